@@ -1,0 +1,1 @@
+"""Nodes, meshes and materials, as rows in arrays."""

@@ -1,0 +1,88 @@
+"""The few array idioms that everything else is built on."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from okeditor.core.errors import SceneError
+
+Array = NDArray[Any]
+Vec3 = tuple[float, float, float]
+
+
+def starts_of(counts: Array) -> Array:
+    """Where each piece starts when pieces of these lengths are laid end to end."""
+    starts: Array = np.cumsum(counts, dtype=np.int64) - counts
+    return starts
+
+
+def concat_ranges(starts: Array, counts: Array) -> Array:
+    """`range(start, start + count)` for every pair, joined."""
+    joined: Array = np.repeat(starts - starts_of(counts), counts)
+    joined += np.arange(len(joined))
+    return joined
+
+
+def run_starts(*columns: Array) -> Array:
+    """The rows at which any column differs from the row before."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(changed)
+
+
+def covered(starts: Array, counts: Array, length: int) -> Array:
+    """A mask of the positions inside any of the ranges, which may overlap."""
+    edges = np.bincount(starts, minlength=length + 1) - np.bincount(starts + counts, minlength=length + 1)
+    mask: Array = np.cumsum(edges[:length]) > 0
+    return mask
+
+
+def lengths(vectors: Array) -> Array:
+    result: Array = np.sqrt(np.einsum("...i,...i", vectors, vectors))
+    return result
+
+
+def vec3(values: Array) -> Vec3:
+    return float(values[0]), float(values[1]), float(values[2])
+
+
+def finite(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
+    """A user's numbers as float64, or an error that says what `what` must be."""
+    try:
+        array = np.array(values, np.float64)
+    except (TypeError, ValueError):
+        array = np.array([])
+    if array.shape != shape or not np.isfinite(array).all():
+        amount = f"{' x '.join(map(str, shape))} finite numbers" if shape else "a finite number"
+        raise SceneError(f"{what} must be {amount}, not {values!r}")
+    return array
+
+
+class Table:
+    """Columns that grow together. Each is longer than `count`, and rows past it are not in use."""
+
+    DEFAULTS: ClassVar[dict[str, Array]]
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._capacity = 0
+        self.__dict__.update({name: default[None][:0] for name, default in self.DEFAULTS.items()})
+
+    def append(self, count: int, **values: ArrayLike) -> Array:
+        """Adds rows, and returns their ids."""
+        start, self.count = self.count, self.count + count
+        if self.count > self._capacity:
+            self._capacity = self.count + start // 2
+            for name, default in self.DEFAULTS.items():
+                column = np.empty((self._capacity, *default.shape), default.dtype)
+                column[:start] = self.__dict__[name][:start]
+                self.__dict__[name] = column
+        for name, default in self.DEFAULTS.items():
+            self.__dict__[name][start : self.count] = values.get(name, default)
+        return np.arange(start, self.count)
+
+    def rows(self, ids: Array | slice) -> dict[str, Array]:
+        return {name: self.__dict__[name][ids] for name in self.DEFAULTS}

@@ -1,0 +1,121 @@
+"""How a range looks, and the pass and blend state that follow from that."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, finite
+from okeditor.core.errors import SceneError
+
+
+class RenderPass(StrEnum):
+    OPAQUE = "opaque"
+    BLENDED = "blended"
+    OVERLAY = "overlay"
+
+
+# Arrays hold a pass as its place in this tuple.
+PASSES = tuple(RenderPass)
+OPAQUE, BLENDED, OVERLAY = range(3)
+
+ALPHA_MODES = ("opaque", "mask", "blend", "additive")
+WRAPS = ("repeat", "clamp", "mirror")
+MAPS = (
+    "texture",
+    "metallic_roughness_texture",
+    "normal_texture",
+    "occlusion_texture",
+    "emissive_texture",
+    "transmission_texture",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """RGBA bytes, height x width x 4, top row first. `problem` says why it is only a placeholder."""
+
+    pixels: Array
+    name: str = ""
+    problem: str = ""
+
+    def __post_init__(self) -> None:
+        pixels = np.ascontiguousarray(self.pixels)
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4 or not pixels.size:
+            raise SceneError(f"an image must be uint8, height x width x 4, not {pixels.dtype} {pixels.shape}")
+        object.__setattr__(self, "pixels", pixels)
+
+    @cached_property
+    def alpha_histogram(self) -> Array:
+        return np.bincount(self.pixels[..., 3].ravel(), minlength=256)
+
+
+@dataclass(frozen=True)
+class Texture:
+    """An image and how it is sampled. `transform` is the two rows of an affine map of the UVs."""
+
+    image: Image
+    wrap: tuple[str, str] = ("repeat", "repeat")
+    smooth: bool = True
+    mipmaps: bool = True
+    uv_set: int = 0
+    transform: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
+
+    def __post_init__(self) -> None:
+        if any(wrap not in WRAPS for wrap in self.wrap):
+            raise SceneError(f"wrap must be two of {', '.join(WRAPS)}, not {self.wrap!r}")
+
+
+@dataclass(frozen=True)
+class Material:
+    """Colours are linear. Left out, `alpha_mode` is "blend" if the colour's alpha is below 1, else "opaque"."""
+
+    color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
+    name: str = field(default="", kw_only=True)
+    alpha_mode: str = ""
+    alpha_cutoff: float = 0.5
+    double_sided: bool = False
+    unlit: bool = False
+    depth_write: bool = False
+    overlay: bool = False
+    metallic: float = 0.0
+    roughness: float = 0.6
+    emissive: tuple[float, ...] = (0.0, 0.0, 0.0)
+    transmission: float = 0.0
+    normal_scale: float = 1.0
+    occlusion_strength: float = 1.0
+    texture: Texture | None = None
+    metallic_roughness_texture: Texture | None = None
+    normal_texture: Texture | None = None
+    occlusion_texture: Texture | None = None
+    emissive_texture: Texture | None = None
+    transmission_texture: Texture | None = None
+
+    def __post_init__(self) -> None:
+        color = finite((*self.color, 1) if len(self.color) == 3 else self.color, (4,), "color")
+        mode = self.alpha_mode.lower() or ("blend" if color[3] < 1 else "opaque")
+        if mode not in ALPHA_MODES:
+            raise SceneError(f"alpha_mode must be one of {', '.join(ALPHA_MODES)}, not {self.alpha_mode!r}")
+        factors = (self.alpha_cutoff, self.metallic, self.roughness, self.transmission)
+        finite(factors, (4,), "alpha_cutoff, metallic, roughness and transmission")
+        object.__setattr__(self, "color", tuple(color.tolist()))
+        object.__setattr__(self, "emissive", tuple(finite(self.emissive, (3,), "emissive").tolist()))
+        object.__setattr__(self, "alpha_mode", mode)
+
+    @property
+    def blends(self) -> bool:
+        return self.alpha_mode in ("blend", "additive") or self.transmission > 0
+
+    @property
+    def render_pass(self) -> RenderPass:
+        if self.overlay:
+            return RenderPass.OVERLAY
+        return RenderPass.BLENDED if self.blends else RenderPass.OPAQUE
+
+    @property
+    def maps(self) -> tuple[Texture | None, ...]:
+        return tuple(getattr(self, name) for name in MAPS)
+
+
+DEFAULT_MATERIAL = Material(name="default")

@@ -1,0 +1,129 @@
+"""The geometry of one range."""
+
+from collections.abc import Sequence
+from enum import IntFlag
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.errors import SceneError
+
+# A primitive is known by its number of corners.
+POINTS, LINES, TRIANGLES = 1, 2, 3
+PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
+ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4}
+
+
+class Has(IntFlag):
+    NORMALS = 1
+    COLORS = 2
+
+
+class Mesh:
+    """Vertices and indices that never change, so any number of items can share them.
+
+    Without indices the vertices are taken in order. Without normals the faces are shaded flat.
+    """
+
+    __slots__ = ("__weakref__", "colors", "corners", "indices", "normals", "positions", "uvs", "uvs2")
+
+    positions: Array
+    indices: Array
+    corners: int
+    normals: Array | None
+    uvs: Array | None
+    uvs2: Array | None
+    colors: Array | None
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        indices: ArrayLike | None = None,
+        *,
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        corners: int = TRIANGLES,
+    ) -> None:
+        if corners not in PRIMITIVE_NAMES:
+            raise SceneError(f"corners must be 1 (points), 2 (lines) or 3 (triangles), not {corners!r}")
+        self.positions = _vectors(positions, "positions", (3,), None)
+        count = len(self.positions)
+        self.corners = corners
+        self.indices = _indices(np.arange(count) if indices is None else indices, count, corners)
+        self.normals = None if normals is None else _vectors(normals, "normals", (3,), count)
+        self.uvs = None if uvs is None else _vectors(uvs, "uvs", (2,), count)
+        self.uvs2 = None
+        self.colors = None if colors is None else with_alpha(_vectors(colors, "colors", (3, 4), count))
+
+    @classmethod
+    def unchecked(
+        cls,
+        positions: Array,
+        indices: Array,
+        corners: int,
+        normals: Array | None = None,
+        uvs: Array | None = None,
+        uvs2: Array | None = None,
+        colors: Array | None = None,
+    ) -> Self:
+        """For readers, which check a whole file at once and need no copies."""
+        mesh = cls.__new__(cls)
+        mesh.positions, mesh.indices, mesh.corners = positions, indices, corners
+        mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors
+        return mesh
+
+    @property
+    def attributes(self) -> dict[str, Array]:
+        return {name: values for name in ATTRIBUTE_WIDTHS if (values := getattr(self, name)) is not None}
+
+    def compacted(self) -> "Mesh":
+        """Without the vertices that no index names."""
+        used, indices = np.unique(self.indices, return_inverse=True)
+        kept = {name: values[used] for name, values in self.attributes.items()}
+        return Mesh.unchecked(indices=indices.astype(np.uint32), corners=self.corners, **kept)
+
+
+def with_alpha(colors: Array) -> Array:
+    return colors if colors.shape[1] == 4 else np.hstack([colors, np.ones((len(colors), 1), np.float32)])
+
+
+def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
+    """The sizes, attributes and bounds of many meshes, none of them empty."""
+    vertex_count = np.array([len(mesh.positions) for mesh in meshes], np.int32)
+    positions = np.concatenate([np.empty((0, 3), np.float32), *(mesh.positions for mesh in meshes)])
+    starts = starts_of(vertex_count)
+    normals, colors = int(Has.NORMALS), int(Has.COLORS)
+    return {
+        "vertex_count": vertex_count,
+        "index_count": np.array([len(mesh.indices) for mesh in meshes], np.int32),
+        "corners": np.array([mesh.corners for mesh in meshes], np.int8),
+        "has": np.array([normals * (m.normals is not None) + colors * (m.colors is not None) for m in meshes], np.int8),
+        "low": np.minimum.reduceat(positions, starts),
+        "high": np.maximum.reduceat(positions, starts),
+    }
+
+
+def _vectors(values: ArrayLike, what: str, widths: tuple[int, ...], count: int | None) -> Array:
+    array = np.array(values, np.float32)
+    if array.ndim == 1 and len(array) % widths[0] == 0:
+        array = array.reshape(-1, widths[0])
+    if array.ndim != 2 or array.shape[1] not in widths or count not in (None, len(array)):
+        raise SceneError(f"{what} must be {count or 'n'} x {' or '.join(map(str, widths))}, not {array.shape}")
+    if not np.isfinite(array).all():
+        raise SceneError(f"{what} must be finite numbers")
+    array.flags.writeable = False
+    return array
+
+
+def _indices(values: ArrayLike, vertex_count: int, corners: int) -> Array:
+    array = np.asarray(values).ravel()
+    if not len(array) or len(array) % corners or array.dtype.kind not in "iu":
+        raise SceneError(f"indices must be whole numbers, {corners} for each of at least one {PRIMITIVE_NAMES[corners]}")
+    if array.min() < 0 or array.max() >= vertex_count:
+        raise SceneError(f"indices must lie between 0 and {vertex_count - 1}")
+    array = array.astype(np.uint32)
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,79 @@
+"""Paths such as /house/door. Each object has exactly one, whatever it is called."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from urllib.parse import quote
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
+from okeditor.core.data.topology import lineage
+from okeditor.core.errors import PathError
+
+_SPECIAL = re.compile(r"/|%(?=[0-9A-F]{2})|\[(?=\d+\]$)")
+
+
+def _escape(name: str) -> str:
+    name = _SPECIAL.sub(lambda match: quote(match[0], safe=""), name)
+    if name.isprintable():
+        return name
+    return "".join(c if c.isprintable() else quote(c, errors="surrogatepass") for c in name)
+
+
+class Paths:
+    """Names objects and finds them again. Siblings that share a name, or have none, are numbered: door[2], [1]."""
+
+    def __init__(
+        self, names: Sequence[str], parent: Array, roots: Sequence[int], children: Callable[[int], Sequence[int]]
+    ) -> None:
+        self._names, self._parent, self._roots, self._children = names, parent, roots, children
+        self._segments: dict[int, dict[int, str]] = {}
+        self._paths: dict[int, str] = {}
+
+    def of(self, node: int) -> str:
+        if node not in self._paths:
+            parent = int(self._parent[node])
+            if parent in self._paths:
+                self._paths[node] = f"{self._paths[parent]}/{self.segment(node)}"
+            else:
+                self._paths[node] = "".join("/" + self.segment(step) for step in lineage(self._parent, node))
+        return self._paths[node]
+
+    def segment(self, node: int) -> str:
+        return self._under(max(int(self._parent[node]), -1))[node]
+
+    def label(self, node: int) -> str:
+        """What a sentence or a row calls the object."""
+        return printable(self._names[node]) or f"unnamed {self.segment(node)}"
+
+    def find(self, path: str) -> int:
+        node = -1
+        for wanted in path.removeprefix("/").removesuffix("/").split("/"):
+            segments = self._under(node)
+            matches = [child for child, segment in segments.items() if segment == wanted]
+            matches = matches or [child for child in segments if wanted and self._names[child] == wanted]
+            if len(matches) > 1:
+                raise PathError(
+                    f"'{printable(path)}' fits {len(matches)} objects: "
+                    f"write {self.of(matches[0])} to {self.of(matches[-1])}"
+                )
+            if not matches:
+                place = f"under {self.of(node)}" if node >= 0 else "among the roots"
+                raise PathError(f"no object at '{printable(path)}': there is no '{printable(wanted)}' {place}")
+            node = matches[0]
+        return node
+
+    def _under(self, parent: int) -> dict[int, str]:
+        if parent not in self._segments:
+            siblings = self._roots if parent < 0 else self._children(parent)
+            totals = Counter(self._names[node] for node in siblings)
+            seen: Counter[str] = Counter()
+            segments = {}
+            for node in siblings:
+                name = self._names[node]
+                segments[node] = _escape(name)
+                if totals[name] > 1 or not name:
+                    seen[name] += 1
+                    segments[node] += f"[{seen[name]}]"
+            self._segments[parent] = segments
+        return self._segments[parent]

@@ -1,0 +1,97 @@
+"""Matrices, quaternions (x, y, z, w) and the engine's Euler angles. A TRS is ten numbers: 3 + 4 + 3."""
+
+import math
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, Vec3, lengths
+
+POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
+IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
+BOX_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], np.float64)
+
+
+def rotation_matrices(quaternions: Array) -> Array:
+    x, y, z, w = np.moveaxis(quaternions, -1, 0)
+    s = 2 / np.maximum(x * x + y * y + z * z + w * w, 1e-300)
+    rows = [
+        [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
+        [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)],
+        [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)],
+    ]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
+def compose(trs: Array) -> Array:
+    """translate x rotate x scale"""
+    matrices = np.zeros((*trs.shape[:-1], 4, 4))
+    matrices[..., :3, :3] = rotation_matrices(trs[..., ROTATION]) * trs[..., None, SCALE]
+    matrices[..., :3, 3] = trs[..., POSITION]
+    matrices[..., 3, 3] = 1
+    return matrices
+
+
+def decompose(matrices: Array) -> Array:
+    """The TRS of each of n matrices. A mirror goes into the scale of X, and shear is lost."""
+    linear = matrices[:, :3, :3]
+    scale = lengths(linear.transpose(0, 2, 1))
+    scale[np.linalg.det(linear) < 0, 0] *= -1
+    axes = linear / np.where(scale == 0, 1, scale)[:, None, :]
+    for axis in range(3):
+        lost = scale[:, axis] == 0
+        axes[lost, :, axis] = np.cross(axes[lost, :, axis - 2], axes[lost, :, axis - 1])
+    (a, b, c), (d, e, f), (g, h, i) = axes.transpose(1, 2, 0)
+    # Row k is the quaternion times its component k, so the row with the largest diagonal is the most accurate.
+    candidates = np.array([
+        [1 + a - e - i, b + d, c + g, h - f],
+        [b + d, 1 - a + e - i, f + h, c - g],
+        [c + g, f + h, 1 - a - e + i, d - b],
+        [h - f, c - g, d - b, 1 + a + e + i],
+    ]).transpose(2, 0, 1)  # fmt: skip
+    rotation = candidates[np.arange(len(matrices)), np.einsum("nii->ni", candidates).argmax(1)]
+    return np.hstack([matrices[:, :3, 3], rotation / lengths(rotation)[:, None], scale])
+
+
+def quaternion_from_euler(angles: Array) -> Array:
+    """From (pitch, yaw, roll): yaw (Y) x pitch (X) x roll (Z)."""
+    (sx, sy, sz), (cx, cy, cz) = np.sin(angles / 2), np.cos(angles / 2)
+    return np.array([
+        sx * cy * cz + cx * sy * sz,
+        cx * sy * cz - sx * cy * sz,
+        cx * cy * sz - sx * sy * cz,
+        cx * cy * cz + sx * sy * sz,
+    ])  # fmt: skip
+
+
+def euler_from_quaternion(quaternion: Array) -> Vec3:
+    m = rotation_matrices(quaternion)
+    level = math.hypot(m[1, 0], m[1, 1])
+    pitch = math.atan2(-m[1, 2], level) + 0.0
+    if level < 1e-7:  # Straight up or down, yaw and roll share an axis.
+        return pitch, math.atan2(-m[2, 0], m[0, 0]) + 0.0, 0.0
+    return pitch, math.atan2(m[0, 2], m[2, 2]) + 0.0, math.atan2(m[1, 0], m[1, 1]) + 0.0
+
+
+def transform_points(matrices: Array, points: Array) -> Array:
+    moved: Array = np.einsum("...ij,...j->...i", matrices[..., :3, :3], points) + matrices[..., :3, 3]
+    return moved
+
+
+def cofactors(matrices: Array) -> Array:
+    """What normals are multiplied by. Unlike an inverse, it exists for a flattened matrix too."""
+    a, b, c = (matrices[..., row, :3] for row in range(3))
+    return np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], axis=-2)
+
+
+def box_corners(matrices: Array, low: Array, high: Array) -> Array:
+    """The corners of n boxes, each moved by its matrix: n x 8 x 3."""
+    local = low[:, None] + (high - low)[:, None] * BOX_CORNERS
+    corners: Array = local @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]
+    return corners
+
+
+def world_boxes(matrices: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The axis-aligned boxes around n moved boxes."""
+    center = transform_points(matrices, (low + high) / 2)
+    reach = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), (high - low) / 2)
+    return center - reach, center + reach

@@ -1,0 +1,21 @@
+"""The errors whose message is meant for the user."""
+
+
+class OkError(Exception):
+    """Bad usage or input. The message is one line that names the cause."""
+
+
+class SceneError(OkError, ValueError):
+    """A value or a change that a scene cannot take."""
+
+
+class PathError(OkError, LookupError):
+    """A path or name that matches no object, or several."""
+
+
+class LoadError(OkError):
+    """A file that cannot be opened."""
+
+
+class RenderError(OkError):
+    """OpenGL is missing, or cannot do what was asked."""

@@ -1,0 +1,168 @@
+"""A glTF file as a store and its scenes. Nodes and materials keep their indices as ids."""
+
+import math
+from itertools import chain
+
+import numpy as np
+
+from okeditor.core.data.arrays import concat_ranges
+from okeditor.core.data.lens import Lens
+from okeditor.core.data.store import FREE, KINDS, Kind, Store
+from okeditor.core.data.topology import preorder
+from okeditor.core.data.transforms import compose, decompose
+from okeditor.core.errors import LoadError, SceneError
+from okeditor.core.formats.gltf import schema
+from okeditor.core.formats.gltf.buffers import Buffers
+from okeditor.core.formats.gltf.container import parse, unpack
+from okeditor.core.formats.gltf.materials import MaterialReader
+from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
+from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed
+from okeditor.core.formats.gltf.schema import okinawa_extras, pick
+from okeditor.core.formats.reading import Model, Reading
+from okeditor.core.scene.scene import OkScene
+
+UNDERSTOOD = frozenset((
+    "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
+    "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
+    "KHR_texture_basisu", "KHR_texture_transform",
+))  # fmt: skip
+LARGEST_NUMBER = 1e30
+
+
+def read_gltf(data: bytes, reading: Reading) -> Model:
+    container = unpack(data)
+    gltf = parse(container.json)
+    for name in gltf.extensions_required:
+        if name not in UNDERSTOOD:
+            reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
+    reading.progress(0.1, "Reading the hierarchy")
+    store = Store()
+    _add_nodes(gltf, store)
+    scenes = _add_scenes(gltf, store, reading)
+    buffers = Buffers(gltf, container.binary, reading)
+    store.materials += MaterialReader(gltf, buffers, reading).read_all()
+    _add_meshes(gltf, store, buffers, reading)
+    if gltf.scene >= len(scenes):
+        reading.notice(f"The default scene {gltf.scene} does not exist, so the first one is shown.")
+    return Model(store, scenes, gltf.scene if gltf.scene < len(scenes) else 0, container)
+
+
+def _kind(node: schema.Node) -> Kind:
+    if node.mesh is not None:
+        return Kind.ITEM
+    if node.camera is not None:
+        return Kind.CAMERA
+    if node.extensions and node.extensions.light is not None:
+        return Kind.LIGHT
+    return Kind.GROUP if node.children else Kind.OBJECT
+
+
+def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
+    nodes = gltf.nodes
+    numbers = chain.from_iterable(node.translation + node.rotation + node.scale for node in nodes)
+    trs = np.fromiter(numbers, np.float64, len(nodes) * 10).reshape(-1, 10)
+    by_matrix = [index for index, node in enumerate(nodes) if node.matrix]
+    matrices = np.array([nodes[index].matrix for index in by_matrix]).reshape(-1, 4, 4).transpose(0, 2, 1)
+    wild = ~(np.abs(trs) < LARGEST_NUMBER).all(1)
+    wild[by_matrix] |= ~(np.abs(matrices) < LARGEST_NUMBER).all((1, 2))
+    if wild.any():
+        raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
+    local = compose(trs)
+    local[by_matrix, :3], trs[by_matrix] = matrices[:, :3], decompose(matrices)
+    store.children = {index: list(node.children) for index, node in enumerate(nodes) if node.children}
+    codes = {kind: code for code, kind in enumerate(KINDS)}
+    store.add_nodes(
+        [node.name or "" for node in nodes],
+        parent=_parents(store.children, len(nodes)),
+        kind=[codes[_kind(node)] for node in nodes],
+        trs=trs,
+        local=local,
+    )
+    for index, node in enumerate(nodes):
+        if node.camera is not None:
+            store.lenses[index] = _lens(pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera)
+        if node.extras and isinstance(tags := okinawa_extras(node.extras).get("tags"), list):
+            store.tags[index] = tuple(map(str, tags))
+
+
+def _parents(children: dict[int, list[int]], count: int) -> list[int]:
+    parent = [FREE] * count
+    for node, below in children.items():
+        for child in below:
+            if child >= count:
+                raise LoadError(f"nodes[{node}].children: there is no node {child}")
+            if parent[child] != FREE:
+                raise LoadError(f"nodes[{node}].children: node {child} already has a parent")
+            parent[child] = node
+    reached = preorder([node for node in range(count) if parent[node] == FREE], children)
+    if len(reached) < count:
+        node, seen = min(set(range(count)).difference(reached)), set()
+        while node not in seen:
+            seen.add(node)
+            node = parent[node]
+        raise LoadError(f"nodes[{parent[node]}].children: node {node} is its own ancestor")
+    return parent
+
+
+def _lens(camera: schema.Camera, index: int) -> Lens:
+    try:
+        if camera.type == "orthographic":
+            flat = camera.orthographic
+            return Lens(near=flat.znear, far=flat.zfar, ortho_height=2 * abs(flat.ymag))
+        deep = camera.perspective
+        return Lens(math.degrees(deep.yfov), deep.znear or None, deep.zfar or None)
+    except SceneError as error:
+        raise LoadError(f"cameras[{index}]: {error}") from None
+
+
+def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkScene]:
+    parent = store.nodes.parent
+    sources = gltf.scenes or (schema.Scene(nodes=tuple(np.flatnonzero(parent == FREE).tolist())),)
+    scenes = []
+    for index, source in enumerate(sources):
+        scene = OkScene(source.name or "", store=store)
+        if source.nodes:
+            pick(gltf.nodes, max(source.nodes), "node", f"scenes[{index}].nodes")
+        listed = np.array(list(dict.fromkeys(source.nodes)), np.int64)
+        for node in listed[parent[listed] >= 0][:3]:
+            reading.notice(f"scenes[{index}] lists node {node}, which has a parent: it is drawn under that parent only.")
+        scene.root_ids.extend(listed[parent[listed] < 0].tolist())
+        parent[listed[parent[listed] == FREE]] = scene.key
+        scenes.append(scene)
+    return scenes
+
+
+def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, reading: Reading) -> None:
+    primitives = PrimitiveReader(gltf, buffers, reading)
+    items = {index: node.mesh for index, node in enumerate(gltf.nodes) if node.mesh is not None}
+    default = len(gltf.materials)
+    pose: RestPose | None = None
+    first_of: dict[int, int] = {}
+    firsts, places, materials = [], list[str](), list[int]()
+    for done, (index, mesh_index) in enumerate(items.items()):
+        if done % 512 == 0:
+            reading.progress(0.5 + 0.35 * done / len(items), "Reading meshes")
+        if mesh_index >= len(gltf.meshes):
+            raise LoadError(f"nodes[{index}]: there is no mesh {mesh_index}")
+        mesh = gltf.meshes[mesh_index]
+        posed = is_posed(gltf.nodes[index], mesh)
+        first = len(store.meshes) if posed else first_of.setdefault(mesh_index, len(store.meshes))
+        firsts.append(first)
+        if first < len(store.meshes):
+            continue
+        for at, primitive in enumerate(mesh.primitives):
+            places.append(f"meshes[{mesh_index}].primitives[{at}]")
+            if primitive.material is not None:
+                pick(gltf.materials, primitive.material, "material", places[-1])
+            materials.append(default if primitive.material is None else primitive.material)
+            if not posed:
+                store.meshes.append(primitives.read(primitive, places[-1]))
+        if posed:
+            pose = pose or RestPose(gltf, buffers, primitives, reading, store.snapshot().placements.matrix)
+            store.meshes += pose.meshes(index, mesh)
+    check_meshes(store.meshes, places.__getitem__)
+    counts = np.array([len(gltf.meshes[mesh].primitives) for mesh in items.values()], np.int64)
+    reading.spend(int(counts.sum()) * 256, "nodes")
+    meshes = concat_ranges(np.array(firsts, np.int64), counts)
+    store.set_ranges(np.array(list(items), np.int64), counts, meshes, np.array(materials, np.int64)[meshes])

@@ -1,0 +1,267 @@
+"""The parts of glTF 2.0 that we interpret, under glTF's own names. Everything else stays in the source bytes."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, field
+
+from okeditor.core.errors import LoadError
+
+T = TypeVar("T")
+Index = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Size = Annotated[int, Meta(ge=0, le=2**53)]
+Two = tuple[float, float]
+Three = tuple[float, float, float]
+Four = tuple[float, float, float, float]
+
+
+def pick(items: Sequence[T], index: int, kind: str, place: str) -> T:
+    if index >= len(items):
+        raise LoadError(f"{place}: there is no {kind} {index}")
+    return items[index]
+
+
+class Part(msgspec.Struct, rename="camel", gc=False, kw_only=True):
+    pass
+
+
+class Buffer(Part):
+    byte_length: Size
+    uri: str | None = None
+
+
+class Meshopt(Part):
+    buffer: Index
+    byte_length: Size
+    byte_stride: Index
+    count: Size
+    mode: str
+    byte_offset: Size = 0
+    filter: str = "NONE"
+
+
+class ViewExtensions(Part):
+    ext_meshopt: Meshopt | None = field(default=None, name="EXT_meshopt_compression")
+    khr_meshopt: Meshopt | None = field(default=None, name="KHR_meshopt_compression")
+
+
+class BufferView(Part):
+    buffer: Index
+    byte_length: Size
+    byte_offset: Size = 0
+    byte_stride: Index = 0
+    extensions: ViewExtensions | None = None
+
+
+class SparsePart(Part):
+    buffer_view: Index
+    byte_offset: Size = 0
+    component_type: int = 0
+
+
+class Sparse(Part):
+    count: Size
+    indices: SparsePart
+    values: SparsePart
+
+
+class Accessor(Part):
+    component_type: int
+    count: Size
+    type: str
+    buffer_view: Index | None = None
+    byte_offset: Size = 0
+    normalized: bool = False
+    sparse: Sparse | None = None
+
+
+class Draco(Part):
+    buffer_view: Index
+    attributes: dict[str, Index]
+
+
+class PrimitiveExtensions(Part):
+    draco: Draco | None = field(default=None, name="KHR_draco_mesh_compression")
+
+
+class Primitive(Part):
+    attributes: dict[str, Index]
+    indices: Index | None = None
+    material: Index | None = None
+    mode: Annotated[int, Meta(ge=0, le=6)] = 4
+    targets: tuple[dict[str, Index], ...] = ()
+    extensions: PrimitiveExtensions | None = None
+
+
+class Mesh(Part):
+    primitives: tuple[Primitive, ...] = ()
+    weights: tuple[float, ...] = ()
+
+
+class Instancing(Part):
+    attributes: dict[str, Index] = {}
+
+
+class NodeExtensions(Part):
+    light: Any = field(default=None, name="KHR_lights_punctual")
+    instancing: Instancing | None = field(default=None, name="EXT_mesh_gpu_instancing")
+
+
+class Node(Part):
+    name: str | None = ""
+    children: tuple[Index, ...] = ()
+    mesh: Index | None = None
+    camera: Index | None = None
+    skin: Index | None = None
+    translation: Three = (0.0, 0.0, 0.0)
+    rotation: Four = (0.0, 0.0, 0.0, 1.0)
+    scale: Three = (1.0, 1.0, 1.0)
+    matrix: Annotated[tuple[float, ...], Meta(min_length=16, max_length=16)] | None = None
+    weights: tuple[float, ...] = ()
+    extensions: NodeExtensions | None = None
+    extras: Any = None
+
+
+class Skin(Part):
+    joints: tuple[Index, ...]
+    inverse_bind_matrices: Index | None = None
+
+
+class Projection(Part):
+    yfov: float = 0.8
+    ymag: float = 1.0
+    znear: float | None = None
+    zfar: float | None = None
+
+
+class Camera(Part):
+    type: str = "perspective"
+    perspective: Projection = field(default_factory=Projection)
+    orthographic: Projection = field(default_factory=Projection)
+
+
+class TextureTransform(Part):
+    offset: Two = (0.0, 0.0)
+    rotation: float = 0.0
+    scale: Two = (1.0, 1.0)
+    tex_coord: Index | None = None
+
+
+class TextureInfoExtensions(Part):
+    transform: TextureTransform = field(default_factory=TextureTransform, name="KHR_texture_transform")
+
+
+class TextureInfo(Part):
+    index: Index
+    tex_coord: Index = 0
+    scale: float = 1.0
+    strength: float = 1.0
+    extensions: TextureInfoExtensions = field(default_factory=TextureInfoExtensions)
+
+
+class MetallicRoughness(Part):
+    base_color_factor: Four = (1.0, 1.0, 1.0, 1.0)
+    base_color_texture: TextureInfo | None = None
+    metallic_factor: float = 1.0
+    roughness_factor: float = 1.0
+    metallic_roughness_texture: TextureInfo | None = None
+
+
+class SpecularGlossiness(Part):
+    diffuse_factor: Four = (1.0, 1.0, 1.0, 1.0)
+    diffuse_texture: TextureInfo | None = None
+    glossiness_factor: float = 1.0
+
+
+class Transmission(Part):
+    transmission_factor: float = 0.0
+    transmission_texture: TextureInfo | None = None
+
+
+class EmissiveStrength(Part):
+    emissive_strength: float = 1.0
+
+
+class MaterialExtensions(Part):
+    unlit: Part | None = field(default=None, name="KHR_materials_unlit")
+    specular_glossiness: SpecularGlossiness | None = field(default=None, name="KHR_materials_pbrSpecularGlossiness")
+    transmission: Transmission = field(default_factory=Transmission, name="KHR_materials_transmission")
+    emissive: EmissiveStrength = field(default_factory=EmissiveStrength, name="KHR_materials_emissive_strength")
+
+
+class Material(Part):
+    name: str | None = ""
+    pbr_metallic_roughness: MetallicRoughness = field(default_factory=MetallicRoughness)
+    normal_texture: TextureInfo | None = None
+    occlusion_texture: TextureInfo | None = None
+    emissive_texture: TextureInfo | None = None
+    emissive_factor: Three = (0.0, 0.0, 0.0)
+    alpha_mode: str = "OPAQUE"
+    alpha_cutoff: float = 0.5
+    double_sided: bool = False
+    extensions: MaterialExtensions = field(default_factory=MaterialExtensions)
+    extras: Any = None
+
+
+class TextureSource(Part):
+    source: Index | None = None
+
+
+class TextureExtensions(Part):
+    webp: TextureSource = field(default_factory=TextureSource, name="EXT_texture_webp")
+    basisu: TextureSource = field(default_factory=TextureSource, name="KHR_texture_basisu")
+
+
+class Texture(TextureSource):
+    sampler: Index | None = None
+    extensions: TextureExtensions = field(default_factory=TextureExtensions)
+
+
+class Sampler(Part):
+    mag_filter: int = 9729
+    min_filter: int = 9987
+    wrap_s: int = 10497
+    wrap_t: int = 10497
+
+
+class Image(Part):
+    name: str | None = ""
+    uri: str | None = None
+    buffer_view: Index | None = None
+
+
+class Scene(Part):
+    name: str | None = ""
+    nodes: tuple[Index, ...] = ()
+
+
+class Asset(Part):
+    version: str | float = "1.0"
+
+
+class Header(Part):
+    asset: Asset | None = None
+
+
+class Gltf(Header):
+    scene: Index = 0
+    scenes: tuple[Scene, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    meshes: tuple[Mesh, ...] = ()
+    skins: tuple[Skin, ...] = ()
+    cameras: tuple[Camera, ...] = ()
+    materials: tuple[Material, ...] = ()
+    textures: tuple[Texture, ...] = ()
+    samplers: tuple[Sampler, ...] = ()
+    images: tuple[Image, ...] = ()
+    accessors: tuple[Accessor, ...] = ()
+    buffer_views: tuple[BufferView, ...] = ()
+    buffers: tuple[Buffer, ...] = ()
+    extensions_required: tuple[str, ...] = ()
+
+
+def okinawa_extras(extras: object) -> dict[str, Any]:
+    """`extras` may be any JSON value, and is not ours to refuse."""
+    ours = extras.get("okinawa") if isinstance(extras, dict) else None
+    return ours if isinstance(ours, dict) else {}

@@ -1,0 +1,34 @@
+"""Picks the reader for a file. A new format is one more line in READERS."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import LoadError, OkError
+from okeditor.core.formats.document import Document
+from okeditor.core.formats.gltf.reader import read_gltf
+from okeditor.core.formats.obj.reader import read_obj
+from okeditor.core.formats.reading import Model, Progress, Reading, read_file
+
+READERS: dict[str, Callable[[bytes, Reading], Model]] = {".glb": read_gltf, ".gltf": read_gltf, ".obj": read_obj}
+
+
+def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
+    """Opens a glTF, GLB or OBJ file. Raises LoadError, which names the file and the cause."""
+    reading = Reading(Path(path).absolute(), progress or (lambda share, doing: None))
+    try:
+        reading.progress(0, "Reading the file")
+        data = read_file(reading.path)
+        reader = READERS.get(reading.path.suffix.lower())
+        if reader is None:
+            raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
+        if not data:
+            raise LoadError("it is empty")
+        model = reader(data, reading)
+    except OkError as error:
+        raise LoadError(printable(f"{os.fspath(path)}: {error}")) from None
+    reading.progress(0.9, "Placing objects")
+    document = Document(model, reading, data)
+    document.scene.queue()
+    return document

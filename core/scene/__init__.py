@@ -1,0 +1,1 @@
+"""The engine's classes, as handles on rows."""

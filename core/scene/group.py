@@ -1,0 +1,49 @@
+"""OkItemGroup: children that can be found by tag."""
+
+from collections.abc import Iterable
+
+from okeditor.core.data.store import Kind
+from okeditor.core.errors import SceneError
+from okeditor.core.scene.object import OkObject
+
+
+class OkItemGroup(OkObject, kind=Kind.GROUP):
+    """Its items are its children, and each is asked for its own pass."""
+
+    def add_item(self, item: OkObject, tags: str | Iterable[str] = ()) -> None:
+        """Adds an item last, unlike `attach`."""
+        self.attach(item, len(self._store.children.get(self._id, ())))
+        self.set_item_tags(item, tags)
+
+    def remove_item(self, item: OkObject) -> None:
+        self.set_item_tags(item, ())
+        item.detach_from_parent()
+
+    def get_item_count(self) -> int:
+        return len(self._store.children.get(self._id, ()))
+
+    def get_all_items(self) -> list[OkObject]:
+        return list(self.children)
+
+    def get_item_tags(self, item: OkObject) -> list[str]:
+        return list(self._store.tags.get(self._member(item), ()))
+
+    def set_item_tags(self, item: OkObject, tags: str | Iterable[str]) -> None:
+        self._store.tags[self._member(item)] = tuple(dict.fromkeys([tags] if isinstance(tags, str) else tags))
+
+    def add_tag_to_item(self, item: OkObject, tag: str) -> None:
+        self.set_item_tags(item, [*self.get_item_tags(item), tag])
+
+    def remove_tag_from_item(self, item: OkObject, tag: str) -> None:
+        self.set_item_tags(item, [other for other in self.get_item_tags(item) if other != tag])
+
+    def get_items_with_tag(self, tag: str) -> list[OkObject]:
+        return [item for item in self.children if tag in self.get_item_tags(item)]
+
+    def get_all_tags(self) -> list[str]:
+        return sorted({tag for item in self.children for tag in self.get_item_tags(item)})
+
+    def _member(self, item: OkObject) -> int:
+        if item.parent is not self:
+            raise SceneError(f"{item.path} is not in the group {self.path}")
+        return item._id

@@ -1,0 +1,72 @@
+"""OkItem: an object with geometry."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
+from okeditor.core.data.mesh import Mesh
+from okeditor.core.data.store import Kind
+from okeditor.core.frame.hooks import DrawQueue
+from okeditor.core.scene.object import OkObject
+
+
+class Range(NamedTuple):
+    mesh: Mesh
+    material: Material
+
+
+class OkItem(OkObject, kind=Kind.ITEM):
+    """Ranges of faces, each with one material. Give it a Mesh, or the positions and indices to make one from."""
+
+    def __init__(
+        self,
+        name: str = "",
+        positions: Mesh | ArrayLike | None = None,
+        indices: ArrayLike | None = None,
+        material: Material = DEFAULT_MATERIAL,
+    ) -> None:
+        super().__init__(name)
+        if positions is not None:
+            self.add_range(positions, indices, material)
+
+    @property
+    def ranges(self) -> tuple[Range, ...]:
+        store = self._store
+        return tuple(
+            Range(store.meshes[store.slots.mesh[slot]], store.materials[store.slots.material[slot]])
+            for slot in store.slots_of(self._id)
+        )
+
+    def add_range(
+        self, positions: Mesh | ArrayLike, indices: ArrayLike | None = None, material: Material = DEFAULT_MATERIAL
+    ) -> None:
+        if not isinstance(material, Material):
+            raise TypeError(f"material must be a Material, not {type(material).__name__}")
+        store = self._store
+        mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
+        slots = store.slots_of(self._id)
+        meshes = np.append(store.slots.mesh[slots], store.mesh_id(mesh))
+        materials = np.append(store.slots.material[slots], store.material_id(material))
+        store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, materials)
+
+    def is_blended(self) -> bool:
+        return RenderPass.BLENDED in self._range_passes()
+
+    def draws_in_pass(self, blended: bool) -> bool:
+        return self._is_mixed() or super().draws_in_pass(blended)
+
+    def draw_self(self, queue: DrawQueue) -> None:
+        """Submits the ranges: all of them, or of a mixed item those that belong in the pass that is asking."""
+        asking = RenderPass.BLENDED if self.in_blended_pass() else RenderPass.OPAQUE
+        mixed = self._is_mixed()
+        for index, own in enumerate(self._range_passes()):
+            if own == asking or (not mixed and own != RenderPass.OVERLAY):
+                queue.submit_range(index)
+
+    def _range_passes(self) -> list[RenderPass]:
+        return [each.material.render_pass for each in self.ranges]
+
+    def _is_mixed(self) -> bool:
+        return {RenderPass.OPAQUE, RenderPass.BLENDED} <= set(self._range_passes())

@@ -1,0 +1,220 @@
+"""OkObject: a handle on one row of a store."""
+
+from functools import reduce
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.arrays import Array, Vec3, finite, vec3
+from okeditor.core.data.material import BLENDED, OPAQUE
+from okeditor.core.data.store import FREE, KINDS, Kind, Store
+from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, quaternion_from_euler
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.hooks import HOOKS, DrawQueue
+from okeditor.core.frame.order import unsorted
+from okeditor.core.frame.queue import Collector
+
+if TYPE_CHECKING:
+    from okeditor.core.scene.scene import OkScene
+
+_SPELLINGS = {hook.replace("_", ""): hook for hook in (*HOOKS, "in_blended_pass")}
+_CLASS_OF_KIND: dict[Kind, type["OkObject"]] = {}
+
+
+def handle(store: Store, node: int) -> "OkObject":
+    """The one object that stands for a row, made when first asked for."""
+    if node not in store.objects:
+        cls = _CLASS_OF_KIND.get(KINDS[store.nodes.kind[node]], OkObject)
+        store.objects[node] = cls.__new__(cls)
+        store.objects[node].rebind(store, node)
+    found: OkObject = store.objects[node]
+    return found
+
+
+def _check_spelling(owner: str, name: str) -> None:
+    right = _SPELLINGS.get(name.lower())
+    if right is not None and name != name.lower():
+        raise TypeError(f"{owner} defines {name}, which would never be called: spell it {right}")
+
+
+class OkObject:
+    """Something with a name, a place and children. Subclass it to override the hooks."""
+
+    _kind: ClassVar[Kind] = Kind.OBJECT
+    _overridden: ClassVar[tuple[str, ...]] = ()
+    _store: Store
+    _id: int
+
+    def __init_subclass__(cls, kind: Kind | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if kind is not None:
+            cls._kind, _CLASS_OF_KIND[kind] = kind, cls
+        for name in dir(cls):
+            _check_spelling(cls.__name__, name)
+        built_in = _CLASS_OF_KIND.get(cls._kind, OkObject)
+        cls._overridden = tuple(hook for hook in HOOKS if getattr(cls, hook) is not getattr(built_in, hook))
+
+    def __init__(self, name: str = "") -> None:
+        store = Store()
+        self.rebind(store, int(store.add_nodes([str(name)], kind=KINDS.index(self._kind))[0]))
+        store.objects[self._id] = self
+        for hook in HOOKS:
+            if hook in self._overridden or hook in self.__dict__:
+                store.overriding[hook].add(self._id)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        _check_spelling(type(self).__name__, name)
+        if name in HOOKS and "_store" in self.__dict__:
+            self._store.overriding[name].add(self._id)
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.path}>"
+
+    def rebind(self, store: Store, node: int) -> None:
+        """For the store, when the row moves."""
+        self.__dict__.update(_store=store, _id=node)
+
+    @property
+    def name(self) -> str:
+        return self._store.names[self._id]
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._store.rename(self._id, str(name))
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[int(self._store.nodes.kind[self._id])]
+
+    @property
+    def path(self) -> str:
+        key = self._store.scene_key(self._id)
+        return self._store.paths(self._store.lineage(self._id)[0] if key == FREE else key).of(self._id)
+
+    # Place
+
+    @property
+    def position(self) -> Vec3:
+        return vec3(self._store.trs(self._id)[POSITION])
+
+    @position.setter
+    def position(self, position: ArrayLike) -> None:
+        self._store.set_trs(self._id, POSITION, finite(position, (3,), "position"))
+
+    @property
+    def rotation(self) -> Vec3:
+        """Pitch (X), yaw (Y) and roll (Z) in radians, applied as yaw x pitch x roll."""
+        return euler_from_quaternion(self._store.trs(self._id)[ROTATION])
+
+    @rotation.setter
+    def rotation(self, angles: ArrayLike) -> None:
+        self._store.set_trs(self._id, ROTATION, quaternion_from_euler(finite(angles, (3,), "rotation")))
+
+    @property
+    def scaling(self) -> Vec3:
+        return vec3(self._store.trs(self._id)[SCALE])
+
+    @scaling.setter
+    def scaling(self, factors: ArrayLike) -> None:
+        self._store.set_trs(self._id, SCALE, finite(factors, (3,), "scaling"))
+
+    scale = scaling
+
+    def move(self, dx: float, dy: float, dz: float) -> None:
+        self.position = np.add(self.position, (dx, dy, dz))
+
+    def rotate(self, pitch: float, yaw: float, roll: float) -> None:
+        self.rotation = np.add(self.rotation, (pitch, yaw, roll))
+
+    @property
+    def local_matrix(self) -> Array:
+        return np.array(self._store.nodes.local[self._id])
+
+    @property
+    def world_matrix(self) -> Array:
+        matrix: Array = reduce(np.matmul, self._store.nodes.local[self._store.lineage(self._id)])
+        return matrix
+
+    # Hierarchy
+
+    @property
+    def parent(self) -> "OkObject | None":
+        parent = int(self._store.nodes.parent[self._id])
+        return handle(self._store, parent) if parent >= 0 else None
+
+    @property
+    def children(self) -> tuple["OkObject", ...]:
+        """In the order in which they draw."""
+        return tuple(handle(self._store, child) for child in self._store.children.get(self._id, ()))
+
+    @property
+    def scene(self) -> "OkScene | None":
+        return self._store.scenes.get(self._store.scene_key(self._id))
+
+    def attach(self, child: "OkObject", index: int = 0) -> None:
+        """Makes `child` the first child, as the engine does, or the one at `index`. It keeps its local transform."""
+        if child._store is self._store:
+            if child is self or (self._store.children.get(child._id) and child._id in self._store.lineage(self._id)):
+                raise SceneError(f"cannot attach {child.path} to {self.path}: it would be its own ancestor")
+        elif not self._store.scenes and not child._store.scenes and child._store.nodes.count > self._store.nodes.count:
+            # Moving the smaller side keeps building from the leaves up linear.
+            child._store.adopt(self._store, self._store.lineage(self._id)[0])
+        else:
+            self._store.adopt(child._store, child._id)
+        self._store.set_parent(child._id, self._id, index)
+
+    def attach_to(self, parent: "OkObject", index: int = 0) -> None:
+        parent.attach(self, index)
+
+    def detach_from_parent(self) -> None:
+        """The object then belongs to no scene."""
+        if self.parent is not None:
+            self._store.set_parent(self._id, FREE)
+
+    def detach_all_children(self) -> None:
+        for child in self.children:
+            child.detach_from_parent()
+
+    # Drawing
+
+    def draw(self) -> DrawList:
+        """This subtree on its own: the passes in order, nothing culled, no ancestor asked."""
+        store = self._store
+        return unsorted(Collector().collect(store, [self._id], store.roots_around(self._id)))
+
+    def draw_pass(self, blended: bool) -> DrawList:
+        draws = self.draw()
+        return draws.only(draws.render_pass == (BLENDED if blended else OPAQUE))
+
+    def in_blended_pass(self) -> bool:
+        """Inside `draw_self`: whether the blended pass is the one asking."""
+        return self._store.asking_blended
+
+    # Hooks
+
+    def should_draw(self) -> bool:
+        """Asked once a frame. After a no, nothing in this subtree is asked or drawn."""
+        return True
+
+    def should_step(self, dt: float) -> bool:
+        """Asked once a step. After a no, nothing in this subtree is asked or stepped."""
+        return True
+
+    def is_blended(self) -> bool:
+        return False
+
+    def draws_in_pass(self, blended: bool) -> bool:
+        return bool(self.is_blended()) == blended
+
+    def draw_self(self, queue: DrawQueue) -> None:
+        """Submits this object's geometry, once for each pass that it draws in. It must not call OpenGL."""
+
+    def step_self(self, dt: float) -> None:
+        """Advances this object by `dt` seconds. Transforms set here go to the pose."""
+
+
+def row_of(obj: OkObject) -> tuple[Store, int]:
+    return obj._store, obj._id
