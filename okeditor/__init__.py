@@ -1,0 +1,61 @@
+"""okeditor: a scene inspector and draw-order debugger.
+
+Names are imported when first used, so that a command pays for neither Qt nor OpenGL unless it needs them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from okeditor.core.data.material import Image, Material, RenderPass, Texture
+    from okeditor.core.data.mesh import Mesh
+    from okeditor.core.errors import LoadError, OkError, PathError, RenderError, SceneError
+    from okeditor.core.formats.document import Document
+    from okeditor.core.formats.load import load
+    from okeditor.core.frame.draw_list import Draw, DrawList
+    from okeditor.core.frame.hooks import DrawQueue
+    from okeditor.core.frame.view import View
+    from okeditor.core.renderer import Picture, Renderer, check
+    from okeditor.core.scene.camera import OkCamera
+    from okeditor.core.scene.group import OkItemGroup
+    from okeditor.core.scene.handler import OkSceneHandler
+    from okeditor.core.scene.item import OkItem
+    from okeditor.core.scene.object import OkObject
+    from okeditor.core.scene.scene import OkScene
+    from okeditor.ui.app import show
+
+_HOMES = {
+    "core.data.material": ("Image", "Material", "RenderPass", "Texture"),
+    "core.data.mesh": ("Mesh",),
+    "core.errors": ("LoadError", "OkError", "PathError", "RenderError", "SceneError"),
+    "core.formats.document": ("Document",),
+    "core.formats.load": ("load",),
+    "core.frame.draw_list": ("Draw", "DrawList"),
+    "core.frame.hooks": ("DrawQueue",),
+    "core.frame.view": ("View",),
+    "core.renderer": ("Picture", "Renderer", "check"),
+    "core.scene.camera": ("OkCamera",),
+    "core.scene.group": ("OkItemGroup",),
+    "core.scene.handler": ("OkSceneHandler",),
+    "core.scene.item": ("OkItem",),
+    "core.scene.object": ("OkObject",),
+    "core.scene.scene": ("OkScene",),
+    "ui.app": ("show",),
+}
+
+__all__ = [
+    "Document", "Draw", "DrawList", "DrawQueue", "Image", "LoadError", "Material", "Mesh", "OkCamera", "OkError",
+    "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError", "Picture", "RenderError",
+    "RenderPass", "Renderer", "SceneError", "Texture", "View", "check", "load", "show",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"okeditor.{home}"), name)
+    raise AttributeError(f"module 'okeditor' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -73,6 +73,7 @@ class Material:
 
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
+    source_format: str = field(default="", kw_only=True, compare=False)
     alpha_mode: str = ""
     alpha_cutoff: float = 0.5
     double_sided: bool = False

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.arrays import Array, lengths, starts_of
 from okeditor.core.data.material import OVERLAY, PASSES, Material, RenderPass
 from okeditor.core.data.mesh import Mesh, measure
 from okeditor.core.data.paths import Paths
@@ -16,6 +16,7 @@ from okeditor.core.data.snapshot import Placements, Slots, Snapshot
 from okeditor.core.data.store import Store
 from okeditor.core.data.transforms import box_corners, world_boxes
 from okeditor.core.frame.hooks import Answers, Asker, Submission, Walk
+from okeditor.core.frame.state import States
 
 
 class Reason(StrEnum):
@@ -70,6 +71,10 @@ class Queue:
         return self.placements.center[self.placement], self.placements.radius[self.placement]
 
     @cached_property
+    def states(self) -> States:
+        return States.of(self.slots, self.placements, self.slot, self.render_pass)
+
+    @cached_property
     def root_origins(self) -> Array:
         return self.placements.matrix[self.walk.roots, :3, 3]
 
@@ -121,6 +126,17 @@ class Queue:
             return self.corners(rows).reshape(-1, 3)
         low, high = self.boxes(rows)
         return box_corners(np.eye(4)[None], low.min(0)[None], high.max(0)[None]).reshape(-1, 3)
+
+    def subject(self) -> Array:
+        """The rows worth looking at: all, less a ground or sky that dwarfs the rest."""
+        rows = np.arange(len(self))
+        if len(rows) < 8:
+            return rows
+        low, high = self.boxes(rows)
+        size = lengths(high - low)
+        rest = size < lengths(high.max(0) - low.min(0)) / 3
+        dwarfed = rest.mean() > 0.8 and lengths(high[rest].max(0) - low[rest].min(0)) < size.max() / 4
+        return rows[rest] if dwarfed else rows
 
     def rows_under(self, nodes: Array) -> Array:
         return np.flatnonzero(self.snapshot.topology.under(nodes)[self.node])

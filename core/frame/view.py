@@ -26,7 +26,7 @@ class View:
     fov: float = 50.0
     up: Vec3 = (0.0, 1.0, 0.0)
     size: tuple[int, int] = (1280, 720)
-    background: tuple[int, int, int] = (36, 40, 48)
+    background: tuple[int, int, int] = (52, 57, 67)
     near: float | None = None
     far: float | None = None
     ortho_height: float | None = None

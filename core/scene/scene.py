@@ -109,13 +109,15 @@ class OkScene:
         empty = build_queue(self.store.snapshot(), walk, Answers(), tuple(self.root_ids), everything)
         return replace(empty, reason=np.full_like(empty.reason, REASONS.index(Reason.INACTIVE)))
 
-    def draw(self, view: View | None = None, *, fresh: bool = True, hidden: Array | None = None) -> DrawList:
-        """One frame, from a view or else from one that frames the scene.
+    def draw(
+        self, view: View | None = None, *, framing: View | None = None, fresh: bool = True, hidden: Array | None = None
+    ) -> DrawList:
+        """One frame from a view. Without one it frames the scene, with the lens and size of `framing`.
 
         With `fresh=False` the roots are sorted only every `sort_interval` frames, as in a running game.
         """
         queue = self.queue(hidden)
-        view = view or View().framing(queue.extent(), THREE_QUARTERS)
+        view = view or (framing or View()).framing(queue.extent(), THREE_QUARTERS)
         return order(queue, view, self._sorter.for_frame(queue, view, 1 if fresh else self.sort_interval))
 
     def draw_pass(self, blended: bool, view: View | None = None) -> DrawList:

@@ -86,6 +86,7 @@ class Library:
             # Exporters write a black Kd beside a texture to mean the texture alone.
             (*((1, 1, 1) if texture and not any(color) else to_linear(color)), min(max(alpha, 0), 1)),
             name=name,
+            source_format="MTL",
             alpha_mode="blend" if see_through else "opaque",
             double_sided=True,
             metallic=numbers("pm", 0)[0],

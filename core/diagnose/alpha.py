@@ -1,0 +1,92 @@
+"""Which alpha values a range really samples. An atlas often has holes that a given mesh never touches."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, concat_ranges
+from okeditor.core.data.material import Material, Texture
+from okeditor.core.data.mesh import Mesh
+
+# Between these bytes a texel is soft: neither a hole nor solid.
+CLEAR_UP_TO, SOLID_FROM = 25, 230
+MAX_SPANS = 3_000_000
+
+
+class Alpha(NamedTuple):
+    """`soft` and `solid` are shares of the sampled texels."""
+
+    all_one: bool
+    all_zero: bool
+    soft: float
+    solid: float
+
+
+def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
+    uvs = mesh.uvs2 if texture.uv_set else mesh.uvs
+    chosen = np.zeros((*vertices.shape, 2)) if uvs is None else uvs[vertices].astype(np.float64)
+    transform = np.clip(texture.transform, -1e9, 1e9).reshape(2, 3)
+    moved: Array = np.nan_to_num(chosen, posinf=0, neginf=0) @ transform[:, :2].T + transform[:, 2]
+    return moved.clip(-1e6, 1e6)
+
+
+def wrapped(texel: Array, size: int, wrap: str) -> Array:
+    if wrap == "clamp":
+        return np.clip(texel, 0, size - 1)
+    folded = texel % (2 * size if wrap == "mirror" else size)
+    return np.where(folded < size, folded, 2 * size - 1 - folded)
+
+
+class AlphaReader:
+    def __init__(self) -> None:
+        self._row_sums = lru_cache(2)(_row_sums)
+
+    def of(self, mesh: Mesh, material: Material) -> Alpha:
+        factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
+        not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
+        if material.texture is not None and material.texture.image.alpha_histogram[:255].any():
+            not_one, not_zero, soft, solid = self._sample(mesh, material.texture)
+        if factor.min() * 255 < SOLID_FROM:
+            soft, solid = not_zero, 0.0
+        return Alpha(not not_one and factor.min() * 255 > 254.5, not not_zero or factor.max() * 255 < 0.5, soft, solid)
+
+    def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
+        height, width, _ = texture.image.pixels.shape
+        corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.corners)) * (width, height)
+        sums = self._row_sums(texture)
+        top = np.floor(corners[..., 1].min(1) + 1e-6).astype(np.int64)
+        rows = np.maximum(np.ceil(corners[..., 1].max(1) - 1e-6).astype(np.int64) - top, 1)
+        if rows.sum() > MAX_SPANS:  # Tiled so often that it surely samples everything.
+            return [float(each[:, -1].sum()) / (height * (each.shape[1] - 1)) for each in sums]
+        row = concat_ranges(top, rows)
+        left, right = _spans(np.repeat(corners, rows, axis=0), row)
+        row = wrapped(row, height, texture.wrap[1])
+        if texture.wrap[0] == "clamp":
+            left, right = np.clip(left, 0, width - 1), np.clip(right, 1, width)
+        period = sums[0].shape[1] - 1
+        laps, left_at, right_at = right // period - left // period, left % period, right % period
+        counts = (laps * each[row, -1] + each[row, right_at] - each[row, left_at] for each in sums)
+        return [float(each.sum()) / float((right - left).sum()) for each in counts]
+
+
+def _row_sums(texture: Texture) -> list[Array]:
+    """Running counts along each row, of texels that are not 1, not 0, soft and solid."""
+    alpha = texture.image.pixels[..., 3]
+    if texture.wrap[0] == "mirror":
+        alpha = np.hstack([alpha, alpha[:, ::-1]])
+    masks = (alpha < 255, alpha > 0, (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM), alpha >= SOLID_FROM)
+    return [np.cumulative_sum(mask, axis=1, dtype=np.int32, include_initial=True) for mask in masks]
+
+
+def _spans(corners: Array, row: Array) -> tuple[Array, Array]:
+    """The texels that each face touches in its row, from `left` up to `right`."""
+    (x0, y0), (x1, y1) = np.moveaxis(corners, 2, 0), np.moveaxis(np.roll(corners, 1, axis=1), 2, 0)
+    top = row[:, None]
+    crosses = (np.maximum(y0, y1) >= top - 1e-6) & (np.minimum(y0, y1) <= top + 1)
+    rise = np.where(y0 == y1, 1, y1 - y0)
+    ends = [x0 + (x1 - x0) * (np.clip(y, top, top + 1) - y0) / rise for y in (y0, y1)]
+    ends = [np.where(y0 == y1, x, end) for x, end in zip((x0, x1), ends, strict=True)]
+    left = np.floor(np.where(crosses, np.minimum(*ends), np.inf).min(1) + 1e-6).astype(np.int64)
+    right = np.ceil(np.where(crosses, np.maximum(*ends), -np.inf).max(1) - 1e-6).astype(np.int64)
+    return left, np.maximum(right, left + 1)

@@ -1,0 +1,87 @@
+"""The frame beside the exact frame, in which each pixel's blended fragments are sorted far to near."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
+from okeditor.core.diagnose.layers import Layers
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.render.fragments import Checkpoint, capture, never_cancelled
+from okeditor.core.render.painter import Painter, Style, projection_of
+from okeditor.core.render.target import Rect
+
+# A pixel is wrong when a channel is off by more than this.
+TOLERANCE = 2
+# Alpha below this rounds to no change at all.
+INVISIBLE_ALPHA = 0.5 / 255
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take."""
+
+    draws: DrawList
+    frame: Array
+    exact: Array
+    layers: list[Layers]
+    unjudged: int
+
+    @cached_property
+    def wrong(self) -> Array:
+        """A mask, height x width."""
+        mask = np.zeros(self.frame.shape[:2], bool)
+        changed = np.nonzero(self.frame.view(np.uint32)[..., 0] != self.exact.view(np.uint32)[..., 0])
+        mask[changed] = np.abs(self.frame[changed].astype(np.int16) - self.exact[changed]).max(1, initial=0) > TOLERANCE
+        return mask
+
+    @cached_property
+    def wrong_pixels(self) -> int:
+        return int(np.count_nonzero(self.wrong))
+
+
+def compare(
+    painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+) -> Comparison:
+    """With `rect`, both pictures are only that part."""
+    target = painter.targets.get("compare", projection_of(draws).view.size)
+    rect = rect or target.whole
+    opaque, blended, overlay = (draws.only(draws.render_pass == each) for each in (OPAQUE, BLENDED, OVERLAY))
+    target.scissor(rect)
+    try:
+        painter.frame(opaque, target)
+        stacks, unjudged = [], 0
+        if len(blended):
+            # An invisible fragment matters only where it writes depth.
+            writes = draws.queue.states.depth_write[blended.rows].any()
+            style = Style(faintest=0 if writes else INVISIBLE_ALPHA)
+            stacks, unjudged = capture(painter, blended, target, style, rect, 2, checkpoint)
+        under = target.read_color(rect) if stacks else np.empty(0)
+        target.bind()
+        painter.draw(blended)
+        frame = target.read_color(rect)
+        exact = frame.copy()
+        layers = [Layers(stack, blended) for stack in stacks]
+        for each in layers:
+            checkpoint()
+            _correct(each.only(each.disordered), under, exact, rect, target.size[0])
+        if len(overlay):
+            for image in (frame, exact):
+                target.write(image, rect)
+                painter.draw(overlay)
+                image[:] = target.read_color(rect)
+    finally:
+        target.scissor(None)
+    return Comparison(draws, frame, exact, layers, unjudged)
+
+
+def _correct(layers: Layers, under: Array, image: Array, rect: Rect, width: int) -> None:
+    """Adds the difference between the two orders to the GPU's own result, so that its rounding cancels out."""
+    y, x = np.divmod(layers.stack.pixel, width)
+    at = y - rect.y, x - rect.x, slice(3)
+    rounding = image[at] - layers.as_drawn(under[at])
+    # More than rounding: a depth tie that the GPU broke the other way.
+    rounding[np.abs(rounding).max(1, initial=0) > TOLERANCE + layers.keeps.shape[1]] = 0
+    image[at] = np.clip(layers.as_exact(under[at]) + rounding + 0.5, 0, 255)

@@ -1,0 +1,119 @@
+"""An object's place in a frame, or why it has none, in plain sentences."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.material import BLENDED, OPAQUE, PASSES
+from okeditor.core.data.text import counted
+from okeditor.core.diagnose.wording import ordinal
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.queue import Reason
+from okeditor.core.frame.state import Blend, Cull, State
+
+BLEND_FUNCTIONS = {
+    Blend.OFF: "off",
+    Blend.ALPHA: "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
+    Blend.ADDITIVE: "SRC_ALPHA, ONE (additive)",
+}
+CULLING = {Cull.NONE: "none (double-sided)", Cull.CLOCKWISE: "back faces", Cull.COUNTERCLOCKWISE: "back faces (mirrored)"}
+
+
+class Explanation(NamedTuple):
+    """`cause` is the node responsible for a missing object, if there is one."""
+
+    drawn: bool
+    headline: str
+    details: list[str]
+    cause: int | None = None
+
+
+def short_state(state: State) -> str:
+    depth = "depth write" if state.depth_write else "depth test" if state.depth_test else "no depth"
+    blend = {Blend.OFF: "no blend", Blend.ALPHA: "alpha", Blend.ADDITIVE: "additive"}[state.blend]
+    return f"{blend}, {depth}, {'two-sided' if state.cull == Cull.NONE else 'one-sided'}"
+
+
+def explain(draws: DrawList, node: int) -> Explanation:
+    queue, topology = draws.queue, draws.queue.snapshot.topology
+    reason = draws.reason(node)
+    own = np.flatnonzero(draws.node == node)
+    if reason == Reason.DRAWN:
+        numbers = [f"{index:,}" for index in own[:4].tolist()]
+        listed = f"{', '.join(numbers[:-1])} and {numbers[-1]}" if len(own) > 1 else numbers[0]
+        if len(own) > 4:
+            listed = f"{own[0]:,} to {own[-1]:,} ({len(own):,} draws)"
+        return Explanation(True, f"Draw {listed} of {len(draws):,}", _why_here(draws, node, own))
+    below = np.flatnonzero(topology.under(np.array([node]))[draws.node])
+    if len(below) and reason in (Reason.NO_GEOMETRY, Reason.NO_PASS):
+        headline = f"{counted(len(below), 'draw')} below it, of {len(draws):,}"
+        return Explanation(True, headline, ["It draws nothing itself.", *_why_here(draws, node, below)])
+    if reason == Reason.NO_GEOMETRY:
+        inside = topology.subtrees(np.array([node]))
+        items = inside[queue.snapshot.slot_count[inside] > 0]
+        if len(items):
+            first = int(items[0])
+            text, cause = _why_not(draws, first, draws.reason(first))
+            return Explanation(False, "Nothing below it is drawn", [f"'{queue.paths.label(first)}': {text}"], cause)
+    text, cause = _why_not(draws, node, reason)
+    return Explanation(False, "Not drawn", [text], cause)
+
+
+def _why_here(draws: DrawList, node: int, indices: np.typing.NDArray[np.intp]) -> list[str]:
+    queue = draws.queue
+    counts = np.bincount(draws.render_pass[indices], minlength=3)
+    lines = ["Pass: " + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n) + "."]
+    root, roots = int(queue.root[draws.rows[indices[0]]]), len(queue.walk.roots)
+    root_node, rank = int(queue.walk.roots[root]), int(draws.root_rank[root])
+    subject = "It is a root" if root_node == node else f"Its root is '{queue.paths.label(root_node)}'"
+    if not counts[OPAQUE] and not counts[BLENDED]:
+        return [*lines, "Overlays draw last, in tree order, whatever their distance."]
+    if roots == 1:
+        return [*lines, f"{subject}, the scene's only one, so nothing is sorted: the tree's order is the draw order."]
+    place = "the nearest" if rank == 0 else f"the {ordinal(rank + 1)} nearest"
+    lines.append(f"{subject}, with its origin {draws.root_distance[root]:.4g} from the eye: {place} of {roots:,} roots.")
+    turns = [f"{ordinal(rank + 1)} in the opaque pass"] * bool(counts[OPAQUE])
+    turns += [f"{ordinal(roots - rank)} in the blended pass, which runs far to near"] * bool(counts[BLENDED])
+    lines.append(f"So that root comes {' and '.join(turns)}.")
+    if queue.snapshot.topology.size[root_node] > 1:
+        lines.append("Under a root nothing is sorted: the tree's order decides.")
+    return lines
+
+
+def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | None]:
+    queue = draws.queue
+    lineage = queue.snapshot.topology.lineage(node)
+    match reason:
+        case Reason.REFUSED:
+            return "Its should_draw() said no.", None
+        case Reason.ANCESTOR_REFUSED:
+            cause = next(each for each in lineage if each in queue.answers.refused)
+            return f"Its ancestor '{queue.paths.label(cause)}' said no in should_draw().", cause
+        case Reason.HIDDEN:
+            return "It is hidden in the editor. The file is unchanged.", None
+        case Reason.ZERO_SCALE:
+            cause = next((each for each in lineage if queue.placements.rank[each] < 2), node)
+            whose = "Its scale" if cause == node else f"The scale of its ancestor '{queue.paths.label(cause)}'"
+            return f"{whose} is zero.", None if cause == node else cause
+        case Reason.NO_PASS:
+            return "Its draws_in_pass() or draw_self() put nothing in any pass.", None
+        case Reason.CULLED:
+            return f"It is outside the frustum: {_side(draws, node)}.", None
+        case Reason.INACTIVE:
+            return "Its scene is not active.", None
+    return "It has no geometry.", None
+
+
+def _side(draws: DrawList, node: int) -> str:
+    view, queue = draws.view, draws.queue
+    if view is None:
+        return "out of view"
+    row = int(np.argmax(queue.node == node))
+    (x, y, depth), radius = view.to_eye_space(queue.spheres[0][row]), queue.spheres[1][row]
+    if depth + radius < (view.near or 0):
+        return "behind the camera" if depth < 0 else "closer than the near plane"
+    if view.far is not None and depth - radius > view.far:
+        return "beyond the far plane"
+    if abs(x) / view.half_extent[0] > abs(y) / view.half_extent[1]:
+        return "off to the right" if x > 0 else "off to the left"
+    return "above the view" if y > 0 else "below the view"

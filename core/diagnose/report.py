@@ -1,0 +1,102 @@
+"""Everything that is wrong with one view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import counted
+from okeditor.core.diagnose.advice import Advice, advise
+from okeditor.core.diagnose.exact import Comparison, compare
+from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.sweep import Sample, plan
+from okeditor.core.diagnose.wording import share
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.queue import Queue
+from okeditor.core.frame.view import View
+from okeditor.core.render.fragments import Checkpoint, never_cancelled
+from okeditor.core.render.painter import Painter, projection_of
+from okeditor.core.scene.camera import view_through
+from okeditor.core.scene.scene import OkScene
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """`samples` lists the views of the sweep that chose this one, if there was one."""
+
+    comparison: Comparison
+    findings: list[Finding]
+    sampled: bool
+    samples: Sequence[Sample] = ()
+
+    def __repr__(self) -> str:
+        return f"<Report: {self.summary}>"
+
+    @property
+    def view(self) -> View:
+        return projection_of(self.comparison.draws).view
+
+    @property
+    def frame(self) -> Array:
+        return self.comparison.frame
+
+    @property
+    def exact(self) -> Array:
+        return self.comparison.exact
+
+    @property
+    def wrong(self) -> Array:
+        return self.comparison.wrong
+
+    @property
+    def wrong_pixels(self) -> int:
+        return self.comparison.wrong_pixels
+
+    @property
+    def wrong_share(self) -> float:
+        return self.wrong_pixels / self.wrong.size
+
+    @property
+    def summary(self) -> str:
+        if not self.wrong_pixels and not self.comparison.unjudged:
+            return "No wrong pixels"
+        bound = "At least " if self.comparison.unjudged else ""
+        return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
+
+    @property
+    def limits(self) -> list[str]:
+        """Where the counts of this view fall short."""
+        unjudged = self.comparison.unjudged
+        deep = f"{counted(unjudged, 'pixel')} had too many layers to be judged, so the count is a lower bound."
+        sampled = "There are so many layers that each finding's pixels are a sample, and its count a lower bound."
+        return [deep] * bool(unjudged) + [sampled] * self.sampled
+
+    @property
+    def advice(self) -> list[Advice]:
+        """Worked out when first read, since it does not depend on the view."""
+        return self._advised[0]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.limits + self._advised[1]
+
+    @cached_property
+    def _advised(self) -> tuple[list[Advice], list[str]]:
+        return advise(self.comparison.draws.queue)
+
+
+def report_on(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> Report:
+    comparison = compare(painter, draws, checkpoint)
+    findings, sampled = find(comparison, checkpoint)
+    return Report(replace(comparison, layers=[]), findings, sampled)
+
+
+def views_of(scene: OkScene, queue: Queue, picture: View) -> list[Sample]:
+    cameras = []
+    for camera in scene.cameras:
+        try:
+            cameras.append(Sample(f"camera {camera.path}", view_through(camera, picture)))
+        except SceneError:  # A camera scaled to nothing sees nothing.
+            continue
+    return plan(queue, picture, cameras)

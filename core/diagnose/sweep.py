@@ -1,0 +1,101 @@
+"""A sample of views, to find the one in which the most pixels are wrong."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, Vec3, lengths
+from okeditor.core.data.material import BLENDED
+from okeditor.core.diagnose.exact import compare
+from okeditor.core.frame.order import order
+from okeditor.core.frame.queue import Queue
+from okeditor.core.frame.view import View
+from okeditor.core.render.fragments import Checkpoint, never_cancelled
+from okeditor.core.render.painter import Painter
+
+# Degrees around and above the scene.
+ORBIT = [*((turn, 12) for turn in range(0, 360, 45)), *((turn, 50) for turn in range(20, 360, 90)), (30, -30), (210, -30)]
+CLOSE_UPS = [(15, 10), (135, 35), (255, 20)]
+CLUSTERS = 4
+# Views are ranked at no more than this size, and the worst few are then counted in full.
+RANKING_SIDE = 512
+RECOUNTED = 2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`share` is the part of the view's pixels that are wrong, or could not be judged."""
+
+    name: str
+    view: View
+    share: float = 0.0
+
+
+def _direction(turn: float, rise: float) -> Vec3:
+    turn, rise = math.radians(turn), math.radians(rise)
+    return math.sin(turn) * math.cos(rise), math.sin(rise), math.cos(turn) * math.cos(rise)
+
+
+def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]:
+    """The scene's cameras, orbits around it, and close views of where blended objects crowd."""
+    picture = View(fov=picture.fov, size=picture.size, background=picture.background)
+    extent = queue.extent(queue.subject())
+    samples = [*cameras]
+    samples += [Sample(f"orbit {turn}°, {rise}° up", picture.framing(extent, _direction(turn, rise))) for turn, rise in ORBIT]
+    for rows in _clusters(queue):
+        name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
+        samples += [Sample(f"near '{name}', {at[0]}°", picture.framing(extent, _direction(*at))) for at in CLOSE_UPS]
+    return samples
+
+
+def _clusters(queue: Queue) -> Iterator[Array]:
+    """Blended rows that stand close together, the most crowded first."""
+    rows = np.flatnonzero(queue.render_pass == BLENDED)
+    low, high = queue.boxes(rows)
+    center, radius = (low + high) / 2, lengths(high - low) / 2
+    left = np.arange(len(rows))
+    for _ in range(CLUSTERS):
+        if not len(left):
+            return
+        seeds = left[:: -(-len(left) // 64)]
+        reach = radius[seeds, None] * 4
+        crowds = (lengths(center[left] - center[seeds, None]) <= reach) & (radius[left] <= reach)
+        best = int(crowds.sum(1).argmax())
+        yield rows[[seeds[best], *left[crowds[best]]]]
+        left = left[~crowds[best]]
+
+
+def measure(painter: Painter, queue: Queue, sample: Sample, side: float, checkpoint: Checkpoint) -> Sample:
+    view = sample.view
+    scale = min(side / max(view.size), 1)
+    draws = order(queue, replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1))))
+    if not (draws.render_pass == BLENDED).any():
+        return replace(sample, share=0.0)
+    comparison = compare(painter, draws, checkpoint)
+    return replace(sample, share=(comparison.wrong_pixels + comparison.unjudged) / comparison.wrong.size)
+
+
+def sweep(
+    painter: Painter, queue: Queue, samples: Sequence[Sample], checkpoint: Checkpoint = never_cancelled
+) -> Iterator[list[Sample]]:
+    """Yields the samples measured so far after each step. In the last list, the worst was counted at full size."""
+    measured: list[Sample] = []
+    for sample in samples:
+        measured.append(measure(painter, queue, sample, RANKING_SIDE, checkpoint))
+        yield list(measured)
+    recounted: set[int] = set()
+    while max(samples[0].view.size) > RANKING_SIDE:
+        ranked = sorted(range(len(measured)), key=lambda at: -measured[at].share)
+        due = [at for at in ranked[: RECOUNTED if not recounted else 1] if at not in recounted]
+        if not due:
+            return
+        for at in due:
+            measured[at] = measure(painter, queue, measured[at], math.inf, checkpoint)
+            recounted.add(at)
+            yield list(measured)
+
+
+def worst(samples: Sequence[Sample]) -> Sample:
+    return max(samples, key=lambda sample: sample.share)

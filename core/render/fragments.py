@@ -1,0 +1,172 @@
+"""Every fragment that some draws make, with its colour, depth and draw.
+
+The stencil counts a pixel's fragments as they arrive, and pass k lets only the first k + 1 through, so the last
+one written is the k-th. Unlike depth peeling this compares no depths, and so loses no coplanar layer.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.frustum import screen_boxes
+from okeditor.core.frame.state import Blend
+from okeditor.core.render.gl import gl
+from okeditor.core.render.painter import Painter, Style, projection_of
+from okeditor.core.render.target import Rect, Target
+
+# The stencil has 8 bits, and its last value means "or more".
+MAX_LAYERS = 254
+MAX_FRAGMENTS = 24_000_000
+TILE = 16
+
+_SLOT_BITS, _CUT_OUT, _BACK_FACE = (1 << 28) - 1, 1 << 28, 1 << 29
+
+# Called between steps of slow work. It may raise to cancel.
+Checkpoint = Callable[[], None]
+
+
+def never_cancelled() -> None:
+    pass
+
+
+def slots_in(raw: Array) -> Array:
+    """The slot of each captured texel, or -1."""
+    return (raw[..., 2] & _SLOT_BITS).astype(np.int64) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Pixels with equally many fragments: a row for each pixel, in draw order. `draw` indexes the captured list."""
+
+    pixel: Array
+    draw: Array
+    raw: Array
+
+    def only(self, chosen: Array | slice) -> "Stack":
+        return Stack(self.pixel[chosen], self.draw[chosen], self.raw[chosen])
+
+    @property
+    def color(self) -> Array:
+        """RGBA bytes, as the shader gave them to the blend."""
+        return np.ascontiguousarray(self.raw[..., 0]).view(np.uint8).reshape(*self.draw.shape, 4)
+
+    @property
+    def depth(self) -> Array:
+        """Along the view axis, in scene units."""
+        return self.raw[..., 1].view(np.float32)
+
+    @property
+    def slope(self) -> Array:
+        """How much the depth changes across the pixel, as a share of the depth."""
+        slope: Array = np.exp2((64 - (self.raw[..., 3] & 255).astype(np.float32)) / 8)
+        return slope
+
+    @property
+    def buffer_depth(self) -> Array:
+        """What the depth test compares."""
+        return self.raw[..., 3] >> 8
+
+    @property
+    def cut_out(self) -> Array:
+        return self.raw[..., 2] & _CUT_OUT > 0
+
+    @property
+    def back_face(self) -> Array:
+        return self.raw[..., 2] & _BACK_FACE > 0
+
+
+@contextmanager
+def counting(most: int = 255) -> Iterator[None]:
+    """Counts in the stencil the fragments that pass the depth test, and stops those after the first `most` + 1."""
+    gl.glClear(gl.GL_STENCIL_BUFFER_BIT)
+    gl.glEnable(gl.GL_STENCIL_TEST)
+    gl.glStencilFunc(gl.GL_GEQUAL, most, 255)
+    gl.glStencilOp(gl.GL_KEEP, gl.GL_KEEP, gl.GL_INCR)
+    try:
+        yield
+    finally:
+        gl.glDisable(gl.GL_STENCIL_TEST)
+
+
+def count_fragments(painter: Painter, draws: DrawList, target: Target, style: Style, rect: Rect) -> Array:
+    """For each pixel of `rect`, up to 255. The colours stay as they are."""
+    target.bind()
+    with counting():
+        painter.draw(draws, replace(style, output="FLAT", tints=(0, 0, 0, 0), blend=Blend.ALPHA))
+    return (target.read_depth_stencil(rect) & 255).astype(np.uint8)
+
+
+def capture(
+    painter: Painter, draws: DrawList, target: Target, style: Style, rect: Rect, least: int, checkpoint: Checkpoint
+) -> tuple[list[Stack], int]:
+    """The fragments of the pixels in `rect` that have at least `least`, and how many pixels had too many to take.
+
+    The draws must be of one pass, and are tested against the target's depth without writing it.
+    """
+    style = replace(style, output="CAPTURE", blend=Blend.OFF, depth_write=False)
+    counts = count_fragments(painter, draws, target, style, rect).ravel()
+    pixels = np.flatnonzero(counts >= least)
+    pixels = pixels[np.argsort(counts[pixels], kind="stable")]
+    counts = counts[pixels].astype(np.int64)
+    kept = int(((counts <= MAX_LAYERS) & (np.cumsum(counts) <= MAX_FRAGMENTS)).sum())
+    too_deep, pixels, counts = len(pixels) - kept, pixels[:kept], counts[:kept]
+    if not kept:
+        return [], too_deep
+    y, x = np.divmod(pixels, rect.width)
+    x, y, starts = x + rect.x, y + rect.y, starts_of(counts)
+    raw = np.empty((int(counts.sum()), 4), np.uint32)
+    boxes = screen_boxes(draws.queue, draws.rows, projection_of(draws).view)
+    try:
+        for layer in range(int(counts[-1])):
+            checkpoint()
+            first = int(np.searchsorted(counts, layer, "right"))
+            xs, ys = x[first:], y[first:]
+            area = Rect(int(xs.min()), int(ys.min()), int(np.ptp(xs)) + 1, int(np.ptp(ys)) + 1)
+            target.bind(capture=True)
+            target.scissor(area)
+            with counting(layer):
+                painter.draw(draws.only(_touching(boxes, xs, ys, target.size)), style)
+            raw[starts[first:] + layer] = target.read_capture(area)[ys - area.y, xs - area.x]
+    finally:
+        target.scissor(rect)
+
+    draw_of_slot = np.zeros(len(draws.queue.slots.node), np.int32)
+    draw_of_slot[draws.queue.slot[draws.rows]] = np.arange(len(draws))
+    draw, stacks = draw_of_slot[slots_in(raw)], []
+    for count, first, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
+        own, span = slice(first, first + many), slice(starts[first], starts[first] + many * count)
+        stacks.append(Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4)))
+    return stacks, too_deep
+
+
+def _touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Array:
+    """A mask of the screen boxes that reach a tile with one of these pixels."""
+    tiles = np.zeros((size[1] // TILE + 2, size[0] // TILE + 2), np.int32)
+    tiles[ys // TILE + 1, xs // TILE + 1] = 1
+    sums = tiles.cumsum(0).cumsum(1)
+    left, top, right, bottom = (boxes // TILE).astype(np.int64).T
+    found: Array = sums[bottom + 1, right + 1] - sums[top, right + 1] - sums[bottom + 1, left] + sums[top, left] > 0
+    return found
+
+
+def pixels_written(painter: Painter, draws: DrawList, start: int, stop: int) -> list[int]:
+    """How many fragments of each of these draws pass the depth test, when their turn comes."""
+    style = Style("FLAT")
+    painter.frame(draws.only(slice(start)), painter.targets.get("probe", projection_of(draws).view.size), style)
+    chosen = draws.only(slice(start, stop))
+    if not len(chosen):
+        return []
+    queries = np.atleast_1d(gl.glGenQueries(len(chosen))).tolist()
+    steps = painter.batch(chosen, style, apart=True).runs()
+    for query in queries:
+        gl.glBeginQuery(gl.GL_SAMPLES_PASSED, query)
+        next(steps)
+        gl.glEndQuery(gl.GL_SAMPLES_PASSED)
+    next(steps, None)
+    written = [int(gl.glGetQueryObjectuiv(query, gl.GL_QUERY_RESULT)) for query in queries]
+    gl.glDeleteQueries(len(queries), queries)
+    return written

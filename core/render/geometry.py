@@ -1,0 +1,178 @@
+"""Every range's vertices and indices, in a few shared buffers.
+
+GL 3.3 cannot tell a shader which draw of a batch it is in. So a small mesh is copied for each range that uses it,
+with that range's slot in every vertex, and any run of ranges becomes one call. A large mesh that several ranges
+use is stored once, and drawn as instances.
+"""
+
+import ctypes
+from collections.abc import Iterator
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS
+from okeditor.core.data.snapshot import Slots
+from okeditor.core.render.gl import gl
+
+LARGEST_COPIED_MESH = 2048
+COPIED_VERTEX_BUDGET = 32_000_000
+VERTICES_PER_SLICE = 250_000
+SLOT_LOCATION = 5
+
+_DEFAULTS = {"positions": 0, "normals": 0, "uvs": 0, "uvs2": 0, "colors": 1}
+
+
+class _Buffer:
+    """Rows of `width` 4-byte numbers, in a buffer that grows."""
+
+    def __init__(self, width: int) -> None:
+        self.id, self.width, self._capacity = 0, width, 0
+
+    def reserve(self, used: int, wanted: int) -> None:
+        if wanted <= self._capacity:
+            return
+        old, self.id, self._capacity = self.id, int(gl.glGenBuffers(1)), wanted + used // 2
+        gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.id)
+        gl.glBufferData(gl.GL_COPY_WRITE_BUFFER, self._capacity * self.width * 4, None, gl.GL_STATIC_DRAW)
+        if old:
+            gl.glBindBuffer(gl.GL_COPY_READ_BUFFER, old)
+            gl.glCopyBufferSubData(gl.GL_COPY_READ_BUFFER, gl.GL_COPY_WRITE_BUFFER, 0, 0, used * self.width * 4)
+            gl.glDeleteBuffers(1, [old])
+
+    def write(self, start: int, rows: Array) -> None:
+        gl.glBindBuffer(gl.GL_COPY_WRITE_BUFFER, self.id)
+        gl.glBufferSubData(gl.GL_COPY_WRITE_BUFFER, start * self.width * 4, rows.nbytes, rows)
+
+
+class Geometry:
+    """For each slot: `first` is where its indices start, or -1; `instanced` says that it shares them."""
+
+    def __init__(self) -> None:
+        self.first = np.empty(0, np.int64)
+        self.instanced = np.empty(0, bool)
+        self.indices = np.empty(0, np.uint32)  # Kept here too, for streaming them in a frame's order.
+        self._index_buffer, self._slot_buffer = _Buffer(1), _Buffer(1)
+        self._attributes: dict[str, _Buffer] = {}
+        self._stream_buffer, self._instance_buffer = map(int, gl.glGenBuffers(2))
+        self._copied_array, self._instanced_array = map(int, gl.glGenVertexArrays(2))
+        self._shared: dict[int, int] = {}
+        self._vertices = self._index_count = self._vertex_room = 0
+        self._passing: tuple[Slots, int, int] | None = None
+
+    def upload(self, slots: Slots, wanted: Array) -> Iterator[float]:
+        """Makes these slots resident, a slice at a time. Given in draw order, they end up side by side."""
+        if self._passing and (self._passing[0] is not slots or (self.first[wanted] < 0).any()):
+            passing, self._vertices, self._index_count = self._passing
+            self.first[passing.lasting :] = -1
+            self._passing = None
+        if (extra := len(slots.mesh) - len(self.first)) > 0:
+            self.first = np.append(self.first, np.full(extra, -1))
+            self.instanced = np.append(self.instanced, np.zeros(extra, bool))
+        missing = wanted[self.first[wanted] < 0]
+        if not len(missing):
+            return
+        missing = missing[np.sort(np.unique(missing, return_index=True)[1])]
+        yield from self._upload_lasting(slots, missing[missing < slots.lasting])
+        if len(passing_slots := missing[missing >= slots.lasting]):
+            # What draw_self submits goes last, where the next frame's submissions overwrite it.
+            self._passing = slots, self._vertices, self._index_count
+            self.instanced[passing_slots] = False
+            self._reserve(slots, passing_slots)
+            self._append(slots, passing_slots)
+
+    def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
+        mesh = slots.mesh[missing]
+        largest = min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(slots.mesh))
+        shared = (np.bincount(slots.mesh)[mesh] > 1) & (slots.vertex_count[missing] > largest)
+        self.instanced[missing] = shared
+        meshes, first_use = np.unique(mesh[shared], return_index=True)
+        originals = missing[shared][first_use[~np.isin(meshes, list(self._shared))]]
+        stored = np.concatenate([originals, missing[~shared]])
+        self._reserve(slots, stored)
+        ends = np.cumsum(slots.vertex_count[stored], dtype=np.int64)
+        done = 0
+        for piece in np.split(stored, np.flatnonzero(np.diff(ends // VERTICES_PER_SLICE)) + 1):
+            if len(piece):
+                self._append(slots, piece)
+                done += len(piece)
+                yield done / len(stored)
+        self._shared.update(zip(slots.mesh[originals].tolist(), self.first[originals].tolist(), strict=True))
+        self.first[missing[shared]] = [self._shared[each] for each in mesh[shared].tolist()]
+
+    def _reserve(self, slots: Slots, stored: Array) -> None:
+        self._vertex_room = self._vertices + int(slots.vertex_count[stored].sum(dtype=np.int64))
+        for buffer in (self._slot_buffer, *self._attributes.values()):
+            buffer.reserve(self._vertices, self._vertex_room)
+        wanted = self._index_count + int(slots.index_count[stored].sum(dtype=np.int64))
+        self._index_buffer.reserve(self._index_count, wanted)
+        if wanted > len(self.indices):
+            old, self.indices = self.indices, np.empty(wanted + self._index_count // 2, np.uint32)
+            self.indices[: self._index_count] = old[: self._index_count]
+
+    def _append(self, slots: Slots, piece: Array) -> None:
+        used, example, which = np.unique(slots.mesh[piece], return_index=True, return_inverse=True)
+        meshes = [slots.meshes[each] for each in used.tolist()]
+        vertex_count, index_count = slots.vertex_count[piece], slots.index_count[piece]
+        vertex_source = concat_ranges(starts_of(vertex_count[example])[which], vertex_count)
+        for name, width in ATTRIBUTE_WIDTHS.items():
+            columns = [getattr(mesh, name) for mesh in meshes]
+            if name not in self._attributes:
+                if all(column is None for column in columns):
+                    continue
+                self._attributes[name] = _Buffer(width)
+                self._attributes[name].reserve(0, self._vertex_room)
+                self._attributes[name].write(0, np.full((self._vertices, width), _DEFAULTS[name], np.float32))
+            blank = np.full((vertex_count.max(), width), _DEFAULTS[name], np.float32)
+            filled = [blank[: len(m.positions)] if c is None else c for m, c in zip(meshes, columns, strict=True)]
+            self._attributes[name].write(self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0))
+        self._slot_buffer.write(self._vertices, np.repeat(piece.astype(np.int32), vertex_count))
+
+        indices = np.concatenate([mesh.indices for mesh in meshes], dtype=np.uint32, casting="unsafe")
+        indices = indices[concat_ranges(starts_of(index_count[example])[which], index_count)]
+        indices += np.repeat((self._vertices + starts_of(vertex_count)).astype(np.uint32), index_count)
+        self._index_buffer.write(self._index_count, indices)
+        self.indices[self._index_count : self._index_count + len(indices)] = indices
+        self.first[piece] = self._index_count + starts_of(index_count)
+        self._vertices += len(vertex_source)
+        self._index_count += len(indices)
+        self._describe()
+
+    def _describe(self) -> None:
+        for array in (self._copied_array, self._instanced_array):
+            gl.glBindVertexArray(array)
+            for location, name in enumerate(ATTRIBUTE_WIDTHS):
+                if buffer := self._attributes.get(name):
+                    gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer.id)
+                    gl.glEnableVertexAttribArray(location)
+                    gl.glVertexAttribPointer(location, buffer.width, gl.GL_FLOAT, False, 0, None)
+            gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._index_buffer.id)
+            gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._slot_buffer.id)
+            gl.glEnableVertexAttribArray(SLOT_LOCATION)
+            gl.glVertexAttribIPointer(SLOT_LOCATION, 1, gl.GL_INT, 0, None)
+            gl.glVertexAttribDivisor(SLOT_LOCATION, array == self._instanced_array)
+
+    def begin(self, streamed: Array | None, instance_slots: Array) -> None:
+        """Readies one batch: with `streamed`, copied ranges are drawn from these indices."""
+        gl.glBindVertexArray(self._copied_array)
+        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._index_buffer.id if streamed is None else self._stream_buffer)
+        if streamed is not None:
+            gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, streamed.nbytes, streamed, gl.GL_STREAM_DRAW)
+        if len(instance_slots):
+            gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._instance_buffer)
+            gl.glBufferData(gl.GL_ARRAY_BUFFER, instance_slots.nbytes, instance_slots, gl.GL_STREAM_DRAW)
+
+    def draw_spans(self, primitive: int, counts: Array, byte_offsets: Array) -> None:
+        offsets = byte_offsets.ctypes.data_as(ctypes.POINTER(ctypes.c_void_p))
+        gl.glMultiDrawElements(primitive, counts, gl.GL_UNSIGNED_INT, offsets, len(counts))
+
+    def draw_instances(self, primitive: int, count: int, byte_offset: int, first_instance: int, instances: int) -> None:
+        gl.glBindVertexArray(self._instanced_array)
+        gl.glVertexAttribIPointer(SLOT_LOCATION, 1, gl.GL_INT, 0, ctypes.c_void_p(first_instance * 4))
+        gl.glDrawElementsInstanced(primitive, count, gl.GL_UNSIGNED_INT, ctypes.c_void_p(byte_offset), instances)
+        gl.glBindVertexArray(self._copied_array)
+
+    def release(self) -> None:
+        buffers = [buffer.id for buffer in (self._index_buffer, self._slot_buffer, *self._attributes.values())]
+        gl.glDeleteBuffers(len(buffers) + 2, [*buffers, self._stream_buffer, self._instance_buffer])
+        gl.glDeleteVertexArrays(2, [self._copied_array, self._instanced_array])

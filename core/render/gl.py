@@ -1,0 +1,33 @@
+"""The one place where PyOpenGL is imported, since it must be set up first."""
+
+import os
+from typing import Any
+
+from okeditor.core.errors import RenderError
+
+# With debug output on, PyOpenGL 4 misses the errors of a second context.
+os.environ.setdefault("PYOPENGL_ERROR_DEBUG_OUTPUT", "0")
+
+
+def no_opengl(cause: object) -> RenderError:
+    return RenderError(
+        f"OpenGL 3.3 is not available ({' '.join(str(cause).split())[:160]}). On Debian or Ubuntu run "
+        "'sudo apt install libgl1 libegl1 libgl1-mesa-dri'; elsewhere install or update the graphics driver."
+    )
+
+
+try:
+    import OpenGL.GL
+    from OpenGL.raw.GL.VERSION import GL_1_0
+except (ImportError, OSError, AttributeError) as error:
+    raise no_opengl(error) from None
+
+gl: Any = OpenGL.GL
+# PyOpenGL's wrapper of this one does not know packed depth and stencil.
+read_pixels: Any = GL_1_0.glReadPixels
+
+
+def check_version() -> None:
+    version = gl.glGetString(gl.GL_VERSION).decode()
+    if version[:3] < "3.3" or not version[0].isdigit():
+        raise no_opengl(f"the driver offers {version}")

@@ -1,0 +1,222 @@
+"""Draws any part of a draw list, in its order, with as few calls as its state changes allow."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, concat_ranges, run_starts, starts_of
+from okeditor.core.data.material import OPAQUE
+from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
+from okeditor.core.errors import RenderError
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.queue import Queue
+from okeditor.core.frame.state import Blend, Cull
+from okeditor.core.render.geometry import Geometry
+from okeditor.core.render.gl import check_version, gl
+from okeditor.core.render.looks import Look, looks_of
+from okeditor.core.render.programs import MAP_UNITS, Programs
+from okeditor.core.render.projection import Projection
+from okeditor.core.render.tables import Tables
+from okeditor.core.render.target import Target, Targets
+from okeditor.core.render.textures import Textures
+
+POINT_SIZE = 3
+# With more spans than this, each shorter than that, copying the indices in order beats a call's cost per span.
+STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
+
+_PRIMITIVES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
+_DESTINATION_FACTORS = {Blend.ALPHA: gl.GL_ONE_MINUS_SRC_ALPHA, Blend.ADDITIVE: gl.GL_ONE}
+_SHAPE_FEATURES = frozenset(("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "TEXTURED", "TEXTURE"))
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    """How to draw rows other than as the engine would. A state left as None stays each row's own.
+
+    `tints` are RGBA bytes, one for all or one for each draw, for the outputs TINT (shaded) and FLAT.
+    Blended fragments with an alpha below `faintest` are dropped.
+    """
+
+    output: Literal["SHADED", "TINT", "FLAT", "CAPTURE"] = "SHADED"
+    tints: Array | tuple[int, ...] = (255, 255, 255, 255)
+    blend: Blend | None = None
+    depth_test: bool | None = None
+    depth_write: bool | None = None
+    back_faces: bool = False
+    cut_outs: bool = False
+    faintest: float = 0.0
+    wireframe: bool = False
+
+
+AS_THE_ENGINE = Style()
+
+
+def set_state(blend: int, depth_test: int, depth_write: int, cull: int) -> None:
+    (gl.glEnable if blend else gl.glDisable)(gl.GL_BLEND)
+    if blend:
+        gl.glBlendFuncSeparate(gl.GL_SRC_ALPHA, _DESTINATION_FACTORS[Blend(blend)], gl.GL_ZERO, gl.GL_ONE)
+    gl.glDepthFunc(gl.GL_LESS if depth_test else gl.GL_ALWAYS)
+    gl.glDepthMask(bool(depth_write))
+    (gl.glEnable if cull else gl.glDisable)(gl.GL_CULL_FACE)
+    if cull:
+        gl.glCullFace(gl.GL_BACK if cull == Cull.CLOCKWISE else gl.GL_FRONT)
+
+
+def projection_of(draws: DrawList) -> Projection:
+    if draws.view is None or draws.planes is None:
+        raise RenderError("a draw list needs a view before it can be painted")
+    return Projection(draws.view, draws.planes)
+
+
+class Painter:
+    """All GPU state of one context. It can be rebuilt from a draw list at any time."""
+
+    def __init__(self) -> None:
+        check_version()
+        self.programs, self.targets = Programs(), Targets()
+        self.calls = 0
+        self._geometry, self._tables, self._textures = Geometry(), Tables(), Textures()
+        self._camera = int(gl.glGenBuffers(1))
+        self._owner: object = None
+        self._queue: Queue | None = None
+        self._looks: list[Look] = []
+        self._look_of_row = np.empty(0, np.int64)
+
+    def upload(self, queue: Queue) -> Iterator[float]:
+        """Sends what the queue needs and the GPU lacks, yielding the share done after each slice."""
+        if queue is self._queue:
+            return
+        self._queue = None
+        if queue.slots.owner is not self._owner:
+            self._geometry.release()
+            self._geometry, self._owner = Geometry(), queue.slots.owner
+        self._textures.keep_only(material.maps for material in queue.slots.materials)
+        looks, look_of_row = looks_of(queue)
+        for share in self._geometry.upload(queue.slots, queue.slot):
+            yield share / 2
+        for share in self._textures.upload(look.maps for look in looks):
+            yield 0.5 + share / 2
+        self._queue, self._looks, self._look_of_row = queue, looks, look_of_row
+
+    def frame(
+        self, draws: DrawList, target: Target, style: Style = AS_THE_ENGINE, between: Callable[[], None] | None = None
+    ) -> None:
+        """Clears, then draws. `between` runs after the opaque pass, for what must lie behind glass."""
+        target.clear(projection_of(draws).view.background)
+        if between is None:
+            self.draw(draws, style)
+        else:
+            self.draw(draws.only(draws.render_pass == OPAQUE), style)
+            between()
+            self.draw(draws.only(draws.render_pass != OPAQUE), style)
+
+    def look_from(self, projection: Projection) -> None:
+        block = projection.block()
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, 0, self._camera)
+        gl.glBufferData(gl.GL_UNIFORM_BUFFER, block.nbytes, block, gl.GL_STREAM_DRAW)
+        gl.glEnable(gl.GL_DEPTH_TEST)
+        gl.glDisable(gl.GL_DITHER)
+        gl.glPointSize(POINT_SIZE)
+
+    def draw(self, draws: DrawList, style: Style = AS_THE_ENGINE) -> None:
+        """Into whichever target is bound."""
+        if len(draws):
+            self.batch(draws, style)()
+
+    def batch(self, draws: DrawList, style: Style, apart: bool = False) -> "Batch":
+        """Sets everything up for drawing these rows, once or many times. With `apart`, each is a call of its own."""
+        queue, projection = draws.queue, projection_of(draws)
+        for _ in self.upload(queue):
+            pass
+        self._tables.update(queue.slots, queue.placements, projection.anchor)
+        if style.output in ("TINT", "FLAT"):
+            self._tables.tint(queue.slot[draws.rows], style.tints)
+        self.look_from(projection)
+        return Batch(self, draws, style, projection.logarithmic, apart)
+
+
+class Batch:
+    """Runs of adjacent rows with the same look and state, each as spans of the index buffer."""
+
+    def __init__(self, painter: Painter, draws: DrawList, style: Style, log_depth: bool, apart: bool) -> None:
+        self._painter, self._style, self._log_depth = painter, style, log_depth
+        queue, rows, geometry = draws.queue, draws.rows, painter._geometry
+        states, slot = queue.states, queue.slot[rows]
+        overrides = (style.blend, style.depth_test, style.depth_write, Cull.NONE if style.back_faces else None)
+        state = [
+            own[rows] if override is None else np.full(len(rows), override, np.int8)
+            for own, override in zip((states.blend, states.depth_test, states.depth_write, states.cull), overrides, strict=True)
+        ]
+        look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
+        first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
+        runs = np.arange(len(rows)) if apart else run_starts(look, corners, np.where(instanced, first, -1), *state)
+
+        spans = self._spans(first, count, instanced, runs)
+        copied, streamed = ~instanced, None
+        if len(spans) - len(runs) > max(STREAM_SPANS, count[copied].sum() / STREAM_SPAN_LENGTH):
+            streamed = geometry.indices[concat_ranges(first[copied], count[copied])]
+            first[copied] = starts_of(count[copied])
+            spans = self._spans(first, count, instanced, runs)
+        geometry.begin(streamed, slot.astype(np.int32) if instanced.any() else slot[:0])
+        self._counts = np.add.reduceat(count * copied, spans).astype(np.int32)
+        self._offsets = (first[spans] * 4).astype(np.uintp)
+        first_span = np.searchsorted(spans, runs)
+        self._runs = np.stack([
+            look[runs], *(column[runs] for column in state), corners[runs], count[runs] * instanced[runs],
+            runs, np.diff(runs, append=len(rows)), first_span, np.append(first_span[1:], len(spans)),
+        ], 1).tolist()  # fmt: skip
+
+    @staticmethod
+    def _spans(first: Array, count: Array, instanced: Array, runs: Array) -> Array:
+        breaks = np.zeros(len(first), bool)
+        breaks[1:] = (first[1:] != first[:-1] + count[:-1]) & ~instanced[1:]
+        breaks[runs] = True
+        return np.flatnonzero(breaks)
+
+    def __call__(self) -> None:
+        for _ in self.runs():
+            pass
+
+    def runs(self) -> Iterator[None]:
+        """Makes one call for each step."""
+        painter, geometry = self._painter, self._painter._geometry
+        last_look, last_state = -1, None
+        if self._style.wireframe:
+            gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_LINE)
+        for look, *state, corners, instance_indices, row, rows, span, end in self._runs:
+            if look != last_look:
+                self._use(painter._looks[look])
+            if state != last_state:
+                set_state(*state)
+            last_look, last_state = look, state
+            if instance_indices:
+                geometry.draw_instances(_PRIMITIVES[corners], instance_indices, int(self._offsets[span]), row, rows)
+            else:
+                geometry.draw_spans(_PRIMITIVES[corners], self._counts[span:end], self._offsets[span:end])
+            painter.calls += 1
+            yield
+        gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_FILL)
+        for unit in range(MAP_UNITS):  # Qt shares the window's context, and expects its textures' own samplers.
+            gl.glBindSampler(unit, 0)
+
+    def _use(self, look: Look) -> None:
+        style = self._style
+        defines = set(look.defines if style.output in ("SHADED", "CAPTURE") else look.defines & _SHAPE_FEATURES)
+        defines.add(f"OUTPUT_{style.output}")
+        if style.cut_outs:
+            defines.discard("MASK")
+        if style.faintest:
+            defines.add("DROP_FAINT")
+        if style.wireframe:
+            defines.add("WIREFRAME")
+        if self._log_depth:
+            defines.add("LOG_DEPTH")
+        program = self._painter.programs.use("range.vert", "range.frag", frozenset(defines))
+        if style.faintest:
+            gl.glUniform1f(program["faintest"], style.faintest)
+        if "TEXTURED" in defines:
+            self._painter._textures.bind(look.maps)
+            gl.glUniform4fv(program["uvRows"], 2 * MAP_UNITS, look.uv_rows)
+            gl.glUniform2f(program["mapStrength"], *look.strengths)

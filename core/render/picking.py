@@ -1,0 +1,42 @@
+"""Which object a click means."""
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.frustum import near_pixel
+from okeditor.core.frame.state import Blend
+from okeditor.core.render.fragments import slots_in
+from okeditor.core.render.gl import gl
+from okeditor.core.render.painter import Painter, Style, projection_of
+from okeditor.core.render.target import Rect
+
+# A click looks through anything fainter than this.
+PICK_ALPHA = 0.03
+PICK_REACH = 3
+
+
+def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> int | None:
+    """The node seen at a pixel, leaving out the `passed` ones. On a miss, one within a few pixels."""
+    view = projection_of(draws).view
+    if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
+        return None
+    draws = draws.only(near_pixel(draws.queue, draws.rows, view, x, y, PICK_REACH))
+    draws = draws.only(~np.isin(draws.node, passed))
+    if not len(draws):
+        return None
+    left, top = max(x - PICK_REACH, 0), max(y - PICK_REACH, 0)
+    rect = Rect(left, top, min(x + PICK_REACH + 1, view.size[0]) - left, min(y + PICK_REACH + 1, view.size[1]) - top)
+    target = painter.targets.get("probe", view.size)
+    target.scissor(rect)
+    target.clear()
+    target.bind(capture=True)
+    gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
+    painter.draw(draws, Style("CAPTURE", blend=Blend.OFF, depth_write=True, faintest=PICK_ALPHA))
+    slot = slots_in(target.read_capture(rect))
+    target.scissor(None)
+    rows, columns = np.nonzero(slot >= 0)
+    if not len(rows):
+        return None
+    nearest = np.hypot(rows + top - y, columns + left - x).argmin()
+    return int(draws.queue.slots.node[slot[rows[nearest], columns[nearest]]])

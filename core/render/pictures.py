@@ -1,0 +1,42 @@
+"""Whole pictures: a frame, and the preview of a subtree."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from okeditor.core.data.arrays import Array, Vec3
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.view import THREE_QUARTERS, View
+from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style, projection_of
+from okeditor.core.render.target import Target
+
+PREVIEW_FOV = 35.0
+# A one-sided pane would have no thumbnail from behind.
+PREVIEW = Style(back_faces=True)
+
+
+def paint_shaded(
+    painter: Painter,
+    draws: DrawList,
+    target: Target,
+    samples: int = 1,
+    style: Style = AS_THE_ENGINE,
+    between: Callable[[], None] | None = None,
+) -> None:
+    if samples > 1:
+        fine = painter.targets.get(f"multisampled {samples}", target.size, samples)
+        painter.frame(draws, fine, style, between)
+        fine.copy_to(target.framebuffer)
+    else:
+        painter.frame(draws, target, style, between)
+
+
+def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
+    """A subtree's list, seen whole from one side at the size and with the background of `picture`."""
+    lens = replace(View(fov=PREVIEW_FOV), size=picture.size, background=picture.background)
+    return draws.seen_from(lens.framing(draws.queue.extent(), direction))
+
+
+def preview_image(painter: Painter, draws: DrawList, samples: int) -> Array:
+    target = painter.targets.get("preview", projection_of(draws).view.size)
+    paint_shaded(painter, draws, target, samples, PREVIEW)
+    return target.read_color()

@@ -1,0 +1,54 @@
+"""Shader programs, each compiled for just the features that its draws use."""
+
+import re
+from collections.abc import Iterable
+
+from okeditor.core.errors import RenderError
+from okeditor.core.render.gl import gl
+from okeditor.resources import FOLDER
+
+MAP_UNITS = 6
+UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {"slotTable": 6, "materialTable": 7, "tintTable": 8, "mask": 9}
+
+
+def _source(name: str) -> str:
+    text = (FOLDER / "shaders" / name).read_text(encoding="utf-8")
+    return re.sub(r'#include "(.+)"', lambda match: _source(match[1]), text)
+
+
+class Program:
+    def __init__(self, vertex: str, fragment: str, defines: Iterable[str]) -> None:
+        self.id = gl.glCreateProgram()
+        self._locations: dict[str, int] = {}
+        header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
+        for kind, name, direction in ((gl.GL_VERTEX_SHADER, vertex, "out"), (gl.GL_FRAGMENT_SHADER, fragment, "in")):
+            shader = gl.glCreateShader(kind)
+            gl.glShaderSource(shader, f"{header}#define VARYING {direction}\n{_source(name)}")
+            gl.glCompileShader(shader)
+            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
+                raise RenderError(f"the driver refused the shader {name}: {gl.glGetShaderInfoLog(shader)!r}")
+            gl.glAttachShader(self.id, shader)
+            gl.glDeleteShader(shader)
+        gl.glLinkProgram(self.id)
+        if not gl.glGetProgramiv(self.id, gl.GL_LINK_STATUS):
+            raise RenderError(f"the driver refused the shader {fragment}: {gl.glGetProgramInfoLog(self.id)!r}")
+        gl.glUseProgram(self.id)
+        for name, unit in UNITS.items():
+            gl.glUniform1i(self[name], unit)
+
+    def __getitem__(self, uniform: str) -> int:
+        if uniform not in self._locations:
+            self._locations[uniform] = gl.glGetUniformLocation(self.id, uniform)
+        return self._locations[uniform]
+
+
+class Programs:
+    def __init__(self) -> None:
+        self._programs: dict[tuple[str, str, frozenset[str]], Program] = {}
+
+    def use(self, vertex: str, fragment: str, defines: frozenset[str] = frozenset()) -> Program:
+        key = vertex, fragment, defines
+        if key not in self._programs:
+            self._programs[key] = Program(vertex, fragment, sorted(defines))
+        gl.glUseProgram(self._programs[key].id)
+        return self._programs[key]

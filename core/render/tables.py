@@ -1,0 +1,86 @@
+"""Matrices, material values and debug colours, in buffer textures that the vertex shader reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import Material
+from okeditor.core.data.snapshot import Placements, Slots
+from okeditor.core.errors import RenderError
+from okeditor.core.render.gl import gl
+from okeditor.core.render.programs import UNITS
+
+_CUTOFF_CODES = {"opaque": -1.0, "blend": -2.0, "additive": -2.0}
+
+
+class _Table:
+    def __init__(self, name: str, layout: int) -> None:
+        self._unit, self._layout = gl.GL_TEXTURE0 + UNITS[name], layout
+        self._buffer, self._texture = int(gl.glGenBuffers(1)), int(gl.glGenTextures(1))
+        self._limit = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_BUFFER_SIZE))
+        self.write(np.zeros(4, np.float32))
+
+    def write(self, texels: Array) -> None:
+        if texels.size > self._limit * 4:
+            raise RenderError(f"this driver can hold at most {self._limit // 4:,} ranges")
+        gl.glBindBuffer(gl.GL_TEXTURE_BUFFER, self._buffer)
+        gl.glBufferData(gl.GL_TEXTURE_BUFFER, texels.nbytes, texels, gl.GL_DYNAMIC_DRAW)
+        self.bind()
+        gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, self._layout, self._buffer)
+
+    def bind(self) -> None:
+        gl.glActiveTexture(self._unit)
+        gl.glBindTexture(gl.GL_TEXTURE_BUFFER, self._texture)
+
+
+class Tables:
+    def __init__(self) -> None:
+        self._slot_table = _Table("slotTable", gl.GL_RGBA32F)
+        self._material_table = _Table("materialTable", gl.GL_RGBA32F)
+        self._tint_table = _Table("tintTable", gl.GL_RGBA8)
+        self._placed: tuple[Slots, Placements] | None = None
+        self._materials: Sequence[Material] = ()
+        self._anchor: Array | None = None
+        self._rows = np.empty((0, 4, 4), np.float32)
+        self._origins = np.empty((0, 3))
+
+    def update(self, slots: Slots, placements: Placements, anchor: Array) -> None:
+        if self._placed != (slots, placements):
+            self._placed, self._anchor = (slots, placements), None
+            matrices = placements.matrix.take(slots.placement, 0)
+            self._rows, self._origins = matrices.astype(np.float32), matrices[:, :3, 3].copy()
+            linear = matrices[:, :3, :3]
+            self._rows[:, 3, 0] = slots.material
+            self._rows[:, 3, 1] = placements.mirrored[slots.placement]
+            self._rows[:, 3, 2] = 1 / np.sqrt(np.maximum(np.einsum("nij,nij->n", linear, linear), 1e-60))
+        if self._anchor is None or (anchor != self._anchor).any():
+            self._anchor = anchor
+            self._rows[:, :3, 3] = self._origins - anchor
+            self._slot_table.write(self._rows)
+        if slots.materials is not self._materials:
+            self._materials = slots.materials
+            self._material_table.write(np.array([_texels(material) for material in slots.materials], np.float32))
+        for table in (self._slot_table, self._material_table, self._tint_table):
+            table.bind()
+
+    def tint(self, slot: Array, colors: Array | tuple[int, ...]) -> None:
+        """RGBA bytes for these slots."""
+        table = np.zeros((len(self._rows), 4), np.uint8)
+        table[slot] = colors
+        self._tint_table.write(table)
+
+
+def _texels(material: Material) -> tuple[float, ...]:
+    metallic, roughness, transmission = (
+        min(max(value, 0), 1) for value in (material.metallic, material.roughness, material.transmission)
+    )
+    return (
+        *(min(max(value, 0), 1e6) for value in material.color),
+        metallic,
+        -1 if material.unlit else roughness,
+        _CUTOFF_CODES.get(material.alpha_mode, min(max(material.alpha_cutoff, 0), 2)),
+        transmission,
+        *(min(max(value, 0), 1e6) for value in material.emissive),
+        0,
+    )

@@ -1,0 +1,141 @@
+"""Pictures on the GPU."""
+
+import ctypes
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.errors import RenderError
+from okeditor.core.render.gl import gl, read_pixels
+from okeditor.core.render.programs import UNITS
+
+DEPTH_STEPS = 2**24 - 1
+
+
+class Rect(NamedTuple):
+    """Pixels, from the top left."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Target:
+    """RGBA8 with depth and stencil. A second attachment for captured fragments is added when first wanted."""
+
+    def __init__(self, size: tuple[int, int], samples: int = 1) -> None:
+        largest, most = gl.glGetIntegerv(gl.GL_MAX_RENDERBUFFER_SIZE), gl.glGetIntegerv(gl.GL_MAX_SAMPLES)
+        if max(size) > largest:
+            raise RenderError(f"this driver draws at most {largest} pixels a side")
+        self.size, self.samples = size, min(samples, int(most))
+        self.whole = Rect(0, 0, *size)
+        self._renderbuffers: list[int] = []
+        self._depth = self._renderbuffer(gl.GL_DEPTH24_STENCIL8)
+        self._capture = 0
+        self.texture = 0
+        self.framebuffer = self._framebuffer()
+        if self.samples > 1:
+            self._attach(self._renderbuffer(gl.GL_RGBA8))
+        else:
+            self.texture = int(gl.glGenTextures(1))
+            self.bind_texture()
+            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, *size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+            gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self.texture, 0)
+        if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
+            raise RenderError(f"this driver cannot draw a picture of {size[0]}x{size[1]}")
+
+    def bind(self, capture: bool = False) -> None:
+        if capture and not self._capture:
+            self._capture = self._framebuffer()
+            self._attach(self._renderbuffer(gl.GL_RGBA32UI))
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._capture if capture else self.framebuffer)
+        gl.glViewport(0, 0, *self.size)
+
+    def bind_texture(self) -> None:
+        gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS["mask"])
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
+
+    def clear(self, color: tuple[int, int, int] = (0, 0, 0)) -> None:
+        self.bind()
+        gl.glDepthMask(True)
+        gl.glClearColor(*(value / 255 for value in color), 1)
+        gl.glClear(gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT | gl.GL_STENCIL_BUFFER_BIT)
+
+    def scissor(self, rect: Rect | None) -> None:
+        if rect is None:
+            gl.glDisable(gl.GL_SCISSOR_TEST)
+        else:
+            gl.glEnable(gl.GL_SCISSOR_TEST)
+            gl.glScissor(*self._flipped(rect))
+
+    def copy_to(self, framebuffer: int) -> None:
+        """Colour only; several samples are resolved."""
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self.framebuffer)
+        gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer)
+        gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
+
+    def write(self, image: Array, rect: Rect | None = None) -> None:
+        self.bind_texture()
+        pixels = np.ascontiguousarray(image[::-1])
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, *self._flipped(rect or self.whole), gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
+
+    def read_color(self, rect: Rect | None = None) -> Array:
+        self.bind()
+        return np.ascontiguousarray(self._read(rect, (4,), np.uint8, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE))
+
+    def read_depth_stencil(self, rect: Rect | None = None) -> Array:
+        """Depth in the high 24 bits, stencil in the low 8."""
+        self.bind()
+        return self._read(rect, (), np.uint32, gl.GL_DEPTH_STENCIL, gl.GL_UNSIGNED_INT_24_8)
+
+    def read_capture(self, rect: Rect) -> Array:
+        self.bind(capture=True)
+        return self._read(rect, (4,), np.uint32, gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
+
+    def release(self) -> None:
+        gl.glDeleteFramebuffers(2, [self.framebuffer, self._capture])
+        gl.glDeleteRenderbuffers(len(self._renderbuffers), self._renderbuffers)
+        gl.glDeleteTextures([self.texture])
+
+    def _read(self, rect: Rect | None, shape: tuple[int, ...], dtype: type, layout: int, kind: int) -> Array:
+        rect = rect or self.whole
+        pixels: Array = np.empty((rect.height, rect.width, *shape), dtype)
+        read_pixels(*self._flipped(rect), layout, kind, ctypes.c_void_p(pixels.ctypes.data))
+        return pixels[::-1]
+
+    def _flipped(self, rect: Rect) -> Rect:
+        return rect._replace(y=self.size[1] - rect.y - rect.height)
+
+    def _renderbuffer(self, layout: int) -> int:
+        self._renderbuffers.append(int(gl.glGenRenderbuffers(1)))
+        gl.glBindRenderbuffer(gl.GL_RENDERBUFFER, self._renderbuffers[-1])
+        gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, self.samples * (self.samples > 1), layout, *self.size)
+        return self._renderbuffers[-1]
+
+    def _framebuffer(self) -> int:
+        framebuffer = int(gl.glGenFramebuffers(1))
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
+        gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, gl.GL_DEPTH_STENCIL_ATTACHMENT, gl.GL_RENDERBUFFER, self._depth)
+        return framebuffer
+
+    @staticmethod
+    def _attach(renderbuffer: int) -> None:
+        gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_RENDERBUFFER, renderbuffer)
+
+
+class Targets:
+    """One target for each use, made again when its size changes."""
+
+    def __init__(self) -> None:
+        self._targets: dict[str, tuple[int, Target]] = {}
+
+    def get(self, use: str, size: tuple[int, int], samples: int = 1) -> Target:
+        if use in self._targets and (self._targets[use][0], self._targets[use][1].size) != (samples, size):
+            self._targets.pop(use)[1].release()
+        if use not in self._targets:
+            self._targets[use] = samples, Target(size, samples)
+        return self._targets[use][1]

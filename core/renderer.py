@@ -1,0 +1,120 @@
+"""Pictures and verdicts without a window."""
+
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Self, TypeVar
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.history import PixelHistory, pixel_history
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.diagnose.modes import Legend, paint_mode
+from okeditor.core.diagnose.report import Report, report_on, views_of
+from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.order import order
+from okeditor.core.frame.view import View
+from okeditor.core.render.context import GlThread
+from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style
+from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded
+from okeditor.core.scene.object import OkObject
+from okeditor.core.scene.scene import OkScene
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`image` is uint8, height x width x 4, top row first."""
+
+    image: Array
+    draws: DrawList
+    legend: Legend
+
+
+class Renderer:
+    """Draws offscreen, with no display and no Qt. Its size replaces the size of any view that it is given.
+
+    Where a view is left out, one that frames the scene is made, with the lens and background of `framing`.
+    """
+
+    def __init__(self, width: int = 1280, height: int = 720, samples: int = 1, *, framing: View | None = None) -> None:
+        self._framing = replace(framing or View(), size=(width, height))
+        if samples < 1:
+            raise SceneError(f"samples must be at least 1, not {samples}")
+        self.size, self.samples = self._framing.size, samples
+        self._thread = GlThread()
+        weakref.finalize(self, self._thread.close, wait=False)
+        self._run(lambda painter: None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._thread.close()
+
+    def render(self, scene: OkScene, view: View | None = None, mode: str = "shaded", until: int | None = None) -> Picture:
+        """One frame. With `until`, only draws 0 to that one."""
+        return self._picture(self._frame(scene, view), mode, until, AS_THE_ENGINE)
+
+    def preview(self, node: OkObject, view: View | None = None, mode: str = "shaded", until: int | None = None) -> Picture:
+        """A subtree on its own. Shaded, it shows back faces too."""
+        own = node.draw()
+        draws = own.seen_from(replace(view, size=self.size)) if view else framed(own, self._framing)
+        return self._picture(draws, mode, until, PREVIEW)
+
+    def pixel(self, scene: OkScene, x: int, y: int, view: View | None = None) -> PixelHistory:
+        """Every fragment at a pixel, counted from the top left."""
+        draws = self._frame(scene, view)
+        return self._run(lambda painter: pixel_history(painter, draws, x, y))
+
+    def check(self, scene: OkScene, view: View | None = None, progress: Callable[[int, int], None] | None = None) -> Report:
+        """The wrong pixels of a view and their causes. Without a view, those of the worst in a sweep."""
+        if not scene.is_active:
+            raise SceneError(f"the scene {scene.name!r} is not active, so it draws nothing to check: activate() it")
+        queue = scene.queue()
+        samples: list[Sample] = []
+        if view is None:
+            planned = views_of(scene, queue, self._framing)
+            steps = self._run(lambda painter: sweep(painter, queue, planned))
+            while step := self._run(lambda painter: next(steps, None)):
+                samples = step
+                if progress:
+                    progress(len(samples), len(planned))
+        draws = order(queue, replace(view, size=self.size) if view else worst(samples).view)
+        return replace(self._run(lambda painter: report_on(painter, draws)), samples=samples)
+
+    def _frame(self, scene: OkScene, view: View | None) -> DrawList:
+        return scene.draw(view and replace(view, size=self.size), framing=self._framing)
+
+    def _picture(self, draws: DrawList, mode: str, until: int | None, style: Style) -> Picture:
+        if mode not in tuple(Mode):
+            raise SceneError(f"mode must be one of {', '.join(Mode)}, not {mode!r}")
+        if until is not None:
+            if until < 0:
+                raise SceneError(f"until must be the index of a draw, from 0, not {until}")
+            draws = draws.only(slice(until + 1))
+
+        def job(painter: Painter) -> Picture:
+            target, legend = painter.targets.get("frame", self.size), Legend("Shaded")
+            if mode == Mode.SHADED:
+                paint_shaded(painter, draws, target, self.samples, style)
+            else:
+                legend = paint_mode(painter, draws, target, Mode(mode))
+            return Picture(target.read_color(), draws, legend)
+
+        return self._run(job)
+
+    def _run(self, job: Callable[[Painter], T]) -> T:
+        return self._thread.submit(job).result()
+
+
+def check(scene: OkScene, view: View | None = None) -> Report:
+    """The wrong pixels of a view, at its size, and their causes. Without a view, those of the worst in a sweep."""
+    with Renderer(*(view or View()).size) as renderer:
+        return renderer.check(scene, view)

@@ -1,0 +1,3 @@
+from okeditor.cli.main import main
+
+main()

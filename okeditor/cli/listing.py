@@ -1,0 +1,87 @@
+"""The commands that list things: tree, order and pixel."""
+
+from typing import Any
+
+import click
+
+from okeditor.cli.options import Shot, complain, json_option, print_json, scene_option, view_options
+
+MAX_INDENT = 40
+
+
+@click.command()
+@click.argument("file")
+@scene_option
+@json_option
+def tree(file: str, scene: int | None, as_json: bool) -> None:
+    """List the hierarchy, with the passes of each object."""
+    from okeditor.core.data.store import KINDS
+
+    with Shot(scene=scene).opened(file) as (opened, _):
+        queue = opened.queue()
+    nodes, paths = queue.walk.nodes.tolist(), queue.paths
+    kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
+    rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.topology.depth[nodes].tolist(), strict=True)
+    if as_json:
+        print_json({"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]})
+        return
+    lines = (
+        f"{'  ' * min(depth, MAX_INDENT)}{f'({depth}) ' * (depth > MAX_INDENT)}{paths.segment(node)}  "
+        f"({', '.join([kind, *passes])})"
+        for node, kind, passes, depth in rows
+    )
+    click.echo("\n".join(lines))
+
+
+@click.command()
+@click.argument("file")
+@view_options
+@json_option
+def order(file: str, as_json: bool, **options: Any) -> None:
+    """List one frame's draws in order, and what was left out."""
+    shot = Shot(**options)
+    with shot.opened(file) as (scene, view):
+        draws = scene.draw(view, framing=shot.picture)
+    if as_json:
+        listed = [{"index": d.index, "pass": d.render_pass, "path": d.path, "range": d.range} for d in draws]
+        print_json({"draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
+        return
+    lines = [f"{d.index:>6}  {d.render_pass:<8} {d.path}  (range {d.range})" for d in draws]
+    lines += [f"{'-':>6}  {'skipped':<8} {path}  ({reason})" for path, reason in draws.skipped]
+    click.echo("\n".join(lines))
+
+
+@click.command()
+@click.argument("file")
+@click.argument("x", type=int)
+@click.argument("y", type=int)
+@view_options
+@json_option
+def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
+    """List every fragment at pixel X, Y, counted from the top left."""
+    shot = Shot(**options)
+    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+        history = renderer.pixel(scene, x, y, view)
+    if not history.complete:
+        complain(f"{file}: the pixel has too many fragments in one pass, and that pass is left out")
+    if as_json:
+        fragments = [
+            {
+                "index": f.draw, "path": f.path, "range": f.range, "pass": f.render_pass, "depth": f.depth,
+                "color": f.color, "alpha": round(f.alpha, 4), "result": f.result, "against": f.against,
+                "after": f.after, "drawn_order": f.drawn, "exact_order": f.exact,
+            }
+            for f in history.fragments
+        ]  # fmt: skip
+        print_json({"color": history.color, "exact": history.exact, "wrong": history.wrong, "fragments": fragments})
+        return
+
+    def rgb(color: tuple[int, ...]) -> str:
+        return ",".join(map(str, color))
+
+    click.echo(f"colour {rgb(history.color)}, exact {rgb(history.exact)}: {'WRONG' if history.wrong else 'right'}")
+    row = "{:>6}  {:<8} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>6}  {}".format
+    click.echo(row("draw", "pass", "depth", "source", "alpha", "after", "came", "should", "object and result"))
+    for f in history.fragments:
+        values = f"{f.depth:.6g}", rgb(f.color), f"{f.alpha:.2f}", rgb(f.after), f.drawn or "-", f.exact or "-"
+        click.echo(row(f.draw, f.render_pass, *values, f"{f.path} (range {f.range}): {f.outcome}"))

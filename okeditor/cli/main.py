@@ -1,0 +1,59 @@
+"""The entry point: finds the command, and turns errors into one line and an exit status."""
+
+import io
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from okeditor.cli.checking import check
+from okeditor.cli.listing import order, pixel, tree
+from okeditor.cli.options import Shot, complain, view_options
+from okeditor.cli.rendering import render
+from okeditor.core.errors import OkError
+
+
+class _OpensByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*self.commands, "-h", "--help", "--version"):
+            looks_like_a_command = len(args) > 1 and args[0].isalpha() and not args[1].startswith("-")
+            args = args if looks_like_a_command else ["open", *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=_OpensByDefault, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="okeditor")
+def cli() -> None:
+    """Inspect a glTF or OBJ scene and debug its draw order.
+
+    With a FILE in place of a command, or with nothing, the window opens.
+    """
+
+
+@cli.command("open")
+@click.argument("file", required=False)
+@view_options
+def open_window(file: str | None, **view: Any) -> None:
+    """Open the window. With no FILE, on the demo scene."""
+    shot = Shot(**view)
+    from okeditor.ui.app import run
+
+    run(file, shot.apply)
+
+
+for command in (tree, render, order, pixel, check):
+    cli.add_command(command)
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(cli(prog_name="okeditor", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        complain(error.format_message())
+    except OkError as error:
+        complain(str(error))
+    except click.Abort:
+        sys.exit(130)
+    sys.exit(2)

@@ -1,0 +1,129 @@
+"""The options that choose a scene and a view, and the ways in which commands print."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import LoadError, OkError
+
+if TYPE_CHECKING:
+    from okeditor.core.formats.document import Document
+    from okeditor.core.frame.view import View
+    from okeditor.core.renderer import Renderer
+    from okeditor.core.scene.scene import OkScene
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _numbers(form: str, kind: type) -> dict[str, Any]:
+    separator = "x" if "x" in form else ","
+
+    def convert(text: str) -> tuple[Any, ...]:
+        try:
+            values = tuple(map(kind, re.split("[xX\u00d7]" if separator == "x" else ",", text)))
+        except ValueError:
+            values = ()
+        if len(values) != len(form.split(separator)) or not all(abs(value) < math.inf for value in values):
+            raise ValueError(f"'{text}' should be {form}")
+        return values
+
+    return {"type": convert, "metavar": form}
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+scene_option = click.option("--scene", type=int, metavar="N", help="Which scene, from 0. [default: the file's]")
+
+
+def view_options(command: F) -> F:
+    options = (
+        click.option("--eye", **_numbers("X,Y,Z", float), help="Where the camera stands."),
+        click.option("--target", **_numbers("X,Y,Z", float), help="What it looks at. [default: the scene's centre]"),
+        click.option("--fov", type=float, metavar="DEGREES", help="Vertical field of view. [default: 50]"),
+        click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
+        click.option("--size", **_numbers("WxH", int), help="[default: 1280x720]"),
+        click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
+        scene_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Shot:
+    """What the view options ask for."""
+
+    eye: tuple[float, float, float] | None = None
+    target: tuple[float, float, float] | None = None
+    fov: float | None = None
+    camera: str | None = None
+    size: tuple[int, int] | None = None
+    background: tuple[int, int, int] | None = None
+    scene: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.camera is not None and (self.eye or self.target or self.fov is not None):
+            raise click.UsageError("--camera cannot be combined with --eye, --target or --fov")
+        if self.target and not self.eye:
+            raise click.UsageError("--target needs --eye")
+
+    @property
+    def picture(self) -> "View":
+        from okeditor.core.frame.view import View
+
+        given: dict[str, Any] = {"fov": self.fov, "size": self.size, "background": self.background}
+        return View(**{name: value for name, value in given.items() if value is not None})
+
+    def renderer(self, samples: int = 1) -> "Renderer":
+        from okeditor.core.renderer import Renderer
+
+        return Renderer(*self.picture.size, samples, framing=self.picture)
+
+    def apply(self, document: "Document") -> "View | None":
+        """Makes the wanted scene current. Returns the view, unless the command is left to choose."""
+        from okeditor.core.scene.camera import view_through
+
+        if self.scene is not None:
+            document.set_scene(self.scene)
+        if self.camera is not None:
+            return view_through(document.scene.find_camera(self.camera), self.picture)
+        if self.eye is None:
+            return None
+        target = self.target or self.picture.framing(document.scene.queue().extent()).target
+        return replace(self.picture, eye=self.eye, target=target)
+
+    @contextmanager
+    def opened(self, file: str) -> Iterator[tuple["OkScene", "View | None"]]:
+        """Prints the file's notices, and puts its name before any error."""
+        from okeditor.core.formats.load import load
+
+        try:
+            document = load(file)
+            for notice in document.notices:
+                complain(f"{file}: {notice}")
+            view = self.apply(document)
+            yield document.scene, view
+        except LoadError:
+            raise
+        except OkError as error:
+            raise type(error)(f"{file}: {error}") from None
+
+
+def complain(text: str) -> None:
+    click.echo(f"okeditor: {printable(text)}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value))
+
+
+def view_json(view: "View") -> dict[str, object]:
+    names = ("eye", "target", "up", "fov", "size", "background", "near", "far", "ortho_height")
+    return {name: value for name in names if (value := getattr(view, name)) is not None}

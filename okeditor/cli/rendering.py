@@ -1,0 +1,71 @@
+"""The render command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from okeditor.cli.options import Shot, view_options
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.errors import OkError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from okeditor.core.diagnose.modes import Legend
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
+
+
+@click.command()
+@click.argument("file")
+@click.option("-o", "--output", required=True, metavar="OUT.png", type=click.Path(path_type=Path), help="The image.")
+@view_options
+@click.option("--node", metavar="PATH", help="Draw only this subtree, as its thumbnail does.")
+@click.option("--mode", type=click.Choice([mode.value for mode in Mode]), default="shaded", help="What to picture.")
+@click.option("--legend", is_flag=True, help="Add the mode's legend below the picture, as well as printing it.")
+@click.option("--until", type=click.IntRange(0), metavar="N", help="Draw only indices 0 to N.")
+@click.option("--samples", type=click.IntRange(1), default=1, metavar="N", help="Multisampling of the shaded mode.")
+def render(
+    file: str, output: Path, node: str | None, mode: str, legend: bool, until: int | None, samples: int, **options: Any
+) -> None:
+    """Draw one frame to an image."""
+    import PIL.Image
+
+    if output.suffix.lower() not in SUFFIXES:
+        raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")
+    shot = Shot(**options)
+    with shot.opened(file) as (scene, view), shot.renderer(samples) as renderer:
+        if node is None:
+            picture = renderer.render(scene, view, mode, until)
+        else:
+            picture = renderer.preview(scene.find(node), view, mode, until)
+    image = PIL.Image.fromarray(picture.image).convert("RGB")
+    try:
+        (_with_legend(image, picture.legend) if legend else image).save(output)
+    except OSError as error:
+        raise OkError(f"{output}: {(error.strerror or str(error)).lower()}") from None
+    if mode != Mode.SHADED:
+        click.echo(picture.legend)
+
+
+def _with_legend(picture: "Image", legend: "Legend") -> "Image":
+    import PIL.Image
+    import PIL.ImageDraw
+    import PIL.ImageFont
+
+    font, line = PIL.ImageFont.load_default(14), 20
+    width = max(picture.width, int(font.getlength(legend.note)) + 16, 440)
+    image = PIL.Image.new("RGB", (width, picture.height + 3 * line + 8), (20, 22, 28))
+    image.paste(picture)
+    pen, x, y = PIL.ImageDraw.Draw(image), 8.0, picture.height + 4
+    pen.text((x, y), legend.title, font=font)
+    pen.text((x, y + 2 * line), legend.note, font=font)
+    for at, (color, label) in enumerate(legend.entries):
+        if legend.gradient and at == 0:
+            pen.text((x, y + line), label, font=font)
+            x, label = x + font.getlength(label) + 6, ""
+        pen.rectangle((x, y + line + 2, x + 20, y + line + 15), color)
+        pen.text((x + 26, y + line), label, font=font)
+        x += 40 + font.getlength(label) if label else 20
+    return image

@@ -1,0 +1,53 @@
+#include "camera.glsl"
+#include "varyings.glsl"
+
+layout(location = 0) in vec3 position;
+layout(location = 1) in vec3 normal;
+layout(location = 2) in vec2 uv;
+layout(location = 3) in vec2 uv2;
+layout(location = 4) in vec4 color;
+layout(location = 5) in int slot;
+
+uniform samplerBuffer slotTable;      // Three matrix rows, then material and mirroring.
+uniform samplerBuffer materialTable;  // Colour, surface, emission.
+uniform samplerBuffer tintTable;
+
+// Every variant must cover the same pixels at the same depths.
+invariant gl_Position;
+
+void main() {
+    vec4 x = texelFetch(slotTable, slot * 4);
+    vec4 y = texelFetch(slotTable, slot * 4 + 1);
+    vec4 z = texelFetch(slotTable, slot * 4 + 2);
+    vec4 facts = texelFetch(slotTable, slot * 4 + 3);
+    vec4 local = vec4(position, 1.0);
+    vec3 world = vec3(dot(x, local), dot(y, local), dot(z, local));
+    gl_Position = viewProjection * vec4(world, 1.0);
+
+    int material = int(facts.x) * 3;
+    vColor = texelFetch(materialTable, material);
+    vSurface = texelFetch(materialTable, material + 1);
+#ifdef VERTEX_COLORS
+    vColor *= color;
+#endif
+#ifdef NEEDS_NORMAL
+    // Cofactors turn a normal as the winding turns, mirrored or not. facts.z keeps them near length 1.
+    vec3 a = x.xyz * facts.z, b = y.xyz * facts.z, c = z.xyz * facts.z;
+    vNormal = vec3(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
+#endif
+#ifdef NEEDS_POSITION
+    vPosition = world;
+#endif
+#ifdef EMISSIVE
+    vEmissive = texelFetch(materialTable, material + 2).rgb;
+#endif
+#ifdef TEXTURED
+    vUv = vec4(uv, uv2);
+#endif
+#if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
+    vTint = texelFetch(tintTable, slot);
+#endif
+#ifdef OUTPUT_CAPTURE
+    vId = uint(slot + 1) | (facts.y > 0.0 ? BACK_FACE : 0u);
+#endif
+}

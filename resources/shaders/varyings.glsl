@@ -1,0 +1,33 @@
+// Each varying costs a software rasteriser dearly, so a variant has only those that it uses.
+#if (defined(LIT) && !defined(OUTPUT_FLAT)) || defined(OUTPUT_TINT)
+#define NEEDS_NORMAL
+VARYING vec3 vNormal;
+#if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE)
+#define NEEDS_POSITION
+VARYING vec3 vPosition;
+#endif
+#endif
+
+#ifdef VERTEX_COLORS
+VARYING vec4 vColor;
+#else
+flat VARYING vec4 vColor;
+#endif
+
+// Metallic; roughness, negative if unlit; the cut-off, or OPAQUE or BLEND; transmission.
+flat VARYING vec4 vSurface;
+const float OPAQUE = -1.0, BLEND = -2.0;
+
+#ifdef EMISSIVE
+flat VARYING vec3 vEmissive;
+#endif
+#ifdef TEXTURED
+VARYING vec4 vUv;
+#endif
+#if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
+flat VARYING vec4 vTint;
+#endif
+#ifdef OUTPUT_CAPTURE
+flat VARYING uint vId;
+const uint CUT_OUT = 1u << 28, BACK_FACE = 1u << 29;
+#endif
