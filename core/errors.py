@@ -9,6 +9,14 @@ class SceneError(OkError, ValueError):
     """A value or a change that a scene cannot take."""
 
 
+class EditError(SceneError):
+    """An edit that was refused. Nothing has changed."""
+
+
+class SaveError(OkError):
+    """A file that could not be written. What was there is whole."""
+
+
 class PathError(OkError, LookupError):
     """A path or name that matches no object, or several."""
 

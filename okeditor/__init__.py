@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from okeditor.core.data.material import Image, Material, RenderPass, Texture
     from okeditor.core.data.mesh import Mesh
-    from okeditor.core.errors import LoadError, OkError, PathError, RenderError, SceneError
+    from okeditor.core.errors import EditError, LoadError, OkError, PathError, RenderError, SaveError, SceneError
+    from okeditor.core.data.lens import Lens
+    from okeditor.core.data.light import Light
+    from okeditor.core.formats.images import load_texture
     from okeditor.core.formats.document import Document
     from okeditor.core.formats.load import load
     from okeditor.core.frame.draw_list import Draw, DrawList
@@ -27,7 +30,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "core.data.material": ("Image", "Material", "RenderPass", "Texture"),
     "core.data.mesh": ("Mesh",),
-    "core.errors": ("LoadError", "OkError", "PathError", "RenderError", "SceneError"),
+    "core.errors": ("EditError", "LoadError", "OkError", "PathError", "RenderError", "SaveError", "SceneError"),
+    "core.data.lens": ("Lens",),
+    "core.data.light": ("Light",),
+    "core.formats.images": ("load_texture",),
     "core.formats.document": ("Document",),
     "core.formats.load": ("load",),
     "core.frame.draw_list": ("Draw", "DrawList"),
@@ -44,9 +50,10 @@ _HOMES = {
 }
 
 __all__ = [
-    "Document", "Draw", "DrawList", "DrawQueue", "Image", "LoadError", "Material", "Mesh", "OkCamera", "OkError",
-    "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError", "Picture", "RenderError",
-    "RenderPass", "Renderer", "SceneError", "Texture", "View", "check", "load", "show",
+    "Document", "Draw", "DrawList", "DrawQueue", "EditError", "Image", "Lens", "Light", "LoadError", "Material",
+    "Mesh", "OkCamera", "OkError", "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError",
+    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "Texture", "View", "check", "load",
+    "load_texture", "show",
 ]  # fmt: skip
 
 

@@ -10,6 +10,9 @@ from okeditor.core.errors import SceneError
 Array = NDArray[Any]
 Vec3 = tuple[float, float, float]
 
+# Leaves a 32-bit float room to be multiplied.
+LARGEST_NUMBER = 1e30
+
 
 def starts_of(counts: Array) -> Array:
     """Where each piece starts when pieces of these lengths are laid end to end."""
@@ -55,7 +58,7 @@ def finite(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
         array = np.array(values, np.float64)
     except (TypeError, ValueError):
         array = np.array([])
-    if array.shape != shape or not np.isfinite(array).all():
+    if array.shape != shape or not (np.abs(array) < LARGEST_NUMBER).all():
         amount = f"{' x '.join(map(str, shape))} finite numbers" if shape else "a finite number"
         raise SceneError(f"{what} must be {amount}, not {values!r}")
     return array

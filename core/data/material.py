@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
 
 
@@ -34,11 +35,15 @@ MAPS = (
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """RGBA bytes, height x width x 4, top row first. `problem` says why it is only a placeholder."""
+    """RGBA bytes, height x width x 4, top row first. `problem` says why it is only a placeholder.
+
+    `encoded` is the file that it was read from, which saving uses in place of the pixels.
+    """
 
     pixels: Array
     name: str = ""
     problem: str = ""
+    encoded: bytes = field(default=b"", repr=False)
 
     def __post_init__(self) -> None:
         pixels = np.ascontiguousarray(self.pixels)
@@ -66,6 +71,11 @@ class Texture:
         if any(wrap not in WRAPS for wrap in self.wrap):
             raise SceneError(f"wrap must be two of {', '.join(WRAPS)}, not {self.wrap!r}")
 
+    def mapped(self, uvs: Array) -> Array:
+        transform = np.clip(self.transform, -1e9, 1e9).reshape(2, 3)
+        moved: Array = np.nan_to_num(uvs.astype(np.float64), posinf=0, neginf=0) @ transform[:, :2].T + transform[:, 2]
+        return moved
+
 
 @dataclass(frozen=True)
 class Material:
@@ -74,6 +84,7 @@ class Material:
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
     source_format: str = field(default="", kw_only=True, compare=False)
+    origin: Origin | None = field(default=None, kw_only=True, repr=False)
     alpha_mode: str = ""
     alpha_cutoff: float = 0.5
     double_sided: bool = False

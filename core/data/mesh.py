@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from enum import IntFlag
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
+
+if TYPE_CHECKING:
+    from okeditor.core.data.skin import Rig
 
 # A primitive is known by its number of corners.
 POINTS, LINES, TRIANGLES = 1, 2, 3
 PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
 ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4}
+_DIRECTIONS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1).astype(np.float32)
 
 
 class Has(IntFlag):
@@ -27,7 +32,7 @@ class Mesh:
     Without indices the vertices are taken in order. Without normals the faces are shaded flat.
     """
 
-    __slots__ = ("__weakref__", "colors", "corners", "indices", "normals", "positions", "uvs", "uvs2")
+    __slots__ = ("colors", "corners", "indices", "normals", "origin", "positions", "rig", "uvs", "uvs2")
 
     positions: Array
     indices: Array
@@ -36,6 +41,8 @@ class Mesh:
     uvs: Array | None
     uvs2: Array | None
     colors: Array | None
+    origin: Origin | None
+    rig: "Rig | None"
 
     def __init__(
         self,
@@ -55,7 +62,7 @@ class Mesh:
         self.indices = _indices(np.arange(count) if indices is None else indices, count, corners)
         self.normals = None if normals is None else _vectors(normals, "normals", (3,), count)
         self.uvs = None if uvs is None else _vectors(uvs, "uvs", (2,), count)
-        self.uvs2 = None
+        self.uvs2 = self.origin = self.rig = None
         self.colors = None if colors is None else with_alpha(_vectors(colors, "colors", (3, 4), count))
 
     @classmethod
@@ -73,11 +80,18 @@ class Mesh:
         mesh = cls.__new__(cls)
         mesh.positions, mesh.indices, mesh.corners = positions, indices, corners
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors
+        mesh.origin = mesh.rig = None
         return mesh
 
     @property
     def attributes(self) -> dict[str, Array]:
         return {name: values for name in ATTRIBUTE_WIDTHS if (values := getattr(self, name)) is not None}
+
+    def extremes(self) -> Array:
+        """The vertices that reach furthest along 26 directions: nearly the convex hull."""
+        reach = _DIRECTIONS @ (self.positions / np.maximum(np.ptp(self.positions, axis=0), 1e-20)).T
+        points: Array = self.positions[np.append(reach.argmin(1), reach.argmax(1))]
+        return points
 
     def compacted(self) -> "Mesh":
         """Without the vertices that no index names."""

@@ -1,21 +1,27 @@
-"""The rows behind every object. All changes to a scene pass through here."""
+"""The rows behind every object. All changes to a scene pass through here, and so can be undone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array, Table, concat_ranges, starts_of
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.history import History, Step, Swap
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.material import PASSES, Material
+from okeditor.core.data.light import Light
+from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure
+from okeditor.core.data.origin import Origin
 from okeditor.core.data.paths import Paths
-from okeditor.core.data.snapshot import Placements, Slots, Snapshot, place
-from okeditor.core.data.topology import Topology, lineage, preorder
-from okeditor.core.data.transforms import IDENTITY_TRS, compose
+from okeditor.core.data.skin import Skin
+from okeditor.core.data.snapshot import Snapshot, Stale, derive
+from okeditor.core.data.tables import FREE, NodeTable, SlotTable
+from okeditor.core.data.topology import lineage
+from okeditor.core.data.transforms import compose
 
 
 class Kind(StrEnum):
@@ -27,42 +33,11 @@ class Kind(StrEnum):
 
 
 KINDS = tuple(Kind)
-
-# The parent of a node that nothing holds. A root's parent is its scene's key, which is lower still.
-FREE = -1
-
-
-class NodeTable(Table):
-    DEFAULTS: ClassVar = {
-        "parent": np.array(FREE, np.int32),
-        "kind": np.array(0, np.int8),
-        "trs": IDENTITY_TRS,
-        "local": np.eye(4),
-        "first_slot": np.array(0, np.int32),
-        "slot_count": np.array(0, np.int32),
-    }
-    parent: Array
-    kind: Array
-    trs: Array  # as authored
-    local: Array  # as drawn: from the pose, if there is one
-    first_slot: Array
-    slot_count: Array
-
-
-class SlotTable(Table):
-    """A slot is one range of one node. Its node and mesh never change, so the GPU can keep it."""
-
-    DEFAULTS: ClassVar = {
-        **{name: np.array(0, np.int32) for name in ("node", "mesh", "material", "vertex_count", "index_count")},
-        **{name: np.array(0, np.int8) for name in ("corners", "has")},
-        **{name: np.zeros(3, np.float32) for name in ("low", "high")},
-    }
-    mesh: Array
-    material: Array
+ABSENT: Any = object()
 
 
 class Store:
-    """Nodes, ranges, meshes and materials. Ids are append-only."""
+    """Nodes, ranges, meshes and materials. Ids are append-only. A scene is a parent with a negative key."""
 
     def __init__(self) -> None:
         self.nodes = NodeTable()
@@ -72,8 +47,17 @@ class Store:
         self.meshes: list[Mesh] = []
         self.materials: list[Material] = []
         self.lenses: dict[int, Lens] = {}
-        self.tags: dict[int, tuple[str, ...]] = {}
+        self.lights: dict[int, Light] = {}
+        self.extras: dict[int, Any] = {}
+        self.skins: dict[int, Skin] = {}
+        self.animated: dict[int, frozenset[str]] = {}
         self.pose: dict[int, Array] = {}
+
+        # The first `loaded` nodes are those of `source`, by index. `touched` has each that may differ from it.
+        self.source: Any = None
+        self.loaded = 0
+        self.origins: dict[int, Origin] = {}
+        self.touched: set[int] = set()
 
         self.scenes: dict[int, Any] = {}
         self.objects: dict[int, Any] = {}
@@ -81,17 +65,20 @@ class Store:
         self.stepping = False
         self.asking_blended = False
 
+        self.history: History | None = None
+        self.listeners: list[Callable[[], None]] = []
         self.version = 0
         self._mesh_ids: dict[Mesh, int] = {}
         self._material_ids: dict[Material, int] = {}
         self._snapshot: Snapshot | None = None
-        self._stale: set[str] = set()
-        self._moved: set[int] = set()
+        self._stale = Stale()
         self._paths: dict[int, Paths] = {}
+
+    # Adding rows, which changes no scene until they are linked in
 
     def add_nodes(self, names: Sequence[str], **columns: ArrayLike) -> Array:
         self.names += names
-        self._touch("tree", "names")
+        self.touch("tree", "names")
         return self.nodes.append(len(names), **columns)
 
     def add_scene(self, scene: object) -> int:
@@ -101,72 +88,172 @@ class Store:
         return key
 
     def mesh_id(self, mesh: Mesh) -> int:
-        if mesh not in self._mesh_ids:
+        """A skinned mesh gets an id for each use, since each is posed on its own."""
+        if mesh.rig or mesh not in self._mesh_ids:
             self._mesh_ids[mesh] = len(self.meshes)
             self.meshes.append(mesh)
         return self._mesh_ids[mesh]
 
     def material_id(self, material: Material) -> int:
-        if material not in self._material_ids:
-            self._material_ids[material] = len(self.materials)
+        known = self._material_ids.get(material)
+        if known is None or self.materials[known] != material:
+            known = self._material_ids[material] = len(self.materials)
             self.materials.append(material)
-        return self._material_ids[material]
+        return known
+
+    def add_materials(self, materials: Sequence[Material]) -> Array:
+        """Each gets an id of its own, even if it equals another."""
+        ids = np.arange(len(materials)) + len(self.materials)
+        self.materials += materials
+        self._material_ids = dict(zip(materials, ids.tolist(), strict=True)) | self._material_ids
+        return ids
+
+    # Changes
+
+    @contextmanager
+    def edit(self, name: str) -> Iterator[Step]:
+        """One undo step; all or nothing, even in a store that keeps no history."""
+        kept = self.history
+        history = self.history = kept or History()
+        try:
+            with history.edit(name) as step:
+                yield step
+        finally:
+            self.history = kept
+
+    def change(self, swap: Swap, name: str = "Edit") -> None:
+        """Applies a swap, and remembers it."""
+        if self.history is None:
+            swap()
+        elif self.history.open:
+            swap()
+            self.history.open.swaps.append(swap)
+        else:
+            with self.history.edit(name):
+                self.change(swap)
+
+    def put(self, nodes: ArrayLike, **columns: ArrayLike) -> None:
+        """Sets columns of the node table."""
+        ids, values = np.atleast_1d(nodes), dict(columns)
+
+        def swap() -> None:
+            listed = ids.tolist()
+            for node in self.pose.keys() & listed if "trs" in values else ():
+                self.nodes.local[node] = compose(self.nodes.trs[node])
+                del self.pose[node]
+            for name, new in values.items():
+                column = getattr(self.nodes, name)
+                values[name], column[ids] = column[ids], new
+            self.touched.update(listed)
+            self._stale.moved.update(listed)
+            self.touch(*(part for name, part in (("parent", "tree"), ("first_slot", "slots")) if name in values))
+
+        self.change(swap, "Transform")
+
+    def put_entry(self, table: str, key: int, value: Any, name: str = "Edit") -> None:
+        """Sets one entry of `names`, `children`, `materials`, `lenses`, `lights` or `extras`. ABSENT removes it."""
+        held = [value]
+
+        def swap() -> None:
+            entries, new = getattr(self, table), held[0]
+            held[0] = entries.get(key, ABSENT) if isinstance(entries, dict) else entries[key]
+            if new is ABSENT:
+                entries.pop(key, None)
+            else:
+                entries[key] = new
+            if table != "materials":
+                self.touched.add(key)
+            self.touch({"names": "names", "children": "tree", "materials": "slots"}.get(table, "values"))
+
+        self.change(swap, name)
+
+    def put_materials(self, slots: Array, materials: ArrayLike) -> None:
+        held = [materials]
+
+        def swap() -> None:
+            held[0], self.slots.material[slots] = self.slots.material[slots], held[0]
+            self.touched.update(self.slots.node[slots].tolist())
+            self.touch("slots")
+
+        self.change(swap, "Assign material")
 
     def set_ranges(self, nodes: Array, counts: Array, meshes: Array, materials: Array) -> None:
         """Gives each node its next `count` pairs of mesh id and material id."""
         used, inverse = np.unique(meshes, return_inverse=True)
         facts = {name: column[inverse] for name, column in measure([self.meshes[m] for m in used.tolist()]).items()}
-        self.nodes.first_slot[nodes] = self.slots.count + starts_of(counts)
-        self.nodes.slot_count[nodes] = counts
+        first = self.slots.count + starts_of(counts)
         self.slots.append(len(meshes), node=np.repeat(nodes, counts), mesh=meshes, material=materials, **facts)
-        self._moved.update(nodes.tolist())
-        self._touch("slots")
+        self.put(nodes, first_slot=first, slot_count=counts)
+
+    def set_trs(self, node: int, part: slice, values: Array) -> None:
+        """During a step this writes to the pose, so that playing never changes a document."""
+        trs = self.trs(node) if self.stepping else self.nodes.trs[node].copy()
+        trs[part] = values
+        if self.stepping:
+            self._pose([node], trs[None])
+            self.pose[node] = trs
+        elif node in self.pose or (trs != self.nodes.trs[node]).any():
+            self.put(node, trs=trs, local=compose(trs))
+
+    def reset_pose(self) -> None:
+        self._pose(list(self.pose), self.nodes.trs[list(self.pose)])
+        self.pose.clear()
+
+    def _pose(self, nodes: list[int], trs: Array) -> None:
+        self.nodes.local[nodes] = compose(trs)
+        self._stale.moved.update(nodes)
+        self.touch()
+
+    def set_parent(self, nodes: Sequence[int], parent: int, index: int | None = None, only_from: int = FREE) -> None:
+        """Puts nodes among the children of a node or the roots of a scene: at `index` of those that stay, or last.
+
+        A root leaves every scene that lists it, or just the scene `only_from`.
+        """
+        if self.history and not self.history.open:
+            with self.edit("Reparent"):
+                return self.set_parent(nodes, parent, index, only_from)
+        moving, old_parents = set(nodes), set(self.nodes.parent[list(nodes)].tolist()) - {FREE}
+        holders = {key for key in old_parents if key >= 0}
+        if holders != old_parents:
+            holders.update(self.scenes if only_from == FREE else [only_from])
+        for key in holders:
+            if not moving.isdisjoint(self.children[key]):
+                self._own_children(key)[:] = [child for child in self.children[key] if child not in moving]
+        if parent != FREE:
+            siblings = self._own_children(parent)
+            at = len(siblings) if index is None else index
+            siblings[at:at] = nodes
+        homes = {root: key for key in self.scenes for root in moving.intersection(self.children[key])} if only_from != FREE else {}
+        self.put(list(nodes), parent=[homes.get(node, parent) for node in nodes])
+
+    def _own_children(self, key: int) -> list[int]:
+        """A list that may be changed in place: the history has the old one."""
+        step = self.history and self.history.open
+        if step and key not in step.kept:
+            step.kept.add(key)
+            self.put_entry("children", key, list(self.children.get(key, ())))
+        self.touched.add(key)
+        return self.children.setdefault(key, [])
+
+    def touch(self, *stale: str) -> None:
+        self.version += 1
+        self._stale.parts.update(stale)
+        if "tree" in stale or "names" in stale:
+            self._paths.clear()
+        for listener in self.listeners:
+            listener()
+
+    # Questions
 
     def slots_of(self, node: int) -> range:
         first = int(self.nodes.first_slot[node])
         return range(first, first + int(self.nodes.slot_count[node]))
 
-    def rename(self, node: int, name: str) -> None:
-        self.names[node] = name
-        self._touch("names")
-
     def trs(self, node: int) -> Array:
         return self.pose.get(node, self.nodes.trs[node]).copy()
 
-    def set_trs(self, node: int, part: slice, values: Array) -> None:
-        """During a step this writes to the pose, so that playing never changes a document."""
-        if self.stepping:
-            self.pose.setdefault(node, self.trs(node))
-        else:
-            self.nodes.trs[node, part] = values
-        if node in self.pose:
-            self.pose[node][part] = values
-        self.nodes.local[node] = compose(self.trs(node))
-        self._moved.add(node)
-        self._touch()
-
-    def reset_pose(self) -> None:
-        posed = list(self.pose)
-        self.pose.clear()
-        self.nodes.local[posed] = compose(self.nodes.trs[posed])
-        self._moved.update(posed)
-        self._touch()
-
-    def set_parent(self, node: int, parent: int, index: int | None = None) -> None:
-        """Puts a node among the children of a node or the roots of a scene: at `index`, or last."""
-        old = int(self.nodes.parent[node])
-        if old >= 0:
-            self.children[old].remove(node)
-        elif old != FREE:
-            for key in self.scenes:  # A file may list one root in several scenes.
-                if node in self.children[key]:
-                    self.children[key].remove(node)
-        if parent != FREE:
-            siblings = self.children.setdefault(parent, [])
-            siblings.insert(len(siblings) if index is None else index, node)
-        self.nodes.parent[node] = parent
-        self._moved.add(node)
-        self._touch("tree")
+    def origin(self, node: int) -> Origin | None:
+        return Origin(self.source, node) if node < self.loaded else self.origins.get(node)
 
     def lineage(self, node: int) -> list[int]:
         return lineage(self.nodes.parent, node)
@@ -178,6 +265,11 @@ class Store:
         if key == FREE or self.scenes[key].is_active:
             return key
         return next((k for k, scene in self.scenes.items() if scene.is_active and root in self.children[k]), key)
+
+    def parent_key(self, node: int) -> int:
+        """The node's parent, or its scene's key, or FREE."""
+        parent = int(self.nodes.parent[node])
+        return parent if parent >= FREE else self.scene_key(node)
 
     def roots_around(self, node: int) -> list[int]:
         """The roots of the node's scene, or its own root if it is in none."""
@@ -191,70 +283,12 @@ class Store:
             self._paths[key] = Paths(self.names, self.nodes.parent, roots, lambda node: self.children.get(node, ()))
         return self._paths[key]
 
-    def adopt(self, source: "Store", root: int) -> None:
-        """Takes over a tree from another store. Its handles follow it."""
-        source.set_parent(root, FREE)
-        old = preorder([root], source.children)
-        rows = source.nodes.rows(np.array(old))
-        new_ids = np.arange(len(old)) + self.nodes.count
-        new = dict(zip(old, new_ids.tolist(), strict=True))
-        rows["parent"] = np.array([new.get(parent, FREE) for parent in rows["parent"].tolist()])
-        slots = source.slots.rows(concat_ranges(rows["first_slot"], rows["slot_count"]))
-        slots["node"] = np.repeat(new_ids, rows["slot_count"])
-        slots["mesh"] = np.array([self.mesh_id(source.meshes[m]) for m in slots["mesh"].tolist()])
-        slots["material"] = np.array([self.material_id(source.materials[m]) for m in slots["material"].tolist()])
-        rows["first_slot"] = self.slots.count + starts_of(rows["slot_count"])
-        self.slots.append(len(slots["node"]), **slots)
-        self.add_nodes([source.names[node] for node in old], **rows)
-        self._touch("slots")
-        for node, twin in new.items():
-            if node in source.children:
-                self.children[twin] = [new[child] for child in source.children[node]]
-            for name in ("lenses", "tags", "pose", "objects"):
-                if node in (values := getattr(source, name)):
-                    getattr(self, name)[twin] = values.pop(node)
-            if twin in self.objects:
-                self.objects[twin].rebind(self, twin)
-        for hook, nodes in source.overriding.items():
-            self.overriding[hook].update(new[node] for node in nodes & new.keys())
-            nodes.difference_update(new)
+    def path(self, node: int) -> str:
+        key = self.scene_key(node)
+        return self.paths(self.lineage(node)[0] if key == FREE else key).of(node)
 
     def snapshot(self) -> Snapshot:
-        """The store as it is now, in arrays that later changes leave alone. Only what changed is rebuilt."""
-        old, stale, count = self._snapshot, self._stale, self.nodes.count
-        if old is not None and old.version == self.version:
-            return old
-        nodes = self.nodes
-        topology = old.topology if old and "tree" not in stale else Topology.of(nodes.parent[:count], self.children)
-        slots = old.slots if old and "slots" not in stale else self._slots()
-        first_slot, slot_count = nodes.first_slot[:count].copy(), nodes.slot_count[:count].copy()
-        placed = old.placements if old else Placements.empty()
-        moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(len(placed.radius), count)])
-        if len(moved):
-            placed = place(placed, topology.under(moved), topology, nodes.local, first_slot, slot_count, slots)
-        names = old.names if old and "names" not in stale else tuple(self.names)
-        self._snapshot = Snapshot(
-            self.version, topology, names, nodes.kind[:count].copy(), first_slot, slot_count, slots, placed
-        )
-        self._stale, self._moved = set(), set()
+        """The store as it is now, in arrays that later changes leave alone."""
+        if self._snapshot is None or self._snapshot.version != self.version:
+            self._snapshot, self._stale = derive(self, self._snapshot, self._stale), Stale()
         return self._snapshot
-
-    def _slots(self) -> Slots:
-        columns = self.slots.rows(slice(0, self.slots.count))
-        columns["material"] = columns["material"].copy()
-        passes = np.array([PASSES.index(material.render_pass) for material in self.materials], np.int8)
-        return Slots(
-            owner=self.slots,
-            lasting=self.slots.count,
-            meshes=self.meshes,
-            materials=tuple(self.materials),
-            placement=columns["node"],
-            render_pass=passes[columns["material"]],
-            **columns,
-        )
-
-    def _touch(self, *stale: str) -> None:
-        self.version += 1
-        self._stale.update(stale)
-        if stale:
-            self._paths.clear()

@@ -1,10 +1,8 @@
 """Matrices, quaternions (x, y, z, w) and the engine's Euler angles. A TRS is ten numbers: 3 + 4 + 3."""
 
-import math
-
 import numpy as np
 
-from okeditor.core.data.arrays import Array, Vec3, lengths
+from okeditor.core.data.arrays import Array, lengths
 
 POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
@@ -54,22 +52,29 @@ def decompose(matrices: Array) -> Array:
 
 def quaternion_from_euler(angles: Array) -> Array:
     """From (pitch, yaw, roll): yaw (Y) x pitch (X) x roll (Z)."""
-    (sx, sy, sz), (cx, cy, cz) = np.sin(angles / 2), np.cos(angles / 2)
+    (sx, sy, sz), (cx, cy, cz) = np.sin(angles.T / 2), np.cos(angles.T / 2)
     return np.array([
         sx * cy * cz + cx * sy * sz,
         cx * sy * cz - sx * cy * sz,
         cx * cy * sz - sx * sy * cz,
         cx * cy * cz + sx * sy * sz,
-    ])  # fmt: skip
+    ]).T  # fmt: skip
 
 
-def euler_from_quaternion(quaternion: Array) -> Vec3:
-    m = rotation_matrices(quaternion)
-    level = math.hypot(m[1, 0], m[1, 1])
-    pitch = math.atan2(-m[1, 2], level) + 0.0
-    if level < 1e-7:  # Straight up or down, yaw and roll share an axis.
-        return pitch, math.atan2(-m[2, 0], m[0, 0]) + 0.0, 0.0
-    return pitch, math.atan2(m[0, 2], m[2, 2]) + 0.0, math.atan2(m[1, 0], m[1, 1]) + 0.0
+def euler_from_quaternion(quaternions: Array) -> Array:
+    m = np.moveaxis(rotation_matrices(quaternions), (-2, -1), (0, 1))
+    level = np.hypot(m[1, 0], m[1, 1])
+    locked = level < 1e-7  # Straight up or down, yaw and roll share an axis.
+    yaw = np.where(locked, np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2]))
+    return np.stack([np.arctan2(-m[1, 2], level), yaw, np.where(locked, 0, np.arctan2(m[1, 0], m[1, 1]))], -1) + 0.0
+
+
+def quaternion_product(a: Array, b: Array) -> Array:
+    """The rotation b, then a."""
+    vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + np.cross(a[..., :3], b[..., :3])
+    product = np.concatenate([vector, a[..., 3:] * b[..., 3:] - (a[..., :3] * b[..., :3]).sum(-1, keepdims=True)], -1)
+    unit: Array = product / np.maximum(lengths(product), 1e-300)[..., None]
+    return unit
 
 
 def transform_points(matrices: Array, points: Array) -> Array:

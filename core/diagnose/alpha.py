@@ -25,10 +25,7 @@ class Alpha(NamedTuple):
 
 def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
     uvs = mesh.uvs2 if texture.uv_set else mesh.uvs
-    chosen = np.zeros((*vertices.shape, 2)) if uvs is None else uvs[vertices].astype(np.float64)
-    transform = np.clip(texture.transform, -1e9, 1e9).reshape(2, 3)
-    moved: Array = np.nan_to_num(chosen, posinf=0, neginf=0) @ transform[:, :2].T + transform[:, 2]
-    return moved.clip(-1e6, 1e6)
+    return texture.mapped(np.zeros((*vertices.shape, 2)) if uvs is None else uvs[vertices]).clip(-1e6, 1e6)
 
 
 def wrapped(texel: Array, size: int, wrap: str) -> Array:

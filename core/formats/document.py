@@ -1,23 +1,209 @@
-"""An open file."""
+"""An open file: its scenes, its history, and saving."""
 
-from okeditor.core.formats.reading import Model, Reading
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.history import History, Step
+from okeditor.core.data.store import Store
+from okeditor.core.data.text import printable
+from okeditor.core.edit import adding, hierarchy
+from okeditor.core.errors import EditError, SaveError
+from okeditor.core.formats import save
+from okeditor.core.formats.clipboard import Clip
 from okeditor.core.scene.handler import OkSceneHandler
+from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
+
+StrPath = str | os.PathLike[str]
 
 
 class Document(OkSceneHandler):
-    """A file's scenes, the bytes that they came from, and `notices` about what is not shown as the file means."""
+    """Scenes that are edited and saved together. With no arguments it is new, with one empty scene.
 
-    def __init__(self, model: Model, reading: Reading, data: bytes) -> None:
+    Every change to one of its objects is an undo step. `notices` say what is not shown as the file means it.
+    """
+
+    def __init__(self, *scenes: OkScene, current: int = 0, path: Path | None = None) -> None:
         super().__init__()
-        self.path = reading.path
-        self.notices = reading.notices
-        self.source_bytes = data
-        self.side_files = reading.side_files
-        for scene in model.scenes:
+        scenes = scenes or (OkScene("Scene"),)
+        self.store: Store = scenes[0].store
+        self.path = path
+        self.notices: list[str] = []
+        self.history = self.store.history or History()
+        self.store.history = None
+        for scene in scenes:
             self.add_scene(scene)
-        self.set_scene(model.current)
+        self.set_scene(current)
+        self.store.history = self.history
+        self._opened = self.history.token if not self.history.steps else None
+        self.saved: object = self._opened
+        self._placed: dict[tuple[Path, str], str] = {}
 
     @property
     def scene(self) -> OkScene:
         return self.scenes[self.current_scene_index]
+
+    # History
+
+    @contextmanager
+    def edit(self, name: str) -> Iterator[Step]:
+        """One undo step. If the block raises, nothing has changed."""
+        with self.history.edit(name) as step:
+            yield step
+
+    def undo(self) -> None:
+        self.history.go_to(self.history.done - 1)
+
+    def redo(self) -> None:
+        self.history.go_to(self.history.done + 1)
+
+    @property
+    def dirty(self) -> bool:
+        return self.history.token is not self.saved
+
+    # Objects
+
+    def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
+        """A group, a shape such as "box", a "camera" or a "point light"; last under `parent`, at a point in the world."""
+        place = None if position is None else finite(position, (3,), "position")
+        return handle(self.store, adding.add(self.store, what, self._key(parent), place))
+
+    def group(self, objects: Iterable[OkObject], name: str = "group") -> OkObject:
+        return handle(self.store, hierarchy.group(self.store, self._ids(objects), name))
+
+    def ungroup(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.ungroup(self.store, self._ids(objects))
+
+    def reparent(
+        self, objects: Iterable[OkObject], parent: OkObject | None, index: int | None = None, keep_world: bool = True
+    ) -> None:
+        hierarchy.reparent(self.store, self._ids(objects), self._key(parent), index, keep_world)
+
+    def promote(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.promote(self.store, self._ids(objects))
+
+    def duplicate(self, objects: Iterable[OkObject]) -> list[OkObject]:
+        return self._objects(hierarchy.duplicate(self.store, self._ids(objects)))
+
+    def delete(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.delete(self.store, self._ids(objects))
+
+    def copy(self, objects: Iterable[OkObject]) -> Clip:
+        return Clip(self.store, self._ids(objects))
+
+    def cut(self, objects: Iterable[OkObject]) -> Clip:
+        objects = list(objects)
+        clip = self.copy(objects)
+        with self.edit("Cut"):
+            self.delete(objects)
+        return clip
+
+    def paste(self, clip: Clip, parent: OkObject | None = None) -> list[OkObject]:
+        """From this or another document, in the place in the world where it was copied."""
+        return self._objects(clip.paste(self.store, self._key(parent)))
+
+    def import_model(self, other: "Document", parent: OkObject | None = None) -> list[OkObject]:
+        """Copies the roots of another document's current scene, placed relative to `parent`."""
+        name = f"Import {other.path.name}" if other.path else "Import"
+        return self._objects(adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, False))
+
+    def _ids(self, objects: Iterable[OkObject]) -> list[int]:
+        objects = list(objects)
+        for each in objects:
+            if row_of(each)[0] is not self.store:
+                raise EditError(f"{each.path} belongs to another document")
+        return [row_of(each)[1] for each in objects]
+
+    def _key(self, parent: OkObject | None) -> int:
+        return self.scene.key if parent is None else self._ids([parent])[0]
+
+    def _objects(self, ids: Array) -> list[OkObject]:
+        return [handle(self.store, node) for node in ids.tolist()]
+
+    # Scenes
+
+    def insert_scene(self, scene: OkScene, name: str | None = None, index: int = 0) -> None:
+        with self._changing_scenes("Add scene"):
+            if scene.store is not self.store:
+                scene.move_to(self.store)
+            super().insert_scene(scene, name, index)
+
+    def new_scene(self, name: str = "Scene") -> OkScene:
+        """Adds an empty scene, and makes it current."""
+        scene = OkScene(name, store=self.store)
+        with self._changing_scenes("Add scene"):
+            super().insert_scene(scene, None, len(self._scenes))
+            self.set_scene(len(self._scenes) - 1)
+        return scene
+
+    def move_scene(self, scene: OkScene, index: int) -> None:
+        with self._changing_scenes("Reorder scenes"):
+            self._scenes.remove(scene)
+            self._scenes.insert(max(index, 0), scene)
+
+    def remove_scene(self, scene: OkScene) -> None:
+        """Deletes the objects that no other scene shares."""
+        if len(self._scenes) == 1:
+            raise EditError("a document needs at least one scene")
+        with self._changing_scenes(f"Remove scene '{scene.name}'"):
+            hierarchy.delete(self.store, scene.root_ids, scene.key)
+            if scene is self._current:
+                self.set_scene(self.current_scene_index - 1 if self.current_scene_index else 1)
+            self._scenes.remove(scene)
+
+    @contextmanager
+    def _changing_scenes(self, name: str) -> Iterator[None]:
+        held = [(list(self._scenes), self.current_scene_index)]
+
+        def swap() -> None:
+            (scenes, current), held[0] = held[0], (self._scenes, self.current_scene_index)
+            self._scenes = list(scenes)
+            if current >= 0:
+                self.set_scene(current)
+            self.store.touch()
+
+        with self.store.edit(name):
+            self.store.change(swap)
+            yield
+
+    # Saving
+
+    def save(self, path: StrPath | None = None) -> list[str]:
+        """As .glb or .gltf, keeping all that was not edited. Returns notes for the user."""
+        if self.history.open:
+            raise SaveError(f"the edit '{self.history.open.name}' is still under way")
+        if path is None and not self.can_save_in_place:
+            raise SaveError("it has no glTF file yet, and an OBJ is never overwritten: give a .glb or .gltf path")
+        target = Path(path or self.path or "").absolute()
+        edited = self.history.token is not self._opened
+        notes = _guarded(target, lambda: save.save(self.store, self.scenes, target, edited, self._placed))
+        self.path, self.saved = target, self.history.token
+        if any(self.store.overriding.values()):
+            notes.append("Python hooks such as should_draw are code, which glTF cannot hold: they are not in the file.")
+        return notes
+
+    @property
+    def can_save_in_place(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
+
+    def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
+        """A compacted .glb or .gltf, or an .obj: of these subtrees, or of everything. The document stays as it is."""
+        target = Path(path).absolute()
+        if self.path and os.path.realpath(target) == os.path.realpath(self.path):
+            raise SaveError(printable(f"{path}: an export cannot replace the open file: choose another name"))
+        current = self.scene if objects is None else save.scene_of(self.store, self._ids(objects))
+        scenes = self.scenes if objects is None else [current]
+        return _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
+
+
+def _guarded(path: Path, write: Callable[[], list[str]]) -> list[str]:
+    """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten."""
+    try:
+        return [printable(note) for note in write()]
+    except (LookupError, TypeError, AttributeError) as error:
+        raise SaveError(printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")) from error

@@ -20,15 +20,22 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
     try:
         reading.progress(0, "Reading the file")
         data = read_file(reading.path)
-        reader = READERS.get(reading.path.suffix.lower())
-        if reader is None:
-            raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
-        if not data:
-            raise LoadError("it is empty")
-        model = reader(data, reading)
+        document = document_from(data, reading)
     except OkError as error:
         raise LoadError(printable(f"{os.fspath(path)}: {error}")) from None
+    reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
+    return document
+
+
+def document_from(data: bytes, reading: Reading) -> Document:
+    reader = READERS.get(reading.path.suffix.lower())
+    if reader is None:
+        raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
+    if not data:
+        raise LoadError("it is empty")
+    model = reader(data, reading)
     reading.progress(0.9, "Placing objects")
-    document = Document(model, reading, data)
+    document = Document(*model.scenes, current=model.current, path=reading.path)
+    document.notices = reading.notices
     document.scene.queue()
     return document

@@ -20,12 +20,13 @@ Progress = Callable[[float, str], None]
 
 @dataclass
 class Reading:
-    """One load under way."""
+    """One load under way. A `closed` one reads no file."""
 
     path: Path
     progress: Progress
     notices: list[str] = field(default_factory=list)
     side_files: dict[str, bytes] = field(default_factory=dict)
+    closed: bool = False
     _decoded: int = 0
 
     def notice(self, text: str) -> None:
@@ -40,6 +41,8 @@ class Reading:
 
     def locate(self, reference: str, folder: Path | None = None) -> Path:
         """The file that a model names, also when written with another system's separators, case or folders."""
+        if self.closed:
+            raise LoadError(f"'{reference}' was not found")
         folder = folder or self.path.parent
         parts = [part for part in reference.replace("\\", "/").replace("\0", "").split("/") if part not in ("", ".")]
         # An absolute path is another machine's: only its tail means anything here, and //host/share is the network.
@@ -56,12 +59,11 @@ class Reading:
 
 @dataclass
 class Model:
-    """What a reader returns. `source` holds all that saving needs to leave the rest of the file alone."""
+    """What a reader returns."""
 
     store: Store
     scenes: list[OkScene]
     current: int = 0
-    source: object = None
 
 
 def read_file(path: Path) -> bytes:

@@ -14,7 +14,7 @@ from okeditor.core.data.mesh import Mesh, measure
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.snapshot import Placements, Slots, Snapshot
 from okeditor.core.data.store import Store
-from okeditor.core.data.transforms import box_corners, world_boxes
+from okeditor.core.data.transforms import box_corners, transform_points, world_boxes
 from okeditor.core.frame.hooks import Answers, Asker, Submission, Walk
 from okeditor.core.frame.state import States
 
@@ -120,12 +120,20 @@ class Queue:
         return self.placements.matrix[self.placement[rows]], low, high
 
     def extent(self, rows: Array | None = None) -> Array:
-        """Points whose hull holds these rows, for framing them."""
-        rows = np.arange(len(self)) if rows is None else rows
-        if len(rows) <= 2000:
+        """Points around these rows, or around all, for framing them: the fewer the rows, the tighter."""
+        if rows is None:
+            return self._extent
+        if 0 < len(rows) <= 300 and self.slots.vertex_count[self.slot[rows]].sum() <= 500_000:
+            matrices = self.placements.matrix[self.placement[rows]]
+            return np.vstack([transform_points(m, self.mesh(row).extremes()) for m, row in zip(matrices, rows, strict=True)])
+        if len(rows) <= 4000:
             return self.corners(rows).reshape(-1, 3)
         low, high = self.boxes(rows)
         return box_corners(np.eye(4)[None], low.min(0)[None], high.max(0)[None]).reshape(-1, 3)
+
+    @cached_property
+    def _extent(self) -> Array:
+        return self.extent(np.arange(len(self)))
 
     def subject(self) -> Array:
         """The rows worth looking at: all, less a ground or sky that dwarfs the rest."""

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
-from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS
+from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, Mesh
 from okeditor.core.data.snapshot import Slots
 from okeditor.core.render.gl import gl
 
@@ -56,7 +56,9 @@ class Geometry:
         self._attributes: dict[str, _Buffer] = {}
         self._stream_buffer, self._instance_buffer = map(int, gl.glGenBuffers(2))
         self._copied_array, self._instanced_array = map(int, gl.glGenVertexArrays(2))
+        self._first_vertex = np.empty(0, np.int64)
         self._shared: dict[int, int] = {}
+        self._posed: dict[int, Mesh] = {}
         self._vertices = self._index_count = self._vertex_room = 0
         self._passing: tuple[Slots, int, int] | None = None
 
@@ -66,9 +68,13 @@ class Geometry:
             passing, self._vertices, self._index_count = self._passing
             self.first[passing.lasting :] = -1
             self._passing = None
+        if len(slots.mesh) > slots.lasting and self._passing is None:
+            self.first[slots.lasting :] = -1  # An older queue's submissions may have the ids of newer slots.
         if (extra := len(slots.mesh) - len(self.first)) > 0:
             self.first = np.append(self.first, np.full(extra, -1))
             self.instanced = np.append(self.instanced, np.zeros(extra, bool))
+            self._first_vertex = np.append(self._first_vertex, np.zeros(extra, np.int64))
+        self._follow_poses(slots)
         missing = wanted[self.first[wanted] < 0]
         if not len(missing):
             return
@@ -80,6 +86,14 @@ class Geometry:
             self.instanced[passing_slots] = False
             self._reserve(slots, passing_slots)
             self._append(slots, passing_slots)
+
+    def _follow_poses(self, slots: Slots) -> None:
+        for slot in slots.posed:
+            mesh = slots.meshes[slots.mesh[slot]]
+            if self.first[slot] >= 0 and self._posed.get(slot) is not mesh:
+                for name in mesh.attributes.keys() & {"positions", "normals"}:
+                    self._attributes[name].write(int(self._first_vertex[slot]), np.ascontiguousarray(mesh.attributes[name]))
+            self._posed[slot] = mesh
 
     def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
         mesh = slots.mesh[missing]
@@ -130,7 +144,8 @@ class Geometry:
 
         indices = np.concatenate([mesh.indices for mesh in meshes], dtype=np.uint32, casting="unsafe")
         indices = indices[concat_ranges(starts_of(index_count[example])[which], index_count)]
-        indices += np.repeat((self._vertices + starts_of(vertex_count)).astype(np.uint32), index_count)
+        self._first_vertex[piece] = self._vertices + starts_of(vertex_count)
+        indices += np.repeat(self._first_vertex[piece].astype(np.uint32), index_count)
         self._index_buffer.write(self._index_count, indices)
         self.indices[self._index_count : self._index_count + len(indices)] = indices
         self.first[piece] = self._index_count + starts_of(index_count)

@@ -1,5 +1,7 @@
 """Which object a click means."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from okeditor.core.data.arrays import Array
@@ -16,7 +18,12 @@ PICK_ALPHA = 0.03
 PICK_REACH = 3
 
 
-def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> int | None:
+class Hit(NamedTuple):
+    node: int
+    depth: float
+
+
+def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> Hit | None:
     """The node seen at a pixel, leaving out the `passed` ones. On a miss, one within a few pixels."""
     view = projection_of(draws).view
     if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
@@ -33,10 +40,12 @@ def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> in
     target.bind(capture=True)
     gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
     painter.draw(draws, Style("CAPTURE", blend=Blend.OFF, depth_write=True, faintest=PICK_ALPHA))
-    slot = slots_in(target.read_capture(rect))
+    raw = target.read_capture(rect)
+    slot = slots_in(raw)
     target.scissor(None)
     rows, columns = np.nonzero(slot >= 0)
     if not len(rows):
         return None
     nearest = np.hypot(rows + top - y, columns + left - x).argmin()
-    return int(draws.queue.slots.node[slot[rows[nearest], columns[nearest]]])
+    at = rows[nearest], columns[nearest]
+    return Hit(int(draws.queue.slots.node[slot[at]]), float(raw[at][1:2].view(np.float32)[0]))

@@ -30,7 +30,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
 
     @lens.setter
     def lens(self, lens: Lens) -> None:
-        self._store.lenses[self._id] = lens
+        self._store.put_entry("lenses", self._id, lens, "Set lens")
 
     def view(self, picture: View | None = None) -> View:
         """What the camera sees, at the size and with the background of `picture`."""

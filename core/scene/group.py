@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from okeditor.core.data.extras import okinawa_extras, with_okinawa
 from okeditor.core.data.store import Kind
 from okeditor.core.errors import SceneError
 from okeditor.core.scene.object import OkObject
@@ -26,10 +27,12 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
         return list(self.children)
 
     def get_item_tags(self, item: OkObject) -> list[str]:
-        return list(self._store.tags.get(self._member(item), ()))
+        tags = okinawa_extras(self._member(item).extras).get("tags")
+        return [str(tag) for tag in tags] if isinstance(tags, list) else []
 
     def set_item_tags(self, item: OkObject, tags: str | Iterable[str]) -> None:
-        self._store.tags[self._member(item)] = tuple(dict.fromkeys([tags] if isinstance(tags, str) else tags))
+        listed = list(dict.fromkeys([tags] if isinstance(tags, str) else tags))
+        item.extras = with_okinawa(self._member(item).extras, tags=listed or None)
 
     def add_tag_to_item(self, item: OkObject, tag: str) -> None:
         self.set_item_tags(item, [*self.get_item_tags(item), tag])
@@ -43,7 +46,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
     def get_all_tags(self) -> list[str]:
         return sorted({tag for item in self.children for tag in self.get_item_tags(item)})
 
-    def _member(self, item: OkObject) -> int:
+    def _member(self, item: OkObject) -> OkObject:
         if item.parent is not self:
             raise SceneError(f"{item.path} is not in the group {self.path}")
-        return item._id
+        return item

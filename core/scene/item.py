@@ -1,13 +1,15 @@
 """OkItem: an object with geometry."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.store import Kind
+from okeditor.core.edit import materials
 from okeditor.core.frame.hooks import DrawQueue
 from okeditor.core.scene.object import OkObject
 
@@ -48,8 +50,23 @@ class OkItem(OkObject, kind=Kind.ITEM):
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
         slots = store.slots_of(self._id)
         meshes = np.append(store.slots.mesh[slots], store.mesh_id(mesh))
-        materials = np.append(store.slots.material[slots], store.material_id(material))
-        store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, materials)
+        used = np.append(store.slots.material[slots], store.material_id(material))
+        store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
+
+    def set_material(self, material: Material, index: int | None = None) -> None:
+        """Gives one range, or all, another material."""
+        materials.assign(self._store, self._slots(index), material)
+
+    def edit_material(self, index: int | None = None, **values: Any) -> None:
+        """Sets fields of the material of one range, or of all, for every object that shares it."""
+        materials.change(self._store, self._slots(index), **values)
+
+    def make_material_unique(self, index: int | None = None) -> None:
+        materials.make_unique(self._store, self._slots(index))
+
+    def _slots(self, index: int | None) -> Array:
+        slots = self._store.slots_of(self._id)
+        return np.array(slots if index is None else [slots[index]], np.int64)
 
     def is_blended(self) -> bool:
         return RenderPass.BLENDED in self._range_passes()

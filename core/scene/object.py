@@ -1,5 +1,6 @@
 """OkObject: a handle on one row of a store."""
 
+from copy import deepcopy
 from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -7,10 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
+from okeditor.core.data.copying import adopt
+from okeditor.core.data.extras import checked_extras
+from okeditor.core.data.light import Light
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import FREE, KINDS, Kind, Store
+from okeditor.core.data.store import ABSENT, KINDS, Kind, Store
+from okeditor.core.data.tables import FREE
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, quaternion_from_euler
-from okeditor.core.errors import SceneError
+from okeditor.core.edit import hierarchy, placing
+from okeditor.core.errors import EditError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import HOOKS, DrawQueue
 from okeditor.core.frame.order import unsorted
@@ -83,7 +89,7 @@ class OkObject:
 
     @name.setter
     def name(self, name: str) -> None:
-        self._store.rename(self._id, str(name))
+        hierarchy.rename(self._store, [self._id], str(name))
 
     @property
     def kind(self) -> Kind:
@@ -91,8 +97,25 @@ class OkObject:
 
     @property
     def path(self) -> str:
-        key = self._store.scene_key(self._id)
-        return self._store.paths(self._store.lineage(self._id)[0] if key == FREE else key).of(self._id)
+        return self._store.path(self._id)
+
+    @property
+    def extras(self) -> Any:
+        """A copy of the node's glTF `extras`, or None. To change them, assign."""
+        return deepcopy(self._store.extras.get(self._id))
+
+    @extras.setter
+    def extras(self, extras: Any) -> None:
+        if (extras := checked_extras(extras)) != self.extras:
+            self._store.put_entry("extras", self._id, ABSENT if extras is None else extras, "Set extras")
+
+    @property
+    def light(self) -> Light | None:
+        return self._store.lights.get(self._id)
+
+    @light.setter
+    def light(self, light: Light) -> None:
+        self._store.put_entry("lights", self._id, light, "Set light")
 
     # Place
 
@@ -107,7 +130,7 @@ class OkObject:
     @property
     def rotation(self) -> Vec3:
         """Pitch (X), yaw (Y) and roll (Z) in radians, applied as yaw x pitch x roll."""
-        return euler_from_quaternion(self._store.trs(self._id)[ROTATION])
+        return vec3(euler_from_quaternion(self._store.trs(self._id)[ROTATION]))
 
     @rotation.setter
     def rotation(self, angles: ArrayLike) -> None:
@@ -156,15 +179,16 @@ class OkObject:
 
     def attach(self, child: "OkObject", index: int = 0) -> None:
         """Makes `child` the first child, as the engine does, or the one at `index`. It keeps its local transform."""
-        if child._store is self._store:
-            if child is self or (self._store.children.get(child._id) and child._id in self._store.lineage(self._id)):
-                raise SceneError(f"cannot attach {child.path} to {self.path}: it would be its own ancestor")
-        elif not self._store.scenes and not child._store.scenes and child._store.nodes.count > self._store.nodes.count:
+        mine, other = self._store, child._store
+        if other is mine:
+            if child is self or (mine.children.get(child._id) and child._id in mine.lineage(self._id)):
+                raise EditError(f"{child.path} cannot go under {self.path}: it would be its own ancestor")
+        elif not mine.scenes and not other.scenes and other.nodes.count > mine.nodes.count:
             # Moving the smaller side keeps building from the leaves up linear.
-            child._store.adopt(self._store, self._store.lineage(self._id)[0])
+            adopt(other, mine, mine.lineage(self._id)[0])
         else:
-            self._store.adopt(child._store, child._id)
-        self._store.set_parent(child._id, self._id, index)
+            adopt(mine, other, child._id)
+        hierarchy.link(self._store, child._id, self._id, index)
 
     def attach_to(self, parent: "OkObject", index: int = 0) -> None:
         parent.attach(self, index)
@@ -172,11 +196,30 @@ class OkObject:
     def detach_from_parent(self) -> None:
         """The object then belongs to no scene."""
         if self.parent is not None:
-            self._store.set_parent(self._id, FREE)
+            hierarchy.link(self._store, self._id, FREE)
 
     def detach_all_children(self) -> None:
         for child in self.children:
             child.detach_from_parent()
+
+    def reparent(self, parent: "OkObject | None", index: int | None = None, keep_world: bool = True) -> None:
+        """Under an object of the same document, or with None to the roots: before child `index`, or last."""
+        if parent is not None and parent._store is not self._store:
+            raise EditError(f"{parent.path} belongs to another document: copy and paste, or use attach()")
+        key = self._store.scene_key(self._id) if parent is None else parent._id
+        if key == FREE:
+            raise EditError(f"{self.path} is in no scene, so it cannot become a root")
+        hierarchy.reparent(self._store, [self._id], key, index, keep_world)
+
+    def duplicate(self) -> "OkObject":
+        return handle(self._store, int(hierarchy.duplicate(self._store, [self._id])[0]))
+
+    def delete(self) -> None:
+        hierarchy.delete(self._store, [self._id])
+
+    def set_origin(self, point: ArrayLike | None = None) -> None:
+        """Moves the origin to a point in the world, or to the centre of the bounds, and nothing that is drawn."""
+        placing.set_origin(self._store, self._id, None if point is None else finite(point, (3,), "the origin"))
 
     # Drawing
 

@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.copying import adopt
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import FREE, Store
+from okeditor.core.data.store import Store
+from okeditor.core.data.tables import FREE
 from okeditor.core.data.text import printable
+from okeditor.core.edit.hierarchy import link, restructuring, writable
 from okeditor.core.errors import PathError, SceneError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import DRAW_HOOKS, Answers, Asker
@@ -24,7 +27,7 @@ class OkScene:
     """Holds and owns root objects. It neither steps nor draws until it is activated."""
 
     def __init__(self, name: str = "", *, store: Store | None = None) -> None:
-        self.name = name
+        self._name = name
         self.sort_interval = 12
         self.store = store or Store()
         self.key = self.store.add_scene(self)
@@ -35,6 +38,21 @@ class OkScene:
 
     def __repr__(self) -> str:
         return f"<OkScene {self.name!r}>"
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        held = [writable(str(name))]
+
+        def swap() -> None:
+            held[0], self._name = self._name, held[0]
+            self.store.touch()
+
+        if held[0] != self._name:
+            self.store.change(swap, "Rename scene")
 
     @property
     def is_active(self) -> bool:
@@ -61,19 +79,24 @@ class OkScene:
         if obj.scene is not None:
             raise SceneError(f"{obj.path} already belongs to the scene {obj.scene.name!r}: remove it there first")
         if row_of(obj)[0] is not self.store:
-            self.store.adopt(*row_of(obj))
-        self.store.set_parent(row_of(obj)[1], self.key)
+            adopt(self.store, *row_of(obj))
+        link(self.store, row_of(obj)[1], self.key)
 
     def remove_object(self, obj: OkObject) -> None:
         store, node = row_of(obj)
         if store is not self.store or node not in self.root_ids:
             raise SceneError(f"{obj.path} is not a root of the scene {self.name!r}")
-        sharing = {key: store.children[key].index(node) for key in store.scenes if node in store.children[key]}
-        store.set_parent(node, FREE)
-        for key, index in sharing.items():
-            if key != self.key:
-                store.children[key].insert(index, node)
-                store.nodes.parent[node] = key
+        with restructuring(store, "Remove root"):
+            store.set_parent([node], FREE, only_from=self.key)
+
+    def move_to(self, store: Store) -> None:
+        """Joins a document's store, with all that it holds."""
+        roots = self.roots
+        for root in roots:
+            self.remove_object(root)
+        self.store, self.key = store, store.add_scene(self)
+        for root in roots:
+            self.add_object(root)
 
     def find(self, path: str) -> OkObject:
         """The object at a path such as "/house/door". Raises PathError if there is none."""

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from okeditor.cli.checking import check
+from okeditor.cli.converting import convert
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import Shot, complain, view_options
 from okeditor.cli.rendering import render
@@ -41,7 +42,7 @@ def open_window(file: str | None, **view: Any) -> None:
     run(file, shot.apply)
 
 
-for command in (tree, render, order, pixel, check):
+for command in (tree, render, order, pixel, check, convert):
     cli.add_command(command)
 
 

@@ -101,19 +101,24 @@ class Shot:
 
     @contextmanager
     def opened(self, file: str) -> Iterator[tuple["OkScene", "View | None"]]:
-        """Prints the file's notices, and puts its name before any error."""
-        from okeditor.core.formats.load import load
-
+        """Puts the file's name before any error."""
         try:
-            document = load(file)
-            for notice in document.notices:
-                complain(f"{file}: {notice}")
+            document = open_document(file)
             view = self.apply(document)
             yield document.scene, view
         except LoadError:
             raise
         except OkError as error:
             raise type(error)(f"{file}: {error}") from None
+
+
+def open_document(file: str) -> "Document":
+    from okeditor.core.formats.load import load
+
+    document = load(file)
+    for notice in document.notices:
+        complain(f"{file}: {notice}")
+    return document
 
 
 def complain(text: str) -> None:

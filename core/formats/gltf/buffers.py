@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -14,6 +15,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.schema import pick
+from okeditor.core.formats.images import media_type
 from okeditor.core.formats.reading import Reading, read_file
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -41,12 +43,29 @@ class Buffers:
     def locate(self, uri: str) -> Path:
         if _SCHEME.match(uri):
             raise LoadError(f"'{uri}' is on the network, which opening a model never touches")
-        try:
+        with suppress(LoadError):
             return self._reading.locate(unquote(uri.removeprefix("file://")))
-        except LoadError:
-            return self._reading.locate(uri)  # Exporters often leave a % in a file name unescaped.
+        with suppress(LoadError):  # Exporters often leave a % in a file name unescaped.
+            return self._reading.locate(uri)
+        raise LoadError(f"'{unquote(uri)}' was not found")
 
-    def fetch(self, uri: str) -> bytes:
+    def image(self, index: int) -> bytes:
+        image, place = self._gltf.images[index], f"images[{index}]"
+        if image.buffer_view is not None:
+            return bytes(self.view(image.buffer_view, place))
+        if image.uri is None:
+            raise LoadError("it has no data")
+        return self._fetch(image.uri, None)
+
+    def keep_side_files(self) -> None:
+        """Reads those that nothing drawn has needed, since a save to another folder takes them along."""
+        for each in (*self._gltf.images, *self._gltf.buffers):
+            if each.uri and not each.uri.startswith("data:"):
+                with suppress(LoadError):
+                    self._fetch(each.uri, each.byte_length if isinstance(each, schema.Buffer) else None)
+
+    def _fetch(self, uri: str, buffer_length: int | None) -> bytes:
+        """Only images and model data get through, or a model could pull a private file into whatever is saved."""
         if uri.startswith("data:"):
             header, _, body = uri.partition(",")
             try:
@@ -54,7 +73,12 @@ class Buffers:
             except (binascii.Error, ValueError):
                 raise LoadError("its embedded data is damaged") from None
         if uri not in self._reading.side_files:
-            data = read_file(self.locate(uri))
+            path = self.locate(uri)
+            if buffer_length is not None and not self._is_model_data(path.resolve(), buffer_length):
+                raise LoadError(f"'{uri}' is not model data: a buffer's file must end in .bin")
+            data = read_file(path)
+            if buffer_length is None and not media_type(data):
+                raise LoadError("it is not an image in a known format")
             self._reading.spend(len(data), uri)
             self._reading.side_files[uri] = data
         return self._reading.side_files[uri]
@@ -73,17 +97,13 @@ class Buffers:
             if index or self._binary is None:
                 raise LoadError("it has no data")
             return self._binary
-        embedded = buffer.uri.startswith("data:")
-        if not embedded and not self._is_model_data(self.locate(buffer.uri).resolve(), buffer.byte_length):
-            raise LoadError(f"'{buffer.uri}' is not model data: a buffer's file must end in .bin")
-        data = self.fetch(buffer.uri)
+        data = self._fetch(buffer.uri, buffer.byte_length)
         if len(data) + 3 < buffer.byte_length:
-            what = "its data" if embedded else f"'{buffer.uri}'"
+            what = "its data" if buffer.uri.startswith("data:") else f"'{buffer.uri}'"
             raise LoadError(f"{what} is truncated: it has {len(data):,} of {buffer.byte_length:,} bytes")
         return memoryview(data)
 
     def _is_model_data(self, path: Path, length: int) -> bool:
-        """A buffer can be any bytes, so without this a model could pull in a private file."""
         if path.suffix.lower() in BUFFER_SUFFIXES:
             return True
         beside = path.parent == self._reading.path.resolve().parent and not path.name.startswith(".")

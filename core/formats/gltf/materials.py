@@ -3,11 +3,13 @@
 import math
 from urllib.parse import unquote
 
+from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.data.origin import Origin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import Buffers
-from okeditor.core.formats.gltf.schema import okinawa_extras, pick
+from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import load_image, placeholder
 from okeditor.core.formats.reading import Reading
 
@@ -20,12 +22,13 @@ class MaterialReader:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
         self._images: dict[int, Image] = {}
 
-    def read_all(self) -> list[Material]:
+    def read_all(self, file: object) -> list[Material]:
         """The file's materials under their own indices, then glTF's default one."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
-        return [self._material(source, f"materials[{index}]") for index, source in enumerate(sources)]
+        return [self._material(source, Origin(file, index)) for index, source in enumerate(sources)]
 
-    def _material(self, source: schema.Material, place: str) -> Material:
+    def _material(self, source: schema.Material, origin: Origin) -> Material:
+        place = f"materials[{origin.entry}]"
         pbr, extensions, ours = source.pbr_metallic_roughness, source.extensions, okinawa_extras(source.extras)
         if glossy := extensions.specular_glossiness:
             pbr = schema.MetallicRoughness(
@@ -38,6 +41,7 @@ class MaterialReader:
             raise LoadError(f"{place}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
         return Material(
             name=source.name or "",
+            origin=origin,
             color=pbr.base_color_factor,
             alpha_mode="additive" if ours.get("blend") == "additive" else source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,
@@ -92,15 +96,7 @@ class MaterialReader:
         if index not in self._images:
             image = pick(self._gltf.images, index, "image", place)
             self._reading.progress(0.15 + 0.35 * len(self._images) / len(self._gltf.images), "Decoding textures")
-            place = f"images[{index}]"
-
-            def read() -> bytes:
-                if image.buffer_view is not None:
-                    return bytes(self._buffers.view(image.buffer_view, place))
-                if image.uri is None:
-                    raise LoadError("it has no data")
-                return self._buffers.fetch(image.uri)
-
-            name = unquote(image.uri) if image.uri and not image.uri.startswith("data:") else image.name or place
-            self._images[index] = load_image(self._reading, name, read)
+            on_disk = image.uri and not image.uri.startswith("data:")
+            name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
+            self._images[index] = load_image(self._reading, name, lambda: self._buffers.image(index))
         return self._images[index]

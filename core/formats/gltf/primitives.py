@@ -17,9 +17,6 @@ ATTRIBUTES = {"POSITION": "positions", "NORMAL": "normals", "TEXCOORD_0": "uvs",
 CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
 LINE_LOOP, LINE_STRIP, TRIANGLE_STRIP, TRIANGLE_FAN = 2, 3, 5, 6
 
-# Stands in for a primitive that has nothing to draw, so that the ranges after it keep their numbers.
-NOTHING = Mesh([[0, 0, 0]], [0, 0, 0])
-
 _WIDTHS = {name: (3, 4) if ours == "colors" else (ATTRIBUTE_WIDTHS[ours],) for name, ours in ATTRIBUTES.items()}
 
 Attributes = dict[str, Array]
@@ -33,9 +30,9 @@ class PrimitiveReader:
     def read(
         self, primitive: schema.Primitive, place: str, deform: Callable[[Attributes], None] | None = None
     ) -> Mesh:
-        """`deform` may replace positions and normals; it is given the skin's attributes as well."""
+        """`deform` may replace positions and normals, and sees the joints and weights too."""
         if "POSITION" not in primitive.attributes:
-            return NOTHING
+            return _nothing()
         draco = primitive.extensions and primitive.extensions.draco
         values, indices = self._decompress(primitive, draco, place) if draco else ({}, None)
         for name, accessor in primitive.attributes.items():
@@ -51,7 +48,7 @@ class PrimitiveReader:
                 raise LoadError(f"{place}: its indices must be unsigned whole numbers")
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):
-            return NOTHING
+            return _nothing()
         if deform:
             deform(values)
         colors = values.get("COLOR_0")
@@ -59,6 +56,8 @@ class PrimitiveReader:
             values["POSITION"], indices, CORNERS_OF_MODE[primitive.mode], values.get("NORMAL"),
             values.get("TEXCOORD_0"), values.get("TEXCOORD_1"), None if colors is None else with_alpha(colors),
         )  # fmt: skip
+        if deform:  # It has seen the vertices under these numbers.
+            return mesh
         # Vertices that belong to other primitives would widen this one's bounds.
         shared = self._users[primitive.attributes["POSITION"]] > 1
         return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
@@ -94,6 +93,11 @@ def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None
     if not np.isfinite(np.concatenate([mesh.positions for mesh in meshes])).all():
         at = next(at for at, mesh in enumerate(meshes) if not np.isfinite(mesh.positions).all())
         raise LoadError(f"{place_of(at)}: a position is NaN or infinite")
+
+
+def _nothing() -> Mesh:
+    """Stands in for a primitive with nothing to draw, so that the ranges after it keep their numbers."""
+    return Mesh([[0, 0, 0]], [0, 0, 0])
 
 
 def _as_list(indices: Array, mode: int) -> Array:

@@ -5,9 +5,12 @@ from itertools import chain
 
 import numpy as np
 
-from okeditor.core.data.arrays import concat_ranges
+from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.store import FREE, KINDS, Kind, Store
+from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.tables import FREE
+from okeditor.core.data.light import Light
+from okeditor.core.data.origin import Origin
 from okeditor.core.data.topology import preorder
 from okeditor.core.data.transforms import compose, decompose
 from okeditor.core.errors import LoadError, SceneError
@@ -16,8 +19,9 @@ from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import parse, unpack
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
-from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed
-from okeditor.core.formats.gltf.schema import okinawa_extras, pick
+from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
+from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
 
@@ -27,7 +31,6 @@ UNDERSTOOD = frozenset((
     "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_texture_basisu", "KHR_texture_transform",
 ))  # fmt: skip
-LARGEST_NUMBER = 1e30
 
 
 def read_gltf(data: bytes, reading: Reading) -> Model:
@@ -41,11 +44,15 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     _add_nodes(gltf, store)
     scenes = _add_scenes(gltf, store, reading)
     buffers = Buffers(gltf, container.binary, reading)
-    store.materials += MaterialReader(gltf, buffers, reading).read_all()
-    _add_meshes(gltf, store, buffers, reading)
+    source = Source(data, container, reading)
+    source.materials, source.skins = MaterialReader(gltf, buffers, reading).read_all(source), read_skins(gltf, buffers)
+    store.add_materials(source.materials)
+    _add_meshes(gltf, store, buffers, source)
+    buffers.keep_side_files()
+    source.remember(store)
     if gltf.scene >= len(scenes):
         reading.notice(f"The default scene {gltf.scene} does not exist, so the first one is shown.")
-    return Model(store, scenes, gltf.scene if gltf.scene < len(scenes) else 0, container)
+    return Model(store, scenes, gltf.scene if gltf.scene < len(scenes) else 0)
 
 
 def _kind(node: schema.Node) -> Kind:
@@ -82,8 +89,22 @@ def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
     for index, node in enumerate(nodes):
         if node.camera is not None:
             store.lenses[index] = _lens(pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera)
-        if node.extras and isinstance(tags := okinawa_extras(node.extras).get("tags"), list):
-            store.tags[index] = tuple(map(str, tags))
+        if node.extras is not None:
+            store.extras[index] = node.extras
+        if node.extensions and node.extensions.light:
+            lights, at = gltf.extensions.punctual.lights, node.extensions.light.light
+            store.lights[index] = _light(pick(lights, at, "light", f"nodes[{index}]"), at)
+    for target in (channel.target for animation in gltf.animations for channel in animation.channels):
+        if target.node is not None and target.node < len(nodes):
+            store.animated[target.node] = store.animated.get(target.node, frozenset()) | {target.path}
+
+
+def _light(light: schema.Light, index: int) -> Light:
+    try:
+        cone = math.degrees(light.spot.outer_cone_angle)
+        return Light(light.type, light.color, max(light.intensity, 0), min(max(cone, 0.01), 90))
+    except SceneError as error:
+        raise LoadError(f"lights[{index}]: {error}") from None
 
 
 def _parents(children: dict[int, list[int]], count: int) -> list[int]:
@@ -133,11 +154,12 @@ def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkSce
     return scenes
 
 
-def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, reading: Reading) -> None:
+def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Source) -> None:
+    reading = source.reading
     primitives = PrimitiveReader(gltf, buffers, reading)
+    pose = RestPose(gltf, buffers, primitives, reading)
     items = {index: node.mesh for index, node in enumerate(gltf.nodes) if node.mesh is not None}
     default = len(gltf.materials)
-    pose: RestPose | None = None
     first_of: dict[int, int] = {}
     firsts, places, materials = [], list[str](), list[int]()
     for done, (index, mesh_index) in enumerate(items.items()):
@@ -151,16 +173,16 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, reading: Read
         firsts.append(first)
         if first < len(store.meshes):
             continue
+        if (skin := gltf.nodes[index].skin) is not None:
+            store.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
         for at, primitive in enumerate(mesh.primitives):
             places.append(f"meshes[{mesh_index}].primitives[{at}]")
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
             materials.append(default if primitive.material is None else primitive.material)
-            if not posed:
-                store.meshes.append(primitives.read(primitive, places[-1]))
-        if posed:
-            pose = pose or RestPose(gltf, buffers, primitives, reading, store.snapshot().placements.matrix)
-            store.meshes += pose.meshes(index, mesh)
+            made = pose.mesh(index, mesh, primitive, store.skins.get(index)) if posed else primitives.read(primitive, places[-1])
+            made.origin = Origin(source, mesh_index, at)
+            store.meshes.append(made)
     check_meshes(store.meshes, places.__getitem__)
     counts = np.array([len(gltf.meshes[mesh].primitives) for mesh in items.values()], np.int64)
     reading.spend(int(counts.sum()) * 256, "nodes")

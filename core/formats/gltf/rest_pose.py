@@ -1,11 +1,10 @@
 """Skins, morph weights and GPU instances, applied once to give a node's geometry at rest."""
 
-from functools import partial
-
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.mesh import TRIANGLES, Mesh
+from okeditor.core.data.skin import Rig, Skin
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE, cofactors, compose, transform_points
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
@@ -20,43 +19,49 @@ def is_posed(node: schema.Node, mesh: schema.Mesh) -> bool:
     return node.skin is not None or instanced or any(node.weights or mesh.weights)
 
 
-class RestPose:
-    def __init__(
-        self, gltf: schema.Gltf, buffers: Buffers, primitives: PrimitiveReader, reading: Reading, world: Array
-    ) -> None:
-        self._gltf, self._buffers, self._primitives, self._reading = gltf, buffers, primitives, reading
-        self._world = world
+def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
+    skins = []
+    for index, skin in enumerate(gltf.skins):
+        place, count = f"skins[{index}]", len(skin.joints)
+        pick(gltf.nodes, max(*skin.joints, skin.skeleton or 0), "node", place)
+        binds = np.tile(np.eye(4), (count, 1, 1))
+        if skin.inverse_bind_matrices is not None:
+            binds = buffers.floats(skin.inverse_bind_matrices, (16,), place)[:count].reshape(-1, 4, 4).transpose(0, 2, 1)
+        if len(binds) < count or not np.isfinite(binds).all():
+            raise LoadError(f"{place}: its inverse bind matrices are too few, or NaN")
+        skins.append(Skin(np.array(skin.joints), binds, skin.skeleton))
+    return skins
 
-    def meshes(self, index: int, mesh: schema.Mesh) -> list[Mesh]:
+
+class RestPose:
+    def __init__(self, gltf: schema.Gltf, buffers: Buffers, primitives: PrimitiveReader, reading: Reading) -> None:
+        self._gltf, self._buffers, self._primitives, self._reading = gltf, buffers, primitives, reading
+
+    def mesh(self, index: int, source: schema.Mesh, primitive: schema.Primitive, skin: Skin | None) -> Mesh:
+        """A skinned mesh comes back as it was bound, with the rig that the store poses it by."""
         node, place = self._gltf.nodes[index], f"nodes[{index}]"
-        joints = None if node.skin is None else self._joints(index, node.skin)
+        seen: Attributes = {}
+
+        def deform(values: Attributes) -> None:
+            self._morph(primitive, node.weights or source.weights, values, place)
+            seen.update(values)
+
         # Damaged numbers pass through, and are refused with their place by check_meshes.
         with np.errstate(all="ignore"):
-            meshes = [
-                self._primitives.read(each, place, partial(self._deform, each, node.weights or mesh.weights, joints, place))
-                for each in mesh.primitives
-            ]
+            mesh = self._primitives.read(primitive, place, deform)
             if node.extensions and node.extensions.instancing and node.extensions.instancing.attributes:
-                matrices = self._instances(node.extensions.instancing, place)
-                meshes = [self._repeat(each, matrices, place) for each in meshes]
-        return meshes
+                return self._repeat(mesh, self._instances(node.extensions.instancing, place), place)
+        sets = [name[7:] for name in seen if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in seen]
+        if skin and sets:
+            joints, weights = (np.hstack([seen[f"{kind}_{each}"] for each in sets]) for kind in ("JOINTS", "WEIGHTS"))
+            weights = np.nan_to_num(weights).clip(0, 1e6)
+            joints = np.where(weights > 0, joints, 0)
+            if not (joints.min() >= 0 and joints.max() < len(skin.joints)):
+                raise LoadError(f"{place}: a vertex uses joint {joints.max():g}, and its skin has {len(skin.joints)}")
+            mesh.rig = Rig(mesh, joints.astype(np.int32), weights / np.maximum(weights.sum(1, keepdims=True), 1e-20))
+        return mesh
 
-    def _joints(self, node: int, index: int) -> Array:
-        skin, place = pick(self._gltf.skins, index, "skin", f"nodes[{node}]"), f"skins[{index}]"
-        pick(self._gltf.nodes, max(skin.joints, default=0), "node", f"{place}.joints")
-        joints = self._world[list(skin.joints)]
-        if skin.inverse_bind_matrices is not None:
-            binds = self._buffers.floats(skin.inverse_bind_matrices, (16,), place)
-            if len(binds) < len(joints):
-                raise LoadError(f"{place}: it has {len(binds)} inverse bind matrices for {len(joints)} joints")
-            joints = joints @ binds[: len(joints)].reshape(-1, 4, 4).transpose(0, 2, 1)
-        # glTF ignores a skinned node's own transform, and our frame will apply it.
-        relative: Array = np.linalg.pinv(self._world[node]) @ joints
-        return relative
-
-    def _deform(
-        self, primitive: schema.Primitive, weights: tuple[float, ...], joints: Array | None, place: str, values: Attributes
-    ) -> None:
+    def _morph(self, primitive: schema.Primitive, weights: tuple[float, ...], values: Attributes, place: str) -> None:
         for weight, target in zip(weights, primitive.targets, strict=False):
             for name in ("POSITION", "NORMAL"):
                 if weight and name in target and name in values:
@@ -64,18 +69,6 @@ class RestPose:
                     if len(offsets) != len(values[name]):
                         raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
                     values[name] = values[name] + np.float32(weight) * offsets
-        sets = [name[7:] for name in values if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in values]
-        if joints is None or not sets:
-            return
-        chosen, share = (np.hstack([values[f"{kind}_{each}"] for each in sets]) for kind in ("JOINTS", "WEIGHTS"))
-        chosen = np.where(share > 0, chosen, 0).astype(np.int64)
-        if chosen.min() < 0 or chosen.max() >= len(joints):
-            raise LoadError(f"{place}: a vertex uses joint {chosen.max()}, and its skin has {len(joints)}")
-        share = share / np.maximum(share.sum(1, keepdims=True), 1e-20)
-        matrices = np.sum([joints[chosen[:, k]] * share[:, k, None, None] for k in range(share.shape[1])], axis=0)
-        values["POSITION"] = transform_points(matrices, values["POSITION"]).astype(np.float32)
-        if "NORMAL" in values:
-            values["NORMAL"] = np.einsum("nij,nj->ni", cofactors(matrices), values["NORMAL"]).astype(np.float32)
 
     def _instances(self, instancing: schema.Instancing, place: str) -> Array:
         parts = {"TRANSLATION": POSITION, "ROTATION": ROTATION, "SCALE": SCALE}

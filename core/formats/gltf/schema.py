@@ -103,8 +103,12 @@ class Instancing(Part):
     attributes: dict[str, Index] = {}
 
 
+class LightUse(Part):
+    light: Index
+
+
 class NodeExtensions(Part):
-    light: Any = field(default=None, name="KHR_lights_punctual")
+    light: LightUse | None = field(default=None, name="KHR_lights_punctual")
     instancing: Instancing | None = field(default=None, name="EXT_mesh_gpu_instancing")
 
 
@@ -124,8 +128,41 @@ class Node(Part):
 
 
 class Skin(Part):
-    joints: tuple[Index, ...]
+    joints: Annotated[tuple[Index, ...], Meta(min_length=1)]
     inverse_bind_matrices: Index | None = None
+    skeleton: Index | None = None
+
+
+class ChannelTarget(Part):
+    node: Index | None = None
+    path: str = ""
+
+
+class Channel(Part):
+    target: ChannelTarget
+
+
+class Animation(Part):
+    channels: tuple[Channel, ...] = ()
+
+
+class Spot(Part):
+    outer_cone_angle: float = 0.7853981633974483
+
+
+class Light(Part):
+    type: str
+    color: Three = (1.0, 1.0, 1.0)
+    intensity: float = 1.0
+    spot: Spot = field(default_factory=Spot)
+
+
+class Lights(Part):
+    lights: tuple[Light, ...] = ()
+
+
+class RootExtensions(Part):
+    punctual: Lights = field(default_factory=Lights, name="KHR_lights_punctual")
 
 
 class Projection(Part):
@@ -258,10 +295,6 @@ class Gltf(Header):
     accessors: tuple[Accessor, ...] = ()
     buffer_views: tuple[BufferView, ...] = ()
     buffers: tuple[Buffer, ...] = ()
+    animations: tuple[Animation, ...] = ()
+    extensions: RootExtensions = field(default_factory=RootExtensions)
     extensions_required: tuple[str, ...] = ()
-
-
-def okinawa_extras(extras: object) -> dict[str, Any]:
-    """`extras` may be any JSON value, and is not ours to refuse."""
-    ours = extras.get("okinawa") if isinstance(extras, dict) else None
-    return ours if isinstance(ours, dict) else {}

@@ -208,7 +208,7 @@ def _build(pieces: list[tuple[Context, Mesh]], library: Library, reading: Readin
 
     def add(name: str | None, parent: int, kind: Kind) -> int:
         node = int(store.add_nodes([reading.path.stem if name is None else name], kind=KINDS.index(kind))[0])
-        store.set_parent(node, parent)
+        store.set_parent([node], parent)
         return node
 
     items = {}

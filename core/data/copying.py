@@ -1,0 +1,68 @@
+"""Copies of whole trees, within a store or from one to another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from okeditor.core.data.arrays import concat_ranges, starts_of
+from okeditor.core.data.skin import Skin
+from okeditor.core.data.store import Store
+from okeditor.core.data.tables import FREE
+from okeditor.core.data.topology import preorder
+
+
+def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, int]:
+    """Adds unlinked copies to `target`, and returns the id of each node's copy. Meshes are shared, not copied."""
+    old = preorder(roots, source.children)
+    rows = source.nodes.rows(np.array(old, np.int64))
+    new_ids = np.arange(len(old)) + target.nodes.count
+    twins = dict(zip(old, new_ids.tolist(), strict=True))
+    rows["parent"] = np.array([twins.get(parent, FREE) for parent in rows["parent"].tolist()])
+    rows["deleted"][:] = False
+    slots = source.slots.rows(concat_ranges(rows["first_slot"], rows["slot_count"]))
+    slots["node"] = np.repeat(new_ids, rows["slot_count"])
+    if source is not target or source.skins:
+        own = source is target
+        meshes = [(mesh, source.meshes[mesh]) for mesh in slots["mesh"].tolist()]
+        slots["mesh"] = np.array([at if own and not mesh.rig else target.mesh_id(mesh) for at, mesh in meshes])
+    if source is not target:
+        used, which = np.unique(slots["material"], return_inverse=True)
+        slots["material"] = np.array([target.material_id(source.materials[m]) for m in used.tolist()], np.int32)[which]
+    rows["first_slot"] = target.slots.count + starts_of(rows["slot_count"])
+    target.slots.append(len(slots["node"]), **slots)
+
+    batches: dict[tuple[int, int], object] = {}
+    for node, twin in twins.items():
+        if source.children.get(node):
+            target.children[twin] = [twins[child] for child in source.children[node]]
+        for table in ("lenses", "lights", "extras", "animated", "pose"):
+            if node in (values := getattr(source, table)):
+                getattr(target, table)[twin] = values[node].copy() if table == "pose" else values[node]
+        if origin := source.origin(node):
+            batch = batches.setdefault((id(origin.source), id(origin.batch)), object())
+            target.origins[twin] = origin._replace(batch=batch)
+        if skin := source.skins.get(node):
+            if twins.keys() >= set(skin.joints.tolist()):
+                joints = np.array([twins[joint] for joint in skin.joints.tolist()])
+                skeleton = None if skin.skeleton is None else twins.get(skin.skeleton)
+                target.skins[twin] = Skin(joints, skin.inverse_binds, skeleton)
+            elif source is target:
+                target.skins[twin] = skin
+    target.add_nodes([source.names[node] for node in old], **rows)
+    target.touch("slots")
+    return twins
+
+
+def adopt(target: Store, source: Store, root: int) -> None:
+    """Moves a tree to another store. Its handles follow it."""
+    twins = copy_trees(source, [root], target)
+    if source.scenes:
+        with source.edit("Move to another scene"):
+            source.set_parent([root], FREE)
+            source.put(list(twins), deleted=True)
+    for node in source.objects.keys() & twins.keys():
+        target.objects[twins[node]] = source.objects.pop(node)
+        target.objects[twins[node]].rebind(target, twins[node])
+    for hook, nodes in source.overriding.items():
+        target.overriding[hook].update(twins[node] for node in nodes & twins.keys())
+        nodes.difference_update(twins)

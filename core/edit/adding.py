@@ -1,0 +1,55 @@
+"""New objects, and trees from elsewhere."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.copying import copy_trees
+from okeditor.core.data.lens import Lens
+from okeditor.core.data.light import LIGHT_TYPES, Light
+from okeditor.core.data.material import Material
+from okeditor.core.data.shapes import SHAPES
+from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.transforms import POSITION
+from okeditor.core.edit.hierarchy import name_apart, reparent, select
+from okeditor.core.edit.placing import inverses, set_trs
+from okeditor.core.errors import EditError
+
+ADDABLE = ("group", *SHAPES, "camera", *(f"{kind} light" for kind in LIGHT_TYPES))
+
+
+def add(store: Store, what: str, parent: int, place: Array | None = None, size: float = 1.0) -> int:
+    """One of ADDABLE, last under a node or a scene's key. `place` is a point in the world."""
+    if what not in ADDABLE:
+        raise EditError(f"cannot add {what!r}: choose from {', '.join(ADDABLE)}")
+    kind = Kind.ITEM if what in SHAPES else Kind(what.split()[-1])
+    with store.edit(f"Add {what}"):
+        node = int(store.add_nodes([what], kind=KINDS.index(kind))[0])
+        trs = store.nodes.trs[node].copy()
+        if kind == Kind.ITEM:
+            material = store.add_materials([Material(name=what, double_sided=what == "plane")])
+            store.set_ranges(np.array([node]), np.array([1]), np.array([store.mesh_id(SHAPES[what]())]), material)
+            trs[7:] = size
+        elif kind == Kind.CAMERA:
+            store.lenses[node] = Lens(near=0.1 * size, far=1000 * size)
+        elif kind == Kind.LIGHT:
+            store.lights[node] = Light(what.split()[0])
+        if place is not None:
+            trs[POSITION] = (inverses(store, np.array([parent]))[0] @ np.append(place, 1))[:3]
+        set_trs(store, node, trs)
+        name_apart(store, [node], store.children.get(parent, ()))
+        store.set_parent([node], parent)
+        select(store, [node])
+    return node
+
+
+def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name: str, keep_world: bool) -> Array:
+    """Copies of some trees, last under a node or a scene's key."""
+    twins = copy_trees(source, roots, store)
+    copies = [twins[root] for root in roots]
+    with store.edit(name):
+        name_apart(store, copies, store.children.get(parent, ()))
+        reparent(store, copies, parent, keep_world=keep_world)
+        select(store, copies)
+    return np.array(copies, np.int64)

@@ -1,0 +1,66 @@
+"""Changing materials: for everything that shares one, or for some ranges alone."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import MAPS, Material
+from okeditor.core.data.store import Store
+from okeditor.core.data.tables import FREE
+from okeditor.core.errors import EditError
+
+UNIT_FACTORS = ("metallic", "roughness", "transmission", "occlusion_strength")
+
+
+def live_slots(store: Store) -> Array:
+    """The slots of every object in any scene."""
+    snapshot = store.snapshot()
+    return snapshot.slots_of(snapshot.topology.subtrees(np.flatnonzero(snapshot.topology.parent < FREE)))
+
+
+def users(store: Store, material: int) -> Array:
+    """The objects that have a range with this material."""
+    slots = live_slots(store)
+    return np.unique(store.slots.node[slots[store.slots.material[slots] == material]])
+
+
+def _refuse_without_uvs(store: Store, slots: Array, old: Material | None, new: Material) -> None:
+    sets = {texture.uv_set for name in MAPS if (texture := getattr(new, name)) and texture != getattr(old, name, None)}
+    for slot in slots.tolist() if sets else ():
+        mesh = store.meshes[store.slots.mesh[slot]]
+        if any((mesh.uvs, mesh.uvs2)[uv_set] is None for uv_set in sets):
+            raise EditError(f"{store.path(int(store.slots.node[slot]))} has no UVs, so it cannot show a texture")
+
+
+def change(store: Store, slots: Array, **values: Any) -> None:
+    """Sets fields of the materials of these ranges, for everything that shares them."""
+    with store.edit(f"Set {', '.join(values).replace('_', ' ')}"):
+        for index in np.unique(store.slots.material[slots]).tolist():
+            old = store.materials[index]
+            new = replace(old, **values)
+            numbers = {"color": new.color, **{name: [getattr(new, name)] for name in UNIT_FACTORS}}
+            for name in numbers.keys() & values.keys():
+                if not all(0 <= value <= 1 for value in numbers[name]):
+                    raise EditError(f"{name} must lie between 0 and 1")
+            if min(new.alpha_cutoff, *new.emissive) < 0:
+                raise EditError("alpha_cutoff and emissive must not be negative")
+            if new != old:
+                if values.keys() & set(MAPS):
+                    live = live_slots(store)
+                    _refuse_without_uvs(store, live[store.slots.material[live] == index], old, new)
+                store.put_entry("materials", index, new)
+
+
+def make_unique(store: Store, slots: Array) -> None:
+    """Gives these ranges copies of their materials, which nothing else uses."""
+    shared, which = np.unique(store.slots.material[slots], return_inverse=True)
+    copies = [replace(old := store.materials[index], name=f"{old.name} copy".strip()) for index in shared.tolist()]
+    with store.edit("Make material unique"):
+        store.put_materials(slots, store.add_materials(copies)[which])
+
+
+def assign(store: Store, slots: Array, material: Material) -> None:
+    _refuse_without_uvs(store, slots, None, material)
+    store.put_materials(slots, store.material_id(material))

@@ -1,0 +1,121 @@
+"""Materials as glTF: only the fields that differ from where each came from are written."""
+
+import math
+from dataclasses import fields
+from urllib.parse import quote
+
+from okeditor.core.data.extras import with_okinawa
+from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.formats.gltf.materials import LINEAR, NEAREST, WRAP_NAMES
+from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
+from okeditor.core.formats.gltf.source import Json
+from okeditor.core.formats.images import media_type, portable_bytes
+
+GLTF_DEFAULT = Material((1, 1, 1, 1), metallic=1, roughness=1)
+GLOSSY = "KHR_materials_pbrSpecularGlossiness"
+_WRAP_CODES = {name: code for code, name in WRAP_NAMES.items()}
+
+
+def _unit(value: float) -> float:
+    return min(max(value, 0), 1)
+
+
+class MaterialWriter:
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self._images: dict[Image, int] = {}
+        self._textures: dict[tuple[object, ...], int] = {}
+
+    def patch(self, entry: Json, old: Material, new: Material) -> Json:
+        changed = {each.name for each in fields(new) if getattr(old, each.name) != getattr(new, each.name)}
+        glossy = entry.get("extensions", {}).get(GLOSSY)
+        if glossy is not None and changed & {"metallic", "metallic_roughness_texture"}:
+            put_extension(entry, GLOSSY, glossy := None)
+            changed |= {"color", "texture", "metallic", "roughness"}
+        pbr = entry.get("pbrMetallicRoughness", {})
+        colored, prefix = (pbr, "baseColor") if glossy is None else (glossy, "diffuse")
+        plain = (
+            ("name", entry, "name", new.name, ""),
+            ("color", colored, f"{prefix}Factor", list(map(_unit, new.color)), [1, 1, 1, 1]),
+            ("metallic", pbr, "metallicFactor", _unit(new.metallic), 1),
+            ("roughness", pbr, "roughnessFactor", _unit(new.roughness), 1),
+            ("roughness", {} if glossy is None else glossy, "glossinessFactor", 1 - _unit(new.roughness), 1),
+            ("alpha_mode", entry, "alphaMode", new.alpha_mode.replace("additive", "blend").upper(), "OPAQUE"),
+            ("alpha_cutoff", entry, "alphaCutoff", max(new.alpha_cutoff, 0), 0.5),
+            ("double_sided", entry, "doubleSided", bool(new.double_sided), False),
+        )
+        for name, holder, key, value, default in plain:
+            if name in changed:
+                put(holder, key, value, default)
+        maps = (
+            ("texture", colored, f"{prefix}Texture"),
+            ("metallic_roughness_texture", pbr, "metallicRoughnessTexture"),
+            ("normal_texture", entry, "normalTexture"),
+            ("occlusion_texture", entry, "occlusionTexture"),
+            ("emissive_texture", entry, "emissiveTexture"),
+        )
+        for name, holder, key in maps:
+            if name in changed:
+                put(holder, key, self._info(getattr(new, name)))
+        if changed & {"normal_texture", "normal_scale"}:
+            put(entry.get("normalTexture", {}), "scale", new.normal_scale, 1)
+        if changed & {"occlusion_texture", "occlusion_strength"}:
+            put(entry.get("occlusionTexture", {}), "strength", _unit(new.occlusion_strength), 1)
+        if pbr or "pbrMetallicRoughness" in entry:
+            entry["pbrMetallicRoughness"] = pbr
+        self._patch_extensions(entry, new, changed)
+        if changed & {"alpha_mode", "depth_write", "overlay"}:
+            blend = "additive" if new.alpha_mode == "additive" else None
+            ours = {"blend": blend, "depthWrite": bool(new.depth_write) or None, "overlay": bool(new.overlay) or None}
+            put(entry, "extras", with_okinawa(entry.get("extras"), **ours))
+        return entry
+
+    def _patch_extensions(self, entry: Json, new: Material, changed: set[str]) -> None:
+        def extension(name: str, value: Json | None) -> None:
+            put_extension(entry, name, value)
+            if value is not None:
+                self._output.uses(name)
+
+        if "unlit" in changed:
+            extension("KHR_materials_unlit", {} if new.unlit else None)
+        if "emissive" in changed:
+            strength = max(*new.emissive, 1)
+            put(entry, "emissiveFactor", [_unit(value / strength) for value in new.emissive], [0, 0, 0])
+            extension("KHR_materials_emissive_strength", {"emissiveStrength": strength} if strength > 1 else None)
+        if changed & {"transmission", "transmission_texture"}:
+            glass = inner(entry, "extensions", "KHR_materials_transmission")
+            glass["transmissionFactor"] = _unit(new.transmission)
+            if "transmission_texture" in changed:
+                put(glass, "transmissionTexture", self._info(new.transmission_texture))
+            extension("KHR_materials_transmission", glass)
+
+    def _info(self, texture: Texture | None) -> Json | None:
+        if texture is None:
+            return None
+        key = texture.image, texture.wrap, texture.smooth, texture.mipmaps
+        if key not in self._textures:
+            near = LINEAR if texture.smooth else NEAREST
+            wrap_s, wrap_t = (_WRAP_CODES[wrap] for wrap in texture.wrap)
+            sampler = {"magFilter": near, "minFilter": 9987 if texture.mipmaps else near, "wrapS": wrap_s, "wrapT": wrap_t}
+            entry = {"sampler": self._output.append("samplers", sampler), "source": self._image(texture.image)}
+            self._textures[key] = self._output.append("textures", entry)
+        info: Json = {"index": self._textures[key]}
+        put(info, "texCoord", texture.uv_set, 0)
+        a, b, x, c, d, y = texture.transform
+        if (a, b, x, c, d, y) != (1, 0, 0, 0, 1, 0):
+            turn = math.atan2(-c, a)
+            scale = [math.hypot(a, c), b * math.sin(turn) + d * math.cos(turn)]
+            info["extensions"] = {"KHR_texture_transform": {"offset": [x, y], "rotation": turn, "scale": scale}}
+            self._output.uses("KHR_texture_transform")
+        return info
+
+    def _image(self, image: Image) -> int:
+        if image not in self._images:
+            entry: Json = {"uri": quote(image.name.replace("\\", "/").rpartition("/")[2])}
+            if image.problem:
+                self._output.note(f"The texture '{image.name}' could not be read, so only its name is saved.")
+            else:
+                data = portable_bytes(image)
+                entry = {"name": image.name, "bufferView": self._output.add_view(data), "mimeType": media_type(data)}
+            self._images[image] = self._output.append("images", entry)
+        return self._images[image]

@@ -1,0 +1,297 @@
+"""A store as glTF: as changes to the file that it came from, or as a new file with only what its scenes use."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from okeditor.core.data.arrays import lengths
+from okeditor.core.data.lens import Lens
+from okeditor.core.data.light import Light
+from okeditor.core.data.origin import Origin
+from okeditor.core.data.store import Store
+from okeditor.core.data.tables import FREE
+from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE
+from okeditor.core.formats.gltf.animation_writer import copy_channels, drop_channels
+from okeditor.core.formats.gltf.copier import Copier, is_followed
+from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
+from okeditor.core.formats.gltf.mesh_writer import write_primitive
+from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
+from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.scene.scene import OkScene
+
+LIGHTS, INSTANCING = "KHR_lights_punctual", "EXT_mesh_gpu_instancing"
+
+
+def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
+    return _Writer(store, store.source).write(scenes)
+
+
+def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -> Output:
+    """`credit` is the file whose copyright and other root data go along."""
+    output = _Writer(store, None).write(scenes)
+    if credit:
+        output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
+        put(output.members, "extras", credit.member("extras", None))
+        for name in credit.member("extensions", {}):
+            if not is_followed(name):
+                output.note(f"{name} was left out: its references could not be followed into a new file.")
+    return output
+
+
+class _Writer:
+    def __init__(self, store: Store, base: Source | None) -> None:
+        self._store, self._base, self._output = store, base, Output(base)
+        self._loaded = store.loaded if base else 0
+        self._material_writer = MaterialWriter(self._output)
+        self._copiers: dict[Source, Copier] = {}
+        self._index: dict[int, int] = {}
+        self._made: dict[tuple[object, ...], Any] = {}
+
+    def write(self, scenes: Sequence[OkScene]) -> Output:
+        store, output, loaded = self._store, self._output, self._loaded
+        topology, deleted = store.snapshot().topology, store.nodes.deleted
+        loose = np.flatnonzero((topology.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
+        roots = dict.fromkeys([*(root for scene in scenes for root in scene.root_ids), *loose])
+        alive = topology.subtrees(np.array(list(roots), np.int64))
+        new = np.sort(alive[alive >= loaded]).tolist()
+        self._index = {node: loaded + at for at, node in enumerate(new)}
+        gone = set(np.flatnonzero(deleted[:loaded]).tolist())
+        for node in new:
+            origin = store.origin(node)
+            entry = self._copier(origin.source).entry("nodes", origin.entry) if origin else {}
+            output.append("nodes", self._node(node, entry, origin))
+        for node in sorted({node for node in self._patch_materials() | store.touched if 0 <= node < loaded} - gone):
+            self._node(node, output.entry("nodes", node), store.origin(node))
+        self._animate(new)
+        if self._base:
+            self._unlink(self._base, gone)
+        self._scenes(scenes)
+        return output
+
+    def _copier(self, source: Source) -> Copier:
+        if source not in self._copiers:
+            self._copiers[source] = Copier(source, self._output)
+        return self._copiers[source]
+
+    def _indices(self, nodes: Sequence[int]) -> list[int]:
+        return [self._index.get(node, node) for node in nodes if node < self._loaded or node in self._index]
+
+    # Nodes
+
+    def _node(self, node: int, entry: Json, origin: Origin | None) -> Json:
+        store = self._store
+        source: Source | None = origin.source if origin and not origin.geometry_only else None
+        if origin and origin.geometry_only:
+            instancing = entry.get("extensions", {}).get(INSTANCING)
+            entry = {key: entry[key] for key in ("mesh", "weights") if key in entry}
+            put_extension(entry, INSTANCING, instancing)
+
+        def was(table: str) -> Any:
+            return getattr(source, table).get(origin.entry) if source and origin else None
+
+        if not (source and origin) or store.names[node] != source.names[origin.entry]:
+            put(entry, "name", store.names[node], "")
+        self._transform(entry, store.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS)
+        put(entry, "children", self._indices(store.children.get(node, ())), [])
+        if store.extras.get(node) != was("extras"):
+            put(entry, "extras", store.extras.get(node))
+        self._geometry(node, entry, origin)
+        copier = self._copier(source) if source else None
+        if lens := store.lenses.get(node):
+            entry["camera"] = self._camera(lens, was("lenses"), entry.get("camera"), copier)
+        if light := store.lights.get(node):
+            holder = inner(entry, "extensions", LIGHTS)
+            holder["light"] = self._light(light, was("lights"), holder.get("light"), copier)
+        return entry
+
+    @staticmethod
+    def _transform(entry: Json, trs: Any, old: Any) -> None:
+        if (trs == old).all():
+            return
+        had_matrix = entry.pop("matrix", None) is not None
+        for key, part in (("translation", POSITION), ("rotation", ROTATION), ("scale", SCALE)):
+            if had_matrix or (trs[part] != old[part]).any():
+                values = (trs[part] / lengths(trs[part])).clip(-1, 1) if key == "rotation" else trs[part]
+                put(entry, key, values.tolist(), IDENTITY_TRS[part].tolist())
+
+    def _camera(self, lens: Lens, old: Lens | None, index: int | None, copier: Copier | None) -> int:
+        if copier and index is not None and lens == old:
+            return copier.plain("cameras", index)
+        entry = copier.entry("cameras", index) if copier and index is not None else {}
+        kind, other = ("orthographic", "perspective")[:: 1 if lens.ortho_height else -1]
+        entry.pop(other, None)
+        projection = inner(entry, kind)
+        if lens.near is None or (lens.ortho_height and lens.far is None):
+            self._output.note("glTF cannot say that a camera's planes are fitted, so fixed ones are saved.")
+        if lens.ortho_height:
+            aspect = float(projection.get("xmag", 1)) / float(projection.get("ymag", 1))
+            half = lens.ortho_height / 2
+            projection.update(xmag=half * aspect, ymag=half, znear=lens.near or 0, zfar=lens.far or (lens.near or 0) + 1e4)
+        else:
+            projection.update(yfov=math.radians(lens.fov), znear=lens.near or min(0.01, (lens.far or 1) / 100))
+            put(projection, "zfar", lens.far)
+        return self._output.append("cameras", entry | {"type": kind})
+
+    def _light(self, light: Light, old: Light | None, index: int | None, copier: Copier | None) -> int:
+        if copier and index is not None and light == old:
+            return copier.in_extension(LIGHTS, "lights", index)
+        entry = copier.of_extension(LIGHTS, "lights", index) if copier and index is not None else {}
+        entry.update(type=light.type, color=list(light.color), intensity=light.intensity)
+        spot, outer = entry.pop("spot", {}), min(math.radians(light.cone), math.pi / 2)
+        if light.type == "spot":
+            entry["spot"] = spot | {"innerConeAngle": min(float(spot.get("innerConeAngle", 0)), outer * 0.99), "outerConeAngle": outer}
+        return self._output.append_to_extension(LIGHTS, "lights", entry)
+
+    # Meshes, materials and skins
+
+    def _geometry(self, node: int, entry: Json, origin: Origin | None) -> None:
+        store, slots = self._store, self._store.slots_of(node)
+        meshes = [store.meshes[mesh] for mesh in store.slots.mesh[slots].tolist()]
+        skin = store.skins.get(node)
+        skinned = skin is not None and len(self._indices(skin.joints.tolist())) == len(skin.joints)
+        # The file's own primitives serve as long as the node has what they were posed with.
+        parts = [
+            mesh.origin.part
+            if origin and mesh.origin and mesh.origin[:2] == (origin.source, entry.get("mesh")) and (skinned or not mesh.rig)
+            else None
+            for mesh in meshes
+        ]
+        if origin and any(part is not None for part in parts):
+            copier = self._copier(origin.source)
+            instancing = entry.get("extensions", {}).get(INSTANCING, {}).get("attributes", {})
+            instancing.update({name: copier.accessor(index) for name, index in instancing.items()})
+            put(entry, "skin", self._skin(node, origin, entry["skin"]) if skinned and "skin" in entry else None)
+        else:
+            origin = None
+            for key in ("mesh", "skin", "weights"):
+                entry.pop(key, None)
+            put_extension(entry, INSTANCING, None)
+        if meshes:
+            materials = [self._material(material) for material in store.slots.material[slots].tolist()]
+            shapes = [mesh if part is None else part for mesh, part in zip(meshes, parts, strict=True)]
+            key = ("mesh", origin and origin.source, entry.get("mesh"), *shapes, *materials)
+            if key not in self._made:
+                self._made[key] = self._mesh(node, origin, entry.get("mesh", 0), parts, materials)
+            entry["mesh"] = self._made[key]
+
+    def _mesh(self, node: int, origin: Origin | None, index: int, parts: list[int | None], materials: list[int | None]) -> int:
+        store = self._store
+        entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
+        old = entry["primitives"]
+        unchanged = parts == list(range(len(old))) and materials == [each.get("material") for each in old]
+        if origin and origin.source is self._base and unchanged:
+            return index
+        entry["primitives"] = []
+        for slot, part, material in zip(store.slots_of(node), parts, materials, strict=True):
+            if origin and part is not None:
+                primitive = self._copier(origin.source).primitive(old[part], lambda at: self._variant(origin.source, at))
+            else:
+                mesh, textured = store.meshes[store.slots.mesh[slot]], any(store.materials[store.slots.material[slot]].maps)
+                if (mesh, textured) not in self._made:
+                    self._made[mesh, textured] = write_primitive(self._output, mesh, textured)
+                primitive = dict(self._made[mesh, textured])
+            put(primitive, "material", material)
+            entry["primitives"].append(primitive)
+        return self._output.append("meshes", entry)
+
+    def _variant(self, source: Source, index: int) -> int:
+        """A material that no range has now, but that a variant can switch to."""
+        material = self._material(index if source is self._store.source else self._store.material_id(source.materials[index]))
+        return material or 0
+
+    def _patch_materials(self) -> set[int]:
+        """Writes the changes to the file's own materials. Returns the nodes whose default material became a real one."""
+        if self._base is None:
+            return set()
+        store, loaded = self._store, self._base.materials
+        for index, (old, new) in enumerate(zip(loaded[:-1], store.materials, strict=False)):
+            if old != new:
+                self._material_writer.patch(self._output.entry("materials", index), old, new)
+        slots, default = store.snapshot().slots, len(loaded) - 1
+        return set() if store.materials[default] == loaded[default] else set(slots.node[slots.material == default].tolist())
+
+    def _material(self, index: int) -> int | None:
+        if self._base and index < len(self._base.materials) - 1:
+            return index
+        if ("material", index) not in self._made:
+            material, made = self._store.materials[index], None
+            origin = material.origin
+            listed = origin is not None and origin.entry < len(origin.source.materials) - 1
+            if origin is None or listed or material != origin.source.materials[-1]:
+                entry = self._copier(origin.source).material(origin.entry) if origin and listed else {}
+                old = origin.source.materials[origin.entry] if origin and listed else GLTF_DEFAULT
+                made = self._output.append("materials", self._material_writer.patch(entry, old, material))
+            self._made["material", index] = made
+        found: int | None = self._made["material", index]
+        return found
+
+    def _skin(self, node: int, origin: Origin, index: int) -> int:
+        skin, copier = self._store.skins[node], self._copier(origin.source)
+        if self._base and origin.source is self._base and skin is self._base.skins[index]:
+            return index
+        key = ("skin", origin.source, index, *skin.joints.tolist())
+        if key not in self._made:
+            entry = copier.entry("skins", index) | {"joints": self._indices(skin.joints.tolist())}
+            put(entry, "skeleton", None if skin.skeleton is None else next(iter(self._indices([skin.skeleton])), None))
+            if "inverseBindMatrices" in entry:
+                entry["inverseBindMatrices"] = copier.accessor(entry["inverseBindMatrices"])
+            self._made[key] = self._output.append("skins", entry)
+        return int(self._made[key])
+
+    # What hangs on nodes
+
+    def _animate(self, new: list[int]) -> None:
+        batches: defaultdict[Source, defaultdict[object, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
+        for node in new:
+            if node in self._store.animated and (origin := self._store.origin(node)):
+                batches[origin.source][origin.batch][origin.entry] = self._index[node]
+        for source, maps in batches.items():
+            copy_channels(self._output, source, self._copier(source), list(maps.values()))
+
+    def _unlink(self, base: Source, gone: set[int]) -> None:
+        store, output = self._store, self._output
+        unknown = [name for name in base.member("extensionsUsed", []) if not is_followed(name) and name != "KHR_animation_pointer"]
+        used = {id(skin) for node, skin in store.skins.items() if store.scene_key(node) != FREE}
+        emptied = set()
+        for index, skin in enumerate(base.skins):
+            lost = not gone.isdisjoint([*skin.joints.tolist(), skin.skeleton])
+            moved = any(store.touched.intersection(store.lineage(joint)) for joint in skin.joints.tolist())
+            if id(skin) not in used and (lost or (moved and not skin.holds_together(store.lineage))):
+                # No entry may go, since that would renumber the rest.
+                output.array("skins")[index] = {"joints": [int(skin.joints[0])]}
+                emptied.add(index)
+        for node in range(self._loaded) if emptied else ():
+            if node in store.skins and output.entry("nodes", node).get("skin") in emptied:
+                del output.entry("nodes", node)["skin"]
+        for node in gone:
+            if unknown:
+                put(output.entry("nodes", node), "children", self._indices(store.children.get(node, ())), [])
+            else:
+                output.array("nodes")[node] = {}
+        if gone and unknown:
+            output.note(
+                f"Deleted objects are in no scene but still in the file, because {unknown[0]} may refer to them. "
+                "Export compacted to drop them."
+            )
+        elif gone and base.array("animations"):
+            drop_channels(output, gone)
+
+    def _scenes(self, scenes: Sequence[OkScene]) -> None:
+        source: Source | None = self._store.source
+        listed = len(source.array("scenes")) if source else 0
+        entries = []
+        for scene in scenes:
+            index = FREE - 1 - scene.key
+            entry = self._copier(source).entry("scenes", index) if source and index < listed else {}
+            if scene.name != (entry.get("name") or ""):
+                put(entry, "name", scene.name, "")
+            if not self._base or index >= listed or scene.root_ids != self._base.roots[scene.key]:
+                put(entry, "nodes", self._indices(scene.root_ids), [])
+            entries.append(entry)
+        self._output.members["scenes"] = entries
+        if not listed or not self._base or "scene" in self._base.members:
+            default = FREE - 1 - (source.member("scene", 0) if source else 0)
+            self._output.members["scene"] = next((at for at, scene in enumerate(scenes) if scene.key == default), 0)

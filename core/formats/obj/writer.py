@@ -1,0 +1,78 @@
+"""Scenes as OBJ with MTL, in world space: the format has no hierarchy."""
+
+import io
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.color import to_srgb
+from okeditor.core.data.material import Material
+from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
+from okeditor.core.data.transforms import cofactors, transform_points
+from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
+from okeditor.core.formats.images import media_type, portable_bytes
+from okeditor.core.frame.queue import Queue
+
+NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and other material settings are left out."
+
+_KEYWORDS = {POINTS: "p", LINES: "l", TRIANGLES: "f"}
+
+
+def _word(name: str, fallback: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", name).strip("_") or fallback
+
+
+def _rows(form: str, values: Array) -> str:
+    return (form * len(values)) % tuple(values.ravel().tolist())
+
+
+def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> bytes:
+    text, names = io.StringIO(), dict[Material, str]()
+    counts, last_node = np.ones(3, np.int64), -1
+    for row in np.lexsort((queue.range, queue.walk.position[queue.node])).tolist():
+        node, mesh, material = int(queue.node[row]), queue.mesh(row), queue.material(row)
+        if node != last_node:
+            text.write(f"o {_word(queue.paths.of(node).replace('/', '.').strip('.'), 'object')}\n")
+        last_node = node
+        name = names.setdefault(material, f"{_word(material.name, 'material')}_{len(names)}")
+        matrix, mirrored = queue.placements.matrix[queue.placement[row]], queue.placements.mirrored[queue.placement[row]]
+        values, indices = with_whole_normals(mesh)
+        points = transform_points(matrix, values["positions"])
+        if "colors" in values:
+            points = np.hstack([points, to_srgb(values["colors"][:, :3])])
+        text.write(_rows("v" + " %.9g" * points.shape[1] + "\n", points))
+        uvs = values.get("uvs2" if material.texture and material.texture.uv_set else "uvs")
+        has = np.array([True, uvs is not None, "normals" in values and mesh.corners == TRIANGLES])
+        if uvs is not None:
+            uvs = material.texture.mapped(uvs) if material.texture else uvs
+            text.write(_rows("vt %.7g %.7g\n", uvs * (1, -1) + (0, 1)))
+        if has[2]:
+            normals = values["normals"] @ cofactors(matrix).T * (-1 if mirrored else 1)
+            text.write(_rows("vn %.6g %.6g %.6g\n", normals / np.maximum(lengths(normals), 1e-300)[:, None]))
+        corner = "/".join("%d" * int(each) for each in has).rstrip("/")
+        faces = indices.reshape(-1, mesh.corners)[:, :: -1 if mirrored else 1]
+        text.write(f"usemtl {name}\n")
+        text.write(_rows(_KEYWORDS[mesh.corners] + f" {corner}" * mesh.corners + "\n", faces[..., None] + counts[has]))
+        counts += has * len(points)
+    library = "".join(_material(material, name, place) for material, name in names.items())
+    return f"mtllib {place(_word(stem, 'model') + '.mtl', library.encode())}\n{text.getvalue()}".encode()
+
+
+def _material(material: Material, name: str, place: Callable[[str, bytes], str]) -> str:
+    alpha = material.color[3] if material.alpha_mode in ("blend", "additive") else 1
+    lines = [
+        f"newmtl {name}",
+        "Kd {:.6g} {:.6g} {:.6g}".format(*to_srgb(material.color[:3])),
+        "Ke {:.6g} {:.6g} {:.6g}".format(*to_srgb(material.emissive)),
+        f"Ns {min(2 / max(material.roughness, 0.01) ** 4 - 2, 1000):.6g}",
+        f"d {alpha * (1 - 0.7 * material.transmission):.6g}",
+    ]
+    for keyword, texture in (("map_Kd", material.texture), ("map_Ke", material.emissive_texture)):
+        if texture and not texture.image.problem:
+            data = portable_bytes(texture.image, keep_alpha=material.alpha_mode != "opaque")
+            stem = _word(re.sub(r".*[/\\]|\.\w+$", "", texture.image.name), "texture")
+            suffix = ".png" if media_type(data) == "image/png" else ".jpg"
+            lines.append(f"{keyword} {'-clamp on ' * (texture.wrap[0] == 'clamp')}{place(stem + suffix, data)}")
+    return "\n".join(lines) + "\n\n"

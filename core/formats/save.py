@@ -1,0 +1,82 @@
+"""Picks the writer for a path."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from okeditor.core.data.copying import copy_trees
+from okeditor.core.data.store import Store
+from okeditor.core.data.tables import FREE
+from okeditor.core.data.text import printable
+from okeditor.core.edit.hierarchy import reparent
+from okeditor.core.edit.placing import add_helper, outermost, unshear, worlds
+from okeditor.core.errors import SaveError
+from okeditor.core.formats.gltf.container import MAGIC
+from okeditor.core.formats.gltf.output import Output
+from okeditor.core.formats.gltf.packaging import package
+from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.gltf.writer import write_anew, write_changes
+from okeditor.core.formats.obj.writer import NOTE, write_obj
+from okeditor.core.formats.writing import SideFiles
+from okeditor.core.frame.queue import Collector
+from okeditor.core.scene.scene import OkScene
+
+GLTF_SUFFIXES = (".glb", ".gltf")
+
+
+def suffix_of(path: Path, allowed: Sequence[str]) -> str:
+    if path.suffix.lower() not in allowed:
+        raise SaveError(printable(f"{path}: the name must end in {' or '.join(allowed)}"))
+    return path.suffix.lower()
+
+
+def save(
+    store: Store, scenes: Sequence[OkScene], path: Path, edited: bool, placed: dict[tuple[Path, str], str]
+) -> list[str]:
+    """Everything, as changes to the file that the store came from. Returns notes for the user."""
+    source: Source | None = store.source
+    suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path, placed)
+    output = write_changes(store, scenes) if edited or source is None else Output(source)
+    same_kind = source is not None and suffix == source.reading.path.suffix.lower()
+    at_home = source is not None and os.path.realpath(path.parent) == os.path.realpath(source.reading.path.parent)
+    as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
+    sides.write_with(package(output, as_glb, path.stem, None if at_home and same_kind else sides.place, edited))
+    return output.notes
+
+
+def in_memory(store: Store, scenes: Sequence[OkScene]) -> bytes:
+    """In the source's own form, with its side files where they are."""
+    return package(write_changes(store, scenes), not store.source or store.source.data.startswith(MAGIC), "", None)
+
+
+def scene_of(store: Store, nodes: Sequence[int]) -> OkScene:
+    """Copies of these subtrees, as the roots of a new scene, where they are in the world."""
+    scene, roots = OkScene(), outermost(store, nodes)
+    twins, parents = copy_trees(store, roots.tolist(), scene.store), store.nodes.parent[roots]
+    for parent in dict.fromkeys(parents.tolist()):
+        copies, holder = [twins[root] for root in roots[parents == parent].tolist()], scene.key
+        for trs in unshear(worlds(store, parents[parents == parent][:1])[0]) if parent >= 0 else ():
+            inner = add_helper(scene.store, "", trs)
+            scene.store.set_parent([inner], max(holder, FREE))
+            holder = inner
+        scene.store.set_parent(copies, holder)
+        if parent >= 0:
+            skins, scene.store.skins = scene.store.skins, {}  # They are whole again once every root has moved.
+            reparent(scene.store, copies, scene.key)
+            scene.store.skins = skins
+    scene.activate()
+    return scene
+
+
+def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None) -> list[str]:
+    """A new file with only what these scenes use. An OBJ holds just the current one."""
+    suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {})
+    if suffix == ".obj":
+        queue = Collector().collect(current.store, current.root_ids, current.root_ids)
+        if not len(queue):
+            raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
+        sides.write_with(write_obj(queue, path.stem, sides.place))
+        return [NOTE]
+    output = write_anew(current.store, scenes, credit)
+    sides.write_with(package(output, suffix == ".glb", path.stem, sides.place))
+    return output.notes

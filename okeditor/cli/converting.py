@@ -1,0 +1,26 @@
+"""The convert command."""
+
+import click
+
+from okeditor.cli.options import complain, open_document, scene_option
+from okeditor.core.errors import SaveError, SceneError, PathError
+
+
+@click.command()
+@click.argument("source", metavar="IN")
+@click.argument("target", metavar="OUT")
+@scene_option
+@click.option("--node", metavar="PATH", help="Only this subtree, where it is in the world.")
+@click.option("--compact", is_flag=True, help="Leave out all that no scene uses, and renumber the rest.")
+def convert(source: str, target: str, scene: int | None, node: str | None, compact: bool) -> None:
+    """Write a model as .glb, .gltf or .obj. From glTF to glTF, nothing is lost."""
+    document = open_document(source)
+    try:
+        if scene is not None:
+            document.set_scene(scene)
+        objects = None if node is None else [document.scene.find(node)]
+    except (SceneError, PathError) as error:
+        raise SaveError(f"{source}: {error}") from None
+    exporting = objects or compact or target.lower().endswith(".obj")
+    for note in document.export(target, objects) if exporting else document.save(target):
+        complain(f"{target}: {note}")
