@@ -183,14 +183,17 @@ def build():
     ))  # fmt: skip
     # The sign's alpha is 1 everywhere, yet it blends.
     neon = paint("cafe sign", "ffffff", alpha_mode="blend", unlit=True, texture=lettering("CAFE", "#ff6fae", "#1b1230"))
+    # The poster lies exactly in its wall.
+    sale = paint("poster", "ffffff", texture=lettering("SALE", "#b3283c", "#e8dfc8"))
+    poster = part("poster", plane(), sale, (2.3, 1.7, 0.9), (1.5, 0.5, 1), QUARTER)
     camera = OkCamera("overview", fov=36, near=0.5, far=200)
-    camera.position, camera.rotation = (8.2, 7.4, 22), (-0.2, 0.35, 0)
+    camera.position, camera.rotation = (9.8, 8, 25), (-0.215, 0.35, 0)
     scene = OkScene("Night street")
     for root in (
         street,
         house("bakery", -6.4, 4.4, 2, "5d4560"),
         house("cafe", -1.7, 4.6, 3, "39507a", part("sign", plane(), neon, (0.7, 2.5, 2.14), (2.1, 0.7, 1))),
-        house("bookshop", 3.1, 4.6, 2, "3d6266"),
+        house("bookshop", 3.1, 4.6, 2, "3d6266", poster),
         *(lamp(f"lamp {n}", x, z) for n, (x, z) in enumerate(lamps, 1)),
         pools, tree("oak", 7.9, -4, 4.4), tree("maple", -8.6, 4.8, 2.6), bus_stop(), *screens(), manhole(), camera,
     ):  # fmt: skip

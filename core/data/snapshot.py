@@ -1,5 +1,6 @@
 """A store at one moment. Nothing in it changes, so another thread can draw it while the user edits."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -116,6 +117,10 @@ class Names(list[str]):
     @cached_property
     def folded(self) -> list[str]:
         return [name.casefold() for name in self]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self)
 
 
 @dataclass

@@ -65,6 +65,7 @@ class Store:
         self.stepping = False
         self.asking_blended = False
 
+        self.document: Any = None
         self.history: History | None = None
         self.listeners: list[Callable[[], None]] = []
         self.version = 0

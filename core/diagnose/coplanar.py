@@ -9,7 +9,7 @@ from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.diagnose.alpha import texture_uvs, wrapped
 from okeditor.core.frame.queue import Queue
-from okeditor.core.frame.state import Cull
+from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.render.fragments import Checkpoint
 
 MAX_TRIANGLES = 3_000_000
@@ -104,7 +104,7 @@ def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]
     own_planes = np.unique(faces.row * len(lowest) + plane) // len(lowest)
     sheet, two_sided = np.bincount(own_planes, minlength=len(queue)) == 1, states.cull == Cull.NONE
 
-    found: set[tuple[int, int]] = set()
+    found = []
     margin = slack[faces.row[shared], None]
     corners = faces.corners[shared]
     for a, b in overlapping_boxes(corners.min(1) - margin, corners.max(1) + margin, plane[shared]):
@@ -120,8 +120,26 @@ def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]
         color_a, color_b = _colors(queue, faces, a[meet], in_a[meet]), _colors(queue, faces, b[meet], in_b[meet])
         differ = np.abs(color_a - color_b)[:, :3].max(1, initial=0) * np.minimum(color_a[:, 3], color_b[:, 3])
         fights = np.flatnonzero(meet)[differ * 255 > COLOR_TOLERANCE]
-        found.update(zip(faces.row[a[fights]].tolist(), faces.row[b[fights]].tolist(), strict=True))
-    return sorted(found)
+        found.append((a[fights], b[fights], np.einsum("nj,nji->ni", in_a[fights], faces.corners[a[fights]])))
+    if not found:
+        return []
+    a, b, points = map(np.concatenate, zip(*found, strict=True))
+    lids = shared[states.blend[faces.row[shared]] == Blend.OFF]
+    seen = ~_covered(faces, plane, slack, a, b, points, lids)
+    return sorted(set(zip(faces.row[a[seen]].tolist(), faces.row[b[seen]].tolist(), strict=True)))
+
+
+def _covered(faces: _Faces, plane: Array, slack: Array, a: Array, b: Array, points: Array, lids: Array) -> Array:
+    """A mask of the fights that a third face is pressed against, as the ground is against two feet."""
+    covered, margin = np.zeros(len(a), bool), slack[faces.row[lids], None]
+    low, high = np.vstack([points, faces.corners[lids].min(1) - margin]), np.vstack([points, faces.corners[lids].max(1) + margin])
+    for one, other in overlapping_boxes(low, high, plane[np.append(a, lids)]):
+        fight, lid = np.minimum(one, other), np.maximum(one, other) - len(a)
+        fight, lid = fight[(fight < len(a)) & (lid >= 0)], lids[lid[(fight < len(a)) & (lid >= 0)]]
+        facing = [np.einsum("ni,ni->n", faces.normal[lid], faces.normal[each[fight]]) < 0 for each in (a, b)]
+        inside = _weights(points[fight, None], faces.corners[lid], faces.normal[lid])[:, 0].min(1, initial=1) > -1e-9
+        covered[fight[facing[0] & facing[1] & inside]] = True
+    return covered
 
 
 def _weights(points: Array, triangles: Array, normal: Array) -> Array:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from okeditor.core.data.material import BLENDED, OPAQUE, PASSES
-from okeditor.core.data.text import counted
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import BLENDED, OPAQUE, PASSES, Image
+from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.queue import Reason
@@ -34,6 +35,26 @@ def short_state(state: State) -> str:
     return f"{blend}, {depth}, {'two-sided' if state.cull == Cull.NONE else 'one-sided'}"
 
 
+def describe_image(image: Image) -> str:
+    name, (height, width, _) = printable(image.name) or "unnamed", image.pixels.shape
+    if image.problem:
+        return f"{name} is a placeholder: {printable(image.problem)}."
+    shares = image.alpha_histogram / (width * height)
+    alpha = f"alpha is {shares[255]:.0%} solid, {shares[1:255].sum():.0%} partial, {shares[0]:.0%} clear"
+    return f"{name}, {width}x{height}, {'no alpha' if shares[255] == 1 else alpha}."
+
+
+def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: bool) -> str:
+    """Whether a subtree's fault is its own."""
+    if wrong_in_preview:
+        return f"Wrong on its own: {counted(wrong_in_preview, 'pixel')} from this side."
+    if wrong_alone_in_view:
+        return f"Wrong on its own: {counted(wrong_alone_in_view, 'pixel')} from the viewport's side."
+    if wrong_in_scene:
+        return "Right on its own: wrong only in the scene, against other objects."
+    return "Right on its own, and in this view of the scene."
+
+
 def explain(draws: DrawList, node: int) -> Explanation:
     queue, topology = draws.queue, draws.queue.snapshot.topology
     reason = draws.reason(node)
@@ -59,7 +80,7 @@ def explain(draws: DrawList, node: int) -> Explanation:
     return Explanation(False, "Not drawn", [text], cause)
 
 
-def _why_here(draws: DrawList, node: int, indices: np.typing.NDArray[np.intp]) -> list[str]:
+def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
     queue = draws.queue
     counts = np.bincount(draws.render_pass[indices], minlength=3)
     lines = ["Pass: " + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n) + "."]

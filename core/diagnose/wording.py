@@ -7,9 +7,11 @@ from okeditor.core.frame.queue import Queue
 def quoted_apart(queue: Queue, rows: Array) -> list[str]:
     """The rows' objects by name, with the parent, path or range where names alone would be confused."""
     nodes, paths, parent = queue.node[rows].tolist(), queue.paths, queue.snapshot.topology.parent
-    names = [paths.label(node) for node in nodes]
-    if len(set(names)) < len(set(nodes)):
-        names = [(f"{paths.segment(int(parent[n]))}/" if parent[n] >= 0 else "") + paths.segment(n) for n in nodes]
+    repeated = [parent[n] >= 0 and queue.snapshot.names.counts[queue.snapshot.names[n]] > 1 for n in nodes]
+    names = [
+        f"{paths.segment(int(parent[node]))}/{paths.segment(node)}" if qualify else paths.label(node)
+        for node, qualify in zip(nodes, repeated, strict=True)
+    ]
     if len(set(names)) < len(set(nodes)):
         names = [paths.of(node) for node in nodes]
     several = queue.snapshot.slot_count[nodes] > 1

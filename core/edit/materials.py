@@ -53,6 +53,17 @@ def change(store: Store, slots: Array, **values: Any) -> None:
                 store.put_entry("materials", index, new)
 
 
+def set_color(store: Store, slots: Array, channels: slice | int, value: Any) -> None:
+    """Some channels of each material's colour. Lowering an opaque material's alpha makes it blend, or nothing would show."""
+    with store.edit("Set alpha" if channels == 3 else "Set colour"):
+        for slot in slots[np.unique(store.slots.material[slots], return_index=True)[1]].tolist():
+            old = store.materials[store.slots.material[slot]]
+            color = np.clip(old.color, 0, 1)
+            color[channels] = value
+            fades = channels == 3 and color[3] < 1 and old.alpha_mode == "opaque"
+            change(store, np.array([slot]), color=tuple(color), alpha_mode="blend" if fades else old.alpha_mode)
+
+
 def make_unique(store: Store, slots: Array) -> None:
     """Gives these ranges copies of their materials, which nothing else uses."""
     shared, which = np.unique(store.slots.material[slots], return_inverse=True)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -19,6 +20,7 @@ from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
 
+T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 
 
@@ -39,7 +41,7 @@ class Document(OkSceneHandler):
         for scene in scenes:
             self.add_scene(scene)
         self.set_scene(current)
-        self.store.history = self.history
+        self.store.document, self.store.history = self, self.history
         self._opened = self.history.token if not self.history.steps else None
         self.saved: object = self._opened
         self._placed: dict[tuple[Path, str], str] = {}
@@ -187,6 +189,10 @@ class Document(OkSceneHandler):
             notes.append("Python hooks such as should_draw are code, which glTF cannot hold: they are not in the file.")
         return notes
 
+    def to_bytes(self) -> bytes:
+        """In the form of the file that it came from, naming the same side files."""
+        return _guarded(self.path or Path("Untitled"), lambda: save.in_memory(self.store, self.scenes))
+
     @property
     def can_save_in_place(self) -> bool:
         return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
@@ -201,9 +207,9 @@ class Document(OkSceneHandler):
         return _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
 
 
-def _guarded(path: Path, write: Callable[[], list[str]]) -> list[str]:
+def _guarded(path: Path, write: Callable[[], T]) -> T:
     """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten."""
     try:
-        return [printable(note) for note in write()]
+        return write()
     except (LookupError, TypeError, AttributeError) as error:
         raise SaveError(printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")) from error

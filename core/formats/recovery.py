@@ -18,7 +18,6 @@ from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.document import Document
 from okeditor.core.formats.load import document_from
 from okeditor.core.formats.reading import Reading, read_file
-from okeditor.core.formats.save import in_memory
 from okeditor.core.formats.writing import write_atomically
 
 VERSION = 1
@@ -39,7 +38,7 @@ def contents(document: Document) -> dict[str, bytes]:
         "side_files": list(sides),
     }
     files = {f"side-{at}": data for at, data in enumerate(sides.values())}
-    return files | {"model": in_memory(document.store, document.scenes), "about.json": json.dumps(about).encode()}
+    return files | {"model": document.to_bytes(), "about.json": json.dumps(about).encode()}
 
 
 class Recovery:

@@ -146,6 +146,14 @@ class Queue:
         dwarfed = rest.mean() > 0.8 and lengths(high[rest].max(0) - low[rest].min(0)) < size.max() / 4
         return rows[rest] if dwarfed else rows
 
+    def as_if_drawn(self, node: int) -> "Queue":
+        """Just this node's rows. If it has none here, those that its ranges would make."""
+        rows = np.flatnonzero(self.node == node)
+        if len(rows):
+            return replace(self, slot=self.slot[rows], render_pass=self.render_pass[rows], range=self.range[rows], root=self.root[rows])
+        slot = self.snapshot.slots_of(np.array([node]))
+        return replace(self, slot=slot, render_pass=self.slots.render_pass[slot], range=np.arange(len(slot)), root=0 * slot)
+
     def rows_under(self, nodes: Array) -> Array:
         return np.flatnonzero(self.snapshot.topology.under(nodes)[self.node])
 

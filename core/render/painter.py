@@ -19,7 +19,7 @@ from okeditor.core.render.looks import Look, looks_of
 from okeditor.core.render.programs import MAP_UNITS, Programs
 from okeditor.core.render.projection import Projection
 from okeditor.core.render.tables import Tables
-from okeditor.core.render.target import Rect, Target, Targets
+from okeditor.core.render.target import Target, Targets
 from okeditor.core.render.textures import Textures
 
 POINT_SIZE = 3
@@ -101,15 +101,13 @@ class Painter:
         self._queue, self._looks, self._look_of_row = queue, looks, look_of_row
 
     def warm_up(self, draws: DrawList, target: Target) -> Iterator[float]:
-        """Draws one pixel with each shader in turn, so that compiling them all never comes as one stall."""
+        """Draws one row with each shader in turn, so that compiling them all never comes as one stall."""
         states, rows = draws.queue.states, draws.rows
         kinds = self._look_of_row[rows] * 8 + states.blend[rows] * 2 + states.depth_write[rows]
         examples = np.unique(kinds, return_index=True)[1]
         for done, example in enumerate(examples.tolist(), 1):
             target.bind()
-            target.scissor(Rect(target.size[0] // 2, target.size[1] // 2, 1, 1))
             self.draw(draws.only(slice(example, example + 1)))
-            target.scissor(None)
             yield done / len(examples)
 
     def frame(
@@ -123,6 +121,9 @@ class Painter:
             self.draw(draws.only(draws.render_pass == OPAQUE), style)
             between()
             self.draw(draws.only(draws.render_pass != OPAQUE), style)
+
+    def finish(self) -> None:
+        gl.glFinish()
 
     def look_from(self, projection: Projection) -> None:
         block = projection.block()

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
 from okeditor.core.formats.gltf.buffers import COMPONENTS, WIDTHS
 from okeditor.core.formats.gltf.source import Json, Source, decode, encode
 
@@ -46,7 +47,7 @@ class Output:
         self.notes: list[str] = []
 
     def note(self, text: str) -> None:
-        if text not in self.notes:
+        if (text := printable(text)) not in self.notes:
             self.notes.append(text)
 
     def array(self, name: str) -> list[Any]:

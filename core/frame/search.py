@@ -1,0 +1,65 @@
+"""Which objects a search means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import PASSES
+from okeditor.core.data.store import KINDS
+from okeditor.core.frame.queue import Queue
+
+FIELDS = ("kind", "pass", "material")
+
+
+@dataclass(frozen=True)
+class Search:
+    """Every word must be in the name. A word such as material:glass, pass:blended or kind:camera tests that instead."""
+
+    text: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.text.split())
+
+    def terms(self) -> list[tuple[str, str]]:
+        split = ((word, *word.partition(":")) for word in self.text.casefold().split())
+        return [(field, value) if colon and field in FIELDS else ("name", word) for word, field, colon, value in split]
+
+    def nodes(self, queue: Queue) -> Array:
+        """A mask by node id."""
+        snapshot = queue.snapshot
+        mask = np.ones(len(snapshot.kind), bool)
+        for field, value in self.terms():
+            if field == "pass":
+                mask &= queue.pass_bits & sum(1 << at for at, name in enumerate(PASSES) if name.startswith(value)) > 0
+            elif field == "material":
+                slots = snapshot.slots_of(np.flatnonzero(mask))
+                using = snapshot.slots.node[slots[_materials(queue, value)[snapshot.slots.material[slots]]]]
+                mask &= np.bincount(using, minlength=len(mask)) > 0
+            else:
+                mask &= _own(queue, field, value)
+        return mask
+
+    def rows(self, queue: Queue, rows: Array) -> Array:
+        """A mask of these rows. Here the pass and the material are the range's own, and a name may be its root's."""
+        mask = np.ones(len(rows), bool)
+        for field, value in self.terms():
+            if field == "pass":
+                mask &= np.array([name.startswith(value) for name in PASSES])[queue.render_pass[rows]]
+            elif field == "material":
+                mask &= _materials(queue, value)[queue.slots.material[queue.slot[rows]]]
+            else:
+                own = _own(queue, field, value)
+                mask &= own[queue.node[rows]] | (own[queue.walk.roots[queue.root[rows]]] & (field == "name"))
+        return mask
+
+
+def _materials(queue: Queue, value: str) -> Array:
+    return np.array([value in material.name.casefold() for material in queue.slots.materials], bool)
+
+
+def _own(queue: Queue, field: str, value: str) -> Array:
+    if field == "kind":
+        kinds: Array = np.array([kind.startswith(value) for kind in KINDS])[queue.snapshot.kind]
+        return kinds
+    return np.frombuffer(bytes([value in name for name in queue.snapshot.names.folded]), bool)

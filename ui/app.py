@@ -1,0 +1,85 @@
+"""Starts the window, in our own application or in somebody else's."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from okeditor.core.errors import OkError, RenderError
+from okeditor.core.formats.document import Document
+from okeditor.core.frame.view import View
+from okeditor.core.render.context import GlThread
+from okeditor.core.render.gl import no_opengl
+from okeditor.core.scene.scene import OkScene
+
+if TYPE_CHECKING:
+    from okeditor.ui.window import MainWindow
+
+# Nothing else keeps a window alive inside a host application.
+_open_windows: set["MainWindow"] = set()
+
+
+def run(file: str | None, setup: Callable[[Document], View | None]) -> None:
+    """The window on a file, or on the demo scene."""
+
+    def start(window: "MainWindow") -> None:
+        window.files.open(file, setup) if file else window.files.open_demo()
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved work is recoverable.
+    _launch(start)
+
+
+def show(subject: OkScene | Document, view: View | None = None) -> "MainWindow":
+    """The window on a live scene or a document. It returns when closed, or at once inside a Qt application."""
+    if isinstance(subject, OkScene):
+        document = subject.store.document or Document(subject)
+        if subject not in document.scenes:
+            document.add_scene(subject)
+        document.set_scene(document.scenes.index(subject))
+    else:
+        document = subject
+    return _launch(lambda window: window.files.show(document, view))
+
+
+def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
+    # Without a driver Qt aborts, so the headless context is asked first.
+    probe = GlThread()
+    try:
+        probe.submit(lambda painter: None).result()
+    finally:
+        probe.close()
+    try:
+        from PySide6.QtCore import QEventLoop
+        from PySide6.QtGui import QOpenGLContext
+        from PySide6.QtWidgets import QApplication
+
+        from okeditor.ui.viewport.canvas import surface_format
+        from okeditor.ui.window import MainWindow
+    except ImportError as error:
+        raise RenderError(f"Qt cannot be loaded ({error}): scripts/okeditor installs the libraries that it needs") from None
+
+    existing = QApplication.instance()
+    if existing is None:
+        if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+            raise OkError("the window needs a display, and there is none. The other commands work without: see --help")
+        application = QApplication(["okeditor"])
+        application.setStyle("Fusion")
+        application.setProperty("okeditor", True)
+    ours = existing is None or bool(existing.property("okeditor"))
+    context = QOpenGLContext()
+    context.setFormat(surface_format())
+    if not context.create() or (context.format().majorVersion(), context.format().minorVersion()) < (3, 3):
+        raise no_opengl("the display offers no such context")
+
+    window = MainWindow(guest=not ours)
+    _open_windows.add(window)
+    window.closed.connect(lambda: _open_windows.discard(window))
+    window.show()
+    start(window)
+    window.autosave.offer()
+    if ours:
+        loop = QEventLoop()
+        window.closed.connect(loop.quit)
+        loop.exec()
+    return window

@@ -1,0 +1,121 @@
+"""Slow work, off the window's thread. A newer request replaces an older one with the same key."""
+
+import threading
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from okeditor.core.errors import OkError
+from okeditor.core.render.context import GlThread
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.painter import Painter
+
+T = TypeVar("T")
+
+
+class Urgency(IntEnum):
+    NOW = 0
+    THUMBNAIL = 1
+    FINDINGS = 2
+    IDLE = 3
+
+
+class _Cancelled(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class _Job:
+    key: Hashable
+    work: Callable[..., Any]
+    done: Callable[[Any], None]
+    urgency: Urgency = Urgency.NOW
+    failed: Callable[[str], None] | None = None
+    cancelled: bool = False
+
+    def checkpoint(self) -> None:
+        if self.cancelled:
+            raise _Cancelled
+
+
+class Background(QObject):
+    """Results arrive on the window's thread, and never for a job that was cancelled."""
+
+    failed = Signal(str)
+    _finished = Signal(object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._gl, self._cpu = GlThread(), ThreadPoolExecutor(3, "okeditor-work")
+        self._waiting: dict[Hashable, _Job] = {}
+        self._running: set[_Job] = set()
+        self._painting: _Job | None = None
+        self._closed = threading.Event()
+        self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self._waiting and not self._running
+
+    def paint(
+        self,
+        key: Hashable,
+        urgency: Urgency,
+        work: Callable[[Painter, Checkpoint], T],
+        done: Callable[[T], None],
+        finish_older: bool = False,
+    ) -> None:
+        """With `finish_older`, one under way still delivers: a stream of requests would otherwise never show."""
+        if not finish_older:
+            self.cancel(key)
+        self._waiting[key] = _Job(key, work, done, urgency)
+        self._next()
+
+    def compute(
+        self, key: Hashable, work: Callable[[Checkpoint], T], done: Callable[[T], None], failed: Callable[[str], None] | None = None
+    ) -> None:
+        self.cancel(key)
+        if not self._closed.is_set():
+            job = _Job(key, work, done, failed=failed)
+            self._watch(job, self._cpu.submit(work, job.checkpoint))
+
+    def cancel(self, key: Hashable) -> None:
+        self._waiting.pop(key, None)
+        for job in self._running:
+            job.cancelled |= job.key == key
+
+    def close(self) -> None:
+        self._closed.set()
+        self._waiting.clear()
+        for job in self._running:
+            job.cancelled = True
+        self._cpu.shutdown()
+        self._gl.close()
+
+    def _next(self) -> None:
+        if self._painting is None and self._waiting and not self._closed.is_set():
+            job = self._painting = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.urgency).key)
+            self._watch(job, self._gl.submit(lambda painter: job.work(painter, job.checkpoint)))
+
+    def _watch(self, job: _Job, future: Future[Any]) -> None:
+        self._running.add(job)
+        future.add_done_callback(lambda done: None if self._closed.is_set() else self._finished.emit(job, done))
+
+    def _deliver(self, job: _Job, future: Future[Any]) -> None:
+        self._running.discard(job)
+        if job is self._painting:
+            self._painting = None
+        try:
+            if job.cancelled:
+                return
+            error = future.exception()
+            if isinstance(error, OkError | MemoryError):
+                (job.failed or self.failed.emit)(str(error) or "There is not enough memory.")
+            else:
+                job.done(future.result())
+        finally:
+            self._next()

@@ -1,0 +1,47 @@
+"""The marks for kinds and passes. Each has a letter or a shape, so that colour is never the only signal."""
+
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from okeditor.core.data.store import Kind
+from okeditor.core.diagnose.modes import PASS_COLORS
+from okeditor.ui.theme import icon
+
+KIND_ICONS = {
+    Kind.OBJECT: "axis-arrow",
+    Kind.GROUP: "folder-outline",
+    Kind.ITEM: "cube-outline",
+    Kind.CAMERA: "video-outline",
+    Kind.LIGHT: "lightbulb-outline",
+}
+PASS_LETTERS = "OBV"
+BADGE = 15
+
+
+def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: int, own: bool = True) -> None:
+    """Filled for an object's own ranges; outlined for those of its descendants."""
+    color, box = QColor(*PASS_COLORS[render_pass]), QRectF(x + 0.5, rect.center().y() - 5.5, BADGE - 2, BADGE - 2)
+    text = painter.pen().color()
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(color)
+    painter.setBrush(color if own else Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box, 3, 3)
+    font = painter.font()
+    font.setPixelSize(9)
+    font.setBold(True)
+    painter.setFont(font)
+    painter.setPen(QColor("#10131a") if own else text)
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, PASS_LETTERS[render_pass])
+    painter.restore()
+
+
+def paint_icon(painter: QPainter, x: int, rect: QRect, name: str, color: str) -> None:
+    icon(name, color).paint(painter, QRect(x, rect.center().y() - 7, 16, 16))
+
+
+def paint_swatch(painter: QPainter, rect: QRect, color: tuple[int, ...]) -> QRect:
+    box = QRect(rect.left(), rect.center().y() - 5, 18, 12)
+    painter.fillRect(box.adjusted(-1, -1, 1, 1), QColor(128, 128, 128))
+    painter.fillRect(box, QColor(*color))
+    return rect.adjusted(24, 0, 0, 0)

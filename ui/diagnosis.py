@@ -1,0 +1,142 @@
+"""Keeps the findings, the advice and the sweep up to date, in the background."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import Advice, advise
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.report import Report, report_on, views_of
+from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.frame.queue import Queue
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.painter import Painter
+from okeditor.ui.background import Urgency
+from okeditor.ui.session import Session
+
+
+class Diagnosis(QObject):
+    """`report` and `advice` may lag behind the session; `current` is the report only while it does not."""
+
+    changed = Signal()
+    chosen_changed = Signal()
+    swept = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self.report: Report | None = None
+        self.advice: list[Advice] = []
+        self.notes: list[str] = []
+        self.chosen: Finding | Advice | None = None
+        self.blamed: Array = np.empty(0, np.int64)
+        self.samples: list[Sample] = []
+        self.planned = 0
+        self.sweeping = False
+        self._advised: Queue | None = None
+        self._swept: Queue | None = None
+        session.settled.connect(self._request)
+        session.view_changed.connect(self._outdated)
+        session.scene_changed.connect(self._forget)
+        session.selection_changed.connect(self._follow_selection)
+
+    @property
+    def current(self) -> Report | None:
+        session, draws = self._session, self.report and self.report.comparison.draws
+        live = session.scene.has_draw_hooks  # Such a scene never rests, so the last answer has to do.
+        fits = draws is not None and draws.view == (session.frozen or session.view) and (live or draws.queue is session.queue)
+        return self.report if fits else None
+
+    @property
+    def sweep_is_outdated(self) -> bool:
+        return self._swept is not self._session.queue
+
+    def _forget(self) -> None:
+        for key in ("report", "advice"):
+            self._session.background.cancel(key)
+        self.report, self.advice, self.notes, self.samples, self.planned = None, [], [], [], 0
+        self.blamed = np.empty(0, np.int64)
+        self.stop_sweep()
+        self.choose(None)
+        self.changed.emit()
+
+    def _outdated(self) -> None:
+        if not self._session.frozen:
+            self._session.background.cancel("report")
+
+    def _request(self) -> None:
+        session = self._session
+        draws, queue, live = session.frame, session.queue, session.scene.has_draw_hooks
+        if self.current is None or live:
+            session.background.paint(
+                "report", Urgency.FINDINGS, lambda painter, check: report_on(painter, draws, check), self._reported, live
+            )
+        if self._advised is not queue:
+            self._advised = queue
+            session.background.compute("advice", lambda check: advise(queue, check), self._take_advice)
+
+    def _reported(self, report: Report) -> None:
+        self.report = report
+        self.blamed = np.unique(report.comparison.draws.node[[draw for each in report.findings for draw in each.draws]])
+        if isinstance(old := self.chosen, Finding):
+            same = (each for each in report.findings if set(each.nodes) == set(old.nodes))
+            self.chosen = next(same, None)
+            self.chosen_changed.emit()
+        self.changed.emit()
+
+    def _take_advice(self, result: tuple[list[Advice], list[str]]) -> None:
+        self.advice, self.notes = result
+        if isinstance(old := self.chosen, Advice):
+            self.chosen = next((each for each in self.advice if (each.kind, each.nodes) == (old.kind, old.nodes)), None)
+            self.chosen_changed.emit()
+        self.changed.emit()
+
+    def choose(self, entry: Finding | Advice | None) -> None:
+        self.chosen = entry
+        if entry:
+            self._session.select(entry.nodes[::-1])
+        self.chosen_changed.emit()
+
+    def _follow_selection(self) -> None:
+        if self.chosen and not np.isin(self._session.selection, self.chosen.nodes).any():
+            self.choose(None)
+
+    def about(self, node: int) -> list[Finding | Advice]:
+        """What concerns the node or anything under it."""
+        inside = self._session.queue.snapshot.topology.under(np.array([node]))
+        findings = self.report.findings if self.report and inside[self.blamed].any() else []
+        return [
+            *(each for each in findings if any(inside[blamed] for blamed in each.nodes)),
+            *(each for each in self.advice if inside[each.queue.node[each.rows]].any()),
+        ]
+
+    # The sweep
+
+    def start_sweep(self) -> None:
+        session = self._session
+        queue = self._swept = session.queue
+        planned = views_of(session.scene, queue, session.view)
+        self.samples, self.planned, self.sweeping = [], len(planned), True
+        steps: list[Iterator[list[Sample]]] = []
+
+        def step(painter: Painter, checkpoint: Checkpoint) -> list[Sample] | None:
+            steps[:] = steps or [sweep(painter, queue, planned)]
+            return next(steps[0], None)
+
+        def stepped(samples: list[Sample] | None) -> None:
+            self.sweeping = samples is not None
+            if samples is not None:
+                self.samples = samples
+                session.background.paint("sweep", Urgency.IDLE, step, stepped)
+            elif worst(self.samples).share:
+                session.set_view(worst(self.samples).view)
+            self.swept.emit()
+
+        stepped([])
+
+    def stop_sweep(self) -> None:
+        self._session.background.cancel("sweep")
+        self.sweeping = False
+        self.swept.emit()

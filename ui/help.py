@@ -1,0 +1,44 @@
+"""What the mouse, the keys and the marks mean."""
+
+import html
+
+from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
+
+from okeditor.ui.actions import Command
+from okeditor.ui.widgets import column
+
+FIXED = {
+    "Viewport": {
+        "Drag, or arrow keys": "Orbit",
+        "Middle drag, or Shift with either of those": "Pan",
+        "Wheel, or + and -": "Zoom, towards the cursor",
+        "Right drag, and W A S D Q E": "Look around and fly; Shift is faster",
+        "Click": "Select; again for the object behind; with Ctrl, add",
+        "Ctrl while dragging a handle": "Snap",
+    },
+    "Tree": {
+        "Drag": "Reparent or reorder; with Shift, keep the local transform",
+        "Shift and an arrow, or *": "Fold or unfold a whole branch",
+        "O, B, V": "Draws in the opaque, blended or overlay pass; outlined if only its descendants do",
+        "!": "Makes wrong pixels in this view; outlined if only its descendants do",
+    },
+}
+
+
+def show_help(parent: QWidget, commands: list[Command]) -> None:
+    topics = {title: dict(entries) for title, entries in FIXED.items()}
+    for command in commands:
+        if command.keys:
+            topics.setdefault(command.menu.partition("/")[0] + " menu", {})[command.keys] = command.text
+    text = QTextBrowser()
+    text.setHtml("<table cellspacing=4>" + "".join(
+        f"<tr><td colspan=2><h3>{title}</h3></td></tr>"
+        + "".join(f"<tr><td><b>{html.escape(keys)}</b></td><td>{html.escape(does)}</td></tr>" for keys, does in entries.items())
+        for title, entries in topics.items()
+    ) + "</table>")  # fmt: skip
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Mouse, keys and marks")
+    dialog.setLayout(column(text, margin=6))
+    dialog.resize(680, 600)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.show()

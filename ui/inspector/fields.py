@@ -1,0 +1,172 @@
+"""The inspector's inputs."""
+
+import math
+import re
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QLocale, Qt
+from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPixmap, QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QColorDialog, QComboBox, QFormLayout, QLineEdit, QSizePolicy, QToolButton, QWidget
+
+from okeditor.core.data.color import to_linear, to_srgb
+from okeditor.core.errors import EditError
+from okeditor.ui.session import Session
+from okeditor.ui.widgets import label, tip
+
+
+def parse_number(text: str, locale: QLocale) -> float:
+    """A decimal comma or point, whichever the locale has. 1,000 could be either where a comma groups digits."""
+    text = "".join(text.split()).replace("\u2212", "-")
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{re.escape(locale.groupSeparator())}\d{{3}}", text):
+        whole, _, rest = text.partition(locale.groupSeparator())
+        raise EditError(f"'{text}' is ambiguous: write {whole}{rest} or {whole}{locale.decimalPoint()}{rest}")
+    try:
+        value, understood = float(text.replace(",", ".")), True
+    except ValueError:
+        value, understood = locale.toDouble(text)
+    if not understood or not math.isfinite(value):
+        raise EditError(f"'{text}' is not a finite number")
+    return value
+
+
+class NumberField(QLineEdit):
+    """Type a number, or drag sideways. A drag is one undo step, and Esc takes it back."""
+
+    def __init__(
+        self, session: Session, name: str, apply: Callable[[float], object], step: Callable[[], float],
+        limits: tuple[float, float] = (-math.inf, math.inf),
+    ) -> None:  # fmt: skip
+        super().__init__()
+        self._session, self._name, self._apply, self._step, self._limits = session, name, apply, step, limits
+        self._value: float | None = None
+        self._pressed: tuple[float, float] | None = None
+        self._dragging = False
+        self.setAccessibleName(name)
+        self.setToolTip(tip(name, "Type a number, or drag sideways."))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.SizeHorCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.editingFinished.connect(self.commit)
+
+    def show_value(self, value: float | None, otherwise: str = "mixed") -> None:
+        self._value = value
+        self.setPlaceholderText(otherwise)
+        if not (self.hasFocus() and self.isModified()):
+            shown = "" if value is None else f"{round(value, 10) + 0.0:.6g}"
+            self.setText(shown.replace(".", QLocale().decimalPoint()))
+            self.setCursorPosition(0)
+
+    def commit(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            if text := self.text().strip():
+                self._session.edit(lambda: self._apply(parse_number(text, QLocale())))
+            self.show_value(self._value, self.placeholderText())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.hasFocus() or event.button() != Qt.MouseButton.LeftButton:
+            super().mousePressEvent(event)
+        else:
+            self._pressed = event.position().x(), self._value or 0.0
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._pressed is None:
+            return super().mouseMoveEvent(event)
+        (x, start), step = self._pressed, self._step()
+        if not self._dragging and abs(event.position().x() - x) > 3 and self._value is not None:
+            self.setFocus()
+            self._dragging = True
+            self._session.begin_gesture(f"Set {self._name.lower()}")
+        if self._dragging:
+            value = min(max(start + round(event.position().x() - x) * step, self._limits[0]), self._limits[1])
+            if not self._session.gesture(lambda: self._apply(value)):
+                self._end_drag(keep=False)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._pressed and not self._dragging:
+            self.setFocus()
+            self.selectAll()
+        self._end_drag(keep=True)
+
+    def _end_drag(self, keep: bool) -> None:
+        dragging, self._dragging, self._pressed = self._dragging, False, None
+        if dragging:
+            self._session.end_gesture(keep)
+            self.clearFocus()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._end_drag(keep=False)
+        super().focusOutEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            # With nothing typed, Undo means the document's.
+            if self._dragging or (event.modifiers() & Qt.KeyboardModifier.ControlModifier and event.key() in (Qt.Key.Key_Z, Qt.Key.Key_Y) and not self.isModified()):
+                event.setAccepted(self._dragging)
+                return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._end_drag(keep=False)
+            self.setModified(False)
+            self.show_value(self._value, self.placeholderText())
+        elif not self._dragging:
+            super().keyPressEvent(event)
+
+
+class ColorButton(QToolButton):
+    """Shows and takes linear RGB."""
+
+    def __init__(self, name: str, apply: Callable[[tuple[float, ...]], object]) -> None:
+        super().__init__()
+        self._color, self._apply = QColor(), apply
+        self.setAccessibleName(name)
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.clicked.connect(self._ask)
+
+    def show_color(self, linear: tuple[float, ...]) -> None:
+        self._color = QColor.fromRgbF(*to_srgb(linear[:3]).tolist())
+        swatch = QPixmap(32, 32)
+        swatch.fill(self._color)
+        self.setIcon(QIcon(swatch))
+        self.setText(self._color.name())
+
+    def _ask(self) -> None:
+        color = QColorDialog.getColor(self._color, self, self.accessibleName())
+        if color.isValid():
+            self._apply(tuple(to_linear([color.redF(), color.greenF(), color.blueF()]).clip(0, 1).tolist()))
+
+
+class Choice(QComboBox):
+    """Lets the wheel scroll the inspector, where it would otherwise edit whatever passes under the cursor."""
+
+    def __init__(self, name: str, chosen: Callable[[int], object]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.activated.connect(chosen)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+def check_box(text: str, explanation: str, toggled: Callable[[bool], object]) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setToolTip(tip(explanation))
+    box.clicked.connect(lambda: toggled(box.isChecked()))
+    return box
+
+
+class Section(QWidget):
+    """A heading over a form."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self.form = QFormLayout(self)
+        self.form.setContentsMargins(0, 0, 0, 0)
+        self.form.setVerticalSpacing(4)
+        self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.heading = label(title, "heading")
+        self.form.addRow(self.heading)

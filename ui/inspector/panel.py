@@ -1,0 +1,166 @@
+"""The inspector: the selected subtree's pictures, its place in the frame, its findings and its properties."""
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLabel, QLineEdit, QScrollArea
+
+from okeditor.core.data.store import KINDS
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.advice import Advice
+from okeditor.core.diagnose.explain import explain, verdict
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.edit import hierarchy
+from okeditor.core.scene.object import handle
+from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.inspector.fields import NumberField, Section
+from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
+from okeditor.ui.inspector.preview import Preview
+from okeditor.ui.inspector.ranges import RangeSection
+from okeditor.ui.inspector.thumbnails import Thumbnails, signature
+from okeditor.ui.session import Session
+from okeditor.ui.widgets import IconButton, column, holding, label, row, timer
+
+LISTED_FINDINGS = 4
+
+
+def _links() -> QLabel:
+    made = label(wrap=True)
+    made.setTextFormat(Qt.TextFormat.RichText)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+    return made
+
+
+class Inspector(QScrollArea):
+    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+        super().__init__()
+        self._session, self._diagnosis = session, diagnosis
+        self._previewed: tuple[object, ...] = ()
+        self._about: list[Finding | Advice] = []
+        self.up = IconButton("arrow-up-left", "Select the parent", self.select_parent)
+        self.name, self.path = QLineEdit(), label(role="hint", wrap=True)
+        self.name.setAccessibleName("Name")
+        self.name.setPlaceholderText("unnamed")
+        self.preview, self.verdict, self.thumbnails = Preview(session), label(wrap=True), Thumbnails(session)
+        self.order = Section("In this frame")
+        self.headline, self.details = label(role="strong", wrap=True), _links()
+        self.order.form.addRow(self.headline)
+        self.order.form.addRow(self.details)
+        self.findings, self.found = Section("Findings and advice"), _links()
+        self.findings.form.addRow(self.found)
+        self.ranges, self.transform, self.extras = RangeSection(session), TransformSection(session), ExtrasSection(session)
+        self._properties = (self.transform, self.ranges, CameraSection(session), LightSection(session), self.extras)
+        top = (row(self.up, self.name), self.path, self.preview, self.verdict, self.thumbnails)
+        self.setWidget(holding(column(*top, self.order, self.findings, *self._properties, None, margin=6)))
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(280)
+        self.setFocusProxy(self.name)
+
+        self.name.editingFinished.connect(self._rename)
+        self.thumbnails.descend.connect(lambda node: session.select([node]))
+        self.details.linkActivated.connect(lambda node: session.select([int(node)]))
+        self.found.linkActivated.connect(lambda at: diagnosis.choose(self._about[int(at)]))
+        self.preview.judged.connect(self._show_findings)
+        session.selection_changing.connect(self._commit_typing)
+        session.selection_changed.connect(self.refresh)
+        session.queue_changed.connect(self.refresh)
+        session.settled.connect(self._show_order)
+        session.settled.connect(self.preview.judge)
+        diagnosis.changed.connect(self._show_findings)
+        # A hook under a refused ancestor changes no frame, but does change its own thumbnail.
+        self._live = timer(self, 250, self._show_pictures, repeat=True)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def select_parent(self) -> None:
+        if (node := self._session.current) is not None:
+            self._session.select(self._session.store.lineage(node)[-2:-1])
+
+    def _commit_typing(self) -> None:
+        """What was typed belongs to the objects that were selected then."""
+        self._rename()
+        for field in self.findChildren(NumberField):
+            field.commit()
+
+    def _rename(self) -> None:
+        session, name = self._session, self.name.text()
+        if self.name.isModified():
+            self.name.setModified(False)
+            if session.current is None:
+                session.edit(lambda: setattr(session.scene, "name", name))
+            else:
+                session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
+
+    def refresh(self) -> None:
+        if not self.isVisible():
+            return self._live.stop()
+        session, node, queue = self._session, self._session.current, self._session.queue
+        (self._live.start if session.scene.has_draw_hooks and not self._live.isActive() else lambda: None)()
+        if not self.name.isModified():
+            self.name.setText(session.scene.name if node is None else session.store.names[node])
+            self.name.setCursorPosition(0)
+        self.up.setEnabled(node is not None)
+        if node is None:
+            self.path.setText(f"Scene with {counted(len(queue.walk.roots), 'root')} and {counted(len(queue.walk.nodes), 'object')}")
+        else:
+            path, others = queue.paths.of(node), len(session.selection) - 1
+            path = path if len(path) < 200 else f"{path[:60]}…{path[-120:]}"
+            # Zero-width spaces let a long path wrap.
+            self.path.setText(f"{KINDS[queue.snapshot.kind[node]].capitalize()} " + path.replace("/", "\u200b/") + f"  and {others:,} more" * bool(others))
+        for section in self._properties:
+            section.setVisible(node is not None and (section.isVisible() or section in (self.transform, self.extras)))
+            if node is not None:
+                section.show_node(node)
+        self._show_pictures()
+        self._show_order()
+        self._show_findings()
+
+    def _show_pictures(self) -> None:
+        session, node = self._session, self._session.current
+        if not session.scene.has_draw_hooks:
+            self._live.stop()
+        if session.store.version != session.queue.snapshot.version:
+            return
+        self.preview.setVisible(node is not None)
+        draws = None if node is None else handle(session.store, node).draw()
+        shown = (session.store, node, None if draws is None else signature(draws))
+        if shown != self._previewed:
+            self.preview.show_draws(draws, shown[:2] == self._previewed[:2])
+            self._previewed = shown
+        children = session.store.children.get(session.scene.key if node is None else node, [])
+        self.thumbnails.setVisible(bool(children))
+        self.thumbnails.show_nodes(children)
+
+    def _show_order(self) -> None:
+        session, node = self._session, self._session.current
+        if not self.isVisible():
+            return
+        if node is None:
+            self.headline.setText(counted(len(session.frame), "draw"))
+            self.details.setText("Select an object in the tree, the viewport or the strip above to see its pass, its place in the order, or why it is not drawn.")
+            return
+        explanation = explain(session.frame, node)
+        lines = [html.escape(line) for line in explanation.details]
+        if explanation.cause is not None:
+            lines[-1] += f' <a href="{explanation.cause}">Select it</a>'
+        if error := session.queue.answers.errors.get(node):
+            lines.append("A hook raised, and was ignored: " + "<br>".join(html.escape(printable(line)) for line in error.splitlines()[-4:]))
+        self.headline.setText(explanation.headline)
+        self.details.setText(" ".join(lines))
+
+    def _show_findings(self) -> None:
+        node = self._session.current
+        self._about = [] if node is None or not self.isVisible() else self._diagnosis.about(node)
+        lines = [
+            f'<a href="{at}">{each.cause if isinstance(each, Finding) else each.kind}</a>: {html.escape(each.message)}'
+            for at, each in enumerate(self._about[:LISTED_FINDINGS])
+        ]
+        rest = len(self._about) - len(lines)
+        self.found.setText("<br>".join(lines + [f"And {rest:,} more in the Findings panel."] * bool(rest)))
+        self.findings.setVisible(bool(lines))
+        counts, in_scene = self.preview.wrong_alone, any(isinstance(each, Finding) for each in self._about)
+        self.verdict.setVisible(bool(self.preview.draws))
+        self.verdict.setText(verdict(*counts, in_scene) if counts else "Checking it on its own…")

@@ -1,0 +1,138 @@
+"""The inspector's sections on where a node is, and on its camera, light and extras."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QPlainTextEdit, QPushButton
+
+from okeditor.core.edit import placing
+from okeditor.core.errors import EditError
+from okeditor.core.render.guides import grid_spacing
+from okeditor.core.scene.object import handle
+from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
+from okeditor.ui.session import Session
+from okeditor.ui.widgets import label, row
+
+MAX_EXTRAS_CHARACTERS = 200_000
+
+
+class TransformSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__("Transform")
+        self._session = session
+        self.fields: list[NumberField] = []
+        steps = (lambda: grid_spacing(session.view) / 50, lambda: 0.5, lambda: 0.01)
+        for title, step in zip(("Position", "Rotation", "Scale"), steps, strict=True):
+            for axis in "XYZ":
+                self.fields.append(NumberField(session, f"{title} {axis}", partial(self._set, len(self.fields)), step))
+            self.form.addRow(title + " °" * (title == "Rotation"), row(*self.fields[-3:]))
+        self.world = label(role="hint", wrap=True)
+        self.form.addRow(self.world)
+
+    def _set(self, which: int, value: float) -> None:
+        placing.set_component(self._session.store, self._session.selection, which, value)
+
+    def show_node(self, node: int) -> None:
+        session, snapshot = self._session, self._session.queue.snapshot
+        values = placing.components(session.store, session.selection)
+        for field, last, spread in zip(self.fields, values[-1].tolist(), np.ptp(values, axis=0), strict=True):
+            field.show_value(last if spread < 1e-9 else None)
+        origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.placements.matrix[node, :3, 3])
+        mirrored = " Mirrored." * bool(snapshot.placements.mirrored[node])
+        skinned = " Its joints place it: glTF ignores this transform." * (node in session.store.skins)
+        self.world.setText(f"In the world at {origin}.{mirrored}{skinned}")
+
+
+class _RecordSection(Section):
+    """Edits the fields of a node's entry in one of the store's tables."""
+
+    def __init__(self, session: Session, title: str, table: str, numbers: dict[str, tuple[str, float]]) -> None:
+        super().__init__(title)
+        self._session, self._table = session, table
+        self.fields = {
+            name: NumberField(session, text, partial(self._set, name), partial(float, step), (step, np.inf))
+            for name, (text, step) in numbers.items()
+        }
+        for name, field in self.fields.items():
+            self.form.addRow(numbers[name][0], field)
+
+    def _set(self, name: str, value: object) -> None:
+        store = self._session.store
+        with store.edit(f"Set {name.replace('_', ' ')}"):
+            for node in getattr(store, self._table).keys() & self._session.selection.tolist():
+                store.put_entry(self._table, node, replace(getattr(store, self._table)[node], **{name: value}))
+
+    def show_node(self, node: int) -> None:
+        record = getattr(self._session.store, self._table).get(node)
+        self.setVisible(record is not None)
+        for name, field in self.fields.items() if record else ():
+            field.show_value(getattr(record, name), "fitted")
+
+
+class CameraSection(_RecordSection):
+    def __init__(self, session: Session) -> None:
+        numbers = {"fov": ("Field of view °", 0.25), "ortho_height": ("Height", 0.05), "near": ("Near", 0.01), "far": ("Far", 1.0)}
+        super().__init__(session, "Camera", "lenses", numbers)
+        button = QPushButton("Look through it")
+        button.clicked.connect(lambda: session.look_through(session.current))
+        self.form.addRow(button)
+
+    def show_node(self, node: int) -> None:
+        super().show_node(node)
+        if lens := self._session.store.lenses.get(node):
+            self.form.setRowVisible(self.fields["fov"], not lens.ortho_height)
+            self.form.setRowVisible(self.fields["ortho_height"], bool(lens.ortho_height))
+
+
+class LightSection(_RecordSection):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Light", "lights", {"intensity": ("Intensity", 0.05), "cone": ("Cone °", 0.25)})
+        self.color = ColorButton("Light colour", lambda color: session.edit(lambda: self._set("color", color)))
+        self.form.addRow("Colour", self.color)
+        self.form.addRow(label("Saved in the file. The picture here is always lit by the studio light.", "hint", wrap=True))
+
+    def show_node(self, node: int) -> None:
+        super().show_node(node)
+        if light := self._session.store.lights.get(node):
+            self.heading.setText(f"{light.type.capitalize()} light")
+            self.color.show_color(light.color)
+            self.form.setRowVisible(self.fields["cone"], light.type == "spot")
+
+
+class ExtrasSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__("Extras")
+        self._session = session
+        self._shown: tuple[int, object] | None = None
+        self.text, self.apply = QPlainTextEdit(), QPushButton("Apply to the selection")
+        self.text.setAccessibleName("Extras, as JSON")
+        self.text.setPlaceholderText('JSON, such as {"team": "red"}')
+        self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.text.setTabChangesFocus(True)
+        self.text.setFixedHeight(84)
+        self.text.modificationChanged.connect(self.apply.setEnabled)
+        self.apply.clicked.connect(lambda: session.edit(self._set))
+        self.form.addRow(self.text)
+        self.form.addRow(self.apply)
+        session.scene_changed.connect(lambda: setattr(self, "_shown", None))
+
+    def _set(self) -> None:
+        try:
+            extras = json.loads(self.text.toPlainText().strip() or "null")
+        except (ValueError, RecursionError) as error:
+            raise EditError(f"The extras are not JSON: {error}") from None
+        with self._session.store.edit("Set extras"):
+            for node in self._session.selection.tolist():
+                handle(self._session.store, node).extras = extras
+        self.text.document().setModified(False)
+
+    def show_node(self, node: int) -> None:
+        extras = self._session.store.extras.get(node)
+        if self._shown != (node, extras):
+            self._shown, text = (node, extras), "" if extras is None else json.dumps(extras, indent=2, ensure_ascii=False)
+            self.text.setReadOnly(len(text) > MAX_EXTRAS_CHARACTERS)
+            self.text.setPlainText("Too long to edit here: use Python." if self.text.isReadOnly() else text)
+            self.apply.setEnabled(False)

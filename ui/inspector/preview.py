@@ -1,0 +1,127 @@
+"""The selected subtree on its own, which can be turned, and whether it is wrong on its own."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.arrays import Array, vec3
+from okeditor.core.data.material import BLENDED
+from okeditor.core.diagnose.exact import compare
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.navigation import turned
+from okeditor.core.frame.view import THREE_QUARTERS, View
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.painter import Painter
+from okeditor.core.render.pictures import framed, preview_image
+from okeditor.ui.background import Urgency
+from okeditor.ui.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets import timer, tip, to_qimage
+
+SMOOTH_UP_TO_DRAWS = 3000
+
+
+def samples_for(draws: DrawList) -> int:
+    return 4 if len(draws) <= SMOOTH_UP_TO_DRAWS else 1
+
+
+class Preview(QWidget):
+    """`wrong_alone` counts the subtree's wrong pixels without the scene: from this side, and from the viewport's."""
+
+    judged = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.draws: DrawList | None = None
+        self.image: QImage | None = None
+        self.wrong_alone: tuple[int, int] | None = None
+        self._direction: Array = np.divide(THREE_QUARTERS, np.linalg.norm(THREE_QUARTERS))
+        self._last = QPointF()
+        self._rested = timer(self, 250, self.judge)
+        self.setAccessibleName("Preview of the selected subtree")
+        self.setToolTip(tip("The subtree's own draw(). Drag, or use the arrow keys, to turn it."))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.setFixedHeight(170)
+
+    def show_draws(self, draws: DrawList | None, same_object: bool) -> None:
+        self.draws = draws
+        if not same_object or not draws:
+            self.image = self.wrong_alone = None
+            self._session.background.cancel("preview")
+            self._session.background.cancel("verdict")
+        self._request()
+        self.update()
+
+    def _picture(self) -> View:
+        ratio = self.devicePixelRatioF()
+        return View(size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)), background=theme().backdrop)
+
+    def _request(self) -> None:
+        if draws := self.draws:
+            picture, direction = self._picture(), vec3(self._direction)
+            self._session.background.paint(
+                "preview",
+                Urgency.NOW,
+                lambda painter, _: preview_image(painter, framed(draws, picture, direction), samples_for(draws)),
+                self._take,
+                finish_older=True,
+            )
+            if not self._rested.isActive():
+                self._rested.start()
+
+    def _take(self, pixels: Array) -> None:
+        self.image = to_qimage(pixels, self.devicePixelRatioF())
+        self.update()
+
+    def judge(self) -> None:
+        if not (draws := self.draws):
+            return
+        picture, direction, view = self._picture(), vec3(self._direction), self._session.frozen or self._session.view
+
+        def work(painter: Painter, checkpoint: Checkpoint) -> tuple[int, int]:
+            if not (draws.render_pass == BLENDED).any():
+                return 0, 0
+            sides = framed(draws, replace(picture, background=view.background), direction), draws.seen_from(view)
+            here, there = (compare(painter, side, checkpoint).wrong_pixels for side in sides)
+            return here, there
+
+        def done(counts: tuple[int, int]) -> None:
+            self.wrong_alone = counts
+            self.judged.emit()
+
+        self._session.background.paint("verdict", Urgency.IDLE, work, done)
+
+    def _turn(self, dx: float, dy: float) -> None:
+        self._direction = turned(self._direction, np.array([0, 0, -1]), -dx * 0.012, dy * 0.012)
+        self._request()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._last = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        moved, self._last = event.position() - self._last, event.position()
+        self._turn(moved.x(), moved.y())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        steps = {Qt.Key.Key_Left: (-20, 0), Qt.Key.Key_Right: (20, 0), Qt.Key.Key_Up: (0, -20), Qt.Key.Key_Down: (0, 20)}
+        if step := steps.get(Qt.Key(event.key())):
+            self._turn(*step)
+        else:
+            event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._request()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(*theme().backdrop))
+            if self.image:
+                painter.drawImage(int(self.width() - self.image.deviceIndependentSize().width()) // 2, 0, self.image)
+            elif not self.draws:
+                painter.setPen(QColor(theme().text))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "This subtree draws nothing.")

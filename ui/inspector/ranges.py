@@ -1,0 +1,170 @@
+"""The inspector's section on an item's ranges: the state that each is drawn with, and its material."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import ALPHA_MODES, MAPS, PASSES, Image, Material
+from okeditor.core.data.mesh import PRIMITIVE_NAMES
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.explain import BLEND_FUNCTIONS, CULLING, describe_image
+from okeditor.core.edit import materials
+from okeditor.core.formats.images import load_texture
+from okeditor.core.frame.queue import Queue
+from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
+from okeditor.ui.session import Session
+from okeditor.ui.widgets import IconButton, holding, label, row, to_qimage
+
+SWATCH = 56
+TRANSMISSION = "Transmission is drawn as alpha blending: clear, smooth, pale glass covers least. There is no refraction."
+FLAGS = {
+    "double_sided": ("Double-sided", "Back faces are drawn too."),
+    "depth_write": ("Depth write", "A blended range also writes depth. Opaque ranges always do."),
+    "overlay": ("Overlay", "Drawn last, over everything, with no depth test."),
+    "unlit": ("Unlit", "Shown in its own colour, without light."),
+}
+
+
+def _swatches(image: Image, ratio: float) -> QPixmap:
+    """The colour beside the alpha."""
+    side = round(SWATCH * ratio)
+    y, x = (np.linspace(0, size - 1, side).round().astype(int) for size in image.pixels.shape[:2])
+    small = image.pixels[y][:, x]
+    both = np.hstack([small, small[..., [3, 3, 3, 3]]])
+    both[..., 3] = 255
+    both[:, side - 2 : side + 2, 3] = 0
+    return QPixmap.fromImage(to_qimage(both, ratio))
+
+
+class RangeSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__("Range")
+        self._session, self._node = session, -1
+        self._queue: Queue = session.queue
+        self._material: Material | None = None
+        self.chooser = Choice("Range", lambda index: self._show_range())
+        self.form.addRow(self.chooser)
+        self.facts = {name: label(wrap=True) for name in ("Pass", "Blend", "Depth", "Culling", "Geometry")}
+        for name, value in self.facts.items():
+            self.form.addRow(name, value)
+
+        self.form.addRow(label("Material", "heading"))
+        self.sharing, self.unique = label(wrap=True), QPushButton("Make unique")
+        self.unique.clicked.connect(lambda: session.edit(lambda: materials.make_unique(session.store, self._slots())))
+        self.form.addRow(row(self.sharing, self.unique, grow=self.sharing))
+        self.editor = Section("")
+        self.editor.heading.hide()
+        self.form.addRow(self.editor)
+        self._add_editors()
+        self.maps = label(role="hint", wrap=True)
+        self.form.addRow(self.maps)
+
+    def _add_editors(self) -> None:
+        session, form = self._session, self.editor.form
+        self.mode = Choice("Alpha mode", lambda index: self._edit(alpha_mode=ALPHA_MODES[index]))
+        self.mode.addItems([mode.capitalize() for mode in ALPHA_MODES])
+        self.color = ColorButton("Colour", lambda color: session.edit(lambda: self._set_color(slice(3), color)))
+        self.alpha = NumberField(session, "Alpha", partial(self._set_color, 3), lambda: 0.005, (0, 1))
+        self.numbers = {
+            name: NumberField(session, text, partial(self._set_number, name), lambda: 0.005, (0, 1))
+            for name, text in (("alpha_cutoff", "Cut-off"), ("metallic", "Metallic"), ("roughness", "Roughness"))
+        }
+        self.flags = {name: check_box(*words, partial(self._set_flag, name)) for name, words in FLAGS.items()}
+        self.swatch = QLabel()
+        self.swatch.setToolTip("The texture's colour, and its alpha")
+        self.choose = IconButton("image-outline", "Choose an image", self._choose_texture)
+        self.remove = IconButton("close", "Remove the texture", lambda: self._edit(texture=None))
+        form.addRow("Mode", self.mode)
+        form.addRow("Colour", row(self.color, label("Alpha"), self.alpha, grow=self.alpha))
+        for field in self.numbers.values():
+            form.addRow(field.accessibleName(), field)
+        flags = list(self.flags.values())
+        for pair in (flags[:2], flags[2:]):
+            form.addRow(holding(row(*pair)))
+        texture = row(self.swatch, self.choose, self.remove, None)
+        texture.setAlignment(Qt.AlignmentFlag.AlignTop)
+        form.addRow("Texture", texture)
+
+    def _slots(self) -> Array:
+        """This range, and every range of the other selected objects."""
+        snapshot, selection = self._session.queue.snapshot, self._session.selection
+        return np.append(snapshot.slots_of(selection[selection != self._node]), snapshot.first_slot[self._node] + self.chooser.currentData())
+
+    def _edit(self, **values: Any) -> None:
+        self._session.edit(lambda: materials.change(self._session.store, self._slots(), **values))
+        self._show_range()
+
+    def _set_flag(self, name: str, on: bool) -> None:
+        self._edit(**{name: on})
+
+    def _set_number(self, name: str, value: float) -> None:
+        materials.change(self._session.store, self._slots(), **{name: value})
+
+    def _set_color(self, channels: slice | int, value: Any) -> None:
+        materials.set_color(self._session.store, self._slots(), channels, value)
+
+    def _choose_texture(self) -> None:
+        path, _ = QFileDialog.getOpenFileName(self, "Choose a texture", "", "Images (*.png *.jpg *.jpeg *.webp *.bmp *.tga *.tif *.tiff)")
+        if path:
+            self._session.edit(lambda: materials.change(self._session.store, self._slots(), texture=load_texture(path)))
+
+    def show_node(self, node: int) -> None:
+        """Also for a range that this frame leaves out, with the state that it would have."""
+        self._queue = queue = self._session.queue.as_if_drawn(node)
+        numbers = np.unique(queue.range).tolist()
+        self.setVisible(bool(numbers))
+        kept = self.chooser.currentIndex() if node == self._node else 0
+        self._node = node
+        self.chooser.clear()
+        for number in numbers:
+            at = int(np.argmax(queue.range == number))
+            name = printable(queue.material(at).name) or "unnamed"
+            self.chooser.addItem(f"{number}: {name} ({PASSES[queue.render_pass[at]]})", number)
+        self.chooser.setCurrentIndex(min(kept, len(numbers) - 1))
+        self.form.setRowVisible(self.chooser, len(numbers) > 1)
+        self.heading.setText("Range" if len(numbers) == 1 else counted(len(numbers), "range"))
+        if numbers:
+            self._show_range()
+
+    def _show_range(self) -> None:
+        queue, store = self._queue, self._session.store
+        rows = np.flatnonzero(queue.range == self.chooser.currentData()).tolist()
+        state, mesh, material = queue.states[rows[0]], queue.mesh(rows[0]), queue.material(rows[0])
+        facts = {
+            "Pass": " and ".join(PASSES[queue.render_pass[at]] for at in rows),
+            "Blend": BLEND_FUNCTIONS[state.blend],
+            "Depth": f"test {'LESS' if state.depth_test else 'off'}, write {'on' if state.depth_write else 'off'}",
+            "Culling": CULLING[state.cull],
+            "Geometry": f"{counted(len(mesh.indices) // mesh.corners, PRIMITIVE_NAMES[mesh.corners])}, "
+            + counted(len(mesh.positions), "vertex", "vertices"),
+        }
+        for name, text in facts.items():
+            self.facts[name].setText(text)
+        own = queue.slot[rows[0]] < queue.slots.lasting
+        users = len(materials.users(store, int(queue.slots.material[queue.slot[rows[0]]]))) if own else 0
+        shared = f"shared by {counted(users, 'object')}" if users > 1 else "used only here" if own else "from draw_self()"
+        self.sharing.setText(f"'{printable(material.name) or 'unnamed'}', {shared}")
+        self.unique.setVisible(users > 1)
+        self.editor.setEnabled(bool(own))
+        self.mode.setCurrentIndex(ALPHA_MODES.index(material.alpha_mode))
+        self.color.show_color(material.color)
+        self.alpha.show_value(material.color[3])
+        for name, field in self.numbers.items():
+            field.show_value(getattr(material, name))
+            self.editor.form.setRowVisible(field, material.alpha_mode == "mask" if name == "alpha_cutoff" else not material.unlit)
+        for name, box in self.flags.items():
+            box.setChecked(getattr(material, name))
+        self.swatch.setPixmap(_swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap())
+        for part in (self.swatch, self.remove):
+            part.setVisible(material.texture is not None)
+        lines = [
+            f"{name.removesuffix('texture').replace('_', ' ').strip().capitalize() or 'Colour'}: {describe_image(texture.image)}"
+            for name, texture in zip(MAPS, material.maps, strict=True)
+            if texture
+        ]
+        self.maps.setText("\n".join(lines + [TRANSMISSION] * (material.transmission > 0)))

@@ -1,0 +1,175 @@
+"""A strip with a thumbnail for each child. One is made only when it is on the screen, and then kept."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.store import KINDS
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.view import View
+from okeditor.core.render.pictures import framed, preview_image
+from okeditor.core.scene.object import handle
+from okeditor.ui.background import Urgency
+from okeditor.ui.badges import KIND_ICONS
+from okeditor.ui.inspector.preview import samples_for
+from okeditor.ui.session import Session
+from okeditor.ui.theme import icon, theme
+from okeditor.ui.widgets import timer, tip, to_qimage
+
+SIDE, PITCH = 68, 73
+KEPT = 600
+
+
+def signature(draws: DrawList) -> tuple[object, ...]:
+    """Differs whenever the picture of a subtree might."""
+    return draws.queue.snapshot.version, draws.queue.answers, theme().name
+
+
+@dataclass
+class _Thumbnail:
+    signature: tuple[object, ...] = ()
+    image: QImage | None = None
+    empty: bool = False
+    checked: int = -1
+
+
+class Thumbnails(QAbstractScrollArea):
+    descend = Signal(int)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.nodes: Sequence[int] = ()
+        self.cache: OrderedDict[int, _Thumbnail] = OrderedDict()
+        self._round = self._focus = 0
+        self._asked: set[int] = set()
+        self._fetch = timer(self, 0, self._fetch_one)
+        self.setAccessibleName("Children")
+        self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFixedHeight(SIDE + self.fontMetrics().height() + 14)
+        self.horizontalScrollBar().setSingleStep(PITCH)
+        session.scene_changed.connect(self._forget)
+
+    def _forget(self) -> None:
+        self._cancel(keep=())
+        self.cache.clear()
+
+    def _cancel(self, keep: Sequence[int]) -> None:
+        for node in self._asked.difference(keep):
+            self._asked.remove(node)
+            self._session.background.cancel(("thumbnail", node))
+            self.cache.pop(node, None)
+
+    def show_nodes(self, nodes: Sequence[int]) -> None:
+        """Those in view are checked again, and keep their old picture until a new one is there."""
+        if list(nodes) != self.nodes:
+            self.nodes, self._focus = list(nodes), 0
+            self.horizontalScrollBar().setValue(0)
+        self._round += 1
+        self._set_range()
+        self.viewport().update()
+
+    def _set_range(self) -> None:
+        self.horizontalScrollBar().setRange(0, max(len(self.nodes) * PITCH - self.viewport().width(), 0))
+        self.horizontalScrollBar().setPageStep(self.viewport().width())
+
+    def tile(self, at: int) -> QRect:
+        return QRect(at * PITCH - self.horizontalScrollBar().value(), 0, SIDE, SIDE)
+
+    def _in_view(self) -> range:
+        left = self.horizontalScrollBar().value()
+        return range(left // PITCH, min((left + self.viewport().width()) // PITCH + 1, len(self.nodes)))
+
+    def _due(self) -> list[int]:
+        shown = (self.nodes[at] for at in self._in_view())
+        return [node for node in shown if node not in self.cache or self.cache[node].checked != self._round]
+
+    def _fetch_one(self) -> None:
+        self._cancel(keep=[self.nodes[at] for at in self._in_view()])
+        if not (due := self._due()):
+            return
+        node, ratio = due[0], self.devicePixelRatioF()
+        entry = self.cache[node] = self.cache.pop(node, None) or _Thumbnail()
+        draws = handle(self._session.store, node).draw()
+        entry.checked, entry.empty = self._round, not draws
+        if draws and entry.signature != signature(draws):
+            entry.signature = signature(draws)
+            picture = View(size=(round(SIDE * ratio),) * 2, background=theme().backdrop)
+
+            def done(pixels: Array) -> None:
+                entry.image = to_qimage(pixels, ratio)
+                self._asked.discard(node)
+                self.viewport().update()
+
+            self._asked.add(node)
+            self._session.background.paint(
+                ("thumbnail", node), Urgency.THUMBNAIL, lambda painter, _: preview_image(painter, framed(draws, picture), samples_for(draws)), done
+            )
+        while len(self.cache) > KEPT:
+            self.cache.popitem(last=False)
+        self.viewport().update()
+
+    @property
+    def settled(self) -> bool:
+        return not self.isVisible() or not (self._asked or self._due())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        queue, colors = self._session.queue, theme()
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(self.viewport().rect(), QColor(colors.window))
+            for at in self._in_view():
+                node, tile = self.nodes[at], self.tile(at)
+                entry = self.cache.get(node)
+                painter.fillRect(tile, QColor(*colors.backdrop))
+                if entry and entry.image and not entry.empty:
+                    painter.drawImage(tile, entry.image)
+                else:
+                    icon(KIND_ICONS[KINDS[int(queue.snapshot.kind[node])]], colors.muted).paint(painter, tile.adjusted(22, 22, -22, -22))
+                if self.hasFocus() and at == self._focus:
+                    painter.setPen(QColor(colors.accent))
+                    painter.drawRect(tile.adjusted(0, 0, -1, -1))
+                painter.setPen(QColor(colors.text))
+                name = painter.fontMetrics().elidedText(queue.paths.label(node), Qt.TextElideMode.ElideMiddle, SIDE)
+                painter.drawText(tile.translated(0, SIDE + 1), Qt.AlignmentFlag.AlignHCenter, name)
+        if self._due():
+            self._fetch.start()
+
+    def _at(self, x: float) -> int | None:
+        at = int(x + self.horizontalScrollBar().value()) // PITCH
+        return self.nodes[at] if 0 <= at < len(self.nodes) else None
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (node := self._at(event.pos().x())) is not None:
+            QToolTip.showText(event.globalPos(), tip(self._session.queue.paths.of(node), "Click to select it."), self)
+            return True
+        return super().viewportEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (node := self._at(event.position().x())) is not None:
+            self.descend.emit(node)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        bar = self.horizontalScrollBar()
+        bar.setValue(bar.value() - (event.angleDelta().x() or event.angleDelta().y()) * PITCH // 120)
+        event.setAccepted(bar.maximum() > 0)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
+        if step:
+            self._focus = min(max(self._focus + step, 0), len(self.nodes) - 1)
+            self.horizontalScrollBar().setValue(self._focus * PITCH - (self.viewport().width() - SIDE) // 2)
+            self.viewport().update()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.nodes:
+            self.descend.emit(self.nodes[self._focus])
+        else:
+            event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._set_range()

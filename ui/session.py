@@ -1,0 +1,280 @@
+"""What all panels share: the document, the selection, what is hidden, the view and the frame."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from okeditor.core.data.arrays import Array, Vec3
+from okeditor.core.data.store import Store
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.errors import OkError
+from okeditor.core.formats.document import Document
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.order import RootSorter, order
+from okeditor.core.frame.queue import Queue
+from okeditor.core.frame.view import THREE_QUARTERS, View
+from okeditor.core.scene.camera import view_through
+from okeditor.core.scene.object import handle
+from okeditor.core.scene.scene import OkScene
+from okeditor.ui.background import Background
+from okeditor.ui.widgets import timer
+
+REST_MILLISECONDS = 200
+LIVE_MILLISECONDS = 33
+
+
+@dataclass(frozen=True)
+class Display:
+    """How the viewport shows the frame. `wipe` is a share of its width."""
+
+    mode: Mode = Mode.SHADED
+    until: int | None = None
+    solo: int | None = None
+    wipe: float | None = None
+    grid: bool = True
+    bounds: bool = True
+    smooth: bool = True
+
+
+class Session(QObject):
+    scene_changed = Signal()
+    queue_changed = Signal()
+    selection_changing = Signal()
+    selection_changed = Signal()
+    view_changed = Signal()
+    settled = Signal()
+    display_changed = Signal()
+    history_changed = Signal()
+    refused = Signal(str)
+    noted = Signal(list)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.background = Background(self)
+        self.document = Document()
+        self.scene: OkScene = self.document.scene
+        self.queue: Queue = self.scene.queue()
+        self.selection: Array = np.empty(0, np.int64)
+        self.hidden: Array | None = None
+        self.view, self.display = View(), Display()
+        self.frozen: View | None = None
+        self.camera: int | None = None
+        self.moving = False
+        self._fitted: Array | None = None
+        self._frame: DrawList | None = None
+        self._sorter = RootSorter()
+        self._rest = timer(self, REST_MILLISECONDS, self._settle)
+        self._soon = timer(self, 0, self.refresh)
+        self._live = timer(self, LIVE_MILLISECONDS, self.refresh, repeat=True)
+        self._listen(True)
+
+    @property
+    def store(self) -> Store:
+        return self.document.store
+
+    # The document
+
+    def open(self, document: Document, view: View | None = None) -> None:
+        """Without a view, the scene is framed."""
+        self._listen(False)
+        self.document = document
+        self._listen(True)
+        self._show_scene(view)
+        self.history_changed.emit()
+
+    def close(self) -> None:
+        self._listen(False)
+        for each in (self._rest, self._soon, self._live):
+            each.stop()
+        self.background.close()
+
+    def _listen(self, on: bool) -> None:
+        for listeners, listener in ((self.store.listeners, self._changed), (self.document.history.listeners, self._stepped)):
+            (listeners.append if on else listeners.remove)(listener)
+
+    def _changed(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start()
+
+    def _stepped(self) -> None:
+        self.refresh()
+        self.history_changed.emit()
+
+    def _show_scene(self, view: View | None) -> None:
+        self.scene, self.hidden, self.frozen, self.camera = self.document.scene, None, None, None
+        self.queue = self.scene.queue()
+        self.selection = self.document.history.selection = np.empty(0, np.int64)
+        self.display = replace(self.display, until=None, solo=None)
+        if view:
+            self.set_view(view)
+        else:
+            self.view = View(size=self.view.size, background=self.view.background)
+            self.frame_rows(self.queue.subject(), THREE_QUARTERS)
+        self.scene_changed.emit()
+        self.refresh(force=True)
+        self.selection_changed.emit()
+        self.display_changed.emit()
+
+    def refresh(self, force: bool = False) -> None:
+        """Asks the scene again, and tells the panels what has changed."""
+        self._soon.stop()
+        if self.document.scene is not self.scene:
+            return self._show_scene(None)
+        if self.scene.has_draw_hooks != self._live.isActive():
+            (self._live.stop if self._live.isActive() else self._live.start)()
+        if self.hidden is not None and len(self.hidden) < self.store.nodes.count:
+            self.hidden = np.pad(self.hidden, (0, self.store.nodes.count - len(self.hidden)))
+        old, self.queue = self.queue, self.scene.queue(self.hidden)
+        wanted, before = self.document.history.selection, self.selection
+        self.selection = wanted[self.queue.walk.position[wanted] >= 0]
+        if old is not self.queue or force:
+            self._frame = None
+            if self.camera is not None:
+                self.look_through(self.camera if self.queue.walk.position[self.camera] >= 0 else None)
+            if not self._rest.isActive():
+                self._rest.start()
+            self.queue_changed.emit()
+        if not np.array_equal(before, self.selection):
+            self.selection_changed.emit()
+
+    def edit(self, command: Callable[[], object]) -> bool:
+        """Runs a command, and tells the user its notes or why it was refused."""
+        history = self.document.history
+        token = history.token
+        try:
+            command()
+        except OkError as error:
+            self.refused.emit(str(error))
+            return False
+        finally:
+            self.refresh()
+        if history.token is not token and history.done and history.steps[history.done - 1].notes:
+            self.noted.emit(history.steps[history.done - 1].notes)
+        return True
+
+    def begin_gesture(self, name: str) -> None:
+        self.document.history.begin(name)
+
+    def gesture(self, command: Callable[[], object]) -> bool:
+        """Replaces what the drag has done so far."""
+        self.document.history.rewind()
+        self._rest.start()
+        return self.edit(command)
+
+    def end_gesture(self, keep: bool) -> None:
+        (self.document.history.commit if keep else self.document.history.cancel)()
+
+    # Selection and hiding
+
+    @property
+    def current(self) -> int | None:
+        """The node that was selected last."""
+        return int(self.selection[-1]) if len(self.selection) else None
+
+    def select(self, nodes: Sequence[int] | Array) -> None:
+        nodes = np.asarray(nodes, np.int64)
+        nodes = nodes[self.queue.walk.position[nodes] >= 0]
+        if not np.array_equal(nodes, self.selection):
+            self.selection_changing.emit()
+            self.selection = self.document.history.selection = nodes
+            self.selection_changed.emit()
+
+    def toggle(self, node: int) -> None:
+        self.select(self.selection[self.selection != node] if node in self.selection else np.append(self.selection, node))
+
+    def hide_selection(self) -> None:
+        """Or shows it again, if all of it is hidden."""
+        chosen = self.queue.snapshot.topology.under(self.selection)
+        hidden = np.zeros_like(chosen) if self.hidden is None else self.hidden
+        self.set_hidden(hidden & ~chosen if hidden[chosen].all() else hidden | chosen)
+
+    def isolate_selection(self) -> None:
+        topology = self.queue.snapshot.topology
+        chosen = topology.under(self.selection)
+        containers = (topology.subtree_sums(chosen) > 0) & (self.queue.snapshot.slot_count == 0)
+        self.set_hidden(~chosen & ~containers)
+
+    def set_hidden(self, hidden: Array | None) -> None:
+        self.hidden = hidden if hidden is not None and hidden[self.queue.walk.nodes].any() else None
+        self.refresh()
+
+    @property
+    def hidden_count(self) -> int:
+        return 0 if self.hidden is None else int(self.hidden[self.queue.walk.nodes].sum())
+
+    # The view and the frame
+
+    @property
+    def frame(self) -> DrawList:
+        """The frame that is being debugged: that of the frozen view, if there is one."""
+        if self._frame is None:
+            view, stale = self.frozen or self.view, self.moving and not self.frozen
+            self._frame = order(self.queue, view, self._sorter.for_frame(self.queue, view, self.scene.sort_interval if stale else 1))
+        return self._frame
+
+    def set_view(self, view: View, moving: bool = False) -> None:
+        self.camera = self._fitted = None
+        self._place(view, moving)
+
+    def set_picture(self, size: tuple[int, int], background: tuple[int, int, int]) -> None:
+        view = replace(self.view, size=size, background=background)
+        if view != self.view:
+            self.view = view
+            self._place(view if self._fitted is None else view.framing(self._fitted), False)
+
+    def _place(self, view: View, moving: bool) -> None:
+        self.view, self.moving = replace(view, size=self.view.size, background=self.view.background), moving
+        if not self.frozen:
+            self._frame = None
+        self._rest.start()
+        self.view_changed.emit()
+
+    def _settle(self) -> None:
+        if self.moving and not self.frozen:
+            self._frame = None
+        self.moving = False
+        self.settled.emit()
+
+    @property
+    def at_rest(self) -> bool:
+        return not self._rest.isActive() and not self._soon.isActive()
+
+    def frame_rows(self, rows: Array, direction: Vec3 | None = None) -> None:
+        self._fit(self.queue.extent(None if len(rows) == len(self.queue) else rows), direction)
+
+    def frame_selection(self) -> None:
+        rows = self.queue.rows_under(self.selection)
+        if len(rows) or self.current is None:
+            self.frame_rows(rows if len(rows) else np.arange(len(self.queue)))
+        else:
+            low, high = self.queue.snapshot.bounds(self.queue.snapshot.topology.subtrees(self.selection))
+            margin = 0 if (high > low).any() else self.view.distance / 8
+            self._fit(np.array([low - margin, high + margin]), None)
+
+    def _fit(self, points: Array, direction: Vec3 | None) -> None:
+        """The points stay framed if the viewport is resized."""
+        self.set_view(self.view.framing(points, direction))
+        self._fitted = points
+
+    def look_through(self, camera: int | None) -> None:
+        self.camera = self._fitted = None
+        if camera is not None:
+            try:
+                self._place(view_through(handle(self.store, camera), self.view), False)
+                self.camera = camera
+            except OkError as error:
+                self.refused.emit(str(error))
+
+    def freeze(self, frozen: bool) -> None:
+        """Thawing goes back to the frozen view."""
+        back, self.frozen, self._frame = self.frozen, self.view if frozen else None, None
+        self._place(back or self.view, False)
+        self.display_changed.emit()
+
+    def show(self, **changes: object) -> None:
+        display = replace(self.display, **changes)  # type: ignore[arg-type]
+        if display != self.display:
+            self.display = display
+            self.display_changed.emit()

@@ -1,0 +1,75 @@
+"""The light and dark looks, and icons in their colours."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from string import Template
+
+import qtawesome
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+from okeditor.resources import FOLDER
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    window: str
+    base: str
+    button: str
+    text: str
+    muted: str
+    line: str
+    handle: str
+    accent: str
+    selection: str
+    wrong: str
+    right: str
+    notice: str
+    error: str
+    backdrop: tuple[int, int, int]
+
+
+DARK = Theme(
+    "dark", "#23262e", "#1b1d24", "#30343f", "#e2e5ec", "#98a0b0", "#363b47", "#4a5060", "#5aa2f5", "#2c4669",
+    "#ff6b95", "#63d2a0", "#4a3f1e", "#5a2432", (44, 48, 58),
+)  # fmt: skip
+LIGHT = Theme(
+    "light", "#eff1f4", "#ffffff", "#f8f9fb", "#1d2129", "#5d6676", "#d3d7df", "#b4bac6", "#1f6fd0", "#cfe2fa",
+    "#cf1250", "#15794e", "#fdf0c4", "#fbd9df", (176, 183, 195),
+)  # fmt: skip
+
+_current = DARK
+
+
+def theme() -> Theme:
+    return _current
+
+
+def apply(chosen: Theme, target: QApplication | QWidget) -> None:
+    """To the application if it is ours, else to our window alone."""
+    global _current
+    _current = chosen
+    role, palette = QPalette.ColorRole, QPalette(QColor(chosen.button), QColor(chosen.window))
+    texts = (role.WindowText, role.Text, role.ButtonText, role.HighlightedText, role.ToolTipText)
+    colors = dict.fromkeys(texts, chosen.text) | {
+        role.Base: chosen.base, role.AlternateBase: chosen.window, role.Highlight: chosen.selection,
+        role.PlaceholderText: chosen.muted, role.Link: chosen.accent, role.Accent: chosen.accent, role.Mid: chosen.line,
+    }  # fmt: skip
+    for each, color in colors.items():
+        palette.setColor(each, QColor(color))
+    for each in texts:
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(chosen.handle).lighter(135 if chosen is DARK else 85))
+    target.setPalette(palette)
+    target.setStyleSheet(Template((FOLDER / "theme.qss").read_text(encoding="utf-8")).substitute(asdict(chosen)))
+
+
+def icon(name: str, color: str | None = None) -> QIcon:
+    """Without a colour, in that of text."""
+    return _icon(name, color or _current.text, _current.handle)
+
+
+@cache
+def _icon(name: str, color: str, disabled: str) -> QIcon:
+    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=color, color_disabled=disabled)
+    return made

@@ -1,0 +1,184 @@
+"""Paints the session's frame with OpenGL, and only when something has changed."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QColor, QSurfaceFormat
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.transforms import BOX_CORNERS
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.diagnose.modes import GHOST, PAINTERS, Legend, from_comparison
+from okeditor.core.errors import OkError
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.render.guides import Guides, box_lines, grid_lines
+from okeditor.core.render.painter import Painter
+from okeditor.core.render.picking import Hit, pick
+from okeditor.core.render.pictures import paint_shaded
+from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.session import Session
+from okeditor.ui.theme import LIGHT, theme
+from okeditor.ui.viewport.frozen import culled_draws, frozen_lines
+from okeditor.ui.widgets import timer
+
+SLICE_SECONDS = 0.04
+SAMPLES = 4
+# Smooth edges cost a software rasteriser several frames, which a slow scene cannot spare.
+SMOOTH_BELOW_SECONDS = 0.12
+MAX_BOXES = 200
+SELECTED, SCRUBBED = (1.0, 0.78, 0.2, 1.0), (0.3, 0.95, 1.0, 1.0)
+
+
+def surface_format() -> QSurfaceFormat:
+    wanted = QSurfaceFormat()
+    wanted.setVersion(3, 3)
+    wanted.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
+    return wanted
+
+
+class Canvas(QOpenGLWidget):
+    """`preparing` is the share of a new scene that has reached the GPU, until all has."""
+
+    painted = Signal()
+
+    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+        super().__init__()
+        self.setFormat(surface_format())
+        self._session, self._diagnosis = session, diagnosis
+        self._painter: Painter | None = None
+        self._guides: Guides | None = None
+        self._steps: Iterator[float] | None = None
+        self._prepared: object = None
+        self._key: tuple[object, ...] = ()
+        self._again = timer(self, 0, self.update)
+        self.legend: Legend | None = None
+        self.preparing: float | None = None
+        self.problem = ""
+        self.calls, self.seconds = 0, 0.0
+        for signal in (
+            session.queue_changed, session.view_changed, session.settled, session.selection_changed,
+            session.display_changed, diagnosis.changed,
+        ):  # fmt: skip
+            signal.connect(self.update)
+
+    def initializeGL(self) -> None:
+        """Again whenever Qt gives the widget a new context. The old one took its objects with it."""
+        self._painter = Painter()
+        self._guides, self._steps, self._prepared, self._key = Guides(self._painter), None, None, ()
+
+    def resizeGL(self, width: int, height: int) -> None:
+        self.follow_size()
+
+    def follow_size(self) -> None:
+        ratio = self.devicePixelRatioF()
+        size = max(int(self.width() * ratio + 0.5), 1), max(int(self.height() * ratio + 0.5), 1)
+        self._session.set_picture(size, theme().backdrop)
+
+    def paintGL(self) -> None:
+        if self._painter and self._guides:
+            try:
+                self._paint(self._painter, self._guides)
+                self.problem = ""
+            except OkError as error:
+                self.problem = str(error)
+            self.painted.emit()
+
+    def hit(self, x: float, y: float, passed: Array | None = None) -> Hit | None:
+        if self._painter is None or self.preparing is not None:
+            return None
+        self.makeCurrent()
+        try:
+            return pick(self._painter, self._split()[0], int(x), int(y), np.empty(0) if passed is None else passed)
+        finally:
+            self.doneCurrent()
+
+    def _split(self) -> tuple[DrawList, DrawList, DrawList]:
+        """What is shown, what is still to come, and the draw that the scrubber is on."""
+        session, display = self._session, self._session.display
+        draws = session.frame.seen_from(session.view) if session.frozen else session.frame
+        if display.until is None and display.solo is None:
+            return draws, draws.only(slice(0)), draws.only(slice(0))
+        index, until = np.arange(len(draws)), len(draws) if display.until is None else display.until
+        wanted = draws.render_pass == display.solo if display.solo is not None else index >= 0
+        return draws.only(wanted & (index <= until)), draws.only(wanted & (index > until)), draws.only(index == until)
+
+    def _paint(self, painter: Painter, guides: Guides) -> None:
+        session = self._session
+        target = painter.targets.get("viewport", session.view.size)
+        if not self._prepare(painter):
+            target.clear(session.view.background)
+            return target.copy_to(self.defaultFramebufferObject())
+        display, (shown, to_come, scrubbed) = session.display, self._split()
+        whole = not session.frozen and display.until is None and display.solo is None
+        compared = display.mode in (Mode.EXACT, Mode.ERRORS) or display.wipe is not None
+        report = self._diagnosis.current if compared and whole else None
+        smooth = display.smooth and session.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
+        key = (session.frame, session.view, replace(display, bounds=False), report, smooth)
+        if key != self._key:
+            self._key, self.legend, start, calls = key, None, time.perf_counter(), painter.calls
+            if report and display.wipe is not None:
+                split = round(display.wipe * target.size[0])
+                target.write(np.hstack([report.frame[:, :split], report.exact[:, split:]]))
+            elif report:
+                image, self.legend = from_comparison(report.comparison, display.mode)
+                target.write(image)
+            elif display.mode in PAINTERS and display.wipe is None:
+                self.legend = PAINTERS[display.mode](painter, shown, target)
+            else:
+                grid = grid_lines(session.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
+                between = (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
+                paint_shaded(painter, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
+                if not smooth:
+                    painter.finish()
+                    if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
+                        self._again.start()
+                    self.calls, self.seconds = painter.calls - calls, time.perf_counter() - start
+                if compared:
+                    why = "Waiting for the camera to rest…" if whole else "Needs the whole frame: stop scrubbing, soloing or freezing."
+                    self.legend = Legend("Showing the frame as drawn", note=why)
+            target.bind()
+            painter.draw(to_come, GHOST)
+            if session.frozen:
+                painter.draw(*culled_draws(session.frame, shown))
+        target.copy_to(self.defaultFramebufferObject())
+        self._mark(guides, shown, scrubbed)
+
+    def _prepare(self, painter: Painter) -> bool:
+        """Uploads a new document in slices, between which the window answers."""
+        session = self._session
+        if self._prepared is not session.store:
+            self._prepared, self._steps, self.seconds = session.store, self._preparation(painter), 0.0
+        deadline = time.perf_counter() + SLICE_SECONDS
+        for self.preparing in self._steps or ():
+            if time.perf_counter() > deadline:
+                self._again.start()
+                return False
+        self._steps = self.preparing = None
+        return True
+
+    def _preparation(self, painter: Painter) -> Iterator[float]:
+        draws = self._session.frame
+        yield from (0.6 * share for share in painter.upload(draws.queue))
+        for samples, done in ((1, 0.6), (SAMPLES, 0.8))[: 1 + self._session.display.smooth]:
+            small = painter.targets.get(f"warm-up {samples}", (8, 8), samples)
+            yield from (done + 0.2 * share for share in painter.warm_up(draws, small))
+
+    def _mark(self, guides: Guides, shown: DrawList, scrubbed: DrawList) -> None:
+        session, framebuffer = self._session, self.defaultFramebufferObject()
+        snapshot, width = session.queue.snapshot, round(2 * self.devicePixelRatioF())
+        if len(session.selection):
+            selected = shown.only(snapshot.topology.under(session.selection)[shown.node])
+            if len(selected) < 20_000 or session.at_rest:
+                guides.outline(selected, framebuffer, SELECTED, width)
+            if session.display.bounds and len(rows := session.queue.rows_under(session.selection)):
+                low, high = session.queue.boxes(rows)
+                own = len(rows) <= min(len(session.selection), MAX_BOXES)
+                corners = session.queue.corners(rows) if own else low.min(0) + (high.max(0) - low.min(0)) * BOX_CORNERS
+                guides.lines(shown, box_lines(corners, (*SELECTED[:3], 0.35)))
+        guides.outline(scrubbed, framebuffer, SCRUBBED, width)
+        if session.frozen:
+            guides.lines(shown, frozen_lines(session.frame, QColor(theme().text).getRgbF()))

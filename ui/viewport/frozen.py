@@ -1,0 +1,28 @@
+"""A frozen frame seen from outside: its frustum, and what it culled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.modes import GHOST, WRONG_COLOR
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.render.guides import box_lines
+from okeditor.core.render.painter import Style, projection_of
+
+CULLED = replace(GHOST, output="TINT", tints=(*WRONG_COLOR, 70))
+
+
+def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, Style]:
+    left_out = np.ones(len(frozen.queue), bool)
+    left_out[frozen.rows] = False
+    return replace(shown, rows=np.flatnonzero(left_out)), CULLED
+
+
+def frozen_lines(frozen: DrawList, color: Sequence[float]) -> Array:
+    view = projection_of(frozen).view
+    centers, radii = (each[frozen.rows] for each in frozen.queue.spheres)
+    reach = min(float((view.to_eye_space(centers)[:, 2] + radii).max(initial=view.distance)), view.far or np.inf)
+    corners = [view.unproject(x, y, depth) for x in (0, view.size[0]) for y in (0, view.size[1]) for depth in (view.near or 0, reach)]
+    return box_lines(np.array(corners), (*color[:3], 0.9))

@@ -1,0 +1,172 @@
+"""Flat marks over the 3D picture: the legend, labels, a finding's pixels and the gizmo."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.store import KINDS
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.diagnose.modes import WRONG_COLOR, Legend
+from okeditor.core.diagnose.wording import ordinal
+from okeditor.ui.badges import KIND_ICONS
+from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.session import Session
+from okeditor.ui.theme import icon, theme
+from okeditor.ui.viewport.canvas import SELECTED, Canvas
+from okeditor.ui.viewport.gizmo import Gizmo
+from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legend, paint_tag
+from okeditor.ui.widgets import to_qimage
+
+MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
+FROZEN = Legend("Frozen frame: move the camera to look at it", ((WRONG_COLOR, "culled"), ((235, 235, 235), "frustum")), "Each tag is at a root's sort point, with its rank from the frozen eye.")
+
+
+class Hud(QWidget):
+    """`pixel` is the one whose history is shown."""
+
+    def __init__(self, session: Session, diagnosis: Diagnosis, canvas: Canvas, gizmo: Callable[[], Gizmo | None]) -> None:
+        super().__init__()
+        self._session, self._diagnosis, self._canvas, self._gizmo = session, diagnosis, canvas, gizmo
+        self.pixel: tuple[int, int] | None = None
+        self._hot: tuple[int, ...] | None = None
+        self._amount = ""
+        self._marks: tuple[Finding, QPointF, QImage] | None = None
+        diagnosis.chosen_changed.connect(self.update)
+
+    def highlight(self, axes: tuple[int, ...] | None, amount: str = "") -> None:
+        if (axes, amount) != (self._hot, self._amount):
+            self._hot, self._amount = axes, amount
+            self.update()
+
+    def markers(self) -> list[tuple[int, Array]]:
+        """Cameras and lights, which have no geometry to click, with their pixels."""
+        session, queue = self._session, self._session.queue
+        nodes = np.array([*session.store.lenses, *session.store.lights], np.int64)
+        nodes = nodes[nodes < len(queue.walk.position)]
+        nodes = nodes[queue.walk.position[nodes] >= 0]
+        nodes = nodes[:MAX_MARKERS] if session.hidden is None else nodes[~session.hidden[nodes]][:MAX_MARKERS]
+        return [(int(nodes[at]), place) for at, place in self._in_view(queue.placements.matrix[nodes, :3, 3])]
+
+    def _in_view(self, points: Array) -> list[tuple[int, Array]]:
+        view = self._session.view
+        places = view.project(points)
+        inside = (places[:, 2] > view.distance * 0.05) & (places[:, :2] >= 0).all(1) & (places[:, :2] <= view.size).all(1)
+        return [(at, places[at, :2]) for at in np.flatnonzero(inside)[:2000].tolist()]
+
+    def _point(self, pixel: Array | tuple[float, float]) -> QPointF:
+        return QPointF(float(pixel[0]), float(pixel[1])) / self.devicePixelRatioF()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        session, canvas, middle = self._session, self._canvas, QPointF(self.width() / 2, self.height() / 2)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if canvas.problem or canvas.preparing is not None:
+                paint_tag(painter, middle, canvas.problem or f"Preparing the picture: {canvas.preparing:.0%}")
+                return
+            self._paint_finding(painter)
+            self._paint_markers(painter)
+            if session.frozen:
+                self._paint_ranks(painter)
+            elif session.display.mode == Mode.ORDER:
+                self._paint_neighbours(painter)
+            self._paint_wipe(painter)
+            if self.pixel and not session.frozen:
+                for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):
+                    painter.setPen(QPen(color, width))
+                    painter.setBrush(Qt.BrushStyle.NoBrush)
+                    painter.drawEllipse(self._point(np.add(self.pixel, 0.5)), 6, 6)
+            if gizmo := self._gizmo():
+                paint_gizmo(painter, gizmo, self._hot, self._amount, self._point)
+            paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), session.view.axes)
+            if legend := canvas.legend or (FROZEN if session.frozen else None):
+                paint_legend(painter, self.rect(), legend)
+            if captions := self._captions():
+                paint_tag(painter, QPointF(self.width() / 2, 18), "   ·   ".join(captions))
+
+    def _captions(self) -> list[str]:
+        session, until, captions = self._session, self._session.display.until, []
+        if session.camera is not None:
+            captions.append(f"Through '{session.queue.paths.label(session.camera)}'")
+        elif session.view.ortho_height:
+            captions.append("Orthographic")
+        if until is not None and until < len(session.frame):
+            name = session.queue.paths.label(int(session.frame.node[until]))
+            captions.append(f"Draw {until:,} of {len(session.frame):,}: {name}   (Esc shows all)")
+        if len(session.queue) and not len(session.frame) and not session.frozen:
+            captions.append("Nothing is in view: Shift+F frames the scene")
+        return captions
+
+    def _paint_finding(self, painter: QPainter) -> None:
+        """Stripes, through which the fault itself can still be seen."""
+        finding, report, session = self._diagnosis.chosen, self._diagnosis.current, self._session
+        if not isinstance(finding, Finding) or report is None or session.frozen or session.display.wipe is not None:
+            return
+        if self._marks is None or self._marks[0] is not finding:
+            y, x = np.divmod(finding.where, report.wrong.shape[1])
+            image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*WRONG_COLOR, 0), np.uint8)
+            stripe = ((x + y) // round(2 * self.devicePixelRatioF())) % 4 == 0
+            color = (255, 255, 255) if session.display.mode == Mode.ERRORS else WRONG_COLOR
+            image[..., :3], image[y - y.min(), x - x.min(), 3] = color, np.where(stripe | (finding.pixels < 200), 255, 30)
+            self._marks = finding, self._point((x.min(), y.min())), to_qimage(image, self.devicePixelRatioF())
+        _, corner, marks = self._marks
+        painter.drawImage(corner, marks)
+        if finding.pixels < 200:
+            painter.setPen(QPen(QColor(*WRONG_COLOR), 1.5, Qt.PenStyle.DashLine))
+            painter.drawRoundedRect(QRectF(corner, marks.deviceIndependentSize()).adjusted(-9, -9, 9, 9), 6, 6)
+
+    def _paint_markers(self, painter: QPainter) -> None:
+        session = self._session
+        for node, place in self.markers():
+            point, selected = self._point(place), node in session.selection
+            color = QColor.fromRgbF(*SELECTED) if selected else QColor(theme().text)
+            name = KIND_ICONS[KINDS[int(session.queue.snapshot.kind[node])]]
+            icon(name, color.name()).paint(painter, QRect(int(point.x()) - 10, int(point.y()) - 10, 20, 20))
+            if selected:
+                matrix = session.queue.placements.matrix[node]
+                ahead = matrix[:3, 3] - matrix[:3, 2] / (np.linalg.norm(matrix[:3, 2]) or 1) * session.view.distance / 8
+                painter.setPen(QPen(color, 1, Qt.PenStyle.DashLine))
+                for _, end in self._in_view(ahead[None]):
+                    painter.drawLine(point, self._point(end))
+
+    def _paint_tags(self, painter: QPainter, tags: list[tuple[Array, str, bool]]) -> None:
+        """A tag that would cover an earlier one steps down, or else leaves just its dot."""
+        taken: list[QRectF] = []
+        for place, text, strong in tags:
+            point = self._point(place)
+            painter.setPen(QPen(QColor("black"), 1))
+            painter.setBrush(QColor.fromRgbF(*SELECTED) if strong else INK)
+            painter.drawEllipse(point, 3, 3)
+            for drop in (-14, 14, 34):
+                if box := paint_tag(painter, point + QPointF(0, drop), text, strong, taken):
+                    taken.append(box)
+                    break
+
+    def _paint_ranks(self, painter: QPainter) -> None:
+        session, frame = self._session, self._session.frame
+        roots = frame.queue.walk.roots[frame.root_order]
+        chosen = frame.queue.snapshot.topology.subtree_sums(np.bincount(session.selection, minlength=len(frame.queue.walk.position)))
+        seen = sorted(self._in_view(frame.queue.root_origins[frame.root_order]), key=lambda each: not chosen[roots[each[0]]])
+        tags = [(place, f"{ordinal(rank + 1)} {frame.queue.paths.label(int(roots[rank]))}", bool(chosen[roots[rank]])) for rank, place in seen[:MAX_RANKS]]
+        self._paint_tags(painter, tags)
+
+    def _paint_neighbours(self, painter: QPainter) -> None:
+        session, frame = self._session, self._session.frame
+        own = np.flatnonzero(frame.queue.snapshot.topology.under(session.selection)[frame.node])[:12]
+        around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
+        indices = np.append(own, np.setdiff1d(around, own))
+        low, high = frame.queue.boxes(frame.rows[indices])
+        self._paint_tags(painter, [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)])
+
+    def _paint_wipe(self, painter: QPainter) -> None:
+        if (wipe := self._session.display.wipe) is not None:
+            grip = QPointF(wipe * self.width(), self.height() / 2)
+            painter.setPen(QPen(INK, 1.5))
+            painter.drawLine(QPointF(grip.x(), 0), QPointF(grip.x(), self.height()))
+            paint_tag(painter, grip, "↔")
+            for offset, text in ((-46, "As drawn"), (36, "Exact")):
+                paint_tag(painter, QPointF(grip.x() + offset, 46), text)

@@ -1,0 +1,99 @@
+"""How the marks over the picture are drawn. They are light on dark in both themes, to read over any scene."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QPolygonF
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.diagnose.modes import Legend
+from okeditor.ui.viewport.gizmo import ALL, Gizmo, Tool
+
+INK, PLATE, HOT = QColor("#eef1f7"), QColor(16, 18, 24, 205), QColor("#ffd84a")
+AXIS_COLORS = (QColor("#f0605d"), QColor("#7fcf54"), QColor("#5a9bf5"))
+
+
+def _plate(painter: QPainter, box: QRectF, color: QColor = PLATE) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(color)
+    painter.drawRoundedRect(box, 4, 4)
+    painter.setPen(INK)
+
+
+def paint_tag(painter: QPainter, center: QPointF, text: str, strong: bool = False, avoid: Sequence[QRectF] = ()) -> QRectF | None:
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, painter.window().width() - 30)
+    box = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+    box.moveCenter(center)
+    if any(box.intersects(other) for other in avoid):
+        return None
+    _plate(painter, box, HOT if strong else PLATE)
+    painter.setPen(QColor("black") if strong else INK)
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+    return box
+
+
+def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> None:
+    metrics, line = painter.fontMetrics(), painter.fontMetrics().height() + 3
+    labels = [metrics.horizontalAdvance(text) for _, text in legend.entries]
+    keys = sum(labels) + (152 if legend.gradient else 30 * len(labels))
+    width = min(max(keys, *map(metrics.horizontalAdvance, (legend.title, legend.note))) + 2, within.width() - 110)
+    wrap = Qt.TextFlag.TextWordWrap
+    note = metrics.boundingRect(QRect(0, 0, width, 0), wrap, legend.note).height() if legend.note else 0
+    height = line * (1 + bool(labels)) + note
+    x, y = 18, within.height() - height - 16
+    _plate(painter, QRectF(x - 8, y - 6, width + 16, height + 12))
+    painter.drawText(QRect(x, y, width, line), 0, legend.title)
+    painter.drawText(QRect(x, y + height - note, width, note), wrap, legend.note)
+    y += line
+    if legend.gradient:
+        bar = QRectF(x + labels[0] + 6, y + 2, 140, line - 7)
+        ramp = QLinearGradient(bar.topLeft(), bar.topRight())
+        for place, (color, _) in zip(np.linspace(0, 1, len(labels)), legend.entries, strict=True):
+            ramp.setColorAt(place, QColor(*color))
+        painter.fillRect(bar, ramp)
+        painter.drawText(QRect(x, y, labels[0] + 2, line), 0, legend.entries[0][1])
+        painter.drawText(QRect(int(bar.right()) + 6, y, labels[-1] + 2, line), 0, legend.entries[-1][1])
+        return
+    for (color, text), room in zip(legend.entries, labels, strict=True):
+        painter.fillRect(QRect(x, y + 2, 14, line - 7), QColor(*color))
+        painter.drawText(QRect(x + 19, y, room + 2, line), 0, text)
+        x += room + 30
+
+
+def paint_axes(painter: QPainter, center: QPointF, view_axes: Array) -> None:
+    for axis in np.argsort(view_axes[2]).tolist():
+        tip = center + QPointF(view_axes[0, axis], -view_axes[1, axis]) * 24
+        painter.setPen(QPen(AXIS_COLORS[axis], 2))
+        painter.setBrush(AXIS_COLORS[axis])
+        painter.drawLine(center, tip)
+        painter.drawEllipse(tip, 6.5, 6.5)
+        painter.setPen(QColor("black"))
+        painter.drawText(QRectF(tip.x() - 8, tip.y() - 8, 16, 16), Qt.AlignmentFlag.AlignCenter, "XYZ"[axis])
+
+
+def paint_gizmo(painter: QPainter, gizmo: Gizmo, hot: tuple[int, ...] | None, amount: str, point: Callable[[Array], QPointF]) -> None:
+    for handle in gizmo.handles:
+        axis = handle.axes[0] if len(handle.axes) == 1 else 3 - sum(handle.axes)
+        color = HOT if handle.axes == hot else INK if handle.axes == ALL else AXIS_COLORS[axis]
+        shape = QPolygonF([point(each) for each in handle.points])
+        painter.setPen(QPen(color, 2.5 if len(handle.axes) == 1 else 1.5))
+        painter.setBrush(QColor(color.red(), color.green(), color.blue(), 255 if len(handle.axes) == 1 else 90))
+        if handle.axes == ALL:
+            painter.drawEllipse(shape.first(), 6, 6)
+        elif len(handle.axes) == 2:
+            painter.drawPolygon(shape)
+        else:
+            painter.drawPolyline(shape)
+            tip, along = handle.points[6 if gizmo.tool == Tool.ROTATE else 1], np.diff(handle.points[:2], axis=0)[0]
+            ahead = QPointF(*(along / (lengths(along) or 1)))
+            across, end = QPointF(-ahead.y(), ahead.x()) * 4, point(tip)
+            if gizmo.tool == Tool.MOVE:
+                painter.drawPolygon(QPolygonF([end + ahead * 4, end - ahead * 7 + across, end - ahead * 7 - across]))
+            elif gizmo.tool == Tool.SCALE:
+                painter.drawRect(QRectF(end.x() - 3.5, end.y() - 3.5, 7, 7))
+            spot = end + (QPointF(9, -9) if gizmo.tool == Tool.ROTATE else ahead * 16)
+            painter.drawText(QRectF(spot.x() - 8, spot.y() - 8, 16, 16), Qt.AlignmentFlag.AlignCenter, "XYZ"[axis])
+    if amount:
+        paint_tag(painter, point(gizmo.center) + QPointF(0, 30), f"{amount}   (Esc cancels)")

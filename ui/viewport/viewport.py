@@ -1,0 +1,220 @@
+"""The viewport: the canvas, the marks over it, and what the mouse and keys do there."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.frame import navigation
+from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.session import Session
+from okeditor.ui.viewport.canvas import Canvas
+from okeditor.ui.viewport.gizmo import GRIP, Gizmo, Handle, Tool
+from okeditor.ui.viewport.hud import Hud
+from okeditor.ui.widgets import timer
+
+Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
+
+RADIANS_PER_PIXEL = 0.007
+CLICK_PIXELS = 4
+FLY_KEYS = {Key.Key_D: (1, 0, 0), Key.Key_A: (-1, 0, 0), Key.Key_E: (0, 1, 0), Key.Key_Q: (0, -1, 0), Key.Key_S: (0, 0, 1), Key.Key_W: (0, 0, -1)}
+ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
+
+
+@dataclass
+class _Drag:
+    button: Qt.MouseButton
+    start: Array
+    last: Array
+    moved: bool = False
+    wiping: bool = False
+    grip: tuple[Gizmo, Handle] | None = None
+
+
+class Viewport(QWidget):
+    pixel_clicked = Signal(int, int)
+    menu_wanted = Signal(QPoint)
+
+    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+        super().__init__()
+        self._session = session
+        self.tool, self.local, self.snap = Tool.SELECT, False, False
+        self.canvas = Canvas(session, diagnosis)
+        self.hud = Hud(session, diagnosis, self.canvas, self.gizmo)
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for layer in (self.canvas, self.hud):
+            layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+            layout.addWidget(layer, 0, 0)
+        self.setAccessibleName("Viewport")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.setMouseTracking(True)
+        self.setMinimumSize(240, 160)
+        self._drag: _Drag | None = None
+        self._picked: list[int] = []
+        self._picked_at: tuple[Array, object] = (np.zeros(2), None)
+        self._zoomed: tuple[Array, object] = (np.zeros(2), None)
+        self._held: set[Qt.Key] = set()
+        self._fast, self._flown = False, 0.0
+        self._flight = timer(self, 15, self._fly, repeat=True)
+
+    def configure(self, **settings: object) -> None:
+        """Sets `tool`, `local` or `snap`."""
+        for name, value in settings.items():
+            setattr(self, name, value)
+        self.hud.update()
+
+    def gizmo(self) -> Gizmo | None:
+        session = self._session
+        if self.tool == Tool.SELECT or not len(session.selection):
+            return None
+        return Gizmo(session.store, session.selection, session.view, self.tool, self.local, self.devicePixelRatioF())
+
+    def _pixel(self, event: QMouseEvent | QWheelEvent) -> Array:
+        return np.array([event.position().x(), event.position().y()]) * self.devicePixelRatioF()
+
+    def _on_wipe(self, point: Array) -> bool:
+        wipe = self._session.display.wipe
+        return wipe is not None and abs(point[0] - wipe * self._session.view.size[0]) <= GRIP * self.devicePixelRatioF()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            return self._end_drag(keep=False)
+        point = self._pixel(event)
+        self._drag = _Drag(event.button(), point, point)
+        if event.button() == Button.LeftButton:
+            gizmo = self.gizmo()
+            if gizmo and (handle := gizmo.handle_at(point)):
+                self._drag.grip = gizmo, handle
+                self._session.begin_gesture(self.tool)
+            else:
+                self._drag.wiping = self._on_wipe(point)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        session, drag, point = self._session, self._drag, self._pixel(event)
+        if drag is None:
+            handle = (gizmo := self.gizmo()) and gizmo.handle_at(point)
+            self.hud.highlight(handle.axes if handle else None)
+            return self.setCursor(Qt.CursorShape.SplitHCursor if self._on_wipe(point) else Qt.CursorShape.ArrowCursor)
+        drag.moved |= bool(lengths(point - drag.start) > CLICK_PIXELS * self.devicePixelRatioF())
+        if not drag.moved:
+            return
+        (dx, dy), drag.last, turn = point - drag.last, point, RADIANS_PER_PIXEL / self.devicePixelRatioF()
+        if drag.grip:
+            snap = self.snap != bool(event.modifiers() & Modifier.ControlModifier)
+            command, amount = drag.grip[0].drag(drag.grip[1], drag.start, point, snap)
+            self.hud.highlight(drag.grip[1].axes, amount)
+            if not session.gesture(command):
+                self._end_drag(keep=False)
+        elif drag.wiping:
+            session.show(wipe=float(np.clip(point[0] / session.view.size[0], 0, 1)))
+        elif drag.button == Button.RightButton:
+            session.set_view(navigation.look(session.view, -dx * turn / 2, dy * turn / 2), moving=True)
+        elif drag.button == Button.MiddleButton or event.modifiers() & Modifier.ShiftModifier:
+            session.set_view(navigation.pan(session.view, dx, dy), moving=True)
+        else:
+            session.set_view(navigation.orbit(session.view, -dx * turn, dy * turn), moving=True)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        drag = self._drag
+        self._end_drag(keep=True)
+        if drag and not drag.moved and drag.button == Button.LeftButton:
+            self._click(drag.start, bool(event.modifiers() & (Modifier.ControlModifier | Modifier.ShiftModifier)))
+        elif drag and not drag.moved and drag.button == Button.RightButton:
+            self.menu_wanted.emit(event.globalPosition().toPoint())
+
+    def _end_drag(self, keep: bool) -> None:
+        drag, self._drag = self._drag, None
+        if drag and drag.grip:
+            self._session.end_gesture(keep)
+            self.hud.highlight(None)
+
+    def _click(self, point: Array, toggle: bool) -> None:
+        """Another click on the same spot picks what is behind."""
+        session, (last, frame) = self._session, self._picked_at
+        again = frame == (session.queue, session.view) and lengths(point - last) <= CLICK_PIXELS
+        self._picked = self._picked if again and not toggle and self._picked[-1:] == [session.current] else []
+        self._picked_at = point, (session.queue, session.view)
+        node = self._next_at(point)
+        if node is None and self._picked:
+            self._picked = []
+            node = self._next_at(point)
+        if node is not None:
+            self._picked.append(node)
+            session.toggle(node) if toggle else session.select([node])
+        elif not toggle:
+            session.select([])
+        if not session.frozen:
+            self.pixel_clicked.emit(int(point[0]), int(point[1]))
+
+    def _next_at(self, point: Array) -> int | None:
+        for node, place in self.hud.markers():
+            if node not in self._picked and lengths(place - point) <= 1.5 * GRIP * self.devicePixelRatioF():
+                return node
+        hit = self.canvas.hit(point[0], point[1], np.array(self._picked))
+        return hit.node if hit else None
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        session, point, (last, view) = self._session, self._pixel(event), self._zoomed
+        if event.angleDelta().y() and not (self._drag and self._drag.grip):
+            # After one step the target is at the depth of what is under the cursor, so no new pick is needed.
+            known = view is session.view and lengths(point - last) <= CLICK_PIXELS
+            hit = None if known else self.canvas.hit(point[0], point[1])
+            scale = 0.85 ** (event.angleDelta().y() / 120)
+            session.set_view(navigation.zoom(session.view, point[0], point[1], scale, hit.depth if hit else None), moving=True)
+            self._zoomed = point, session.view
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and self._drag and self._drag.grip:
+            event.accept()  # No command may run in the middle of a drag's undo step.
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        session, key = self._session, Key(event.key())
+        self._fast = bool(event.modifiers() & Modifier.ShiftModifier)
+        if key == Key.Key_Escape and self._drag:
+            self._end_drag(keep=False)
+        elif self._drag and self._drag.grip:
+            return
+        elif key == Key.Key_Escape:
+            session.select([]) if session.display.until is None else session.show(until=None)
+        elif key in FLY_KEYS and not event.modifiers() & Modifier.ControlModifier:
+            self._held.add(key)
+            if not self._flight.isActive():
+                self._flown = time.perf_counter() - 0.02
+                self._flight.start()
+                self._fly()
+        elif key in ARROWS:
+            dx, dy = np.multiply(ARROWS[key], 25)
+            turned = navigation.orbit(session.view, dx * RADIANS_PER_PIXEL, -dy * RADIANS_PER_PIXEL)
+            session.set_view(navigation.pan(session.view, -dx, -dy) if self._fast else turned, moving=True)
+        elif key in (Key.Key_Plus, Key.Key_Equal, Key.Key_Minus):
+            x, y = np.divide(session.view.size, 2)
+            session.set_view(navigation.zoom(session.view, x, y, 1.2 if key == Key.Key_Minus else 1 / 1.2), moving=True)
+        else:
+            event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._fast = bool(event.modifiers() & Modifier.ShiftModifier)
+        if not event.isAutoRepeat():
+            self._held.discard(Key(event.key()))
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._held.clear()
+        self._end_drag(keep=False)
+
+    def _fly(self) -> None:
+        if not self._held:
+            return self._flight.stop()
+        seconds, self._flown = min(time.perf_counter() - self._flown, 0.25), time.perf_counter()
+        view = self._session.view
+        offset = np.sum([FLY_KEYS[key] for key in self._held], axis=0) * view.distance * seconds * (2 if self._fast else 0.6)
+        self._session.set_view(navigation.fly(view, offset), moving=True)
+        if self._drag:
+            self._drag.moved = True

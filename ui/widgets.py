@@ -1,0 +1,106 @@
+"""Small things that several panels need. Qt takes any text that looks like HTML as HTML, so names go through here."""
+
+import html
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QAction, QImage
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.ui.theme import icon
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setProperty("role", role)
+    made.setWordWrap(wrap)
+    if wrap:  # One long word must not widen its panel.
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+def tip(*lines: str) -> str:
+    return "<qt>" + "<br>".join(html.escape(line[:1000]) for line in lines) + "</qt>"
+
+
+def menu_text(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+class IconButton(QToolButton):
+    def __init__(self, name: str, text: str, clicked: Callable[[], object], show_text: bool = False) -> None:
+        super().__init__()
+        self._name = name
+        self.setText(text)
+        self.setToolTip(tip(text))
+        self.setAccessibleName(text)
+        self.show_icon(name)
+        if show_text:
+            self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.clicked.connect(lambda: clicked())
+
+    def show_icon(self, name: str) -> None:
+        self._name = name
+        self.setIcon(icon(name))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            self.show_icon(self._name)
+        super().changeEvent(event)
+
+
+def action_button(action: QAction, show_text: bool = False) -> QToolButton:
+    button = QToolButton()
+    button.setDefaultAction(action)
+    if show_text:
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return button
+
+
+def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int, grow: QObject | None) -> None:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(4)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, int(part is grow))
+        else:
+            layout.addWidget(part, int(part is grow))
+
+
+def row(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | None = None) -> QHBoxLayout:
+    """None is empty space that stretches."""
+    _fill(layout := QHBoxLayout(), parts, margin, grow)
+    return layout
+
+
+def column(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | None = None) -> QVBoxLayout:
+    _fill(layout := QVBoxLayout(), parts, margin, grow)
+    return layout
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repeat: bool = False) -> QTimer:
+    made = QTimer(owner)
+    made.setInterval(milliseconds)
+    made.setSingleShot(not repeat)
+    made.timeout.connect(timeout)
+    return made
+
+
+def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:
+    pixels = np.ascontiguousarray(pixels)
+    image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.shape[1] * 4, QImage.Format.Format_RGBA8888).copy()
+    image.setDevicePixelRatio(ratio)
+    return image

@@ -1,0 +1,260 @@
+"""The main window: puts the panels together and remembers where they were."""
+
+from importlib.metadata import version
+
+import platformdirs
+from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QMainWindow, QMenu, QMessageBox, QTabWidget, QWidget
+
+from okeditor.core.data.text import printable
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.formats.load import READERS
+from okeditor.resources import FOLDER
+from okeditor.ui.actions import commands
+from okeditor.ui.autosave import Autosave
+from okeditor.ui.banners import Banners
+from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.draws_panel import DrawsPanel
+from okeditor.ui.editing import Editing
+from okeditor.ui.files import Files
+from okeditor.ui.findings_panel import FindingsPanel
+from okeditor.ui.help import show_help
+from okeditor.ui.history_panel import HistoryPanel
+from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.menus import Menus
+from okeditor.ui.pixel_panel import PixelPanel
+from okeditor.ui.session import Session
+from okeditor.ui.status import StatusBar
+from okeditor.ui.theme import DARK, LIGHT, Theme, apply, theme
+from okeditor.ui.tree_panel import TreePanel
+from okeditor.ui.viewport.viewport import Viewport
+from okeditor.ui.widgets import action_button, column, holding, label, menu_text, timer
+
+Area = Qt.DockWidgetArea
+CONTEXT_MENU = (
+    "Frame the selection", "Hide or show the selection", "Isolate the selection", "", "Rename", "Cut", "Copy", "Paste",
+    "Paste inside", "Duplicate", "Delete", "", "Group", "Ungroup", "Promote to root", "Origin to the centre of the bounds",
+    "", "Export the selection…",
+)  # fmt: skip
+REMEMBERED = ("grid", "bounds", "smooth")
+
+
+class MainWindow(QMainWindow):
+    """With `guest`, the application is somebody else's, and its look is left alone."""
+
+    closed = Signal()
+
+    def __init__(self, guest: bool = False) -> None:
+        super().__init__()
+        self._guest = guest
+        self.settings = QSettings(str(platformdirs.user_config_path("okeditor") / "window.ini"), QSettings.Format.IniFormat, self)
+        self._apply_theme(LIGHT if self.settings.value("theme") == LIGHT.name else DARK)
+        self.session = session = Session(self)
+        self.diagnosis = diagnosis = Diagnosis(session)
+        self.banners, self.viewport = Banners(), Viewport(session, diagnosis)
+        self.files = Files(self, session, self.banners, self.settings)
+        self.autosave, self.editing = Autosave(session, self.files, self.banners), Editing(self, session)
+        self.tree, self.inspector = TreePanel(session, diagnosis), Inspector(session, diagnosis)
+        self.findings, self.draws, self.pixel = FindingsPanel(session, diagnosis), DrawsPanel(session), PixelPanel(session)
+        self.history = HistoryPanel(session)
+        self.status = StatusBar(session, diagnosis, self.viewport.canvas, self.files)
+        self.setCentralWidget(holding(column(self.banners, self.viewport, grow=self.viewport)))
+        self.setStatusBar(self.status)
+        self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
+        self.setAcceptDrops(True)
+        panels = {
+            "Scene": self.tree, "Inspector": self.inspector, "Findings": self.findings, "Draws": self.draws,
+            "Pixel": self.pixel, "History": self.history,
+        }  # fmt: skip
+        self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
+        self._retitle = timer(self, 0, self._title_docks)
+        self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
+        self.commands = commands(self)
+        self.menus = Menus(self, self.commands)
+        self._add_menus()
+        self._add_toolbar()
+        self._connect()
+        self._restore()
+
+    def _dock(self, name: str, panel: QWidget) -> QDockWidget:
+        dock = QDockWidget(name, self)
+        dock.setObjectName(name)
+        dock.setWidget(panel)
+        for signal in (dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged):
+            signal.connect(lambda: self._retitle.start())
+        return dock
+
+    def _title_docks(self) -> None:
+        """A tab names its panel already, and can be dragged like a title bar."""
+        for dock in self.docks.values():
+            tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            if tabbed != (dock.titleBarWidget() is not None):
+                dock.setTitleBarWidget(QWidget() if tabbed else None)  # type: ignore[arg-type]
+
+    def _add_menus(self) -> None:
+        menus = self.menus
+        self.recent = QMenu("Open recent", self)
+        self.recent.aboutToShow.connect(self._list_recent)
+        menus.menus["File"].insertMenu(menus.actions["Open the demo scene"], self.recent)
+        context = QMenu(self)
+        context.addActions(menus.listed(*CONTEXT_MENU))
+        self.tree.view.addActions(context.actions())
+        self.viewport.menu_wanted.connect(context.popup)
+        transport = menus.listed("Previous draw", "Play the draws", "Next draw", "Show the whole frame")
+        self.draws.add_buttons(transport, menus.actions["Freeze"])
+
+    def _add_toolbar(self) -> None:
+        bar, session, listed = self.addToolBar("Tools"), self.session, self.menus.listed
+        bar.setObjectName("Tools")
+        bar.setMovable(False)
+        bar.setIconSize(bar.iconSize().boundedTo(self.status.wrong.iconSize() * 1.25))
+        self.scenes, self.modes = QComboBox(), QComboBox()
+        self.scenes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.scenes.setMinimumContentsLength(14)
+        self.scenes.activated.connect(lambda index: session.edit(lambda: session.document.set_scene(index)))
+        self.modes.addItems([mode.capitalize() for mode in Mode])
+        self.modes.activated.connect(lambda index: session.show(mode=list(Mode)[index], wipe=None))
+        bar.addActions(listed("Open…", "Save", "Undo", "Redo", ""))
+        for name, box in (("Scene", self.scenes), ("Mode", self.modes)):
+            box.setAccessibleName(name)
+            bar.addWidget(label(f" {name} "))
+            bar.addWidget(box)
+        self.menus.actions["Compare with the exact frame"].setIconText("Compare")
+        bar.addWidget(action_button(self.menus.actions["Compare with the exact frame"], show_text=True))
+        bar.addActions(listed("", "Select", "Move", "Rotate", "Scale", "Local axes", "Snap"))
+        bar.addActions(listed("", "Frame the selection", "Look through the next camera", "Grid"))
+
+    def _connect(self) -> None:
+        session = self.session
+        for signal in (
+            session.selection_changed, session.display_changed, session.history_changed, session.settled,
+            self.files.changed, self.draws.timeline.playing_changed,
+        ):  # fmt: skip
+            signal.connect(self._refresh)
+        session.refused.connect(lambda text: self.banners.say("edit", [text[:1].upper() + text[1:]], error=True))
+        session.noted.connect(lambda notes: self.banners.say("edit", [printable(note) for note in notes]))
+        session.history_changed.connect(lambda: self.banners.dismiss("edit"))
+        session.background.failed.connect(lambda text: self.banners.say("background", [text], error=True))
+        self.status.findings_wanted.connect(lambda: self.show_panel("Findings"))
+        self.viewport.pixel_clicked.connect(self.pixel.inspect)
+        self.pixel.moved.connect(self._mark_pixel)
+        self.docks["Pixel"].visibilityChanged.connect(self._mark_pixel)
+        session.scene_changed.connect(self._mark_pixel)
+
+    def _mark_pixel(self) -> None:
+        self.viewport.hud.pixel = None if self.pixel.visibleRegion().isEmpty() else self.pixel.pixel
+        self.viewport.hud.update()
+
+    def _refresh(self) -> None:
+        document, history = self.session.document, self.session.document.history
+        self.menus.refresh()
+        for verb, steps in (("Undo", history.steps[: history.done][-1:]), ("Redo", history.steps[history.done :][:1])):
+            self.menus.actions[verb].setText(menu_text(printable(" ".join([verb, *(step.name[:50] for step in steps)]))))
+        self.setWindowTitle(f"{self.files.title.replace('[*]', '[*][*]')}[*] - okeditor")
+        self.setWindowModified(document.dirty)
+        names = [printable(scene.name) or f"Scene {at}" for at, scene in enumerate(document.scenes)]
+        if names != [self.scenes.itemText(at) for at in range(self.scenes.count())]:
+            self.scenes.clear()
+            self.scenes.addItems(names)
+        self.scenes.setCurrentIndex(document.current_scene_index)
+        self.modes.setCurrentIndex(list(Mode).index(self.session.display.mode))
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self.files.recent:
+            self.recent.addAction(menu_text(printable(path))).triggered.connect(lambda checked=False, path=path: self.files.open(path))
+        if not self.files.recent:
+            self.recent.addAction("No files yet").setEnabled(False)
+
+    # Commands that are the window's own
+
+    def show_panel(self, name: str) -> None:
+        self.docks[name].show()
+        self.docks[name].raise_()
+        if panel := self.docks[name].widget():
+            panel.setFocus()
+
+    def find_objects(self) -> None:
+        self.show_panel("Scene")
+        self.tree.search.setFocus()
+        self.tree.search.selectAll()
+
+    def rename(self) -> None:
+        self.show_panel("Scene")
+        self.tree.rename()
+
+    def next_camera(self) -> None:
+        """The selected camera first."""
+        session, position = self.session, self.session.queue.walk.position
+        cameras = sorted((node for node in session.store.lenses if position[node] >= 0), key=lambda node: int(position[node]))
+        if session.camera in cameras:
+            session.look_through(cameras[(cameras.index(session.camera) + 1) % len(cameras)])
+        elif cameras:
+            session.look_through(session.current if session.current in cameras else cameras[0])
+
+    def show_help(self) -> None:
+        show_help(self, self.commands)
+
+    def show_about(self) -> None:
+        QMessageBox.about(self, "okeditor", f"okeditor {version('okeditor')}\nA scene inspector, editor and draw-order debugger.")
+
+    def _apply_theme(self, chosen: Theme) -> None:
+        application = QApplication.instance()
+        apply(chosen, application if isinstance(application, QApplication) and not self._guest else self)
+
+    def set_theme(self, chosen: Theme) -> None:
+        self._apply_theme(chosen)
+        self.menus.show_icons()
+        self.viewport.canvas.follow_size()
+        self.inspector.refresh()
+
+    # Layout
+
+    def reset_layout(self) -> None:
+        docks = self.docks
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        groups = {Area.LeftDockWidgetArea: ("Scene", "History"), Area.RightDockWidgetArea: ("Inspector",), Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel")}
+        for area, names in groups.items():
+            for name in names:
+                docks[name].setFloating(False)
+                self.addDockWidget(area, docks[name])
+                docks[name].show()
+                if name != names[0]:
+                    self.tabifyDockWidget(docks[names[0]], docks[name])
+            docks[names[0]].raise_()
+        self.resizeDocks([docks["Scene"], docks["Inspector"]], [270, 320], Qt.Orientation.Horizontal)
+        self.resizeDocks([docks["Findings"]], [max(self.height() // 4, 190)], Qt.Orientation.Vertical)
+
+    def _restore(self) -> None:
+        room = self.screen().availableSize()
+        self.resize(min(room.width(), 1440), min(room.height(), 900))
+        self.reset_layout()
+        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
+            if isinstance(saved := self.settings.value(key), QByteArray):
+                restore(saved)
+        self.session.show(**{name: self.settings.value(name, "true") in ("true", True) for name in REMEMBERED})
+        self._refresh()
+        self.viewport.setFocus()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.session.selection_changing.emit()
+        if not self.files.may_discard():
+            return event.ignore()
+        remembered = {name: getattr(self.session.display, name) for name in REMEMBERED}
+        for key, value in {"geometry": self.saveGeometry(), "layout": self.saveState(), "theme": theme().name, **remembered}.items():
+            self.settings.setValue(key, value)
+        self.settings.sync()
+        self.autosave.close()
+        self.session.close()
+        self.closed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+        # A model is often dropped together with its textures.
+        self.files.open(next((path for path in paths if path.lower().endswith(tuple(READERS))), paths[0]))
