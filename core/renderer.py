@@ -58,11 +58,15 @@ class Renderer:
     def close(self) -> None:
         self._thread.close()
 
-    def render(self, scene: OkScene, view: View | None = None, mode: str = "shaded", until: int | None = None) -> Picture:
+    def render(
+        self, scene: OkScene, view: View | None = None, mode: str = "shaded", until: int | None = None
+    ) -> Picture:
         """One frame. With `until`, only draws 0 to that one."""
         return self._picture(self._frame(scene, view), mode, until, AS_THE_ENGINE)
 
-    def preview(self, node: OkObject, view: View | None = None, mode: str = "shaded", until: int | None = None) -> Picture:
+    def preview(
+        self, node: OkObject, view: View | None = None, mode: str = "shaded", until: int | None = None
+    ) -> Picture:
         """A subtree on its own. Shaded, it shows back faces too."""
         own = node.draw()
         draws = own.seen_from(replace(view, size=self.size)) if view else framed(own, self._framing)
@@ -73,7 +77,9 @@ class Renderer:
         draws = self._frame(scene, view)
         return self._run(lambda painter: pixel_history(painter, draws, x, y))
 
-    def check(self, scene: OkScene, view: View | None = None, progress: Callable[[int, int], None] | None = None) -> Report:
+    def check(
+        self, scene: OkScene, view: View | None = None, progress: Callable[[int, int], None] | None = None
+    ) -> Report:
         """The wrong pixels of a view and their causes. Without a view, those of the worst in a sweep."""
         if not scene.is_active:
             raise SceneError(f"the scene {scene.name!r} is not active, so it draws nothing to check: activate() it")

@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from okeditor.core.data.lens import Lens
+    from okeditor.core.data.light import Light
     from okeditor.core.data.material import Image, Material, RenderPass, Texture
     from okeditor.core.data.mesh import Mesh
     from okeditor.core.errors import EditError, LoadError, OkError, PathError, RenderError, SaveError, SceneError
-    from okeditor.core.data.lens import Lens
-    from okeditor.core.data.light import Light
-    from okeditor.core.formats.images import load_texture
     from okeditor.core.formats.document import Document
+    from okeditor.core.formats.images import load_texture
     from okeditor.core.formats.load import load
     from okeditor.core.frame.draw_list import Draw, DrawList
     from okeditor.core.frame.hooks import DrawQueue

@@ -150,10 +150,20 @@ def screens():
 
     def screen(name, code, at, origin):
         shift = np.subtract(at, origin)
-        feet = (part(f"foot {n}", box(), IRON, shift + (x, 0.85, 0), (0.06, 1.7, 0.06)) for n, x in enumerate((-1, 1), 1))
-        return group(name, origin, *feet, part(f"{name} glass", plane(), glass(name, code, 0.6), shift + (0, 1, 0), (1.94, 1.3, 1)))
+        feet = (
+            part(f"foot {n}", box(), IRON, np.add(shift, (x, 0.85, 0)), (0.06, 1.7, 0.06))
+            for n, x in enumerate((-1, 1), 1)
+        )
+        return group(
+            name,
+            origin,
+            *feet,
+            part(f"{name} glass", plane(), glass(name, code, 0.6), np.add(shift, (0, 1, 0)), (1.94, 1.3, 1)),
+        )
 
-    return screen("green screen", "2ee6a8", (4.7, 0.15, 5.3), (-9, 0.15, -6)), screen("violet screen", "b45cff", *[(3.7, 0.15, 4.3)] * 2)
+    return screen("green screen", "2ee6a8", (4.7, 0.15, 5.3), (-9, 0.15, -6)), screen(
+        "violet screen", "b45cff", *[(3.7, 0.15, 4.3)] * 2
+    )
 
 
 def manhole():
@@ -172,12 +182,16 @@ def build():
     lamps = [(-6.3, -1.0), (0.2, -1.0), (6.6, -1.0)]
     pavement, line = paint("pavement", "414867"), paint("road paint", "9aa0bd")
     street = group(
-        "street", (0, -0.6, 0),
+        "street",
+        (0, -0.6, 0),
         part("road", box(), paint("asphalt", "22263c"), (0, 0.3, -0.5), (20, 0.6, 13)),
         part("far pavement", box(), pavement, (0, 0.675, -3.8), (20, 0.15, 6.4)),
         part("near pavement", box(), pavement, (0, 0.675, 4.8), (20, 0.15, 2.4)),
-        *(part(f"line {n}", plane(), line, (x, 0.61, 1.5), (1.2, 0.13, 1), FLAT) for n, x in enumerate(np.arange(-8.4, 9, 2.4), 1)),
-    )  # fmt: skip
+        *(
+            part(f"line {n}", plane(), line, (x, 0.61, 1.5), (1.2, 0.13, 1), FLAT)
+            for n, x in enumerate(np.arange(-8.4, 9, 2.4), 1)
+        ),
+    )
     pools = group("light pools", (0, 0, -30), *(
         part(f"pool {n}", plane(), POOL, (x, 0.17, z + 30.6), (6.2, 6.2, 1), FLAT) for n, (x, z) in enumerate(lamps, 1)
     ))  # fmt: skip

@@ -46,7 +46,13 @@ def _file(window: "MainWindow") -> list[Command]:
         Command("File", "Import under the selection…", files.import_model, "Ctrl+I"),
         Command("File", "Save", files.save, "Ctrl+S", "content-save-outline", gap=True),
         Command("File", "Save as…", files.save_as, "Ctrl+Shift+S"),
-        Command("File", "Export the selection…", partial(files.export, True), "Ctrl+E", enabled=lambda: len(session.selection)),
+        Command(
+            "File",
+            "Export the selection…",
+            partial(files.export, True),
+            "Ctrl+E",
+            enabled=lambda: len(session.selection),
+        ),
         Command("File", "Export compacted…", partial(files.export, False)),
         Command("File", "Quit", window.close, "Ctrl+Q", gap=True),
     ]
@@ -55,8 +61,18 @@ def _file(window: "MainWindow") -> list[Command]:
 def _edit(window: "MainWindow") -> list[Command]:
     session, editing = window.session, window.editing
 
-    def edit(menu: str, text: str, run: Callable[[], object], keys: str = "", icon: str = "", least: int = 1, gap: bool = False) -> Command:
-        return Command(menu, text, partial(session.edit, run), keys, icon, lambda: len(session.selection) >= least, gap=gap)
+    def edit(
+        menu: str,
+        text: str,
+        run: Callable[[], object],
+        keys: str = "",
+        icon: str = "",
+        least: int = 1,
+        gap: bool = False,
+    ) -> Command:
+        return Command(
+            menu, text, partial(session.edit, run), keys, icon, lambda: len(session.selection) >= least, gap=gap
+        )
 
     def on_selection(command: Callable[..., object]) -> Callable[[], object]:
         return lambda: command(session.store, session.selection)
@@ -65,12 +81,23 @@ def _edit(window: "MainWindow") -> list[Command]:
         session.document.move_scene(session.scene, session.document.current_scene_index + by)
 
     def tool(each: Tool, keys: str, icon: str) -> Command:
-        return Command("Edit/Tool", each, partial(viewport.configure, tool=each), keys, icon, checked=lambda: viewport.tool == each)
+        return Command(
+            "Edit/Tool", each, partial(viewport.configure, tool=each), keys, icon, checked=lambda: viewport.tool == each
+        )
 
     viewport, scenes = window.viewport, "Edit/Scenes"
     return [
-        Command("Edit", "Undo", lambda: session.document.undo(), "Ctrl+Z", "undo", lambda: session.document.history.done),
-        Command("Edit", "Redo", lambda: session.document.redo(), "Ctrl+Shift+Z; Ctrl+Y", "redo", lambda: session.document.history.steps[session.document.history.done :]),
+        Command(
+            "Edit", "Undo", lambda: session.document.undo(), "Ctrl+Z", "undo", lambda: session.document.history.done
+        ),
+        Command(
+            "Edit",
+            "Redo",
+            lambda: session.document.redo(),
+            "Ctrl+Shift+Z; Ctrl+Y",
+            "redo",
+            lambda: session.document.history.steps[session.document.history.done :],
+        ),
         edit("Edit", "Cut", editing.cut, "Ctrl+X", "content-cut", gap=True),
         edit("Edit", "Copy", editing.copy, "Ctrl+C", "content-copy"),
         edit("Edit", "Paste", partial(editing.paste, False), "Ctrl+V", "content-paste", least=0),
@@ -88,24 +115,70 @@ def _edit(window: "MainWindow") -> list[Command]:
         edit("Edit", "Set origin…", editing.type_origin),
         Command("Edit", "Find", window.find_objects, "Ctrl+F", "magnify", gap=True),
         Command("Edit", "Select all, or all matches", window.tree.select_matches, "Ctrl+A"),
-        Command("Edit", "Select the parent", window.inspector.select_parent, "Backspace", enabled=lambda: len(session.selection)),
+        Command(
+            "Edit",
+            "Select the parent",
+            window.inspector.select_parent,
+            "Backspace",
+            enabled=lambda: len(session.selection),
+        ),
         tool(Tool.SELECT, "V", "cursor-default-outline"),
         tool(Tool.MOVE, "G", "cursor-move"),
         tool(Tool.ROTATE, "R", "rotate-3d-variant"),
         tool(Tool.SCALE, "T", "arrow-expand"),
-        Command("Edit/Tool", "Local axes", lambda: viewport.configure(local=not viewport.local), "L", "axis-arrow", checked=lambda: viewport.local, gap=True),
-        Command("Edit/Tool", "Snap", lambda: viewport.configure(snap=not viewport.snap), "N", "magnet", checked=lambda: viewport.snap),
-        edit(scenes, "New scene", lambda: session.document.new_scene(f"Scene {len(session.document.scenes) + 1}"), least=0),
+        Command(
+            "Edit/Tool",
+            "Local axes",
+            lambda: viewport.configure(local=not viewport.local),
+            "L",
+            "axis-arrow",
+            checked=lambda: viewport.local,
+            gap=True,
+        ),
+        Command(
+            "Edit/Tool",
+            "Snap",
+            lambda: viewport.configure(snap=not viewport.snap),
+            "N",
+            "magnet",
+            checked=lambda: viewport.snap,
+        ),
+        edit(
+            scenes,
+            "New scene",
+            lambda: session.document.new_scene(f"Scene {len(session.document.scenes) + 1}"),
+            least=0,
+        ),
         edit(scenes, "Rename scene…", editing.rename_scene, least=0),
-        Command(scenes, "Move scene up", partial(session.edit, partial(move_scene, -1)), enabled=lambda: session.document.current_scene_index),
-        Command(scenes, "Move scene down", partial(session.edit, partial(move_scene, 1)), enabled=lambda: session.scene is not session.document.scenes[-1]),
-        Command(scenes, "Remove scene", partial(session.edit, lambda: session.document.remove_scene(session.scene)), enabled=lambda: session.document.scenes[1:]),
-    ]  # fmt: skip
+        Command(
+            scenes,
+            "Move scene up",
+            partial(session.edit, partial(move_scene, -1)),
+            enabled=lambda: session.document.current_scene_index,
+        ),
+        Command(
+            scenes,
+            "Move scene down",
+            partial(session.edit, partial(move_scene, 1)),
+            enabled=lambda: session.scene is not session.document.scenes[-1],
+        ),
+        Command(
+            scenes,
+            "Remove scene",
+            partial(session.edit, lambda: session.document.remove_scene(session.scene)),
+            enabled=lambda: session.document.scenes[1:],
+        ),
+    ]
 
 
 def _add(window: "MainWindow") -> list[Command]:
     return [
-        Command("Add", what.capitalize(), partial(window.session.edit, partial(window.editing.add, what)), gap=what in ("box", "camera"))
+        Command(
+            "Add",
+            what.replace("group", "empty group").capitalize(),
+            partial(window.session.edit, partial(window.editing.add, what)),
+            gap=what in ("box", "camera"),
+        )
         for what in ADDABLE
     ]
 
@@ -115,9 +188,13 @@ def _view(window: "MainWindow") -> list[Command]:
 
     def toggle(text: str, name: str, icon: str = "", gap: bool = False) -> Command:
         return Command(
-            "View", text, lambda: session.show(**{name: not getattr(session.display, name)}), icon=icon,
-            checked=lambda: getattr(session.display, name), gap=gap,
-        )  # fmt: skip
+            "View",
+            text,
+            lambda: session.show(**{name: not getattr(session.display, name)}),
+            icon=icon,
+            checked=lambda: getattr(session.display, name),
+            gap=gap,
+        )
 
     def side(name: str) -> None:
         session.set_view(navigation.from_side(session.view, name))
@@ -134,25 +211,54 @@ def _view(window: "MainWindow") -> list[Command]:
         Command("View", "Frame everything", lambda: session.frame_rows(np.arange(len(session.queue))), "Shift+F"),
         *(Command("View/From", name, partial(side, name), keys) for name, keys in sides),
         Command("View", "Orthographic", flip_projection, "5", checked=lambda: session.view.ortho_height),
-        Command("View", "Look through the next camera", window.next_camera, "0", "video-outline", lambda: session.store.lenses),
-        Command("View", "Hide or show the selection", session.hide_selection, "H", "eye-off-outline", selected, gap=True),
+        Command(
+            "View",
+            "Look through the next camera",
+            window.next_camera,
+            "0",
+            "video-outline",
+            lambda: session.store.lenses,
+        ),
+        Command(
+            "View", "Hide or show the selection", session.hide_selection, "H", "eye-off-outline", selected, gap=True
+        ),
         Command("View", "Isolate the selection", session.isolate_selection, "Shift+H", enabled=selected),
-        Command("View", "Show all", lambda: session.set_hidden(None), "Ctrl+Shift+H", enabled=lambda: session.hidden is not None),
+        Command(
+            "View",
+            "Show all",
+            lambda: session.set_hidden(None),
+            "Ctrl+Shift+H",
+            enabled=lambda: session.hidden is not None,
+        ),
         toggle("Grid", "grid", "grid", gap=True),
         toggle("Bounds of the selection", "bounds"),
         toggle("Smooth edges at rest", "smooth"),
-        Command("View", "Dark theme", lambda: window.set_theme(LIGHT if theme() is DARK else DARK), checked=lambda: theme() is DARK),
+        Command(
+            "View",
+            "Dark theme",
+            lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
+            checked=lambda: theme() is DARK,
+        ),
         Command("View/Panels", "Viewport", window.viewport.setFocus, "Ctrl+Shift+0"),
-        *(Command("View/Panels", name, partial(window.show_panel, name), f"F{at}") for at, name in enumerate(window.docks, 5)),
+        *(
+            Command("View/Panels", name, partial(window.show_panel, name), f"F{at}")
+            for at, name in enumerate(window.docks, 5)
+        ),
         Command("View/Panels", "Reset the layout", window.reset_layout, gap=True),
-    ]  # fmt: skip
+    ]
 
 
 def _debug(window: "MainWindow") -> list[Command]:
     session, timeline, findings = window.session, window.draws.timeline, window.findings
 
     def mode(at: int, each: Mode) -> Command:
-        return Command("Debug", each.capitalize(), partial(session.show, mode=each, wipe=None), f"Alt+{at}", checked=lambda: session.display.mode == each)
+        return Command(
+            "Debug",
+            each.capitalize(),
+            partial(session.show, mode=each, wipe=None),
+            f"Alt+{at}",
+            checked=lambda: session.display.mode == each,
+        )
 
     def step_finding(by: int) -> None:
         window.show_panel("Findings")
@@ -183,16 +289,38 @@ def _debug(window: "MainWindow") -> list[Command]:
         Command("Debug", "Previous finding", partial(step_finding, -1), "Shift+F3"),
         Command("Debug", "Find the worst view", sweep, "Ctrl+Shift+F", "radar"),
         Command("Debug", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", gap=True),
-        Command("Debug", "Play the draws", lambda: timeline.play(not timeline.playing), "P", "play", checked=lambda: timeline.playing),
+        Command(
+            "Debug",
+            "Play the draws",
+            lambda: timeline.play(not timeline.playing),
+            "P",
+            "play",
+            checked=lambda: timeline.playing,
+        ),
         Command("Debug", "Next draw", partial(timeline.step, 1), ".", "skip-next"),
         Command("Debug", "Show the whole frame", timeline.stop, "/", "stop", lambda: session.display.until is not None),
         *(
-            Command("Debug/Solo", f"Only the {name} pass", partial(solo, at), checked=partial(lambda at: session.display.solo == at, at))
+            Command(
+                "Debug/Solo",
+                f"Only the {name} pass",
+                partial(solo, at),
+                checked=partial(lambda at: session.display.solo == at, at),
+            )
             for at, name in enumerate(PASSES)
         ),
-        Command("Debug", "Freeze", lambda: session.freeze(not session.frozen), "Z", "snowflake", checked=lambda: session.frozen),
-    ]  # fmt: skip
+        Command(
+            "Debug",
+            "Freeze",
+            lambda: session.freeze(not session.frozen),
+            "Z",
+            "snowflake",
+            checked=lambda: session.frozen,
+        ),
+    ]
 
 
 def _help(window: "MainWindow") -> list[Command]:
-    return [Command("Help", "Mouse, keys and marks", window.show_help, "F1"), Command("Help", "About okeditor", window.show_about)]
+    return [
+        Command("Help", "Mouse, keys and marks", window.show_help, "F1"),
+        Command("Help", "About okeditor", window.show_about),
+    ]

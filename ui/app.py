@@ -57,7 +57,9 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         from okeditor.ui.viewport.canvas import surface_format
         from okeditor.ui.window import MainWindow
     except ImportError as error:
-        raise RenderError(f"Qt cannot be loaded ({error}): scripts/okeditor installs the libraries that it needs") from None
+        raise RenderError(
+            f"Qt cannot be loaded ({error}): scripts/okeditor installs the libraries that it needs"
+        ) from None
 
     existing = QApplication.instance()
     if existing is None:

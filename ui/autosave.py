@@ -60,7 +60,10 @@ class Autosave(QObject):
         if self._offers:
             offer, more = self._offers[0], len(self._offers) - 1
             name = printable(offer.path.name) if offer.path else "a document that was never saved"
-            text = f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}." + f" {more} more will follow." * bool(more)
+            text = (
+                f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}."
+                + f" {more} more will follow." * bool(more)
+            )
             self._banners.say("recovery", [text], buttons={"Restore": self._restore, "Discard": self._drop})
 
     def _restore(self) -> None:

@@ -76,7 +76,11 @@ class Background(QObject):
         self._next()
 
     def compute(
-        self, key: Hashable, work: Callable[[Checkpoint], T], done: Callable[[T], None], failed: Callable[[str], None] | None = None
+        self,
+        key: Hashable,
+        work: Callable[[Checkpoint], T],
+        done: Callable[[T], None],
+        failed: Callable[[str], None] | None = None,
     ) -> None:
         self.cancel(key)
         if not self._closed.is_set():

@@ -1,7 +1,9 @@
 """The marks for kinds and passes. Each has a letter or a shape, so that colour is never the only signal."""
 
-from PySide6.QtCore import QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from functools import cache
+
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
 
 from okeditor.core.data.store import Kind
 from okeditor.core.diagnose.modes import PASS_COLORS
@@ -37,7 +39,12 @@ def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: int, own: bo
 
 
 def paint_icon(painter: QPainter, x: int, rect: QRect, name: str, color: str) -> None:
-    icon(name, color).paint(painter, QRect(x, rect.center().y() - 7, 16, 16))
+    painter.drawPixmap(x, rect.center().y() - 7, _pixmap(name, color, painter.device().devicePixelRatioF()))
+
+
+@cache
+def _pixmap(name: str, color: str, ratio: float) -> QPixmap:
+    return icon(name, color).pixmap(QSize(16, 16), ratio)
 
 
 def paint_swatch(painter: QPainter, rect: QRect, color: tuple[int, ...]) -> QRect:

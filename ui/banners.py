@@ -10,14 +10,18 @@ LISTED_LINES = 3
 
 
 class Banner(QFrame):
-    def __init__(self, text: str, error: bool, buttons: Mapping[str, Callable[[], object]], close: Callable[[], object]) -> None:
+    def __init__(
+        self, text: str, error: bool, buttons: Mapping[str, Callable[[], object]], close: Callable[[], object]
+    ) -> None:
         super().__init__()
         self.setProperty("role", "error" if error else "notice")
         self.label = label(text, wrap=True)
         self.buttons = {name: QPushButton(name) for name in buttons}
         for name, button in self.buttons.items():
             button.clicked.connect(lambda checked=False, name=name: buttons[name]())
-        self.setLayout(row(self.label, *self.buttons.values(), IconButton("close", "Dismiss", close), margin=5, grow=self.label))
+        self.setLayout(
+            row(self.label, *self.buttons.values(), IconButton("close", "Dismiss", close), margin=5, grow=self.label)
+        )
 
 
 class Banners(QWidget):
@@ -30,7 +34,13 @@ class Banners(QWidget):
         self._layout.setSpacing(1)
         self.setLayout(self._layout)
 
-    def say(self, topic: str, lines: list[str], error: bool = False, buttons: Mapping[str, Callable[[], object]] | None = None) -> None:
+    def say(
+        self,
+        topic: str,
+        lines: list[str],
+        error: bool = False,
+        buttons: Mapping[str, Callable[[], object]] | None = None,
+    ) -> None:
         self.dismiss(topic)
         if lines:
             rest = len(lines) - LISTED_LINES

@@ -44,9 +44,13 @@ class Diagnosis(QObject):
 
     @property
     def current(self) -> Report | None:
-        session, draws = self._session, self.report and self.report.comparison.draws
+        session, draws = self._session, self.report.comparison.draws if self.report else None
         live = session.scene.has_draw_hooks  # Such a scene never rests, so the last answer has to do.
-        fits = draws is not None and draws.view == (session.frozen or session.view) and (live or draws.queue is session.queue)
+        fits = (
+            draws is not None
+            and draws.view == (session.frozen or session.view)
+            and (live or draws.queue is session.queue)
+        )
         return self.report if fits else None
 
     @property
@@ -71,7 +75,11 @@ class Diagnosis(QObject):
         draws, queue, live = session.frame, session.queue, session.scene.has_draw_hooks
         if self.current is None or live:
             session.background.paint(
-                "report", Urgency.FINDINGS, lambda painter, check: report_on(painter, draws, check), self._reported, live
+                "report",
+                Urgency.FINDINGS,
+                lambda painter, check: report_on(painter, draws, check),
+                self._reported,
+                live,
             )
         if self._advised is not queue:
             self._advised = queue

@@ -1,8 +1,8 @@
 """The frame's draws in order, grouped by pass and root, under a timeline that scrubs them."""
 
 import numpy as np
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QAction, QColor, QPainter, QShowEvent
+from PySide6.QtCore import QRect, Signal
+from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from okeditor.core.data.arrays import Array, run_starts
@@ -12,7 +12,8 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.explain import short_state
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.search import Search
-from okeditor.core.render.fragments import pixels_written
+from okeditor.core.render.fragments import Checkpoint, pixels_written
+from okeditor.core.render.painter import Painter
 from okeditor.ui.background import Urgency
 from okeditor.ui.badges import paint_icon, paint_pass
 from okeditor.ui.outline import OutlineModel, OutlineView
@@ -20,7 +21,7 @@ from okeditor.ui.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.timeline import Timeline
 from okeditor.ui.tree_panel import search_box
-from okeditor.ui.widgets import action_button, column, row, tip
+from okeditor.ui.widgets import action_button, column, on_screen, row, timer, tip
 
 PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
 OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
@@ -34,20 +35,19 @@ class DrawsModel(OutlineModel):
 
     HEADERS = ("Object", "Draw", "Sort distance", "Material", "Triangles", "Pixels written", "State")
     RIGHT_ALIGNED = (INDEX, DISTANCE, TRIANGLE_COUNT, PIXELS)
+    counted = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self.draws = session, session.frame
         self.kind = self.first = self.stop = self.entry_of = self._keys = self._triangles = np.empty(0, np.int64)
         self._pages: dict[int, list[int]] = {}
-        self._asked: set[int] = set()
+        self._wanted: list[int] = []
+        self._rested = timer(self, 300, self._count_pixels)
 
     def show(self, draws: DrawList, search: Search) -> None:
         if draws is not self.draws:
-            self._pages = {}
-            for page in self._asked:
-                self._session.background.cancel(("written", page))
-            self._asked = set()
+            self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
         count, root, slot = len(draws), queue.root[draws.rows], queue.slot[draws.rows]
         passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
@@ -61,10 +61,14 @@ class DrawsModel(OutlineModel):
         by_place = np.argsort(first, kind="stable")
         self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
         self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
-        self._triangles = np.cumulative_sum(queue.slots.index_count[slot] // queue.slots.corners[slot], include_initial=True)
+        self._triangles = np.cumulative_sum(
+            queue.slots.index_count[slot] // queue.slots.corners[slot], include_initial=True
+        )
 
         folded = self._keys[~self.expanded]
-        self._keys = np.where(self.kind == PASS_ROW, -1, queue.walk.roots[root[self.first]]) * 3 + draws.render_pass[self.first]
+        self._keys = (
+            np.where(self.kind == PASS_ROW, -1, queue.walk.roots[root[self.first]]) * 3 + draws.render_pass[self.first]
+        )
         matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
         size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
         expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)
@@ -89,7 +93,9 @@ class DrawsModel(OutlineModel):
             return f"{draws.root_distance[queue.root[at]]:.5g}"
         if column == TRIANGLE_COUNT:
             count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).corners
-            return f"{count:,}" if corners == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[corners])
+            return (
+                f"{count:,}" if corners == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[corners])
+            )
         if kind != DRAW_ROW or column == DISTANCE:
             return ""
         if column == PIXELS:
@@ -97,24 +103,28 @@ class DrawsModel(OutlineModel):
         return printable(queue.material(at).name) if column == MATERIAL else short_state(queue.states[at])
 
     def _written(self, draw: int) -> str:
-        page, draws = draw // PAGE, self.draws
-        if page in self._pages:
-            return f"{self._pages[page][draw % PAGE]:,}"
-        if page not in self._asked:
-            self._asked.add(page)
-            for far in [each for each in self._asked if abs(each - page) > 8 and len(self._asked) > 16]:
-                self._asked.remove(far)
-                self._session.background.cancel(("written", far))
-
-            def done(counts: list[int]) -> None:
-                self._pages[page] = counts
-                self._asked.discard(page)
-                self.headerDataChanged.emit(Qt.Orientation.Horizontal, PIXELS, PIXELS)
-
-            self._session.background.paint(
-                ("written", page), Urgency.IDLE, lambda painter, _: pixels_written(painter, draws, page * PAGE, (page + 1) * PAGE), done
-            )
+        if draw // PAGE in self._pages:
+            return f"{self._pages[draw // PAGE][draw % PAGE]:,}"
+        if draw // PAGE not in self._wanted:
+            self._wanted = [*self._wanted[-1:], draw // PAGE]
+            self._rested.start()
         return "…"
+
+    def _count_pixels(self) -> None:
+        """A page costs a frame, so it waits until scrolling or scrubbing has stopped."""
+        draws = self.draws
+        for place, page in enumerate(self._wanted):
+
+            def work(painter: Painter, checkpoint: Checkpoint, page: int = page) -> list[int]:
+                return pixels_written(painter, draws, page * PAGE, (page + 1) * PAGE)
+
+            def done(counts: list[int], page: int = page) -> None:
+                if draws is self.draws:
+                    self._pages[page] = counts
+                    self.counted.emit()
+
+            if page not in self._pages:
+                self._session.background.paint(("written", place), Urgency.IDLE, work, done)
 
     def tooltip(self, entry: int) -> str | None:
         return None if self.kind[entry] == PASS_ROW else tip(self.draws.queue.paths.of(self.node(entry)))
@@ -141,7 +151,7 @@ class DrawsPanel(QWidget):
         self._session, self._choosing = session, False
         self.model = DrawsModel(session)
         self.view = OutlineView(self.model, "Draws")
-        self.view.set_widths(34, 11, 12, 18, 10, 13)
+        self.view.set_widths(29, 10, 11, 14, 9, 12)
         self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
         self.search = search_box("Filter draws")
         self.search.setMaximumWidth(220)
@@ -157,7 +167,7 @@ class DrawsPanel(QWidget):
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
         self.view.entered_entry.connect(lambda entry: session.show(until=int(self.model.stop[entry]) - 1))
-        self.model.headerDataChanged.connect(lambda: self.view.viewport().update())
+        self.model.counted.connect(lambda: self.view.viewport().update())
         session.settled.connect(self._show)
         session.scene_changed.connect(self._show)
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
@@ -168,18 +178,18 @@ class DrawsPanel(QWidget):
             self._bar.insertWidget(at, action_button(action))
         self._bar.insertWidget(len(before) + 1, action_button(after, show_text=True))
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def refresh(self) -> None:
         self._show()
         self._show_selection(True)
 
     def _show(self) -> None:
-        if self.isVisible():
+        if on_screen(self):
             self.model.show(self._session.frame, Search(self.search.text()))
             self._show_selection(False)
 
     def _show_selection(self, reveal: bool) -> None:
         session, model = self._session, self.model
-        if self.isVisible() and model.draws.queue.slots.owner is session.queue.slots.owner:
+        if on_screen(self) and model.draws.queue.slots.owner is session.queue.slots.owner:
             mine = session.queue.snapshot.topology.under(session.selection)[model.draws.node]
             self.view.show_selected(model.entry_of[mine[: len(model.entry_of)].nonzero()[0]][::-1], reveal)
 

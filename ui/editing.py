@@ -47,7 +47,9 @@ class Editing:
         """Under the selected object, or else as a root where the camera looks."""
         session, size = self._session, grid_spacing(self._session.view)
         if session.current is None:
-            adding.add(session.store, what, session.scene.key, np.round(np.divide(session.view.target, size)) * size, size)
+            adding.add(
+                session.store, what, session.scene.key, np.round(np.divide(session.view.target, size)) * size, size
+            )
         else:
             scale = np.abs(placing.worlds(session.store, session.selection[-1:])[0, :3, :3]).max()
             adding.add(session.store, what, session.current, None, size / scale if scale else 1)
@@ -59,8 +61,12 @@ class Editing:
 
     def type_origin(self) -> None:
         store, nodes = self._session.store, self._session.selection
-        old = " ".join(f"{each:.6g}" for each in placing.worlds(store, nodes[-1:])[0, :3, 3]).replace(".", QLocale().decimalPoint())
-        text, accepted = QInputDialog.getText(self._window, "Set origin", "X, Y and Z in the world, with spaces between:", text=old)
+        old = " ".join(f"{each:.6g}" for each in placing.worlds(store, nodes[-1:])[0, :3, 3]).replace(
+            ".", QLocale().decimalPoint()
+        )
+        text, accepted = QInputDialog.getText(
+            self._window, "Set origin", "X, Y and Z in the world, with spaces between:", text=old
+        )
         if accepted:
             point = [parse_number(word.rstrip(",;"), QLocale()) for word in text.split()]
             if len(point) != 3:

@@ -29,7 +29,7 @@ Setup = Callable[[Document], View | None]
 
 def _stamp(path: Path | None) -> tuple[int, ...] | None:
     with suppress(OSError):
-        return path and ((status := path.stat()).st_mtime_ns, status.st_size, status.st_ino)
+        return ((status := path.stat()).st_mtime_ns, status.st_size, status.st_ino) if path else None
     return None
 
 
@@ -160,7 +160,9 @@ class Files(QObject):
         self._stamp = _stamp(path)
         if path and self._stamp:
             self._watcher.addPaths([str(path), str(path.resolve().parent)])
-            self._settings.setValue("recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT])
+            self._settings.setValue(
+                "recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT]
+            )
         self.changed.emit()
 
     def _folder(self) -> str:
@@ -176,7 +178,9 @@ class Files(QObject):
         self._watcher.addPath(str(document.path))
         if document.dirty or document.history.open:
             text = f"Another program changed {self.title}, and you have unsaved edits."
-            self._banners.say("disk", [text], buttons={"Reload, losing my edits": self.reload, "Keep mine": self._keep_mine})
+            self._banners.say(
+                "disk", [text], buttons={"Reload, losing my edits": self.reload, "Keep mine": self._keep_mine}
+            )
         else:
             self.reload()
 
@@ -227,7 +231,11 @@ class Files(QObject):
         if not document.can_save_in_place:
             return self.save_as()
         theirs = _stamp(document.path) not in (self._stamp, None)
-        if theirs and self._ask(f"Another program changed {self.title}. Replace its version with yours?", Button.Save) != Button.Save:
+        if (
+            theirs
+            and self._ask(f"Another program changed {self.title}. Replace its version with yours?", Button.Save)
+            != Button.Save
+        ):
             return False
         return self._write(document.save, "Saved")
 
@@ -249,7 +257,9 @@ class Files(QObject):
         dialog.setNameFilters([FORMATS[suffix] for suffix in suffixes])
         dialog.selectNameFilter(FORMATS[first])
         dialog.setDefaultSuffix(first)
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(next(s for s in suffixes if FORMATS[s] == chosen)))
+        dialog.filterSelected.connect(
+            lambda chosen: dialog.setDefaultSuffix(next(s for s in suffixes if FORMATS[s] == chosen))
+        )
         try:
             return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
         finally:

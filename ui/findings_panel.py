@@ -45,7 +45,12 @@ class FindingsModel(OutlineModel):
         if column:
             return rect
         found = isinstance(self.entries[entry], Finding)
-        paint_icon(painter, rect.left(), rect, *(("alert-circle", theme().wrong) if found else ("lightbulb-outline", theme().muted)))
+        paint_icon(
+            painter,
+            rect.left(),
+            rect,
+            *(("alert-circle", theme().wrong) if found else ("lightbulb-outline", theme().muted)),
+        )
         return rect.adjusted(21, 0, 0, 0)
 
 
@@ -63,7 +68,9 @@ class Crops(QWidget):
         height, width = report.wrong.shape
         y, x = np.divmod(finding.where, width)
         side = min(max(int(max(np.ptp(x), np.ptp(y)) * 1.35), 40), width, height)
-        left, top = (int(np.clip((at.min() + at.max() - side) // 2, 0, size - side)) for at, size in ((x, width), (y, height)))
+        left, top = (
+            int(np.clip((at.min() + at.max() - side) // 2, 0, size - side)) for at, size in ((x, width), (y, height))
+        )
         self.images = [to_qimage(image[top : top + side, left : left + side]) for image in (report.frame, report.exact)]
         self.update()
 
@@ -97,7 +104,9 @@ class SweepStrip(QWidget):
         return QRectF(at * width, 0, width - 1, self.height())
 
     def _sample_at(self, point: QPointF) -> int:
-        return next((at for at in range(len(self._diagnosis.samples)) if self.bar(at).adjusted(0, 0, 1, 0).contains(point)), -1)
+        return next(
+            (at for at in range(len(self._diagnosis.samples)) if self.bar(at).adjusted(0, 0, 1, 0).contains(point)), -1
+        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         samples = self._diagnosis.samples
@@ -109,12 +118,16 @@ class SweepStrip(QWidget):
                 painter.fillRect(bar, QColor(theme().selection if here else theme().base))
                 if at < len(samples):
                     bar.setTop(bar.bottom() - 2 - (bar.height() - 2) * samples[at].share / top)
-                    painter.fillRect(bar, QColor(theme().accent if here else theme().wrong if samples[at].share else theme().right))
+                    painter.fillRect(
+                        bar, QColor(theme().accent if here else theme().wrong if samples[at].share else theme().right)
+                    )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if (at := self._sample_at(event.position())) >= 0:
             sample = self._diagnosis.samples[at]
-            QToolTip.showText(event.globalPosition().toPoint(), tip(f"{sample.name}: {share(sample.share)} wrong"), self)
+            QToolTip.showText(
+                event.globalPosition().toPoint(), tip(f"{sample.name}: {share(sample.share)} wrong"), self
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._go_to(self._sample_at(event.position()))
@@ -149,7 +162,9 @@ class FindingsPanel(QWidget):
         words.setWidget(holding(column(self.message, self.fix, self.limits, None, margin=2)))
         split = QSplitter()
         split.setChildrenCollapsible(False)
-        split.addWidget(holding(column(row(self.sweep_button, self.strip, self.sweep_note, grow=self.sweep_note), self.view)))
+        split.addWidget(
+            holding(column(row(self.sweep_button, self.strip, self.sweep_note, grow=self.sweep_note), self.view))
+        )
         details = row(self.crops, words, margin=2)
         details.setStretch(0, 1)
         details.setStretch(1, 1)
@@ -181,7 +196,9 @@ class FindingsPanel(QWidget):
     def _list(self) -> None:
         report = self._diagnosis.report
         self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
-        self.view.empty_text = "No pixel is wrong from this view. Another may be worse." if report else "Checking this view…"
+        self.view.empty_text = (
+            "No pixel is wrong from this view. Another may be worse." if report else "Checking this view…"
+        )
         self.model.set_flat(len(self.model.entries))
         self.limits.setText("\n".join([*(report.limits if report else []), *self._diagnosis.notes]))
         self._describe()

@@ -31,11 +31,18 @@ def show_help(parent: QWidget, commands: list[Command]) -> None:
         if command.keys:
             topics.setdefault(command.menu.partition("/")[0] + " menu", {})[command.keys] = command.text
     text = QTextBrowser()
-    text.setHtml("<table cellspacing=4>" + "".join(
-        f"<tr><td colspan=2><h3>{title}</h3></td></tr>"
-        + "".join(f"<tr><td><b>{html.escape(keys)}</b></td><td>{html.escape(does)}</td></tr>" for keys, does in entries.items())
-        for title, entries in topics.items()
-    ) + "</table>")  # fmt: skip
+    text.setHtml(
+        "<table cellspacing=4>"
+        + "".join(
+            f"<tr><td colspan=2><h3>{title}</h3></td></tr>"
+            + "".join(
+                f"<tr><td><b>{html.escape(keys)}</b></td><td>{html.escape(does)}</td></tr>"
+                for keys, does in entries.items()
+            )
+            for title, entries in topics.items()
+        )
+        + "</table>"
+    )
     dialog = QDialog(parent)
     dialog.setWindowTitle("Mouse, keys and marks")
     dialog.setLayout(column(text, margin=6))

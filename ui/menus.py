@@ -17,6 +17,7 @@ class Menus(QObject):
         self.menus: dict[str, QMenu] = {}
         self.actions: dict[str, QAction] = {}
         for command in commands:
+            assert command.text not in self.actions, f"two commands are called {command.text}"
             action = self.actions[command.text] = QAction(command.text, window)
             action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
             action.setCheckable(command.checked is not None)

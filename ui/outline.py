@@ -12,7 +12,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from okeditor.core.data.arrays import Array, covered
-from okeditor.ui.theme import icon, theme
+from okeditor.ui.badges import paint_icon
+from okeditor.ui.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -28,7 +29,7 @@ class OutlineModel(QAbstractTableModel):
 
     def __init__(self) -> None:
         super().__init__()
-        self.depth = self.size = self.rows = np.empty(0, np.int64)
+        self.depth = self.size = self.rows = self._branches = np.empty(0, np.int64)
         self.expanded = self.selected = np.empty(0, bool)
         self._kept: Array | None = None
 
@@ -44,21 +45,21 @@ class OutlineModel(QAbstractTableModel):
 
     def set_entries(self, depth: Array, size: Array, expanded: Array, kept: Array | None = None) -> None:
         self.depth, self.size, self.expanded, self._kept = depth, size, expanded, kept
-        self.selected = np.zeros(len(depth), bool)
+        self.selected, self._branches = np.zeros(len(depth), bool), np.flatnonzero(size > 1)
         self.refold()
 
     def set_flat(self, count: int) -> None:
         self.set_entries(np.zeros(count, np.int64), np.ones(count, np.int64), np.zeros(count, bool))
 
     def refold(self) -> None:
-        folded = np.flatnonzero(~self.expanded & (self.size > 1))
+        folded = self._branches[~self.expanded[self._branches]]
         shown = ~covered(folded + 1, self.size[folded] - 1, len(self.size))
         self.beginResetModel()
         self.rows = np.flatnonzero(shown if self._kept is None else shown & self._kept)
         self.endResetModel()
 
     def ancestors(self, entry: int) -> Array:
-        return np.flatnonzero(np.arange(entry) + self.size[:entry] > entry)
+        return self._branches[(self._branches < entry) & (self._branches + self.size[self._branches] > entry)]
 
     def row_of(self, entry: int) -> int:
         row = int(np.searchsorted(self.rows, entry))
@@ -105,7 +106,13 @@ class _Delegate(QStyledItemDelegate):
         if column == 0 and view.folds:
             arrow = view.arrow_rect(index.row())
             if model.size[entry] > 1:
-                icon("chevron-down" if model.expanded[entry] else "chevron-right", theme().muted).paint(painter, arrow)
+                paint_icon(
+                    painter,
+                    arrow.left(),
+                    arrow,
+                    "chevron-down" if model.expanded[entry] else "chevron-right",
+                    theme().muted,
+                )
             rect.setLeft(arrow.right() - 4)
         painter.setPen(QColor(theme().text))
         rect = model.decorate(painter, rect.adjusted(6, 0, -6, 0), entry, column)
@@ -115,7 +122,7 @@ class _Delegate(QStyledItemDelegate):
 
 
 class OutlineView(QTableView):
-    """The selection lives in the model, and is the owner's to set: `chosen` only asks for one, its newest entry last."""
+    """The selection is the owner's to set: `chosen` only asks for one, its newest entry last."""
 
     chosen = Signal(object)
     entered_entry = Signal(int)
@@ -230,19 +237,32 @@ class OutlineView(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         model, key, entry = self.outline, Qt.Key(event.key()), min(self.entry, len(self.outline.size) - 1)
-        row, page = int(np.searchsorted(model.rows, entry)) - (entry < 0), self.viewport().height() // max(self.rowHeight(0), 1)
+        row, page = (
+            int(np.searchsorted(model.rows, entry)) - (entry < 0),
+            self.viewport().height() // max(self.rowHeight(0), 1),
+        )
         moves = {
-            Qt.Key.Key_Up: row - 1, Qt.Key.Key_Down: row + 1, Qt.Key.Key_PageUp: row - page, Qt.Key.Key_PageDown: row + page,
-            Qt.Key.Key_Home: 0, Qt.Key.Key_End: len(model.rows),
-        }  # fmt: skip
+            Qt.Key.Key_Up: row - 1,
+            Qt.Key.Key_Down: row + 1,
+            Qt.Key.Key_PageUp: row - page,
+            Qt.Key.Key_PageDown: row + page,
+            Qt.Key.Key_Home: 0,
+            Qt.Key.Key_End: len(model.rows),
+        }
         branch = entry >= 0 and model.size[entry] > 1
         if not len(model.rows):
             event.ignore()
         elif key in moves:
             target = int(model.rows[min(max(moves[key], 0), len(model.rows) - 1)])
             self.choose(target, event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        elif branch and (key == Qt.Key.Key_Asterisk or key == (Qt.Key.Key_Left if model.expanded[entry] else Qt.Key.Key_Right)):
-            self.fold(entry, key != Qt.Key.Key_Left, key == Qt.Key.Key_Asterisk or bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif branch and (
+            key == Qt.Key.Key_Asterisk or key == (Qt.Key.Key_Left if model.expanded[entry] else Qt.Key.Key_Right)
+        ):
+            self.fold(
+                entry,
+                key != Qt.Key.Key_Left,
+                key == Qt.Key.Key_Asterisk or bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),
+            )
         elif key == Qt.Key.Key_Left and entry >= 0 and len(above := model.ancestors(entry)):
             self.choose(int(above[-1]), Qt.KeyboardModifier.NoModifier)
         elif key == Qt.Key.Key_Right and branch and row + 1 < len(model.rows):

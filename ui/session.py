@@ -91,7 +91,10 @@ class Session(QObject):
         self.background.close()
 
     def _listen(self, on: bool) -> None:
-        for listeners, listener in ((self.store.listeners, self._changed), (self.document.history.listeners, self._stepped)):
+        for listeners, listener in (
+            (self.store.listeners, self._changed),
+            (self.document.history.listeners, self._stepped),
+        ):
             (listeners.append if on else listeners.remove)(listener)
 
     def _changed(self) -> None:
@@ -182,7 +185,9 @@ class Session(QObject):
             self.selection_changed.emit()
 
     def toggle(self, node: int) -> None:
-        self.select(self.selection[self.selection != node] if node in self.selection else np.append(self.selection, node))
+        self.select(
+            self.selection[self.selection != node] if node in self.selection else np.append(self.selection, node)
+        )
 
     def hide_selection(self) -> None:
         """Or shows it again, if all of it is hidden."""
@@ -211,7 +216,9 @@ class Session(QObject):
         """The frame that is being debugged: that of the frozen view, if there is one."""
         if self._frame is None:
             view, stale = self.frozen or self.view, self.moving and not self.frozen
-            self._frame = order(self.queue, view, self._sorter.for_frame(self.queue, view, self.scene.sort_interval if stale else 1))
+            self._frame = order(
+                self.queue, view, self._sorter.for_frame(self.queue, view, self.scene.sort_interval if stale else 1)
+            )
         return self._frame
 
     def set_view(self, view: View, moving: bool = False) -> None:

@@ -38,7 +38,11 @@ class StatusBar(QStatusBar):
 
     def _show_cost(self) -> None:
         canvas, draws = self._canvas, counted(len(self._session.frame), "draw")
-        self.cost.setText(f"{draws}, {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms" if canvas.seconds else draws)
+        self.cost.setText(
+            f"{draws}, {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms"
+            if canvas.seconds
+            else draws
+        )
 
     def _show_progress(self, share: float, doing: str) -> None:
         self.doing.setText(doing)
@@ -54,4 +58,6 @@ class StatusBar(QStatusBar):
     def _show_wrong(self) -> None:
         report = self._diagnosis.current
         self.wrong.setText(report.summary if report else "Checking this view…")
-        self.wrong.show_icon("timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline")
+        self.wrong.show_icon(
+            "timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline"
+        )

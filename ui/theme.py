@@ -59,7 +59,9 @@ def apply(chosen: Theme, target: QApplication | QWidget) -> None:
     for each, color in colors.items():
         palette.setColor(each, QColor(color))
     for each in texts:
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(chosen.handle).lighter(135 if chosen is DARK else 85))
+        palette.setColor(
+            QPalette.ColorGroup.Disabled, each, QColor(chosen.handle).lighter(135 if chosen is DARK else 85)
+        )
     target.setPalette(palette)
     target.setStyleSheet(Template((FOLDER / "theme.qss").read_text(encoding="utf-8")).substitute(asdict(chosen)))
 

@@ -26,7 +26,9 @@ class Timeline(QWidget):
         self._session = session
         self._player = timer(self, 70, self._advance, repeat=True)
         self.setAccessibleName("Timeline of draws")
-        self.setToolTip(tip("Drag to see the frame draw by draw.", "Left and Right step; End or Esc shows the whole frame."))
+        self.setToolTip(
+            tip("Drag to see the frame draw by draw.", "Left and Right step; End or Esc shows the whole frame.")
+        )
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(160, 26)
         for signal in (session.display_changed, session.settled):

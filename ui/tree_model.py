@@ -23,6 +23,10 @@ _MARKS = {Reason.HIDDEN: "eye-off-outline", Reason.REFUSED: "cancel"}
 _DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_SCALE)
 
 
+def _count(ordered: Array, start: int, stop: int) -> int:
+    return int(ordered.searchsorted(stop) - ordered.searchsorted(start))
+
+
 class _PassCounts:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
@@ -34,7 +38,7 @@ class _PassCounts:
         return np.split(queue.walk.position[queue.node], np.searchsorted(queue.render_pass, [1, 2]))
 
     def between(self, start: int, stop: int) -> list[int]:
-        return [int(np.diff(np.searchsorted(each, (start, stop)))[0]) for each in self._positions]
+        return [_count(each, start, stop) for each in self._positions]
 
 
 class TreeModel(OutlineModel):
@@ -52,12 +56,12 @@ class TreeModel(OutlineModel):
     def show(self, queue: Queue, search: Search, new_scene: bool = False) -> None:
         """Folding is remembered by node, so that it outlives edits and searches."""
         old, searched = self.queue, self.search
-        if not searched and len(self.expanded) and not new_scene:
-            self._unfolded[old.walk.nodes] = self.expanded
         self.queue, self.search, self._passes = queue, search, _PassCounts(queue)
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
         if queue.walk is old.walk and not search and not searched and not new_scene:
             return
+        if not searched and not new_scene:
+            self._unfolded[old.walk.nodes] = self.expanded
         nodes, topology = queue.walk.nodes, queue.walk.topology
         depth, size = topology.depth[nodes], topology.size[nodes]
         if new_scene:
@@ -80,15 +84,20 @@ class TreeModel(OutlineModel):
 
     def _facts(self, entry: int) -> tuple[int, list[int], list[int], int]:
         size = int(self.queue.walk.topology.size[self.node(entry)])
-        blamed = int(np.diff(np.searchsorted(self._blamed, (entry, entry + size)))[0])
+        blamed = _count(self._blamed, entry, entry + size)
         return size - 1, self._passes.between(entry, entry + 1), self._passes.between(entry + 1, entry + size), blamed
 
     def tooltip(self, entry: int) -> str:
         node, (descendants, own, below, blamed) = self.node(entry), self._facts(entry)
-        lines = [self.queue.paths.of(node), f"{KINDS[self.queue.snapshot.kind[node]]}, {counted(descendants, 'descendant')}"]
+        lines = [
+            self.queue.paths.of(node),
+            f"{KINDS[self.queue.snapshot.kind[node]]}, {counted(descendants, 'descendant')}",
+        ]
         for where, counts in (("Its ranges", own), ("Ranges below it", below)):
             if any(counts):
-                lines.append(f"{where}: " + ", ".join(f"{n:,} {name}" for n, name in zip(counts, PASSES, strict=True) if n))
+                lines.append(
+                    f"{where}: " + ", ".join(f"{n:,} {name}" for n, name in zip(counts, PASSES, strict=True) if n)
+                )
         return tip(*lines, *[f"{counted(blamed, 'object')} here with findings"] * bool(blamed))
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
@@ -100,13 +109,21 @@ class TreeModel(OutlineModel):
             if own[render_pass] or below[render_pass]:
                 paint_pass(painter, x := x - BADGE - 1, rect, render_pass, bool(own[render_pass]))
         if blamed:
-            paint_icon(painter, x := x - 18, rect, "alert-circle" if entry in self._blamed else "alert-circle-outline", colors.wrong)
+            paint_icon(
+                painter,
+                x := x - 18,
+                rect,
+                "alert-circle" if entry in self._blamed else "alert-circle-outline",
+                colors.wrong,
+            )
         if node in self.queue.answers.errors or reason in _MARKS:
             paint_icon(painter, x := x - 18, rect, _MARKS.get(reason, "bug-outline"), colors.muted)
         if descendants:
             painter.setPen(QColor(colors.muted))
             width = painter.fontMetrics().horizontalAdvance(count := f"{descendants:,}")
-            painter.drawText(QRect(x := x - width - 5, rect.top(), width + 1, rect.height()), Qt.AlignmentFlag.AlignCenter, count)
+            painter.drawText(
+                QRect(x := x - width - 5, rect.top(), width + 1, rect.height()), Qt.AlignmentFlag.AlignCenter, count
+            )
         dimmed = reason in _DIMMED or (self.matches is not None and not self.matches[entry])
         painter.setPen(QColor(colors.muted if dimmed else colors.text))
         return QRect(rect.left() + 20, rect.top(), x - rect.left() - 24, rect.height())

@@ -36,7 +36,7 @@ class TreePanel(QWidget):
         self.view = TreeView(self.model)
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.search = search_box("Search")
-        self.filters = QMenu(self)
+        self.filters, self._submenus = QMenu(self), list[QMenu]()
         self.filters.aboutToShow.connect(self._list_filters)
         funnel = IconButton("filter-outline", "Filter by kind, pass or material", lambda: None)
         funnel.setMenu(self.filters)
@@ -50,7 +50,9 @@ class TreePanel(QWidget):
         self.view.chosen.connect(self._choose)
         self.view.entered_entry.connect(lambda entry: session.frame_selection())
         self.view.dropped.connect(self._drop)
-        self.view.renamed.connect(lambda name: session.edit(lambda: hierarchy.rename(session.store, session.selection, name)))
+        self.view.renamed.connect(
+            lambda name: session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
+        )
         session.scene_changed.connect(lambda: self._show(new_scene=True))
         session.queue_changed.connect(self._show)
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
@@ -115,12 +117,15 @@ class TreePanel(QWidget):
     def _list_filters(self) -> None:
         queue, words = self._session.queue, self.search.text().split()
         used = np.bincount(queue.slots.material[queue.slot]).argsort()[::-1][:LISTED_MATERIALS]
-        materials = sorted({name for at in used.tolist() if (name := printable(queue.slots.materials[at].name).strip())})
-        for old in self.filters.findChildren(QMenu):
-            old.deleteLater()
+        materials = sorted(
+            {name for at in used.tolist() if (name := printable(queue.slots.materials[at].name).strip())}
+        )
+        while self._submenus:
+            self._submenus.pop().deleteLater()
         self.filters.clear()
         for field, values in (("kind", KINDS), ("pass", PASSES), ("material", materials)):
-            menu = self.filters.addMenu(field.capitalize())
+            self.filters.addMenu(menu := QMenu(field.capitalize(), self.filters))
+            self._submenus.append(menu)
             menu.setEnabled(bool(values))
             others = [word for word in words if not word.startswith(f"{field}:")]
             for value in values:

@@ -80,7 +80,9 @@ class TreeView(OutlineView):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._cursor = event.position().toPoint()
-        if self._pressed and (self._drop or (self._cursor - self._pressed).manhattanLength() >= QApplication.startDragDistance()):
+        if self._pressed and (
+            self._drop or (self._cursor - self._pressed).manhattanLength() >= QApplication.startDragDistance()
+        ):
             self._hover.start()
             self.viewport().setCursor(Qt.CursorShape.DragMoveCursor)
             self._aim()

@@ -91,6 +91,11 @@ def holding(layout: QLayout) -> QWidget:
     return widget
 
 
+def on_screen(widget: QWidget) -> bool:
+    """Qt counts a panel behind another tab as visible."""
+    return widget.isVisible() and not widget.visibleRegion().isEmpty()
+
+
 def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repeat: bool = False) -> QTimer:
     made = QTimer(owner)
     made.setInterval(milliseconds)
@@ -101,6 +106,8 @@ def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repe
 
 def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:
     pixels = np.ascontiguousarray(pixels)
-    image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.shape[1] * 4, QImage.Format.Format_RGBA8888).copy()
+    image = QImage(
+        pixels.data, pixels.shape[1], pixels.shape[0], pixels.shape[1] * 4, QImage.Format.Format_RGBA8888
+    ).copy()
     image.setDevicePixelRatio(ratio)
     return image

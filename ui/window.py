@@ -29,13 +29,13 @@ from okeditor.ui.status import StatusBar
 from okeditor.ui.theme import DARK, LIGHT, Theme, apply, theme
 from okeditor.ui.tree_panel import TreePanel
 from okeditor.ui.viewport.viewport import Viewport
-from okeditor.ui.widgets import action_button, column, holding, label, menu_text, timer
+from okeditor.ui.widgets import action_button, column, holding, label, menu_text, on_screen, timer
 
 Area = Qt.DockWidgetArea
 CONTEXT_MENU = (
     "Frame the selection", "Hide or show the selection", "Isolate the selection", "", "Rename", "Cut", "Copy", "Paste",
-    "Paste inside", "Duplicate", "Delete", "", "Group", "Ungroup", "Promote to root", "Origin to the centre of the bounds",
-    "", "Export the selection…",
+    "Paste inside", "Duplicate", "Delete", "", "Group", "Ungroup", "Promote to root",
+    "Origin to the centre of the bounds", "", "Export the selection…",
 )  # fmt: skip
 REMEMBERED = ("grid", "bounds", "smooth")
 
@@ -48,7 +48,9 @@ class MainWindow(QMainWindow):
     def __init__(self, guest: bool = False) -> None:
         super().__init__()
         self._guest = guest
-        self.settings = QSettings(str(platformdirs.user_config_path("okeditor") / "window.ini"), QSettings.Format.IniFormat, self)
+        self.settings = QSettings(
+            str(platformdirs.user_config_path("okeditor") / "window.ini"), QSettings.Format.IniFormat, self
+        )
         self._apply_theme(LIGHT if self.settings.value("theme") == LIGHT.name else DARK)
         self.session = session = Session(self)
         self.diagnosis = diagnosis = Diagnosis(session)
@@ -56,7 +58,11 @@ class MainWindow(QMainWindow):
         self.files = Files(self, session, self.banners, self.settings)
         self.autosave, self.editing = Autosave(session, self.files, self.banners), Editing(self, session)
         self.tree, self.inspector = TreePanel(session, diagnosis), Inspector(session, diagnosis)
-        self.findings, self.draws, self.pixel = FindingsPanel(session, diagnosis), DrawsPanel(session), PixelPanel(session)
+        self.findings, self.draws, self.pixel = (
+            FindingsPanel(session, diagnosis),
+            DrawsPanel(session),
+            PixelPanel(session),
+        )
         self.history = HistoryPanel(session)
         self.status = StatusBar(session, diagnosis, self.viewport.canvas, self.files)
         self.setCentralWidget(holding(column(self.banners, self.viewport, grow=self.viewport)))
@@ -68,7 +74,7 @@ class MainWindow(QMainWindow):
             "Pixel": self.pixel, "History": self.history,
         }  # fmt: skip
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
-        self._retitle = timer(self, 0, self._title_docks)
+        self._rearranged = timer(self, 0, self._follow_docks)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
         self.commands = commands(self)
         self.menus = Menus(self, self.commands)
@@ -82,11 +88,14 @@ class MainWindow(QMainWindow):
         dock.setObjectName(name)
         dock.setWidget(panel)
         for signal in (dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged):
-            signal.connect(lambda: self._retitle.start())
+            signal.connect(lambda: self._rearranged.start())
         return dock
 
-    def _title_docks(self) -> None:
-        """A tab names its panel already, and can be dragged like a title bar."""
+    def _follow_docks(self) -> None:
+        self.draws.refresh()
+        self.pixel.refresh()
+        self._mark_pixel()
+        # A tab names its panel already, and can be dragged like a title bar.
         for dock in self.docks.values():
             tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
             if tabbed != (dock.titleBarWidget() is not None):
@@ -139,18 +148,19 @@ class MainWindow(QMainWindow):
         self.status.findings_wanted.connect(lambda: self.show_panel("Findings"))
         self.viewport.pixel_clicked.connect(self.pixel.inspect)
         self.pixel.moved.connect(self._mark_pixel)
-        self.docks["Pixel"].visibilityChanged.connect(self._mark_pixel)
         session.scene_changed.connect(self._mark_pixel)
 
     def _mark_pixel(self) -> None:
-        self.viewport.hud.pixel = None if self.pixel.visibleRegion().isEmpty() else self.pixel.pixel
+        self.viewport.hud.pixel = self.pixel.pixel if on_screen(self.pixel) else None
         self.viewport.hud.update()
 
     def _refresh(self) -> None:
         document, history = self.session.document, self.session.document.history
         self.menus.refresh()
         for verb, steps in (("Undo", history.steps[: history.done][-1:]), ("Redo", history.steps[history.done :][:1])):
-            self.menus.actions[verb].setText(menu_text(printable(" ".join([verb, *(step.name[:50] for step in steps)]))))
+            self.menus.actions[verb].setText(
+                menu_text(printable(" ".join([verb, *(step.name[:50] for step in steps)])))
+            )
         self.setWindowTitle(f"{self.files.title.replace('[*]', '[*][*]')}[*] - okeditor")
         self.setWindowModified(document.dirty)
         names = [printable(scene.name) or f"Scene {at}" for at, scene in enumerate(document.scenes)]
@@ -163,7 +173,9 @@ class MainWindow(QMainWindow):
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in self.files.recent:
-            self.recent.addAction(menu_text(printable(path))).triggered.connect(lambda checked=False, path=path: self.files.open(path))
+            self.recent.addAction(menu_text(printable(path))).triggered.connect(
+                lambda checked=False, path=path: self.files.open(path)
+            )
         if not self.files.recent:
             self.recent.addAction("No files yet").setEnabled(False)
 
@@ -187,7 +199,9 @@ class MainWindow(QMainWindow):
     def next_camera(self) -> None:
         """The selected camera first."""
         session, position = self.session, self.session.queue.walk.position
-        cameras = sorted((node for node in session.store.lenses if position[node] >= 0), key=lambda node: int(position[node]))
+        cameras = sorted(
+            (node for node in session.store.lenses if position[node] >= 0), key=lambda node: int(position[node])
+        )
         if session.camera in cameras:
             session.look_through(cameras[(cameras.index(session.camera) + 1) % len(cameras)])
         elif cameras:
@@ -197,7 +211,9 @@ class MainWindow(QMainWindow):
         show_help(self, self.commands)
 
     def show_about(self) -> None:
-        QMessageBox.about(self, "okeditor", f"okeditor {version('okeditor')}\nA scene inspector, editor and draw-order debugger.")
+        QMessageBox.about(
+            self, "okeditor", f"okeditor {version('okeditor')}\nA scene inspector, editor and draw-order debugger."
+        )
 
     def _apply_theme(self, chosen: Theme) -> None:
         application = QApplication.instance()
@@ -215,7 +231,11 @@ class MainWindow(QMainWindow):
         docks = self.docks
         self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        groups = {Area.LeftDockWidgetArea: ("Scene", "History"), Area.RightDockWidgetArea: ("Inspector",), Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel")}
+        groups = {
+            Area.LeftDockWidgetArea: ("Scene", "History"),
+            Area.RightDockWidgetArea: ("Inspector",),
+            Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel"),
+        }
         for area, names in groups.items():
             for name in names:
                 docks[name].setFloating(False)
@@ -225,11 +245,11 @@ class MainWindow(QMainWindow):
                     self.tabifyDockWidget(docks[names[0]], docks[name])
             docks[names[0]].raise_()
         self.resizeDocks([docks["Scene"], docks["Inspector"]], [270, 320], Qt.Orientation.Horizontal)
-        self.resizeDocks([docks["Findings"]], [max(self.height() // 4, 190)], Qt.Orientation.Vertical)
+        self.resizeDocks([docks["Findings"]], [max(self.height() * 2 // 7, 190)], Qt.Orientation.Vertical)
 
     def _restore(self) -> None:
         room = self.screen().availableSize()
-        self.resize(min(room.width(), 1440), min(room.height(), 900))
+        self.resize(min(room.width(), 1440), min(room.height() - 30, 900))
         self.reset_layout()
         for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
             if isinstance(saved := self.settings.value(key), QByteArray):
@@ -243,7 +263,12 @@ class MainWindow(QMainWindow):
         if not self.files.may_discard():
             return event.ignore()
         remembered = {name: getattr(self.session.display, name) for name in REMEMBERED}
-        for key, value in {"geometry": self.saveGeometry(), "layout": self.saveState(), "theme": theme().name, **remembered}.items():
+        for key, value in {
+            "geometry": self.saveGeometry(),
+            "layout": self.saveState(),
+            "theme": theme().name,
+            **remembered,
+        }.items():
             self.settings.setValue(key, value)
         self.settings.sync()
         self.autosave.close()

@@ -48,6 +48,12 @@ def lengths(vectors: Array) -> Array:
     return result
 
 
+def along_axes(points: Array, axes: Array) -> Array:
+    """points @ axes.T, without BLAS: on a tall array its threads cost ten times the work, and then spin."""
+    columns = np.moveaxis(points, -1, 0)
+    return np.moveaxis(np.array([columns[0] * x + columns[1] * y + columns[2] * z for x, y, z in axes]), 0, -1)
+
+
 def vec3(values: Array) -> Vec3:
     return float(values[0]), float(values[1]), float(values[2])
 

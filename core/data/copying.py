@@ -18,7 +18,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, 
     new_ids = np.arange(len(old)) + target.nodes.count
     twins = dict(zip(old, new_ids.tolist(), strict=True))
     rows["parent"] = np.array([twins.get(parent, FREE) for parent in rows["parent"].tolist()])
-    rows["deleted"][:] = False
+    rows["deleted"][:] = bool(target.history)  # Until it is linked in, and again once that is undone.
     slots = source.slots.rows(concat_ranges(rows["first_slot"], rows["slot_count"]))
     slots["node"] = np.repeat(new_ids, rows["slot_count"])
     if source is not target or source.skins:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.arrays import Array, along_axes, starts_of
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
 
@@ -89,7 +89,7 @@ class Mesh:
 
     def extremes(self) -> Array:
         """The vertices that reach furthest along 26 directions: nearly the convex hull."""
-        reach = _DIRECTIONS @ (self.positions / np.maximum(np.ptp(self.positions, axis=0), 1e-20)).T
+        reach = along_axes(self.positions, _DIRECTIONS / np.maximum(np.ptp(self.positions, axis=0), 1e-20)).T
         points: Array = self.positions[np.append(reach.argmin(1), reach.argmax(1))]
         return points
 
@@ -135,7 +135,9 @@ def _vectors(values: ArrayLike, what: str, widths: tuple[int, ...], count: int |
 def _indices(values: ArrayLike, vertex_count: int, corners: int) -> Array:
     array = np.asarray(values).ravel()
     if not len(array) or len(array) % corners or array.dtype.kind not in "iu":
-        raise SceneError(f"indices must be whole numbers, {corners} for each of at least one {PRIMITIVE_NAMES[corners]}")
+        raise SceneError(
+            f"indices must be whole numbers, {corners} for each of at least one {PRIMITIVE_NAMES[corners]}"
+        )
     if array.min() < 0 or array.max() >= vertex_count:
         raise SceneError(f"indices must lie between 0 and {vertex_count - 1}")
     array = array.astype(np.uint32)

@@ -25,7 +25,9 @@ def lathe(profile: Array, segments: int = SEGMENTS) -> Mesh:
     """Turns rows of (radius, height, normal's radius, normal's height), listed upwards, around Y."""
     angle = np.linspace(0, 2 * np.pi, segments + 1)
     around = np.stack([np.sin(angle), 0 * angle, np.cos(angle)], 1)
-    positions, normals = (profile[:, at, None, None] * around + profile[:, at + 1, None, None] * (0, 1, 0) for at in (0, 2))
+    positions, normals = (
+        profile[:, at, None, None] * around + profile[:, at + 1, None, None] * (0, 1, 0) for at in (0, 2)
+    )
     uvs = np.stack(np.meshgrid(angle / angle[-1], 0.5 - profile[:, 1]), 2)
     first = (np.arange(len(profile) - 1)[:, None] * (segments + 1) + np.arange(segments)).ravel()
     triangles = (first[:, None] + np.array([0, 1, segments + 2, segments + 1])[_QUAD]).reshape(-1, 3)
@@ -66,4 +68,10 @@ def cone() -> Mesh:
     return lathe(np.array([*_BASE, [0.5, -0.5, *slope], [0, 0.5, *slope]]))
 
 
-SHAPES: dict[str, Callable[[], Mesh]] = {"box": box, "plane": plane, "sphere": sphere, "cylinder": cylinder, "cone": cone}
+SHAPES: dict[str, Callable[[], Mesh]] = {
+    "box": box,
+    "plane": plane,
+    "sphere": sphere,
+    "cylinder": cylinder,
+    "cone": cone,
+}

@@ -125,23 +125,28 @@ class Names(list[str]):
 
 @dataclass
 class Stale:
-    """What has changed since the last snapshot: any of "tree", "names" and "slots", and the nodes that moved."""
+    """What has changed since the last snapshot: any of "tree", "names" and "slots", and nodes by id."""
 
     parts: set[str] = field(default_factory=set)
     moved: set[int] = field(default_factory=set)
+    relinked: set[int] = field(default_factory=set)
 
 
 def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
     """Only what has changed is worked out again."""
     nodes, count = store.nodes, store.nodes.count
     same = {part: old for part in ("tree", "names", "slots") if old and part not in stale.parts}
-    topology = same["tree"].topology if "tree" in same else Topology.of(nodes.parent[:count], store.children)
+    topology = old.topology if old else Topology.of(nodes.parent[:count], store.children)
+    if old and "tree" not in same:
+        topology = topology.relinked(nodes.parent[:count], store.children, stale.relinked)
     placements = old.placements if old else Placements.empty()
     moved = np.concatenate([np.fromiter(stale.moved, np.int64), np.arange(len(placements.radius), count)])
     if len(moved):
         dirty = topology.under(moved)
         ids = np.flatnonzero(dirty)
-        placements = _placed(store, placements, ids, _world(nodes.local, topology.parent, placements.matrix, ids, dirty))
+        placements = _placed(
+            store, placements, ids, _world(nodes.local, topology.parent, placements.matrix, ids, dirty)
+        )
         if posed := [node for node, skin in store.skins.items() if dirty[node] or dirty[skin.joints].any()]:
             _pose(store, posed, placements.matrix)
             placements = _placed(store, placements, np.array(posed), placements.matrix[posed])

@@ -146,7 +146,7 @@ class Store:
                 column = getattr(self.nodes, name)
                 values[name], column[ids] = column[ids], new
             self.touched.update(listed)
-            self._stale.moved.update(listed)
+            self._stale.moved.update(listed if values.keys() & {"parent", "local", "first_slot"} else ())
             self.touch(*(part for name, part in (("parent", "tree"), ("first_slot", "slots")) if name in values))
 
         self.change(swap, "Transform")
@@ -162,6 +162,8 @@ class Store:
                 entries.pop(key, None)
             else:
                 entries[key] = new
+            if table == "children":
+                self._stale.relinked.add(key)
             if table != "materials":
                 self.touched.add(key)
             self.touch({"names": "names", "children": "tree", "materials": "slots"}.get(table, "values"))
@@ -224,7 +226,11 @@ class Store:
             siblings = self._own_children(parent)
             at = len(siblings) if index is None else index
             siblings[at:at] = nodes
-        homes = {root: key for key in self.scenes for root in moving.intersection(self.children[key])} if only_from != FREE else {}
+        homes = (
+            {root: key for key in self.scenes for root in moving.intersection(self.children[key])}
+            if only_from != FREE
+            else {}
+        )
         self.put(list(nodes), parent=[homes.get(node, parent) for node in nodes])
 
     def _own_children(self, key: int) -> list[int]:
@@ -234,6 +240,7 @@ class Store:
             step.kept.add(key)
             self.put_entry("children", key, list(self.children.get(key, ())))
         self.touched.add(key)
+        self._stale.relinked.add(key)
         return self.children.setdefault(key, [])
 
     def touch(self, *stale: str) -> None:

@@ -1,6 +1,6 @@
 """Preorder, depth and subtree extents, derived from the child lists. Nothing here recurses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -51,6 +51,34 @@ class Topology:
             last = further
         return cls(parent.copy(), order, position, last[position] - position + 1)
 
+    def relinked(self, parent: Array, children: Mapping[int, list[int]], changed: Collection[int]) -> "Topology":
+        """After the child lists of some nodes have changed. Any subtree without one of them moves as a slice."""
+        known, count = len(self.order), len(parent)
+        opened = set(range(known, count))
+        for node in changed:
+            while 0 <= node < known and node not in opened:
+                opened.add(node)
+                node = int(self.parent[node])
+        if len(opened) > count // 8:
+            return Topology.of(parent, children)
+        # Each piece is an opened node alone or an unchanged subtree. ~node marks where an opened one ends.
+        pieces, ends, stack = list[int](), dict[int, int](), np.flatnonzero(parent < 0)[::-1].tolist()
+        while stack:
+            if (node := stack.pop()) < 0:
+                ends[~node] = len(pieces)
+                continue
+            pieces.append(node)
+            if node in opened:
+                stack += [~node, *children.get(node, ())[::-1]]
+        new = np.arange(known, count)
+        size, alone = np.append(self.size, 0 * new), list(ends)
+        size[alone] = 1
+        order = np.append(self.order, new)[concat_ranges(np.append(self.position, new)[pieces], size[pieces])]
+        position = np.empty_like(order)
+        position[order] = np.arange(count)
+        size[alone] = np.cumsum(size[pieces])[np.array(list(ends.values()), np.int64) - 1] - position[alone]
+        return Topology(parent.copy(), order, position, size)
+
     @cached_property
     def depth(self) -> Array:
         depth: Array = (self.parent >= 0).astype(np.int32)
@@ -64,6 +92,10 @@ class Topology:
 
     def under(self, nodes: Array) -> Array:
         """A mask of these nodes and their descendants."""
+        if self.size[nodes].sum() < len(self.order):
+            few = np.zeros(len(self.order), bool)
+            few[self.subtrees(nodes)] = True
+            return few
         mask: Array = covered(self.position[nodes], self.size[nodes], len(self.order))[self.position]
         return mask
 

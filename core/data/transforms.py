@@ -66,7 +66,10 @@ def euler_from_quaternion(quaternions: Array) -> Array:
     level = np.hypot(m[1, 0], m[1, 1])
     locked = level < 1e-7  # Straight up or down, yaw and roll share an axis.
     yaw = np.where(locked, np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2]))
-    return np.stack([np.arctan2(-m[1, 2], level), yaw, np.where(locked, 0, np.arctan2(m[1, 0], m[1, 1]))], -1) + 0.0
+    angles: Array = (
+        np.stack([np.arctan2(-m[1, 2], level), yaw, np.where(locked, 0, np.arctan2(m[1, 0], m[1, 1]))], -1) + 0.0
+    )
+    return angles
 
 
 def quaternion_product(a: Array, b: Array) -> Array:

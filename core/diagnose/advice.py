@@ -76,7 +76,9 @@ def _single_root(queue: Queue) -> list[Advice]:
 def _z_fighting(queue: Queue, rows: Array) -> Advice:
     a, b = quoted_apart(queue, rows)
     message = f"{a} and {b} overlap in one plane and differ in colour, so rounding decides which is seen."
-    return Advice(AdviceKind.Z_FIGHTING, message, "Move one a little off the other, or cut the overlap away.", queue, rows)
+    return Advice(
+        AdviceKind.Z_FIGHTING, message, "Move one a little off the other, or cut the overlap away.", queue, rows
+    )
 
 
 def _kind_of(alpha: Alpha, material: Material) -> AdviceKind | None:
@@ -105,7 +107,9 @@ def _alpha_advice(queue: Queue, checkpoint: Checkpoint) -> list[Advice]:
     for alike in np.split(rows[order], np.flatnonzero(np.diff(key[order])) + 1) if len(rows) else []:
         checkpoint()
         own = queue.material(alike[0])
-        if not (own.texture and own.texture.image.problem) and (kind := _kind_of(reader.of(queue.mesh(alike[0]), own), own)):
+        if not (own.texture and own.texture.image.problem) and (
+            kind := _kind_of(reader.of(queue.mesh(alike[0]), own), own)
+        ):
             groups[kind, int(material[alike[0]])].append(alike)
     return [_worded(queue, kind, np.sort(np.concatenate(parts))) for (kind, _), parts in groups.items()]
 

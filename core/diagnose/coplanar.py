@@ -36,7 +36,9 @@ def overlapping_boxes(low: Array, high: Array, group: Array) -> Iterator[tuple[A
     first, last = (((side[:, across] - origin[across]) / pitch).astype(np.int64) for side in (low, high))
     strip, box = concat_ranges(first, last - first + 1), np.repeat(np.arange(len(low)), last - first + 1)
     lane = (group[box] * (STRIPS + 1) + strip) << 24
-    start, end = (lane + ((side[box, sweep] - origin[sweep]) / extent[sweep] * 2**23).astype(np.int64) for side in (low, high))
+    start, end = (
+        lane + ((side[box, sweep] - origin[sweep]) / extent[sweep] * 2**23).astype(np.int64) for side in (low, high)
+    )
     order = np.argsort(start, kind="stable")
     box, strip = box[order], strip[order]
     later = np.searchsorted(start[order], end[order], "right") - np.arange(len(order)) - 1
@@ -59,9 +61,12 @@ class _Faces:
         if counts.sum() > MAX_TRIANGLES:
             raise TooLarge
         meshes, matrices = [queue.mesh(row) for row in rows.tolist()], queue.placements.matrix[queue.placement[rows]]
-        corners = np.concatenate([
-            (mesh.positions @ matrix[:3, :3].T + matrix[:3, 3])[mesh.indices] for mesh, matrix in zip(meshes, matrices, strict=True)
-        ]).reshape(-1, 3, 3)  # fmt: skip
+        corners = np.concatenate(
+            [
+                (mesh.positions @ matrix[:3, :3].T + matrix[:3, 3])[mesh.indices]
+                for mesh, matrix in zip(meshes, matrices, strict=True)
+            ]
+        ).reshape(-1, 3, 3)
         row, number = np.repeat(rows, counts), concat_ranges(0 * counts, counts)
         normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         normal[queue.placements.mirrored[queue.placement[row]]] *= -1
@@ -132,7 +137,10 @@ def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]
 def _covered(faces: _Faces, plane: Array, slack: Array, a: Array, b: Array, points: Array, lids: Array) -> Array:
     """A mask of the fights that a third face is pressed against, as the ground is against two feet."""
     covered, margin = np.zeros(len(a), bool), slack[faces.row[lids], None]
-    low, high = np.vstack([points, faces.corners[lids].min(1) - margin]), np.vstack([points, faces.corners[lids].max(1) + margin])
+    low, high = (
+        np.vstack([points, faces.corners[lids].min(1) - margin]),
+        np.vstack([points, faces.corners[lids].max(1) + margin]),
+    )
     for one, other in overlapping_boxes(low, high, plane[np.append(a, lids)]):
         fight, lid = np.minimum(one, other), np.maximum(one, other) - len(a)
         fight, lid = fight[(fight < len(a)) & (lid >= 0)], lids[lid[(fight < len(a)) & (lid >= 0)]]
@@ -164,7 +172,11 @@ def _meeting_points(a: Array, b: Array, normal: Array) -> tuple[Array, Array, Ar
     corner = (in_a.min(2) > -1e-9) & (in_b.min(2) > -1e-9)
     share = corner / np.maximum(corner.sum(1, keepdims=True), 1)
     heights = np.abs(np.einsum("nkj,nj->nk", in_b, np.einsum("nji,ni->nj", b, normal)))
-    return np.einsum("nk,nkj->nj", share, in_a), np.einsum("nk,nkj->nj", share, in_b), (heights * corner).max(1, initial=0)
+    return (
+        np.einsum("nk,nkj->nj", share, in_a),
+        np.einsum("nk,nkj->nj", share, in_b),
+        (heights * corner).max(1, initial=0),
+    )
 
 
 def _colors(queue: Queue, faces: _Faces, chosen: Array, weights: Array) -> Array:
@@ -184,6 +196,7 @@ def _colors(queue: Queue, faces: _Faces, chosen: Array, weights: Array) -> Array
             x, y = np.floor(uv * pixels.shape[1::-1]).astype(np.int64).T
             texel = pixels[wrapped(y, len(pixels), texture.wrap[1]), wrapped(x, pixels.shape[1], texture.wrap[0])] / 255
             color *= np.column_stack([to_linear(texel[:, :3]), texel[:, 3]])
-        cover = {"opaque": 1, "mask": color[:, 3] >= material.alpha_cutoff}.get(material.alpha_mode, color[:, 3])
+        alpha = color[:, 3] if material.alpha_mode != "opaque" else np.ones(len(own))
+        cover = alpha >= material.alpha_cutoff if material.alpha_mode == "mask" else alpha
         colors[own, :3], colors[own, 3] = to_srgb(color[:, :3] + material.emissive), cover
     return colors

@@ -9,7 +9,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
 from okeditor.core.diagnose.layers import Layers
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.render.fragments import Checkpoint, capture, never_cancelled
+from okeditor.core.render.fragments import Checkpoint, Stack, capture, never_cancelled
 from okeditor.core.render.painter import Painter, Style, projection_of
 from okeditor.core.render.target import Rect
 
@@ -52,7 +52,7 @@ def compare(
     target.scissor(rect)
     try:
         painter.frame(opaque, target)
-        stacks, unjudged = [], 0
+        stacks, unjudged = list[Stack](), 0
         if len(blended):
             # An invisible fragment matters only where it writes depth.
             writes = draws.queue.states.depth_write[blended.rows].any()

@@ -17,7 +17,11 @@ BLEND_FUNCTIONS = {
     Blend.ALPHA: "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
     Blend.ADDITIVE: "SRC_ALPHA, ONE (additive)",
 }
-CULLING = {Cull.NONE: "none (double-sided)", Cull.CLOCKWISE: "back faces", Cull.COUNTERCLOCKWISE: "back faces (mirrored)"}
+CULLING = {
+    Cull.NONE: "none (double-sided)",
+    Cull.CLOCKWISE: "back faces",
+    Cull.COUNTERCLOCKWISE: "back faces (mirrored)",
+}
 
 
 class Explanation(NamedTuple):
@@ -83,7 +87,11 @@ def explain(draws: DrawList, node: int) -> Explanation:
 def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
     queue = draws.queue
     counts = np.bincount(draws.render_pass[indices], minlength=3)
-    lines = ["Pass: " + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n) + "."]
+    lines = [
+        "Pass: "
+        + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n)
+        + "."
+    ]
     root, roots = int(queue.root[draws.rows[indices[0]]]), len(queue.walk.roots)
     root_node, rank = int(queue.walk.roots[root]), int(draws.root_rank[root])
     subject = "It is a root" if root_node == node else f"Its root is '{queue.paths.label(root_node)}'"
@@ -92,7 +100,9 @@ def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
     if roots == 1:
         return [*lines, f"{subject}, the scene's only one, so nothing is sorted: the tree's order is the draw order."]
     place = "the nearest" if rank == 0 else f"the {ordinal(rank + 1)} nearest"
-    lines.append(f"{subject}, with its origin {draws.root_distance[root]:.4g} from the eye: {place} of {roots:,} roots.")
+    lines.append(
+        f"{subject}, with its origin {draws.root_distance[root]:.4g} from the eye: {place} of {roots:,} roots."
+    )
     turns = [f"{ordinal(rank + 1)} in the opaque pass"] * bool(counts[OPAQUE])
     turns += [f"{ordinal(roots - rank)} in the blended pass, which runs far to near"] * bool(counts[BLENDED])
     lines.append(f"So that root comes {' and '.join(turns)}.")

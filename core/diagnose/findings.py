@@ -157,5 +157,7 @@ def find(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tu
     findings = []
     for code, a, b, start, count in table.tolist():
         ring = tuple((overlaps.ring_of(a) + offset).tolist()) if CAUSES[code] == Cause.CYCLE else ()
-        findings.append(Finding(CAUSES[code], (offset + a, offset + b), culprits.pixels[start : start + count], frame, ring))
+        findings.append(
+            Finding(CAUSES[code], (offset + a, offset + b), culprits.pixels[start : start + count], frame, ring)
+        )
     return findings, culprits.sampled

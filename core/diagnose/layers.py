@@ -81,7 +81,7 @@ class Layers:
     @property
     def disordered(self) -> Array:
         """A mask of the pixels whose fragments did not all arrive, far to near."""
-        mask: Array = (np.diff(self.level, axis=1) < 0).any(1) | (self.rejected_by >= 0).any(1)
+        mask: Array = np.any(np.diff(self.level, axis=1) < 0, axis=1) | np.any(self.rejected_by >= 0, axis=1)
         return mask
 
     def as_drawn(self, under: Array) -> Array:

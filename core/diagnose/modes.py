@@ -26,7 +26,7 @@ FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150),
 HEAT: tuple[Rgb, ...] = ((40, 50, 130), (120, 50, 160), (205, 65, 115), (250, 130, 50), (252, 210, 80), (255, 255, 225))
 NEAR_TO_FAR: tuple[Rgb, ...] = ((255, 255, 255), (30, 30, 30))
 NOTHING: Rgb = (14, 16, 28)
-GHOST = Style("FLAT", (170, 185, 210, 22), Blend.ALPHA, depth_write=False, faintest=0.1)
+GHOST = Style("FLAT", (170, 185, 210, 34), Blend.ALPHA, faintest=0.1)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def _ramp(stops: tuple[Rgb, ...], places: Array) -> Array:
     table = np.full((256, 4), 255, np.uint8)
     for channel, values in enumerate(zip(*stops, strict=True)):
         table[:, channel] = np.interp(np.arange(256), np.linspace(0, 255, len(stops)), values).round()
-    return table.take((np.clip(places, 0, 1) * 255 + 0.5).astype(np.uint8), 0)
+    colors: Array = table.take((np.clip(places, 0, 1) * 255 + 0.5).astype(np.uint8), 0)
+    return colors
 
 
 def _bar(stops: tuple[Rgb, ...], first: str, last: str) -> tuple[tuple[Rgb, str], ...]:
@@ -99,7 +100,8 @@ def _overdraw(painter: Painter, draws: DrawList, target: Target) -> Legend:
     target.write(table.take(np.minimum(counts, len(HEAT)), 0))
     total, saved = int(counts.sum()), 1 - counts.sum() / max(unsorted, 1)
     effect = f"{'saves' if saved > 0 else 'costs'} {share(abs(saved))}" if total != unsorted else "saves nothing"
-    note = f"{total / max(np.count_nonzero(counts), 1):.2f} per covered pixel. Nearest-first {effect} against tree order."
+    average = total / max(int(np.count_nonzero(counts)), 1)
+    note = f"{average:.2f} per covered pixel. Nearest-first {effect} against tree order."
     labels = [*map(str, range(1, len(HEAT))), f"{len(HEAT)}+"]
     return Legend("Fragments that pass the depth test", tuple(zip(HEAT, labels, strict=True)), note)
 

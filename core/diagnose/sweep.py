@@ -16,7 +16,12 @@ from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.painter import Painter
 
 # Degrees around and above the scene.
-ORBIT = [*((turn, 12) for turn in range(0, 360, 45)), *((turn, 50) for turn in range(20, 360, 90)), (30, -30), (210, -30)]
+ORBIT = [
+    *((turn, 12) for turn in range(0, 360, 45)),
+    *((turn, 50) for turn in range(20, 360, 90)),
+    (30, -30),
+    (210, -30),
+]
 CLOSE_UPS = [(15, 10), (135, 35), (255, 20)]
 CLUSTERS = 4
 # Views are ranked at no more than this size, and the worst few are then counted in full.
@@ -43,7 +48,9 @@ def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]
     picture = View(fov=picture.fov, size=picture.size, background=picture.background)
     extent = queue.extent(queue.subject())
     samples = [*cameras]
-    samples += [Sample(f"orbit {turn}°, {rise}° up", picture.framing(extent, _direction(turn, rise))) for turn, rise in ORBIT]
+    samples += [
+        Sample(f"orbit {turn}°, {rise}° up", picture.framing(extent, _direction(turn, rise))) for turn, rise in ORBIT
+    ]
     for rows in _clusters(queue):
         name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
         samples += [Sample(f"near '{name}', {at[0]}°", picture.framing(extent, _direction(*at))) for at in CLOSE_UPS]

@@ -69,7 +69,7 @@ def link(store: Store, node: int, parent: int, index: int | None = None) -> None
 
 
 def _revive(store: Store, nodes: list[int]) -> None:
-    """A deleted object whose handle is linked in again is back."""
+    """Copies, and deleted objects whose handles are linked in again, come to life."""
     if store.nodes.deleted[nodes].any():
         store.put(preorder(nodes, store.children), deleted=False)
 
@@ -120,7 +120,9 @@ def _compensate(store: Store, ids: Array, change: Array, step: Step) -> Array:
             if len(chain) > 1:
                 store.set_parent(chain[1:], chain[0])
             tops[at] = chain[0]
-            step.notes.append(f"'{store.names[node]}' is animated, so it goes inside '{name}': its animation plays as before.")
+            step.notes.append(
+                f"'{store.names[node]}' is animated, so it goes inside '{name}': its animation plays as before."
+            )
         else:
             outer, inner = unshear(local[at])
             tops[at] = add_helper(store, name, outer)
@@ -168,7 +170,9 @@ def group(store: Store, nodes: Nodes, name: str = "group") -> int:
         raise EditError("there is nothing to group")
     key = _holder(store, int(ids[0]))
     trs = IDENTITY_TRS.copy()
-    if not any(node in store.animated for node in ids.tolist()) and (key < 0 or store.snapshot().placements.rank[key] == 3):
+    if not any(node in store.animated for node in ids.tolist()) and (
+        key < 0 or store.snapshot().placements.rank[key] == 3
+    ):
         trs[POSITION] = (inverses(store, np.array([key]))[0] @ worlds(store, ids)[:, :, 3].mean(0))[:3]
     with restructuring(store, _named(store, "Group", ids)):
         new = add_helper(store, name, trs)
@@ -209,8 +213,11 @@ def duplicate(store: Store, nodes: Nodes) -> Array:
         for key in dict.fromkeys(holders):
             siblings, here = store.children[key], {node for node, held in zip(ids, holders, strict=True) if held == key}
             name_apart(store, [twins[node] for node in here], siblings)
-            store.put_entry("children", key, [each for node in siblings for each in (node, twins.get(node))[: 1 + (node in here)]])
+            store.put_entry(
+                "children", key, [each for node in siblings for each in (node, twins.get(node))[: 1 + (node in here)]]
+            )
         store.put([twins[node] for node in ids], parent=holders)
+        _revive(store, [twins[node] for node in ids])
         select(store, copies := np.array([twins[node] for node in ids]))
     return copies
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import MAPS, Material
 from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE
@@ -14,16 +14,19 @@ from okeditor.core.errors import EditError
 UNIT_FACTORS = ("metallic", "roughness", "transmission", "occlusion_strength")
 
 
-def live_slots(store: Store) -> Array:
-    """The slots of every object in any scene."""
-    snapshot = store.snapshot()
-    return snapshot.slots_of(snapshot.topology.subtrees(np.flatnonzero(snapshot.topology.parent < FREE)))
+def slots_using(store: Store, material: int) -> Array:
+    """The ranges with this material, of every object that has not been deleted."""
+    slots = np.flatnonzero(store.slots.material[: store.slots.count] == material)
+    node, nodes = store.slots.node[slots], store.nodes
+    own = slots - nodes.first_slot[node]
+    attached = nodes.parent[node] != FREE
+    current: Array = slots[(own >= 0) & (own < nodes.slot_count[node]) & attached & ~nodes.deleted[node]]
+    return current
 
 
 def users(store: Store, material: int) -> Array:
-    """The objects that have a range with this material."""
-    slots = live_slots(store)
-    return np.unique(store.slots.node[slots[store.slots.material[slots] == material]])
+    nodes: Array = store.slots.node[slots_using(store, material)]
+    return nodes[run_starts(nodes)]
 
 
 def _refuse_without_uvs(store: Store, slots: Array, old: Material | None, new: Material) -> None:
@@ -48,13 +51,12 @@ def change(store: Store, slots: Array, **values: Any) -> None:
                 raise EditError("alpha_cutoff and emissive must not be negative")
             if new != old:
                 if values.keys() & set(MAPS):
-                    live = live_slots(store)
-                    _refuse_without_uvs(store, live[store.slots.material[live] == index], old, new)
+                    _refuse_without_uvs(store, slots_using(store, index), old, new)
                 store.put_entry("materials", index, new)
 
 
 def set_color(store: Store, slots: Array, channels: slice | int, value: Any) -> None:
-    """Some channels of each material's colour. Lowering an opaque material's alpha makes it blend, or nothing would show."""
+    """Some channels of each colour. Lowering an opaque material's alpha makes it blend, or nothing would show."""
     with store.edit("Set alpha" if channels == 3 else "Set colour"):
         for slot in slots[np.unique(store.slots.material[slots], return_index=True)[1]].tolist():
             old = store.materials[store.slots.material[slot]]

@@ -6,7 +6,16 @@ import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths
 from okeditor.core.data.store import KINDS, Kind, Store
-from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, compose, decompose, euler_from_quaternion, quaternion_from_euler, quaternion_product
+from okeditor.core.data.transforms import (
+    POSITION,
+    ROTATION,
+    SCALE,
+    compose,
+    decompose,
+    euler_from_quaternion,
+    quaternion_from_euler,
+    quaternion_product,
+)
 from okeditor.core.errors import EditError
 
 # Less shear than this is the rounding of 32-bit floats in a file.
@@ -38,7 +47,9 @@ def inverses(store: Store, keys: Array) -> Array:
     matrices = worlds(store, keys)
     scales = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)
     for at in np.flatnonzero(scales[:, 2] <= scales[:, 0] * 1e-12)[:1]:
-        raise EditError(f"{store.path(int(keys[at]))} is scaled to zero, so nothing under it can keep a place in the world")
+        raise EditError(
+            f"{store.path(int(keys[at]))} is scaled to zero, so nothing under it can keep a place in the world"
+        )
     return np.linalg.inv(matrices)
 
 
@@ -48,7 +59,7 @@ def as_trs(matrices: Array) -> tuple[Array, Array]:
         raise EditError(f"the result would be NaN or beyond {LARGEST_NUMBER:g}")
     trs = decompose(matrices)
     error = lengths((compose(trs) - matrices)[:, :3, :3].transpose(0, 2, 1))
-    return trs, (error <= SHEAR_TOLERANCE * np.abs(trs[:, SCALE])).all(1)
+    return trs, np.all(error <= SHEAR_TOLERANCE * np.abs(trs[:, SCALE]), axis=1)
 
 
 def unshear(matrix: Array) -> Array:
@@ -144,7 +155,9 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
     if node in store.lenses or node in store.lights:
         raise EditError(f"the origin of {path} is where its camera or light is: group it, and set the group's")
     if node in store.animated or any("translation" in store.animated.get(child, ()) for child in children.tolist()):
-        raise EditError(f"an animation moves {path} or a child of it from the old origin: group it, and set the group's")
+        raise EditError(
+            f"an animation moves {path} or a child of it from the old origin: group it, and set the group's"
+        )
     if node in store.skins or any(node in skin.joints for skin in store.skins.values()):
         raise EditError(f"{path} is part of a skin, which is bound to its origin: group it, and set the group's")
     point = bounds_centre(store, node) if point is None else point
@@ -156,7 +169,9 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
             part = int(store.add_nodes([f"{store.names[node]} geometry".strip()], kind=KINDS.index(Kind.ITEM))[0])
             if origin := store.origin(node):
                 store.origins[part] = origin._replace(geometry_only=True, batch=object())
-            store.set_ranges(np.array([part]), np.array([len(slots)]), store.slots.mesh[slots], store.slots.material[slots])
+            store.set_ranges(
+                np.array([part]), np.array([len(slots)]), store.slots.mesh[slots], store.slots.material[slots]
+            )
             store.put(node, first_slot=0, slot_count=0, kind=KINDS.index(Kind.GROUP))
             store.set_parent([part], node, 0)
             children = np.append(children, part)

@@ -40,13 +40,17 @@ class Clip:
             if store is self._home:  # There, a copy shares its original's materials, even if they have changed since.
                 slots = store.snapshot().slots_of(store.snapshot().topology.subtrees(pasted))
                 own = store.slots.material[slots].tolist()
-                store.put_materials(slots, np.array([self._materials.get(store.materials[at], at) for at in own], np.int32))
+                store.put_materials(
+                    slots, np.array([self._materials.get(store.materials[at], at) for at in own], np.int32)
+                )
         return pasted
 
 
 def _materials_under(store: Store, roots: list[int]) -> list[int]:
     snapshot = store.snapshot()
-    used: list[int] = np.unique(store.slots.material[snapshot.slots_of(snapshot.topology.subtrees(np.array(roots)))]).tolist()
+    used: list[int] = np.unique(
+        store.slots.material[snapshot.slots_of(snapshot.topology.subtrees(np.array(roots)))]
+    ).tolist()
     return used
 
 

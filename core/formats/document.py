@@ -71,7 +71,7 @@ class Document(OkSceneHandler):
     # Objects
 
     def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
-        """A group, a shape such as "box", a "camera" or a "point light"; last under `parent`, at a point in the world."""
+        """A "group", "box", "camera", "point light" and so on: last under `parent`, at a point in the world."""
         place = None if position is None else finite(position, (3,), "position")
         return handle(self.store, adding.add(self.store, what, self._key(parent), place))
 
@@ -112,7 +112,9 @@ class Document(OkSceneHandler):
     def import_model(self, other: "Document", parent: OkObject | None = None) -> list[OkObject]:
         """Copies the roots of another document's current scene, placed relative to `parent`."""
         name = f"Import {other.path.name}" if other.path else "Import"
-        return self._objects(adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, False))
+        return self._objects(
+            adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, False)
+        )
 
     def _ids(self, objects: Iterable[OkObject]) -> list[int]:
         objects = list(objects)
@@ -212,4 +214,6 @@ def _guarded(path: Path, write: Callable[[], T]) -> T:
     try:
         return write()
     except (LookupError, TypeError, AttributeError) as error:
-        raise SaveError(printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")) from error
+        raise SaveError(
+            printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")
+        ) from error

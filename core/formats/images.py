@@ -50,7 +50,9 @@ def media_type(data: bytes) -> str | None:
 
 def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
     """As PNG or JPEG, which every reader knows."""
-    if media_type(image.encoded) in ("image/png", "image/jpeg") and (keep_alpha or not image.alpha_histogram[:255].any()):
+    if media_type(image.encoded) in ("image/png", "image/jpeg") and (
+        keep_alpha or not image.alpha_histogram[:255].any()
+    ):
         return image.encoded
     file = io.BytesIO()
     PIL.Image.fromarray(image.pixels).convert("RGBA" if keep_alpha else "RGB").save(file, "PNG")

@@ -90,7 +90,9 @@ class Abandoned:
             about = json.loads(read_file(folder / "about.json"))
             sides = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
             source = Path(about["source"] or folder / "model.glb")
-            document = document_from(read_file(folder / "model"), Reading(source, lambda share, doing: None, side_files=sides))
+            document = document_from(
+                read_file(folder / "model"), Reading(source, lambda share, doing: None, side_files=sides)
+            )
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None

@@ -67,7 +67,8 @@ def screen_boxes(queue: Queue, rows: Array, view: View) -> Array:
     boxes = np.hstack([corners[..., :2].min(1) - 1, corners[..., :2].max(1) + 1])
     if not view.ortho_height:
         boxes[corners[..., 2].min(1) <= 0] = (0, 0, *view.size)
-    return np.clip(boxes, 0, view.size * 2)
+    inside: Array = np.clip(boxes, 0, view.size * 2)
+    return inside
 
 
 def near_pixel(queue: Queue, rows: Array, view: View, x: int, y: int, reach: int = 0) -> Array:
@@ -76,7 +77,7 @@ def near_pixel(queue: Queue, rows: Array, view: View, x: int, y: int, reach: int
     start = view.unproject(x + 0.5, y + 0.5, 0)
     direction = view.unproject(x + 0.5, y + 0.5, 1) - start
     offset = center[rows] - start
-    along = offset @ (direction / lengths(direction))
+    along = np.einsum("ni,i->n", offset, direction / lengths(direction))
     spread = (reach + 2) * 3 * view.half_extent[1] / view.size[1] * (1 if view.ortho_height else np.abs(along))
     close = np.flatnonzero(np.einsum("ni,ni->n", offset, offset) - along**2 <= (radius[rows] * 1.001 + spread) ** 2)
     left, top, right, bottom = screen_boxes(queue, rows[close], view).T

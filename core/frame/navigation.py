@@ -10,8 +10,13 @@ from okeditor.core.frame.view import View
 
 STEEPEST = math.radians(89.9)
 SIDES: dict[str, Vec3] = {
-    "Front": (0, 0, 1), "Back": (0, 0, -1), "Right": (1, 0, 0), "Left": (-1, 0, 0), "Top": (0, 1, 0), "Bottom": (0, -1, 0),
-}  # fmt: skip
+    "Front": (0, 0, 1),
+    "Back": (0, 0, -1),
+    "Right": (1, 0, 0),
+    "Left": (-1, 0, 0),
+    "Top": (0, 1, 0),
+    "Bottom": (0, -1, 0),
+}
 
 
 def _placed(view: View, eye: Array, target: Array, scale: float = 1.0) -> View:
@@ -63,7 +68,9 @@ def zoom(view: View, x: float, y: float, scale: float, depth: float | None = Non
 
 
 def from_side(view: View, side: str) -> View:
-    return _placed(replace(view, up=(0, 1, 0)), view.target + np.multiply(SIDES[side], view.distance), np.array(view.target))
+    return _placed(
+        replace(view, up=(0, 1, 0)), view.target + np.multiply(SIDES[side], view.distance), np.array(view.target)
+    )
 
 
 def with_perspective(view: View, perspective: bool) -> View:

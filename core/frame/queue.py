@@ -68,7 +68,7 @@ class Queue:
     @cached_property
     def spheres(self) -> tuple[Array, Array]:
         """The centre and radius of each row's item."""
-        return self.placements.center[self.placement], self.placements.radius[self.placement]
+        return self.placements.center.take(self.placement, 0), self.placements.radius.take(self.placement)
 
     @cached_property
     def states(self) -> States:
@@ -125,7 +125,9 @@ class Queue:
             return self._extent
         if 0 < len(rows) <= 300 and self.slots.vertex_count[self.slot[rows]].sum() <= 500_000:
             matrices = self.placements.matrix[self.placement[rows]]
-            return np.vstack([transform_points(m, self.mesh(row).extremes()) for m, row in zip(matrices, rows, strict=True)])
+            return np.vstack(
+                [transform_points(m, self.mesh(row).extremes()) for m, row in zip(matrices, rows, strict=True)]
+            )
         if len(rows) <= 4000:
             return self.corners(rows).reshape(-1, 3)
         low, high = self.boxes(rows)
@@ -150,9 +152,17 @@ class Queue:
         """Just this node's rows. If it has none here, those that its ranges would make."""
         rows = np.flatnonzero(self.node == node)
         if len(rows):
-            return replace(self, slot=self.slot[rows], render_pass=self.render_pass[rows], range=self.range[rows], root=self.root[rows])
+            return replace(
+                self,
+                slot=self.slot[rows],
+                render_pass=self.render_pass[rows],
+                range=self.range[rows],
+                root=self.root[rows],
+            )
         slot = self.snapshot.slots_of(np.array([node]))
-        return replace(self, slot=slot, render_pass=self.slots.render_pass[slot], range=np.arange(len(slot)), root=0 * slot)
+        return replace(
+            self, slot=slot, render_pass=self.slots.render_pass[slot], range=np.arange(len(slot)), root=0 * slot
+        )
 
     def rows_under(self, nodes: Array) -> Array:
         return np.flatnonzero(self.snapshot.topology.under(nodes)[self.node])
@@ -177,10 +187,19 @@ class Collector:
     ) -> Queue:
         snapshot, walk, old = store.snapshot(), self.walk(store, roots), self._queue
         answers = Asker(store, walk, old.answers.errors if old else {}).draw()
-        if old is None or old.snapshot is not snapshot or old.answers != answers or hidden is not self._hidden:
+        if old is None or old.answers != answers or hidden is not self._hidden or not _same_rows(old, snapshot):
             old = build_queue(snapshot, walk, answers, tuple(scene_roots), hidden)
+        elif old.snapshot is not snapshot:
+            old = replace(old, snapshot=snapshot, placements=snapshot.placements)
         self._queue, self._hidden = old, hidden
         return old
+
+
+def _same_rows(queue: Queue, snapshot: Snapshot) -> bool:
+    """Moving and renaming change no row, unless something is scaled to or from zero."""
+    old = queue.snapshot
+    unchanged = old.topology is snapshot.topology and queue.slots is snapshot.slots
+    return old is snapshot or (unchanged and np.array_equal(old.placements.rank, snapshot.placements.rank))
 
 
 def build_queue(
@@ -211,7 +230,8 @@ def build_queue(
         reason[walk.topology.under(np.array(answers.refused))[walk.nodes]] = _code(Reason.ANCESTOR_REFUSED)
         reason[walk.position[answers.refused]] = _code(Reason.REFUSED)
     rows = np.flatnonzero(kept & (reason[position] == _code(Reason.DRAWN)))
-    rows = rows[np.lexsort((position[rows], render_pass[rows]))]
+    rows = rows[np.argsort(position[rows], kind="stable")] if answers.custom else rows
+    rows = rows[np.argsort(render_pass[rows].astype(np.int8), kind="stable")]
     root = np.repeat(np.arange(len(walk.roots)), walk.topology.size[walk.roots])[position[rows]]
     return Queue(
         snapshot, walk, answers, scene_roots, slots, placements,

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, Vec3, finite, lengths, vec3
+from okeditor.core.data.arrays import Array, Vec3, along_axes, finite, lengths, vec3
 from okeditor.core.data.lens import Lens
 from okeditor.core.errors import SceneError
 
@@ -67,8 +67,7 @@ class View:
 
     def to_eye_space(self, points: Array) -> Array:
         """Right, up, and depth along the view."""
-        local: Array = (points - self.eye) @ (self.axes * [[1], [1], [-1]]).T
-        return local
+        return along_axes(points - self.eye, self.axes * [[1], [1], [-1]])
 
     def project(self, points: Array) -> Array:
         """Pixel x and y from the top left, and depth. The pixel means nothing for a point behind the eye."""
@@ -88,7 +87,7 @@ class View:
         turned = replace(self, eye=direction, target=(0, 0, 0)) if direction else self
         points = points.reshape(-1, 3) if points.size else np.array([[-1.0, -1, -1], [1, 1, 1]])
         center = (points.min(0) + points.max(0)) / 2
-        local = (points - center) @ turned.axes.T
+        local = along_axes(points - center, turned.axes)
         radius = float(lengths(local).max()) or 1.0
         reach = (np.abs(local[:, :2]) * margin / self.half_extent).max(1)
         if self.ortho_height:

@@ -139,7 +139,9 @@ def capture(
     draw, stacks = draw_of_slot[slots_in(raw)], []
     for count, first, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
         own, span = slice(first, first + many), slice(starts[first], starts[first] + many * count)
-        stacks.append(Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4)))
+        stacks.append(
+            Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4))
+        )
     return stacks, too_deep
 
 

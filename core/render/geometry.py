@@ -92,7 +92,9 @@ class Geometry:
             mesh = slots.meshes[slots.mesh[slot]]
             if self.first[slot] >= 0 and self._posed.get(slot) is not mesh:
                 for name in mesh.attributes.keys() & {"positions", "normals"}:
-                    self._attributes[name].write(int(self._first_vertex[slot]), np.ascontiguousarray(mesh.attributes[name]))
+                    self._attributes[name].write(
+                        int(self._first_vertex[slot]), np.ascontiguousarray(mesh.attributes[name])
+                    )
             self._posed[slot] = mesh
 
     def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
@@ -139,7 +141,9 @@ class Geometry:
                 self._attributes[name].write(0, np.full((self._vertices, width), _DEFAULTS[name], np.float32))
             blank = np.full((vertex_count.max(), width), _DEFAULTS[name], np.float32)
             filled = [blank[: len(m.positions)] if c is None else c for m, c in zip(meshes, columns, strict=True)]
-            self._attributes[name].write(self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0))
+            self._attributes[name].write(
+                self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0)
+            )
         self._slot_buffer.write(self._vertices, np.repeat(piece.astype(np.int32), vertex_count))
 
         indices = np.concatenate([mesh.indices for mesh in meshes], dtype=np.uint32, casting="unsafe")

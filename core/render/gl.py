@@ -1,6 +1,7 @@
 """The one place where PyOpenGL is imported, since it must be set up first."""
 
 import os
+from importlib import import_module
 from typing import Any
 
 from okeditor.core.errors import RenderError
@@ -18,13 +19,14 @@ def no_opengl(cause: object) -> RenderError:
 
 try:
     import OpenGL.GL
-    from OpenGL.raw.GL.VERSION import GL_1_0
+
+    _raw = import_module("OpenGL.raw.GL.VERSION.GL_1_0")
 except (ImportError, OSError, AttributeError) as error:
     raise no_opengl(error) from None
 
 gl: Any = OpenGL.GL
 # PyOpenGL's wrapper of this one does not know packed depth and stencil.
-read_pixels: Any = GL_1_0.glReadPixels
+read_pixels: Any = _raw.glReadPixels
 
 
 def check_version() -> None:

@@ -9,7 +9,7 @@ from okeditor.core.data.material import MAPS, Material, Texture
 from okeditor.core.data.mesh import TRIANGLES, Has
 from okeditor.core.frame.queue import Queue
 
-_FEATURES = ("LIT", "UNLIT", "MASK", "EMISSIVE", "TRANSMISSION", "VERTEX_COLORS", "FLAT_NORMALS")
+_FEATURES = ("LIT", "UNLIT", "MASK", "EMISSIVE", "TRANSMISSION", "VERTEX_COLORS", "FLAT_NORMALS", "ALPHA")
 _BIT = {name: 1 << at for at, name in enumerate(_FEATURES)}
 
 
@@ -24,6 +24,7 @@ def _features(material: Material) -> int:
     return (
         _BIT["UNLIT" if material.unlit else "LIT"]
         | _BIT["MASK"] * (material.alpha_mode == "mask")
+        | _BIT["ALPHA"] * (material.alpha_mode in ("blend", "additive"))
         | _BIT["EMISSIVE"] * (any(material.emissive) or material.emissive_texture is not None)
         | _BIT["TRANSMISSION"] * (material.transmission > 0)
     )

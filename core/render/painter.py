@@ -160,7 +160,9 @@ class Batch:
         overrides = (style.blend, style.depth_test, style.depth_write, Cull.NONE if style.back_faces else None)
         state = [
             own[rows] if override is None else np.full(len(rows), override, np.int8)
-            for own, override in zip((states.blend, states.depth_test, states.depth_write, states.cull), overrides, strict=True)
+            for own, override in zip(
+                (states.blend, states.depth_test, states.depth_write, states.cull), overrides, strict=True
+            )
         ]
         look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
         first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
@@ -220,14 +222,14 @@ class Batch:
         defines.add(f"OUTPUT_{style.output}")
         if style.cut_outs:
             defines.discard("MASK")
-        if style.faintest:
+        if style.faintest and "ALPHA" in look.defines:
             defines.add("DROP_FAINT")
         if style.wireframe:
             defines.add("WIREFRAME")
         if self._log_depth:
             defines.add("LOG_DEPTH")
         program = self._painter.programs.use("range.vert", "range.frag", frozenset(defines))
-        if style.faintest:
+        if "DROP_FAINT" in defines:
             gl.glUniform1f(program["faintest"], style.faintest)
         if "TEXTURED" in defines:
             self._painter._textures.bind(look.maps)

@@ -8,7 +8,12 @@ from okeditor.core.render.gl import gl
 from okeditor.resources import FOLDER
 
 MAP_UNITS = 6
-UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {"slotTable": 6, "materialTable": 7, "tintTable": 8, "mask": 9}
+UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
+    "slotTable": 6,
+    "materialTable": 7,
+    "tintTable": 8,
+    "mask": 9,
+}
 
 
 def _source(name: str) -> str:

@@ -81,7 +81,9 @@ class Target:
     def write(self, image: Array, rect: Rect | None = None) -> None:
         self.bind_texture()
         pixels = np.ascontiguousarray(image[::-1])
-        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, *self._flipped(rect or self.whole), gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
+        gl.glTexSubImage2D(
+            gl.GL_TEXTURE_2D, 0, *self._flipped(rect or self.whole), gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels
+        )
 
     def read_color(self, rect: Rect | None = None) -> Array:
         self.bind()

@@ -81,8 +81,17 @@ def _as_text(file: str, report: "Report", passed: bool, shot: Shot) -> str:
         lines.append(f"  The worst of {len(report.samples)} views. A sweep is a sample: another view may be worse.")
         if report.wrong_pixels:
             view, name = report.view, worst(report.samples).name
-            place = ["--eye", "{:.9g},{:.9g},{:.9g}".format(*view.eye), "--target", "{:.9g},{:.9g},{:.9g}".format(*view.target)]
-            place = ["--camera", name.removeprefix("camera ")] if name.startswith("camera ") else [*place, "--fov", f"{view.fov:g}"]
+            place = [
+                "--eye",
+                "{:.9g},{:.9g},{:.9g}".format(*view.eye),
+                "--target",
+                "{:.9g},{:.9g},{:.9g}".format(*view.target),
+            ]
+            place = (
+                ["--camera", name.removeprefix("camera ")]
+                if name.startswith("camera ")
+                else [*place, "--fov", f"{view.fov:g}"]
+            )
             scene = [] if shot.scene is None else ["--scene", str(shot.scene)]
             lines.append(f"  See it: {printable(shlex.join(['okeditor', file, *scene, *place]))}")
     for title, entries in (

@@ -3,7 +3,7 @@
 import click
 
 from okeditor.cli.options import complain, open_document, scene_option
-from okeditor.core.errors import SaveError, SceneError, PathError
+from okeditor.core.errors import PathError, SaveError, SceneError
 
 
 @click.command()

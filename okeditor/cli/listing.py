@@ -23,7 +23,9 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
     kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
     rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.topology.depth[nodes].tolist(), strict=True)
     if as_json:
-        print_json({"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]})
+        print_json(
+            {"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]}
+        )
         return
     lines = (
         f"{'  ' * min(depth, MAX_INDENT)}{f'({depth}) ' * (depth > MAX_INDENT)}{paths.segment(node)}  "

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors into one line and an exit status."""
 
 import io
+import os
 import sys
 from typing import Any, NoReturn
 
@@ -47,6 +48,8 @@ for command in (tree, render, order, pixel, check, convert):
 
 
 def main() -> NoReturn:
+    # Our matrices are small, and idle BLAS threads spin on the cores that a software rasteriser needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

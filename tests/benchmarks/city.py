@@ -82,7 +82,9 @@ def write_city(path, items, unique, seed=1):
             {"bufferView": 2, "byteOffset": mesh * 72, "componentType": 5123, "count": 36, "type": "SCALAR"},
         ]
         attributes = {"POSITION": 3 * mesh, "NORMAL": 3 * mesh + 1}
-        meshes.append({"primitives": [{"attributes": attributes, "indices": 3 * mesh + 2, "material": mesh % MATERIALS}]})
+        meshes.append(
+            {"primitives": [{"attributes": attributes, "indices": 3 * mesh + 2, "material": mesh % MATERIALS}]}
+        )
     nodes, roots = _nodes(rng, items, rng.permutation(items) % count)
     text = json.dumps({
         "asset": {"version": "2.0"}, "scene": 0, "scenes": [{"name": "city", "nodes": roots}],

@@ -43,7 +43,9 @@ def triangle_gltf(**members):
             {"bufferView": 1, "componentType": 5123, "count": 3, "type": "SCALAR"},
         ],
         "bufferViews": [{"buffer": 0, "byteLength": 36}, {"buffer": 0, "byteOffset": 36, "byteLength": 6}],
-        "buffers": [{"byteLength": 44, "uri": "data:application/octet-stream;base64," + base64.b64encode(data).decode()}],
+        "buffers": [
+            {"byteLength": 44, "uri": "data:application/octet-stream;base64," + base64.b64encode(data).decode()}
+        ],
     } | members
 
 

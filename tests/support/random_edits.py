@@ -6,7 +6,19 @@ from okeditor import Material, OkItem
 from support.scenes import alpha_texture, everything
 
 KEEP_THE_PICTURE = ("reparent", "promote", "group", "ungroup", "set_origin", "rename", "extras", "unique", "reorder")
-EDITS = (*KEEP_THE_PICTURE, "move", "turn", "stretch", "delete", "duplicate", "paste", "cut", "add", "material", "assign")
+EDITS = (
+    *KEEP_THE_PICTURE,
+    "move",
+    "turn",
+    "stretch",
+    "delete",
+    "duplicate",
+    "paste",
+    "cut",
+    "add",
+    "material",
+    "assign",
+)
 
 
 def random_edit(document, rng, kind):

@@ -5,8 +5,17 @@ import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QLocale, Qt
-from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPixmap, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QColorDialog, QComboBox, QFormLayout, QLineEdit, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QKeySequence, QMouseEvent, QPixmap, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QColorDialog,
+    QComboBox,
+    QFormLayout,
+    QLineEdit,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.errors import EditError
@@ -100,8 +109,9 @@ class NumberField(QLineEdit):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            undoing = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
             # With nothing typed, Undo means the document's.
-            if self._dragging or (event.modifiers() & Qt.KeyboardModifier.ControlModifier and event.key() in (Qt.Key.Key_Z, Qt.Key.Key_Y) and not self.isModified()):
+            if self._dragging or (undoing and not self.isModified()):
                 event.setAccepted(self._dragging)
                 return True
         return super().event(event)
@@ -160,7 +170,7 @@ def check_box(text: str, explanation: str, toggled: Callable[[bool], object]) ->
 
 
 class Section(QWidget):
-    """A heading over a form."""
+    """A heading over a form. Those about a node have `show_node`, which returns whether they apply to it."""
 
     def __init__(self, title: str) -> None:
         super().__init__()

@@ -49,7 +49,11 @@ class Inspector(QScrollArea):
         self.order.form.addRow(self.details)
         self.findings, self.found = Section("Findings and advice"), _links()
         self.findings.form.addRow(self.found)
-        self.ranges, self.transform, self.extras = RangeSection(session), TransformSection(session), ExtrasSection(session)
+        self.ranges, self.transform, self.extras = (
+            RangeSection(session),
+            TransformSection(session),
+            ExtrasSection(session),
+        )
         self._properties = (self.transform, self.ranges, CameraSection(session), LightSection(session), self.extras)
         top = (row(self.up, self.name), self.path, self.preview, self.verdict, self.thumbnails)
         self.setWidget(holding(column(*top, self.order, self.findings, *self._properties, None, margin=6)))
@@ -65,7 +69,7 @@ class Inspector(QScrollArea):
         self.preview.judged.connect(self._show_findings)
         session.selection_changing.connect(self._commit_typing)
         session.selection_changed.connect(self.refresh)
-        session.queue_changed.connect(self.refresh)
+        session.queue_changed.connect(self._show_properties)
         session.settled.connect(self._show_order)
         session.settled.connect(self.preview.judge)
         diagnosis.changed.connect(self._show_findings)
@@ -82,7 +86,7 @@ class Inspector(QScrollArea):
     def _commit_typing(self) -> None:
         """What was typed belongs to the objects that were selected then."""
         self._rename()
-        for field in self.findChildren(NumberField):
+        if isinstance(field := self.focusWidget(), NumberField):
             field.commit()
 
     def _rename(self) -> None:
@@ -95,27 +99,36 @@ class Inspector(QScrollArea):
                 session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
 
     def refresh(self) -> None:
+        self._show_properties()
+        self._show_order()
+
+    def _show_properties(self) -> None:
+        """After an edit the order waits for the next rest, since it needs a new frame."""
         if not self.isVisible():
             return self._live.stop()
         session, node, queue = self._session, self._session.current, self._session.queue
-        (self._live.start if session.scene.has_draw_hooks and not self._live.isActive() else lambda: None)()
+        if session.scene.has_draw_hooks and not self._live.isActive():
+            self._live.start()
         if not self.name.isModified():
             self.name.setText(session.scene.name if node is None else session.store.names[node])
             self.name.setCursorPosition(0)
         self.up.setEnabled(node is not None)
         if node is None:
-            self.path.setText(f"Scene with {counted(len(queue.walk.roots), 'root')} and {counted(len(queue.walk.nodes), 'object')}")
+            self.path.setText(
+                f"Scene with {counted(len(queue.walk.roots), 'root')} and {counted(len(queue.walk.nodes), 'object')}"
+            )
         else:
             path, others = queue.paths.of(node), len(session.selection) - 1
             path = path if len(path) < 200 else f"{path[:60]}…{path[-120:]}"
             # Zero-width spaces let a long path wrap.
-            self.path.setText(f"{KINDS[queue.snapshot.kind[node]].capitalize()} " + path.replace("/", "\u200b/") + f"  and {others:,} more" * bool(others))
+            self.path.setText(
+                f"{KINDS[queue.snapshot.kind[node]].capitalize()} "
+                + path.replace("/", "\u200b/")
+                + f"  and {others:,} more" * bool(others)
+            )
         for section in self._properties:
-            section.setVisible(node is not None and (section.isVisible() or section in (self.transform, self.extras)))
-            if node is not None:
-                section.show_node(node)
+            section.setVisible(node is not None and section.show_node(node))
         self._show_pictures()
-        self._show_order()
         self._show_findings()
 
     def _show_pictures(self) -> None:
@@ -140,16 +153,19 @@ class Inspector(QScrollArea):
             return
         if node is None:
             self.headline.setText(counted(len(session.frame), "draw"))
-            self.details.setText("Select an object in the tree, the viewport or the strip above to see its pass, its place in the order, or why it is not drawn.")
+            self.details.setText("Select an object to see its pass, its place in the order, or why it is not drawn.")
             return
         explanation = explain(session.frame, node)
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
             lines[-1] += f' <a href="{explanation.cause}">Select it</a>'
         if error := session.queue.answers.errors.get(node):
-            lines.append("A hook raised, and was ignored: " + "<br>".join(html.escape(printable(line)) for line in error.splitlines()[-4:]))
+            lines.append(
+                "A hook raised, and was ignored: "
+                + "<br>".join(html.escape(printable(line)) for line in error.splitlines()[-4:])
+            )
         self.headline.setText(explanation.headline)
-        self.details.setText(" ".join(lines))
+        self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))
 
     def _show_findings(self) -> None:
         node = self._session.current

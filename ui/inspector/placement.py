@@ -35,7 +35,7 @@ class TransformSection(Section):
     def _set(self, which: int, value: float) -> None:
         placing.set_component(self._session.store, self._session.selection, which, value)
 
-    def show_node(self, node: int) -> None:
+    def show_node(self, node: int) -> bool:
         session, snapshot = self._session, self._session.queue.snapshot
         values = placing.components(session.store, session.selection)
         for field, last, spread in zip(self.fields, values[-1].tolist(), np.ptp(values, axis=0), strict=True):
@@ -44,6 +44,7 @@ class TransformSection(Section):
         mirrored = " Mirrored." * bool(snapshot.placements.mirrored[node])
         skinned = " Its joints place it: glTF ignores this transform." * (node in session.store.skins)
         self.world.setText(f"In the world at {origin}.{mirrored}{skinned}")
+        return True
 
 
 class _RecordSection(Section):
@@ -65,26 +66,31 @@ class _RecordSection(Section):
             for node in getattr(store, self._table).keys() & self._session.selection.tolist():
                 store.put_entry(self._table, node, replace(getattr(store, self._table)[node], **{name: value}))
 
-    def show_node(self, node: int) -> None:
+    def show_node(self, node: int) -> bool:
         record = getattr(self._session.store, self._table).get(node)
-        self.setVisible(record is not None)
         for name, field in self.fields.items() if record else ():
             field.show_value(getattr(record, name), "fitted")
+        return record is not None
 
 
 class CameraSection(_RecordSection):
     def __init__(self, session: Session) -> None:
-        numbers = {"fov": ("Field of view °", 0.25), "ortho_height": ("Height", 0.05), "near": ("Near", 0.01), "far": ("Far", 1.0)}
+        numbers = {
+            "fov": ("Field of view °", 0.25),
+            "ortho_height": ("Height", 0.05),
+            "near": ("Near", 0.01),
+            "far": ("Far", 1.0),
+        }
         super().__init__(session, "Camera", "lenses", numbers)
         button = QPushButton("Look through it")
         button.clicked.connect(lambda: session.look_through(session.current))
         self.form.addRow(button)
 
-    def show_node(self, node: int) -> None:
-        super().show_node(node)
+    def show_node(self, node: int) -> bool:
         if lens := self._session.store.lenses.get(node):
             self.form.setRowVisible(self.fields["fov"], not lens.ortho_height)
             self.form.setRowVisible(self.fields["ortho_height"], bool(lens.ortho_height))
+        return super().show_node(node)
 
 
 class LightSection(_RecordSection):
@@ -92,14 +98,16 @@ class LightSection(_RecordSection):
         super().__init__(session, "Light", "lights", {"intensity": ("Intensity", 0.05), "cone": ("Cone °", 0.25)})
         self.color = ColorButton("Light colour", lambda color: session.edit(lambda: self._set("color", color)))
         self.form.addRow("Colour", self.color)
-        self.form.addRow(label("Saved in the file. The picture here is always lit by the studio light.", "hint", wrap=True))
+        self.form.addRow(
+            label("Saved in the file. The picture here is always lit by the studio light.", "hint", wrap=True)
+        )
 
-    def show_node(self, node: int) -> None:
-        super().show_node(node)
+    def show_node(self, node: int) -> bool:
         if light := self._session.store.lights.get(node):
             self.heading.setText(f"{light.type.capitalize()} light")
             self.color.show_color(light.color)
             self.form.setRowVisible(self.fields["cone"], light.type == "spot")
+        return super().show_node(node)
 
 
 class ExtrasSection(Section):
@@ -129,10 +137,14 @@ class ExtrasSection(Section):
                 handle(self._session.store, node).extras = extras
         self.text.document().setModified(False)
 
-    def show_node(self, node: int) -> None:
+    def show_node(self, node: int) -> bool:
         extras = self._session.store.extras.get(node)
         if self._shown != (node, extras):
-            self._shown, text = (node, extras), "" if extras is None else json.dumps(extras, indent=2, ensure_ascii=False)
+            self._shown, text = (
+                (node, extras),
+                "" if extras is None else json.dumps(extras, indent=2, ensure_ascii=False),
+            )
             self.text.setReadOnly(len(text) > MAX_EXTRAS_CHARACTERS)
             self.text.setPlainText("Too long to edit here: use Python." if self.text.isReadOnly() else text)
             self.apply.setEnabled(False)
+        return True

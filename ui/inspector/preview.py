@@ -59,7 +59,9 @@ class Preview(QWidget):
 
     def _picture(self) -> View:
         ratio = self.devicePixelRatioF()
-        return View(size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)), background=theme().backdrop)
+        return View(
+            size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)), background=theme().backdrop
+        )
 
     def _request(self) -> None:
         if draws := self.draws:
@@ -108,7 +110,12 @@ class Preview(QWidget):
         self._turn(moved.x(), moved.y())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        steps = {Qt.Key.Key_Left: (-20, 0), Qt.Key.Key_Right: (20, 0), Qt.Key.Key_Up: (0, -20), Qt.Key.Key_Down: (0, 20)}
+        steps = {
+            Qt.Key.Key_Left: (-20, 0),
+            Qt.Key.Key_Right: (20, 0),
+            Qt.Key.Key_Up: (0, -20),
+            Qt.Key.Key_Down: (0, 20),
+        }
         if step := steps.get(Qt.Key(event.key())):
             self._turn(*step)
         else:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import ALPHA_MODES, MAPS, PASSES, Image, Material
+from okeditor.core.data.material import ALPHA_MODES, PASSES, Image, Material
 from okeditor.core.data.mesh import PRIMITIVE_NAMES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.explain import BLEND_FUNCTIONS, CULLING, describe_image
@@ -21,7 +21,10 @@ from okeditor.ui.session import Session
 from okeditor.ui.widgets import IconButton, holding, label, row, to_qimage
 
 SWATCH = 56
-TRANSMISSION = "Transmission is drawn as alpha blending: clear, smooth, pale glass covers least. There is no refraction."
+TRANSMISSION = (
+    "Transmission is drawn as alpha blending: clear, smooth, pale glass covers least. There is no refraction."
+)
+MAP_TITLES = ("Colour", "Metallic and roughness", "Normals", "Occlusion", "Emission", "Transmission")
 FLAGS = {
     "double_sided": ("Double-sided", "Back faces are drawn too."),
     "depth_write": ("Depth write", "A blended range also writes depth. Opaque ranges always do."),
@@ -54,9 +57,10 @@ class RangeSection(Section):
             self.form.addRow(name, value)
 
         self.form.addRow(label("Material", "heading"))
-        self.sharing, self.unique = label(wrap=True), QPushButton("Make unique")
+        self.sharing, self.unique = label(wrap=True), QPushButton("Make it unique")
         self.unique.clicked.connect(lambda: session.edit(lambda: materials.make_unique(session.store, self._slots())))
-        self.form.addRow(row(self.sharing, self.unique, grow=self.sharing))
+        self.form.addRow(self.sharing)
+        self.form.addRow(row(self.unique, None))
         self.editor = Section("")
         self.editor.heading.hide()
         self.form.addRow(self.editor)
@@ -93,7 +97,10 @@ class RangeSection(Section):
     def _slots(self) -> Array:
         """This range, and every range of the other selected objects."""
         snapshot, selection = self._session.queue.snapshot, self._session.selection
-        return np.append(snapshot.slots_of(selection[selection != self._node]), snapshot.first_slot[self._node] + self.chooser.currentData())
+        return np.append(
+            snapshot.slots_of(selection[selection != self._node]),
+            snapshot.first_slot[self._node] + self.chooser.currentData(),
+        )
 
     def _edit(self, **values: Any) -> None:
         self._session.edit(lambda: materials.change(self._session.store, self._slots(), **values))
@@ -109,15 +116,16 @@ class RangeSection(Section):
         materials.set_color(self._session.store, self._slots(), channels, value)
 
     def _choose_texture(self) -> None:
-        path, _ = QFileDialog.getOpenFileName(self, "Choose a texture", "", "Images (*.png *.jpg *.jpeg *.webp *.bmp *.tga *.tif *.tiff)")
+        path, _ = QFileDialog.getOpenFileName(
+            self, "Choose a texture", "", "Images (*.png *.jpg *.jpeg *.webp *.bmp *.tga *.tif *.tiff)"
+        )
         if path:
             self._session.edit(lambda: materials.change(self._session.store, self._slots(), texture=load_texture(path)))
 
-    def show_node(self, node: int) -> None:
+    def show_node(self, node: int) -> bool:
         """Also for a range that this frame leaves out, with the state that it would have."""
         self._queue = queue = self._session.queue.as_if_drawn(node)
         numbers = np.unique(queue.range).tolist()
-        self.setVisible(bool(numbers))
         kept = self.chooser.currentIndex() if node == self._node else 0
         self._node = node
         self.chooser.clear()
@@ -130,6 +138,7 @@ class RangeSection(Section):
         self.heading.setText("Range" if len(numbers) == 1 else counted(len(numbers), "range"))
         if numbers:
             self._show_range()
+        return bool(numbers)
 
     def _show_range(self) -> None:
         queue, store = self._queue, self._session.store
@@ -147,7 +156,9 @@ class RangeSection(Section):
             self.facts[name].setText(text)
         own = queue.slot[rows[0]] < queue.slots.lasting
         users = len(materials.users(store, int(queue.slots.material[queue.slot[rows[0]]]))) if own else 0
-        shared = f"shared by {counted(users, 'object')}" if users > 1 else "used only here" if own else "from draw_self()"
+        shared = (
+            f"shared by {counted(users, 'object')}" if users > 1 else "used only here" if own else "from draw_self()"
+        )
         self.sharing.setText(f"'{printable(material.name) or 'unnamed'}', {shared}")
         self.unique.setVisible(users > 1)
         self.editor.setEnabled(bool(own))
@@ -156,15 +167,19 @@ class RangeSection(Section):
         self.alpha.show_value(material.color[3])
         for name, field in self.numbers.items():
             field.show_value(getattr(material, name))
-            self.editor.form.setRowVisible(field, material.alpha_mode == "mask" if name == "alpha_cutoff" else not material.unlit)
+            self.editor.form.setRowVisible(
+                field, material.alpha_mode == "mask" if name == "alpha_cutoff" else not material.unlit
+            )
         for name, box in self.flags.items():
             box.setChecked(getattr(material, name))
-        self.swatch.setPixmap(_swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap())
+        self.swatch.setPixmap(
+            _swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap()
+        )
         for part in (self.swatch, self.remove):
             part.setVisible(material.texture is not None)
         lines = [
-            f"{name.removesuffix('texture').replace('_', ' ').strip().capitalize() or 'Colour'}: {describe_image(texture.image)}"
-            for name, texture in zip(MAPS, material.maps, strict=True)
+            f"{title}: {describe_image(texture.image)}"
+            for title, texture in zip(MAP_TITLES, material.maps, strict=True)
             if texture
         ]
         self.maps.setText("\n".join(lines + [TRANSMISSION] * (material.transmission > 0)))

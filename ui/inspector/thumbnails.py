@@ -1,11 +1,20 @@
 """A strip with a thumbnail for each child. One is made only when it is on the screen, and then kept."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QEvent, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from okeditor.core.data.arrays import Array
@@ -45,7 +54,7 @@ class Thumbnails(QAbstractScrollArea):
         super().__init__()
         self._session = session
         self.nodes: Sequence[int] = ()
-        self.cache: OrderedDict[int, _Thumbnail] = OrderedDict()
+        self.cache: dict[int, _Thumbnail] = {}
         self._round = self._focus = 0
         self._asked: set[int] = set()
         self._fetch = timer(self, 0, self._fetch_one)
@@ -96,7 +105,7 @@ class Thumbnails(QAbstractScrollArea):
         if not (due := self._due()):
             return
         node, ratio = due[0], self.devicePixelRatioF()
-        entry = self.cache[node] = self.cache.pop(node, None) or _Thumbnail()
+        entry = self.cache[node] = self.cache.pop(node, _Thumbnail())
         draws = handle(self._session.store, node).draw()
         entry.checked, entry.empty = self._round, not draws
         if draws and entry.signature != signature(draws):
@@ -110,10 +119,13 @@ class Thumbnails(QAbstractScrollArea):
 
             self._asked.add(node)
             self._session.background.paint(
-                ("thumbnail", node), Urgency.THUMBNAIL, lambda painter, _: preview_image(painter, framed(draws, picture), samples_for(draws)), done
+                ("thumbnail", node),
+                Urgency.THUMBNAIL,
+                lambda painter, _: preview_image(painter, framed(draws, picture), samples_for(draws)),
+                done,
             )
         while len(self.cache) > KEPT:
-            self.cache.popitem(last=False)
+            del self.cache[next(iter(self.cache))]
         self.viewport().update()
 
     @property
@@ -131,7 +143,9 @@ class Thumbnails(QAbstractScrollArea):
                 if entry and entry.image and not entry.empty:
                     painter.drawImage(tile, entry.image)
                 else:
-                    icon(KIND_ICONS[KINDS[int(queue.snapshot.kind[node])]], colors.muted).paint(painter, tile.adjusted(22, 22, -22, -22))
+                    icon(KIND_ICONS[KINDS[int(queue.snapshot.kind[node])]], colors.muted).paint(
+                        painter, tile.adjusted(22, 22, -22, -22)
+                    )
                 if self.hasFocus() and at == self._focus:
                     painter.setPen(QColor(colors.accent))
                     painter.drawRect(tile.adjusted(0, 0, -1, -1))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QColor, QSurfaceFormat
+from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from okeditor.core.data.arrays import Array
@@ -116,7 +116,9 @@ class Canvas(QOpenGLWidget):
         whole = not session.frozen and display.until is None and display.solo is None
         compared = display.mode in (Mode.EXACT, Mode.ERRORS) or display.wipe is not None
         report = self._diagnosis.current if compared and whole else None
-        smooth = display.smooth and session.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
+        smooth = (
+            display.smooth and session.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
+        )
         key = (session.frame, session.view, replace(display, bounds=False), report, smooth)
         if key != self._key:
             self._key, self.legend, start, calls = key, None, time.perf_counter(), painter.calls
@@ -130,15 +132,21 @@ class Canvas(QOpenGLWidget):
                 self.legend = PAINTERS[display.mode](painter, shown, target)
             else:
                 grid = grid_lines(session.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
-                between = (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
+                between = (
+                    (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
+                )
                 paint_shaded(painter, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
-                if not smooth:
+                if whole and not smooth:
                     painter.finish()
                     if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
                         self._again.start()
                     self.calls, self.seconds = painter.calls - calls, time.perf_counter() - start
                 if compared:
-                    why = "Waiting for the camera to rest…" if whole else "Needs the whole frame: stop scrubbing, soloing or freezing."
+                    why = (
+                        "Waiting for the camera to rest…"
+                        if whole
+                        else "Needs the whole frame: stop scrubbing, soloing or freezing."
+                    )
                     self.legend = Legend("Showing the frame as drawn", note=why)
             target.bind()
             painter.draw(to_come, GHOST)
@@ -153,7 +161,8 @@ class Canvas(QOpenGLWidget):
         if self._prepared is not session.store:
             self._prepared, self._steps, self.seconds = session.store, self._preparation(painter), 0.0
         deadline = time.perf_counter() + SLICE_SECONDS
-        for self.preparing in self._steps or ():
+        for share in self._steps or ():
+            self.preparing = share
             if time.perf_counter() > deadline:
                 self._again.start()
                 return False
@@ -181,4 +190,4 @@ class Canvas(QOpenGLWidget):
                 guides.lines(shown, box_lines(corners, (*SELECTED[:3], 0.35)))
         guides.outline(scrubbed, framebuffer, SCRUBBED, width)
         if session.frozen:
-            guides.lines(shown, frozen_lines(session.frame, QColor(theme().text).getRgbF()))
+            guides.lines(shown, frozen_lines(session.frame, (0.92, 0.92, 0.92)))

@@ -24,5 +24,10 @@ def frozen_lines(frozen: DrawList, color: Sequence[float]) -> Array:
     view = projection_of(frozen).view
     centers, radii = (each[frozen.rows] for each in frozen.queue.spheres)
     reach = min(float((view.to_eye_space(centers)[:, 2] + radii).max(initial=view.distance)), view.far or np.inf)
-    corners = [view.unproject(x, y, depth) for x in (0, view.size[0]) for y in (0, view.size[1]) for depth in (view.near or 0, reach)]
+    corners = [
+        view.unproject(x, y, depth)
+        for x in (0, view.size[0])
+        for y in (0, view.size[1])
+        for depth in (view.near or 0, reach)
+    ]
     return box_lines(np.array(corners), (*color[:3], 0.9))

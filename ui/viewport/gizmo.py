@@ -57,7 +57,9 @@ class Gizmo:
 
     def _handles(self) -> list[Handle]:
         view = self._view
-        reach = self.axes * lengths(view.unproject(SIZE * self._ratio, 0, self._depth) - view.unproject(0, 0, self._depth))
+        reach = self.axes * lengths(
+            view.unproject(SIZE * self._ratio, 0, self._depth) - view.unproject(0, 0, self._depth)
+        )
         facing = np.abs(self.axes @ self._ray(self.center)[1])
 
         def at(offsets: Array) -> Array:
@@ -87,7 +89,9 @@ class Gizmo:
         start, direction = self._ray(point)
         side = math.copysign(1, self._ray(self.center)[1] @ normal)
         # Beyond the plane's horizon the cursor would otherwise mean a point behind the eye.
-        reached: Array = start + direction * ((self.origin - start) @ normal * side / max(direction @ normal * side, 0.02))
+        reached: Array = start + direction * (
+            (self.origin - start) @ normal * side / max(direction @ normal * side, 0.02)
+        )
         return reached
 
     def drag(self, handle: Handle, start: Array, now: Array, snap: bool) -> tuple[Callable[[], None], str]:
@@ -103,7 +107,11 @@ class Gizmo:
             return lambda: placing.rotate(store, nodes, axis, angle, self.origin), f"{math.degrees(angle):.1f}°"
         if self.tool == Tool.SCALE:
             arm = start - self.center
-            grown = 2 ** ((now - start) @ (1, -1) / (SIZE * self._ratio)) if handle.axes == ALL else (now - self.center) @ arm / (arm @ arm)
+            grown = (
+                2 ** ((now - start) @ (1, -1) / (SIZE * self._ratio))
+                if handle.axes == ALL
+                else (now - self.center) @ arm / (arm @ arm)
+            )
             factors = np.ones(3)
             factors[chosen] = factor = max(float(snapped(grown, SCALE_STEP)), SCALE_STEP if snap else 0.01)
             return lambda: placing.scale(store, nodes, factors, self.axes, self.origin), f"x {factor:.3g}"
@@ -114,7 +122,9 @@ class Gizmo:
         normal = normal / lengths(normal)
         amounts = (self._on_plane(now, normal) - self._on_plane(start, normal)) @ np.linalg.pinv(self.axes[chosen])
         amounts = snapped(amounts, grid_spacing(self._view) / 2)
-        return lambda: placing.move(store, nodes, amounts @ self.axes[chosen]), ", ".join(f"{each:.4g}" for each in amounts)
+        return lambda: placing.move(store, nodes, amounts @ self.axes[chosen]), ", ".join(
+            f"{each:.4g}" for each in amounts
+        )
 
     def _angle(self, axis: Array, start: Array, now: Array) -> float:
         sight = self._ray(self.center)[1]

@@ -23,13 +23,19 @@ from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legen
 from okeditor.ui.widgets import to_qimage
 
 MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
-FROZEN = Legend("Frozen frame: move the camera to look at it", ((WRONG_COLOR, "culled"), ((235, 235, 235), "frustum")), "Each tag is at a root's sort point, with its rank from the frozen eye.")
+FROZEN = Legend(
+    "Frozen frame: move the camera to look at it",
+    ((WRONG_COLOR, "culled"), ((235, 235, 235), "frustum")),
+    "Each tag is at a root's sort point, with its rank from the frozen eye.",
+)
 
 
 class Hud(QWidget):
     """`pixel` is the one whose history is shown."""
 
-    def __init__(self, session: Session, diagnosis: Diagnosis, canvas: Canvas, gizmo: Callable[[], Gizmo | None]) -> None:
+    def __init__(
+        self, session: Session, diagnosis: Diagnosis, canvas: Canvas, gizmo: Callable[[], Gizmo | None]
+    ) -> None:
         super().__init__()
         self._session, self._diagnosis, self._canvas, self._gizmo = session, diagnosis, canvas, gizmo
         self.pixel: tuple[int, int] | None = None
@@ -55,11 +61,13 @@ class Hud(QWidget):
     def _in_view(self, points: Array) -> list[tuple[int, Array]]:
         view = self._session.view
         places = view.project(points)
-        inside = (places[:, 2] > view.distance * 0.05) & (places[:, :2] >= 0).all(1) & (places[:, :2] <= view.size).all(1)
+        inside = (
+            (places[:, 2] > view.distance * 0.05) & (places[:, :2] >= 0).all(1) & (places[:, :2] <= view.size).all(1)
+        )
         return [(at, places[at, :2]) for at in np.flatnonzero(inside)[:2000].tolist()]
 
     def _point(self, pixel: Array | tuple[float, float]) -> QPointF:
-        return QPointF(float(pixel[0]), float(pixel[1])) / self.devicePixelRatioF()
+        return QPointF(pixel[0] / self.devicePixelRatioF(), pixel[1] / self.devicePixelRatioF())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         session, canvas, middle = self._session, self._canvas, QPointF(self.width() / 2, self.height() / 2)
@@ -104,14 +112,18 @@ class Hud(QWidget):
     def _paint_finding(self, painter: QPainter) -> None:
         """Stripes, through which the fault itself can still be seen."""
         finding, report, session = self._diagnosis.chosen, self._diagnosis.current, self._session
-        if not isinstance(finding, Finding) or report is None or session.frozen or session.display.wipe is not None:
+        partial = session.frozen or (session.display.wipe, session.display.until, session.display.solo) != (None,) * 3
+        if not isinstance(finding, Finding) or report is None or partial:
             return
         if self._marks is None or self._marks[0] is not finding:
             y, x = np.divmod(finding.where, report.wrong.shape[1])
             image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*WRONG_COLOR, 0), np.uint8)
             stripe = ((x + y) // round(2 * self.devicePixelRatioF())) % 4 == 0
             color = (255, 255, 255) if session.display.mode == Mode.ERRORS else WRONG_COLOR
-            image[..., :3], image[y - y.min(), x - x.min(), 3] = color, np.where(stripe | (finding.pixels < 200), 255, 30)
+            image[..., :3], image[y - y.min(), x - x.min(), 3] = (
+                color,
+                np.where(stripe | (finding.pixels < 200), 255, 30),
+            )
             self._marks = finding, self._point((x.min(), y.min())), to_qimage(image, self.devicePixelRatioF())
         _, corner, marks = self._marks
         painter.drawImage(corner, marks)
@@ -134,24 +146,34 @@ class Hud(QWidget):
                     painter.drawLine(point, self._point(end))
 
     def _paint_tags(self, painter: QPainter, tags: list[tuple[Array, str, bool]]) -> None:
-        """A tag that would cover an earlier one steps down, or else leaves just its dot."""
+        """A tag that would cover an earlier one steps aside, or else leaves just its dot."""
+        painter.setPen(QPen(QColor("black"), 1))
+        for place, _, strong in tags:
+            painter.setBrush(QColor.fromRgbF(*SELECTED) if strong else INK)
+            painter.drawEllipse(self._point(place), 3, 3)
         taken: list[QRectF] = []
         for place, text, strong in tags:
             point = self._point(place)
-            painter.setPen(QPen(QColor("black"), 1))
-            painter.setBrush(QColor.fromRgbF(*SELECTED) if strong else INK)
-            painter.drawEllipse(point, 3, 3)
-            for drop in (-14, 14, 34):
+            for drop in (-16, 16, -38, 38):
                 if box := paint_tag(painter, point + QPointF(0, drop), text, strong, taken):
+                    painter.setPen(QPen(INK, 1))
+                    painter.drawLine(point, QPointF(point.x(), box.top() if drop > 0 else box.bottom()))
                     taken.append(box)
                     break
 
     def _paint_ranks(self, painter: QPainter) -> None:
         session, frame = self._session, self._session.frame
         roots = frame.queue.walk.roots[frame.root_order]
-        chosen = frame.queue.snapshot.topology.subtree_sums(np.bincount(session.selection, minlength=len(frame.queue.walk.position)))
-        seen = sorted(self._in_view(frame.queue.root_origins[frame.root_order]), key=lambda each: not chosen[roots[each[0]]])
-        tags = [(place, f"{ordinal(rank + 1)} {frame.queue.paths.label(int(roots[rank]))}", bool(chosen[roots[rank]])) for rank, place in seen[:MAX_RANKS]]
+        chosen = frame.queue.snapshot.topology.subtree_sums(
+            np.bincount(session.selection, minlength=len(frame.queue.walk.position))
+        )
+        seen = sorted(
+            self._in_view(frame.queue.root_origins[frame.root_order]), key=lambda each: not chosen[roots[each[0]]]
+        )
+        tags = [
+            (place, f"{ordinal(rank + 1)} {frame.queue.paths.label(int(roots[rank]))}", bool(chosen[roots[rank]]))
+            for rank, place in seen[:MAX_RANKS]
+        ]
         self._paint_tags(painter, tags)
 
     def _paint_neighbours(self, painter: QPainter) -> None:
@@ -160,7 +182,9 @@ class Hud(QWidget):
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])
-        self._paint_tags(painter, [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)])
+        self._paint_tags(
+            painter, [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)]
+        )
 
     def _paint_wipe(self, painter: QPainter) -> None:
         if (wipe := self._session.display.wipe) is not None:

@@ -14,6 +14,10 @@ INK, PLATE, HOT = QColor("#eef1f7"), QColor(16, 18, 24, 205), QColor("#ffd84a")
 AXIS_COLORS = (QColor("#f0605d"), QColor("#7fcf54"), QColor("#5a9bf5"))
 
 
+def _width(painter: QPainter) -> int:
+    return painter.device().width()
+
+
 def _plate(painter: QPainter, box: QRectF, color: QColor = PLATE) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(color)
@@ -21,11 +25,14 @@ def _plate(painter: QPainter, box: QRectF, color: QColor = PLATE) -> None:
     painter.setPen(INK)
 
 
-def paint_tag(painter: QPainter, center: QPointF, text: str, strong: bool = False, avoid: Sequence[QRectF] = ()) -> QRectF | None:
+def paint_tag(
+    painter: QPainter, center: QPointF, text: str, strong: bool = False, avoid: Sequence[QRectF] = ()
+) -> QRectF | None:
     metrics = painter.fontMetrics()
-    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, painter.window().width() - 30)
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, _width(painter) - 30)
     box = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
     box.moveCenter(center)
+    box.moveLeft(min(max(box.left(), 2), _width(painter) - box.width() - 2))
     if any(box.intersects(other) for other in avoid):
         return None
     _plate(painter, box, HOT if strong else PLATE)
@@ -73,7 +80,9 @@ def paint_axes(painter: QPainter, center: QPointF, view_axes: Array) -> None:
         painter.drawText(QRectF(tip.x() - 8, tip.y() - 8, 16, 16), Qt.AlignmentFlag.AlignCenter, "XYZ"[axis])
 
 
-def paint_gizmo(painter: QPainter, gizmo: Gizmo, hot: tuple[int, ...] | None, amount: str, point: Callable[[Array], QPointF]) -> None:
+def paint_gizmo(
+    painter: QPainter, gizmo: Gizmo, hot: tuple[int, ...] | None, amount: str, point: Callable[[Array], QPointF]
+) -> None:
     for handle in gizmo.handles:
         axis = handle.axes[0] if len(handle.axes) == 1 else 3 - sum(handle.axes)
         color = HOT if handle.axes == hot else INK if handle.axes == ALL else AXIS_COLORS[axis]

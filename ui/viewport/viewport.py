@@ -21,7 +21,14 @@ Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
 
 RADIANS_PER_PIXEL = 0.007
 CLICK_PIXELS = 4
-FLY_KEYS = {Key.Key_D: (1, 0, 0), Key.Key_A: (-1, 0, 0), Key.Key_E: (0, 1, 0), Key.Key_Q: (0, -1, 0), Key.Key_S: (0, 0, 1), Key.Key_W: (0, 0, -1)}
+FLY_KEYS = {
+    Key.Key_D: (1, 0, 0),
+    Key.Key_A: (-1, 0, 0),
+    Key.Key_E: (0, 1, 0),
+    Key.Key_Q: (0, -1, 0),
+    Key.Key_S: (0, 0, 1),
+    Key.Key_W: (0, 0, -1),
+}
 ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
 
 
@@ -76,7 +83,8 @@ class Viewport(QWidget):
         return Gizmo(session.store, session.selection, session.view, self.tool, self.local, self.devicePixelRatioF())
 
     def _pixel(self, event: QMouseEvent | QWheelEvent) -> Array:
-        return np.array([event.position().x(), event.position().y()]) * self.devicePixelRatioF()
+        point = event.position() * self.devicePixelRatioF()
+        return np.array([point.x(), point.y()])
 
     def _on_wipe(self, point: Array) -> bool:
         wipe = self._session.display.wipe
@@ -166,7 +174,9 @@ class Viewport(QWidget):
             known = view is session.view and lengths(point - last) <= CLICK_PIXELS
             hit = None if known else self.canvas.hit(point[0], point[1])
             scale = 0.85 ** (event.angleDelta().y() / 120)
-            session.set_view(navigation.zoom(session.view, point[0], point[1], scale, hit.depth if hit else None), moving=True)
+            session.set_view(
+                navigation.zoom(session.view, point[0], point[1], scale, hit.depth if hit else None), moving=True
+            )
             self._zoomed = point, session.view
 
     def event(self, event: QEvent) -> bool:
@@ -214,7 +224,9 @@ class Viewport(QWidget):
             return self._flight.stop()
         seconds, self._flown = min(time.perf_counter() - self._flown, 0.25), time.perf_counter()
         view = self._session.view
-        offset = np.sum([FLY_KEYS[key] for key in self._held], axis=0) * view.distance * seconds * (2 if self._fast else 0.6)
+        offset = (
+            np.sum([FLY_KEYS[key] for key in self._held], axis=0) * view.distance * seconds * (2 if self._fast else 0.6)
+        )
         self._session.set_view(navigation.fly(view, offset), moving=True)
         if self._drag:
             self._drag.moved = True

@@ -59,10 +59,11 @@ class Buffers:
 
     def keep_side_files(self) -> None:
         """Reads those that nothing drawn has needed, since a save to another folder takes them along."""
-        for each in (*self._gltf.images, *self._gltf.buffers):
-            if each.uri and not each.uri.startswith("data:"):
+        images = [(each.uri, None) for each in self._gltf.images]
+        for uri, length in (*images, *((each.uri, each.byte_length) for each in self._gltf.buffers)):
+            if uri and not uri.startswith("data:"):
                 with suppress(LoadError):
-                    self._fetch(each.uri, each.byte_length if isinstance(each, schema.Buffer) else None)
+                    self._fetch(uri, length)
 
     def _fetch(self, uri: str, buffer_length: int | None) -> bytes:
         """Only images and model data get through, or a model could pull a private file into whatever is saved."""
@@ -149,7 +150,9 @@ class Buffers:
             if sparse.indices.component_type not in (5121, 5123, 5125):
                 raise LoadError(f"accessors[{index}].sparse: its indices must be unsigned")
             index_type = _DTYPES[sparse.indices.component_type]
-            rows = self._read(sparse.indices.buffer_view, sparse.indices.byte_offset, sparse.count, 1, index_type, index)
+            rows = self._read(
+                sparse.indices.buffer_view, sparse.indices.byte_offset, sparse.count, 1, index_type, index
+            )
             if rows.max(initial=0) >= len(values):
                 raise LoadError(f"accessors[{index}].sparse: index {rows.max(initial=0)} is past the accessor's end")
             values = values.copy()

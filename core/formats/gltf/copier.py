@@ -86,7 +86,9 @@ class Copier:
             except LoadError:
                 return self._output.append("images", {"uri": entry.get("uri", "missing.png")})
             entry.pop("uri", None)
-            return self._output.append("images", entry | {"bufferView": self._output.add_view(data), "mimeType": media_type(data)})
+            return self._output.append(
+                "images", entry | {"bufferView": self._output.add_view(data), "mimeType": media_type(data)}
+            )
 
         return self._once("images", index, make)
 
@@ -122,7 +124,9 @@ class Copier:
         packed = draco["attributes"] if draco else ()
         if draco:
             view = draco["bufferView"]
-            draco["bufferView"] = self._once("views", view, lambda: self._output.add_view(self._source.buffers.view(view, "")))
+            draco["bufferView"] = self._once(
+                "views", view, lambda: self._output.add_view(self._source.buffers.view(view, ""))
+            )
         for name, index in entry["attributes"].items():
             entry["attributes"][name] = self._unbacked(index) if name in packed else self.accessor(index, VERTICES)
         if "indices" in entry:
@@ -131,7 +135,9 @@ class Copier:
             target.update({name: self.accessor(index, VERTICES) for name, index in target.items()})
         for mapping in extensions.get("KHR_materials_variants", {}).get("mappings", ()):
             mapping["material"] = material_index(mapping["material"])
-            mapping["variants"] = [self.in_extension("KHR_materials_variants", "variants", v) for v in mapping["variants"]]
+            mapping["variants"] = [
+                self.in_extension("KHR_materials_variants", "variants", v) for v in mapping["variants"]
+            ]
         if "KHR_mesh_quantization" in self._source.member("extensionsUsed", []):
             self._output.uses("KHR_mesh_quantization", required=True)
         return entry
@@ -139,4 +145,6 @@ class Copier:
     def _unbacked(self, index: int) -> int:
         """An accessor whose values are in Draco data."""
         entry = self.entry("accessors", index)
-        return self._output.append("accessors", {k: v for k, v in entry.items() if k not in ("bufferView", "byteOffset")})
+        return self._output.append(
+            "accessors", {k: v for k, v in entry.items() if k not in ("bufferView", "byteOffset")}
+        )

@@ -96,7 +96,12 @@ class MaterialWriter:
         if key not in self._textures:
             near = LINEAR if texture.smooth else NEAREST
             wrap_s, wrap_t = (_WRAP_CODES[wrap] for wrap in texture.wrap)
-            sampler = {"magFilter": near, "minFilter": 9987 if texture.mipmaps else near, "wrapS": wrap_s, "wrapT": wrap_t}
+            sampler = {
+                "magFilter": near,
+                "minFilter": 9987 if texture.mipmaps else near,
+                "wrapS": wrap_s,
+                "wrapT": wrap_t,
+            }
             entry = {"sampler": self._output.append("samplers", sampler), "source": self._image(texture.image)}
             self._textures[key] = self._output.append("textures", entry)
         info: Json = {"index": self._textures[key]}

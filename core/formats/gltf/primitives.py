@@ -13,7 +13,13 @@ from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import Buffers, as_floats
 from okeditor.core.formats.reading import Reading
 
-ATTRIBUTES = {"POSITION": "positions", "NORMAL": "normals", "TEXCOORD_0": "uvs", "TEXCOORD_1": "uvs2", "COLOR_0": "colors"}
+ATTRIBUTES = {
+    "POSITION": "positions",
+    "NORMAL": "normals",
+    "TEXCOORD_0": "uvs",
+    "TEXCOORD_1": "uvs2",
+    "COLOR_0": "colors",
+}
 CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
 LINE_LOOP, LINE_STRIP, TRIANGLE_STRIP, TRIANGLE_FAN = 2, 3, 5, 6
 
@@ -27,9 +33,7 @@ class PrimitiveReader:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
         self._users = Counter(each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives)
 
-    def read(
-        self, primitive: schema.Primitive, place: str, deform: Callable[[Attributes], None] | None = None
-    ) -> Mesh:
+    def read(self, primitive: schema.Primitive, place: str, deform: Callable[[Attributes], None] | None = None) -> Mesh:
         """`deform` may replace positions and normals, and sees the joints and weights too."""
         if "POSITION" not in primitive.attributes:
             return _nothing()
@@ -62,7 +66,9 @@ class PrimitiveReader:
         shared = self._users[primitive.attributes["POSITION"]] > 1
         return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
 
-    def _decompress(self, primitive: schema.Primitive, draco: schema.Draco, place: str) -> tuple[Attributes, Array | None]:
+    def _decompress(
+        self, primitive: schema.Primitive, draco: schema.Draco, place: str
+    ) -> tuple[Attributes, Array | None]:
         data = bytes(self._buffers.view(draco.buffer_view, place))
         try:
             decoded = DracoPy.decode(data)

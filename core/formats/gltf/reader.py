@@ -7,10 +7,10 @@ import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.store import KINDS, Kind, Store
-from okeditor.core.data.tables import FREE
 from okeditor.core.data.light import Light
 from okeditor.core.data.origin import Origin
+from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.tables import FREE
 from okeditor.core.data.topology import preorder
 from okeditor.core.data.transforms import compose, decompose
 from okeditor.core.errors import LoadError, SceneError
@@ -20,8 +20,8 @@ from okeditor.core.formats.gltf.container import parse, unpack
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
 from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
-from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.gltf.schema import pick
+from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
 
@@ -71,7 +71,7 @@ def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
     trs = np.fromiter(numbers, np.float64, len(nodes) * 10).reshape(-1, 10)
     by_matrix = [index for index, node in enumerate(nodes) if node.matrix]
     matrices = np.array([nodes[index].matrix for index in by_matrix]).reshape(-1, 4, 4).transpose(0, 2, 1)
-    wild = ~(np.abs(trs) < LARGEST_NUMBER).all(1)
+    wild = ~np.all(np.abs(trs) < LARGEST_NUMBER, axis=1)
     wild[by_matrix] |= ~(np.abs(matrices) < LARGEST_NUMBER).all((1, 2))
     if wild.any():
         raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
@@ -147,7 +147,9 @@ def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkSce
             pick(gltf.nodes, max(source.nodes), "node", f"scenes[{index}].nodes")
         listed = np.array(list(dict.fromkeys(source.nodes)), np.int64)
         for node in listed[parent[listed] >= 0][:3]:
-            reading.notice(f"scenes[{index}] lists node {node}, which has a parent: it is drawn under that parent only.")
+            reading.notice(
+                f"scenes[{index}] lists node {node}, which has a parent: it is drawn under that parent only."
+            )
         scene.root_ids.extend(listed[parent[listed] < 0].tolist())
         parent[listed[parent[listed] == FREE]] = scene.key
         scenes.append(scene)
@@ -180,7 +182,11 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
             materials.append(default if primitive.material is None else primitive.material)
-            made = pose.mesh(index, mesh, primitive, store.skins.get(index)) if posed else primitives.read(primitive, places[-1])
+            made = (
+                pose.mesh(index, mesh, primitive, store.skins.get(index))
+                if posed
+                else primitives.read(primitive, places[-1])
+            )
             made.origin = Origin(source, mesh_index, at)
             store.meshes.append(made)
     check_meshes(store.meshes, places.__getitem__)

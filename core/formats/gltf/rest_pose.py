@@ -26,7 +26,9 @@ def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
         pick(gltf.nodes, max(*skin.joints, skin.skeleton or 0), "node", place)
         binds = np.tile(np.eye(4), (count, 1, 1))
         if skin.inverse_bind_matrices is not None:
-            binds = buffers.floats(skin.inverse_bind_matrices, (16,), place)[:count].reshape(-1, 4, 4).transpose(0, 2, 1)
+            binds = (
+                buffers.floats(skin.inverse_bind_matrices, (16,), place)[:count].reshape(-1, 4, 4).transpose(0, 2, 1)
+            )
         if len(binds) < count or not np.isfinite(binds).all():
             raise LoadError(f"{place}: its inverse bind matrices are too few, or NaN")
         skins.append(Skin(np.array(skin.joints), binds, skin.skeleton))

@@ -129,7 +129,9 @@ class _Writer:
         if lens.ortho_height:
             aspect = float(projection.get("xmag", 1)) / float(projection.get("ymag", 1))
             half = lens.ortho_height / 2
-            projection.update(xmag=half * aspect, ymag=half, znear=lens.near or 0, zfar=lens.far or (lens.near or 0) + 1e4)
+            projection.update(
+                xmag=half * aspect, ymag=half, znear=lens.near or 0, zfar=lens.far or (lens.near or 0) + 1e4
+            )
         else:
             projection.update(yfov=math.radians(lens.fov), znear=lens.near or min(0.01, (lens.far or 1) / 100))
             put(projection, "zfar", lens.far)
@@ -142,7 +144,10 @@ class _Writer:
         entry.update(type=light.type, color=list(light.color), intensity=light.intensity)
         spot, outer = entry.pop("spot", {}), min(math.radians(light.cone), math.pi / 2)
         if light.type == "spot":
-            entry["spot"] = spot | {"innerConeAngle": min(float(spot.get("innerConeAngle", 0)), outer * 0.99), "outerConeAngle": outer}
+            entry["spot"] = spot | {
+                "innerConeAngle": min(float(spot.get("innerConeAngle", 0)), outer * 0.99),
+                "outerConeAngle": outer,
+            }
         return self._output.append_to_extension(LIGHTS, "lights", entry)
 
     # Meshes, materials and skins
@@ -155,7 +160,10 @@ class _Writer:
         # The file's own primitives serve as long as the node has what they were posed with.
         parts = [
             mesh.origin.part
-            if origin and mesh.origin and mesh.origin[:2] == (origin.source, entry.get("mesh")) and (skinned or not mesh.rig)
+            if origin
+            and mesh.origin
+            and mesh.origin[:2] == (origin.source, entry.get("mesh"))
+            and (skinned or not mesh.rig)
             else None
             for mesh in meshes
         ]
@@ -166,8 +174,8 @@ class _Writer:
             put(entry, "skin", self._skin(node, origin, entry["skin"]) if skinned and "skin" in entry else None)
         else:
             origin = None
-            for key in ("mesh", "skin", "weights"):
-                entry.pop(key, None)
+            for name in ("mesh", "skin", "weights"):
+                entry.pop(name, None)
             put_extension(entry, INSTANCING, None)
         if meshes:
             materials = [self._material(material) for material in store.slots.material[slots].tolist()]
@@ -177,7 +185,9 @@ class _Writer:
                 self._made[key] = self._mesh(node, origin, entry.get("mesh", 0), parts, materials)
             entry["mesh"] = self._made[key]
 
-    def _mesh(self, node: int, origin: Origin | None, index: int, parts: list[int | None], materials: list[int | None]) -> int:
+    def _mesh(
+        self, node: int, origin: Origin | None, index: int, parts: list[int | None], materials: list[int | None]
+    ) -> int:
         store = self._store
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
@@ -187,9 +197,14 @@ class _Writer:
         entry["primitives"] = []
         for slot, part, material in zip(store.slots_of(node), parts, materials, strict=True):
             if origin and part is not None:
-                primitive = self._copier(origin.source).primitive(old[part], lambda at: self._variant(origin.source, at))
+                primitive = self._copier(origin.source).primitive(
+                    old[part], lambda at: self._variant(origin.source, at)
+                )
             else:
-                mesh, textured = store.meshes[store.slots.mesh[slot]], any(store.materials[store.slots.material[slot]].maps)
+                mesh, textured = (
+                    store.meshes[store.slots.mesh[slot]],
+                    any(store.materials[store.slots.material[slot]].maps),
+                )
                 if (mesh, textured) not in self._made:
                     self._made[mesh, textured] = write_primitive(self._output, mesh, textured)
                 primitive = dict(self._made[mesh, textured])
@@ -199,11 +214,13 @@ class _Writer:
 
     def _variant(self, source: Source, index: int) -> int:
         """A material that no range has now, but that a variant can switch to."""
-        material = self._material(index if source is self._store.source else self._store.material_id(source.materials[index]))
+        material = self._material(
+            index if source is self._store.source else self._store.material_id(source.materials[index])
+        )
         return material or 0
 
     def _patch_materials(self) -> set[int]:
-        """Writes the changes to the file's own materials. Returns the nodes whose default material became a real one."""
+        """Writes changes to the file's own materials. Returns the nodes whose default material became a real one."""
         if self._base is None:
             return set()
         store, loaded = self._store, self._base.materials
@@ -211,7 +228,11 @@ class _Writer:
             if old != new:
                 self._material_writer.patch(self._output.entry("materials", index), old, new)
         slots, default = store.snapshot().slots, len(loaded) - 1
-        return set() if store.materials[default] == loaded[default] else set(slots.node[slots.material == default].tolist())
+        return (
+            set()
+            if store.materials[default] == loaded[default]
+            else set(slots.node[slots.material == default].tolist())
+        )
 
     def _material(self, index: int) -> int | None:
         if self._base and index < len(self._base.materials) - 1:
@@ -234,7 +255,7 @@ class _Writer:
             return index
         key = ("skin", origin.source, index, *skin.joints.tolist())
         if key not in self._made:
-            entry = copier.entry("skins", index) | {"joints": self._indices(skin.joints.tolist())}
+            entry: Json = copier.entry("skins", index) | {"joints": self._indices(skin.joints.tolist())}
             put(entry, "skeleton", None if skin.skeleton is None else next(iter(self._indices([skin.skeleton])), None))
             if "inverseBindMatrices" in entry:
                 entry["inverseBindMatrices"] = copier.accessor(entry["inverseBindMatrices"])
@@ -253,7 +274,11 @@ class _Writer:
 
     def _unlink(self, base: Source, gone: set[int]) -> None:
         store, output = self._store, self._output
-        unknown = [name for name in base.member("extensionsUsed", []) if not is_followed(name) and name != "KHR_animation_pointer"]
+        unknown = [
+            name
+            for name in base.member("extensionsUsed", [])
+            if not is_followed(name) and name != "KHR_animation_pointer"
+        ]
         used = {id(skin) for node, skin in store.skins.items() if store.scene_key(node) != FREE}
         emptied = set()
         for index, skin in enumerate(base.skins):

@@ -110,7 +110,9 @@ def _table(found: Found, least: int, most: int) -> Array:
             numbers = numbers_in(text, line)[:most]
             row[: len(numbers)] = numbers
     for at in np.flatnonzero(~(np.abs(table[:, :least]) < 1e30).all(1))[:1].tolist():
-        raise LoadError(f"line {found.lines[at] + 1}: '{found.texts[at].strip()[:60]}' should be {least} finite numbers")
+        raise LoadError(
+            f"line {found.lines[at] + 1}: '{found.texts[at].strip()[:60]}' should be {least} finite numbers"
+        )
     return table
 
 
@@ -119,7 +121,7 @@ class _Vertices:
         self._lines = [np.array(found[keyword].lines) for keyword in VERTEX_DATA]
         table = _table(found["v"], 3, 6)
         self._positions = table[:, :3].astype(np.float32)
-        colored = np.isfinite(table[:, 3:]).all(1)
+        colored = np.all(np.isfinite(table[:, 3:]), axis=1)
         self._colors = None
         if colored.any():
             encoded = np.clip(table[:, 3:] / (255 if table[colored, 3:].max() > 1.5 else 1), 0, 1)
@@ -127,7 +129,9 @@ class _Vertices:
         # A last row of zeros answers the index -1 of a corner that has none.
         uvs = np.nan_to_num(_table(found["vt"], 1, 2)) * (1, -1) + (0, 1)
         self._uvs = np.vstack([uvs.clip(-1e30, 1e30), (0, 0)]).astype(np.float32)
-        self._normals = np.vstack([np.nan_to_num(_table(found["vn"], 0, 3)).clip(-1e9, 1e9), (0, 0, 0)]).astype(np.float32)
+        self._normals = np.vstack([np.nan_to_num(_table(found["vn"], 0, 3)).clip(-1e9, 1e9), (0, 0, 0)]).astype(
+            np.float32
+        )
 
     def elements(self, found: Found, corners: int) -> tuple[Array, Array]:
         """n x corners x (position, uv, normal), and the line of each."""

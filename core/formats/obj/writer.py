@@ -15,7 +15,7 @@ from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
 from okeditor.core.formats.images import media_type, portable_bytes
 from okeditor.core.frame.queue import Queue
 
-NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and other material settings are left out."
+NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and the rest are left out."
 
 _KEYWORDS = {POINTS: "p", LINES: "l", TRIANGLES: "f"}
 
@@ -37,7 +37,10 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
             text.write(f"o {_word(queue.paths.of(node).replace('/', '.').strip('.'), 'object')}\n")
         last_node = node
         name = names.setdefault(material, f"{_word(material.name, 'material')}_{len(names)}")
-        matrix, mirrored = queue.placements.matrix[queue.placement[row]], queue.placements.mirrored[queue.placement[row]]
+        matrix, mirrored = (
+            queue.placements.matrix[queue.placement[row]],
+            queue.placements.mirrored[queue.placement[row]],
+        )
         values, indices = with_whole_normals(mesh)
         points = transform_points(matrix, values["positions"])
         if "colors" in values:

@@ -19,7 +19,9 @@ def kinds(*roots):
 
 def sampling(left, right, **options):
     uvs = [(left, 1), (right, 1), (right, 0), (left, 0)]
-    return OkItem("a", square(uvs=uvs), material=Material(alpha_mode="blend", texture=alpha_texture(HALF_CLEAR, **options)))
+    return OkItem(
+        "a", square(uvs=uvs), material=Material(alpha_mode="blend", texture=alpha_texture(HALF_CLEAR, **options))
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,11 @@ def test_the_box_sweep_equals_testing_every_pair():
     rng = np.random.default_rng(1)
     low, groups = rng.uniform(0, 10, (400, 3)), rng.integers(3, size=400)
     high = low + rng.exponential(0.8, (400, 3))
-    swept = sorted(tuple(sorted(pair)) for a, b in overlapping_boxes(low, high, groups) for pair in zip(a, b, strict=True))
+    swept = sorted(
+        tuple(sorted(pair)) for a, b in overlapping_boxes(low, high, groups) for pair in zip(a, b, strict=True)
+    )
     pairs = itertools.combinations(range(400), 2)
-    assert swept == [(a, b) for a, b in pairs if groups[a] == groups[b] and (low[a] <= high[b]).all() and (low[b] <= high[a]).all()]
+    assert swept == [
+        (a, b) for a, b in pairs if groups[a] == groups[b] and (low[a] <= high[b]).all() and (low[b] <= high[a]).all()
+    ]
     assert len(swept) > 50

@@ -12,7 +12,11 @@ from okeditor import OkCamera, Renderer, SceneError, View, load
 def test_cases_have_their_exact_frame_count_and_cause(renderer, case):
     expected, scene = EXPECTED[case], load(CASES / case).scene
     report, history = renderer.check(scene, CASE_VIEW), renderer.pixel(scene, 140, 120, CASE_VIEW)
-    for exact in (report.exact[120, 140, :3], history.exact, renderer.render(scene, CASE_VIEW, "exact").image[120, 140, :3]):
+    for exact in (
+        report.exact[120, 140, :3],
+        history.exact,
+        renderer.render(scene, CASE_VIEW, "exact").image[120, 140, :3],
+    ):
         assert np.abs(np.array(exact, int) - expected["probe_exact"]).max() <= 2
     assert report.wrong_pixels == pytest.approx(expected["wrong_pixels"], rel=0.03)
     assert [finding.cause for finding in report.findings[:1]] == expected["causes"]
@@ -24,11 +28,17 @@ def tilted_panes(rng, count, stacked=False, coplanar=False):
         mode = "blend" if stacked else str(rng.choice(["blend"] * 4 + ["additive", "mask", "opaque"]))
         textured = not stacked and rng.random() < 0.4
         item = pane(
-            f"p{number}", 0, rng.random(3), rng.uniform(0.15, 0.4) if stacked else rng.uniform(0.4, 1), rng.uniform(1.5, 3),
-            alpha_mode=mode, double_sided=stacked or rng.random() < 0.7, depth_write=not stacked and rng.random() < 0.15,
+            f"p{number}",
+            0,
+            rng.random(3),
+            rng.uniform(0.15, 0.4) if stacked else rng.uniform(0.4, 1),
+            rng.uniform(1.5, 3),
+            alpha_mode=mode,
+            double_sided=stacked or rng.random() < 0.7,
+            depth_write=not stacked and rng.random() < 0.15,
             overlay=not stacked and rng.random() < 0.05,
             texture=alpha_texture(rng.choice([0, 90, 200, 255], (3, 3))) if textured else None,
-        )  # fmt: skip
+        )
         item.position = (*rng.uniform(-1, 1, 2), rng.integers(3) if coplanar else rng.uniform(-3, 3))
         item.rotation = (0, 0, rng.normal()) if coplanar else rng.normal(size=3) * (0.02 if stacked else 0.9)
         item.scaling = (rng.choice([1, -1]), 1, 1)
@@ -40,9 +50,13 @@ def tilted_panes(rng, count, stacked=False, coplanar=False):
 
 @pytest.mark.parametrize(
     ("seed", "count", "options"),
-    [*((seed, 9, {}) for seed in range(10)), (20, 30, {"stacked": True}), (21, 32, {"stacked": True}),
-     *((seed, 12, {"stacked": True, "coplanar": True}) for seed in (30, 31, 32))],
-)  # fmt: skip
+    [
+        *((seed, 9, {}) for seed in range(10)),
+        (20, 30, {"stacked": True}),
+        (21, 32, {"stacked": True}),
+        *((seed, 12, {"stacked": True, "coplanar": True}) for seed in (30, 31, 32)),
+    ],
+)
 def test_frame_exact_frame_and_history_agree_with_a_ray_caster(renderer, seed, count, options):
     rng = np.random.default_rng(seed)
     scene = tilted_panes(rng, count, **options)
@@ -92,9 +106,17 @@ def test_coplanar_layers_keep_their_draw_order_and_are_not_wrong(renderer, view)
 def test_what_changes_no_pixel_is_no_finding(renderer):
     alike = group("alike", *(pane(f"p{n}", 3 - n / 10, (0.3, 0.6, 0.1), 0.05 + n / 200) for n in range(40)))
     assert renderer.check(scene_of(alike), CASE_VIEW).findings == []
-    covered = group("covered", pane("near", 1), pane("far", 0, BLUE), pane("lid", 2, GREEN, 1, 3, alpha_mode="blend"),
-                    pane("b", 4, BLUE), pane("a", 3))  # fmt: skip
-    assert [finding.paths for finding in renderer.check(scene_of(covered), CASE_VIEW).findings] == [["/covered/b", "/covered/a"]]
+    covered = group(
+        "covered",
+        pane("near", 1),
+        pane("far", 0, BLUE),
+        pane("lid", 2, GREEN, 1, 3, alpha_mode="blend"),
+        pane("b", 4, BLUE),
+        pane("a", 3),
+    )
+    assert [finding.paths for finding in renderer.check(scene_of(covered), CASE_VIEW).findings] == [
+        ["/covered/b", "/covered/a"]
+    ]
 
 
 def test_too_many_layers_make_the_count_a_lower_bound():
@@ -124,7 +146,9 @@ def test_a_sweep_finds_a_fault_that_only_shows_from_behind(renderer):
 
 def test_modes_show_what_their_legends_say(renderer):
     scene = scene_of(pane("far", -1, alpha=1), pane("near", 1, alpha=1), pane("glass", 2, x=3, half=0.5))
-    pictures = {mode: renderer.render(scene, CASE_VIEW, mode) for mode in ("overdraw", "depth", "passes", "order", "wireframe")}
+    pictures = {
+        mode: renderer.render(scene, CASE_VIEW, mode) for mode in ("overdraw", "depth", "passes", "order", "wireframe")
+    }
     assert pictures["overdraw"].legend.note.startswith("1.00 per covered pixel. Nearest-first saves 38.")
     assert tuple(pictures["overdraw"].image[128, 128, :3]) == pictures["overdraw"].legend.entries[0][0]
     assert pictures["depth"].legend.entries[0][1] == "9"

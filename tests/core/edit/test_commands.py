@@ -13,7 +13,10 @@ from okeditor.core.scene.object import row_of
 
 
 def state(document):
-    return [(each.path, each.local_matrix.tobytes(), getattr(each, "ranges", None)) for each in everything(document.scene.roots)]
+    return [
+        (each.path, each.local_matrix.tobytes(), getattr(each, "ranges", None))
+        for each in everything(document.scene.roots)
+    ]
 
 
 def geometry(document):
@@ -24,7 +27,9 @@ def geometry(document):
 
 def crooked(seed=0):
     rng = np.random.default_rng(seed)
-    document = Document(scene_of(group("a", pane("b"), group("c", pane("d"), pane("e"))), group("f", pane("g"), cls=OkItem)))
+    document = Document(
+        scene_of(group("a", pane("b"), group("c", pane("d"), pane("e"))), group("f", pane("g"), cls=OkItem))
+    )
     for each in everything(document.scene.roots):
         each.position, each.rotation = rng.normal(size=(2, 3))
         each.scaling = rng.uniform(0.5, 2, 3) * (rng.choice([1, -1]), 1, 1)
@@ -114,7 +119,12 @@ def test_a_cycle_a_singular_parent_and_nan_are_refused():
 
 
 def skinned_gltf():
-    nodes = [{"name": "body", "mesh": 0, "skin": 0}, {"name": "hip", "children": [2]}, {"name": "knee"}, {"name": "prop"}]
+    nodes = [
+        {"name": "body", "mesh": 0, "skin": 0},
+        {"name": "hip", "children": [2]},
+        {"name": "knee"},
+        {"name": "prop"},
+    ]
     return triangle_gltf(scenes=[{"nodes": [0, 1, 3]}, {"nodes": [3]}], nodes=nodes, skins=[{"joints": [1, 2]}])
 
 

@@ -40,7 +40,10 @@ NAN_BUFFER = "data:;base64," + base64.b64encode(np.full(9, np.nan, "<f4").tobyte
 @pytest.mark.parametrize(
     ("gltf", "message"),
     [
-        (changed(["nodes"], [{"children": [2]}, {"children": [2]}, {}]), r"nodes\[1\].children: node 2 already has a parent"),
+        (
+            changed(["nodes"], [{"children": [2]}, {"children": [2]}, {}]),
+            r"nodes\[1\].children: node 2 already has a parent",
+        ),
         (changed(["nodes"], [{"children": [1]}, {"children": [0]}]), "its own ancestor"),
         (changed(["nodes", 0, "mesh"], 7), r"nodes\[0\]: there is no mesh 7"),
         (changed(["nodes", 0, "scale"], "big"), r"nodes\[0\].scale: Expected"),
@@ -101,7 +104,9 @@ def test_mutated_files_open_or_are_refused(tmp_path, renderer, suffix):
 
 def test_a_missing_texture_is_a_placeholder_with_a_notice(tmp_path):
     gltf = triangle_gltf(
-        materials=[{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}], textures=[{"source": 0}], images=[{"uri": "wo%20od.png"}]
+        materials=[{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
+        textures=[{"source": 0}],
+        images=[{"uri": "wo%20od.png"}],
     )
     gltf["meshes"][0]["primitives"][0]["material"] = 0
     path = write_json(tmp_path / "a.gltf", gltf)
@@ -123,7 +128,11 @@ def test_a_private_file_gets_into_no_saved_model(tmp_path):
 
 
 def test_all_scenes_load_and_a_root_can_be_shared(tmp_path):
-    gltf = triangle_gltf(scene=1, scenes=[{"nodes": [0]}, {"name": "both", "nodes": [1, 0]}], nodes=[{"name": "a", "mesh": 0}, {"name": "b"}])
+    gltf = triangle_gltf(
+        scene=1,
+        scenes=[{"nodes": [0]}, {"name": "both", "nodes": [1, 0]}],
+        nodes=[{"name": "a", "mesh": 0}, {"name": "b"}],
+    )
     document = load(write_json(tmp_path / "a.gltf", gltf))
     assert [[root.name for root in scene.roots] for scene in document.scenes] == [["a"], ["b", "a"]]
     assert [scene.is_active for scene in document.scenes] == [False, True]
@@ -195,7 +204,9 @@ def test_mtl_prefers_d_and_finds_textures_named_on_another_machine(tmp_path):
     (tmp_path / "maps").mkdir()
     Image.new("RGB", (2, 2), "red").save(tmp_path / "maps" / "old wood.png")
     Image.new("L", (2, 2), 100).save(tmp_path / "holes.png")
-    mtl = "newmtl Material #25\nTr 0.9\nd 0.75\nmap_Kd -s 2 2 1 -clamp on C:\\Art\\Maps\\Old Wood.PNG\nmap_d holes.png\n"
+    mtl = (
+        "newmtl Material #25\nTr 0.9\nd 0.75\nmap_Kd -s 2 2 1 -clamp on C:\\Art\\Maps\\Old Wood.PNG\nmap_d holes.png\n"
+    )
     document = obj(tmp_path, f"mtllib a.mtl\nusemtl Material #25\n{TRIANGLE}f 1 2 3", mtl)
     material = document.scene.roots[0].ranges[0].material
     assert not document.notices and (material.name, material.color[3]) == ("Material #25", 0.75)
@@ -204,4 +215,6 @@ def test_mtl_prefers_d_and_finds_textures_named_on_another_machine(tmp_path):
 
 def test_a_missing_mtl_gives_grey_and_a_notice(tmp_path):
     document = obj(tmp_path, f"mtllib gone.mtl\nusemtl m\n{TRIANGLE}f 1 2 3")
-    assert isinstance(document, Document) and document.notices == ["The materials of 'gone.mtl' are shown in grey: it was not found."]
+    assert isinstance(document, Document) and document.notices == [
+        "The materials of 'gone.mtl' are shown in grey: it was not found."
+    ]

@@ -42,7 +42,9 @@ def test_public_models_save_byte_for_byte_and_stay_valid_after_edits(path, tmp_p
         write(target)
         reopened = load(target)
         assert validator.new_errors(target, path) == []
-        assert [each.path for each in everything(reopened.scene.roots)] == [each.path for each in everything(document.scene.roots)]
+        assert [each.path for each in everything(reopened.scene.roots)] == [
+            each.path for each in everything(document.scene.roots)
+        ]
         assert same_picture(renderer, document.scene, reopened.scene)
 
     document.history.go_to(0)
@@ -59,10 +61,14 @@ def test_an_obj_is_saved_as_valid_gltf_and_never_overwritten(path, tmp_path, ren
     document.export(tmp_path / "again.obj")
     assert same_picture(renderer, document.scene, load(tmp_path / "again.obj").scene)
     document.save(tmp_path / "a.glb")
-    assert validator.errors(tmp_path / "a.glb") == [] and same_picture(renderer, document.scene, load(tmp_path / "a.glb").scene)
+    assert validator.errors(tmp_path / "a.glb") == [] and same_picture(
+        renderer, document.scene, load(tmp_path / "a.glb").scene
+    )
 
 
-@pytest.mark.parametrize("name", ["Fox", "LittlestTokyo", "MixedLighting", "SheenCloth-quantized", "SimpleInstancing", "AnimatedMorphCube"])
+@pytest.mark.parametrize(
+    "name", ["Fox", "LittlestTokyo", "MixedLighting", "SheenCloth-quantized", "SimpleInstancing", "AnimatedMorphCube"]
+)
 def test_an_imported_model_brings_its_skins_animations_and_extensions(name, tmp_path, renderer, validator):
     source, document = load(model(name)), load(CASES / "one-root.gltf")
     document.scene.roots[0].delete()
@@ -85,7 +91,12 @@ def rich_gltf(unknown):
             {"name": "c", "mesh": 0} | ({"extensions": {"ACME_link": {"node": 1}}} if unknown else {}),
             {"name": "d"},
         ],
-        animations=[{"samplers": [{"input": 0, "output": 0}], "channels": [{"sampler": 0, "target": {"node": 2, "path": "scale"}}]}],
+        animations=[
+            {
+                "samplers": [{"input": 0, "output": 0}],
+                "channels": [{"sampler": 0, "target": {"node": 2, "path": "scale"}}],
+            }
+        ],
         extras={"author": "é"},
         **({"extensionsUsed": ["ACME_link"], "extensions": {"ACME_link": {"all": [2]}}} if unknown else {}),
     )
@@ -132,7 +143,10 @@ def test_scenes_can_be_added_renamed_reordered_and_removed(tmp_path):
         document.remove_scene(second)
 
     saved, _ = saved_after(tmp_path, rich_gltf(False), change)
-    assert saved["scenes"] == [{"name": "third", "nodes": [4]}, {"name": "renamed", "nodes": [0, 1], "extras": {"k": 1}}]
+    assert saved["scenes"] == [
+        {"name": "third", "nodes": [4]},
+        {"name": "renamed", "nodes": [0, 1], "extras": {"k": 1}},
+    ]
     assert saved["scene"] == 1 and saved["nodes"][3] == {}
 
 
@@ -163,7 +177,10 @@ def test_save_as_takes_textures_along_and_overwrites_no_other_file(tmp_path):
     document.scene.roots[0].name = "again"
     document.save()
     material = load(tmp_path / "to/a.gltf").store.materials[0]
-    assert [tuple(each.image.pixels[0, 0, :3]) for each in (material.texture, material.emissive_texture)] == [(255, 0, 0), (0, 0, 255)]
+    assert [tuple(each.image.pixels[0, 0, :3]) for each in (material.texture, material.emissive_texture)] == [
+        (255, 0, 0),
+        (0, 0, 255),
+    ]
     assert Image.open(tmp_path / "to/maps/a.png").getpixel((0, 0)) == (0, 128, 0)
     assert sorted(each.name for each in (tmp_path / "to").rglob("*.*")) == ["a-2.png", "a.gltf", "a.png", "b.png"]
 
@@ -179,7 +196,9 @@ def test_a_save_keeps_permissions_and_symlinks(edited, tmp_path):
     edited.path.chmod(0o640)
     (link := tmp_path / "link.gltf").symlink_to(edited.path)
     edited.save(link)
-    assert link.is_symlink() and link.stat().st_mode & 0o777 == 0o640 and load(tmp_path / "a.gltf").scene.find("/sphere")
+    assert (
+        link.is_symlink() and link.stat().st_mode & 0o777 == 0o640 and load(tmp_path / "a.gltf").scene.find("/sphere")
+    )
 
 
 def test_a_read_only_target_stays_whole_and_the_document_dirty(edited):

@@ -43,7 +43,9 @@ def in_frustum(world, meshes, view):
     radius = np.linalg.norm(world[:3, :3] @ (high - low)) / 2
     half_y = np.radians(view.fov / 2)
     half_x = np.arctan(np.tan(half_y) * view.size[0] / view.size[1])
-    return z <= radius and all(abs(a) * np.cos(half) + z * np.sin(half) <= radius for a, half in ((x, half_x), (y, half_y)))
+    return z <= radius and all(
+        abs(a) * np.cos(half) + z * np.sin(half) <= radius for a, half in ((x, half_x), (y, half_y))
+    )
 
 
 def reference(roots, view):
@@ -61,7 +63,9 @@ def reference(roots, view):
         wanted = render_pass != "overlay" and passes[blended]
         if world[:3, :3].any():
             for index, kind in enumerate(own):
-                chosen = kind == render_pass == "overlay" or (wanted and kind != "overlay" and (not mixed or kind == render_pass))
+                chosen = kind == render_pass == "overlay" or (
+                    wanted and kind != "overlay" and (not mixed or kind == render_pass)
+                )
                 if chosen and (view is None or in_frustum(world, [r.mesh for r in ranges], view)):
                     draws.append((render_pass, node.path, index))
             if wanted and "extra" in node.says and (view is None or in_frustum(world, [EXTRA], view)):

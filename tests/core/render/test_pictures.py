@@ -34,7 +34,13 @@ def mixed_scene(rng, count):
     large = lathe(np.stack([np.cos(angles), np.sin(angles)] * 2, 1) / 2)
     holes = alpha_texture(rng.integers(256, size=(4, 4)))
     materials = [
-        Material(tuple(rng.random(4)), alpha_mode=mode, unlit=rng.random() < 0.3, double_sided=rng.random() < 0.5, texture=texture)
+        Material(
+            tuple(rng.random(4)),
+            alpha_mode=mode,
+            unlit=rng.random() < 0.3,
+            double_sided=rng.random() < 0.5,
+            texture=texture,
+        )
         for mode in ("opaque", "blend", "mask", "additive")
         for texture in (None, None, holes)
     ]
@@ -108,7 +114,9 @@ def test_scale_and_distance_from_the_origin_change_nothing(renderer, size, offse
 
 def test_nothing_in_front_is_clipped_and_far_decals_do_not_fight(renderer):
     speck = pane("speck", 9.999, GREEN, 1, half=1e-4, x=-3e-4)
-    scene = scene_of(speck, group("far", pane("wall", -5000, BLUE, 1, half=3000), pane("decal", -4999, RED, 1, half=900)))
+    scene = scene_of(
+        speck, group("far", pane("wall", -5000, BLUE, 1, half=3000), pane("decal", -4999, RED, 1, half=900))
+    )
     image = renderer.render(scene, CASE_VIEW).image
     assert tuple(image[128, 45, :3]) == (0, 255, 0) and (image[100:150, 100:150, :3] == (255, 0, 0)).all()
 
@@ -132,7 +140,9 @@ def test_edits_and_custom_draws_reach_the_gpu(renderer):
 
 
 def test_vertex_colours_lines_and_points_draw(renderer):
-    line = OkItem("line", Mesh([[-3, 0.28, 0], [3, 0.28, 0]], corners=2, colors=[GREEN] * 2), material=Material((1, 1, 1)))
+    line = OkItem(
+        "line", Mesh([[-3, 0.28, 0], [3, 0.28, 0]], corners=2, colors=[GREEN] * 2), material=Material((1, 1, 1))
+    )
     assert centre(renderer, scene_of(pane("other", x=-3, half=0.2, alpha=1), line)) == (0, 255, 0)
 
 

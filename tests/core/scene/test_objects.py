@@ -5,7 +5,18 @@ from hypothesis import strategies as st
 from support.files import CASE_VIEW
 from support.scenes import everything, group, pane, scene_of
 
-from okeditor import Material, Mesh, OkCamera, OkItem, OkItemGroup, OkObject, OkScene, OkSceneHandler, PathError, SceneError
+from okeditor import (
+    Material,
+    Mesh,
+    OkCamera,
+    OkItem,
+    OkItemGroup,
+    OkObject,
+    OkScene,
+    OkSceneHandler,
+    PathError,
+    SceneError,
+)
 from okeditor.core.data.transforms import compose, decompose
 
 
@@ -126,7 +137,11 @@ def test_a_group_finds_its_items_by_tag():
     lamps.add_item(a, "lit")
     lamps.add_item(b, ["lit", "red"])
     lamps.remove_tag_from_item(a, "lit")
-    assert (lamps.get_all_items(), lamps.get_items_with_tag("lit"), lamps.get_all_tags()) == ([a, b], [b], ["lit", "red"])
+    assert (lamps.get_all_items(), lamps.get_items_with_tag("lit"), lamps.get_all_tags()) == (
+        [a, b],
+        [b],
+        ["lit", "red"],
+    )
 
 
 def test_a_camera_looks_down_its_minus_z():

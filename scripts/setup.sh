@@ -1,0 +1,39 @@
+# Sourced by the other scripts: makes .venv, and installs what Debian or Ubuntu lacks.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=$root/.venv
+
+need_packages() {
+    command -v dpkg-query >/dev/null || return 0
+    local missing=() name sudo=()
+    for name in "$@"; do
+        # Newer releases add t64 to some names.
+        [[ $(dpkg-query -W -f '${Status}\n' "$name" "${name}t64" 2>/dev/null) == *'ok installed'* ]] || missing+=("$name")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing system packages with apt-get: ${missing[*]}" >&2
+    [ "$(id -u)" = 0 ] || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq >&2
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_runtime() {
+    need_packages libgl1 libegl1 libgl1-mesa-dri libglib2.0-0 libdbus-1-3 libfontconfig1 fonts-dejavu-core libsm6 \
+        libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "$@"
+}
+
+# Takes the name of an extra from pyproject.toml, or none.
+need_environment() {
+    local extra=${1:-} python=${PYTHON:-python3}
+    local stamp=$venv/installed-${extra:-app}
+    cmp -s "$root/pyproject.toml" "$stamp" && return 0
+    if [ ! -x "$venv/bin/pip" ]; then
+        "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+        "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+            { echo "okeditor needs Python 3.11 or newer: set PYTHON to one." >&2; exit 2; }
+        "$python" -m venv "$venv"
+    fi
+    echo "Installing Python packages into $venv" >&2
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${extra:+[$extra]}" >&2
+    cp "$root/pyproject.toml" "$stamp"
+}

@@ -1,0 +1,140 @@
+"""The installed command, in a process of its own and with no display."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from support.files import CASE_OPTIONS, CASES, EXPECTED, triangle_gltf, write_json
+
+from okeditor import load
+from okeditor.resources import DEMO_SCENE
+
+ONE_ROOT = CASES / "one-root.gltf"
+
+
+def okeditor(*arguments, python=(), **variables):
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | variables
+    command = [sys.executable, *python, "-m", "okeditor", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
+
+
+def as_json(*arguments):
+    return json.loads(okeditor(*arguments, "--json").stdout)
+
+
+def test_tree_is_flat_with_parents_first():
+    assert as_json("tree", CASES / "glow-in-group.gltf")["nodes"][1:3] == [
+        {"path": "/lamp", "kind": "group", "passes": []},
+        {"path": "/lamp/glow", "kind": "item", "passes": ["blended"]},
+    ]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["tree", ONE_ROOT]])
+def test_help_and_tree_import_neither_qt_nor_opengl(arguments):
+    imported = okeditor(*arguments, python=["-X", "importtime"]).stderr
+    assert "click" in imported and "PySide6" not in imported and "OpenGL" not in imported
+
+
+def test_order_lists_draws_and_what_was_skipped():
+    draws = as_json("order", CASES / "overlay.gltf", *CASE_OPTIONS)["draws"]
+    assert [[draw["pass"], draw["path"], draw["range"]] for draw in draws] == EXPECTED["overlay.gltf"]["order"]
+    away = as_json("order", ONE_ROOT, "--eye", "-3,2,9", "--target", "-3,2,20")
+    assert away == {
+        "draws": [],
+        "skipped": [{"path": f"/house/{name}", "reason": "culled"} for name in ("near", "far")],
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "color"),
+    [
+        ([], (64, 0, 127)),
+        (["--mode", "exact"], (127, 0, 64)),
+        (["--until", "0"], (127, 0, 0)),
+        (["--node", "/house/far"], (0, 0, 127)),
+    ],
+)
+def test_render(tmp_path, options, color):
+    assert okeditor("render", ONE_ROOT, "-o", tmp_path / "a.png", *CASE_OPTIONS, *options).returncode == 0
+    image = np.asarray(Image.open(tmp_path / "a.png"), int)
+    assert image.shape == (256, 256, 3) and np.abs(image[120, 140] - color).max() <= 2
+
+
+def test_a_mode_prints_its_legend_and_can_draw_it(tmp_path):
+    result = okeditor(
+        "render", DEMO_SCENE, "-o", tmp_path / "a.png", "--camera", "overview", "--mode", "passes", "--legend"
+    )
+    assert "blended (30)" in result.stdout and Image.open(tmp_path / "a.png").height > 720
+
+
+def test_pixel():
+    history = as_json("pixel", CASES / "depth-write.gltf", 140, 120, *CASE_OPTIONS)
+    assert history["color"][2] == 0 and abs(history["exact"][2] - 64) <= 2
+    assert [(each["path"], round(each["depth"], 3), each["result"]) for each in history["fragments"]] == [
+        ("/house/near", 9, "blended"), ("/house/far", 11, "failed-depth"),
+    ]  # fmt: skip
+
+
+def test_check_has_three_exit_statuses_and_carries_on_past_a_bad_file():
+    assert okeditor("check", CASES / "two-roots.gltf", *CASE_OPTIONS).returncode == 0
+    assert okeditor("check", ONE_ROOT, *CASE_OPTIONS).returncode == 1
+    assert okeditor("check", ONE_ROOT, *CASE_OPTIONS, "--max-wrong", "16").returncode == 0
+    result = okeditor("check", "gone.glb", ONE_ROOT, *CASE_OPTIONS, "--json")
+    gone, checked = json.loads(result.stdout)["files"]
+    assert result.returncode == 2 and "error" in gone and checked["wrong_pixels"] == 10_000
+    assert (
+        checked["findings"][0]["paths"] == ["/house/near", "/house/far"]
+        and checked["advice"][0]["kind"] == "single-root"
+    )
+
+
+def test_a_sweep_prints_the_options_that_reproduce_its_worst_view():
+    lines = okeditor("check", ONE_ROOT).stdout.splitlines()
+    again = okeditor("check", *shlex.split(lines[2].partition("okeditor ")[2])).stdout.splitlines()
+    assert "sample" in lines[1] and again[0] == lines[0]
+
+
+def test_convert(tmp_path):
+    for name in ("a.glb", "a.gltf", "a.obj"):
+        assert okeditor("convert", ONE_ROOT, tmp_path / name).returncode == 0
+        assert len(load(tmp_path / name).scene.draw()) == 2
+    assert (tmp_path / "a.gltf").read_bytes() == ONE_ROOT.read_bytes()
+    okeditor("convert", ONE_ROOT, tmp_path / "b.glb", "--node", "/house/far")
+    assert [root.name for root in load(tmp_path / "b.glb").scene.roots] == ["far"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tree", "gone.glb"], "gone.glb: no such file"),
+        (["tree", CASES], "it is a folder"),
+        (["tree", ONE_ROOT, "--scene", "3"], "one-root.gltf: there is no scene 3"),
+        (["order", ONE_ROOT, "--eye", "1,2"], "should be X,Y,Z"),
+        (["order", ONE_ROOT, "--camera", "x"], "no camera is called 'x'"),
+        (["order", ONE_ROOT, "--fov", "nan"], "fov must lie"),
+        (["render", ONE_ROOT, "-o", "/nowhere/a.png"], "/nowhere/a.png"),
+        (["render", ONE_ROOT, "-o", "a.png", "--size", "99999x9"], "size must lie"),
+        (["pixel", ONE_ROOT, 5000, 0], "outside the picture"),
+        (["convert", ONE_ROOT, "a.fbx"], "must end in"),
+        ([ONE_ROOT], "needs a display"),
+    ],
+)
+def test_bad_usage_or_input_gets_one_line_and_status_2(arguments, message):
+    result = okeditor(*arguments)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1) and message in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["check", ONE_ROOT], [ONE_ROOT]])
+def test_without_opengl_the_message_says_what_to_install(arguments):
+    result = okeditor(*arguments, __EGL_VENDOR_LIBRARY_FILENAMES="/nowhere.json")
+    assert result.returncode == 2 and "libgl1-mesa-dri" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_name_cannot_steer_the_terminal(tmp_path):
+    path = write_json(tmp_path / "a.gltf", triangle_gltf(nodes=[{"name": "\x1b[2J\n", "mesh": 0}]))
+    assert okeditor("tree", path).stdout == "%1B[2J%0A  (item, opaque)\n"

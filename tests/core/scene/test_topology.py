@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from okeditor.core.data.store import Store
+from okeditor.core.data.topology import Topology
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_splicing_the_preorder_equals_walking_it_again(seed):
+    rng, store = np.random.default_rng(seed), Store()
+    for node in store.add_nodes([""] * 800).tolist()[1:]:
+        store.set_parent([node], int(rng.integers(-1, node // 3 + 1)))
+    for _ in range(30):
+        store.snapshot()
+        store.add_nodes([""] * int(rng.integers(3)))
+        for node, parent in rng.integers(store.nodes.count, size=(3, 2)).tolist():
+            store.set_parent([node], -1 if node in store.lineage(parent) else parent, int(rng.integers(3)))
+        spliced, walked = (
+            store.snapshot().topology,
+            Topology.of(store.nodes.parent[: store.nodes.count], store.children),
+        )
+        assert np.array_equal(spliced.order, walked.order) and np.array_equal(spliced.size, walked.size)
+        assert all(spliced.depth[node] == len(store.lineage(node)) - 1 for node in range(0, 800, 50))

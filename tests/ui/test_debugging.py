@@ -1,0 +1,134 @@
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from support.driver import LEFT, NONE, pixels
+from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
+
+from okeditor.core.diagnose.modes import WRONG_COLOR
+
+MIDDLE = (0.3, 0.2, 0)
+
+
+def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
+    app.open("one-root.gltf")
+    panel = app.window.findings
+    assert app.rows(panel.view) == ["same-root", "single-root"]
+    assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding")
+    assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+    app.click_cell(panel.view, 0)
+    assert set(app.selected) == {"/house/near", "/house/far"} and "Promote them to roots" in panel.fix.text()
+    drawn, exact = (pixels(image)[image.height() // 2, image.width() // 2] for image in panel.crops.images)
+    assert drawn[2] > drawn[0] and exact[0] > exact[2]
+    assert (pixels(app.viewport.grab().toImage()) == WRONG_COLOR).all(2).sum() > 1000
+
+
+def test_the_preview_says_whose_fault_it_is(app):
+    app.open("one-root.gltf")
+    verdict = app.window.inspector.verdict
+    for name, words in (("house", "Wrong on its own"), ("near", "wrong only in the scene")):
+        app.click_row(name)
+        app.qtbot.waitUntil(lambda words=words: words in verdict.text())
+    assert "same-root" in app.window.inspector.found.text()
+
+
+def test_findings_follow_the_camera_once_it_rests(app):
+    app.show(scene_of(group("house", pane("near", 1, double_sided=True), pane("far", -1, BLUE, double_sided=True))))
+    assert app.window.diagnosis.current.wrong_pixels
+    app.keys("Ctrl+1")
+    assert app.window.status.wrong.text() == "Checking this view…"
+    app.rest()
+    assert app.window.status.wrong.text() == "No wrong pixels"
+
+
+def test_the_sweep_goes_to_the_worst_view_and_a_bar_to_its_own(app):
+    app.show(scene_of(group("house", pane("far", -1, BLUE, double_sided=True), pane("near", 1, double_sided=True))))
+    panel, diagnosis = app.window.findings, app.window.diagnosis
+    QTest.mouseClick(panel.sweep_button, LEFT)
+    app.qtbot.waitUntil(lambda: not diagnosis.sweeping, timeout=30_000)
+    app.rest()
+    assert app.session.view.eye[2] < 0 and diagnosis.current.findings and "only a sample" in panel.sweep_note.text()
+    QTest.mouseClick(panel.strip, LEFT, NONE, panel.strip.bar(0).center().toPoint())
+    assert app.session.view.eye == diagnosis.samples[0].view.eye
+
+
+def test_the_draws_are_grouped_counted_filtered_and_tied_to_the_selection(app):
+    app.open("behind-wall.gltf")
+    app.keys("F8")
+    view = app.window.draws.view
+    names = ["Opaque pass, near to far", "wall", "Blended pass, far to near", "house", "near", "far"]
+    app.qtbot.waitUntil(lambda: app.rows(view) == names and "…" not in app.rows(view, 5))
+    written = app.rows(view, 5)
+    assert int(written[1].replace(",", "")) == (app.picture() == (0, 255, 0)).all(2).sum() and written[4:] == ["0", "0"]
+    app.click_cell(view, 4)
+    assert app.selected == ["/house/near"]
+    app.click_row("wall")
+    assert view.outline.selected.nonzero()[0].tolist() == [1]
+    app.window.draws.search.setText("far")
+    assert app.rows(view) == [names[2], "house", "far"]
+
+
+def test_the_timeline_scrubs_by_drag_keys_and_play(app):
+    app.show(scene_of(group("g", *(pane(f"p{n}", n, color, 1) for n, color in enumerate((RED, GREEN, BLUE))))))
+    app.keys("F8")
+    timeline = app.window.draws.timeline
+    app.drag(timeline, QPoint(timeline.width() - 2, 9), QPoint(2, 9))
+    red, green, blue = app.color(MIDDLE)
+    assert app.session.display.until == 0 and red > 200 and 10 < green < 90 and 10 < blue < 90
+    timeline.setFocus()
+    app.keys("Right")
+    assert app.color(MIDDLE)[1] > 200 and (np.abs(app.picture() - (77, 242, 255)) <= 1).all(2).any()
+    app.keys("Home", "P")
+    app.qtbot.waitUntil(lambda: not timeline.playing)
+    assert app.session.display.until is None and app.color(MIDDLE) == (0, 0, 255)
+
+
+def test_a_pass_can_be_soloed(app):
+    app.open("behind-wall.gltf")
+    app.window.menus.actions["Only the blended pass"].trigger()
+    assert app.color(MIDDLE)[1] < 30 and app.window.draws.solo.currentText() == "Only blended"
+
+
+def test_a_frozen_frame_keeps_its_list_and_shows_what_was_culled(app):
+    app.show(scene_of(pane("seen", color=GREEN, alpha=1), pane("culled", color=GREEN, alpha=1, x=16)))
+    frozen = app.session.view
+    app.keys("Z", "Shift+F")
+    app.rest()
+    assert [draw.path for draw in app.session.frame] == ["/seen"]
+    red, green, _ = app.color((16, 1, 0))
+    assert app.color((1, 1, 0)) == (0, 255, 0) and red > green + 20
+    app.keys("Z")
+    assert app.session.view == frozen
+
+
+def test_modes_have_legends_and_the_wipe_compares(app):
+    app.open("one-root.gltf")
+    drawn, seen = app.color(MIDDLE), set()
+    for number in range(2, 9):
+        app.keys(f"Alt+{number}")
+        seen.add(app.picture().tobytes())
+        assert app.viewport.canvas.legend.title
+    assert len(seen) == 7
+    app.keys("Alt+2")
+    exact = app.color(MIDDLE)
+    app.keys("C")
+    assert (app.color((-1, 0, 0)), app.color((1, 0, 0))) == (drawn, exact) and drawn != exact
+    app.drag(app.viewport, app.point((0, 2, 0)), app.point((-1.5, 2, 0)))
+    assert app.color((-1, 0, 0)) == exact
+
+
+def test_a_click_lists_the_pixel_s_history(app):
+    app.open("depth-write.gltf")
+    app.keys("F9")
+    app.click(MIDDLE)
+    panel = app.window.pixel
+    app.qtbot.waitUntil(lambda: panel.history is not None)
+    assert app.rows(panel.view, 8) == ["blended", "failed depth against /house/near"]
+    assert "Wrong" in panel.verdict.text() and np.array_equal(panel.history.color, app.color(MIDDLE))
+
+
+def test_the_demo_has_its_deliberate_faults(app):
+    app.window.files.open_demo()
+    app.rest()
+    assert set(app.rows(app.window.findings.view)) == {
+        "same-root", "sort-origin", "depth-write", "self-overlap", "needless-blend", "cutout-as-blend", "z-fighting",
+    }  # fmt: skip

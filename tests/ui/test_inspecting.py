@@ -1,0 +1,244 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QMenu
+from support.driver import CTRL, LEFT, NONE, pixels
+from support.files import CASE_VIEW, CASES, triangle_gltf, write_json
+from support.scenes import BLUE, GREEN, group, pane, scene_of
+
+import okeditor
+from okeditor import OkCamera, OkObject, Renderer
+from okeditor.ui.theme import LIGHT, theme
+
+
+def test_the_viewport_shows_what_the_headless_renderer_does(app):
+    app.open("glow-in-group.gltf")
+    assert app.rows(app.tree) == ["backdrop", "lamp", "glow", "wall"]
+    with Renderer(*app.session.view.size) as renderer:
+        assert np.array_equal(app.picture(), renderer.render(app.session.scene, app.session.view).image[..., :3])
+    assert app.window.files.recent == [str(CASES / "glow-in-group.gltf")]
+
+
+def test_a_bad_file_gets_one_message_and_the_scene_stays(app, tmp_path):
+    app.open("one-root.gltf")
+    (tmp_path / "cut.glb").write_bytes(b"glTF\2")
+    app.open(tmp_path / "cut.glb")
+    assert "cut.glb: it is truncated" in app.banner("file") and app.rows(app.tree) == ["house", "near", "far"]
+
+
+def test_a_load_can_be_cancelled(app):
+    app.open("one-root.gltf")
+    app.window.files.open(str(CASES / "cycle.gltf"))
+    assert app.window.status.progress.isVisible()
+    QTest.mouseClick(app.window.status.cancel, LEFT)
+    app.rest()
+    assert app.rows(app.tree)[0] == "house" and not app.window.status.progress.isVisible()
+
+
+def test_a_dropped_file_opens_with_its_notices_and_scenes(app, tmp_path):
+    gltf = triangle_gltf(
+        scenes=[{"nodes": [0]}, {"name": "other", "nodes": [1]}],
+        nodes=[{"name": "a", "mesh": 0}, {"name": "b"}],
+        extensionsRequired=["ACME_fur"],
+    )
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(write_json(tmp_path / "a.gltf", gltf)))])
+    app.window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NONE))
+    app.rest()
+    assert "ACME_fur" in app.banner("file")
+    QTest.keyClick(app.window.scenes, Qt.Key.Key_Down)
+    assert app.rows(app.tree) == ["b"]
+
+
+def test_search_filters_the_tree_and_enter_selects_the_matches(app):
+    app.window.files.open_demo()
+    before = app.rows(app.tree)
+    app.keys("Ctrl+F")
+    app.type("glass material:amber pass:blended")
+    assert app.rows(app.tree) == ["bus stop", "back glass"]
+    app.keys("Return")
+    assert app.selected == ["/bus stop/back glass"]
+    app.window.tree.search.clear()
+    app.window.tree.filters.aboutToShow.emit()
+    next(each for each in app.window.tree.filters.findChild(QMenu).actions() if each.text() == "camera").trigger()
+    assert app.rows(app.tree) == ["overview"] and before[-1] == "overview"
+
+
+def test_the_tree_selects_and_folds_by_mouse_and_keys(app):
+    app.open("three-layers.gltf")
+    app.click_row("middle")
+    app.click_row("far", CTRL)
+    assert app.selected == ["/house/middle", "/house/far"]
+    app.tree.setFocus()
+    app.keys("Shift+Up")
+    assert app.selected == ["/house/far", "/house/near"]
+    app.keys("Left", "Left")
+    assert app.selected == ["/house"] and app.rows(app.tree) == ["house"]
+    QTest.mouseClick(app.tree.viewport(), LEFT, NONE, app.tree.arrow_rect(0).center())
+    assert len(app.rows(app.tree)) == 4
+
+
+def test_a_click_picks_then_the_one_behind_and_reveals_it(app):
+    app.open("one-root.gltf")
+    app.tree.fold(0, False)
+    picked = []
+    for _ in range(3):
+        app.click((0.3, 0.2, 0))
+        picked += app.selected
+    assert picked == ["/house/near", "/house/far", "/house/near"] and "near" in app.rows(app.tree)
+    assert (app.picture() == (255, 199, 51)).all(2).sum() > 500
+    app.click((4, 0, 0))
+    assert app.selected == []
+
+
+def test_hidden_things_are_counted_and_one_click_shows_them(app):
+    app.show(scene_of(pane("wall", alpha=1), pane("behind", -1, BLUE, 1), pane("aside", x=3, half=0.3)))
+    app.click_row("wall")
+    app.keys("H")
+    assert app.color((0, 0, 0)) == (0, 0, 255) and app.window.status.hidden.text().startswith("1 hidden")
+    app.rest()
+    assert "hidden in the editor" in app.window.inspector.details.text()
+    app.click_row("aside")
+    app.keys("Shift+H")
+    assert app.window.status.hidden.text().startswith("2 hidden")
+    QTest.mouseClick(app.window.status.hidden, LEFT)
+    assert app.color((0, 0, 0)) == (255, 0, 0) and not app.window.status.hidden.isVisible()
+
+
+def test_the_camera_orbits_pans_zooms_flies_and_frames(app):
+    camera = OkCamera("cam", fov=20)
+    camera.position = (0, 3, 30)
+    app.show(scene_of(pane("a", alpha=1), pane("b", x=9, alpha=1), camera))
+    session, start = app.session, QPoint(200, 200)
+    app.drag(app.viewport, start, start + QPoint(100, 0))
+    assert session.view.eye[0] < -5 and session.view.distance == pytest.approx(10) and app.selected == []
+    before = app.point(session.view.target)
+    anchor = session.view.target
+    app.drag(app.viewport, start, start + QPoint(40, 30), button=Qt.MouseButton.MiddleButton)
+    assert (app.point(anchor) - before - QPoint(40, 30)).manhattanLength() <= 2
+
+    spot = app.point((1.5, 1, 0))
+    QApplication.sendEvent(
+        app.viewport,
+        QWheelEvent(
+            spot, spot, QPoint(), QPoint(0, 360), Qt.MouseButton.NoButton, NONE, Qt.ScrollPhase.NoScrollPhase, False
+        ),
+    )
+    assert session.view.distance < 8 and (app.point((1.5, 1, 0)) - spot).manhattanLength() <= 2
+
+    app.viewport.setFocus()
+    old = session.view
+    app.keys("W")
+    assert np.subtract(session.view.eye, old.eye) @ old.axes[2] < 0
+    app.click_row("b")
+    app.keys("F", "7")
+    assert session.view.target == pytest.approx((9, 0, 0)) and session.view.axes[2] == pytest.approx((0, 1, 0))
+    app.keys("0")
+    assert (session.view.eye, session.view.fov) == ((0, 3, 30), 20)
+
+
+def test_thumbnails_show_each_child_and_a_click_descends(app):
+    app.show(
+        scene_of(
+            group(
+                "shelf", pane("red", alpha=1), pane("green", color=GREEN, alpha=1), *(pane(f"p{n}") for n in range(60))
+            )
+        )
+    )
+    app.click_row("shelf")
+    app.rest()
+    strip = app.window.inspector.thumbnails
+    seen = pixels(strip.viewport().grab().toImage())
+    assert [tuple(seen[34, strip.tile(at).center().x()]) for at in (0, 1)] == [(255, 0, 0), (0, 255, 0)]
+    assert len(strip.cache) < 10
+    QTest.mouseClick(strip.viewport(), LEFT, NONE, strip.tile(1).center())
+    app.rest()
+    preview = app.window.inspector.preview
+    front = pixels(preview.image)
+    assert app.selected == ["/shelf/green"] and tuple(front[85, preview.width() // 2]) == (0, 255, 0)
+    app.drag(preview, QPoint(50, 50), QPoint(90, 50))
+    app.rest()
+    assert not np.array_equal(front, pixels(preview.image))
+
+
+def test_the_inspector_gives_each_range_its_pass_and_state(app):
+    app.open("mixed-ranges.gltf")
+    app.click_row("window")
+    inspector = app.window.inspector
+    facts = inspector.ranges.facts
+    assert inspector.headline.text() == "Draw 0 and 2 of 3" and "the nearest of 2 roots" in inspector.details.text()
+    assert [facts[name].text() for name in ("Pass", "Blend", "Depth")] == [
+        "blended",
+        "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
+        "test LESS, write off",
+    ]
+    QTest.keyClick(inspector.ranges.chooser, Qt.Key.Key_Down)
+    assert [facts[name].text() for name in ("Pass", "Blend", "Depth")] == ["opaque", "off", "test LESS, write on"]
+
+
+def test_a_live_scene_follows_its_hooks_and_says_who_refused(app):
+    class District(OkObject):
+        open = True
+
+        def should_draw(self):
+            return self.open
+
+    district = group("district", pane("glass", alpha=1), cls=District)
+    app.show(scene_of(district))
+    strip = app.window.inspector.thumbnails
+    assert app.color((0, 0, 0)) == (255, 0, 0)
+    district.open = False
+    app.qtbot.waitUntil(
+        lambda: app.color((0, 0, 0)) != (255, 0, 0) and all(each.empty for each in strip.cache.values())
+    )
+    app.click_row("glass")
+    assert "&#x27;district&#x27; said no" in app.window.inspector.details.text()
+
+
+def test_names_stay_text(app):
+    name = "<h1>big</h1> & <img src=x>"
+    app.show(scene_of(group(name, pane(name, 1), pane("far", -1, BLUE))))
+    app.keys("F3")
+    app.rest()
+    labels = [each for each in app.window.findChildren(QLabel) if "big" in each.text()]
+    assert len(labels) >= 4
+    assert all(each.textFormat() == Qt.TextFormat.PlainText or "<h1>" not in each.text() for each in labels)
+    assert "<h1>" not in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
+
+
+def test_an_idle_window_paints_nothing(app):
+    app.open("one-root.gltf")
+    app.qtbot.wait(300)
+    with app.qtbot.assertNotEmitted(app.viewport.canvas.painted, wait=500):
+        pass
+
+
+def test_the_layout_and_theme_are_remembered(launch):
+    first = launch()
+    first.window.docks["Inspector"].close()
+    first.window.menus.actions["Dark theme"].trigger()
+    first.close()
+    second = launch().window
+    assert theme() is LIGHT and second.docks["Inspector"].isHidden() and not second.docks["Scene"].isHidden()
+
+
+def test_the_picture_survives_a_new_context(app):
+    app.open("one-root.gltf")
+    before, layout = app.color((0, 0, 0)), app.window.centralWidget().layout()
+    app.viewport.setParent(None)
+    app.viewport.show()
+    app.rest()
+    layout.addWidget(app.viewport, 1)
+    app.rest()
+    assert app.color((0, 0, 0)) == before
+
+
+def test_show_returns_at_once_inside_an_application(qtbot):
+    scene = scene_of(pane("a"))
+    window = okeditor.show(scene, CASE_VIEW)
+    scene.add_object(pane("b"))
+    qtbot.waitUntil(lambda: window.tree.model.rowCount() == 2)
+    window.session.document.undo()
+    assert len(scene.roots) == 1 and window.close()
