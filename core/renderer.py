@@ -7,18 +7,24 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import Advice
+from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.history import PixelHistory, pixel_history
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import Legend, paint_mode
-from okeditor.core.diagnose.report import Report, report_on, views_of
+from okeditor.core.diagnose.report import Report, report_on, under_each_engine, views_of
 from okeditor.core.diagnose.sweep import Sample, sweep, worst
 from okeditor.core.errors import SceneError
+from okeditor.core.fix.offers import Fix, Offers
+from okeditor.core.fix.repair import Repair
+from okeditor.core.fix.trial import Draft, Progress, try_fixes
 from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order
 from okeditor.core.frame.view import View
 from okeditor.core.render.context import GlThread
 from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style
-from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded
+from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded, seen_alone
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
 
@@ -69,7 +75,7 @@ class Renderer:
     ) -> Picture:
         """A subtree on its own. Shaded, it shows back faces too."""
         own = node.draw()
-        draws = own.seen_from(replace(view, size=self.size)) if view else framed(own, self._framing)
+        draws = seen_alone(own, replace(view, size=self.size)) if view else framed(own, self._framing)
         return self._picture(draws, mode, until, PREVIEW)
 
     def pixel(self, scene: OkScene, x: int, y: int, view: View | None = None) -> PixelHistory:
@@ -94,6 +100,21 @@ class Renderer:
                     progress(len(samples), len(planned))
         draws = order(queue, replace(view, size=self.size) if view else worst(samples).view)
         return replace(self._run(lambda painter: report_on(painter, draws)), samples=samples)
+
+    def try_fix(
+        self, scene: OkScene, fix: Fix | None, view: View | None = None, progress: Progress | None = None
+    ) -> Repair:
+        """What a fix would do, in one view or a sweep; with None, what all safe fixes would. The scene stays as it is."""
+        draft = Draft.of(scene)
+        views = (
+            [Sample("the view", replace(view, size=self.size))] if view else views_of(scene, draft.queue, self._framing)
+        )
+        return self._run(lambda painter: try_fixes(painter, draft, fix, views, progress or (lambda doing: None)))
+
+    def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
+        """One view under every engine's order."""
+        draws = self._frame(scene, view)
+        return self._run(lambda painter: under_each_engine(painter, draws))
 
     def _frame(self, scene: OkScene, view: View | None) -> DrawList:
         return scene.draw(view and replace(view, size=self.size), framing=self._framing)
@@ -124,3 +145,21 @@ def check(scene: OkScene, view: View | None = None) -> Report:
     """The wrong pixels of a view, at its size, and their causes. Without a view, those of the worst in a sweep."""
     with Renderer(*(view or View()).size) as renderer:
         return renderer.check(scene, view)
+
+
+def fixes_for(scene: OkScene, entry: Finding | Advice) -> list[Fix]:
+    """What a finding or a piece of advice about this scene, as it is now, offers."""
+    queue = entry.frame.queue if isinstance(entry, Finding) else entry.queue
+    if queue.snapshot is not scene.store.snapshot():
+        raise SceneError("the scene has changed since it was checked: check it again")
+    return Offers(scene.store, queue, entry.frame.engine if isinstance(entry, Finding) else ENGINES["okinawa"]).of(
+        entry
+    )
+
+
+def fix(scene: OkScene, view: View | None = None) -> Repair:
+    """Applies the safe fixes that lower the wrong pixels of a view, or of a sweep, as one undo step."""
+    with Renderer(*(view or View()).size) as renderer:
+        repair = renderer.try_fix(scene, None, view)
+    repair.apply(scene)
+    return repair

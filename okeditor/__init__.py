@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from okeditor.core.frame.draw_list import Draw, DrawList
     from okeditor.core.frame.hooks import DrawQueue
     from okeditor.core.frame.view import View
-    from okeditor.core.renderer import Picture, Renderer, check
+    from okeditor.core.renderer import Picture, Renderer, check, fix, fixes_for
     from okeditor.core.scene.camera import OkCamera
     from okeditor.core.scene.group import OkItemGroup
     from okeditor.core.scene.handler import OkSceneHandler
@@ -39,7 +39,7 @@ _HOMES = {
     "core.frame.draw_list": ("Draw", "DrawList"),
     "core.frame.hooks": ("DrawQueue",),
     "core.frame.view": ("View",),
-    "core.renderer": ("Picture", "Renderer", "check"),
+    "core.renderer": ("Picture", "Renderer", "check", "fix", "fixes_for"),
     "core.scene.camera": ("OkCamera",),
     "core.scene.group": ("OkItemGroup",),
     "core.scene.handler": ("OkSceneHandler",),
@@ -52,8 +52,8 @@ _HOMES = {
 __all__ = [
     "Document", "Draw", "DrawList", "DrawQueue", "EditError", "Image", "Lens", "Light", "LoadError", "Material",
     "Mesh", "OkCamera", "OkError", "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError",
-    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "Texture", "View", "check", "load",
-    "load_texture", "show",
+    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "Texture", "View", "check", "fix",
+    "fixes_for", "load", "load_texture", "show",
 ]  # fmt: skip
 
 

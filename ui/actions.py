@@ -12,6 +12,8 @@ from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.edit import hierarchy
 from okeditor.core.edit.adding import ADDABLE
 from okeditor.core.frame import navigation
+from okeditor.core.frame.engines import ENGINES
+from okeditor.ui.engines_dialog import EnginesDialog
 from okeditor.ui.theme import DARK, LIGHT, theme
 from okeditor.ui.viewport.gizmo import Tool
 
@@ -277,6 +279,14 @@ def _debug(window: "MainWindow") -> list[Command]:
     def slide_wipe(by: float) -> None:
         session.show(wipe=min(max((session.display.wipe or 0) + by, 0), 1))
 
+    def engine(name: str) -> Command:
+        return Command(
+            "Debug/Engine",
+            ENGINES[name].title,
+            partial(session.set_engine, name),
+            checked=lambda: session.view.engine == name,
+        )
+
     def wiping() -> bool:
         return session.display.wipe is not None
 
@@ -288,6 +298,12 @@ def _debug(window: "MainWindow") -> list[Command]:
         Command("Debug", "Next finding", partial(step_finding, 1), "F3", gap=True),
         Command("Debug", "Previous finding", partial(step_finding, -1), "Shift+F3"),
         Command("Debug", "Find the worst view", sweep, "Ctrl+Shift+F", "radar"),
+        Command("Debug", "Try the finding's first fix…", findings.try_first_fix, "F4", enabled=lambda: findings.fixes),
+        Command("Debug", "Fix all…", partial(findings.try_fix, None), "Shift+F4", "auto-fix"),
+        *map(engine, ENGINES),
+        Command(
+            "Debug/Engine", "Compare engines…", lambda: EnginesDialog(window, session).open(), "Ctrl+Shift+E", gap=True
+        ),
         Command("Debug", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", gap=True),
         Command(
             "Debug",

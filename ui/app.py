@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 _open_windows: set["MainWindow"] = set()
 
 
-def run(file: str | None, setup: Callable[[Document], View | None]) -> None:
+def run(file: str | None, setup: Callable[[Document], View | None], engine: str) -> None:
     """The window on a file, or on the demo scene."""
 
     def start(window: "MainWindow") -> None:
+        window.session.set_engine(engine)
         window.files.open(file, setup) if file else window.files.open_demo()
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved work is recoverable.
@@ -39,7 +40,12 @@ def show(subject: OkScene | Document, view: View | None = None) -> "MainWindow":
         document.set_scene(document.scenes.index(subject))
     else:
         document = subject
-    return _launch(lambda window: window.files.show(document, view))
+
+    def start(window: "MainWindow") -> None:
+        window.session.set_engine((view or View()).engine)
+        window.files.show(document, view)
+
+    return _launch(start)
 
 
 def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":

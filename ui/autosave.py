@@ -36,6 +36,7 @@ class Autosave(QObject):
             self._due.stop()
             self._disk.submit(self._recovery.discard)
             self._document, self._recovery = document, Recovery()
+        self._banners.dismiss("autosave")  # The next try says it again if it still holds.
         if document.dirty and not self._due.isActive():
             self._due.start()
 

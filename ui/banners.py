@@ -1,4 +1,4 @@
-"""Messages above the viewport. They stay until they are read, and never block the window."""
+"""Messages over the top of the viewport. They block nothing, and leave its size and so its findings alone."""
 
 from collections.abc import Callable, Mapping
 

@@ -10,6 +10,8 @@ from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.report import Report, report_on, views_of
 from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.fix.offers import Fix, Offers
+from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.queue import Queue
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
@@ -35,8 +37,8 @@ class Diagnosis(QObject):
         self.samples: list[Sample] = []
         self.planned = 0
         self.sweeping = False
-        self._advised: Queue | None = None
-        self._swept: Queue | None = None
+        self._advised: tuple[Queue, str] | None = None
+        self._swept: tuple[Queue, str] | None = None
         session.settled.connect(self._request)
         session.view_changed.connect(self._outdated)
         session.scene_changed.connect(self._forget)
@@ -55,7 +57,7 @@ class Diagnosis(QObject):
 
     @property
     def sweep_is_outdated(self) -> bool:
-        return self._swept is not self._session.queue
+        return self._swept != (self._session.queue, self._session.view.engine)
 
     def _forget(self) -> None:
         for key in ("report", "advice"):
@@ -81,9 +83,10 @@ class Diagnosis(QObject):
                 self._reported,
                 live,
             )
-        if self._advised is not queue:
-            self._advised = queue
-            session.background.compute("advice", lambda check: advise(queue, check), self._take_advice)
+        engine = session.view.engine
+        if self._advised != (queue, engine):
+            self._advised = queue, engine
+            session.background.compute("advice", lambda check: advise(queue, engine, check), self._take_advice)
 
     def _reported(self, report: Report) -> None:
         self.report = report
@@ -111,6 +114,14 @@ class Diagnosis(QObject):
         if self.chosen and not np.isin(self._session.selection, self.chosen.nodes).any():
             self.choose(None)
 
+    def fixes(self) -> list[Fix]:
+        """For what is chosen, while that is about the scene as it is."""
+        chosen, session = self.chosen, self._session
+        queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
+        if chosen is None or not queue or queue.snapshot is not session.queue.snapshot:
+            return []
+        return Offers(session.store, queue, ENGINES[session.view.engine]).of(chosen)
+
     def about(self, node: int) -> list[Finding | Advice]:
         """What concerns the node or anything under it."""
         inside = self._session.queue.snapshot.topology.under(np.array([node]))
@@ -124,7 +135,8 @@ class Diagnosis(QObject):
 
     def start_sweep(self) -> None:
         session = self._session
-        queue = self._swept = session.queue
+        queue, view = session.queue, session.view
+        self._swept = queue, view.engine
         planned = views_of(session.scene, queue, session.view)
         self.samples, self.planned, self.sweeping = [], len(planned), True
         steps: list[Iterator[list[Sample]]] = []
@@ -138,11 +150,16 @@ class Diagnosis(QObject):
             if samples is not None:
                 self.samples = samples
                 session.background.paint("sweep", Urgency.IDLE, step, stepped)
-            elif worst(self.samples).share:
-                session.set_view(worst(self.samples).view)
+            elif worst(self.samples).share and session.view is view and not self.sweep_is_outdated:
+                self.go_to(worst(self.samples))  # Unless the user has moved on meanwhile.
             self.swept.emit()
 
         stepped([])
+
+    def go_to(self, sample: Sample) -> None:
+        if self._session.frozen:
+            self._session.freeze(False)
+        self._session.set_view(sample.view)
 
     def stop_sweep(self) -> None:
         self._session.background.cancel("sweep")

@@ -6,7 +6,7 @@ from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from okeditor.core.data.arrays import Array, run_starts
-from okeditor.core.data.material import OVERLAY, PASSES
+from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES
 from okeditor.core.data.mesh import PRIMITIVE_NAMES, TRIANGLES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.explain import short_state
@@ -49,11 +49,11 @@ class DrawsModel(OutlineModel):
         if draws is not self.draws:
             self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
-        count, root, slot = len(draws), queue.root[draws.rows], queue.slot[draws.rows]
+        count, root, slot = len(draws), draws.unit, queue.slot[draws.rows]
         passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
         pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
         # A root that is one draw and no more needs no heading.
-        headed = (root_stops - roots > 1) | (draws.node[roots] != queue.walk.roots[root[roots]])
+        headed = (root_stops - roots > 1) | (draws.node[roots] != draws.sorting.node[root[roots]])
         first = np.concatenate([passes, roots[headed], np.arange(count)])
         kind = np.repeat([PASS_ROW, ROOT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
         stop = np.concatenate([pass_stops, root_stops[headed], np.arange(count) + 1])
@@ -67,7 +67,8 @@ class DrawsModel(OutlineModel):
 
         folded = self._keys[~self.expanded]
         self._keys = (
-            np.where(self.kind == PASS_ROW, -1, queue.walk.roots[root[self.first]]) * 3 + draws.render_pass[self.first]
+            np.where(self.kind == PASS_ROW, -1, draws.sorting.node[root[self.first]]) * 3
+            + draws.render_pass[self.first]
         )
         matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
         size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
@@ -76,21 +77,24 @@ class DrawsModel(OutlineModel):
 
     def node(self, entry: int) -> int:
         queue, at = self.draws.queue, self.draws.rows[self.first[entry]]
-        return int(queue.node[at] if self.kind[entry] == DRAW_ROW else queue.walk.roots[queue.root[at]])
+        return int(
+            queue.node[at] if self.kind[entry] == DRAW_ROW else self.draws.sorting.node[self.draws.sorting.unit[at]]
+        )
 
     def text(self, entry: int, column: int) -> str:
         draws, queue, kind = self.draws, self.draws.queue, self.kind[entry]
         first, stop = int(self.first[entry]), int(self.stop[entry])
         at, node = int(draws.rows[first]), self.node(entry)
         if column == OBJECT and kind == PASS_ROW:
-            return _PASS_TITLES[int(draws.render_pass[first])]
+            by_material = draws.render_pass[first] == OPAQUE and draws.engine.opaque_by_material
+            return "Opaque pass, by material" if by_material else _PASS_TITLES[int(draws.render_pass[first])]
         if column == OBJECT:
             several = kind == DRAW_ROW and (queue.snapshot.slot_count[node] > 1 or queue.range[at] > 0)
             return queue.paths.label(node) + (f"  (range {queue.range[at]})" if several else "")
         if column == INDEX:
             return f"{first:,}" if kind == DRAW_ROW else counted(stop - first, "draw")
         if column == DISTANCE and kind != PASS_ROW and draws.render_pass[first] != OVERLAY:
-            return f"{draws.root_distance[queue.root[at]]:.5g}"
+            return f"{draws.sorting.distance[draws.unit[first]]:.5g}"
         if column == TRIANGLE_COUNT:
             count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).corners
             return (

@@ -200,7 +200,9 @@ class Files(QObject):
                 return self._check_disk()
             paths = [session.queue.paths.of(node) for node in session.selection.tolist()]
             document.set_scene(min(old.current_scene_index, len(document.scenes) - 1))
+            hidden, same_nodes = session.hidden, document.store.names == old.store.names
             self.show(document, session.view)
+            session.set_hidden(hidden if same_nodes else None)
             found = []
             for path in paths:
                 with suppress(PathError):
@@ -221,6 +223,7 @@ class Files(QObject):
             box.deleteLater()
 
     def may_discard(self) -> bool:
+        self._session.typing_ends.emit()
         if not self._session.document.dirty:
             return True
         answer = self._ask(f"Save the changes to {self.title}?", Button.Save | Button.Discard)
@@ -266,7 +269,7 @@ class Files(QObject):
             dialog.deleteLater()
 
     def _write(self, write: Callable[[], list[str]], verb: str, copy: Path | None = None) -> bool:
-        self._session.selection_changing.emit()
+        self._session.typing_ends.emit()
         try:
             self._banners.say("file", write())
         except OkError as error:

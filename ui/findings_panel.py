@@ -1,27 +1,29 @@
 """What is wrong with this view, why, and what would mend it; and the search for the worst view."""
 
+import html
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.report import Report
 from okeditor.core.diagnose.sweep import worst
 from okeditor.core.diagnose.wording import share
+from okeditor.core.fix.offers import Fix
 from okeditor.ui.badges import paint_icon
 from okeditor.ui.diagnosis import Diagnosis
+from okeditor.ui.fix_dialog import FixDialog
+from okeditor.ui.gallery import Gallery
 from okeditor.ui.outline import OutlineModel, OutlineView
 from okeditor.ui.session import Session
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets import IconButton, column, holding, label, row, tip, to_qimage
+from okeditor.ui.widgets import IconButton, column, holding, label, link, rich_label, row, tip
 
-INTRODUCTION = (
-    "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted far to near for "
-    "every pixel. Select a finding to see its pixels, its cause and the fix."
-)
+INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
+WRONG = "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
 
 
 class FindingsModel(OutlineModel):
@@ -52,37 +54,6 @@ class FindingsModel(OutlineModel):
             *(("alert-circle", theme().wrong) if found else ("lightbulb-outline", theme().muted)),
         )
         return rect.adjusted(21, 0, 0, 0)
-
-
-class Crops(QWidget):
-    """The frame beside the exact frame, around a finding."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.images: list[QImage] = []
-        self.setAccessibleName("The frame beside the exact frame")
-        self.setMinimumSize(240, 90)
-        self.setMaximumWidth(420)
-
-    def show_around(self, report: Report, finding: Finding) -> None:
-        height, width = report.wrong.shape
-        y, x = np.divmod(finding.where, width)
-        side = min(max(int(max(np.ptp(x), np.ptp(y)) * 1.35), 40), width, height)
-        left, top = (
-            int(np.clip((at.min() + at.max() - side) // 2, 0, size - side)) for at, size in ((x, width), (y, height))
-        )
-        self.images = [to_qimage(image[top : top + side, left : left + side]) for image in (report.frame, report.exact)]
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        line = self.fontMetrics().height() + 2
-        side = min((self.width() - 6) // 2, self.height() - line)
-        with QPainter(self) as painter:
-            painter.setPen(QColor(theme().muted))
-            for at, (image, title) in enumerate(zip(self.images, ("As drawn", "Exact"), strict=False)):
-                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, image.width() > side)
-                painter.drawImage(QRect(at * (side + 6), line, side, side), image)
-                painter.drawText(QRect(at * (side + 6), 0, side, line), Qt.AlignmentFlag.AlignLeft, title)
 
 
 class SweepStrip(QWidget):
@@ -142,7 +113,7 @@ class SweepStrip(QWidget):
     def _go_to(self, at: int) -> None:
         if 0 <= at < len(self._diagnosis.samples):
             self._at = at
-            self._session.set_view(self._diagnosis.samples[at].view)
+            self._diagnosis.go_to(self._diagnosis.samples[at])
 
 
 class FindingsPanel(QWidget):
@@ -154,27 +125,31 @@ class FindingsPanel(QWidget):
         self.view.set_widths(17, 8)
         self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
         self.strip, self.sweep_note = SweepStrip(session, diagnosis), label(role="hint", wrap=True)
-        self.crops, self.message, self.fix = Crops(), label(wrap=True), label(role="strong", wrap=True)
-        self.limits = label(role="hint", wrap=True)
+        self.sweep_note.setToolTip(tip(WRONG))
+        self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
+        self.crops, self.message, self.fix = Gallery(2), label(wrap=True), label(role="strong", wrap=True)
+        self.crops.setMinimumSize(230, 90)
+        self.limits, self.offers, self.fixes = label(role="hint", wrap=True), rich_label(), list[Fix]()
         words = QScrollArea()
         words.setWidgetResizable(True)
-        words.setMinimumWidth(220)
-        words.setWidget(holding(column(self.message, self.fix, self.limits, None, margin=2)))
+        words.setMinimumWidth(240)
+        words.setWidget(holding(column(self.message, self.fix, self.offers, None, margin=2)))
+        details = row(self.crops, words, margin=2)
+        details.setStretch(0, 2)
+        details.setStretch(1, 3)
+        self.details = holding(details)
         split = QSplitter()
         split.setChildrenCollapsible(False)
-        split.addWidget(
-            holding(column(row(self.sweep_button, self.strip, self.sweep_note, grow=self.sweep_note), self.view))
-        )
-        details = row(self.crops, words, margin=2)
-        details.setStretch(0, 1)
-        details.setStretch(1, 1)
-        split.addWidget(holding(details))
-        split.setSizes([5500, 4500])
-        self.setLayout(column(split, margin=4))
+        top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
+        split.addWidget(self.view)
+        split.addWidget(self.details)
+        split.setSizes([4000, 6000])
+        self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 
         self.view.chosen.connect(self._choose)
         self.view.entered_entry.connect(lambda entry: session.frame_selection())
+        self.offers.linkActivated.connect(lambda at: self.try_fix(self.fixes[int(at)]))
         diagnosis.changed.connect(self._list)
         diagnosis.chosen_changed.connect(self._describe)
         diagnosis.swept.connect(self._show_sweep)
@@ -184,6 +159,15 @@ class FindingsPanel(QWidget):
 
     def toggle_sweep(self) -> None:
         (self._diagnosis.stop_sweep if self._diagnosis.sweeping else self._diagnosis.start_sweep)()
+
+    def try_fix(self, fix: Fix | None) -> None:
+        """With None, all safe fixes."""
+        self._session.typing_ends.emit()
+        FixDialog(self, self._session, fix).open()
+
+    def try_first_fix(self) -> None:
+        if fix := next((each for each in self.fixes if each.saved_in_file), None):
+            self.try_fix(fix)
 
     def step(self, by: int) -> None:
         entries, chosen = self.model.entries, self._diagnosis.chosen
@@ -201,16 +185,25 @@ class FindingsPanel(QWidget):
         )
         self.model.set_flat(len(self.model.entries))
         self.limits.setText("\n".join([*(report.limits if report else []), *self._diagnosis.notes]))
+        self.limits.setVisible(bool(self.limits.text()))
         self._describe()
 
     def _describe(self) -> None:
         chosen, report, entries = self._diagnosis.chosen, self._diagnosis.report, self.model.entries
         self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
-        self.message.setText(chosen.message if chosen else INTRODUCTION)
-        self.fix.setText(chosen.fix if chosen else "")
+        self.details.setVisible(chosen is not None)
+        self.fixes = self._diagnosis.fixes()
+        if chosen is None:
+            return
+        self.message.setText(chosen.message)
+        self.fix.setText(chosen.fix)
+        self.offers.setText("<br>".join(
+            link(at, f"Try: {fix.title}") + " (changes the look)" * fix.changes_look if fix.saved_in_file else html.escape(f"{fix.title}. {fix.note}")
+            for at, fix in enumerate(self.fixes)
+        ))  # fmt: skip
         self.crops.setVisible(isinstance(chosen, Finding))
         if isinstance(chosen, Finding) and report:
-            self.crops.show_around(report, chosen)
+            self.crops.show_images(list(zip(("As drawn", "Exact"), report.crops(chosen), strict=True)))
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples
@@ -220,9 +213,9 @@ class FindingsPanel(QWidget):
         if diagnosis.sweeping:
             note = f"View {len(samples)} of {diagnosis.planned}…"
         elif samples and diagnosis.sweep_is_outdated:
-            note = "The scene has changed since this sweep."
+            note = "The scene or the engine has changed since this sweep."
         elif samples:
             note = f"Worst of {len(samples)} views: {share(worst(samples).share)}. A sweep is only a sample."
         else:
-            note = "The findings below are for this view."
+            note = f"These are for this view. {INTRODUCTION}"
         self.sweep_note.setText(note)

@@ -83,6 +83,7 @@ class PixelPanel(QWidget):
         self.view.chosen.connect(self._choose)
         session.settled.connect(self.refresh)
         session.scene_changed.connect(self._forget)
+        session.display_changed.connect(lambda: self._show(self.history))
         self._forget()
 
     def inspect(self, x: int, y: int) -> None:
@@ -115,11 +116,8 @@ class PixelPanel(QWidget):
 
     def _show(self, history: PixelHistory | None) -> None:
         self.history, self.model.fragments = history, history.fragments if history else []
-        self.view.empty_text = (
-            "Nothing is drawn here."
-            if history
-            else "Click a pixel in the viewport to see every fragment that reached it."
-        )
+        how = "Type a pixel of the frozen frame above" if self._session.frozen else "Click a pixel in the viewport"
+        self.view.empty_text = "Nothing is drawn here." if history else f"{how} to see every fragment that reached it."
         self.model.set_flat(len(self.model.fragments))
         verdict = ""
         if history:

@@ -12,7 +12,7 @@ from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.order import RootSorter, order
+from okeditor.core.frame.order import RootSorter
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.scene.camera import view_through
@@ -41,9 +41,11 @@ class Display:
 class Session(QObject):
     scene_changed = Signal()
     queue_changed = Signal()
-    selection_changing = Signal()
+    # Before the selection, the document or its file changes: whatever is half typed belongs to the old one.
+    typing_ends = Signal()
     selection_changed = Signal()
     view_changed = Signal()
+    engine_changed = Signal()
     settled = Signal()
     display_changed = Signal()
     history_changed = Signal()
@@ -102,7 +104,13 @@ class Session(QObject):
             self._soon.start()
 
     def _stepped(self) -> None:
+        """An undo in another scene goes there, or it would seem to do nothing."""
+        wanted = self.document.history.selection
+        scene = self.store.scenes.get(self.store.scene_key(int(wanted[-1]))) if len(wanted) else None
+        if scene in self.document.scenes and self.document.scene is self.scene:
+            self.document.set_scene(self.document.scenes.index(scene))
         self.refresh()
+        self.select(wanted)
         self.history_changed.emit()
 
     def _show_scene(self, view: View | None) -> None:
@@ -113,7 +121,7 @@ class Session(QObject):
         if view:
             self.set_view(view)
         else:
-            self.view = View(size=self.view.size, background=self.view.background)
+            self.view = self.view.blank(View().fov)
             self.frame_rows(self.queue.subject(), THREE_QUARTERS)
         self.scene_changed.emit()
         self.refresh(force=True)
@@ -180,7 +188,7 @@ class Session(QObject):
         nodes = np.asarray(nodes, np.int64)
         nodes = nodes[self.queue.walk.position[nodes] >= 0]
         if not np.array_equal(nodes, self.selection):
-            self.selection_changing.emit()
+            self.typing_ends.emit()
             self.selection = self.document.history.selection = nodes
             self.selection_changed.emit()
 
@@ -216,9 +224,7 @@ class Session(QObject):
         """The frame that is being debugged: that of the frozen view, if there is one."""
         if self._frame is None:
             view, stale = self.frozen or self.view, self.moving and not self.frozen
-            self._frame = order(
-                self.queue, view, self._sorter.for_frame(self.queue, view, self.scene.sort_interval if stale else 1)
-            )
+            self._frame = self._sorter.frame(self.queue, view, self.scene.sort_interval if stale else 1)
         return self._frame
 
     def set_view(self, view: View, moving: bool = False) -> None:
@@ -231,8 +237,18 @@ class Session(QObject):
             self.view = view
             self._place(view if self._fitted is None else view.framing(self._fitted), False)
 
+    def set_engine(self, engine: str) -> None:
+        self.view, self.frozen, self._frame = (
+            replace(self.view, engine=engine),
+            self.frozen and replace(self.frozen, engine=engine),
+            None,
+        )
+        self._place(self.view, False)
+        self.engine_changed.emit()
+
     def _place(self, view: View, moving: bool) -> None:
-        self.view, self.moving = replace(view, size=self.view.size, background=self.view.background), moving
+        old, self.moving = self.view, moving
+        self.view = replace(view, size=old.size, background=old.background, engine=old.engine)
         if not self.frozen:
             self._frame = None
         self._rest.start()

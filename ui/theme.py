@@ -28,15 +28,16 @@ class Theme:
     notice: str
     error: str
     backdrop: tuple[int, int, int]
+    studio: tuple[int, int, int]
 
 
 DARK = Theme(
     "dark", "#23262e", "#1b1d24", "#30343f", "#e2e5ec", "#98a0b0", "#363b47", "#4a5060", "#5aa2f5", "#2c4669",
-    "#ff6b95", "#63d2a0", "#4a3f1e", "#5a2432", (44, 48, 58),
+    "#ff6b95", "#63d2a0", "#4a3f1e", "#5a2432", (44, 48, 58), (78, 85, 100),
 )  # fmt: skip
 LIGHT = Theme(
     "light", "#eff1f4", "#ffffff", "#f8f9fb", "#1d2129", "#5d6676", "#d3d7df", "#b4bac6", "#1f6fd0", "#cfe2fa",
-    "#cf1250", "#15794e", "#fdf0c4", "#fbd9df", (176, 183, 195),
+    "#cf1250", "#15794e", "#fdf0c4", "#fbd9df", (176, 183, 195), (150, 158, 172),
 )  # fmt: skip
 
 _current = DARK

@@ -54,6 +54,8 @@ class TreePanel(QWidget):
             lambda name: session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
         )
         session.scene_changed.connect(lambda: self._show(new_scene=True))
+        session.scene_changed.connect(self.view.scrollToTop)
+        session.typing_ends.connect(lambda: self.view.end_rename(True))
         session.queue_changed.connect(self._show)
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
         session.history_changed.connect(self._reveal_moved)

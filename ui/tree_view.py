@@ -36,7 +36,7 @@ class TreeView(OutlineView):
         self.editor.setAccessibleName("New name")
         self.editor.hide()
         self.editor.installEventFilter(self)
-        self.editor.editingFinished.connect(lambda: self._end_rename(True))
+        self.editor.editingFinished.connect(lambda: self.end_rename(True))
 
     def start_rename(self, entry: int, name: str) -> None:
         row = self.outline.row_of(entry)
@@ -48,7 +48,7 @@ class TreeView(OutlineView):
         self.editor.show()
         self.editor.setFocus()
 
-    def _end_rename(self, keep: bool) -> None:
+    def end_rename(self, keep: bool) -> None:
         if self.editor.isVisible():
             changed = keep and self.editor.isModified()
             self.editor.setModified(False)
@@ -61,10 +61,10 @@ class TreeView(OutlineView):
         if watched is not self.editor:
             return super().eventFilter(watched, event)
         if event.type() == QEvent.Type.FocusOut:
-            self._end_rename(True)
+            self.end_rename(True)
         keys = (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter)
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in keys:
-            self._end_rename(event.key() != Qt.Key.Key_Escape)
+            self.end_rename(event.key() != Qt.Key.Key_Escape)
             return True
         return False
 

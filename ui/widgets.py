@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from okeditor.core.data.arrays import Array
-from okeditor.ui.theme import icon
+from okeditor.ui.theme import icon, theme
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -22,6 +22,18 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     return made
+
+
+def rich_label() -> QLabel:
+    """For text with links. Whatever goes into it must be escaped."""
+    made = label(wrap=True)
+    made.setTextFormat(Qt.TextFormat.RichText)
+    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+    return made
+
+
+def link(target: int, text: str) -> str:
+    return f'<a href="{target}" style="color: {theme().accent}">{html.escape(text)}</a>'
 
 
 def tip(*lines: str) -> str:

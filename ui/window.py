@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QMainWindow,
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.formats.load import READERS
+from okeditor.core.frame.engines import ENGINES
 from okeditor.resources import FOLDER
 from okeditor.ui.actions import commands
 from okeditor.ui.autosave import Autosave
@@ -29,7 +30,7 @@ from okeditor.ui.status import StatusBar
 from okeditor.ui.theme import DARK, LIGHT, Theme, apply, theme
 from okeditor.ui.tree_panel import TreePanel
 from okeditor.ui.viewport.viewport import Viewport
-from okeditor.ui.widgets import action_button, column, holding, label, menu_text, on_screen, timer
+from okeditor.ui.widgets import action_button, label, menu_text, on_screen, timer
 
 Area = Qt.DockWidgetArea
 CONTEXT_MENU = (
@@ -65,7 +66,8 @@ class MainWindow(QMainWindow):
         )
         self.history = HistoryPanel(session)
         self.status = StatusBar(session, diagnosis, self.viewport.canvas, self.files)
-        self.setCentralWidget(holding(column(self.banners, self.viewport, grow=self.viewport)))
+        self.viewport.float_on_top(self.banners)
+        self.setCentralWidget(self.viewport)
         self.setStatusBar(self.status)
         self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
@@ -97,7 +99,7 @@ class MainWindow(QMainWindow):
         self._mark_pixel()
         # A tab names its panel already, and can be dragged like a title bar.
         for dock in self.docks.values():
-            tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            tabbed = dock.parent() is self and any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
             if tabbed != (dock.titleBarWidget() is not None):
                 dock.setTitleBarWidget(QWidget() if tabbed else None)  # type: ignore[arg-type]
 
@@ -118,14 +120,16 @@ class MainWindow(QMainWindow):
         bar.setObjectName("Tools")
         bar.setMovable(False)
         bar.setIconSize(bar.iconSize().boundedTo(self.status.wrong.iconSize() * 1.25))
-        self.scenes, self.modes = QComboBox(), QComboBox()
+        self.scenes, self.engines, self.modes = QComboBox(), QComboBox(), QComboBox()
+        self.engines.addItems([engine.title for engine in ENGINES.values()])
+        self.engines.activated.connect(lambda index: session.set_engine(list(ENGINES)[index]))
         self.scenes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.scenes.setMinimumContentsLength(14)
         self.scenes.activated.connect(lambda index: session.edit(lambda: session.document.set_scene(index)))
         self.modes.addItems([mode.capitalize() for mode in Mode])
         self.modes.activated.connect(lambda index: session.show(mode=list(Mode)[index], wipe=None))
         bar.addActions(listed("Open…", "Save", "Undo", "Redo", ""))
-        for name, box in (("Scene", self.scenes), ("Mode", self.modes)):
+        for name, box in (("Scene", self.scenes), ("Engine", self.engines), ("Mode", self.modes)):
             box.setAccessibleName(name)
             bar.addWidget(label(f" {name} "))
             bar.addWidget(box)
@@ -138,6 +142,7 @@ class MainWindow(QMainWindow):
         session = self.session
         for signal in (
             session.selection_changed, session.display_changed, session.history_changed, session.settled,
+            session.engine_changed, self.diagnosis.chosen_changed,
             self.files.changed, self.draws.timeline.playing_changed,
         ):  # fmt: skip
             signal.connect(self._refresh)
@@ -168,6 +173,7 @@ class MainWindow(QMainWindow):
             self.scenes.clear()
             self.scenes.addItems(names)
         self.scenes.setCurrentIndex(document.current_scene_index)
+        self.engines.setCurrentIndex(list(ENGINES).index(self.session.view.engine))
         self.modes.setCurrentIndex(list(Mode).index(self.session.display.mode))
 
     def _list_recent(self) -> None:
@@ -259,7 +265,6 @@ class MainWindow(QMainWindow):
         self.viewport.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        self.session.selection_changing.emit()
         if not self.files.may_discard():
             return event.ignore()
         remembered = {name: getattr(self.session.display, name) for name in REMEMBERED}

@@ -1,6 +1,6 @@
 """The few array idioms that everything else is built on."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -92,6 +92,11 @@ class Table:
         for name, default in self.DEFAULTS.items():
             self.__dict__[name][start : self.count] = values.get(name, default)
         return np.arange(start, self.count)
+
+    def copied(self) -> Self:
+        twin = type(self)()
+        twin.append(self.count, **self.rows(slice(self.count)))
+        return twin
 
     def rows(self, ids: Array | slice) -> dict[str, Array]:
         return {name: self.__dict__[name][ids] for name in self.DEFAULTS}

@@ -11,8 +11,11 @@ from okeditor.core.data.tables import FREE
 from okeditor.core.data.topology import preorder
 
 
-def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, int]:
-    """Adds unlinked copies to `target`, and returns the id of each node's copy. Meshes are shared, not copied."""
+def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool = False) -> dict[int, int]:
+    """Adds unlinked copies to `target`, and returns the id of each node's copy. Meshes are shared.
+
+    With `merge`, a material that equals one of the target's becomes that one.
+    """
     old = preorder(roots, source.children)
     rows = source.nodes.rows(np.array(old, np.int64))
     new_ids = np.arange(len(old)) + target.nodes.count
@@ -27,7 +30,13 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, 
         slots["mesh"] = np.array([at if own and not mesh.rig else target.mesh_id(mesh) for at, mesh in meshes])
     if source is not target:
         used, which = np.unique(slots["material"], return_inverse=True)
-        slots["material"] = np.array([target.material_id(source.materials[m]) for m in used.tolist()], np.int32)[which]
+        materials = [source.materials[each] for each in used.tolist()]
+        ids = (
+            np.array([target.material_id(each) for each in materials], np.int32)
+            if merge
+            else target.add_materials(materials)
+        )
+        slots["material"] = ids[which]
     rows["first_slot"] = target.slots.count + starts_of(rows["slot_count"])
     target.slots.append(len(slots["node"]), **slots)
 
@@ -38,6 +47,8 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, 
         for table in ("lenses", "lights", "extras", "animated", "pose"):
             if node in (values := getattr(source, table)):
                 getattr(target, table)[twin] = values[node].copy() if table == "pose" else values[node]
+        if node in source.extended:
+            target.extended.add(twin)
         if origin := source.origin(node):
             batch = batches.setdefault((id(origin.source), id(origin.batch)), object())
             target.origins[twin] = origin._replace(batch=batch)
@@ -55,7 +66,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store) -> dict[int, 
 
 def adopt(target: Store, source: Store, root: int) -> None:
     """Moves a tree to another store. Its handles follow it."""
-    twins = copy_trees(source, [root], target)
+    twins = copy_trees(source, [root], target, merge=True)
     if source.scenes:
         with source.edit("Move to another scene"):
             source.set_parent([root], FREE)

@@ -23,6 +23,11 @@ def with_okinawa(extras: Any, **values: Any) -> Any:
     return (others | {"okinawa": ours} if ours else others) or None
 
 
+def same_json(a: Any, b: Any) -> bool:
+    """To Python, 1 equals true."""
+    return a is b or json.dumps(a) == json.dumps(b)
+
+
 def checked_extras(extras: Any) -> Any:
     """A copy that is sure to save."""
     try:

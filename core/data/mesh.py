@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, along_axes, starts_of
-from okeditor.core.data.origin import Origin
+from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import SceneError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _DIRECTIONS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1).astype(np.float3
 class Has(IntFlag):
     NORMALS = 1
     COLORS = 2
+    INDICES = 4
 
 
 class Mesh:
@@ -41,7 +42,7 @@ class Mesh:
     uvs: Array | None
     uvs2: Array | None
     colors: Array | None
-    origin: Origin | None
+    origin: MeshOrigin | None
     rig: "Rig | None"
 
     def __init__(
@@ -97,7 +98,9 @@ class Mesh:
         """Without the vertices that no index names."""
         used, indices = np.unique(self.indices, return_inverse=True)
         kept = {name: values[used] for name, values in self.attributes.items()}
-        return Mesh.unchecked(indices=indices.astype(np.uint32), corners=self.corners, **kept)
+        mesh = Mesh.unchecked(indices=indices.astype(np.uint32), corners=self.corners, **kept)
+        mesh.origin = self.origin and self.origin._replace(vertices=used)
+        return mesh
 
 
 def with_alpha(colors: Array) -> Array:
@@ -109,12 +112,18 @@ def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
     vertex_count = np.array([len(mesh.positions) for mesh in meshes], np.int32)
     positions = np.concatenate([np.empty((0, 3), np.float32), *(mesh.positions for mesh in meshes)])
     starts = starts_of(vertex_count)
-    normals, colors = int(Has.NORMALS), int(Has.COLORS)
+    normals, colors, indices = map(int, Has)
+    has = [
+        normals * (m.normals is not None)
+        + colors * (m.colors is not None)
+        + indices * (not m.origin or m.origin.indexed)
+        for m in meshes
+    ]
     return {
         "vertex_count": vertex_count,
         "index_count": np.array([len(mesh.indices) for mesh in meshes], np.int32),
         "corners": np.array([mesh.corners for mesh in meshes], np.int8),
-        "has": np.array([normals * (m.normals is not None) + colors * (m.colors is not None) for m in meshes], np.int8),
+        "has": np.array(has, np.int8),
         "low": np.minimum.reduceat(positions, starts),
         "high": np.maximum.reduceat(positions, starts),
     }

@@ -2,15 +2,31 @@
 
 from typing import Any, NamedTuple
 
+from okeditor.core.data.arrays import Array
+
 
 class Origin(NamedTuple):
     """Entry `entry` of a file, which only the format's own code looks into.
 
-    For a mesh, `part` is the primitive. For a node, `batch` is shared by the nodes that were copied together.
+    Nodes that were copied together share a `batch`. With `geometry_only`, a node has just the entry's mesh.
     """
 
     source: Any
     entry: int
-    part: int = 0
     batch: object = None
     geometry_only: bool = False
+
+
+class MeshOrigin(NamedTuple):
+    """Primitive `part` of a file's mesh `entry`. `vertices` has the file's number of each vertex, if they differ.
+
+    `flipped` is there once the faces were recut, and says which vertices were turned to face the other way.
+    """
+
+    source: Any
+    entry: int
+    part: int
+    indexed: bool = True
+    instanced: bool = False
+    vertices: Array | None = None
+    flipped: Array | None = None

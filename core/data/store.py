@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from enum import StrEnum
 from typing import Any
 
@@ -51,6 +52,7 @@ class Store:
         self.extras: dict[int, Any] = {}
         self.skins: dict[int, Skin] = {}
         self.animated: dict[int, frozenset[str]] = {}
+        self.extended: set[int] = set()
         self.pose: dict[int, Array] = {}
 
         # The first `loaded` nodes are those of `source`, by index. `touched` has each that may differ from it.
@@ -80,7 +82,11 @@ class Store:
     def add_nodes(self, names: Sequence[str], **columns: ArrayLike) -> Array:
         self.names += names
         self.touch("tree", "names")
-        return self.nodes.append(len(names), **columns)
+        if not (self.history and self.history.open) or "deleted" in columns:
+            return self.nodes.append(len(names), **columns)
+        ids = self.nodes.append(len(names), deleted=True, **columns)
+        self.put(ids, deleted=False)  # So that undoing the step ends their life.
+        return ids
 
     def add_scene(self, scene: object) -> int:
         key = FREE - 1 - len(self.scenes)
@@ -199,8 +205,9 @@ class Store:
             self.put(node, trs=trs, local=compose(trs))
 
     def reset_pose(self) -> None:
-        self._pose(list(self.pose), self.nodes.trs[list(self.pose)])
-        self.pose.clear()
+        if self.pose and not self.stepping:
+            self._pose(list(self.pose), self.nodes.trs[list(self.pose)])
+            self.pose.clear()
 
     def _pose(self, nodes: list[int], trs: Array) -> None:
         self.nodes.local[nodes] = compose(trs)
@@ -250,6 +257,18 @@ class Store:
             self._paths.clear()
         for listener in self.listeners:
             listener()
+
+    def fork(self) -> "Store":
+        """A copy with the same ids, and without handles, history or listeners. Meshes and images are shared."""
+        snapshot, twin = self.snapshot(), copy(self)
+        twin.__dict__.update(
+            {name: copy(value) for name, value in vars(self).items() if isinstance(value, dict | list | set)}
+        )
+        twin.nodes, twin.slots = self.nodes.copied(), self.slots.copied()
+        twin.children = {key: list(below) for key, below in self.children.items()}
+        twin.objects, twin.listeners, twin.history, twin.document, twin._paths = {}, [], None, None, {}
+        twin._snapshot, twin._stale = snapshot, Stale()
+        return twin
 
     # Questions
 

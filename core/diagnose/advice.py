@@ -13,6 +13,7 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.alpha import Alpha, AlphaReader
 from okeditor.core.diagnose.coplanar import TooLarge, fighting_rows
 from okeditor.core.diagnose.wording import quoted_apart
+from okeditor.core.frame.engine_names import OKINAWA
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
@@ -51,9 +52,11 @@ class Advice:
         return [self.queue.paths.of(node) for node in self.nodes]
 
 
-def advise(queue: Queue, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Advice], list[str]]:
+def advise(
+    queue: Queue, engine: str = OKINAWA, checkpoint: Checkpoint = never_cancelled
+) -> tuple[list[Advice], list[str]]:
     """The advice, and a note for anything that could not be judged."""
-    advice, notes = _single_root(queue) + _alpha_advice(queue, checkpoint), []
+    advice, notes = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, checkpoint), []
     if placeholders := {t.image for m in queue.slots.materials if (t := m.texture) and t.image.problem}:
         notes.append(f"The alpha of {counted(len(placeholders), 'texture')} that could not be read was not judged.")
     try:
@@ -93,7 +96,7 @@ def _kind_of(alpha: Alpha, material: Material) -> AdviceKind | None:
     return AdviceKind.CUTOUT_AS_BLEND if cutout and material.texture and material.color[3] >= 1 else None
 
 
-def _alpha_advice(queue: Queue, checkpoint: Checkpoint) -> list[Advice]:
+def alpha_advice(queue: Queue, checkpoint: Checkpoint) -> list[Advice]:
     slots, reader = queue.slots, AlphaReader()
     uses_alpha, textured = (
         np.array([(m.alpha_mode != "opaque", m.texture is not None) for m in slots.materials], bool).reshape(-1, 2).T

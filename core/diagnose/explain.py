@@ -64,10 +64,10 @@ def explain(draws: DrawList, node: int) -> Explanation:
     reason = draws.reason(node)
     own = np.flatnonzero(draws.node == node)
     if reason == Reason.DRAWN:
-        numbers = [f"{index:,}" for index in own[:4].tolist()]
+        numbers = [f"#{index:,}" for index in own[:4].tolist()]
         listed = f"{', '.join(numbers[:-1])} and {numbers[-1]}" if len(own) > 1 else numbers[0]
         if len(own) > 4:
-            listed = f"{own[0]:,} to {own[-1]:,} ({len(own):,} draws)"
+            listed = f"#{own[0]:,} to #{own[-1]:,} ({len(own):,} draws)"
         return Explanation(True, f"Draw {listed} of {len(draws):,}", _why_here(draws, node, own))
     below = np.flatnonzero(topology.under(np.array([node]))[draws.node])
     if len(below) and reason in (Reason.NO_GEOMETRY, Reason.NO_PASS):
@@ -92,21 +92,27 @@ def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
         + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n)
         + "."
     ]
-    root, roots = int(queue.root[draws.rows[indices[0]]]), len(queue.walk.roots)
-    root_node, rank = int(queue.walk.roots[root]), int(draws.root_rank[root])
-    subject = "It is a root" if root_node == node else f"Its root is '{queue.paths.label(root_node)}'"
     if not counts[OPAQUE] and not counts[BLENDED]:
         return [*lines, "Overlays draw last, in tree order, whatever their distance."]
-    if roots == 1:
+    sorting, engine = draws.sorting, draws.engine
+    unit, units = int(draws.unit[indices[counts[OPAQUE] if counts[BLENDED] else 0]]), len(sorting.node)
+    head, rank, distance = int(sorting.node[unit]), int(sorting.rank[unit]), sorting.distance[unit]
+    place = f"the {ordinal(rank + 1) + ' ' if rank else ''}nearest of {counted(units, engine.unit)}"
+    if engine.unit != "root":
+        whose = "Its" if head == node else f"It goes with '{queue.paths.label(head)}', whose"
+        return [
+            *lines,
+            f"{engine.title} sorts each blended {engine.unit} by the centre of its bounds, far to near.",
+            f"{whose} sort distance is {distance:.4g}: {place}.",
+        ]
+    subject = "It is a root" if head == node else f"Its root is '{queue.paths.label(head)}'"
+    if units == 1:
         return [*lines, f"{subject}, the scene's only one, so nothing is sorted: the tree's order is the draw order."]
-    place = "the nearest" if rank == 0 else f"the {ordinal(rank + 1)} nearest"
-    lines.append(
-        f"{subject}, with its origin {draws.root_distance[root]:.4g} from the eye: {place} of {roots:,} roots."
-    )
+    lines.append(f"{subject}, with its origin {distance:.4g} from the eye: {place}.")
     turns = [f"{ordinal(rank + 1)} in the opaque pass"] * bool(counts[OPAQUE])
-    turns += [f"{ordinal(roots - rank)} in the blended pass, which runs far to near"] * bool(counts[BLENDED])
+    turns += [f"{ordinal(units - rank)} in the blended pass, which runs far to near"] * bool(counts[BLENDED])
     lines.append(f"So that root comes {' and '.join(turns)}.")
-    if queue.snapshot.topology.size[root_node] > 1:
+    if queue.snapshot.topology.size[head] > 1:
         lines.append("Under a root nothing is sorted: the tree's order decides.")
     return lines
 

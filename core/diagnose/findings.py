@@ -73,8 +73,9 @@ class Finding:
         rows = frame.rows[list(self.draws)]
         near, far = quoted_apart(queue, rows)
         inverted = f"{near} is drawn before {far} but stands in front of it."
-        roots = queue.root[rows]
-        near_root, far_root = (f"'{queue.paths.label(int(node))}'" for node in queue.walk.roots[roots])
+        engine, roots = frame.engine, frame.unit[list(self.draws)]
+        near_root, far_root = (f"'{queue.paths.label(int(node))}'" for node in frame.sorting.node[roots])
+        by_roots, override = engine.unit == "root", f"Set {engine.setting} in {engine.title}"
         match self.cause:
             case Cause.DEPTH_WRITE:
                 lost = "its own faces behind it are" if rows[0] == rows[1] else f"{far}, drawn later behind it, is"
@@ -103,7 +104,23 @@ class Finding:
             case Cause.SAME_ROOT if len(self.nodes) == 1:
                 return (
                     f"{inverted} They are ranges of one item, which always draw in their listed order.",
-                    "Make each range a root of its own, or swap them if they are only seen from this side.",
+                    f"Make each range a separate {'root' if by_roots else 'object'}.",
+                )
+            case Cause.SAME_ROOT if not by_roots:
+                return (
+                    f"{inverted} They share a mesh, and {engine.title} draws its instances together, unsorted.",
+                    "Give each a mesh of its own, or load the file with createInstances off.",
+                )
+            case Cause.SORT_TIE if not by_roots:
+                return (
+                    f"{inverted} The centres of their bounds are equally far away, so the file's order decides.",
+                    f"List {far} before {near}: of nested shells, the inner first. Or: {override}.",
+                )
+            case Cause.SORT_ORIGIN if not by_roots:
+                further, nearer = told_apart(*frame.sorting.distance[roots])
+                return (
+                    f"{inverted} {engine.title} sorts by the centres of their bounds, at {further} and {nearer}.",
+                    f"Split the larger into smaller parts. Or: {override}.",
                 )
             case Cause.SAME_ROOT:
                 return (
@@ -118,7 +135,7 @@ class Finding:
                     "Of nested shells, the inner must draw first.",
                 )
             case Cause.SORT_ORIGIN:
-                further, nearer = told_apart(*frame.root_distance[roots])
+                further, nearer = told_apart(*frame.sorting.distance[roots])
                 return (
                     f"{inverted} Roots sort by their origins: that of {near_root} is {further} away, "
                     f"and that of {far_root} only {nearer}.",
@@ -142,14 +159,14 @@ def find(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tu
     culprits, overlaps = find_culprits(comparison, checkpoint), Overlaps(comparison, checkpoint)
     first, second = culprits.first, culprits.second
     offset = int(np.count_nonzero(frame.render_pass == OPAQUE))
-    first_root, second_root = (frame.queue.root[frame.rows[offset + draw]] for draw in (first, second))
+    first_root, second_root = (frame.unit[offset + draw] for draw in (first, second))
     applies = [
         culprits.by_depth_write,
         first == second,
         overlaps.in_front(second, first),
         overlaps.in_one_cycle(first, second),
         first_root == second_root,
-        np.isclose(frame.root_distance[first_root], frame.root_distance[second_root], rtol=TIE, atol=0),
+        np.isclose(frame.sorting.distance[first_root], frame.sorting.distance[second_root], rtol=TIE, atol=0),
         np.ones(len(first), bool),
     ]
     ranked = np.argsort(-culprits.counts, kind="stable")

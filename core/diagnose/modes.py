@@ -12,7 +12,8 @@ from okeditor.core.diagnose.exact import Comparison, compare
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.wording import share
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.order import order
+from okeditor.core.frame.engine_names import OKINAWA
+from okeditor.core.frame.engines import okinawa
 from okeditor.core.frame.state import Blend
 from okeditor.core.render.fragments import count_fragments
 from okeditor.core.render.painter import Painter, Style, projection_of
@@ -92,8 +93,8 @@ def _overdraw(painter: Painter, draws: DrawList, target: Target) -> Legend:
         target.clear()
         return count_fragments(painter, listed, target, Style(), target.whole)
 
-    queue = draws.queue
-    in_tree_order = order(queue, projection_of(draws).view, np.arange(len(queue.walk.roots))).rows
+    view, queue = projection_of(draws).view, draws.queue
+    in_tree_order = okinawa(queue, view, np.arange(len(queue.walk.roots))).rows
     unsorted = int(count(replace(draws, rows=in_tree_order[np.isin(in_tree_order, draws.rows)])).sum())
     counts = count(draws)
     table = np.array([(*color, 255) for color in (NOTHING, *HEAT)], np.uint8)
@@ -101,7 +102,8 @@ def _overdraw(painter: Painter, draws: DrawList, target: Target) -> Legend:
     total, saved = int(counts.sum()), 1 - counts.sum() / max(unsorted, 1)
     effect = f"{'saves' if saved > 0 else 'costs'} {share(abs(saved))}" if total != unsorted else "saves nothing"
     average = total / max(int(np.count_nonzero(counts)), 1)
-    note = f"{average:.2f} per covered pixel. Nearest-first {effect} against tree order."
+    sort = "Nearest-first" if view.engine == OKINAWA else f"The order of {draws.engine.title}"
+    note = f"{average:.2f} per covered pixel. {sort} {effect} against tree order."
     labels = [*map(str, range(1, len(HEAT))), f"{len(HEAT)}+"]
     return Legend("Fragments that pass the depth test", tuple(zip(HEAT, labels, strict=True)), note)
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice, advise
@@ -13,6 +15,8 @@ from okeditor.core.diagnose.sweep import Sample, plan
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.engines import ENGINES
+from okeditor.core.frame.order import order
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
@@ -64,6 +68,19 @@ class Report:
         bound = "At least " if self.comparison.unjudged else ""
         return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
 
+    def crops(self, finding: Finding) -> tuple[Array, Array]:
+        """The frame and the exact frame, in a square around a finding's pixels."""
+        height, width = self.wrong.shape
+        y, x = np.divmod(finding.where, width)
+        side = min(max(int(max(np.ptp(x), np.ptp(y)) * 1.35), 40), width, height)
+        # Pixels that lie further apart than the square is wide could leave its middle empty.
+        middles = [(at.min() + at.max()) // 2 if np.ptp(at) < side else np.sort(at)[len(at) // 2] for at in (x, y)]
+        left, top = (
+            int(np.clip(middle - side // 2, 0, size - side))
+            for middle, size in zip(middles, (width, height), strict=True)
+        )
+        return self.frame[top : top + side, left : left + side], self.exact[top : top + side, left : left + side]
+
     @property
     def limits(self) -> list[str]:
         """Where the counts of this view fall short."""
@@ -83,13 +100,18 @@ class Report:
 
     @cached_property
     def _advised(self) -> tuple[list[Advice], list[str]]:
-        return advise(self.comparison.draws.queue)
+        return advise(self.comparison.draws.queue, self.view.engine)
 
 
 def report_on(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> Report:
     comparison = compare(painter, draws, checkpoint)
     findings, sampled = find(comparison, checkpoint)
     return Report(replace(comparison, layers=[]), findings, sampled)
+
+
+def under_each_engine(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> dict[str, Report]:
+    view = projection_of(draws).view
+    return {name: report_on(painter, order(draws.queue, replace(view, engine=name)), checkpoint) for name in ENGINES}
 
 
 def views_of(scene: OkScene, queue: Queue, picture: View) -> list[Sample]:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, Vec3, lengths
 from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.exact import compare
+from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.order import order
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
@@ -28,14 +30,29 @@ CLUSTERS = 4
 RANKING_SIDE = 512
 RECOUNTED = 2
 
+Shares = dict[tuple[str, ...], float]
+
 
 @dataclass(frozen=True)
 class Sample:
-    """`share` is the part of the view's pixels that are wrong, or could not be judged."""
+    """`share` is the part of the view's pixels that are wrong, or could not be judged.
+
+    `seen` has the share of each finding, by the paths of its objects.
+    """
 
     name: str
     view: View
     share: float = 0.0
+    seen: Shares = field(default_factory=dict, compare=False, repr=False)
+
+
+def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[Sample] = ()) -> Shares:
+    """For each pair of objects, the most of any view that it makes wrong."""
+    shares: Shares = {}
+    here = ((tuple(sorted(each.paths)), each.pixels / pixels) for each in findings)
+    for paths, share in (*here, *(item for sample in samples for item in sample.seen.items())):
+        shares[paths] = max(shares.get(paths, 0), share)
+    return shares
 
 
 def _direction(turn: float, rise: float) -> Vec3:
@@ -45,7 +62,7 @@ def _direction(turn: float, rise: float) -> Vec3:
 
 def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]:
     """The scene's cameras, orbits around it, and close views of where blended objects crowd."""
-    picture = View(fov=picture.fov, size=picture.size, background=picture.background)
+    picture = picture.blank()
     extent = queue.extent(queue.subject())
     samples = [*cameras]
     samples += [
@@ -74,14 +91,25 @@ def _clusters(queue: Queue) -> Iterator[Array]:
         left = left[~crowds[best]]
 
 
-def measure(painter: Painter, queue: Queue, sample: Sample, side: float, checkpoint: Checkpoint) -> Sample:
-    view = sample.view
+def reduced(view: View, side: float) -> View:
     scale = min(side / max(view.size), 1)
-    draws = order(queue, replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1))))
+    return replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1)))
+
+
+def beside(samples: Sequence[Sample]) -> list[Sample]:
+    """Other views, for judging what was chosen on these."""
+    steps = [(0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)] if len(samples) == 1 else [(0.4, 0.2)]
+    chosen = samples[:: 1 + (len(samples) > 1)]
+    return [Sample(f"beside {each.name}", orbit(each.view, *step)) for each in chosen for step in steps]
+
+
+def measure(painter: Painter, queue: Queue, sample: Sample, side: float, checkpoint: Checkpoint) -> Sample:
+    draws = order(queue, reduced(sample.view, side))
     if not (draws.render_pass == BLENDED).any():
         return replace(sample, share=0.0)
     comparison = compare(painter, draws, checkpoint)
-    return replace(sample, share=(comparison.wrong_pixels + comparison.unjudged) / comparison.wrong.size)
+    seen = largest_shares(find(comparison, checkpoint)[0], comparison.wrong.size)
+    return replace(sample, share=(comparison.wrong_pixels + comparison.unjudged) / comparison.wrong.size, seen=seen)
 
 
 def sweep(

@@ -12,7 +12,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.data.shapes import SHAPES
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.transforms import POSITION
-from okeditor.core.edit.hierarchy import name_apart, reparent, select
+from okeditor.core.edit.hierarchy import name_apart, refuse_deleted, reparent, select
 from okeditor.core.edit.placing import inverses, set_trs
 from okeditor.core.errors import EditError
 
@@ -23,6 +23,7 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
     """One of ADDABLE, last under a node or a scene's key. `place` is a point in the world."""
     if what not in ADDABLE:
         raise EditError(f"cannot add {what!r}: choose from {', '.join(ADDABLE)}")
+    refuse_deleted(store, parent)
     kind = Kind.ITEM if what in SHAPES else Kind(what.split()[-1])
     with store.edit(f"Add {what}"):
         node = int(store.add_nodes([what], kind=KINDS.index(kind))[0])
@@ -44,12 +45,17 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
     return node
 
 
-def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name: str, keep_world: bool) -> Array:
-    """Copies of some trees, last under a node or a scene's key."""
+def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name: str, above: Array | None) -> Array:
+    """Copies of some trees, last under a node or a scene's key. With `above`, they stay under those world matrices."""
     twins = copy_trees(source, roots, store)
     copies = [twins[root] for root in roots]
-    with store.edit(name):
+    with store.edit(name) as step:
         name_apart(store, copies, store.children.get(parent, ()))
-        reparent(store, copies, parent, keep_world=keep_world)
+        reparent(store, copies, parent, keep_world=above is not None, above=above)
+        for node in source.skins.keys() & twins.keys():
+            skin = store.skins.get(twins[node])
+            if skin is None or store.scene_key(int(skin.joints[0])) != store.scene_key(twins[node]):
+                store.skins.pop(twins[node], None)
+                step.notes.append(f"'{source.names[node]}' keeps its pose but not its skin: its joints are not here.")
         select(store, copies)
     return np.array(copies, np.int64)

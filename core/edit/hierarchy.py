@@ -20,8 +20,12 @@ from okeditor.core.errors import EditError
 Nodes = Sequence[int] | Array
 
 
+def _label(store: Store, node: int) -> str:
+    return store.names[node] or store.path(node)
+
+
 def _named(store: Store, verb: str, nodes: Array) -> str:
-    return f"{verb} '{store.names[nodes[0]]}'" if len(nodes) == 1 else f"{verb} {counted(len(nodes), 'object')}"
+    return f"{verb} '{_label(store, int(nodes[0]))}'" if len(nodes) == 1 else f"{verb} {counted(len(nodes), 'object')}"
 
 
 def select(store: Store, nodes: Nodes) -> None:
@@ -62,6 +66,7 @@ def link(store: Store, node: int, parent: int, index: int | None = None) -> None
     """The engine's attach and detach: the local transform stays, and `index` is the node's new place."""
     if not store.scenes:  # A tree being built has no skins, scenes or history to mind.
         return store.set_parent([node], parent, index)
+    refuse_deleted(store, parent)
     _refuse_shared(store, np.array([node]))
     with restructuring(store, "Detach" if parent == FREE else "Attach"):
         store.set_parent([node], parent, index)
@@ -74,37 +79,57 @@ def _revive(store: Store, nodes: list[int]) -> None:
         store.put(preorder(nodes, store.children), deleted=False)
 
 
-def reparent(store: Store, nodes: Nodes, parent: int, index: int | None = None, keep_world: bool = True) -> None:
-    """Under a node or a scene's key: before the child that is now at `index`, or last."""
-    ids = outermost(store, nodes)
+def refuse_deleted(store: Store, node: int) -> None:
+    if node >= 0 and store.nodes.deleted[node]:
+        raise EditError(f"'{_label(store, node)}' has been deleted, or its making undone")
+
+
+def reparent(
+    store: Store,
+    nodes: Nodes,
+    parent: int,
+    index: int | None = None,
+    keep_world: bool = True,
+    above: Array | None = None,
+) -> None:
+    """Under a node or a scene's key: before the child that is now at `index`, or last.
+
+    For new copies, `above` has the world matrix that each is to be kept under.
+    """
+    ids = outermost(store, nodes) if above is None else np.asarray(nodes, np.int64)
     if not len(ids):
         return
-    if parent >= 0:
-        for node in set(store.lineage(parent)).intersection(ids.tolist()):
-            raise EditError(f"{store.path(node)} cannot go under {store.path(parent)}: it would be its own ancestor")
-    old, siblings, moving = store.nodes.parent[ids], store.children.get(parent, []), set(ids.tolist())
+    refuse_deleted(store, parent)
+    for node in set(store.lineage(parent)).intersection(ids.tolist()):
+        raise EditError(f"{store.path(node)} cannot go under {store.path(parent)}: it would be its own ancestor")
+    siblings, moving = store.children.get(parent, []), set(ids.tolist())
     staying = np.isin(ids, siblings)
     _refuse_shared(store, ids[~staying])
     at = sum(sibling not in moving for sibling in siblings[:index])
     if staying.all() and siblings[at : at + len(ids)] == ids.tolist():
         return
     with restructuring(store, _named(store, "Reorder" if staying.all() else "Reparent", ids)) as step:
-        _note_animation(store, ids[~staying], parent, keep_world, step)
+        _note_animation(store, ids[~staying] if above is None else ids[:0], parent, keep_world, step)
         tops = ids.copy()
         if keep_world and not staying.all():
-            change = inverses(store, np.array([parent])) @ worlds(store, old[~staying])
-            tops[~staying] = _compensate(store, ids[~staying], change, step)
-        store.set_parent(tops.tolist(), parent, at, only_from=parent if parent < FREE and staying.any() else FREE)
+            above = worlds(store, store.nodes.parent[ids]) if above is None else above
+            displaced = ~staying & (above != worlds(store, np.array([parent]))).any((1, 2))
+            change = inverses(store, np.array([parent])) @ above[displaced] if displaced.any() else above[:0]
+            tops[displaced] = _compensate(store, ids[displaced], change, step)
+        store.set_parent(tops.tolist(), parent, at, only_from=parent if parent < FREE and staying.all() else FREE)
         _revive(store, ids.tolist())
-        # The wrapped nodes leave their old places only now, so that `at` counted the right siblings.
-        for top, node in zip(tops[tops != ids].tolist(), ids[tops != ids].tolist(), strict=True):
-            store.set_parent([node], store.children[top][0] if store.children.get(top) else top)
+        _enter_helpers(store, tops, ids)
+
+
+def _enter_helpers(store: Store, tops: Array, ids: Array) -> None:
+    for top, node in zip(tops[tops != ids].tolist(), ids[tops != ids].tolist(), strict=True):
+        store.set_parent([node], store.children[top][0] if store.children.get(top) else top)
 
 
 def _compensate(store: Store, ids: Array, change: Array, step: Step) -> Array:
     """Makes up for a new parent. Returns each node, or the top of the helpers that must go above it."""
     tops, needed = ids.copy(), np.abs(change - np.eye(4)).max((1, 2)) > 1e-14
-    animated = np.array([bool(store.animated.get(node, set()) - {"weights"}) for node in ids.tolist()])
+    animated = np.array([bool(store.animated.get(node, set()) - {"weights"}) for node in ids.tolist()], bool)
     local = change @ store.nodes.local[ids]
     trs, exact = as_trs(local)
     plain = needed & exact & ~animated
@@ -121,13 +146,13 @@ def _compensate(store: Store, ids: Array, change: Array, step: Step) -> Array:
                 store.set_parent(chain[1:], chain[0])
             tops[at] = chain[0]
             step.notes.append(
-                f"'{store.names[node]}' is animated, so it goes inside '{name}': its animation plays as before."
+                f"'{_label(store, node)}' is animated, so it goes inside '{name}': its animation plays as before."
             )
         else:
             outer, inner = unshear(local[at])
             tops[at] = add_helper(store, name, outer)
             set_trs(store, node, inner)
-            step.notes.append(f"Keeping '{store.names[node]}' in place needs shear, so it goes inside '{name}'.")
+            step.notes.append(f"Keeping '{_label(store, node)}' in place needs shear, so it goes inside '{name}'.")
     return tops
 
 
@@ -135,11 +160,11 @@ def _note_animation(store: Store, ids: Array, parent: int, keep_world: bool, ste
     moved = {node for node, paths in store.animated.items() if paths - {"weights"}}
     new = moved.intersection(store.lineage(parent))
     for node in ids[:20].tolist() if moved else ():
-        old, name = moved.intersection(store.lineage(node)[:-1]), store.names[node]
+        old, name = moved.intersection(store.lineage(node)[:-1]), _label(store, node)
         if old - new:
-            step.notes.append(f"'{name}' no longer follows the animation of '{store.names[min(old - new)]}'.")
+            step.notes.append(f"'{name}' no longer follows the animation of '{_label(store, min(old - new))}'.")
         if new - old:
-            step.notes.append(f"'{name}' now follows the animation of '{store.names[min(new - old)]}'.")
+            step.notes.append(f"'{name}' now follows the animation of '{_label(store, min(new - old))}'.")
         if node in moved:
             how = "with the same keys" if keep_world else "relative to its new parent"
             step.notes.append(f"The animation of '{name}' goes with it, {how}.")
@@ -174,11 +199,16 @@ def group(store: Store, nodes: Nodes, name: str = "group") -> int:
         key < 0 or store.snapshot().placements.rank[key] == 3
     ):
         trs[POSITION] = (inverses(store, np.array([key]))[0] @ worlds(store, ids)[:, :, 3].mean(0))[:3]
-    with restructuring(store, _named(store, "Group", ids)):
+    several_roots = store.lineage(int(ids[0]))[0] != store.lineage(int(ids[-1]))[0]
+    with restructuring(store, _named(store, "Group", ids)) as step:
         new = add_helper(store, name, trs)
         store.set_parent([new], key, store.children[key].index(int(ids[0])))
         siblings_in_place = not trs[POSITION].any() and set(ids.tolist()) <= set(store.children[key])
         reparent(store, ids, new, keep_world=not siblings_in_place)
+        if several_roots and key >= 0:
+            step.notes.append(
+                f"They are all under the root '{_label(store, store.lineage(new)[0])}' now, and sort with it."
+            )
         select(store, [new])
     return new
 
@@ -189,17 +219,37 @@ def ungroup(store: Store, nodes: Nodes) -> None:
     if not len(ids):
         raise EditError("there is nothing to ungroup: no selected object has children")
     _refuse_shared(store, ids)
-    freed = []
+    holders = [_holder(store, node) for node in ids.tolist()]
+    counts = [len(store.children[node]) for node in ids.tolist()]
+    freed = np.array([child for node in ids.tolist() for child in store.children[node]])
+    data = store.lenses.keys() | store.lights.keys() | store.extras.keys() | store.animated.keys() | store.extended
     with restructuring(store, _named(store, "Ungroup", ids)) as step:
+        _note_animation(store, freed, holders[0], True, step)
+        tops = _compensate(store, freed, np.repeat(store.nodes.local[ids], counts, axis=0), step)
+        after = dict(zip(ids.tolist(), np.split(tops, np.cumsum(counts)), strict=False))
         for node in ids.tolist():
-            key, children = _holder(store, node), list(store.children[node])
-            reparent(store, children, key, store.children[key].index(node) + 1)
-            freed += children
-            if store.slots_of(node) or node in store.lenses or node in store.lights or node in store.extras:
-                step.notes.append(f"'{store.names[node]}' stays, since it has geometry or data of its own.")
-            else:
-                delete(store, [node])
+            store.put_entry("children", node, [])
+        store.put(freed, parent=FREE)
+        _insert_after(store, holders, {node: each.tolist() for node, each in after.items()})
+        _enter_helpers(store, tops, freed)
+        kept = [node for node in ids.tolist() if node in data or store.slots_of(node)]
+        step.notes += [
+            f"'{_label(store, node)}' stays, since it has geometry, an animation or data of its own." for node in kept
+        ]
+        delete(store, np.setdiff1d(ids, kept))
         select(store, freed)
+
+
+def _insert_after(store: Store, holders: list[int], after: dict[int, list[int]]) -> None:
+    """Links free nodes in after others, touching each list of siblings once."""
+    for key in dict.fromkeys(holders):
+        store.put_entry(
+            "children", key, [each for node in store.children[key] for each in (node, *after.get(node, ()))]
+        )
+    store.put(
+        [each for new in after.values() for each in new],
+        parent=np.repeat(holders, [len(new) for new in after.values()]),
+    )
 
 
 def duplicate(store: Store, nodes: Nodes) -> Array:
@@ -211,12 +261,8 @@ def duplicate(store: Store, nodes: Nodes) -> Array:
     twins = copy_trees(store, ids, store)
     with store.edit(_named(store, "Duplicate", np.array(ids))):
         for key in dict.fromkeys(holders):
-            siblings, here = store.children[key], {node for node, held in zip(ids, holders, strict=True) if held == key}
-            name_apart(store, [twins[node] for node in here], siblings)
-            store.put_entry(
-                "children", key, [each for node in siblings for each in (node, twins.get(node))[: 1 + (node in here)]]
-            )
-        store.put([twins[node] for node in ids], parent=holders)
+            name_apart(store, [twins[node] for node in store.children[key] if node in twins], store.children[key])
+        _insert_after(store, holders, {node: [twins[node]] for node in ids})
         _revive(store, [twins[node] for node in ids])
         select(store, copies := np.array([twins[node] for node in ids]))
     return copies
@@ -258,6 +304,7 @@ def rename(store: Store, nodes: Nodes, name: str) -> None:
     """Several nodes get the name with a number."""
     with store.edit(_named(store, "Rename", np.asarray(nodes))):
         for number, node in enumerate(np.asarray(nodes).tolist(), 1):
+            refuse_deleted(store, node)
             new = name if len(nodes) == 1 else f"{name} {number}"
             if new != store.names[node]:
                 store.put_entry("names", node, writable(new))

@@ -66,10 +66,10 @@ def set_color(store: Store, slots: Array, channels: slice | int, value: Any) -> 
             change(store, np.array([slot]), color=tuple(color), alpha_mode="blend" if fades else old.alpha_mode)
 
 
-def make_unique(store: Store, slots: Array) -> None:
+def make_unique(store: Store, slots: Array, suffix: str = "copy") -> None:
     """Gives these ranges copies of their materials, which nothing else uses."""
     shared, which = np.unique(store.slots.material[slots], return_inverse=True)
-    copies = [replace(old := store.materials[index], name=f"{old.name} copy".strip()) for index in shared.tolist()]
+    copies = [replace(old := store.materials[index], name=f"{old.name} {suffix}".strip()) for index in shared.tolist()]
     with store.edit("Make material unique"):
         store.put_materials(slots, store.add_materials(copies)[which])
 

@@ -23,7 +23,8 @@ SHEAR_TOLERANCE = 1e-6
 
 
 def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
-    """The nodes that are under no other of them, in tree order."""
+    """The nodes that are under no other of them, in tree order. Edits work on what was authored, so any pose goes."""
+    store.reset_pose()
     topology, ids = store.snapshot().topology, np.unique(np.asarray(nodes, np.int64))
     parent = topology.parent[ids]
     ids = ids[(parent < 0) | ~topology.under(ids)[np.maximum(parent, 0)]]
@@ -80,6 +81,16 @@ def set_trs(store: Store, nodes: Array | int, trs: Array) -> None:
 
 def add_helper(store: Store, name: str, trs: Array) -> int:
     return int(store.add_nodes([name], kind=KINDS.index(Kind.GROUP), trs=trs, local=compose(trs))[0])
+
+
+def add_geometry_child(store: Store, node: int, name: str, meshes: Array, materials: Array, index: int = 0) -> int:
+    """A child in the node's own place, to take over some of its ranges."""
+    child = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM))[0])
+    if origin := store.origin(node):
+        store.origins[child] = origin._replace(geometry_only=True, batch=object())
+    store.set_ranges(np.array([child]), np.array([len(meshes)]), meshes, materials)
+    store.set_parent([child], node, index)
+    return child
 
 
 def move(store: Store, nodes: Sequence[int] | Array, offset: Array) -> None:
@@ -151,6 +162,7 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
 
     glTF has no pivot and vertices may be shared, so the node's own geometry goes into a new first child.
     """
+    store.reset_pose()
     path, children = store.path(node), np.array(store.children.get(node, ()), np.int64)
     if node in store.lenses or node in store.lights:
         raise EditError(f"the origin of {path} is where its camera or light is: group it, and set the group's")
@@ -166,14 +178,9 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
         return
     with store.edit("Set origin") as step:
         if slots := store.slots_of(node):
-            part = int(store.add_nodes([f"{store.names[node]} geometry".strip()], kind=KINDS.index(Kind.ITEM))[0])
-            if origin := store.origin(node):
-                store.origins[part] = origin._replace(geometry_only=True, batch=object())
-            store.set_ranges(
-                np.array([part]), np.array([len(slots)]), store.slots.mesh[slots], store.slots.material[slots]
-            )
+            name = f"{store.names[node]} geometry".strip()
+            part = add_geometry_child(store, node, name, store.slots.mesh[slots], store.slots.material[slots])
             store.put(node, first_slot=0, slot_count=0, kind=KINDS.index(Kind.GROUP))
-            store.set_parent([part], node, 0)
             children = np.append(children, part)
             step.notes.append(f"glTF has no pivot, so the geometry of {path} is now in a child of it.")
         own, below = store.nodes.trs[node].copy(), store.nodes.trs[children]

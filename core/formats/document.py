@@ -34,7 +34,7 @@ class Document(OkSceneHandler):
         super().__init__()
         scenes = scenes or (OkScene("Scene"),)
         self.store: Store = scenes[0].store
-        self.path = path
+        self.path = self._first_path = path
         self.notices: list[str] = []
         self.history = self.store.history or History()
         self.store.history = None
@@ -113,7 +113,7 @@ class Document(OkSceneHandler):
         """Copies the roots of another document's current scene, placed relative to `parent`."""
         name = f"Import {other.path.name}" if other.path else "Import"
         return self._objects(
-            adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, False)
+            adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, None)
         )
 
     def _ids(self, objects: Iterable[OkObject]) -> list[int]:
@@ -121,6 +121,9 @@ class Document(OkSceneHandler):
         for each in objects:
             if row_of(each)[0] is not self.store:
                 raise EditError(f"{each.path} belongs to another document")
+            hierarchy.refuse_deleted(*row_of(each))
+        if len(self.scenes) > 1 and len({each.scene for each in objects}) > 1:
+            raise EditError("these objects are in different scenes: take one scene's at a time")
         return [row_of(each)[1] for each in objects]
 
     def _key(self, parent: OkObject | None) -> int:
@@ -132,9 +135,14 @@ class Document(OkSceneHandler):
     # Scenes
 
     def insert_scene(self, scene: OkScene, name: str | None = None, index: int = 0) -> None:
+        if scene.store is not self.store:
+            if scene.store.document:
+                raise EditError(f"the scene {scene.name!r} belongs to another document: use import_model()")
+            # Not part of the step, so that undoing it leaves the scene whole.
+            history, self.store.history = self.store.history, None
+            scene.move_to(self.store)
+            self.store.history = history
         with self._changing_scenes("Add scene"):
-            if scene.store is not self.store:
-                scene.move_to(self.store)
             super().insert_scene(scene, name, index)
 
     def new_scene(self, name: str = "Scene") -> OkScene:
@@ -146,12 +154,14 @@ class Document(OkSceneHandler):
         return scene
 
     def move_scene(self, scene: OkScene, index: int) -> None:
+        self._refuse_foreign(scene)
         with self._changing_scenes("Reorder scenes"):
             self._scenes.remove(scene)
             self._scenes.insert(max(index, 0), scene)
 
     def remove_scene(self, scene: OkScene) -> None:
         """Deletes the objects that no other scene shares."""
+        self._refuse_foreign(scene)
         if len(self._scenes) == 1:
             raise EditError("a document needs at least one scene")
         with self._changing_scenes(f"Remove scene '{scene.name}'"):
@@ -159,6 +169,10 @@ class Document(OkSceneHandler):
             if scene is self._current:
                 self.set_scene(self.current_scene_index - 1 if self.current_scene_index else 1)
             self._scenes.remove(scene)
+
+    def _refuse_foreign(self, scene: OkScene) -> None:
+        if scene not in self._scenes:
+            raise EditError(f"the scene {scene.name!r} is not in this document")
 
     @contextmanager
     def _changing_scenes(self, name: str) -> Iterator[None]:
@@ -202,11 +216,13 @@ class Document(OkSceneHandler):
     def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
         """A compacted .glb or .gltf, or an .obj: of these subtrees, or of everything. The document stays as it is."""
         target = Path(path).absolute()
-        if self.path and os.path.realpath(target) == os.path.realpath(self.path):
+        if os.path.realpath(target) in {os.path.realpath(each) for each in (self.path, self._first_path) if each}:
             raise SaveError(printable(f"{path}: an export cannot replace the open file: choose another name"))
-        current = self.scene if objects is None else save.scene_of(self.store, self._ids(objects))
+        current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, self._ids(objects))
         scenes = self.scenes if objects is None else [current]
-        return _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
+        return [*map(printable, notes)] + _guarded(
+            target, lambda: save.export(scenes, current, target, self.store.source)
+        )
 
 
 def _guarded(path: Path, write: Callable[[], T]) -> T:

@@ -1,11 +1,11 @@
 """What every reader shares: progress, notices, limits, and access to the files beside a model."""
 
+import codecs
+import json
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import charset_normalizer
 
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
@@ -82,10 +82,16 @@ def read_file(path: Path) -> bytes:
 
 
 def decode_text(data: bytes) -> str:
-    text = charset_normalizer.from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
-    if text is None:
-        raise LoadError("it is not a text file")
-    return str(text)
+    """UTF-8, -16 or -32, with any stray byte read as Windows-1252. Guessing by statistics misreads short names."""
+    return data.decode(json.detect_encoding(data), "okeditor-1252")
+
+
+def _as_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("okeditor-1252", _as_1252)
 
 
 def _exists(path: Path) -> bool:

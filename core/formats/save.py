@@ -4,12 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from okeditor.core.data.copying import copy_trees
+import numpy as np
+
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE
 from okeditor.core.data.text import printable
-from okeditor.core.edit.hierarchy import reparent
-from okeditor.core.edit.placing import add_helper, outermost, unshear, worlds
+from okeditor.core.edit.adding import insert
+from okeditor.core.edit.placing import outermost, worlds
 from okeditor.core.errors import SaveError
 from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
@@ -40,7 +41,7 @@ def save(
     same_kind = source is not None and suffix == source.reading.path.suffix.lower()
     at_home = source is not None and os.path.realpath(path.parent) == os.path.realpath(source.reading.path.parent)
     as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
-    sides.write_with(package(output, as_glb, path.stem, None if at_home and same_kind else sides.place, edited))
+    sides.write_with(package(output, as_glb, path.stem, sides.place, edited, at_home))
     return output.notes
 
 
@@ -49,29 +50,21 @@ def in_memory(store: Store, scenes: Sequence[OkScene]) -> bytes:
     return package(write_changes(store, scenes), not store.source or store.source.data.startswith(MAGIC), "", None)
 
 
-def scene_of(store: Store, nodes: Sequence[int]) -> OkScene:
-    """Copies of these subtrees, as the roots of a new scene, where they are in the world."""
-    scene, roots = OkScene(), outermost(store, nodes)
-    twins, parents = copy_trees(store, roots.tolist(), scene.store), store.nodes.parent[roots]
-    for parent in dict.fromkeys(parents.tolist()):
-        copies, holder = [twins[root] for root in roots[parents == parent].tolist()], scene.key
-        for trs in unshear(worlds(store, parents[parents == parent][:1])[0]) if parent >= 0 else ():
-            inner = add_helper(scene.store, "", trs)
-            scene.store.set_parent([inner], max(holder, FREE))
-            holder = inner
-        scene.store.set_parent(copies, holder)
-        if parent >= 0:
-            skins, scene.store.skins = scene.store.skins, {}  # They are whole again once every root has moved.
-            reparent(scene.store, copies, scene.key)
-            scene.store.skins = skins
+def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> tuple[OkScene, list[str]]:
+    """Copies of these subtrees as the roots of a new scene, where they are in the world, and notes for the user."""
+    scene, roots = OkScene(), outermost(store, nodes) if above is None else np.array(nodes)
+    above = worlds(store, store.nodes.parent[roots]) if above is None else above
+    with scene.store.edit("Export") as step:
+        insert(scene.store, store, roots.tolist(), scene.key, "Export", above)
     scene.activate()
-    return scene
+    return scene, step.notes
 
 
 def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None) -> list[str]:
     """A new file with only what these scenes use. An OBJ holds just the current one."""
     suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {})
     if suffix == ".obj":
+        current.reset_pose()
         queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
             raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
+from okeditor.core.formats.images import media_type
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -57,7 +58,7 @@ class SideFiles:
 
     def place(self, name: str, data: bytes) -> str:
         key = self._folder, f"{len(data)} {hash(data)} {name}"
-        if key not in self._placed or not (self._folder / self._placed[key]).is_file():
+        if key not in self._placed or not media_type(data) or not (self._folder / self._placed[key]).is_file():
             self._names[key] = self._free_name(name, data)
         return self._names.get(key) or self._placed[key]
 

@@ -7,8 +7,10 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import PASSES, Material, RenderPass
+from okeditor.core.frame.engine_names import OKINAWA
+from okeditor.core.frame.engines import ENGINES, Engine, Sorting
 from okeditor.core.frame.frustum import Planes, cull
 from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.view import View
@@ -30,13 +32,13 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DrawList(Sequence[Draw]):
-    """`rows` are rows of the queue. `root_order` lists places in the scene's roots, nearest first."""
+    """`rows` are rows of the queue."""
 
     queue: Queue
     rows: Array
     view: View | None
     planes: Planes | None
-    root_order: Array
+    sorting: Sorting
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,13 +71,15 @@ class DrawList(Sequence[Draw]):
         passes: Array = self.queue.render_pass[self.rows]
         return passes
 
-    @cached_property
-    def root_rank(self) -> Array:
-        return np.argsort(self.root_order)
+    @property
+    def engine(self) -> Engine:
+        return ENGINES[self.view.engine if self.view else OKINAWA]
 
     @cached_property
-    def root_distance(self) -> Array:
-        return lengths(self.queue.root_origins - (self.view.eye if self.view else 0))
+    def unit(self) -> Array:
+        """What each draw was sorted as part of: a place in the arrays of `sorting`."""
+        units: Array = self.sorting.unit[self.rows]
+        return units
 
     @property
     def errors(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, Vec3, along_axes, finite, lengths, vec3
 from okeditor.core.data.lens import Lens
 from okeditor.core.errors import SceneError
+from okeditor.core.frame.engine_names import ENGINE_NAMES, OKINAWA
 
 MAX_SIZE = 8192
 THREE_QUARTERS: Vec3 = (0.55, 0.42, 0.9)
@@ -19,6 +20,7 @@ class View:
     """`fov` is vertical, in degrees; `size` is in pixels; `background` is RGB from 0 to 255.
 
     With `ortho_height` there is no perspective. A near or far plane left out is fitted to the scene.
+    `engine` says whose ordering rules the frame follows.
     """
 
     eye: Vec3 = (0.0, 0.0, 10.0)
@@ -30,10 +32,13 @@ class View:
     near: float | None = None
     far: float | None = None
     ortho_height: float | None = None
+    engine: str = OKINAWA
 
     def __post_init__(self) -> None:
         for name in ("eye", "target", "up"):
             object.__setattr__(self, name, vec3(finite(getattr(self, name), (3,), name)))
+        if self.engine not in ENGINE_NAMES:
+            raise SceneError(f"engine must be one of {', '.join(ENGINE_NAMES)}, not {self.engine!r}")
         if self.eye == self.target:
             raise SceneError("eye and target must differ")
         Lens(self.fov, self.near, self.far, self.ortho_height)
@@ -44,6 +49,10 @@ class View:
             raise SceneError(f"background must be three numbers from 0 to 255, not {self.background!r}")
         object.__setattr__(self, "size", tuple(map(int, size)))
         object.__setattr__(self, "background", tuple(map(int, background)))
+
+    def blank(self, fov: float | None = None) -> "View":
+        """The picture and the engine, without the camera."""
+        return View(fov=fov or self.fov, size=self.size, background=self.background, engine=self.engine)
 
     @property
     def distance(self) -> float:

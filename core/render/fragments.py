@@ -163,10 +163,12 @@ def pixels_written(painter: Painter, draws: DrawList, start: int, stop: int) -> 
     if not len(chosen):
         return []
     queries = np.atleast_1d(gl.glGenQueries(len(chosen))).tolist()
-    steps = painter.batch(chosen, style, apart=True).runs()
-    for query in queries:
+    batch = painter.batch(chosen, style, apart=True)
+    steps = batch.runs()
+    for query, calls in zip(queries, batch.calls_per_draw.tolist(), strict=True):
         gl.glBeginQuery(gl.GL_SAMPLES_PASSED, query)
-        next(steps)
+        for _ in range(calls):
+            next(steps)
         gl.glEndQuery(gl.GL_SAMPLES_PASSED)
     next(steps, None)
     written = [int(gl.glGetQueryObjectuiv(query, gl.GL_QUERY_RESULT)) for query in queries]

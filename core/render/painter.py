@@ -150,20 +150,34 @@ class Painter:
         return Batch(self, draws, style, projection.logarithmic, apart)
 
 
+def _back_faces_first(draws: DrawList, cull: Array) -> tuple[Array, Array, Array]:
+    """The rows with each two-sided blended one twice, their culling, and how often each is there."""
+    queue, rows = draws.queue, draws.rows
+    alpha = np.array(
+        [each.alpha_mode in ("blend", "additive") and each.double_sided for each in queue.slots.materials], bool
+    )
+    twice = alpha[queue.slots.material[queue.slot[rows]]] & (queue.slots.corners[queue.slot[rows]] == TRIANGLES)
+    mirrored = queue.placements.mirrored[queue.placement[rows[twice]]]
+    first, cull = starts_of(1 + twice)[twice], np.repeat(cull, 1 + twice)
+    cull[first], cull[first + 1] = Cull.COUNTERCLOCKWISE - mirrored, Cull.CLOCKWISE + mirrored
+    return np.repeat(rows, 1 + twice), cull, 1 + twice
+
+
 class Batch:
     """Runs of adjacent rows with the same look and state, each as spans of the index buffer."""
 
     def __init__(self, painter: Painter, draws: DrawList, style: Style, log_depth: bool, apart: bool) -> None:
         self._painter, self._style, self._log_depth = painter, style, log_depth
-        queue, rows, geometry = draws.queue, draws.rows, painter._geometry
-        states, slot = queue.states, queue.slot[rows]
-        overrides = (style.blend, style.depth_test, style.depth_write, Cull.NONE if style.back_faces else None)
+        queue, geometry, states = draws.queue, painter._geometry, draws.queue.states
+        rows, cull = draws.rows, states.cull[draws.rows] * (not style.back_faces)
+        self.calls_per_draw = np.ones(len(rows), np.int64)
+        if draws.engine.back_faces_first:
+            rows, cull, self.calls_per_draw = _back_faces_first(draws, cull)
+        slot, overrides = queue.slot[rows], (style.blend, style.depth_test, style.depth_write)
         state = [
             own[rows] if override is None else np.full(len(rows), override, np.int8)
-            for own, override in zip(
-                (states.blend, states.depth_test, states.depth_write, states.cull), overrides, strict=True
-            )
-        ]
+            for own, override in zip((states.blend, states.depth_test, states.depth_write), overrides, strict=True)
+        ] + [cull]
         look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
         first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
         runs = np.arange(len(rows)) if apart else run_starts(look, corners, np.where(instanced, first, -1), *state)

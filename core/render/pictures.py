@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from okeditor.core.data.arrays import Array, Vec3
 from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style, projection_of
 from okeditor.core.render.target import Target
@@ -32,8 +33,12 @@ def paint_shaded(
 
 def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
     """A subtree's list, seen whole from one side at the size and with the background of `picture`."""
-    lens = replace(View(fov=PREVIEW_FOV), size=picture.size, background=picture.background)
-    return draws.seen_from(lens.framing(draws.queue.extent(), direction))
+    return seen_alone(draws, picture.blank(PREVIEW_FOV).framing(draws.queue.extent(), direction))
+
+
+def seen_alone(draws: DrawList, view: View) -> DrawList:
+    """A subtree's list in the view's engine. To Okinawa it is one root, so there its order stays."""
+    return replace(draws, rows=ENGINES[view.engine].sort(draws.queue, view).rows).seen_from(view)
 
 
 def preview_image(painter: Painter, draws: DrawList, samples: int) -> Array:

@@ -30,6 +30,8 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
 
     @lens.setter
     def lens(self, lens: Lens) -> None:
+        if not isinstance(lens, Lens):
+            raise TypeError(f"lens must be a Lens, not {type(lens).__name__}")
         self._store.put_entry("lenses", self._id, lens, "Set lens")
 
     def view(self, picture: View | None = None) -> View:

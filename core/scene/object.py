@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.copying import adopt
-from okeditor.core.data.extras import checked_extras
+from okeditor.core.data.extras import checked_extras, same_json
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import BLENDED, OPAQUE
 from okeditor.core.data.store import ABSENT, KINDS, Kind, Store
@@ -106,7 +106,8 @@ class OkObject:
 
     @extras.setter
     def extras(self, extras: Any) -> None:
-        if (extras := checked_extras(extras)) != self.extras:
+        hierarchy.refuse_deleted(self._store, self._id)
+        if not same_json(extras := checked_extras(extras), self.extras):
             self._store.put_entry("extras", self._id, ABSENT if extras is None else extras, "Set extras")
 
     @property
@@ -115,6 +116,8 @@ class OkObject:
 
     @light.setter
     def light(self, light: Light) -> None:
+        if not isinstance(light, Light):
+            raise TypeError(f"light must be a Light, not {type(light).__name__}")
         self._store.put_entry("lights", self._id, light, "Set light")
 
     # Place
@@ -125,7 +128,7 @@ class OkObject:
 
     @position.setter
     def position(self, position: ArrayLike) -> None:
-        self._store.set_trs(self._id, POSITION, finite(position, (3,), "position"))
+        self._set_trs(POSITION, finite(position, (3,), "position"))
 
     @property
     def rotation(self) -> Vec3:
@@ -134,7 +137,7 @@ class OkObject:
 
     @rotation.setter
     def rotation(self, angles: ArrayLike) -> None:
-        self._store.set_trs(self._id, ROTATION, quaternion_from_euler(finite(angles, (3,), "rotation")))
+        self._set_trs(ROTATION, quaternion_from_euler(finite(angles, (3,), "rotation")))
 
     @property
     def scaling(self) -> Vec3:
@@ -142,9 +145,13 @@ class OkObject:
 
     @scaling.setter
     def scaling(self, factors: ArrayLike) -> None:
-        self._store.set_trs(self._id, SCALE, finite(factors, (3,), "scaling"))
+        self._set_trs(SCALE, finite(factors, (3,), "scaling"))
 
     scale = scaling
+
+    def _set_trs(self, part: slice, values: Array) -> None:
+        hierarchy.refuse_deleted(self._store, self._id)
+        self._store.set_trs(self._id, part, values)
 
     def move(self, dx: float, dy: float, dz: float) -> None:
         self.position = np.add(self.position, (dx, dy, dz))
@@ -183,6 +190,8 @@ class OkObject:
         if other is mine:
             if child is self or (mine.children.get(child._id) and child._id in mine.lineage(self._id)):
                 raise EditError(f"{child.path} cannot go under {self.path}: it would be its own ancestor")
+        elif mine.history and other.scenes and child.scene:
+            raise EditError(f"{child.path} is in a scene outside this document: remove it there first")
         elif not mine.scenes and not other.scenes and other.nodes.count > mine.nodes.count:
             # Moving the smaller side keeps building from the leaves up linear.
             adopt(other, mine, mine.lineage(self._id)[0])

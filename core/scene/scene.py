@@ -14,7 +14,7 @@ from okeditor.core.edit.hierarchy import link, restructuring, writable
 from okeditor.core.errors import PathError, SceneError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import DRAW_HOOKS, Answers, Asker
-from okeditor.core.frame.order import RootSorter, order
+from okeditor.core.frame.order import RootSorter
 from okeditor.core.frame.queue import REASONS, Collector, Queue, Reason, build_queue
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
@@ -141,7 +141,7 @@ class OkScene:
         """
         queue = self.queue(hidden)
         view = view or (framing or View()).framing(queue.extent(), THREE_QUARTERS)
-        return order(queue, view, self._sorter.for_frame(queue, view, 1 if fresh else self.sort_interval))
+        return self._sorter.frame(queue, view, 1 if fresh else self.sort_interval)
 
     def draw_pass(self, blended: bool, view: View | None = None) -> DrawList:
         draws = self.draw(view)

@@ -9,6 +9,7 @@ import click
 
 from okeditor.cli.checking import check
 from okeditor.cli.converting import convert
+from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import Shot, complain, view_options
 from okeditor.cli.rendering import render
@@ -40,10 +41,10 @@ def open_window(file: str | None, **view: Any) -> None:
     shot = Shot(**view)
     from okeditor.ui.app import run
 
-    run(file, shot.apply)
+    run(file, shot.apply, shot.picture.engine)
 
 
-for command in (tree, render, order, pixel, check, convert):
+for command in (tree, render, order, pixel, check, fix, engines, convert):
     cli.add_command(command)
 
 
@@ -56,7 +57,7 @@ def main() -> NoReturn:
         sys.exit(cli(prog_name="okeditor", standalone_mode=False) or 0)
     except click.ClickException as error:
         complain(error.format_message())
-    except OkError as error:
+    except (OkError, OSError) as error:
         complain(str(error))
     except click.Abort:
         sys.exit(130)

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import click
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
+from okeditor.core.frame.engine_names import ENGINE_NAMES
 
 if TYPE_CHECKING:
     from okeditor.core.formats.document import Document
@@ -49,6 +51,7 @@ def view_options(command: F) -> F:
         click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
         click.option("--size", **_numbers("WxH", int), help="[default: 1280x720]"),
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
+        click.option("--engine", type=click.Choice(ENGINE_NAMES), help="Whose ordering rules. [default: okinawa]"),
         scene_option,
     )
     for option in reversed(options):
@@ -67,6 +70,7 @@ class Shot:
     size: tuple[int, int] | None = None
     background: tuple[int, int, int] | None = None
     scene: int | None = None
+    engine: str | None = None
 
     def __post_init__(self) -> None:
         if self.camera is not None and (self.eye or self.target or self.fov is not None):
@@ -78,7 +82,12 @@ class Shot:
     def picture(self) -> "View":
         from okeditor.core.frame.view import View
 
-        given: dict[str, Any] = {"fov": self.fov, "size": self.size, "background": self.background}
+        given: dict[str, Any] = {
+            "fov": self.fov,
+            "size": self.size,
+            "background": self.background,
+            "engine": self.engine,
+        }
         return View(**{name: value for name, value in given.items() if value is not None})
 
     def renderer(self, samples: int = 1) -> "Renderer":
@@ -125,10 +134,18 @@ def complain(text: str) -> None:
     click.echo(f"okeditor: {printable(text)}", err=True)
 
 
+def show_progress(text: str, logged: bool = False) -> None:
+    """On a terminal, one line that each call replaces. A log gets only what is `logged`."""
+    if sys.stderr.isatty():
+        click.echo(f"\033[K{printable(text)[-78:]}\r", err=True, nl=False)
+    elif logged:
+        click.echo(printable(text), err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(json.dumps(value))
 
 
 def view_json(view: "View") -> dict[str, object]:
-    names = ("eye", "target", "up", "fov", "size", "background", "near", "far", "ortho_height")
+    names = ("eye", "target", "up", "fov", "size", "background", "near", "far", "ortho_height", "engine")
     return {name: value for name in names if (value := getattr(view, name)) is not None}

@@ -138,3 +138,60 @@ def test_without_opengl_the_message_says_what_to_install(arguments):
 def test_a_name_cannot_steer_the_terminal(tmp_path):
     path = write_json(tmp_path / "a.gltf", triangle_gltf(nodes=[{"name": "\x1b[2J\n", "mesh": 0}]))
     assert okeditor("tree", path).stdout == "%1B[2J%0A  (item, opaque)\n"
+
+
+def test_fix_reports_what_it_did_and_what_remains(tmp_path):
+    result = as_json("fix", CASES / "depth-write.gltf", "-o", tmp_path / "a.gltf", *CASE_OPTIONS)
+    assert (result["before"], result["after"], result["remaining"]) == (14_884, 0, [])
+    assert [each["kind"] for each in result["applied"]] == ["no-depth-write", "promote"]
+    assert okeditor("check", tmp_path / "a.gltf", *CASE_OPTIONS, "--max-wrong", "0").returncode == 0
+    result = as_json("fix", CASES / "intersecting.gltf", "-o", tmp_path / "b.gltf", *CASE_OPTIONS)
+    assert result["after"] == result["before"] > 0 and result["remaining"][0]["cause"] == "intersecting"
+
+
+def test_every_command_takes_an_engine():
+    assert as_json("order", ONE_ROOT, *CASE_OPTIONS, "--engine", "godot")["draws"][0]["path"] == "/house/far"
+    assert okeditor("check", ONE_ROOT, *CASE_OPTIONS, "--engine", "threejs").returncode == 0
+    assert [each["wrong_pixels"] for each in as_json("engines", ONE_ROOT, *CASE_OPTIONS)["engines"]] == [10_000] + [
+        0
+    ] * 5
+
+
+def test_check_takes_folders_and_writes_one_page_in_which_names_stay_text(tmp_path):
+    (folder := tmp_path / "assets" / "deep").mkdir(parents=True)
+    (folder / "A.GLTF").write_text(ONE_ROOT.read_text().replace('"near"', '"<script>alert(1)</script>"'))
+    (folder / "broken.glb").write_bytes(b"junk")
+    (folder.parent / "fine.gltf").write_text((CASES / "two-roots.gltf").read_text())
+    result = okeditor("check", folder.parent, *CASE_OPTIONS, "--json", "--html", tmp_path / "a.html", "--jobs", "2")
+    files, page = json.loads(result.stdout)["files"], (tmp_path / "a.html").read_text()
+    assert result.returncode == 2 and [each.get("passed") for each in files] == [False, None, True]
+    assert "3 of 3 files checked" in result.stderr
+    assert "<script" not in page and "&lt;script&gt;" in page and "--eye 0,0,10" in page
+    assert page.count('src="') == page.count('src="data:image/png') == 8
+    (tmp_path / "none").mkdir()
+    assert okeditor("check", tmp_path / "none").returncode == 2
+
+
+def test_a_baseline_fails_only_what_is_new_or_worse(tmp_path):
+    document, path, baseline = load(ONE_ROOT), tmp_path / "a.gltf", tmp_path / "baseline.json"
+
+    def judged():
+        document.save(path)
+        result = okeditor("check", path, *CASE_OPTIONS, "--baseline", baseline)
+        return result.returncode, result.stdout
+
+    document.save(path)
+    baseline.write_text(okeditor("check", path, *CASE_OPTIONS, "--json").stdout)
+    assert judged()[0] == 0
+    far = document.scene.find("/house/far")
+    far.scaling = (0.5, 1, 1)
+    assert judged()[0] == 0
+    far.scaling = (1.2, 1.2, 1)
+    status, text = judged()
+    assert status == 1 and "Worse, from 15% to 22%" in text
+    far.scaling = (1, 1, 1)
+    far.duplicate().move(0, 0, -1)
+    status, text = judged()
+    assert status == 1 and "New, at" in text
+    baseline.write_text("{}")
+    assert judged()[0] == 2

@@ -5,6 +5,8 @@ from support.driver import LEFT, NONE, pixels
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
 from okeditor.core.diagnose.modes import WRONG_COLOR
+from okeditor.ui.engines_dialog import EnginesDialog
+from okeditor.ui.fix_dialog import FixDialog
 
 MIDDLE = (0.3, 0.2, 0)
 
@@ -132,3 +134,45 @@ def test_the_demo_has_its_deliberate_faults(app):
     assert set(app.rows(app.window.findings.view)) == {
         "same-root", "sort-origin", "depth-write", "self-overlap", "needless-blend", "cutout-as-blend", "z-fighting",
     }  # fmt: skip
+
+
+def tried(app):
+    dialog = app.window.findChild(FixDialog)
+    app.qtbot.waitUntil(lambda: dialog.repair is not None, timeout=60_000)
+    return dialog
+
+
+def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
+    app.open("one-root.gltf")
+    app.keys("F3", "F4")
+    dialog = tried(app)
+    assert " to 0 in " in dialog.summary.text() and "Saved in the file" in dialog.details.text()
+    assert dialog.pictures.titles[1] == "After: 0 wrong" and not app.session.document.dirty
+    QTest.mouseClick(dialog.apply, LEFT)
+    app.rest()
+    assert app.rows(app.window.history)[1:] == ["Promote 'near' and 'far' to roots"]
+    assert app.window.status.wrong.text() == "No wrong pixels"
+
+
+def test_fix_all_offers_nothing_where_no_order_helps(app):
+    app.open("intersecting.gltf")
+    QTest.mouseClick(app.window.findings.fix_all, LEFT)
+    dialog = tried(app)
+    assert dialog.summary.text().startswith("No safe fix") and not dialog.apply.isEnabled()
+    dialog.reject()
+
+
+def test_every_panel_follows_the_engine_chosen_in_the_comparison(app):
+    app.open("one-root.gltf")
+    drawn = app.color(MIDDLE)
+    app.click_row("near")
+    app.keys("Ctrl+Shift+E")
+    dialog = app.window.findChild(EnginesDialog)
+    app.qtbot.waitUntil(lambda: bool(dialog.reports))
+    assert [title.endswith(": 0 wrong") for title in dialog.gallery.titles] == [False] + [True] * 5
+    QTest.mouseClick(dialog.gallery, LEFT, NONE, dialog.gallery.box(2).center())
+    app.window.show_panel("Draws")
+    app.rest()
+    assert app.window.engines.currentText() == "three.js" and app.color(MIDDLE) != drawn
+    assert app.rows(app.window.findings.view) == [] and app.rows(app.window.draws.view)[1:] == ["far", "near"]
+    assert "three.js sorts each blended range" in app.window.inspector.details.text()

@@ -138,6 +138,30 @@ def test_numbers_follow_the_locale_and_ambiguous_ones_are_refused():
         parse_number("1,500", english)
 
 
+def test_saving_takes_in_whatever_is_half_typed(app, file):
+    app.keys("F2")
+    app.type("typed")
+    app.keys("Ctrl+S")
+    app.window.inspector.extras.text.setFocus()
+    app.type("[true]")
+    app.keys("Ctrl+S")
+    assert load(file).scene.find("/house/typed").extras == [True]
+    app.window.inspector.name.setFocus()
+    app.type("x")
+    app.answer(lambda box: box.button(Button.Save).click())
+    app.keys("Ctrl+N")
+    assert "x" in load(file).scene.roots[0].children[1].name and app.window.inspector.name.text() == "Scene"
+
+
+def test_an_undo_in_another_scene_goes_there(town):
+    town.click_row("a")
+    town.keys("Del")
+    first = town.session.scene
+    town.session.document.new_scene()
+    town.session.document.history.go_to(0)
+    assert town.session.scene is first and town.selected == ["/a"]
+
+
 def test_keyboard_edits_and_the_history_panel(town):
     town.click_row("a")
     town.keys("F2")
@@ -182,10 +206,15 @@ def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
     assert "used only here" in ranges.sharing.text()
 
 
-def test_every_kind_of_object_can_be_added_and_extras_edited(app):
+def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, validator):
     for action in app.window.menus.menus["Add"].actions():
         app.session.select([])
-        action.trigger()
+        for _ in range(2):  # The second goes under the first.
+            action.trigger()
+    app.session.document.save(tmp_path / "a.glb")
+    assert validator.errors(tmp_path / "a.glb") == []
+    app.tree.outline.expanded[:] = False
+    app.tree.outline.refold()
     app.rest()
     assert {root.kind for root in app.session.scene.roots} == {"group", "item", "camera", "light"}
     app.click_row("camera")

@@ -168,7 +168,7 @@ def test_the_inspector_gives_each_range_its_pass_and_state(app):
     app.click_row("window")
     inspector = app.window.inspector
     facts = inspector.ranges.facts
-    assert inspector.headline.text() == "Draw 0 and 2 of 3" and "the nearest of 2 roots" in inspector.details.text()
+    assert inspector.headline.text() == "Draw #0 and #2 of 3" and "the nearest of 2 roots" in inspector.details.text()
     assert [facts[name].text() for name in ("Pass", "Blend", "Depth")] == [
         "blended",
         "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
@@ -226,11 +226,11 @@ def test_the_layout_and_theme_are_remembered(launch):
 
 def test_the_picture_survives_a_new_context(app):
     app.open("one-root.gltf")
-    before, layout = app.color((0, 0, 0)), app.window.centralWidget().layout()
-    app.viewport.setParent(None)
+    before = app.color((0, 0, 0))
+    app.window.takeCentralWidget()
     app.viewport.show()
     app.rest()
-    layout.addWidget(app.viewport, 1)
+    app.window.setCentralWidget(app.viewport)
     app.rest()
     assert app.color((0, 0, 0)) == before
 

@@ -4,7 +4,7 @@ import html
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLabel, QLineEdit, QScrollArea
+from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from okeditor.core.data.store import KINDS
 from okeditor.core.data.text import counted, printable
@@ -14,22 +14,15 @@ from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
 from okeditor.core.scene.object import handle
 from okeditor.ui.diagnosis import Diagnosis
-from okeditor.ui.inspector.fields import NumberField, Section
+from okeditor.ui.inspector.fields import NumberField
 from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.session import Session
-from okeditor.ui.widgets import IconButton, column, holding, label, row, timer
+from okeditor.ui.widgets import IconButton, column, holding, label, link, rich_label, row, timer
 
 LISTED_FINDINGS = 4
-
-
-def _links() -> QLabel:
-    made = label(wrap=True)
-    made.setTextFormat(Qt.TextFormat.RichText)
-    made.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
-    return made
 
 
 class Inspector(QScrollArea):
@@ -43,18 +36,15 @@ class Inspector(QScrollArea):
         self.name.setAccessibleName("Name")
         self.name.setPlaceholderText("unnamed")
         self.preview, self.verdict, self.thumbnails = Preview(session), label(wrap=True), Thumbnails(session)
-        self.order = Section("In this frame")
-        self.headline, self.details = label(role="strong", wrap=True), _links()
-        self.order.form.addRow(self.headline)
-        self.order.form.addRow(self.details)
-        self.findings, self.found = Section("Findings and advice"), _links()
-        self.findings.form.addRow(self.found)
+        self.headline, self.details, self.found = label(role="strong", wrap=True), rich_label(), rich_label()
+        self.order = holding(column(label("In this frame", "heading"), self.headline, self.details))
+        self.findings = holding(column(label("Findings and advice", "heading"), self.found))
         self.ranges, self.transform, self.extras = (
             RangeSection(session),
             TransformSection(session),
             ExtrasSection(session),
         )
-        self._properties = (self.transform, self.ranges, CameraSection(session), LightSection(session), self.extras)
+        self._properties = (CameraSection(session), LightSection(session), self.transform, self.ranges, self.extras)
         top = (row(self.up, self.name), self.path, self.preview, self.verdict, self.thumbnails)
         self.setWidget(holding(column(*top, self.order, self.findings, *self._properties, None, margin=6)))
         self.setWidgetResizable(True)
@@ -67,9 +57,10 @@ class Inspector(QScrollArea):
         self.details.linkActivated.connect(lambda node: session.select([int(node)]))
         self.found.linkActivated.connect(lambda at: diagnosis.choose(self._about[int(at)]))
         self.preview.judged.connect(self._show_findings)
-        session.selection_changing.connect(self._commit_typing)
+        session.typing_ends.connect(self._commit_typing)
         session.selection_changed.connect(self.refresh)
         session.queue_changed.connect(self._show_properties)
+        session.engine_changed.connect(self.refresh)
         session.settled.connect(self._show_order)
         session.settled.connect(self.preview.judge)
         diagnosis.changed.connect(self._show_findings)
@@ -88,6 +79,7 @@ class Inspector(QScrollArea):
         self._rename()
         if isinstance(field := self.focusWidget(), NumberField):
             field.commit()
+        self.extras.commit()
 
     def _rename(self) -> None:
         session, name = self._session, self.name.text()
@@ -137,9 +129,11 @@ class Inspector(QScrollArea):
             self._live.stop()
         if session.store.version != session.queue.snapshot.version:
             return
-        self.preview.setVisible(node is not None)
         draws = None if node is None else handle(session.store, node).draw()
-        shown = (session.store, node, None if draws is None else signature(draws))
+        self.preview.setVisible(
+            bool(draws) or bool(draws is not None and session.queue.snapshot.slot_count[draws.queue.walk.nodes].any())
+        )
+        shown = (session.store, node, None if draws is None else signature(draws, session))
         if shown != self._previewed:
             self.preview.show_draws(draws, shown[:2] == self._previewed[:2])
             self._previewed = shown
@@ -152,18 +146,20 @@ class Inspector(QScrollArea):
         if not self.isVisible():
             return
         if node is None:
+            self.order.show()
             self.headline.setText(counted(len(session.frame), "draw"))
             self.details.setText("Select an object to see its pass, its place in the order, or why it is not drawn.")
             return
         explanation = explain(session.frame, node)
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
-            lines[-1] += f' <a href="{explanation.cause}">Select it</a>'
+            lines[-1] += " " + link(explanation.cause, "Select it")
         if error := session.queue.answers.errors.get(node):
             lines.append(
                 "A hook raised, and was ignored: "
                 + "<br>".join(html.escape(printable(line)) for line in error.splitlines()[-4:])
             )
+        self.order.setVisible(explanation.drawn or not (node in session.store.lenses or node in session.store.lights))
         self.headline.setText(explanation.headline)
         self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))
 
@@ -171,7 +167,7 @@ class Inspector(QScrollArea):
         node = self._session.current
         self._about = [] if node is None or not self.isVisible() else self._diagnosis.about(node)
         lines = [
-            f'<a href="{at}">{each.cause if isinstance(each, Finding) else each.kind}</a>: {html.escape(each.message)}'
+            f"{link(at, each.cause if isinstance(each, Finding) else each.kind)}: {html.escape(each.message)}"
             for at, each in enumerate(self._about[:LISTED_FINDINGS])
         ]
         rest = len(self._about) - len(lines)

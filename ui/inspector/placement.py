@@ -122,20 +122,24 @@ class ExtrasSection(Section):
         self.text.setTabChangesFocus(True)
         self.text.setFixedHeight(84)
         self.text.modificationChanged.connect(self.apply.setEnabled)
-        self.apply.clicked.connect(lambda: session.edit(self._set))
+        self.apply.clicked.connect(self.commit)
         self.form.addRow(self.text)
         self.form.addRow(self.apply)
         session.scene_changed.connect(lambda: setattr(self, "_shown", None))
+
+    def commit(self) -> None:
+        if self.text.document().isModified():
+            self._session.edit(self._set)
 
     def _set(self) -> None:
         try:
             extras = json.loads(self.text.toPlainText().strip() or "null")
         except (ValueError, RecursionError) as error:
             raise EditError(f"The extras are not JSON: {error}") from None
+        self.text.document().setModified(False)
         with self._session.store.edit("Set extras"):
             for node in self._session.selection.tolist():
                 handle(self._session.store, node).extras = extras
-        self.text.document().setModified(False)
 
     def show_node(self, node: int) -> bool:
         extras = self._session.store.extras.get(node)

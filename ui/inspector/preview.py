@@ -15,7 +15,7 @@ from okeditor.core.frame.navigation import turned
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
-from okeditor.core.render.pictures import framed, preview_image
+from okeditor.core.render.pictures import framed, preview_image, seen_alone
 from okeditor.ui.background import Urgency
 from okeditor.ui.session import Session
 from okeditor.ui.theme import theme
@@ -60,7 +60,9 @@ class Preview(QWidget):
     def _picture(self) -> View:
         ratio = self.devicePixelRatioF()
         return View(
-            size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)), background=theme().backdrop
+            size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)),
+            background=theme().studio,
+            engine=self._session.view.engine,
         )
 
     def _request(self) -> None:
@@ -88,7 +90,7 @@ class Preview(QWidget):
         def work(painter: Painter, checkpoint: Checkpoint) -> tuple[int, int]:
             if not (draws.render_pass == BLENDED).any():
                 return 0, 0
-            sides = framed(draws, replace(picture, background=view.background), direction), draws.seen_from(view)
+            sides = framed(draws, replace(picture, background=view.background), direction), seen_alone(draws, view)
             here, there = (compare(painter, side, checkpoint).wrong_pixels for side in sides)
             return here, there
 
@@ -126,7 +128,7 @@ class Preview(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(*theme().backdrop))
+            painter.fillRect(self.rect(), QColor(*theme().studio))
             if self.image:
                 painter.drawImage(int(self.width() - self.image.deviceIndependentSize().width()) // 2, 0, self.image)
             elif not self.draws:

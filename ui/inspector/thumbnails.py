@@ -34,9 +34,9 @@ SIDE, PITCH = 68, 73
 KEPT = 600
 
 
-def signature(draws: DrawList) -> tuple[object, ...]:
+def signature(draws: DrawList, session: Session) -> tuple[object, ...]:
     """Differs whenever the picture of a subtree might."""
-    return draws.queue.snapshot.version, draws.queue.answers, theme().name
+    return draws.queue.snapshot.version, draws.queue.answers, theme().name, session.view.engine
 
 
 @dataclass
@@ -108,9 +108,9 @@ class Thumbnails(QAbstractScrollArea):
         entry = self.cache[node] = self.cache.pop(node, _Thumbnail())
         draws = handle(self._session.store, node).draw()
         entry.checked, entry.empty = self._round, not draws
-        if draws and entry.signature != signature(draws):
-            entry.signature = signature(draws)
-            picture = View(size=(round(SIDE * ratio),) * 2, background=theme().backdrop)
+        if draws and entry.signature != signature(draws, self._session):
+            entry.signature = signature(draws, self._session)
+            picture = View(size=(round(SIDE * ratio),) * 2, background=theme().studio, engine=self._session.view.engine)
 
             def done(pixels: Array) -> None:
                 entry.image = to_qimage(pixels, ratio)
@@ -139,11 +139,11 @@ class Thumbnails(QAbstractScrollArea):
             for at in self._in_view():
                 node, tile = self.nodes[at], self.tile(at)
                 entry = self.cache.get(node)
-                painter.fillRect(tile, QColor(*colors.backdrop))
+                painter.fillRect(tile, QColor(*colors.studio))
                 if entry and entry.image and not entry.empty:
                     painter.drawImage(tile, entry.image)
                 else:
-                    icon(KIND_ICONS[KINDS[int(queue.snapshot.kind[node])]], colors.muted).paint(
+                    icon(KIND_ICONS[KINDS[int(queue.snapshot.kind[node])]], colors.text).paint(
                         painter, tile.adjusted(22, 22, -22, -22)
                     )
                 if self.hasFocus() and at == self._focus:

@@ -136,7 +136,7 @@ class Canvas(QOpenGLWidget):
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
                 paint_shaded(painter, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
-                if whole and not smooth:
+                if not smooth:
                     painter.finish()
                     if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
                         self._again.start()

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import PASSES
 from okeditor.core.data.store import KINDS
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.mode_names import Mode
@@ -26,7 +27,7 @@ MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
 FROZEN = Legend(
     "Frozen frame: move the camera to look at it",
     ((WRONG_COLOR, "culled"), ((235, 235, 235), "frustum")),
-    "Each tag is at a root's sort point, with its rank from the frozen eye.",
+    "Each tag is at a sort point, with its rank from the frozen eye.",
 )
 
 
@@ -102,9 +103,11 @@ class Hud(QWidget):
             captions.append(f"Through '{session.queue.paths.label(session.camera)}'")
         elif session.view.ortho_height:
             captions.append("Orthographic")
+        if session.display.solo is not None:
+            captions.append(f"Only the {PASSES[session.display.solo]} pass")
         if until is not None and until < len(session.frame):
             name = session.queue.paths.label(int(session.frame.node[until]))
-            captions.append(f"Draw {until:,} of {len(session.frame):,}: {name}   (Esc shows all)")
+            captions.append(f"Draw #{until:,} of {len(session.frame):,}: {name}   (Esc shows all)")
         if len(session.queue) and not len(session.frame) and not session.frozen:
             captions.append("Nothing is in view: Shift+F frames the scene")
         return captions
@@ -163,13 +166,12 @@ class Hud(QWidget):
 
     def _paint_ranks(self, painter: QPainter) -> None:
         session, frame = self._session, self._session.frame
-        roots = frame.queue.walk.roots[frame.root_order]
+        sorting = frame.sorting
+        roots = sorting.node[sorting.nearest_first]
         chosen = frame.queue.snapshot.topology.subtree_sums(
             np.bincount(session.selection, minlength=len(frame.queue.walk.position))
         )
-        seen = sorted(
-            self._in_view(frame.queue.root_origins[frame.root_order]), key=lambda each: not chosen[roots[each[0]]]
-        )
+        seen = sorted(self._in_view(sorting.points[sorting.nearest_first]), key=lambda each: not chosen[roots[each[0]]])
         tags = [
             (place, f"{ordinal(rank + 1)} {frame.queue.paths.label(int(roots[rank]))}", bool(chosen[roots[rank]]))
             for rank, place in seen[:MAX_RANKS]

@@ -52,7 +52,7 @@ class Viewport(QWidget):
         self.tool, self.local, self.snap = Tool.SELECT, False, False
         self.canvas = Canvas(session, diagnosis)
         self.hud = Hud(session, diagnosis, self.canvas, self.gizmo)
-        layout = QGridLayout(self)
+        layout = self._layers = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for layer in (self.canvas, self.hud):
             layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -69,6 +69,10 @@ class Viewport(QWidget):
         self._held: set[Qt.Key] = set()
         self._fast, self._flown = False, 0.0
         self._flight = timer(self, 15, self._fly, repeat=True)
+
+    def float_on_top(self, widget: QWidget) -> None:
+        widget.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        self._layers.addWidget(widget, 0, 0, Qt.AlignmentFlag.AlignTop)
 
     def configure(self, **settings: object) -> None:
         """Sets `tool`, `local` or `snap`."""

@@ -1,18 +1,32 @@
 """Animations follow their nodes: a deleted node's channels go, and a copy gets channels of its own."""
 
-import re
 from collections.abc import Collection, Mapping
+from copy import deepcopy
 
 from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.output import Output
+from okeditor.core.formats.gltf.schema import NODE_POINTER
 from okeditor.core.formats.gltf.source import Json, Source
 
 
+def _pointer(target: Json) -> Json:
+    pointer: Json = target.get("extensions", {}).get("KHR_animation_pointer", {})
+    return pointer
+
+
 def _target(channel: Json) -> int | None:
-    pointer = channel["target"].get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
-    named = re.match(r"/nodes/(\d+)/", pointer)
+    named = NODE_POINTER.match(_pointer(channel["target"]).get("pointer", ""))
     node: int | None = int(named[1]) if named else channel["target"].get("node")
     return node
+
+
+def _retargeted(channel: Json, node: int) -> Json:
+    target = deepcopy(channel["target"])
+    if pointer := _pointer(target):
+        pointer["pointer"] = NODE_POINTER.sub(rf"/nodes/{node}/\2", pointer["pointer"])
+    else:
+        target["node"] = node
+    return channel | {"target": target}
 
 
 def drop_channels(output: Output, gone: Collection[int]) -> None:
@@ -28,10 +42,11 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
     for index in range(len(source.array("animations"))):
         old = copier.entry("animations", index)
         channels = [
-            channel | {"target": channel["target"] | {"node": batch[node]}}
+            _retargeted(channel, batch[node])
             for batch in batches
             for channel in old.get("channels", ())
-            if (node := channel["target"].get("node")) in batch
+            if (node := _target(channel)) is not None
+            and node in batch
             and (channel["target"].get("path") != "weights" or _has_targets(output, batch[node]))
         ]
         if channels and copier.same:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
+import DracoPy
 import meshopt
 import numpy as np
 
@@ -132,6 +133,17 @@ class Buffers:
         except (ValueError, RuntimeError, KeyError) as error:
             raise LoadError(f"{place}: its meshopt data is damaged ({error})") from None
         return memoryview(rows.tobytes())
+
+    def draco(self, view: int, place: str) -> tuple[dict[int, Array], Array | None]:
+        """The attributes by their Draco ids, and the indices."""
+        data = bytes(self.view(view, place))
+        try:
+            decoded = DracoPy.decode(data)
+        except Exception as error:  # DracoPy's errors share no base class.
+            raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
+        faces = getattr(decoded, "faces", None)
+        by_id = {attribute["unique_id"]: attribute["data"] for attribute in decoded.attributes}
+        return by_id, None if faces is None else np.asarray(faces, np.uint32).ravel()
 
     def accessor(self, index: int, widths: Collection[int], place: str) -> Array:
         """count x width, in the file's own number type."""

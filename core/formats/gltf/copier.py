@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from okeditor.core.data.arrays import lengths
+from okeditor.core.data.mesh import Mesh
+from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put
+from okeditor.core.formats.gltf.buffers import COMPONENTS
+from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put, put_extension
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
 
@@ -14,6 +20,7 @@ FOLLOWED = frozenset((
     "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds",
 ))  # fmt: skip
+DRACO = "KHR_draco_mesh_compression"
 
 
 def is_followed(extension: str) -> bool:
@@ -119,8 +126,7 @@ class Copier:
         """Follows the references of a primitive from `entry("meshes", ...)`, all but its own material."""
         if self.same:
             return entry
-        extensions = entry.get("extensions", {})
-        draco = extensions.get("KHR_draco_mesh_compression")
+        draco = entry.get("extensions", {}).get(DRACO)
         packed = draco["attributes"] if draco else ()
         if draco:
             view = draco["bufferView"]
@@ -133,7 +139,13 @@ class Copier:
             entry["indices"] = self._unbacked(entry["indices"]) if draco else self.accessor(entry["indices"], INDICES)
         for target in entry.get("targets", ()):
             target.update({name: self.accessor(index, VERTICES) for name, index in target.items()})
-        for mapping in extensions.get("KHR_materials_variants", {}).get("mappings", ()):
+        return self._with_variants(entry, material_index)
+
+    def _with_variants(self, entry: Json, material_index: Callable[[int], int]) -> Json:
+        for mapping in entry.get("extensions", {}).get("KHR_materials_variants", {}).get("mappings", ()):
+            # All of them, in order: one that no range mentions is the way back to the default.
+            for variant in range(len(self._source.member("extensions", {})["KHR_materials_variants"]["variants"])):
+                self.in_extension("KHR_materials_variants", "variants", variant)
             mapping["material"] = material_index(mapping["material"])
             mapping["variants"] = [
                 self.in_extension("KHR_materials_variants", "variants", v) for v in mapping["variants"]
@@ -141,6 +153,28 @@ class Copier:
         if "KHR_mesh_quantization" in self._source.member("extensionsUsed", []):
             self._output.uses("KHR_mesh_quantization", required=True)
         return entry
+
+    def recut(self, entry: Json, mesh: Mesh, origin: MeshOrigin, material_index: Callable[[int], int]) -> Json:
+        """A primitive with the mesh's triangles, and every attribute and morph target that the file had for them."""
+        assert origin.flipped is not None
+        buffers, draco = self._source.buffers, entry.get("extensions", {}).get(DRACO)
+        packed = buffers.draco(draco["bufferView"], "")[0] if draco else {}
+        for attributes in (entry["attributes"], *entry.get("targets", ())):
+            for name, index in attributes.items():
+                old = self.entry("accessors", index)
+                from_draco = draco and attributes is entry["attributes"] and name in draco["attributes"]
+                values = packed[draco["attributes"][name]] if from_draco else buffers.accessor(index, range(17), "")
+                values = values[origin.vertices].astype(COMPONENTS[old["componentType"]])
+                if name in ("NORMAL", "TANGENT"):
+                    if from_draco and values.dtype.kind == "f":  # Draco's rounding leaves them not quite of length 1.
+                        values[:, :3] /= np.maximum(lengths(values[:, :3]), 1e-20)[:, None]
+                    values[origin.flipped, 0 if name == "NORMAL" else 3 :] *= -1
+                kept = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
+                attributes[name] = self._output.add_accessor(values, VERTICES, bounds=name == "POSITION", **kept)
+        put_extension(entry, DRACO, None)
+        entry.pop("mode", None)
+        entry["indices"] = self._output.add_indices(mesh.indices)
+        return entry if self.same else self._with_variants(entry, material_index)
 
     def _unbacked(self, index: int) -> int:
         """An accessor whose values are in Draco data."""

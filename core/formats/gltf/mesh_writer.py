@@ -4,7 +4,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
-from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put
+from okeditor.core.formats.gltf.output import VERTICES, Output, put
 from okeditor.core.formats.gltf.primitives import ATTRIBUTES
 from okeditor.core.formats.gltf.source import Json
 
@@ -36,7 +36,6 @@ def write_primitive(output: Output, mesh: Mesh, textured: bool) -> Json:
         for name, ours in ATTRIBUTES.items()
         if ours in values
     }
-    index_type = "<u2" if len(values["positions"]) < 0xFFFF else "<u4"
-    primitive = {"attributes": attributes, "indices": output.add_accessor(indices.astype(index_type)[:, None], INDICES)}
+    primitive = {"attributes": attributes, "indices": output.add_indices(indices)}
     put(primitive, "mode", _MODES[mesh.corners], _MODES[TRIANGLES])
     return primitive

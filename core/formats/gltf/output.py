@@ -104,6 +104,9 @@ class Output:
             accessor |= {"min": values.min(0).tolist(), "max": values.max(0).tolist()}
         return self.append("accessors", accessor)
 
+    def add_indices(self, indices: Array) -> int:
+        return self.add_accessor(indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None], INDICES)
+
     def json(self) -> bytes:
         """Empty arrays are left out, as glTF demands."""
         return encode({name: value for name, value in self.members.items() if not isinstance(value, list) or value})

@@ -13,6 +13,7 @@ from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
+from okeditor.core.formats.reading import read_file
 
 # Takes the relative name wanted for a side file and its bytes, and returns the name that it gets.
 Place = Callable[[str, bytes], str]
@@ -20,15 +21,17 @@ Place = Callable[[str, bytes], str]
 _MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 
-def package(output: Output, as_glb: bool, stem: str, place: Place | None, edited: bool = True) -> bytes:
-    """Without `place` the file stays in its folder, and its side files are left alone."""
+def package(
+    output: Output, as_glb: bool, stem: str, place: Place | None, edited: bool = True, at_home: bool = False
+) -> bytes:
+    """Without `place` no side file is written. `at_home` says that the file stays in the folder that it came from."""
     base = output.base
     was_glb = base is not None and base.data.startswith(MAGIC)
     binary = bytes(base.container.binary or b"") if base else b""
     if base and as_glb and not was_glb:
         binary = _embed(output, base)
     elif base and place:
-        edited |= _relocate(output, base, place)
+        edited |= _relocate(output, base, place, at_home)
     if base and not edited and as_glb == was_glb:
         return base.data
 
@@ -74,13 +77,13 @@ def _glb(chunks: list[tuple[bytes, bytes]]) -> bytes:
     return b"".join([struct.pack("<4sII", MAGIC, 2, 12 + sum(map(len, parts))), *parts])
 
 
-def _relocate(output: Output, base: Source, place: Place) -> bool:
+def _relocate(output: Output, base: Source, place: Place, at_home: bool) -> bool:
     """Returns whether any URI had to change."""
     changed = False
     for name in ("buffers", "images"):
         for index in range(len(base.array(name))):
             uri = output.entry(name, index).get("uri", "data:")
-            if uri in base.reading.side_files:
+            if uri in base.reading.side_files and not (at_home and _still_there(base, uri, name == "images")):
                 wanted = unquote(uri).replace("\\", "/")
                 path = PurePosixPath(wanted)
                 stays_inside = not path.is_absolute() and ".." not in path.parts and ":" not in wanted
@@ -88,6 +91,15 @@ def _relocate(output: Output, base: Source, place: Place) -> bool:
                 if given != wanted:
                     output.entry(name, index)["uri"], changed = quote(given), True
     return changed
+
+
+def _still_there(base: Source, uri: str, may_differ: bool) -> bool:
+    """A texture may have been repainted since, but a buffer that has changed no longer fits our JSON."""
+    try:
+        path = base.buffers.locate(uri)
+        return may_differ or read_file(path) == base.reading.side_files[uri]
+    except LoadError:
+        return False
 
 
 def _embed(output: Output, base: Source) -> bytes:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import DracoPy
 import numpy as np
 
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, Mesh, with_alpha
+from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import Buffers, as_floats
@@ -33,10 +33,16 @@ class PrimitiveReader:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
         self._users = Counter(each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives)
 
-    def read(self, primitive: schema.Primitive, place: str, deform: Callable[[Attributes], None] | None = None) -> Mesh:
+    def read(
+        self,
+        primitive: schema.Primitive,
+        origin: MeshOrigin,
+        place: str,
+        deform: Callable[[Attributes], None] | None = None,
+    ) -> Mesh:
         """`deform` may replace positions and normals, and sees the joints and weights too."""
         if "POSITION" not in primitive.attributes:
-            return _nothing()
+            return _nothing(origin)
         draco = primitive.extensions and primitive.extensions.draco
         values, indices = self._decompress(primitive, draco, place) if draco else ({}, None)
         for name, accessor in primitive.attributes.items():
@@ -52,7 +58,7 @@ class PrimitiveReader:
                 raise LoadError(f"{place}: its indices must be unsigned whole numbers")
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):
-            return _nothing()
+            return _nothing(origin)
         if deform:
             deform(values)
         colors = values.get("COLOR_0")
@@ -60,6 +66,7 @@ class PrimitiveReader:
             values["POSITION"], indices, CORNERS_OF_MODE[primitive.mode], values.get("NORMAL"),
             values.get("TEXCOORD_0"), values.get("TEXCOORD_1"), None if colors is None else with_alpha(colors),
         )  # fmt: skip
+        mesh.origin = origin
         if deform:  # It has seen the vertices under these numbers.
             return mesh
         # Vertices that belong to other primitives would widen this one's bounds.
@@ -69,12 +76,7 @@ class PrimitiveReader:
     def _decompress(
         self, primitive: schema.Primitive, draco: schema.Draco, place: str
     ) -> tuple[Attributes, Array | None]:
-        data = bytes(self._buffers.view(draco.buffer_view, place))
-        try:
-            decoded = DracoPy.decode(data)
-        except Exception as error:  # DracoPy's errors share no base class.
-            raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
-        by_id = {attribute["unique_id"]: attribute["data"] for attribute in decoded.attributes}
+        by_id, faces = self._buffers.draco(draco.buffer_view, place)
         values = {}
         for name, unique_id in draco.attributes.items():
             if name in primitive.attributes and (name in _WIDTHS or name.startswith(("JOINTS_", "WEIGHTS_"))):
@@ -84,8 +86,7 @@ class PrimitiveReader:
                 accessor = schema.pick(self._gltf.accessors, primitive.attributes[name], "accessor", place)
                 self._reading.spend(column.size * 4, place)
                 values[name] = as_floats(column, accessor.normalized)
-        faces = getattr(decoded, "faces", None)
-        return values, None if faces is None else np.asarray(faces, np.uint32).ravel()
+        return values, faces
 
 
 def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None:
@@ -101,9 +102,11 @@ def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None
         raise LoadError(f"{place_of(at)}: a position is NaN or infinite")
 
 
-def _nothing() -> Mesh:
+def _nothing(origin: MeshOrigin) -> Mesh:
     """Stands in for a primitive with nothing to draw, so that the ranges after it keep their numbers."""
-    return Mesh([[0, 0, 0]], [0, 0, 0])
+    mesh = Mesh([[0, 0, 0]], [0, 0, 0])
+    mesh.origin = origin
+    return mesh
 
 
 def _as_list(indices: Array, mode: int) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
-from okeditor.core.data.origin import Origin
+from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.topology import preorder
@@ -20,7 +20,7 @@ from okeditor.core.formats.gltf.container import parse, unpack
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
 from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
-from okeditor.core.formats.gltf.schema import pick
+from okeditor.core.formats.gltf.schema import NODE_POINTER, pick
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
@@ -41,7 +41,7 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
             reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
     reading.progress(0.1, "Reading the hierarchy")
     store = Store()
-    _add_nodes(gltf, store)
+    _add_nodes(gltf, store, reading)
     scenes = _add_scenes(gltf, store, reading)
     buffers = Buffers(gltf, container.binary, reading)
     source = Source(data, container, reading)
@@ -65,7 +65,7 @@ def _kind(node: schema.Node) -> Kind:
     return Kind.GROUP if node.children else Kind.OBJECT
 
 
-def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
+def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     nodes = gltf.nodes
     numbers = chain.from_iterable(node.translation + node.rotation + node.scale for node in nodes)
     trs = np.fromiter(numbers, np.float64, len(nodes) * 10).reshape(-1, 10)
@@ -77,6 +77,13 @@ def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
         raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
     local = compose(trs)
     local[by_matrix, :3], trs[by_matrix] = matrices[:, :3], decompose(matrices)
+    sheared = np.abs(compose(trs[by_matrix]) - local[by_matrix]).max((1, 2), initial=0) > 1e-3 * np.abs(
+        trs[by_matrix, 7:]
+    ).max(1, initial=0)
+    for at in np.flatnonzero(sheared)[:3]:
+        reading.notice(
+            f"The matrix of nodes[{by_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
+        )
     store.children = {index: list(node.children) for index, node in enumerate(nodes) if node.children}
     codes = {kind: code for code, kind in enumerate(KINDS)}
     store.add_nodes(
@@ -91,12 +98,16 @@ def _add_nodes(gltf: schema.Gltf, store: Store) -> None:
             store.lenses[index] = _lens(pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera)
         if node.extras is not None:
             store.extras[index] = node.extras
+        if node.extensions:
+            store.extended.add(index)
         if node.extensions and node.extensions.light:
             lights, at = gltf.extensions.punctual.lights, node.extensions.light.light
             store.lights[index] = _light(pick(lights, at, "light", f"nodes[{index}]"), at)
     for target in (channel.target for animation in gltf.animations for channel in animation.channels):
-        if target.node is not None and target.node < len(nodes):
-            store.animated[target.node] = store.animated.get(target.node, frozenset()) | {target.path}
+        pointed = NODE_POINTER.match(target.extensions.animation_pointer.pointer)
+        moved, path = (int(pointed[1]), pointed[2]) if pointed else (target.node, target.path)
+        if moved is not None and moved < len(nodes):
+            store.animated[moved] = store.animated.get(moved, frozenset()) | {path}
 
 
 def _light(light: schema.Light, index: int) -> Light:
@@ -182,13 +193,12 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
             materials.append(default if primitive.material is None else primitive.material)
-            made = (
-                pose.mesh(index, mesh, primitive, store.skins.get(index))
+            origin = MeshOrigin(source, mesh_index, at, primitive.indices is not None)
+            store.meshes.append(
+                pose.mesh(index, mesh, origin, store.skins.get(index))
                 if posed
-                else primitives.read(primitive, places[-1])
+                else primitives.read(primitive, origin, places[-1])
             )
-            made.origin = Origin(source, mesh_index, at)
-            store.meshes.append(made)
     check_meshes(store.meshes, places.__getitem__)
     counts = np.array([len(gltf.meshes[mesh].primitives) for mesh in items.values()], np.int64)
     reading.spend(int(counts.sum()) * 256, "nodes")

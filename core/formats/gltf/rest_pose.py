@@ -4,6 +4,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.mesh import TRIANGLES, Mesh
+from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.skin import Rig, Skin
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE, cofactors, compose, transform_points
 from okeditor.core.errors import LoadError
@@ -39,9 +40,10 @@ class RestPose:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, primitives: PrimitiveReader, reading: Reading) -> None:
         self._gltf, self._buffers, self._primitives, self._reading = gltf, buffers, primitives, reading
 
-    def mesh(self, index: int, source: schema.Mesh, primitive: schema.Primitive, skin: Skin | None) -> Mesh:
+    def mesh(self, index: int, source: schema.Mesh, origin: MeshOrigin, skin: Skin | None) -> Mesh:
         """A skinned mesh comes back as it was bound, with the rig that the store poses it by."""
         node, place = self._gltf.nodes[index], f"nodes[{index}]"
+        primitive = source.primitives[origin.part]
         seen: Attributes = {}
 
         def deform(values: Attributes) -> None:
@@ -50,9 +52,11 @@ class RestPose:
 
         # Damaged numbers pass through, and are refused with their place by check_meshes.
         with np.errstate(all="ignore"):
-            mesh = self._primitives.read(primitive, place, deform)
+            mesh = self._primitives.read(primitive, origin, place, deform)
             if node.extensions and node.extensions.instancing and node.extensions.instancing.attributes:
-                return self._repeat(mesh, self._instances(node.extensions.instancing, place), place)
+                mesh = self._repeat(mesh, self._instances(node.extensions.instancing, place), place)
+                mesh.origin = origin._replace(instanced=True)
+                return mesh
         sets = [name[7:] for name in seen if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in seen]
         if skin and sets:
             joints, weights = (np.hstack([seen[f"{kind}_{each}"] for each in sets]) for kind in ("JOINTS", "WEIGHTS"))

@@ -1,5 +1,6 @@
 """The parts of glTF 2.0 that we interpret, under glTF's own names. Everything else stays in the source bytes."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -7,6 +8,8 @@ import msgspec
 from msgspec import Meta, field
 
 from okeditor.core.errors import LoadError
+
+NODE_POINTER = re.compile(r"/nodes/(\d+)/(.*)")
 
 T = TypeVar("T")
 Index = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -133,7 +136,16 @@ class Skin(Part):
     skeleton: Index | None = None
 
 
+class Pointer(Part):
+    pointer: str = ""
+
+
+class TargetExtensions(Part):
+    animation_pointer: Pointer = field(default_factory=Pointer, name="KHR_animation_pointer")
+
+
 class ChannelTarget(Part):
+    extensions: TargetExtensions = field(default_factory=TargetExtensions)
     node: Index | None = None
     path: str = ""
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import Skin
@@ -16,9 +17,20 @@ from okeditor.core.formats.reading import Reading
 
 Json = dict[str, Any]
 
-# Decimal keeps every digit of the numbers that we pass through.
-decode = msgspec.json.Decoder(float_hook=Decimal).decode
-encode = msgspec.json.Encoder(decimal_format="number").encode
+
+class _Number(Decimal):
+    """Keeps every digit of a number that we pass through. JSON may write an index as 3.0."""
+
+    def __index__(self) -> int:
+        return int(self)
+
+
+def _plain(number: Any) -> Any:
+    return number.item() if isinstance(number, np.generic) else Decimal(number)
+
+
+decode = msgspec.json.Decoder(float_hook=_Number).decode
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain).encode
 
 
 class Source:

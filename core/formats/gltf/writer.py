@@ -3,13 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from okeditor.core.data.arrays import lengths
+from okeditor.core.data.extras import same_json
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import Origin
 from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE
@@ -35,10 +39,14 @@ def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -
     if credit:
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
         put(output.members, "extras", credit.member("extras", None))
-        for name in credit.member("extensions", {}):
-            if not is_followed(name):
+        for name in credit.member("extensionsUsed", []):
+            if not is_followed(name) and (name == "KHR_animation_pointer" or name in credit.member("extensions", {})):
                 output.note(f"{name} was left out: its references could not be followed into a new file.")
     return output
+
+
+def _is_recut(mesh: Mesh) -> bool:
+    return mesh.origin is not None and mesh.origin.flipped is not None
 
 
 class _Writer:
@@ -96,7 +104,7 @@ class _Writer:
             put(entry, "name", store.names[node], "")
         self._transform(entry, store.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS)
         put(entry, "children", self._indices(store.children.get(node, ())), [])
-        if store.extras.get(node) != was("extras"):
+        if not same_json(store.extras.get(node), was("extras")):
             put(entry, "extras", store.extras.get(node))
         self._geometry(node, entry, origin)
         copier = self._copier(source) if source else None
@@ -156,7 +164,12 @@ class _Writer:
         store, slots = self._store, self._store.slots_of(node)
         meshes = [store.meshes[mesh] for mesh in store.slots.mesh[slots].tolist()]
         skin = store.skins.get(node)
-        skinned = skin is not None and len(self._indices(skin.joints.tolist())) == len(skin.joints)
+        joints = skin.joints[~store.nodes.deleted[skin.joints]].tolist() if skin else []
+        skinned = skin is not None and len(self._indices(joints)) == len(skin.joints)
+        if not skinned and any(mesh.rig for mesh in meshes):
+            self._output.note(
+                f"'{store.names[node]}' is saved in its pose, without a skin: its joints are not with it."
+            )
         # The file's own primitives serve as long as the node has what they were posed with.
         parts = [
             mesh.origin.part
@@ -179,7 +192,9 @@ class _Writer:
             put_extension(entry, INSTANCING, None)
         if meshes:
             materials = [self._material(material) for material in store.slots.material[slots].tolist()]
-            shapes = [mesh if part is None else part for mesh, part in zip(meshes, parts, strict=True)]
+            shapes = [
+                mesh if part is None or _is_recut(mesh) else part for mesh, part in zip(meshes, parts, strict=True)
+            ]
             key = ("mesh", origin and origin.source, entry.get("mesh"), *shapes, *materials)
             if key not in self._made:
                 self._made[key] = self._mesh(node, origin, entry.get("mesh", 0), parts, materials)
@@ -192,19 +207,21 @@ class _Writer:
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
         unchanged = parts == list(range(len(old))) and materials == [each.get("material") for each in old]
-        if origin and origin.source is self._base and unchanged:
+        meshes = [store.meshes[mesh] for mesh in store.slots.mesh[store.slots_of(node)].tolist()]
+        if origin and origin.source is self._base and unchanged and not any(map(_is_recut, meshes)):
             return index
         entry["primitives"] = []
-        for slot, part, material in zip(store.slots_of(node), parts, materials, strict=True):
-            if origin and part is not None:
-                primitive = self._copier(origin.source).primitive(
-                    old[part], lambda at: self._variant(origin.source, at)
+        for slot, mesh, part, material in zip(store.slots_of(node), meshes, parts, materials, strict=True):
+            if origin and mesh.origin and part is not None:
+                copier, primitive = self._copier(origin.source), deepcopy(old[part])
+                variant = partial(self._variant, origin.source)
+                primitive = (
+                    copier.recut(primitive, mesh, mesh.origin, variant)
+                    if _is_recut(mesh)
+                    else copier.primitive(primitive, variant)
                 )
             else:
-                mesh, textured = (
-                    store.meshes[store.slots.mesh[slot]],
-                    any(store.materials[store.slots.material[slot]].maps),
-                )
+                textured = any(store.materials[store.slots.material[slot]].maps)
                 if (mesh, textured) not in self._made:
                     self._made[mesh, textured] = write_primitive(self._output, mesh, textured)
                 primitive = dict(self._made[mesh, textured])

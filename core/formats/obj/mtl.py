@@ -54,7 +54,7 @@ class Library:
 
     def material(self, name: str | None) -> Material:
         if name not in self._entries:
-            if name and self._entries and self._complete:
+            if name and self._reading.side_files and self._complete:
                 self._reading.notice(f"The material '{name}' is shown in grey: no MTL file defines it.")
             return Material((0.6, 0.6, 0.6), name=name or "default", double_sided=True)
         statements, path = self._entries[name]

@@ -10,6 +10,7 @@ from okeditor.core.data.arrays import Array, concat_ranges, run_starts, starts_o
 from okeditor.core.data.color import to_linear
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh, with_alpha
 from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.obj.mtl import Library
 from okeditor.core.formats.obj.polygons import smooth_normals, triangulate
@@ -20,6 +21,10 @@ from okeditor.core.scene.scene import OkScene
 ELEMENTS = {"f": TRIANGLES, "l": LINES, "p": POINTS}
 VERTEX_DATA = ("v", "vt", "vn")
 FREE_FORM = ("curv", "curv2", "surf")
+IGNORED = (
+    "", "vp", "cstype", "deg", "bmat", "step", "parm", "trim", "hole", "scrv", "sp", "end", "con", "mg", "bevel",
+    "c_interp", "d_interp", "lod", "maplib", "usemap", "shadow_obj", "trace_obj", "ctech", "stech",
+)  # fmt: skip
 
 
 class Context(NamedTuple):
@@ -73,6 +78,7 @@ def read_obj(data: bytes, reading: Reading) -> Model:
 def _scan(lines: list[str], library: Library, reading: Reading) -> tuple[dict[str, Found], list[Context], list[int]]:
     found = {keyword: Found() for keyword in (*VERTEX_DATA, *ELEMENTS)}
     contexts, context_lines = [Context()], [-1]
+    unknown = []
     for number, line in enumerate(lines):
         keyword, _, rest = line.lstrip().partition(" ")
         if not number & 0xFFFF:
@@ -95,6 +101,13 @@ def _scan(lines: list[str], library: Library, reading: Reading) -> tuple[dict[st
                 )
             )
             context_lines.append(number)
+        elif keyword not in IGNORED:
+            unknown.append(number)
+    if unknown:
+        first = unknown[0]
+        reading.notice(
+            f"Skipped {counted(len(unknown), 'line')} not understood, from line {first + 1}: '{lines[first][:40]}'."
+        )
     return found, contexts, context_lines
 
 

@@ -13,9 +13,9 @@ _BREAK = re.compile(r"\\[ \t]*\n")
 def lines_of(data: bytes) -> list[str]:
     """Without comments. A continued line is joined and followed by blanks, so that line numbers hold."""
     text = decode_text(data).replace("\r\n", "\n").replace("\r", "\n").replace("\t", " ").replace("\xa0", " ")
-    text = text.rstrip("\x1a\0").replace("\ufeff", "")
-    if "\0" in text:
+    if text.rstrip("\0").count("\0") > len(text) // 20:
         raise LoadError("it is not a text file")
+    text = text.replace("\0", "").replace("\x1a", "").replace("\ufeff", "")
     lines = [_uncommented(line) if "#" in line else line for line in text.split("\n")]
     if _BREAK.search(text):
         for at in range(len(lines) - 2, -1, -1):

@@ -187,3 +187,69 @@ def test_world_rotation_turns_about_the_pivot_under_a_mirrored_parent():
     before = child.world_matrix
     placing.rotate(document.store, [row_of(child)[1]], np.array([0.0, 0, 1]), np.pi / 2, np.zeros(3))
     assert np.allclose(child.world_matrix[:3], np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]) @ before[:3])
+
+
+def test_a_paste_in_its_own_document_keeps_each_material_and_the_skin(tmp_path):
+    document = Document()
+    a, b = document.add("box"), document.add("box")
+    a2, b2 = document.paste(document.copy([a, b]))
+    a2.edit_material(color=(1, 0, 0, 1))
+    assert [each.ranges[0].material.color[1] for each in (a, a2, b, b2)] == [0, 0, 0.8, 0.8]
+
+    document = load(write_json(tmp_path / "a.gltf", skinned_gltf()))
+    clip = document.cut([document.scene.find("/body")])
+    [body] = document.paste(clip)
+    assert row_of(body)[1] in document.store.skins and not document.history.steps[-1].notes
+    other = Document()
+    other.paste(clip)
+    assert "not its skin" in other.history.steps[-1].notes[0]
+
+
+def test_what_is_deleted_or_undone_cannot_be_edited_or_used_as_a_parent():
+    document = load(CASES / "one-root.gltf")
+    near, far = document.scene.roots[0].children
+    far.delete()
+    undone = document.add("group")
+    document.undo()
+    for gone in (far, undone):
+        refused(document, "deleted", lambda gone=gone: near.reparent(gone))
+        refused(document, "deleted", lambda gone=gone: gone.attach(near))
+        refused(document, "deleted", lambda gone=gone: setattr(gone, "name", "z"))
+
+
+def test_ungrouping_keeps_a_group_that_has_an_animation_or_an_extension(tmp_path):
+    pointer = {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": "/nodes/0/translation"}}}
+    nodes = [
+        {"name": "moves", "children": [2]},
+        {"name": "hides", "children": [3], "extensions": {"KHR_node_visibility": {}}},
+        {"name": "a"},
+        {"name": "b"},
+    ]
+    gltf = triangle_gltf(
+        scenes=[{"nodes": [0, 1]}], nodes=nodes, animations=[{"channels": [{"sampler": 0, "target": pointer}]}]
+    )
+    document = load(write_json(tmp_path / "a.gltf", gltf))
+    document.ungroup(document.scene.roots)
+    assert [root.name for root in document.scene.roots] == ["moves", "a", "hides", "b"]
+
+
+def test_a_pose_never_leaks_into_an_edit():
+    document = load(CASES / "one-root.gltf")
+    near = document.scene.find("/house/near")
+    near.parent.position = (0, 1, 0)
+    near.step_self = lambda dt: near.move(5, 0, 0)
+    document.scene.step(0.1)
+    near.reparent(None)
+    assert near.position == (0, 1, 1)
+
+
+def test_objects_and_scenes_of_others_are_refused_not_taken():
+    document, other = load(CASES / "one-root.gltf"), load(CASES / "two-roots.gltf")
+    refused(document, "outside this document", lambda: document.scene.roots[0].attach(other.scene.roots[0]))
+    refused(document, "another document", lambda: document.add_scene(other.scene))
+    own = scene_of(pane("a"))
+    for _ in range(2):
+        document.add_scene(own)
+        assert len(own.roots) == 1
+        refused(document, "different scenes", lambda: document.delete([*own.roots, *document.scene.roots]))
+        document.undo()

@@ -7,7 +7,7 @@ from PIL import Image
 from support.files import CASES, model, triangle_gltf, write_json
 from support.scenes import everything
 
-from okeditor import Document, LoadError, load
+from okeditor import LoadError, load
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
 QUAD_OBJ = "mtllib a.mtl\no größe\n" + TRIANGLE + "v 1.5 1.5 0\nvt 0 0\nusemtl rot é\nf 1/1 2/1 4/1 3/1\n"
@@ -185,6 +185,18 @@ def test_a_gltf_saved_in_another_encoding_is_the_same_scene(tmp_path, encoding):
     assert len(load(tmp_path / "a.gltf").scene.find("/größe").ranges) == 1
 
 
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    assert obj(tmp_path, f"o ℃℃👩✅\n{TRIANGLE}f 1 2 3").scene.roots[0].name == "℃℃👩✅"
+
+
+def test_lines_and_materials_that_mean_nothing_get_a_notice(tmp_path):
+    document = obj(tmp_path, f"mtllib a.mtl\nusemtl m\0\n{TRIANGLE}face 1 2 3\nf 1 2 3", "")
+    assert document.notices == [
+        "Skipped 1 line not understood, from line 6: 'face 1 2 3'.",
+        "The material 'm' is shown in grey: no MTL file defines it.",
+    ]
+
+
 def test_obj_objects_groups_and_materials_become_nodes_and_ranges(tmp_path):
     faces = "o house\ng wall\nusemtl a\nf -3 -2 -1\nusemtl b\nf 1 2 3\ng roof\nf 1 2 3\no car\nl 1 2 3\n"
     scene = obj(tmp_path, TRIANGLE + faces).scene
@@ -215,6 +227,4 @@ def test_mtl_prefers_d_and_finds_textures_named_on_another_machine(tmp_path):
 
 def test_a_missing_mtl_gives_grey_and_a_notice(tmp_path):
     document = obj(tmp_path, f"mtllib gone.mtl\nusemtl m\n{TRIANGLE}f 1 2 3")
-    assert isinstance(document, Document) and document.notices == [
-        "The materials of 'gone.mtl' are shown in grey: it was not found."
-    ]
+    assert document.notices == ["The materials of 'gone.mtl' are shown in grey: it was not found."]

@@ -260,3 +260,22 @@ def test_killed_work_is_offered_back_but_a_live_program_s_is_not(edited):
         each.recovery.discard()
     assert abandoned() == []
     live.discard()
+
+
+def test_an_index_written_as_a_float_saves_and_true_is_not_1(tmp_path):
+    gltf = triangle_gltf(nodes=[{"name": "a", "mesh": 0.0, "extras": {"on": 1}}])
+    saved, _ = saved_after(tmp_path, gltf, lambda document: setattr(document.scene.roots[0], "extras", {"on": True}))
+    assert saved["nodes"][0]["extras"]["on"] is True
+
+
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_bytes(b"other")])
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_a_saved_model_opens_even_if_its_buffer_was_taken_or_replaced(tmp_path, damage, folder):
+    load(CASES / "one-root.gltf").save(tmp_path / "a.glb")
+    load(tmp_path / "a.glb").save(tmp_path / "b.gltf")
+    (tmp_path / folder).mkdir(exist_ok=True)
+    document = load(tmp_path / "b.gltf")
+    document.save(tmp_path / folder / "b.gltf")
+    damage(tmp_path / folder / "b.bin")
+    document.save()
+    assert len(load(document.path).scene.draw()) == 2

@@ -1,0 +1,132 @@
+"""Edits that put a range's triangles in another order, or in other nodes. No vertex moves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.mesh import TRIANGLES, Mesh
+from okeditor.core.data.skin import Rig
+from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.edit.placing import add_geometry_child
+from okeditor.core.errors import EditError
+
+MAX_PARTS = 300
+
+
+def recut(mesh: Mesh, faces: Array, flipped: Array) -> Mesh:
+    """These triangles in this order, those marked turned to face the other way."""
+    rest = mesh.rig.rest if mesh.rig else mesh
+    corners = rest.indices.reshape(-1, 3)[faces].astype(np.int64)
+    corners[flipped] = corners[flipped, ::-1]
+    keys, indices = np.unique(corners * 2 + flipped[:, None], return_inverse=True)
+    used, turned = keys // 2, keys % 2 == 1
+    values = {name: column[used] for name, column in rest.attributes.items()}
+    if "normals" in values:
+        values["normals"][turned] *= -1
+    made = Mesh.unchecked(indices=indices.ravel().astype(np.uint32), corners=TRIANGLES, **values)
+    if origin := rest.origin:
+        vertices = used if origin.vertices is None else origin.vertices[used]
+        turned = turned if origin.flipped is None else turned ^ origin.flipped[used]
+        made.origin = origin._replace(indexed=True, vertices=vertices, flipped=turned)
+    if mesh.rig:
+        made.rig = Rig(made, mesh.rig.joints[used], mesh.rig.weights[used])
+    return made
+
+
+def can_recut(mesh: Mesh) -> bool:
+    return mesh.corners == TRIANGLES and not (mesh.origin and mesh.origin.instanced)
+
+
+def inside_out(mesh: Mesh, sides: tuple[bool, ...] = (False,)) -> Mesh:
+    """Triangles by how far their planes lie in front of the centre: for nested convex shells, right from any view."""
+    a, b, c = mesh.positions[mesh.indices.reshape(-1, 3).T].astype(np.float64)
+    normal, centre = np.cross(b - a, c - a), (mesh.positions.min(0) + mesh.positions.max(0)) / 2
+    height = np.einsum("ni,ni->n", normal, a - centre) / np.maximum(lengths(normal), 1e-300)
+    heights = np.concatenate([-height if flipped else height for flipped in sides])
+    # Coplanar layers must keep their order, so rounding may not tell them apart.
+    order = np.argsort(np.round(heights / (np.abs(heights).max() or 1), 4), kind="stable")
+    return recut(mesh, order % len(height), np.repeat(sides, len(height))[order])
+
+
+def connected_parts(mesh: Mesh) -> Array:
+    """A label for each triangle. Vertices in one place count as one, as they are split at every seam."""
+    corners = np.unique(mesh.positions, axis=0, return_inverse=True)[1].ravel()[mesh.indices].reshape(-1, 3)
+    label = np.arange(corners.max() + 1)
+    while np.ptp(own := label[corners], axis=1).any():
+        np.minimum.at(label, own, own.min(1, keepdims=True))
+        while not np.array_equal(label[label], label):
+            label = label[label]
+    return np.unique(label[corners[:, 0]], return_inverse=True)[1]
+
+
+def _replace_range(store: Store, node: int, number: int, mesh: Mesh | None, material: int = 0) -> None:
+    slots = store.slots_of(node)
+    meshes, materials = store.slots.mesh[slots], store.slots.material[slots]
+    if mesh is None:
+        meshes, materials = np.delete(meshes, number), np.delete(materials, number)
+    else:
+        meshes[number], materials[number] = store.mesh_id(mesh), material
+    store.set_ranges(np.array([node]), np.array([len(meshes)]), meshes, materials)
+    if not len(meshes):
+        store.put(node, kind=KINDS.index(Kind.GROUP))
+
+
+def _range(store: Store, node: int, number: int) -> tuple[Mesh, int]:
+    slot = store.slots_of(node)[number]
+    return store.meshes[store.slots.mesh[slot]], int(store.slots.material[slot])
+
+
+def _one_sided(store: Store, material: int) -> int:
+    old = store.materials[material]
+    return store.material_id(replace(old, double_sided=False, name=f"{old.name} one-sided".strip()))
+
+
+def sort_triangles(store: Store, node: int, number: int) -> None:
+    mesh, material = _range(store, node, number)
+    _replace_range(store, node, number, inside_out(mesh), material)
+
+
+def back_faces_first(store: Store, node: int, number: int) -> None:
+    """Each two-sided triangle becomes two one-sided ones, which can then be sorted apart."""
+    mesh, material = _range(store, node, number)
+    _replace_range(store, node, number, inside_out(mesh, (True, False)), _one_sided(store, material))
+
+
+def _move_to_children(store: Store, node: int, number: int, parts: dict[str, Mesh], material: int) -> list[int]:
+    children = [
+        add_geometry_child(
+            store,
+            node,
+            f"{store.names[node]} {name}".strip(),
+            np.array([store.mesh_id(mesh)]),
+            np.array([material]),
+            at,
+        )
+        for at, (name, mesh) in enumerate(parts.items())
+    ]
+    _replace_range(store, node, number, None)
+    return children
+
+
+def split_parts(store: Store, node: int, number: int) -> list[int]:
+    """A child for each connected part of a range."""
+    mesh, material = _range(store, node, number)
+    label = connected_parts(mesh)
+    if not 0 < label.max() < MAX_PARTS:
+        raise EditError(f"{store.path(node)} has {label.max() + 1:,} connected parts: 2 to {MAX_PARTS} can be split")
+    faces = (np.flatnonzero(label == each) for each in range(label.max() + 1))
+    parts = {f"part {at}": recut(mesh, own, np.zeros(len(own), bool)) for at, own in enumerate(faces, 1)}
+    return _move_to_children(store, node, number, parts, material)
+
+
+def split_sides(store: Store, node: int, number: int) -> list[int]:
+    """A child for the back faces of a two-sided range, and one for its front faces."""
+    mesh, material = _range(store, node, number)
+    parts = {"back": inside_out(mesh, (True,)), "front": inside_out(mesh)}
+    return _move_to_children(store, node, number, parts, _one_sided(store, material))
+
+
+def split_range(store: Store, node: int, number: int) -> int:
+    mesh, material = _range(store, node, number)
+    return _move_to_children(store, node, number, {store.materials[material].name or "range": mesh}, material)[0]

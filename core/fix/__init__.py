@@ -1,0 +1,1 @@
+"""Edits that mend findings, and the trials that prove them."""

@@ -1,0 +1,325 @@
+"""The fixes that a finding or a piece of advice offers. One that would break an animation, skin or rule is left out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.extras import okinawa_extras
+from okeditor.core.data.material import BLENDED
+from okeditor.core.data.store import Store
+from okeditor.core.data.text import counted
+from okeditor.core.diagnose.advice import Advice, AdviceKind
+from okeditor.core.diagnose.findings import Cause, Finding
+from okeditor.core.diagnose.wording import quoted_apart
+from okeditor.core.edit import hierarchy, materials, placing, recutting
+from okeditor.core.frame.engines import Engine
+from okeditor.core.frame.queue import Queue
+
+# An origin within this share of the bounds' radius from their centre is central enough.
+CENTRAL = 0.05
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`run` makes the edit, which is saved in the file. Without it, the fix is a setting to make in the engine."""
+
+    kind: str
+    title: str
+    paths: tuple[str, ...]
+    nodes: tuple[int, ...] = field(repr=False)
+    run: Callable[[Store], object] | None = field(compare=False, repr=False)
+    changes_look: bool = False
+
+    @property
+    def saved_in_file(self) -> bool:
+        return self.run is not None
+
+    @property
+    def note(self) -> str:
+        if not self.saved_in_file:
+            return "An engine setting: it cannot be saved in the file."
+        return "Saved in the file. " + (
+            "It changes the look, so it is never automatic." if self.changes_look else "The exact frame stays as it is."
+        )
+
+
+def centre_origins(store: Store, nodes: Sequence[int]) -> None:
+    for node in nodes:
+        snapshot = store.snapshot()
+        low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([node])))
+        if lengths((low + high) / 2 - snapshot.placements.matrix[node, :3, 3]) > CENTRAL * lengths(high - low) / 2:
+            placing.set_origin(store, node)
+
+
+def _promote(store: Store, nodes: Sequence[int]) -> None:
+    """Each with its origin in its middle, or the new roots would sort no better than before."""
+    for node in sorted(nodes, key=lambda node: -len(store.lineage(node))):
+        hierarchy.promote(store, [node])
+    centre_origins(store, [store.lineage(node)[0] for node in nodes])
+
+
+class Offers:
+    """For the store that made `queue`, under one engine."""
+
+    def __init__(self, store: Store, queue: Queue, engine: Engine) -> None:
+        self._store, self._queue, self._engine = store, queue, engine
+        self._by_roots = engine.unit == "root"
+
+    def of(self, entry: Finding | Advice) -> list[Fix]:
+        """The most robust first."""
+        if isinstance(entry, Advice):
+            return list(self._for_advice(entry))
+        rows = entry.frame.rows[list(entry.draws)]
+        return (
+            list(self._for_finding(entry, rows)) if (self._queue.slot[rows] < self._queue.slots.lasting).all() else []
+        )
+
+    def in_bulk(self, findings: Sequence[Finding]) -> list[Fix]:
+        """One fix for many findings: some help only together, and trying each alone is slow."""
+
+        def rows_of(cause: Cause, which: slice = slice(None)) -> Array:
+            rows = np.unique(
+                [row for each in findings if each.cause == cause for row in each.frame.rows[list(each.draws[which])]]
+            ).astype(np.int64)
+            own: Array = rows[self._queue.slot[rows] < self._queue.slots.lasting]
+            return own
+
+        writers, tangled, unsorted = (
+            rows_of(Cause.DEPTH_WRITE, slice(1)),
+            rows_of(Cause.SELF_OVERLAP),
+            rows_of(Cause.SAME_ROOT),
+        )
+        misplaced = rows_of(Cause.SORT_ORIGIN)
+        return [
+            *self._depth_write(writers),
+            *self._promotion(unsorted),
+            *self._centring(misplaced),
+            *self._resorting(tangled),
+        ]
+
+    # What must not be disturbed
+
+    @cached_property
+    def _binding(self) -> set[int]:
+        """Nodes that pass something on to their descendants: motion, a hook, a rule, or an extension's meaning."""
+        store = self._store
+        ruled = (node for node, extras in store.extras.items() if okinawa_extras(extras).keys() - {"tags"})
+        joints = (joint for skin in store.skins.values() for joint in skin.joints.tolist())
+        return {*store.animated, *store.extended, *ruled, *joints}.union(*store.overriding.values())
+
+    def _is_free(self, node: int) -> bool:
+        """Whether it can leave its ancestors and have its origin moved."""
+        store = self._store
+        own = node not in store.skins and node not in store.lenses and node not in store.lights
+        return own and self._binding.isdisjoint([*store.lineage(node), *store.children.get(node, ())])
+
+    def _fix(
+        self, kind: str, title: str, rows: Array, run: Callable[[Store], object] | None, changes_look: bool = False
+    ) -> Fix:
+        nodes = tuple(dict.fromkeys(self._queue.node[rows].tolist()))
+        return Fix(kind, title, tuple(map(self._queue.paths.of, nodes)), nodes, run, changes_look)
+
+    def _who(self, rows: Array) -> str:
+        return (
+            " and ".join(dict.fromkeys(quoted_apart(self._queue, rows)))
+            if len(rows) <= 2
+            else counted(len(rows), "range")
+        )
+
+    def _ranges(self, rows: Array) -> list[tuple[int, int]]:
+        return list(zip(self._queue.node[rows].tolist(), self._queue.range[rows].tolist(), strict=True))
+
+    # The fixes
+
+    def _for_advice(self, advice: Advice) -> Iterator[Fix]:
+        rows = advice.rows[self._queue.slot[advice.rows] < self._queue.slots.lasting]
+        if advice.kind == AdviceKind.NEEDLESS_BLEND and len(rows):
+            yield self._material("opaque", f"Make {self._who(rows)} OPAQUE", rows, alpha_mode="opaque")
+        elif advice.kind == AdviceKind.CUTOUT_AS_BLEND:
+            yield from self._mask(rows)
+        elif advice.kind == AdviceKind.SINGLE_ROOT:
+            yield from self._promotion(rows)
+
+    def _for_finding(self, finding: Finding, rows: Array) -> Iterator[Fix]:
+        cause, one_item = finding.cause, len(finding.nodes) == 1
+        if cause == Cause.DEPTH_WRITE:
+            yield from self._depth_write(rows[:1])
+            yield from self._mask(rows[:1])
+        elif cause == Cause.SELF_OVERLAP:
+            yield from self._resorting(rows[:1])
+            yield from self._splitting(rows[:1])
+            yield from self._mask(rows[:1])
+        elif cause == Cause.INTERSECTING:
+            yield from self._shells(rows)
+            yield from self._mask(rows)
+        elif cause == Cause.SAME_ROOT and one_item:
+            yield from self._separating(rows)
+        elif cause == Cause.SAME_ROOT and self._by_roots:
+            yield from self._promotion(rows)
+            yield from self._reordering(rows)
+        elif cause == Cause.SORT_TIE:
+            yield from self._centring(rows)
+            yield from self._reordering(rows)
+        elif cause == Cause.SORT_ORIGIN:
+            yield from self._centring(rows)
+            yield from self._promotion(rows)
+        if not self._by_roots and cause in (Cause.SAME_ROOT, Cause.SORT_TIE, Cause.SORT_ORIGIN):
+            yield self._fix("setting", f"Set {self._engine.setting} in {self._engine.title}", rows, None)
+
+    def _material(self, kind: str, title: str, rows: Array, changes_look: bool = False, **values: object) -> Fix:
+        ranges = self._ranges(rows)
+
+        def run(store: Store) -> None:
+            slots = np.array([store.slots_of(node)[number] for node, number in ranges])
+            for material in np.unique(store.slots.material[slots]).tolist():
+                own = slots[store.slots.material[slots] == material]
+                if len(own) < len(materials.slots_using(store, material)):
+                    materials.make_unique(store, own, kind)
+                materials.change(store, own, **values)
+
+        return self._fix(kind, title, rows, run, changes_look)
+
+    def _depth_write(self, rows: Array) -> Iterator[Fix]:
+        if len(rows):
+            yield self._material(
+                "no-depth-write", f"Turn depth write off for {self._who(rows)}", rows, depth_write=False
+            )
+
+    def _mask(self, rows: Array) -> Iterator[Fix]:
+        rows = np.array(
+            [row for row in rows if (m := self._queue.material(row)).alpha_mode == "blend" and not m.transmission],
+            np.int64,
+        )
+        if len(rows):
+            yield self._material(
+                "mask", f"Make {self._who(rows)} MASK", rows, True, alpha_mode="mask", alpha_cutoff=0.5
+            )
+
+    def _promotion(self, rows: Array) -> Iterator[Fix]:
+        parent = self._store.nodes.parent
+        rows = np.array(
+            [row for row in rows if parent[node := self._queue.node[row]] >= 0 and self._is_free(int(node))], np.int64
+        )
+        if self._by_roots and len(rows):
+            nodes = list(dict.fromkeys(self._queue.node[rows].tolist()))
+            who = self._who(rows) if len(rows) <= 2 else counted(len(nodes), "object")
+            yield self._fix(
+                "promote",
+                f"Promote {who} to {'roots' if len(nodes) > 1 else 'a root'}",
+                rows,
+                lambda store: _promote(store, nodes),
+            )
+
+    def _centring(self, rows: Array) -> Iterator[Fix]:
+        queue = self._queue
+        roots = [root for root in np.unique(queue.walk.roots[queue.root[rows]]).tolist() if self._is_free(root)]
+        if self._by_roots and roots:
+            who = (
+                " and ".join(f"'{queue.paths.label(root)}'" for root in roots)
+                if len(roots) <= 2
+                else counted(len(roots), "root")
+            )
+            yield self._fix(
+                "centre-origin",
+                f"Move the origin of {who} to the centre of the bounds",
+                rows,
+                lambda store: centre_origins(store, roots),
+            )
+
+    def _reordering(self, rows: Array) -> Iterator[Fix]:
+        """Moves the branch of the far one to just before that of the near one."""
+        near, far = (self._store.lineage(node) for node in self._queue.node[rows].tolist())
+        fork = next((at for at, pair in enumerate(zip(near, far, strict=False)) if pair[0] != pair[1]), None)
+        if fork is None:
+            return
+        backwards = fork == 0 and self._by_roots  # The blended pass takes the roots in reverse.
+
+        def run(store: Store) -> None:
+            parent = store.parent_key(near[fork])
+            hierarchy.reparent(store, [far[fork]], parent, store.children[parent].index(near[fork]) + backwards)
+
+        near_name, far_name = quoted_apart(self._queue, rows)
+        yield self._fix("reorder", f"Draw {far_name} before {near_name}", rows, run)
+
+    def _resorting(self, rows: Array) -> Iterator[Fix]:
+        queue, hooked = self._queue, set().union(*self._store.overriding.values())
+        rows = np.array(
+            [row for row in rows if recutting.can_recut(queue.mesh(row)) and queue.node[row] not in hooked], np.int64
+        )
+        two_sided = np.array([queue.material(row).double_sided for row in rows], bool)
+        for kind, title, chosen, edit in (
+            ("back-faces-first", "Draw the back faces of {} first", rows[two_sided], recutting.back_faces_first),
+            (
+                "sort-triangles",
+                "Sort the triangles of {} from the inside out",
+                rows[~two_sided],
+                recutting.sort_triangles,
+            ),
+        ):
+            if len(chosen):
+                yield self._fix(kind, title.format(self._who(chosen)), chosen, _on_each(edit, self._ranges(chosen)))
+
+    def _splitting(self, rows: Array) -> Iterator[Fix]:
+        [(node, number)], mesh = self._ranges(rows), self._queue.mesh(rows[0])
+        if (
+            self._is_free(node)
+            and recutting.can_recut(mesh)
+            and 0 < recutting.connected_parts(mesh).max() < recutting.MAX_PARTS
+        ):
+
+            def run(store: Store) -> None:
+                parts = recutting.split_parts(store, node, number)
+                _promote(store, parts if self._by_roots else [])
+
+            yield self._fix("split-parts", f"Split {self._who(rows)} by connected part", rows, run)
+
+    def _separating(self, rows: Array) -> Iterator[Fix]:
+        ranges = sorted(self._ranges(rows), reverse=True)
+        if self._is_free(ranges[0][0]):
+
+            def run(store: Store) -> None:
+                parts = [recutting.split_range(store, node, number) for node, number in ranges]
+                _promote(store, parts if self._by_roots else [])
+
+            yield self._fix("split-ranges", f"Make separate objects of {self._who(rows)}", rows, run)
+
+    def _shells(self, rows: Array) -> Iterator[Fix]:
+        """Only an engine that keeps the tree's order can draw a shell's two sides around what is in it."""
+        queue, (low, high) = self._queue, self._queue.boxes(rows)
+        for out, within in ((0, 1), (1, 0)):
+            (outer, number), inner = self._ranges(rows)[out], int(queue.node[rows[within]])
+            nested = (low[out] <= low[within]).all() and (high[out] >= high[within]).all() and inner != outer
+            shell = queue.material(rows[out]).double_sided and recutting.can_recut(queue.mesh(rows[out]))
+            if (
+                self._by_roots
+                and nested
+                and shell
+                and queue.render_pass[rows[out]] == BLENDED
+                and all(map(self._is_free, (outer, inner)))
+            ):
+                names = quoted_apart(queue, rows)
+                title = f"Draw the back of {names[out]} before {names[within]}, and its front after"
+                yield self._fix(
+                    "split-shell", title, rows, lambda store, parts=(outer, number, inner): _wrap(store, *parts)
+                )  # type: ignore[misc]
+                return
+
+
+def _on_each(edit: Callable[[Store, int, int], None], ranges: list[tuple[int, int]]) -> Callable[[Store], None]:
+    def run(store: Store) -> None:
+        for node, number in ranges:
+            edit(store, node, number)
+
+    return run
+
+
+def _wrap(store: Store, outer: int, number: int, inner: int) -> None:
+    back, front = recutting.split_sides(store, outer, number)
+    if store.nodes.parent[inner] < 0:
+        hierarchy.group(store, [inner], f"{store.names[inner]} in {store.names[outer]}")
+    parent = int(store.nodes.parent[inner])
+    for side, after in ((back, 0), (front, 1)):
+        hierarchy.reparent(store, [side], parent, store.children[parent].index(inner) + after)

@@ -1,0 +1,106 @@
+"""What some fixes were found to do."""
+
+from dataclasses import dataclass
+
+from okeditor.core.data.text import counted
+from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.report import Report
+from okeditor.core.diagnose.wording import share
+from okeditor.core.errors import EditError
+from okeditor.core.fix.offers import Fix
+from okeditor.core.frame.view import View
+from okeditor.core.scene.scene import OkScene
+
+# A new matrix rounds differently, which moves a few pixels on edges. More than this share is another picture.
+EDGE_SHARE = 0.0003
+
+
+@dataclass(frozen=True)
+class ViewChange:
+    name: str
+    view: View
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Repair:
+    """What some fixes do. `views` were used to choose them, and `unseen` were not.
+
+    `shown` is the worst view before and after. `remaining` is the worst view after.
+    """
+
+    applied: tuple[Fix, ...]
+    views: list[ViewChange]
+    unseen: list[ViewChange]
+    shown: tuple[Comparison, Comparison]
+    remaining: Report
+    changed_share: float
+    _version: int
+
+    def __repr__(self) -> str:
+        return f"<Repair of {len(self.applied)} fixes: {self.before:,} to {self.after:,} wrong pixels>"
+
+    @property
+    def before(self) -> int:
+        return sum(each.before for each in self.views)
+
+    @property
+    def after(self) -> int:
+        return sum(each.after for each in self.views)
+
+    @property
+    def unseen_before(self) -> int:
+        return sum(each.before for each in self.unseen)
+
+    @property
+    def unseen_after(self) -> int:
+        return sum(each.after for each in self.unseen)
+
+    @property
+    def summary(self) -> str:
+        views = counted(len(self.views), "view")
+        if not self.applied:
+            return (
+                f"No safe fix lowers the {self.before:,} wrong pixels of {views}."
+                if self.before
+                else f"No pixel is wrong in {views}."
+            )
+        return (
+            f"Wrong pixels go from {self.before:,} to {self.after:,} in {views}, "
+            f"and from {self.unseen_before:,} to {self.unseen_after:,} in {len(self.unseen)} that the search did not use."
+        )
+
+    @property
+    def caveats(self) -> list[str]:
+        lines = []
+        if self.worse:
+            most = max(self.worse, key=lambda each: each.after - each.before)
+            lines.append(
+                f"It makes {counted(len(self.worse), 'view')} worse; most of all {most.name}, from {most.before:,} to {most.after:,}."
+            )
+        if self.changes_look:
+            lines.append(f"The look changes: up to {share(self.changed_share)} of the exact frame is different.")
+        return lines
+
+    @property
+    def worse(self) -> list[ViewChange]:
+        return [each for each in (*self.views, *self.unseen) if each.after > each.before]
+
+    @property
+    def changes_look(self) -> bool:
+        return self.changed_share > EDGE_SHARE
+
+    def apply(self, scene: OkScene) -> None:
+        """As one undo step."""
+        store = scene.store
+        if store.version != self._version:
+            raise EditError("the scene has changed since the fix was tried: try it again")
+        if self.applied:
+            with store.edit(self.applied[0].title if len(self.applied) == 1 else f"{len(self.applied)} fixes"):
+                selection = store.history and store.history.selection
+                for fix in self.applied:
+                    assert fix.run
+                    fix.run(store)
+                if store.history and selection is not None:
+                    store.history.selection = selection

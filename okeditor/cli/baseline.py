@@ -1,0 +1,48 @@
+"""Holds a check against an earlier one, so that only what is new or worse fails."""
+
+import json
+import os
+from pathlib import Path
+
+from okeditor.cli.results import Result
+from okeditor.core.errors import LoadError
+
+# Drivers differ a little. A finding is worse once it has grown by both: a share of itself, and percent of the view.
+GROWTH, LEAST_PERCENT = 0.1, 0.01
+
+
+def _key(file: str) -> str:
+    return os.path.abspath(file.replace("\\", "/"))
+
+
+class Baseline:
+    """It compares what was seen in any swept view: which view is the worst can change for no bad reason."""
+
+    def __init__(self, path: Path) -> None:
+        from okeditor.core.formats.reading import decode_text, read_file
+
+        try:
+            files = [each for each in json.loads(decode_text(read_file(path)))["files"] if "error" not in each]
+            self._known = {
+                _key(each["file"]): {frozenset(seen["paths"]): float(seen["wrong_percent"]) for seen in each["seen"]}
+                for each in files
+            }
+            self._engines = {each["view"]["engine"] for each in files}
+        except LoadError as error:
+            raise LoadError(f"{path}: {error}") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise LoadError(f"{path}: it is not the output of 'okeditor check --json' ({error!r})") from None
+
+    def judge(self, result: Result) -> None:
+        known = self._known.get(_key(result["file"]))
+        if known is None or result["view"]["engine"] not in self._engines:
+            result["notes"].append("The baseline does not have this file under this engine, so every finding is new.")
+            known = {}
+        result["regressions"] = []
+        for seen in result["seen"]:
+            old, now = known.get(frozenset(seen["paths"]), 0), seen["wrong_percent"]
+            if now - old > max(old * GROWTH, LEAST_PERCENT):
+                change = f"Worse, from {old:.2g}% to {now:.2g}%" if old else f"New, at {now:.2g}%"
+                message = f"{change} of a view: {' and '.join(seen['paths'])}"
+                result["regressions"].append(seen | {"baseline_percent": old, "message": message})
+        result["passed"] = result["passed"] or not (result["regressions"] or result["lower_bound"] or not known)

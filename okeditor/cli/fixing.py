@@ -1,0 +1,66 @@
+"""The fix and engines commands."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
+from okeditor.cli.results import advice_json, finding_json, listed
+
+
+@click.command()
+@click.argument("file")
+@click.option("-o", "--output", required=True, metavar="OUT", type=click.Path(path_type=Path), help="A .glb or .gltf.")
+@view_options
+@json_option
+def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
+    """Apply the safe fixes that lower the wrong pixels, in one view or many."""
+    from okeditor.core.formats.save import GLTF_SUFFIXES, suffix_of
+
+    suffix_of(output, GLTF_SUFFIXES)
+    shot = Shot(**options)
+    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+        repair = renderer.try_fix(scene, None, view, show_progress)
+        repair.apply(scene)
+    show_progress("")
+    for note in scene.store.document.save(output):
+        complain(f"{output}: {note}")
+    findings, advice = [*map(finding_json, repair.remaining.findings)], [*map(advice_json, repair.remaining.advice)]
+    if as_json:
+        print_json({
+            "before": repair.before,
+            "after": repair.after,
+            "applied": [{"kind": each.kind, "title": each.title, "paths": each.paths} for each in repair.applied],
+            "views": [{"name": each.name, "before": each.before, "after": each.after} for each in repair.views],
+            "unseen": {"before": repair.unseen_before, "after": repair.unseen_after},
+            "remaining": findings,
+            "advice": advice,
+        })  # fmt: skip
+        return
+    lines = [repair.summary, *(f"  {each.title}" for each in repair.applied), *repair.caveats]
+    click.echo(
+        "\n".join(lines + ["What remains, in the worst view:"] * bool(findings or advice) + listed(findings, advice))
+    )
+
+
+@click.command()
+@click.argument("file")
+@view_options
+@json_option
+def engines(file: str, as_json: bool, **options: Any) -> None:
+    """Count one view's wrong pixels under every engine's order."""
+    shot = Shot(**options)
+    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+        reports = renderer.compare_engines(scene, view)
+    if as_json:
+        print_json({
+            "engines": [
+                {"engine": name, "wrong_pixels": report.wrong_pixels, "findings": [*map(finding_json, report.findings)]}
+                for name, report in reports.items()
+            ]
+        })  # fmt: skip
+    else:
+        click.echo(
+            "\n".join(f"{name:<9} {report.wrong_pixels:>9,}  {report.summary}" for name, report in reports.items())
+        )

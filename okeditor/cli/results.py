@@ -1,0 +1,110 @@
+"""One file's check as plain data, which can cross from a worker process and become text, JSON or HTML."""
+
+import base64
+import io
+import shlex
+from typing import TYPE_CHECKING, Any
+
+from okeditor.cli.options import Shot, view_json
+from okeditor.core.data.text import printable
+
+if TYPE_CHECKING:
+    from okeditor.core.data.arrays import Array
+    from okeditor.core.diagnose.advice import Advice
+    from okeditor.core.diagnose.findings import Finding
+    from okeditor.core.diagnose.report import Report
+
+Result = dict[str, Any]
+
+LISTED = 10
+CROPPED_FINDINGS = 24
+PICTURE_WIDTH, CROP_SIDE = 800, 180
+
+
+def finding_json(finding: "Finding") -> Result:
+    return {name: getattr(finding, name) for name in ("cause", "paths", "pixels", "message", "fix")}
+
+
+def advice_json(advice: "Advice") -> Result:
+    return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
+
+
+def reopening_command(file: str, report: "Report", shot: Shot) -> str:
+    from okeditor.core.diagnose.sweep import worst
+
+    view, name = report.view, worst(report.samples).name if report.samples else ""
+    camera = name.removeprefix("camera ") if name.startswith("camera ") else shot.camera
+    eye, target = ("{:.9g},{:.9g},{:.9g}".format(*point) for point in (view.eye, view.target))
+    options = ["--eye", eye, "--target", target, "--fov", f"{view.fov:g}"] if camera is None else ["--camera", camera]
+    for option, value in (("--scene", shot.scene), ("--engine", shot.engine)):
+        options += [] if value is None else [option, str(value)]
+    return printable(shlex.join(["okeditor", f"./{file}" if file.startswith("-") else file, *options]))
+
+
+def result_of(file: str, report: "Report", shot: Shot, max_wrong: float) -> Result:
+    from okeditor.core.diagnose.sweep import largest_shares
+
+    return {
+        "file": file,
+        "passed": (report.wrong_pixels + report.comparison.unjudged) * 100 <= max_wrong * report.wrong.size,
+        "summary": report.summary,
+        "wrong_pixels": report.wrong_pixels,
+        "wrong_percent": report.wrong_share * 100,
+        "lower_bound": bool(report.comparison.unjudged),
+        "view": view_json(report.view),
+        "command": reopening_command(file, report, shot),
+        "findings": [finding_json(each) for each in report.findings],
+        "advice": [advice_json(each) for each in report.advice],
+        "notes": report.notes,
+        "swept": [{"name": each.name, "wrong_percent": each.share * 100} for each in report.samples],
+        "seen": [
+            {"paths": list(paths), "wrong_percent": share * 100}
+            for paths, share in largest_shares(report.findings, report.wrong.size, report.samples).items()
+        ],
+    }
+
+
+def pictures_of(report: "Report") -> Result:
+    from okeditor.core.diagnose.mode_names import Mode
+    from okeditor.core.diagnose.modes import from_comparison
+
+    whole = {
+        "As drawn": report.frame,
+        "Exact": report.exact,
+        "Errors": from_comparison(report.comparison, Mode.ERRORS)[0],
+    }
+    return {
+        "whole": {title: _data_uri(image, PICTURE_WIDTH) for title, image in whole.items()},
+        "crops": [
+            [_data_uri(image, CROP_SIDE) for image in report.crops(each)] for each in report.findings[:CROPPED_FINDINGS]
+        ],
+    }
+
+
+def _data_uri(pixels: "Array", widest: int) -> str:
+    import PIL.Image
+
+    image, file = PIL.Image.fromarray(pixels).convert("RGB"), io.BytesIO()
+    image.thumbnail((widest, widest))
+    image.save(file, "PNG")
+    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def listed(findings: list[Result], advice: list[Result]) -> list[str]:
+    lines = []
+    for title, entries in (("findings", findings), ("advice", advice)):
+        for each in entries[:LISTED]:
+            lines.append(f"  [{each.get('cause') or 'advice, ' + each['kind']}] {each['message']}\n      {each['fix']}")
+        if len(entries) > LISTED:
+            lines.append(f"  And {len(entries) - LISTED:,} more under '{title}' with --json.")
+    return lines
+
+
+def as_text(result: Result) -> str:
+    lines = [f"{'ok  ' if result['passed'] else 'FAIL'} {printable(result['file'])}: {result['summary']}"]
+    if result["swept"]:
+        lines.append(f"  The worst of {len(result['swept'])} views. A sweep is a sample: another view may be worse.")
+    if result["wrong_pixels"]:
+        lines.append(f"  See it: {result['command']}")
+    lines += [f"  {each['message']}" for each in result.get("regressions", ())[:LISTED]]
+    return "\n".join(lines + listed(result["findings"], result["advice"]) + [f"  {note}" for note in result["notes"]])
