@@ -104,7 +104,7 @@ class Renderer:
     def try_fix(
         self, scene: OkScene, fix: Fix | None, view: View | None = None, progress: Progress | None = None
     ) -> Repair:
-        """What a fix would do, in one view or a sweep; with None, what all safe fixes would. The scene stays as it is."""
+        """What a fix, or with None every safe one, would do in one view or a sweep. The scene stays as it is."""
         draft = Draft.of(scene)
         views = (
             [Sample("the view", replace(view, size=self.size))] if view else views_of(scene, draft.queue, self._framing)

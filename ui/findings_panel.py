@@ -197,10 +197,13 @@ class FindingsPanel(QWidget):
             return
         self.message.setText(chosen.message)
         self.fix.setText(chosen.fix)
-        self.offers.setText("<br>".join(
-            link(at, f"Try: {fix.title}") + " (changes the look)" * fix.changes_look if fix.saved_in_file else html.escape(f"{fix.title}. {fix.note}")
+        offers = (
+            link(at, f"Try: {fix.title}") + " (changes the look)" * fix.changes_look
+            if fix.saved_in_file
+            else html.escape(f"{fix.title}. {fix.note}")
             for at, fix in enumerate(self.fixes)
-        ))  # fmt: skip
+        )
+        self.offers.setText("<br>".join(offers))
         self.crops.setVisible(isinstance(chosen, Finding))
         if isinstance(chosen, Finding) and report:
             self.crops.show_images(list(zip(("As drawn", "Exact"), report.crops(chosen), strict=True)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -80,23 +80,25 @@ class Offers:
     def in_bulk(self, findings: Sequence[Finding]) -> list[Fix]:
         """One fix for many findings: some help only together, and trying each alone is slow."""
 
-        def rows_of(cause: Cause, which: slice = slice(None)) -> Array:
-            rows = np.unique(
-                [row for each in findings if each.cause == cause for row in each.frame.rows[list(each.draws[which])]]
-            ).astype(np.int64)
+        def rows_of(cause: Cause, of_pair: int = 2) -> Array:
+            named = [each.frame.rows[at] for each in findings if each.cause == cause for at in each.draws[:of_pair]]
+            rows = np.unique(np.array(named, np.int64))
             own: Array = rows[self._queue.slot[rows] < self._queue.slots.lasting]
             return own
 
         writers, tangled, unsorted = (
-            rows_of(Cause.DEPTH_WRITE, slice(1)),
+            rows_of(Cause.DEPTH_WRITE, of_pair=1),
             rows_of(Cause.SELF_OVERLAP),
             rows_of(Cause.SAME_ROOT),
         )
         misplaced = rows_of(Cause.SORT_ORIGIN)
+        # Shells come before resorting, which leaves no two-sided range to split.
+        crossing = (each for each in findings if each.cause == Cause.INTERSECTING)
         return [
             *self._depth_write(writers),
             *self._promotion(unsorted),
             *self._centring(misplaced),
+            *(fix for each in crossing for fix in self.of(each) if fix.kind == "split-shell"),
             *self._resorting(tangled),
         ]
 
@@ -302,9 +304,7 @@ class Offers:
             ):
                 names = quoted_apart(queue, rows)
                 title = f"Draw the back of {names[out]} before {names[within]}, and its front after"
-                yield self._fix(
-                    "split-shell", title, rows, lambda store, parts=(outer, number, inner): _wrap(store, *parts)
-                )  # type: ignore[misc]
+                yield self._fix("split-shell", title, rows, partial(_wrap, outer=outer, number=number, inner=inner))
                 return
 
 

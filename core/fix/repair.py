@@ -67,8 +67,8 @@ class Repair:
                 else f"No pixel is wrong in {views}."
             )
         return (
-            f"Wrong pixels go from {self.before:,} to {self.after:,} in {views}, "
-            f"and from {self.unseen_before:,} to {self.unseen_after:,} in {len(self.unseen)} that the search did not use."
+            f"Wrong pixels go from {self.before:,} to {self.after:,} in {views}, and from {self.unseen_before:,} "
+            f"to {self.unseen_after:,} in {len(self.unseen)} that the search did not use."
         )
 
     @property
@@ -76,9 +76,8 @@ class Repair:
         lines = []
         if self.worse:
             most = max(self.worse, key=lambda each: each.after - each.before)
-            lines.append(
-                f"It makes {counted(len(self.worse), 'view')} worse; most of all {most.name}, from {most.before:,} to {most.after:,}."
-            )
+            views = counted(len(self.worse), "view")
+            lines.append(f"It makes {views} worse; most of all {most.name}, from {most.before:,} to {most.after:,}.")
         if self.changes_look:
             lines.append(f"The look changes: up to {share(self.changed_share)} of the exact frame is different.")
         return lines
@@ -98,7 +97,7 @@ class Repair:
             raise EditError("the scene has changed since the fix was tried: try it again")
         if self.applied:
             with store.edit(self.applied[0].title if len(self.applied) == 1 else f"{len(self.applied)} fixes"):
-                selection = store.history and store.history.selection
+                selection = store.history.selection if store.history else None
                 for fix in self.applied:
                     assert fix.run
                     fix.run(store)

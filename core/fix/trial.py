@@ -78,13 +78,8 @@ class _Trials:
     def __init__(
         self, painter: Painter, start: Draft, views: Sequence[Sample], unseen: Sequence[Sample], progress: Progress
     ) -> None:
-        self._painter, self._start, self._samples, self._unseen, self._progress = (
-            painter,
-            start,
-            views,
-            unseen,
-            progress,
-        )
+        self._painter, self._start, self._progress = painter, start, progress
+        self._samples, self._unseen = views, unseen
         self._views = [sample.view if len(views) == 1 else reduced(sample.view, RANKING_SIDE) for sample in views]
         self._doing, self._left = "Measuring the scene", MAX_TRIALS
         self._exact: list[Array] = []
@@ -135,9 +130,8 @@ class _Trials:
         yield from ((fix, wrong[:SCREENING_VIEWS]) for fix in broad if not fix.changes_look)
         seen_in: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
         for finding, at in found:
-            seen_in.setdefault((finding.cause, *sorted(finding.frame.rows[list(finding.draws)])), (finding, []))[
-                1
-            ].append(at)
+            pair = finding.cause, *sorted(finding.frame.rows[list(finding.draws)])
+            seen_in.setdefault(pair, (finding, []))[1].append(at)
         for finding, views in list(seen_in.values())[:FINDINGS_TRIED]:
             yield from (
                 (fix, views[:SCREENING_VIEWS]) for fix in offers.of(finding) if fix.run and not fix.changes_look

@@ -220,9 +220,8 @@ class Document(OkSceneHandler):
             raise SaveError(printable(f"{path}: an export cannot replace the open file: choose another name"))
         current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, self._ids(objects))
         scenes = self.scenes if objects is None else [current]
-        return [*map(printable, notes)] + _guarded(
-            target, lambda: save.export(scenes, current, target, self.store.source)
-        )
+        dropped = _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
+        return [*map(printable, notes), *dropped]
 
 
 def _guarded(path: Path, write: Callable[[], T]) -> T:

@@ -109,11 +109,8 @@ def _godot(queue: Queue, view: View) -> Sorting:
     unit, example, points = _objects(queue)
     distance = lengths(points - view.eye)
     if view.ortho_height:  # There it takes the corner of the box that is nearest along the view.
-        (low, high), by_unit, starts = (
-            queue.boxes(np.arange(len(queue))),
-            np.argsort(unit),
-            starts_of(np.bincount(unit)),
-        )
+        low, high = queue.boxes(np.arange(len(queue)))
+        by_unit, starts = np.argsort(unit), starts_of(np.bincount(unit))
         points = np.where(
             view.axes[2] > 0, np.maximum.reduceat(high[by_unit], starts), np.minimum.reduceat(low[by_unit], starts)
         )
@@ -126,9 +123,12 @@ def _threejs(queue: Queue, view: View) -> Sorting:
     points = _range_centres(queue)
     depth = view.to_eye_space(points)[:, 2]
     plain = _of_materials(queue, lambda material: material.transmission == 0)
-    # Ties go by object id. A mesh with several users is cloned for each, after all the others have been made.
+    # Ties go by object id, so by when the loader has a mesh's data, and indices are fetched last.
+    # A mesh with several users is cloned for each, after all the others have been made.
     mesh = queue.slots.mesh[queue.slot]
-    ids = [np.bincount(mesh)[mesh] > 1, queue.walk.position[queue.node[_first_alike(queue, mesh)]], _tree_place(queue)]
+    first_user = queue.node[_first_alike(queue, mesh)]
+    indexed = np.bincount(queue.node, queue.slots.has[queue.slot] & Has.INDICES)[first_user] > 0
+    ids = [np.bincount(mesh)[mesh] > 1, indexed, queue.walk.position[first_user], _tree_place(queue)]
     rows = _arranged(queue, [_material_age(queue), depth, *ids], [plain, -depth, *ids])
     return Sorting(rows, np.arange(len(queue)), queue.node, points, depth)
 
