@@ -55,17 +55,17 @@ class FixDialog(QDialog):
         self.busy.setFixedHeight(6)
         self.table = OutlineView(self.model, "Wrong pixels by view", folds=False, many=False)
         self.table.set_widths(50, 14, 14)
-        self.table.setFixedHeight(150)
+        self.pictures.setFixedHeight(min(336, parent.window().height() // 2))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.apply = buttons.addButton("Apply", QDialogButtonBox.ButtonRole.AcceptRole)
         self.apply.setEnabled(False)
         self.setLayout(
             column(
-                self.summary, self.busy, self.details, self.pictures, self.table, buttons, margin=10, grow=self.pictures
+                self.summary, self.busy, self.details, self.pictures, self.table, buttons, margin=10, grow=self.table
             )
         )
         self.setWindowTitle("Try a fix" if fix else "Fix all")
-        self.resize(min(980, parent.window().width()), min(640, parent.window().height()))
+        self.resize(min(980, parent.window().width()), min(700, parent.window().height()))
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.finished.connect(self._finish)
@@ -97,15 +97,13 @@ class FixDialog(QDialog):
             return self.summary.setText(repair)
         self.repair = repair
         self.summary.setText(repair.summary)
-        lines = [f"{fix.title}. {fix.note}" for fix in repair.applied[:LISTED]]
+        lines = [f"•  {fix.title}" for fix in repair.applied[:LISTED]]
         lines += [f"And {len(repair.applied) - LISTED} more."] * (len(repair.applied) > LISTED)
+        lines += dict.fromkeys(fix.note for fix in repair.applied)
         self.details.setText("\n".join(lines + repair.caveats))
         before, after = repair.shown
-        self.pictures.show_images([
-            (f"Before: {before.wrong_pixels:,} wrong", before.frame),
-            (f"After: {after.wrong_pixels:,} wrong", after.frame),
-            ("Exact, before", before.exact),
-        ])  # fmt: skip
+        titles = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong", "Exact, before"
+        self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))
         self.model.changes = sorted([*repair.views, *repair.unseen], key=lambda each: each.after <= each.before)
         self.model.set_flat(len(self.model.changes))
         self.apply.setEnabled(bool(repair.applied))

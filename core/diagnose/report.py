@@ -70,16 +70,8 @@ class Report:
 
     def crops(self, finding: Finding) -> tuple[Array, Array]:
         """The frame and the exact frame, in a square around a finding's pixels."""
-        height, width = self.wrong.shape
-        y, x = np.divmod(finding.where, width)
-        side = min(max(int(max(np.ptp(x), np.ptp(y)) * 1.35), 40), width, height)
-        # Pixels that lie further apart than the square is wide could leave its middle empty.
-        middles = [(at.min() + at.max()) // 2 if np.ptp(at) < side else np.sort(at)[len(at) // 2] for at in (x, y)]
-        left, top = (
-            int(np.clip(middle - side // 2, 0, size - side))
-            for middle, size in zip(middles, (width, height), strict=True)
-        )
-        return self.frame[top : top + side, left : left + side], self.exact[top : top + side, left : left + side]
+        square = square_around(finding.where, self.wrong.shape)
+        return self.frame[square], self.exact[square]
 
     @property
     def limits(self) -> list[str]:
@@ -122,3 +114,13 @@ def views_of(scene: OkScene, queue: Queue, picture: View) -> list[Sample]:
         except SceneError:  # A camera scaled to nothing sees nothing.
             continue
     return plan(queue, picture, cameras)
+
+
+def square_around(where: Array, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns of a crop that shows these pixels, given as y * width + x."""
+    axes = np.divmod(where, shape[1])
+    side = min(max(int(max(map(np.ptp, axes)) * 1.35), 40), *shape)
+    # Pixels that lie further apart than the square is wide could leave its middle empty.
+    middles = [(at.min() + at.max()) // 2 if np.ptp(at) < side else np.sort(at)[len(at) // 2] for at in axes]
+    top, left = (int(np.clip(at - side // 2, 0, size - side)) for at, size in zip(middles, shape, strict=True))
+    return slice(top, top + side), slice(left, left + side)

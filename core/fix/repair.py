@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison
-from okeditor.core.diagnose.report import Report
+from okeditor.core.diagnose.report import Report, square_around
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import EditError
 from okeditor.core.fix.offers import Fix
@@ -27,7 +30,7 @@ class ViewChange:
 class Repair:
     """What some fixes do. `views` were used to choose them, and `unseen` were not.
 
-    `shown` is the worst view before and after. `remaining` is the worst view after.
+    `shown` is the view that changes most, before and after. `remaining` is the worst view after.
     """
 
     applied: tuple[Fix, ...]
@@ -81,6 +84,16 @@ class Repair:
         if self.changes_look:
             lines.append(f"The look changes: up to {share(self.changed_share)} of the exact frame is different.")
         return lines
+
+    @property
+    def crops(self) -> tuple[Array, Array, Array]:
+        """Around what changes in `shown`: the frame before, the frame after, and the exact frame before."""
+        before, after = self.shown
+        changed = np.flatnonzero(
+            (before.frame != after.frame).any(2) & (before.wrong | after.wrong | self.changes_look)
+        )
+        square = square_around(changed, before.wrong.shape) if len(changed) else ...
+        return before.frame[square], after.frame[square], before.exact[square]
 
     @property
     def worse(self) -> list[ViewChange]:

@@ -197,14 +197,15 @@ class _Trials:
 
     def _judge(self, draft: Draft) -> Repair:
         self._doing = "Counting at full size"
-        changes, changed, shown = [], 0.0, None
+        changes, changed, shown, largest = [], 0.0, None, (-1, 0)
         for at, sample in enumerate((*self._samples, *self._unseen)):
             before = self._compare(self._start, sample.view)
             after = before if draft is self._start else self._compare(draft, sample.view)
             changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels))
             changed = max(changed, _changed(before.exact, after.exact))
-            if shown is None or (at < len(self._samples) and before.wrong_pixels > shown[0].wrong_pixels):
-                shown = before, after
+            effect = int(np.count_nonzero(before.frame != after.frame)), before.wrong_pixels
+            if at < len(self._samples) and effect > largest:
+                shown, largest = (before, after), effect
         assert shown
         views, unseen = changes[: len(self._samples)], changes[len(self._samples) :]
         remaining = report_on(
