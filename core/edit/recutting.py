@@ -1,6 +1,7 @@
 """Edits that put a range's triangles in another order, or in other nodes. No vertex moves."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import Rig
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.edit.placing import add_geometry_child
+from okeditor.core.edit.presorting import presorted
 from okeditor.core.errors import EditError
 
 MAX_PARTS = 300
@@ -38,14 +40,20 @@ def can_recut(mesh: Mesh) -> bool:
     return mesh.corners == TRIANGLES and not (mesh.origin and mesh.origin.instanced)
 
 
-def inside_out(mesh: Mesh, sides: tuple[bool, ...] = (False,)) -> Mesh:
-    """Triangles by how far their planes lie in front of the centre: for nested convex shells, right from any view."""
-    a, b, c = mesh.positions[mesh.indices.reshape(-1, 3).T].astype(np.float64)
+@lru_cache(maxsize=16)  # A fix runs in its trials, and again when it is applied.
+def resorted(mesh: Mesh, sides: tuple[bool, ...] = (False,)) -> Mesh:
+    """The triangles once for each of `sides`, which says whether they are flipped, in an order that suits most views.
+
+    It starts from how far their planes lie in front of the centre, which for nested convex shells is always right.
+    """
+    corners = mesh.positions[mesh.indices.reshape(-1, 3)].astype(np.float64)
+    a, b, c = corners.transpose(1, 0, 2)
     normal, centre = np.cross(b - a, c - a), (mesh.positions.min(0) + mesh.positions.max(0)) / 2
     height = np.einsum("ni,ni->n", normal, a - centre) / np.maximum(lengths(normal), 1e-300)
     heights = np.concatenate([-height if flipped else height for flipped in sides])
     # Coplanar layers must keep their order, so rounding may not tell them apart.
     order = np.argsort(np.round(heights / (np.abs(heights).max() or 1), 4), kind="stable")
+    order = order[presorted(np.concatenate([corners[:, ::-1] if flipped else corners for flipped in sides])[order])]
     return recut(mesh, order % len(height), np.repeat(sides, len(height))[order])
 
 
@@ -84,13 +92,13 @@ def _one_sided(store: Store, material: int) -> int:
 
 def sort_triangles(store: Store, node: int, number: int) -> None:
     mesh, material = _range(store, node, number)
-    _replace_range(store, node, number, inside_out(mesh), material)
+    _replace_range(store, node, number, resorted(mesh), material)
 
 
 def back_faces_first(store: Store, node: int, number: int) -> None:
     """Each two-sided triangle becomes two one-sided ones, which can then be sorted apart."""
     mesh, material = _range(store, node, number)
-    _replace_range(store, node, number, inside_out(mesh, (True, False)), _one_sided(store, material))
+    _replace_range(store, node, number, resorted(mesh, (True, False)), _one_sided(store, material))
 
 
 def _move_to_children(store: Store, node: int, number: int, parts: dict[str, Mesh], material: int) -> list[int]:
@@ -123,7 +131,7 @@ def split_parts(store: Store, node: int, number: int) -> list[int]:
 def split_sides(store: Store, node: int, number: int) -> list[int]:
     """A child for the back faces of a two-sided range, and one for its front faces."""
     mesh, material = _range(store, node, number)
-    parts = {"back": inside_out(mesh, (True,)), "front": inside_out(mesh)}
+    parts = {"back": resorted(mesh, (True,)), "front": resorted(mesh)}
     return _move_to_children(store, node, number, parts, _one_sided(store, material))
 
 

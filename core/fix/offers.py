@@ -256,7 +256,7 @@ class Offers:
             ("back-faces-first", "Draw the back faces of {} first", rows[two_sided], recutting.back_faces_first),
             (
                 "sort-triangles",
-                "Sort the triangles of {} from the inside out",
+                "Sort the triangles of {}",
                 rows[~two_sided],
                 recutting.sort_triangles,
             ),

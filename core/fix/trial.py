@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -159,6 +159,15 @@ class _Trials:
                     return result
         return None
 
+    def _without_idle_sorts(self, draft: Draft, base: Draft) -> Draft:
+        """A sort that only led to its follow-ups would add a mesh to the file for nothing. No fix depends on one."""
+        chain = draft.fixes[len(base.fixes) :]
+        kept = [fix for fix in chain if fix.kind != "sort-triangles"]
+        if not 0 < len(kept) < len(chain):
+            return draft
+        shorter = reduce(Draft.after, kept, base)
+        return shorter if self._total(shorter) <= self._total(draft) else draft
+
     def _try(self, draft: Draft, fix: Fix) -> Draft | None:
         self._left, self._doing = self._left - 1, f"Trying: {fix.title}"
         try:
@@ -174,6 +183,7 @@ class _Trials:
                 draft = None if fix in tried else self._try(drafts[-1], fix)
                 tried.add(fix)
                 if draft and (better := self._with_follow_ups(draft, drafts[-1], screening, FOLLOW_UPS)):
+                    better = self._without_idle_sorts(better, drafts[-1])
                     drafts.append(better)
                     self._counts = {
                         key: count for key, count in self._counts.items() if key[0] in (self._start, better)

@@ -2,10 +2,11 @@
 
 import json
 import math
-import resource
+import re
 import statistics
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -76,7 +77,8 @@ def main(name, path, half_width, frames, png=None):
     if png:
         Image.fromarray(first).save(png)
     covered = (first[..., :3] != first[0, 0, :3]).any(2).mean()
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage: its peak is inherited from the parent process.
+    megabytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     print(json.dumps({"open": opened, "frame": statistics.median(times), "memory": megabytes, "covered": covered}))
 
 

@@ -152,6 +152,7 @@ def test_fixed_models_are_better_and_still_valid(name, renderer, tmp_path, valid
     repair.apply(document.scene)
     document.save(tmp_path / "a.glb")
     assert repair.after < repair.before and repair.unseen_after <= repair.unseen_before
+    assert "sort-triangles" not in [fix.kind for fix in repair.applied]  # In these it gains nothing.
     assert validator.new_errors(tmp_path / "a.glb", model(name)) == []
     view = repair.views[0].view
     assert renderer.check(load(tmp_path / "a.glb").scene, view).wrong_pixels == pytest.approx(
