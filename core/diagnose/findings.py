@@ -86,7 +86,8 @@ class Finding:
             case Cause.SELF_OVERLAP:
                 return (
                     f"{near} overlaps itself: near triangles come before far ones, and nothing sorts within a range.",
-                    "Draw its back faces first, sort its triangles, or split it by connected part.",
+                    "Draw its back faces first, sort its triangles, or split it by connected part. "
+                    "Triangles that cross have no right order: cut them there, or use MASK.",
                 )
             case Cause.INTERSECTING:
                 return (

@@ -79,11 +79,12 @@ class Offers:
 
     def in_bulk(self, findings: Sequence[Finding]) -> list[Fix]:
         """One fix for many findings: some help only together, and trying each alone is slow."""
+        queue = self._queue
 
         def rows_of(cause: Cause, of_pair: int = 2) -> Array:
             named = [each.frame.rows[at] for each in findings if each.cause == cause for at in each.draws[:of_pair]]
             rows = np.unique(np.array(named, np.int64))
-            own: Array = rows[self._queue.slot[rows] < self._queue.slots.lasting]
+            own: Array = rows[queue.slot[rows] < queue.slots.lasting]
             return own
 
         writers, tangled, unsorted = (
@@ -92,6 +93,9 @@ class Offers:
             rows_of(Cause.SAME_ROOT),
         )
         misplaced = rows_of(Cause.SORT_ORIGIN)
+        # Where one pair under a root is inverted, others are from views that were not sampled.
+        beside = np.isin(queue.root, queue.root[unsorted]) & (queue.render_pass == BLENDED)
+        unsorted = np.flatnonzero(beside & (queue.slot < queue.slots.lasting))
         # Shells come before resorting, which leaves no two-sided range to split.
         crossing = (each for each in findings if each.cause == Cause.INTERSECTING)
         return [

@@ -26,7 +26,7 @@ from okeditor.core.scene.scene import OkScene
 
 # Less of the wrong pixels than this is not worth an edit.
 LEAST_GAIN = 0.01
-MAX_TRIALS = 120
+MAX_TRIALS, MAX_VAIN_TRIALS = 120, 24
 FOLLOW_UPS = 2
 SCREENING_VIEWS = 3
 FINDINGS_TRIED = 12
@@ -81,7 +81,7 @@ class _Trials:
         self._painter, self._start, self._progress = painter, start, progress
         self._samples, self._unseen = views, unseen
         self._views = [sample.view if len(views) == 1 else reduced(sample.view, RANKING_SIDE) for sample in views]
-        self._doing, self._left = "Measuring the scene", MAX_TRIALS
+        self._doing, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
         self._exact: list[Array] = []
         self._counts: dict[tuple[Draft, int], int | None] = {}
 
@@ -169,22 +169,25 @@ class _Trials:
         return shorter if self._total(shorter) <= self._total(draft) else draft
 
     def _try(self, draft: Draft, fix: Fix) -> Draft | None:
-        self._left, self._doing = self._left - 1, f"Trying: {fix.title}"
+        if self._trials >= self._last_trial:
+            return None
+        self._trials, self._doing = self._trials + 1, f"Trying: {fix.title}"
         try:
-            return draft.after(fix) if self._left >= 0 else None
+            return draft.after(fix)
         except EditError:
             return None
 
     def fix_all(self) -> Repair:
         """Safe fixes, for as long as the total falls. The last ones are dropped if they make unseen views worse."""
         drafts, tried = [self._start], set[Fix]()
-        while self._total(drafts[-1]) and self._left > 0:
+        while self._total(drafts[-1]) and self._trials < self._last_trial:
             for fix, screening in self._proposals(drafts[-1]):
                 draft = None if fix in tried else self._try(drafts[-1], fix)
                 tried.add(fix)
                 if draft and (better := self._with_follow_ups(draft, drafts[-1], screening, FOLLOW_UPS)):
                     better = self._without_idle_sorts(better, drafts[-1])
                     drafts.append(better)
+                    self._last_trial = min(self._trials + MAX_VAIN_TRIALS, MAX_TRIALS)
                     self._counts = {
                         key: count for key, count in self._counts.items() if key[0] in (self._start, better)
                     }

@@ -49,8 +49,8 @@ class OkItem(OkObject, kind=Kind.ITEM):
         store = self._store
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
         slots = store.slots_of(self._id)
-        meshes = np.append(store.slots.mesh[slots], store.mesh_id(mesh))
-        used = np.append(store.slots.material[slots], store.material_id(material))
+        meshes = np.append(store.slots.mesh[slots], [store.mesh_id(mesh)])
+        used = np.append(store.slots.material[slots], [store.material_id(material)])
         store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
 
     def set_material(self, material: Material, index: int | None = None) -> None:

@@ -7,6 +7,8 @@ import click
 
 from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
 from okeditor.cli.results import advice_json, finding_json, listed
+from okeditor.core.data.text import printable
+from okeditor.core.errors import SaveError
 
 
 @click.command()
@@ -19,6 +21,8 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     from okeditor.core.formats.save import GLTF_SUFFIXES, suffix_of
 
     suffix_of(output, GLTF_SUFFIXES)
+    if not output.parent.is_dir():  # Said now, since the search can take a minute.
+        raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer() as renderer:
         repair = renderer.try_fix(scene, None, view, show_progress)

@@ -119,6 +119,7 @@ def test_convert(tmp_path):
         (["order", ONE_ROOT, "--fov", "nan"], "fov must lie"),
         (["render", ONE_ROOT, "-o", "/nowhere/a.png"], "/nowhere/a.png"),
         (["render", ONE_ROOT, "-o", "a.png", "--size", "99999x9"], "size must lie"),
+        (["fix", ONE_ROOT, "-o", "/nowhere/a.glb"], "its folder does not exist"),
         (["pixel", ONE_ROOT, 5000, 0], "outside the picture"),
         (["convert", ONE_ROOT, "a.fbx"], "must end in"),
         ([ONE_ROOT], "needs a display"),

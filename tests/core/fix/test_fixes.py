@@ -158,3 +158,14 @@ def test_fixed_models_are_better_and_still_valid(name, renderer, tmp_path, valid
     assert renderer.check(load(tmp_path / "a.glb").scene, view).wrong_pixels == pytest.approx(
         repair.views[0].after, abs=5
     )
+
+
+def test_fixing_one_view_also_mends_the_siblings_that_it_does_not_show(renderer):
+    panes = pane("near", 1), pane("far", -1, BLUE), pane("near aside", 1, x=50), pane("far aside", -1, BLUE, x=50)
+    scene, aside = (
+        scene_of(group("house", *panes), pane("other root", -5, alpha=1)),
+        replace(CASE_VIEW, eye=(50, 0, 10), target=(50, 0, 0)),
+    )
+    assert renderer.check(scene, aside).wrong_pixels > 0
+    renderer.try_fix(scene, None, CASE_VIEW).apply(scene)
+    assert renderer.check(scene, aside).wrong_pixels == 0
