@@ -34,6 +34,6 @@ need_environment() {
         "$python" -m venv "$venv"
     fi
     echo "Installing Python packages into $venv" >&2
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${extra:+[$extra]}" >&2
+    PYTHONWARNINGS=ignore "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${extra:+[$extra]}" >&2
     cp "$root/pyproject.toml" "$stamp"
 }
