@@ -66,7 +66,7 @@ class Timeline(QWidget):
     def _scale(self) -> tuple[list[int], list[float]]:
         """Where each pass starts, as a draw and as an x, and where the last one ends."""
         counts = np.diff(np.searchsorted(self._session.frame.render_pass, range(4)))
-        shares = np.where(counts > 0, np.maximum(counts / max(counts.sum(), 1), LEAST_SHARE), 0)
+        shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE) * (counts > 0)
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
         return np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
 

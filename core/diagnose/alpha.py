@@ -44,9 +44,10 @@ class AlphaReader:
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
         if material.texture is not None and material.texture.image.alpha_histogram[:255].any():
             not_one, not_zero, soft, solid = self._sample(mesh, material.texture)
-        if factor.min() * 255 < SOLID_FROM:
+        least, most = float(factor.min()) * 255, float(factor.max()) * 255
+        if least < SOLID_FROM:
             soft, solid = not_zero, 0.0
-        return Alpha(not not_one and factor.min() * 255 > 254.5, not not_zero or factor.max() * 255 < 0.5, soft, solid)
+        return Alpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
 
     def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
         height, width, _ = texture.image.pixels.shape

@@ -81,7 +81,8 @@ class _Faces:
         points = self.corners[:, 0] - np.median(self.corners[:, 0], axis=0)
         distance = np.einsum("ni,ni->n", normal, points) / max(float(np.median(lengths(points))), 1e-30)
         cells = np.floor(np.column_stack([normal * 50, np.clip(distance * 300, -1e9, 1e9)]) + 0.377).astype(np.int64)
-        return np.unique(cells @ (1, 128, 128**2, 128**3), return_inverse=True)[1]
+        plane: Array = np.unique(cells @ (1, 128, 128**2, 128**3), return_inverse=True)[1]
+        return plane
 
 
 def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]:

@@ -86,7 +86,7 @@ def explain(draws: DrawList, node: int) -> Explanation:
 
 def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
     queue = draws.queue
-    counts = np.bincount(draws.render_pass[indices], minlength=3)
+    counts = np.bincount(draws.render_pass[indices], minlength=3).tolist()
     lines = [
         "Pass: "
         + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n)

@@ -137,8 +137,8 @@ def capture(
     draw_of_slot = np.zeros(len(draws.queue.slots.node), np.int32)
     draw_of_slot[draws.queue.slot[draws.rows]] = np.arange(len(draws))
     draw, stacks = draw_of_slot[slots_in(raw)], []
-    for count, first, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
-        own, span = slice(first, first + many), slice(starts[first], starts[first] + many * count)
+    for count, at, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
+        own, span = slice(at, at + many), slice(starts[at], starts[at] + many * count)
         stacks.append(
             Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4))
         )

@@ -101,8 +101,8 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
         if node.extensions:
             store.extended.add(index)
         if node.extensions and node.extensions.light:
-            lights, at = gltf.extensions.punctual.lights, node.extensions.light.light
-            store.lights[index] = _light(pick(lights, at, "light", f"nodes[{index}]"), at)
+            lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
+            store.lights[index] = _light(pick(lights, light, "light", f"nodes[{index}]"), light)
     for target in (channel.target for animation in gltf.animations for channel in animation.channels):
         pointed = NODE_POINTER.match(target.extensions.animation_pointer.pointer)
         moved, path = (int(pointed[1]), pointed[2]) if pointed else (target.node, target.path)
