@@ -25,10 +25,9 @@ SHEAR_TOLERANCE = 1e-6
 def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
     """The nodes that are under no other of them, in tree order. Edits work on what was authored, so any pose goes."""
     store.reset_pose()
-    topology = store.snapshot().topology
-    ids: Array = np.unique(np.asarray(nodes, np.int64))
-    parent = topology.parent[ids]
-    ids = ids[(parent < 0) | ~topology.under(ids)[np.maximum(parent, 0)]]
+    topology, given = store.snapshot().topology, np.unique(np.asarray(nodes, np.int64))
+    parent = topology.parent[given]
+    ids: Array = given[(parent < 0) | ~topology.under(given)[np.maximum(parent, 0)]]
     if len(ids) < 2:
         return ids
     place = np.full(len(topology.order), len(topology.order))
