@@ -67,15 +67,15 @@ class Offers:
     def __init__(self, store: Store, queue: Queue, engine: Engine) -> None:
         self._store, self._queue, self._engine = store, queue, engine
         self._by_roots = engine.unit == "root"
+        # By row. What a hook submitted is not in the file, so no edit reaches it.
+        self._in_file: Array = queue.slot < queue.slots.lasting
 
     def of(self, entry: Finding | Advice) -> list[Fix]:
         """The most robust first."""
         if isinstance(entry, Advice):
             return list(self._for_advice(entry))
         rows = entry.frame.rows[list(entry.draws)]
-        return (
-            list(self._for_finding(entry, rows)) if (self._queue.slot[rows] < self._queue.slots.lasting).all() else []
-        )
+        return list(self._for_finding(entry, rows)) if self._in_file[rows].all() else []
 
     def in_bulk(self, findings: Sequence[Finding]) -> list[Fix]:
         """One fix for many findings: some help only together, and trying each alone is slow."""
@@ -84,7 +84,7 @@ class Offers:
         def rows_of(cause: Cause, of_pair: int = 2) -> Array:
             named = [each.frame.rows[at] for each in findings if each.cause == cause for at in each.draws[:of_pair]]
             rows = np.unique(np.array(named, np.int64))
-            own: Array = rows[queue.slot[rows] < queue.slots.lasting]
+            own: Array = rows[self._in_file[rows]]
             return own
 
         writers, tangled, unsorted = (
@@ -95,7 +95,7 @@ class Offers:
         misplaced = rows_of(Cause.SORT_ORIGIN)
         # Where one pair under a root is inverted, others are from views that were not sampled.
         beside = np.isin(queue.root, queue.root[unsorted]) & (queue.render_pass == BLENDED)
-        unsorted = np.flatnonzero(beside & (queue.slot < queue.slots.lasting))
+        unsorted = np.flatnonzero(beside & self._in_file)
         # Shells come before resorting, which leaves no two-sided range to split.
         crossing = (each for each in findings if each.cause == Cause.INTERSECTING)
         return [
@@ -141,7 +141,7 @@ class Offers:
     # The fixes
 
     def _for_advice(self, advice: Advice) -> Iterator[Fix]:
-        rows = advice.rows[self._queue.slot[advice.rows] < self._queue.slots.lasting]
+        rows = advice.rows[self._in_file[advice.rows]]
         if advice.kind == AdviceKind.NEEDLESS_BLEND and len(rows):
             yield self._material("opaque", f"Make {self._who(rows)} OPAQUE", rows, alpha_mode="opaque")
         elif advice.kind == AdviceKind.CUTOUT_AS_BLEND:
