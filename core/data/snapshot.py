@@ -1,7 +1,7 @@
 """A store at one moment. Nothing in it changes, so another thread can draw it while the user edits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.light import Light
 from okeditor.core.data.material import PASSES, Material
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
@@ -96,6 +97,7 @@ class Snapshot:
     slot_count: Array
     slots: Slots
     placements: Placements
+    lights: Mapping[int, Light]
 
     def slots_of(self, nodes: Array) -> Array:
         return concat_ranges(self.first_slot[nodes], self.slot_count[nodes])
@@ -160,6 +162,7 @@ def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
         nodes.slot_count[:count].copy(),
         same["slots"].slots if "slots" in same else _slots(store),
         placements,
+        dict(store.lights),
     )
 
 

@@ -1,7 +1,8 @@
 """Shader programs, each compiled for just the features that its draws use."""
 
+import ctypes
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from okeditor.core.errors import RenderError
 from okeditor.core.render.gl import gl
@@ -13,6 +14,8 @@ UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
     "materialTable": 7,
     "tintTable": 8,
     "mask": 9,
+    "bindTable": 14,
+    "poseTable": 15,
 }
 
 
@@ -22,7 +25,8 @@ def _source(name: str) -> str:
 
 
 class Program:
-    def __init__(self, vertex: str, fragment: str, defines: Iterable[str]) -> None:
+    def __init__(self, vertex: str, fragment: str, defines: Iterable[str], recorded: Sequence[str] = ()) -> None:
+        """Transform feedback writes each of the `recorded` outputs to a buffer of its own."""
         self.id = gl.glCreateProgram()
         self._locations: dict[str, int] = {}
         header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
@@ -34,6 +38,10 @@ class Program:
                 raise RenderError(f"the driver refused the shader {name}: {gl.glGetShaderInfoLog(shader)!r}")
             gl.glAttachShader(self.id, shader)
             gl.glDeleteShader(shader)
+        if recorded:
+            names = (ctypes.c_char_p * len(recorded))(*map(str.encode, recorded))
+            pointers = ctypes.cast(names, ctypes.POINTER(ctypes.POINTER(ctypes.c_char)))
+            gl.glTransformFeedbackVaryings(self.id, len(recorded), pointers, gl.GL_SEPARATE_ATTRIBS)
         gl.glLinkProgram(self.id)
         if not gl.glGetProgramiv(self.id, gl.GL_LINK_STATUS):
             raise RenderError(f"the driver refused the shader {fragment}: {gl.glGetProgramInfoLog(self.id)!r}")
