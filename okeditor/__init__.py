@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from okeditor.core.formats.document import Document
     from okeditor.core.formats.images import load_texture
     from okeditor.core.formats.load import load
+    from okeditor.core.formats.script import ScriptError, run_script
     from okeditor.core.frame.draw_list import Draw, DrawList
     from okeditor.core.frame.hooks import DrawQueue
     from okeditor.core.frame.view import View
@@ -36,6 +37,7 @@ _HOMES = {
     "core.formats.images": ("load_texture",),
     "core.formats.document": ("Document",),
     "core.formats.load": ("load",),
+    "core.formats.script": ("ScriptError", "run_script"),
     "core.frame.draw_list": ("Draw", "DrawList"),
     "core.frame.hooks": ("DrawQueue",),
     "core.frame.view": ("View",),
@@ -52,8 +54,8 @@ _HOMES = {
 __all__ = [
     "Document", "Draw", "DrawList", "DrawQueue", "EditError", "Image", "Lens", "Light", "LoadError", "Material",
     "Mesh", "OkCamera", "OkError", "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError",
-    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "Texture", "View", "check", "fix",
-    "fixes_for", "load", "load_texture", "show",
+    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "ScriptError", "Texture", "View",
+    "check", "fix", "fixes_for", "load", "load_texture", "run_script", "show",
 ]  # fmt: skip
 
 

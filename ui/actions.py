@@ -45,6 +45,7 @@ def _file(window: "MainWindow") -> list[Command]:
         Command("File", "New", files.new, "Ctrl+N", "file-outline"),
         Command("File", "Open…", files.choose, "Ctrl+O", "folder-open-outline"),
         Command("File", "Open the demo scene", files.open_demo),
+        Command("File", "Reload", files.revert, "Ctrl+R", "refresh", lambda: session.document.path),
         Command("File", "Import under the selection…", files.import_model, "Ctrl+I"),
         Command("File", "Save", files.save, "Ctrl+S", "content-save-outline", gap=True),
         Command("File", "Save as…", files.save_as, "Ctrl+Shift+S"),

@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING
 
 from okeditor.core.errors import OkError, RenderError
 from okeditor.core.formats.document import Document
+from okeditor.core.formats.script import Subject, document_of, end_script_with
 from okeditor.core.frame.view import View
-from okeditor.core.render.context import GlThread
-from okeditor.core.render.gl import no_opengl
-from okeditor.core.scene.scene import OkScene
 
 if TYPE_CHECKING:
     from okeditor.ui.window import MainWindow
@@ -25,21 +23,21 @@ def run(file: str | None, setup: Callable[[Document], View | None], engine: str)
 
     def start(window: "MainWindow") -> None:
         window.session.set_engine(engine)
-        window.files.open(file, setup) if file else window.files.open_demo()
+        window.files.open(file, setup, named=True) if file else window.files.open_demo()
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved work is recoverable.
     _launch(start)
 
 
-def show(subject: OkScene | Document, view: View | None = None) -> "MainWindow":
-    """The window on a live scene or a document. It returns when closed, or at once inside a Qt application."""
-    if isinstance(subject, OkScene):
-        document = subject.store.document or Document(subject)
-        if subject not in document.scenes:
-            document.add_scene(subject)
-        document.set_scene(document.scenes.index(subject))
-    else:
-        document = subject
+def show(subject: Subject, view: View | None = None) -> "MainWindow":
+    """The window on a live scene or a document. It returns when closed, or at once inside a Qt application.
+
+    In a script that okeditor runs, it hands the scene to the command and ends the script.
+    """
+    if not isinstance(view, View | None):
+        raise TypeError(f"view must be a View, not {type(view).__name__}")
+    document = document_of(subject)
+    end_script_with(document, view)
 
     def start(window: "MainWindow") -> None:
         window.session.set_engine((view or View()).engine)
@@ -49,6 +47,9 @@ def show(subject: OkScene | Document, view: View | None = None) -> "MainWindow":
 
 
 def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
+    from okeditor.core.render.context import GlThread
+    from okeditor.core.render.gl import no_opengl
+
     # Without a driver Qt aborts, so the headless context is asked first.
     probe = GlThread()
     try:
@@ -56,7 +57,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     finally:
         probe.close()
     try:
-        from PySide6.QtCore import QEventLoop
+        from PySide6.QtCore import QEventLoop, QThread
         from PySide6.QtGui import QOpenGLContext
         from PySide6.QtWidgets import QApplication
 
@@ -74,6 +75,10 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         application = QApplication(["okeditor"])
         application.setStyle("Fusion")
         application.setProperty("okeditor", True)
+    elif not isinstance(existing, QApplication):
+        raise OkError(f"the window needs a QApplication, and this program has made a {type(existing).__name__}")
+    elif existing.thread() != QThread.currentThread():
+        raise OkError("show() must be called on the thread of the QApplication")
     ours = existing is None or bool(existing.property("okeditor"))
     context = QOpenGLContext()
     context.setFormat(surface_format())
@@ -86,7 +91,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     window.show()
     start(window)
     window.autosave.offer()
-    if ours:
+    if ours and not QThread.currentThread().loopLevel():
         loop = QEventLoop()
         window.closed.connect(loop.quit)
         loop.exec()

@@ -1,25 +1,28 @@
-"""Opening, saving and exporting from the window, and noticing when another program changes the file."""
+"""Opening, reloading, saving and exporting from the window."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QSettings, Qt, Signal
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from okeditor.core.data.text import printable
-from okeditor.core.errors import OkError, PathError
-from okeditor.core.formats.document import Document
+from okeditor.core.errors import OkError
+from okeditor.core.formats.document import Document, Script
 from okeditor.core.formats.load import READERS, load
+from okeditor.core.formats.script import ScriptError, is_script, run_script
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.scene.object import handle
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.banners import Banners
 from okeditor.ui.session import Session
-from okeditor.ui.widgets import timer
+from okeditor.ui.watching import Stamps, Watch, stamps_of
+from okeditor.ui.widgets import stored_list
 
-MODELS = f"Models ({' '.join(f'*{suffix} *{suffix.upper()}' for suffix in READERS)});;All files (*)"
+PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
+MODELS = f"Models ({PATTERNS});;All files (*)"
+OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
 FORMATS = {".glb": "Binary glTF (*.glb)", ".gltf": "glTF (*.gltf)", ".obj": "OBJ with MTL (*.obj)"}
 RECENT = 10
 
@@ -27,10 +30,13 @@ Button = QMessageBox.StandardButton
 Setup = Callable[[Document], View | None]
 
 
-def _stamp(path: Path | None) -> tuple[int, ...] | None:
-    with suppress(OSError):
-        return ((status := path.stat()).st_mtime_ns, status.st_size, status.st_ino) if path else None
-    return None
+def _script_of(document: Document) -> Script | None:
+    """Only while the script is its file. A document restored after a crash has the path, but has run nothing."""
+    return document.script if document.script and document.script.files[0] == document.path else None
+
+
+def _sources(document: Document) -> tuple[Path, ...]:
+    return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
 class Files(QObject):
@@ -45,13 +51,13 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._session, self._banners, self._settings = window, session, banners, settings
         self.loading: object = None
+        self._reloading: object = None
         self.untitled = "Untitled"
-        self._stamp: tuple[int, ...] | None = None
-        self._watcher = QFileSystemWatcher(self)
-        self._quiet = timer(self, 300, self._check_disk)
-        # The folder too, since most programs save by replacing the file.
-        self._watcher.fileChanged.connect(lambda: self._quiet.start())
-        self._watcher.directoryChanged.connect(lambda: self._quiet.isActive() or self._quiet.start())
+        self._setup: Setup | None = None
+        self._watch = Watch(self)
+        self._watch.changed.connect(self._changed_on_disk)
+        session.history_changed.connect(self._follow_saves)
+        self._followed: tuple[Document, object] = session.document, session.document.saved
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -61,8 +67,7 @@ class Files(QObject):
 
     @property
     def recent(self) -> list[str]:
-        listed = self._settings.value("recent") or []
-        return [listed] if isinstance(listed, str) else list(listed) if isinstance(listed, list) else []
+        return stored_list(self._settings, "recent")
 
     # Opening
 
@@ -71,25 +76,62 @@ class Files(QObject):
             self.show(Document())
 
     def choose(self) -> None:
-        if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder(), MODELS)[0]:
+        if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder(), OPENABLE)[0]:
             self.open(path)
 
-    def open(self, path: str, setup: Setup | None = None) -> None:
-        if not self.may_discard():
+    def open_dropped(self, paths: list[str]) -> None:
+        """A model is often dropped together with its textures."""
+        models = [path for path in paths if path.lower().endswith(tuple(READERS))]
+        if paths:
+            self.open(next(iter(models or filter(is_script, paths)), paths[0]))
+
+    def open(self, path: str, setup: Setup | None = None, named: bool = False) -> None:
+        """A script runs unasked only if the user has `named` it on the command line."""
+        if (is_script(path) and not named and not self._may_run(Path(path))) or not self.may_discard():
             return
-        before = self._session.document.history.token
+        old = self._session.document
+        if is_script(path) and old.path is None and not old.history.steps and not old.scene.root_ids:
+            # With nothing else to show, the window follows the script even if its first run fails or never ends.
+            waiting = Document(path=Path(path).absolute())
+            waiting.script, self._setup = Script((Path(path).absolute(),)), setup
+            self.show(waiting)
+            return self.reload()
+        before = old.history.token
 
         def done(document: Document) -> None:
             # The old scene could be edited while the new one loaded.
             if self._session.document.history.token is before or self.may_discard():
-                view = None
-                try:
-                    view = setup(document) if setup else None
-                except OkError as error:
-                    document.notices.append(f"{error}")
-                self.show(document, view)
+                self._show_first(document, setup)
 
-        self._load(path, done)
+        self._load(path, done, lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)))
+
+    def _may_run(self, path: Path) -> bool:
+        box = self._question(f"Run the script {printable(path.name)}?", Button.NoButton)
+        box.setInformativeText(
+            "A script is a program, and can do all that you can on this computer. Run it only if you trust it. "
+            "It runs again whenever it changes."
+        )
+        box.setDetailedText(printable(str(path.absolute())))
+        run = box.addButton("Run", QMessageBox.ButtonRole.AcceptRole)
+        box.setDefaultButton(Button.Cancel)
+        box.exec()
+        box.deleteLater()
+        return box.clickedButton() is run
+
+    def _show_first(self, document: Document, setup: Setup | None) -> None:
+        view = document.script.view if document.script else None
+        try:
+            view = setup(document) if setup else view
+        except OkError as error:
+            document.notices.append(f"{error}")
+        if view and document.script and document.script.view:
+            self._session.set_engine(view.engine)
+        self.show(document, view)
+
+    def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
+        kept = ["The scene is the one from before."] * bool(self._session.scene.root_ids)
+        text = str(error).replace(printable(str(error.files[0])), printable(error.files[0].name), 1)
+        self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
 
     def open_demo(self) -> None:
         if self.may_discard():
@@ -104,30 +146,45 @@ class Files(QObject):
             return
 
         def done(other: Document) -> None:
+            if session.document is not document:
+                return
             there = parent is not None and session.queue.walk.position[parent] >= 0
             session.edit(lambda: document.import_model(other, handle(document.store, parent or 0) if there else None))
             self._banners.say("file", other.notices)
 
         self._load(path, done)
 
-    def _load(self, path: str, done: Callable[[Document], None]) -> None:
+    def _load(
+        self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None
+    ) -> None:
+        """Runs a script only for a caller that is ready for one to fail."""
         token = self.loading = object()
-        self.progressed.emit(0.0, f"Opening {printable(Path(path).name)}")
+        runs, file = script_failed is not None and is_script(path), Path(path).absolute()
+        self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
+        known = _sources(self._session.document)
 
-        def work(checkpoint: Checkpoint) -> tuple[Document, tuple[int, ...] | None]:
+        def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
             def progress(share: float, doing: str) -> None:
                 checkpoint()
                 self._reported.emit(token, share, doing)
 
-            stamp = _stamp(Path(path))
-            return load(path, progress), stamp
+            stamps = stamps_of([file, *known])
+            try:
+                return run_script(path, checkpoint) if runs else load(path, progress), stamps
+            except ScriptError as error:
+                return error, stamps
 
-        def finished(result: tuple[Document, tuple[int, ...] | None]) -> None:
+        def finished(outcome: tuple[Document | ScriptError, Stamps]) -> None:
+            result, stamps = outcome
             self.cancel()
-            done(result[0])
-            if self._session.document is result[0]:
-                self._stamp = result[1]
-                self._quiet.start()
+            if isinstance(result, Document):
+                done(result)
+            elif script_failed:
+                script_failed(result)
+            document = self._session.document
+            if document is result or (isinstance(result, ScriptError) and document.path == file):
+                files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
+                self._watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
 
         def failed(message: str) -> None:
             self.cancel()
@@ -145,21 +202,29 @@ class Files(QObject):
         self.progressed.emit(-1.0, "")
 
     def show(self, document: Document, view: View | None = None, untitled: str = "Untitled") -> None:
-        self.cancel()
         self.untitled = untitled
+        self._replace(document, lambda: self._session.open(document, view))
+
+    def _replace(self, document: Document, show: Callable[[], None]) -> None:
+        self.cancel()
         for topic in ("edit", "disk"):
             self._banners.dismiss(topic)
         self._banners.say("file", document.notices)
-        self._session.open(document, view)
+        self._followed = document, document.saved
+        show()
         self._adopt_path()
 
+    def _follow_saves(self) -> None:
+        """Those made by Python, too."""
+        document, saved = self._followed
+        if document is self._session.document and document.saved is not saved and not document.dirty:
+            self._adopt_path()
+
     def _adopt_path(self) -> None:
-        path = self._session.document.path
-        if watched := self._watcher.files() + self._watcher.directories():
-            self._watcher.removePaths(watched)
-        self._stamp = _stamp(path)
-        if path and self._stamp:
-            self._watcher.addPaths([str(path), str(path.resolve().parent)])
+        document = self._session.document
+        self._followed, path = (document, document.saved), document.path
+        self._watch.follow(stamps_of(_sources(document)))
+        if path and path.exists():
             self._settings.setValue(
                 "recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT]
             )
@@ -170,12 +235,11 @@ class Files(QObject):
 
     # Changes by other programs
 
-    def _check_disk(self) -> None:
+    def _changed_on_disk(self) -> None:
         document = self._session.document
-        stamp = _stamp(document.path)
-        if stamp is None or stamp == self._stamp or self.loading:
+        # A script that is still running may never end, and the change may be what mends that.
+        if self.loading and not (self.loading is self._reloading and _script_of(document)):
             return
-        self._watcher.addPath(str(document.path))
         if document.dirty or document.history.open:
             text = f"Another program changed {self.title}, and you have unsaved edits."
             self._banners.say(
@@ -185,38 +249,45 @@ class Files(QObject):
             self.reload()
 
     def _keep_mine(self) -> None:
-        self._stamp = _stamp(self._session.document.path)
+        self._watch.accept()
         self._session.document.saved = None
         self._banners.dismiss("disk")
         self.changed.emit()
 
+    def revert(self) -> None:
+        if self.may_discard():
+            self.reload()
+
     def reload(self) -> None:
         """Keeps the scene, the camera and the selection, as far as the new file still has them."""
         session, old = self._session, self._session.document
-        before = old.history.token
+        before, script = old.history.token, _script_of(old)
+        if old.path is None or (is_script(old.path) and not script and not self._may_run(old.path)):
+            return
 
         def done(document: Document) -> None:
             if old.history.token is not before or old.history.open:
-                return self._check_disk()
-            paths = [session.queue.paths.of(node) for node in session.selection.tolist()]
-            document.set_scene(min(old.current_scene_index, len(document.scenes) - 1))
-            hidden, same_nodes = session.hidden, document.store.names == old.store.names
-            self.show(document, session.view)
-            session.set_hidden(hidden if same_nodes else None)
-            found = []
-            for path in paths:
-                with suppress(PathError):
-                    found.append(session.queue.paths.find(path))
-            session.select(found)
+                self._changed_on_disk()
+            elif script and script.module is None:
+                self._show_first(document, self._setup)
+            else:
+                self._replace(document, lambda: session.reopen(document))
 
-        self._load(str(old.path), done)
+        self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
+        if script:
+            self._reloading = self.loading
+            self._watch.accept()
 
     # Saving
 
-    def _ask(self, question: str, buttons: QMessageBox.StandardButton) -> int:
+    def _question(self, question: str, buttons: QMessageBox.StandardButton) -> QMessageBox:
         box = QMessageBox(QMessageBox.Icon.Question, "okeditor", "", buttons | Button.Cancel, self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setText(question)
+        return box
+
+    def _ask(self, question: str, buttons: QMessageBox.StandardButton) -> int:
+        box = self._question(question, buttons)
         try:
             return box.exec()
         finally:
@@ -233,9 +304,8 @@ class Files(QObject):
         document = self._session.document
         if not document.can_save_in_place:
             return self.save_as()
-        theirs = _stamp(document.path) not in (self._stamp, None)
         if (
-            theirs
+            self._watch.stale
             and self._ask(f"Another program changed {self.title}. Replace its version with yours?", Button.Save)
             != Button.Save
         ):

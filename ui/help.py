@@ -21,6 +21,12 @@ FIXED = {
         "Shift and an arrow, or *": "Fold or unfold a whole branch",
         "O, B, V": "Draws in the opaque, blended or overlay pass; outlined if only its descendants do",
         "!": "Makes wrong pixels in this view; outlined if only its descendants do",
+        "A bug": "One of its Python hooks raised; outlined if only a descendant's did",
+    },
+    "Console": {
+        "Enter": "Run the entry, once it is complete; with Ctrl, at once; with Shift, add a line",
+        "Tab": "Complete a name, an attribute or a path",
+        "Up and Down": "Earlier entries",
     },
 }
 

@@ -1,5 +1,6 @@
 """What all panels share: the document, the selection, what is hidden, the view and the frame."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from okeditor.core.data.arrays import Array, Vec3
+from okeditor.core.data.matching import carried, counterparts
 from okeditor.core.data.store import Store
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
@@ -40,6 +42,8 @@ class Display:
 
 class Session(QObject):
     scene_changed = Signal()
+    # At the end of a reload, with the new node for each old one.
+    reopened = Signal(object)
     queue_changed = Signal()
     # Before the selection, the document or its file changes: whatever is half typed belongs to the old one.
     typing_ends = Signal()
@@ -49,6 +53,7 @@ class Session(QObject):
     settled = Signal()
     display_changed = Signal()
     history_changed = Signal()
+    hook_errors_changed = Signal()
     refused = Signal(str)
     noted = Signal(list)
 
@@ -64,6 +69,7 @@ class Session(QObject):
         self.frozen: View | None = None
         self.camera: int | None = None
         self.moving = False
+        self.hook_errors: dict[int, str] = {}
         self._fitted: Array | None = None
         self._frame: DrawList | None = None
         self._sorter = RootSorter()
@@ -71,6 +77,9 @@ class Session(QObject):
         self._soon = timer(self, 0, self.refresh)
         self._live = timer(self, LIVE_MILLISECONDS, self.refresh, repeat=True)
         self._listen(True)
+        # The window shows a hook's error on its object. Python would also print it, for every new thumbnail.
+        self._quiet = logging.NullHandler()
+        logging.getLogger("okeditor").addHandler(self._quiet)
 
     @property
     def store(self) -> Store:
@@ -86,11 +95,28 @@ class Session(QObject):
         self._show_scene(view)
         self.history_changed.emit()
 
+    def reopen(self, document: Document) -> None:
+        """A new reading of the same file. What the user has set up stays, as far as its objects are still there."""
+        old, key, selection, hidden = self.store, self.scene.key, self.selection, self.hidden
+        camera, frozen, display = self.camera, self.frozen, self.display
+        document.set_scene(min(self.document.current_scene_index, len(document.scenes) - 1))
+        twins = counterparts(old, key, document.store, document.scene.key)
+        self.open(document, self.view)
+        self.frozen, self._frame = frozen, None
+        if camera is not None and int(twins[camera]) in self.store.lenses:
+            self.look_through(int(twins[camera]))
+        self.set_hidden(None if hidden is None else carried(hidden, twins, self.store.nodes.count))
+        self.select(twins[selection][twins[selection] >= 0])
+        self.reopened.emit(twins)
+        self.display = replace(self.display, solo=display.solo)
+        self.display_changed.emit()
+
     def close(self) -> None:
         self._listen(False)
         for each in (self._rest, self._soon, self._live):
             each.stop()
         self.background.close()
+        logging.getLogger("okeditor").removeHandler(self._quiet)
 
     def _listen(self, on: bool) -> None:
         for listeners, listener in (
@@ -115,7 +141,7 @@ class Session(QObject):
 
     def _show_scene(self, view: View | None) -> None:
         self.scene, self.hidden, self.frozen, self.camera = self.document.scene, None, None, None
-        self.queue = self.scene.queue()
+        self.queue, self.hook_errors = self.scene.queue(), {}
         self.selection = self.document.history.selection = np.empty(0, np.int64)
         self.display = replace(self.display, until=None, solo=None)
         if view:
@@ -149,6 +175,17 @@ class Session(QObject):
             self.queue_changed.emit()
         if not np.array_equal(before, self.selection):
             self.selection_changed.emit()
+        self._gather_hook_errors()
+
+    def _gather_hook_errors(self) -> None:
+        errors, walk = dict(self.queue.answers.errors), self.queue.walk
+        if by_path := self.scene.step_errors:
+            for node in set().union(*self.store.overriding.values()):
+                if walk.position[node] >= 0 and (text := by_path.get(self.queue.paths.of(node))):
+                    errors[node] = errors.get(node, "") + text
+        if errors != self.hook_errors:
+            self.hook_errors = errors
+            self.hook_errors_changed.emit()
 
     def edit(self, command: Callable[[], object]) -> bool:
         """Runs a command, and tells the user its notes or why it was refused."""

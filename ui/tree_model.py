@@ -7,9 +7,10 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.matching import carried
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.store import KINDS
-from okeditor.core.data.text import counted
+from okeditor.core.data.text import counted, printable
 from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.search import Search
 from okeditor.ui.badges import BADGE, KIND_ICONS, paint_icon, paint_pass
@@ -47,8 +48,9 @@ class TreeModel(OutlineModel):
         self.queue, self.search = queue, Search()
         self.matches: Array | None = None
         self._passes = _PassCounts(queue)
-        self._blamed = self._blamed_nodes = np.empty(0, np.int64)
-        self._unfolded = np.empty(0, bool)
+        self._blamed = self._blamed_nodes = self._raising = np.empty(0, np.int64)
+        self._unfolded = self._unfolded_before = np.empty(0, bool)
+        self._errors: dict[int, str] = {}
 
     def node(self, entry: int) -> int:
         return int(self.queue.walk.nodes[entry])
@@ -58,13 +60,15 @@ class TreeModel(OutlineModel):
         old, searched = self.queue, self.search
         self.queue, self.search, self._passes = queue, search, _PassCounts(queue)
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
+        self.show_errors({} if new_scene else self._errors)
         if queue.walk is old.walk and not search and not searched and not new_scene:
             return
-        if not searched and not new_scene:
+        if not searched and len(self.expanded):
             self._unfolded[old.walk.nodes] = self.expanded
         nodes, topology = queue.walk.nodes, queue.walk.topology
         depth, size = topology.depth[nodes], topology.size[nodes]
         if new_scene:
+            self._unfolded_before = self._unfolded
             levels = np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")
             self._unfolded = topology.depth < levels - 1
         self._unfolded = np.pad(self._unfolded, (0, len(topology.size) - len(self._unfolded)))
@@ -75,6 +79,18 @@ class TreeModel(OutlineModel):
             running = np.concatenate([[0], np.cumsum(self.matches)])
             below = running[np.arange(len(nodes)) + size] - running[1:] > 0
             self.set_entries(depth, np.where(below, size, 1), below, self.matches | below)
+
+    def fold_as_before(self, twins: Array) -> None:
+        """After a reload. Objects that are new keep the folding that a new scene gets."""
+        count = len(self._unfolded)
+        known = carried(np.ones(len(twins), bool), twins, count)
+        self._unfolded = np.where(known, carried(self._unfolded_before, twins, count), self._unfolded)
+        if not self.search:
+            self.expanded = self._unfolded[self.queue.walk.nodes]
+            self.refold()
+
+    def show_errors(self, errors: dict[int, str]) -> None:
+        self._errors, self._raising = errors, np.sort(self.queue.walk.position[list(errors)])
 
     def blame(self, nodes: Array) -> None:
         self._blamed_nodes, self._blamed = nodes, np.sort(self.queue.walk.position[nodes])
@@ -98,6 +114,10 @@ class TreeModel(OutlineModel):
                 lines.append(
                     f"{where}: " + ", ".join(f"{n:,} {name}" for n, name in zip(counts, PASSES, strict=True) if n)
                 )
+        if node in self._errors:
+            lines.append(f"A hook raised {printable(self._errors[node].splitlines()[-1])}")
+        if raising := _count(self._raising, entry + 1, entry + 1 + descendants):
+            lines.append(f"A hook raised in {counted(raising, 'object')} below it")
         return tip(*lines, *[f"{counted(blamed, 'object')} here with findings"] * bool(blamed))
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
@@ -116,8 +136,10 @@ class TreeModel(OutlineModel):
                 "alert-circle" if entry in self._blamed else "alert-circle-outline",
                 colors.wrong,
             )
-        if node in self.queue.answers.errors or reason in _MARKS:
-            paint_icon(painter, x := x - 18, rect, _MARKS.get(reason, "bug-outline"), colors.muted)
+        if _count(self._raising, entry, entry + 1 + descendants):
+            paint_icon(painter, x := x - 18, rect, "bug" if node in self._errors else "bug-outline", colors.wrong)
+        if reason in _MARKS:
+            paint_icon(painter, x := x - 18, rect, _MARKS[reason], colors.muted)
         if descendants:
             painter.setPen(QColor(colors.muted))
             width = painter.fontMetrics().horizontalAdvance(count := f"{descendants:,}")

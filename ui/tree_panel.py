@@ -53,14 +53,15 @@ class TreePanel(QWidget):
         self.view.renamed.connect(
             lambda name: session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
         )
-        session.scene_changed.connect(lambda: self._show(new_scene=True))
-        session.scene_changed.connect(self.view.scrollToTop)
+        session.scene_changed.connect(self._show_new_scene)
+        session.reopened.connect(self._keep_place)
+        session.hook_errors_changed.connect(self._show_errors)
         session.typing_ends.connect(lambda: self.view.end_rename(True))
         session.queue_changed.connect(self._show)
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
         session.history_changed.connect(self._reveal_moved)
         diagnosis.changed.connect(self._blame)
-        self._revealed = session.queue.walk
+        self._revealed, self._scrolled = session.queue.walk, 0
         self._show(new_scene=True)
 
     def rename(self) -> None:
@@ -80,6 +81,19 @@ class TreePanel(QWidget):
         self.count.setText(counted(total, "object") if matches is None else f"{matches.sum():,} of {total:,} match")
         self.view.empty_text = "Nothing matches." if total else "The scene is empty.\nOpen a file, or use the Add menu."
         self._show_selection(False)
+
+    def _show_new_scene(self) -> None:
+        self._scrolled = self.view.verticalScrollBar().value()
+        self._show(new_scene=True)
+        self.view.scrollToTop()
+
+    def _keep_place(self, twins: Array) -> None:
+        self.model.fold_as_before(twins)
+        self.view.verticalScrollBar().setValue(self._scrolled)
+
+    def _show_errors(self) -> None:
+        self.model.show_errors(self._session.hook_errors)
+        self.view.viewport().update()
 
     def _searched(self) -> None:
         self._show()

@@ -4,11 +4,22 @@ import html
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtGui import QAction, QImage
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
+from PySide6.QtGui import QAction, QFont, QFontDatabase, QImage, QResizeEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPlainTextEdit,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
 from okeditor.ui.theme import icon, theme
 
 
@@ -42,6 +53,33 @@ def tip(*lines: str) -> str:
 
 def menu_text(text: str) -> str:
     return text.replace("&", "&&")
+
+
+def fixed_font() -> QFont:
+    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+
+
+class CodeView(QPlainTextEdit):
+    """Text to read and copy, such as a traceback."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFont(fixed_font())
+        self.setReadOnly(True)
+        self.setTabChangesFocus(True)
+
+    def show_text(self, text: str, lines: int = 9) -> None:
+        """Scrolled to its end, where a traceback has the cause."""
+        text = "\n".join(printable(line[:2000]) for line in text.expandtabs().splitlines())
+        if text != self.toPlainText():
+            self.setPlainText(text)
+            self.setFixedHeight(min(self.blockCount() + 2, lines) * self.fontMetrics().lineSpacing() + 18)
+            self.moveCursor(self.textCursor().MoveOperation.End)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.ensureCursorVisible()
 
 
 class IconButton(QToolButton):
@@ -114,6 +152,12 @@ def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repe
     made.setSingleShot(not repeat)
     made.timeout.connect(timeout)
     return made
+
+
+def stored_list(settings: QSettings, key: str) -> list[str]:
+    """An INI file gives a list of one back as a string."""
+    listed = settings.value(key) or []
+    return [listed] if isinstance(listed, str) else list(listed) if isinstance(listed, list) else []
 
 
 def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:

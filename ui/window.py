@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QMainWindow,
 
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.formats.load import READERS
 from okeditor.core.frame.engines import ENGINES
 from okeditor.resources import FOLDER
 from okeditor.ui.actions import commands
 from okeditor.ui.autosave import Autosave
 from okeditor.ui.banners import Banners
+from okeditor.ui.console import Console
 from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.draws_panel import DrawsPanel
 from okeditor.ui.editing import Editing
@@ -64,7 +64,7 @@ class MainWindow(QMainWindow):
             DrawsPanel(session),
             PixelPanel(session),
         )
-        self.history = HistoryPanel(session)
+        self.history, self.console = HistoryPanel(session), Console(session, self.settings)
         self.status = StatusBar(session, diagnosis, self.viewport.canvas, self.files)
         self.viewport.float_on_top(self.banners)
         self.setCentralWidget(self.viewport)
@@ -73,7 +73,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         panels = {
             "Scene": self.tree, "Inspector": self.inspector, "Findings": self.findings, "Draws": self.draws,
-            "Pixel": self.pixel, "History": self.history,
+            "Pixel": self.pixel, "History": self.history, "Console": self.console,
         }  # fmt: skip
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self._rearranged = timer(self, 0, self._follow_docks)
@@ -240,7 +240,7 @@ class MainWindow(QMainWindow):
         groups = {
             Area.LeftDockWidgetArea: ("Scene", "History"),
             Area.RightDockWidgetArea: ("Inspector",),
-            Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel"),
+            Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel", "Console"),
         }
         for area, names in groups.items():
             for name in names:
@@ -285,6 +285,4 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
-        # A model is often dropped together with its textures.
-        self.files.open(next((path for path in paths if path.lower().endswith(tuple(READERS))), paths[0]))
+        self.files.open_dropped([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])

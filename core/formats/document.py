@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 from numpy.typing import ArrayLike
@@ -15,13 +17,24 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit import adding, hierarchy
 from okeditor.core.errors import EditError, SaveError
 from okeditor.core.formats import save
+from okeditor.core.formats.behaviour import lost_behaviour
 from okeditor.core.formats.clipboard import Clip
+from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Script:
+    """What made a document. `files` are the script, then its modules. `view` is the one that it gave to show()."""
+
+    files: tuple[Path, ...]
+    module: ModuleType | None = None
+    view: View | None = None
 
 
 class Document(OkSceneHandler):
@@ -36,6 +49,8 @@ class Document(OkSceneHandler):
         self.store: Store = scenes[0].store
         self.path = self._first_path = path
         self.notices: list[str] = []
+        self.script: Script | None = None
+        self._entry: str | None = None
         self.history = self.store.history or History()
         self.store.history = None
         for scene in scenes:
@@ -55,14 +70,44 @@ class Document(OkSceneHandler):
     @contextmanager
     def edit(self, name: str) -> Iterator[Step]:
         """One undo step. If the block raises, nothing has changed."""
-        with self.history.edit(name) as step:
-            yield step
+        entry, self._entry = self._entry, None
+        try:
+            with self.history.edit(name) as step:
+                yield step
+        finally:
+            self._entry = entry
+
+    @contextmanager
+    def entry(self, name: str) -> Iterator[None]:
+        """Like `edit`, for code typed at a prompt: it may undo, redo and save, each of which ends the step so far."""
+        self.history.begin(name)
+        self._entry = name
+        try:
+            yield
+        except BaseException:
+            self.history.cancel()
+            raise
+        finally:
+            self._entry = None
+        self.history.commit()
+
+    @contextmanager
+    def _between_steps(self) -> Iterator[None]:
+        if self._entry is not None:
+            self.history.commit()
+        try:
+            yield
+        finally:
+            if self._entry is not None:
+                self.history.begin(self._entry)
 
     def undo(self) -> None:
-        self.history.go_to(self.history.done - 1)
+        with self._between_steps():
+            self.history.go_to(self.history.done - 1)
 
     def redo(self) -> None:
-        self.history.go_to(self.history.done + 1)
+        with self._between_steps():
+            self.history.go_to(self.history.done + 1)
 
     @property
     def dirty(self) -> bool:
@@ -193,17 +238,29 @@ class Document(OkSceneHandler):
 
     def save(self, path: StrPath | None = None) -> list[str]:
         """As .glb or .gltf, keeping all that was not edited. Returns notes for the user."""
+        with self._between_steps():
+            return self._save(path)
+
+    def _save(self, path: StrPath | None) -> list[str]:
         if self.history.open:
             raise SaveError(f"the edit '{self.history.open.name}' is still under way")
         if path is None and not self.can_save_in_place:
-            raise SaveError("it has no glTF file yet, and an OBJ is never overwritten: give a .glb or .gltf path")
+            raise SaveError("it has no glTF file yet, and no other kind is overwritten: give a .glb or .gltf path")
         target = Path(path or self.path or "").absolute()
+        self._spare_script(target)
         edited = self.history.token is not self._opened
         notes = _guarded(target, lambda: save.save(self.store, self.scenes, target, edited, self._placed))
         self.path, self.saved = target, self.history.token
-        if any(self.store.overriding.values()):
-            notes.append("Python hooks such as should_draw are code, which glTF cannot hold: they are not in the file.")
-        return notes
+        return notes + lost_behaviour(self.store, self._all_roots)
+
+    @property
+    def _all_roots(self) -> list[int]:
+        return [root for scene in self.scenes for root in scene.root_ids]
+
+    def _spare_script(self, target: Path) -> None:
+        """A link could lead there under a model's name."""
+        if self.script and os.path.realpath(target) in map(os.path.realpath, self.script.files):
+            raise SaveError(printable(f"{target}: not saved: that would overwrite the script"))
 
     def to_bytes(self) -> bytes:
         """In the form of the file that it came from, naming the same side files."""
@@ -218,10 +275,12 @@ class Document(OkSceneHandler):
         target = Path(path).absolute()
         if os.path.realpath(target) in {os.path.realpath(each) for each in (self.path, self._first_path) if each}:
             raise SaveError(printable(f"{path}: an export cannot replace the open file: choose another name"))
-        current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, self._ids(objects))
+        self._spare_script(target)
+        roots = self._all_roots if objects is None else self._ids(objects)
+        current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, roots)
         scenes = self.scenes if objects is None else [current]
         dropped = _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
-        return [*map(printable, notes), *dropped]
+        return [*map(printable, notes), *dropped, *lost_behaviour(self.store, roots)]
 
 
 def _guarded(path: Path, write: Callable[[], T]) -> T:

@@ -29,6 +29,8 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
 
 def document_from(data: bytes, reading: Reading) -> Document:
     reader = READERS.get(reading.path.suffix.lower())
+    if reading.path.suffix.lower() == ".py":
+        raise LoadError("it is a script, not a model, and loading a model never runs code")
     if reader is None:
         raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
     if not data:

@@ -72,7 +72,14 @@ def _cores() -> int:
 def _models(names: tuple[str, ...]) -> list[str]:
     """A folder with no model stays in the list, to be reported: a check of nothing must not pass."""
     from okeditor.core.formats.load import READERS
+    from okeditor.core.formats.script import is_script
 
+    scripts = [name for name in names if is_script(name) and not os.path.isdir(name)]
+    if 0 < len(scripts) < len(names):
+        raise click.UsageError(
+            f"{scripts[0]}: a script among models is not run, since a wildcard may have picked it: "
+            "check scripts with a command of their own"
+        )
     found = []
     for name in names:
         inside = (
@@ -94,7 +101,7 @@ def _check(shot: Shot, max_wrong: float, with_pictures: bool, file: str) -> Resu
     if os.path.isdir(file):
         return {"file": file, "error": f"{file}: there is no model in this folder"}
     try:
-        with shot.opened(file) as (scene, view):
+        with shot.opened(file, sweeps=True) as (scene, view):
             report = _renderer(shot).check(
                 scene, view, lambda done, total: show_progress(f"{file}: view {done} of {total}")
             )

@@ -2,7 +2,7 @@
 
 import click
 
-from okeditor.cli.options import complain, open_document
+from okeditor.cli.options import complain, open_document, prints_to_stderr
 from okeditor.core.errors import PathError, SaveError, SceneError
 
 
@@ -12,6 +12,7 @@ from okeditor.core.errors import PathError, SaveError, SceneError
 @click.option("--scene", type=int, metavar="N", help="Only this scene, counted from 0.")
 @click.option("--node", metavar="PATH", help="Only this subtree, where it is in the world.")
 @click.option("--compact", is_flag=True, help="Leave out all that no scene uses, and renumber the rest.")
+@prints_to_stderr()
 def convert(source: str, target: str, scene: int | None, node: str | None, compact: bool) -> None:
     """Write a model as .glb, .gltf or .obj. From glTF to glTF, nothing is lost."""
     document = open_document(source)

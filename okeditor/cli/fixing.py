@@ -24,7 +24,7 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     if not output.parent.is_dir():  # Said now, since the search can take a minute.
         raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
     shot = Shot(**options)
-    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+    with shot.opened(file, sweeps=True) as (scene, view), shot.renderer() as renderer:
         repair = renderer.try_fix(scene, None, view, show_progress)
         repair.apply(scene)
     show_progress("")

@@ -27,8 +27,9 @@ class _OpensByDefault(click.Group):
 @click.group(cls=_OpensByDefault, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="okeditor")
 def cli() -> None:
-    """Inspect a glTF or OBJ scene and debug its draw order.
+    """Inspect a scene and debug its draw order.
 
+    A FILE is a model, or a Python script that builds a scene.
     With a FILE in place of a command, or with nothing, the window opens.
     """
 

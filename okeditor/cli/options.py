@@ -2,10 +2,11 @@
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -79,24 +80,26 @@ class Shot:
             raise click.UsageError("--target needs --eye")
 
     @property
+    def _given(self) -> dict[str, Any]:
+        names = ("fov", "size", "background", "engine")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+    @property
     def picture(self) -> "View":
         from okeditor.core.frame.view import View
 
-        given: dict[str, Any] = {
-            "fov": self.fov,
-            "size": self.size,
-            "background": self.background,
-            "engine": self.engine,
-        }
-        return View(**{name: value for name, value in given.items() if value is not None})
+        return View(**self._given)
 
     def renderer(self, samples: int = 1) -> "Renderer":
         from okeditor.core.renderer import Renderer
 
         return Renderer(*self.picture.size, samples, framing=self.picture)
 
-    def apply(self, document: "Document") -> "View | None":
-        """Makes the wanted scene current. Returns the view, unless the command is left to choose."""
+    def apply(self, document: "Document", sweeps: bool = False) -> "View | None":
+        """Makes the wanted scene current. Returns the view, unless the command is left to choose.
+
+        A script's view stands in for --eye, except that it never narrows a command that `sweeps` to one view.
+        """
         from okeditor.core.scene.camera import view_through
 
         if self.scene is not None:
@@ -104,27 +107,45 @@ class Shot:
         if self.camera is not None:
             return view_through(document.scene.find_camera(self.camera), self.picture)
         if self.eye is None:
-            return None
+            shown = document.script.view if document.script and not sweeps else None
+            return shown and replace(replace(shown, **self._given), size=self.picture.size)
         target = self.target or self.picture.framing(document.scene.queue().extent()).target
         return replace(self.picture, eye=self.eye, target=target)
 
     @contextmanager
-    def opened(self, file: str) -> Iterator[tuple["OkScene", "View | None"]]:
+    def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None"]]:
         """Puts the file's name before any error."""
         try:
-            document = open_document(file)
-            view = self.apply(document)
-            yield document.scene, view
+            with prints_to_stderr():
+                document = open_document(file)
+                yield document.scene, self.apply(document, sweeps)
         except LoadError:
             raise
         except OkError as error:
             raise type(error)(f"{file}: {error}") from None
 
 
-def open_document(file: str) -> "Document":
-    from okeditor.core.formats.load import load
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keeps stdout for results while a script, its hooks or the programs that it starts may print."""
+    sys.stdout.flush()
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(results, 1)
+        os.close(results)
 
-    document = load(file)
+
+def open_document(file: str) -> "Document":
+    """A script runs, since the user has named it."""
+    from okeditor.core.formats.load import load
+    from okeditor.core.formats.script import is_script, run_script
+
+    document = run_script(file) if is_script(file) else load(file)
     for notice in document.notices:
         complain(f"{file}: {notice}")
     return document

@@ -1,30 +1,18 @@
 """The installed command, in a process of its own and with no display."""
 
 import json
-import os
 import shlex
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.command import as_json, okeditor
 from support.files import CASE_OPTIONS, CASES, EXPECTED, triangle_gltf, write_json
 
 from okeditor import load
 from okeditor.resources import DEMO_SCENE
 
 ONE_ROOT = CASES / "one-root.gltf"
-
-
-def okeditor(*arguments, python=(), **variables):
-    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name} | variables
-    command = [sys.executable, *python, "-m", "okeditor", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=120)
-
-
-def as_json(*arguments):
-    return json.loads(okeditor(*arguments, "--json").stdout)
 
 
 def test_tree_is_flat_with_parents_first():

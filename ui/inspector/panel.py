@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from okeditor.core.data.store import KINDS
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.explain import explain, verdict
 from okeditor.core.diagnose.findings import Finding
@@ -15,6 +15,7 @@ from okeditor.core.edit import hierarchy
 from okeditor.core.scene.object import handle
 from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.inspector.fields import NumberField
+from okeditor.ui.inspector.hook_error import HookError
 from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.ranges import RangeSection
@@ -45,7 +46,8 @@ class Inspector(QScrollArea):
             ExtrasSection(session),
         )
         self._properties = (CameraSection(session), LightSection(session), self.transform, self.ranges, self.extras)
-        top = (row(self.up, self.name), self.path, self.preview, self.verdict, self.thumbnails)
+        self.hook_error = HookError(session)
+        top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
         self.setWidget(holding(column(*top, self.order, self.findings, *self._properties, None, margin=6)))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -154,11 +156,6 @@ class Inspector(QScrollArea):
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
             lines[-1] += " " + link(explanation.cause, "Select it")
-        if error := session.queue.answers.errors.get(node):
-            lines.append(
-                "A hook raised, and was ignored: "
-                + "<br>".join(html.escape(printable(line)) for line in error.splitlines()[-4:])
-            )
         self.order.setVisible(explanation.drawn or not (node in session.store.lenses or node in session.store.lights))
         self.headline.setText(explanation.headline)
         self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))

@@ -1,0 +1,214 @@
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication
+from support.driver import LEFT, NONE, pixels
+from support.files import CASE_VIEW
+from support.scenes import group, pane, scene_of
+from support.scripts import LEAVES_A_MARK, LINE, has_run, write_script
+
+from okeditor import OkItem, run_script
+from okeditor.core.formats.recovery import Recovery, contents
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "scene.py"
+
+
+def start(app, path):
+    app.window.files.open(str(path), lambda document: CASE_VIEW, named=True)
+    app.rest()
+
+
+def wait_for_roots(app, *names):
+    app.qtbot.waitUntil(lambda: tuple(each.name for each in app.session.scene.roots) == names, timeout=15_000)
+
+
+def wait_for_failure(app, text):
+    app.qtbot.waitUntil(lambda: "file" in app.window.banners.shown and text in app.banner("file"), timeout=15_000)
+
+
+def press(text):
+    return lambda box: next(each for each in box.buttons() if each.text().replace("&", "") == text).click()
+
+
+def test_a_reload_keeps_what_the_user_has_set_up_and_a_failure_keeps_the_scene(app, path):
+    shed = "scene.add_object(shed := OkObject('shed'))\nshed.attach(pane('door'))\n"
+    start(app, write_script(path, shed))
+    app.tree.fold(app.rows(app.tree).index("shed"), False)
+    app.click_row("far")
+    app.keys("H", "3")
+    app.click_row("near")
+    view = app.session.view
+
+    write_script(path, "house.attach(pane('new'))\n" + shed + "scene.add_object(pane('sign'))")
+    wait_for_roots(app, "house", "shed", "sign")
+    assert app.session.view == view and app.selected == ["/house/near"] and app.session.hidden_count == 1
+    assert app.rows(app.tree) == ["house", "new", "near", "far", "shed", "sign"]
+
+    write_script(path, "def build():\n    1 / 0\nbuild()")
+    wait_for_failure(app, f"scene.py: line {LINE + 1}: ZeroDivisionError")
+    assert "in build\n    1 / 0" in app.window.banners.shown["file"].details.toPlainText()
+    assert len(app.session.scene.roots) == 3 and app.selected == ["/house/near"]
+
+    write_script(path)
+    wait_for_roots(app, "house")
+    assert not app.window.banners.shown and app.selected == ["/house/near"]
+
+
+def test_a_script_that_fails_at_first_is_followed_with_its_modules(app, path, tmp_path):
+    (tmp_path / "names.py").write_text("NAME = (")
+    start(app, write_script(path, "import names\nhouse.name = names.NAME"))
+    wait_for_failure(app, "line 1 of names.py: SyntaxError")
+    for name in ("hut", "hall"):
+        (tmp_path / "names.py").write_text(f"NAME = '{name}'")
+        wait_for_roots(app, name)
+    assert app.session.view.eye == CASE_VIEW.eye
+
+
+@pytest.mark.parametrize("first", [False, True])
+def test_mending_an_endless_script_stops_it(app, path, first):
+    if not first:
+        start(app, write_script(path))
+    write_script(path, LEAVES_A_MARK + "\nwhile True: pass")
+    if first:
+        app.window.files.open(str(path), named=True)
+    app.qtbot.waitUntil(lambda: has_run(path))
+    write_script(path, "house.name = 'mended'")
+    wait_for_roots(app, "mended")
+
+
+def test_a_dropped_or_recent_script_asks_first(app, path):
+    write_script(path, LEAVES_A_MARK)
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    drop = QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT, NONE)
+    app.answer(lambda box: box.defaultButton().click())
+    app.window.dropEvent(drop)
+    app.rest()
+    assert not has_run(path)
+    app.answer(press("Run"))
+    app.window.dropEvent(drop)
+    wait_for_roots(app, "house")
+
+    app.window.files.new()
+    path.with_name("scene.py.ran").unlink()
+    app.window.recent.aboutToShow.emit()
+    app.answer(press("Cancel"))
+    app.window.recent.actions()[0].trigger()
+    app.rest()
+    assert not has_run(path)
+
+
+def test_recovered_work_does_not_run_its_script(app, path):
+    document = run_script(write_script(path))
+    document.add("box")
+    (left := Recovery()).write(contents(document))
+    left.release()
+    app.window.autosave.offer()
+    app.window.banners.shown["recovery"].buttons["Restore"].click()
+    write_script(path, LEAVES_A_MARK)
+    app.qtbot.waitUntil(lambda: "disk" in app.window.banners.shown)
+    app.answer(press("Cancel"))
+    app.window.banners.shown["disk"].buttons["Reload, losing my edits"].click()
+    app.rest()
+    assert len(app.session.scene.roots) == 2 and not has_run(path)
+
+
+def test_save_asks_for_a_model_to_write(app, path):
+    start(app, write_script(path, "house.should_draw = lambda: True"))
+    source = path.read_text()
+    app.answer(lambda dialog: dialog.accept())
+    app.keys("Ctrl+S")
+    app.rest()
+    assert path.read_text() == source and app.session.document.path == path.with_suffix(".glb")
+    assert "should_draw() of /house" in app.banner("file")
+
+
+def test_a_hook_that_raises_shows_on_its_node_and_the_rest_goes_on(app):
+    class Faulty(OkItem):
+        broken = True
+
+        def should_draw(self):
+            return 1 / (not self.broken)
+
+    faulty, stepper = pane("faulty", x=-3, cls=Faulty), pane("stepper", x=3, half=0.5)
+    stepper.step_self = lambda dt: {}["key"]
+    app.show(scene := scene_of(group("house", faulty), stepper, pane("wall", alpha=1, half=0.5)))
+    section, tips = app.window.inspector.hook_error, app.window.tree.model.tooltip
+    assert app.color((0, 0, 0)) == (255, 0, 0)
+    assert "below it" in tips(0) and "ZeroDivisionError" in tips(1)
+    app.click_row("house")
+    assert "faulty" in section.summary.text()
+    app.click_row("faulty")
+    text = section.traceback.toPlainText()
+    assert section.traceback.isVisible() and "return 1 / (not self.broken)" in text and text.count("File ") == 1
+
+    marked = pixels(app.tree.grab().toImage())
+    faulty.broken = False
+    app.qtbot.waitUntil(section.isHidden)
+    assert (marked != pixels(app.tree.grab().toImage())).any()
+    scene.step(0.1)
+    app.session.refresh()
+    app.click_row("stepper")
+    assert "KeyError: 'key'" in section.traceback.toPlainText()
+
+
+@pytest.fixture
+def console(app):
+    app.show(scene_of(group("house", pane("near", 1), pane("far", -1))))
+    app.click_row("near")
+    app.window.show_panel("Console")
+
+    def enter(*lines):
+        for line in lines:
+            app.type(line)
+            app.keys("Return")
+        return app.window.console.transcript.toPlainText()
+
+    return enter
+
+
+def test_a_console_entry_is_one_undo_step(app, console, tmp_path):
+    history = app.session.document.history
+    assert console("selection[0].path").endswith("'/house/near'") and not history.steps
+    console("for each in scene.find('/house').children:", "each.name += '!'", "each.move(1, 0, 0)", "")
+    assert app.rows(app.tree) == ["house", "near!", "far!"] and len(history.steps) == 1
+    app.keys("Ctrl+Z")
+    assert app.rows(app.tree) == ["house", "near", "far"]
+    console("document.redo()", "selection = [scene.find('/house')]", f"document.save('{tmp_path}/a.glb')")
+    assert app.rows(app.tree)[1] == "near!" and app.selected == ["/house"]
+    assert app.window.windowTitle().startswith("a.glb") and not app.window.isWindowModified()
+
+
+def test_a_console_entry_that_raises_changes_nothing(app, console):
+    text = console("selection[0].delete(); print('so far'); 1 / 0")
+    assert "so far\nTraceback" in text and "ZeroDivisionError" in text and "taken back" in text
+    assert "interpreter.py" not in text and app.selected == ["/house/near"]
+    assert "SyntaxError" in console("1 +* 2") and "EOFError" in console("input()") and "SystemExit" in console("exit()")
+
+    app.answer(lambda dialog: dialog.cancel())
+    assert "KeyboardInterrupt" in console("while True: selection[0].name = 'busy'")
+    assert not app.session.document.history.steps and app.rows(app.tree)[1] == "near"
+
+
+def test_the_console_completes_and_remembers(app, console, launch):
+    prompt = app.window.console.prompt
+    for typed, whole in (("sce", "scene"), (".find('/h", ".find('/house"), ("/n", "/near"), ("').posi", "').position")):
+        before = prompt.toPlainText()
+        app.type(typed)
+        app.keys("Tab")
+        assert prompt.toPlainText() == before + whole
+    assert console("").endswith("(0.0, 0.0, 1.0)")
+    app.type("document.re")
+    app.keys("Tab")
+    assert "reparent" in prompt.completer.model().stringList() and QApplication.activePopupWidget()
+    prompt.completer.popup().hide()
+    app.activate()
+    app.keys("Up")
+    assert prompt.toPlainText() == "scene.find('/house/near').position"
+    app.keys("Down")
+    assert prompt.toPlainText() == "document.re"
+    app.close()
+    assert launch().window.console.prompt.history == ["scene.find('/house/near').position"]

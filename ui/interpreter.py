@@ -1,0 +1,161 @@
+"""What the Console does with the text that is typed into it."""
+
+import ast
+import builtins
+import codeop
+import io
+import keyword
+import linecache
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
+from itertools import count
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+import okeditor
+from okeditor.core.errors import PathError
+from okeditor.core.formats.document import Document
+from okeditor.core.scene.object import OkObject, handle, row_of
+
+SOURCE = "<console "
+_ATTRIBUTE = re.compile(r"""(?<![\w.\])])((?:[^\W\d]\w*)(?:\.\w+|\[-?\d+\]|(?<=\.find)\(["'][^"']*["']\))*)\.(\w*)$""")
+_PATH = re.compile(r"""["']((?:/[^"'/]*)*?)/([^"'/]*)$""")
+_entries = count(1)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    error: str = ""
+    undone: bool = False
+
+
+def is_complete(source: str) -> bool:
+    """Whether Enter should run it. A block ends with an empty line, as in Python's own prompt."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            if codeop.compile_command(source, symbol="exec") is None:
+                return False
+            last = ast.parse(source).body[-1:]
+        except (SyntaxError, ValueError):
+            return True
+    return not (last and hasattr(last[0], "body") and "\n" in source and source.rpartition("\n")[2].strip())
+
+
+class Interpreter:
+    """Its variables last as long as the window."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, Any] = {"__name__": "__console__", "okeditor": okeditor, "np": np}
+        self._bound = False
+
+    def bind(self, document: Document) -> None:
+        if not self._bound:
+            self.names |= {name: getattr(okeditor, name) for name in okeditor.__all__ if name[0].isupper()}
+            self._bound = True
+        position = document.store.snapshot().topology.under(np.array(document.scene.root_ids, np.int64))
+        self.names |= {
+            "document": document,
+            "scene": document.scene,
+            "selection": [handle(document.store, n) for n in document.history.selection.tolist() if position[n]],
+            "script": document.script and document.script.module,
+        }
+
+    def run(self, source: str, document: Document, checkpoint: Callable[[], None]) -> Outcome:
+        """As one undo step, and all or nothing. `checkpoint` is called between lines, and may raise to stop."""
+        self.bind(document)
+        file, output, selected = f"{SOURCE}{next(_entries)}>", io.StringIO(), list(self.names["selection"])
+        linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
+        undone, title = False, source.strip().partition("\n")[0]
+        try:
+            with _streams(output), document.entry(f"Console: {title[:60]}"):
+                try:
+                    with _between_lines(checkpoint):
+                        self._execute(source, file)
+                    self._select(document, selected)
+                except BaseException:
+                    undone = bool(document.history.open and document.history.open.swaps)
+                    raise
+        except BaseException as error:
+            return Outcome(output.getvalue(), _described(error), undone)
+        return Outcome(output.getvalue())
+
+    def _execute(self, source: str, file: str) -> None:
+        tree = ast.parse(source, file)
+        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+        exec(compile(tree, file, "exec"), self.names)
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), file, "eval"), self.names)
+            if value is not None:
+                self.names["_"] = value
+                print(repr(value))
+
+    def _select(self, document: Document, before: list[OkObject]) -> None:
+        wanted = self.names.get("selection", before)
+        objects = [wanted] if isinstance(wanted, OkObject) else list(wanted or ())
+        if objects != before:
+            if not all(isinstance(each, OkObject) and row_of(each)[0] is document.store for each in objects):
+                raise TypeError("selection must be a list of this document's objects")
+            document.history.selection = np.array([row_of(each)[1] for each in dict.fromkeys(objects)], np.int64)
+
+    def completions(self, before: str, document: Document) -> tuple[str, list[str]]:
+        """The word that ends this text, and what it may become. Nothing but find() is called to learn that."""
+        self.bind(document)
+        if match := _PATH.search(before):
+            word, paths, options = match[2], document.store.paths(document.scene.key), []
+            with suppress(PathError):
+                below = document.store.children.get(paths.find(match[1]) if match[1] else document.scene.key, [])
+                options = [paths.segment(node) for node in below]
+        elif match := _ATTRIBUTE.search(before):
+            word, options = match[2], []
+            with suppress(Exception):
+                options = dir(eval(match[1], self.names))
+        else:
+            word = re.split(r"\W", before)[-1]
+            options = [] if before.removesuffix(word).endswith(".") else [*self.names, *dir(builtins), *keyword.kwlist]
+        return word, sorted({each for each in options if each.startswith(word) and (word or each[:1] != "_")})
+
+
+@contextmanager
+def _streams(output: io.StringIO) -> Iterator[None]:
+    """With nothing to read, since input() would wait on a terminal that nobody is looking at."""
+    stdin, sys.stdin = sys.stdin, io.StringIO()
+    try:
+        with redirect_stdout(output), redirect_stderr(output):
+            yield
+    finally:
+        sys.stdin = stdin
+
+
+@contextmanager
+def _between_lines(checkpoint: Callable[[], None]) -> Iterator[None]:
+    """Only lines that were typed are traced, so an entry never stops with the store half changed."""
+
+    def trace(frame: FrameType, event: str, argument: object) -> Any:
+        if not frame.f_code.co_filename.startswith(SOURCE):
+            return None
+        checkpoint()
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
+
+
+def _described(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    typed = [at for at, frame in enumerate(report.stack) if frame.filename.startswith(SOURCE)]
+    # The message of one of our own errors says all, and our frames would only bury it.
+    ours = isinstance(error, okeditor.OkError | KeyboardInterrupt)
+    report.stack[:] = report.stack[typed[0] : typed[-1] + 1 if ours else None] if typed else []
+    return "".join(report.format())
