@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, finite
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
 
@@ -23,6 +23,15 @@ OPAQUE, BLENDED, OVERLAY = range(3)
 
 ALPHA_MODES = ("opaque", "mask", "blend", "additive")
 WRAPS = ("repeat", "clamp", "mirror")
+FILTERS = (
+    "nearest",
+    "linear",
+    "nearest_mipmap_nearest",
+    "linear_mipmap_nearest",
+    "nearest_mipmap_linear",
+    "linear_mipmap_linear",
+)
+UV_SETS = 2
 MAPS = (
     "texture",
     "metallic_roughness_texture",
@@ -30,7 +39,10 @@ MAPS = (
     "occlusion_texture",
     "emissive_texture",
     "transmission_texture",
+    "specular_glossiness_texture",
+    "thickness_texture",
 )
+_BLACK = (0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +74,21 @@ class Texture:
 
     image: Image
     wrap: tuple[str, str] = ("repeat", "repeat")
-    smooth: bool = True
-    mipmaps: bool = True
+    mag_filter: str = "linear"
+    min_filter: str = "linear_mipmap_linear"
     uv_set: int = 0
     transform: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
 
     def __post_init__(self) -> None:
-        if any(wrap not in WRAPS for wrap in self.wrap):
+        if len(self.wrap) != 2 or any(wrap not in WRAPS for wrap in self.wrap):
             raise SceneError(f"wrap must be two of {', '.join(WRAPS)}, not {self.wrap!r}")
+        choices = {"mag_filter": FILTERS[:2], "min_filter": FILTERS, "uv_set": range(UV_SETS)}
+        for name, allowed in choices.items():
+            if (value := getattr(self, name)) not in allowed:
+                raise SceneError(f"{name} must be one of {', '.join(map(str, allowed))}, not {value!r}")
+        object.__setattr__(self, "wrap", tuple(self.wrap))
+        object.__setattr__(self, "uv_set", int(self.uv_set))
+        object.__setattr__(self, "transform", tuple(finite(self.transform, (6,), "transform").tolist()))
 
     def mapped(self, uvs: Array) -> Array:
         transform = np.clip(self.transform, -1e9, 1e9).reshape(2, 3)
@@ -79,7 +98,11 @@ class Texture:
 
 @dataclass(frozen=True)
 class Material:
-    """Colours are linear. Left out, `alpha_mode` is "blend" if the colour's alpha is below 1, else "opaque"."""
+    """Colours are linear. Left out, `alpha_mode` is "blend" if the colour's alpha is below 1, else "opaque".
+
+    With a `specular` colour the material is specular-glossiness, and its glossiness is 1 - `roughness`.
+    Of the light that it transmits, exp(-`absorption` x the item's scale) comes through.
+    """
 
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
@@ -93,7 +116,7 @@ class Material:
     overlay: bool = False
     metallic: float = 0.0
     roughness: float = 0.6
-    emissive: tuple[float, ...] = (0.0, 0.0, 0.0)
+    emissive: tuple[float, ...] = _BLACK
     transmission: float = 0.0
     normal_scale: float = 1.0
     occlusion_strength: float = 1.0
@@ -103,16 +126,30 @@ class Material:
     occlusion_texture: Texture | None = None
     emissive_texture: Texture | None = None
     transmission_texture: Texture | None = None
+    specular: tuple[float, ...] | None = None
+    specular_glossiness_texture: Texture | None = None
+    absorption: tuple[float, ...] = _BLACK
+    thickness_texture: Texture | None = None
 
     def __post_init__(self) -> None:
         color = finite((*self.color, 1) if len(self.color) == 3 else self.color, (4,), "color")
         mode = self.alpha_mode.lower() or ("blend" if color[3] < 1 else "opaque")
         if mode not in ALPHA_MODES:
             raise SceneError(f"alpha_mode must be one of {', '.join(ALPHA_MODES)}, not {self.alpha_mode!r}")
-        factors = (self.alpha_cutoff, self.metallic, self.roughness, self.transmission)
-        finite(factors, (4,), "alpha_cutoff, metallic, roughness and transmission")
+        for name in ("alpha_cutoff", "metallic", "roughness", "transmission", "normal_scale", "occlusion_strength"):
+            if not (type(value := getattr(self, name)) is float and abs(value) < LARGEST_NUMBER):
+                object.__setattr__(self, name, float(finite(value, (), name)))
+        for name in ("emissive", "absorption") + ("specular",) * (self.specular is not None):
+            if (value := getattr(self, name)) is not _BLACK:
+                object.__setattr__(self, name, tuple(finite(value, (3,), name).tolist()))
+        for name, texture in zip(MAPS, self.maps, strict=True):
+            if texture is not None and not isinstance(texture, Texture):
+                raise TypeError(f"{name} must be a Texture, not {type(texture).__name__}")
+        if self.specular is None and self.specular_glossiness_texture:
+            raise SceneError("specular_glossiness_texture needs a specular colour")
+        if self.specular is not None and (self.metallic or self.metallic_roughness_texture):
+            raise SceneError("a material with a specular colour cannot be metallic too")
         object.__setattr__(self, "color", tuple(color.tolist()))
-        object.__setattr__(self, "emissive", tuple(finite(self.emissive, (3,), "emissive").tolist()))
         object.__setattr__(self, "alpha_mode", mode)
 
     @property

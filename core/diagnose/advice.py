@@ -9,7 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, Material
 from okeditor.core.data.mesh import Has
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import printable
 from okeditor.core.diagnose.alpha import Alpha, AlphaReader
 from okeditor.core.diagnose.coplanar import TooLarge, fighting_rows
 from okeditor.core.diagnose.wording import quoted_apart
@@ -56,14 +56,33 @@ def advise(
     queue: Queue, engine: str = OKINAWA, checkpoint: Checkpoint = never_cancelled
 ) -> tuple[list[Advice], list[str]]:
     """The advice, and a note for anything that could not be judged."""
-    advice, notes = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, checkpoint), []
-    if placeholders := {t.image for m in queue.slots.materials if (t := m.texture) and t.image.problem}:
-        notes.append(f"The alpha of {counted(len(placeholders), 'texture')} that could not be read was not judged.")
+    advice = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, checkpoint)
+    notes = _unread_textures(queue)
     try:
         advice += [_z_fighting(queue, np.array(pair)) for pair in fighting_rows(queue, checkpoint)]
     except TooLarge:
         notes.append("The scene has too many touching faces to be searched for z-fighting.")
     return advice, notes
+
+
+def _unread_textures(queue: Queue) -> list[str]:
+    """For each cause, the textures that shape the verdict and could not be read."""
+    names: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    shapes_alpha = set[str]()
+    for material in map(queue.slots.materials.__getitem__, np.unique(queue.slots.material[queue.slot]).tolist()):
+        for texture in (material.texture, material.transmission_texture):
+            if texture and texture.image.problem:
+                names[texture.image.problem][f"'{texture.image.name}'"] = None
+                if material.blends or material.alpha_mode == "mask":
+                    shapes_alpha.add(texture.image.problem)
+    return [
+        printable(
+            f"Not judged: the {'colour and alpha' if problem in shapes_alpha else 'colour'} of {', '.join([*each][:3])}"
+            + f" and {len(each) - 3:,} more" * (len(each) > 3)
+            + f", as {problem}. Pixels were counted with a solid placeholder."
+        )
+        for problem, each in names.items()
+    ]
 
 
 def _single_root(queue: Queue) -> list[Advice]:

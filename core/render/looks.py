@@ -9,12 +9,20 @@ from okeditor.core.data.material import MAPS, Material, Texture
 from okeditor.core.data.mesh import TRIANGLES, Has
 from okeditor.core.frame.queue import Queue
 
-_FEATURES = ("LIT", "UNLIT", "MASK", "EMISSIVE", "TRANSMISSION", "VERTEX_COLORS", "FLAT_NORMALS", "ALPHA")
+_FEATURES = (
+    "LIT", "UNLIT", "MASK", "ALPHA", "EMISSIVE", "SPECULAR", "TRANSMISSION", "VOLUME", "VERTEX_COLORS", "FLAT_NORMALS",
+)  # fmt: skip
+# A map that only scales a factor of 0 changes nothing.
+_NEEDED_BY = {"emissive_texture": "EMISSIVE", "transmission_texture": "TRANSMISSION", "thickness_texture": "VOLUME"}
+_SHAPE_FEATURES = ("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "UV_COUNT", "UV_SETS", "TEXTURE")
 _BIT = {name: 1 << at for at, name in enumerate(_FEATURES)}
 
 
 class Look(NamedTuple):
+    """`shape_defines` are enough to tell which pixels are covered. `uv_rows` are the transforms of the maps' UVs."""
+
     defines: frozenset[str]
+    shape_defines: frozenset[str]
     maps: tuple[Texture | None, ...]
     uv_rows: Array
     strengths: tuple[float, float]
@@ -25,9 +33,17 @@ def _features(material: Material) -> int:
         _BIT["UNLIT" if material.unlit else "LIT"]
         | _BIT["MASK"] * (material.alpha_mode == "mask")
         | _BIT["ALPHA"] * (material.alpha_mode in ("blend", "additive"))
-        | _BIT["EMISSIVE"] * (any(material.emissive) or material.emissive_texture is not None)
+        | _BIT["EMISSIVE"] * any(material.emissive)
         | _BIT["TRANSMISSION"] * (material.transmission > 0)
+        | _BIT["VOLUME"] * any(material.absorption)
+        | _BIT["SPECULAR"] * (material.specular is not None)
     )
+
+
+def _shown(material: Material) -> tuple[Texture | None, ...]:
+    """A placeholder stands in for the colour only: as normals or roughness it would look like a different fault."""
+    color, *others = material.maps
+    return color, *(None if each is None or each.image.problem else each for each in others)
 
 
 def looks_of(queue: Queue) -> tuple[list[Look], Array]:
@@ -39,7 +55,10 @@ def looks_of(queue: Queue) -> tuple[list[Look], Array]:
     slots, slot = queue.slots, queue.slot
     bindings: dict[tuple[tuple[Texture | None, ...], tuple[float, float]], int] = {}
     binding_of = np.array(
-        [bindings.setdefault((m.maps, (m.normal_scale, m.occlusion_strength)), len(bindings)) for m in slots.materials],
+        [
+            bindings.setdefault((_shown(m), (m.normal_scale, m.occlusion_strength)), len(bindings))
+            for m in slots.materials
+        ],
         np.int64,
     )
     material, has = slots.material[slot], slots.has[slot]
@@ -59,9 +78,19 @@ def looks_of(queue: Queue) -> tuple[list[Look], Array]:
 
 def _look(features: int, maps: tuple[Texture | None, ...], strengths: tuple[float, float]) -> Look:
     defines = {name for name, bit in _BIT.items() if features & bit}
-    uv_rows = np.zeros((len(MAPS), 2, 4), np.float32)
-    for name, texture, rows in zip(MAPS, maps, uv_rows, strict=True):
+    idle = {name for name, feature in _NEEDED_BY.items() if feature not in defines}
+    maps = tuple(None if name in idle else each for name, each in zip(MAPS, maps, strict=True))
+    coordinates: dict[tuple[int, tuple[float, ...]], int] = {}
+    for name, texture in zip(MAPS, maps, strict=True):
         if texture is not None:
-            defines |= {"TEXTURED", name.upper()}
-            rows[:, :3], rows[0, 3] = np.clip(texture.transform, -1e30, 1e30).reshape(2, 3), texture.uv_set
-    return Look(frozenset(defines), maps, uv_rows, strengths)
+            at = coordinates.setdefault((texture.uv_set, texture.transform), len(coordinates))
+            defines.add(f"{name.upper()} {at}")
+    if coordinates:
+        defines |= {f"UV_COUNT {len(coordinates)}", "UV_SETS " + ",".join(f"uv{uv_set}" for uv_set, _ in coordinates)}
+    return Look(
+        frozenset(defines),
+        frozenset(each for each in defines if each.split()[0] in _SHAPE_FEATURES),
+        maps,
+        np.array([transform for _, transform in coordinates], np.float32).reshape(-1, 3),
+        (min(max(strengths[0], -1e3), 1e3), min(max(strengths[1], 0), 1)),
+    )

@@ -15,8 +15,9 @@ from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.render.geometry import Geometry
 from okeditor.core.render.gl import check_version, gl
+from okeditor.core.render.lights import MAX_LIGHTS, Lights
 from okeditor.core.render.looks import Look, looks_of
-from okeditor.core.render.programs import MAP_UNITS, Programs
+from okeditor.core.render.programs import CAMERA_BLOCK, LIGHTS_BLOCK, MAP_UNITS, Programs
 from okeditor.core.render.projection import Projection
 from okeditor.core.render.tables import Tables
 from okeditor.core.render.target import Target, Targets
@@ -28,7 +29,6 @@ STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
 
 _PRIMITIVES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
 _DESTINATION_FACTORS = {Blend.ALPHA: gl.GL_ONE_MINUS_SRC_ALPHA, Blend.ADDITIVE: gl.GL_ONE}
-_SHAPE_FEATURES = frozenset(("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "TEXTURED", "TEXTURE"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,8 @@ class Painter:
         self.programs, self.targets = Programs(), Targets()
         self.calls = 0
         self._geometry, self._tables, self._textures = Geometry(), Tables(), Textures()
-        self._camera = int(gl.glGenBuffers(1))
+        self._blocks = gl.glGenBuffers(2).tolist()
+        self._lights: Lights | None = None
         self._owner: object = None
         self._queue: Queue | None = None
         self._looks: list[Look] = []
@@ -98,6 +99,7 @@ class Painter:
             yield share / 2
         for share in self._textures.upload(look.maps for look in looks):
             yield 0.5 + share / 2
+        self._lights = Lights(queue) if queue.snapshot.lights and len(queue) else None
         self._queue, self._looks, self._look_of_row = queue, looks, look_of_row
 
     def warm_up(self, draws: DrawList, target: Target) -> Iterator[float]:
@@ -125,10 +127,12 @@ class Painter:
     def finish(self) -> None:
         gl.glFinish()
 
-    def look_from(self, projection: Projection) -> None:
-        block = projection.block()
-        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, 0, self._camera)
+    def _send(self, binding: int, block: Array) -> None:
+        gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, binding, self._blocks[binding])
         gl.glBufferData(gl.GL_UNIFORM_BUFFER, block.nbytes, block, gl.GL_STREAM_DRAW)
+
+    def look_from(self, projection: Projection) -> None:
+        self._send(CAMERA_BLOCK, projection.block())
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDisable(gl.GL_DITHER)
         gl.glPointSize(POINT_SIZE)
@@ -147,6 +151,8 @@ class Painter:
         if style.output in ("TINT", "FLAT"):
             self._tables.tint(queue.slot[draws.rows], style.tints)
         self.look_from(projection)
+        if self._lights:
+            self._send(LIGHTS_BLOCK, self._lights.block(projection.view))
         return Batch(self, draws, style, projection.logarithmic, apart)
 
 
@@ -232,7 +238,9 @@ class Batch:
 
     def _use(self, look: Look) -> None:
         style = self._style
-        defines = set(look.defines if style.output in ("SHADED", "CAPTURE") else look.defines & _SHAPE_FEATURES)
+        defines = set(look.defines if style.output in ("SHADED", "CAPTURE") else look.shape_defines)
+        if self._painter._lights and "LIT" in defines:
+            defines.add(f"LIGHTS {MAX_LIGHTS}")
         defines.add(f"OUTPUT_{style.output}")
         if style.cut_outs:
             defines.discard("MASK")
@@ -245,7 +253,7 @@ class Batch:
         program = self._painter.programs.use("range.vert", "range.frag", frozenset(defines))
         if "DROP_FAINT" in defines:
             gl.glUniform1f(program["faintest"], style.faintest)
-        if "TEXTURED" in defines:
+        if len(look.uv_rows):
             self._painter._textures.bind(look.maps)
-            gl.glUniform4fv(program["uvRows"], 2 * MAP_UNITS, look.uv_rows)
+            gl.glUniform3fv(program["uvRows"], len(look.uv_rows), look.uv_rows)
             gl.glUniform2f(program["mapStrength"], *look.strengths)

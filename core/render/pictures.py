@@ -37,8 +37,11 @@ def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> 
 
 
 def seen_alone(draws: DrawList, view: View) -> DrawList:
-    """A subtree's list in the view's engine. To Okinawa it is one root, so there its order stays."""
-    return replace(draws, rows=ENGINES[view.engine].sort(draws.queue, view).rows).seen_from(view)
+    """A subtree's list in the view's engine, under the studio light. To Okinawa it is one root, so its order stays."""
+    queue = draws.queue
+    if queue.snapshot.lights:
+        queue = replace(queue, snapshot=replace(queue.snapshot, lights={}))
+    return replace(draws, queue=queue, rows=ENGINES[view.engine].sort(queue, view).rows).seen_from(view)
 
 
 def preview_image(painter: Painter, draws: DrawList, samples: int) -> Array:

@@ -4,19 +4,21 @@ import ctypes
 import re
 from collections.abc import Iterable, Sequence
 
+from okeditor.core.data.material import MAPS
 from okeditor.core.errors import RenderError
 from okeditor.core.render.gl import gl
 from okeditor.resources import FOLDER
 
-MAP_UNITS = 6
+MAP_UNITS = len(MAPS)
 UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
-    "slotTable": 6,
-    "materialTable": 7,
-    "tintTable": 8,
-    "mask": 9,
+    "slotTable": 8,
+    "materialTable": 9,
+    "tintTable": 10,
+    "mask": 11,
     "bindTable": 14,
     "poseTable": 15,
 }
+CAMERA_BLOCK, LIGHTS_BLOCK = range(2)
 
 
 def _source(name: str) -> str:
@@ -45,6 +47,8 @@ class Program:
         gl.glLinkProgram(self.id)
         if not gl.glGetProgramiv(self.id, gl.GL_LINK_STATUS):
             raise RenderError(f"the driver refused the shader {fragment}: {gl.glGetProgramInfoLog(self.id)!r}")
+        if (lights := gl.glGetUniformBlockIndex(self.id, "Lights")) != gl.GL_INVALID_INDEX:
+            gl.glUniformBlockBinding(self.id, lights, LIGHTS_BLOCK)
         gl.glUseProgram(self.id)
         for name, unit in UNITS.items():
             gl.glUniform1i(self[name], unit)

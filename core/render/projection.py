@@ -35,10 +35,11 @@ class Projection:
         else:
             lens[2:, 2:] = [[(far + near) / (near - far), 2 * far * near / (near - far)], [-1, 0]]
         across, down = (0 * right, 0 * up) if view.ortho_height else (right * half_width, up * half_height)
-        vectors = np.zeros((6, 4))
+        vectors = np.zeros((7, 4))
         vectors[:3, :3] = back + across + down, -2 * across / view.size[0], -2 * down / view.size[1]
-        vectors[3:5, :3] = [light @ view.axes / lengths(light) for light in (KEY_LIGHT, FILL_LIGHT)]
-        vectors[5] = near, far, bool(view.ortho_height), 1 / math.log2(far / near) if self.logarithmic else 0
+        vectors[3, :3] = view.eye - self.anchor
+        vectors[4:6, :3] = [light @ view.axes / lengths(light) for light in (KEY_LIGHT, FILL_LIGHT)]
+        vectors[6] = near, far, bool(view.ortho_height), 1 / math.log2(far / near) if self.logarithmic else 0
         return np.vstack([(lens @ to_eye).T, vectors]).astype(np.float32)
 
     def view_depth(self, window_depth: Array) -> Array:

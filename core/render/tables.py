@@ -12,6 +12,7 @@ from okeditor.core.render.gl import gl
 from okeditor.core.render.programs import UNITS
 
 _CUTOFF_CODES = {"opaque": -1.0, "blend": -2.0, "additive": -2.0}
+_LARGEST = np.array([[1e6] * 4, [1, 1, 2, 1], [1e6] * 4, [1] * 4, [1e12] * 4])
 
 
 class _Table:
@@ -54,13 +55,14 @@ class Tables:
             self._rows[:, 3, 0] = slots.material
             self._rows[:, 3, 1] = placements.mirrored[slots.placement]
             self._rows[:, 3, 2] = 1 / np.sqrt(np.maximum(np.einsum("nij,nij->n", linear, linear), 1e-60))
+            self._rows[:, 3, 3] = slots.corners
         if self._anchor is None or (anchor != self._anchor).any():
             self._anchor = anchor
             self._rows[:, :3, 3] = self._origins - anchor
             self._slot_table.write(self._rows)
         if slots.materials is not self._materials:
             self._materials = slots.materials
-            self._material_table.write(np.array([_texels(material) for material in slots.materials], np.float32))
+            self._material_table.write(_texels(slots.materials))
         for table in (self._slot_table, self._material_table, self._tint_table):
             table.bind()
 
@@ -71,16 +73,21 @@ class Tables:
         self._tint_table.write(table)
 
 
-def _texels(material: Material) -> tuple[float, ...]:
-    metallic, roughness, transmission = (
-        min(max(value, 0), 1) for value in (material.metallic, material.roughness, material.transmission)
-    )
-    return (
-        *(min(max(value, 0), 1e6) for value in material.color),
-        metallic,
-        -1 if material.unlit else roughness,
-        _CUTOFF_CODES.get(material.alpha_mode, min(max(material.alpha_cutoff, 0), 2)),
-        transmission,
-        *(min(max(value, 0), 1e6) for value in material.emissive),
-        0,
-    )
+def _texels(materials: Sequence[Material]) -> Array:
+    """Colour, surface, emission, specular colour and absorption, within what a shader can work with."""
+    rows = [
+        (
+            *m.color,
+            m.metallic, m.roughness, m.alpha_cutoff, m.transmission,
+            *((0, 0, 0) if m.emissive_texture and m.emissive_texture.image.problem else m.emissive), 0,
+            *(m.specular or (0, 0, 0)), m.specular is not None,
+            *m.absorption, 0,
+        )
+        for m in materials
+    ]  # fmt: skip
+    texels = np.array(rows).reshape(-1, 5, 4).clip(0, _LARGEST).astype(np.float32)
+    unlit = np.array([m.unlit for m in materials], bool)
+    texels[unlit, 1, :2], texels[unlit, 2:4] = (0, -1), 0
+    for mode, code in _CUTOFF_CODES.items():
+        texels[[m.alpha_mode == mode for m in materials], 1, 2] = code
+    return texels

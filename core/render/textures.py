@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import PIL.Image
 
-from okeditor.core.data.material import MAPS, Image, Texture
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import FILTERS, MAPS, Image, Texture
 from okeditor.core.render.gl import gl
 
 Maps = tuple[Texture | None, ...]
 
-_IS_COLOR = [name in ("texture", "emissive_texture") for name in MAPS]
+_IS_COLOR = [name in ("texture", "emissive_texture", "specular_glossiness_texture") for name in MAPS]
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
+_FILTERS = {name: getattr(gl, f"GL_{name.upper()}") for name in FILTERS}
 
 
 class Textures:
@@ -39,13 +41,11 @@ class Textures:
                 gl.glBindSampler(unit, self._sampler(texture))
 
     def _sampler(self, texture: Texture) -> int:
-        key = texture.wrap, texture.smooth, texture.mipmaps
+        key = texture.wrap, texture.mag_filter, texture.min_filter
         if key not in self._samplers:
             sampler = self._samplers[key] = int(gl.glGenSamplers(1))
-            near = gl.GL_LINEAR if texture.smooth else gl.GL_NEAREST
-            far = gl.GL_LINEAR_MIPMAP_LINEAR if texture.smooth else gl.GL_NEAREST_MIPMAP_LINEAR
-            gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MAG_FILTER, near)
-            gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MIN_FILTER, far if texture.mipmaps else near)
+            gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MAG_FILTER, _FILTERS[texture.mag_filter])
+            gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MIN_FILTER, _FILTERS[texture.min_filter])
             gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_WRAP_S, _WRAPS[texture.wrap[0]])
             gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_WRAP_T, _WRAPS[texture.wrap[1]])
         return self._samplers[key]
@@ -55,15 +55,29 @@ def _images_of(all_maps: Iterable[Maps]) -> dict[tuple[Image, bool], None]:
     return {(each.image, _IS_COLOR[unit]): None for maps in all_maps for unit, each in enumerate(maps) if each}
 
 
+def _fitted(pixels: Array, layout: int) -> Array:
+    """The image, scaled down if the driver would not take it."""
+    largest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
+    height, width = (min(side, largest) for side in pixels.shape[:2])
+    while width * height > 1:  # Each side may fit while the whole does not.
+        gl.glTexImage2D(gl.GL_PROXY_TEXTURE_2D, 0, layout, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+        if gl.glGetTexLevelParameteriv(gl.GL_PROXY_TEXTURE_2D, 0, gl.GL_TEXTURE_WIDTH):
+            break
+        width, height = (width + 1) // 2, (height + 1) // 2
+    if (height, width) == pixels.shape[:2]:
+        return pixels
+    # Channel by channel: Pillow would weigh an RGBA image by its alpha, and so lose the colour where that is 0.
+    bands = PIL.Image.fromarray(pixels).split()
+    return np.dstack([band.resize((width, height), PIL.Image.Resampling.BOX) for band in bands])
+
+
 def _create(image: Image, is_color: bool) -> int:
-    pixels, largest = image.pixels, int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
-    if max(pixels.shape[:2]) > largest:
-        size = min(pixels.shape[1], largest), min(pixels.shape[0], largest)
-        pixels = np.asarray(PIL.Image.fromarray(pixels).resize(size))
+    layout = gl.GL_SRGB8_ALPHA8 if is_color else gl.GL_RGBA8
+    pixels = _fitted(image.pixels, layout)
+    height, width, _ = pixels.shape
     texture = int(gl.glGenTextures(1))
     gl.glActiveTexture(gl.GL_TEXTURE0)
     gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
-    layout, (height, width, _) = gl.GL_SRGB8_ALPHA8 if is_color else gl.GL_RGBA8, pixels.shape
     gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, layout, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
     gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
     return texture

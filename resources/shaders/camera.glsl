@@ -4,6 +4,7 @@ layout(std140) uniform Camera {
     vec4 toEye;        // At pixel (0, 0), and how it changes with each pixel.
     vec4 toEyeStepX;
     vec4 toEyeStepY;
+    vec4 eye;
     vec4 keyLight;
     vec4 fillLight;
     vec4 depthRange;   // near, far, 1 if orthographic, 1 / log2(far / near)

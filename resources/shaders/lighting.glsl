@@ -3,42 +3,83 @@ const vec3 KEY = vec3(0.74, 0.72, 0.68);
 const vec3 FILL = vec3(0.16, 0.18, 0.22);
 const vec3 SKY = vec3(0.46, 0.48, 0.52);
 const vec3 FLOOR = vec3(0.17, 0.16, 0.15);
+// A sky mirrored in full by every surface would lay a grey veil over dark and pure colours.
+const float VEIL = 0.032;
+
+// `facing` is the cosine between the normal and the way to the eye, `v`.
+struct Spot {
+    vec3 n, v;
+    float facing, roughness, occlusion;
+};
+
+// What reaches a spot: to be scattered, mirrored from lights, and mirrored from the surroundings.
+struct Incoming {
+    vec3 diffuse, highlight, mirrored;
+};
 
 vec3 surroundings(float up) {
     return mix(FLOOR, SKY, up * 0.5 + 0.5);
 }
 
-vec3 diffuseLight(vec3 n, float occlusion) {
-    return KEY * max(dot(n, keyLight.xyz), 0.0) + FILL * max(dot(n, fillLight.xyz), 0.0) + surroundings(n.y) * occlusion;
-}
-
 // Schlick's term, weakened on rough surfaces, which scatter their grazing reflection.
-float grazing(float facing, float roughness) {
-    float f = 1.0 - facing, f2 = f * f, gloss = 1.0 - roughness;
+float grazing(Spot spot) {
+    float f = 1.0 - spot.facing, f2 = f * f, gloss = 1.0 - spot.roughness;
     return f2 * f2 * f * gloss * gloss;
 }
 
-vec3 specularLight(vec3 n, vec3 v, float facing, float roughness, float occlusion) {
-    float alpha = max(roughness * roughness, 0.02), alpha2 = alpha * alpha;
-    float nl = max(dot(n, keyLight.xyz), 0.0);
-    float nh = dot(n, normalize(keyLight.xyz + v));
-    float d = nh * nh * (alpha2 - 1.0) + 1.0;
-    // GGX, with a linear fit of Smith's height-correlated visibility.
-    float key = 0.5 * alpha2 * nl / (d * d * max(mix(2.0 * nl * facing, nl + facing, alpha), 1e-3));
-    float mirrored = clamp((2.0 * facing * n.y - v.y) * 3.0, -1.0, 1.0);
-    return KEY * key + surroundings(mix(mirrored, n.y, roughness)) * (1.3 * occlusion);
+// GGX, with a linear fit of Smith's height-correlated visibility. `nl` is the cosine towards the light, `l`.
+float highlight(Spot spot, vec3 l, float nl) {
+    float alpha = max(spot.roughness * spot.roughness, 0.02), alpha2 = alpha * alpha;
+    float sum = nl + spot.facing, nh2 = min(sum * sum / max(2.0 + 2.0 * dot(l, spot.v), 1e-6), 1.0);
+    float d = nh2 * (alpha2 - 1.0) + 1.0;
+    return 0.5 * alpha2 * nl / (d * d * max(mix(2.0 * nl * spot.facing, sum, alpha), 1e-3));
 }
 
-// Straight up to the knee, so that base colours read true; above it, highlights roll off to white.
-vec3 toneMap(vec3 color) {
-    const float KNEE = 0.8;
-    float peak = max(max(color.r, color.g), max(color.b, KNEE));
-    float rolled = 1.0 - (1.0 - KNEE) * (1.0 - KNEE) / (peak + 1.0 - 2.0 * KNEE);
-    float excess = 0.12 * (peak - rolled);
-    return (color / peak + excess) * (rolled / (1.0 + excess));
+Incoming studio(Spot spot) {
+    vec3 n = spot.n;
+    float key = max(dot(n, keyLight.xyz), 0.0), fill = max(dot(n, fillLight.xyz), 0.0);
+    float reflected = clamp((2.0 * spot.facing * n.y - spot.v.y) * 3.0, -1.0, 1.0);
+    return Incoming(
+        KEY * key + FILL * fill + surroundings(n.y) * spot.occlusion,
+        KEY * highlight(spot, keyLight.xyz, key),
+        surroundings(mix(reflected, n.y, spot.roughness)) * (1.3 * spot.occlusion)
+    );
 }
 
-vec3 encodeSrgb(vec3 color) {
-    color = clamp(color, 0.0, 1.0);
-    return mix(color * 12.92, 1.055 * pow(color, vec3(1.0 / 2.4)) - 0.055, step(0.0031308, color));
+#ifdef LIGHTS
+struct Lamp {
+    vec4 place;  // From the eye, with w = 1; or the way to a directional light, with w = 0.
+    vec4 color;  // Times intensity and exposure. w is 1 / range squared.
+    vec4 cone;   // Its dot product with (the way to the light, 1) is 0 at the outer cone and 1 at the inner.
+};
+
+layout(std140) uniform Lights {
+    float studioShare, lampCount;
+    Lamp lamps[LIGHTS];
+};
+
+// However near a lamp is, a surface gets less than this from all of them, and so keeps its colours.
+const float BRIGHTEST = 1.4;
+
+Incoming withLamps(Incoming rest, Spot spot, vec3 position) {
+    vec3 diffuse = vec3(0.0), shine = vec3(0.0);
+    for (int i = 0; i < int(lampCount); i++) {
+        Lamp lamp = lamps[i];
+        vec3 way = lamp.place.xyz - position * lamp.place.w;
+        float squared = max(dot(way, way), 1e-20), nearness = inversesqrt(squared);
+        vec3 l = way * nearness;
+        float far = squared * lamp.color.w, inside = clamp(dot(lamp.cone, vec4(l, 1.0)), 0.0, 1.0);
+        float nl = max(dot(spot.n, l), 0.0);
+        vec3 arriving = lamp.color.rgb * (max(1.0 - far * far, 0.0) * inside * inside * nearness * nearness);
+        diffuse += arriving * nl;
+        shine += arriving * highlight(spot, l, nl);
+    }
+    float gain = BRIGHTEST / (BRIGHTEST + brightest(diffuse));
+    return Incoming(
+        rest.diffuse * studioShare + diffuse * gain,
+        rest.highlight * studioShare + shine * gain,
+        // A metal shows nothing but what it mirrors, and would go dark before anything else.
+        rest.mirrored * sqrt(studioShare)
+    );
 }
+#endif

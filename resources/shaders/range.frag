@@ -1,6 +1,8 @@
 #include "camera.glsl"
 #include "varyings.glsl"
+#include "color.glsl"
 #include "lighting.glsl"
+#include "glass.glsl"
 
 #ifdef OUTPUT_CAPTURE
 out uvec4 result;
@@ -11,88 +13,92 @@ out vec4 result;
 // Fainter fragments than this are dropped, where an output must see through cut-outs.
 uniform float faintest;
 
-#ifdef TEXTURED
-uniform sampler2D map0, map1, map2, map3, map4, map5;
-uniform vec4 uvRows[12];  // Two rows of an affine map for each texture. The first row's w picks the UV set.
-uniform vec2 mapStrength; // Normal scale, occlusion strength.
-
-vec2 uvOf(int map) {
-    vec3 uv = vec3(mix(vUv.xy, vUv.zw, uvRows[map * 2].w), 1.0);
-    return vec2(dot(uvRows[map * 2].xyz, uv), dot(uvRows[map * 2 + 1].xyz, uv));
-}
-#endif
+uniform sampler2D map0, map1, map2, map3, map4, map5, map6, map7;
+uniform vec2 mapStrength;  // Normal scale, occlusion strength.
 
 #ifdef NEEDS_NORMAL
-vec3 surfaceNormal(vec3 v) {
-    vec3 n = gl_FrontFacing ? vNormal : -vNormal;
-#ifdef NEEDS_POSITION
-    vec3 dx = dFdx(vPosition), dy = dFdy(vPosition);
-    float scale = 1.0 / max(length(dx) + length(dy), 1e-30);
-    dx *= scale;
-    dy *= scale;
-#endif
-#ifdef FLAT_NORMALS
-    if (vNormal == vec3(0.0)) n = cross(dx, dy);
-#endif
-    n = dot(n, n) > 1e-30 ? normalize(n) : v;
-#ifdef NORMAL_TEXTURE
-    // The tangent frame comes from how the UVs change across the face. glTF's V runs down, and its green up.
-    vec2 uv = uvOf(2), uvX = dFdx(uv), uvY = dFdy(uv);
-    vec3 acrossY = cross(dy, n), acrossX = cross(n, dx);
-    vec3 t = acrossY * uvX.x + acrossX * uvY.x, b = -(acrossY * uvX.y + acrossX * uvY.y);
-    vec3 bump = texture(map2, uv).xyz * 2.0 - 1.0;
-    float reach = mapStrength.x * inversesqrt(max(max(dot(t, t), dot(b, b)), 1e-30));
-    n = normalize((t * bump.x + b * bump.y) * reach + n * max(bump.z, 1e-3));
-#endif
-    return n;
-}
+#include "normal.glsl"
 #endif
 
-vec4 shade(vec4 base, vec3 v) {
-    float transmission = vSurface.w;
-#ifdef TRANSMISSION_TEXTURE
-    transmission *= texture(map5, uvOf(5)).r;
-#endif
-    float metallic = vSurface.x, roughness = abs(vSurface.y), occlusion = 1.0, edge = 0.0, cover = 1.0;
-#ifdef METALLIC_ROUGHNESS_TEXTURE
-    vec4 packedMap = texture(map1, uvOf(1));
-    metallic *= packedMap.b;
-    roughness *= packedMap.g;
-#endif
-#if defined(LIT) && defined(NEEDS_NORMAL)
-    vec3 n = surfaceNormal(v);
-    float facing = clamp(dot(n, v), 1e-3, 1.0);
-    edge = grazing(facing, roughness);
-#endif
-#ifdef TRANSMISSION
-    // Glass as a blended layer: the clearer, smoother and paler it is, the less it covers.
-    float clear = transmission * (1.0 - metallic) * (1.0 - edge) * (1.0 - 0.5 * roughness);
-    cover = 1.0 - clear * (0.35 + 0.53 * clamp(dot(base.rgb, vec3(1.0 / 3.0)), 0.0, 1.0));
-#endif
-    vec3 color = base.rgb;
-#if defined(LIT) && defined(NEEDS_NORMAL)
-#ifdef OCCLUSION_TEXTURE
-    occlusion = mix(1.0, texture(map3, uvOf(3)).r, mapStrength.y);
-#endif
-    vec3 reflectance = mix(mix(vec3(0.04), base.rgb, metallic), vec3(1.0), edge);
-    vec3 own = reflectance * specularLight(n, v, facing, roughness, occlusion);
+// The encoded colour, and the share of what lies behind that it hides, whatever the base colour's alpha.
+vec4 surfaceColor(vec3 base, vec3 v) {
+    float metallic = vSurface.x, edge = 0.0;
+    Spot spot = Spot(v, v, 1.0, abs(vSurface.y), 1.0);
+    vec3 body = base, own = vec3(0.0);
 #ifdef EMISSIVE_TEXTURE
-    own += vEmissive * texture(map4, uvOf(4)).rgb;
+    own = vEmissive * texture(map4, vUv[EMISSIVE_TEXTURE]).rgb;
 #elif defined(EMISSIVE)
-    own += vEmissive;
+    own = vEmissive;
 #endif
-    color = toneMap(base.rgb * ((1.0 - metallic) * (1.0 - edge)) * diffuseLight(n, occlusion) + own / cover);
+#if defined(LIT) && defined(NEEDS_NORMAL)
+#ifdef METALLIC_ROUGHNESS_TEXTURE
+    vec4 metalMap = texture(map1, vUv[METALLIC_ROUGHNESS_TEXTURE]);
+    metallic *= metalMap.b;
+    spot.roughness *= metalMap.g;
+#endif
+    vec3 reflectance = mix(vec3(0.04), base, metallic);
+#ifdef SPECULAR
+    vec3 specular = vSpecular.rgb;
+#ifdef SPECULAR_GLOSSINESS_TEXTURE
+    vec4 glossMap = texture(map6, vUv[SPECULAR_GLOSSINESS_TEXTURE]);
+    specular *= glossMap.rgb;
+    spot.roughness = 1.0 - (1.0 - spot.roughness) * glossMap.a;
+#endif
+    reflectance = mix(reflectance, specular, vSpecular.w);
+    metallic = mix(metallic, brightest(specular), vSpecular.w);
+#endif
+#ifdef OCCLUSION_TEXTURE
+    spot.occlusion = mix(1.0, texture(map3, vUv[OCCLUSION_TEXTURE]).r, mapStrength.y);
+#endif
+    spot.n = surfaceNormal(v);
+    spot.facing = clamp(dot(spot.n, v), 1e-3, 1.0);
+    edge = grazing(spot);
+    Incoming light = studio(spot);
+#ifdef LIGHTS
+    light = withLamps(light, spot, vPosition);
+#endif
+    reflectance = mix(reflectance, vec3(1.0), edge);
+    body *= ((1.0 - metallic) * (1.0 - edge)) * light.diffuse;
+    own += reflectance * light.highlight + max(reflectance - VEIL, 0.0) * light.mirrored;
+    vec3 solid = toneMap(body + own);
 #ifdef UNLIT
-    if (vSurface.y < 0.0) color = base.rgb;
+    if (vSurface.y < 0.0) {
+        solid = body = base;
+        own = vec3(0.0);
+        edge = 0.0;
+    }
 #endif
+#else
+    vec3 solid = base + own;
 #endif
-    return vec4(encodeSrgb(color), (vSurface.z == BLEND ? clamp(base.a, 0.0, 1.0) : 1.0) * cover);
+    vec4 color = vec4(encodeSrgb(solid), 1.0);
+#ifdef TRANSMISSION
+    float transmission = vSurface.w * (1.0 - metallic);
+#ifdef TRANSMISSION_TEXTURE
+    transmission *= texture(map5, vUv[TRANSMISSION_TEXTURE]).r;
+#endif
+    vec3 left = vec3(1.0);
+#ifdef THICKNESS_TEXTURE
+    left = exp(-vAbsorption * texture(map7, vUv[THICKNESS_TEXTURE]).g);
+#elif defined(VOLUME)
+    left = exp(-vAbsorption);
+#endif
+    color = mix(color, glass(base * left, body * left, own, edge, spot.roughness), transmission);
+    color.rgb = min(color.rgb / color.a, 1.0);
+#endif
+    return color;
+}
+
+vec4 shade(vec4 base, vec3 v) {
+    vec4 color = surfaceColor(max(base.rgb, 0.0), v);
+    if (vSurface.z == BLEND) color.a *= clamp(base.a, 0.0, 1.0);
+    return color;
 }
 
 void main() {
     vec4 base = vColor;
 #ifdef TEXTURE
-    base *= texture(map0, uvOf(0));
+    base *= texture(map0, vUv[TEXTURE]);
 #endif
     vec3 v = normalize(toEye.xyz + toEyeStepX.xyz * gl_FragCoord.x + toEyeStepY.xyz * gl_FragCoord.y);
     bool cut = base.a < vSurface.z;

@@ -3,14 +3,17 @@
 
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
-layout(location = 2) in vec2 uv;
-layout(location = 3) in vec2 uv2;
+layout(location = 2) in vec2 uv0;
+layout(location = 3) in vec2 uv1;
 layout(location = 4) in vec4 color;
 layout(location = 5) in int slot;
 
-uniform samplerBuffer slotTable;      // Three matrix rows, then material and mirroring.
-uniform samplerBuffer materialTable;  // Colour, surface, emission.
+uniform samplerBuffer slotTable;      // Three matrix rows; then material, mirroring, 1 / size and corners.
+uniform samplerBuffer materialTable;  // Colour, surface, emission, specular colour, absorption.
 uniform samplerBuffer tintTable;
+#ifdef UV_COUNT
+uniform vec3 uvRows[2 * UV_COUNT];
+#endif
 
 // Every variant must cover the same pixels at the same depths.
 invariant gl_Position;
@@ -24,7 +27,7 @@ void main() {
     vec3 world = vec3(dot(x, local), dot(y, local), dot(z, local));
     gl_Position = viewProjection * vec4(world, 1.0);
 
-    int material = int(facts.x) * 3;
+    int material = int(facts.x) * 5;
     vColor = texelFetch(materialTable, material);
     vSurface = texelFetch(materialTable, material + 1);
 #ifdef VERTEX_COLORS
@@ -34,15 +37,32 @@ void main() {
     // Cofactors turn a normal as the winding turns, mirrored or not. facts.z keeps them near length 1.
     vec3 a = x.xyz * facts.z, b = y.xyz * facts.z, c = z.xyz * facts.z;
     vNormal = vec3(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
+    if (facts.y > 0.0 && facts.w < 3.0) vNormal = -vNormal;  // Points and lines have no winding.
+#ifdef NORMAL_TEXTURE
+    vMirror = 1.0 - 2.0 * facts.y;
+#ifdef TANGENTS
+    vTangent = vec4(tangent.xyz * mat3(a, b, c), tangent.w);
+#endif
+#endif
 #endif
 #ifdef NEEDS_POSITION
-    vPosition = world;
+    vPosition = world - eye.xyz;
 #endif
 #ifdef EMISSIVE
     vEmissive = texelFetch(materialTable, material + 2).rgb;
 #endif
-#ifdef TEXTURED
-    vUv = vec4(uv, uv2);
+#ifdef SPECULAR
+    vSpecular = texelFetch(materialTable, material + 3);
+#endif
+#ifdef VOLUME
+    // A thickness is in the mesh's own units. The matrix's size is its scale times the root of 3.
+    vAbsorption = texelFetch(materialTable, material + 4).rgb * (0.57735 / facts.z);
+#endif
+#ifdef UV_COUNT
+    vec2 sets[UV_COUNT] = vec2[](UV_SETS);
+    for (int i = 0; i < UV_COUNT; i++) {
+        vUv[i] = vec2(dot(uvRows[2 * i], vec3(sets[i], 1.0)), dot(uvRows[2 * i + 1], vec3(sets[i], 1.0)));
+    }
 #endif
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
     vTint = texelFetch(tintTable, slot);

@@ -2,9 +2,16 @@
 #if (defined(LIT) && !defined(OUTPUT_FLAT)) || defined(OUTPUT_TINT)
 #define NEEDS_NORMAL
 VARYING vec3 vNormal;
-#if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE)
+#if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE) || defined(LIGHTS)
 #define NEEDS_POSITION
-VARYING vec3 vPosition;
+VARYING vec3 vPosition;  // From the eye.
+#endif
+#endif
+
+#ifdef NORMAL_TEXTURE
+flat VARYING float vMirror;  // -1 where the matrix mirrors, else 1.
+#ifdef TANGENTS
+VARYING vec4 vTangent;
 #endif
 #endif
 
@@ -21,8 +28,15 @@ const float OPAQUE = -1.0, BLEND = -2.0;
 #ifdef EMISSIVE
 flat VARYING vec3 vEmissive;
 #endif
-#ifdef TEXTURED
-VARYING vec4 vUv;
+#ifdef SPECULAR
+flat VARYING vec4 vSpecular;  // w is 0 for a metallic-roughness material.
+#endif
+#ifdef VOLUME
+flat VARYING vec3 vAbsorption;
+#endif
+// Maps with one UV set and transform share their coordinates. Each map's macro is its place here.
+#ifdef UV_COUNT
+VARYING vec2 vUv[UV_COUNT];
 #endif
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
 flat VARYING vec4 vTint;

@@ -36,7 +36,7 @@ def scene_of(*roots):
 def alpha_texture(alpha, **options):
     pixels = np.full((*np.shape(alpha), 4), 255, np.uint8)
     pixels[..., 3] = alpha
-    return Texture(Image(pixels, "alpha"), **{"smooth": False, "mipmaps": False, **options})
+    return Texture(Image(pixels, "alpha"), **{"mag_filter": "nearest", "min_filter": "nearest", **options})
 
 
 def listing(draws):

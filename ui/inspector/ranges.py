@@ -22,9 +22,14 @@ from okeditor.ui.widgets import IconButton, holding, label, row, to_qimage
 
 SWATCH = 56
 TRANSMISSION = (
-    "Transmission is drawn as alpha blending: clear, smooth, pale glass covers least. There is no refraction."
+    "Transmission is approximated by alpha blending, so it is sorted and judged like any blended range. Clear, smooth, "
+    "pale glass covers least. Its colour and volume tint what is behind it; nothing is refracted or blurred."
 )
-MAP_TITLES = ("Colour", "Metallic and roughness", "Normals", "Occlusion", "Emission", "Transmission")
+MAP_TITLES = (
+    "Colour", "Metallic and roughness", "Normals", "Occlusion", "Emission", "Transmission", "Specular and glossiness",
+    "Thickness",
+)  # fmt: skip
+NUMBERS = {"alpha_cutoff": "Cut-off", "metallic": "Metallic", "roughness": "Roughness", "transmission": "Transmission"}
 FLAGS = {
     "double_sided": ("Double-sided", "Back faces are drawn too."),
     "depth_write": ("Depth write", "A blended range also writes depth. Opaque ranges always do."),
@@ -76,7 +81,7 @@ class RangeSection(Section):
         self.alpha = NumberField(session, "Alpha", partial(self._set_color, 3), lambda: 0.005, (0, 1))
         self.numbers = {
             name: NumberField(session, text, partial(self._set_number, name), lambda: 0.005, (0, 1))
-            for name, text in (("alpha_cutoff", "Cut-off"), ("metallic", "Metallic"), ("roughness", "Roughness"))
+            for name, text in NUMBERS.items()
         }
         self.flags = {name: check_box(*words, partial(self._set_flag, name)) for name, words in FLAGS.items()}
         self.swatch = QLabel()
@@ -165,11 +170,15 @@ class RangeSection(Section):
         self.mode.setCurrentIndex(ALPHA_MODES.index(material.alpha_mode))
         self.color.show_color(material.color)
         self.alpha.show_value(material.color[3])
+        applies = {
+            "alpha_cutoff": material.alpha_mode == "mask",
+            "metallic": not material.unlit and material.specular is None,
+            "roughness": not material.unlit,
+            "transmission": not material.unlit or material.transmission > 0,
+        }
         for name, field in self.numbers.items():
             field.show_value(getattr(material, name))
-            self.editor.form.setRowVisible(
-                field, material.alpha_mode == "mask" if name == "alpha_cutoff" else not material.unlit
-            )
+            self.editor.form.setRowVisible(field, applies[name])
         for name, box in self.flags.items():
             box.setChecked(getattr(material, name))
         self.swatch.setPixmap(

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import fields
+from functools import partial
 from urllib.parse import quote
 
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.material import Image, Material, Texture
-from okeditor.core.formats.gltf.materials import LINEAR, NEAREST, WRAP_NAMES
+from okeditor.core.formats.gltf.materials import FILTER_NAMES, WRAP_NAMES
 from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
 from okeditor.core.formats.gltf.source import Json
 from okeditor.core.formats.images import media_type, portable_bytes
@@ -14,6 +15,7 @@ from okeditor.core.formats.images import media_type, portable_bytes
 GLTF_DEFAULT = Material((1, 1, 1, 1), metallic=1, roughness=1)
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"
 _WRAP_CODES = {name: code for code, name in WRAP_NAMES.items()}
+_FILTER_CODES = {name: code for code, name in FILTER_NAMES.items()}
 
 
 def _unit(value: float) -> float:
@@ -29,17 +31,19 @@ class MaterialWriter:
     def patch(self, entry: Json, old: Material, new: Material) -> Json:
         changed = {each.name for each in fields(new) if getattr(old, each.name) != getattr(new, each.name)}
         glossy = entry.get("extensions", {}).get(GLOSSY)
-        if glossy is not None and changed & {"metallic", "metallic_roughness_texture"}:
-            put_extension(entry, GLOSSY, glossy := None)
-            changed |= {"color", "texture", "metallic", "roughness"}
+        if (glossy is None) != (new.specular is None):
+            self._extension(entry, GLOSSY, glossy := None if new.specular is None else {})
+            changed |= {"color", "texture", "metallic", "metallic_roughness_texture", "roughness"}
         pbr = entry.get("pbrMetallicRoughness", {})
         colored, prefix = (pbr, "baseColor") if glossy is None else (glossy, "diffuse")
+        gloss = {} if glossy is None else glossy
         plain = (
             ("name", entry, "name", new.name, ""),
             ("color", colored, f"{prefix}Factor", list(map(_unit, new.color)), [1, 1, 1, 1]),
             ("metallic", pbr, "metallicFactor", _unit(new.metallic), 1),
             ("roughness", pbr, "roughnessFactor", _unit(new.roughness), 1),
-            ("roughness", {} if glossy is None else glossy, "glossinessFactor", 1 - _unit(new.roughness), 1),
+            ("roughness", gloss, "glossinessFactor", 1 - _unit(new.roughness), 1),
+            ("specular", gloss, "specularFactor", list(map(_unit, new.specular or ())), None),
             ("alpha_mode", entry, "alphaMode", new.alpha_mode.replace("additive", "blend").upper(), "OPAQUE"),
             ("alpha_cutoff", entry, "alphaCutoff", max(new.alpha_cutoff, 0), 0.5),
             ("double_sided", entry, "doubleSided", bool(new.double_sided), False),
@@ -50,6 +54,7 @@ class MaterialWriter:
         maps = (
             ("texture", colored, f"{prefix}Texture"),
             ("metallic_roughness_texture", pbr, "metallicRoughnessTexture"),
+            ("specular_glossiness_texture", gloss, "specularGlossinessTexture"),
             ("normal_texture", entry, "normalTexture"),
             ("occlusion_texture", entry, "occlusionTexture"),
             ("emissive_texture", entry, "emissiveTexture"),
@@ -70,12 +75,13 @@ class MaterialWriter:
             put(entry, "extras", with_okinawa(entry.get("extras"), **ours))
         return entry
 
-    def _patch_extensions(self, entry: Json, new: Material, changed: set[str]) -> None:
-        def extension(name: str, value: Json | None) -> None:
-            put_extension(entry, name, value)
-            if value is not None:
-                self._output.uses(name)
+    def _extension(self, entry: Json, name: str, value: Json | None) -> None:
+        put_extension(entry, name, value)
+        if value is not None:
+            self._output.uses(name)
 
+    def _patch_extensions(self, entry: Json, new: Material, changed: set[str]) -> None:
+        extension = partial(self._extension, entry)
         if "unlit" in changed:
             extension("KHR_materials_unlit", {} if new.unlit else None)
         if "emissive" in changed:
@@ -88,17 +94,26 @@ class MaterialWriter:
             if "transmission_texture" in changed:
                 put(glass, "transmissionTexture", self._info(new.transmission_texture))
             extension("KHR_materials_transmission", glass)
+        if changed & {"absorption", "thickness_texture"}:
+            volume = inner(entry, "extensions", "KHR_materials_volume")
+            thickness, most = float(volume.get("thicknessFactor", 0)) or 1, max(new.absorption)
+            left = [math.exp(-max(each, 0) / most) for each in new.absorption] if most > 0 else None
+            put(volume, "thicknessFactor", thickness)
+            put(volume, "attenuationColor", left)
+            put(volume, "attenuationDistance", left and thickness / most)
+            if "thickness_texture" in changed:
+                put(volume, "thicknessTexture", self._info(new.thickness_texture))
+            extension("KHR_materials_volume", volume)
 
     def _info(self, texture: Texture | None) -> Json | None:
         if texture is None:
             return None
-        key = texture.image, texture.wrap, texture.smooth, texture.mipmaps
+        key = texture.image, texture.wrap, texture.mag_filter, texture.min_filter
         if key not in self._textures:
-            near = LINEAR if texture.smooth else NEAREST
             wrap_s, wrap_t = (_WRAP_CODES[wrap] for wrap in texture.wrap)
             sampler = {
-                "magFilter": near,
-                "minFilter": 9987 if texture.mipmaps else near,
+                "magFilter": _FILTER_CODES[texture.mag_filter],
+                "minFilter": _FILTER_CODES[texture.min_filter],
                 "wrapS": wrap_s,
                 "wrapT": wrap_t,
             }

@@ -4,17 +4,24 @@ import math
 from urllib.parse import unquote
 
 from okeditor.core.data.extras import okinawa_extras
-from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.data.material import FILTERS, UV_SETS, Image, Material, Texture
 from okeditor.core.data.origin import Origin
-from okeditor.core.errors import LoadError
+from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.schema import pick
-from okeditor.core.formats.images import load_image, placeholder
+from okeditor.core.formats.images import noticed, placeholder, try_image
 from okeditor.core.formats.reading import Reading
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-NEAREST, LINEAR = 9728, 9729
+FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=True))
+
+
+def _absorption(volume: schema.Volume) -> tuple[float, ...]:
+    """Beer's law: after each attenuationDistance, attenuationColor of the light is left."""
+    distance = volume.attenuation_distance or 0
+    crossings = min(max(volume.thickness_factor, 0) / distance, 1e12) if distance > 0 else 0
+    return tuple(math.log(1 / min(max(left, 1e-6), 1)) * crossings for left in volume.attenuation_color)
 
 
 class MaterialReader:
@@ -25,7 +32,13 @@ class MaterialReader:
     def read_all(self, file: object) -> list[Material]:
         """The file's materials under their own indices, then glTF's default one."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
-        return [self._material(source, Origin(file, index)) for index, source in enumerate(sources)]
+        materials = list[Material]()
+        try:
+            for index, source in enumerate(sources):
+                materials.append(self._material(source, Origin(file, index)))
+        except SceneError as error:
+            raise LoadError(f"materials[{len(materials)}]: {error}") from None
+        return materials
 
     def _material(self, source: schema.Material, origin: Origin) -> Material:
         place = f"materials[{origin.entry}]"
@@ -56,41 +69,48 @@ class MaterialReader:
             normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
             occlusion_strength=source.occlusion_texture.strength if source.occlusion_texture else 1.0,
             texture=self._texture(pbr.base_color_texture, place),
-            metallic_roughness_texture=self._data_map(pbr.metallic_roughness_texture, place),
-            normal_texture=self._data_map(source.normal_texture, place),
-            occlusion_texture=self._data_map(source.occlusion_texture, place),
+            metallic_roughness_texture=self._texture(pbr.metallic_roughness_texture, place),
+            normal_texture=self._texture(source.normal_texture, place),
+            occlusion_texture=self._texture(source.occlusion_texture, place),
             emissive_texture=self._texture(source.emissive_texture, place),
-            transmission_texture=self._data_map(extensions.transmission.transmission_texture, place),
+            transmission_texture=self._texture(extensions.transmission.transmission_texture, place),
+            specular=glossy.specular_factor if glossy else None,
+            specular_glossiness_texture=self._texture(glossy.specular_glossiness_texture if glossy else None, place),
+            absorption=(absorption := _absorption(extensions.volume)),
+            thickness_texture=self._texture(extensions.volume.thickness_texture if any(absorption) else None, place),
         )
-
-    def _data_map(self, info: schema.TextureInfo | None, place: str) -> Texture | None:
-        """A checker in place of normals or roughness would only look like a different fault."""
-        texture = self._texture(info, place)
-        return None if texture and texture.image.problem else texture
 
     def _texture(self, info: schema.TextureInfo | None, place: str) -> Texture | None:
         if info is None:
             return None
+        moved = info.extensions.transform
+        uv_set = info.tex_coord if moved.tex_coord is None else moved.tex_coord
+        if uv_set >= UV_SETS:
+            self._reading.notice(
+                f"{place} uses TEXCOORD_{uv_set}, but only {UV_SETS} UV sets are drawn: it gets the first."
+            )
         texture = pick(self._gltf.textures, info.index, "texture", place)
         place = f"textures[{info.index}]"
         sampler = schema.Sampler()
         if texture.sampler is not None:
             sampler = pick(self._gltf.samplers, texture.sampler, "sampler", place)
-        sources = (texture.extensions.webp.source, texture.source, texture.extensions.basisu.source)
-        source = next((index for index in sources if index is not None), None)
-        moved = info.extensions.transform
         cos, sin, (sx, sy) = math.cos(moved.rotation), math.sin(moved.rotation), moved.scale
-        uv_set = info.tex_coord if moved.tex_coord is None else moved.tex_coord
-        if uv_set > 1:
-            self._reading.notice(f"{place} uses UV set {uv_set}, and is drawn with set 0.")
         return Texture(
-            placeholder(self._reading, place, "it names no image") if source is None else self._image(source, place),
+            noticed(self._reading, self._first_readable(texture, place)),
             wrap=(WRAP_NAMES.get(sampler.wrap_s, "repeat"), WRAP_NAMES.get(sampler.wrap_t, "repeat")),
-            smooth=sampler.mag_filter != NEAREST,
-            mipmaps=sampler.min_filter not in (NEAREST, LINEAR),
-            uv_set=int(uv_set == 1),
+            mag_filter=FILTER_NAMES.get(sampler.mag_filter, "linear").partition("_")[0],
+            min_filter=FILTER_NAMES.get(sampler.min_filter, "linear_mipmap_linear"),
+            uv_set=uv_set if uv_set < UV_SETS else 0,
             transform=(cos * sx, sin * sy, moved.offset[0], -sin * sx, cos * sy, moved.offset[1]),
         )
+
+    def _first_readable(self, texture: schema.Texture, place: str) -> Image:
+        """KTX2 comes after the plain image, so that the picture is the same where it cannot be decoded."""
+        more, image = texture.extensions, placeholder(place, "it names no image")
+        for each in (more.webp, more.avif, texture, more.basisu, more.dds):
+            if each.source is not None and not (image := self._image(each.source, place)).problem:
+                break
+        return image
 
     def _image(self, index: int, place: str) -> Image:
         if index not in self._images:
@@ -98,5 +118,5 @@ class MaterialReader:
             self._reading.progress(0.15 + 0.35 * len(self._images) / len(self._gltf.images), "Decoding textures")
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
-            self._images[index] = load_image(self._reading, name, lambda: self._buffers.image(index))
+            self._images[index] = try_image(self._reading, name, lambda: self._buffers.image(index))
         return self._images[index]

@@ -159,6 +159,7 @@ class Animation(Part):
 
 
 class Spot(Part):
+    inner_cone_angle: float = 0.0
     outer_cone_angle: float = 0.7853981633974483
 
 
@@ -166,6 +167,7 @@ class Light(Part):
     type: str
     color: Three = (1.0, 1.0, 1.0)
     intensity: float = 1.0
+    range: float | None = None
     spot: Spot = field(default_factory=Spot)
 
 
@@ -220,12 +222,21 @@ class MetallicRoughness(Part):
 class SpecularGlossiness(Part):
     diffuse_factor: Four = (1.0, 1.0, 1.0, 1.0)
     diffuse_texture: TextureInfo | None = None
+    specular_factor: Three = (1.0, 1.0, 1.0)
     glossiness_factor: float = 1.0
+    specular_glossiness_texture: TextureInfo | None = None
 
 
 class Transmission(Part):
     transmission_factor: float = 0.0
     transmission_texture: TextureInfo | None = None
+
+
+class Volume(Part):
+    thickness_factor: float = 0.0
+    thickness_texture: TextureInfo | None = None
+    attenuation_distance: float | None = None
+    attenuation_color: Three = (1.0, 1.0, 1.0)
 
 
 class EmissiveStrength(Part):
@@ -236,6 +247,7 @@ class MaterialExtensions(Part):
     unlit: Part | None = field(default=None, name="KHR_materials_unlit")
     specular_glossiness: SpecularGlossiness | None = field(default=None, name="KHR_materials_pbrSpecularGlossiness")
     transmission: Transmission = field(default_factory=Transmission, name="KHR_materials_transmission")
+    volume: Volume = field(default_factory=Volume, name="KHR_materials_volume")
     emissive: EmissiveStrength = field(default_factory=EmissiveStrength, name="KHR_materials_emissive_strength")
 
 
@@ -259,6 +271,8 @@ class TextureSource(Part):
 
 class TextureExtensions(Part):
     webp: TextureSource = field(default_factory=TextureSource, name="EXT_texture_webp")
+    avif: TextureSource = field(default_factory=TextureSource, name="EXT_texture_avif")
+    dds: TextureSource = field(default_factory=TextureSource, name="MSFT_texture_dds")
     basisu: TextureSource = field(default_factory=TextureSource, name="KHR_texture_basisu")
 
 

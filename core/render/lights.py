@@ -1,0 +1,85 @@
+"""The scene's punctual lights, and how they are exposed beside the studio, as the shaders' Lights block wants them."""
+
+import math
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.light import Light
+from okeditor.core.frame.queue import REASONS, Queue, Reason
+from okeditor.core.frame.view import View
+
+MAX_LIGHTS = 32
+# However strong the lights are, exposure brings the strongest down to this, where the studio gives about 1.
+FULLY_LIT = 3.0
+LEAST_STUDIO = 0.25
+
+_SHINES = np.array([each in (Reason.DRAWN, Reason.NO_GEOMETRY, Reason.NO_PASS, Reason.ZERO_SCALE) for each in REASONS])
+
+
+def _numbers(light: Light) -> tuple[float, ...]:
+    outer, inner = (math.cos(math.radians(angle)) for angle in (light.cone, min(light.inner_cone, light.cone)))
+    steepness = 1 / max(inner - outer, 1e-6) if light.type == "spot" else 0
+    return (
+        *(channel * light.intensity for channel in light.color),
+        light.type != "directional",
+        max(light.range or math.inf, 1e-15) ** -2,
+        steepness,
+        -outer * steepness if steepness else 1,
+    )
+
+
+class Lights:
+    """Those that a queue leaves on. Nothing here depends on the view, so turning the camera changes no brightness."""
+
+    def __init__(self, queue: Queue) -> None:
+        lights, walk = queue.snapshot.lights, queue.walk
+        nodes = np.array(sorted(lights), np.int64)
+        nodes = nodes[np.isin(nodes, walk.nodes)]
+        nodes = nodes[_SHINES[queue.reason[walk.position[nodes]]]]
+        numbers = np.array([_numbers(lights[node]) for node in nodes.tolist()]).reshape(-1, 7)
+        back, place = queue.placements.matrix[nodes, :3, 2:].transpose(2, 0, 1)
+        back = np.where(back.any(1, keepdims=True), back, (0, 0, 1))
+        on = numbers[:, :3].any(1)
+        self._color, self._place, self._back = numbers[on, :3], place[on], (back / lengths(back)[:, None])[on]
+        self._placed, self._falloff, self._steepness, self._offset = numbers[on, 3:].T
+        strongest = self._strongest(queue)
+        # A weak light is shown as it is, beside the whole studio. A strong one takes the studio's place.
+        self._exposure = 1 / (math.pi + strongest / FULLY_LIT)
+        self._studio = 1 - (1 - LEAST_STUDIO) * math.tanh(strongest * self._exposure)
+
+    def __len__(self) -> int:
+        return len(self._color)
+
+    def _lux(self, gap: Array, least: float) -> Array:
+        """What each light gives across a gap, which counts as at least `least`."""
+        in_range = 1 - np.minimum(gap**2 * self._falloff, 1) ** 2
+        lux: Array = self._color.max(1) * np.where(self._placed, in_range / np.maximum(gap, least) ** 2, 1)
+        return lux
+
+    def _strongest(self, queue: Queue) -> float:
+        """The most that one light gives the scene's box. A lamp inside counts as half the box's thinnest side away.
+
+        The box stays when a fix splits or moves items, so no fix changes the exposure.
+        """
+        if not self._placed.any():
+            return float(self._color.max(initial=0))
+        lows, highs = queue.boxes(np.arange(len(queue)))
+        low, high = lows.min(0), highs.max(0)
+        gap = lengths(self._place - self._place.clip(low, high))
+        return float(self._lux(gap, max((high - low).min() / 2, (high - low).max() / 1000, 1e-12)).max())
+
+    def block(self, view: View) -> Array:
+        """Of more than MAX_LIGHTS, those that give most to what the view is aimed at."""
+        gap = np.maximum(lengths(self._place - view.target) - view.distance / 2, 0)
+        chosen = np.sort(np.argsort(-self._lux(gap, view.distance / 2), kind="stable")[:MAX_LIGHTS])
+        placed = self._placed[:, None]
+        lamps = np.column_stack([
+            np.where(placed, self._place - view.eye, self._back), placed,
+            self._color * self._exposure, self._falloff * self._placed,
+            self._back * self._steepness[:, None], self._offset,
+        ])  # fmt: skip
+        block = np.zeros(4 + 12 * MAX_LIGHTS, np.float32)
+        block[:2] = self._studio, len(chosen)
+        block[4 : 4 + 12 * len(chosen)] = lamps[chosen].clip(-1e30, 1e30).ravel()
+        return block
