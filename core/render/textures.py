@@ -68,7 +68,7 @@ def _fitted(pixels: Array, layout: int) -> Array:
         return pixels
     # Channel by channel: Pillow would weigh an RGBA image by its alpha, and so lose the colour where that is 0.
     bands = PIL.Image.fromarray(pixels).split()
-    return np.dstack([band.resize((width, height), PIL.Image.Resampling.BOX) for band in bands])
+    return np.dstack([np.asarray(band.resize((width, height), PIL.Image.Resampling.BOX)) for band in bands])
 
 
 def _create(image: Image, is_color: bool) -> int:
