@@ -4,25 +4,32 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.formats.gltf.reader import read_gltf
 from okeditor.core.formats.obj.reader import read_obj
-from okeditor.core.formats.reading import Model, Progress, Reading, read_file
+from okeditor.core.formats.ply.reader import read_ply
+from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file
+from okeditor.core.formats.stl import read_stl
 
-READERS: dict[str, Callable[[bytes, Reading], Model]] = {".glb": read_gltf, ".gltf": read_gltf, ".obj": read_obj}
+READERS: dict[str, Callable[[bytes, Reading], Model]] = {
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".stl": read_stl,
+}
 
 
 def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
-    """Opens a glTF, GLB or OBJ file. Raises LoadError, which names the file and the cause."""
+    """Opens a glTF, GLB, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
     reading = Reading(Path(path).absolute(), progress or (lambda share, doing: None))
     try:
         reading.progress(0, "Reading the file")
         data = read_file(reading.path)
         document = document_from(data, reading)
     except OkError as error:
-        raise LoadError(printable(f"{os.fspath(path)}: {error}")) from None
+        raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
     reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
     return document
 

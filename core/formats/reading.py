@@ -3,16 +3,20 @@
 import codecs
 import json
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.limits import MAX_DECODED_BYTES, check_bytes
+from okeditor.core.formats.reach import Reach, Side
 from okeditor.core.scene.scene import OkScene
 
-MAX_DECODED_BYTES = 4 << 30
+MAX_NOTICES = 50
+LONGEST_MESSAGE = 600
 
 # Takes the share done and what is being done. It may raise to cancel the load.
 Progress = Callable[[float, str], None]
@@ -30,31 +34,25 @@ class Reading:
     _decoded: int = 0
 
     def notice(self, text: str) -> None:
-        if (text := printable(text)) not in self.notices:
-            self.notices.append(text)
+        if len(self.notices) <= MAX_NOTICES:
+            text = "There are more notices than these." if len(self.notices) == MAX_NOTICES else text
+            if (text := one_line(text)) not in self.notices:
+                self.notices.append(text)
 
     def spend(self, size: int, place: str) -> None:
         """Called before memory is taken, since a tiny file can declare huge contents."""
         self._decoded += size
-        if self._decoded > MAX_DECODED_BYTES:
-            raise LoadError(f"{place}: the model would decode to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
+        check_bytes(self._decoded, place)
 
-    def locate(self, reference: str, folder: Path | None = None) -> Path:
-        """The file that a model names, also when written with another system's separators, case or folders."""
+    @cached_property
+    def _reach(self) -> Reach:
+        return Reach(self.path)
+
+    def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
+        """The file that a model names, if it may have it. `names` are the ways in which the name can be read."""
         if self.closed:
-            raise LoadError(f"'{reference}' was not found")
-        folder = folder or self.path.parent
-        parts = [part for part in reference.replace("\\", "/").replace("\0", "").split("/") if part not in ("", ".")]
-        # An absolute path is another machine's: only its tail means anything here, and //host/share is the network.
-        absolute = reference.startswith(("/", "\\")) or reference[1:2] == ":"
-        for start in range(len(parts)):
-            if absolute and ".." in parts[start:]:
-                continue
-            if found := _walk_ignoring_case(folder, parts[start:]):
-                return found
-        if reference.startswith("/") and reference[1:2] not in "/\\" and _exists(Path(reference)):
-            return Path(reference)
-        raise LoadError(f"'{reference}' was not found")
+            raise LoadError(f"'{names[0]}' was not found")
+        return self._reach.locate(names, side, folder)
 
 
 @dataclass
@@ -64,6 +62,12 @@ class Model:
     store: Store
     scenes: list[OkScene]
     current: int = 0
+
+
+def one_line(message: str) -> str:
+    """Safe to show, and without the middle of any endless name in it."""
+    half = LONGEST_MESSAGE // 2
+    return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
 
 
 def read_file(path: Path) -> bytes:
@@ -92,21 +96,3 @@ def _as_1252(error: UnicodeError) -> tuple[str, int]:
 
 
 codecs.register_error("okeditor-1252", _as_1252)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
-
-
-def _walk_ignoring_case(folder: Path, parts: list[str]) -> Path | None:
-    for part in parts:
-        if not _exists(folder / part):
-            try:
-                part = min(each.name for each in folder.iterdir() if each.name.casefold() == part.casefold())
-            except (OSError, ValueError):
-                return None
-        folder /= part
-    return folder

@@ -49,10 +49,12 @@ class SideFiles:
     """Finds names in a folder for a model's side files, and never takes that of a file with other contents.
 
     `placed` remembers earlier saves, so that a texture changed there since is not written again.
+    `outdated` names the one file that may be replaced. If the model is a symlink, the folder is that of its target.
     """
 
-    def __init__(self, model: Path, placed: dict[tuple[Path, str], str]) -> None:
-        self._model, self._folder, self._placed = model, model.parent, placed
+    def __init__(self, model: Path, placed: dict[tuple[Path, str], str], outdated: str | None = None) -> None:
+        self._model, self._folder, self._placed = model, Path(os.path.realpath(model)).parent, placed
+        self._outdated = outdated
         self._new: dict[Path, bytes] = {}
         self._names: dict[tuple[Path, str], str] = {}
 
@@ -64,14 +66,17 @@ class SideFiles:
 
     def _free_name(self, name: str, data: bytes) -> str:
         hidden = any(part.startswith(".") and part != "." for part in name.split("/"))
-        inside = Path(os.path.realpath(self._folder / name)).is_relative_to(os.path.realpath(self._folder))
+        inside = Path(os.path.realpath(self._folder / name)).is_relative_to(self._folder)
         if hidden or not inside:  # A model's names must not reach out of the folder, or into its settings.
             name = name.rpartition("/")[2].lstrip(".") or "file"
         stem, suffix = os.path.splitext(name)
         for number in count(1):
             candidate = name if number == 1 else f"{stem}-{number}{suffix}"
             path = self._folder / candidate
-            if path in self._new or os.path.lexists(path) or path == self._model:
+            if candidate == self._outdated and path not in self._new:
+                self._new[path] = data
+                break
+            if path in self._new or os.path.lexists(path) or path == Path(os.path.realpath(self._model)):
                 with suppress(OSError):
                     if self._new.get(path) == data or (path.is_file() and path.read_bytes() == data):
                         break
@@ -82,17 +87,22 @@ class SideFiles:
 
     def write_with(self, model: bytes) -> None:
         """The model goes last, so that it never names a file that is not there."""
-        written = []
+        written: dict[Path, bytes | None] = {}
         try:
             for path, data in self._new.items():
                 if path.parent != self._folder and self._folder.is_dir():
                     with suppress(OSError):  # The write reports it.
                         path.parent.mkdir(parents=True, exist_ok=True)
+                old = path.read_bytes() if path.is_file() else None
                 write_atomically(path, data)
-                written.append(path)
+                written[path] = old
             write_atomically(self._model, model)
         except SaveError:
-            for path in written:
-                path.unlink(missing_ok=True)
+            for path, old in written.items():
+                if old is None:
+                    path.unlink(missing_ok=True)
+                else:
+                    with suppress(SaveError):
+                        write_atomically(path, old)
             raise
         self._placed.update(self._names)

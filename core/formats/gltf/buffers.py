@@ -2,30 +2,33 @@
 
 import base64
 import binascii
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
-import DracoPy
 import meshopt
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf import schema
+from okeditor.core.formats.gltf import draco, schema
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import media_type
+from okeditor.core.formats.reach import IMAGE_SUFFIXES, Side
 from okeditor.core.formats.reading import Reading, read_file
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
+# What an accessor with no data behind it may always have. Beyond that, a value for each byte that the model has.
+FREE_ZEROS = 1_000_000
+# Twice what the encoding can reach.
+MESHOPT_RATIO = 2048
 
-_DTYPES = {code: np.dtype(name) for code, name in COMPONENTS.items()}
+# glTF leaves out 5124, the signed int, but exporters use it for indices.
+_DTYPES = {code: np.dtype(name) for code, name in (COMPONENTS | {5124: "<i4"}).items()}
 _FLOAT = _DTYPES[5126]
-_SCHEME = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:", re.IGNORECASE)
+_UNMISTAKABLE = ("image/png", "image/jpeg", "image/webp", "image/ktx2")
 
 
 def as_floats(values: Array, normalized: bool) -> Array:
@@ -40,15 +43,15 @@ class Buffers:
         self._gltf, self._binary, self._reading = gltf, binary, reading
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
+        self._files: dict[Path, bytes] = {}
+        self._made: dict[int, Array] = {}
+        self._floats: dict[int, Array] = {}
 
-    def locate(self, uri: str) -> Path:
-        if _SCHEME.match(uri):
-            raise LoadError(f"'{uri}' is on the network, which opening a model never touches")
-        with suppress(LoadError):
-            return self._reading.locate(unquote(uri.removeprefix("file://")))
-        with suppress(LoadError):  # Exporters often leave a % in a file name unescaped.
-            return self._reading.locate(uri)
-        raise LoadError(f"'{unquote(uri)}' was not found")
+    def locate(self, uri: str, side: Side) -> Path:
+        name = uri.removeprefix("file://")
+        # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
+        forms = (unquote(name, errors="okeditor-1252"), name)
+        return self._reading.locate(tuple(dict.fromkeys(forms)), side)
 
     def image(self, index: int) -> bytes:
         image, place = self._gltf.images[index], f"images[{index}]"
@@ -56,17 +59,17 @@ class Buffers:
             return bytes(self.view(image.buffer_view, place))
         if image.uri is None:
             raise LoadError("it has no data")
-        return self._fetch(image.uri, None)
+        return self._fetch(image.uri, Side.IMAGE)
 
     def keep_side_files(self) -> None:
         """Reads those that nothing drawn has needed, since a save to another folder takes them along."""
-        images = [(each.uri, None) for each in self._gltf.images]
-        for uri, length in (*images, *((each.uri, each.byte_length) for each in self._gltf.buffers)):
-            if uri and not uri.startswith("data:"):
-                with suppress(LoadError):
-                    self._fetch(uri, length)
+        for entries, side in ((self._gltf.images, Side.IMAGE), (self._gltf.buffers, Side.BUFFER)):
+            for uri in dict.fromkeys(each.uri for each in entries):
+                if uri and not uri.startswith("data:"):
+                    with suppress(LoadError):
+                        self._fetch(uri, side)
 
-    def _fetch(self, uri: str, buffer_length: int | None) -> bytes:
+    def _fetch(self, uri: str, side: Side) -> bytes:
         """Only images and model data get through, or a model could pull a private file into whatever is saved."""
         if uri.startswith("data:"):
             header, _, body = uri.partition(",")
@@ -75,14 +78,14 @@ class Buffers:
             except (binascii.Error, ValueError):
                 raise LoadError("its embedded data is damaged") from None
         if uri not in self._reading.side_files:
-            path = self.locate(uri)
-            if buffer_length is not None and not self._is_model_data(path.resolve(), buffer_length):
-                raise LoadError(f"'{uri}' is not model data: a buffer's file must end in .bin")
-            data = read_file(path)
-            if buffer_length is None and not media_type(data):
+            path = self.locate(uri, side).resolve()
+            data = self._files.get(path) or read_file(path)
+            # Some signatures are only two letters, with which any text may start.
+            kind, named = media_type(data), path.suffix.lower() in IMAGE_SUFFIXES
+            if side is Side.IMAGE and not (kind in _UNMISTAKABLE or (kind and named)):
                 raise LoadError("it is not an image in a known format")
-            self._reading.spend(len(data), uri)
-            self._reading.side_files[uri] = data
+            self._reading.spend(0 if path in self._files else len(data), uri)
+            self._files[path] = self._reading.side_files[uri] = data
         return self._reading.side_files[uri]
 
     def buffer(self, index: int, place: str) -> memoryview:
@@ -99,17 +102,11 @@ class Buffers:
             if index or self._binary is None:
                 raise LoadError("it has no data")
             return self._binary
-        data = self._fetch(buffer.uri, buffer.byte_length)
+        data = self._fetch(buffer.uri, Side.BUFFER)
         if len(data) + 3 < buffer.byte_length:
             what = "its data" if buffer.uri.startswith("data:") else f"'{buffer.uri}'"
             raise LoadError(f"{what} is truncated: it has {len(data):,} of {buffer.byte_length:,} bytes")
         return memoryview(data)
-
-    def _is_model_data(self, path: Path, length: int) -> bool:
-        if path.suffix.lower() in BUFFER_SUFFIXES:
-            return True
-        beside = path.parent == self._reading.path.resolve().parent and not path.name.startswith(".")
-        return beside and path.stat().st_size == length
 
     def view(self, index: int, place: str) -> memoryview:
         if index not in self._views:
@@ -126,8 +123,10 @@ class Buffers:
         return data
 
     def _unpack(self, packed: schema.Meshopt, place: str) -> memoryview:
-        self._reading.spend(packed.count * packed.byte_stride, place)
+        self._reading.spend(size := packed.count * packed.byte_stride, place)
         data = bytes(self._slice(packed, place))
+        if size > MESHOPT_RATIO * len(data) or not packed.byte_stride:
+            raise LoadError(f"{place}: its meshopt data is damaged (it cannot hold {packed.count:,} values)")
         try:
             rows = meshopt.decode_gltf_buffer(data, packed.count, packed.byte_stride, packed.mode, packed.filter)
         except (ValueError, RuntimeError, KeyError) as error:
@@ -136,14 +135,7 @@ class Buffers:
 
     def draco(self, view: int, place: str) -> tuple[dict[int, Array], Array | None]:
         """The attributes by their Draco ids, and the indices."""
-        data = bytes(self.view(view, place))
-        try:
-            decoded = DracoPy.decode(data)
-        except Exception as error:  # DracoPy's errors share no base class.
-            raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
-        faces = getattr(decoded, "faces", None)
-        by_id = {attribute["unique_id"]: attribute["data"] for attribute in decoded.attributes}
-        return by_id, None if faces is None else np.asarray(faces, np.uint32).ravel()
+        return draco.decode(bytes(self.view(view, place)), self._reading, place)
 
     def accessor(self, index: int, widths: Collection[int], place: str) -> Array:
         """count x width, in the file's own number type."""
@@ -153,33 +145,52 @@ class Buffers:
             raise LoadError(f"accessors[{index}]: componentType {accessor.component_type} is unknown")
         if width is None or width not in widths:
             raise LoadError(f"{place}: accessor {index} is {accessor.type}, which does not fit here")
-        self._reading.spend(accessor.count * width * 4, place)
-        if accessor.buffer_view is None:
-            values = np.zeros((accessor.count, width), dtype)
+        if accessor.buffer_view is not None and not accessor.sparse:
+            return self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index)
+        if index not in self._made:
+            self._made[index] = self._make(accessor, width, dtype, index)
+        return self._made[index]
+
+    def _make(self, accessor: schema.Accessor, width: int, dtype: np.dtype[np.generic], index: int) -> Array:
+        """The values of an accessor that has no buffer view, or sparse changes to one."""
+        place = f"accessors[{index}]"
+        self._reading.spend(accessor.count * width * dtype.itemsize, place)
+        if accessor.buffer_view is not None:
+            values = self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index).copy()
+        elif accessor.count > FREE_ZEROS and accessor.count > sum(map(len, self._buffers.values())):
+            raise LoadError(f"{place}: it has {accessor.count:,} values and no data, past the limit of {FREE_ZEROS:,}")
         else:
-            values = self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index)
+            values = np.zeros((accessor.count, width), dtype)
         if sparse := accessor.sparse:
-            if sparse.indices.component_type not in (5121, 5123, 5125):
-                raise LoadError(f"accessors[{index}].sparse: its indices must be unsigned")
-            index_type = _DTYPES[sparse.indices.component_type]
+            where, what = sparse.indices, sparse.values
+            if where.component_type not in (5121, 5123, 5125):
+                raise LoadError(f"{place}.sparse: its indices must be unsigned")
             rows = self._read(
-                sparse.indices.buffer_view, sparse.indices.byte_offset, sparse.count, 1, index_type, index
+                where.buffer_view, where.byte_offset, sparse.count, 1, _DTYPES[where.component_type], index
             )
-            if rows.max(initial=0) >= len(values):
-                raise LoadError(f"accessors[{index}].sparse: index {rows.max(initial=0)} is past the accessor's end")
-            values = values.copy()
-            values[rows[:, 0]] = self._read(
-                sparse.values.buffer_view, sparse.values.byte_offset, sparse.count, width, dtype, index
-            )
+            if len(rows) and rows.max() >= len(values):
+                raise LoadError(f"{place}.sparse: index {rows.max()} is past the accessor's end")
+            values[rows[:, 0]] = self._read(what.buffer_view, what.byte_offset, sparse.count, width, dtype, index)
+        values.flags.writeable = False
         return values
 
     def floats(self, index: int, widths: Collection[int], place: str) -> Array:
-        return as_floats(self.accessor(index, widths, place), self._gltf.accessors[index].normalized)
+        """Shared by all who ask, and so read-only."""
+        values = self.accessor(index, widths, place)
+        if values.dtype == _FLOAT:
+            return values
+        if index not in self._floats:
+            self._reading.spend(values.size * 4, place)
+            self._floats[index] = as_floats(values, self._gltf.accessors[index].normalized)
+            self._floats[index].flags.writeable = False
+        return self._floats[index]
 
     def _read(self, view: int, offset: int, count: int, width: int, dtype: np.dtype[np.generic], owner: int) -> Array:
         data = self._views[view] if view in self._views else self.view(view, f"accessors[{owner}]")
         size = dtype.itemsize
         stride = self._gltf.buffer_views[view].byte_stride or width * size
+        if stride < width * size and count > 1:
+            raise LoadError(f"accessors[{owner}]: its values are longer than the byteStride of buffer view {view}")
         if offset + (stride * (count - 1) + width * size if count else 0) > len(data):
             raise LoadError(f"accessors[{owner}]: it runs past the end of buffer view {view}")
         return np.ndarray((count, width), dtype, data, offset, (stride, size))

@@ -7,15 +7,22 @@ from typing import NamedTuple
 import msgspec
 
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.gltf.extent import check_extent
+from okeditor.core.formats.gltf.mending import mended
 from okeditor.core.formats.gltf.schema import Gltf, Header
 from okeditor.core.formats.reading import decode_text
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
+_JSON_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")
 _OLD_VERSION = "it is glTF 1.0, and only glTF 2.0 can be opened"
 
 
+class _Invalid(LoadError):
+    """JSON that does not fit the schema. The message starts with the place."""
+
+
 class Container(NamedTuple):
-    json: bytes | memoryview
+    json: bytes
     chunks: list[tuple[bytes, memoryview]]
 
     @property
@@ -25,31 +32,51 @@ class Container(NamedTuple):
 
 def unpack(data: bytes) -> Container:
     if not data.startswith(MAGIC):
-        if not data.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
+        if not _JSON_START.match(data):
             raise LoadError("it is not a glTF file: it starts with neither JSON nor a GLB header")
-        return Container(decode_text(data).encode(), [])
+        return Container(_as_json(data), [])
     if len(data) < 20:
         raise LoadError(f"it is truncated: it ends after {len(data)} bytes, inside the GLB header")
     version, length = struct.unpack_from("<II", data, 4)
     if version != 2:
         raise LoadError(_OLD_VERSION if version == 1 else f"GLB version {version} is unknown")
-    if length > len(data):
+    if length > len(data) + 3:  # Some exporters count padding that they do not write.
         raise LoadError(f"it is truncated: the header promises {length:,} bytes, and there are {len(data):,}")
     chunks, at = [], 12
-    while at + 8 <= length:
+    while at + 8 <= min(length, len(data)):
         size, kind = struct.unpack_from("<I4s", data, at)
-        if at + 8 + size > len(data):
+        if at + 8 + size > len(data) + 3:
             raise LoadError(f"it is truncated: the chunk at byte {at:,} runs past the end")
         chunks.append((kind, memoryview(data)[at + 8 : at + 8 + size]))
         at += 8 + size
     if not chunks or chunks[0][0] != JSON_CHUNK:
         raise LoadError("its first GLB chunk is not JSON")
-    text = chunks[0][1]
-    padding = len(text[-8:]) - len(bytes(text[-8:]).rstrip(b"\0"))  # Some exporters pad with zeros.
-    return Container(text[: len(text) - padding], chunks[1:])
+    return Container(_as_json(bytes(chunks[0][1])), chunks[1:])
 
 
-def parse(text: bytes | memoryview) -> Gltf:
+def _as_json(data: bytes) -> bytes:
+    """UTF-8, without the zeros that some exporters pad with, or the end mark of DOS."""
+    if not data.isascii() or b"\0" in data[:4]:
+        data = decode_text(data).lstrip("\ufeff").encode()
+    check_extent(data)
+    return data.rstrip(b"\0\x1a ") if data[-1:] in b"\0\x1a" else data
+
+
+def open_gltf(data: bytes) -> tuple[Container, Gltf]:
+    """Where small faults stand in the way, the container's JSON is a mended one."""
+    container, tried = unpack(data), set[str]()
+    while True:
+        try:
+            return container, parse(container.json)
+        except _Invalid as error:
+            member = re.split(r"[.\[:]", str(error))[0]
+            if member in tried or not (text := mended(container.json, member)):
+                raise
+            container = container._replace(json=text)
+            tried.add(member)
+
+
+def parse(text: bytes) -> Gltf:
     try:
         try:
             gltf = msgspec.json.decode(text, type=Gltf, strict=False)
@@ -58,16 +85,15 @@ def parse(text: bytes | memoryview) -> Gltf:
             raise
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
-        raise LoadError(f"{place.rstrip('`')}: {cause}" if place else cause) from None
+        raise _Invalid(f"{place.rstrip('`')}: {cause}" if place else cause) from None
     except msgspec.DecodeError as error:
         if position := re.search(r"\(byte (\d+)\)", str(error)):
-            line = bytes(text[: int(position[1])]).count(b"\n") + 1
-            raise LoadError(f"line {line}: {error}") from None
-        raise LoadError("it is truncated: its JSON ends too early") from None
-    except UnicodeDecodeError:
-        raise LoadError("its JSON is not UTF-8") from None
-    except RecursionError:
-        raise LoadError("its JSON is nested too deeply") from None
+            at = int(position[1])
+            line = max(text.count(b"\n", 0, at), text.count(b"\r", 0, at)) + 1
+            word = re.match(rb"-?(?:NaN|Inf\w*)", text[at : at + 20], re.IGNORECASE)
+            cause = f"{word[0].decode()} is not a number that JSON allows" if word else str(error)
+            raise LoadError(f"line {line}: {cause}") from None
+        raise LoadError("it is truncated: its JSON ends too early" if "trunc" in str(error) else str(error)) from None
     _check_version(gltf)
     return gltf
 

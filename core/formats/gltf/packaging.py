@@ -13,6 +13,7 @@ from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
+from okeditor.core.formats.reach import Side
 from okeditor.core.formats.reading import read_file
 
 # Takes the relative name wanted for a side file and its bytes, and returns the name that it gets.
@@ -80,10 +81,10 @@ def _glb(chunks: list[tuple[bytes, bytes]]) -> bytes:
 def _relocate(output: Output, base: Source, place: Place, at_home: bool) -> bool:
     """Returns whether any URI had to change."""
     changed = False
-    for name in ("buffers", "images"):
+    for name, side in (("buffers", Side.BUFFER), ("images", Side.IMAGE)):
         for index in range(len(base.array(name))):
             uri = output.entry(name, index).get("uri", "data:")
-            if uri in base.reading.side_files and not (at_home and _still_there(base, uri, name == "images")):
+            if uri in base.reading.side_files and not (at_home and _still_there(base, uri, side)):
                 wanted = unquote(uri).replace("\\", "/")
                 path = PurePosixPath(wanted)
                 stays_inside = not path.is_absolute() and ".." not in path.parts and ":" not in wanted
@@ -93,11 +94,11 @@ def _relocate(output: Output, base: Source, place: Place, at_home: bool) -> bool
     return changed
 
 
-def _still_there(base: Source, uri: str, may_differ: bool) -> bool:
+def _still_there(base: Source, uri: str, side: Side) -> bool:
     """A texture may have been repainted since, but a buffer that has changed no longer fits our JSON."""
     try:
-        path = base.buffers.locate(uri)
-        return may_differ or read_file(path) == base.reading.side_files[uri]
+        path = base.buffers.locate(uri, side)
+        return side is Side.IMAGE or read_file(path) == base.reading.side_files[uri]
     except LoadError:
         return False
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, run_starts, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, Mesh, with_alpha
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
@@ -21,9 +22,12 @@ ATTRIBUTES = {
     "COLOR_0": "colors",
 }
 CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
-LINE_LOOP, LINE_STRIP, TRIANGLE_STRIP, TRIANGLE_FAN = 2, 3, 5, 6
+LINE_LOOP, LINE_STRIP, TRIANGLE_LIST, TRIANGLE_STRIP, TRIANGLE_FAN = range(2, 7)
 
-_WIDTHS = {name: (3, 4) if ours == "colors" else (ATTRIBUTE_WIDTHS[ours],) for name, ours in ATTRIBUTES.items()}
+_KEPT = {name: ATTRIBUTE_WIDTHS[ours] for name, ours in ATTRIBUTES.items()}
+# Some exporters add a component, which viewers ignore.
+_WIDTHS = {name: (2, 3) if width == 2 else (3, 4) for name, width in _KEPT.items()} | {"POSITION": (3,)}
+_NUMBERS_PER_CHECK = 1 << 22
 
 Attributes = dict[str, Array]
 
@@ -49,22 +53,26 @@ class PrimitiveReader:
             if name not in values and (name in _WIDTHS or (deform and name.startswith(("JOINTS_", "WEIGHTS_")))):
                 values[name] = self._buffers.floats(accessor, _WIDTHS.get(name, (4,)), place)
         count = len(values["POSITION"])
-        for name, column in values.items():
-            if len(column) != count:
-                raise LoadError(f"{place}: {name} has {len(column):,} values for {count:,} positions")
+        for name, column in list(values.items()):
+            if column.shape != (count, _KEPT.get(name, 4)):
+                self._fit(values, name, count, place)
+        if "COLOR_0" in values:
+            values["COLOR_0"] = _from_0_to_1(values["COLOR_0"], self._gltf.accessors[primitive.attributes["COLOR_0"]])
         if indices is None and primitive.indices is not None:
             indices = self._buffers.accessor(primitive.indices, (1,), place)[:, 0]
             if indices.dtype.kind != "u":
-                raise LoadError(f"{place}: its indices must be unsigned whole numbers")
+                indices = self._unsigned(indices, place)
+        if indices is None or primitive.mode != TRIANGLE_LIST:
+            self._reading.spend(12 * (count if indices is None else len(indices)), place)
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):
             return _nothing(origin)
-        if deform:
+        if deform:  # What it keeps of them would escape check_meshes.
+            values.update({name: _tamed(values[name]) for name in values.keys() & _KEPT.keys() - {"POSITION"}})
             deform(values)
-        colors = values.get("COLOR_0")
         mesh = Mesh.unchecked(
             values["POSITION"], indices, CORNERS_OF_MODE[primitive.mode], values.get("NORMAL"),
-            values.get("TEXCOORD_0"), values.get("TEXCOORD_1"), None if colors is None else with_alpha(colors),
+            values.get("TEXCOORD_0"), values.get("TEXCOORD_1"), values.get("COLOR_0"),
         )  # fmt: skip
         mesh.origin = origin
         if deform:  # It has seen the vertices under these numbers.
@@ -72,6 +80,19 @@ class PrimitiveReader:
         # Vertices that belong to other primitives would widen this one's bounds.
         shared = self._users[primitive.attributes["POSITION"]] > 1
         return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
+
+    def _fit(self, values: Attributes, name: str, count: int, place: str) -> None:
+        column = values.pop(name)
+        if len(column) < count:
+            self._reading.notice(f"{place}: {name} is left out: it has {len(column):,} values for {count:,} positions.")
+        else:
+            values[name] = with_alpha(column[:count]) if name == "COLOR_0" else column[:count, : _KEPT.get(name, 4)]
+
+    def _unsigned(self, indices: Array, place: str) -> Array:
+        if not ((indices >= 0) & (indices < 2**31) & (indices == np.floor(indices))).all():
+            raise LoadError(f"{place}: its indices must be whole numbers, from 0")
+        self._reading.spend(len(indices) * 4, place)
+        return indices.astype(np.uint32)
 
     def _decompress(
         self, primitive: schema.Primitive, draco: schema.Draco, place: str
@@ -89,17 +110,43 @@ class PrimitiveReader:
         return values, faces
 
 
+def _from_0_to_1(colors: Array, accessor: schema.Accessor) -> Array:
+    """Whole-number colours must be marked as normalized, and can mean nothing else when they are not."""
+    full = {5121: 255, 5123: 65535}.get(accessor.component_type)
+    if accessor.normalized or not full:
+        return colors
+    return with_alpha(colors[:, : 3 if accessor.type == "VEC3" else 4] / np.float32(full))
+
+
 def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None:
-    """Indices and numbers, checked for the whole file at once: per mesh, the calls would cost more than the work."""
-    if not meshes:
-        return
-    counts = np.array([len(mesh.indices) for mesh in meshes])
-    highest = np.maximum.reduceat(np.concatenate([mesh.indices for mesh in meshes]), starts_of(counts))
-    for at in np.flatnonzero(highest >= [len(mesh.positions) for mesh in meshes])[:1].tolist():
-        raise LoadError(f"{place_of(at)}: index {highest[at]:,} is past its {len(meshes[at].positions):,} vertices")
-    if not np.isfinite(np.concatenate([mesh.positions for mesh in meshes])).all():
-        at = next(at for at, mesh in enumerate(meshes) if not np.isfinite(mesh.positions).all())
-        raise LoadError(f"{place_of(at)}: a position is NaN or infinite")
+    """Indices and numbers, checked for many meshes at once: per mesh, the calls would cost more than the work."""
+    sizes = np.cumsum([len(mesh.indices) + 12 * len(mesh.positions) for mesh in meshes], dtype=np.int64)
+    edges = [*run_starts(sizes // _NUMBERS_PER_CHECK).tolist(), len(meshes)]
+    for start, end in pairwise(edges):
+        batch = meshes[start:end]
+        counts = np.array([len(mesh.indices) for mesh in batch])
+        highest = np.maximum.reduceat(np.concatenate([mesh.indices for mesh in batch]), starts_of(counts))
+        for at in np.flatnonzero(highest >= [len(mesh.positions) for mesh in batch])[:1].tolist():
+            vertices = len(batch[at].positions)
+            raise LoadError(f"{place_of(start + at)}: index {highest[at]:,} is past its {vertices:,} vertices")
+        for name in ATTRIBUTE_WIDTHS:
+            columns = [getattr(mesh, name) for mesh in batch]
+            if _tame([column for column in columns if column is not None]):
+                continue
+            for at, column in enumerate(columns):
+                if column is not None and not _tame([column]):
+                    if name == "positions":
+                        raise LoadError(f"{place_of(start + at)}: a position is NaN or beyond {LARGEST_NUMBER:g}")
+                    setattr(batch[at], name, _tamed(column))
+
+
+def _tamed(column: Array) -> Array:
+    """Exporters write NaN for the normals and UVs of a face without area."""
+    return column if _tame([column]) else np.where(np.abs(column) < LARGEST_NUMBER, column, np.float32(0))
+
+
+def _tame(columns: list[Array]) -> bool:
+    return not columns or bool(np.abs(np.concatenate(columns)).max() < LARGEST_NUMBER)
 
 
 def _nothing(origin: MeshOrigin) -> Mesh:

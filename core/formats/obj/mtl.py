@@ -1,8 +1,12 @@
 """MTL material libraries. Their colours are the values that reach the screen, so they are decoded from sRGB."""
 
-import math
 import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 import PIL.Image
@@ -10,123 +14,192 @@ import PIL.Image
 from okeditor.core.data.color import to_linear
 from okeditor.core.data.material import Image, Material, Texture
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.images import load_image
-from okeditor.core.formats.obj.statements import lines_of, name_in, numbers_in
+from okeditor.core.formats.assembly import plain_material
+from okeditor.core.formats.obj.statements import Statements, name_in, without_remark
+from okeditor.core.formats.reach import Side
 from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.text import numbers_of, plain_numbers
+from okeditor.core.formats.textures import Reference, load_images
 
-_NUMBER = r"[-+]?[\d.]+(?:e[-+]?\d+)?"
-_OPTION = re.compile(rf"\s*-(?:([ost]|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})|([a-z]+)\s+(\S+)(?=\s))", re.IGNORECASE)
+MAPS = ("map_kd", "map_d", "map_ke", "norm", "bump")
+ALIASES = {"map_bump": "bump", "map_kn": "norm", "map_norm": "norm", "map_opacity": "map_d"}
 
-Statements = dict[str, tuple[str, int]]
+_NUMBER = r"[-+]?[\d.,]+(?:e[-+]?\d+)?"
+_WORD_OPTIONS = "blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type"
+_OPTION = re.compile(
+    rf"(?:^| +)-(?:([ost]|mm)((?: +{_NUMBER}(?!\S)){{1,3}})|({_WORD_OPTIONS}) +(\S+))", re.IGNORECASE | re.ASCII
+)
+
+
+class Map(NamedTuple):
+    file: Reference
+    options: dict[str, str]
+    line: int
+
+
+@dataclass
+class Entry:
+    """One `newmtl`: the rest and the line of each of its statements."""
+
+    name: str
+    path: Path
+    statements: dict[str, tuple[str, int]] = field(default_factory=dict)
+
+    def map(self, keyword: str) -> Map | None:
+        rest, line = self.statements.get(keyword, ("", 0))
+        options = {(each[1] or each[3]).lower(): (each[2] or each[4]).lower() for each in _OPTION.finditer(rest)}
+        names = _readings(" ".join(_OPTION.split(rest)[::5]).strip())
+        return Map((names, self.path.parent), options, line) if names[0].strip("./\\") else None
+
+
+def _readings(name: str) -> tuple[str, ...]:
+    forms = (name, without_remark(name), unquote(name).removeprefix("file://"))
+    return tuple(dict.fromkeys(form.strip("\"'") for form in forms))
+
+
+def _loosely(name: str) -> str:
+    return without_remark(name).strip('"').casefold().replace("_", " ")
 
 
 class Library:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._entries: dict[str, tuple[Statements, Path]] = {}
-        self._images: dict[str, Image] = {}
-        self._complete = True
+        self._entries: dict[str, Entry] = {}
+        self._loose: dict[str, Entry] = {}
+        self._named: set[str] = set()
+        self._read: set[Path] = set()
+        self._problems: dict[str, str] = {}
+        self._images: dict[Reference, Image] = {}
+        self._cutouts: dict[tuple[Image | None, Image, str | None], Image] = {}
+        self._materials: dict[tuple[str | None, bool], Material] = {}
 
     def add(self, names: str) -> None:
         """One file whose name has spaces, or several files."""
-        words = names.split()
-        several = len(words) > 1 and all(word.lower().endswith(".mtl") for word in words)
-        for name in words if several else [names.strip().strip('"')]:
-            try:
-                path = self._reading.locate(name)
-                data = read_file(path)
-                self._parse(lines_of(data), path)
-                self._reading.side_files[name] = data
-            except LoadError as error:
-                self._complete = False
-                problem = str(error).replace(f"'{name}'", "it")
-                self._reading.notice(f"The materials of '{name}' are shown in grey: {problem}.")
+        several = re.split(r"(?<=\.mtl)\"? +(?=.*\.mtl)", names, flags=re.IGNORECASE) if len(names) < 4096 else [names]
+        for name in several:
+            if name and name not in self._named:
+                self._named.add(name)
+                forms = _readings(name)
+                try:
+                    self._parse(self._reading.locate(forms, Side.LIBRARY))
+                except LoadError as error:
+                    self._problems[forms[0]] = str(error).replace(f"'{forms[0]}'", "it")
 
-    def _parse(self, lines: list[str], path: Path) -> None:
-        statements: Statements = {}
-        for number, line in enumerate(lines):
-            keyword, _, rest = line.strip().partition(" ")
-            if keyword.lower() == "newmtl":
-                statements = {}
-                self._entries[name_in(rest)] = statements, path
+    def _parse(self, path: Path) -> None:
+        if path.resolve() in self._read:
+            return
+        entry, data = Entry("", path), read_file(path)
+        self._reading.spend(len(data), path.name)
+        for line, keyword, rest in Statements(data).others():
+            if keyword == "newmtl":
+                entry = Entry(name_in(rest), path)
+                self._entries[entry.name] = self._loose[_loosely(entry.name)] = entry
             else:
-                statements[keyword.lower()] = rest.strip(), number
+                entry.statements[ALIASES.get(keyword, keyword)] = rest, line
+        self._read.add(path.resolve())
 
-    def material(self, name: str | None) -> Material:
-        if name not in self._entries:
-            if name and self._reading.side_files and self._complete:
+    def _entry(self, name: str | None) -> Entry | None:
+        return None if name is None else self._entries.get(name) or self._loose.get(_loosely(name))
+
+    def load_textures(self, used: Collection[str | None]) -> None:
+        """Called once, when every library has been named."""
+        if any(used) and not self._read:
+            # An OBJ and its MTL are often renamed together, which leaves the old name inside.
+            with suppress(LoadError):
+                self._parse(path := self._reading.locate([f"{self._reading.path.stem}.mtl"], Side.LIBRARY))
+                if self._problems and all(self._entry(name) for name in used if name):
+                    self._reading.notice(f"'{path.name}' is used in place of '{next(iter(self._problems))}'.")
+                    self._problems.clear()
+        for name, problem in self._problems.items():
+            self._reading.notice(f"The materials of '{name}' are shown in grey: {problem}.")
+        entries = [entry for name in sorted(filter(None, used)) if (entry := self._entry(name))]
+        maps = (entry.map(keyword) for entry in entries for keyword in MAPS)
+        self._images = load_images([each.file for each in maps if each], self._reading)
+
+    def material(self, name: str | None, colored: bool) -> Material:
+        """`colored` says that its vertices have colours."""
+        if (name, colored) not in self._materials:
+            entry = self._entry(name) if name else None
+            if name and not entry and self._read and not self._problems:
                 self._reading.notice(f"The material '{name}' is shown in grey: no MTL file defines it.")
-            return Material((0.6, 0.6, 0.6), name=name or "default", double_sided=True)
-        statements, path = self._entries[name]
-        try:
-            return self._build(name, statements, path.parent)
-        except LoadError as error:
-            raise LoadError(f"{path.name}, {error}") from None
+            self._materials[name, colored] = (
+                self._build(entry, name == entry.name) if entry else plain_material(name or "default", colored)
+            )
+        return self._materials[name, colored]
 
-    def _build(self, name: str, statements: Statements, folder: Path) -> Material:
-        def numbers(keyword: str, *default: float) -> list[float]:
-            rest, line = statements.get(keyword, ("", 0))
-            if rest.startswith("spectral"):
-                return list(default)
-            values = numbers_in(rest.removeprefix("-halo").removeprefix("xyz"), line)
-            if not all(map(math.isfinite, values)):
-                raise LoadError(f"line {line + 1}: a number is NaN or infinite")
-            return (values * 3)[: len(default)] or list(default)
+    def _numbers(self, entry: Entry, text: str, line: int) -> list[float]:
+        words = plain_numbers(text.encode()).partition(b"#")[0].removeprefix(b"-halo").removeprefix(b"xyz")
+        values = numbers_of(words, len(words.split()))
+        if values is not None and (np.abs(values) < 1e9).all():
+            return values.tolist()  # type: ignore[no-any-return]
+        if not text.startswith("spectral"):
+            self._reading.notice(f"Skipped line {line + 1} of {entry.path.name}: it should have finite numbers.")
+        return []
 
-        texture, cutout = self._texture(statements, "map_kd", folder), self._texture(statements, "map_d", folder)
-        if cutout and not cutout.image.problem:
-            texture = _with_alpha_from(texture, cutout)
-        [alpha] = numbers("d", 1 - numbers("tr", 0)[0])
-        [shininess] = numbers("ns", 0)
-        color = numbers("kd", *[1.0 if texture else 0.8] * 3)
-        glow = self._texture(statements, "map_ke", folder)
-        normals = self._texture(statements, "norm", folder)
+    def _build(self, entry: Entry, used_in_full: bool) -> Material:
+        def number(keyword: str, default: float) -> float:
+            return [*self._numbers(entry, *entry.statements.get(keyword, ("", 0))), default][0]
+
+        def color(keyword: str, default: float, texture: Texture | None) -> tuple[float, ...]:
+            values = (self._numbers(entry, *entry.statements.get(keyword, ("", 0))) * 3)[:3]
+            if texture and not any(values):  # Exporters write black beside a texture to mean the texture alone.
+                return 1.0, 1.0, 1.0
+            in_bytes = keyword == "kd" and max(values, default=0) > 2
+            return tuple(to_linear(np.array(values or [default] * 3) / (255 if in_bytes else 1)).tolist())
+
+        texture, cutout, glow, normals, bumps = (self._texture(entry, keyword) for keyword in MAPS)
+        diffuse = color("kd", 0.8, texture)
+        if cutout and not cutout.image.problem and (cutout_map := entry.map("map_d")):
+            texture = self._with_alpha(texture, cutout, cutout_map.options.get("imfchan"))
+        if normals is None and bumps and _holds_normals(bumps.image):
+            normals = bumps
+        normal_map = entry.map("bump" if normals is bumps else "norm")
+        strength = self._numbers(entry, normal_map.options.get("bm", ""), normal_map.line) if normal_map else []
+        alpha = number("d", 1 - number("tr", 0))
         see_through = alpha < 1 or (texture is not None and texture.image.alpha_histogram[:255].any())
         return Material(
-            # Exporters write a black Kd beside a texture to mean the texture alone.
-            (*((1, 1, 1) if texture and not any(color) else to_linear(color)), min(max(alpha, 0), 1)),
-            name=name,
+            tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
+            name=entry.name if used_in_full else without_remark(entry.name),
             source_format="MTL",
             alpha_mode="blend" if see_through else "opaque",
             double_sided=True,
-            metallic=numbers("pm", 0)[0],
-            roughness=numbers("pr", (2 / (max(shininess, 0) + 2)) ** 0.25)[0],
-            emissive=tuple(to_linear(numbers("ke", *[1.0 if glow else 0.0] * 3))),
+            metallic=min(max(number("pm", 0), 0), 1),
+            roughness=min(max(number("pr", (2 / (max(number("ns", 0), 0) + 2)) ** 0.25), 0), 1),
+            emissive=color("ke", 0, glow),
+            normal_scale=strength[0] if strength and normals else 1.0,
             texture=texture,
             emissive_texture=glow,
             normal_texture=None if normals and normals.image.problem else normals,
         )
 
-    def _texture(self, statements: Statements, keyword: str, folder: Path) -> Texture | None:
-        rest, line = statements.get(keyword, ("", 0))
-        options = {}
-        while option := _OPTION.match(rest):
-            options[(option[1] or option[3]).lower()] = option[2] or option[4]
-            rest = rest[option.end() :]
-        name = rest.strip().strip('"')
-        if not name:
+    def _texture(self, entry: Entry, keyword: str) -> Texture | None:
+        if not (found := entry.map(keyword)):
             return None
-
-        def read() -> bytes:
-            data = self._reading.side_files[name] = read_file(self._reading.locate(name, folder))
-            return data
-
-        if name not in self._images:
-            self._images[name] = load_image(self._reading, name, read)
-        sx, sy = [*numbers_in(options.get("s", ""), line), 1, 1][:2]
-        ox, oy = [*numbers_in(options.get("o", ""), line), 0, 0][:2]
-        wrap = "clamp" if options.get("clamp") == "on" else "repeat"
+        sx, sy = [*self._numbers(entry, found.options.get("s", ""), found.line), 1, 1][:2]
+        ox, oy = [*self._numbers(entry, found.options.get("o", ""), found.line), 0, 0][:2]
+        wrap = "clamp" if found.options.get("clamp") == "on" else "repeat"
         # Our V runs down the image, and the options' V runs up.
-        return Texture(self._images[name], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
+        return Texture(self._images[found.file], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
+
+    def _with_alpha(self, texture: Texture | None, cutout: Texture, channel: str | None) -> Texture:
+        """Unless told a channel, map_d holds opacity in its alpha if it has any, else in its brightness."""
+        base, key = texture or cutout, (texture.image if texture else None, cutout.image, channel)
+        if key not in self._cutouts:
+            height, width, _ = np.maximum(base.image.pixels.shape, cutout.image.pixels.shape).tolist()
+            self._reading.spend(width * height * 4, f"the image '{cutout.image.name}'")
+            source = PIL.Image.fromarray(cutout.image.pixels)
+            band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(
+                channel or "", "A" if cutout.image.alpha_histogram[:255].any() else ""
+            )
+            alpha = source.getchannel(band) if band else source.convert("L")
+            colors = PIL.Image.fromarray(texture.image.pixels) if texture else PIL.Image.new("RGB", (1, 1), "white")
+            picture = colors.convert("RGB").resize((width, height))
+            picture.putalpha(alpha.resize((width, height)))
+            self._cutouts[key] = Image(np.asarray(picture), base.image.name, base.image.problem)
+        return replace(base, image=self._cutouts[key])
 
 
-def _with_alpha_from(texture: Texture | None, cutout: Texture) -> Texture:
-    """map_d holds opacity in its alpha channel if it has one, else in its brightness."""
-    source = PIL.Image.fromarray(cutout.image.pixels)
-    alpha = source.getchannel("A") if cutout.image.alpha_histogram[:255].any() else source.convert("L")
-    picture = PIL.Image.fromarray(texture.image.pixels) if texture else PIL.Image.new("RGBA", source.size, "white")
-    size = max(picture.width, alpha.width), max(picture.height, alpha.height)
-    picture = picture.resize(size)
-    picture.putalpha(alpha.resize(size))
-    base = texture or cutout
-    return Texture(Image(np.asarray(picture), base.image.name, base.image.problem), base.wrap, transform=base.transform)
+def _holds_normals(image: Image) -> bool:
+    """Blender writes a normal map as a bump map, which for other programs is a grey map of heights."""
+    red, green, blue = image.pixels[::8, ::8, :3].mean((0, 1))
+    return bool(abs(red - 128) < 40 and abs(green - 128) < 40 and blue > 190)

@@ -2,7 +2,10 @@
 
 import io
 import re
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +14,10 @@ from okeditor.core.data.color import to_srgb
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
 from okeditor.core.data.transforms import cofactors, transform_points
+from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
 from okeditor.core.formats.images import media_type, portable_bytes
+from okeditor.core.formats.reading import read_file
 from okeditor.core.frame.queue import Queue
 
 NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and the rest are left out."
@@ -60,7 +65,24 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
         text.write(_rows(_KEYWORDS[mesh.corners] + f" {corner}" * mesh.corners + "\n", faces[..., None] + counts[has]))
         counts += has * len(points)
     library = "".join(_material(material, name, place) for material, name in names.items())
-    return f"mtllib {place(_word(stem, 'model') + '.mtl', library.encode())}\n{text.getvalue()}".encode()
+    return f"mtllib {place(_word(stem, 'model') + '.mtl', _signed(library.encode()))}\n{text.getvalue()}".encode()
+
+
+def _signed(library: bytes) -> bytes:
+    return b"# Exported by okeditor, checksum %08x\n%s" % (zlib.crc32(library), library)
+
+
+def earlier_library(path: Path) -> str | None:
+    """The MTL of an export that is at this path now, unless someone has edited it since."""
+    with suppress(OSError, LoadError):
+        if path.is_file():
+            with path.open("rb") as file:
+                named = re.fullmatch(r"mtllib ([\w.-]+\.mtl)\n", file.readline(1024).decode(errors="replace"))
+            if named and (library := read_file(path.resolve().parent / named[1])) == _signed(
+                library.partition(b"\n")[2]
+            ):
+                return named[1]
+    return None
 
 
 def _material(material: Material, name: str, place: Callable[[str, bytes], str]) -> str:

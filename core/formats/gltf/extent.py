@@ -1,0 +1,55 @@
+"""How deep JSON nests and how long its lists are, found before any of it is turned into objects."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.errors import LoadError
+from okeditor.core.formats.limits import MAX_ACCESSORS, MAX_ENTRIES, MAX_JSON_DEPTH, check_count
+
+_CHUNK = 1 << 20
+_QUOTE = 0
+# An opening bracket is one step down, and a closing one is one step up.
+_STEPS = bytes.maketrans(b'"[{]}', b"\0\1\1\xff\xff")
+_OTHER = bytes(set(range(256)) - set(b'"[{]}'))
+_LIMITS = {"accessors": MAX_ACCESSORS, "bufferViews": MAX_ACCESSORS}
+
+
+def check_extent(text: bytes) -> None:
+    depth, entries = 0, [0]  # For each top-level member that is a list or an object, those directly in it.
+    for steps in _brackets(text):
+        depths = np.cumsum(steps, dtype=np.int32) + depth
+        depth = int(depths[-1])
+        if depths.max() > MAX_JSON_DEPTH:
+            raise LoadError(f"its JSON is nested more deeply than the limit of {MAX_JSON_DEPTH} levels")
+        inside = np.cumsum((depths == 3) & (steps > 0), dtype=np.int32)
+        first, *more = np.diff(inside[(depths == 2) & (steps > 0)], prepend=0, append=inside[-1]).tolist()
+        entries[-1] += first
+        entries += more
+        check_count(len(entries), "top-level members")
+        if entries[-1] > MAX_ACCESSORS:
+            break
+    if max(entries) > MAX_ENTRIES:
+        names = ["entries in one list"] * len(entries)
+        with suppress(msgspec.DecodeError, RecursionError):
+            members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+            names = [name for name, raw in members.items() if memoryview(raw)[0] in b"[{"] + names
+        for name, count in zip(names, entries[1:], strict=False):
+            check_count(count, name, _LIMITS.get(name, MAX_ENTRIES))
+
+
+def _brackets(text: bytes) -> Iterator[Array]:
+    """Those outside strings, as 1 and -1."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    quoted = False
+    for start in range(0, len(text), _CHUNK):
+        marks = np.frombuffer(text[start : start + _CHUNK].translate(_STEPS, _OTHER), np.int8)
+        if len(marks):
+            in_string = np.logical_xor.accumulate(marks == _QUOTE) ^ quoted
+            quoted = bool(in_string[-1])
+            if len(steps := marks[~in_string & (marks != _QUOTE)]):
+                yield steps

@@ -1,0 +1,24 @@
+"""The most that a model may hold. docs/files.md states each of these."""
+
+from okeditor.core.errors import LoadError
+
+MAX_DECODED_BYTES = 4 << 30
+# Of nodes, and of anything else that a file lists: meshes, materials, scenes.
+MAX_ENTRIES = 2_000_000
+# A mesh has several accessors and buffer views.
+MAX_ACCESSORS = 8 * MAX_ENTRIES
+MAX_JSON_DEPTH = 128
+# Cutting a polygon that is not convex can take time in the square of this.
+MAX_CONCAVE_CORNERS = 20_000
+# About what our own tables take for each range.
+BYTES_PER_RANGE = 256
+
+
+def check_bytes(size: int, place: str) -> None:
+    if size > MAX_DECODED_BYTES:
+        raise LoadError(f"{place}: the model would decode to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
+
+
+def check_count(count: int, what: str, limit: int = MAX_ENTRIES) -> None:
+    if count > limit:
+        raise LoadError(f"it has more {what} than the limit of {limit:,}")

@@ -1,0 +1,139 @@
+"""A PLY file as one node: its faces and edges, or else its points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, concat_ranges, starts_of
+from okeditor.core.data.material import Material, Texture
+from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
+from okeditor.core.data.text import counted
+from okeditor.core.errors import LoadError
+from okeditor.core.formats.assembly import Part, as_attribute, assemble, flipped, plain_material, vertex_colors
+from okeditor.core.formats.ply.tables import TYPES, Column, Table, read_tables
+from okeditor.core.formats.polygons import triangulate
+from okeditor.core.formats.reading import Model, Reading
+from okeditor.core.formats.textures import load_images
+
+UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
+COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+
+Attributes = dict[str, Array]
+
+
+def read_ply(data: bytes, reading: Reading) -> Model:
+    reading.spend(len(data), "its elements")
+    tables, comments = read_tables(data, reading)
+    values = _vertices(tables.get("vertex", {}))
+    count, meshes = len(values["positions"]), list[tuple[Mesh, int]]()
+    if "face" in tables:
+        meshes += _faces(tables["face"], values, reading)
+    if "tristrips" in tables:
+        meshes += _strips(_corners(tables["tristrips"], "strip").values, values)
+    if (ends := _columns(tables.get("edge", {}), ("vertex1", "vertex2"))) is not None:
+        meshes.append((Mesh.unchecked(indices=_checked(ends.ravel(), count, "edge", 2), corners=LINES, **values), 0))
+    meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), corners=POINTS, **values), 0)]
+    # MeshLab names textures in comments.
+    files = [((text[11:].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
+    images = load_images(files if any(mesh.uvs is not None for mesh, _ in meshes) else [], reading)
+    textures = dict(enumerate(Texture(images[file]) for file in files if images))
+    return assemble(
+        [Part(reading.path.stem, [(mesh, _material(mesh, textures.get(at))) for mesh, at in meshes])], reading
+    )
+
+
+def _material(mesh: Mesh, texture: Texture | None) -> Material:
+    clear_colors = mesh.colors is not None and mesh.colors[:, 3].min() < 1
+    see_through = clear_colors or (texture is not None and texture.image.alpha_histogram[:255].any())
+    plain = plain_material("default", mesh.colors is not None or texture is not None)
+    return replace(plain, texture=texture, alpha_mode="blend" if see_through else "opaque")
+
+
+def _columns(table: Table, *choices: tuple[str, ...]) -> Array | None:
+    """The first set of properties that the table has, side by side."""
+    for names in choices:
+        if all(name in table and table[name].sizes is None for name in names):
+            with np.errstate(invalid="ignore"):  # A signalling NaN.
+                return np.stack([table[name].values for name in names], 1, dtype=np.float64)
+    return None
+
+
+def _colors(table: Table) -> Array | None:
+    for names in COLOR_NAMES:
+        if (encoded := _columns(table, (*names, "alpha"), names)) is not None:
+            kind = TYPES[table[names[0]].type]
+            fractions = kind in "efd" and not (encoded > 1.5).any()
+            colors = vertex_colors(encoded, 1 if fractions else 65535 if kind == "H" else 255)
+            if not colors[:, 3].any():  # Scanners leave an alpha that they do not use at zero.
+                colors[:, 3] = 1
+            return colors
+    return None
+
+
+def _vertices(table: Table) -> Attributes:
+    if (positions := _columns(table, ("x", "y", "z"))) is None:
+        raise LoadError("it has no vertices with x, y and z")
+    if not (fine := np.abs(positions) < LARGEST_NUMBER).all():
+        raise LoadError(f"vertex {fine.all(1).argmin():,}: its position is NaN or beyond {LARGEST_NUMBER:g}")
+    values = {"positions": positions.astype(np.float32)}
+    if (normals := _columns(table, ("nx", "ny", "nz"))) is not None and normals.any():
+        values["normals"] = as_attribute(normals)
+    if (uvs := _columns(table, *UV_NAMES)) is not None:
+        values["uvs"] = flipped(uvs)
+    if (colors := _colors(table)) is not None:
+        values["colors"] = colors
+    return values
+
+
+def _corners(table: Table, what: str) -> Column:
+    lists = [column for name, column in table.items() if column.sizes is not None and name != "texcoord"]
+    if not lists:
+        raise LoadError(f"a {what} has no list of vertices")
+    return lists[0]
+
+
+def _checked(indices: Array, count: int, what: str, sizes: Array | int) -> Array:
+    if not (fine := (indices >= 0) & (indices < count)).all():
+        at = int(fine.argmin())
+        row = at // sizes if isinstance(sizes, int) else np.searchsorted(np.cumsum(sizes), at, "right")
+        raise LoadError(f"{what} {row:,}: there is no vertex {indices[at]:.0f}")
+    return indices.astype(np.uint32)
+
+
+def _faces(table: Table, values: Attributes, reading: Reading) -> list[tuple[Mesh, int]]:
+    """A mesh for each texture, with that one's number."""
+    written, sizes, _ = _corners(table, "face")
+    assert sizes is not None
+    corners, faces = _checked(written, len(values["positions"]), "face", sizes), np.flatnonzero(sizes >= 3)
+    if len(faces) < len(sizes):
+        reading.notice(f"Skipped {counted(len(sizes) - len(faces), 'face')} with too few corners.")
+    if not len(faces):
+        return []
+    places = concat_ranges(starts_of(sizes)[faces], sizes[faces])
+    picked, face = triangulate(values["positions"], corners[places], sizes[faces], lambda at: f"face {faces[at]:,}")
+    own: Attributes = {}
+    if "texcoord" in table and np.array_equal(np.asarray(table["texcoord"].sizes), 2 * sizes):
+        own["uvs"] = flipped(table["texcoord"].values.reshape(-1, 2))
+    if "colors" not in values and (colors := _colors(table)) is not None:
+        own["colors"] = np.repeat(colors, sizes, axis=0)
+    if own:  # Faces then share no vertices.
+        values = {name: column[corners] for name, column in values.items()} | own
+    triangles = places[picked].astype(np.uint32) if own else corners[places[picked]]
+    numbers = _columns(table, ("texnumber",))
+    if numbers is None:
+        return [(Mesh.unchecked(indices=triangles.ravel(), corners=TRIANGLES, **values), 0)]
+    texture = np.nan_to_num(numbers[faces[face], 0]).clip(-1, 255).astype(np.int64)
+    return [
+        (Mesh.unchecked(indices=triangles[texture == at].ravel(), corners=TRIANGLES, **values).compacted(), at)
+        for at in np.unique(texture).tolist()
+    ]
+
+
+def _strips(indices: Array, values: Attributes) -> list[tuple[Mesh, int]]:
+    """Each strip ends at an index of -1."""
+    places = np.arange(len(indices))
+    along = places - np.maximum.accumulate(np.where(indices == -1, places, -1))
+    last, odd = places[along >= 3], along[along >= 3] % 2
+    triangles = indices[np.stack([last - 1 - odd, last - 2 + odd, last], 1).ravel()]
+    corners = _checked(triangles, len(values["positions"]), "triangle", 3)
+    return [(Mesh.unchecked(indices=corners, corners=TRIANGLES, **values), 0)] if len(corners) else []

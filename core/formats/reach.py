@@ -1,0 +1,127 @@
+"""Finds the files that a model names, and keeps it from naming any that are not its own.
+
+Whatever is read can end up in a saved model or a report, which is then passed on.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from pathlib import Path
+
+from okeditor.core.errors import LoadError
+
+LONGEST_REFERENCE = 1024
+IMAGE_SUFFIXES = (
+    ".png", ".jpg", ".jpeg", ".jfif", ".webp", ".ktx2", ".avif", ".dds", ".bmp", ".gif", ".tif", ".tiff", ".tga",
+    ".ppm", ".pgm",
+)  # fmt: skip
+BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf", ".buf", ".drc")
+
+# Where downloads keep the textures that their models name without a folder.
+_USUAL_FOLDERS = (["textures"], ["..", "textures"])
+_TEXTURE_FOLDER = re.compile("textur|material|maps", re.IGNORECASE)
+_NETWORK = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+
+class Side(Enum):
+    """What a file is wanted as."""
+
+    IMAGE = IMAGE_SUFFIXES
+    BUFFER = BUFFER_SUFFIXES
+    LIBRARY = (".mtl",)
+
+
+class Reach:
+    def __init__(self, model: Path) -> None:
+        self._stem = model.stem.casefold()
+        # A model that is a symlink may have its files beside the link, or beside what that points at.
+        self._homes = list(dict.fromkeys([_real(model).parent, _real(model.parent)]))
+        self._listings: dict[Path, dict[str, str]] = {}
+
+    def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
+        """Also when written with another system's separators, case or folders. `folder` is looked in first."""
+        if _NETWORK.match(names[0]):
+            raise LoadError(f"'{names[0]}' is on the network, which opening a model never touches")
+        if len(names[0]) > LONGEST_REFERENCE:
+            raise LoadError(f"its name is longer than {LONGEST_REFERENCE:,} characters")
+        refusal, folders = "", list(dict.fromkeys([folder, *self._homes])) if folder else self._homes
+        for start, parts in (guess for name in names for guess in self._guesses(name, folders)):
+            if path := self._walk(start, parts):
+                if not (why := self._refusal(path, side)):
+                    return path
+                refusal = refusal or why
+        raise LoadError(f"'{names[0]}' {refusal or 'was not found'}")
+
+    @staticmethod
+    def _guesses(reference: str, folders: list[Path]) -> Iterator[tuple[Path, list[str]]]:
+        parts = [part for part in reference.replace("\\", "/").replace("\0", "").split("/") if part not in ("", ".")]
+        absolute = reference.startswith(("/", "\\")) or reference[1:2] == ":"
+        if not absolute:
+            yield from ((folder, parts) for folder in folders if parts)
+        # Of a path from another machine only the tail means anything here.
+        for start in range(not absolute, len(parts)):
+            if ".." not in parts[start:]:
+                yield from ((folder, parts[start:]) for folder in folders)
+        if absolute and parts and not reference.startswith(("//", "\\\\", "/\\", "\\/")):  # Those name a host.
+            anchor = Path(reference).anchor
+            yield from [(Path(anchor), parts[reference[1] == ":" :])] if anchor else ()
+        yield from ((folder, [*usual, parts[-1]]) for usual in _USUAL_FOLDERS for folder in folders if parts)
+
+    def _walk(self, folder: Path, parts: list[str]) -> Path | None:
+        for part in parts:
+            if not os.path.exists(folder / part) and not (part := self._listing(folder).get(_folded(part), "")):
+                return None
+            folder /= part
+        return folder if os.path.exists(folder) else None
+
+    def _listing(self, folder: Path) -> dict[str, str]:
+        if folder not in self._listings:
+            try:
+                names = sorted(os.listdir(folder), reverse=True)
+            except OSError:
+                names = []
+            self._listings[folder] = {_folded(name): name for name in names}
+        return self._listings[folder]
+
+    def _refusal(self, path: Path, side: Side) -> str:
+        real = _real(path)
+        inside = any(real.is_relative_to(home) and not _hidden(real.relative_to(home)) for home in self._homes)
+        # Stores such as git-annex keep a model and its files side by side, as symlinks to files of any name.
+        stored = len(self._homes) > 1 and _nearby(self._homes[0], real)
+        suffix = (path if stored else real).suffix.lower()
+        if side is Side.BUFFER:
+            # Any bytes make a buffer, so its name and place are all that there is to go by.
+            if suffix not in side.value:
+                return "is not model data: a buffer's file must end in .bin"
+            if not (inside or stored or real.stem.casefold() == self._stem):
+                return "is outside the model's folder, where a buffer must have the model's own name"
+        elif not inside and suffix not in side.value:
+            return f"is outside the model's folder, and is not {'an image' if side is Side.IMAGE else 'an MTL file'}"
+        if not inside and not any(_nearby(home, real) for home in self._homes):
+            return "is not in the model's own folders: copy it beside the model"
+        return ""
+
+
+def _nearby(home: Path, file: Path) -> bool:
+    """Whether both lie in a folder that could be one project's, which /home/me, /tmp and / are not."""
+    shared = next((folder for folder in (home, *home.parents) if file.is_relative_to(folder)), None)
+    if shared is None or _hidden(rest := file.relative_to(shared)):
+        return False
+    if len(shared.parts) > 2 and not _real(Path(os.path.expanduser("~"))).is_relative_to(shared):
+        return True
+    return shared == home.parent and len(rest.parts) > 1 and bool(_TEXTURE_FOLDER.search(rest.parts[0]))
+
+
+def _hidden(relative: Path) -> bool:
+    return any(part.startswith(".") for part in relative.parts)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _folded(name: str) -> str:
+    """macOS stores accents as separate characters."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,91 @@
+"""STL, which trimesh reads once it has been checked for what trimesh would pass over. Each solid is a node."""
+
+import io
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array
+from okeditor.core.data.mesh import TRIANGLES, Mesh
+from okeditor.core.errors import LoadError
+from okeditor.core.formats.assembly import Part, assemble, plain_material
+from okeditor.core.formats.limits import check_count
+from okeditor.core.formats.reading import Model, Reading
+from okeditor.core.formats.text import numbers_of, plain_numbers, plain_text, shown
+
+HEADER, FACET = 84, 50
+
+_TEXT_START = re.compile(rb"(?:\xef\xbb\xbf|[\xfe\xff\0\s])*s\0*o\0*l\0*i\0*d", re.IGNORECASE)
+_MARK = re.compile(rb"\n(end)? ?solid(.*)", re.IGNORECASE)
+_FACET = re.compile(rb"\nfacet", re.IGNORECASE)
+_VERTEX = re.compile(rb"\nvertex(.*)", re.IGNORECASE)
+
+
+def read_stl(data: bytes, reading: Reading) -> Model:
+    count = int.from_bytes(data[HEADER - 4 : HEADER], "little")
+    # The header of a binary file often starts with "solid" too, but zeros soon follow.
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]
+    is_text = _TEXT_START.match(data) and (wide or b"\0" not in data[: HEADER + 2 * FACET])
+    solids = _text(plain_text(data), reading) if is_text else [("", _binary(data, count))]
+    if not solids:
+        raise LoadError("it has no triangles")
+    parts, material = [], plain_material("default", False)
+    for name, points in solids:
+        reading.spend(len(points) * 16, "its triangles")
+        if not (fine := np.abs(points) < LARGEST_NUMBER).all():
+            raise LoadError(f"facet {fine.all(1).argmin() // 3 + 1:,}: a position is NaN or beyond {LARGEST_NUMBER:g}")
+        mesh = Mesh.unchecked(points.astype(np.float32), np.arange(len(points), dtype=np.uint32), TRIANGLES)
+        parts.append(Part(name or reading.path.stem, [(mesh, material)]))
+    return assemble(parts, reading)
+
+
+def _binary(data: bytes, count: int) -> Array:
+    from trimesh.exchange.stl import load_stl_binary
+
+    if len(data) < HEADER:
+        raise LoadError("it is not an STL model: it neither starts with 'solid' nor has a binary header")
+    # A program that writes as it goes may leave the count at zero.
+    count = count or (len(data) - HEADER) // FACET
+    if len(data) < HEADER + FACET * count:
+        held = (len(data) - HEADER) // FACET
+        raise LoadError(f"it is truncated, or not STL: its header promises {count:,} triangles, and it has {held:,}")
+    if not count:
+        raise LoadError("it has no triangles")
+    exact = b"".join([bytes(HEADER - 4), count.to_bytes(4, "little"), memoryview(data)[HEADER:][: FACET * count]])
+    points: Array = load_stl_binary(io.BytesIO(exact))["vertices"]
+    return points
+
+
+def _text(text: bytes, reading: Reading) -> list[tuple[str, Array]]:
+    from trimesh.exchange.stl import load_stl_ascii
+
+    text = b"\n" + text
+    check_count(text.count(b"\nsolid"), "solids")
+    marks, solids = list(_MARK.finditer(text)), []
+    if not marks or not marks[-1][1]:
+        raise LoadError("it is truncated: it ends without 'endsolid'")
+    for start, end in pairwise(marks):
+        reading.progress(0.8 * start.start() / len(text), "Reading triangles")
+        body = plain_numbers(text[start.end() : end.start()])
+        if facets := len(_FACET.findall(body)):
+            try:
+                # Only the vertices matter, and trimesh would look for its keywords in the name too.
+                points = load_stl_ascii(
+                    io.BytesIO(b"solid\n" + body.decode("ascii", "ignore").encode() + b"\nendsolid")
+                )["vertices"]
+            except (ValueError, KeyError):
+                points = ()
+            if len(points) != 3 * facets:
+                raise _fault(text, start.end(), end.start())
+            solids.append(("" if start[1] else start[2].decode().strip(), points))
+    return solids
+
+
+def _fault(text: bytes, start: int, end: int) -> LoadError:
+    for vertex in _VERTEX.finditer(text, start, end):
+        if numbers_of(plain_numbers(vertex[1]), 3) is None:
+            line = text.count(b"\n", 0, vertex.start()) + 1
+            return LoadError(f"line {line}: {shown(vertex[0])} should be 3 numbers")
+    line = text.count(b"\n", 0, start)
+    return LoadError(f"line {line}: a facet of this solid does not have 3 vertices")

@@ -1,0 +1,57 @@
+"""Text formats as bytes that numpy can search: OBJ, MTL, PLY and STL."""
+
+import re
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.errors import LoadError
+from okeditor.core.formats.reading import decode_text
+
+NEWLINE, SPACE = b"\n "
+# The last is the end-of-file mark of DOS.
+_BLANKS = bytes.maketrans(b"\r\t\f\v\x1a", b"\n    ")
+_INDENT = re.compile(rb"\n +")
+# How Microsoft's C library prints NaN and infinity.
+_NOT_A_NUMBER = re.compile(rb"-?1[.,]#(?:IND|INF|QNAN|SNAN|J|QO|R|IO)\d*")
+
+
+def plain_text(data: bytes) -> bytes:
+    """UTF-8, with spaces for blanks, no indents, and a newline after every line."""
+    if not data.isascii() or b"\0" in data:
+        text = decode_text(data).rstrip("\0")
+        if text.count("\0") > len(text) // 20:
+            raise LoadError("it is not a text file")
+        data = text.replace("\0", "").replace("\ufeff", "").replace("\xa0", " ").replace("\u2212", "-").encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
+    data = _INDENT.sub(b"\n", data.translate(_BLANKS)).lstrip(b" ")
+    return data if data.endswith(b"\n") else data + b"\n"
+
+
+def plain_numbers(text: bytes) -> bytes:
+    """A comma inside a word can only be a decimal comma: these formats separate numbers with spaces."""
+    if b"#" in text:
+        text = _NOT_A_NUMBER.sub(b"nan", text)
+    if b"," in text:
+        text = text.replace(b", ", b" ").replace(b",", b".")
+    return text
+
+
+def numbers_of(text: bytes, count: int, kind: type = np.float64) -> Array | None:
+    """None unless the text is `count` numbers."""
+    try:
+        values: Array = np.fromstring(text, kind, sep=" ") if count else np.empty(0, kind)
+    except ValueError:
+        return None
+    return values if len(values) == count else None
+
+
+def word_starts(in_word: Array) -> Array:
+    """Takes a mask of bytes whose first is not in a word."""
+    return np.flatnonzero(in_word[1:] > in_word[:-1]) + 1
+
+
+def shown(text: bytes) -> str:
+    """A piece of a file, quoted for a message."""
+    return f"'{text.strip()[:60].decode(errors='ignore')}'"
