@@ -47,16 +47,17 @@ def _file(window: "MainWindow") -> list[Command]:
         Command("File", "Open the demo scene", files.open_demo),
         Command("File", "Reload", files.revert, "Ctrl+R", "refresh", lambda: session.document.path),
         Command("File", "Import under the selection…", files.import_model, "Ctrl+I"),
-        Command("File", "Save", files.save, "Ctrl+S", "content-save-outline", gap=True),
-        Command("File", "Save as…", files.save_as, "Ctrl+Shift+S"),
+        Command("File", "Save", files.saving.save, "Ctrl+S", "content-save-outline", gap=True),
+        Command("File", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
         Command(
             "File",
             "Export the selection…",
-            partial(files.export, True),
+            partial(files.saving.export, True),
             "Ctrl+E",
             enabled=lambda: len(session.selection),
         ),
-        Command("File", "Export compacted…", partial(files.export, False)),
+        Command("File", "Export compacted…", partial(files.saving.export, False)),
+        Command("File", "Save a screenshot…", window.sharing.save_screenshot, "Ctrl+Alt+S", "camera-outline"),
         Command("File", "Quit", window.close, "Ctrl+Q", gap=True),
     ]
 
@@ -103,6 +104,7 @@ def _edit(window: "MainWindow") -> list[Command]:
         ),
         edit("Edit", "Cut", editing.cut, "Ctrl+X", "content-cut", gap=True),
         edit("Edit", "Copy", editing.copy, "Ctrl+C", "content-copy"),
+        edit("Edit", "Copy the path", window.sharing.copy_paths),
         edit("Edit", "Paste", partial(editing.paste, False), "Ctrl+V", "content-paste", least=0),
         edit("Edit", "Paste inside", partial(editing.paste, True), "Ctrl+Shift+V"),
         edit("Edit", "Duplicate", on_selection(hierarchy.duplicate), "Ctrl+D"),
@@ -242,6 +244,9 @@ def _view(window: "MainWindow") -> list[Command]:
             lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
             checked=lambda: theme() is DARK,
         ),
+        Command("View/Copy", "Copy this view as a command", partial(window.sharing.copy_command, True), "Ctrl+Shift+C"),
+        Command("View/Copy", "Copy a command that opens this view", partial(window.sharing.copy_command, False)),
+        Command("View/Copy", "Copy a screenshot", window.sharing.copy_screenshot),
         Command("View/Panels", "Viewport", window.viewport.setFocus, "Ctrl+Shift+0"),
         *(
             Command("View/Panels", name, partial(window.show_panel, name), f"F{at}")
@@ -338,6 +343,7 @@ def _debug(window: "MainWindow") -> list[Command]:
 
 def _help(window: "MainWindow") -> list[Command]:
     return [
+        Command("Help", "Find a command…", lambda: window.finder.open(), "Ctrl+K", "console-line"),
         Command("Help", "Mouse, keys and marks", window.show_help, "F1"),
         Command("Help", "About okeditor", window.show_about),
     ]

@@ -61,6 +61,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         from PySide6.QtGui import QOpenGLContext
         from PySide6.QtWidgets import QApplication
 
+        from okeditor.ui.faults import Faults
         from okeditor.ui.viewport.canvas import surface_format
         from okeditor.ui.window import MainWindow
     except ImportError as error:
@@ -86,6 +87,9 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         raise no_opengl("the display offers no such context")
 
     window = MainWindow(guest=not ours)
+    Faults(window, guest=not ours)
+    if ours:
+        QApplication.setWindowIcon(window.windowIcon())  # For dialogs, and the dock on macOS.
     _open_windows.add(window)
     window.closed.connect(lambda: _open_windows.discard(window))
     window.show()

@@ -6,7 +6,9 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
+from okeditor.core.formats.detached import detached
 from okeditor.core.formats.recovery import Abandoned, Recovery, abandoned, contents
+from okeditor.core.formats.script import is_script
 from okeditor.ui.banners import Banners
 from okeditor.ui.files import Files
 from okeditor.ui.session import Session
@@ -25,7 +27,7 @@ class Autosave(QObject):
         self._offers: list[Abandoned] = []
         # One thread, so that writes and removals happen in the order in which they were asked for.
         self._disk = ThreadPoolExecutor(1, "okeditor-recovery")
-        self._due = timer(self, DELAY_MILLISECONDS, self._write)
+        self._due = timer(self, DELAY_MILLISECONDS, self.write)
         self._failed.connect(self._complain, Qt.ConnectionType.QueuedConnection)
         session.history_changed.connect(self._follow)
         files.changed.connect(self._follow)
@@ -40,13 +42,12 @@ class Autosave(QObject):
         if document.dirty and not self._due.isActive():
             self._due.start()
 
-    def _write(self) -> None:
+    def write(self) -> None:
         if self._document.history.open:
-            return self._due.start()
-        try:
-            self._disk.submit(self._recovery.write, contents(self._document)).add_done_callback(self._written)
-        except OkError as error:
-            self._complain(str(error))
+            self._due.start()
+        elif self._document.dirty:
+            recovery, copy = self._recovery, detached(self._document)
+            self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
 
     def _written(self, future: Future[None]) -> None:
         if error := future.exception():
@@ -72,7 +73,9 @@ class Autosave(QObject):
             document = self._offers[0].restore()
         except OkError as error:
             return self._banners.say("file", [str(error)], error=True)
-        if self._files.may_discard():
+        if document.path and is_script(document.path):
+            document.notices.append("This is the scene without the script's code. File > Reload runs the script again.")
+        if self._files.saving.may_discard():
             self._files.show(document)
             self._recovery = self._offers.pop(0).recovery
             self.offer()

@@ -1,8 +1,9 @@
 """Slow work, off the window's thread. A newer request replaces an older one with the same key."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -54,6 +55,7 @@ class Background(QObject):
         self._waiting: dict[Hashable, _Job] = {}
         self._running: set[_Job] = set()
         self._painting: _Job | None = None
+        self._held: list[tuple[_Job, Future[Any]]] | None = None
         self._closed = threading.Event()
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -92,6 +94,17 @@ class Background(QObject):
         for job in self._running:
             job.cancelled |= job.key == key
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """No result arrives inside."""
+        held = self._held = []
+        try:
+            yield
+        finally:
+            self._held = None
+            for each in held:
+                self._finished.emit(*each)
+
     def close(self) -> None:
         self._closed.set()
         self._waiting.clear()
@@ -110,6 +123,8 @@ class Background(QObject):
         future.add_done_callback(lambda done: None if self._closed.is_set() else self._finished.emit(job, done))
 
     def _deliver(self, job: _Job, future: Future[Any]) -> None:
+        if self._held is not None:
+            return self._held.append((job, future))
         self._running.discard(job)
         if job is self._painting:
             self._painting = None
@@ -120,6 +135,8 @@ class Background(QObject):
             if isinstance(error, OkError | MemoryError):
                 (job.failed or self.failed.emit)(str(error) or "There is not enough memory.")
             else:
+                if error and job.failed:  # Its owner must stop waiting. The error itself is raised below.
+                    job.failed("An unexpected error stopped it.")
                 job.done(future.result())
         finally:
             self._next()

@@ -2,13 +2,13 @@
 
 import os
 import textwrap
-import time
 
 from PySide6.QtCore import QEvent, QSettings, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QApplication, QCompleter, QPlainTextEdit, QProgressDialog, QWidget
+from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QWidget
 
 from okeditor.core.data.text import printable
+from okeditor.ui.foreground import waiting
 from okeditor.ui.interpreter import Interpreter, is_complete
 from okeditor.ui.session import Session
 from okeditor.ui.theme import theme
@@ -18,7 +18,6 @@ Key, Move = Qt.Key, QTextCursor.MoveOperation
 
 KEPT_ENTRIES, KEPT_LINES, LONGEST_LINE = 200, 2000, 2000
 INPUT_LINES, LISTED_COMPLETIONS = 6, 500
-PATIENT_SECONDS = 1.5
 INDENT = "    "
 WELCOME = (
     "Python on the open scene, with scene, document and selection.\n"
@@ -169,7 +168,7 @@ class Transcript(CodeView):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = self.createStandardContextMenu()
-        menu.addAction("Clear").triggered.connect(self.forget)
+        menu.addAction("Clear").triggered.connect(lambda: self.forget())
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(event.globalPos())
 
@@ -178,7 +177,6 @@ class Console(QWidget):
     def __init__(self, session: Session, settings: QSettings) -> None:
         super().__init__()
         self._session, self._settings, self._interpreter = session, settings, Interpreter()
-        self._due, self._waiting = 0.0, list[QProgressDialog]()
         self.transcript, self.prompt = Transcript(), Prompt(stored_list(settings, "console"))
         self.setLayout(column(self.transcript, self.prompt, margin=4, grow=self.transcript))
         self.setFocusProxy(self.prompt)
@@ -191,12 +189,9 @@ class Console(QWidget):
         session = self._session
         self._settings.setValue("console", self.prompt.history)
         self.transcript.add(">>> " + source.replace("\n", "\n... "), "accent")
-        self._due = time.monotonic() + PATIENT_SECONDS
         session.typing_ends.emit()
-        outcome = self._interpreter.run(source, session.document, self._checkpoint)
-        while self._waiting:
-            self._waiting[0].hide()
-            self._waiting.pop().deleteLater()
+        with waiting(self, session, "The Console is running") as checkpoint:
+            outcome = self._interpreter.run(source, session.document, checkpoint)
         for text, color in ((outcome.output, "text"), (outcome.error, "wrong")):
             if text:
                 self.transcript.add(text, color)
@@ -204,17 +199,3 @@ class Console(QWidget):
             self.transcript.add("The entry's edits were taken back.", "muted")
         session.refresh()
         session.history_changed.emit()
-
-    def _checkpoint(self) -> None:
-        """Lets the user stop an entry that goes on for long. The dialog keeps every other command away."""
-        if time.monotonic() < self._due:
-            return
-        if not self._waiting:
-            self._waiting.append(dialog := QProgressDialog("The Console is still running.", "Stop", 0, 0, self))
-            dialog.setWindowTitle("okeditor")
-            dialog.setModal(True)
-            dialog.show()
-        QApplication.processEvents()
-        self._due = time.monotonic() + 0.1
-        if self._waiting[0].wasCanceled():
-            raise KeyboardInterrupt

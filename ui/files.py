@@ -1,10 +1,10 @@
-"""Opening, reloading, saving and exporting from the window."""
+"""Opens models and scripts in the window, and reloads them when they change."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
@@ -16,6 +16,8 @@ from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.scene.object import handle
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.banners import Banners
+from okeditor.ui.dialogs import may_run
+from okeditor.ui.saving import Saving
 from okeditor.ui.session import Session
 from okeditor.ui.watching import Stamps, Watch, stamps_of
 from okeditor.ui.widgets import stored_list
@@ -23,10 +25,8 @@ from okeditor.ui.widgets import stored_list
 PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
 OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
-FORMATS = {".glb": "Binary glTF (*.glb)", ".gltf": "glTF (*.gltf)", ".obj": "OBJ with MTL (*.obj)"}
 RECENT = 10
 
-Button = QMessageBox.StandardButton
 Setup = Callable[[Document], View | None]
 
 
@@ -44,7 +44,6 @@ class Files(QObject):
 
     progressed = Signal(float, str)
     changed = Signal()
-    saved = Signal(str)
     _reported = Signal(object, float, str)
 
     def __init__(self, window: QWidget, session: Session, banners: Banners, settings: QSettings) -> None:
@@ -52,10 +51,11 @@ class Files(QObject):
         self._window, self._session, self._banners, self._settings = window, session, banners, settings
         self.loading: object = None
         self._reloading: object = None
-        self.untitled = "Untitled"
         self._setup: Setup | None = None
-        self._watch = Watch(self)
-        self._watch.changed.connect(self._changed_on_disk)
+        self._demo: Document | None = None
+        self.saving = Saving(window, session, banners, self)
+        self.watch = Watch(self)
+        self.watch.changed.connect(self._changed_on_disk)
         session.history_changed.connect(self._follow_saves)
         self._followed: tuple[Document, object] = session.document, session.document.saved
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
@@ -63,7 +63,17 @@ class Files(QObject):
     @property
     def title(self) -> str:
         path = self._session.document.path
-        return printable(path.name) if path else self.untitled
+        return printable(path.name) if path else "Demo" if self._session.document is self._demo else "Untitled"
+
+    @property
+    def source(self) -> Path | None:
+        """The file that a command would have to name."""
+        return self._session.document.path or (DEMO_SCENE if self._session.document is self._demo else None)
+
+    def suggested(self, tag: str, suffix: str) -> Path:
+        """For a new file that is made from this one."""
+        old = self._session.document.path or Path(self._folder()) / self.title.lower()
+        return old.with_name(old.stem + tag + suffix)
 
     @property
     def recent(self) -> list[str]:
@@ -72,7 +82,7 @@ class Files(QObject):
     # Opening
 
     def new(self) -> None:
-        if self.may_discard():
+        if self.saving.may_discard():
             self.show(Document())
 
     def choose(self) -> None:
@@ -87,7 +97,7 @@ class Files(QObject):
 
     def open(self, path: str, setup: Setup | None = None, named: bool = False) -> None:
         """A script runs unasked only if the user has `named` it on the command line."""
-        if (is_script(path) and not named and not self._may_run(Path(path))) or not self.may_discard():
+        if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
             return
         old = self._session.document
         if is_script(path) and old.path is None and not old.history.steps and not old.scene.root_ids:
@@ -100,23 +110,10 @@ class Files(QObject):
 
         def done(document: Document) -> None:
             # The old scene could be edited while the new one loaded.
-            if self._session.document.history.token is before or self.may_discard():
+            if self._session.document.history.token is before or self.saving.may_discard():
                 self._show_first(document, setup)
 
         self._load(path, done, lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)))
-
-    def _may_run(self, path: Path) -> bool:
-        box = self._question(f"Run the script {printable(path.name)}?", Button.NoButton)
-        box.setInformativeText(
-            "A script is a program, and can do all that you can on this computer. Run it only if you trust it. "
-            "It runs again whenever it changes."
-        )
-        box.setDetailedText(printable(str(path.absolute())))
-        run = box.addButton("Run", QMessageBox.ButtonRole.AcceptRole)
-        box.setDefaultButton(Button.Cancel)
-        box.exec()
-        box.deleteLater()
-        return box.clickedButton() is run
 
     def _show_first(self, document: Document, setup: Setup | None) -> None:
         view = document.script.view if document.script else None
@@ -134,10 +131,10 @@ class Files(QObject):
         self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
 
     def open_demo(self) -> None:
-        if self.may_discard():
-            document = load(DEMO_SCENE)
+        if self.saving.may_discard():
+            document = self._demo = load(DEMO_SCENE)
             document.path = None
-            self.show(document, untitled="Demo")
+            self.show(document)
             self._session.look_through(next(iter(document.store.lenses)))
 
     def import_model(self) -> None:
@@ -184,7 +181,7 @@ class Files(QObject):
             document = self._session.document
             if document is result or (isinstance(result, ScriptError) and document.path == file):
                 files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
-                self._watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
+                self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
 
         def failed(message: str) -> None:
             self.cancel()
@@ -201,8 +198,12 @@ class Files(QObject):
         self.loading = None
         self.progressed.emit(-1.0, "")
 
-    def show(self, document: Document, view: View | None = None, untitled: str = "Untitled") -> None:
-        self.untitled = untitled
+    def close(self) -> None:
+        self.cancel()
+        self.watch.follow({})
+        self.saving.close()
+
+    def show(self, document: Document, view: View | None = None) -> None:
         self._replace(document, lambda: self._session.open(document, view))
 
     def _replace(self, document: Document, show: Callable[[], None]) -> None:
@@ -210,20 +211,21 @@ class Files(QObject):
         for topic in ("edit", "disk"):
             self._banners.dismiss(topic)
         self._banners.say("file", document.notices)
+        self._demo = self._demo if document is self._demo else None
         self._followed = document, document.saved
         show()
-        self._adopt_path()
+        self.follow_path()
 
     def _follow_saves(self) -> None:
         """Those made by Python, too."""
         document, saved = self._followed
         if document is self._session.document and document.saved is not saved and not document.dirty:
-            self._adopt_path()
+            self.follow_path()
 
-    def _adopt_path(self) -> None:
+    def follow_path(self) -> None:
         document = self._session.document
         self._followed, path = (document, document.saved), document.path
-        self._watch.follow(stamps_of(_sources(document)))
+        self.watch.follow(stamps_of(_sources(document)))
         if path and path.exists():
             self._settings.setValue(
                 "recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT]
@@ -238,7 +240,7 @@ class Files(QObject):
     def _changed_on_disk(self) -> None:
         document = self._session.document
         # A script that is still running may never end, and the change may be what mends that.
-        if self.loading and not (self.loading is self._reloading and _script_of(document)):
+        if self.saving.under_way or (self.loading and not (self.loading is self._reloading and _script_of(document))):
             return
         if document.dirty or document.history.open:
             text = f"Another program changed {self.title}, and you have unsaved edits."
@@ -249,20 +251,20 @@ class Files(QObject):
             self.reload()
 
     def _keep_mine(self) -> None:
-        self._watch.accept()
+        self.watch.accept()
         self._session.document.saved = None
         self._banners.dismiss("disk")
         self.changed.emit()
 
     def revert(self) -> None:
-        if self.may_discard():
+        if self.saving.may_discard():
             self.reload()
 
     def reload(self) -> None:
         """Keeps the scene, the camera and the selection, as far as the new file still has them."""
         session, old = self._session, self._session.document
         before, script = old.history.token, _script_of(old)
-        if old.path is None or (is_script(old.path) and not script and not self._may_run(old.path)):
+        if old.path is None or (is_script(old.path) and not script and not may_run(self._window, old.path)):
             return
 
         def done(document: Document) -> None:
@@ -276,77 +278,4 @@ class Files(QObject):
         self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
         if script:
             self._reloading = self.loading
-            self._watch.accept()
-
-    # Saving
-
-    def _question(self, question: str, buttons: QMessageBox.StandardButton) -> QMessageBox:
-        box = QMessageBox(QMessageBox.Icon.Question, "okeditor", "", buttons | Button.Cancel, self._window)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(question)
-        return box
-
-    def _ask(self, question: str, buttons: QMessageBox.StandardButton) -> int:
-        box = self._question(question, buttons)
-        try:
-            return box.exec()
-        finally:
-            box.deleteLater()
-
-    def may_discard(self) -> bool:
-        self._session.typing_ends.emit()
-        if not self._session.document.dirty:
-            return True
-        answer = self._ask(f"Save the changes to {self.title}?", Button.Save | Button.Discard)
-        return self.save() if answer == Button.Save else answer == Button.Discard
-
-    def save(self) -> bool:
-        document = self._session.document
-        if not document.can_save_in_place:
-            return self.save_as()
-        if (
-            self._watch.stale
-            and self._ask(f"Another program changed {self.title}. Replace its version with yours?", Button.Save)
-            != Button.Save
-        ):
-            return False
-        return self._write(document.save, "Saved")
-
-    def save_as(self) -> bool:
-        path = self._choose_target("Save as", (".glb", ".gltf"), "")
-        return path is not None and self._write(lambda: self._session.document.save(path), "Saved")
-
-    def export(self, selection: bool) -> None:
-        session = self._session
-        objects = [handle(session.store, node) for node in session.selection.tolist()] if selection else None
-        if path := self._choose_target("Export", (".glb", ".gltf", ".obj"), "-part" if selection else "-compact"):
-            self._write(lambda: session.document.export(path, objects), "Exported", path)
-
-    def _choose_target(self, title: str, suffixes: tuple[str, ...], tag: str) -> Path | None:
-        old = self._session.document.path or Path(self._folder()) / self.untitled.lower()
-        first = old.suffix.lower() if old.suffix.lower() in suffixes[:2] else suffixes[0]
-        dialog = QFileDialog(self._window, title, str(old.with_name(old.stem + tag)))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setNameFilters([FORMATS[suffix] for suffix in suffixes])
-        dialog.selectNameFilter(FORMATS[first])
-        dialog.setDefaultSuffix(first)
-        dialog.filterSelected.connect(
-            lambda chosen: dialog.setDefaultSuffix(next(s for s in suffixes if FORMATS[s] == chosen))
-        )
-        try:
-            return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-        finally:
-            dialog.deleteLater()
-
-    def _write(self, write: Callable[[], list[str]], verb: str, copy: Path | None = None) -> bool:
-        self._session.typing_ends.emit()
-        try:
-            self._banners.say("file", write())
-        except OkError as error:
-            self._banners.say("file", [str(error)], error=True)
-            return False
-        if copy is None:
-            self._banners.dismiss("disk")
-            self._adopt_path()
-        self.saved.emit(f"{verb} {printable(copy.name) if copy else self.title}")
-        return True
+            self.watch.accept()

@@ -131,6 +131,7 @@ class FindingsPanel(QWidget):
         self.crops.setMinimumSize(230, 90)
         self.limits, self.offers, self.fixes = label(role="hint", wrap=True), rich_label(), list[Fix]()
         words = QScrollArea()
+        words.setAccessibleName("The finding and its fixes")
         words.setWidgetResizable(True)
         words.setMinimumWidth(240)
         words.setWidget(holding(column(self.message, self.fix, self.offers, None, margin=2)))

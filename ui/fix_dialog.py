@@ -1,5 +1,7 @@
 """Tries a fix, or all safe ones, and shows what it would do before anything is changed."""
 
+from contextlib import suppress
+
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
@@ -13,6 +15,7 @@ from okeditor.core.fix.trial import Draft, try_fixes
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
 from okeditor.ui.background import Urgency
+from okeditor.ui.foreground import Stopped, waiting
 from okeditor.ui.gallery import Gallery
 from okeditor.ui.outline import OutlineModel, OutlineView
 from okeditor.ui.session import Session
@@ -47,7 +50,7 @@ class FixDialog(QDialog):
 
     def __init__(self, parent: QWidget, session: Session, fix: Fix | None) -> None:
         super().__init__(parent)
-        self._session = session
+        self._window, self._session = parent.window(), session
         self.repair: Repair | None = None
         self.summary, self.details = label("Measuring the scene", "strong", wrap=True), label(wrap=True)
         self.busy, self.pictures, self.model = QProgressBar(), Gallery(3), _ChangesModel()
@@ -113,5 +116,6 @@ class FixDialog(QDialog):
         session, repair = self._session, self.repair
         session.background.cancel("fix")
         if accepted and repair:
-            session.edit(lambda: repair.apply(session.scene))
+            with suppress(Stopped), waiting(self._window, session, "Applying the fix") as checkpoint:
+                session.edit(lambda: repair.apply(session.scene, checkpoint))
         self.deleteLater()

@@ -14,6 +14,7 @@ FIXED = {
         "Wheel, or + and -": "Zoom, towards the cursor",
         "Right drag, and W A S D Q E": "Look around and fly; Shift is faster",
         "Click": "Select; again for the object behind; with Ctrl, add",
+        "Right click, or the Menu key": "What can be done here; also in the panels",
         "Ctrl while dragging a handle": "Snap",
     },
     "Tree": {
@@ -37,12 +38,13 @@ def show_help(parent: QWidget, commands: list[Command]) -> None:
         if command.keys:
             topics.setdefault(command.menu.partition("/")[0] + " menu", {})[command.keys] = command.text
     text = QTextBrowser()
+    text.setAccessibleName("Mouse, keys and marks")
     text.setHtml(
-        "<table cellspacing=4>"
+        "<table cellspacing=4 cellpadding=1>"
         + "".join(
             f"<tr><td colspan=2><h3>{title}</h3></td></tr>"
             + "".join(
-                f"<tr><td><b>{html.escape(keys)}</b></td><td>{html.escape(does)}</td></tr>"
+                f"<tr><td><b>{html.escape(keys)}</b>&nbsp;&nbsp;</td><td>{html.escape(does)}</td></tr>"
                 for keys, does in entries.items()
             )
             for title, entries in topics.items()

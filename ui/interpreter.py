@@ -23,6 +23,7 @@ import okeditor
 from okeditor.core.errors import PathError
 from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import OkObject, handle, row_of
+from okeditor.ui.foreground import Stopped
 
 SOURCE = "<console "
 _ATTRIBUTE = re.compile(r"""(?<![\w.\])])((?:[^\W\d]\w*)(?:\.\w+|\[-?\d+\]|(?<=\.find)\(["'][^"']*["']\))*)\.(\w*)$""")
@@ -156,6 +157,6 @@ def _described(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     typed = [at for at, frame in enumerate(report.stack) if frame.filename.startswith(SOURCE)]
     # The message of one of our own errors says all, and our frames would only bury it.
-    ours = isinstance(error, okeditor.OkError | KeyboardInterrupt)
+    ours = isinstance(error, okeditor.OkError | Stopped)
     report.stack[:] = report.stack[typed[0] : typed[-1] + 1 if ours else None] if typed else []
-    return "".join(report.format())
+    return "".join(["Stopped at:\n", *report.stack.format()] if isinstance(error, Stopped) else report.format())

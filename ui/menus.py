@@ -5,7 +5,9 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from okeditor.ui.actions import Command
+from okeditor.ui.glossary import COMMANDS
 from okeditor.ui.theme import icon
+from okeditor.ui.widgets import tip
 
 
 class Menus(QObject):
@@ -21,7 +23,9 @@ class Menus(QObject):
             action = self.actions[command.text] = QAction(command.text, window)
             action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
             action.setCheckable(command.checked is not None)
-            action.setToolTip(f"{command.text} ({command.keys.partition('; ')[0]})" if command.keys else command.text)
+            title = f"{command.text} ({command.keys.partition('; ')[0]})" if command.keys else command.text
+            if command.text in COMMANDS or command.icon:
+                action.setToolTip(tip(title, *filter(None, [COMMANDS.get(command.text)])))
             action.setIconVisibleInMenu(command.checked is None)
             action.triggered.connect(lambda checked=False, command=command: self._run(command))
             if command.gap:
@@ -33,6 +37,7 @@ class Menus(QObject):
         if path not in self.menus:
             above, _, name = path.rpartition("/")
             self.menus[path] = QMenu(name if above else f"&{name}", self._window)
+            self.menus[path].setToolTipsVisible(True)
             (self._menu(above) if above else self._window.menuBar()).addMenu(self.menus[path])
         return self.menus[path]
 

@@ -13,7 +13,9 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegat
 
 from okeditor.core.data.arrays import Array, covered
 from okeditor.ui.badges import paint_icon
+from okeditor.ui.glossary import TERMS
 from okeditor.ui.theme import theme
+from okeditor.ui.widgets import tip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -76,6 +78,8 @@ class OutlineModel(QAbstractTableModel):
             return None
         if role == Role.TextAlignmentRole:
             return self.alignment(section)
+        if role == Role.ToolTipRole and self.HEADERS[section] in TERMS:
+            return tip(TERMS[self.HEADERS[section]])
         return self.HEADERS[section] if role == Role.DisplayRole else None
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
@@ -179,6 +183,10 @@ class OutlineView(QTableView):
 
     def fold(self, entry: int, expanded: bool, deep: bool = False) -> None:
         self.outline.expanded[entry : entry + (self.outline.size[entry] if deep else 1)] = expanded
+        self.outline.refold()
+
+    def fold_all(self, expanded: bool) -> None:
+        self.outline.expanded[:] = expanded
         self.outline.refold()
 
     def arrow_rect(self, row: int) -> QRect:

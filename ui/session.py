@@ -1,7 +1,8 @@
 """What all panels share: the document, the selection, what is hidden, the view and the frame."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,6 +73,7 @@ class Session(QObject):
         self.hook_errors: dict[int, str] = {}
         self._fitted: Array | None = None
         self._frame: DrawList | None = None
+        self._held = False
         self._sorter = RootSorter()
         self._rest = timer(self, REST_MILLISECONDS, self._settle)
         self._soon = timer(self, 0, self.refresh)
@@ -154,9 +156,21 @@ class Session(QObject):
         self.selection_changed.emit()
         self.display_changed.emit()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """For a pause in the middle of an edit: the panels keep the scene from before it, and results wait."""
+        self._held = True
+        try:
+            with self.background.held():
+                yield
+        finally:
+            self._held = False
+
     def refresh(self, force: bool = False) -> None:
         """Asks the scene again, and tells the panels what has changed."""
         self._soon.stop()
+        if self._held:
+            return
         if self.document.scene is not self.scene:
             return self._show_scene(None)
         if self.scene.has_draw_hooks != self._live.isActive():

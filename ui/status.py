@@ -6,9 +6,10 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 from okeditor.core.data.text import counted
 from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.files import Files
+from okeditor.ui.findings_panel import WRONG
 from okeditor.ui.session import Session
 from okeditor.ui.viewport.canvas import Canvas
-from okeditor.ui.widgets import IconButton, label
+from okeditor.ui.widgets import IconButton, label, tip
 
 
 class StatusBar(QStatusBar):
@@ -23,13 +24,16 @@ class StatusBar(QStatusBar):
         self.cancel = IconButton("close", "Cancel", files.cancel, show_text=True)
         self.hidden = IconButton("eye-outline", "Show all", lambda: session.set_hidden(None), show_text=True)
         self.wrong = IconButton("timer-sand", "Show the findings", self.findings_wanted.emit, show_text=True)
+        self.cost.setToolTip(tip("A draw is one range of faces in one pass. Neighbours in the order share a GL call."))
+        self.wrong.setToolTip(tip(WRONG, "Click to see the findings."))
+        self.progress.setAccessibleName("Progress")
         self.cost.setIndent(6)
         self.addWidget(self.cost, 1)
         for widget in (self.doing, self.progress, self.cancel, self.hidden, self.wrong):
             self.addPermanentWidget(widget)
         canvas.painted.connect(self._show_cost)
         files.progressed.connect(self._show_progress)
-        files.saved.connect(lambda text: self.showMessage(text, 4000))
+        files.saving.said.connect(self.showMessage)
         session.queue_changed.connect(self._show_hidden)
         for signal in (diagnosis.changed, session.view_changed, session.queue_changed):
             signal.connect(self._show_wrong)

@@ -1,7 +1,6 @@
 """The scene tree with its search."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
 from okeditor.core.data.arrays import Array
@@ -34,7 +33,6 @@ class TreePanel(QWidget):
         self._session, self._diagnosis, self._choosing = session, diagnosis, False
         self.model = TreeModel(session.queue)
         self.view = TreeView(self.model)
-        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.search = search_box("Search")
         self.filters, self._submenus = QMenu(self), list[QMenu]()
         self.filters.aboutToShow.connect(self._list_filters)

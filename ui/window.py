@@ -1,7 +1,5 @@
 """The main window: puts the panels together and remembers where they were."""
 
-from importlib.metadata import version
-
 import platformdirs
 from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
@@ -15,29 +13,29 @@ from okeditor.ui.actions import commands
 from okeditor.ui.autosave import Autosave
 from okeditor.ui.banners import Banners
 from okeditor.ui.console import Console
+from okeditor.ui.context_menus import ContextMenus
 from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.draws_panel import DrawsPanel
 from okeditor.ui.editing import Editing
+from okeditor.ui.faults import versions
 from okeditor.ui.files import Files
 from okeditor.ui.findings_panel import FindingsPanel
+from okeditor.ui.glossary import TERMS, explain_choices, explain_labels
 from okeditor.ui.help import show_help
 from okeditor.ui.history_panel import HistoryPanel
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.menus import Menus
+from okeditor.ui.palette import Palette
 from okeditor.ui.pixel_panel import PixelPanel
 from okeditor.ui.session import Session
+from okeditor.ui.sharing import Sharing
 from okeditor.ui.status import StatusBar
 from okeditor.ui.theme import DARK, LIGHT, Theme, apply, theme
 from okeditor.ui.tree_panel import TreePanel
 from okeditor.ui.viewport.viewport import Viewport
-from okeditor.ui.widgets import action_button, label, menu_text, on_screen, timer
+from okeditor.ui.widgets import action_button, label, menu_text, on_screen, timer, tip
 
 Area = Qt.DockWidgetArea
-CONTEXT_MENU = (
-    "Frame the selection", "Hide or show the selection", "Isolate the selection", "", "Rename", "Cut", "Copy", "Paste",
-    "Paste inside", "Duplicate", "Delete", "", "Group", "Ungroup", "Promote to root",
-    "Origin to the centre of the bounds", "", "Export the selection…",
-)  # fmt: skip
 REMEMBERED = ("grid", "bounds", "smooth")
 
 
@@ -78,10 +76,14 @@ class MainWindow(QMainWindow):
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self._rearranged = timer(self, 0, self._follow_docks)
         self.docks = {name: self._dock(name, panel) for name, panel in panels.items()}
+        self.sharing = Sharing(self)
         self.commands = commands(self)
         self.menus = Menus(self, self.commands)
+        self.finder: Palette = Palette(self, self.commands, self.menus.actions)
+        self.context_menus = ContextMenus(self)
         self._add_menus()
         self._add_toolbar()
+        explain_labels(self.inspector)
         self._connect()
         self._restore()
 
@@ -108,10 +110,6 @@ class MainWindow(QMainWindow):
         self.recent = QMenu("Open recent", self)
         self.recent.aboutToShow.connect(self._list_recent)
         menus.menus["File"].insertMenu(menus.actions["Open the demo scene"], self.recent)
-        context = QMenu(self)
-        context.addActions(menus.listed(*CONTEXT_MENU))
-        self.tree.view.addActions(context.actions())
-        self.viewport.menu_wanted.connect(context.popup)
         transport = menus.listed("Previous draw", "Play the draws", "Next draw", "Show the whole frame")
         self.draws.add_buttons(transport, menus.actions["Freeze"])
 
@@ -131,6 +129,8 @@ class MainWindow(QMainWindow):
         bar.addActions(listed("Open…", "Save", "Undo", "Redo", ""))
         for name, box in (("Scene", self.scenes), ("Engine", self.engines), ("Mode", self.modes)):
             box.setAccessibleName(name)
+            box.setToolTip(tip(TERMS[name] if box is not self.modes else "What the viewport pictures."))
+            explain_choices(box)
             bar.addWidget(label(f" {name} "))
             bar.addWidget(box)
         self.menus.actions["Compare with the exact frame"].setIconText("Compare")
@@ -217,9 +217,7 @@ class MainWindow(QMainWindow):
         show_help(self, self.commands)
 
     def show_about(self) -> None:
-        QMessageBox.about(
-            self, "okeditor", f"okeditor {version('okeditor')}\nA scene inspector, editor and draw-order debugger."
-        )
+        QMessageBox.about(self, "okeditor", f"A scene inspector, editor and draw-order debugger.\n\n{versions()}")
 
     def _apply_theme(self, chosen: Theme) -> None:
         application = QApplication.instance()
@@ -265,7 +263,7 @@ class MainWindow(QMainWindow):
         self.viewport.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.files.may_discard():
+        if not self.files.saving.may_discard():
             return event.ignore()
         remembered = {name: getattr(self.session.display, name) for name in REMEMBERED}
         for key, value in {
@@ -276,6 +274,7 @@ class MainWindow(QMainWindow):
         }.items():
             self.settings.setValue(key, value)
         self.settings.sync()
+        self.files.close()
         self.autosave.close()
         self.session.close()
         self.closed.emit()

@@ -1,5 +1,6 @@
 """What some fixes were found to do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,8 +104,8 @@ class Repair:
     def changes_look(self) -> bool:
         return self.changed_share > EDGE_SHARE
 
-    def apply(self, scene: OkScene) -> None:
-        """As one undo step."""
+    def apply(self, scene: OkScene, checkpoint: Callable[[], None] = lambda: None) -> None:
+        """As one undo step. `checkpoint` is called between its parts, and may raise to take it all back."""
         store = scene.store
         if store.version != self._version:
             raise EditError("the scene has changed since the fix was tried: try it again")
@@ -114,5 +115,6 @@ class Repair:
                 for fix in self.applied:
                     assert fix.run
                     fix.run(store)
+                    checkpoint()
                 if store.history and selection is not None:
                     store.history.selection = selection

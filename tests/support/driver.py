@@ -43,12 +43,16 @@ class Driver:
 
         def calm():
             busy = window.files.loading or window.viewport.canvas.preparing is not None or not session.background.idle
+            busy = busy or window.files.saving.under_way
             return bool(
                 not busy and session.at_rest and window.diagnosis.current and window.inspector.thumbnails.settled
             )
 
         QApplication.processEvents()
         self.qtbot.waitUntil(calm, timeout=30_000)
+
+    def saved(self):
+        self.qtbot.waitUntil(lambda: not self.window.files.saving.under_way, timeout=30_000)
 
     def open(self, path, view=CASE_VIEW):
         self.window.files.open(str(CASES / path), lambda document: view)

@@ -145,6 +145,7 @@ def test_saving_takes_in_whatever_is_half_typed(app, file):
     app.window.inspector.extras.text.setFocus()
     app.type("[true]")
     app.keys("Ctrl+S")
+    app.saved()
     assert load(file).scene.find("/house/typed").extras == [True]
     app.window.inspector.name.setFocus()
     app.type("x")
@@ -318,6 +319,7 @@ def test_two_killed_windows_both_get_their_work_back(app, tmp_path):
         document = app.session.document
         assert document.dirty
         restored[document.path] = document.scene.roots[-1].name
-        app.window.files._write(lambda number=number: app.session.document.save(tmp_path / f"{number}.glb"), "Saved")
+        app.window.files.saving.save_to(tmp_path / f"{number}.glb")
+        app.saved()
     assert restored == {None: "cone", path: "box"} and "recovery" not in app.window.banners.shown
     app.qtbot.waitUntil(lambda: not list(folder.rglob("about.json")))

@@ -189,7 +189,7 @@ def test_a_console_entry_that_raises_changes_nothing(app, console):
     assert "SyntaxError" in console("1 +* 2") and "EOFError" in console("input()") and "SystemExit" in console("exit()")
 
     app.answer(lambda dialog: dialog.cancel())
-    assert "KeyboardInterrupt" in console("while True: selection[0].name = 'busy'")
+    assert "Stopped at" in console("while True: selection[0].name = 'busy'")
     assert not app.session.document.history.steps and app.rows(app.tree)[1] == "near"
 
 

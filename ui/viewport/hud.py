@@ -20,10 +20,14 @@ from okeditor.ui.session import Session
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
-from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legend, paint_tag
+from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legend, paint_tag, tag_size
+from okeditor.ui.viewport.tag_layout import leader_end, place_tags
 from okeditor.ui.widgets import to_qimage
 
 MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
+TAG_WIDTH, LEADER = 170, QColor("#7fc4ff")
+# A pixel, its text, and whether it is selected.
+Tag = tuple[Array, str, bool]
 FROZEN = Legend(
     "Frozen frame: move the camera to look at it",
     ((WRONG_COLOR, "culled"), ((235, 235, 235), "frustum")),
@@ -79,23 +83,22 @@ class Hud(QWidget):
                 return
             self._paint_finding(painter)
             self._paint_markers(painter)
-            if session.frozen:
-                self._paint_ranks(painter)
-            elif session.display.mode == Mode.ORDER:
-                self._paint_neighbours(painter)
             self._paint_wipe(painter)
             if self.pixel and not session.frozen:
                 for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):
                     painter.setPen(QPen(color, width))
                     painter.setBrush(Qt.BrushStyle.NoBrush)
                     painter.drawEllipse(self._point(np.add(self.pixel, 0.5)), 6, 6)
+            paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), session.view.axes)
+            taken = [QRectF(self.width() - 72, self.height() - 72, 72, 72)]
+            if legend := canvas.legend or (FROZEN if session.frozen else None):
+                taken.append(paint_legend(painter, self.rect(), legend))
+            if captions := self._captions():
+                taken.append(paint_tag(painter, QPointF(self.width() / 2, 18), "   ·   ".join(captions)))
+            if session.frozen or session.display.mode == Mode.ORDER:
+                self._paint_tags(painter, self._ranks() if session.frozen else self._neighbours(), taken)
             if gizmo := self._gizmo():
                 paint_gizmo(painter, gizmo, self._hot, self._amount, self._point)
-            paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), session.view.axes)
-            if legend := canvas.legend or (FROZEN if session.frozen else None):
-                paint_legend(painter, self.rect(), legend)
-            if captions := self._captions():
-                paint_tag(painter, QPointF(self.width() / 2, 18), "   ·   ".join(captions))
 
     def _captions(self) -> list[str]:
         session, until, captions = self._session, self._session.display.until, []
@@ -148,23 +151,25 @@ class Hud(QWidget):
                 for _, end in self._in_view(ahead[None]):
                     painter.drawLine(point, self._point(end))
 
-    def _paint_tags(self, painter: QPainter, tags: list[tuple[Array, str, bool]]) -> None:
-        """A tag that would cover an earlier one steps aside, or else leaves just its dot."""
+    def _paint_tags(self, painter: QPainter, tags: list[Tag], taken: list[QRectF]) -> None:
+        """A tag that finds no room leaves just its dot."""
+        tags = [tag for tag in tags if not any(box.contains(self._point(tag[0])) for box in taken)]
+        texts = [painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, TAG_WIDTH) for _, text, _ in tags]
+        points = np.reshape([place for place, _, _ in tags], (-1, 2)) / self.devicePixelRatioF()
+        sizes, reserved = (
+            np.array([tag_size(painter, text) for text in texts]),
+            np.array([b.getCoords() for b in taken]),
+        )
+        for at, box in place_tags(points, sizes, (self.width(), self.height()), reserved).items():
+            painter.setPen(QPen(LEADER, 1))
+            painter.drawLine(QPointF(*points[at]), QPointF(*leader_end(points[at], box)))
+            paint_tag(painter, QPointF(*(box[:2] + box[2:]) / 2), texts[at], tags[at][2])
         painter.setPen(QPen(QColor("black"), 1))
-        for place, _, strong in tags:
+        for point, (_, _, strong) in zip(points, tags, strict=True):
             painter.setBrush(QColor.fromRgbF(*SELECTED) if strong else INK)
-            painter.drawEllipse(self._point(place), 3, 3)
-        taken: list[QRectF] = []
-        for place, text, strong in tags:
-            point = self._point(place)
-            for drop in (-16, 16, -38, 38):
-                if box := paint_tag(painter, point + QPointF(0, drop), text, strong, taken):
-                    painter.setPen(QPen(INK, 1))
-                    painter.drawLine(point, QPointF(point.x(), box.top() if drop > 0 else box.bottom()))
-                    taken.append(box)
-                    break
+            painter.drawEllipse(QPointF(*point), 3, 3)
 
-    def _paint_ranks(self, painter: QPainter) -> None:
+    def _ranks(self) -> list[Tag]:
         session, frame = self._session, self._session.frame
         sorting = frame.sorting
         roots = sorting.node[sorting.nearest_first]
@@ -172,21 +177,18 @@ class Hud(QWidget):
             np.bincount(session.selection, minlength=len(frame.queue.walk.position))
         )
         seen = sorted(self._in_view(sorting.points[sorting.nearest_first]), key=lambda each: not chosen[roots[each[0]]])
-        tags = [
+        return [
             (place, f"{ordinal(rank + 1)} {frame.queue.paths.label(int(roots[rank]))}", bool(chosen[roots[rank]]))
             for rank, place in seen[:MAX_RANKS]
         ]
-        self._paint_tags(painter, tags)
 
-    def _paint_neighbours(self, painter: QPainter) -> None:
+    def _neighbours(self) -> list[Tag]:
         session, frame = self._session, self._session.frame
         own = np.flatnonzero(frame.queue.snapshot.topology.under(session.selection)[frame.node])[:12]
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])
-        self._paint_tags(
-            painter, [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)]
-        )
+        return [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)]
 
     def _paint_wipe(self, painter: QPainter) -> None:
         if (wipe := self._session.display.wipe) is not None:

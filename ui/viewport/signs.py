@@ -1,6 +1,6 @@
 """How the marks over the picture are drawn. They are light on dark in both themes, to read over any scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
@@ -25,23 +25,22 @@ def _plate(painter: QPainter, box: QRectF, color: QColor = PLATE) -> None:
     painter.setPen(INK)
 
 
-def paint_tag(
-    painter: QPainter, center: QPointF, text: str, strong: bool = False, avoid: Sequence[QRectF] = ()
-) -> QRectF | None:
-    metrics = painter.fontMetrics()
-    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, _width(painter) - 30)
-    box = QRectF(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+def tag_size(painter: QPainter, text: str) -> tuple[int, int]:
+    return painter.fontMetrics().horizontalAdvance(text) + 12, painter.fontMetrics().height() + 4
+
+
+def paint_tag(painter: QPainter, center: QPointF, text: str, strong: bool = False) -> QRectF:
+    text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, _width(painter) - 30)
+    box = QRectF(0, 0, *tag_size(painter, text))
     box.moveCenter(center)
     box.moveLeft(min(max(box.left(), 2), _width(painter) - box.width() - 2))
-    if any(box.intersects(other) for other in avoid):
-        return None
     _plate(painter, box, HOT if strong else PLATE)
     painter.setPen(QColor("black") if strong else INK)
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
     return box
 
 
-def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> None:
+def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> QRectF:
     metrics, line = painter.fontMetrics(), painter.fontMetrics().height() + 3
     labels = [metrics.horizontalAdvance(text) for _, text in legend.entries]
     keys = sum(labels) + (152 if legend.gradient else 30 * len(labels))
@@ -50,7 +49,7 @@ def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> None:
     note = metrics.boundingRect(QRect(0, 0, width, 0), wrap, legend.note).height() if legend.note else 0
     height = line * (1 + bool(labels)) + note
     x, y = 18, within.height() - height - 16
-    _plate(painter, QRectF(x - 8, y - 6, width + 16, height + 12))
+    _plate(painter, plate := QRectF(x - 8, y - 6, width + 16, height + 12))
     painter.drawText(QRect(x, y, width, line), 0, legend.title)
     painter.drawText(QRect(x, y + height - note, width, note), wrap, legend.note)
     y += line
@@ -62,11 +61,12 @@ def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> None:
         painter.fillRect(bar, ramp)
         painter.drawText(QRect(x, y, labels[0] + 2, line), 0, legend.entries[0][1])
         painter.drawText(QRect(int(bar.right()) + 6, y, labels[-1] + 2, line), 0, legend.entries[-1][1])
-        return
+        return plate
     for (color, text), room in zip(legend.entries, labels, strict=True):
         painter.fillRect(QRect(x, y + 2, 14, line - 7), QColor(*color))
         painter.drawText(QRect(x + 19, y, room + 2, line), 0, text)
         x += room + 30
+    return plate
 
 
 def paint_axes(painter: QPainter, center: QPointF, view_axes: Array) -> None:

@@ -138,7 +138,13 @@ class Viewport(QWidget):
         if drag and not drag.moved and drag.button == Button.LeftButton:
             self._click(drag.start, bool(event.modifiers() & (Modifier.ControlModifier | Modifier.ShiftModifier)))
         elif drag and not drag.moved and drag.button == Button.RightButton:
+            self._picked = []
+            if (node := self._next_at(drag.start)) is not None and not self._within_selection(node):
+                self._session.select([node])
             self.menu_wanted.emit(event.globalPosition().toPoint())
+
+    def _within_selection(self, node: int) -> bool:
+        return bool(np.isin(self._session.store.lineage(node), self._session.selection).any())
 
     def _end_drag(self, keep: bool) -> None:
         drag, self._drag = self._drag, None

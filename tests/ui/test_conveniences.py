@@ -1,0 +1,197 @@
+import shlex
+import shutil
+import sys
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QAccessible, QContextMenuEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
+from support.command import okeditor
+from support.driver import LEFT, NONE
+from support.files import CASES
+from support.scenes import differing
+
+from okeditor import load
+from okeditor.core.formats import writing
+from okeditor.ui.faults import Faults
+from okeditor.ui.glossary import COMMANDS
+from okeditor.ui.palette import matching
+
+
+@pytest.fixture
+def file(app, tmp_path):
+    path = shutil.copy(CASES / "one-root.gltf", tmp_path / "my town.gltf")
+    app.open(path)
+    return path
+
+
+def test_the_palette_runs_a_command_by_name(app, file):
+    palette = app.window.finder
+    app.keys("Ctrl+K")
+    QTest.keyClicks(palette.search, "delete")
+    QTest.keyClick(palette.search, Qt.Key.Key_Return)
+    assert palette.isVisible() and palette.hint.text().startswith("Not available")
+    palette.search.setText("add light")
+    QTest.keyClick(palette.search, Qt.Key.Key_Down)
+    chosen = palette.model.commands[1].text
+    QTest.keyClick(palette.search, Qt.Key.Key_Return)
+    assert not palette.isVisible() and app.selected == [f"/{chosen.lower()}"]
+
+
+def test_every_command_is_found_first_by_its_name_and_no_keys_clash(app):
+    commands = app.window.commands
+    assert all(matching(commands, each.text.removesuffix("…"))[0] is each for each in commands)
+    assert COMMANDS.keys() <= {each.text for each in commands}
+    keys = [key.toString() for each in commands if each.keys for key in QKeySequence.listFromString(each.keys)]
+    assert all(keys) and len(keys) == len(set(keys))
+
+
+def test_every_control_has_an_accessible_name(app, file):
+    app.click_row("far")
+    controls = [each for each in app.window.findChildren(QWidget) if each.focusPolicy() & Qt.FocusPolicy.TabFocus]
+    unnamed = [
+        f"{type(each).__name__} in {type(each.parent()).__name__}"
+        for each in controls
+        if not each.focusProxy()
+        and not each.window().windowFlags() & Qt.WindowType.Popup & ~Qt.WindowType.Window
+        and not each.inherits("QLabel")
+        and not each.inherits("QTabBar")
+        and not each.inherits("QTableCornerButton")
+        and not QAccessible.queryAccessibleInterface(each).text(QAccessible.Text.Name)
+    ]
+    assert len(controls) > 40 and unnamed == []
+
+
+def choose(app, text):
+    menu = QApplication.activePopupWidget()
+    action = next(each for each in menu.actions() if each.text() == text)
+    QTest.mouseClick(menu, LEFT, NONE, menu.actionGeometry(action).center())
+    app.activate()
+
+
+def test_a_right_click_acts_on_what_is_under_it(app, file):
+    QTest.mouseClick(app.viewport, Qt.MouseButton.RightButton, NONE, app.point((0, 0, 0)))
+    choose(app, "Copy the path")
+    assert QApplication.clipboard().text() == "/house/near"
+
+    app.window.show_panel("Draws")
+    app.rest()
+    view = app.window.draws.view
+    for text in ("Draw up to here", "Copy as text"):
+        point = QPoint(120, view.rowViewportPosition(2) + 8)
+        QTest.mouseClick(view.viewport(), Qt.MouseButton.RightButton, NONE, point)
+        QApplication.sendEvent(view.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, point, point))
+        choose(app, text)
+    assert app.session.display.until == 0
+    assert [line.split("\t")[:2] for line in QApplication.clipboard().text().split("\n")] == [
+        ["Object", "Draw"],
+        ["near", "0"],
+    ]
+
+
+def test_the_menu_key_works_in_every_panel(app, file):
+    for widget, menu in app.window.context_menus.of.items():
+        QApplication.sendEvent(widget, QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint()))
+        assert QApplication.activePopupWidget() is menu
+        menu.hide()
+
+
+@pytest.mark.parametrize("keys", [("Left", "Up", "Alt+5")])
+def test_the_copied_command_renders_the_same_picture(app, file, keys, tmp_path, monkeypatch):
+    app.viewport.setFocus()
+    app.keys(*keys, "Ctrl+Shift+C")
+    app.rest()
+    monkeypatch.chdir(tmp_path)
+    assert okeditor(*shlex.split(QApplication.clipboard().text())[1:]).stderr == ""
+    rendered = np.array(Image.open("view.png"))
+    assert differing(rendered, app.picture()) < 0.0001 < differing(rendered, rendered[0, 0])
+    app.click_row("far")
+    app.keys("H", "Ctrl+Shift+C")
+    assert "what you have hidden" in app.banner("edit")
+
+
+def test_a_screenshot_has_the_marks_but_no_banner(app, file, tmp_path):
+    app.window.banners.say("file", ["In the way"], error=True)
+    app.answer(lambda dialog: dialog.accept())
+    app.window.menus.actions["Save a screenshot…"].trigger()
+    saved, plain = np.array(Image.open(tmp_path / "my town-view.png").convert("RGB")), app.picture()
+    assert differing(saved[:-90], plain[:-90]) == 0 < differing(saved[-90:, -90:], plain[-90:, -90:])
+
+
+def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monkeypatch):
+    go, write = threading.Event(), writing.write_atomically
+    monkeypatch.setattr(writing, "write_atomically", lambda *arguments: (go.wait(20), write(*arguments)))
+    app.click_row("far")
+    app.keys("Del", "Ctrl+S")
+    app.click_row("near")
+    app.keys("Del")
+    assert app.window.files.saving.under_way and app.rows(app.tree) == ["house"]
+    go.set()
+    app.saved()
+    assert [each.path for each in load(file).scene.draw()] == ["/house/near"] and app.window.isWindowModified()
+    app.keys("Ctrl+Z")
+    assert not app.window.isWindowModified()
+
+    go.clear()
+    app.keys("Ctrl+Z", "Ctrl+S")
+    QTimer.singleShot(100, go.set)
+    assert app.window.close() and len(load(file).scene.draw()) == 2
+
+
+def test_a_failed_save_keeps_the_window_open(app, file):
+    app.click_row("far")
+    app.keys("Del")
+    file.chmod(0o444)
+    app.answer(lambda box: box.button(box.StandardButton.Save).click())
+    assert not app.window.close() and "read-only" in app.banner("file") and app.session.document.dirty
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_gives_one_dialog_and_the_work_survives(app, file, tmp_path, monkeypatch):
+    printed = []
+    monkeypatch.setattr(sys, "excepthook", lambda kind, *rest: printed.append(kind))
+    faults = Faults(app.window, guest=False)
+    app.click_row("far")
+    app.keys("Del")
+
+    def faulty():
+        with app.session.document.edit("Half done"):
+            app.session.scene.find("/house/near").delete()
+            raise IndexError("planted")
+
+    for _ in range(3):
+        QTimer.singleShot(0, faulty)
+    app.qtbot.waitUntil(lambda: faults.dialog is not None and "fault" in app.window.banners.shown)
+    faults.dialog.copy.click()
+    text = QApplication.clipboard().text()
+    assert text.startswith("okeditor ") and text.count("IndexError: planted") == 1 and printed == [IndexError]
+
+    def name_it():
+        dialog = QApplication.activeModalWidget()
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(tmp_path / "kept.glb"))
+        dialog.accept()
+
+    QTimer.singleShot(0, name_it)
+    faults.dialog.save.click()
+    app.saved()
+    assert [each.path for each in load(tmp_path / "kept.glb").scene.draw()] == ["/house/near"]
+    faults.dialog.accept()
+
+
+@pytest.mark.qt_no_exception_capture
+def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(app, monkeypatch):
+    printed = []
+    monkeypatch.setattr(sys, "excepthook", lambda kind, *rest: printed.append(kind))
+    faults = Faults(app.window, guest=True)
+    QTimer.singleShot(0, lambda: 1 / 0)
+    app.qtbot.waitUntil(lambda: printed == [ZeroDivisionError])
+    app.rest()
+    assert faults.dialog is None
+    monkeypatch.setattr("okeditor.ui.files.load", lambda *arguments: [][0])
+    app.open("one-root.gltf")
+    assert "IndexError" in faults.dialog.details.toPlainText() and not app.window.files.loading
+    faults.dialog.accept()

@@ -1,0 +1,52 @@
+"""Long work that has to be on the window's thread, because it edits the document or must end before anything else."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from PySide6.QtCore import QEventLoop, Qt
+from PySide6.QtWidgets import QApplication, QProgressDialog, QWidget
+
+from okeditor.ui.session import Session
+
+SLICE_SECONDS, DIALOG_SECONDS = 0.04, 0.25
+
+
+class Stopped(BaseException):
+    """By the user. No `except Exception` in the work may catch it."""
+
+
+@contextmanager
+def waiting(window: QWidget, session: Session, doing: str, can_stop: bool = True) -> Iterator[Callable[[], None]]:
+    """Gives a checkpoint for the work to call often, at points where the store is whole.
+
+    Between slices the window paints. Input waits at first, and then goes to a dialog that keeps every command away.
+    """
+    dialog: QProgressDialog | None = None
+    start = time.monotonic()
+    due = start + SLICE_SECONDS
+
+    def checkpoint() -> None:
+        nonlocal dialog, due
+        if time.monotonic() < due:
+            return
+        if dialog is None and time.monotonic() > start + DIALOG_SECONDS:
+            dialog = QProgressDialog(f"{doing}…", "Stop", 0, 0, window)
+            dialog.setWindowTitle("okeditor")
+            dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
+            if not can_stop:
+                dialog.setCancelButton(None)  # type: ignore[arg-type]
+            dialog.show()
+        answering, flags = dialog is not None and dialog.isVisible(), QEventLoop.ProcessEventsFlag
+        with session.held():
+            QApplication.processEvents(flags.AllEvents if answering else flags.ExcludeUserInputEvents)
+        due = time.monotonic() + SLICE_SECONDS
+        if can_stop and dialog and not dialog.isVisible():
+            raise Stopped
+
+    try:
+        yield checkpoint
+    finally:
+        if dialog:
+            dialog.hide()
+            dialog.deleteLater()
