@@ -15,7 +15,9 @@ vec3 surfaceNormal(vec3 v) {
 #ifdef NORMAL_TEXTURE
     // Without the mesh's tangents, U gives one. glTF's V runs down, and its green up.
     vec2 uv = vUv[NORMAL_TEXTURE], uvX = dFdx(uv), uvY = dFdy(uv);
-    float turn = sign(uvX.x * uvY.y - uvX.y * uvY.x), hand = -turn;
+    // Where a face's UVs lie on a line, the area is only rounding, and would tilt each pixel at random.
+    float area = uvX.x * uvY.y - uvX.y * uvY.x, rounding = 1e-6 * dot(abs(uv) + 0.25, abs(uvX.yx) + abs(uvY.yx));
+    float turn = abs(area) > rounding ? sign(area) : 0.0, hand = -turn;
     vec3 t = (dx * uvY.y - dy * uvX.y) * turn;
 #ifdef TANGENTS
     if (vTangent.w != 0.0) {

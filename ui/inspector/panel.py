@@ -20,6 +20,7 @@ from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightS
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
+from okeditor.ui.inspector.undrawn import UndrawnSection
 from okeditor.ui.session import Session
 from okeditor.ui.widgets import IconButton, column, holding, label, link, rich_label, row, timer
 
@@ -46,9 +47,11 @@ class Inspector(QScrollArea):
             ExtrasSection(session),
         )
         self._properties = (CameraSection(session), LightSection(session), self.transform, self.ranges, self.extras)
-        self.hook_error = HookError(session)
+        self.hook_error, self.undrawn = HookError(session), UndrawnSection(session)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
-        self.setWidget(holding(column(*top, self.order, self.findings, *self._properties, None, margin=6)))
+        self.setWidget(
+            holding(column(*top, self.order, self.findings, self.undrawn, *self._properties, None, margin=6))
+        )
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(280)
@@ -120,6 +123,7 @@ class Inspector(QScrollArea):
                 + path.replace("/", "\u200b/")
                 + f"  and {others:,} more" * bool(others)
             )
+        self.undrawn.setVisible(self.undrawn.show_node(node))
         for section in self._properties:
             section.setVisible(node is not None and section.show_node(node))
         self._show_pictures()

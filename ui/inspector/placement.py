@@ -18,6 +18,8 @@ from okeditor.ui.widgets import label, row
 
 MAX_EXTRAS_CHARACTERS = 200_000
 
+LIGHTING = "Strong lights dim the studio light and lower the exposure. Nothing casts a shadow."
+
 
 class TransformSection(Section):
     def __init__(self, session: Session) -> None:
@@ -98,9 +100,7 @@ class LightSection(_RecordSection):
         super().__init__(session, "Light", "lights", {"intensity": ("Intensity", 0.05), "cone": ("Cone °", 0.25)})
         self.color = ColorButton("Light colour", lambda color: session.edit(lambda: self._set("color", color)))
         self.form.addRow("Colour", self.color)
-        self.form.addRow(
-            label("Saved in the file. The picture here is always lit by the studio light.", "hint", wrap=True)
-        )
+        self.form.addRow(label(LIGHTING, "hint", wrap=True))
 
     def show_node(self, node: int) -> bool:
         if light := self._session.store.lights.get(node):
