@@ -131,7 +131,7 @@ class RangeSection(Section):
         """Also for a range that this frame leaves out, with the state that it would have."""
         self._queue = queue = self._session.queue.as_if_drawn(node)
         numbers = np.unique(queue.range).tolist()
-        kept = self.chooser.currentIndex() if node == self._node else 0
+        kept = max(self.chooser.currentIndex(), 0) if node == self._node else 0
         self._node = node
         self.chooser.clear()
         for number in numbers:
