@@ -1,30 +1,34 @@
 """Pictures and verdicts without a window."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from types import TracebackType
 from typing import Self, TypeVar
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
+from okeditor.core.diagnose.film import DEFAULT_SECONDS, FRAME_RATE, CameraPath, Moment, judge, shots
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.history import PixelHistory, pixel_history
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import Legend, paint_mode
+from okeditor.core.diagnose.moments import moment_views
 from okeditor.core.diagnose.report import Report, report_on, under_each_engine, views_of
 from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.errors import SceneError
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.fix.repair import Repair
 from okeditor.core.fix.trial import Draft, Progress, try_fixes
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.order import order
+from okeditor.core.frame.order import order, seen_alone
 from okeditor.core.frame.view import View
 from okeditor.core.render.context import GlThread
 from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style
-from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded, seen_alone
+from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
 
@@ -89,17 +93,42 @@ class Renderer:
         """The wrong pixels of a view and their causes. Without a view, those of the worst in a sweep."""
         if not scene.is_active:
             raise SceneError(f"the scene {scene.name!r} is not active, so it draws nothing to check: activate() it")
-        queue = scene.queue()
+        queue = scene.queue(viewer=view.eye if view else None)
         samples: list[Sample] = []
         if view is None:
-            planned = views_of(scene, queue, self._framing)
+            planned = [*views_of(scene, queue, self._framing), *moment_views(scene, queue, self._framing)]
             steps = self._run(lambda painter: sweep(painter, queue, planned))
             while step := self._run(lambda painter: next(steps, None)):
                 samples = step
                 if progress:
                     progress(len(samples), len(planned))
-        draws = order(queue, replace(view, size=self.size) if view else worst(samples).view)
+        draws = order(queue, replace(view, size=self.size)) if view else worst(samples).frame(queue)
         return replace(self._run(lambda painter: report_on(painter, draws)), samples=samples)
+
+    def play(
+        self,
+        scene: OkScene,
+        path: View | CameraPath,
+        seconds: float | None = None,
+        frame_rate: float = FRAME_RATE,
+    ) -> Iterator[Moment]:
+        """Plays the scene from its start with the engine's sort interval, and judges each frame.
+
+        `path` is a view, or gives the view at a time. Left out, `seconds` is the length of the animation.
+        """
+
+        def view_at(time: float) -> View:
+            return replace(path if isinstance(path, View) else path(time), size=self.size)
+
+        earlier = None
+        length = scene.duration or DEFAULT_SECONDS if seconds is None else seconds
+        for index, (time, draws) in enumerate(shots(scene, view_at, length, frame_rate)):
+            yield self._run(partial(judge, index=index, time=time, draws=draws, earlier=earlier))
+            earlier = draws
+
+    def compute_visibility(self, scene: OkScene) -> None:
+        """Fills each area's list of the areas that it sees, from a sample of views, as one undo step."""
+        apply_visibility(scene.store, self._run(partial(sample_visibility, queue=scene.queue())))
 
     def try_fix(
         self, scene: OkScene, fix: Fix | None, view: View | None = None, progress: Progress | None = None
@@ -150,7 +179,7 @@ def check(scene: OkScene, view: View | None = None) -> Report:
 def fixes_for(scene: OkScene, entry: Finding | Advice) -> list[Fix]:
     """What a finding or a piece of advice about this scene, as it is now, offers."""
     queue = entry.frame.queue if isinstance(entry, Finding) else entry.queue
-    if queue.snapshot is not scene.store.snapshot():
+    if queue.snapshot.version != scene.store.version:
         raise SceneError("the scene has changed since it was checked: check it again")
     return Offers(scene.store, queue, entry.frame.engine if isinstance(entry, Finding) else ENGINES["okinawa"]).of(
         entry

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from okeditor.core.data.light import Light
     from okeditor.core.data.material import Image, Material, RenderPass, Texture
     from okeditor.core.data.mesh import Mesh
+    from okeditor.core.data.traits import Area, Billboard, Emitter, Fog, Sky, Sound, Terrain, Trigger
     from okeditor.core.errors import EditError, LoadError, OkError, PathError, RenderError, SaveError, SceneError
     from okeditor.core.formats.document import Document
     from okeditor.core.formats.images import load_texture
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from okeditor.core.formats.script import ScriptError, run_script
     from okeditor.core.frame.draw_list import Draw, DrawList
     from okeditor.core.frame.hooks import DrawQueue
+    from okeditor.core.frame.listeners import RenderListener, RenderQueues
     from okeditor.core.frame.view import View
     from okeditor.core.renderer import Picture, Renderer, check, fix, fixes_for
     from okeditor.core.scene.camera import OkCamera
@@ -34,6 +36,8 @@ _HOMES = {
     "core.errors": ("EditError", "LoadError", "OkError", "PathError", "RenderError", "SaveError", "SceneError"),
     "core.data.lens": ("Lens",),
     "core.data.light": ("Light",),
+    "core.data.traits": ("Area", "Billboard", "Emitter", "Fog", "Sky", "Sound", "Terrain", "Trigger"),
+    "core.frame.listeners": ("RenderListener", "RenderQueues"),
     "core.formats.images": ("load_texture",),
     "core.formats.document": ("Document",),
     "core.formats.load": ("load",),
@@ -52,10 +56,11 @@ _HOMES = {
 }
 
 __all__ = [
-    "Document", "Draw", "DrawList", "DrawQueue", "EditError", "Image", "Lens", "Light", "LoadError", "Material",
-    "Mesh", "OkCamera", "OkError", "OkItem", "OkItemGroup", "OkObject", "OkScene", "OkSceneHandler", "PathError",
-    "Picture", "RenderError", "RenderPass", "Renderer", "SaveError", "SceneError", "ScriptError", "Texture", "View",
-    "check", "fix", "fixes_for", "load", "load_texture", "run_script", "show",
+    "Area", "Billboard", "Document", "Draw", "DrawList", "DrawQueue", "EditError", "Emitter", "Fog", "Image", "Lens",
+    "Light", "LoadError", "Material", "Mesh", "OkCamera", "OkError", "OkItem", "OkItemGroup", "OkObject", "OkScene",
+    "OkSceneHandler", "PathError", "Picture", "RenderError", "RenderListener", "RenderPass", "RenderQueues", "Renderer",
+    "SaveError", "SceneError", "ScriptError", "Sky", "Sound", "Terrain", "Texture", "Trigger", "View", "check", "fix",
+    "fixes_for", "load", "load_texture", "run_script", "show",
 ]  # fmt: skip
 
 

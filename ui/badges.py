@@ -15,6 +15,13 @@ KIND_ICONS = {
     Kind.ITEM: "cube-outline",
     Kind.CAMERA: "video-outline",
     Kind.LIGHT: "lightbulb-outline",
+    Kind.TERRAIN: "terrain",
+    Kind.SKY: "weather-partly-cloudy",
+    Kind.BILLBOARD: "billboard",
+    Kind.EMITTER: "creation",
+    Kind.FOG: "weather-fog",
+    Kind.TRIGGER: "flash-outline",
+    Kind.SOUND: "volume-high",
 }
 PASS_LETTERS = "OBV"
 BADGE = 15

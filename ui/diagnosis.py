@@ -51,7 +51,7 @@ class Diagnosis(QObject):
         fits = (
             draws is not None
             and draws.view == (session.frozen or session.view)
-            and (live or draws.queue is session.queue)
+            and (live or draws.queue.source is session.queue)
         )
         return self.report if fits else None
 
@@ -118,7 +118,7 @@ class Diagnosis(QObject):
         """For what is chosen, while that is about the scene as it is."""
         chosen, session = self.chosen, self._session
         queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
-        if chosen is None or not queue or queue.snapshot is not session.queue.snapshot:
+        if chosen is None or not queue or queue.source.snapshot is not session.queue.snapshot:
             return []
         return Offers(session.store, queue, ENGINES[session.view.engine]).of(chosen)
 

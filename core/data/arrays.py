@@ -48,6 +48,12 @@ def lengths(vectors: Array) -> Array:
     return result
 
 
+def normalized(vectors: Array) -> Array:
+    """Of length 1, but for those of length 0."""
+    unit: Array = vectors / np.maximum(lengths(vectors), 1e-300)[..., None]
+    return unit
+
+
 def along_axes(points: Array, axes: Array) -> Array:
     """points @ axes.T, without BLAS: on a tall array its threads cost ten times the work, and then spin."""
     columns = np.moveaxis(points, -1, 0)

@@ -16,6 +16,8 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
 
     With `merge`, a material that equals one of the target's becomes that one.
     """
+    if source.skins:
+        source.snapshot()  # Poses them, for a copy that leaves its joints behind.
     old = preorder(roots, source.children)
     rows = source.nodes.rows(np.array(old, np.int64))
     new_ids = np.arange(len(old)) + target.nodes.count
@@ -24,7 +26,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
     rows["deleted"][:] = bool(target.history)  # Until it is linked in, and again once that is undone.
     slots = source.slots.rows(concat_ranges(rows["first_slot"], rows["slot_count"]))
     slots["node"] = np.repeat(new_ids, rows["slot_count"])
-    if source is not target or source.skins:
+    if source is not target or source.skins or source.channels:
         own = source is target
         meshes = [(mesh, source.meshes[mesh]) for mesh in slots["mesh"].tolist()]
         slots["mesh"] = np.array([at if own and not mesh.rig else target.mesh_id(mesh) for at, mesh in meshes])
@@ -44,9 +46,11 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
     for node, twin in twins.items():
         if source.children.get(node):
             target.children[twin] = [twins[child] for child in source.children[node]]
-        for table in ("lenses", "lights", "extras", "animated", "pose"):
+        for table in ("lenses", "lights", "extras", "animated", "channels", "invisible"):
             if node in (values := getattr(source, table)):
-                getattr(target, table)[twin] = values[node].copy() if table == "pose" else values[node]
+                getattr(target, table)[twin] = values[node]
+        played = (channel.animation for channel in source.channels.get(node, ()))
+        target.animations += [each for each in dict.fromkeys(played) if each not in target.animations]
         if node in source.extended:
             target.extended.add(twin)
         if origin := source.origin(node):
@@ -77,3 +81,6 @@ def adopt(target: Store, source: Store, root: int) -> None:
     for hook, nodes in source.overriding.items():
         target.overriding[hook].update(twins[node] for node in nodes & twins.keys())
         nodes.difference_update(twins)
+    for node in source.render_listeners.keys() & twins.keys():
+        target.render_listeners[twins[node]] = source.render_listeners.pop(node)
+    target.followed |= {twins[a]: twins[b] for a, b in source.followed.items() if a in twins and b in twins}

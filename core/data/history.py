@@ -27,9 +27,10 @@ class Step:
 
 
 class History:
-    """The first `done` of `steps` are applied."""
+    """The first `done` of `steps` are applied. `prepare` is called before anything is undone or redone."""
 
-    def __init__(self) -> None:
+    def __init__(self, prepare: Callable[[], None] = lambda: None) -> None:
+        self._prepare = prepare
         self.steps: list[Step] = []
         self.done = 0
         self.open: Step | None = None
@@ -94,6 +95,7 @@ class History:
         done = min(max(done, 0), len(self.steps))
         if done == self.done:
             return
+        self._prepare()
         for step in reversed(self.steps[done : self.done]):
             for swap in reversed(step.swaps):
                 swap()

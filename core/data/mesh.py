@@ -94,6 +94,10 @@ class Mesh:
         points: Array = self.positions[np.append(reach.argmin(1), reach.argmax(1))]
         return points
 
+    def collapsed(self) -> "Mesh":
+        """One triangle that covers no pixel."""
+        return Mesh(self.positions[:1], [0, 0, 0])
+
     def compacted(self) -> "Mesh":
         """Without the vertices that no index names."""
         used, indices = np.unique(self.indices, return_inverse=True)

@@ -1,14 +1,16 @@
-"""Meshes that follow joints."""
+"""Meshes that follow joints or morph targets."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, normalized, starts_of
 from okeditor.core.data.mesh import Mesh
-from okeditor.core.data.transforms import cofactors, transform_points
+from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
+
+_FURTHEST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +25,89 @@ class Skin:
         lines = [lineage(joint) for joint in self.joints.tolist()]
         return len({line[0] for line in lines}) == 1 and all(self.skeleton in (None, *line) for line in lines)
 
+    def palette(self, world: Array, node: int) -> Array:
+        """Each joint's matrix in the node's space: glTF ignores a skinned node's transform, and a frame applies it."""
+        matrices: Array = np.linalg.pinv(world[node]) @ world[self.joints] @ self.inverse_binds
+        return matrices.clip(-_FURTHEST, _FURTHEST)
 
-class Rig(NamedTuple):
-    """A mesh as it was bound, with each vertex's places in the skin's joints and their weights."""
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """A mesh as it was bound. Each vertex has places in the skin's joints with `weights` that sum to 1, or none.
+
+    `targets` is morph targets x vertices x 6: offsets of the position and of the normal. `morph` is their rest weights.
+    """
 
     rest: Mesh
     joints: Array
     weights: Array
+    targets: Array
+    morph: Array
 
-    def posed(self, skin: Skin, world: Array, node: int) -> Mesh:
-        # glTF ignores a skinned node's own transform, and our frame will apply it.
-        joints = np.linalg.pinv(world[node]) @ world[skin.joints] @ skin.inverse_binds
-        matrices = np.zeros((len(self.joints), 3, 4))
-        for column in range(self.joints.shape[1]):
-            matrices += joints[self.joints[:, column], :3] * self.weights[:, column, None, None]
-        values = self.rest.attributes
-        values["positions"] = transform_points(matrices, self.rest.positions).clip(-1e30, 1e30).astype(np.float32)
-        if "normals" in values:
-            normals = np.einsum("nij,nj->ni", cofactors(matrices), values["normals"])
-            values["normals"] = (normals / np.maximum(np.abs(normals).max(1, keepdims=True), 1e-300)).astype(np.float32)
-        mesh = Mesh.unchecked(indices=self.rest.indices, corners=self.rest.corners, **values)
-        mesh.origin, mesh.rig = self.rest.origin, self
-        return mesh
+    @property
+    def skinned(self) -> bool:
+        return bool(self.joints.shape[1])
+
+    def of_part(self, part: Mesh, vertices: Array, flipped: Array) -> "Rig":
+        targets = self.targets[:, vertices]
+        targets[:, flipped, 3:] *= -1
+        return Rig(part, self.joints[vertices], self.weights[vertices], targets, self.morph)
+
+    @cached_property
+    def _boxes(self) -> tuple[Array, Array, Array]:
+        """The joints in use, and for each the box around the vertices that it pulls."""
+        if not self.skinned:
+            return np.zeros(1, np.int64), self.rest.positions.min(0)[None], self.rest.positions.max(0)[None]
+        vertex, column = np.nonzero(self.weights)
+        joint = self.joints[vertex, column]
+        used, counts = np.unique(joint, return_counts=True)
+        points = self.rest.positions[vertex[np.argsort(joint, kind="stable")]]
+        return used, np.minimum.reduceat(points, starts_of(counts)), np.maximum.reduceat(points, starts_of(counts))
+
+    @cached_property
+    def _reach(self) -> Array:
+        return np.array([self.targets[..., :3].min(1), self.targets[..., :3].max(1)])
+
+    def bounds(self, palette: Array | None, morph: Array) -> tuple[Array, Array]:
+        """A box that holds the posed mesh, at a cost that does not grow with its vertices."""
+        used, low, high = self._boxes
+        if len(morph):
+            reach = self._reach * morph[:, None]
+            low, high = low + reach.min(0).sum(0), high + reach.max(0).sum(0)
+        if palette is not None:
+            low, high = world_boxes(palette[used], low, high)
+        return low.min(0).clip(-_FURTHEST, _FURTHEST), high.max(0).clip(-_FURTHEST, _FURTHEST)
+
+
+class PosedMesh(Mesh):
+    """A rig in one pose. The GPU poses it for drawing; the vertices here are worked out only if they are read."""
+
+    rig: Rig
+
+    def __init__(self, rig: Rig, palette: Array | None = None, morph: Array | None = None) -> None:
+        for name in set(Mesh.__slots__) - {"positions", "normals"}:
+            setattr(self, name, getattr(rig.rest, name))
+        self.rig, self.palette = rig, palette if rig.skinned else None
+        self.morph = rig.morph if morph is None or len(morph) != len(rig.morph) else morph
+
+    @cached_property
+    def _matrices(self) -> Array:
+        if self.palette is None:
+            return np.eye(4)
+        matrices = np.zeros((len(self.rig.joints), 3, 4))
+        for joints, weights in zip(self.rig.joints.T, self.rig.weights.T, strict=True):
+            matrices += self.palette[joints, :3] * weights[:, None, None]
+        return matrices
+
+    @cached_property
+    def positions(self) -> Array:  # type: ignore[override]
+        morphed = self.rig.rest.positions + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., :3])
+        return transform_points(self._matrices, morphed).clip(-_FURTHEST, _FURTHEST).astype(np.float32)
+
+    @cached_property
+    def normals(self) -> Array | None:  # type: ignore[override]
+        if self.rig.rest.normals is None:
+            return None
+        morphed = self.rig.rest.normals + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., 3:])
+        normals = np.einsum("...ij,...j->...i", cofactors(self._matrices), morphed)
+        return normalized(normals).astype(np.float32)

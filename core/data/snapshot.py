@@ -1,19 +1,23 @@
 """A store at one moment. Nothing in it changes, so another thread can draw it while the user edits."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import PASSES, Material
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
+from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.topology import Topology, fold_down
+from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
 from okeditor.core.data.transforms import transform_points, world_boxes
 
 if TYPE_CHECKING:
@@ -24,7 +28,7 @@ if TYPE_CHECKING:
 class Slots:
     """Ranges. The first `lasting` keep their mesh for as long as `owner` lives; the rest hold for one frame.
 
-    Those in `posed` are skinned: their vertices move, but stay as many.
+    Those in `posed` are skinned or morphed: their vertices move, but stay as many.
     """
 
     owner: object
@@ -73,6 +77,10 @@ class Placements:
     def empty(cls) -> "Placements":
         return cls.of(np.empty((0, 4, 4)), np.empty((0, 3)), np.empty((0, 3)))
 
+    def moved(self, snapshot: "Snapshot", nodes: Array, matrix: Array) -> "Placements":
+        count = max(len(snapshot.kind), len(self.radius))
+        return self.patched(nodes, Placements.of(matrix, *local_bounds(snapshot, nodes)), count)
+
     def patched(self, ids: Array, patch: "Placements", count: int) -> "Placements":
         """A copy of `count` rows, with those of `patch` at `ids`."""
         if len(ids) == count and (np.diff(ids) == 1).all():
@@ -89,6 +97,8 @@ class Placements:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """`animated` has the nodes that an animation or a skin moves. `time` and `lost` are those of the pose, if any."""
+
     version: int
     topology: Topology
     names: "Names"
@@ -98,6 +108,28 @@ class Snapshot:
     slots: Slots
     placements: Placements
     lights: Mapping[int, Light]
+    traits: TraitTable
+    invisible: frozenset[int]
+    animated: Array
+    time: float = 0.0
+    lost: Mapping[int, float] = field(default_factory=dict)
+
+    @cached_property
+    def _lists(self) -> dict[str, Array]:
+        return {}
+
+    def listed(self, name: str) -> Array:
+        """The nodes of one of LISTS, in every scene and in none."""
+        if name in RECORD_OF_KIND or name == "area":
+            return self.traits.having(name)
+        if name not in self._lists:
+            if name in ("static", "animated"):
+                moving = np.concatenate([self.animated, self.traits.having("speed"), self.traits.having("spin")])
+                items = self.listed(Kind.ITEM)
+                self._lists[name] = items[self.topology.under(moving)[items] == (name == "animated")]
+            else:
+                self._lists[name] = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
+        return self._lists[name]
 
     def slots_of(self, nodes: Array) -> Array:
         return concat_ranges(self.first_slot[nodes], self.slot_count[nodes])
@@ -132,6 +164,7 @@ class Stale:
     parts: set[str] = field(default_factory=set)
     moved: set[int] = field(default_factory=set)
     relinked: set[int] = field(default_factory=set)
+    described: set[int] = field(default_factory=set)
 
 
 def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
@@ -141,33 +174,60 @@ def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
     topology = old.topology if old else Topology.of(nodes.parent[:count], store.children)
     if old and "tree" not in same:
         topology = topology.relinked(nodes.parent[:count], store.children, stale.relinked)
-    placements = old.placements if old else Placements.empty()
-    moved = np.concatenate([np.fromiter(stale.moved, np.int64), np.arange(len(placements.radius), count)])
-    if len(moved):
-        dirty = topology.under(moved)
-        ids = np.flatnonzero(dirty)
-        placements = _placed(
-            store, placements, ids, _world(nodes.local, topology.parent, placements.matrix, ids, dirty)
-        )
-        if posed := [node for node, skin in store.skins.items() if dirty[node] or dirty[skin.joints].any()]:
-            _pose(store, posed, placements.matrix)
-            placements = _placed(store, placements, np.array(posed), placements.matrix[posed])
-            same.pop("slots", None)
-    return Snapshot(
+    known = len(old.kind) if old else 0
+    described = stale.described.union(node for node in (store.extras if count > known else ()) if node >= known)
+    traits, kind = (old.traits if old else TraitTable()).updated(store.extras, described), nodes.kind[:count].copy()
+    for name in RECORD_OF_KIND if traits else ():
+        kind[traits.having(name)] = KINDS.index(Kind(name))
+    snapshot = Snapshot(
         store.version,
         topology,
         same["names"].names if "names" in same else Names(store.names),
-        nodes.kind[:count].copy(),
+        kind,
         nodes.first_slot[:count].copy(),
         nodes.slot_count[:count].copy(),
         same["slots"].slots if "slots" in same else _slots(store),
-        placements,
+        old.placements if old else Placements.empty(),
         dict(store.lights),
+        traits,
+        frozenset(store.invisible),
+        old.animated if old and count == known else np.array([*store.channels, *store.skins], np.int64),
     )
+    changed = np.concatenate([np.fromiter(stale.moved, np.int64), np.arange(known, count)])
+    placed = moved(snapshot, changed, lambda ids: nodes.local.take(ids, 0), store.skins, {})
+    if placed.slots is not snapshot.slots:  # A copy that leaves its joints behind keeps this pose.
+        slots, spare = store.slots, slice(store.slots.count, None)
+        store.meshes = list(placed.slots.meshes)
+        slots.low = np.concatenate([placed.slots.low, slots.low[spare]])
+        slots.high = np.concatenate([placed.slots.high, slots.high[spare]])
+    return placed
 
 
-def _world(local: Array, parents: Array, known: Array, ids: Array, dirty: Array) -> Array:
-    parent, matrix = parents[ids], local[ids]
+def moved(
+    snapshot: Snapshot,
+    nodes: Array,
+    locals_of: Callable[[Array], Array],
+    skins: Mapping[int, Skin],
+    weights: Mapping[int, Array],
+) -> Snapshot:
+    """With new world matrices under these nodes, and new poses for the skins that they pull and for morphed nodes."""
+    topology, placements, bent = snapshot.topology, snapshot.placements, set(weights)
+    if len(nodes):
+        dirty = topology.under(nodes)
+        ids = np.flatnonzero(dirty)
+        world = _world(locals_of(ids), topology.parent, placements.matrix, ids, dirty)
+        placements = placements.moved(snapshot, ids, world)
+        snapshot = replace(snapshot, placements=placements)
+        bent.update(node for node, skin in skins.items() if dirty[node] or dirty[skin.joints].any())
+    if bent:
+        snapshot, ids = replace(snapshot, slots=_bent(snapshot, bent, skins, weights)), np.array(sorted(bent))
+        snapshot = replace(snapshot, placements=placements.moved(snapshot, ids, placements.matrix[ids]))
+    return snapshot
+
+
+def _world(matrix: Array, parents: Array, known: Array, ids: Array, dirty: Array) -> Array:
+    """Turns the local matrices of these nodes into world matrices, in place."""
+    parent = parents[ids]
     inner = (parent >= 0) & dirty[np.maximum(parent, 0)]
     hanging = (parent >= 0) & ~inner
     with np.errstate(over="ignore", invalid="ignore"):
@@ -178,34 +238,39 @@ def _world(local: Array, parents: Array, known: Array, ids: Array, dirty: Array)
     return matrix
 
 
-def _placed(store: "Store", old: Placements, ids: Array, matrix: Array) -> Placements:
-    low, high = np.zeros((2, len(ids), 3))
-    items = store.nodes.slot_count[ids] > 0
-    counts = store.nodes.slot_count[ids[items]]
-    own = concat_ranges(store.nodes.first_slot[ids[items]], counts)
-    low[items] = np.minimum.reduceat(store.slots.low[own], starts_of(counts))
-    high[items] = np.maximum.reduceat(store.slots.high[own], starts_of(counts))
-    return old.patched(ids, Placements.of(matrix, low, high), store.nodes.count)
+def local_bounds(snapshot: Snapshot, nodes: Array) -> tuple[Array, Array]:
+    """The box around each node's own ranges, in its own space."""
+    low, high = np.zeros((2, len(nodes), 3))
+    items = snapshot.slot_count[nodes] > 0
+    own, starts = snapshot.slots_of(nodes[items]), starts_of(snapshot.slot_count[nodes[items]])
+    low[items] = np.minimum.reduceat(snapshot.slots.low[own], starts)
+    high[items] = np.maximum.reduceat(snapshot.slots.high[own], starts)
+    return low, high
 
 
-def _pose(store: "Store", nodes: list[int], world: Array) -> None:
-    slots = store.slots
-    slots.low, slots.high, store.meshes = slots.low.copy(), slots.high.copy(), list(store.meshes)
+def _bent(snapshot: Snapshot, nodes: Collection[int], skins: Mapping[int, Skin], weights: Mapping[int, Array]) -> Slots:
+    slots = snapshot.slots
+    low, high, meshes = slots.low.copy(), slots.high.copy(), list(slots.meshes)
     for node in nodes:
-        for slot in store.slots_of(node):
-            if rig := store.meshes[slots.mesh[slot]].rig:
-                mesh = store.meshes[slots.mesh[slot]] = rig.posed(store.skins[node], world, node)
-                slots.low[slot], slots.high[slot] = mesh.positions.min(0), mesh.positions.max(0)
+        palette = skins[node].palette(snapshot.placements.matrix, node) if node in skins else None
+        for slot in range(first := snapshot.first_slot[node], first + snapshot.slot_count[node]):
+            old = meshes[slots.mesh[slot]]
+            if old.rig:
+                kept = old.palette if isinstance(old, PosedMesh) else None
+                mesh = PosedMesh(old.rig, kept if palette is None else palette, weights.get(node))
+                meshes[slots.mesh[slot]], (low[slot], high[slot]) = mesh, old.rig.bounds(mesh.palette, mesh.morph)
+    return replace(slots, meshes=meshes, low=low, high=high)
 
 
 def _slots(store: "Store") -> Slots:
     columns = store.slots.rows(slice(0, store.slots.count))
-    columns["material"] = columns["material"].copy()
+    columns["material"] = store.shown_materials(np.arange(store.slots.count))
+    morphed = (node for node, paths in store.animated.items() if WEIGHTS in paths)
     passes = np.array([PASSES.index(material.render_pass) for material in store.materials], np.int8)
     return Slots(
         owner=store.slots,
         lasting=store.slots.count,
-        posed=[slot for node in store.skins for slot in store.slots_of(node)],
+        posed=[slot for node in {*store.skins, *morphed} for slot in store.slots_of(node)],
         meshes=store.meshes,
         materials=tuple(store.materials),
         placement=columns["node"],

@@ -4,36 +4,29 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from enum import StrEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from okeditor.core.data.animation import Animation, Channel
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.data.history import History, Step, Swap
+from okeditor.core.data.kinds import KINDS as KINDS
+from okeditor.core.data.kinds import Kind as Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure
 from okeditor.core.data.origin import Origin
 from okeditor.core.data.paths import Paths
+from okeditor.core.data.pose import Pose
 from okeditor.core.data.skin import Skin
 from okeditor.core.data.snapshot import Snapshot, Stale, derive
 from okeditor.core.data.tables import FREE, NodeTable, SlotTable
 from okeditor.core.data.topology import lineage
-from okeditor.core.data.transforms import compose
+from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler
 
-
-class Kind(StrEnum):
-    OBJECT = "object"
-    GROUP = "group"
-    ITEM = "item"
-    CAMERA = "camera"
-    LIGHT = "light"
-
-
-KINDS = tuple(Kind)
 ABSENT: Any = object()
 
 
@@ -52,8 +45,20 @@ class Store:
         self.extras: dict[int, Any] = {}
         self.skins: dict[int, Skin] = {}
         self.animated: dict[int, frozenset[str]] = {}
+        self.animations: list[Animation] = []
+        self.channels: dict[int, tuple[Channel, ...]] = {}
         self.extended: set[int] = set()
-        self.pose: dict[int, Array] = {}
+        self.invisible: dict[int, bool] = {}
+
+        # How it is shown, which is no part of the document. `playing` is None for the default animations.
+        self.pose: Pose | None = None
+        self.playing: tuple[Animation, ...] | None = None
+        self.variants: dict[str, dict[object, int]] = {}
+        self.variant: str | None = None
+        self.stepping = False
+        self.after_step: list[tuple[int, Callable[[], object]]] = []
+        self._played = History()
+        self._played_first: dict[object, tuple[int, Swap]] = {}
 
         # The first `loaded` nodes are those of `source`, by index. `touched` has each that may differ from it.
         self.source: Any = None
@@ -64,8 +69,10 @@ class Store:
         self.scenes: dict[int, Any] = {}
         self.objects: dict[int, Any] = {}
         self.overriding: defaultdict[str, set[int]] = defaultdict(set)
-        self.stepping = False
-        self.asking_blended = False
+        self.render_listeners: dict[int, Any] = {}
+        self.followed: dict[int, int] = {}
+        self.hook_seconds: defaultdict[tuple[int, str], float] = defaultdict(float)
+        self.asking = self.asking_blended = False
 
         self.document: Any = None
         self.history: History | None = None
@@ -95,7 +102,7 @@ class Store:
         return key
 
     def mesh_id(self, mesh: Mesh) -> int:
-        """A skinned mesh gets an id for each use, since each is posed on its own."""
+        """A skinned or morphed mesh gets an id for each use, since each is posed on its own."""
         if mesh.rig or mesh not in self._mesh_ids:
             self._mesh_ids[mesh] = len(self.meshes)
             self.meshes.append(mesh)
@@ -120,6 +127,7 @@ class Store:
     @contextmanager
     def edit(self, name: str) -> Iterator[Step]:
         """One undo step; all or nothing, even in a store that keeps no history."""
+        self.settle()
         kept = self.history
         history = self.history = kept or History()
         try:
@@ -128,8 +136,15 @@ class Store:
         finally:
             self.history = kept
 
-    def change(self, swap: Swap, name: str = "Edit") -> None:
-        """Applies a swap, and remembers it."""
+    def change(self, swap: Swap, name: str = "Edit", key: object = None) -> None:
+        """Applies a swap, and remembers it. Playing needs only the first swap with each `key`."""
+        if self.stepping and self._played.open and key is not None:
+            swaps = self._played.open.swaps
+            at, first = self._played_first.get(key, (0, swap))
+            if swaps[at : at + 1] == [first]:
+                return swap()
+            self._played_first[key] = len(swaps), swap
+        self.settle()
         if self.history is None:
             swap()
         elif self.history.open:
@@ -145,9 +160,8 @@ class Store:
 
         def swap() -> None:
             listed = ids.tolist()
-            for node in self.pose.keys() & listed if "trs" in values else ():
-                self.nodes.local[node] = compose(self.nodes.trs[node])
-                del self.pose[node]
+            if self.pose and "trs" in values and not self.stepping:
+                self.pose.release(ids, self.nodes.trs[ids] != values["trs"])
             for name, new in values.items():
                 column = getattr(self.nodes, name)
                 values[name], column[ids] = column[ids], new
@@ -158,7 +172,7 @@ class Store:
         self.change(swap, "Transform")
 
     def put_entry(self, table: str, key: int, value: Any, name: str = "Edit") -> None:
-        """Sets one entry of `names`, `children`, `materials`, `lenses`, `lights` or `extras`. ABSENT removes it."""
+        """Sets one entry of `names`, `children`, `materials`, `extras` and the like. ABSENT removes it."""
         held = [value]
 
         def swap() -> None:
@@ -170,11 +184,13 @@ class Store:
                 entries[key] = new
             if table == "children":
                 self._stale.relinked.add(key)
+            if table == "extras":
+                self._stale.described.add(key)
             if table != "materials":
                 self.touched.add(key)
             self.touch({"names": "names", "children": "tree", "materials": "slots"}.get(table, "values"))
 
-        self.change(swap, name)
+        self.change(swap, name, None if table == "children" else (table, key))
 
     def put_materials(self, slots: Array, materials: ArrayLike) -> None:
         held = [materials]
@@ -184,7 +200,7 @@ class Store:
             self.touched.update(self.slots.node[slots].tolist())
             self.touch("slots")
 
-        self.change(swap, "Assign material")
+        self.change(swap, "Assign material", slots.tobytes())
 
     def set_ranges(self, nodes: Array, counts: Array, meshes: Array, materials: Array) -> None:
         """Gives each node its next `count` pairs of mesh id and material id."""
@@ -196,29 +212,24 @@ class Store:
 
     def set_trs(self, node: int, part: slice, values: Array) -> None:
         """During a step this writes to the pose, so that playing never changes a document."""
-        trs = self.trs(node) if self.stepping else self.nodes.trs[node].copy()
+        if self.pose and self.stepping:
+            return self.pose.hold(self, np.array([node]), part, values)
+        trs = self.nodes.trs[node].copy()
         trs[part] = values
-        if self.stepping:
-            self._pose([node], trs[None])
-            self.pose[node] = trs
-        elif node in self.pose or (trs != self.nodes.trs[node]).any():
+        if (trs != self.nodes.trs[node]).any():
             self.put(node, trs=trs, local=compose(trs))
 
-    def reset_pose(self) -> None:
-        if self.pose and not self.stepping:
-            self._pose(list(self.pose), self.nodes.trs[list(self.pose)])
-            self.pose.clear()
-
-    def _pose(self, nodes: list[int], trs: Array) -> None:
-        self.nodes.local[nodes] = compose(trs)
-        self._stale.moved.update(nodes)
-        self.touch()
+    def set_angles(self, node: int, angles: Array) -> None:
+        if self.pose and self.stepping:
+            return self.pose.turn(self, np.array([node]), angles[None])
+        self.set_trs(node, ROTATION, quaternion_from_euler(angles))
 
     def set_parent(self, nodes: Sequence[int], parent: int, index: int | None = None, only_from: int = FREE) -> None:
         """Puts nodes among the children of a node or the roots of a scene: at `index` of those that stay, or last.
 
         A root leaves every scene that lists it, or just the scene `only_from`.
         """
+        self.settle()
         if self.history and not self.history.open:
             with self.edit("Reparent"):
                 return self.set_parent(nodes, parent, index, only_from)
@@ -255,11 +266,66 @@ class Store:
         self._stale.parts.update(stale)
         if "tree" in stale or "names" in stale:
             self._paths.clear()
+        self.notify()
+
+    def notify(self) -> None:
         for listener in self.listeners:
             listener()
 
+    # Playing
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Inside, changes go to a history of their own, which `reset_pose` takes back."""
+        if not self._played.open:
+            self._played.begin("Play")
+        kept, self.history, self.stepping = self.history, self._played, True
+        try:
+            yield
+        finally:
+            self.history, self.stepping = kept, False
+
+    def reset_pose(self) -> None:
+        if not self.stepping:
+            self.pose = None
+            self._played.cancel()
+            self._played_first.clear()
+
+    def settle(self) -> None:
+        """Edits work on what was authored. A pose can lie over them, but not what else the steps have changed."""
+        if self.altered_by_play:
+            self.reset_pose()
+
+    @property
+    def altered_by_play(self) -> bool:
+        return bool(self._played.open and self._played.open.swaps)
+
+    @contextmanager
+    def authored(self) -> Iterator[None]:
+        """Inside, the rows are as if nothing had played. They may only be read."""
+        played, pose = self._played, self.pose
+        swaps, self._played, self.pose = played.open.swaps if played.open else [], History(), None
+        for swap in reversed(swaps):
+            swap()
+        try:
+            yield
+        finally:
+            for swap in swaps:
+                swap()
+            self._played, self.pose = played, pose
+
+    def show_variant(self, name: str | None) -> None:
+        self.variant = name
+        self.touch("slots")
+
     def fork(self) -> "Store":
         """A copy with the same ids, and without handles, history or listeners. Meshes and images are shared."""
+        with self.authored():
+            twin = self._copy()
+        twin.pose = self.pose and self.pose.copied()
+        return twin
+
+    def _copy(self) -> "Store":
         snapshot, twin = self.snapshot(), copy(self)
         twin.__dict__.update(
             {name: copy(value) for name, value in vars(self).items() if isinstance(value, dict | list | set)}
@@ -277,7 +343,33 @@ class Store:
         return range(first, first + int(self.nodes.slot_count[node]))
 
     def trs(self, node: int) -> Array:
-        return self.pose.get(node, self.nodes.trs[node]).copy()
+        """As the last step left it."""
+        return self.pose.trs(self, node) if self.pose else self.nodes.trs[node].copy()
+
+    def angles(self, node: int) -> Array:
+        if self.pose:
+            angles: Array = self.pose.angles(self, np.array([node]))[0]
+            return angles
+        return euler_from_quaternion(self.nodes.trs[node, ROTATION])
+
+    def local_matrices(self, nodes: Array) -> Array:
+        """As the last step left them."""
+        matrices = self.nodes.local.take(nodes, 0)
+        if self.pose:
+            trs = self.pose.trs(self, nodes)
+            posed = (trs != self.nodes.trs[nodes]).any(1)
+            matrices[posed] = compose(trs[posed])
+        return matrices
+
+    def shown_materials(self, slots: Array) -> Array:
+        """The material of each of these ranges under the variant that is shown."""
+        materials: Array = self.slots.material[slots]
+        if self.variant is not None:
+            mapped = self.variants[self.variant]
+            origins = (self.meshes[mesh].origin for mesh in self.slots.mesh[slots].tolist())
+            switched = np.array([mapped.get(origin and origin[:3], -1) for origin in origins], np.int32)
+            materials = np.where(switched < 0, materials, switched)
+        return materials
 
     def origin(self, node: int) -> Origin | None:
         return Origin(self.source, node) if node < self.loaded else self.origins.get(node)
@@ -315,7 +407,11 @@ class Store:
         return self.paths(self.lineage(node)[0] if key == FREE else key).of(node)
 
     def snapshot(self) -> Snapshot:
-        """The store as it is now, in arrays that later changes leave alone."""
+        """The store as it is now, without the pose, in arrays that later changes leave alone."""
         if self._snapshot is None or self._snapshot.version != self.version:
             self._snapshot, self._stale = derive(self, self._snapshot, self._stale), Stale()
         return self._snapshot
+
+    def shown(self) -> Snapshot:
+        """The snapshot that a frame draws: with the pose."""
+        return self.pose.snapshot(self) if self.pose else self.snapshot()

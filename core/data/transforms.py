@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.arrays import Array, lengths, normalized
 
 POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
 BOX_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], np.float64)
+BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
 def rotation_matrices(quaternions: Array) -> Array:
@@ -76,8 +77,16 @@ def quaternion_product(a: Array, b: Array) -> Array:
     """The rotation b, then a."""
     vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + np.cross(a[..., :3], b[..., :3])
     product = np.concatenate([vector, a[..., 3:] * b[..., 3:] - (a[..., :3] * b[..., :3]).sum(-1, keepdims=True)], -1)
-    unit: Array = product / np.maximum(lengths(product), 1e-300)[..., None]
-    return unit
+    return normalized(product)
+
+
+def slerp(a: Array, b: Array, share: Array | float) -> Array:
+    """Rows of unit quaternions, turned at an even pace the short way round."""
+    cosine = np.einsum("ni,ni->n", a, b)[:, None]
+    angle = np.arccos(np.minimum(np.abs(cosine), 1 - 1e-12))
+    scale = 1 / np.sin(angle)
+    turned: Array = a * (np.sin(angle * (1 - share)) * scale) + b * np.copysign(np.sin(angle * share) * scale, cosine)
+    return turned
 
 
 def transform_points(matrices: Array, points: Array) -> Array:

@@ -19,6 +19,14 @@ TOLERANCE = 2
 INVISIBLE_ALPHA = 0.5 / 255
 
 
+def differing(a: Array, b: Array) -> Array:
+    """A mask of the pixels in which two pictures are further apart than the tolerance."""
+    mask = np.zeros(a.shape[:2], bool)
+    changed = np.nonzero(a.view(np.uint32)[..., 0] != b.view(np.uint32)[..., 0])
+    mask[changed] = np.abs(a[changed].astype(np.int16) - b[changed]).max(1, initial=0) > TOLERANCE
+    return mask
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take."""
@@ -32,10 +40,7 @@ class Comparison:
     @cached_property
     def wrong(self) -> Array:
         """A mask, height x width."""
-        mask = np.zeros(self.frame.shape[:2], bool)
-        changed = np.nonzero(self.frame.view(np.uint32)[..., 0] != self.exact.view(np.uint32)[..., 0])
-        mask[changed] = np.abs(self.frame[changed].astype(np.int16) - self.exact[changed]).max(1, initial=0) > TOLERANCE
-        return mask
+        return differing(self.frame, self.exact)
 
     @cached_property
     def wrong_pixels(self) -> int:

@@ -1,5 +1,6 @@
 """An object's place in a frame, or why it has none, in plain sentences."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, OPAQUE, PASSES, Image
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.wording import ordinal
+from okeditor.core.diagnose.wording import ordinal, told_apart
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.queue import Reason
+from okeditor.core.frame.rules import area_of
 from okeditor.core.frame.state import Blend, Cull, State
 
 BLEND_FUNCTIONS = {
@@ -92,6 +94,10 @@ def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
         + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n)
         + "."
     ]
+    if draws.offered is not None:
+        return [*lines, "A render listener filled the queues, and put it here."]
+    if queue.sky[draws.rows[indices]].all():
+        return [*lines, "A sky draws first, around the eye, with no depth test or write."]
     if not counts[OPAQUE] and not counts[BLENDED]:
         return [*lines, "Overlays draw last, in tree order, whatever their distance."]
     sorting, engine = draws.sorting, draws.engine
@@ -126,6 +132,27 @@ def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | Non
         case Reason.ANCESTOR_REFUSED:
             cause = next(each for each in lineage if each in queue.answers.refused)
             return f"Its ancestor '{queue.paths.label(cause)}' said no in should_draw().", cause
+        case Reason.INVISIBLE:
+            cause = next(each for each in lineage if each in queue.snapshot.invisible)
+            who = "It is" if cause == node else f"Its ancestor '{queue.paths.label(cause)}' is"
+            return f"{who} marked invisible in the file.", None if cause == node else cause
+        case Reason.TOO_FAR if draws.view:
+            cause = next(each for each in lineage if each in draws.ruling.too_far)
+            away = math.dist(draws.view.eye, queue.snapshot.placements.matrix[cause, :3, 3])
+            away_text, limit = told_apart(away, queue.snapshot.traits[cause].draw_within or 0)
+            text = f"'{queue.paths.label(cause)}' is {away_text} from the viewer, and is drawn only within {limit}."
+            return text, None if cause == node else cause
+        case Reason.UNSEEN_AREA:
+            cause = next(each for each in lineage if each in draws.ruling.unseen)
+            unseen, *homes = (
+                f"'{printable(area_of(queue.snapshot, each).name)}'" for each in (cause, *draws.ruling.around.tolist())
+            )
+            return (
+                f"{unseen} cannot be seen from {' or '.join(dict.fromkeys(homes))}.",
+                None if cause == node else cause,
+            )
+        case Reason.NOT_SUBMITTED:
+            return "The render listener did not submit it.", None
         case Reason.HIDDEN:
             return "It is hidden in the editor. The file is unchanged.", None
         case Reason.ZERO_SCALE:

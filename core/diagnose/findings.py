@@ -23,6 +23,8 @@ class Cause(StrEnum):
     SELF_OVERLAP = "self-overlap"
     INTERSECTING = "intersecting"
     CYCLE = "cycle"
+    LISTENER_ORDER = "listener-order"
+    STALE_ORDER = "stale-order"
     SAME_ROOT = "same-root"
     SORT_TIE = "sort-tie"
     SORT_ORIGIN = "sort-origin"
@@ -102,6 +104,16 @@ class Finding:
                     f"{inverted} With {rest} they form a ring in which each lies over the next.",
                     "No order helps. Split one of them in two.",
                 )
+            case Cause.LISTENER_ORDER:
+                return (
+                    f"{inverted} The render listener queued them in that order.",
+                    f"Make the listener queue {far} before {near} from this side.",
+                )
+            case Cause.STALE_ORDER:
+                return (
+                    f"{inverted} The roots {near_root} and {far_root} have passed each other since the last sort.",
+                    "A fresh sort is right. Shorten the engine's sort interval.",
+                )
             case Cause.SAME_ROOT if len(self.nodes) == 1:
                 return (
                     f"{inverted} They are ranges of one item, which always draw in their listed order.",
@@ -156,7 +168,7 @@ def find(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tu
     """The findings, most pixels first, and whether their pixels are only a sample."""
     if not comparison.wrong_pixels:
         return [], False
-    frame = comparison.draws
+    frame, sorting = comparison.draws, comparison.draws.sorting
     culprits, overlaps = find_culprits(comparison, checkpoint), Overlaps(comparison, checkpoint)
     first, second = culprits.first, culprits.second
     offset = int(np.count_nonzero(frame.render_pass == OPAQUE))
@@ -166,8 +178,11 @@ def find(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tu
         first == second,
         overlaps.in_front(second, first),
         overlaps.in_one_cycle(first, second),
+        np.full(len(first), frame.offered is not None),
+        (sorting.rank[first_root] > sorting.rank[second_root])
+        & (sorting.fresh_rank[first_root] < sorting.fresh_rank[second_root]),
         first_root == second_root,
-        np.isclose(frame.sorting.distance[first_root], frame.sorting.distance[second_root], rtol=TIE, atol=0),
+        np.isclose(sorting.distance[first_root], sorting.distance[second_root], rtol=TIE, atol=0),
         np.ones(len(first), bool),
     ]
     ranked = np.argsort(-culprits.counts, kind="stable")

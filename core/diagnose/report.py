@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.snapshot import Snapshot
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.exact import Comparison, compare
@@ -92,7 +93,7 @@ class Report:
 
     @cached_property
     def _advised(self) -> tuple[list[Advice], list[str]]:
-        return advise(self.comparison.draws.queue, self.view.engine)
+        return advise(self.comparison.draws.queue.source, self.view.engine)
 
 
 def report_on(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> Report:
@@ -107,13 +108,17 @@ def under_each_engine(painter: Painter, draws: DrawList, checkpoint: Checkpoint 
 
 
 def views_of(scene: OkScene, queue: Queue, picture: View) -> list[Sample]:
+    return plan(queue, picture, camera_views(scene, picture, queue.snapshot))
+
+
+def camera_views(scene: OkScene, picture: View, snapshot: Snapshot) -> list[Sample]:
     cameras = []
     for camera in scene.cameras:
         try:
-            cameras.append(Sample(f"camera {camera.path}", view_through(camera, picture)))
+            cameras.append(Sample(f"camera {camera.path}", view_through(camera, picture, snapshot), camera=camera.path))
         except SceneError:  # A camera scaled to nothing sees nothing.
             continue
-    return plan(queue, picture, cameras)
+    return cameras
 
 
 def square_around(where: Array, shape: tuple[int, ...]) -> tuple[slice, slice]:

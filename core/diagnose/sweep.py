@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array, Vec3, lengths
 from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.exact import compare
 from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.order import order
 from okeditor.core.frame.queue import Queue
@@ -38,12 +40,20 @@ class Sample:
     """`share` is the part of the view's pixels that are wrong, or could not be judged.
 
     `seen` has the share of each finding, by the paths of its objects.
+    One at a `time` of the animations that are `playing` has the `queue` of that moment.
     """
 
     name: str
     view: View
     share: float = 0.0
     seen: Shares = field(default_factory=dict, compare=False, repr=False)
+    camera: str | None = None
+    time: float | None = None
+    playing: tuple[Animation, ...] = ()
+    queue: Queue | None = field(default=None, compare=False, repr=False)
+
+    def frame(self, queue: Queue, side: float = math.inf) -> DrawList:
+        return order(queue if self.queue is None else self.queue, reduced(self.view, side))
 
 
 def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[Sample] = ()) -> Shares:
@@ -60,14 +70,15 @@ def _direction(turn: float, rise: float) -> Vec3:
     return math.sin(turn) * math.cos(rise), math.sin(rise), math.cos(turn) * math.cos(rise)
 
 
+def orbit_view(picture: View, extent: Array, turn: float, rise: float) -> Sample:
+    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, _direction(turn, rise)))
+
+
 def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]:
     """The scene's cameras, orbits around it, and close views of where blended objects crowd."""
     picture = picture.blank()
     extent = queue.extent(queue.subject())
-    samples = [*cameras]
-    samples += [
-        Sample(f"orbit {turn}°, {rise}° up", picture.framing(extent, _direction(turn, rise))) for turn, rise in ORBIT
-    ]
+    samples = [*cameras, *(orbit_view(picture, extent, *side) for side in ORBIT)]
     for rows in _clusters(queue):
         name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
         samples += [Sample(f"near '{name}', {at[0]}°", picture.framing(extent, _direction(*at))) for at in CLOSE_UPS]
@@ -104,7 +115,7 @@ def beside(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def measure(painter: Painter, queue: Queue, sample: Sample, side: float, checkpoint: Checkpoint) -> Sample:
-    draws = order(queue, reduced(sample.view, side))
+    draws = sample.frame(queue, side)
     if not (draws.render_pass == BLENDED).any():
         return replace(sample, share=0.0)
     comparison = compare(painter, draws, checkpoint)

@@ -9,14 +9,18 @@ from okeditor.core.data.copying import copy_trees
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import LIGHT_TYPES, Light
 from okeditor.core.data.material import Material
+from okeditor.core.data.scenery import SCENERY
 from okeditor.core.data.shapes import SHAPES
 from okeditor.core.data.store import KINDS, Kind, Store
-from okeditor.core.data.transforms import POSITION
+from okeditor.core.data.traits import RECORD_OF_KIND, Sound
+from okeditor.core.data.transforms import POSITION, SCALE
+from okeditor.core.edit.describing import set_traits
 from okeditor.core.edit.hierarchy import name_apart, refuse_deleted, reparent, select
 from okeditor.core.edit.placing import inverses, set_trs
 from okeditor.core.errors import EditError
 
-ADDABLE = ("group", *SHAPES, "camera", *(f"{kind} light" for kind in LIGHT_TYPES))
+ADDABLE = ("group", *SHAPES, "camera", *(f"{kind} light" for kind in LIGHT_TYPES), *RECORD_OF_KIND, "area")
+_SIZES = {"terrain": 10, "fog": 3, "trigger": 2}
 
 
 def add(store: Store, what: str, parent: int, place: Array | None = None, size: float = 1.0) -> int:
@@ -24,14 +28,21 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
     if what not in ADDABLE:
         raise EditError(f"cannot add {what!r}: choose from {', '.join(ADDABLE)}")
     refuse_deleted(store, parent)
-    kind = Kind.ITEM if what in SHAPES else Kind(what.split()[-1])
+    plain = {"trigger": Kind.OBJECT, "sound": Kind.OBJECT, "area": Kind.GROUP}
+    kind = Kind.ITEM if what in SHAPES or what in SCENERY else plain.get(what) or Kind(what.split()[-1])
     with store.edit(f"Add {what}"):
         node = int(store.add_nodes([what], kind=KINDS.index(kind))[0])
         trs = store.nodes.trs[node].copy()
+        trs[SCALE] = size * _SIZES.get(what, kind == Kind.ITEM) or 1
         if kind == Kind.ITEM:
-            material = store.add_materials([Material(name=what, double_sided=what == "plane")])
-            store.set_ranges(np.array([node]), np.array([1]), np.array([store.mesh_id(SHAPES[what]())]), material)
-            trs[7:] = size
+            mesh, material = (
+                SCENERY[what]()
+                if what in SCENERY
+                else (SHAPES[what](), Material(name=what, double_sided=what == "plane"))
+            )
+            store.set_ranges(
+                np.array([node]), np.array([1]), np.array([store.mesh_id(mesh)]), store.add_materials([material])
+            )
         elif kind == Kind.CAMERA:
             store.lenses[node] = Lens(near=0.1 * size, far=1000 * size)
         elif kind == Kind.LIGHT:
@@ -41,6 +52,10 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
         set_trs(store, node, trs)
         name_apart(store, [node], store.children.get(parent, ()))
         store.set_parent([node], parent)
+        if what in RECORD_OF_KIND:
+            set_traits(store, [node], **{what: Sound(range=3 * size) if what == "sound" else RECORD_OF_KIND[what]()})
+        elif what == "area":
+            set_traits(store, [node], area={"size": [4 * size] * 3})
         select(store, [node])
     return node
 

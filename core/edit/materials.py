@@ -16,7 +16,7 @@ UNIT_FACTORS = ("metallic", "roughness", "transmission", "occlusion_strength")
 
 def slots_using(store: Store, material: int) -> Array:
     """The ranges with this material, of every object that has not been deleted."""
-    slots = np.flatnonzero(store.slots.material[: store.slots.count] == material)
+    slots = np.flatnonzero(store.shown_materials(np.arange(store.slots.count)) == material)
     node, nodes = store.slots.node[slots], store.nodes
     own = slots - nodes.first_slot[node]
     attached = nodes.parent[node] != FREE
@@ -40,7 +40,7 @@ def _refuse_without_uvs(store: Store, slots: Array, old: Material | None, new: M
 def change(store: Store, slots: Array, **values: Any) -> None:
     """Sets fields of the materials of these ranges, for everything that shares them."""
     with store.edit(f"Set {', '.join(values).replace('_', ' ')}"):
-        for index in np.unique(store.slots.material[slots]).tolist():
+        for index in np.unique(store.shown_materials(slots)).tolist():
             old = store.materials[index]
             new = replace(old, **values)
             numbers = {"color": new.color, **{name: [getattr(new, name)] for name in UNIT_FACTORS}}
@@ -58,16 +58,26 @@ def change(store: Store, slots: Array, **values: Any) -> None:
 def set_color(store: Store, slots: Array, channels: slice | int, value: Any) -> None:
     """Some channels of each colour. Lowering an opaque material's alpha makes it blend, or nothing would show."""
     with store.edit("Set alpha" if channels == 3 else "Set colour"):
-        for slot in slots[np.unique(store.slots.material[slots], return_index=True)[1]].tolist():
-            old = store.materials[store.slots.material[slot]]
+        shown, examples = np.unique(store.shown_materials(slots), return_index=True)
+        for index, slot in zip(shown.tolist(), slots[examples].tolist(), strict=True):
+            old = store.materials[index]
             color = np.clip(old.color, 0, 1)
             color[channels] = value
             fades = channels == 3 and color[3] < 1 and old.alpha_mode == "opaque"
             change(store, np.array([slot]), color=tuple(color), alpha_mode="blend" if fades else old.alpha_mode)
 
 
+def _refuse_switched(store: Store, slots: Array) -> None:
+    for slot in slots[store.shown_materials(slots) != store.slots.material[slots]][:1].tolist():
+        raise EditError(
+            f"the variant '{store.variant}' chooses the material of {store.path(int(store.slots.node[slot]))}: "
+            "show the default materials to give it another"
+        )
+
+
 def make_unique(store: Store, slots: Array, suffix: str = "copy") -> None:
     """Gives these ranges copies of their materials, which nothing else uses."""
+    _refuse_switched(store, slots)
     shared, which = np.unique(store.slots.material[slots], return_inverse=True)
     copies = [replace(old := store.materials[index], name=f"{old.name} {suffix}".strip()) for index in shared.tolist()]
     with store.edit("Make material unique"):
@@ -75,5 +85,6 @@ def make_unique(store: Store, slots: Array, suffix: str = "copy") -> None:
 
 
 def assign(store: Store, slots: Array, material: Material) -> None:
+    _refuse_switched(store, slots)
     _refuse_without_uvs(store, slots, None, material)
     store.put_materials(slots, store.material_id(material))

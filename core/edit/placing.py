@@ -23,8 +23,8 @@ SHEAR_TOLERANCE = 1e-6
 
 
 def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
-    """The nodes that are under no other of them, in tree order. Edits work on what was authored, so any pose goes."""
-    store.reset_pose()
+    """The nodes that are under no other of them, in tree order."""
+    store.settle()
     topology, given = store.snapshot().topology, np.unique(np.asarray(nodes, np.int64))
     parent = topology.parent[given]
     ids: Array = given[(parent < 0) | ~topology.under(given)[np.maximum(parent, 0)]]
@@ -162,7 +162,7 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
 
     glTF has no pivot and vertices may be shared, so the node's own geometry goes into a new first child.
     """
-    store.reset_pose()
+    store.settle()
     path, children = store.path(node), np.array(store.children.get(node, ()), np.int64)
     if node in store.lenses or node in store.lights:
         raise EditError(f"the origin of {path} is where its camera or light is: group it, and set the group's")

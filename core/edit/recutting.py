@@ -7,7 +7,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.mesh import TRIANGLES, Mesh
-from okeditor.core.data.skin import Rig
+from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.edit.placing import add_geometry_child
 from okeditor.core.edit.presorting import presorted
@@ -31,9 +31,7 @@ def recut(mesh: Mesh, faces: Array, flipped: Array) -> Mesh:
         vertices = used if origin.vertices is None else origin.vertices[used]
         turned = turned if origin.flipped is None else turned ^ origin.flipped[used]
         made.origin = origin._replace(indexed=True, vertices=vertices, flipped=turned)
-    if mesh.rig:
-        made.rig = Rig(made, mesh.rig.joints[used], mesh.rig.weights[used])
-    return made
+    return PosedMesh(mesh.rig.of_part(made, used, keys % 2 == 1), mesh.palette) if isinstance(mesh, PosedMesh) else made
 
 
 def can_recut(mesh: Mesh) -> bool:

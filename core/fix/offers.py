@@ -114,7 +114,7 @@ class Offers:
         store = self._store
         ruled = (node for node, extras in store.extras.items() if okinawa_extras(extras).keys() - {"tags"})
         joints = (joint for skin in store.skins.values() for joint in skin.joints.tolist())
-        return {*store.animated, *store.extended, *ruled, *joints}.union(*store.overriding.values())
+        return {*store.animated, *store.extended, *store.invisible, *ruled, *joints}.union(*store.overriding.values())
 
     def _is_free(self, node: int) -> bool:
         """Whether it can leave its ancestors and have its origin moved."""
@@ -166,6 +166,8 @@ class Offers:
         elif cause == Cause.SAME_ROOT and self._by_roots:
             yield from self._promotion(rows)
             yield from self._reordering(rows)
+        elif cause == Cause.STALE_ORDER:
+            yield self._fix("setting", "Shorten the engine's sort interval", rows, None)
         elif cause == Cause.SORT_TIE:
             yield from self._centring(rows)
             yield from self._reordering(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.store import Store
 from okeditor.core.diagnose.advice import Advice, alpha_advice
-from okeditor.core.diagnose.exact import TOLERANCE, Comparison, compare
+from okeditor.core.diagnose.exact import Comparison, compare, differing
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.report import report_on
 from okeditor.core.diagnose.sweep import RANKING_SIDE, Sample, beside, reduced
@@ -22,6 +22,7 @@ from okeditor.core.frame.order import order
 from okeditor.core.frame.queue import Queue, build_queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.painter import Painter
+from okeditor.core.scene.object import handle
 from okeditor.core.scene.scene import OkScene
 
 # Less of the wrong pixels than this is not worth an edit.
@@ -46,12 +47,12 @@ class Draft:
 
     @classmethod
     def of(cls, scene: OkScene) -> "Draft":
-        scene.reset_pose()
+        scene.store.settle()
         return cls(scene.store.fork(), scene.key, scene.queue().answers)
 
     @cached_property
     def queue(self) -> Queue:
-        snapshot, roots = self.store.snapshot(), self.store.children[self.key]
+        snapshot, roots = self.store.shown(), self.store.children[self.key]
         return build_queue(snapshot, Walk(snapshot.topology, np.array(roots, np.int64)), self.answers, tuple(roots))
 
     def after(self, fix: Fix) -> "Draft":
@@ -61,15 +62,14 @@ class Draft:
         store = self.store.fork()
         with store.edit(fix.title):
             fix.run(store)
-        return Draft(store, self.key, self.answers, (*self.fixes, fix))
+        # A render listener gets the user's own objects, and plain ones for those that a fix has added.
+        known, objects = self.store.nodes.count, self.answers.objects
+        answers = replace(self.answers, objects=lambda node: objects(node) if node < known else handle(store, node))
+        return Draft(store, self.key, answers, (*self.fixes, fix))
 
 
 def _changed(a: Array, b: Array) -> float:
-    differing = np.nonzero(a.view(np.uint32)[..., 0] != b.view(np.uint32)[..., 0])
-    return (
-        float((np.abs(a[differing].astype(np.int16) - b[differing]).max(1, initial=0) > TOLERANCE).sum())
-        / a[..., 0].size
-    )
+    return float(differing(a, b).mean())
 
 
 class _Trials:

@@ -12,9 +12,14 @@ NAMED = 3
 def lost_behaviour(store: Store, roots: Sequence[int]) -> list[str]:
     """A note on the code in these subtrees, if they have any."""
     kinds = {f"{hook}()": nodes for hook, nodes in store.overriding.items()}
-    if not any(kinds.values()):
+    kinds |= {
+        "the render listener": {key for key in store.render_listeners if key >= 0},
+        "follow()": set(store.followed),
+    }
+    parts = ["the scene's render listener"] * any(key < 0 for key in store.render_listeners)
+    if not parts and not any(kinds.values()):
         return []
-    inside, parts = store.snapshot().topology.under(np.array(roots, np.int64)), []
+    inside = store.snapshot().topology.under(np.array(roots, np.int64))
     for what, nodes in kinds.items():
         if living := sorted(node for node in nodes if inside[node]):
             rest = len(living) - NAMED

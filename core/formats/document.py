@@ -10,12 +10,12 @@ from typing import TypeVar
 
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.history import History, Step
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding, hierarchy
-from okeditor.core.errors import EditError, SaveError
+from okeditor.core.errors import EditError, PathError, SaveError
 from okeditor.core.formats import save
 from okeditor.core.formats.behaviour import lost_behaviour
 from okeditor.core.formats.clipboard import Clip
@@ -51,7 +51,7 @@ class Document(OkSceneHandler):
         self.notices: list[str] = []
         self.script: Script | None = None
         self._entry: str | None = None
-        self.history = self.store.history or History()
+        self.history = self.store.history or History(self.store.settle)
         self.store.history = None
         for scene in scenes:
             self.add_scene(scene)
@@ -117,8 +117,7 @@ class Document(OkSceneHandler):
 
     def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
         """A "group", "box", "camera", "point light" and so on: last under `parent`, at a point in the world."""
-        place = None if position is None else finite(position, (3,), "position")
-        return handle(self.store, adding.add(self.store, what, self._key(parent), place))
+        return self.scene.add(what, parent, position)
 
     def group(self, objects: Iterable[OkObject], name: str = "group") -> OkObject:
         return handle(self.store, hierarchy.group(self.store, self._ids(objects), name))
@@ -176,6 +175,24 @@ class Document(OkSceneHandler):
 
     def _objects(self, ids: Array) -> list[OkObject]:
         return [handle(self.store, node) for node in ids.tolist()]
+
+    # Material variants
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(self.store.variants)
+
+    @property
+    def variant(self) -> str | None:
+        """The one of `variants` that is shown, or None for the default materials. Choosing one is not an edit."""
+        return self.store.variant
+
+    @variant.setter
+    def variant(self, name: str | None) -> None:
+        if name is not None and name not in self.variants:
+            choices = f"use {', '.join(map(repr, self.variants[:12]))}" if self.variants else "there are none"
+            raise PathError(printable(f"no variant is called '{name}': {choices}"))
+        self.store.show_variant(name)
 
     # Scenes
 

@@ -64,8 +64,8 @@ def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Sour
     """A new file with only what these scenes use. An OBJ holds just the current one."""
     suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {})
     if suffix == ".obj":
-        current.reset_pose()
-        queue = Collector().collect(current.store, current.root_ids, current.root_ids)
+        with current.store.authored():
+            queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
             raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
         sides.write_with(write_obj(queue, path.stem, sides.place))

@@ -10,9 +10,10 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import PASSES, Material, RenderPass
 from okeditor.core.frame.engine_names import OKINAWA
-from okeditor.core.frame.engines import ENGINES, Engine, Sorting
+from okeditor.core.frame.engines import ENGINES, LISTENER, Engine, Sorting
 from okeditor.core.frame.frustum import Planes, cull
 from okeditor.core.frame.queue import REASONS, Queue, Reason
+from okeditor.core.frame.rules import NO_RULING, Ruling
 from okeditor.core.frame.view import View
 
 
@@ -32,13 +33,16 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DrawList(Sequence[Draw]):
-    """`rows` are rows of the queue."""
+    """`rows` are rows of the queue. If a render listener chose them, `offered` has the nodes that it chose from."""
 
     queue: Queue
     rows: Array
     view: View | None
     planes: Planes | None
     sorting: Sorting
+    ruling: Ruling = NO_RULING
+    offered: Array | None = None
+    listener_error: str = ""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -73,7 +77,7 @@ class DrawList(Sequence[Draw]):
 
     @property
     def engine(self) -> Engine:
-        return ENGINES[self.view.engine if self.view else OKINAWA]
+        return ENGINES[self.view.engine if self.view else OKINAWA] if self.offered is None else LISTENER
 
     @cached_property
     def unit(self) -> Array:
@@ -83,8 +87,9 @@ class DrawList(Sequence[Draw]):
 
     @property
     def errors(self) -> dict[str, str]:
-        """The traceback of each hook that raised, by path."""
-        return {self.queue.paths.of(node): text for node, text in self.queue.answers.errors.items()}
+        """The traceback of each hook that raised, by path. A render listener's is under "listener"."""
+        hooks = {self.queue.paths.of(node): text for node, text in self.queue.answers.errors.items()}
+        return hooks | {"listener": self.listener_error} if self.listener_error else hooks
 
     @cached_property
     def reasons(self) -> Array:
@@ -92,6 +97,11 @@ class DrawList(Sequence[Draw]):
         queue = self.queue
         drawn = REASONS.index(Reason.DRAWN)
         reasons = np.where(queue.reason == drawn, REASONS.index(Reason.CULLED), queue.reason)
+        for nodes, reason in ((self.ruling.too_far, Reason.TOO_FAR), (self.ruling.unseen, Reason.UNSEEN_AREA)):
+            if len(nodes):
+                reasons[queue.walk.topology.under(nodes)[queue.walk.nodes]] = REASONS.index(reason)
+        if self.offered is not None:
+            reasons[queue.walk.position[self.offered]] = REASONS.index(Reason.NOT_SUBMITTED)
         reasons[queue.walk.position[self.node]] = drawn
         return reasons
 

@@ -36,6 +36,11 @@ class Sorting:
     def rank(self) -> Array:
         return np.argsort(self.nearest_first)
 
+    @cached_property
+    def fresh_rank(self) -> Array:
+        """As `rank` would be after a sort in this frame."""
+        return np.argsort(np.argsort(self.distance, kind="stable"))
+
 
 def okinawa(queue: Queue, view: View, nearest_first: Array | None = None) -> Sorting:
     """Roots by their origins, and nothing under a root. `nearest_first` is an earlier sort to keep."""
@@ -86,8 +91,8 @@ def _objects(queue: Queue) -> tuple[Array, Array, Array]:
     return unit, example, queue.spheres[0][example]
 
 
-def _range_centres(queue: Queue) -> Array:
-    matrix, low, high = queue.local_boxes(np.arange(len(queue)))
+def range_centres(queue: Queue, rows: Array) -> Array:
+    matrix, low, high = queue.local_boxes(rows)
     return transform_points(matrix, (low + high) / 2)
 
 
@@ -120,7 +125,7 @@ def _godot(queue: Queue, view: View) -> Sorting:
 
 
 def _threejs(queue: Queue, view: View) -> Sorting:
-    points = _range_centres(queue)
+    points = range_centres(queue, np.arange(len(queue)))
     depth = view.to_eye_space(points)[:, 2]
     plain = _of_materials(queue, lambda material: material.transmission == 0)
     # Ties go by object id, so by when the loader has a mesh's data, and indices are fetched last.
@@ -141,7 +146,8 @@ def _babylon(queue: Queue, view: View) -> Sorting:
     heads, unit = np.unique(source, return_inverse=True)
     # It never works out the bounds of a primitive without indices, and sorts that by its node's origin.
     indexed = queue.slots.has[slot] & Has.INDICES > 0
-    points = np.where(indexed[:, None], _range_centres(queue), queue.placements.matrix[queue.placement, :3, 3])[heads]
+    origins = queue.placements.matrix[queue.placement[heads], :3, 3]
+    points = np.where(indexed[heads, None], range_centres(queue, heads), origins)
     distance, age = lengths(points - view.eye), _tree_place(queue)[source]
     cut_out = _of_materials(queue, lambda material: material.alpha_mode == "mask")
     rows = _arranged(queue, [cut_out, _material_age(queue), age], [-distance[unit], age])
@@ -171,3 +177,4 @@ ENGINES = {
     "godot": Engine("Godot", _godot, "object", "centre", "sorting_offset or render_priority", opaque_by_material=True),
     "unity": Engine("Unity", _unity, "object", "centre", "the material's render queue"),
 }
+LISTENER = Engine("the render listener", okinawa, "range", "centre", "another order")

@@ -19,11 +19,11 @@ class Planes(NamedTuple):
     far: float
 
 
-def cull(queue: Queue, view: View) -> tuple[Array, Planes]:
-    """A mask of the rows whose item's sphere touches the frustum, and planes that hold those rows."""
+def cull(queue: Queue, view: View, wanted: Array | bool = True) -> tuple[Array, Planes]:
+    """A mask of the wanted rows whose item's sphere touches the frustum, and planes that hold those rows."""
     center, radius = queue.spheres
     x, y, depth = view.to_eye_space(center).T
-    visible = depth + radius >= (view.near or 0)
+    visible = (depth + radius >= (view.near or 0)) & wanted
     if view.far is not None:
         visible &= depth - radius <= view.far
     for offset, half in zip((x, y), view.half_extent, strict=True):
@@ -47,6 +47,8 @@ def _fit(queue: Queue, view: View, rows: Array, depth: Array, radius: Array) -> 
     widest = np.hypot(lengths(view.half_extent), 1)
     nearest[close] = np.maximum(nearest[close], _box_distance(queue, rows[close], view.eye) / widest)
     near = float(np.maximum(nearest, radius * NEAREST_SHARE).min(initial=far)) / 2
+    if queue.sky.any():  # It fills the far plane's sphere, whose sides are much nearer than that plane.
+        near = min(near, far / 64)
     return Planes(max(near, far * 1e-12), far)
 
 

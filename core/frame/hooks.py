@@ -3,23 +3,27 @@
 import logging
 import traceback
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from time import perf_counter
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array, finite
-from okeditor.core.data.material import BLENDED, DEFAULT_MATERIAL, OPAQUE, OVERLAY, Material
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.material import BLENDED, DEFAULT_MATERIAL, OPAQUE, Material
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.store import Store
 from okeditor.core.data.topology import Topology
+from okeditor.core.frame.rules import NO_RULING
+from okeditor.core.frame.submissions import Submission
 
 PASS_HOOKS = ("is_blended", "draws_in_pass", "draw_self")
 DRAW_HOOKS = ("should_draw", *PASS_HOOKS)
-STEP_HOOKS = ("should_step", "step_self")
-HOOKS = DRAW_HOOKS + STEP_HOOKS
+STEP_HOOKS = ("should_step", "pre_step", "step_self", "post_step")
+HOOKS = (*DRAW_HOOKS, *STEP_HOOKS, "reset_self", "on_enter", "on_leave")
 
 log = logging.getLogger("okeditor")
 
@@ -32,17 +36,25 @@ class Walk:
         self.nodes = topology.subtrees(roots)
         self.position = np.full(len(topology.order), -1)
         self.position[self.nodes] = np.arange(len(self.nodes))
+        self._asked: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
 
+    @cached_property
+    def inside(self) -> Array:
+        inside: Array = self.position >= 0
+        return inside
 
-class Submission(NamedTuple):
-    """One of a node's own ranges, by number, or a mesh from `draw_self`."""
+    def root_of(self, nodes: Array) -> Array:
+        """Each node's root, as a place in `roots`."""
+        return np.searchsorted(starts_of(self.topology.size[self.roots]), self.position[nodes], "right") - 1
 
-    node: int
-    render_pass: int
-    own_range: int = -1
-    mesh: Mesh | None = None
-    material: Material = DEFAULT_MATERIAL
-    matrix: tuple[float, ...] | None = None
+    def positions_of(self, store: Store, hooks: tuple[str, ...]) -> list[int]:
+        """Where the nodes that override any of these stand. It is kept, so that those under a refusal cost nothing."""
+        counts = [len(store.overriding[hook]) for hook in hooks]
+        if hooks not in self._asked or self._asked[hooks][0] != counts:
+            nodes = np.fromiter(set().union(*(store.overriding[hook] for hook in hooks)), np.int64)
+            positions = np.sort(self.position[nodes[nodes < len(self.position)]])
+            self._asked[hooks] = counts, positions[positions >= 0].tolist()
+        return self._asked[hooks][1]
 
 
 class DrawQueue:
@@ -54,11 +66,7 @@ class DrawQueue:
 
     def submit(self, mesh: Mesh, material: Material = DEFAULT_MATERIAL, matrix: ArrayLike | None = None) -> None:
         """Draws a mesh in the pass that is asking. `matrix` places it relative to the object."""
-        if not isinstance(mesh, Mesh) or not isinstance(material, Material):
-            raise TypeError("submit() takes a Mesh and a Material")
-        flat = None if matrix is None else tuple(finite(matrix, (4, 4), "matrix").ravel().tolist())
-        render_pass = OVERLAY if material.overlay else self._pass
-        self.submissions.append(Submission(self._node, render_pass, -1, mesh, material, flat))
+        self.submissions.append(Submission.of(self._node, self._pass, mesh, material, matrix))
 
     def submit_range(self, index: int) -> None:
         """Draws one of the object's own ranges in the pass that is asking."""
@@ -67,19 +75,27 @@ class DrawQueue:
 
 @dataclass
 class Answers:
-    """What the hooks said in one frame or step. `custom` lists the nodes that chose their own draws."""
+    """What the hooks said in one frame or step. `custom` lists the nodes that chose their own draws.
+
+    `listener` fills the queues of a view that has none of its own, and `objects` gives it the object of a node.
+    """
 
     refused: list[int] = field(default_factory=list)
     custom: list[int] = field(default_factory=list)
     submissions: list[Submission] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
+    listener: Any = None
+    objects: Callable[[int], Any] = field(default=int, compare=False)
 
 
 class Asker:
-    """Calls hooks, ancestors first. One that raises is recorded, and counts as not overridden."""
+    """Calls hooks, ancestors first. One that raises is recorded, and counts as not overridden.
 
-    def __init__(self, store: Store, walk: Walk, known_errors: dict[int, str]) -> None:
-        self._store, self._walk, self._known_errors = store, walk, known_errors
+    Nothing under the nodes in `barred`, which a rule has refused, is asked.
+    """
+
+    def __init__(self, store: Store, walk: Walk, known_errors: dict[int, str], barred: Array = NO_RULING.nodes) -> None:
+        self._store, self._walk, self._known_errors, self._barred = store, walk, known_errors, barred
         self.answers = Answers()
 
     def draw(self) -> Answers:
@@ -89,23 +105,33 @@ class Asker:
                 self._draw(node)
         return self.answers
 
-    def step(self, dt: float) -> Answers:
-        self._store.stepping = True
-        try:
-            for node in self._visit(STEP_HOOKS, "should_step", dt):
-                self._call(node, "step_self", dt)
-        finally:
-            self._store.stepping = False
-        return self.answers
+    def ask_to_step(self, dt: float) -> list[int]:
+        """The nodes with a step hook that are to be stepped."""
+        return list(self._visit(STEP_HOOKS, "should_step", dt))
+
+    def overriding(self, hook: str) -> list[int]:
+        nodes: list[int] = self._walk.nodes[self._walk.positions_of(self._store, (hook,))].tolist()
+        return nodes
+
+    def call_each(self, nodes: Iterable[int], hook: str, *args: Any) -> None:
+        for node in filter(self._store.overriding[hook].__contains__, nodes):
+            self._call(node, hook, *args)
+
+    def finish_step(self) -> None:
+        """Carries out the removals that were asked for."""
+        waiting = self._store.after_step
+        while waiting:
+            node, removal = waiting.pop(0)
+            self._guarded(node, "removal", removal)
 
     def _visit(self, hooks: tuple[str, ...], question: str, *args: float) -> Iterator[int]:
-        walk, overriding = self._walk, self._store.overriding
-        nodes = np.fromiter(set().union(*(overriding[hook] for hook in hooks)), np.int64)
-        positions = np.sort(walk.position[nodes]).tolist()
-        at = bisect_left(positions, 0)
+        walk, asking = self._walk, self._store.overriding[question]
+        positions, at = walk.positions_of(self._store, hooks), 0
+        if positions and len(self._barred):
+            positions = np.array(positions)[~walk.topology.under(self._barred)[walk.nodes[positions]]].tolist()
         while at < len(positions):
             node = int(walk.nodes[positions[at]])
-            if node in overriding[question] and not self._call(node, question, *args):
+            if node in asking and not self._call(node, question, *args):
                 self.answers.refused.append(node)
                 at = bisect_left(positions, positions[at] + int(walk.topology.size[node]), at)
             else:
@@ -127,10 +153,18 @@ class Asker:
         self.answers.submissions += submissions
 
     def _call(self, node: int, hook: str, *args: Any) -> bool:
+        return self._guarded(node, hook, partial(getattr(self._store.objects[node], hook), *args))
+
+    def _guarded(self, node: int, what: str, call: Callable[[], object]) -> bool:
+        store, start = self._store, perf_counter()
+        was, store.asking = store.asking, True
         try:
-            return bool(getattr(self._store.objects[node], hook)(*args))
+            return bool(call())
         except Exception:
             self.answers.errors[node] = traceback.format_exc()
             if node not in self._known_errors:
-                log.exception("%s() of %r raised", hook, self._store.names[node])
+                log.exception("%s() of %r raised", what, store.names[node])
             return True
+        finally:
+            store.asking = was
+            store.hook_seconds[node, what] += perf_counter() - start

@@ -1,26 +1,76 @@
-"""From a queue and a view to a draw list: sort as the view's engine does, and cull."""
+"""From a queue and a view to a draw list: apply the rules, cull, and sort as the view's engine or listener does."""
+
+import traceback
+from dataclasses import replace
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.light import Light
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.engine_names import OKINAWA
 from okeditor.core.frame.engines import ENGINES, Sorting, okinawa
+from okeditor.core.frame.facing import facing, with_sky
 from okeditor.core.frame.frustum import cull
+from okeditor.core.frame.listeners import RenderListener, RenderQueues
 from okeditor.core.frame.queue import Queue
+from okeditor.core.frame.rules import ruling
 from okeditor.core.frame.view import View
 
 
-def order(queue: Queue, view: View, sorting: Sorting | None = None) -> DrawList:
-    sorting = sorting or ENGINES[view.engine].sort(queue, view)
-    visible, planes = cull(queue, view)
-    return DrawList(queue, sorting.rows[visible[sorting.rows]], view, planes, sorting)
+def order(queue: Queue, view: View, kept: Array | None = None) -> DrawList:
+    """`kept` is an earlier sort of the roots, nearest first, for Okinawa to go on using."""
+    queue = facing(queue.source, view)
+    rules, wanted = ruling(queue.snapshot, queue.walk.position, view.eye), ~queue.sky
+    sky = queue.sky
+    if len(rules.nodes):
+        allowed, lights = ~queue.snapshot.topology.under(rules.nodes), queue.snapshot.lights
+        wanted, sky = wanted & allowed[queue.node], sky & allowed[queue.node]
+        if not allowed[list(lights)].all():
+            queue = _lit_by(queue, {node: light for node, light in lights.items() if allowed[node]})
+    visible, planes = cull(queue, view, wanted)
+    sorting = okinawa(queue, view, kept) if view.engine == OKINAWA else ENGINES[view.engine].sort(queue, view)
+    rows = np.concatenate([np.flatnonzero(sky), sorting.rows[visible[sorting.rows]]])
+    draws = DrawList(with_sky(queue, view, planes), rows, view, planes, sorting, rules)
+    listener = view.listener or queue.answers.listener
+    return _listened(draws, view, listener) if listener and view.engine == OKINAWA else draws
+
+
+def _lit_by(queue: Queue, lights: dict[int, Light]) -> Queue:
+    return queue.facing(snapshot=replace(queue.snapshot, lights=lights))
+
+
+def _listened(own: DrawList, view: View, listener: RenderListener) -> DrawList:
+    """A listener that raises leaves the scene's own order, and its traceback."""
+    try:
+        queues = RenderQueues(own.queue, view, own.rows, own.queue.answers.objects)
+        listener.fill_queues(queues)
+        queue, sorting = queues.filled()
+        planes = own.planes
+        if queue is not own.queue:
+            planes = cull(queue, view, np.isin(np.arange(len(queue)), sorting.rows) & ~queue.sky)[1]
+            queue = with_sky(queue, view, planes)
+        draws = replace(own, queue=queue, rows=sorting.rows, planes=planes, sorting=sorting, offered=own.node)
+        for draw in draws if type(listener).on_draw is not RenderListener.on_draw else ():
+            listener.on_draw(draw)
+        return draws
+    except Exception:
+        return replace(own, listener_error=traceback.format_exc())
 
 
 def unsorted(queue: Queue) -> DrawList:
     """The passes in tree order, with nothing culled."""
     rows, roots = np.arange(len(queue)), queue.walk.roots
     return DrawList(queue, rows, None, None, Sorting(rows, queue.root, roots, queue.root_origins, np.zeros(len(roots))))
+
+
+def seen_alone(draws: DrawList, view: View) -> DrawList:
+    """A subtree's list in the view's engine, under the studio light and no rule. To Okinawa it is one root."""
+    queue = facing(draws.queue.source, view)
+    queue = _lit_by(queue, {}) if queue.snapshot.lights else queue
+    rows, planes = ENGINES[view.engine].sort(queue, view).rows, cull(queue, view, ~queue.sky)[1]
+    rows = np.concatenate([np.flatnonzero(queue.sky), rows[~queue.sky[rows]]])
+    return replace(draws, queue=with_sky(queue, view, planes), rows=rows, view=view, planes=planes)
 
 
 class RootSorter:
@@ -33,10 +83,8 @@ class RootSorter:
 
     def frame(self, queue: Queue, view: View, interval: int) -> DrawList:
         self._age += 1
-        if self._age >= interval or view.engine != OKINAWA or not np.array_equal(self._roots, queue.walk.roots):
+        if self._age >= interval or not np.array_equal(self._roots, queue.walk.roots):
             self._roots, self._order, self._age = queue.walk.roots, None, 0
-        if view.engine != OKINAWA:
-            return order(queue, view)
-        sorting = okinawa(queue, view, self._order)
-        self._order = sorting.nearest_first
-        return order(queue, view, sorting)
+        draws = order(queue, view, self._order)
+        self._order = draws.sorting.kept_order
+        return draws

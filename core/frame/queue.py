@@ -1,22 +1,25 @@
 """What a scene offers to draw, from any view: a row for each (node, range, pass)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths, starts_of
-from okeditor.core.data.material import OVERLAY, PASSES, Material, RenderPass
-from okeditor.core.data.mesh import Mesh, measure
+from okeditor.core.data.arrays import Array, Vec3, lengths, starts_of
+from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES, Material, RenderPass
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.snapshot import Placements, Slots, Snapshot
 from okeditor.core.data.store import Store
 from okeditor.core.data.transforms import box_corners, transform_points, world_boxes
-from okeditor.core.frame.hooks import Answers, Asker, Submission, Walk
+from okeditor.core.frame.hooks import DRAW_HOOKS, Answers, Asker, Walk
+from okeditor.core.frame.rules import ruling
 from okeditor.core.frame.state import States
+from okeditor.core.frame.submissions import Submission, with_meshes
 
 
 class Reason(StrEnum):
@@ -29,16 +32,25 @@ class Reason(StrEnum):
     HIDDEN = "hidden"
     ANCESTOR_REFUSED = "ancestor-refused"
     REFUSED = "refused"
+    INVISIBLE = "invisible"
+    TOO_FAR = "too-far"
+    UNSEEN_AREA = "unseen-area"
+    NOT_SUBMITTED = "not-submitted"
     CULLED = "culled"
     INACTIVE = "inactive"
 
 
 REASONS = tuple(Reason)
+# What a queue works out from its rows alone, and so can hand on when things have only moved.
+_OF_ROWS = ("node", "placement", "sky", "root_rows", "pass_bits")
 
 
 @dataclass(frozen=True, eq=False)
 class Queue:
-    """Rows by pass, then in tree order. `root` is a place in `walk.roots`; `reason` is by walk position."""
+    """Rows by pass, then in tree order. `root` is a place in `walk.roots`; `reason` is by walk position.
+
+    `hidden` is a mask of the nodes whose own ranges the editor hides. One made for a view has a `base`.
+    """
 
     snapshot: Snapshot
     walk: Walk
@@ -51,9 +63,42 @@ class Queue:
     range: Array
     root: Array
     reason: Array
+    hidden: Array | None = None
+    base: "Queue | None" = None
 
     def __len__(self) -> int:
         return len(self.slot)
+
+    @property
+    def source(self) -> "Queue":
+        """As it was before it was made to face a view."""
+        return self if self.base is None else self.base
+
+    def facing(self, **changes: Any) -> "Queue":
+        return self._changed(base=self.source, **changes)
+
+    def at(self, snapshot: Snapshot) -> "Queue":
+        """The same answers, for a snapshot of the same tree."""
+        old = self.snapshot
+        if snapshot is old:
+            return self
+        # Moving and renaming change no row, unless something is scaled to or from zero.
+        if (
+            self.slots is old.slots
+            and old.slots.material is snapshot.slots.material
+            and (old.traits is snapshot.traits and old.invisible == snapshot.invisible)
+            and np.array_equal(old.placements.rank, snapshot.placements.rank)
+        ):
+            return self._changed(snapshot=snapshot, slots=snapshot.slots, placements=snapshot.placements)
+        return build_queue(snapshot, self.walk, self.answers, self.scene_roots, self.hidden)
+
+    def _changed(self, **changes: Any) -> "Queue":
+        new = replace(self, **changes)
+        kept = ["paths"] * (new.snapshot.names is self.snapshot.names)
+        if new.slot is self.slot:
+            kept += _OF_ROWS + ("states",) * np.array_equal(new.placements.mirrored, self.placements.mirrored)
+        vars(new).update({name: vars(self)[name] for name in kept if name in vars(self)})
+        return new
 
     @cached_property
     def node(self) -> Array:
@@ -71,8 +116,13 @@ class Queue:
         return self.placements.center.take(self.placement, 0), self.placements.radius.take(self.placement)
 
     @cached_property
+    def sky(self) -> Array:
+        """A mask of the rows."""
+        return np.isin(self.node, self.snapshot.traits.having("sky"))
+
+    @cached_property
     def states(self) -> States:
-        return States.of(self.slots, self.placements, self.slot, self.render_pass)
+        return States.of(self.slots, self.placements, self.slot, self.render_pass, self.sky)
 
     @cached_property
     def root_origins(self) -> Array:
@@ -135,11 +185,11 @@ class Queue:
 
     @cached_property
     def _extent(self) -> Array:
-        return self.extent(np.arange(len(self)))
+        return self.extent(np.flatnonzero(~self.sky))
 
     def subject(self) -> Array:
         """The rows worth looking at: all, less a ground or sky that dwarfs the rest."""
-        rows = np.arange(len(self))
+        rows = np.flatnonzero(~self.sky)
         if len(rows) < 8:
             return rows
         low, high = self.boxes(rows)
@@ -174,7 +224,6 @@ class Collector:
     def __init__(self) -> None:
         self._queue: Queue | None = None
         self._walk: Walk | None = None
-        self._hidden: Array | None = None
 
     def walk(self, store: Store, roots: Sequence[int]) -> Walk:
         topology = store.snapshot().topology
@@ -183,29 +232,29 @@ class Collector:
         return self._walk
 
     def collect(
-        self, store: Store, roots: Sequence[int], scene_roots: Sequence[int], hidden: Array | None = None
+        self,
+        store: Store,
+        roots: Sequence[int],
+        scene_roots: Sequence[int],
+        hidden: Array | None = None,
+        viewer: Vec3 | None = None,
+        listening: tuple[Any, Callable[[int], Any]] = (None, int),
     ) -> Queue:
-        snapshot, walk, old = store.snapshot(), self.walk(store, roots), self._queue
-        answers = Asker(store, walk, old.answers.errors if old else {}).draw()
-        if old is None or old.answers != answers or hidden is not self._hidden or not _same_rows(old, snapshot):
-            old = build_queue(snapshot, walk, answers, tuple(scene_roots), hidden)
-        elif old.snapshot is not snapshot:
-            old = replace(old, snapshot=snapshot, placements=snapshot.placements)
-        self._queue, self._hidden = old, hidden
-        return old
-
-
-def _same_rows(queue: Queue, snapshot: Snapshot) -> bool:
-    """Moving and renaming change no row, unless something is scaled to or from zero."""
-    old = queue.snapshot
-    unchanged = old.topology is snapshot.topology and queue.slots is snapshot.slots
-    return old is snapshot or (unchanged and np.array_equal(old.placements.rank, snapshot.placements.rank))
+        """With a `viewer`, no hook is asked where a rule says no. `listening` is for the answers to carry."""
+        snapshot, walk, old = store.shown(), self.walk(store, roots), self._queue
+        barred = ruling(snapshot, walk.position, viewer if walk.positions_of(store, DRAW_HOOKS) else None).nodes
+        answers = Asker(store, walk, old.answers.errors if old else {}, barred).draw()
+        answers.listener, answers.objects = listening
+        if old is None or old.answers != answers or hidden is not old.hidden or walk is not old.walk:
+            self._queue = build_queue(snapshot, walk, answers, tuple(scene_roots), hidden)
+        else:
+            self._queue = old.at(snapshot)
+        return self._queue
 
 
 def build_queue(
     snapshot: Snapshot, walk: Walk, answers: Answers, scene_roots: Sequence[int], hidden: Array | None = None
 ) -> Queue:
-    """`hidden` is a mask of the nodes whose own ranges the editor hides."""
     slots, placements = snapshot.slots, snapshot.placements
     slot = snapshot.slots_of(walk.nodes)
     render_pass, number = slots.render_pass[slot], slot - snapshot.first_slot[slots.node[slot]]
@@ -219,6 +268,8 @@ def build_queue(
             for column, default in enumerate((slot, render_pass, number))
         )
 
+    if len(skies := snapshot.traits.having("sky")):
+        render_pass = np.where(np.isin(slots.node[slot], skies), OPAQUE, render_pass)
     position = walk.position[slots.node[slot]]
     reason[position] = _code(Reason.ZERO_SCALE)
     # Flattened in one direction, a triangle can still cover pixels.
@@ -226,6 +277,8 @@ def build_queue(
     reason[position[kept]] = _code(Reason.DRAWN)
     if hidden is not None:
         reason[hidden[walk.nodes]] = _code(Reason.HIDDEN)
+    if snapshot.invisible:
+        reason[walk.topology.under(np.fromiter(snapshot.invisible, np.int64))[walk.nodes]] = _code(Reason.INVISIBLE)
     if answers.refused:
         reason[walk.topology.under(np.array(answers.refused))[walk.nodes]] = _code(Reason.ANCESTOR_REFUSED)
         reason[walk.position[answers.refused]] = _code(Reason.REFUSED)
@@ -235,7 +288,7 @@ def build_queue(
     root = np.repeat(np.arange(len(walk.roots)), walk.topology.size[walk.roots])[position[rows]]
     return Queue(
         snapshot, walk, answers, scene_roots, slots, placements,
-        slot[rows], render_pass[rows].astype(np.int8), number[rows], root, reason,
+        slot[rows], render_pass[rows].astype(np.int8), number[rows], root, reason, hidden,
     )  # fmt: skip
 
 
@@ -245,37 +298,16 @@ def _code(reason: Reason) -> np.int8:
 
 def _with_submissions(snapshot: Snapshot, submissions: list[Submission]) -> tuple[Slots, Placements, Array]:
     """Slots and placements with the submitted meshes added, and (slot, pass, range) for each submission."""
-    slots, placements = snapshot.slots, snapshot.placements
-    rows, extra, meshes = [], list[Submission](), list[Mesh]()
+    slots, placements, new = with_meshes(
+        snapshot.slots, snapshot.placements, [each for each in submissions if each.mesh]
+    )
+    rows, passing = [], iter(new.tolist())
     submitted: Counter[int] = Counter()
     for each in submissions:
         own_count = int(snapshot.slot_count[each.node])
         if each.mesh is not None:
-            rows.append((slots.lasting + len(extra), each.render_pass, own_count + submitted[each.node]))
+            rows.append((next(passing), each.render_pass, own_count + submitted[each.node]))
             submitted[each.node] += 1
-            extra.append(each)
-            meshes.append(each.mesh)
         elif 0 <= each.own_range < own_count:
             rows.append((snapshot.first_slot[each.node] + each.own_range, each.render_pass, each.own_range))
-    if extra:
-        nodes, new = np.array([each.node for each in extra]), np.arange(len(extra))
-        offsets = np.array([each.matrix or np.eye(4).ravel() for each in extra]).reshape(-1, 4, 4)
-        added = measure(meshes)
-        known = len(placements.radius)
-        placed = Placements.of(placements.matrix[nodes] @ offsets, added["low"], added["high"])
-        placements = placements.patched(known + new, placed, known + len(extra))
-        materials = {material: at for at, material in enumerate(dict.fromkeys(each.material for each in extra))}
-        added |= {
-            "node": nodes,
-            "placement": known + new,
-            "mesh": len(slots.meshes) + new,
-            "material": len(slots.materials) + np.array([materials[each.material] for each in extra]),
-            "render_pass": np.array([each.render_pass for each in extra], np.int8),
-        }
-        slots = replace(
-            slots,
-            meshes=[*slots.meshes, *meshes],
-            materials=[*slots.materials, *materials],
-            **{name: np.concatenate([getattr(slots, name), column]) for name, column in added.items()},  # type: ignore[arg-type]
-        )
     return slots, placements, np.array(rows, np.int64).reshape(-1, 3)

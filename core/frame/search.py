@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import PASSES
-from okeditor.core.data.store import KINDS
 from okeditor.core.frame.queue import Queue
 
 FIELDS = ("kind", "pass", "material")
@@ -60,6 +60,9 @@ def _materials(queue: Queue, value: str) -> Array:
 
 def _own(queue: Queue, field: str, value: str) -> Array:
     if field == "kind":
-        kinds: Array = np.array([kind.startswith(value) for kind in KINDS])[queue.snapshot.kind]
+        kinds = np.zeros(len(queue.snapshot.kind), bool)
+        for name in LISTS:
+            if name.startswith(value):
+                kinds[queue.snapshot.listed(name)] = True
         return kinds
     return np.frombuffer(bytes([value in name for name in queue.snapshot.names.folded]), bool)

@@ -41,7 +41,7 @@ def _blend(material: Material) -> Blend:
 
 @dataclass(frozen=True, eq=False)
 class States:
-    """The material sets the blend function and the culling; the pass sets the depth test and write."""
+    """The material sets the blend function and the culling; the pass sets the depth test and write, off for the sky."""
 
     blend: Array
     depth_test: Array
@@ -49,14 +49,14 @@ class States:
     cull: Array
 
     @classmethod
-    def of(cls, slots: Slots, placements: Placements, slot: Array, render_pass: Array) -> "States":
+    def of(cls, slots: Slots, placements: Placements, slot: Array, render_pass: Array, sky: Array) -> "States":
         by_material = np.array([(_blend(m), m.depth_write, m.double_sided) for m in slots.materials], np.int8)
         blend, writes, two_sided = by_material.reshape(-1, 3).T.take(slots.material[slot], 1)
         culled = (two_sided == 0) & (slots.corners[slot] == TRIANGLES)
         return cls(
             blend,
-            render_pass != OVERLAY,
-            (render_pass == OPAQUE) | ((render_pass == BLENDED) & (writes > 0)),
+            (render_pass != OVERLAY) & ~sky,
+            ((render_pass == OPAQUE) & ~sky) | ((render_pass == BLENDED) & (writes > 0)),
             culled * (np.int8(Cull.CLOCKWISE) + placements.mirrored[slots.placement[slot]]),
         )
 

@@ -1,8 +1,9 @@
 """Where a frame is seen from, and the picture that it fills."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class View:
     """`fov` is vertical, in degrees; `size` is in pixels; `background` is RGB from 0 to 255.
 
     With `ortho_height` there is no perspective. A near or far plane left out is fitted to the scene.
-    `engine` says whose ordering rules the frame follows.
+    `engine` says whose ordering rules the frame follows. `listener` is the render listener of its camera.
     """
 
     eye: Vec3 = (0.0, 0.0, 10.0)
@@ -33,6 +34,7 @@ class View:
     far: float | None = None
     ortho_height: float | None = None
     engine: str = OKINAWA
+    listener: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("eye", "target", "up"):

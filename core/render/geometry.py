@@ -12,8 +12,10 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, Mesh
+from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.snapshot import Slots
 from okeditor.core.render.gl import gl
+from okeditor.core.render.posing import Poser
 
 LARGEST_COPIED_MESH = 2048
 COPIED_VERTEX_BUDGET = 32_000_000
@@ -59,6 +61,7 @@ class Geometry:
         self._first_vertex = np.empty(0, np.int64)
         self._shared: dict[int, int] = {}
         self._posed: dict[int, Mesh] = {}
+        self._poser: Poser | None = None
         self._vertices = self._index_count = self._vertex_room = 0
         self._passing: tuple[Slots, int, int] | None = None
 
@@ -74,10 +77,11 @@ class Geometry:
             self.first = np.append(self.first, np.full(extra, -1))
             self.instanced = np.append(self.instanced, np.zeros(extra, bool))
             self._first_vertex = np.append(self._first_vertex, np.zeros(extra, np.int64))
+        if len(missing := wanted[self.first[wanted] < 0]):
+            yield from self._upload_missing(slots, missing)
         self._follow_poses(slots)
-        missing = wanted[self.first[wanted] < 0]
-        if not len(missing):
-            return
+
+    def _upload_missing(self, slots: Slots, missing: Array) -> Iterator[float]:
         missing = missing[np.sort(np.unique(missing, return_index=True)[1])]
         yield from self._upload_lasting(slots, missing[missing < slots.lasting])
         if len(passing_slots := missing[missing >= slots.lasting]):
@@ -88,19 +92,32 @@ class Geometry:
             self._append(slots, passing_slots)
 
     def _follow_poses(self, slots: Slots) -> None:
-        for slot in slots.posed:
-            mesh = slots.meshes[slots.mesh[slot]]
-            if self.first[slot] >= 0 and self._posed.get(slot) is not mesh:
-                for name in mesh.attributes.keys() & {"positions", "normals"}:
-                    self._attributes[name].write(
-                        int(self._first_vertex[slot]), np.ascontiguousarray(mesh.attributes[name])
-                    )
-            self._posed[slot] = mesh
+        due = {
+            slot: mesh
+            for slot in slots.posed
+            if isinstance(mesh := slots.meshes[slots.mesh[slot]], PosedMesh)
+            and self.first[slot] >= 0
+            and self._posed.get(slot) is not mesh
+        }
+        if due:
+            self._poser = self._poser or Poser()
+            buffers = (self._attribute(name).id for name in ("positions", "normals"))
+            self._poser.pose([(mesh, int(self._first_vertex[slot])) for slot, mesh in due.items()], *buffers)
+            self._posed.update(due)
+
+    def _attribute(self, name: str) -> _Buffer:
+        if name not in self._attributes:
+            buffer = self._attributes[name] = _Buffer(ATTRIBUTE_WIDTHS[name])
+            buffer.reserve(0, self._vertex_room)
+            buffer.write(0, np.full((self._vertices, buffer.width), _DEFAULTS[name], np.float32))
+            self._describe()
+        return self._attributes[name]
 
     def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
         mesh = slots.mesh[missing]
         largest = min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(slots.mesh))
         shared = (np.bincount(slots.mesh)[mesh] > 1) & (slots.vertex_count[missing] > largest)
+        shared &= ~np.isin(missing, slots.posed)
         self.instanced[missing] = shared
         meshes, first_use = np.unique(mesh[shared], return_index=True)
         originals = missing[shared][first_use[~np.isin(meshes, list(self._shared))]]
@@ -133,17 +150,11 @@ class Geometry:
         vertex_source = concat_ranges(starts_of(vertex_count[example])[which], vertex_count)
         for name, width in ATTRIBUTE_WIDTHS.items():
             columns = [getattr(mesh, name) for mesh in meshes]
-            if name not in self._attributes:
-                if all(column is None for column in columns):
-                    continue
-                self._attributes[name] = _Buffer(width)
-                self._attributes[name].reserve(0, self._vertex_room)
-                self._attributes[name].write(0, np.full((self._vertices, width), _DEFAULTS[name], np.float32))
+            if name not in self._attributes and all(column is None for column in columns):
+                continue
             blank = np.full((vertex_count.max(), width), _DEFAULTS[name], np.float32)
             filled = [blank[: len(m.positions)] if c is None else c for m, c in zip(meshes, columns, strict=True)]
-            self._attributes[name].write(
-                self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0)
-            )
+            self._attribute(name).write(self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0))
         self._slot_buffer.write(self._vertices, np.repeat(piece.astype(np.int32), vertex_count))
 
         indices = np.concatenate([mesh.indices for mesh in meshes], dtype=np.uint32, casting="unsafe")
@@ -192,6 +203,8 @@ class Geometry:
         gl.glBindVertexArray(self._copied_array)
 
     def release(self) -> None:
+        if self._poser:
+            self._poser.release()
         buffers = [buffer.id for buffer in (self._index_buffer, self._slot_buffer, *self._attributes.values())]
         gl.glDeleteBuffers(len(buffers) + 2, [*buffers, self._stream_buffer, self._instance_buffer])
         gl.glDeleteVertexArrays(2, [self._copied_array, self._instanced_array])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.transforms import BOX_EDGES
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.frame.view import View
@@ -17,7 +18,6 @@ Rgba = Sequence[float]
 
 GRID_CELLS = 40
 X_AXIS, Z_AXIS = (0.9, 0.35, 0.35), (0.35, 0.55, 0.95)
-_BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
 def colored(points: Array, color: Rgba | Array) -> Array:
@@ -27,7 +27,7 @@ def colored(points: Array, color: Rgba | Array) -> Array:
 
 
 def box_lines(corners: Array, color: Rgba) -> Array:
-    return colored(corners.reshape(-1, 8, 3)[:, _BOX_EDGES], color)
+    return colored(corners.reshape(-1, 8, 3)[:, BOX_EDGES], color)
 
 
 def grid_spacing(view: View) -> float:

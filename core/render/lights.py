@@ -43,7 +43,7 @@ class Lights:
         on = numbers[:, :3].any(1)
         self._color, self._place, self._back = numbers[on, :3], place[on], (back / lengths(back)[:, None])[on]
         self._placed, self._falloff, self._steepness, self._offset = numbers[on, 3:].T
-        strongest = self._strongest(queue)
+        strongest = self._strongest(queue.source)
         # A weak light is shown as it is, beside the whole studio. A strong one takes the studio's place.
         self._exposure = 1 / (math.pi + strongest / FULLY_LIT)
         self._studio = 1 - (1 - LEAST_STUDIO) * math.tanh(strongest * self._exposure)
@@ -62,9 +62,9 @@ class Lights:
 
         The box stays when a fix splits or moves items, so no fix changes the exposure.
         """
-        if not self._placed.any():
+        if not self._placed.any() or queue.sky.all():
             return float(self._color.max(initial=0))
-        lows, highs = queue.boxes(np.arange(len(queue)))
+        lows, highs = queue.boxes(np.flatnonzero(~queue.sky))
         low, high = lows.min(0), highs.max(0)
         gap = lengths(self._place - self._place.clip(low, high))
         return float(self._lux(gap, max((high - low).min() / 2, (high - low).max() / 1000, 1e-12)).max())

@@ -89,18 +89,20 @@ class Painter:
         """Sends what the queue needs and the GPU lacks, yielding the share done after each slice."""
         if queue is self._queue:
             return
-        self._queue = None
+        old, self._queue = self._queue, None
         if queue.slots.owner is not self._owner:
             self._geometry.release()
             self._geometry, self._owner = Geometry(), queue.slots.owner
-        self._textures.keep_only(material.maps for material in queue.slots.materials)
-        looks, look_of_row = looks_of(queue)
         for share in self._geometry.upload(queue.slots, queue.slot):
             yield share / 2
-        for share in self._textures.upload(look.maps for look in looks):
-            yield 0.5 + share / 2
+        if old is None or old.slot is not queue.slot or old.slots.materials is not queue.slots.materials:
+            self._textures.keep_only(material.maps for material in queue.slots.materials)
+            looks, look_of_row = looks_of(queue)
+            for share in self._textures.upload(look.maps for look in looks):
+                yield 0.5 + share / 2
+            self._looks, self._look_of_row = looks, look_of_row
         self._lights = Lights(queue) if queue.snapshot.lights and len(queue) else None
-        self._queue, self._looks, self._look_of_row = queue, looks, look_of_row
+        self._queue = queue
 
     def warm_up(self, draws: DrawList, target: Target) -> Iterator[float]:
         """Draws one row with each shader in turn, so that compiling them all never comes as one stall."""

@@ -1,11 +1,11 @@
 """Whole pictures: a frame, and the preview of a subtree."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from okeditor.core.data.arrays import Array, Vec3
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.frame.facing import facing
+from okeditor.core.frame.order import seen_alone
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style, projection_of
 from okeditor.core.render.target import Target
@@ -33,15 +33,11 @@ def paint_shaded(
 
 def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
     """A subtree's list, seen whole from one side at the size and with the background of `picture`."""
-    return seen_alone(draws, picture.blank(PREVIEW_FOV).framing(draws.queue.extent(), direction))
-
-
-def seen_alone(draws: DrawList, view: View) -> DrawList:
-    """A subtree's list in the view's engine, under the studio light. To Okinawa it is one root, so its order stays."""
-    queue = draws.queue
-    if queue.snapshot.lights:
-        queue = replace(queue, snapshot=replace(queue.snapshot, lights={}))
-    return replace(draws, queue=queue, rows=ENGINES[view.engine].sort(queue, view).rows).seen_from(view)
+    blank, queue = picture.blank(PREVIEW_FOV), draws.queue
+    view = blank.framing(queue.extent(), direction)
+    if (faced := facing(queue, view)) is not queue:
+        view = blank.framing(faced.extent(), direction)
+    return seen_alone(draws, view)
 
 
 def preview_image(painter: Painter, draws: DrawList, samples: int) -> Array:

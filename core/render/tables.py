@@ -7,39 +7,18 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import Material
 from okeditor.core.data.snapshot import Placements, Slots
-from okeditor.core.errors import RenderError
+from okeditor.core.render.buffer_texture import BufferTexture
 from okeditor.core.render.gl import gl
-from okeditor.core.render.programs import UNITS
 
 _CUTOFF_CODES = {"opaque": -1.0, "blend": -2.0, "additive": -2.0}
 _LARGEST = np.array([[1e6] * 4, [1, 1, 2, 1], [1e6] * 4, [1] * 4, [1e12] * 4])
 
 
-class _Table:
-    def __init__(self, name: str, layout: int) -> None:
-        self._unit, self._layout = gl.GL_TEXTURE0 + UNITS[name], layout
-        self._buffer, self._texture = int(gl.glGenBuffers(1)), int(gl.glGenTextures(1))
-        self._limit = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_BUFFER_SIZE))
-        self.write(np.zeros(4, np.float32))
-
-    def write(self, texels: Array) -> None:
-        if texels.size > self._limit * 4:
-            raise RenderError(f"this driver can hold at most {self._limit // 4:,} ranges")
-        gl.glBindBuffer(gl.GL_TEXTURE_BUFFER, self._buffer)
-        gl.glBufferData(gl.GL_TEXTURE_BUFFER, texels.nbytes, texels, gl.GL_DYNAMIC_DRAW)
-        self.bind()
-        gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, self._layout, self._buffer)
-
-    def bind(self) -> None:
-        gl.glActiveTexture(self._unit)
-        gl.glBindTexture(gl.GL_TEXTURE_BUFFER, self._texture)
-
-
 class Tables:
     def __init__(self) -> None:
-        self._slot_table = _Table("slotTable", gl.GL_RGBA32F)
-        self._material_table = _Table("materialTable", gl.GL_RGBA32F)
-        self._tint_table = _Table("tintTable", gl.GL_RGBA8)
+        self._slot_table = BufferTexture("slotTable", gl.GL_RGBA32F)
+        self._material_table = BufferTexture("materialTable", gl.GL_RGBA32F)
+        self._tint_table = BufferTexture("tintTable", gl.GL_RGBA8)
         self._placed: tuple[Slots, Placements] | None = None
         self._materials: Sequence[Material] = ()
         self._anchor: Array | None = None

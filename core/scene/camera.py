@@ -6,8 +6,10 @@ import numpy as np
 
 from okeditor.core.data.arrays import lengths, vec3
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.store import Kind
+from okeditor.core.data.snapshot import Snapshot
+from okeditor.core.data.store import Kind, Store
 from okeditor.core.errors import SceneError
+from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.view import View
 from okeditor.core.scene.object import OkObject, row_of
 
@@ -34,16 +36,49 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
             raise TypeError(f"lens must be a Lens, not {type(lens).__name__}")
         self._store.put_entry("lenses", self._id, lens, "Set lens")
 
+    @property
+    def listener(self) -> RenderListener | None:
+        """Fills the queues of the frames that this camera sees."""
+        return self._store.render_listeners.get(self._id)
+
+    @listener.setter
+    def listener(self, listener: RenderListener | None) -> None:
+        set_listener(self._store, self._id, listener)
+
+    def follow(self, target: OkObject | None) -> None:
+        """Its view moves as the target does while the scene plays. A camera under the target also turns with it."""
+        if target is None:
+            self._store.followed.pop(self._id, None)
+        elif row_of(target)[0] is not self._store:
+            raise SceneError(f"add {self.path} and {target.path} to one scene before one follows the other")
+        else:
+            self._store.followed[self._id] = row_of(target)[1]
+        self._store.notify()
+
     def view(self, picture: View | None = None) -> View:
         """What the camera sees, at the size and with the background of `picture`."""
         return view_through(self, picture or View())
 
 
-def view_through(camera: OkObject, picture: View) -> View:
+def set_listener(store: Store, key: int, listener: RenderListener | None) -> None:
+    if listener is None:
+        store.render_listeners.pop(key, None)
+    elif isinstance(listener, RenderListener):
+        store.render_listeners[key] = listener
+    else:
+        raise TypeError(f"listener must be a RenderListener, not {type(listener).__name__}")
+    store.notify()
+
+
+def view_through(camera: OkObject, picture: View, moment: Snapshot | None = None) -> View:
     """For any object with a lens: a file's node can hold both a mesh and a camera."""
     store, node = row_of(camera)
-    _, up, back, eye = camera.world_matrix[:3].T
+    world = (moment or store.shown()).placements.matrix
+    _, up, back, eye = world[node, :3].T
+    if (target := store.followed.get(node)) is not None:
+        eye = eye + world[target, :3, 3] - store.snapshot().placements.matrix[target, :3, 3]
     if not np.cross(up, back).any():
         raise SceneError(f"the camera {camera.path} has a zero scale, so it looks nowhere")
-    target = eye - back / lengths(back) * picture.distance
-    return replace(picture, eye=vec3(eye), target=vec3(target), up=vec3(up / lengths(up)), **asdict(store.lenses[node]))
+    ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.lenses[node])
+    listener = store.render_listeners.get(node)
+    return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(up / lengths(up)), listener=listener, **lens)

@@ -1,7 +1,8 @@
 """OkObject: a handle on one row of a store."""
 
+from collections.abc import Callable
 from copy import deepcopy
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -9,18 +10,19 @@ from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.copying import adopt
-from okeditor.core.data.extras import checked_extras, same_json
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import ABSENT, KINDS, Kind, Store
+from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.tables import FREE
-from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, quaternion_from_euler
-from okeditor.core.edit import hierarchy, placing
+from okeditor.core.data.traits import Traits, read_traits
+from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion
+from okeditor.core.edit import describing, hierarchy, placing
 from okeditor.core.errors import EditError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import HOOKS, DrawQueue
 from okeditor.core.frame.order import unsorted
 from okeditor.core.frame.queue import Collector
+from okeditor.core.frame.rules import ruling
 
 if TYPE_CHECKING:
     from okeditor.core.scene.scene import OkScene
@@ -93,7 +95,7 @@ class OkObject:
 
     @property
     def kind(self) -> Kind:
-        return KINDS[int(self._store.nodes.kind[self._id])]
+        return Kind(self.traits.kind or KINDS[int(self._store.nodes.kind[self._id])])
 
     @property
     def path(self) -> str:
@@ -106,9 +108,43 @@ class OkObject:
 
     @extras.setter
     def extras(self, extras: Any) -> None:
-        hierarchy.refuse_deleted(self._store, self._id)
-        if not same_json(extras := checked_extras(extras), self.extras):
-            self._store.put_entry("extras", self._id, ABSENT if extras is None else extras, "Set extras")
+        describing.set_extras(self._store, self._id, extras)
+
+    @property
+    def traits(self) -> Traits:
+        """Its motion, rules and kind, which are saved in `extras.okinawa`."""
+        return read_traits(self._store.extras.get(self._id))[0]
+
+    def set_traits(self, **traits: Any) -> None:
+        """Such as `draw_within=50` or `emitter=Emitter(rate=10)`. A dict sets some fields, and None removes a trait."""
+        describing.set_traits(self._store, [self._id], **traits)
+
+    @property
+    def speed(self) -> Vec3:
+        """Units a second, in the parent's space."""
+        return self.traits.speed or (0.0, 0.0, 0.0)
+
+    @speed.setter
+    def speed(self, speed: ArrayLike) -> None:
+        self.set_traits(speed=vec3(finite(speed, (3,), "speed")))
+
+    @property
+    def spin(self) -> Vec3:
+        """Pitch, yaw and roll in radians a second."""
+        return self.traits.spin or (0.0, 0.0, 0.0)
+
+    @spin.setter
+    def spin(self, spin: ArrayLike) -> None:
+        self.set_traits(spin=vec3(finite(spin, (3,), "spin")))
+
+    @property
+    def visible(self) -> bool:
+        """KHR_node_visibility: when false, nothing in this subtree is drawn."""
+        return self._id not in self._store.invisible
+
+    @visible.setter
+    def visible(self, visible: bool) -> None:
+        describing.set_visible(self._store, [self._id], bool(visible))
 
     @property
     def light(self) -> Light | None:
@@ -133,11 +169,12 @@ class OkObject:
     @property
     def rotation(self) -> Vec3:
         """Pitch (X), yaw (Y) and roll (Z) in radians, applied as yaw x pitch x roll."""
-        return vec3(euler_from_quaternion(self._store.trs(self._id)[ROTATION]))
+        return vec3(self._store.angles(self._id))
 
     @rotation.setter
     def rotation(self, angles: ArrayLike) -> None:
-        self._set_trs(ROTATION, quaternion_from_euler(finite(angles, (3,), "rotation")))
+        hierarchy.refuse_deleted(self._store, self._id)
+        self._store.set_angles(self._id, finite(angles, (3,), "rotation"))
 
     @property
     def scaling(self) -> Vec3:
@@ -153,20 +190,31 @@ class OkObject:
         hierarchy.refuse_deleted(self._store, self._id)
         self._store.set_trs(self._id, part, values)
 
+    # Outside a step these are edits, and start from what was authored: the pose must not seep into the document.
+
     def move(self, dx: float, dy: float, dz: float) -> None:
-        self.position = np.add(self.position, (dx, dy, dz))
+        start = self.position if self._store.stepping else self._store.nodes.trs[self._id, POSITION]
+        self.position = np.add(start, (dx, dy, dz))
 
     def rotate(self, pitch: float, yaw: float, roll: float) -> None:
-        self.rotation = np.add(self.rotation, (pitch, yaw, roll))
+        authored = self._store.nodes.trs[self._id, ROTATION]
+        start = self.rotation if self._store.stepping else euler_from_quaternion(authored)
+        self.rotation = np.add(start, (pitch, yaw, roll))
 
     @property
     def local_matrix(self) -> Array:
-        return np.array(self._store.nodes.local[self._id])
+        return np.array(self._store.local_matrices(np.array([self._id]))[0])
 
     @property
     def world_matrix(self) -> Array:
-        matrix: Array = reduce(np.matmul, self._store.nodes.local[self._store.lineage(self._id)])
+        """As the last step left it."""
+        matrix: Array = reduce(np.matmul, self._store.local_matrices(np.array(self._store.lineage(self._id))))
         return matrix
+
+    @property
+    def render_matrix(self) -> Array:
+        """The world matrix that a frame draws: between the last two steps."""
+        return np.array(self._store.shown().placements.matrix[self._id])
 
     # Hierarchy
 
@@ -205,7 +253,7 @@ class OkObject:
     def detach_from_parent(self) -> None:
         """The object then belongs to no scene."""
         if self.parent is not None:
-            hierarchy.link(self._store, self._id, FREE)
+            put_off(self, partial(hierarchy.link, self._store, self._id, FREE))
 
     def detach_all_children(self) -> None:
         for child in self.children:
@@ -224,7 +272,7 @@ class OkObject:
         return handle(self._store, int(hierarchy.duplicate(self._store, [self._id])[0]))
 
     def delete(self) -> None:
-        hierarchy.delete(self._store, [self._id])
+        put_off(self, partial(hierarchy.delete, self._store, [self._id]))
 
     def set_origin(self, point: ArrayLike | None = None) -> None:
         """Moves the origin to a point in the world, or to the centre of the bounds, and nothing that is drawn."""
@@ -248,12 +296,17 @@ class OkObject:
     # Hooks
 
     def should_draw(self) -> bool:
-        """Asked once a frame. After a no, nothing in this subtree is asked or drawn."""
-        return True
+        """Asked once a frame. After a no, nothing in this subtree is asked or drawn. Its rules are asked first."""
+        return self._passes_rules(stepping=False)
 
     def should_step(self, dt: float) -> bool:
-        """Asked once a step. After a no, nothing in this subtree is asked or stepped."""
-        return True
+        """Asked once a step. After a no, nothing in this subtree is asked or stepped. Its rules are asked first."""
+        return self._passes_rules(stepping=True)
+
+    def _passes_rules(self, stepping: bool) -> bool:
+        if self._store.asking or (scene := self.scene) is None:
+            return True
+        return self._id not in ruling(self._store.shown(), scene.walk().position, scene.viewer, stepping).nodes
 
     def is_blended(self) -> bool:
         return False
@@ -264,8 +317,32 @@ class OkObject:
     def draw_self(self, queue: DrawQueue) -> None:
         """Submits this object's geometry, once for each pass that it draws in. It must not call OpenGL."""
 
+    def pre_step(self, dt: float) -> None:
+        """The first phase of a step. Every object's comes before any object's step_self."""
+
     def step_self(self, dt: float) -> None:
-        """Advances this object by `dt` seconds. Transforms set here go to the pose."""
+        """Advances this object by `dt` seconds. What a step changes is no edit, and resetting takes it back."""
+
+    def post_step(self, dt: float) -> None:
+        """The last phase of a step, when everything has moved."""
+
+    def reset_self(self) -> None:
+        """The scene was reset: put back any Python state that the steps have changed."""
+
+    def on_enter(self, other: "OkObject | None") -> None:
+        """For a trigger: a moving object, or with None the viewer, has come into its box."""
+
+    def on_leave(self, other: "OkObject | None") -> None:
+        """For a trigger: it has left again."""
+
+
+def put_off(obj: OkObject, removal: Callable[[], object]) -> None:
+    """A removal that is asked for during a step waits for its end."""
+    store, node = row_of(obj)
+    if store.stepping:
+        store.after_step.append((node, removal))
+    else:
+        removal()
 
 
 def row_of(obj: OkObject) -> tuple[Store, int]:

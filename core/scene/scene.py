@@ -1,40 +1,56 @@
 """OkScene: root objects, and the frames that they make."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.animation import Animation, default_animations
+from okeditor.core.data.arrays import Array, Vec3, finite
 from okeditor.core.data.copying import adopt
+from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import BLENDED, OPAQUE
 from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.text import printable
+from okeditor.core.edit import adding
 from okeditor.core.edit.hierarchy import link, restructuring, writable
-from okeditor.core.errors import PathError, SceneError
+from okeditor.core.errors import EditError, PathError, SceneError
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.hooks import DRAW_HOOKS, Answers, Asker
+from okeditor.core.frame.hooks import DRAW_HOOKS, STEP_HOOKS, Answers, Walk
+from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.order import RootSorter
 from okeditor.core.frame.queue import REASONS, Collector, Queue, Reason, build_queue
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
 # Imported so that rows of these kinds get handles of these classes.
-from okeditor.core.scene import camera, group, item  # noqa: F401
-from okeditor.core.scene.object import OkObject, handle, row_of
+from okeditor.core.scene import group, item  # noqa: F401
+from okeditor.core.scene.camera import set_listener
+from okeditor.core.scene.loop import Event, Loop
+from okeditor.core.scene.object import OkObject, handle, put_off, row_of
+
+_MOVING_TRAITS = ("speed", "spin", "emitter", "trigger")
 
 
 class OkScene:
-    """Holds and owns root objects. It neither steps nor draws until it is activated."""
+    """Holds and owns root objects. It neither steps nor draws until it is activated.
+
+    `viewer` is where rules and triggers take the eye to be. Each frame that is drawn sets it.
+    """
 
     def __init__(self, name: str = "", *, store: Store | None = None) -> None:
         self._name = name
         self.sort_interval = 12
+        self.step_rate = 30.0
+        self.viewer: Vec3 | None = None
         self.store = store or Store()
         self.key = self.store.add_scene(self)
         self._active = False
         self._collector = Collector()
         self._sorter = RootSorter()
-        self._step_errors: dict[int, str] = {}
+        self.loop = Loop(self)
 
     def __repr__(self) -> str:
         return f"<OkScene {self.name!r}>"
@@ -82,19 +98,32 @@ class OkScene:
             adopt(self.store, *row_of(obj))
         link(self.store, row_of(obj)[1], self.key)
 
+    def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
+        """A new "group", "box", "camera", "emitter" and so on: last under `parent`, at a point in the world."""
+        if parent is not None and row_of(parent)[0] is not self.store:
+            raise EditError(f"{parent.path} belongs to another document")
+        place = None if position is None else finite(position, (3,), "position")
+        return handle(self.store, adding.add(self.store, what, row_of(parent)[1] if parent else self.key, place))
+
     def remove_object(self, obj: OkObject) -> None:
         store, node = row_of(obj)
         if store is not self.store or node not in self.root_ids:
             raise SceneError(f"{obj.path} is not a root of the scene {self.name!r}")
-        with restructuring(store, "Remove root"):
-            store.set_parent([node], FREE, only_from=self.key)
+
+        def remove() -> None:
+            with restructuring(store, "Remove root"):
+                store.set_parent([node], FREE, only_from=self.key)
+
+        put_off(obj, remove)
 
     def move_to(self, store: Store) -> None:
         """Joins a document's store, with all that it holds."""
-        roots = self.roots
+        self.reset()
+        roots, listener = self.roots, self.listener
         for root in roots:
             self.remove_object(root)
         self.store, self.key = store, store.add_scene(self)
+        self.listener = listener
         for root in roots:
             self.add_object(root)
 
@@ -102,11 +131,23 @@ class OkScene:
         """The object at a path such as "/house/door". Raises PathError if there is none."""
         return handle(self.store, self.store.paths(self.key).find(path))
 
+    def walk(self) -> Walk:
+        return self._collector.walk(self.store, self.root_ids)
+
+    def _in_tree_order(self, nodes: Array) -> list[OkObject]:
+        walk = self.walk()
+        positions = np.sort(walk.position[nodes])
+        return [handle(self.store, node) for node in walk.nodes[positions[positions >= 0]].tolist()]
+
+    def objects_of(self, kind: str) -> list[OkObject]:
+        """From the scene's list for a kind, or for "static" items, "animated" items or each "area"."""
+        if kind not in LISTS:
+            raise SceneError(f"kind must be one of {', '.join(LISTS)}, not {kind!r}")
+        return self._in_tree_order(self.store.snapshot().listed(kind))
+
     @property
     def cameras(self) -> list[OkObject]:
-        position = self._collector.walk(self.store, self.root_ids).position
-        inside = [node for node in self.store.lenses if position[node] >= 0]
-        return [handle(self.store, node) for node in sorted(inside, key=lambda node: int(position[node]))]
+        return self._in_tree_order(np.fromiter(self.store.lenses, np.int64))
 
     def find_camera(self, name: str) -> OkObject:
         """A camera by its name or its path."""
@@ -118,16 +159,34 @@ class OkScene:
         problem = "several cameras are" if matches else "no camera is"
         raise PathError(f"{problem} called '{printable(name)}': " + (f"use {choices}" if choices else "there are none"))
 
+    # Drawing
+
+    @property
+    def listener(self) -> RenderListener | None:
+        """Fills the queues of each view whose camera has no listener. Without one, the first camera's serves."""
+        return self.store.render_listeners.get(self.key)
+
+    @listener.setter
+    def listener(self, listener: RenderListener | None) -> None:
+        set_listener(self.store, self.key, listener)
+
     @property
     def has_draw_hooks(self) -> bool:
         """Whether two frames can differ with no change to the scene."""
-        return any(self.store.overriding[hook] for hook in DRAW_HOOKS)
+        return bool(self.store.render_listeners) or any(self.store.overriding[hook] for hook in DRAW_HOOKS)
 
-    def queue(self, hidden: Array | None = None) -> Queue:
-        """Asks this frame's questions. `hidden` is a mask of nodes whose own ranges are left out."""
+    def queue(self, hidden: Array | None = None, viewer: Vec3 | None = None) -> Queue:
+        """Asks this frame's questions. `hidden` is a mask of nodes whose own ranges are left out.
+
+        Without a viewer the answers hold for any view: hooks are asked even where a rule may say no.
+        """
+        store, listeners, self.viewer = self.store, self.store.render_listeners, viewer or self.viewer
         if self._active:
-            return self._collector.collect(self.store, self.root_ids, self.root_ids, hidden)
-        walk = self._collector.walk(self.store, self.root_ids)
+            cameras = map(row_of, self.cameras) if listeners else ()
+            listener = self.listener or next((listeners[node] for _, node in cameras if node in listeners), None)
+            listening = listener, partial(handle, store)
+            return self._collector.collect(store, self.root_ids, self.root_ids, hidden, viewer, listening)
+        walk = self.walk()
         everything = np.ones(len(walk.position), bool)
         empty = build_queue(self.store.snapshot(), walk, Answers(), tuple(self.root_ids), everything)
         return replace(empty, reason=np.full_like(empty.reason, REASONS.index(Reason.INACTIVE)))
@@ -139,24 +198,85 @@ class OkScene:
 
         With `fresh=False` the roots are sorted only every `sort_interval` frames, as in a running game.
         """
-        queue = self.queue(hidden)
+        queue = self.queue(hidden, view.eye if view else None)
         view = view or (framing or View()).framing(queue.extent(), THREE_QUARTERS)
+        self.viewer = view.eye
         return self._sorter.frame(queue, view, 1 if fresh else self.sort_interval)
 
     def draw_pass(self, blended: bool, view: View | None = None) -> DrawList:
         draws = self.draw(view)
         return draws.only(draws.render_pass == (BLENDED if blended else OPAQUE))
 
+    # Playing
+
+    @property
+    def animations(self) -> tuple[Animation, ...]:
+        return tuple(self.store.animations)
+
+    @property
+    def playing(self) -> tuple[Animation, ...]:
+        """The animations that a step follows. Assign some of `animations`, or their names; that resets the scene."""
+        store = self.store
+        return default_animations(store.channels, store.animations) if store.playing is None else store.playing
+
+    @playing.setter
+    def playing(self, animations: Animation | str | Iterable[Animation | str]) -> None:
+        wanted = [animations] if isinstance(animations, Animation | str) else animations
+        chosen = tuple(self.find_animation(each) if isinstance(each, str) else each for each in wanted)
+        self.reset()
+        self.store.playing = chosen
+
+    def find_animation(self, name: str) -> Animation:
+        """By its name, or its number from 0."""
+        for matches in (lambda at, each: each.name == name, lambda at, each: str(at) == name):
+            for at, each in enumerate(self.animations):
+                if matches(at, each):
+                    return each
+        choices = ", ".join(f"'{each.name}'" for each in self.animations[:12])
+        raise PathError(
+            printable(f"no clip is called '{name}': " + (f"use {choices}" if choices else "there are none"))
+        )
+
+    @property
+    def duration(self) -> float:
+        """Of the longest animation that is playing."""
+        return max((each.duration for each in self.playing), default=0.0)
+
+    @property
+    def moves(self) -> bool:
+        """Whether playing can change anything."""
+        traits, hooked = self.store.snapshot().traits, any(self.store.overriding[hook] for hook in STEP_HOOKS)
+        return hooked or bool(self.store.animations) or any(len(traits.having(name)) for name in _MOVING_TRAITS)
+
+    @property
+    def time(self) -> float:
+        """The moment that a frame would show, in seconds since playing began."""
+        return self.store.pose.shown_time if self.store.pose else 0.0
+
     def step(self, dt: float) -> None:
+        """One step of logic: every pre_step, then animation, motion and every step_self, then every post_step."""
         if self._active:
-            walk = self._collector.walk(self.store, self.root_ids)
-            self._step_errors = Asker(self.store, walk, self._step_errors).step(dt).errors
+            self.loop.step(dt)
+
+    def advance(self, seconds: float) -> int:
+        """Lets time pass, in steps of 1 / step_rate, and returns how many. Frames then lie between the last two."""
+        return self.loop.advance(seconds) if self._active else 0
+
+    def seek(self, time: float) -> None:
+        """Plays up to exactly this time; from the start, if it has passed."""
+        if self._active:
+            self.loop.seek(time)
+
+    def reset(self) -> None:
+        """Takes back all that playing has done."""
+        self.loop.reset()
+
+    @property
+    def events(self) -> Sequence[Event]:
+        """The latest entries into triggers and exits from them, oldest first."""
+        return tuple(self.loop.events)
 
     @property
     def step_errors(self) -> dict[str, str]:
         """The traceback of each hook that raised in the last step, by path."""
-        return {handle(self.store, node).path: text for node, text in self._step_errors.items()}
-
-    def reset_pose(self) -> None:
-        """Forgets every transform that a step wrote."""
-        self.store.reset_pose()
+        return {handle(self.store, node).path: text for node, text in self.loop.errors.items()}

@@ -12,6 +12,7 @@ from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import Shot, complain, view_options
+from okeditor.cli.playing import play
 from okeditor.cli.rendering import render
 from okeditor.core.errors import OkError
 
@@ -45,7 +46,7 @@ def open_window(file: str | None, **view: Any) -> None:
     run(file, shot.apply, shot.picture.engine)
 
 
-for command in (tree, render, order, pixel, check, fix, engines, convert):
+for command in (tree, render, order, pixel, check, play, fix, engines, convert):
     cli.add_command(command)
 
 

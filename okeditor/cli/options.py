@@ -54,6 +54,11 @@ def view_options(command: F) -> F:
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
         click.option("--engine", type=click.Choice(ENGINE_NAMES), help="Whose ordering rules. [default: okinawa]"),
         scene_option,
+        click.option("--time", type=float, metavar="SECONDS", help="Play up to this moment. [default: at rest]"),
+        click.option(
+            "--clip", multiple=True, metavar="NAME", help="The animation to play, by name or number. May be repeated."
+        ),
+        click.option("--variant", metavar="NAME", help="Show a material variant."),
     )
     for option in reversed(options):
         command = option(command)
@@ -72,6 +77,9 @@ class Shot:
     background: tuple[int, int, int] | None = None
     scene: int | None = None
     engine: str | None = None
+    time: float | None = None
+    clip: tuple[str, ...] = ()
+    variant: str | None = None
 
     def __post_init__(self) -> None:
         if self.camera is not None and (self.eye or self.target or self.fov is not None):
@@ -96,7 +104,7 @@ class Shot:
         return Renderer(*self.picture.size, samples, framing=self.picture)
 
     def apply(self, document: "Document", sweeps: bool = False) -> "View | None":
-        """Makes the wanted scene current. Returns the view, unless the command is left to choose.
+        """Makes the wanted scene current, at the wanted time. Returns the view, unless the command is left to choose.
 
         A script's view stands in for --eye, except that it never narrows a command that `sweeps` to one view.
         """
@@ -104,6 +112,13 @@ class Shot:
 
         if self.scene is not None:
             document.set_scene(self.scene)
+        if self.variant is not None:
+            document.variant = self.variant
+        if self.clip:
+            document.scene.playing = self.clip
+        if self.time is not None or (self.clip and not sweeps):
+            document.scene.viewer = self.eye
+            document.scene.seek(self.time or 0)
         if self.camera is not None:
             return view_through(document.scene.find_camera(self.camera), self.picture)
         if self.eye is None:

@@ -3,6 +3,7 @@
 import base64
 import io
 import shlex
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from okeditor.cli.options import Shot, view_json
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from okeditor.core.diagnose.advice import Advice
     from okeditor.core.diagnose.findings import Finding
     from okeditor.core.diagnose.report import Report
+    from okeditor.core.frame.view import View
 
 Result = dict[str, Any]
 
@@ -29,21 +31,33 @@ def advice_json(advice: "Advice") -> Result:
     return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
 
 
-def reopening_command(file: str, report: "Report", shot: Shot) -> str:
+def _as_swept(report: "Report", shot: Shot) -> Shot:
+    """With the camera and the moment that the sweep found worst."""
     from okeditor.core.diagnose.sweep import worst
 
-    view, name = report.view, worst(report.samples).name if report.samples else ""
-    camera = name.removeprefix("camera ") if name.startswith("camera ") else shot.camera
+    if not report.samples:
+        return shot
+    sample = worst(report.samples)
+    if sample.time is not None:
+        clips = (sample.playing[0].name,) if len(sample.playing) == 1 else shot.clip
+        shot = replace(shot, time=sample.time, clip=clips)
+    return replace(shot, camera=sample.camera, fov=None)
+
+
+def reopening_command(file: str, view: "View", shot: Shot) -> str:
     eye, target = ("{:.9g},{:.9g},{:.9g}".format(*point) for point in (view.eye, view.target))
-    options = ["--eye", eye, "--target", target, "--fov", f"{view.fov:g}"] if camera is None else ["--camera", camera]
-    for option, value in (("--scene", shot.scene), ("--engine", shot.engine)):
-        options += [] if value is None else [option, str(value)]
+    placed = ["--eye", eye, "--target", target, "--fov", f"{view.fov:g}"]
+    options = placed if shot.camera is None else ["--camera", shot.camera]
+    chosen = [(name, getattr(shot, name)) for name in ("scene", "engine", "time", "variant")]
+    for name, value in chosen + [("clip", each) for each in shot.clip]:
+        options += [] if value is None else [f"--{name}", str(value)]
     return printable(shlex.join(["okeditor", f"./{file}" if file.startswith("-") else file, *options]))
 
 
 def result_of(file: str, report: "Report", shot: Shot, max_wrong: float) -> Result:
     from okeditor.core.diagnose.sweep import largest_shares
 
+    shot = _as_swept(report, shot)
     return {
         "file": file,
         "passed": (report.wrong_pixels + report.comparison.unjudged) * 100 <= max_wrong * report.wrong.size,
@@ -51,8 +65,8 @@ def result_of(file: str, report: "Report", shot: Shot, max_wrong: float) -> Resu
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
         "lower_bound": bool(report.comparison.unjudged),
-        "view": view_json(report.view),
-        "command": reopening_command(file, report, shot),
+        "view": view_json(report.view) | ({} if shot.time is None else {"time": shot.time, "clips": shot.clip}),
+        "command": reopening_command(file, report.view, shot),
         "findings": [finding_json(each) for each in report.findings],
         "advice": [advice_json(each) for each in report.advice],
         "notes": report.notes,

@@ -14,6 +14,7 @@ from support.files import CASES
 from support.scenes import BLUE, group, pane, scene_of
 
 from okeditor import EditError, View, load
+from okeditor.core.data.kinds import Kind
 from okeditor.ui.inspector.fields import parse_number
 
 Button = QMessageBox.StandardButton
@@ -217,7 +218,7 @@ def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, vali
     app.tree.outline.expanded[:] = False
     app.tree.outline.refold()
     app.rest()
-    assert {root.kind for root in app.session.scene.roots} == {"group", "item", "camera", "light"}
+    assert {root.kind for root in app.session.scene.roots} == set(Kind) - {Kind.OBJECT}
     app.click_row("camera")
     extras = app.window.inspector.extras
     extras.text.setFocus()

@@ -12,10 +12,11 @@ from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.exact import compare
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.navigation import turned
+from okeditor.core.frame.order import seen_alone
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
-from okeditor.core.render.pictures import framed, preview_image, seen_alone
+from okeditor.core.render.pictures import framed, preview_image
 from okeditor.ui.background import Urgency
 from okeditor.ui.session import Session
 from okeditor.ui.theme import theme

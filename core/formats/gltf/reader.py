@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
@@ -12,15 +13,17 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.topology import preorder
+from okeditor.core.data.traits import read_traits
 from okeditor.core.data.transforms import compose, decompose
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
+from okeditor.core.formats.gltf.animation_reader import AnimationReader
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import parse, unpack
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
 from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
-from okeditor.core.formats.gltf.schema import NODE_POINTER, pick
+from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
@@ -29,7 +32,7 @@ UNDERSTOOD = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
     "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
-    "KHR_texture_basisu", "KHR_texture_transform",
+    "KHR_texture_basisu", "KHR_texture_transform", "KHR_materials_variants", "KHR_node_visibility",
 ))  # fmt: skip
 
 
@@ -47,7 +50,9 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     source = Source(data, container, reading)
     source.materials, source.skins = MaterialReader(gltf, buffers, reading).read_all(source), read_skins(gltf, buffers)
     store.add_materials(source.materials)
+    AnimationReader(gltf, buffers, reading).read_into(store)
     _add_meshes(gltf, store, buffers, source)
+    _add_variants(gltf, store, source)
     buffers.keep_side_files()
     source.remember(store)
     if gltf.scene >= len(scenes):
@@ -103,11 +108,10 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
         if node.extensions and node.extensions.light:
             lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
             store.lights[index] = _light(pick(lights, light, "light", f"nodes[{index}]"), light)
-    for target in (channel.target for animation in gltf.animations for channel in animation.channels):
-        pointed = NODE_POINTER.match(target.extensions.animation_pointer.pointer)
-        moved, path = (int(pointed[1]), pointed[2]) if pointed else (target.node, target.path)
-        if moved is not None and moved < len(nodes):
-            store.animated[moved] = store.animated.get(moved, frozenset()) | {path}
+        if node.extensions and not node.extensions.visibility.visible:
+            store.invisible[index] = True
+        for problem in read_traits(node.extras)[1] if node.extras else ():
+            reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
 
 
 def _light(light: schema.Light, index: int) -> Light:
@@ -181,7 +185,8 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
         if mesh_index >= len(gltf.meshes):
             raise LoadError(f"nodes[{index}]: there is no mesh {mesh_index}")
         mesh = gltf.meshes[mesh_index]
-        posed = is_posed(gltf.nodes[index], mesh)
+        morphs = WEIGHTS in store.animated.get(index, ())
+        posed = morphs or is_posed(gltf.nodes[index], mesh)
         first = len(store.meshes) if posed else first_of.setdefault(mesh_index, len(store.meshes))
         firsts.append(first)
         if first < len(store.meshes):
@@ -195,7 +200,7 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             materials.append(default if primitive.material is None else primitive.material)
             origin = MeshOrigin(source, mesh_index, at, primitive.indices is not None)
             store.meshes.append(
-                pose.mesh(index, mesh, origin, store.skins.get(index))
+                pose.mesh(index, mesh, origin, store.skins.get(index), morphs)
                 if posed
                 else primitives.read(primitive, origin, places[-1])
             )
@@ -204,3 +209,16 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     reading.spend(int(counts.sum()) * 256, "nodes")
     meshes = concat_ranges(np.array(firsts, np.int64), counts)
     store.set_ranges(np.array(list(items), np.int64), counts, meshes, np.array(materials, np.int64)[meshes])
+
+
+def _add_variants(gltf: schema.Gltf, store: Store, source: Source) -> None:
+    names: list[str] = []
+    for at, variant in enumerate(gltf.extensions.variants.variants):
+        names.append(f"{variant.name} ({at})".strip() if not variant.name or variant.name in names else variant.name)
+    store.variants = {name: {} for name in names}
+    for index, mesh in enumerate(gltf.meshes if names else ()):
+        for part, primitive in enumerate(mesh.primitives):
+            for mapping in primitive.extensions.variants.mappings if primitive.extensions else ():
+                pick(gltf.materials, mapping.material, "material", place := f"meshes[{index}].primitives[{part}]")
+                for variant_index in mapping.variants:
+                    store.variants[pick(names, variant_index, "variant", place)][source, index, part] = mapping.material

@@ -1,18 +1,21 @@
-"""Skins, morph weights and GPU instances, applied once to give a node's geometry at rest."""
+"""A node's own geometry: with its rig, if joints or an animation move it, and with its GPU instances spelled out."""
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.origin import MeshOrigin
-from okeditor.core.data.skin import Rig, Skin
+from okeditor.core.data.skin import PosedMesh, Rig, Skin
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE, cofactors, compose, transform_points
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
+from okeditor.core.formats.gltf.animation_reader import morph_count
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.primitives import Attributes, PrimitiveReader
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.reading import Reading
+
+_MORPHED = ("POSITION", "NORMAL")
 
 
 def is_posed(node: schema.Node, mesh: schema.Mesh) -> bool:
@@ -36,45 +39,69 @@ def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
     return skins
 
 
+def _influences(values: Attributes, count: int, skin: Skin | None, place: str) -> tuple[Array, Array]:
+    sets = [name[7:] for name in values if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in values]
+    if not (skin and sets):
+        return np.zeros((count, 0), np.int32), np.zeros((count, 0), np.float32)
+    joints, weights = (np.hstack([values[f"{kind}_{each}"] for each in sets]) for kind in ("JOINTS", "WEIGHTS"))
+    weights = np.nan_to_num(weights).clip(0, 1e6)
+    joints = np.where(weights > 0, joints, 0)
+    if not (joints.min() >= 0 and joints.max() < len(skin.joints)):
+        raise LoadError(f"{place}: a vertex uses joint {joints.max():g}, and its skin has {len(skin.joints)}")
+    weights[~weights.any(1), 0] = 1  # As other viewers do, rather than fling the vertex to the origin.
+    return joints.astype(np.int32), weights / weights.sum(1, keepdims=True)
+
+
 class RestPose:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, primitives: PrimitiveReader, reading: Reading) -> None:
         self._gltf, self._buffers, self._primitives, self._reading = gltf, buffers, primitives, reading
 
-    def mesh(self, index: int, source: schema.Mesh, origin: MeshOrigin, skin: Skin | None) -> Mesh:
-        """A skinned mesh comes back as it was bound, with the rig that the store poses it by."""
+    def mesh(self, index: int, source: schema.Mesh, origin: MeshOrigin, skin: Skin | None, morphs: bool) -> Mesh:
+        """Unless an animation `morphs` it, the morph targets are applied here, once."""
         node, place = self._gltf.nodes[index], f"nodes[{index}]"
-        primitive = source.primitives[origin.part]
+        primitive, weights = source.primitives[origin.part], np.zeros(morph_count(self._gltf, node.mesh))
+        given = (node.weights or source.weights)[: len(weights)]
+        weights[: len(given)] = given
+        instancing = node.extensions.instancing if node.extensions else None
+        live = morphs and not (instancing and instancing.attributes)
         seen: Attributes = {}
 
         def deform(values: Attributes) -> None:
-            self._morph(primitive, node.weights or source.weights, values, place)
+            for weight, target in zip(weights, () if live else primitive.targets, strict=False):
+                offsets = np.float32(weight) * self._offsets(target, len(values["POSITION"]), place) if weight else None
+                for at, name in enumerate(_MORPHED):
+                    if offsets is not None and name in values:
+                        values[name] = values[name] + offsets[:, at * 3 : at * 3 + 3]
             seen.update(values)
 
         # Damaged numbers pass through, and are refused with their place by check_meshes.
         with np.errstate(all="ignore"):
             mesh = self._primitives.read(primitive, origin, place, deform)
-            if node.extensions and node.extensions.instancing and node.extensions.instancing.attributes:
-                mesh = self._repeat(mesh, self._instances(node.extensions.instancing, place), place)
+            if instancing and instancing.attributes:
+                mesh = self._repeat(mesh, self._instances(instancing, place), place)
                 mesh.origin = origin._replace(instanced=True)
                 return mesh
-        sets = [name[7:] for name in seen if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in seen]
-        if skin and sets:
-            joints, weights = (np.hstack([seen[f"{kind}_{each}"] for each in sets]) for kind in ("JOINTS", "WEIGHTS"))
-            weights = np.nan_to_num(weights).clip(0, 1e6)
-            joints = np.where(weights > 0, joints, 0)
-            if not (joints.min() >= 0 and joints.max() < len(skin.joints)):
-                raise LoadError(f"{place}: a vertex uses joint {joints.max():g}, and its skin has {len(skin.joints)}")
-            mesh.rig = Rig(mesh, joints.astype(np.int32), weights / np.maximum(weights.sum(1, keepdims=True), 1e-20))
-        return mesh
+        if not seen:
+            return mesh
+        count, weights = len(mesh.positions), weights[: len(weights) * live]
+        self._reading.spend(len(weights) * count * 24, place)
+        targets = np.zeros((len(weights), count, 6), np.float32)
+        for offsets, target in zip(targets, primitive.targets, strict=False):
+            offsets[:] = self._offsets(target, count, place)
+        if not all((np.abs(each) < 1e15).all() for each in (targets, weights)):
+            raise LoadError(f"{place}: a morph target or its weight is NaN or infinite")
+        rig = Rig(mesh, *_influences(seen if skin else {}, count, skin, place), targets, weights)
+        return PosedMesh(rig) if rig.skinned or len(targets) else mesh
 
-    def _morph(self, primitive: schema.Primitive, weights: tuple[float, ...], values: Attributes, place: str) -> None:
-        for weight, target in zip(weights, primitive.targets, strict=False):
-            for name in ("POSITION", "NORMAL"):
-                if weight and name in target and name in values:
-                    offsets = self._buffers.floats(target[name], (3,), place)
-                    if len(offsets) != len(values[name]):
-                        raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
-                    values[name] = values[name] + np.float32(weight) * offsets
+    def _offsets(self, target: dict[str, int], count: int, place: str) -> Array:
+        offsets = np.zeros((count, 6), np.float32)
+        for at, name in enumerate(_MORPHED):
+            if name in target:
+                values = self._buffers.floats(target[name], (3,), place)
+                if len(values) != count:
+                    raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
+                offsets[:, at * 3 : at * 3 + 3] = values
+        return offsets
 
     def _instances(self, instancing: schema.Instancing, place: str) -> Array:
         parts = {"TRANSLATION": POSITION, "ROTATION": ROTATION, "SCALE": SCALE}

@@ -84,7 +84,17 @@ class Draco(Part):
     attributes: dict[str, Index]
 
 
+class Mapping(Part):
+    material: Index
+    variants: tuple[Index, ...] = ()
+
+
+class Mappings(Part):
+    mappings: tuple[Mapping, ...] = ()
+
+
 class PrimitiveExtensions(Part):
+    variants: Mappings = field(default_factory=Mappings, name="KHR_materials_variants")
     draco: Draco | None = field(default=None, name="KHR_draco_mesh_compression")
 
 
@@ -110,7 +120,12 @@ class LightUse(Part):
     light: Index
 
 
+class Visibility(Part):
+    visible: bool = True
+
+
 class NodeExtensions(Part):
+    visibility: Visibility = field(default_factory=Visibility, name="KHR_node_visibility")
     light: LightUse | None = field(default=None, name="KHR_lights_punctual")
     instancing: Instancing | None = field(default=None, name="EXT_mesh_gpu_instancing")
 
@@ -152,10 +167,19 @@ class ChannelTarget(Part):
 
 class Channel(Part):
     target: ChannelTarget
+    sampler: Index = 0
+
+
+class Keys(Part):
+    input: Index
+    output: Index
+    interpolation: str = "LINEAR"
 
 
 class Animation(Part):
+    name: str | None = ""
     channels: tuple[Channel, ...] = ()
+    samplers: tuple[Keys, ...] = ()
 
 
 class Spot(Part):
@@ -175,7 +199,16 @@ class Lights(Part):
     lights: tuple[Light, ...] = ()
 
 
+class Variant(Part):
+    name: str = ""
+
+
+class Variants(Part):
+    variants: tuple[Variant, ...] = ()
+
+
 class RootExtensions(Part):
+    variants: Variants = field(default_factory=Variants, name="KHR_materials_variants")
     punctual: Lights = field(default_factory=Lights, name="KHR_lights_punctual")
 
 

@@ -26,16 +26,18 @@ from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.scene.scene import OkScene
 
-LIGHTS, INSTANCING = "KHR_lights_punctual", "EXT_mesh_gpu_instancing"
+LIGHTS, INSTANCING, VISIBILITY = "KHR_lights_punctual", "EXT_mesh_gpu_instancing", "KHR_node_visibility"
 
 
 def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
-    return _Writer(store, store.source).write(scenes)
+    with store.authored():
+        return _Writer(store, store.source).write(scenes)
 
 
 def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -> Output:
     """`credit` is the file whose copyright and other root data go along."""
-    output = _Writer(store, None).write(scenes)
+    with store.authored():
+        output = _Writer(store, None).write(scenes)
     if credit:
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
         put(output.members, "extras", credit.member("extras", None))
@@ -47,6 +49,10 @@ def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -
 
 def _is_recut(mesh: Mesh) -> bool:
     return mesh.origin is not None and mesh.origin.flipped is not None
+
+
+def _is_skinned(mesh: Mesh) -> bool:
+    return mesh.rig is not None and mesh.rig.skinned
 
 
 class _Writer:
@@ -106,6 +112,9 @@ class _Writer:
         put(entry, "children", self._indices(store.children.get(node, ())), [])
         if not same_json(store.extras.get(node), was("extras")):
             put(entry, "extras", store.extras.get(node))
+        if (node in store.invisible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
+            inner(entry, "extensions", VISIBILITY)["visible"] = node not in store.invisible
+            self._output.uses(VISIBILITY)
         self._geometry(node, entry, origin)
         copier = self._copier(source) if source else None
         if lens := store.lenses.get(node):
@@ -166,7 +175,7 @@ class _Writer:
         skin = store.skins.get(node)
         joints = skin.joints[~store.nodes.deleted[skin.joints]].tolist() if skin else []
         skinned = skin is not None and len(self._indices(joints)) == len(skin.joints)
-        if not skinned and any(mesh.rig for mesh in meshes):
+        if not skinned and any(map(_is_skinned, meshes)):
             self._output.note(
                 f"'{store.names[node]}' is saved in its pose, without a skin: its joints are not with it."
             )
@@ -176,7 +185,7 @@ class _Writer:
             if origin
             and mesh.origin
             and mesh.origin[:2] == (origin.source, entry.get("mesh"))
-            and (skinned or not mesh.rig)
+            and (skinned or not _is_skinned(mesh))
             else None
             for mesh in meshes
         ]

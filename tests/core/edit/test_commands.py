@@ -226,7 +226,9 @@ def test_ungrouping_keeps_a_group_that_has_an_animation_or_an_extension(tmp_path
         {"name": "b"},
     ]
     gltf = triangle_gltf(
-        scenes=[{"nodes": [0, 1]}], nodes=nodes, animations=[{"channels": [{"sampler": 0, "target": pointer}]}]
+        scenes=[{"nodes": [0, 1]}],
+        nodes=nodes,
+        animations=[{"channels": [{"sampler": 0, "target": pointer}], "samplers": [{"input": 1, "output": 0}]}],
     )
     document = load(write_json(tmp_path / "a.gltf", gltf))
     document.ungroup(document.scene.roots)

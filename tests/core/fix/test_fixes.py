@@ -80,7 +80,8 @@ def test_promotion_is_not_offered_out_of_an_animation_or_a_rule(renderer, tmp_pa
     }
     gltf = json.loads((CASES / "one-root.gltf").read_text())
     house = next(at for at, node in enumerate(gltf["nodes"]) if node["name"] == "house")
-    gltf["animations"] = [{"channels": [{"sampler": 0, "target": {"node": house, "path": "rotation"}}]}]
+    pointer = {"KHR_animation_pointer": {"pointer": f"/nodes/{house}/extensions/KHR_node_visibility/visible"}}
+    gltf["animations"] = [{"channels": [{"sampler": 0, "target": {"path": "pointer", "extensions": pointer}}]}]
     assert set(offered(renderer, load(write_json(tmp_path / "a.gltf", gltf)).scene)) == {"reorder"}
 
 

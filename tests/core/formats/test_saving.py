@@ -93,7 +93,7 @@ def rich_gltf(unknown):
         ],
         animations=[
             {
-                "samplers": [{"input": 0, "output": 0}],
+                "samplers": [{"input": 1, "output": 0}],
                 "channels": [{"sampler": 0, "target": {"node": 2, "path": "scale"}}],
             }
         ],

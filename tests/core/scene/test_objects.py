@@ -69,7 +69,7 @@ def test_should_step_prunes_and_a_step_writes_only_the_pose():
     scene.step(0.5)
     scene.step(0.5)
     assert [each.position[0] for each in everything(scene.roots)] == [0, 0, 1]
-    scene.reset_pose()
+    scene.reset()
     assert scene.find("/awake").world_matrix[0, 3] == 0
 
 

@@ -1,0 +1,141 @@
+"""What playing has done to the nodes. It lies over the authored values, which never change for it."""
+
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from okeditor.core.data.animation import PART_OF_PATH, WEIGHTS, Tracks
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.snapshot import Snapshot, moved
+from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler, slerp
+
+if TYPE_CHECKING:
+    from okeditor.core.data.store import Store
+
+
+class Pose:
+    """The last two logic states. A frame shows the moment `share` of the way from the older to the newer.
+
+    `lost` has the seconds for which each emitter was not stepped.
+    """
+
+    def __init__(self) -> None:
+        self.time = self.step_seconds = 0.0
+        self.share = 1.0
+        self.lost: dict[int, float] = {}
+        self._now, self._before, self._angles = np.zeros((0, 10)), np.zeros((0, 10)), np.zeros((0, 3))
+        self._held, self._has_angles = np.zeros((0, 10), bool), np.zeros(0, bool)
+        self._weights: dict[int, tuple[Array, Array]] = {}
+        self._nodes = np.empty(0, np.int64)
+        self._joined: list[Array] = []
+        self._changes = 0
+        self._shown: tuple[object, Snapshot, Snapshot, Array, Array] | None = None
+
+    @property
+    def shown_time(self) -> float:
+        return self.time - (1 - self.share) * self.step_seconds
+
+    @property
+    def nodes(self) -> Array:
+        """Those whose transform it holds, in rising order."""
+        if self._joined:
+            self._nodes, self._joined = np.unique(np.concatenate([self._nodes, *self._joined])), []
+        return self._nodes
+
+    def copied(self) -> "Pose":
+        twin = copy(self)
+        twin.__dict__.update({k: v.copy() for k, v in vars(self).items() if isinstance(v, np.ndarray | dict | list)})
+        return twin
+
+    def begin_step(self, seconds: float) -> None:
+        self._before[self.nodes] = self._now.take(self.nodes, 0)
+        self._weights = {node: (now, now) for node, (_, now) in self._weights.items()}
+        self.time, self.step_seconds, self.share = self.time + seconds, seconds, 1.0
+
+    def _reserve(self, count: int) -> None:
+        if count > (known := len(self._held)):
+            for name in ("_now", "_before", "_angles", "_held", "_has_angles"):
+                old = getattr(self, name)
+                grown = np.zeros((count + known // 2, *old.shape[1:]), old.dtype)
+                grown[:known] = old
+                setattr(self, name, grown)
+
+    def trs(self, store: "Store", nodes: Array | int) -> Array:
+        """The newer logic state."""
+        self._reserve(store.nodes.count)
+        return np.where(self._held[nodes], self._now[nodes], store.nodes.trs[nodes])
+
+    def hold(self, store: "Store", nodes: Array, part: slice, values: Array) -> None:
+        self._reserve(store.nodes.count)
+        if len(new := nodes[~self._held[nodes, part.start]]):
+            self._before[new, part], self._held[new, part] = store.nodes.trs[new, part], True
+            self._joined.append(new)
+        self._now[nodes, part] = values
+        if part == ROTATION:
+            self._has_angles[nodes] = False
+        self._changes += 1
+
+    def angles(self, store: "Store", nodes: Array) -> Array:
+        """Pitch, yaw and roll as they were last set: from the quaternion, a pitch could never pass straight up."""
+        self._reserve(store.nodes.count)
+        angles: Array = self._angles[nodes]
+        if (unknown := ~self._has_angles[nodes]).any():
+            angles[unknown] = euler_from_quaternion(self.trs(store, nodes[unknown])[:, ROTATION])
+        return angles
+
+    def turn(self, store: "Store", nodes: Array, angles: Array) -> None:
+        self.hold(store, nodes, ROTATION, quaternion_from_euler(angles))
+        self._angles[nodes], self._has_angles[nodes] = angles, True
+
+    def release(self, nodes: Array, changed: Array) -> None:
+        """An edit shows at once: `changed` marks the numbers of each node's TRS that it set."""
+        known = nodes < len(self._held)
+        for part in PART_OF_PATH.values():
+            edited = nodes[known & changed[:, part].any(1)]
+            self._held[edited, part] = False
+            self._has_angles[edited] &= part != ROTATION
+
+    def follow(self, store: "Store", tracks: Tracks, stepping: Array | None = None) -> None:
+        """Takes the animations' values at this pose's time. `stepping` is a mask of the nodes that may."""
+        for path, nodes, values in tracks.at(self.time):
+            if stepping is not None:
+                nodes, values = nodes[stepping[nodes]], values[stepping[nodes]]
+            if path == WEIGHTS:
+                for node, weights in zip(nodes.tolist(), values, strict=True):
+                    self._weights[node] = self._weights.get(node, (weights,))[0], weights
+                self._changes += 1
+            else:
+                self.hold(store, nodes, PART_OF_PATH[path], values)
+
+    def _between(self, store: "Store", nodes: Array) -> Array:
+        trs = self._now.take(nodes, 0)
+        if self.share < 1:
+            before = self._before.take(nodes, 0)
+            turned = slerp(before[:, ROTATION], trs[:, ROTATION], self.share)
+            trs = before + (trs - before) * self.share
+            trs[:, ROTATION] = turned
+        return np.where(self._held.take(nodes, 0), trs, store.nodes.trs.take(nodes, 0))
+
+    def snapshot(self, store: "Store") -> Snapshot:
+        """The moment to draw. Only the matrices of what has moved since the last one are worked out."""
+        rest, nodes, key = store.snapshot(), self.nodes, (self._changes, self.time, self.share)
+        if self._shown and self._shown[0] == key and self._shown[1] is rest:
+            return self._shown[2]
+        trs, base, changed = self._between(store, nodes), rest, nodes
+        if self._shown and self._shown[1] is rest and self._shown[3] is nodes:
+            base, changed = self._shown[2], nodes[(trs != self._shown[4]).any(1)]
+
+        def locals_of(ids: Array) -> Array:
+            if len(ids) == len(nodes) and np.array_equal(ids, nodes):
+                return compose(trs)
+            matrices, own = store.nodes.local.take(ids, 0), np.isin(ids, nodes)
+            matrices[own] = compose(trs[np.searchsorted(nodes, ids[own])])
+            return matrices
+
+        weights = {node: before + (now - before) * self.share for node, (before, now) in self._weights.items()}
+        shown = moved(base, changed, locals_of, store.skins, weights)
+        shown = replace(shown, time=self.shown_time, lost=dict(self.lost))
+        self._shown = key, rest, shown, nodes, trs
+        return shown

@@ -1,0 +1,160 @@
+"""What an object is and does beyond glTF: its keys in `extras.okinawa`, as typed records."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.extras import okinawa_extras
+
+MAX_PARTICLES = 20_000
+
+Number = Annotated[float, Meta(ge=-1e12, le=1e12)]
+Length = Annotated[float, Meta(ge=0, le=1e12)]
+Seed = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Vector = tuple[Number, Number, Number]
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Terrain(Record, frozen=True):
+    """The recipe of a height field one unit across. `hills` is how many fit side by side."""
+
+    cells: Annotated[int, Meta(ge=1, le=512)] = 48
+    height: Length = 0.12
+    hills: Annotated[float, Meta(ge=0.1, le=256)] = 3.0
+    seed: Seed = 1
+
+
+class Sky(Record, frozen=True):
+    """Its ranges surround the eye and are drawn first, without depth."""
+
+
+class Billboard(Record, frozen=True):
+    """Its +Z faces the eye. With `upright` it turns about its own Y only."""
+
+    upright: bool = False
+
+
+class Emitter(Record, frozen=True):
+    """`rate` particles a second leave along +Y, within `spread` degrees of it, and live `life` seconds."""
+
+    rate: Annotated[float, Meta(ge=0, le=1e6)] = 30.0
+    life: Annotated[float, Meta(ge=0.01, le=1e6)] = 2.0
+    speed: Number = 1.0
+    spread: Annotated[float, Meta(ge=0, le=180)] = 20.0
+    size: Length = 0.35
+    gravity: Number = 0.0
+    seed: Seed = 1
+
+    def __post_init__(self) -> None:
+        if self.rate * self.life > MAX_PARTICLES:
+            raise ValueError(f"rate x life must not pass {MAX_PARTICLES:,} particles")
+
+
+class Fog(Record, frozen=True):
+    """Fills the box around its range. The material's alpha is what a look straight through the box covers."""
+
+    slices: Annotated[int, Meta(ge=1, le=64)] = 12
+
+
+class Trigger(Record, frozen=True):
+    """The unit box around the object's origin."""
+
+
+class Sound(Record, frozen=True):
+    """`file` is only a name for the game: it is never opened."""
+
+    range: Length = 5.0
+    file: str = ""
+
+
+class Area(Record, frozen=True):
+    """A box in the object's space. From inside it, other areas are drawn only if `sees` names them, or is None.
+
+    With `pauses`, this area does not step either while it cannot be seen.
+    """
+
+    name: str = ""
+    center: Vector = (0.0, 0.0, 0.0)
+    size: tuple[Length, Length, Length] = (1.0, 1.0, 1.0)
+    sees: tuple[str, ...] | None = None
+    pauses: bool = False
+
+
+class Traits(Record, frozen=True):
+    """`speed` is in the parent's units a second, and `spin` is pitch, yaw and roll in radians a second."""
+
+    speed: Vector | None = None
+    spin: Vector | None = None
+    draw_within: Length | None = None
+    step_within: Length | None = None
+    area: Area | None = None
+    terrain: Terrain | None = None
+    sky: Sky | None = None
+    billboard: Billboard | None = None
+    emitter: Emitter | None = None
+    fog: Fog | None = None
+    trigger: Trigger | None = None
+    sound: Sound | None = None
+
+    @property
+    def kind(self) -> str | None:
+        return next((name for name in RECORD_OF_KIND if getattr(self, name) is not None), None)
+
+
+RECORD_OF_KIND: dict[str, type[Record]] = {
+    record.__name__.lower(): record for record in (Terrain, Sky, Billboard, Emitter, Fog, Trigger, Sound)
+}
+KEY_OF_TRAIT = dict(zip(Traits.__struct_fields__, Traits.__struct_encode_fields__, strict=True))
+NO_TRAITS = Traits()
+
+
+def read_traits(extras: Any) -> tuple[Traits, list[str]]:
+    """The traits, and what is wrong with each key that had to be left out."""
+    ours, good, problems = okinawa_extras(extras), {}, []
+    for name, key in KEY_OF_TRAIT.items() if ours else ():
+        if key in ours:
+            try:
+                good[name] = getattr(msgspec.convert({key: ours[key]}, Traits), name)
+            except msgspec.ValidationError as error:
+                problems.append(str(error).replace("`$.", "`okinawa."))
+    return Traits(**good) if good else NO_TRAITS, problems
+
+
+class TraitTable(dict[int, Traits]):
+    """The nodes that have any trait. It is replaced, never changed, so the lists that it gives out hold."""
+
+    def updated(self, extras: Mapping[int, Any], nodes: Iterable[int]) -> "TraitTable":
+        changed = {node: own for node in nodes if (own := read_traits(extras.get(node))[0]) != self.of(node)}
+        if not changed:
+            return self
+        return TraitTable({node: own for node, own in (self | changed).items() if own != NO_TRAITS})
+
+    def of(self, node: int) -> Traits:
+        return self.get(node, NO_TRAITS)
+
+    @cached_property
+    def _made(self) -> dict[str, Array]:
+        return {}
+
+    def having(self, name: str) -> Array:
+        """The nodes with this trait, in rising order. A node is of one kind only."""
+        if name not in self._made:
+            is_kind = name in RECORD_OF_KIND
+            nodes = (n for n, own in self.items() if (own.kind == name if is_kind else getattr(own, name) is not None))
+            self._made[name] = np.sort(np.fromiter(nodes, np.int64))
+        return self._made[name]
+
+    def column(self, name: str, field: str = "") -> Array:
+        """A trait's value, or one field of it, for each node of `having`."""
+        if (key := f"{name}.{field}") not in self._made:
+            values = [getattr(self[node], name) for node in self.having(name).tolist()]
+            self._made[key] = np.array([getattr(each, field) for each in values] if field else values)
+        return self._made[key]

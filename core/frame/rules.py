@@ -1,0 +1,66 @@
+"""Rules without code: a distance from the viewer, and areas that cannot be seen from the viewer's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, Vec3, lengths
+from okeditor.core.data.snapshot import Snapshot
+from okeditor.core.data.traits import Area
+from okeditor.core.data.transforms import box_corners
+
+_NONE = np.empty(0, np.int64)
+
+
+class Ruling(NamedTuple):
+    """The nodes that a rule refuses, and with them their subtrees. `around` has the areas that the viewer is in."""
+
+    too_far: Array = _NONE
+    unseen: Array = _NONE
+    around: Array = _NONE
+
+    @property
+    def nodes(self) -> Array:
+        return np.concatenate([self.too_far, self.unseen])
+
+
+NO_RULING = Ruling()
+
+
+def area_of(snapshot: Snapshot, node: int) -> Area:
+    area = snapshot.traits[node].area
+    assert area is not None
+    return area
+
+
+def area_corners(snapshot: Snapshot, nodes: Array) -> Array:
+    areas = [area_of(snapshot, node) for node in nodes.tolist()]
+    center, size = (np.reshape([getattr(each, name) for each in areas], (-1, 3)) for name in ("center", "size"))
+    return box_corners(snapshot.placements.matrix[nodes], center - size / 2, center + size / 2)
+
+
+def _areas_around(snapshot: Snapshot, viewer: Vec3) -> Array:
+    traits = snapshot.traits
+    matrix = snapshot.placements.matrix[traits.having("area")]
+    local = np.einsum("nij,nj->ni", np.linalg.pinv(matrix[:, :3, :3]), viewer - matrix[:, :3, 3])
+    inside: Array = (np.abs(local - traits.column("area", "center")) <= traits.column("area", "size") / 2).all(1)
+    return inside
+
+
+def ruling(snapshot: Snapshot, position: Array, viewer: Vec3 | None, stepping: bool = False) -> Ruling:
+    """For the nodes whose `position` in a walk is not -1. With no viewer, or one in no area, nothing is refused."""
+    traits, limit = snapshot.traits, "step_within" if stepping else "draw_within"
+    if viewer is None or not traits:
+        return NO_RULING
+    nodes, areas = traits.having(limit), traits.having("area")
+    far = (lengths(snapshot.placements.matrix[nodes, :3, 3] - viewer) > traits.column(limit)) & (position[nodes] >= 0)
+    around = areas[_areas_around(snapshot, viewer) & (position[areas] >= 0)] if len(areas) else _NONE
+    homes = [area_of(snapshot, node) for node in around.tolist()]
+    if not homes or any(home.sees is None for home in homes):
+        return Ruling(nodes[far], _NONE, around)
+    names = [name for home in homes for name in (home.name, *(home.sees or ()))]
+    seen = np.zeros(len(position), bool)
+    seen[areas[np.isin(traits.column("area", "name"), names) & (position[areas] >= 0)]] = True
+    # An area that holds a seen one must be walked to reach it.
+    unseen = (snapshot.topology.subtree_sums(seen)[areas] == 0) & (position[areas] >= 0)
+    return Ruling(nodes[far], areas[unseen & traits.column("area", "pauses") if stepping else unseen], around)

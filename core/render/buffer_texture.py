@@ -1,0 +1,32 @@
+"""An array that a shader reads by index."""
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.errors import RenderError
+from okeditor.core.render.gl import gl
+from okeditor.core.render.programs import UNITS
+
+
+class BufferTexture:
+    def __init__(self, name: str, layout: int) -> None:
+        self._unit, self._layout = gl.GL_TEXTURE0 + UNITS[name], layout
+        self._buffer, self._texture = int(gl.glGenBuffers(1)), int(gl.glGenTextures(1))
+        self._limit = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_BUFFER_SIZE))
+        self.write(np.zeros(4, np.float32))
+
+    def write(self, texels: Array) -> None:
+        if texels.size > self._limit * 4:
+            raise RenderError(f"the scene is too large for this driver, whose tables hold {self._limit:,} texels")
+        gl.glBindBuffer(gl.GL_TEXTURE_BUFFER, self._buffer)
+        gl.glBufferData(gl.GL_TEXTURE_BUFFER, texels.nbytes, texels, gl.GL_DYNAMIC_DRAW)
+        self.bind()
+        gl.glTexBuffer(gl.GL_TEXTURE_BUFFER, self._layout, self._buffer)
+
+    def bind(self) -> None:
+        gl.glActiveTexture(self._unit)
+        gl.glBindTexture(gl.GL_TEXTURE_BUFFER, self._texture)
+
+    def release(self) -> None:
+        gl.glDeleteTextures([self._texture])
+        gl.glDeleteBuffers(1, [self._buffer])

@@ -1,0 +1,193 @@
+"""The step loop: logic at a fixed rate, in three phases, apart from drawing."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from time import perf_counter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.animation import Animation, Tracks
+from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.pose import Pose
+from okeditor.core.data.snapshot import Snapshot
+from okeditor.core.data.store import Store
+from okeditor.core.data.transforms import POSITION
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.hooks import STEP_HOOKS, Asker
+from okeditor.core.frame.rules import ruling
+from okeditor.core.scene.object import OkObject, handle
+from okeditor.core.scene.triggers import VIEWER, Occupants
+
+if TYPE_CHECKING:
+    from okeditor.core.scene.scene import OkScene
+
+MAX_EVENTS = 1000
+MAX_STEPS = 100_000
+# A sum of steps can fall short of the time that it stands for by this share of one.
+ROUNDING = 1e-6
+
+
+class Event(NamedTuple):
+    """`other` is None for the viewer."""
+
+    time: float
+    trigger: OkObject
+    other: OkObject | None
+    entered: bool
+
+    def __str__(self) -> str:
+        who = self.other.path if self.other else "The viewer"
+        return f"{who} {'entered' if self.entered else 'left'} {self.trigger.path}"
+
+
+def _seconds(value: float, what: str) -> float:
+    if (seconds := float(finite(value, (), what))) < 0:
+        raise SceneError(f"{what} must not be negative")
+    return seconds
+
+
+def _drift(store: Store, pose: Pose, seconds: float, stepping: Array) -> None:
+    """Speed and spin."""
+    traits = store.snapshot().traits
+    for name in ("speed", "spin"):
+        if (own := _among(traits.having(name), stepping)).any():
+            nodes, change = traits.having(name)[own], traits.column(name)[own] * seconds
+            if name == "speed":
+                pose.hold(store, nodes, POSITION, pose.trs(store, nodes)[:, POSITION] + change)
+            else:
+                pose.turn(store, nodes, pose.angles(store, nodes) + change)
+
+
+def _among(nodes: Array, mask: Array) -> Array:
+    """What was added after the mask was made is not in it."""
+    return (nodes < len(mask)) & mask.take(nodes, mode="clip") if len(mask) else np.zeros(len(nodes), bool)
+
+
+def stills(store: Store, animations: Sequence[Animation], times: Sequence[float]) -> Iterator[Snapshot]:
+    """Some moments of animations, speeds and spins. No hook is called, and the store's own pose stays."""
+    tracks, everything = Tracks(store.channels, animations), np.ones(store.nodes.count, bool)
+    for time in times:
+        pose = Pose()
+        pose.begin_step(time)
+        pose.follow(store, tracks)
+        _drift(store, pose, time, everything)
+        yield pose.snapshot(store)
+
+
+class Loop:
+    """`seconds` adds up the time spent in each phase, until whoever watches it clears it."""
+
+    def __init__(self, scene: "OkScene") -> None:
+        self._scene = scene
+        self.events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self.errors: dict[int, str] = {}
+        self.seconds: dict[str, float] = {}
+        self._pose: Pose | None = None
+        self._occupants = Occupants()
+        self._tracks: tuple[object, Tracks] | None = None
+
+    def reset(self) -> None:
+        store, played = self._scene.store, self._pose is not None
+        if store.stepping:
+            raise SceneError("a scene cannot be reset or stepped from inside its own step")
+        store.reset_pose()
+        self._pose, self._occupants, self.errors = None, Occupants(), {}
+        self.events.clear()
+        if played:
+            asker = Asker(store, self._scene.walk(), {})
+            asker.call_each(asker.overriding("reset_self"), "reset_self")
+            self.errors = asker.answers.errors
+        store.notify()
+
+    def _started(self) -> Pose:
+        store = self._scene.store
+        if self._pose is None or store.pose is not self._pose or store.stepping:
+            self.reset()
+            self._pose = store.pose = Pose()
+            self._pose.follow(store, self._current_tracks())
+            self._pose.begin_step(0)
+        return self._pose
+
+    def _current_tracks(self) -> Tracks:
+        store = self._scene.store
+        key = store.playing, len(store.channels)
+        if self._tracks is None or self._tracks[0] != key:
+            self._tracks = key, Tracks(store.channels, self._scene.playing)
+        return self._tracks[1]
+
+    @contextmanager
+    def _phase(self, name: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0) + perf_counter() - start
+
+    def step(self, dt: float) -> None:
+        scene, store, dt = self._scene, self._scene.store, _seconds(dt, "dt")
+        pose, walk, traits = self._started(), scene.walk(), store.snapshot().traits
+        pose.begin_step(dt)
+        with store.step():
+            with self._phase("pre-update"):
+                ruled = len(traits.having("step_within")) or len(traits.having("area"))
+                barred = ruling(store.shown() if ruled else store.snapshot(), walk.position, scene.viewer, True).nodes
+                asker = Asker(store, walk, self.errors, barred)
+                hooked = asker.ask_to_step(dt)
+                stepping = walk.inside
+                if len(refused := np.append(barred, np.array(asker.answers.refused, np.int64))):
+                    stepping = stepping & ~walk.topology.under(refused)
+                asker.call_each(hooked, "pre_step", dt)
+            with self._phase("update"):
+                pose.follow(store, self._current_tracks(), stepping)
+                _drift(store, pose, dt, stepping)
+                for node in (emitters := traits.having("emitter"))[~stepping[emitters]].tolist():
+                    pose.lost[node] = pose.lost.get(node, 0) + dt
+                asker.call_each(hooked, "step_self", dt)
+            with self._phase("post-update"):
+                asker.call_each(hooked, "post_step", dt)
+                self._fire(pose, asker, (triggers := traits.having("trigger"))[stepping[triggers]])
+                asker.finish_step()
+        self.errors = asker.answers.errors
+        store.notify()
+
+    def _fire(self, pose: Pose, asker: Asker, triggers: Array) -> None:
+        store = self._scene.store
+        if not len(triggers):
+            return
+        moving = pose.nodes[self._scene.walk().inside[pose.nodes]]
+        for trigger, node, entered in self._occupants.changes(store.shown(), triggers, moving, self._scene.viewer):
+            event = Event(pose.time, handle(store, trigger), None if node == VIEWER else handle(store, node), entered)
+            self.events.append(event)
+            asker.call_each([trigger], "on_enter" if entered else "on_leave", event.other)
+
+    def advance(self, seconds: float) -> int:
+        dt, pose, steps = 1 / self._scene.step_rate, self._started(), 0
+        goal = self._within_reach(pose.shown_time + _seconds(seconds, "seconds"))
+        while pose.time < goal - dt * ROUNDING:
+            self.step(dt)
+            steps += 1
+        pose.share = min(1 - (pose.time - goal) / pose.step_seconds, 1) if pose.step_seconds else 1
+        self._scene.store.notify()
+        return steps
+
+    def seek(self, time: float) -> None:
+        store, time, dt = self._scene.store, _seconds(time, "time"), 1 / self._scene.step_rate
+        traits = store.snapshot().traits
+        # With nothing that looks at the states between, one long step ends in the same place.
+        watched = any(store.overriding[hook] for hook in STEP_HOOKS) or any(
+            len(traits.having(name)) for name in ("step_within", "area", "trigger")
+        )
+        if time < self._started().time - dt * ROUNDING:
+            self.reset()
+        pose = self._started()
+        if watched:
+            self._within_reach(time)
+        while pose.time < time - dt * ROUNDING:
+            self.step(min(dt, time - pose.time) if watched else time - pose.time)
+        pose.share = 1.0
+        store.notify()
+
+    def _within_reach(self, time: float) -> float:
+        if (time - self._scene.time) * self._scene.step_rate > MAX_STEPS:
+            raise SceneError(f"reaching {time:g} s would take more than {MAX_STEPS:,} steps")
+        return time

@@ -1,0 +1,37 @@
+"""Who has entered or left a trigger's box."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, Vec3, along_axes
+from okeditor.core.data.snapshot import Snapshot
+
+VIEWER = -1
+
+
+class Occupants:
+    """A trigger notices the viewer, and the origin of each moving object that has no moving ancestor."""
+
+    def __init__(self) -> None:
+        self._inside: set[tuple[int, int]] = set()
+
+    def changes(
+        self, snapshot: Snapshot, triggers: Array, moving: Array, viewer: Vec3 | None
+    ) -> Iterator[tuple[int, int, bool]]:
+        """A trigger, a node or VIEWER, and whether it came in. Triggers that are not listed keep their occupants."""
+        topology, world = snapshot.topology, snapshot.placements.matrix
+        parent = topology.parent[moving]
+        others = moving[(parent < 0) | ~topology.under(moving)[np.maximum(parent, 0)]]
+        points = world[others, :3, 3]
+        if viewer is not None:
+            others, points = np.append(others, VIEWER), np.vstack([points, viewer])
+        asked = set(triggers.tolist())
+        inside = {pair for pair in self._inside if pair[0] not in asked}
+        for trigger in triggers[snapshot.placements.rank[triggers] == 3].tolist():
+            local = along_axes(points - world[trigger, :3, 3], np.linalg.inv(world[trigger, :3, :3]))
+            within = set(others[np.abs(local).max(1, initial=0) <= 0.5].tolist())
+            inside.update((trigger, other) for other in within.difference(topology.lineage(trigger)))
+        before, self._inside = self._inside, inside
+        yield from ((*pair, False) for pair in sorted(before - inside))
+        yield from ((*pair, True) for pair in sorted(inside - before))

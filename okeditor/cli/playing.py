@@ -1,0 +1,61 @@
+"""The play command: faults over time."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from okeditor.cli.options import Shot, json_option, print_json, show_progress, view_options
+from okeditor.core.data.text import printable
+
+if TYPE_CHECKING:
+    from okeditor.core.diagnose.film import Moment
+
+_FIELDS = ("index", "time", "wrong_pixels", "stale_pixels", "pop_pixels", "swaps", "cause", "message")
+_ABOVE_ZERO = click.FloatRange(0, min_open=True)
+
+
+@click.command()
+@click.argument("file")
+@view_options
+@click.option("--seconds", type=_ABOVE_ZERO, help="How long. [default: the animation's length, or 4]")
+@click.option("--fps", type=_ABOVE_ZERO, default=60.0, help="Frames a second. [default: 60]")
+@click.option(
+    "--interval", type=click.IntRange(1), metavar="N", help="Frames between sorts of the roots. [default: 12]"
+)
+@click.option("--orbit", is_flag=True, help="Go once around the target meanwhile.")
+@json_option
+def play(
+    file: str, seconds: float | None, fps: float, interval: int | None, orbit: bool, as_json: bool, **options: Any
+) -> None:
+    """Play the scene as the engine would, and count each frame's wrong pixels and pops."""
+    from okeditor.core.diagnose.film import DEFAULT_SECONDS, orbit_path, summary
+    from okeditor.core.scene.camera import view_through
+
+    shot = Shot(**options)
+    if shot.time is not None or (orbit and shot.camera is not None):
+        raise click.UsageError("play starts at 0, so it takes no --time; and --orbit cannot be combined with --camera")
+    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+        scene.sort_interval, length = interval or scene.sort_interval, seconds or scene.duration or DEFAULT_SECONDS
+        start = view or scene.draw(framing=shot.picture).view or shot.picture
+        camera = None if shot.camera is None else scene.find_camera(shot.camera)
+        path = orbit_path(start, length) if orbit else lambda time: view_through(camera, start) if camera else start
+        moments = []
+        for moment in renderer.play(scene, path, length, fps):
+            show_progress(f"{moment.time:.2f} of {length:.2f} s")
+            moments.append(moment)
+        show_progress("")
+    if as_json:
+        frames = [{name: getattr(each, name) for name in _FIELDS} for each in moments]
+        return print_json({"summary": summary(moments), "frames": frames})
+    row = "{:>6} {:>8} {:>8} {:>8} {:>8}  {}".format
+    if faulty := [each for each in moments if each.wrong_pixels or each.pop_pixels]:
+        click.echo(row("frame", "time", "wrong", "stale", "pop", "top cause"))
+    for each in faulty:
+        counts = each.wrong_pixels, each.stale_pixels, each.pop_pixels
+        click.echo(row(each.index, f"{each.time:.3f}", *counts, _remark(each)))
+    click.echo(summary(moments))
+
+
+def _remark(moment: "Moment") -> str:
+    swaps = [f"{first} and {second} swap" for first, second in moment.swaps[:3]]
+    return printable("; ".join([str(moment.cause)] * bool(moment.cause) + swaps))
