@@ -15,10 +15,11 @@ from okeditor.core.data.history import History, Step
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding, hierarchy
-from okeditor.core.errors import EditError, PathError, SaveError
+from okeditor.core.errors import EditError, LoadError, PathError, SaveError
 from okeditor.core.formats import save
 from okeditor.core.formats.behaviour import lost_behaviour
 from okeditor.core.formats.clipboard import Clip
+from okeditor.core.formats.reading import one_line
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.object import OkObject, handle, row_of
@@ -304,6 +305,8 @@ def _guarded(path: Path, write: Callable[[], T]) -> T:
     """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten."""
     try:
         return write()
+    except LoadError as error:
+        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {error}")) from None
     except (LookupError, TypeError, AttributeError) as error:
         raise SaveError(
             printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")

@@ -8,6 +8,7 @@ MAX_ENTRIES = 2_000_000
 # A mesh has several accessors and buffer views.
 MAX_ACCESSORS = 8 * MAX_ENTRIES
 MAX_JSON_DEPTH = 128
+MAX_DISTANCE = 1e25
 # Cutting a polygon that is not convex can take time in the square of this.
 MAX_CONCAVE_CORNERS = 20_000
 # About what our own tables take for each range.

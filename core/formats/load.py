@@ -4,9 +4,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
+from okeditor.core.data.arrays import lengths
+from okeditor.core.data.store import Store
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.formats.gltf.reader import read_gltf
+from okeditor.core.formats.limits import MAX_DISTANCE
 from okeditor.core.formats.obj.reader import read_obj
 from okeditor.core.formats.ply.reader import read_ply
 from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file
@@ -46,5 +51,13 @@ def document_from(data: bytes, reading: Reading) -> Document:
     reading.progress(0.9, "Placing objects")
     document = Document(*model.scenes, current=model.current, path=reading.path)
     document.notices = reading.notices
+    _check_distances(document.store)
     document.scene.queue()
     return document
+
+
+def _check_distances(store: Store) -> None:
+    """Transforms and positions that each pass can still multiply up to where no camera can stand back from them."""
+    placements = store.snapshot().placements
+    for node in np.flatnonzero(~(lengths(placements.center) + placements.radius < MAX_DISTANCE))[:1].tolist():
+        raise LoadError(f"{store.path(node)}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

@@ -37,7 +37,7 @@ class Reach:
     def __init__(self, model: Path) -> None:
         self._stem = model.stem.casefold()
         # A model that is a symlink may have its files beside the link, or beside what that points at.
-        self._homes = list(dict.fromkeys([_real(model).parent, _real(model.parent)]))
+        self._homes = list(dict.fromkeys([real(model).parent, real(model.parent)]))
         self._listings: dict[Path, dict[str, str]] = {}
 
     def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
@@ -86,20 +86,20 @@ class Reach:
         return self._listings[folder]
 
     def _refusal(self, path: Path, side: Side) -> str:
-        real = _real(path)
-        inside = any(real.is_relative_to(home) and not _hidden(real.relative_to(home)) for home in self._homes)
+        target = real(path)
+        inside = any(target.is_relative_to(home) and not _hidden(target.relative_to(home)) for home in self._homes)
         # Stores such as git-annex keep a model and its files side by side, as symlinks to files of any name.
-        stored = len(self._homes) > 1 and _nearby(self._homes[0], real)
-        suffix = (path if stored else real).suffix.lower()
+        stored = len(self._homes) > 1 and _nearby(self._homes[0], target)
+        suffix = (path if stored else target).suffix.lower()
         if side is Side.BUFFER:
             # Any bytes make a buffer, so its name and place are all that there is to go by.
             if suffix not in side.value:
                 return "is not model data: a buffer's file must end in .bin"
-            if not (inside or stored or real.stem.casefold() == self._stem):
+            if not (inside or stored or target.stem.casefold() == self._stem):
                 return "is outside the model's folder, where a buffer must have the model's own name"
         elif not inside and suffix not in side.value:
             return f"is outside the model's folder, and is not {'an image' if side is Side.IMAGE else 'an MTL file'}"
-        if not inside and not any(_nearby(home, real) for home in self._homes):
+        if not inside and not any(_nearby(home, target) for home in self._homes):
             return "is not in the model's own folders: copy it beside the model"
         return ""
 
@@ -109,7 +109,7 @@ def _nearby(home: Path, file: Path) -> bool:
     shared = next((folder for folder in (home, *home.parents) if file.is_relative_to(folder)), None)
     if shared is None or _hidden(rest := file.relative_to(shared)):
         return False
-    if len(shared.parts) > 2 and not _real(Path(os.path.expanduser("~"))).is_relative_to(shared):
+    if len(shared.parts) > 2 and not real(Path(os.path.expanduser("~"))).is_relative_to(shared):
         return True
     return shared == home.parent and len(rest.parts) > 1 and bool(_TEXTURE_FOLDER.search(rest.parts[0]))
 
@@ -118,7 +118,8 @@ def _hidden(relative: Path) -> bool:
     return any(part.startswith(".") for part in relative.parts)
 
 
-def _real(path: Path) -> Path:
+def real(path: Path) -> Path:
+    """With symlinks followed. Unlike Path.resolve, it raises nothing for a loop of them."""
     return Path(os.path.realpath(path))
 
 

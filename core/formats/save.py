@@ -1,6 +1,5 @@
 """Picks the writer for a path."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +16,8 @@ from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.gltf.writer import write_anew, write_changes
-from okeditor.core.formats.obj.writer import NOTE, write_obj
+from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
+from okeditor.core.formats.reach import real
 from okeditor.core.formats.writing import SideFiles
 from okeditor.core.frame.queue import Collector
 from okeditor.core.scene.scene import OkScene
@@ -39,7 +39,7 @@ def save(
     suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path, placed)
     output = write_changes(store, scenes) if edited or source is None else Output(source)
     same_kind = source is not None and suffix == source.reading.path.suffix.lower()
-    at_home = source is not None and os.path.realpath(path.parent) == os.path.realpath(source.reading.path.parent)
+    at_home = source is not None and real(path).parent == real(source.reading.path).parent
     as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
     sides.write_with(package(output, as_glb, path.stem, sides.place, edited, at_home))
     return output.notes
@@ -62,7 +62,7 @@ def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> 
 
 def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None) -> list[str]:
     """A new file with only what these scenes use. An OBJ holds just the current one."""
-    suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {})
+    suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {}, earlier_library(path))
     if suffix == ".obj":
         with current.store.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)

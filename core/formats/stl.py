@@ -25,8 +25,9 @@ _VERTEX = re.compile(rb"\nvertex(.*)", re.IGNORECASE)
 def read_stl(data: bytes, reading: Reading) -> Model:
     count = int.from_bytes(data[HEADER - 4 : HEADER], "little")
     # The header of a binary file often starts with "solid" too, but zeros soon follow.
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]
-    is_text = _TEXT_START.match(data) and (wide or b"\0" not in data[: HEADER + 2 * FACET])
+    start = data[: HEADER + 2 * FACET]
+    wordy = b"\0" not in start or b"facet" in data[:1024].replace(b"\0", b"").lower()
+    is_text = _TEXT_START.match(data) and wordy and len(data) != HEADER + FACET * count
     solids = _text(plain_text(data), reading) if is_text else [("", _binary(data, count))]
     if not solids:
         raise LoadError("it has no triangles")
@@ -70,10 +71,9 @@ def _text(text: bytes, reading: Reading) -> list[tuple[str, Array]]:
         body = plain_numbers(text[start.end() : end.start()])
         if facets := len(_FACET.findall(body)):
             try:
-                # Only the vertices matter, and trimesh would look for its keywords in the name too.
-                points = load_stl_ascii(
-                    io.BytesIO(b"solid\n" + body.decode("ascii", "ignore").encode() + b"\nendsolid")
-                )["vertices"]
+                # Only the vertices matter. trimesh would log a traceback for a normal that it cannot read.
+                plain = body.decode("ascii", "ignore").lower().replace("normal", "")
+                points = load_stl_ascii(io.BytesIO(f"solid\n{plain}\nendsolid".encode()))["vertices"]
             except (ValueError, KeyError):
                 points = ()
             if len(points) != 3 * facets:

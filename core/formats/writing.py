@@ -10,11 +10,12 @@ from pathlib import Path
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
 from okeditor.core.formats.images import media_type
+from okeditor.core.formats.reach import real
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Through a symlink, keeping the permissions, and flushed to the disk."""
-    target = Path(os.path.realpath(path))
+    target = real(path)
     temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
     try:
         old = target.stat() if target.exists() else None
@@ -53,7 +54,7 @@ class SideFiles:
     """
 
     def __init__(self, model: Path, placed: dict[tuple[Path, str], str], outdated: str | None = None) -> None:
-        self._model, self._folder, self._placed = model, Path(os.path.realpath(model)).parent, placed
+        self._model, self._folder, self._placed = model, real(model).parent, placed
         self._outdated = outdated
         self._new: dict[Path, bytes] = {}
         self._names: dict[tuple[Path, str], str] = {}
@@ -66,7 +67,7 @@ class SideFiles:
 
     def _free_name(self, name: str, data: bytes) -> str:
         hidden = any(part.startswith(".") and part != "." for part in name.split("/"))
-        inside = Path(os.path.realpath(self._folder / name)).is_relative_to(self._folder)
+        inside = real(self._folder / name).is_relative_to(self._folder)
         if hidden or not inside:  # A model's names must not reach out of the folder, or into its settings.
             name = name.rpartition("/")[2].lstrip(".") or "file"
         stem, suffix = os.path.splitext(name)
@@ -76,7 +77,7 @@ class SideFiles:
             if candidate == self._outdated and path not in self._new:
                 self._new[path] = data
                 break
-            if path in self._new or os.path.lexists(path) or path == Path(os.path.realpath(self._model)):
+            if path in self._new or os.path.lexists(path) or path == real(self._model):
                 with suppress(OSError):
                     if self._new.get(path) == data or (path.is_file() and path.read_bytes() == data):
                         break

@@ -32,7 +32,7 @@ class Container(NamedTuple):
 
 def unpack(data: bytes) -> Container:
     if not data.startswith(MAGIC):
-        if not _JSON_START.match(data):
+        if not _JSON_START.match(data, 0, 1 << 20):
             raise LoadError("it is not a glTF file: it starts with neither JSON nor a GLB header")
         return Container(_as_json(data), [])
     if len(data) < 20:

@@ -1,5 +1,6 @@
 """An OBJ file as a scene: objects and groups are nodes, and each material in one is a range."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
 from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.assembly import Part, assemble
-from okeditor.core.formats.limits import check_count
+from okeditor.core.formats.limits import MAX_ENTRIES, check_count
 from okeditor.core.formats.obj.mtl import Library
 from okeditor.core.formats.obj.statements import Statements, name_in, without_remark
 from okeditor.core.formats.obj.vertices import Vertices
@@ -46,6 +47,8 @@ def read_obj(data: bytes, reading: Reading) -> Model:
     if not len(statements.lines["v"]):
         raise LoadError("it is not an OBJ model: it has no vertices")
     check_count(statements.count_of("o", "g"), "objects and groups")
+    if statements.count_of("u") > MAX_ENTRIES:
+        check_count(len(set(re.findall(rb"\nusemtl (.*)", statements.text))), "materials")
     library = Library(reading)
     outline, vertices = _outline(statements, library, reading), Vertices(statements, reading)
     elements = {

@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, concat_ranges
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.reading import Reading
-from okeditor.core.formats.text import numbers_of, plain_numbers, plain_text, shown
+from okeditor.core.formats.text import NEWLINE, SPACE, numbers_of, plain_numbers, plain_text, shown, word_starts
 
 TYPES = {
     "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d",
@@ -19,8 +20,10 @@ TYPES = {
 }  # fmt: skip
 ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 LONGEST_HEADER = 1 << 20
+ROWS_AT_ONCE = 50_000
 
 _HEADER_END = re.compile(rb"(?<=[\r\n])[ \t]*end_header[ \t]*(?:\r\n|\n|\r|$)", re.IGNORECASE)
+_COMMENT = re.compile(rb"\n(?:#|comment).*")
 _BINARY = re.compile(rb"format\s+binary", re.IGNORECASE)
 
 
@@ -64,17 +67,9 @@ def read_tables(data: bytes, reading: Reading) -> tuple[dict[str, Table], list[s
             reading.progress(0.3, f"Reading each {element.name}")
             tables[element.name], at = _binary(element, order, data, at)
         return tables, comments
-    rows = [
-        (number, row)
-        for number, row in enumerate(plain_numbers(data[end.end() :]).split(b"\n"), len(header) + 1)
-        if row[:1] not in b"#c"
-    ]
-    at = 0
+    text = _Text(data[end.end() - 1 :], len(header))
     for element in elements:
-        reading.progress(0.3, f"Reading each {element.name}")
-        if len(mine := rows[at : at + element.length]) < element.length:
-            raise _truncated(element, len(mine))
-        tables[element.name], at = _text(element, mine), at + element.length
+        tables[element.name] = text.read(element, reading)
     return tables, comments
 
 
@@ -98,7 +93,10 @@ def _header(lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
                 comments.append(line.decode()[len("comment") :].strip())
     if order is None:
         raise LoadError("its header names no format")
-    return order, [each for each in elements if each.length and each.properties], comments
+    for each in elements:
+        if each.length and not each.properties:
+            raise LoadError(f"its header gives the element '{each.name}' no property")
+    return order, [each for each in elements if each.length], comments
 
 
 def _truncated(element: Element, held: int) -> LoadError:
@@ -119,34 +117,59 @@ def _through_trimesh(element: Element, order: str, body: bytes) -> list[Any]:
     return [data[f"p{at}"] for at in range(len(element.properties))]
 
 
-def _text(element: Element, rows: list[tuple[int, bytes]]) -> Table:
-    widths = np.array([len(row.split()) for _, row in rows])
-    even = widths.min() == widths.max() and not any(each.count_type for each in element.properties)
-    try:
-        if even and widths[0] >= len(element.properties):
-            columns = _through_trimesh(element, "", b"\n".join(row for _, row in rows))
-            return {
-                each.name: Column(column.ravel(), None, each.type)
-                for each, column in zip(element.properties, columns, strict=True)
-            }
-    except (ValueError, KeyError):
-        pass
-    numbers = numbers_of(b" ".join(row for _, row in rows), int(widths.sum()))
-    if numbers is None:
-        number, row = next((each for each in rows if numbers_of(each[1], len(each[1].split())) is None), rows[0])
-        raise LoadError(f"line {number}: {shown(row)} should be numbers")
-    ends = np.cumsum(widths)
-    at, table = ends - widths, {}
-    for each in element.properties:
-        sizes = numbers.take(at, mode="clip") if each.count_type else np.ones(len(at))
-        at = at + bool(each.count_type)
-        if not (fits := (sizes >= 0) & (sizes <= ends - at)).all():
-            number, row = rows[fits.argmin()]
-            raise LoadError(f"line {number}: {shown(row)} is too short for a {element.name}")
-        sizes = sizes.astype(np.int64)
-        table[each.name] = Column(numbers[concat_ranges(at, sizes)], sizes if each.count_type else None, each.type)
-        at = at + sizes
-    return table
+class _Text:
+    """The rows of a text file. `body` starts with the end of the header's last line, which is line `first_line`."""
+
+    def __init__(self, body: bytes, first_line: int) -> None:
+        self._body, self._first_line, self._done = _COMMENT.sub(b"\n", plain_numbers(body)), first_line, 0
+        values = np.frombuffer(self._body, np.uint8)
+        self._ends = np.flatnonzero(values == NEWLINE)
+        self._widths = np.diff(np.searchsorted(word_starts(values > SPACE), self._ends), prepend=0)
+        self._rows = np.flatnonzero(self._widths)
+
+    def read(self, element: Element, reading: Reading) -> Table:
+        rows = self._rows[self._done :][: element.length]
+        if len(rows) < element.length:
+            raise _truncated(element, len(rows))
+        self._done += len(rows)
+        pieces = []
+        for some in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+            reading.progress(0.8 * some[0] / len(self._ends), f"Reading each {element.name}")
+            pieces.append(self._piece(element, some))
+        return {
+            each.name: Column(np.concatenate(values), np.concatenate(sizes) if each.count_type else None, each.type)
+            for each, column in zip(element.properties, zip(*pieces, strict=True), strict=True)
+            for values, sizes in [zip(*column, strict=True)]
+        }
+
+    def _span(self, first: int, last: int) -> bytes:
+        return self._body[self._ends[first - 1] + 1 : self._ends[last]]
+
+    def _fault(self, row: int, cause: str) -> LoadError:
+        return LoadError(f"line {self._first_line + row}: {shown(self._span(row, row))} {cause}")
+
+    def _piece(self, element: Element, rows: Array) -> list[tuple[Array, Array]]:
+        """Each property's values, and each row's number of them."""
+        text, widths, ones = self._span(rows[0], rows[-1]), self._widths[rows], np.ones(len(rows), np.int64)
+        even = (widths == len(element.properties)).all() and rows[-1] - rows[0] < len(rows)
+        if even and not any(each.count_type for each in element.properties):
+            with suppress(ValueError, KeyError):  # What follows finds the line.
+                columns = _through_trimesh(element._replace(length=len(rows)), "", text)
+                return [(column.reshape(len(rows)), ones) for column in columns]
+        if (numbers := numbers_of(text, int(widths.sum()))) is None:
+            bad = (row for row in rows.tolist() if numbers_of(self._span(row, row), self._widths[row]) is None)
+            raise self._fault(next(bad, rows[0]), "should be numbers")
+        ends = np.cumsum(widths)
+        at, piece = ends - widths, []
+        for each in element.properties:
+            sizes = numbers.take(at, mode="clip") if each.count_type else ones
+            at = at + bool(each.count_type)
+            if not (fits := (sizes >= 0) & (sizes <= ends - at)).all():
+                raise self._fault(rows[fits.argmin()], f"is too short for a {element.name}")
+            sizes = sizes.astype(np.int64)
+            piece.append((numbers[concat_ranges(at, sizes)], sizes))
+            at = at + sizes
+        return piece
 
 
 def _binary(element: Element, order: str, data: bytes, start: int) -> tuple[Table, int]:
