@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, finite
+from okeditor.core.data.mesh import UV_NAMES
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
 
@@ -31,7 +32,7 @@ FILTERS = (
     "nearest_mipmap_linear",
     "linear_mipmap_linear",
 )
-UV_SETS = 2
+UV_SETS = len(UV_NAMES)
 MAPS = (
     "texture",
     "metallic_roughness_texture",

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 # A primitive is known by its number of corners.
 POINTS, LINES, TRIANGLES = 1, 2, 3
 PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
-ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4}
+ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4, "uvs3": 2, "uvs4": 2, "tangents": 4}
+UV_NAMES = ("uvs", "uvs2", "uvs3", "uvs4")
 _DIRECTIONS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1).astype(np.float32)
 
 
@@ -25,6 +26,7 @@ class Has(IntFlag):
     NORMALS = 1
     COLORS = 2
     INDICES = 4
+    TANGENTS = 8
 
 
 class Mesh:
@@ -33,7 +35,7 @@ class Mesh:
     Without indices the vertices are taken in order. Without normals the faces are shaded flat.
     """
 
-    __slots__ = ("colors", "corners", "indices", "normals", "origin", "positions", "rig", "uvs", "uvs2")
+    __slots__ = (*ATTRIBUTE_WIDTHS, "corners", "indices", "origin", "rig")
 
     positions: Array
     indices: Array
@@ -41,6 +43,9 @@ class Mesh:
     normals: Array | None
     uvs: Array | None
     uvs2: Array | None
+    uvs3: Array | None
+    uvs4: Array | None
+    tangents: Array | None
     colors: Array | None
     origin: MeshOrigin | None
     rig: "Rig | None"
@@ -63,7 +68,7 @@ class Mesh:
         self.indices = _indices(np.arange(count) if indices is None else indices, count, corners)
         self.normals = None if normals is None else _vectors(normals, "normals", (3,), count)
         self.uvs = None if uvs is None else _vectors(uvs, "uvs", (2,), count)
-        self.uvs2 = self.origin = self.rig = None
+        self.uvs2 = self.uvs3 = self.uvs4 = self.tangents = self.origin = self.rig = None
         self.colors = None if colors is None else with_alpha(_vectors(colors, "colors", (3, 4), count))
 
     @classmethod
@@ -76,17 +81,25 @@ class Mesh:
         uvs: Array | None = None,
         uvs2: Array | None = None,
         colors: Array | None = None,
+        uvs3: Array | None = None,
+        uvs4: Array | None = None,
+        tangents: Array | None = None,
     ) -> Self:
         """For readers, which check a whole file at once and need no copies."""
         mesh = cls.__new__(cls)
         mesh.positions, mesh.indices, mesh.corners = positions, indices, corners
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors
+        mesh.uvs3, mesh.uvs4, mesh.tangents = uvs3, uvs4, tangents
         mesh.origin = mesh.rig = None
         return mesh
 
     @property
     def attributes(self) -> dict[str, Array]:
         return {name: values for name in ATTRIBUTE_WIDTHS if (values := getattr(self, name)) is not None}
+
+    def uv_set(self, number: int) -> Array | None:
+        uvs: Array | None = getattr(self, UV_NAMES[number])
+        return uvs
 
     def extremes(self) -> Array:
         """The vertices that reach furthest along 26 directions: nearly the convex hull."""
@@ -116,11 +129,12 @@ def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
     vertex_count = np.array([len(mesh.positions) for mesh in meshes], np.int32)
     positions = np.concatenate([np.empty((0, 3), np.float32), *(mesh.positions for mesh in meshes)])
     starts = starts_of(vertex_count)
-    normals, colors, indices = map(int, Has)
+    normals, colors, indices, tangents = map(int, Has)
     has = [
         normals * (m.normals is not None)
         + colors * (m.colors is not None)
         + indices * (not m.origin or m.origin.indexed)
+        + tangents * (m.tangents is not None)
         for m in meshes
     ]
     return {

@@ -24,7 +24,7 @@ class Alpha(NamedTuple):
 
 
 def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
-    uvs = mesh.uvs2 if texture.uv_set else mesh.uvs
+    uvs = mesh.uv_set(texture.uv_set)
     return texture.mapped(np.zeros((*vertices.shape, 2)) if uvs is None else uvs[vertices]).clip(-1e6, 1e6)
 
 

@@ -13,14 +13,15 @@ from okeditor.core.data.scenery import SCENERY
 from okeditor.core.data.shapes import SHAPES
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.traits import RECORD_OF_KIND, Sound
-from okeditor.core.data.transforms import POSITION, SCALE
+from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, quaternion_from_euler
 from okeditor.core.edit.describing import set_traits
 from okeditor.core.edit.hierarchy import name_apart, refuse_deleted, reparent, select
-from okeditor.core.edit.placing import inverses, set_trs
+from okeditor.core.edit.placing import inverses, set_trs, worlds
 from okeditor.core.errors import EditError
 
 ADDABLE = ("group", *SHAPES, "camera", *(f"{kind} light" for kind in LIGHT_TYPES), *RECORD_OF_KIND, "area")
 _SIZES = {"terrain": 10, "fog": 3, "trigger": 2}
+_LIGHT_OFFSET, _LIGHT_TILT = (0, 3, 3), np.array([-np.pi / 4, 0, 0])
 
 
 def add(store: Store, what: str, parent: int, place: Array | None = None, size: float = 1.0) -> int:
@@ -46,7 +47,9 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
         elif kind == Kind.CAMERA:
             store.lenses[node] = Lens(near=0.1 * size, far=1000 * size)
         elif kind == Kind.LIGHT:
-            store.lights[node] = Light(what.split()[0])
+            store.lights[node] = _light(store, what.split()[0], parent, size)
+            if place is not None:  # In the middle of what is looked at, it would light nothing.
+                place, trs[ROTATION] = place + np.multiply(_LIGHT_OFFSET, size), quaternion_from_euler(_LIGHT_TILT)
         if place is not None:
             trs[POSITION] = (inverses(store, np.array([parent]))[0] @ np.append(place, 1))[:3]
         set_trs(store, node, trs)
@@ -58,6 +61,12 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
             set_traits(store, [node], area={"size": [4 * size] * 3})
         select(store, [node])
     return node
+
+
+def _light(store: Store, kind: str, parent: int, size: float) -> Light:
+    """Plain to see a few `size` away. A light's reach is in the world's units, whatever its parent's scale."""
+    reach = size * float(np.abs(worlds(store, np.array([parent]))[0, :3, :3]).max())
+    return Light(kind, intensity=3.0 if kind == "directional" else float(f"{min(100 * reach**2, 1e29):.3g}"))
 
 
 def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name: str, above: Array | None) -> Array:

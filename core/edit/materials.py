@@ -33,7 +33,7 @@ def _refuse_without_uvs(store: Store, slots: Array, old: Material | None, new: M
     sets = {texture.uv_set for name in MAPS if (texture := getattr(new, name)) and texture != getattr(old, name, None)}
     for slot in slots.tolist() if sets else ():
         mesh = store.meshes[store.slots.mesh[slot]]
-        if any((mesh.uvs, mesh.uvs2)[uv_set] is None for uv_set in sets):
+        if any(mesh.uv_set(uv_set) is None for uv_set in sets):
             raise EditError(f"{store.path(int(store.slots.node[slot]))} has no UVs, so it cannot show a texture")
 
 

@@ -24,8 +24,8 @@ def recut(mesh: Mesh, faces: Array, flipped: Array) -> Mesh:
     keys, indices = np.unique(corners * 2 + flipped[:, None], return_inverse=True)
     used, turned = keys // 2, keys % 2 == 1
     values = {name: column[used] for name, column in rest.attributes.items()}
-    if "normals" in values:
-        values["normals"][turned] *= -1
+    for name in values.keys() & {"normals", "tangents"}:
+        values[name][turned] *= -1
     made = Mesh.unchecked(indices=indices.ravel().astype(np.uint32), corners=TRIANGLES, **values)
     if origin := rest.origin:
         vertices = used if origin.vertices is None else origin.vertices[used]

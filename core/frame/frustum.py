@@ -11,6 +11,7 @@ from okeditor.core.frame.view import View
 
 # Something whose box holds the eye is clipped within this share of its own radius.
 NEAREST_SHARE = 1e-5
+_ROUNDING = 1e-7
 MAX_BOX_TESTS = 4096
 
 
@@ -46,7 +47,8 @@ def _fit(queue: Queue, view: View, rows: Array, depth: Array, radius: Array) -> 
         close = close[np.argpartition(nearest[close], MAX_BOX_TESTS)[:MAX_BOX_TESTS]]
     widest = np.hypot(lengths(view.half_extent), 1)
     nearest[close] = np.maximum(nearest[close], _box_distance(queue, rows[close], view.eye) / widest)
-    near = float(np.maximum(nearest, radius * NEAREST_SHARE).min(initial=far)) / 2
+    nearest = np.where(nearest > radius * _ROUNDING, nearest, radius * NEAREST_SHARE)
+    near = float(nearest.min(initial=far)) / 2
     if queue.sky.any():  # It fills the far plane's sphere, whose sides are much nearer than that plane.
         near = min(near, far / 64)
     return Planes(max(near, far * 1e-12), far)

@@ -20,9 +20,9 @@ from okeditor.core.render.posing import Poser
 LARGEST_COPIED_MESH = 2048
 COPIED_VERTEX_BUDGET = 32_000_000
 VERTICES_PER_SLICE = 250_000
-SLOT_LOCATION = 5
+SLOT_LOCATION = len(ATTRIBUTE_WIDTHS)
 
-_DEFAULTS = {"positions": 0, "normals": 0, "uvs": 0, "uvs2": 0, "colors": 1}
+_DEFAULTS = dict.fromkeys(ATTRIBUTE_WIDTHS, 0) | {"colors": 1}
 
 
 class _Buffer:

@@ -9,10 +9,14 @@ from okeditor.core.data.light import Light
 from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.view import View
 
-MAX_LIGHTS = 32
+# A shader with a fixed number of lights is faster, and a few such numbers save compiling one for every count.
+CAPACITIES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+MAX_LIGHTS = CAPACITIES[-1]
 # However strong the lights are, exposure brings the strongest down to this, where the studio gives about 1.
-FULLY_LIT = 3.0
-LEAST_STUDIO = 0.25
+FULLY_LIT = 5.0
+# The light on a surface levels off towards this, so that it keeps its colours however near a lamp is.
+BRIGHTEST = 1.3
+LEAST_STUDIO = 1 / 3
 
 _SHINES = np.array([each in (Reason.DRAWN, Reason.NO_GEOMETRY, Reason.NO_PASS, Reason.ZERO_SCALE) for each in REASONS])
 
@@ -30,7 +34,7 @@ def _numbers(light: Light) -> tuple[float, ...]:
 
 
 class Lights:
-    """Those that a queue leaves on. Nothing here depends on the view, so turning the camera changes no brightness."""
+    """Those that a queue leaves on. The exposure does not depend on the view, so orbiting changes no brightness."""
 
     def __init__(self, queue: Queue) -> None:
         lights, walk = queue.snapshot.lights, queue.walk
@@ -50,6 +54,10 @@ class Lights:
 
     def __len__(self) -> int:
         return len(self._color)
+
+    @property
+    def capacity(self) -> int:
+        return next((each for each in CAPACITIES if each >= len(self)), MAX_LIGHTS)
 
     def _lux(self, gap: Array, least: float) -> Array:
         """What each light gives across a gap, which counts as at least `least`."""
@@ -79,7 +87,7 @@ class Lights:
             self._color * self._exposure, self._falloff * self._placed,
             self._back * self._steepness[:, None], self._offset,
         ])  # fmt: skip
-        block = np.zeros(4 + 12 * MAX_LIGHTS, np.float32)
-        block[:2] = self._studio, len(chosen)
+        block = np.zeros(4 + 12 * self.capacity, np.float32)
+        block[:2] = self._studio, BRIGHTEST
         block[4 : 4 + 12 * len(chosen)] = lamps[chosen].clip(-1e30, 1e30).ravel()
         return block

@@ -11,6 +11,7 @@ from okeditor.core.frame.queue import Queue
 
 _FEATURES = (
     "LIT", "UNLIT", "MASK", "ALPHA", "EMISSIVE", "SPECULAR", "TRANSMISSION", "VOLUME", "VERTEX_COLORS", "FLAT_NORMALS",
+    "TANGENTS",
 )  # fmt: skip
 # A map that only scales a factor of 0 changes nothing.
 _NEEDED_BY = {"emissive_texture": "EMISSIVE", "transmission_texture": "TRANSMISSION", "thickness_texture": "VOLUME"}
@@ -64,6 +65,7 @@ def looks_of(queue: Queue) -> tuple[list[Look], Array]:
     material, has = slots.material[slot], slots.has[slot]
     features = np.array([_features(m) for m in slots.materials], np.int64)[material]
     features |= _BIT["VERTEX_COLORS"] * (has & Has.COLORS > 0) | _BIT["FLAT_NORMALS"] * (has & Has.NORMALS == 0)
+    features |= _BIT["TANGENTS"] * (has & Has.TANGENTS > 0)
     # Points and lines without normals have no side to light.
     bare = (slots.corners[slot] < TRIANGLES) & (has & Has.NORMALS == 0)
     features[bare] &= ~_BIT["LIT"]
@@ -80,6 +82,8 @@ def _look(features: int, maps: tuple[Texture | None, ...], strengths: tuple[floa
     defines = {name for name, bit in _BIT.items() if features & bit}
     idle = {name for name, feature in _NEEDED_BY.items() if feature not in defines}
     maps = tuple(None if name in idle else each for name, each in zip(MAPS, maps, strict=True))
+    if maps[MAPS.index("normal_texture")] is None:
+        defines.discard("TANGENTS")
     coordinates: dict[tuple[int, tuple[float, ...]], int] = {}
     for name, texture in zip(MAPS, maps, strict=True):
         if texture is not None:

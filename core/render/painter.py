@@ -15,7 +15,7 @@ from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.render.geometry import Geometry
 from okeditor.core.render.gl import check_version, gl
-from okeditor.core.render.lights import MAX_LIGHTS, Lights
+from okeditor.core.render.lights import Lights
 from okeditor.core.render.looks import Look, looks_of
 from okeditor.core.render.programs import CAMERA_BLOCK, LIGHTS_BLOCK, MAP_UNITS, Programs
 from okeditor.core.render.projection import Projection
@@ -242,7 +242,7 @@ class Batch:
         style = self._style
         defines = set(look.defines if style.output in ("SHADED", "CAPTURE") else look.shape_defines)
         if self._painter._lights and "LIT" in defines:
-            defines.add(f"LIGHTS {MAX_LIGHTS}")
+            defines.add(f"LIGHTS {self._painter._lights.capacity}")
         defines.add(f"OUTPUT_{style.output}")
         if style.cut_outs:
             defines.discard("MASK")

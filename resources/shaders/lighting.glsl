@@ -54,16 +54,13 @@ struct Lamp {
 };
 
 layout(std140) uniform Lights {
-    float studioShare, lampCount;
+    float studioShare, brightestLight;
     Lamp lamps[LIGHTS];
 };
 
-// However near a lamp is, a surface gets less than this from all of them, and so keeps its colours.
-const float BRIGHTEST = 1.4;
-
 Incoming withLamps(Incoming rest, Spot spot, vec3 position) {
     vec3 diffuse = vec3(0.0), shine = vec3(0.0);
-    for (int i = 0; i < int(lampCount); i++) {
+    for (int i = 0; i < LIGHTS; i++) {
         Lamp lamp = lamps[i];
         vec3 way = lamp.place.xyz - position * lamp.place.w;
         float squared = max(dot(way, way), 1e-20), nearness = inversesqrt(squared);
@@ -74,7 +71,7 @@ Incoming withLamps(Incoming rest, Spot spot, vec3 position) {
         diffuse += arriving * nl;
         shine += arriving * highlight(spot, l, nl);
     }
-    float gain = BRIGHTEST / (BRIGHTEST + brightest(diffuse));
+    float gain = brightestLight / (brightestLight + brightest(diffuse));
     return Incoming(
         rest.diffuse * studioShare + diffuse * gain,
         rest.highlight * studioShare + shine * gain,

@@ -20,7 +20,7 @@ vec3 surfaceNormal(vec3 v) {
     float turn = abs(area) > rounding ? sign(area) : 0.0, hand = -turn;
     vec3 t = (dx * uvY.y - dy * uvX.y) * turn;
 #ifdef TANGENTS
-    if (vTangent.w != 0.0) {
+    if (vTangent.w != 0.0 && vTangent.xyz != vec3(0.0)) {
         t = vTangent.xyz;
         hand = sign(vTangent.w) * side;
     }

@@ -6,7 +6,10 @@ layout(location = 1) in vec3 normal;
 layout(location = 2) in vec2 uv0;
 layout(location = 3) in vec2 uv1;
 layout(location = 4) in vec4 color;
-layout(location = 5) in int slot;
+layout(location = 5) in vec2 uv2;
+layout(location = 6) in vec2 uv3;
+layout(location = 7) in vec4 tangent;
+layout(location = 8) in int slot;
 
 uniform samplerBuffer slotTable;      // Three matrix rows; then material, mirroring, 1 / size and corners.
 uniform samplerBuffer materialTable;  // Colour, surface, emission, specular colour, absorption.

@@ -168,7 +168,7 @@ class Copier:
                 if name in ("NORMAL", "TANGENT"):
                     if from_draco and values.dtype.kind == "f":  # Draco's rounding leaves them not quite of length 1.
                         values[:, :3] /= np.maximum(lengths(values[:, :3]), 1e-20)[:, None]
-                    values[origin.flipped, 0 if name == "NORMAL" else 3 :] *= -1
+                    values[origin.flipped] *= -1
                 kept = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
                 attributes[name] = self._output.add_accessor(values, VERTICES, bounds=name == "POSITION", **kept)
         put_extension(entry, DRACO, None)

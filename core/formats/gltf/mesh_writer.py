@@ -3,7 +3,7 @@
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
+from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES, Mesh
 from okeditor.core.formats.gltf.output import VERTICES, Output, put
 from okeditor.core.formats.gltf.primitives import ATTRIBUTES
 from okeditor.core.formats.gltf.source import Json
@@ -29,8 +29,11 @@ def write_primitive(output: Output, mesh: Mesh, textured: bool) -> Json:
     values, indices = with_whole_normals(mesh)
     if "colors" in values:
         values["colors"] = values["colors"].clip(0, 1)
-    if textured or "uvs2" in values:
-        values.setdefault("uvs", np.zeros((len(values["positions"]), 2)))
+    sets = max((number for number, name in enumerate(UV_NAMES, 1) if name in values), default=int(textured))
+    for name in UV_NAMES[:sets]:  # glTF allows no gap in their numbers.
+        values.setdefault(name, np.zeros((len(values["positions"]), 2)))
+    if (tangents := values.pop("tangents", None)) is not None and (sizes := lengths(tangents[:, :3])).all():
+        values["tangents"] = np.column_stack([tangents[:, :3] / sizes[:, None], np.copysign(1, tangents[:, 3])])
     attributes = {
         name: output.add_accessor(values[ours].astype("<f4"), VERTICES, bounds=ours == "positions")
         for name, ours in ATTRIBUTES.items()

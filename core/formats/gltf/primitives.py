@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, run_starts, starts_of
-from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, Mesh, with_alpha
+from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, UV_NAMES, Mesh, with_alpha
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
@@ -17,8 +17,8 @@ from okeditor.core.formats.reading import Reading
 ATTRIBUTES = {
     "POSITION": "positions",
     "NORMAL": "normals",
-    "TEXCOORD_0": "uvs",
-    "TEXCOORD_1": "uvs2",
+    "TANGENT": "tangents",
+    **{f"TEXCOORD_{number}": name for number, name in enumerate(UV_NAMES)},
     "COLOR_0": "colors",
 }
 CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
@@ -26,7 +26,7 @@ LINE_LOOP, LINE_STRIP, TRIANGLE_LIST, TRIANGLE_STRIP, TRIANGLE_FAN = range(2, 7)
 
 _KEPT = {name: ATTRIBUTE_WIDTHS[ours] for name, ours in ATTRIBUTES.items()}
 # Some exporters add a component, which viewers ignore.
-_WIDTHS = {name: (2, 3) if width == 2 else (3, 4) for name, width in _KEPT.items()} | {"POSITION": (3,)}
+_WIDTHS = {name: (2, 3, 4) if width == 2 else (3, 4) for name, width in _KEPT.items()} | {"POSITION": (3,)}
 _NUMBERS_PER_CHECK = 1 << 22
 
 Attributes = dict[str, Array]
@@ -67,13 +67,13 @@ class PrimitiveReader:
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):
             return _nothing(origin)
+        if deform or "NORMAL" not in values:  # Tangents would not follow, and glTF ignores them without normals.
+            values.pop("TANGENT", None)
         if deform:  # What it keeps of them would escape check_meshes.
             values.update({name: _tamed(values[name]) for name in values.keys() & _KEPT.keys() - {"POSITION"}})
             deform(values)
-        mesh = Mesh.unchecked(
-            values["POSITION"], indices, CORNERS_OF_MODE[primitive.mode], values.get("NORMAL"),
-            values.get("TEXCOORD_0"), values.get("TEXCOORD_1"), values.get("COLOR_0"),
-        )  # fmt: skip
+        kept = {ATTRIBUTES[name]: column for name, column in values.items() if name in ATTRIBUTES}
+        mesh = Mesh.unchecked(indices=indices, corners=CORNERS_OF_MODE[primitive.mode], **kept)
         mesh.origin = origin
         if deform:  # It has seen the vertices under these numbers.
             return mesh
@@ -86,7 +86,9 @@ class PrimitiveReader:
         if len(column) < count:
             self._reading.notice(f"{place}: {name} is left out: it has {len(column):,} values for {count:,} positions.")
         else:
-            values[name] = with_alpha(column[:count]) if name == "COLOR_0" else column[:count, : _KEPT.get(name, 4)]
+            values[name] = (
+                with_alpha(column[:count]) if name in ("COLOR_0", "TANGENT") else column[:count, : _KEPT.get(name, 4)]
+            )
 
     def _unsigned(self, indices: Array, place: str) -> Array:
         if not ((indices >= 0) & (indices < 2**31) & (indices == np.floor(indices))).all():

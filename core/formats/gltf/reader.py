@@ -8,7 +8,6 @@ import numpy as np
 from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.light import Light
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.tables import FREE
@@ -20,6 +19,7 @@ from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.animation_reader import AnimationReader
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import parse, unpack
+from okeditor.core.formats.gltf.lights import read_light
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
 from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
@@ -33,6 +33,7 @@ UNDERSTOOD = frozenset((
     "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_texture_basisu", "KHR_texture_transform", "KHR_materials_variants", "KHR_node_visibility",
+    "EXT_texture_avif", "MSFT_texture_dds",
 ))  # fmt: skip
 
 
@@ -107,19 +108,11 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
             store.extended.add(index)
         if node.extensions and node.extensions.light:
             lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
-            store.lights[index] = _light(pick(lights, light, "light", f"nodes[{index}]"), light)
+            store.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
         if node.extensions and not node.extensions.visibility.visible:
             store.invisible[index] = True
         for problem in read_traits(node.extras)[1] if node.extras else ():
             reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
-
-
-def _light(light: schema.Light, index: int) -> Light:
-    try:
-        cone = math.degrees(light.spot.outer_cone_angle)
-        return Light(light.type, light.color, max(light.intensity, 0), min(max(cone, 0.01), 90))
-    except SceneError as error:
-        raise LoadError(f"lights[{index}]: {error}") from None
 
 
 def _parents(children: dict[int, list[int]], count: int) -> list[int]:

@@ -20,6 +20,7 @@ from okeditor.core.data.tables import FREE
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE
 from okeditor.core.formats.gltf.animation_writer import copy_channels, drop_channels
 from okeditor.core.formats.gltf.copier import Copier, is_followed
+from okeditor.core.formats.gltf.lights import patch_light
 from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
 from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
@@ -158,14 +159,7 @@ class _Writer:
         if copier and index is not None and light == old:
             return copier.in_extension(LIGHTS, "lights", index)
         entry = copier.of_extension(LIGHTS, "lights", index) if copier and index is not None else {}
-        entry.update(type=light.type, color=list(light.color), intensity=light.intensity)
-        spot, outer = entry.pop("spot", {}), min(math.radians(light.cone), math.pi / 2)
-        if light.type == "spot":
-            entry["spot"] = spot | {
-                "innerConeAngle": min(float(spot.get("innerConeAngle", 0)), outer * 0.99),
-                "outerConeAngle": outer,
-            }
-        return self._output.append_to_extension(LIGHTS, "lights", entry)
+        return self._output.append_to_extension(LIGHTS, "lights", patch_light(entry, light))
 
     # Meshes, materials and skins
 

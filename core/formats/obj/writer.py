@@ -12,7 +12,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.color import to_srgb
 from okeditor.core.data.material import Material
-from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
+from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
 from okeditor.core.data.transforms import cofactors, transform_points
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
@@ -51,7 +51,7 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
         if "colors" in values:
             points = np.hstack([points, to_srgb(values["colors"][:, :3])])
         text.write(_rows("v" + " %.9g" * points.shape[1] + "\n", points))
-        uvs = values.get("uvs2" if material.texture and material.texture.uv_set else "uvs")
+        uvs = values.get(UV_NAMES[material.texture.uv_set if material.texture else 0])
         has = np.array([True, uvs is not None, "normals" in values and mesh.corners == TRIANGLES])
         if uvs is not None:
             uvs = material.texture.mapped(uvs) if material.texture else uvs

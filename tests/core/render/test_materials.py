@@ -12,6 +12,7 @@ from support.scenes import differing, group, pane, scene_of, square
 from okeditor import Document, Image, LoadError, Material, OkItem, SceneError, Texture, View, load
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.shapes import SHAPES
+from okeditor.core.edit.recutting import back_faces_first
 
 (RED, GREEN), (BLUE, YELLOW) = QUARTERS
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"
@@ -103,8 +104,26 @@ def unit(*vector):
         ({"TEXCOORD_0": UVS * (-1, 1)}, (-0.48, 0.36, 0.8)),
         ({"TEXCOORD_0": UVS * (9, 0.01)}, (0.48, 0.36, 0.8)),
         ({"TEXCOORD_0": UVS[:, ::-1]}, (-0.36, -0.48, 0.8)),
+        ({"TANGENT": (0, 1, 0, 1)}, (-0.36, 0.48, 0.8)),
+        ({"TANGENT": (0, 1, 0, -1)}, (0.36, 0.48, 0.8)),
+        ({"TANGENT": (0, 1, 0)}, (-0.36, 0.48, 0.8)),
+        ({"TANGENT": (0, 1, 0, 1), "NORMAL": None}, (0.48, 0.36, 0.8)),
+        ({"TANGENT": (math.nan,) * 4}, (0.48, 0.36, 0.8)),
+        ({"TANGENT": (0, 0, 0, 1)}, (0.48, 0.36, 0.8)),
     ],
-    ids=["upright", "flat", "mirrored UVs", "stretched UVs", "swapped UVs"],
+    ids=[
+        "upright",
+        "flat",
+        "mirrored UVs",
+        "stretched UVs",
+        "swapped UVs",
+        "tangents",
+        "left-handed",
+        "no hand",
+        "no normals",
+        "NaN",
+        "zero",
+    ],
 )
 def test_a_normal_map_lights_like_the_normal_that_it_stands_for(draw, attributes, normal, scale, view):
     options = {"node": {"scale": scale}, "view": view}
@@ -118,6 +137,37 @@ def test_uvs_without_area_leave_the_normal_alone(draw, uvs):
     view = replace(FRONT, eye=(1, 1, 2))
     flat = draw(*bumped(0, 0), view=view)
     assert differing(draw(*bumped(0.48, 0.36), {"TEXCOORD_0": uvs}, view=view), flat) == 0
+
+
+def test_faces_that_a_fix_turns_over_keep_their_bumps_and_are_saved_so(renderer, validator, tmp_path):
+    document = load(square_file(tmp_path, *bumped(0.48, 0.36), {"TANGENT": (0, 1, 0, 1)}))
+    before = renderer.render(document.scene, BEHIND).image
+    with document.edit("Split"):
+        back_faces_first(document.store, 0, 0)
+    document.save(tmp_path / "cut.glb")
+    mesh, material = (own := document.scene.roots[0].ranges[0]).mesh, own.material
+    Document(scene_of(OkItem("copy", mesh, material=material))).save(tmp_path / "copy.glb")
+    for scene in (document.scene, load(tmp_path / "cut.glb").scene, load(tmp_path / "copy.glb").scene):
+        assert differing(renderer.render(scene, BEHIND).image, before) == 0
+    assert not validator.errors(tmp_path / "copy.glb")
+
+
+def test_each_map_reads_its_own_uv_set_and_a_fifth_gets_a_notice(draw, renderer, tmp_path):
+    sets = {f"TEXCOORD_{at}": uv for at, uv in enumerate([(0.2, 0.2), (0.7, 0.2), (0.2, 0.7), (0.7, 0.7), (0.7, 0.7)])}
+    for at, color in enumerate([RED, GREEN, BLUE, YELLOW]):
+        assert tuple(middle(draw(painted({"texCoord": at}), [QUARTERS], sets))) == color
+    lines = painted(
+        {"texCoord": 2}, extensions={}, emissiveFactor=[1, 1, 1], emissiveTexture={"index": 0, "texCoord": 1}
+    )
+    assert draw(lines, [QUARTERS], sets | {"NORMAL": None}, mode=1).max((0, 1)).tolist() == [0, 255, 255, 255]
+    document = load(square_file(tmp_path, painted({"texCoord": 4}), [QUARTERS], sets))
+    assert "TEXCOORD_4" in document.notices[0] and tuple(middle(renderer.render(document.scene, FRONT).image)) == RED
+
+
+def test_advice_reads_alpha_through_the_uv_set_that_is_drawn(renderer, tmp_path):
+    sets = {"TEXCOORD_0": (0.2, 0), "TEXCOORD_1": (0.2, 0), "TEXCOORD_2": (0.7, 0)}
+    path = square_file(tmp_path, painted({"texCoord": 2}, alphaMode="BLEND"), [[[(9, 9, 9, 0), (9, 9, 9, 255)]]], sets)
+    assert [each.kind for each in renderer.check(load(path).scene, FRONT).advice] == ["needless-blend"]
 
 
 def test_normal_scale_weakens_the_tilt(draw):

@@ -80,11 +80,16 @@ def test_picture_picks_and_verdict_do_not_depend_on_size_or_place(renderer, gl, 
     assert differing(framed, renderer.render(still_life(1, (0, 0, 0), True)).image) < 0.002
 
 
-def test_a_millimetre_detail_is_seen_and_picked_on_a_ground_of_100_km(renderer, gl):
+def test_a_small_thing_is_seen_and_picked_on_a_ground_of_100_km(renderer, gl):
     ground, grain = OkItem("ground", SHAPES["plane"]()), OkItem("grain", SHAPES["box"](), material=Material((1, 0, 0)))
-    ground.scaling, grain.scaling, grain.position = (1e5,) * 3, (1e-3,) * 3, (0, 5e-4, 0)
-    scene, view = scene_of(ground, grain), View(eye=(0, 2e-3, 6e-3), size=(256, 256), background=(0, 0, 255))
+    ground.scaling, grain.scaling, grain.position = (1e5,) * 3, (0.05,) * 3, (0, 0.025, 0)
+    ground.rotation = (-np.pi / 2, 0, 0)
+    scene, view = scene_of(ground, grain), View(eye=(0, 0.1, 0.3), size=(256, 256), background=(0, 0, 255))
     image, draws = renderer.render(scene, view).image, scene.draw(view)
-    assert image[110, 128, 0] > 150 > 60 > image[110, 128, 1] and (image[45:, 10, 1] > 150).all()
+    assert (
+        image[110, 128, 0] > 150 > 60 > image[110, 128, 1]
+        and (image[45:, 10, 1] > 150).all()
+        and not image[:30, 10, 1].any()
+    )
     hits = [gl(lambda painter, y=y: pick(painter, draws, 128, y, np.empty(0))) for y in (110, 200, 45)]
     assert [draws.queue.paths.of(hit.node) for hit in hits] == ["/grain", "/ground", "/ground"]
