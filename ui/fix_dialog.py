@@ -6,8 +6,8 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
 
-from okeditor.core.diagnose.report import views_of
-from okeditor.core.diagnose.sweep import Sample
+from okeditor.core.diagnose.report import camera_views
+from okeditor.core.diagnose.sweep import Sample, plan
 from okeditor.core.errors import EditError
 from okeditor.core.fix.offers import Fix
 from okeditor.core.fix.repair import Repair, ViewChange
@@ -78,7 +78,7 @@ class FixDialog(QDialog):
     def _start(self, fix: Fix | None) -> None:
         session = self._session
         draft, view, said = Draft.of(session.scene), session.frozen or session.view, [""]
-        views = [Sample("this view", view), *views_of(session.scene, draft.queue, view)]
+        cameras = camera_views(session.scene, view, session.queue.snapshot)
 
         def work(painter: Painter, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:
@@ -87,6 +87,7 @@ class FixDialog(QDialog):
                     said[0] = doing
                     self._progressed.emit(doing)
 
+            views = [Sample("this view", view), *plan(draft.queue, view, cameras)]
             try:
                 return try_fixes(painter, draft, fix, views, progress)
             except EditError as error:

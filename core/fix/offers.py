@@ -21,6 +21,9 @@ from okeditor.core.frame.queue import Queue
 # An origin within this share of the bounds' radius from their centre is central enough.
 CENTRAL = 0.05
 
+# Makes an edit. One with many parts yields between them, so that it can be paused or stopped.
+Run = Callable[[Store], Iterator[None] | None]
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -30,8 +33,14 @@ class Fix:
     title: str
     paths: tuple[str, ...]
     nodes: tuple[int, ...] = field(repr=False)
-    run: Callable[[Store], object] | None = field(compare=False, repr=False)
+    run: Run | None = field(compare=False, repr=False)
     changes_look: bool = False
+
+    def make(self, store: Store, checkpoint: Callable[[], None]) -> None:
+        assert self.run
+        for _ in self.run(store) or ():
+            checkpoint()
+        checkpoint()
 
     @property
     def saved_in_file(self) -> bool:
@@ -46,19 +55,21 @@ class Fix:
         )
 
 
-def centre_origins(store: Store, nodes: Sequence[int]) -> None:
+def _centre_origins(store: Store, nodes: Sequence[int]) -> Iterator[None]:
     for node in nodes:
+        yield
         snapshot = store.snapshot()
         low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([node])))
         if lengths((low + high) / 2 - snapshot.placements.matrix[node, :3, 3]) > CENTRAL * lengths(high - low) / 2:
             placing.set_origin(store, node)
 
 
-def _promote(store: Store, nodes: Sequence[int]) -> None:
+def _promote(store: Store, nodes: Sequence[int]) -> Iterator[None]:
     """Each with its origin in its middle, or the new roots would sort no better than before."""
     for node in sorted(nodes, key=lambda node: -len(store.lineage(node))):
         hierarchy.promote(store, [node])
-    centre_origins(store, [store.lineage(node)[0] for node in nodes])
+        yield
+    yield from _centre_origins(store, [store.lineage(node)[0] for node in nodes])
 
 
 class Offers:
@@ -122,9 +133,7 @@ class Offers:
         own = node not in store.skins and node not in store.lenses and node not in store.lights
         return own and self._binding.isdisjoint([*store.lineage(node), *store.children.get(node, ())])
 
-    def _fix(
-        self, kind: str, title: str, rows: Array, run: Callable[[Store], object] | None, changes_look: bool = False
-    ) -> Fix:
+    def _fix(self, kind: str, title: str, rows: Array, run: Run | None, changes_look: bool = False) -> Fix:
         nodes = tuple(dict.fromkeys(self._queue.node[rows].tolist()))
         return Fix(kind, title, tuple(map(self._queue.paths.of, nodes)), nodes, run, changes_look)
 
@@ -180,13 +189,14 @@ class Offers:
     def _material(self, kind: str, title: str, rows: Array, changes_look: bool = False, **values: object) -> Fix:
         ranges = self._ranges(rows)
 
-        def run(store: Store) -> None:
+        def run(store: Store) -> Iterator[None]:
             slots = np.array([store.slots_of(node)[number] for node, number in ranges])
             for material in np.unique(store.slots.material[slots]).tolist():
                 own = slots[store.slots.material[slots] == material]
                 if len(own) < len(materials.slots_using(store, material)):
                     materials.make_unique(store, own, kind)
                 materials.change(store, own, **values)
+                yield
 
         return self._fix(kind, title, rows, run, changes_look)
 
@@ -234,7 +244,7 @@ class Offers:
                 "centre-origin",
                 f"Move the origin of {who} to the centre of the bounds",
                 rows,
-                lambda store: centre_origins(store, roots),
+                lambda store: _centre_origins(store, roots),
             )
 
     def _reordering(self, rows: Array) -> Iterator[Fix]:
@@ -278,9 +288,9 @@ class Offers:
             and 0 < recutting.connected_parts(mesh).max() < recutting.MAX_PARTS
         ):
 
-            def run(store: Store) -> None:
+            def run(store: Store) -> Iterator[None]:
                 parts = recutting.split_parts(store, node, number)
-                _promote(store, parts if self._by_roots else [])
+                return _promote(store, parts if self._by_roots else [])
 
             yield self._fix("split-parts", f"Split {self._who(rows)} by connected part", rows, run)
 
@@ -288,9 +298,9 @@ class Offers:
         ranges = sorted(self._ranges(rows), reverse=True)
         if self._is_free(ranges[0][0]):
 
-            def run(store: Store) -> None:
+            def run(store: Store) -> Iterator[None]:
                 parts = [recutting.split_range(store, node, number) for node, number in ranges]
-                _promote(store, parts if self._by_roots else [])
+                return _promote(store, parts if self._by_roots else [])
 
             yield self._fix("split-ranges", f"Make separate objects of {self._who(rows)}", rows, run)
 
@@ -314,10 +324,11 @@ class Offers:
                 return
 
 
-def _on_each(edit: Callable[[Store, int, int], None], ranges: list[tuple[int, int]]) -> Callable[[Store], None]:
-    def run(store: Store) -> None:
+def _on_each(edit: Callable[[Store, int, int], None], ranges: list[tuple[int, int]]) -> Run:
+    def run(store: Store) -> Iterator[None]:
         for node, number in ranges:
             edit(store, node, number)
+            yield
 
     return run
 

@@ -113,8 +113,6 @@ class Repair:
             with store.edit(self.applied[0].title if len(self.applied) == 1 else f"{len(self.applied)} fixes"):
                 selection = store.history.selection if store.history else None
                 for fix in self.applied:
-                    assert fix.run
-                    fix.run(store)
-                    checkpoint()
+                    fix.make(store, checkpoint)
                 if store.history and selection is not None:
                     store.history.selection = selection

@@ -55,13 +55,13 @@ class Draft:
         snapshot, roots = self.store.shown(), self.store.children[self.key]
         return build_queue(snapshot, Walk(snapshot.topology, np.array(roots, np.int64)), self.answers, tuple(roots))
 
-    def after(self, fix: Fix) -> "Draft":
+    def after(self, fix: Fix, checkpoint: Callable[[], None]) -> "Draft":
         """Raises EditError."""
         if fix.run is None:
             raise EditError(f"'{fix.title}' is a setting of the engine, and cannot be tried here")
         store = self.store.fork()
         with store.edit(fix.title):
-            fix.run(store)
+            fix.make(store, checkpoint)
         # A render listener gets the user's own objects, and plain ones for those that a fix has added.
         known, objects = self.store.nodes.count, self.answers.objects
         answers = replace(self.answers, objects=lambda node: objects(node) if node < known else handle(store, node))
@@ -165,7 +165,7 @@ class _Trials:
         kept = [fix for fix in chain if fix.kind != "sort-triangles"]
         if not 0 < len(kept) < len(chain):
             return draft
-        shorter = reduce(Draft.after, kept, base)
+        shorter = reduce(lambda before, fix: before.after(fix, self._checkpoint), kept, base)
         return shorter if self._total(shorter) <= self._total(draft) else draft
 
     def _try(self, draft: Draft, fix: Fix) -> Draft | None:
@@ -173,7 +173,7 @@ class _Trials:
             return None
         self._trials, self._doing = self._trials + 1, f"Trying: {fix.title}"
         try:
-            return draft.after(fix)
+            return draft.after(fix, self._checkpoint)
         except EditError:
             return None
 
@@ -202,7 +202,7 @@ class _Trials:
 
     def one(self, fix: Fix) -> Repair:
         """The fix, with follow-ups if it helps only with them. Raises EditError."""
-        draft = self._start.after(fix)
+        draft = self._start.after(fix, self._checkpoint)
         if self._total(self._start) and not fix.changes_look:
             screening = sorted(range(len(self._views)), key=lambda at: -self._total(self._start, [at]))
             draft = self._with_follow_ups(draft, self._start, screening, FOLLOW_UPS) or draft

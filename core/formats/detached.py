@@ -3,6 +3,7 @@
 from copy import copy
 
 from okeditor.core.formats.document import Document
+from okeditor.core.scene.loop import Loop
 
 
 def detached(document: Document) -> Document:
@@ -12,6 +13,6 @@ def detached(document: Document) -> Document:
     twin.history.steps, twin.history.listeners = list(document.history.steps), []
     scenes = twin.store.scenes = {key: copy(scene) for key, scene in document.store.scenes.items()}
     for scene in scenes.values():
-        scene.store = twin.store
+        scene.store, scene.loop = twin.store, Loop(scene)
     twin._scenes, twin._current = [scenes[each.key] for each in document.scenes], scenes[document.scene.key]
     return twin

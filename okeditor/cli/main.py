@@ -6,8 +6,10 @@ import sys
 from typing import Any, NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from okeditor.cli.checking import check
+from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
@@ -19,10 +21,21 @@ from okeditor.core.errors import OkError
 
 class _OpensByDefault(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args[0] not in (*self.commands, "-h", "--help", "--version"):
+        completing_first_word = ctx.resilient_parsing and not args
+        if not completing_first_word and (not args or args[0] not in (*self.commands, "-h", "--help", "--version")):
             looks_like_a_command = len(args) > 1 and args[0].isalpha() and not args[1].startswith("-")
             args = args if looks_like_a_command else ["open", *args]
         return super().parse_args(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
+
+    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
+        """Every argument that is plain text is a file. Shells complete it, and our readers report on it."""
+        for each in cmd.params:
+            if isinstance(each, click.Argument) and each.type is click.STRING:
+                each.type = click.Path(readable=False)
+        super().add_command(cmd, name)
 
 
 @click.group(cls=_OpensByDefault, context_settings={"help_option_names": ["-h", "--help"]})
@@ -46,7 +59,7 @@ def open_window(file: str | None, **view: Any) -> None:
     run(file, shot.apply, shot.picture.engine)
 
 
-for command in (tree, render, order, pixel, check, play, fix, engines, convert):
+for command in (tree, render, order, pixel, check, play, fix, engines, convert, completion):
     cli.add_command(command)
 
 

@@ -49,6 +49,10 @@ def view_options(command: F) -> F:
         click.option("--eye", **_numbers("X,Y,Z", float), help="Where the camera stands."),
         click.option("--target", **_numbers("X,Y,Z", float), help="What it looks at. [default: the scene's centre]"),
         click.option("--fov", type=float, metavar="DEGREES", help="Vertical field of view. [default: 50]"),
+        click.option("--up", **_numbers("X,Y,Z", float), help="With --eye: which way is up. [default: 0,1,0]"),
+        click.option("--ortho", type=float, metavar="HEIGHT", help="With --eye: no perspective, and this high."),
+        click.option("--near", type=float, metavar="DISTANCE", help="With --eye: the near plane. [default: fitted]"),
+        click.option("--far", type=float, metavar="DISTANCE", help="With --eye: the far plane. [default: fitted]"),
         click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
         click.option("--size", **_numbers("WxH", int), help="[default: 1280x720]"),
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
@@ -80,12 +84,19 @@ class Shot:
     time: float | None = None
     clip: tuple[str, ...] = ()
     variant: str | None = None
+    up: tuple[float, float, float] | None = None
+    ortho: float | None = None
+    near: float | None = None
+    far: float | None = None
 
     def __post_init__(self) -> None:
         if self.camera is not None and (self.eye or self.target or self.fov is not None):
             raise click.UsageError("--camera cannot be combined with --eye, --target or --fov")
-        if self.target and not self.eye:
-            raise click.UsageError("--target needs --eye")
+        for name in ("target", "up", "ortho", "near", "far"):
+            if getattr(self, name) is not None and not self.eye:
+                raise click.UsageError(f"--{name} needs --eye")
+        if self.up is not None and not any(self.up):
+            raise click.UsageError("--up must be a direction, not 0,0,0")
 
     @property
     def _given(self) -> dict[str, Any]:
@@ -125,7 +136,8 @@ class Shot:
             shown = document.script.view if document.script and not sweeps else None
             return shown and replace(replace(shown, **self._given), size=self.picture.size)
         target = self.target or self.picture.framing(document.scene.queue().extent()).target
-        return replace(self.picture, eye=self.eye, target=target)
+        lens = replace(self.picture, ortho_height=self.ortho, near=self.near, far=self.far)
+        return replace(lens, eye=self.eye, target=target, up=self.up or lens.up)
 
     @contextmanager
     def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None"]]:

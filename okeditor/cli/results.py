@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,13 +44,13 @@ def _as_swept(report: "Report", shot: Shot) -> Shot:
 
 
 def reopening_command(file: str, view: "View", shot: Shot) -> str:
-    eye, target = ("{:.9g},{:.9g},{:.9g}".format(*point) for point in (view.eye, view.target))
-    placed = ["--eye", eye, "--target", target, "--fov", f"{view.fov:g}"]
-    options = placed if shot.camera is None else ["--camera", shot.camera]
+    from okeditor.core.frame.view_options import camera_options, command_line
+
+    options = camera_options(view) if shot.camera is None else ["--camera", shot.camera]
     chosen = [(name, getattr(shot, name)) for name in ("scene", "engine", "time", "variant")]
     for name, value in chosen + [("clip", each) for each in shot.clip]:
         options += [] if value is None else [f"--{name}", str(value)]
-    return printable(shlex.join(["okeditor", f"./{file}" if file.startswith("-") else file, *options]))
+    return command_line([], file, options)
 
 
 def result_of(file: str, report: "Report", shot: Shot, max_wrong: float) -> Result:

@@ -10,12 +10,17 @@ import statistics
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from okeditor.core.edit import hierarchy, placing
+from okeditor.core.fix.offers import Offers
+from okeditor.core.fix.repair import Repair
+from okeditor.core.frame.engines import ENGINES
+from okeditor.ui.fix_dialog import FixDialog
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.window import MainWindow
 
@@ -50,15 +55,29 @@ def median(window, action, part=0):
     return statistics.median(once(window, lambda at=at: action(at))[part] for at in range(TRIES))
 
 
-def longest_stall(window, action):
-    ticks, ticker = [time.perf_counter()], QTimer()
-    ticker.timeout.connect(lambda: ticks.append(time.perf_counter()))
+def longest_stall(window, action, frames_count=True):
+    def now():
+        return time.perf_counter() - (0 if frames_count else painting[0])
+
+    wait(window)
+    ticks, ticker, files = [now()], QTimer(), window.files
+    ticker.timeout.connect(lambda: ticks.append(now()))
     ticker.start(1)
     action()
-    while window.files.loading or window.viewport.canvas.preparing is not None:
+    while files.loading or files.saving.under_way or window.viewport.canvas.preparing is not None:
         QApplication.processEvents()
         time.sleep(0.001)
-    return float(np.diff([*ticks, time.perf_counter()]).max())
+    return float(np.diff([*ticks, now()]).max())
+
+
+def applying_a_fix(window):
+    """Promotes 100 objects. The trial before it runs in the background, and is left out."""
+    session, queue = window.session, window.session.queue
+    [fix] = Offers(session.store, queue, ENGINES["okinawa"])._promotion(np.flatnonzero(queue.render_pass == 1)[:100])
+    dialog = FixDialog(window, session, fix)
+    session.background.cancel("fix")
+    dialog.repair = Repair((fix,), [], [], None, None, 0, session.store.version)
+    dialog.accept()
 
 
 def measure(window, path):
@@ -86,6 +105,14 @@ def measure(window, path):
     results["reparent"] = median(window, edit(lambda at: hierarchy.reparent(store, [items[3][at]], roots[at])))
     results["delete"] = median(window, edit(lambda at: hierarchy.delete(store, [items[4][at]])))
     results["undo"] = median(window, lambda at: session.document.undo())
+    with tempfile.TemporaryDirectory() as folder:
+        results["longest stall while saving"] = longest_stall(
+            window, lambda: window.files.saving.save_to(Path(folder) / "city.glb"), frames_count=False
+        )
+    results["longest stall while applying a fix"] = longest_stall(
+        window, lambda: applying_a_fix(window), frames_count=False
+    )
+    session.document.undo()
     session.select([])
     session.show(smooth=False)
     window.show_panel("Draws")

@@ -12,12 +12,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 from support.command import okeditor
 from support.driver import LEFT, NONE
-from support.files import CASES
-from support.scenes import differing
+from support.files import CASE_VIEW, CASES
+from support.scenes import differing, group, pane, scene_of
 
 from okeditor import load
 from okeditor.core.formats import writing
+from okeditor.ui import foreground
 from okeditor.ui.faults import Faults
+from okeditor.ui.fix_dialog import FixDialog
 from okeditor.ui.glossary import COMMANDS
 from okeditor.ui.palette import matching
 
@@ -100,7 +102,7 @@ def test_the_menu_key_works_in_every_panel(app, file):
         menu.hide()
 
 
-@pytest.mark.parametrize("keys", [("Left", "Up", "Alt+5")])
+@pytest.mark.parametrize("keys", [("Left", "Up", "Alt+5"), ("Right", "5")])
 def test_the_copied_command_renders_the_same_picture(app, file, keys, tmp_path, monkeypatch):
     app.viewport.setFocus()
     app.keys(*keys, "Ctrl+Shift+C")
@@ -110,8 +112,8 @@ def test_the_copied_command_renders_the_same_picture(app, file, keys, tmp_path, 
     rendered = np.array(Image.open("view.png"))
     assert differing(rendered, app.picture()) < 0.0001 < differing(rendered, rendered[0, 0])
     app.click_row("far")
-    app.keys("H", "Ctrl+Shift+C")
-    assert "what you have hidden" in app.banner("edit")
+    app.keys("H", ".", "Ctrl+Shift+C")
+    assert "what you have hidden" in app.banner("edit") and "--until 0" in QApplication.clipboard().text()
 
 
 def test_a_screenshot_has_the_marks_but_no_banner(app, file, tmp_path):
@@ -140,6 +142,34 @@ def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monke
     app.keys("Ctrl+Z", "Ctrl+S")
     QTimer.singleShot(100, go.set)
     assert app.window.close() and len(load(file).scene.draw()) == 2
+
+
+def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, monkeypatch):
+    app.show(scene_of(group("house", *(pane(f"p{n}", -n / 4, (n % 2, 0, 1 - n % 2)) for n in range(6)))))
+    monkeypatch.setattr(foreground, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(foreground, "DIALOG_SECONDS", 0)
+    store, seen = app.session.store, []
+
+    def watch():
+        if step := store.history.open:
+            seen.append(len(step.swaps))
+            assert not app.window.grab().isNull()
+            if stopping and len(set(seen)) == 3:
+                QApplication.activeModalWidget().cancel()
+
+    ticker = QTimer(interval=0)
+    ticker.timeout.connect(watch)
+    for stopping in (True, False):
+        dialog = FixDialog(app.window, app.session, None)
+        app.session.background.cancel("fix")  # Its own search, over many views, takes long.
+        dialog.repair = renderer.try_fix(app.session.scene, None, CASE_VIEW)
+        ticker.start()
+        dialog.accept()
+        ticker.stop()
+        app.activate()
+        app.rest()
+        assert len(set(seen)) >= 3 and len(store.history.steps) == (not stopping)
+        assert (app.window.diagnosis.current.wrong_pixels > 0) == stopping
 
 
 def test_a_failed_save_keeps_the_window_open(app, file):
@@ -193,5 +223,6 @@ def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(ap
     assert faults.dialog is None
     monkeypatch.setattr("okeditor.ui.files.load", lambda *arguments: [][0])
     app.open("one-root.gltf")
+    app.qtbot.waitUntil(lambda: faults.dialog is not None)
     assert "IndexError" in faults.dialog.details.toPlainText() and not app.window.files.loading
     faults.dialog.accept()
