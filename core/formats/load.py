@@ -49,15 +49,17 @@ def document_from(data: bytes, reading: Reading) -> Document:
         raise LoadError("it is empty")
     model = reader(data, reading)
     reading.progress(0.9, "Placing objects")
+    _check_distances(model.store)
     document = Document(*model.scenes, current=model.current, path=reading.path)
     document.notices = reading.notices
-    _check_distances(document.store)
     document.scene.queue()
     return document
 
 
 def _check_distances(store: Store) -> None:
     """Transforms and positions that each pass can still multiply up to where no camera can stand back from them."""
-    placements = store.snapshot().placements
-    for node in np.flatnonzero(~(lengths(placements.center) + placements.radius < MAX_DISTANCE))[:1].tolist():
+    with np.errstate(over="ignore", invalid="ignore"):
+        placements = store.snapshot().placements
+        reach = lengths(placements.center) + placements.radius
+    for node in np.flatnonzero(~(reach < MAX_DISTANCE))[:1].tolist():
         raise LoadError(f"{store.path(node)}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

@@ -25,9 +25,11 @@ import meshopt
 import numpy as np
 from PIL import Image
 
-from okeditor import EditError, LoadError, Renderer, SaveError, load
+from okeditor import EditError, LoadError, Renderer, SaveError, SceneError, load
+from okeditor.core.scene.camera import view_through
 from support.files import MODELS
 from support.samples import STL_TEXT, Gltf, ply
+from support.scenes import everything
 
 VALUES = [
     None, True, -1, 0, 1, 2, 3, 4, 5, 6, 7, 255, 5120, 5121, 5123, 5125, 5126, 65536, 2**31, 2**53, 10**30,
@@ -41,6 +43,14 @@ WORDS = (
     )
 )
 FLOATS = np.array([np.nan, np.inf, -np.inf, 3e38, 9e29, -1e20, 1e-44, 0, -1], "<f4")
+OUR_KEYS = [
+    {"speed": [1, 0, 0], "spin": [0, 1, 0], "drawWithin": 99, "stepWithin": 99, "billboard": {"upright": True}},
+    {"area": {"name": "a", "center": [0, 0, 0], "size": [9, 9, 9], "sees": ["b"], "pauses": True}, "sky": {}},
+    {"emitter": {"rate": 3, "life": 1, "speed": 1, "spread": 20, "size": 0.5, "gravity": 1, "seed": 1}},
+    {"fog": {"slices": 2}, "terrain": 1},
+    {"terrain": {"cells": 2, "height": 1, "hills": 1}},
+    {"trigger": {}, "sound": {"range": 5, "file": "a.ogg"}},
+]
 OBJ = """mtllib a.mtl
 o one
 v 0 0 0 1 0 0\nv 3 0 0 0 1 0\nv 3 1 0 0 0 1\nv 1 1 0\nv 1 3 0\nv 0 3 1.5
@@ -101,6 +111,10 @@ def _rich_gltf():
         {"camera": 0, "translation": [0, 0, 5], "extensions": {"KHR_lights_punctual": {"light": 0}} | shown},
         {"camera": 1},
     ]
+    plain = gltf.add(
+        "meshes", {"primitives": [{"attributes": {"POSITION": position}, "indices": indices, "material": 0}]}
+    )
+    gltf["nodes"] += [{"mesh": plain, "scale": [1, 1, 1], "extras": {"okinawa": keys}} for keys in OUR_KEYS]
     times = gltf.accessor([0, 1])
     tracks = [
         (4, "rotation", "LINEAR", [[0, 0, 0, 1], [0, 1, 0, 0]]),
@@ -129,7 +143,7 @@ def _rich_gltf():
         "spot": {"innerConeAngle": 0.1, "outerConeAngle": 1},
     }
     gltf.update(
-        scenes=[{"name": "a", "nodes": [0, 1, 2, 4, 6]}, {"nodes": [2]}],
+        scenes=[{"name": "a", "nodes": [0, 1, 2, 4, *range(6, len(gltf["nodes"]))]}, {"nodes": [2]}],
         skins=[{"joints": [4, 5], "skeleton": 4, "inverseBindMatrices": gltf.accessor([np.eye(4)] * 2)}],
         animations=[animation],
         cameras=[
@@ -231,7 +245,13 @@ def exercise(path, renderer):
         assert str(error).isprintable() and path.name in str(error)
         return False
     scene = document.scene
-    renderer.check(scene, renderer.render(scene).draws.view)
+    view = renderer.render(scene).draws.view
+    document.variant = next(iter(document.variants), None)
+    scene.seek(0.1)
+    renderer.check(scene, view)
+    for camera in (each for each in everything(scene.roots) if each.kind == "camera"):
+        with suppress(SceneError):  # One that is scaled to nothing has no view.
+            renderer.render(scene, view_through(camera, view))
     with suppress(EditError):
         document.duplicate(scene.roots[:3])
     for write, name in ((document.save, "out.glb"), (document.export, "compact.glb"), (document.export, "out.obj")):

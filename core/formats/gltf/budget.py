@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.traits import read_traits
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
@@ -13,6 +14,7 @@ from okeditor.core.formats.textures import decoded_size
 
 # A position, a normal and a UV; and an instance's transform, while it is applied.
 _BYTES_PER_VERTEX, _BYTES_PER_INSTANCE = 32, 256
+_BYTES_PER_JOINT, _BYTES_PER_PARTICLE = 128, 1024
 
 
 def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
@@ -51,17 +53,27 @@ def _geometry(gltf: schema.Gltf, counts: Array) -> list[tuple[str, Array]]:
     ranges = np.array([*(len(mesh.primitives) for mesh in gltf.meshes), 0])
     owner = np.repeat(np.arange(len(ranges)), ranges)
     kept, whole = (
-        np.bincount(owner, each * _BYTES_PER_VERTEX + vertices * targets * 12 + indices * 4, len(ranges))
+        np.bincount(owner, each * _BYTES_PER_VERTEX + vertices * targets * 24 + indices * 4, len(ranges))
         for each in (np.minimum(vertices, indices), vertices)
     )
     mesh = np.minimum([len(gltf.meshes) if node.mesh is None else node.mesh for node in gltf.nodes], len(gltf.meshes))
     own = ranges[mesh] * float(BYTES_PER_RANGE)
+    morphs = np.bincount(owner, targets, len(ranges)) > 0
+    copied = np.array([*(any(each.weights) for each in gltf.meshes), False])[mesh]
+    for target in (each.target for animation in gltf.animations for each in animation.channels):
+        if target.path == "weights" and target.node is not None and target.node < len(mesh):
+            copied[target.node] |= morphs[mesh[target.node]]
+    joints = [len(skin.joints) for skin in gltf.skins]
     for index, node in enumerate(gltf.nodes):
+        if node.extras and (emitter := read_traits(node.extras)[0].emitter):
+            own[index] += emitter.rate * emitter.life * _BYTES_PER_PARTICLE
         if node.extensions and node.extensions.instancing:
             instances = count([None, *node.extensions.instancing.attributes.values()]).max()
             own[index] += instances * (whole[mesh[index]] + _BYTES_PER_INSTANCE)
         elif node.skin is not None or node.weights:
-            own[index] += whole[mesh[index]]
+            copied[index] = True
+            own[index] += sum(joints[node.skin : node.skin + 1]) * _BYTES_PER_JOINT if node.skin is not None else 0
+    own += whole[mesh] * copied
     return [("meshes", kept * (np.bincount(mesh, minlength=len(ranges)) > 0)), ("nodes", own)]
 
 

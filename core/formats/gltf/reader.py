@@ -17,14 +17,16 @@ from okeditor.core.data.transforms import compose, decompose
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.animation_reader import AnimationReader
+from okeditor.core.formats.gltf.budget import check_declared
 from okeditor.core.formats.gltf.buffers import Buffers
-from okeditor.core.formats.gltf.container import parse, unpack
+from okeditor.core.formats.gltf.container import open_gltf
 from okeditor.core.formats.gltf.lights import read_light
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
 from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.limits import BYTES_PER_RANGE
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
 
@@ -38,8 +40,9 @@ UNDERSTOOD = frozenset((
 
 
 def read_gltf(data: bytes, reading: Reading) -> Model:
-    container = unpack(data)
-    gltf = parse(container.json)
+    container, gltf = open_gltf(data)
+    buffers = Buffers(gltf, container.binary, reading)
+    check_declared(gltf, buffers)
     for name in gltf.extensions_required:
         if name not in UNDERSTOOD:
             reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
@@ -47,7 +50,6 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     store = Store()
     _add_nodes(gltf, store, reading)
     scenes = _add_scenes(gltf, store, reading)
-    buffers = Buffers(gltf, container.binary, reading)
     source = Source(data, container, reading)
     source.materials, source.skins = MaterialReader(gltf, buffers, reading).read_all(source), read_skins(gltf, buffers)
     store.add_materials(source.materials)
@@ -101,7 +103,8 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     )
     for index, node in enumerate(nodes):
         if node.camera is not None:
-            store.lenses[index] = _lens(pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera)
+            camera = pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]")
+            store.lenses[index] = _lens(camera, node.camera, reading)
         if node.extras is not None:
             store.extras[index] = node.extras
         if node.extensions:
@@ -134,7 +137,7 @@ def _parents(children: dict[int, list[int]], count: int) -> list[int]:
     return parent
 
 
-def _lens(camera: schema.Camera, index: int) -> Lens:
+def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
     try:
         if camera.type == "orthographic":
             flat = camera.orthographic
@@ -142,7 +145,8 @@ def _lens(camera: schema.Camera, index: int) -> Lens:
         deep = camera.perspective
         return Lens(math.degrees(deep.yfov), deep.znear or None, deep.zfar or None)
     except SceneError as error:
-        raise LoadError(f"cameras[{index}]: {error}") from None
+        reading.notice(f"cameras[{index}] is given a plain lens in place of its own: {error}.")
+        return Lens()
 
 
 def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkScene]:
@@ -199,7 +203,7 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             )
     check_meshes(store.meshes, places.__getitem__)
     counts = np.array([len(gltf.meshes[mesh].primitives) for mesh in items.values()], np.int64)
-    reading.spend(int(counts.sum()) * 256, "nodes")
+    reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
     meshes = concat_ranges(np.array(firsts, np.int64), counts)
     store.set_ranges(np.array(list(items), np.int64), counts, meshes, np.array(materials, np.int64)[meshes])
 
@@ -207,8 +211,9 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
 def _add_variants(gltf: schema.Gltf, store: Store, source: Source) -> None:
     names: list[str] = []
     for at, variant in enumerate(gltf.extensions.variants.variants):
-        names.append(f"{variant.name} ({at})".strip() if not variant.name or variant.name in names else variant.name)
-    store.variants = {name: {} for name in names}
+        unfit = not variant.name or variant.name in store.variants
+        names.append(f"{variant.name} ({at})".strip() if unfit else variant.name)
+        store.variants[names[-1]] = {}
     for index, mesh in enumerate(gltf.meshes if names else ()):
         for part, primitive in enumerate(mesh.primitives):
             for mapping in primitive.extensions.variants.mappings if primitive.extensions else ():

@@ -129,6 +129,28 @@ def test_attributes_with_small_faults_are_mended(tmp_path):
     assert document.notices == ["meshes[0].primitives[0]: TEXCOORD_1 is left out: it has 2 values for 3 positions."]
 
 
+def test_json_with_small_faults_opens_and_is_mended_only_by_an_edit(tmp_path, validator):
+    gltf = triangle_gltf(
+        nodes=[{"name": 7, "mesh": 0, "children": None, "matrix": [], "extensions": [], "extras": {"kept": None}}],
+        materials=[{"pbrMetallicRoughness": {"baseColorFactor": [1, 0, 0]}, "emissiveFactor": [0, 0, 0, 1]}],
+        animations=None,
+    )
+    gltf["meshes"][0]["primitives"][0]["material"] = 0
+    document = load(path := write_json(tmp_path / "a.gltf", gltf))
+    item = document.scene.find("/7")
+    assert item.ranges[0].material.color == (1, 0, 0, 1) and item.extras == {"kept": None}
+    assert document.to_bytes() and not document.save() and json.loads(path.read_text()) == gltf
+    item.name = "seven"
+    document.save()
+    assert validator.errors(path) == []
+
+
+def test_a_camera_that_cannot_be_does_not_stop_its_file(tmp_path):
+    gltf = triangle_gltf(nodes=[{"camera": 0}], cameras=[{"type": "perspective", "perspective": {"yfov": 45}}])
+    [notice] = load(write_json(tmp_path / "a.gltf", gltf)).notices
+    assert notice.startswith("cameras[0] is given a plain lens")
+
+
 @pytest.mark.parametrize(("start", "pad", "over"), [(b"", b"\0\0", 0), (b"\xef\xbb\xbf", b"", 0), (b"", b" ", 2)])
 def test_a_glb_with_careless_padding_opens(tmp_path, start, pad, over):
     text = start + json.dumps(triangle_gltf(nodes=[{"name": "é"}]), ensure_ascii=False).encode() + pad
