@@ -7,10 +7,12 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_python_examples_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["python.md", "playing.md", "objects.md"])
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)), {})
-    assert {"town.glb", "town2.glb", "pane.obj"} <= {path.name for path in tmp_path.iterdir()}
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    assert any("assert" in each for each in examples)
+    exec("".join(examples), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

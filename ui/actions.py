@@ -14,6 +14,7 @@ from okeditor.core.edit.adding import ADDABLE
 from okeditor.core.frame import navigation
 from okeditor.core.frame.engines import ENGINES
 from okeditor.ui.engines_dialog import EnginesDialog
+from okeditor.ui.playback import SPEEDS
 from okeditor.ui.theme import DARK, LIGHT, theme
 from okeditor.ui.viewport.gizmo import Tool
 
@@ -36,7 +37,15 @@ class Command:
 
 
 def commands(window: "MainWindow") -> list[Command]:
-    return [*_file(window), *_edit(window), *_add(window), *_view(window), *_debug(window), *_help(window)]
+    return [
+        *_file(window),
+        *_edit(window),
+        *_add(window),
+        *_view(window),
+        *_play(window),
+        *_debug(window),
+        *_help(window),
+    ]
 
 
 def _file(window: "MainWindow") -> list[Command]:
@@ -182,7 +191,7 @@ def _add(window: "MainWindow") -> list[Command]:
             "Add",
             what.replace("group", "empty group").capitalize(),
             partial(window.session.edit, partial(window.editing.add, what)),
-            gap=what in ("box", "camera"),
+            gap=what in ("box", "camera", "terrain", "trigger"),
         )
         for what in ADDABLE
     ]
@@ -249,10 +258,52 @@ def _view(window: "MainWindow") -> list[Command]:
         Command("View/Copy", "Copy a screenshot", window.sharing.copy_screenshot),
         Command("View/Panels", "Viewport", window.viewport.setFocus, "Ctrl+Shift+0"),
         *(
-            Command("View/Panels", name, partial(window.show_panel, name), f"F{at}")
+            Command("View/Panels", name, partial(window.show_panel, name), f"F{at}" if at <= 12 else f"Shift+F{at - 1}")
             for at, name in enumerate(window.docks, 5)
         ),
         Command("View/Panels", "Reset the layout", window.reset_layout, gap=True),
+    ]
+
+
+def _play(window: "MainWindow") -> list[Command]:
+    session, playback = window.session, window.playback
+
+    def moves() -> bool:
+        return session.scene.moves or playback.playing
+
+    def pace(by: int) -> None:
+        playback.set_speed(SPEEDS[min(max(SPEEDS.index(playback.speed) + by, 0), len(SPEEDS) - 1)])
+
+    def follow() -> None:
+        session.following = session.current if session.following is None else None
+        session.display_changed.emit()
+
+    def record() -> None:
+        window.show_panel("Motion")
+        window.motion.toggle()
+
+    return [
+        Command("Play", "Play or pause", lambda: playback.play(not playback.playing), "Space", "play", moves),
+        Command("Play", "One step", playback.one_step, "Shift+Space", "step-forward-2", moves),
+        Command("Play", "One frame", playback.one_frame, "]", "step-forward", moves),
+        Command("Play", "Reset", playback.reset, "Ctrl+Space", "skip-backward", moves),
+        Command("Play", "Faster", partial(pace, 1), ">", enabled=moves, gap=True),
+        Command("Play", "Slower", partial(pace, -1), "<", enabled=moves),
+        Command(
+            "Play",
+            "Follow the selection",
+            follow,
+            "Shift+L",
+            enabled=lambda: len(session.selection) or session.following is not None,
+            checked=lambda: session.following is not None,
+        ),
+        Command("Play", "Record faults over time", record, "Ctrl+Shift+R", "record-rec", gap=True),
+        Command(
+            "Play",
+            "Compute visibility",
+            window.diagnosis.compute_visibility,
+            enabled=lambda: len(session.queue.snapshot.listed("area")),
+        ),
     ]
 
 

@@ -8,8 +8,10 @@ from PySide6.QtCore import QObject, Signal
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.moments import moment_views
 from okeditor.core.diagnose.report import Report, report_on, views_of
 from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.queue import Queue
@@ -38,7 +40,7 @@ class Diagnosis(QObject):
         self.planned = 0
         self.sweeping = False
         self._advised: tuple[Queue, str] | None = None
-        self._swept: tuple[Queue, str] | None = None
+        self._swept: tuple[object, ...] = ()
         session.settled.connect(self._request)
         session.view_changed.connect(self._outdated)
         session.scene_changed.connect(self._forget)
@@ -48,19 +50,23 @@ class Diagnosis(QObject):
     def current(self) -> Report | None:
         session, draws = self._session, self.report.comparison.draws if self.report else None
         live = session.scene.has_draw_hooks  # Such a scene never rests, so the last answer has to do.
-        fits = (
-            draws is not None
-            and draws.view == (session.frozen or session.view)
-            and (live or draws.queue.source is session.queue)
-        )
-        return self.report if fits else None
+        if draws is None or session.running or draws.view != (session.frozen or session.view):
+            return None
+        same_moment = draws.queue.snapshot.time == session.queue.snapshot.time
+        same_order = draws.sorting.kept_order is None or np.array_equal(draws.sorting.rank, session.frame.sorting.rank)
+        return self.report if (draws.queue.source is session.queue or (live and same_moment)) and same_order else None
 
     @property
     def sweep_is_outdated(self) -> bool:
-        return self._swept != (self._session.queue, self._session.view.engine)
+        return self._swept != self._subject()
+
+    def _subject(self) -> tuple[object, ...]:
+        """What a sweep is of. Going to one of its moments does not change that."""
+        queue = self._session.queue
+        return queue.snapshot.version, queue.answers, id(queue.hidden), self._session.view.engine
 
     def _forget(self) -> None:
-        for key in ("report", "advice"):
+        for key in ("report", "advice", "visibility"):
             self._session.background.cancel(key)
         self.report, self.advice, self.notes, self.samples, self.planned = None, [], [], [], 0
         self.blamed = np.empty(0, np.int64)
@@ -131,13 +137,27 @@ class Diagnosis(QObject):
             *(each for each in self.advice if inside[each.queue.node[each.rows]].any()),
         ]
 
+    def compute_visibility(self) -> None:
+        session = self._session
+        queue, token = session.scene.queue(), session.document.history.token
+
+        def done(sees: dict[int, list[str]]) -> None:
+            if token is not session.document.history.token:
+                return session.refused.emit("The scene changed while visibility was computed: ask again.")
+            session.edit(lambda: apply_visibility(session.store, sees))
+
+        session.noted.emit(["Looking around from each area…"])
+        session.background.paint(
+            "visibility", Urgency.IDLE, lambda painter, check: sample_visibility(painter, queue, check), done
+        )
+
     # The sweep
 
     def start_sweep(self) -> None:
         session = self._session
-        queue, view = session.queue, session.view
-        self._swept = queue, view.engine
-        planned = views_of(session.scene, queue, session.view)
+        queue, view = session.scene.queue(session.hidden), session.view
+        self._swept = self._subject()
+        planned = [*views_of(session.scene, queue, view), *moment_views(session.scene, queue, view)]
         self.samples, self.planned, self.sweeping = [], len(planned), True
         steps: list[Iterator[list[Sample]]] = []
 
@@ -159,6 +179,13 @@ class Diagnosis(QObject):
     def go_to(self, sample: Sample) -> None:
         if self._session.frozen:
             self._session.freeze(False)
+        scene = self._session.scene
+        if any(each.time is not None for each in self.samples):
+            self._session.taking_over.emit()
+            scene.reset()
+        if (time := sample.time) is not None:
+            scene.playing = sample.playing
+            self._session.edit(lambda: scene.seek(time))
         self._session.set_view(sample.view)
 
     def stop_sweep(self) -> None:

@@ -1,6 +1,7 @@
 """What all panels share: the document, the selection, what is hidden, the view and the frame."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,7 +16,8 @@ from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.order import RootSorter
+from okeditor.core.frame.facing import facing
+from okeditor.core.frame.order import RootSorter, order
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.scene.camera import view_through
@@ -26,6 +28,7 @@ from okeditor.ui.widgets import timer
 
 REST_MILLISECONDS = 200
 LIVE_MILLISECONDS = 33
+GLIMPSE_MILLISECONDS = 1000
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Session(QObject):
     # At the end of a reload, with the new node for each old one.
     reopened = Signal(object)
     queue_changed = Signal()
+    # While the scene runs, `moved` comes for each frame, and `queue_changed` and `pulsed` a few times a second.
+    moved = Signal()
+    pulsed = Signal()
+    # Whoever has been moving the scene's time is to stop.
+    taking_over = Signal()
+    listener_failed = Signal(str)
     # Before the selection, the document or its file changes: whatever is half typed belongs to the old one.
     typing_ends = Signal()
     selection_changed = Signal()
@@ -69,11 +78,16 @@ class Session(QObject):
         self.view, self.display = View(), Display()
         self.frozen: View | None = None
         self.camera: int | None = None
-        self.moving = False
+        self.following: int | None = None
+        self.moving = self.running = False
+        self._watched = True
+        self.seconds: dict[str, float] = {}
+        self._kept: tuple[Array, Array] | None = None
+        self._listener_error = ""
         self.hook_errors: dict[int, str] = {}
         self._fitted: Array | None = None
         self._frame: DrawList | None = None
-        self._held = False
+        self.is_held = False
         self._sorter = RootSorter()
         self._rest = timer(self, REST_MILLISECONDS, self._settle)
         self._soon = timer(self, 0, self.refresh)
@@ -143,7 +157,7 @@ class Session(QObject):
 
     def _show_scene(self, view: View | None) -> None:
         self.scene, self.hidden, self.frozen, self.camera = self.document.scene, None, None, None
-        self.queue, self.hook_errors = self.scene.queue(), {}
+        self.queue, self.hook_errors, self.following, self._kept = self.scene.queue(), {}, None, None
         self.selection = self.document.history.selection = np.empty(0, np.int64)
         self.display = replace(self.display, until=None, solo=None)
         if view:
@@ -159,17 +173,17 @@ class Session(QObject):
     @contextmanager
     def held(self) -> Iterator[None]:
         """For a pause in the middle of an edit: the panels keep the scene from before it, and results wait."""
-        self._held = True
+        self.is_held = True
         try:
             with self.background.held():
                 yield
         finally:
-            self._held = False
+            self.is_held = False
 
     def refresh(self, force: bool = False) -> None:
         """Asks the scene again, and tells the panels what has changed."""
         self._soon.stop()
-        if self._held:
+        if self.is_held:
             return
         if self.document.scene is not self.scene:
             return self._show_scene(None)
@@ -177,26 +191,48 @@ class Session(QObject):
             (self._live.stop if self._live.isActive() else self._live.start)()
         if self.hidden is not None and len(self.hidden) < self.store.nodes.count:
             self.hidden = np.pad(self.hidden, (0, self.store.nodes.count - len(self.hidden)))
-        old, self.queue = self.queue, self.scene.queue(self.hidden)
+        with self._timed("place and ask"):
+            old, self.queue = self.queue, self.scene.queue(self.hidden, (self.frozen or self.view).eye)
         wanted, before = self.document.history.selection, self.selection
         self.selection = wanted[self.queue.walk.position[wanted] >= 0]
-        if old is not self.queue or force:
+        if old is not self.queue or force or self._listener_has_changed_its_mind():
             self._frame = None
-            if self.camera is not None:
-                self.look_through(self.camera if self.queue.walk.position[self.camera] >= 0 else None)
+            self._follow(old)
             if not self._rest.isActive():
                 self._rest.start()
-            self.queue_changed.emit()
+            if not self.running or old.walk is not self.queue.walk:
+                self.queue_changed.emit()
+            elif self._watched:
+                self.moved.emit()
         if not np.array_equal(before, self.selection):
             self.selection_changed.emit()
         self._gather_hook_errors()
 
+    def _listener_has_changed_its_mind(self) -> bool:
+        if not self.store.render_listeners or (old := self._frame) is None:
+            return False
+        new = order(self.queue, self.frozen or self.view, old.sorting.kept_order)
+        return len(new.queue) > len(self.queue) or not np.array_equal(new.rows, old.rows)
+
+    def _follow(self, old: Queue) -> None:
+        inside, node = self.queue.walk.inside, self.following
+        if self.camera is not None:
+            self.look_through(self.camera if inside[self.camera] else None)
+        elif node is not None and inside[node]:
+            shift = self.queue.placements.matrix[node, :3, 3] - old.placements.matrix[node, :3, 3]
+            if shift.any() and old.snapshot.time != self.queue.snapshot.time:
+                self._fitted = None
+                self._place(replace(self.view, eye=self.view.eye + shift, target=self.view.target + shift), False)
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[phase] = time.perf_counter() - start
+
     def _gather_hook_errors(self) -> None:
-        errors, walk = dict(self.queue.answers.errors), self.queue.walk
-        if by_path := self.scene.step_errors:
-            for node in set().union(*self.store.overriding.values()):
-                if walk.position[node] >= 0 and (text := by_path.get(self.queue.paths.of(node))):
-                    errors[node] = errors.get(node, "") + text
+        errors, inside = dict(self.queue.answers.errors), self.queue.walk.inside
+        errors |= {node: errors.get(node, "") + text for node, text in self.scene.loop.errors.items() if inside[node]}
         if errors != self.hook_errors:
             self.hook_errors = errors
             self.hook_errors_changed.emit()
@@ -274,12 +310,37 @@ class Session(QObject):
     def frame(self) -> DrawList:
         """The frame that is being debugged: that of the frozen view, if there is one."""
         if self._frame is None:
-            view, stale = self.frozen or self.view, self.moving and not self.frozen
-            self._frame = self._sorter.frame(self.queue, view, self.scene.sort_interval if stale else 1)
+            view, stale = self.frozen or self.view, self.running or (self.moving and not self.frozen)
+            with self._timed("cull and sort"):
+                if self._kept and np.array_equal(self._kept[0], self.queue.walk.roots):
+                    self._frame = order(self.queue, view, self._kept[1])
+                else:
+                    self._frame = self._sorter.frame(self.queue, view, self.scene.sort_interval if stale else 1)
         return self._frame
+
+    def set_running(self, running: bool, watched: bool = True) -> None:
+        """While it runs the roots are sorted at the engine's interval, and nothing is diagnosed.
+
+        Unless it is `watched`, the window shows only a glimpse now and then, and leaves the time to other work.
+        """
+        self._watched = watched
+        self._rest.setInterval(REST_MILLISECONDS if watched else GLIMPSE_MILLISECONDS)
+        if running != self.running:
+            self.running, self._kept = running, None
+            self._rest.start()
+            if not running:
+                self._frame = None
+                self.queue_changed.emit()
+
+    def keep_order(self, nearest_first: Array | None) -> None:
+        """Holds an earlier sort of the roots, until the camera or the time moves."""
+        self._kept, self._frame = None if nearest_first is None else (self.queue.walk.roots, nearest_first), None
+        self._rest.start()
+        self.view_changed.emit()
 
     def set_view(self, view: View, moving: bool = False) -> None:
         self.camera = self._fitted = None
+        self._kept = self._kept if self.frozen else None
         self._place(view, moving)
 
     def set_picture(self, size: tuple[int, int], background: tuple[int, int, int]) -> None:
@@ -302,21 +363,27 @@ class Session(QObject):
         self.view = replace(view, size=old.size, background=old.background, engine=old.engine)
         if not self.frozen:
             self._frame = None
-        self._rest.start()
+        if not (self.running and self._rest.isActive()):
+            self._rest.start()
         self.view_changed.emit()
 
     def _settle(self) -> None:
-        if self.moving and not self.frozen:
+        if self.moving and not self.frozen and not self.running:
             self._frame = None
         self.moving = False
-        self.settled.emit()
+        for signal in (self.queue_changed, self.pulsed) if self.running else (self.settled,):
+            signal.emit()
+        if self._listener_error != (error := self.frame.listener_error):
+            self._listener_error = error
+            self.listener_failed.emit(error)
 
     @property
     def at_rest(self) -> bool:
-        return not self._rest.isActive() and not self._soon.isActive()
+        return not (self.running or self._rest.isActive() or self._soon.isActive())
 
     def frame_rows(self, rows: Array, direction: Vec3 | None = None) -> None:
-        self._fit(self.queue.extent(None if len(rows) == len(self.queue) else rows), direction)
+        queue = facing(self.queue, self.view)
+        self._fit(queue.extent(None if len(rows) == len(queue) else rows[~queue.sky[rows]]), direction)
 
     def frame_selection(self) -> None:
         rows = self.queue.rows_under(self.selection)

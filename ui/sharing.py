@@ -41,6 +41,10 @@ class Sharing:
         options = ["--camera", session.queue.paths.of(session.camera or 0)] if through else camera_options(view)
         options += ["--scene", str(document.current_scene_index)] * (len(document.scenes) > 1)
         options += ["--engine", view.engine] * (view.engine != View().engine or document.script is not None)
+        if session.store.pose:
+            options += ["--time", f"{session.scene.time:.6g}"]
+            options += [word for each in session.store.playing or () for word in ("--clip", each.name)]
+        options += ["--variant", document.variant] if document.variant is not None else []
         left_out = {"your unsaved edits": document.dirty, "what you have hidden": session.hidden_count}
         if render:
             options += ["--size", "{}x{}".format(*view.size), "--background", ",".join(map(str, view.background))]

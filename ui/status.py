@@ -60,8 +60,8 @@ class StatusBar(QStatusBar):
         self.hidden.setVisible(count > 0)
 
     def _show_wrong(self) -> None:
-        report = self._diagnosis.current
-        self.wrong.setText(report.summary if report else "Checking this view…")
+        report, running = self._diagnosis.current, self._session.running
+        self.wrong.setText(report.summary if report else "Pause to check a frame" if running else "Checking this view…")
         self.wrong.show_icon(
             "timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline"
         )

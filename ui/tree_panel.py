@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import PASSES
-from okeditor.core.data.store import KINDS
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import hierarchy
 from okeditor.core.frame.search import Search
@@ -137,7 +137,7 @@ class TreePanel(QWidget):
         while self._submenus:
             self._submenus.pop().deleteLater()
         self.filters.clear()
-        for field, values in (("kind", KINDS), ("pass", PASSES), ("material", materials)):
+        for field, values in (("kind", LISTS), ("pass", PASSES), ("material", materials)):
             self.filters.addMenu(menu := QMenu(field.capitalize(), self.filters))
             self._submenus.append(menu)
             menu.setEnabled(bool(values))

@@ -25,12 +25,17 @@ from okeditor.ui.help import show_help
 from okeditor.ui.history_panel import HistoryPanel
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.menus import Menus
+from okeditor.ui.motion_panel import MotionPanel
 from okeditor.ui.palette import Palette
 from okeditor.ui.pixel_panel import PixelPanel
+from okeditor.ui.playback import Playback
+from okeditor.ui.recording import Recording
 from okeditor.ui.session import Session
 from okeditor.ui.sharing import Sharing
+from okeditor.ui.stats_panel import StatsPanel
 from okeditor.ui.status import StatusBar
-from okeditor.ui.theme import DARK, LIGHT, Theme, apply, theme
+from okeditor.ui.theme import DARK, LIGHT, Theme, apply, icon, theme
+from okeditor.ui.time_bar import TimeBar
 from okeditor.ui.tree_panel import TreePanel
 from okeditor.ui.viewport.viewport import Viewport
 from okeditor.ui.widgets import action_button, label, menu_text, on_screen, timer, tip
@@ -63,6 +68,10 @@ class MainWindow(QMainWindow):
             PixelPanel(session),
         )
         self.history, self.console = HistoryPanel(session), Console(session, self.settings)
+        self.playback = Playback(session)
+        self.recording, self.time_bar = Recording(session, self.playback), TimeBar(session, self.playback)
+        self.motion, self.stats = MotionPanel(session, self.recording), StatsPanel(session, self.viewport.canvas)
+        self.viewport.put_below(self.time_bar)
         self.status = StatusBar(session, diagnosis, self.viewport.canvas, self.files)
         self.viewport.float_on_top(self.banners)
         self.setCentralWidget(self.viewport)
@@ -71,7 +80,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         panels = {
             "Scene": self.tree, "Inspector": self.inspector, "Findings": self.findings, "Draws": self.draws,
-            "Pixel": self.pixel, "History": self.history, "Console": self.console,
+            "Pixel": self.pixel, "History": self.history, "Console": self.console, "Stats": self.stats,
+            "Motion": self.motion,
         }  # fmt: skip
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self._rearranged = timer(self, 0, self._follow_docks)
@@ -98,6 +108,7 @@ class MainWindow(QMainWindow):
     def _follow_docks(self) -> None:
         self.draws.refresh()
         self.pixel.refresh()
+        self.stats.sample()
         self._mark_pixel()
         # A tab names its panel already, and can be dragged like a title bar.
         for dock in self.docks.values():
@@ -137,23 +148,35 @@ class MainWindow(QMainWindow):
         bar.addWidget(action_button(self.menus.actions["Compare with the exact frame"], show_text=True))
         bar.addActions(listed("", "Select", "Move", "Rotate", "Scale", "Local axes", "Snap"))
         bar.addActions(listed("", "Frame the selection", "Look through the next camera", "Grid"))
+        bar.addActions(listed("", "Play or pause", "One step", "One frame", "Reset"))
 
     def _connect(self) -> None:
         session = self.session
         for signal in (
             session.selection_changed, session.display_changed, session.history_changed, session.settled,
             session.engine_changed, self.diagnosis.chosen_changed,
-            self.files.changed, self.draws.timeline.playing_changed,
+            self.files.changed, self.draws.timeline.playing_changed, self.playback.changed,
         ):  # fmt: skip
             signal.connect(self._refresh)
         session.refused.connect(lambda text: self.banners.say("edit", [text[:1].upper() + text[1:]], error=True))
         session.noted.connect(lambda notes: self.banners.say("edit", [printable(note) for note in notes]))
         session.history_changed.connect(lambda: self.banners.dismiss("edit"))
         session.background.failed.connect(lambda text: self.banners.say("background", [text], error=True))
+        session.listener_failed.connect(self._tell_of_listener)
+        session.pulsed.connect(self.draws.refresh)
         self.status.findings_wanted.connect(lambda: self.show_panel("Findings"))
         self.viewport.pixel_clicked.connect(self.pixel.inspect)
         self.pixel.moved.connect(self._mark_pixel)
         session.scene_changed.connect(self._mark_pixel)
+
+    def _tell_of_listener(self, error: str) -> None:
+        frames = [line.strip() for line in error.splitlines() if line.startswith("  File ")]
+        lines = [
+            "The render listener raised, so this is the scene's own order.",
+            *error.splitlines()[-1:],
+            *frames[-1:],
+        ]
+        self.banners.say("listener", list(map(printable, lines)) if error else [], error=True)
 
     def _mark_pixel(self) -> None:
         self.viewport.hud.pixel = self.pixel.pixel if on_screen(self.pixel) else None
@@ -162,6 +185,7 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         document, history = self.session.document, self.session.document.history
         self.menus.refresh()
+        self.menus.actions["Play or pause"].setIcon(icon("pause" if self.playback.playing else "play"))
         for verb, steps in (("Undo", history.steps[: history.done][-1:]), ("Redo", history.steps[history.done :][:1])):
             self.menus.actions[verb].setText(
                 menu_text(printable(" ".join([verb, *(step.name[:50] for step in steps)])))
@@ -238,7 +262,7 @@ class MainWindow(QMainWindow):
         groups = {
             Area.LeftDockWidgetArea: ("Scene", "History"),
             Area.RightDockWidgetArea: ("Inspector",),
-            Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel", "Console"),
+            Area.BottomDockWidgetArea: ("Findings", "Draws", "Pixel", "Motion", "Stats", "Console"),
         }
         for area, names in groups.items():
             for name in names:
@@ -274,6 +298,7 @@ class MainWindow(QMainWindow):
         }.items():
             self.settings.setValue(key, value)
         self.settings.sync()
+        self.playback.play(False)
         self.files.close()
         self.autosave.close()
         self.session.close()

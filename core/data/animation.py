@@ -76,7 +76,8 @@ class _Bundle:
         a, b = (self._rows + ((key - self._starts) * per_key)[self._timing] for key in (before, after))
         turning, take = self.first.path == "rotation", self._values.take
         if self.first.interpolation == STEP:
-            return take(a, 0)
+            held: Array = take(a, 0)
+            return held
         if self.first.interpolation == LINEAR:
             start, end = take(a, 0), take(b, 0)
             between: Array = slerp(start, end, share) if turning else start + (end - start) * share

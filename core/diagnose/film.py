@@ -68,8 +68,10 @@ def shots(
 ) -> Iterator[tuple[float, DrawList]]:
     """Plays the scene from its start."""
     sorter, count = RootSorter(), frame_count(seconds, frame_rate)
+    view: View | None = None
     scene.reset()
     for index in range(count):
+        scene.viewer = view.eye if view else None
         scene.advance(1 / frame_rate if index else 0)
         view = path(index / frame_rate)
         yield index / frame_rate, sorter.frame(scene.queue(hidden, view.eye), view, scene.sort_interval)

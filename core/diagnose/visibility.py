@@ -1,6 +1,6 @@
 """Which areas can be seen from which, by looking around from a sample of points in each."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.rules import area_corners, area_of
 from okeditor.core.frame.state import Blend
 from okeditor.core.frame.view import View
+from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.painter import Painter, Style
 
 SIDE = 128
@@ -38,9 +39,7 @@ def _areas_in_sight(painter: Painter, queue: Queue, view: View, area_of_node: Ar
             yield from np.unique(np.ascontiguousarray(target.read_color()).view("<u4") & 0xFFFFFF).tolist()
 
 
-def sample_visibility(
-    painter: Painter, queue: Queue, progress: Callable[[int, int], None] = lambda done, count: None
-) -> dict[int, list[str]]:
+def sample_visibility(painter: Painter, queue: Queue, checkpoint: Checkpoint = never_cancelled) -> dict[int, list[str]]:
     """For each area, the names of the others that were seen from it, or that it was seen from."""
     snapshot, position = queue.snapshot, queue.walk.position
     areas = snapshot.traits.having("area")
@@ -53,9 +52,9 @@ def sample_visibility(
         area_of_node[snapshot.topology.subtrees(node[None])] = number
     sees = np.zeros((len(areas) + 1,) * 2, bool)
     for number, corners in enumerate(area_corners(snapshot, areas), 1):
-        progress(number - 1, len(areas))
         edges = corners[[4, 2, 1]] - corners[0]
         for eye in corners[0] + PLACES @ edges:
+            checkpoint()
             for look in _LOOKS * (float(lengths(edges).max()) or 1):
                 view = View(vec3(eye), vec3(eye + look), fov=90, size=(SIDE, SIDE))
                 sees[number, list(_areas_in_sight(painter, queue, view, area_of_node))] = True

@@ -34,6 +34,8 @@ def paint_shaded(
 def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
     """A subtree's list, seen whole from one side at the size and with the background of `picture`."""
     blank, queue = picture.blank(PREVIEW_FOV), draws.queue
+    if len(queue) and queue.sky.all():  # It is seen from inside, and there is more to see above the horizon.
+        direction = direction[0], -direction[1] / 2, direction[2]
     view = blank.framing(queue.extent(), direction)
     if (faced := facing(queue, view)) is not queue:
         view = blank.framing(faced.extent(), direction)

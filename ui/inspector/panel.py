@@ -12,6 +12,7 @@ from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.explain import explain, verdict
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
+from okeditor.core.frame.outlines import outline
 from okeditor.core.scene.object import handle
 from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.inspector.fields import NumberField
@@ -20,6 +21,7 @@ from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightS
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
+from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
 from okeditor.ui.session import Session
 from okeditor.ui.widgets import IconButton, column, holding, label, link, rich_label, row, timer
@@ -46,7 +48,11 @@ class Inspector(QScrollArea):
             TransformSection(session),
             ExtrasSection(session),
         )
-        self._properties = (CameraSection(session), LightSection(session), self.transform, self.ranges, self.extras)
+        self.kind, self.motion, self.rules = KindSection(session), MotionSection(session), RulesSection(session)
+        self._properties = (
+            CameraSection(session), LightSection(session), self.transform, self.kind, self.ranges, self.motion,
+            self.rules, self.extras,
+        )  # fmt: skip
         self.hook_error, self.undrawn = HookError(session), UndrawnSection(session)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
         self.setWidget(
@@ -67,6 +73,8 @@ class Inspector(QScrollArea):
         session.queue_changed.connect(self._show_properties)
         session.engine_changed.connect(self.refresh)
         session.settled.connect(self._show_order)
+        session.pulsed.connect(self._show_order)
+        self.rules.compute.clicked.connect(diagnosis.compute_visibility)
         session.settled.connect(self.preview.judge)
         diagnosis.changed.connect(self._show_findings)
         # A hook under a refused ancestor changes no frame, but does change its own thumbnail.
@@ -136,8 +144,12 @@ class Inspector(QScrollArea):
         if session.store.version != session.queue.snapshot.version:
             return
         draws = None if node is None else handle(session.store, node).draw()
+        if node is not None:
+            self.preview.outline = outline(session.queue.snapshot, node, session.store.lenses.get(node), 1.0)
         self.preview.setVisible(
-            bool(draws) or bool(draws is not None and session.queue.snapshot.slot_count[draws.queue.walk.nodes].any())
+            bool(draws)
+            or (node is not None and bool(len(self.preview.outline)))
+            or bool(draws is not None and session.queue.snapshot.slot_count[draws.queue.walk.nodes].any())
         )
         shown = (session.store, node, None if draws is None else signature(draws, session))
         if shown != self._previewed:
@@ -160,9 +172,12 @@ class Inspector(QScrollArea):
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
             lines[-1] += " " + link(explanation.cause, "Select it")
-        self.order.setVisible(explanation.drawn or not (node in session.store.lenses or node in session.store.lights))
+        self.order.setVisible(explanation.drawn or not self._is_marker(node))
         self.headline.setText(explanation.headline)
         self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))
+
+    def _is_marker(self, node: int) -> bool:
+        return KINDS[int(self._session.queue.snapshot.kind[node])] in ("camera", "light", "trigger", "sound")
 
     def _show_findings(self) -> None:
         node = self._session.current
@@ -176,4 +191,6 @@ class Inspector(QScrollArea):
         self.findings.setVisible(bool(lines))
         counts, in_scene = self.preview.wrong_alone, any(isinstance(each, Finding) for each in self._about)
         self.verdict.setVisible(bool(self.preview.draws))
-        self.verdict.setText(verdict(*counts, in_scene) if counts else "Checking it on its own…")
+        self.verdict.setText(
+            verdict(*counts, in_scene) if counts else "Checking it on its own…" * (not self._session.running)
+        )

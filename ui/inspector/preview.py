@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -30,7 +30,10 @@ def samples_for(draws: DrawList) -> int:
 
 
 class Preview(QWidget):
-    """`wrong_alone` counts the subtree's wrong pixels without the scene: from this side, and from the viewport's."""
+    """`wrong_alone` counts the subtree's wrong pixels without the scene: from this side, and from the viewport's.
+
+    `outline` has pairs of points that stand for an object that draws nothing.
+    """
 
     judged = Signal()
 
@@ -39,6 +42,7 @@ class Preview(QWidget):
         self._session = session
         self.draws: DrawList | None = None
         self.image: QImage | None = None
+        self.outline: Array = np.empty((0, 3))
         self.wrong_alone: tuple[int, int] | None = None
         self._direction: Array = np.divide(THREE_QUARTERS, np.linalg.norm(THREE_QUARTERS))
         self._last = QPointF()
@@ -84,7 +88,7 @@ class Preview(QWidget):
         self.update()
 
     def judge(self) -> None:
-        if not (draws := self.draws):
+        if not (draws := self.draws) or self._session.running:
             return
         picture, direction, view = self._picture(), vec3(self._direction), self._session.frozen or self._session.view
 
@@ -103,6 +107,7 @@ class Preview(QWidget):
 
     def _turn(self, dx: float, dy: float) -> None:
         self._direction = turned(self._direction, np.array([0, 0, -1]), -dx * 0.012, dy * 0.012)
+        self.update()
         self._request()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -132,6 +137,12 @@ class Preview(QWidget):
             painter.fillRect(self.rect(), QColor(*theme().studio))
             if self.image:
                 painter.drawImage(int(self.width() - self.image.deviceIndependentSize().width()) // 2, 0, self.image)
+            elif not self.draws and len(self.outline):
+                view = self._picture().framing(self.outline, vec3(self._direction), margin=1.3)
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QColor(theme().text))
+                ends = view.project(self.outline)[:, :2].reshape(-1, 4) / self.devicePixelRatioF()
+                painter.drawLines([QLineF(*each) for each in ends.tolist()])
             elif not self.draws:
                 painter.setPen(QColor(theme().text))
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "This subtree draws nothing.")

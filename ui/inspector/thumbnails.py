@@ -36,7 +36,14 @@ KEPT = 600
 
 def signature(draws: DrawList, session: Session) -> tuple[object, ...]:
     """Differs whenever the picture of a subtree might."""
-    return draws.queue.snapshot.version, draws.queue.answers, theme().name, session.view.engine
+    return (
+        draws.queue.snapshot.version,
+        draws.queue.snapshot.time,
+        id(session.store.pose),
+        draws.queue.answers,
+        theme().name,
+        session.view.engine,
+    )
 
 
 @dataclass

@@ -15,7 +15,8 @@ from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import GHOST, PAINTERS, Legend, from_comparison
 from okeditor.core.errors import OkError
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.render.guides import Guides, box_lines, grid_lines
+from okeditor.core.frame.outlines import outline, volume_outline
+from okeditor.core.render.guides import Guides, box_lines, colored, grid_lines
 from okeditor.core.render.painter import Painter
 from okeditor.core.render.picking import Hit, pick
 from okeditor.core.render.pictures import paint_shaded
@@ -29,7 +30,8 @@ SLICE_SECONDS = 0.04
 SAMPLES = 4
 # Smooth edges cost a software rasteriser several frames, which a slow scene cannot spare.
 SMOOTH_BELOW_SECONDS = 0.12
-MAX_BOXES = 200
+MAX_BOXES, MAX_SHAPES = 200, 20
+VOLUME = (0.35, 0.85, 0.65, 0.55)
 SELECTED, SCRUBBED = (1.0, 0.78, 0.2, 1.0), (0.3, 0.95, 1.0, 1.0)
 
 
@@ -61,7 +63,7 @@ class Canvas(QOpenGLWidget):
         self.calls, self.seconds = 0, 0.0
         for signal in (
             session.queue_changed, session.view_changed, session.settled, session.selection_changed,
-            session.display_changed, diagnosis.changed,
+            session.display_changed, session.moved, diagnosis.changed,
         ):  # fmt: skip
             signal.connect(self.update)
 
@@ -143,7 +145,7 @@ class Canvas(QOpenGLWidget):
                     self.calls, self.seconds = painter.calls - calls, time.perf_counter() - start
                 if compared:
                     why = (
-                        "Waiting for the camera to rest…"
+                        "Waiting for the camera and the scene to rest…"
                         if whole
                         else "Needs the whole frame: stop scrubbing, soloing or freezing."
                     )
@@ -179,15 +181,33 @@ class Canvas(QOpenGLWidget):
     def _mark(self, guides: Guides, shown: DrawList, scrubbed: DrawList) -> None:
         session, framebuffer = self._session, self.defaultFramebufferObject()
         snapshot, width = session.queue.snapshot, round(2 * self.devicePixelRatioF())
+        self._mark_shapes(guides, shown)
         if len(session.selection):
-            selected = shown.only(snapshot.topology.under(session.selection)[shown.node])
+            under = snapshot.topology.under(session.selection)
+            selected = shown.only(under[shown.node])
             if len(selected) < 20_000 or session.at_rest:
                 guides.outline(selected, framebuffer, SELECTED, width)
-            if session.display.bounds and len(rows := session.queue.rows_under(session.selection)):
-                low, high = session.queue.boxes(rows)
+            queue = shown.queue
+            if session.display.bounds and len(rows := np.flatnonzero(under[queue.node] & ~queue.sky)):
+                low, high = queue.boxes(rows)
                 own = len(rows) <= min(len(session.selection), MAX_BOXES)
-                corners = session.queue.corners(rows) if own else low.min(0) + (high.max(0) - low.min(0)) * BOX_CORNERS
+                corners = queue.corners(rows) if own else low.min(0) + (high.max(0) - low.min(0)) * BOX_CORNERS
                 guides.lines(shown, box_lines(corners, (*SELECTED[:3], 0.35)))
         guides.outline(scrubbed, framebuffer, SCRUBBED, width)
         if session.frozen:
             guides.lines(shown, frozen_lines(session.frame, (0.92, 0.92, 0.92)))
+
+    def _mark_shapes(self, guides: Guides, shown: DrawList) -> None:
+        """Every trigger and area faintly, and what else the selection has that draws nothing."""
+        session, snapshot = self._session, self._session.queue.snapshot
+        volumes = np.append(snapshot.listed("trigger"), snapshot.listed("area"))
+        volumes = volumes[session.queue.walk.inside[volumes]]
+        volumes = volumes if session.hidden is None else volumes[~session.hidden[volumes]]
+        lines = [colored(volume_outline(snapshot, node), VOLUME) for node in volumes[:MAX_BOXES].tolist()]
+        lines += [
+            colored(outline(snapshot, node, session.store.lenses.get(node), session.view.distance / 6), SELECTED)
+            for node in session.selection[-MAX_SHAPES:].tolist()
+            if node != session.camera
+        ]
+        if lines:
+            guides.lines(shown, np.vstack(lines))

@@ -15,14 +15,14 @@ CULLED = replace(GHOST, output="TINT", tints=(*WRONG_COLOR, 70))
 
 
 def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, Style]:
-    left_out = np.ones(len(frozen.queue), bool)
+    left_out = ~frozen.queue.sky
     left_out[frozen.rows] = False
     return replace(shown, rows=np.flatnonzero(left_out)), CULLED
 
 
 def frozen_lines(frozen: DrawList, color: Sequence[float]) -> Array:
     view = projection_of(frozen).view
-    centers, radii = (each[frozen.rows] for each in frozen.queue.spheres)
+    centers, radii = (each[frozen.rows[~frozen.queue.sky[frozen.rows]]] for each in frozen.queue.spheres)
     reach = min(float((view.to_eye_space(centers)[:, 2] + radii).max(initial=view.distance)), view.far or np.inf)
     corners = [
         view.unproject(x, y, depth)

@@ -1,6 +1,7 @@
 """Flat marks over the 3D picture: the legend, labels, a finding's pixels and the gizmo."""
 
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
@@ -39,9 +40,15 @@ class Hud(QWidget):
     """`pixel` is the one whose history is shown."""
 
     def __init__(
-        self, session: Session, diagnosis: Diagnosis, canvas: Canvas, gizmo: Callable[[], Gizmo | None]
+        self,
+        session: Session,
+        diagnosis: Diagnosis,
+        canvas: Canvas,
+        gizmo: Callable[[], Gizmo | None],
+        blocked: Callable[[], bool],
     ) -> None:
         super().__init__()
+        self._blocked = blocked
         self._session, self._diagnosis, self._canvas, self._gizmo = session, diagnosis, canvas, gizmo
         self.pixel: tuple[int, int] | None = None
         self._hot: tuple[int, ...] | None = None
@@ -55,9 +62,10 @@ class Hud(QWidget):
             self.update()
 
     def markers(self) -> list[tuple[int, Array]]:
-        """Cameras and lights, which have no geometry to click, with their pixels."""
+        """Cameras, lights, triggers and sounds, which have no geometry to click, with their pixels."""
         session, queue = self._session, self._session.queue
-        nodes = np.array([*session.store.lenses, *session.store.lights], np.int64)
+        listed = (queue.snapshot.listed(kind).tolist() for kind in ("trigger", "sound"))
+        nodes = np.fromiter(chain(session.store.lenses, session.store.lights, *listed), np.int64)
         nodes = nodes[nodes < len(queue.walk.position)]
         nodes = nodes[queue.walk.position[nodes] >= 0]
         nodes = nodes[:MAX_MARKERS] if session.hidden is None else nodes[~session.hidden[nodes]][:MAX_MARKERS]
@@ -106,6 +114,13 @@ class Hud(QWidget):
             captions.append(f"Through '{session.queue.paths.label(session.camera)}'")
         elif session.view.ortho_height:
             captions.append("Orthographic")
+        if session.following is not None:
+            captions.append(f"Following '{session.queue.paths.label(session.following)}'")
+        sorting = session.frame.sorting
+        if session.at_rest and sorting.kept_order is not None and not np.array_equal(sorting.rank, sorting.fresh_rank):
+            captions.append("Sorted some frames ago: moving the camera sorts afresh")
+        if self._blocked():
+            captions.append("The handles are back after Reset (Ctrl+Space)")
         if session.display.solo is not None:
             captions.append(f"Only the {PASSES[session.display.solo]} pass")
         if until is not None and until < len(session.frame):
@@ -144,12 +159,6 @@ class Hud(QWidget):
             color = QColor.fromRgbF(*SELECTED) if selected else QColor(theme().text)
             name = KIND_ICONS[KINDS[int(session.queue.snapshot.kind[node])]]
             icon(name, color.name()).paint(painter, QRect(int(point.x()) - 10, int(point.y()) - 10, 20, 20))
-            if selected:
-                matrix = session.queue.placements.matrix[node]
-                ahead = matrix[:3, 3] - matrix[:3, 2] / (np.linalg.norm(matrix[:3, 2]) or 1) * session.view.distance / 8
-                painter.setPen(QPen(color, 1, Qt.PenStyle.DashLine))
-                for _, end in self._in_view(ahead[None]):
-                    painter.drawLine(point, self._point(end))
 
     def _paint_tags(self, painter: QPainter, tags: list[Tag], taken: list[QRectF]) -> None:
         """A tag that finds no room leaves just its dot."""

@@ -51,7 +51,7 @@ class Viewport(QWidget):
         self._session = session
         self.tool, self.local, self.snap = Tool.SELECT, False, False
         self.canvas = Canvas(session, diagnosis)
-        self.hud = Hud(session, diagnosis, self.canvas, self.gizmo)
+        self.hud = Hud(session, diagnosis, self.canvas, self.gizmo, self._gizmo_is_blocked)
         layout = self._layers = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for layer in (self.canvas, self.hud):
@@ -70,6 +70,12 @@ class Viewport(QWidget):
         self._fast, self._flown = False, 0.0
         self._flight = timer(self, 15, self._fly, repeat=True)
 
+    def put_below(self, widget: QWidget) -> None:
+        widget.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        self._layers.addWidget(widget, 1, 0)
+        self._layers.setSpacing(0)
+        self._layers.setRowStretch(0, 1)
+
     def float_on_top(self, widget: QWidget) -> None:
         widget.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self._layers.addWidget(widget, 0, 0, Qt.AlignmentFlag.AlignTop)
@@ -80,9 +86,17 @@ class Viewport(QWidget):
             setattr(self, name, value)
         self.hud.update()
 
+    def _gizmo_is_blocked(self) -> bool:
+        """Handles edit where things were authored, so they would mislead on what playing has moved."""
+        store, nodes = self._session.store, self._session.selection
+        if self.tool == Tool.SELECT or not store.pose or not len(nodes):
+            return False
+        shown, authored = (each.placements.matrix[nodes] for each in (store.shown(), store.snapshot()))
+        return store.altered_by_play or not np.array_equal(shown, authored)
+
     def gizmo(self) -> Gizmo | None:
         session = self._session
-        if self.tool == Tool.SELECT or not len(session.selection):
+        if self.tool == Tool.SELECT or not len(session.selection) or self._gizmo_is_blocked():
             return None
         return Gizmo(session.store, session.selection, session.view, self.tool, self.local, self.devicePixelRatioF())
 
@@ -182,7 +196,7 @@ class Viewport(QWidget):
         if event.angleDelta().y() and not (self._drag and self._drag.grip):
             # After one step the target is at the depth of what is under the cursor, so no new pick is needed.
             known = view is session.view and lengths(point - last) <= CLICK_PIXELS
-            hit = None if known else self.canvas.hit(point[0], point[1])
+            hit = None if known else self.canvas.hit(point[0], point[1], session.queue.snapshot.listed("sky"))
             scale = 0.85 ** (event.angleDelta().y() / 120)
             session.set_view(
                 navigation.zoom(session.view, point[0], point[1], scale, hit.depth if hit else None), moving=True

@@ -1,0 +1,246 @@
+"""The inspector's sections on a node's kind, motion and rules."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QPushButton, QWidget
+
+from okeditor.core.data.text import printable
+from okeditor.core.data.traits import RECORD_OF_KIND, Traits
+from okeditor.core.edit import describing
+from okeditor.core.frame.rules import area_of
+from okeditor.core.render.guides import grid_spacing
+from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box
+from okeditor.ui.session import Session
+from okeditor.ui.widgets import label, menu_text, row, tip
+
+WITHOUT_GEOMETRY = ("trigger", "sound")
+HINTS = {
+    "terrain": "Changing these makes its mesh anew.",
+    "sky": "It surrounds the eye and draws first, so its position and size do not matter.",
+    "billboard": "Its front, +Z, turns to the eye.",
+    "emitter": "Each particle is a copy of its range. The same seed and time give the same particles.",
+    "fog": "It fills the box around its range. The material's alpha is what a look straight through covers.",
+    "trigger": "Its scale is its size. The Motion panel logs who enters and leaves while the scene plays.",
+    "sound": "A marker for the game: the editor plays no audio.",
+}
+UNITS = {"rate": "Rate /s", "life": "Life s", "spread": "Spread °"}
+
+
+class _TraitSection(Section):
+    def __init__(self, session: Session, title: str) -> None:
+        super().__init__(title)
+        self._session = session
+
+    def _traits(self, node: int) -> Traits:
+        return self._session.store.snapshot().traits.of(node)
+
+    def _set(self, name: str, change: Callable[[Any], Any]) -> None:
+        """`change` makes each selected node's new value from its old one."""
+        store, nodes = self._session.store, self._session.selection.tolist()
+        new = [change(getattr(self._traits(node), name)) for node in nodes]
+        with store.edit(f"Set {name.replace('_', ' ')}"):
+            for node, value in zip(nodes, new, strict=True):
+                describing.set_traits(store, [node], **{name: value})
+
+    def _set_field(self, name: str, field: str, value: object) -> None:
+        self._set(name, lambda old: old and {field: value})
+
+    def _text(self, name: str, field: str, title: str) -> QLineEdit:
+        box = QLineEdit()
+        box.setAccessibleName(title)
+
+        def commit() -> None:
+            if box.isModified():
+                box.setModified(False)
+                self._session.edit(partial(self._set_field, name, field, box.text()))
+
+        box.editingFinished.connect(commit)
+        self._session.typing_ends.connect(commit)
+        return box
+
+    def _vector(self, title: str, apply: Callable[[int, float], None], step: Callable[[], float]) -> list[NumberField]:
+        return [
+            NumberField(self._session, f"{title} {axis}", partial(apply, at), step) for at, axis in enumerate("XYZ")
+        ]
+
+    def _length_step(self) -> float:
+        return grid_spacing(self._session.view) / 50
+
+
+def _with(vector: tuple[float, ...] | None, at: int, value: float) -> list[float]:
+    return [value if axis == at else old for axis, old in enumerate(vector or (0, 0, 0))]
+
+
+def _show(widget: QWidget, value: Any) -> None:
+    if isinstance(widget, NumberField):
+        widget.show_value(value, "no limit")
+    elif isinstance(widget, QCheckBox):
+        widget.setChecked(bool(value))
+    elif isinstance(widget, QLineEdit) and not widget.isModified():
+        widget.setText(value)
+
+
+class KindSection(_TraitSection):
+    """Its fields follow from the kinds' records, so a new kind needs only a hint."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Kind")
+        self._kinds: list[str] = []
+        self.kind, self.hint = Choice("Kind", self._choose), label(role="hint", wrap=True)
+        self.form.addRow("Acts as", self.kind)
+        self.fields: dict[tuple[str, str], QWidget] = {}
+        for kind, record in RECORD_OF_KIND.items():
+            for field in msgspec.structs.fields(record):
+                title = UNITS.get(field.name, field.name.capitalize())
+                self.fields[kind, field.name] = self._field(kind, field.name, title, field.default)
+                self.form.addRow("" if isinstance(field.default, bool) else title, self.fields[kind, field.name])
+        self.form.addRow(self.hint)
+
+    def _field(self, kind: str, name: str, title: str, default: object) -> QWidget:
+        session, apply = self._session, partial(self._set_field, kind, name)
+        if isinstance(default, bool):
+            return check_box(title, "It turns about its own Y only.", lambda on: session.edit(partial(apply, on)))
+        if isinstance(default, int):
+            return NumberField(session, title, lambda value: apply(round(value)), lambda: 0.2, (1, math.inf))
+        if isinstance(default, float):
+            return NumberField(session, title, apply, lambda: max(default / 100, 0.01))
+        return self._text(kind, name, title)
+
+    def _choose(self, at: int) -> None:
+        session, chosen = self._session, [None, *self._kinds][at]
+        traits = {kind: dict[str, object]() if kind == chosen else None for kind in RECORD_OF_KIND}
+
+        def command() -> None:
+            with session.store.edit("Set kind"):
+                describing.set_traits(session.store, session.selection.tolist(), **traits)
+
+        session.edit(command)
+
+    def show_node(self, node: int) -> bool:
+        store, traits = self._session.store, self._traits(node)
+        bare = not store.slots_of(node)
+        kinds = [kind for kind in RECORD_OF_KIND if (kind in WITHOUT_GEOMETRY) == bare or kind == traits.kind]
+        if kinds != self._kinds:
+            self._kinds = kinds
+            self.kind.clear()
+            self.kind.addItems(["Plain", *map(str.capitalize, kinds)])
+        self.kind.setCurrentIndex(kinds.index(traits.kind) + 1 if traits.kind else 0)
+        for (kind, name), widget in self.fields.items():
+            self.form.setRowVisible(widget, kind == traits.kind)
+            if kind == traits.kind:
+                _show(widget, getattr(getattr(traits, kind), name))
+        self.hint.setText(HINTS.get(traits.kind or "", ""))
+        self.form.setRowVisible(self.hint, bool(traits.kind))
+        return bool(traits.kind) or (node not in store.lenses and node not in store.lights)
+
+
+class MotionSection(_TraitSection):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Motion, each second")
+        self.speed = self._vector("Speed", partial(self._set_axis, "speed", 1), self._length_step)
+        self.spin = self._vector("Spin", partial(self._set_axis, "spin", math.radians(1)), lambda: 1.0)
+        self.form.addRow("Speed", row(*self.speed))
+        self.form.addRow("Spin °", row(*self.spin))
+
+    def _set_axis(self, name: str, unit: float, at: int, value: float) -> None:
+        self._set(name, lambda old: _with(old, at, value * unit))
+
+    def show_node(self, node: int) -> bool:
+        traits = self._traits(node)
+        values = [*(traits.speed or (0, 0, 0)), *np.degrees(traits.spin or (0, 0, 0)).tolist()]
+        for field, value in zip(self.speed + self.spin, values, strict=True):
+            field.show_value(value)
+        return True
+
+
+class RulesSection(_TraitSection):
+    """`compute` is the button that asks for the areas' lists to be sampled."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Rules")
+        self.visible = check_box("Visible", "Saved in the file, for this subtree.", self._set_visible)
+        self.form.addRow(self.visible)
+        self.limits: dict[str, tuple[QCheckBox, NumberField]] = {}
+        for name, title in (("draw_within", "Draw within"), ("step_within", "Step within")):
+            box = check_box(title, "Only while its origin is this close to the viewer.", partial(self._limit, name))
+            field = NumberField(session, title, partial(self._set_limit, name), self._length_step, (0, math.inf))
+            self.limits[name] = box, field
+            self.form.addRow(box, field)
+        self.area = check_box("Area", "From inside its box, only the areas that it sees are drawn.", self._make_area)
+        self.name, self.sees, self._others = self._text("area", "name", "Area name"), QPushButton(), QMenu(self)
+        self.sees.setAccessibleName("Areas that it sees")
+        self.sees.setMenu(self._others)
+        self._others.aboutToShow.connect(self._list_areas)
+        self.box = {
+            field: self._vector(f"Area {title}", partial(self._set_box, field), self._length_step)
+            for field, title in (("center", "centre"), ("size", "size"))
+        }
+        self.pauses = check_box(
+            "Pause while unseen",
+            "It is not stepped either.",
+            lambda on: session.edit(partial(self._set_field, "area", "pauses", on)),
+        )
+        self.compute = QPushButton("Compute visibility")
+        self.compute.setToolTip(tip("Fills the list of every area, from a sample of views."))
+        self.form.addRow(self.area, self.name)
+        self._area_rows: list[QWidget | QHBoxLayout] = [
+            row(*self.box["center"]), row(*self.box["size"]), self.sees, self.pauses, self.compute,
+        ]  # fmt: skip
+        for title, each in zip(("Centre", "Size", "Sees", "", ""), self._area_rows, strict=True):
+            self.form.addRow(title, each)
+
+    def _set_visible(self, visible: bool) -> None:
+        session = self._session
+        session.edit(lambda: describing.set_visible(session.store, session.selection.tolist(), visible))
+
+    def _limit(self, name: str, on: bool) -> None:
+        reach = float(f"{self._session.view.distance * 1.5:.2g}")
+        self._session.edit(lambda: self._set(name, lambda old: reach if on else None))
+
+    def _set_limit(self, name: str, value: float) -> None:
+        self._set(name, lambda old: value)
+
+    def _make_area(self, on: bool) -> None:
+        self._session.edit(lambda: self._set("area", lambda old: {} if on else None))
+
+    def _set_box(self, field: str, at: int, value: float) -> None:
+        self._set("area", lambda old: old and {field: _with(getattr(old, field), at, value)})
+
+    def _list_areas(self) -> None:
+        session, snapshot = self._session, self._session.store.snapshot()
+        own, areas = area_of(snapshot, session.current or 0), snapshot.traits.having("area")
+        names = {area_of(snapshot, node).name for node in areas[session.queue.walk.inside[areas]].tolist()} - {own.name}
+        seen = names if own.sees is None else set(own.sees)
+        self._others.clear()
+        choices = [("Every area", own.sees is None, sorted(names) if own.sees is None else None)]
+        choices += [(name, name in seen, sorted(seen ^ {name})) for name in sorted(names | seen)]
+        for text, on, sees in choices:
+            action = self._others.addAction(menu_text(printable(text)))
+            action.setCheckable(True)
+            action.setChecked(on)
+            command = partial(self._set_field, "area", "sees", sees)
+            action.triggered.connect(lambda checked=False, command=command: session.edit(command))
+
+    def show_node(self, node: int) -> bool:
+        traits = self._traits(node)
+        self.visible.setChecked(node not in self._session.store.invisible)
+        for name, (box, field) in self.limits.items():
+            box.setChecked(getattr(traits, name) is not None)
+            field.show_value(getattr(traits, name), "no limit")
+        self.area.setChecked(traits.area is not None)
+        self.name.setEnabled(traits.area is not None)
+        _show(self.name, traits.area.name if traits.area else "")
+        for each in self._area_rows:
+            self.form.setRowVisible(each, traits.area is not None)
+        if area := traits.area:
+            for field, value in zip(self.box["center"] + self.box["size"], area.center + area.size, strict=True):
+                field.show_value(value)
+            names = "every area" if area.sees is None else printable(", ".join(area.sees)) or "no other area"
+            self.sees.setText(menu_text(names if len(names) < 24 else f"{len(area.sees or ())} of the areas"))
+            self.pauses.setChecked(area.pauses)
+        return True
