@@ -75,6 +75,11 @@ class DrawsModel(OutlineModel):
         expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)
         self.set_entries(depth[by_place], size, expanded, matched[self.stop] > matched[self.first])
 
+    def forget(self) -> None:
+        """Behind another tab the rows are not kept up, and must not outlive their scene."""
+        self.entry_of = self._keys = np.empty(0, np.int64)
+        self.set_flat(0)
+
     def node(self, entry: int) -> int:
         queue, at = self.draws.queue, self.draws.rows[self.first[entry]]
         return int(
@@ -173,6 +178,7 @@ class DrawsPanel(QWidget):
         self.view.entered_entry.connect(lambda entry: session.show(until=int(self.model.stop[entry]) - 1))
         self.model.counted.connect(lambda: self.view.viewport().update())
         session.settled.connect(self._show)
+        session.scene_changed.connect(self.model.forget)
         session.scene_changed.connect(self._show)
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
         session.display_changed.connect(self._follow_scrub)

@@ -10,6 +10,7 @@ import re
 import sys
 import traceback
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.ui.foreground import Stopped
 
 SOURCE = "<console "
+KEPT_WRITES = 20_000
 _ATTRIBUTE = re.compile(r"""(?<![\w.\])])((?:[^\W\d]\w*)(?:\.\w+|\[-?\d+\]|(?<=\.find)\(["'][^"']*["']\))*)\.(\w*)$""")
 _PATH = re.compile(r"""["']((?:/[^"'/]*)*?)/([^"'/]*)$""")
 _entries = count(1)
@@ -50,12 +52,27 @@ def is_complete(source: str) -> bool:
     return not (last and hasattr(last[0], "body") and "\n" in source and source.rpartition("\n")[2].strip())
 
 
+class _Output(io.TextIOBase):
+    """One for all entries, since a logger keeps the stream that it was made with. It holds the end of what comes."""
+
+    def __init__(self) -> None:
+        self._parts: deque[str] = deque(maxlen=KEPT_WRITES)
+
+    def write(self, text: str) -> int:
+        self._parts.append(str.__str__(text))
+        return len(text)
+
+    def take(self) -> str:
+        parts, self._parts = self._parts, deque(maxlen=KEPT_WRITES)
+        return "".join(parts)
+
+
 class Interpreter:
     """Its variables last as long as the window."""
 
     def __init__(self) -> None:
         self.names: dict[str, Any] = {"__name__": "__console__", "okeditor": okeditor, "np": np}
-        self._bound = False
+        self._bound, self._output = False, _Output()
 
     def bind(self, document: Document) -> None:
         if not self._bound:
@@ -72,7 +89,7 @@ class Interpreter:
     def run(self, source: str, document: Document, checkpoint: Callable[[], None]) -> Outcome:
         """As one undo step, and all or nothing. `checkpoint` is called between lines, and may raise to stop."""
         self.bind(document)
-        file, output, selected = f"{SOURCE}{next(_entries)}>", io.StringIO(), list(self.names["selection"])
+        file, output, selected = f"{SOURCE}{next(_entries)}>", self._output, list(self.names["selection"])
         linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
         undone, title = False, source.strip().partition("\n")[0]
         try:
@@ -85,8 +102,8 @@ class Interpreter:
                     undone = bool(document.history.open and document.history.open.swaps)
                     raise
         except BaseException as error:
-            return Outcome(output.getvalue(), _described(error), undone)
-        return Outcome(output.getvalue())
+            return Outcome(output.take(), _described(error), undone)
+        return Outcome(output.take())
 
     def _execute(self, source: str, file: str) -> None:
         tree = ast.parse(source, file)
@@ -125,7 +142,7 @@ class Interpreter:
 
 
 @contextmanager
-def _streams(output: io.StringIO) -> Iterator[None]:
+def _streams(output: Any) -> Iterator[None]:
     """With nothing to read, since input() would wait on a terminal that nobody is looking at."""
     stdin, sys.stdin = sys.stdin, io.StringIO()
     try:
@@ -159,4 +176,5 @@ def _described(error: BaseException) -> str:
     # The message of one of our own errors says all, and our frames would only bury it.
     ours = isinstance(error, okeditor.OkError | Stopped)
     report.stack[:] = report.stack[typed[0] : typed[-1] + 1 if ours else None] if typed else []
+    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
     return "".join(["Stopped at:\n", *report.stack.format()] if isinstance(error, Stopped) else report.format())

@@ -5,6 +5,7 @@ import importlib
 import linecache
 import os
 import sys
+import sysconfig
 import threading
 import traceback
 from collections.abc import Callable, Iterator
@@ -192,5 +193,7 @@ def _failure(name: str, error: BaseException, files: tuple[Path, ...]) -> Script
 
 
 def _is_beside(path: Path, folder: Path) -> bool:
-    """Importable from the folder, which a virtual environment's packages there are not."""
-    return path.is_relative_to(folder) and all(map(str.isidentifier, path.relative_to(folder).with_suffix("").parts))
+    """The user's own code: not Python's, nor a virtual environment's, should either lie in that folder."""
+    if not path.is_relative_to(folder) or path.is_relative_to(sysconfig.get_path("stdlib")):
+        return False
+    return all(map(str.isidentifier, path.relative_to(folder).with_suffix("").parts))

@@ -95,6 +95,16 @@ def test_a_right_click_acts_on_what_is_under_it(app, file):
     ]
 
 
+def test_draws_behind_another_tab_do_not_outlive_their_scene(app, file):
+    app.window.show_panel("Draws")
+    app.rest()
+    assert app.rows(app.window.draws.view)
+    app.window.show_panel("Findings")
+    app.rest()
+    app.window.files.new()
+    assert app.rows(app.window.draws.view) == []
+
+
 def test_the_menu_key_works_in_every_panel(app, file):
     for widget, menu in app.window.context_menus.of.items():
         QApplication.sendEvent(widget, QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint()))

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
@@ -7,7 +11,7 @@ from support.files import CASE_VIEW
 from support.scenes import group, pane, scene_of
 from support.scripts import LEAVES_A_MARK, LINE, has_run, write_script
 
-from okeditor import OkItem, run_script
+from okeditor import OkError, OkItem, run_script, show
 from okeditor.core.formats.recovery import Recovery, contents
 
 
@@ -155,6 +159,16 @@ def test_a_hook_that_raises_shows_on_its_node_and_the_rest_goes_on(app):
     assert "KeyError: 'key'" in section.traceback.toPlainText()
 
 
+def test_show_names_what_is_wrong_with_the_hosts_application(qapp):
+    with ThreadPoolExecutor(1) as pool, pytest.raises(OkError, match="thread of the QApplication"):
+        pool.submit(show, scene_of(pane("a"))).result()
+    source = "import okeditor, PySide6.QtCore as q; a = q.QCoreApplication([]); okeditor.show(okeditor.OkScene())"
+    assert (
+        "made a QCoreApplication"
+        in subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stderr
+    )
+
+
 @pytest.fixture
 def console(app):
     app.show(scene_of(group("house", pane("near", 1), pane("far", -1))))
@@ -187,6 +201,8 @@ def test_a_console_entry_that_raises_changes_nothing(app, console):
     assert "so far\nTraceback" in text and "ZeroDivisionError" in text and "taken back" in text
     assert "interpreter.py" not in text and app.selected == ["/house/near"]
     assert "SyntaxError" in console("1 +* 2") and "EOFError" in console("input()") and "SystemExit" in console("exit()")
+
+    assert console("import sys; kept = sys.stderr", "print('later', file=kept)").endswith("\nlater")
 
     app.answer(lambda dialog: dialog.cancel())
     assert "Stopped at" in console("while True: selection[0].name = 'busy'")
