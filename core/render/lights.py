@@ -12,8 +12,9 @@ from okeditor.core.frame.view import View
 # A shader with a fixed number of lights is faster, and a few such numbers save compiling one for every count.
 CAPACITIES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 MAX_LIGHTS = CAPACITIES[-1]
-# However strong the lights are, exposure brings the strongest down to this, where the studio gives about 1.
-FULLY_LIT = 5.0
+# However strong a light is, exposure brings it down to this, where the studio gives about 1. A lamp gets more
+# than a sun, since little of the scene is as near to it as the nearest point.
+FULL_LAMP, FULL_SUN = 5.0, 2.0
 # The light on a surface levels off towards this, so that it keeps its colours however near a lamp is.
 BRIGHTEST = 1.3
 LEAST_STUDIO = 1 / 3
@@ -47,10 +48,10 @@ class Lights:
         on = numbers[:, :3].any(1)
         self._color, self._place, self._back = numbers[on, :3], place[on], (back / lengths(back)[:, None])[on]
         self._placed, self._falloff, self._steepness, self._offset = numbers[on, 3:].T
-        strongest = self._strongest(queue.source)
+        lux = self._lux_on_scene(queue.source)
         # A weak light is shown as it is, beside the whole studio. A strong one takes the studio's place.
-        self._exposure = 1 / (math.pi + strongest / FULLY_LIT)
-        self._studio = 1 - (1 - LEAST_STUDIO) * math.tanh(strongest * self._exposure)
+        self._exposure = 1 / (math.pi + (lux / np.where(self._placed, FULL_LAMP, FULL_SUN)).max(initial=0))
+        self._studio = 1 - (1 - LEAST_STUDIO) * math.tanh(lux.max(initial=0) * self._exposure)
 
     def __len__(self) -> int:
         return len(self._color)
@@ -65,17 +66,17 @@ class Lights:
         lux: Array = self._color.max(1) * np.where(self._placed, in_range / np.maximum(gap, least) ** 2, 1)
         return lux
 
-    def _strongest(self, queue: Queue) -> float:
-        """The most that one light gives the scene's box. A lamp inside counts as half the box's thinnest side away.
+    def _lux_on_scene(self, queue: Queue) -> Array:
+        """The most that each light gives the scene's box. A lamp inside counts as half its thinnest side away.
 
-        The box stays when a fix splits or moves items, so no fix changes the exposure.
+        Unlike the items' own boxes, this one stays when a fix regroups them, and so does the exposure.
         """
         if not self._placed.any() or queue.sky.all():
-            return float(self._color.max(initial=0))
+            return self._lux(np.zeros(len(self)), 1)
         lows, highs = queue.boxes(np.flatnonzero(~queue.sky))
         low, high = lows.min(0), highs.max(0)
         gap = lengths(self._place - self._place.clip(low, high))
-        return float(self._lux(gap, max((high - low).min() / 2, (high - low).max() / 1000, 1e-12)).max())
+        return self._lux(gap, max((high - low).min() / 2, (high - low).max() / 1000, 1e-12))
 
     def block(self, view: View) -> Array:
         """Of more than MAX_LIGHTS, those that give most to what the view is aimed at."""

@@ -15,8 +15,7 @@ from support.looks import FRONT, QUARTERS, encoded, matte, painted, quarters, sq
 from support.scenes import differing
 
 from okeditor import load
-from okeditor.core.render.context import GlThread
-from okeditor.core.render.gl import gl
+from okeditor.core.render.gl import gl as opengl
 
 BLOCKS = np.repeat(np.repeat(QUARTERS, 16, 0), 16, 1)
 
@@ -134,10 +133,8 @@ def test_a_placeholder_stands_in_for_the_colour_only(renderer, tmp_path, name):
 
 
 @pytest.mark.parametrize("tall", [False, True])
-def test_a_texture_past_the_drivers_limit_is_scaled_for_display_only(renderer, tmp_path, tall):
-    thread = GlThread()
-    largest = thread.submit(lambda painter: int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))).result()
-    thread.close()
+def test_a_texture_past_the_drivers_limit_is_scaled_for_display_only(renderer, gl, tmp_path, tall):
+    largest = gl(lambda painter: int(opengl.glGetIntegerv(opengl.GL_MAX_TEXTURE_SIZE)))
     # An opaque material shows the colour even where the alpha is 0.
     pixels = np.repeat(np.dstack([QUARTERS, np.zeros((2, 2))]), largest // 2 + 7, 0 if tall else 1)
     document = load(square_file(tmp_path, painted(), [data := encoded(pixels)]))

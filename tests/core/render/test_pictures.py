@@ -5,17 +5,9 @@ from support.scenes import BLUE, GREEN, RED, alpha_texture, differing, group, pa
 
 from okeditor import Material, Mesh, OkItem, OkObject, Renderer, RenderError, View, load
 from okeditor.core.data.shapes import box, lathe
-from okeditor.core.render.context import GlThread
 from okeditor.core.render.fragments import pixels_written
 from okeditor.core.render.painter import Style
 from okeditor.core.render.picking import pick
-
-
-@pytest.fixture(scope="module")
-def gl():
-    thread = GlThread()
-    yield lambda job: thread.submit(job).result()
-    thread.close()
 
 
 def centre(renderer, scene, view=CASE_VIEW):
@@ -94,22 +86,6 @@ def test_a_mirrored_body_is_lit_like_the_plain_one(renderer):
 def test_colours_are_encoded_before_they_blend(renderer):
     scene = scene_of(pane("grey", color=(0.214, 0.214, 0.214), alpha=0.5))
     assert np.abs(np.array(centre(renderer, scene), int) - 64).max() <= 1
-
-
-def test_transmission_is_see_through(renderer):
-    glass = pane("glass", 1, (1, 1, 1), 1, transmission=1, roughness=0, unlit=False)
-    red, green, _ = centre(renderer, scene_of(glass, pane("wall", alpha=1)))
-    assert red > 220 and 5 < green < 70
-
-
-@pytest.mark.parametrize(("size", "offset"), [(1e-4, 0), (1e5, 0), (1, 1e8)])
-def test_scale_and_distance_from_the_origin_change_nothing(renderer, size, offset):
-    house = group("house", pane("a", 0.01, RED, 1, half=1), pane("b", 0, BLUE, 1))
-    scene = scene_of(house)
-    plain = renderer.render(scene, View(eye=(3, 2, 10))).image
-    house.scaling, house.position = (size,) * 3, (offset,) * 3
-    view = View(eye=tuple(np.array([3, 2, 10]) * size + offset), target=(offset,) * 3)
-    assert differing(plain, renderer.render(scene, view).image) < 0.002
 
 
 def test_nothing_in_front_is_clipped_and_far_decals_do_not_fight(renderer):

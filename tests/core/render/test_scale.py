@@ -6,18 +6,10 @@ from support.scenes import differing, group, scene_of
 
 from okeditor import Image, Light, Material, Mesh, OkItem, OkObject, Texture, View
 from okeditor.core.data.shapes import SHAPES
-from okeditor.core.render.context import GlThread
 from okeditor.core.render.picking import pick
 
 BUMPS = Texture(Image(np.array([[[190, 128, 240, 255], [128, 60, 240, 255]]], np.uint8)))
 PLACES = {"ball": (-0.3, 0.1, 0), "flat": (0, 0.1, 0), "bumpy": (0.3, 0.1, 0), "decal": (0, -0.25, -0.199)}
-
-
-@pytest.fixture(scope="module")
-def gl():
-    thread = GlThread()
-    yield lambda job: thread.submit(job).result()
-    thread.close()
 
 
 def still_life(size, offset, in_vertices):
