@@ -14,10 +14,9 @@ from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
 from okeditor.ui.session import Session
-from okeditor.ui.widgets import label, row
+from okeditor.ui.widgets import label, row, tip
 
 MAX_EXTRAS_CHARACTERS = 200_000
-
 LIGHTING = "Strong lights dim the studio light and lower the exposure. Nothing casts a shadow."
 
 
@@ -50,17 +49,26 @@ class TransformSection(Section):
 
 
 class _RecordSection(Section):
-    """Edits the fields of a node's entry in one of the store's tables."""
+    """Edits the fields of a node's entry in one of the store's tables.
+
+    `numbers` has each field's title and its step in a drag. With a step of 0, that is a share of the value.
+    """
+
+    unset = "fitted"
 
     def __init__(self, session: Session, title: str, table: str, numbers: dict[str, tuple[str, float]]) -> None:
         super().__init__(title)
         self._session, self._table = session, table
+        self._sizes = dict.fromkeys(numbers, 1.0)
         self.fields = {
-            name: NumberField(session, text, partial(self._set, name), partial(float, step), (step, np.inf))
+            name: NumberField(session, text, partial(self._set, name), partial(self._step, name, step), (step, np.inf))
             for name, (text, step) in numbers.items()
         }
         for name, field in self.fields.items():
             self.form.addRow(numbers[name][0], field)
+
+    def _step(self, name: str, fixed: float) -> float:
+        return fixed or self._sizes[name] / 100
 
     def _set(self, name: str, value: object) -> None:
         store = self._session.store
@@ -71,7 +79,9 @@ class _RecordSection(Section):
     def show_node(self, node: int) -> bool:
         record = getattr(self._session.store, self._table).get(node)
         for name, field in self.fields.items() if record else ():
-            field.show_value(getattr(record, name), "fitted")
+            field.show_value(getattr(record, name), self.unset)
+            if not field.hasFocus():
+                self._sizes[name] = getattr(record, name) or 1.0
         return record is not None
 
 
@@ -96,17 +106,32 @@ class CameraSection(_RecordSection):
 
 
 class LightSection(_RecordSection):
+    unset = "no limit"
+
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Light", "lights", {"intensity": ("Intensity", 0.05), "cone": ("Cone °", 0.25)})
+        numbers = {
+            "intensity": ("Intensity", 0),
+            "range": ("Range", 0),
+            "cone": ("Cone °", 0.25),
+            "inner_cone": ("Inner cone °", 0.25),
+        }
+        super().__init__(session, "Light", "lights", numbers)
+        self.fields["intensity"].setToolTip(tip("Intensity", "In candela, or in lux for a directional light."))
+        self.fields["range"].setToolTip(tip("Range", "Nothing further away is lit. 0 means no limit."))
         self.color = ColorButton("Light colour", lambda color: session.edit(lambda: self._set("color", color)))
         self.form.addRow("Colour", self.color)
         self.form.addRow(label(LIGHTING, "hint", wrap=True))
+
+    def _set(self, name: str, value: object) -> None:
+        super()._set(name, None if name == "range" and value == 0 else value)
 
     def show_node(self, node: int) -> bool:
         if light := self._session.store.lights.get(node):
             self.heading.setText(f"{light.type.capitalize()} light")
             self.color.show_color(light.color)
-            self.form.setRowVisible(self.fields["cone"], light.type == "spot")
+            self.form.setRowVisible(self.fields["range"], light.type != "directional")
+            for name in ("cone", "inner_cone"):
+                self.form.setRowVisible(self.fields[name], light.type == "spot")
         return super().show_node(node)
 
 
