@@ -1,7 +1,9 @@
 """Picks the reader for a file. A new format is one more line in READERS."""
 
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -32,11 +34,24 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
     try:
         reading.progress(0, "Reading the file")
         data = read_file(reading.path)
-        document = document_from(data, reading)
+        with _without_collections():
+            document = document_from(data, reading)
     except OkError as error:
         raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
     reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
     return document
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A load makes many objects and no garbage, and Python would look through them all again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def document_from(data: bytes, reading: Reading) -> Document:

@@ -28,11 +28,11 @@ def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
 
 
 def _unbacked(gltf: schema.Gltf) -> Array:
-    made = (each.buffer_view is None or each.sparse is not None for each in gltf.accessors)
-    return np.array(
-        [m and each.count * WIDTHS.get(each.type, 1) * 4 for m, each in zip(made, gltf.accessors, strict=True)],
-        np.float64,
-    )
+    sizes = np.zeros(len(gltf.accessors))
+    for index, each in enumerate(gltf.accessors):
+        if each.buffer_view is None or each.sparse:
+            sizes[index] = each.count * WIDTHS.get(each.type, 1) * 4
+    return sizes
 
 
 def _geometry(gltf: schema.Gltf, counts: Array) -> list[tuple[str, Array]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 
@@ -53,8 +54,8 @@ class PrimitiveReader:
             if name not in values and (name in _WIDTHS or (deform and name.startswith(("JOINTS_", "WEIGHTS_")))):
                 values[name] = self._buffers.floats(accessor, _WIDTHS.get(name, (4,)), place)
         count = len(values["POSITION"])
-        for name, column in list(values.items()):
-            if column.shape != (count, _KEPT.get(name, 4)):
+        for name in list(values) if len(values) > 1 else ():
+            if values[name].shape != (count, _KEPT.get(name, 4)):
                 self._fit(values, name, count, place)
         if "COLOR_0" in values:
             values["COLOR_0"] = _from_0_to_1(values["COLOR_0"], self._gltf.accessors[primitive.attributes["COLOR_0"]])
@@ -108,7 +109,8 @@ class PrimitiveReader:
                     raise LoadError(f"{place}: its Draco data lacks {name}")
                 accessor = schema.pick(self._gltf.accessors, primitive.attributes[name], "accessor", place)
                 self._reading.spend(column.size * 4, place)
-                values[name] = as_floats(column, accessor.normalized)
+                bytes_for_floats = name == "COLOR_0" and accessor.component_type == 5126
+                values[name] = as_floats(column, accessor.normalized or bytes_for_floats)
         return values, faces
 
 
@@ -122,17 +124,19 @@ def _from_0_to_1(colors: Array, accessor: schema.Accessor) -> Array:
 
 def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None:
     """Indices and numbers, checked for many meshes at once: per mesh, the calls would cost more than the work."""
-    sizes = np.cumsum([len(mesh.indices) + 12 * len(mesh.positions) for mesh in meshes], dtype=np.int64)
-    edges = [*run_starts(sizes // _NUMBERS_PER_CHECK).tolist(), len(meshes)]
+    counts, vertices = (
+        np.fromiter(map(len, map(attrgetter(name), meshes)), np.int64) for name in ("indices", "positions")
+    )
+    edges = [*run_starts(np.cumsum(counts + 12 * vertices) // _NUMBERS_PER_CHECK).tolist(), len(meshes)]
     for start, end in pairwise(edges):
         batch = meshes[start:end]
-        counts = np.array([len(mesh.indices) for mesh in batch])
-        highest = np.maximum.reduceat(np.concatenate([mesh.indices for mesh in batch]), starts_of(counts))
-        for at in np.flatnonzero(highest >= [len(mesh.positions) for mesh in batch])[:1].tolist():
-            vertices = len(batch[at].positions)
-            raise LoadError(f"{place_of(start + at)}: index {highest[at]:,} is past its {vertices:,} vertices")
+        highest = np.maximum.reduceat(np.concatenate([mesh.indices for mesh in batch]), starts_of(counts[start:end]))
+        for at in np.flatnonzero(highest >= vertices[start:end])[:1].tolist():
+            raise LoadError(
+                f"{place_of(start + at)}: index {highest[at]:,} is past its {vertices[start + at]:,} vertices"
+            )
         for name in ATTRIBUTE_WIDTHS:
-            columns = [getattr(mesh, name) for mesh in batch]
+            columns = list(map(attrgetter(name), batch))
             if _tame([column for column in columns if column is not None]):
                 continue
             for at, column in enumerate(columns):

@@ -27,7 +27,7 @@ ALIASES = {"map_bump": "bump", "map_kn": "norm", "map_norm": "norm", "map_opacit
 _NUMBER = r"[-+]?[\d.,]+(?:e[-+]?\d+)?"
 _WORD_OPTIONS = "blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type"
 _OPTION = re.compile(
-    rf"(?:^| +)-(?:([ost]|mm)((?: +{_NUMBER}(?!\S)){{1,3}})|({_WORD_OPTIONS}) +(\S+))", re.IGNORECASE | re.ASCII
+    rf"(?<!\S)-(?:([ost]|mm)((?: +{_NUMBER}(?!\S)){{1,3}})|({_WORD_OPTIONS}) +(\S+))", re.IGNORECASE | re.ASCII
 )
 
 
