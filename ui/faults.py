@@ -30,7 +30,7 @@ class FaultDialog(QDialog):
         self.copy = buttons.addButton("Copy the details", roles.ActionRole)
         self.save = buttons.addButton("Save as…", roles.ActionRole)
         buttons.addButton("Go on", roles.AcceptRole).setDefault(True)
-        headline = label("okeditor ran into an error of its own.", "strong")
+        headline = label("okeditor ran into an unexpected error.", "strong")
         advice = label(
             "Your work is still open, and the last command may not have finished. Unsaved edits also have a recovery "
             "copy, which the next start offers back. Please include the details if you report this.",

@@ -8,6 +8,7 @@ import keyword
 import linecache
 import re
 import sys
+import threading
 import traceback
 import warnings
 from collections import deque
@@ -15,7 +16,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from itertools import count
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.ui.foreground import Stopped
 
-SOURCE = "<console "
+SOURCE, PAUSE = "<console ", "__pause__"
 KEPT_WRITES = 20_000
 _ATTRIBUTE = re.compile(r"""(?<![\w.\])])((?:[^\W\d]\w*)(?:\.\w+|\[-?\d+\]|(?<=\.find)\(["'][^"']*["']\))*)\.(\w*)$""")
 _PATH = re.compile(r"""["']((?:/[^"'/]*)*?)/([^"'/]*)$""")
@@ -71,7 +71,8 @@ class Interpreter:
     """Its variables last as long as the window."""
 
     def __init__(self) -> None:
-        self.names: dict[str, Any] = {"__name__": "__console__", "okeditor": okeditor, "np": np}
+        self.names: dict[str, Any] = {"__name__": "__console__", "okeditor": okeditor, "np": np, PAUSE: self._pause}
+        self._checkpoint: Callable[[], None] | None = None
         self._bound, self._output = False, _Output()
 
     def bind(self, document: Document) -> None:
@@ -87,26 +88,38 @@ class Interpreter:
         }
 
     def run(self, source: str, document: Document, checkpoint: Callable[[], None]) -> Outcome:
-        """As one undo step, and all or nothing. `checkpoint` is called between lines, and may raise to stop."""
+        """As one undo step, and all or nothing. `checkpoint` is called in its loops, and may raise to stop."""
         self.bind(document)
         file, output, selected = f"{SOURCE}{next(_entries)}>", self._output, list(self.names["selection"])
         linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
         undone, title = False, source.strip().partition("\n")[0]
+        self._checkpoint = checkpoint
         try:
             with _streams(output), document.entry(f"Console: {title[:60]}"):
                 try:
-                    with _between_lines(checkpoint):
-                        self._execute(source, file)
+                    self._execute(source, file)
                     self._select(document, selected)
                 except BaseException:
                     undone = bool(document.history.open and document.history.open.swaps)
                     raise
         except BaseException as error:
             return Outcome(output.take(), _described(error), undone)
+        finally:
+            self._checkpoint = None
         return Outcome(output.take())
 
+    def _pause(self) -> bool:
+        """A function that was typed may be called later, as a hook, or on another thread."""
+        if (checkpoint := self._checkpoint) and threading.current_thread() is threading.main_thread():
+            self._checkpoint = None
+            try:
+                checkpoint()
+            finally:
+                self._checkpoint = checkpoint
+        return True
+
     def _execute(self, source: str, file: str) -> None:
-        tree = ast.parse(source, file)
+        tree = _with_pauses(ast.parse(source, file))
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         exec(compile(tree, file, "exec"), self.names)
         if isinstance(last, ast.Expr):
@@ -152,22 +165,19 @@ def _streams(output: Any) -> Iterator[None]:
         sys.stdin = stdin
 
 
-@contextmanager
-def _between_lines(checkpoint: Callable[[], None]) -> Iterator[None]:
-    """Only lines that were typed are traced, so an entry never stops with the store half changed."""
+def _with_pauses(tree: ast.Module) -> ast.Module:
+    """Calls PAUSE in each round of a loop and each call of a function that was typed: there the store is whole."""
 
-    def trace(frame: FrameType, event: str, argument: object) -> Any:
-        if not frame.f_code.co_filename.startswith(SOURCE):
-            return None
-        checkpoint()
-        return trace
+    def pause(at: ast.stmt | ast.expr) -> ast.expr:
+        return ast.copy_location(ast.Call(ast.Name(PAUSE, ast.Load()), [], []), at)
 
-    before = sys.gettrace()
-    sys.settrace(trace)
-    try:
-        yield
-    finally:
-        sys.settrace(before)
+    for node in list(ast.walk(tree)):
+        if isinstance(node, ast.While | ast.For | ast.FunctionDef):
+            after_docstring = isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None
+            node.body.insert(after_docstring, ast.copy_location(ast.Expr(pause(node.body[0])), node.body[0]))
+        elif isinstance(node, ast.comprehension):
+            node.ifs.insert(0, pause(node.iter))
+    return ast.fix_missing_locations(tree)
 
 
 def _described(error: BaseException) -> str:
@@ -176,5 +186,4 @@ def _described(error: BaseException) -> str:
     # The message of one of our own errors says all, and our frames would only bury it.
     ours = isinstance(error, okeditor.OkError | Stopped)
     report.stack[:] = report.stack[typed[0] : typed[-1] + 1 if ours else None] if typed else []
-    report.stack[:] = [frame for frame in report.stack if frame.filename != __file__]
     return "".join(["Stopped at:\n", *report.stack.format()] if isinstance(error, Stopped) else report.format())

@@ -204,8 +204,16 @@ def test_a_console_entry_that_raises_changes_nothing(app, console):
 
     assert console("import sys; kept = sys.stderr", "print('later', file=kept)").endswith("\nlater")
 
-    app.answer(lambda dialog: dialog.cancel())
-    assert "Stopped at" in console("while True: selection[0].name = 'busy'")
+    endless = (
+        "while True: selection[0].name = 'busy'",
+        "while True: pass",
+        "while True:\n  try: pass\n  except: pass",
+        "[each for each in iter(int, 1) if each]",
+    )
+    for stops, source in enumerate(endless, 1):
+        app.answer(lambda dialog: dialog.cancel())
+        app.window.console.run(source)
+        assert console().count("Stopped at") == stops
     assert not app.session.document.history.steps and app.rows(app.tree)[1] == "near"
 
 
