@@ -24,8 +24,10 @@ class Playback(QObject):
         self.speed = 1.0
         self._last = 0.0
         self._clock = timer(self, int(1000 / FRAME_RATE), self._tick, repeat=True)
-        for signal in (session.scene_changed, session.taking_over):
-            signal.connect(self._pause)
+        self._interrupted = False
+        session.taking_over.connect(self._pause)
+        session.scene_changed.connect(self._leave_scene)
+        session.reopened.connect(lambda: self.play(self._interrupted))
 
     @property
     def playing(self) -> bool:
@@ -38,6 +40,10 @@ class Playback(QObject):
             self._clock.start()
             self._session.set_running(True)
             self.changed.emit()
+
+    def _leave_scene(self) -> None:
+        self._interrupted = self.playing
+        self._pause()
 
     def _pause(self) -> None:
         if self.playing:

@@ -30,10 +30,12 @@ ENTRIES = (
     "for each in selection: each.move(1, 0, 0)",
     "selection[0].delete(); 1 / 0",
     "document.undo()",
+    "scene.seek(0.5)",
     "document.new_scene(); selection = [document.add('box')]",
     "selection[0].should_draw = lambda: False",
     "selection[0].draw_self = selection[0].step_self = lambda *given: oops",
 )
+EXAMPLES = sorted((CASES.parents[1] / "examples").glob("*.py"))
 AREAS = [Qt.DockWidgetArea(1 << at) for at in range(4)]
 
 
@@ -45,6 +47,7 @@ class Walk:
         self.done, self.faults, self.ran = [], [], Counter()
         self._files = [shutil.copy(each, folder) for each in (DEMO_SCENE, *sorted(CASES.glob("*.gltf"))[::3])]
         self._files.append(str(write_script(folder / "scene.py", "house.should_draw = lambda: True")))
+        self._files += [shutil.copy(each, folder) for each in EXAMPLES if "QApplication" not in each.read_text()]
         self._read_only = [*map(str, models), str(folder / "missing.glb")]
         self._answering = QTimer(interval=15)
         self._answering.timeout.connect(self._answer)

@@ -61,6 +61,14 @@ def test_a_reload_keeps_what_the_user_has_set_up_and_a_failure_keeps_the_scene(a
     assert not app.window.banners.shown and app.selected == ["/house/near"]
 
 
+def test_a_scene_that_was_playing_plays_on_after_a_reload_and_shows_a_step_that_raises(app, path):
+    start(app, write_script(path, "house.step_self = lambda dt: house.move(dt, 0, 0)"))
+    app.window.playback.play(True)
+    write_script(path, "house.name = 'new'\nhouse.step_self = lambda dt: oops")
+    wait_for_roots(app, "new")
+    app.qtbot.waitUntil(lambda: "NameError" in "".join(app.session.hook_errors.values()))
+
+
 def test_a_script_that_fails_at_first_is_followed_with_its_modules(app, path, tmp_path):
     (tmp_path / "names.py").write_text("NAME = (")
     start(app, write_script(path, "import names\nhouse.name = names.NAME"))
