@@ -6,7 +6,6 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
-from okeditor.core.formats.detached import detached
 from okeditor.core.formats.recovery import Abandoned, Recovery, abandoned, contents
 from okeditor.core.formats.script import is_script
 from okeditor.ui.banners import Banners
@@ -46,7 +45,7 @@ class Autosave(QObject):
         if self._document.history.open:
             self._due.start()
         elif self._document.dirty:
-            recovery, copy = self._recovery, detached(self._document)
+            recovery, copy = self._recovery, self._document.detached()
             self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
 
     def _written(self, future: Future[None]) -> None:

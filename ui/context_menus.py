@@ -50,6 +50,8 @@ class ContextMenus(QObject):
         findings = ("Try the finding's first fix…", "Fix all…", "Find the worst view")
         self.add(window.findings.view, *findings, "", *LOOK, "", copy(window.findings.view), *SHARE)
         self.add(window.pixel.view, *LOOK, "", "Copy the path", copy(window.pixel.view))
+        for view in (window.motion.events, window.stats.hooks):
+            self.add(view, *LOOK, "", "Copy the path", copy(view))
         self.add(window.history, "Undo", "Redo")
         window.viewport.menu_wanted.connect(partial(self._show, window.viewport))
 

@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
-from okeditor.core.formats.detached import detached
 from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import handle
 from okeditor.ui.banners import Banners
@@ -122,7 +121,7 @@ class Saving(QObject):
     def _copy(self) -> Document:
         self._session.typing_ends.emit()
         self.finish()
-        return detached(self._session.document)
+        return self._session.document.detached()
 
     def _start(self, work: Callable[[], list[str]], done: Callable[[], None], doing: str, did: str, path: Path) -> None:
         write = self._write = _Write(self._disk.submit(work), done, f"{did} {printable(path.name)}")

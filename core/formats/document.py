@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +23,7 @@ from okeditor.core.formats.clipboard import Clip
 from okeditor.core.formats.reading import one_line
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
+from okeditor.core.scene.loop import Loop
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
 
@@ -279,6 +281,17 @@ class Document(OkSceneHandler):
         """A link could lead there under a model's name."""
         if self.script and os.path.realpath(target) in map(os.path.realpath, self.script.files):
             raise SaveError(printable(f"{target}: not saved: that would overwrite the script"))
+
+    def detached(self) -> "Document":
+        """A copy that another thread can save or export while this is edited, and that is good for nothing else."""
+        twin = copy(self)
+        twin.store, twin.history = self.store.fork(), copy(self.history)
+        twin.history.steps, twin.history.listeners = list(self.history.steps), []
+        scenes = twin.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
+        for scene in scenes.values():
+            scene.store, scene.loop = twin.store, Loop(scene)
+        twin._scenes, twin._current = [scenes[each.key] for each in self.scenes], scenes[self.scene.key]
+        return twin
 
     def to_bytes(self) -> bytes:
         """In the form of the file that it came from, naming the same side files."""

@@ -146,6 +146,20 @@ def test_an_entry_is_one_step_but_may_undo_and_save(tmp_path):
     assert a.name == "a" and document.history.open is None
 
 
+@pytest.mark.parametrize("suffix", [".glb", ".obj"])
+def test_a_detached_copy_writes_what_was_authored_and_leaves_the_playing_scene_alone(tmp_path, suffix):
+    document = Document(scene_of(a := pane("a")))
+    document.export(before := tmp_path / f"a{suffix}")
+    expected, a.step_self = before.read_bytes(), lambda dt: (a.move(1, 0, 0), setattr(a, "name", "played"))
+    document.scene.step(0.1)
+    copy = document.detached()
+    assert (a.name, a.position) == ("played", (1, 0, 0))
+    a.delete()
+    version = document.store.version
+    copy.export(before)
+    assert before.read_bytes() == expected and document.store.version == version
+
+
 def test_objects_are_matched_by_path_across_a_reload():
     old = scene_of(group("a", pane("x"), pane("x"), pane("gone")), group("b", pane("x")))
     new = scene_of(pane("new"), group("b", pane("y"), pane("x")), group("a", pane("x"), pane("x")))
