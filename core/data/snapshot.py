@@ -18,7 +18,7 @@ from okeditor.core.data.paths import Paths
 from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.topology import Topology, fold_down
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
-from okeditor.core.data.transforms import transform_points, world_boxes
+from okeditor.core.data.transforms import transform_points, within_reach, world_boxes
 
 if TYPE_CHECKING:
     from okeditor.core.data.store import Store
@@ -233,9 +233,7 @@ def _world(matrix: Array, parents: Array, known: Array, ids: Array, dirty: Array
     with np.errstate(over="ignore", invalid="ignore"):
         matrix[hanging] = known[parent[hanging]] @ matrix[hanging]
         fold_down(matrix, np.where(inner, np.searchsorted(ids, parent), -1), np.matmul)
-    # Scales can multiply up past what a GPU holds. Such a node counts as scaled to nothing.
-    matrix[~(np.abs(matrix).max((1, 2)) < 1e30)] = np.diag([0, 0, 0, 1])
-    return matrix
+    return within_reach(matrix)
 
 
 def local_bounds(snapshot: Snapshot, nodes: Array) -> tuple[Array, Array]:

@@ -1,8 +1,10 @@
 """Matrices, quaternions (x, y, z, w) and the engine's Euler angles. A TRS is ten numbers: 3 + 4 + 3."""
 
+from functools import reduce
+
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths, normalized
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
 
 POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
@@ -27,6 +29,19 @@ def compose(trs: Array) -> Array:
     matrices[..., :3, :3] = rotation_matrices(trs[..., ROTATION]) * trs[..., None, SCALE]
     matrices[..., :3, 3] = trs[..., POSITION]
     matrices[..., 3, 3] = 1
+    return matrices
+
+
+def world_along(locals_from_root: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        matrix: Array = within_reach(reduce(np.matmul, locals_from_root, np.eye(4))[None])[0]
+    return matrix
+
+
+def within_reach(matrices: Array) -> Array:
+    """Scales can multiply up past what a GPU holds. Such a node counts as scaled to nothing. It works in place."""
+    if not -LARGEST_NUMBER < matrices.min(initial=0) <= matrices.max(initial=0) < LARGEST_NUMBER:
+        matrices[~(np.abs(matrices).max((1, 2)) < LARGEST_NUMBER)] = np.diag([0, 0, 0, 1])
     return matrices
 
 

@@ -287,7 +287,7 @@ def delete(store: Store, nodes: Nodes, scene: int | None = None) -> None:
     ids = outermost(store, nodes)
     if not len(ids):
         return
-    topology, roots = store.snapshot().topology, store.nodes.parent[ids] < FREE
+    roots = store.nodes.parent[ids] < FREE
     with restructuring(store, _named(store, "Delete", ids)) as step:
         if roots.any():
             store.set_parent(ids[roots].tolist(), FREE, only_from=scene or store.scene_key(int(ids[roots][0])))
@@ -296,7 +296,7 @@ def delete(store: Store, nodes: Nodes, scene: int | None = None) -> None:
         gone = ids[store.nodes.parent[ids] == FREE]
         if len(gone) < len(ids):
             step.notes.append("Other scenes share that root, and keep it.")
-        store.put(topology.subtrees(gone), deleted=True)
+        store.put(np.array(preorder(gone.tolist(), store.children), np.int64), deleted=True)
         select(store, [])
 
 

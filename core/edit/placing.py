@@ -15,6 +15,7 @@ from okeditor.core.data.transforms import (
     euler_from_quaternion,
     quaternion_from_euler,
     quaternion_product,
+    world_along,
 )
 from okeditor.core.errors import EditError
 
@@ -25,7 +26,9 @@ SHEAR_TOLERANCE = 1e-6
 def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
     """The nodes that are under no other of them, in tree order."""
     store.settle()
-    topology, given = store.snapshot().topology, np.unique(np.asarray(nodes, np.int64))
+    if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # Then the size of the scene does not matter.
+        return given
+    topology = store.snapshot().topology
     parent = topology.parent[given]
     ids: Array = given[(parent < 0) | ~topology.under(given)[np.maximum(parent, 0)]]
     if len(ids) < 2:
@@ -40,7 +43,10 @@ def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
 def worlds(store: Store, keys: Array) -> Array:
     """The world matrix of each node. A scene's is the identity."""
     matrices = np.tile(np.eye(4), (len(keys), 1, 1))
-    matrices[keys >= 0] = store.snapshot().placements.matrix[keys[keys >= 0]]
+    if len(keys) == 1:
+        matrices[0] = world_along(store.nodes.local[store.lineage(int(keys[0]))])
+    else:
+        matrices[keys >= 0] = store.snapshot().placements.matrix[keys[keys >= 0]]
     return matrices
 
 

@@ -26,6 +26,9 @@ from okeditor.core.render.textures import Textures
 POINT_SIZE = 3
 # With more spans than this, each shorter than that, copying the indices in order beats a call's cost per span.
 STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
+# A software rasteriser starts on the pixels only at a flush. With one after each piece of a frame, it fills the pixels
+# of one piece while this thread works out the triangles of the next.
+PIECES, LEAST_PIECE_INDICES = 16, 6000
 
 _PRIMITIVES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
 _DESTINATION_FACTORS = {Blend.ALPHA: gl.GL_ONE_MINUS_SRC_ALPHA, Blend.ADDITIVE: gl.GL_ONE}
@@ -188,7 +191,10 @@ class Batch:
         ] + [cull]
         look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
         first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
-        runs = np.arange(len(rows)) if apart else run_starts(look, corners, np.where(instanced, first, -1), *state)
+        before = starts_of(count)
+        piece = before // max(int(before[-1]) // PIECES, LEAST_PIECE_INDICES)
+        alike = (piece, look, corners, np.where(instanced, first, -1), *state)
+        runs = np.arange(len(rows)) if apart else run_starts(*alike)
 
         spans = self._spans(first, count, instanced, runs)
         copied, streamed = ~instanced, None
@@ -203,6 +209,7 @@ class Batch:
         self._runs = np.stack([
             look[runs], *(column[runs] for column in state), corners[runs], count[runs] * instanced[runs],
             runs, np.diff(runs, append=len(rows)), first_span, np.append(first_span[1:], len(spans)),
+            np.diff(piece[runs], append=piece[-1]),
         ], 1).tolist()  # fmt: skip
 
     @staticmethod
@@ -222,7 +229,7 @@ class Batch:
         last_look, last_state = -1, None
         if self._style.wireframe:
             gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_LINE)
-        for look, *state, corners, instance_indices, row, rows, span, end in self._runs:
+        for look, *state, corners, instance_indices, row, rows, span, end, ends_piece in self._runs:
             if look != last_look:
                 self._use(painter._looks[look])
             if state != last_state:
@@ -233,6 +240,8 @@ class Batch:
             else:
                 geometry.draw_spans(_PRIMITIVES[corners], self._counts[span:end], self._offsets[span:end])
             painter.calls += 1
+            if ends_piece:
+                gl.glFlush()
             yield
         gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_FILL)
         for unit in range(MAP_UNITS):  # Qt shares the window's context, and expects its textures' own samplers.

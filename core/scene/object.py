@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import partial, reduce
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from okeditor.core.data.material import BLENDED, OPAQUE
 from okeditor.core.data.store import KINDS, Kind, Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.traits import Traits, read_traits
-from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion
+from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
 from okeditor.core.edit import describing, hierarchy, placing
 from okeditor.core.errors import EditError
 from okeditor.core.frame.draw_list import DrawList
@@ -208,8 +208,7 @@ class OkObject:
     @property
     def world_matrix(self) -> Array:
         """As the last step left it."""
-        matrix: Array = reduce(np.matmul, self._store.local_matrices(np.array(self._store.lineage(self._id))))
-        return matrix
+        return world_along(self._store.local_matrices(np.array(self._store.lineage(self._id))))
 
     @property
     def render_matrix(self) -> Array:

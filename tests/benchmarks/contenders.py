@@ -1,14 +1,14 @@
-"""Times one library on one file, in a process of its own: python contenders.py NAME FILE RADIUS FRAMES [PNG]"""
+"""Times one library on one file, in a process of its own: python contenders.py NAME FILE RADIUS FRAMES ROUTE [PNG]"""
 
 import json
 import math
-import re
 import statistics
 import sys
 import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
+from measuring import megabytes, seconds
 from PIL import Image
 
 WIDTH, HEIGHT, FOV = 1280, 720, 50
@@ -16,9 +16,15 @@ WARM_UP = 2
 
 
 def orbit(half_width, frames):
-    """Eyes that circle a city of this half-width with all of it in view."""
+    """Eyes and targets that circle a city of this half-width with all of it in view."""
     angles = np.linspace(0.4, 0.4 + math.tau, frames, endpoint=False)
-    return [(2.5 * half_width * math.sin(a), 1.7 * half_width, 2.5 * half_width * math.cos(a)) for a in angles]
+    eyes = [(2.5 * half_width * math.sin(a), 1.7 * half_width, 2.5 * half_width * math.cos(a)) for a in angles]
+    return [(eye, (0, 0, 0)) for eye in eyes]
+
+
+def street(half_width, frames):
+    """A walk down a street towards the city's edge, so that most of the city is behind."""
+    return [((0, 2, z), (0.5, 2, z + 10)) for z in np.linspace(0.55, 0.7, frames) * half_width]
 
 
 def start_okeditor(half_width):
@@ -28,12 +34,61 @@ def start_okeditor(half_width):
 
     def open_file(path):
         scene = load(path).scene
-        return lambda eye: renderer.render(scene, View(eye=eye, target=(0, 0, 0), fov=FOV)).image
+        return lambda eye, target: renderer.render(scene, View(eye, target, FOV)).image
 
     return open_file
 
 
-def start_panda3d(half_width):
+def start_floor(half_width):
+    """Our triangles and shaders from static index buffers, one for each view, made before the clock starts."""
+    import ctypes
+
+    from okeditor import View, load
+    from okeditor.core.data.arrays import concat_ranges, run_starts
+    from okeditor.core.render.context import GlThread
+    from okeditor.core.render.gl import gl
+    from okeditor.core.render.painter import AS_THE_ENGINE, set_state
+
+    thread, made = GlThread(), {}
+
+    def prepare(painter, draws):
+        batch, states, rows = painter.batch(draws, AS_THE_ENGINE), draws.queue.states, draws.rows
+        slot, geometry, look = draws.queue.slot[rows], painter._geometry, painter._look_of_row[rows]
+        count = draws.queue.slots.index_count[slot]
+        indices = geometry.indices[concat_ranges(geometry.first[slot], count)]
+        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, gl.glGenBuffers(1))
+        gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, indices.nbytes, indices, gl.GL_STATIC_DRAW)
+        runs = run_starts(look, states.blend[rows], states.cull[rows])
+        sizes = np.add.reduceat(count, runs).tolist()
+        calls = [(painter._looks[look[at]], states[rows[at]], size) for at, size in zip(runs, sizes, strict=True)]
+        return batch, calls
+
+    def paint(painter, batch, calls):
+        target, offset = painter.targets.get("frame", (WIDTH, HEIGHT)), 0
+        target.clear(View().background)
+        for look, state, size in calls:
+            batch._use(look)
+            set_state(*state)
+            gl.glDrawElements(gl.GL_TRIANGLES, size, gl.GL_UNSIGNED_INT, ctypes.c_void_p(offset * 4))
+            offset += size
+        return target.read_color()
+
+    def open_file(path):
+        scene = load(path).scene
+
+        def before(eye, target):
+            made["calls"] = thread.submit(partial(prepare, draws=scene.draw(View(eye, target, FOV)))).result()
+
+        def frame(eye, target):
+            return thread.submit(lambda painter: paint(painter, *made["calls"])).result()
+
+        frame.before = before
+        return frame
+
+    return open_file
+
+
+def start_panda3d(half_width, pbr=False):
     import gltf
     from direct.showbase.ShowBase import ShowBase
     from panda3d import core as panda
@@ -43,43 +98,86 @@ def start_panda3d(half_width):
     base = ShowBase()
     base.render.setLight(base.cam.attachNewNode(panda.DirectionalLight("key")))
     base.camLens.setMinFov(FOV)
-    base.camLens.setNearFar(half_width / 2, half_width * 6)
+    base.camLens.setNearFar(half_width / 400, half_width * 6)
+    if pbr:
+        import simplepbr
+
+        simplepbr.init(msaa_samples=0, max_lights=1, enable_shadows=False)
     picture = panda.Texture()
     base.win.addRenderTexture(picture, panda.GraphicsOutput.RTMCopyRam)
 
-    def frame(eye):
+    def frame(eye, target):
         base.cam.setPos(eye[0], -eye[2], eye[1])  # Panda3D's Z is up.
-        base.cam.lookAt(0, 0, 0)
-        base.graphicsEngine.renderFrame()
+        base.cam.lookAt(target[0], -target[2], target[1])
+        base.taskMgr.step() if pbr else base.graphicsEngine.renderFrame()
         return np.frombuffer(picture.getRamImage(), np.uint8).reshape(HEIGHT, WIDTH, -1)[::-1, :, 2::-1]
 
     def open_file(path):
-        panda.NodePath(gltf.load_model(path, gltf.GltfSettings(legacy_materials=True))).reparentTo(base.render)
+        panda.NodePath(gltf.load_model(path, gltf.GltfSettings(legacy_materials=not pbr))).reparentTo(base.render)
         return frame
 
     return open_file
 
 
-def seconds(action, *args):
-    start = time.perf_counter()
-    action(*args)
-    return time.perf_counter() - start
+def start_vtk(half_width):
+    import vtkmodules.vtkRenderingOpenGL2  # noqa: F401
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+    from vtkmodules.vtkCommonCore import vtkUnsignedCharArray
+    from vtkmodules.vtkIOImport import vtkGLTFImporter
+    from vtkmodules.vtkRenderingCore import vtkRenderer, vtkRenderWindow
+
+    window, renderer, pixels = vtkRenderWindow(), vtkRenderer(), vtkUnsignedCharArray()
+    window.SetOffScreenRendering(True)
+    window.SetMultiSamples(0)
+    window.SetSize(WIDTH, HEIGHT)
+    window.AddRenderer(renderer)
+    window.Render()
+    renderer.SetBackground(0.2, 0.22, 0.26)
+    renderer.UseOITOff()  # Plain blending, like the others.
+
+    def frame(eye, target):
+        camera = renderer.GetActiveCamera()
+        camera.SetPosition(eye)
+        camera.SetFocalPoint(target)
+        camera.SetViewAngle(FOV)
+        camera.SetClippingRange(half_width / 400, half_width * 6)
+        window.Render()
+        window.GetRGBACharPixelData(0, 0, WIDTH - 1, HEIGHT - 1, 1, pixels)
+        return vtk_to_numpy(pixels).reshape(HEIGHT, WIDTH, 4)[::-1]
+
+    def open_file(path):
+        frame.importer = vtkGLTFImporter()
+        frame.importer.SetFileName(path)
+        frame.importer.SetRenderWindow(window)
+        frame.importer.Update()
+        return frame
+
+    return open_file
 
 
-def main(name, path, half_width, frames, png=None):
-    open_file = {"okeditor": start_okeditor, "panda3d": start_panda3d}[name](float(half_width))
-    eyes = orbit(float(half_width), int(frames) + WARM_UP)
+STARTS = {
+    "okeditor": start_okeditor,
+    "floor": start_floor,
+    "Panda3D": start_panda3d,
+    "simplepbr": partial(start_panda3d, pbr=True),
+    "VTK": start_vtk,
+}
+
+
+def main(name, path, half_width, frames, route, png=None):
+    open_file = STARTS[name](float(half_width))
+    views = {"orbit": orbit, "street": street}[route](float(half_width), int(frames) + WARM_UP)
     start = time.perf_counter()
     frame = open_file(path)
-    first = frame(eyes[0]).copy()
+    before = getattr(frame, "before", lambda *view: None)
+    before(*views[0])
+    first = frame(*views[0]).copy()
     opened = time.perf_counter() - start
-    times = [seconds(frame, eye) for eye in eyes][WARM_UP:]
+    times = [(before(*view), seconds(frame, *view))[1] for view in views][WARM_UP:]
     if png:
         Image.fromarray(first).save(png)
-    covered = (first[..., :3] != first[0, 0, :3]).any(2).mean()
-    # Not getrusage: its peak is inherited from the parent process.
-    megabytes = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-    print(json.dumps({"open": opened, "frame": statistics.median(times), "memory": megabytes, "covered": covered}))
+    covered = (first[..., :3] != first[0, WIDTH // 2, :3]).any(2).mean()
+    print(json.dumps({"open": opened, "frame": statistics.median(times), "memory": megabytes(), "covered": covered}))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from run import MODELS, table
+from measuring import table
+from workloads import MODELS
 
 from okeditor import Renderer, load
 
@@ -43,7 +44,7 @@ def main():
     with Renderer() as renderer:
         table(
             ["Model", "Before", "After", "Crossing", "Removed of the rest", "Other views", "Time"],
-            *(
+            (
                 row(renderer, name, scene)
                 for name, scene in scenes
                 if any(d.render_pass == "blended" for d in scene.draw())

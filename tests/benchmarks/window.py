@@ -1,9 +1,10 @@
-"""Times the real window on one file: python window.py FILE
+"""Times the real window on one file: python window.py WHAT FILE
 
 Each figure is the median of several tries. An interaction counts all that it sets off on the window's thread, the
 panels' repaints included, less the time in which the viewport draws the frame.
 """
 
+import gc
 import json
 import os
 import statistics
@@ -13,33 +14,43 @@ import time
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QTimer
+from measuring import megabytes, seconds
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from okeditor.core.edit import hierarchy, placing
 from okeditor.core.fix.offers import Offers
 from okeditor.core.fix.repair import Repair
+from okeditor.core.frame import navigation
 from okeditor.core.frame.engines import ENGINES
+from okeditor.core.render.gl import gl
 from okeditor.ui.fix_dialog import FixDialog
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.window import MainWindow
 
-TRIES = 7
+TRIES, ROUNDS = 7, 200
 painting = [0.0]
 
 
 def timed_paint(canvas, paint=Canvas.paintGL):
     start = time.perf_counter()
     paint(canvas)
-    painting[0] += time.perf_counter() - start
+    painting[0] += (time.perf_counter() - start) * (canvas.preparing is None)
 
 
 def wait(window):
-    session = window.session
-    while window.files.loading or not (session.at_rest and session.background.idle and window.diagnosis.current):
+    while busy(window):
         QApplication.processEvents()
-        time.sleep(0.002)
+        time.sleep(0.001)
     QApplication.processEvents()
+
+
+def busy(window):
+    session, files = window.session, window.files
+    calm = (
+        session.at_rest and session.background.idle and window.diagnosis.current and window.inspector.thumbnails.settled
+    )
+    return files.loading or files.saving.under_way or window.viewport.canvas.preparing is not None or not calm
 
 
 def once(window, action):
@@ -55,18 +66,18 @@ def median(window, action, part=0):
     return statistics.median(once(window, lambda at=at: action(at))[part] for at in range(TRIES))
 
 
-def longest_stall(window, action, frames_count=True):
+def longest_stall(window, action):
+    """Until all that the action has set off is done. The viewport's frames are left out; its uploads are not."""
+
     def now():
-        return time.perf_counter() - (0 if frames_count else painting[0])
+        return time.perf_counter() - painting[0]
 
     wait(window)
-    ticks, ticker, files = [now()], QTimer(), window.files
+    ticks, ticker = [now()], QTimer()
     ticker.timeout.connect(lambda: ticks.append(now()))
     ticker.start(1)
     action()
-    while files.loading or files.saving.under_way or window.viewport.canvas.preparing is not None:
-        QApplication.processEvents()
-        time.sleep(0.001)
+    wait(window)
     return float(np.diff([*ticks, now()]).max())
 
 
@@ -80,10 +91,12 @@ def applying_a_fix(window):
     dialog.accept()
 
 
-def measure(window, path):
+def interactions(window, path):
     session, canvas, tree = window.session, window.viewport.canvas, window.tree
     wait(window)
-    results = {"longest stall while opening": longest_stall(window, lambda: window.files.open(path))}
+    results = {
+        "longest stall: opening, thumbnails and findings": longest_stall(window, lambda: window.files.open(path))
+    }
     rng, store, queue = np.random.default_rng(), session.store, session.queue
     items, roots = (
         rng.choice(queue.node, (6, TRIES), replace=False).tolist(),
@@ -106,22 +119,82 @@ def measure(window, path):
     results["delete"] = median(window, edit(lambda at: hierarchy.delete(store, [items[4][at]])))
     results["undo"] = median(window, lambda at: session.document.undo())
     with tempfile.TemporaryDirectory() as folder:
-        results["longest stall while saving"] = longest_stall(
-            window, lambda: window.files.saving.save_to(Path(folder) / "city.glb"), frames_count=False
+        results["longest stall: saving"] = longest_stall(
+            window, lambda: window.files.saving.save_to(Path(folder) / "city.glb")
         )
-    results["longest stall while applying a fix"] = longest_stall(
-        window, lambda: applying_a_fix(window), frames_count=False
-    )
+    results["longest stall: applying a fix"] = longest_stall(window, lambda: applying_a_fix(window))
     session.document.undo()
+    results["longest stall: sweep"] = longest_stall(window, window.diagnosis.start_sweep)
     session.select([])
+    session.frame_rows(np.arange(len(session.queue)))
     session.show(smooth=False)
     window.show_panel("Draws")
     results["frame"] = median(window, lambda at: session.show(grid=bool(at % 2)), part=1)
     results["scrubbed frame"] = median(window, lambda at: session.show(until=len(queue) * (at + 1) // 8), part=1)
     bar = window.draws.view.verticalScrollBar()
     results["scroll the draws"] = median(window, lambda at: bar.setValue(bar.maximum() * at // TRIES))
-    session.document.saved = session.document.history.token
     return results
+
+
+def workflow(window, path):
+    """Each figure lasts until the window has shown the result and drawn its frame."""
+    session, canvas, tree = window.session, window.viewport.canvas, window.tree
+
+    def until_drawn(action):
+        wait(window)
+        start = time.perf_counter()
+        action()
+        while window.files.loading or window.files.saving.under_way or canvas.preparing is not None:
+            QApplication.processEvents()
+            time.sleep(0.001)
+        canvas.repaint()
+        return time.perf_counter() - start
+
+    def browse():
+        tree.search.setText("box12345")
+        tree.select_matches()
+        tree.search.clear()
+
+    results = {"open": until_drawn(lambda: window.files.open(path)), "search and select": until_drawn(browse)}
+    node, store = session.selection[:1], session.store
+    results["move"] = until_drawn(lambda: session.edit(lambda: placing.move(store, node, np.ones(3))))
+    results["reparent"] = until_drawn(lambda: session.edit(lambda: hierarchy.reparent(store, node, 0)))
+    results["save"] = until_drawn(lambda: window.files.saving.save_to(Path(path).with_name("saved.glb")))
+    results["findings"] = seconds(lambda: (session.set_view(navigation.orbit(session.view, 0.3, 0)), wait(window)))
+    return results | {"peak memory": megabytes()}
+
+
+def gl_objects(painter=None):
+    tests = (gl.glIsBuffer, gl.glIsTexture, gl.glIsVertexArray, gl.glIsFramebuffer, gl.glIsRenderbuffer, gl.glIsProgram)
+    return sum(bool(test(name)) for test in tests for name in range(1, 12_000))
+
+
+def endurance(window, path):
+    session, canvas, levels = window.session, window.viewport.canvas, []
+    for done in range(1, ROUNDS + 1):
+        window.files.open(path)
+        wait(window)
+        session.select(session.queue.node[:1])
+        session.edit(lambda: hierarchy.duplicate(session.store, session.selection))
+        canvas.repaint()
+        session.document.saved = session.document.history.token
+        window.files.new()
+        if done in (ROUNDS // 10, ROUNDS):
+            wait(window)
+            gc.collect()
+            canvas.makeCurrent()
+            levels.append((megabytes("VmRSS"), gl_objects() + session.background._gl.submit(gl_objects).result()))
+    window.files.open(path)
+    wait(window)
+    idle, start = QEventLoop(), time.process_time()
+    QTimer.singleShot(3000, idle.quit)
+    idle.exec()
+    (memory, objects), (memory_after, objects_after), rounds = *levels, f"after {ROUNDS // 10} and {ROUNDS} rounds"
+    return {
+        f"Memory {rounds} of open, edit, close": f"{memory:,.0f} MB, {memory_after:,.0f} MB",
+        f"GL objects {rounds}": f"{objects}, {objects_after}",
+        "Processor time in 3 s of idling": f"{(time.process_time() - start) * 1000:.1f} ms",
+    }
 
 
 if __name__ == "__main__":
@@ -132,5 +205,7 @@ if __name__ == "__main__":
         application.setStyle("Fusion")
         main_window = MainWindow()
         main_window.show()
-        print(json.dumps(measure(main_window, sys.argv[1])))
+        measure = {each.__name__: each for each in (interactions, workflow, endurance)}[sys.argv[1]]
+        print(json.dumps(measure(main_window, sys.argv[2])))
+        main_window.session.document.saved = main_window.session.document.history.token
         main_window.close()
