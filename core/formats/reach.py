@@ -22,6 +22,7 @@ BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf", ".buf", ".drc")
 # Where downloads keep the textures that their models name without a folder.
 _USUAL_FOLDERS = (["textures"], ["..", "textures"])
 _TEXTURE_FOLDER = re.compile("textur|material|maps", re.IGNORECASE)
+_EVERYONE_S = re.compile(r"|(private/)?(tmp|var|var/tmp)|mnt|media|Volumes|(home|Users)(/[^/]+)?")
 _NETWORK = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
@@ -89,7 +90,8 @@ class Reach:
         target = real(path)
         inside = any(target.is_relative_to(home) and not _hidden(target.relative_to(home)) for home in self._homes)
         # Stores such as git-annex keep a model and its files side by side, as symlinks to files of any name.
-        stored = len(self._homes) > 1 and _nearby(self._homes[0], target)
+        store = _shared(self._homes[0], target)
+        stored = not self._homes[-1].is_relative_to(store) and _nearby(self._homes[0], target)
         suffix = (path if stored else target).suffix.lower()
         if side is Side.BUFFER:
             # Any bytes make a buffer, so its name and place are all that there is to go by.
@@ -104,12 +106,19 @@ class Reach:
         return ""
 
 
+def _shared(home: Path, file: Path) -> Path:
+    """The deepest folder that holds both. On different drives there is none, and this is the top of the first."""
+    return next((folder for folder in (home, *home.parents) if file.is_relative_to(folder)), Path(home.anchor))
+
+
 def _nearby(home: Path, file: Path) -> bool:
     """Whether both lie in a folder that could be one project's, which /home/me, /tmp and / are not."""
-    shared = next((folder for folder in (home, *home.parents) if file.is_relative_to(folder)), None)
-    if shared is None or _hidden(rest := file.relative_to(shared)):
+    shared = _shared(home, file)
+    if not file.is_relative_to(shared) or _hidden(rest := file.relative_to(shared)):
         return False
-    if len(shared.parts) > 2 and not real(Path(os.path.expanduser("~"))).is_relative_to(shared):
+    if not _EVERYONE_S.fullmatch("/".join(shared.parts[1:])) and not real(Path(os.path.expanduser("~"))).is_relative_to(
+        shared
+    ):
         return True
     return shared == home.parent and len(rest.parts) > 1 and bool(_TEXTURE_FOLDER.search(rest.parts[0]))
 

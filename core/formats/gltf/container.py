@@ -14,6 +14,7 @@ from okeditor.core.formats.reading import decode_text
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 _JSON_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _OLD_VERSION = "it is glTF 1.0, and only glTF 2.0 can be opened"
 
 
@@ -58,6 +59,8 @@ def _as_json(data: bytes) -> bytes:
     """UTF-8, without the zeros that some exporters pad with, or the end mark of DOS."""
     if not data.isascii() or b"\0" in data[:4]:
         data = decode_text(data).lstrip("\ufeff").encode()
+    if b"\\" in data:  # JavaScript writes half a character where it cuts a name short.
+        data = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
     check_extent(data)
     return data.rstrip(b"\0\x1a ") if data[-1:] in b"\0\x1a" else data
 

@@ -145,6 +145,11 @@ def test_json_with_small_faults_opens_and_is_mended_only_by_an_edit(tmp_path, va
     assert validator.errors(path) == []
 
 
+def test_half_a_character_in_a_name_is_replaced(tmp_path):
+    gltf = triangle_gltf(nodes=[{"name": "\\ud83d 👩 \ud83d"}])
+    assert load(write_json(tmp_path / "a.gltf", gltf)).scene.roots[0].name == "\\ud83d 👩 \ufffd"
+
+
 def test_a_camera_that_cannot_be_does_not_stop_its_file(tmp_path):
     gltf = triangle_gltf(nodes=[{"camera": 0}], cameras=[{"type": "perspective", "perspective": {"yfov": 45}}])
     [notice] = load(write_json(tmp_path / "a.gltf", gltf)).notices

@@ -87,6 +87,16 @@ def test_a_private_file_gets_into_nothing_that_is_written(home, uri):
         load(write_json(folder / "a.gltf", gltf | {"buffers": gltf["buffers"][1:]}))
 
 
+def test_a_model_that_is_a_link_gains_no_reach(home):
+    folder = home / "game/models/car"
+    (folder / ".store").mkdir()
+    (folder / "link.bin").symlink_to("../secret.txt")
+    gltf = triangle_gltf(buffers=[{"uri": "link.bin", "byteLength": 44}])
+    (folder / "a.gltf").symlink_to(write_json(folder / ".store" / "blob", gltf))
+    with pytest.raises(LoadError, match="not model data"):
+        load(folder / "a.gltf")
+
+
 @pytest.mark.parametrize("make", [os.mkfifo, os.mkdir])
 def test_only_regular_files_are_read(tmp_path, make):
     for name in ("a.png", "a.bin", "a.glb"):
