@@ -77,4 +77,5 @@ def _check_distances(store: Store) -> None:
         placements = store.snapshot().placements
         reach = lengths(placements.center) + placements.radius
     for node in np.flatnonzero(~(reach < MAX_DISTANCE))[:1].tolist():
-        raise LoadError(f"{store.path(node)}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")
+        place = f"node {node} '{store.names[node]}'".removesuffix(" ''")
+        raise LoadError(f"{place}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

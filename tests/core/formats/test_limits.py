@@ -66,7 +66,7 @@ PAST_A_LIMIT = {
     "ranges": (".gltf", ranges, r"nodes\[0\]: .* limit of 4 GB"),
     "images": (".gltf", images, r"images\[0\]: .* limit of 4 GB"),
     "particles": (".gltf", particles, r"nodes\[0\]: .* limit of 4 GB"),
-    "distance": (".gltf", far_away, "/a/b: it reaches further"),
+    "distance": (".gltf", far_away, "node 1 'b': it reaches further"),
     "objects": (".obj", lambda: "v 0 0 0\n" + "o\n" * (MAX_ENTRIES + 1), "more objects and groups than the limit"),
     "polygon": (".obj", lambda: "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 3 2" + " 1 2 3" * 7000, "line 4: a concave face"),
 }
