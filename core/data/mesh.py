@@ -103,7 +103,8 @@ class Mesh:
 
     def extremes(self) -> Array:
         """The vertices that reach furthest along 26 directions: nearly the convex hull."""
-        reach = along_axes(self.positions, _DIRECTIONS / np.maximum(np.ptp(self.positions, axis=0), 1e-20)).T
+        spread = np.ptp(self.positions, axis=0)
+        reach = along_axes(self.positions, _DIRECTIONS / np.where(spread > 1e-20, spread, np.inf)).T
         points: Array = self.positions[np.append(reach.argmin(1), reach.argmax(1))]
         return points
 

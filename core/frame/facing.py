@@ -75,6 +75,7 @@ def with_sky(queue: Queue, view: View, planes: Planes) -> Queue:
     if view.ortho_height:  # Parallel rays see the middle of it, stretched over the picture.
         reach[:2] = lengths(view.half_extent) * 4
     stretch = view.axes.T @ np.diag(reach) @ view.axes
-    matrix[:, :3, :3] = stretch @ matrix[:, :3, :3] / np.maximum(lengths(corners).max(1), 1e-300)[:, None, None]
+    size = lengths(corners).max(1)
+    matrix[:, :3, :3] = stretch @ matrix[:, :3, :3] / np.where(size > 1e-30, size, np.inf)[:, None, None]
     matrix[:, :3, 3] = view.eye
     return queue.facing(placements=queue.placements.moved(queue.snapshot, nodes, matrix))

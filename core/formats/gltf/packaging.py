@@ -39,8 +39,8 @@ def package(
     buffers = output.array("buffers")
     has_chunk = bool(binary) and bool(buffers) and "uri" not in output.entry("buffers", 0)
     if has_chunk and not as_glb:
-        data = binary[: output.entry("buffers", 0)["byteLength"]]
-        output.entry("buffers", 0)["uri"] = quote(place(f"{stem}.bin", data)) if place else _data_uri(data)
+        uri = quote(place(f"{stem}.bin", binary)) if place else _data_uri(binary)
+        output.entry("buffers", 0).update(uri=uri, byteLength=len(binary))
     if output.binary and as_glb and (has_chunk or not buffers):
         binary += bytes(-len(binary) % 4)
         for view in output.new_views:
@@ -110,7 +110,7 @@ def _embed(output: Output, base: Source) -> bytes:
     for index in range(len(base.array("buffers"))):
         entry = output.entry("buffers", index)
         try:
-            data = base.buffers.buffer(index, "buffers")[: entry["byteLength"]]
+            data = base.buffers.buffer(index, "buffers")  # All of it: views may reach past a careless byteLength.
         except LoadError:  # Such as meshopt's fallback buffer, which has no data.
             kept.append(entry)
             moved[index] = len(kept), 0

@@ -150,6 +150,16 @@ def test_half_a_character_in_a_name_is_replaced(tmp_path):
     assert load(write_json(tmp_path / "a.gltf", gltf)).scene.roots[0].name == "\\ud83d 👩 \ufffd"
 
 
+def test_a_buffer_longer_than_it_says_is_converted_whole(tmp_path, validator):
+    gltf = triangle_gltf()
+    gltf["buffers"][0]["byteLength"] = 1
+    load(write_json(tmp_path / "a.gltf", gltf)).save(tmp_path / "b.glb")
+    assert validator.errors(tmp_path / "b.glb") == []
+    (tmp_path / "c.glb").write_bytes((tmp_path / "b.glb").read_bytes().replace(b'"byteLength":44', b'"byteLength": 1'))
+    load(tmp_path / "c.glb").save(tmp_path / "d.gltf")
+    assert validator.errors(tmp_path / "d.gltf") == []
+
+
 def test_a_camera_that_cannot_be_does_not_stop_its_file(tmp_path):
     gltf = triangle_gltf(nodes=[{"camera": 0}], cameras=[{"type": "perspective", "perspective": {"yfov": 45}}])
     [notice] = load(write_json(tmp_path / "a.gltf", gltf)).notices

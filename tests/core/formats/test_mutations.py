@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
-from support.fuzzing import samples, trial
+from support.files import write_json
+from support.fuzzing import exercise, samples, trial
+from support.samples import Gltf
 
 from okeditor import Renderer
 
@@ -14,3 +17,19 @@ def test_a_damaged_file_works_or_is_refused_in_one_line(tmp_path, name):
         opened = sum(trial(*files, seed, renderer) for seed in range(TRIALS[name]))
     # A damaged texture or material must not stop its model.
     assert opened == TRIALS[name] if name in ("a.mtl", "a.png") else 0 < opened < TRIALS[name]
+
+
+SKY, TRIGGER = ({"extras": {"okinawa": {kind: {}}}} for kind in ("sky", "trigger"))
+FOUND_BY_FUZZING = {
+    "a sky without size": ({"mesh": 0, **SKY}, np.zeros((3, 3))),
+    "a flat mesh far away": ({"mesh": 0}, [[1e20, 0, 0], [1e20, 1, 0], [1e20, 0, 1]]),
+}
+
+
+@pytest.mark.parametrize("name", FOUND_BY_FUZZING)
+def test_extreme_numbers_overflow_nowhere(tmp_path, renderer, name):
+    node, points = FOUND_BY_FUZZING[name]
+    gltf = Gltf(extensions={"KHR_lights_punctual": {"lights": [{"type": "spot"}]}})
+    gltf["cameras"] = [{"type": "orthographic", "orthographic": {"znear": 0, "zfar": 1e308}}]
+    gltf.item({"POSITION": gltf.accessor(points)}, node)
+    assert exercise(write_json(tmp_path / "a.gltf", gltf), renderer)
