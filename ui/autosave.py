@@ -47,6 +47,7 @@ class Autosave(QObject):
         elif self._document.dirty:
             recovery, copy = self._recovery, self._document.detached()
             self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
+            self._disk.submit(copy.store.release)
 
     def _written(self, future: Future[None]) -> None:
         if error := future.exception():

@@ -94,6 +94,7 @@ class Saving(QObject):
                 self._files.follow_path()
 
         self._start(lambda: copy.save(path), done, "Saving", "Saved", path)
+        self._disk.submit(copy.store.release)
 
     def export(self, selection: bool) -> None:
         session = self._session
@@ -113,6 +114,7 @@ class Saving(QObject):
                 self._start(notes.copy, lambda: None, "Exporting", "Exported", path)
         else:
             self._start(lambda: write(copy), lambda: None, "Exporting", "Exported", path)
+        self._disk.submit(copy.store.release)
 
     def _suggested(self, tag: str) -> Path:
         old = self._session.document.path

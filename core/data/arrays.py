@@ -27,6 +27,11 @@ def concat_ranges(starts: Array, counts: Array) -> Array:
     return joined
 
 
+def slices(count: int) -> list[slice]:
+    """For work on matrices: few enough at a time to stay in the processor's cache, and to need no large copies."""
+    return [slice(start, start + 4096) for start in range(0, count, 4096)]
+
+
 def run_starts(*columns: Array) -> Array:
     """The rows at which any column differs from the row before."""
     changed = np.zeros(len(columns[0]), bool)

@@ -7,7 +7,7 @@ import numpy as np
 from okeditor.core.data.arrays import concat_ranges, starts_of
 from okeditor.core.data.skin import Skin
 from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE
+from okeditor.core.data.tables import FREE, NO_MATRIX
 from okeditor.core.data.topology import preorder
 
 
@@ -31,6 +31,10 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
         meshes = [(mesh, source.meshes[mesh]) for mesh in slots["mesh"].tolist()]
         slots["mesh"] = np.array([at if own and not mesh.rig else target.mesh_id(mesh) for at, mesh in meshes])
     if source is not target:
+        exact = rows["matrix"] != NO_MATRIX
+        rows["matrix"][exact] = target.matrices.append(
+            int(exact.sum()), local=source.matrices.local[rows["matrix"][exact]]
+        )
         used, which = np.unique(slots["material"], return_inverse=True)
         materials = [source.materials[each] for each in used.tolist()]
         ids = (

@@ -130,7 +130,7 @@ class Pose:
         def locals_of(ids: Array) -> Array:
             if len(ids) == len(nodes) and np.array_equal(ids, nodes):
                 return compose(trs)
-            matrices, own = store.nodes.local.take(ids, 0), np.isin(ids, nodes)
+            matrices, own = store.authored_matrices(ids), np.isin(ids, nodes)
             matrices[own] = compose(trs[np.searchsorted(nodes, ids[own])])
             return matrices
 

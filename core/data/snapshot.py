@@ -194,7 +194,7 @@ def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
         old.animated if old and count == known else np.array([*store.channels, *store.skins], np.int64),
     )
     changed = np.concatenate([np.fromiter(stale.moved, np.int64), np.arange(known, count)])
-    placed = moved(snapshot, changed, lambda ids: nodes.local.take(ids, 0), store.skins, {})
+    placed = moved(snapshot, changed, store.authored_matrices, store.skins, {})
     if placed.slots is not snapshot.slots:  # A copy that leaves its joints behind keeps this pose.
         slots, spare = store.slots, slice(store.slots.count, None)
         store.meshes = list(placed.slots.meshes)

@@ -23,7 +23,7 @@ from okeditor.core.data.paths import Paths
 from okeditor.core.data.pose import Pose
 from okeditor.core.data.skin import Skin
 from okeditor.core.data.snapshot import Snapshot, Stale, derive
-from okeditor.core.data.tables import FREE, NodeTable, SlotTable
+from okeditor.core.data.tables import FREE, NO_MATRIX, MatrixTable, NodeTable, SlotTable
 from okeditor.core.data.topology import lineage
 from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler
 
@@ -36,6 +36,7 @@ class Store:
     def __init__(self) -> None:
         self.nodes = NodeTable()
         self.slots = SlotTable()
+        self.matrices = MatrixTable()
         self.names: list[str] = []
         self.children: dict[int, list[int]] = {}
         self.meshes: list[Mesh] = []
@@ -166,7 +167,7 @@ class Store:
                 column = getattr(self.nodes, name)
                 values[name], column[ids] = column[ids], new
             self.touched.update(listed)
-            self._stale.moved.update(listed if values.keys() & {"parent", "local", "first_slot"} else ())
+            self._stale.moved.update(listed if values.keys() & {"parent", "trs", "first_slot"} else ())
             self.touch(*(part for name, part in (("parent", "tree"), ("first_slot", "slots")) if name in values))
 
         self.change(swap, "Transform")
@@ -217,7 +218,7 @@ class Store:
         trs = self.nodes.trs[node].copy()
         trs[part] = values
         if (trs != self.nodes.trs[node]).any():
-            self.put(node, trs=trs, local=compose(trs))
+            self.put(node, trs=trs, matrix=NO_MATRIX)
 
     def set_angles(self, node: int, angles: Array) -> None:
         if self.pose and self.stepping:
@@ -330,11 +331,15 @@ class Store:
         twin.__dict__.update(
             {name: copy(value) for name, value in vars(self).items() if isinstance(value, dict | list | set)}
         )
-        twin.nodes, twin.slots = self.nodes.copied(), self.slots.copied()
+        twin.nodes, twin.slots, twin.matrices = self.nodes.copied(), self.slots.copied(), self.matrices.copied()
         twin.children = {key: list(below) for key, below in self.children.items()}
         twin.objects, twin.listeners, twin.history, twin.document, twin._paths = {}, [], None, None, {}
         twin._snapshot, twin._stale = snapshot, Stale()
         return twin
+
+    def release(self) -> None:
+        """Frees a fork's rows at once. It and its scenes hold each other, so they would wait for the collector."""
+        vars(self).clear()
 
     # Questions
 
@@ -352,9 +357,14 @@ class Store:
             return angles
         return euler_from_quaternion(self.nodes.trs[node, ROTATION])
 
+    def authored_matrices(self, nodes: Array) -> Array:
+        matrices, row = compose(self.nodes.trs.take(nodes, 0)), self.nodes.matrix[nodes]
+        matrices[row != NO_MATRIX] = self.matrices.local[row[row != NO_MATRIX]]
+        return matrices
+
     def local_matrices(self, nodes: Array) -> Array:
         """As the last step left them."""
-        matrices = self.nodes.local.take(nodes, 0)
+        matrices = self.authored_matrices(nodes)
         if self.pose:
             trs = self.pose.trs(self, nodes)
             posed = (trs != self.nodes.trs[nodes]).any(1)

@@ -9,6 +9,7 @@ from okeditor.core.data.transforms import IDENTITY_TRS
 
 # The parent of a node that nothing holds. A root's parent is its scene's key, which is lower still.
 FREE = -1
+NO_MATRIX = -1
 
 
 class NodeTable(Table):
@@ -17,17 +18,24 @@ class NodeTable(Table):
         "kind": np.array(0, np.int8),
         "deleted": np.array(False),
         "trs": IDENTITY_TRS,
-        "local": np.eye(4),
+        "matrix": np.array(NO_MATRIX, np.int32),
         "first_slot": np.array(0, np.int32),
         "slot_count": np.array(0, np.int32),
     }
     parent: Array
     kind: Array
     deleted: Array
-    trs: Array  # as authored
-    local: Array  # as drawn: from the pose, if there is one
+    trs: Array
+    matrix: Array  # A row of the MatrixTable, for as long as a file's matrix stands in place of the TRS.
     first_slot: Array
     slot_count: Array
+
+
+class MatrixTable(Table):
+    """Its rows never change."""
+
+    DEFAULTS: ClassVar = {"local": np.eye(4)}
+    local: Array
 
 
 class SlotTable(Table):

@@ -130,7 +130,7 @@ def _compensate(store: Store, ids: Array, change: Array, step: Step) -> Array:
     """Makes up for a new parent. Returns each node, or the top of the helpers that must go above it."""
     tops, needed = ids.copy(), np.abs(change - np.eye(4)).max((1, 2)) > 1e-14
     animated = np.array([bool(store.animated.get(node, set()) - {"weights"}) for node in ids.tolist()], bool)
-    local = change @ store.nodes.local[ids]
+    local = change @ store.authored_matrices(ids)
     trs, exact = as_trs(local)
     plain = needed & exact & ~animated
     # A mere shift leaves the rotation and scale as they were typed.
@@ -225,7 +225,7 @@ def ungroup(store: Store, nodes: Nodes) -> None:
     data = store.lenses.keys() | store.lights.keys() | store.extras.keys() | store.animated.keys() | store.extended
     with restructuring(store, _named(store, "Ungroup", ids)) as step:
         _note_animation(store, freed, holders[0], True, step)
-        tops = _compensate(store, freed, np.repeat(store.nodes.local[ids], counts, axis=0), step)
+        tops = _compensate(store, freed, np.repeat(store.authored_matrices(ids), counts, axis=0), step)
         after = dict(zip(ids.tolist(), np.split(tops, np.cumsum(counts)), strict=False))
         for node in ids.tolist():
             store.put_entry("children", node, [])

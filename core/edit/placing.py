@@ -6,6 +6,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths
 from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.tables import NO_MATRIX
 from okeditor.core.data.transforms import (
     POSITION,
     ROTATION,
@@ -44,7 +45,7 @@ def worlds(store: Store, keys: Array) -> Array:
     """The world matrix of each node. A scene's is the identity."""
     matrices = np.tile(np.eye(4), (len(keys), 1, 1))
     if len(keys) == 1:
-        matrices[0] = world_along(store.nodes.local[store.lineage(int(keys[0]))])
+        matrices[0] = world_along(store.authored_matrices(np.array(store.lineage(int(keys[0])), np.int64)))
     else:
         matrices[keys >= 0] = store.snapshot().placements.matrix[keys[keys >= 0]]
     return matrices
@@ -82,11 +83,11 @@ def set_trs(store: Store, nodes: Array | int, trs: Array) -> None:
     if not (np.abs(trs) < LARGEST_NUMBER).all():
         raise EditError(f"a transform cannot be NaN or beyond {LARGEST_NUMBER:g}")
     if (trs != store.nodes.trs[nodes]).any():
-        store.put(nodes, trs=trs, local=compose(trs))
+        store.put(nodes, trs=trs, matrix=NO_MATRIX)
 
 
 def add_helper(store: Store, name: str, trs: Array) -> int:
-    return int(store.add_nodes([name], kind=KINDS.index(Kind.GROUP), trs=trs, local=compose(trs))[0])
+    return int(store.add_nodes([name], kind=KINDS.index(Kind.GROUP), trs=trs)[0])
 
 
 def add_geometry_child(store: Store, node: int, name: str, meshes: Array, materials: Array, index: int = 0) -> int:
@@ -190,7 +191,7 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
             children = np.append(children, part)
             step.notes.append(f"glTF has no pivot, so the geometry of {path} is now in a child of it.")
         own, below = store.nodes.trs[node].copy(), store.nodes.trs[children]
-        own[POSITION] += store.nodes.local[node, :3, :3] @ shift
+        own[POSITION] += store.authored_matrices(np.array([node]))[0, :3, :3] @ shift
         below[:, POSITION] -= shift
         set_trs(store, node, own)
         set_trs(store, children, below)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, Vec3, lengths, starts_of
+from okeditor.core.data.arrays import Array, Vec3, lengths, slices, starts_of
 from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
@@ -161,7 +161,10 @@ class Queue:
         return box_corners(*self.local_boxes(rows))
 
     def boxes(self, rows: Array) -> tuple[Array, Array]:
-        return world_boxes(*self.local_boxes(rows))
+        low, high = np.empty((2, len(rows), 3))
+        for part in slices(len(rows)):
+            low[part], high[part] = world_boxes(*self.local_boxes(rows[part]))
+        return low, high
 
     def local_boxes(self, rows: Array) -> tuple[Array, Array, Array]:
         """Each row's matrix, and the low and high corner of the box that it moves."""

@@ -3,6 +3,9 @@
 GL 3.3 cannot tell a shader which draw of a batch it is in. So a small mesh is copied for each range that uses it,
 with that range's slot in every vertex, and any run of ranges becomes one call. A large mesh that several ranges
 use is stored once, and drawn as instances.
+
+A software rasteriser keeps its buffers in our own memory. There, past a limit, the copies are only a cache, and a
+frame makes those that it needs part by part.
 """
 
 import ctypes
@@ -10,19 +13,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.arrays import Array, concat_ranges, run_starts, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.snapshot import Slots
-from okeditor.core.render.gl import gl
+from okeditor.core.render.gl import draw_elements, gl, is_software
 from okeditor.core.render.posing import Poser
 
 LARGEST_COPIED_MESH = 2048
 COPIED_VERTEX_BUDGET = 32_000_000
+MOST_COPIES_IN_RAM, CACHED_VERTICES, PART_VERTICES = 6_000_000, 2_500_000, 500_000
 VERTICES_PER_SLICE = 250_000
 SLOT_LOCATION = len(ATTRIBUTE_WIDTHS)
 
 _DEFAULTS = dict.fromkeys(ATTRIBUTE_WIDTHS, 0) | {"colors": 1}
+
+
+def _largest_copied(slots: Slots) -> int:
+    return min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(slots.mesh))
 
 
 class _Buffer:
@@ -64,9 +72,35 @@ class Geometry:
         self._poser: Poser | None = None
         self._vertices = self._index_count = self._vertex_room = 0
         self._passing: tuple[Slots, int, int] | None = None
+        self._counted, self._is_cache = 0, False
 
-    def upload(self, slots: Slots, wanted: Array) -> Iterator[float]:
-        """Makes these slots resident, a slice at a time. Given in draw order, they end up side by side."""
+    def prepare(self, slots: Slots, wanted: Array) -> Iterator[float]:
+        """Makes a queue's slots resident, a slice at a time; unless there are too many to keep."""
+        if slots.lasting > self._counted * 1.1 and is_software():
+            self._counted, copied = slots.lasting, slots.vertex_count <= _largest_copied(slots)
+            users = np.bincount(slots.mesh)[slots.mesh[copied]]
+            self._is_cache = (slots.vertex_count[copied] * (1 - 1 / users)).sum() > MOST_COPIES_IN_RAM
+        return self._upload(slots, wanted[:0] if self._is_cache else wanted)
+
+    def parts(self, slots: Slots, slot: Array) -> list[slice]:
+        """Stretches of these slots, each of which `fetch` can make resident at once."""
+        if not self._is_cache:
+            return [slice(None)]
+        sizes = np.minimum(slots.vertex_count[slot], LARGEST_COPIED_MESH)
+        starts = run_starts(starts_of(sizes) // PART_VERTICES).tolist()
+        return list(map(slice, starts, [*starts[1:], None]))
+
+    def fetch(self, slots: Slots, slot: Array) -> None:
+        if self._is_cache and len(missing := slot[self.first[slot] < 0]):
+            if self._vertices + np.minimum(slots.vertex_count[missing], LARGEST_COPIED_MESH).sum() > CACHED_VERTICES:
+                self.first[:], self._shared, self._posed, self._passing = -1, {}, {}, None
+                self._vertices = self._index_count = 0
+            for _ in self._upload(slots, slot):
+                pass
+            gl.glFinish()  # Or the triangles of many parts would pile up, waiting for their pixels.
+
+    def _upload(self, slots: Slots, wanted: Array) -> Iterator[float]:
+        """Given in draw order, they end up side by side."""
         if self._passing and (self._passing[0] is not slots or (self.first[wanted] < 0).any()):
             passing, self._vertices, self._index_count = self._passing
             self.first[passing.lasting :] = -1
@@ -115,9 +149,8 @@ class Geometry:
 
     def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
         mesh = slots.mesh[missing]
-        largest = min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(slots.mesh))
-        shared = (np.bincount(slots.mesh)[mesh] > 1) & (slots.vertex_count[missing] > largest)
-        shared &= ~np.isin(missing, slots.posed)
+        if (shared := slots.vertex_count[missing] > _largest_copied(slots)).any():
+            shared &= (np.bincount(slots.mesh)[mesh] > 1) & ~np.isin(missing, slots.posed)
         self.instanced[missing] = shared
         meshes, first_use = np.unique(mesh[shared], return_index=True)
         originals = missing[shared][first_use[~np.isin(meshes, list(self._shared))]]
@@ -193,6 +226,9 @@ class Geometry:
             gl.glBufferData(gl.GL_ARRAY_BUFFER, instance_slots.nbytes, instance_slots, gl.GL_STREAM_DRAW)
 
     def draw_spans(self, primitive: int, counts: Array, byte_offsets: Array) -> None:
+        if len(counts) == 1:  # PyOpenGL takes several times longer over arrays.
+            draw_elements(primitive, int(counts[0]), gl.GL_UNSIGNED_INT, ctypes.c_void_p(int(byte_offsets[0])))
+            return
         offsets = byte_offsets.ctypes.data_as(ctypes.POINTER(ctypes.c_void_p))
         gl.glMultiDrawElements(primitive, counts, gl.GL_UNSIGNED_INT, offsets, len(counts))
 

@@ -20,16 +20,21 @@ def no_opengl(cause: object) -> RenderError:
 try:
     import OpenGL.GL
 
-    _raw = import_module("OpenGL.raw.GL.VERSION.GL_1_0")
+    _raw = import_module("OpenGL.raw.GL.VERSION.GL_1_1")
 except (ImportError, OSError, AttributeError) as error:
     raise no_opengl(error) from None
 
 gl: Any = OpenGL.GL
 # PyOpenGL's wrapper of this one does not know packed depth and stencil.
 read_pixels: Any = _raw.glReadPixels
+draw_elements: Any = _raw.glDrawElements
 
 
 def check_version() -> None:
     version = gl.glGetString(gl.GL_VERSION).decode()
     if version[:3] < "3.3" or not version[0].isdigit():
         raise no_opengl(f"the driver offers {version}")
+
+
+def is_software() -> bool:
+    return any(name in gl.glGetString(gl.GL_RENDERER) for name in (b"llvmpipe", b"softpipe", b"Software"))

@@ -8,6 +8,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import MAPS, Material, Texture
 from okeditor.core.data.mesh import TRIANGLES, Has
 from okeditor.core.frame.queue import Queue
+from okeditor.core.render.textures import Bindings, Textures
 
 _FEATURES = (
     "LIT", "UNLIT", "MASK", "ALPHA", "EMISSIVE", "SPECULAR", "TRANSMISSION", "VOLUME", "VERTEX_COLORS", "FLAT_NORMALS",
@@ -15,7 +16,7 @@ _FEATURES = (
 )  # fmt: skip
 # A map that only scales a factor of 0 changes nothing.
 _NEEDED_BY = {"emissive_texture": "EMISSIVE", "transmission_texture": "TRANSMISSION", "thickness_texture": "VOLUME"}
-_SHAPE_FEATURES = ("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "UV_COUNT", "UV_SETS", "TEXTURE")
+_SHAPE_FEATURES = ("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "UV_COUNT", "UV_SETS", "TEXTURE", "LAYERS")
 _BIT = {name: 1 << at for at, name in enumerate(_FEATURES)}
 
 
@@ -24,7 +25,7 @@ class Look(NamedTuple):
 
     defines: frozenset[str]
     shape_defines: frozenset[str]
-    maps: tuple[Texture | None, ...]
+    maps: Bindings
     uv_rows: Array
     strengths: tuple[float, float]
 
@@ -47,17 +48,17 @@ def _shown(material: Material) -> tuple[Texture | None, ...]:
     return color, *(None if each is None or each.image.problem else each for each in others)
 
 
-def looks_of(queue: Queue) -> tuple[list[Look], Array]:
+def looks_of(queue: Queue, textures: Textures) -> tuple[list[Look], Array]:
     """The looks, and each row's.
 
-    Rows of one pass with the same textures get one shader that has all their features, so that only textures
+    Rows of one pass with the same pages of textures get one shader that has all their features, so that only textures
     and GL state ever break a run.
     """
     slots, slot = queue.slots, queue.slot
-    bindings: dict[tuple[tuple[Texture | None, ...], tuple[float, float]], int] = {}
+    bindings: dict[tuple[Bindings, tuple[float, float]], int] = {}
     binding_of = np.array(
         [
-            bindings.setdefault((_shown(m), (m.normal_scale, m.occlusion_strength)), len(bindings))
+            bindings.setdefault((textures.bindings(_shown(m)), (m.normal_scale, m.occlusion_strength)), len(bindings))
             for m in slots.materials
         ],
         np.int64,
@@ -78,7 +79,7 @@ def looks_of(queue: Queue) -> tuple[list[Look], Array]:
     return looks, np.searchsorted(used, group)
 
 
-def _look(features: int, maps: tuple[Texture | None, ...], strengths: tuple[float, float]) -> Look:
+def _look(features: int, maps: Bindings, strengths: tuple[float, float]) -> Look:
     defines = {name for name, bit in _BIT.items() if features & bit}
     idle = {name for name, feature in _NEEDED_BY.items() if feature not in defines}
     maps = tuple(None if name in idle else each for name, each in zip(MAPS, maps, strict=True))
@@ -88,7 +89,7 @@ def _look(features: int, maps: tuple[Texture | None, ...], strengths: tuple[floa
     for name, texture in zip(MAPS, maps, strict=True):
         if texture is not None:
             at = coordinates.setdefault((texture.uv_set, texture.transform), len(coordinates))
-            defines.add(f"{name.upper()} {at}")
+            defines.update([f"{name.upper()} {at}", *["LAYERS"] * (len(texture.page.images) > 1)])
     if coordinates:
         defines |= {f"UV_COUNT {len(coordinates)}", "UV_SETS " + ",".join(f"uv{uv_set}" for uv_set, _ in coordinates)}
     return Look(

@@ -1,7 +1,7 @@
 """Draws any part of a draw list, in its order, with as few calls as its state changes allow."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from okeditor.core.render.geometry import Geometry
 from okeditor.core.render.gl import check_version, gl
 from okeditor.core.render.lights import Lights
 from okeditor.core.render.looks import Look, looks_of
-from okeditor.core.render.programs import CAMERA_BLOCK, LIGHTS_BLOCK, MAP_UNITS, Programs
+from okeditor.core.render.programs import CAMERA_BLOCK, LIGHTS_BLOCK, MAP_UNITS, Program, Programs
 from okeditor.core.render.projection import Projection
 from okeditor.core.render.tables import Tables
 from okeditor.core.render.target import Target, Targets
@@ -86,7 +86,7 @@ class Painter:
         self._owner: object = None
         self._queue: Queue | None = None
         self._looks: list[Look] = []
-        self._look_of_row = np.empty(0, np.int64)
+        self._look_of_row = self._layers = np.empty(0, np.int64)
 
     def upload(self, queue: Queue) -> Iterator[float]:
         """Sends what the queue needs and the GPU lacks, yielding the share done after each slice."""
@@ -96,11 +96,11 @@ class Painter:
         if queue.slots.owner is not self._owner:
             self._geometry.release()
             self._geometry, self._owner = Geometry(), queue.slots.owner
-        for share in self._geometry.upload(queue.slots, queue.slot):
+        for share in self._geometry.prepare(queue.slots, queue.slot):
             yield share / 2
         if old is None or old.slot is not queue.slot or old.slots.materials is not queue.slots.materials:
-            self._textures.keep_only(material.maps for material in queue.slots.materials)
-            looks, look_of_row = looks_of(queue)
+            self._layers = self._textures.plan(queue.slots.materials)
+            looks, look_of_row = looks_of(queue, self._textures)
             for share in self._textures.upload(look.maps for look in looks):
                 yield 0.5 + share / 2
             self._looks, self._look_of_row = looks, look_of_row
@@ -145,14 +145,19 @@ class Painter:
     def draw(self, draws: DrawList, style: Style = AS_THE_ENGINE) -> None:
         """Into whichever target is bound."""
         if len(draws):
-            self.batch(draws, style)()
+            for _ in self.upload(draws.queue):
+                pass
+            for part in self._geometry.parts(draws.queue.slots, draws.queue.slot[draws.rows]):
+                tints = style.tints if isinstance(style.tints, tuple) else style.tints[part]
+                self.batch(draws.only(part), replace(style, tints=tints))()
 
     def batch(self, draws: DrawList, style: Style, apart: bool = False) -> "Batch":
         """Sets everything up for drawing these rows, once or many times. With `apart`, each is a call of its own."""
         queue, projection = draws.queue, projection_of(draws)
         for _ in self.upload(queue):
             pass
-        self._tables.update(queue.slots, queue.placements, projection.anchor)
+        self._geometry.fetch(queue.slots, queue.slot[draws.rows])
+        self._tables.update(queue.slots, queue.placements, projection.anchor, self._layers)
         if style.output in ("TINT", "FLAT"):
             self._tables.tint(queue.slot[draws.rows], style.tints)
         self.look_from(projection)
@@ -179,6 +184,8 @@ class Batch:
 
     def __init__(self, painter: Painter, draws: DrawList, style: Style, log_depth: bool, apart: bool) -> None:
         self._painter, self._style, self._log_depth = painter, style, log_depth
+        self._programs: dict[frozenset[str], Program] = {}
+        self._used: tuple[Program | None, Look | None] = None, None
         queue, geometry, states = draws.queue, painter._geometry, draws.queue.states
         rows, cull = draws.rows, states.cull[draws.rows] * (not style.back_faces)
         self.calls_per_draw = np.ones(len(rows), np.int64)
@@ -226,7 +233,7 @@ class Batch:
     def runs(self) -> Iterator[None]:
         """Makes one call for each step."""
         painter, geometry = self._painter, self._painter._geometry
-        last_look, last_state = -1, None
+        last_look, last_state, self._used = -1, None, (None, None)
         if self._style.wireframe:
             gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_LINE)
         for look, *state, corners, instance_indices, row, rows, span, end, ends_piece in self._runs:
@@ -248,6 +255,19 @@ class Batch:
             gl.glBindSampler(unit, 0)
 
     def _use(self, look: Look) -> None:
+        """Sets only what differs from the look before."""
+        program = self._programs.get(look.defines) or self._programs.setdefault(look.defines, self._program(look))
+        (last_program, last), self._used = self._used, (program, look)
+        if program is not last_program:
+            gl.glUseProgram(program.id)
+        if len(look.uv_rows):
+            self._painter._textures.bind(look.maps, last.maps if last else (None,) * MAP_UNITS)
+            if program is not last_program or not last or look.uv_rows.tobytes() != last.uv_rows.tobytes():
+                gl.glUniform3fv(program["uvRows"], len(look.uv_rows), look.uv_rows)
+            if program is not last_program or not last or look.strengths != last.strengths:
+                gl.glUniform2f(program["mapStrength"], *look.strengths)
+
+    def _program(self, look: Look) -> Program:
         style = self._style
         defines = set(look.defines if style.output in ("SHADED", "CAPTURE") else look.shape_defines)
         if self._painter._lights and "LIT" in defines:
@@ -264,7 +284,4 @@ class Batch:
         program = self._painter.programs.use("range.vert", "range.frag", frozenset(defines))
         if "DROP_FAINT" in defines:
             gl.glUniform1f(program["faintest"], style.faintest)
-        if len(look.uv_rows):
-            self._painter._textures.bind(look.maps)
-            gl.glUniform3fv(program["uvRows"], len(look.uv_rows), look.uv_rows)
-            gl.glUniform2f(program["mapStrength"], *look.strengths)
+        return program

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, slices
 from okeditor.core.data.material import Material
 from okeditor.core.data.snapshot import Placements, Slots
 from okeditor.core.render.buffer_texture import BufferTexture
@@ -20,28 +20,31 @@ class Tables:
         self._material_table = BufferTexture("materialTable", gl.GL_RGBA32F)
         self._tint_table = BufferTexture("tintTable", gl.GL_RGBA8)
         self._placed: tuple[Slots, Placements] | None = None
-        self._materials: Sequence[Material] = ()
+        self._layers: Array | None = None
         self._anchor: Array | None = None
         self._rows = np.empty((0, 4, 4), np.float32)
-        self._origins = np.empty((0, 3))
 
-    def update(self, slots: Slots, placements: Placements, anchor: Array) -> None:
+    def update(self, slots: Slots, placements: Placements, anchor: Array, layers: Array) -> None:
+        """`layers` has the codes of each material's images, and is a new array whenever the materials have changed."""
         if self._placed != (slots, placements):
             self._placed, self._anchor = (slots, placements), None
-            matrices = placements.matrix.take(slots.placement, 0)
-            self._rows, self._origins = matrices.astype(np.float32), matrices[:, :3, 3].copy()
-            linear = matrices[:, :3, :3]
-            self._rows[:, 3, 0] = slots.material
-            self._rows[:, 3, 1] = placements.mirrored[slots.placement]
-            self._rows[:, 3, 2] = 1 / np.sqrt(np.maximum(np.einsum("nij,nij->n", linear, linear), 1e-60))
-            self._rows[:, 3, 3] = slots.corners
+            if len(self._rows) != len(slots.placement):
+                self._rows = np.empty((len(slots.placement), 4, 4), np.float32)
+            for part in slices(len(self._rows)):
+                matrices = placements.matrix.take(slots.placement[part], 0)
+                linear, rows = matrices[:, :3, :3], self._rows[part]
+                rows[:] = matrices
+                rows[:, 3, 0], rows[:, 3, 3] = slots.material[part], slots.corners[part]
+                rows[:, 3, 1] = placements.mirrored[slots.placement[part]]
+                rows[:, 3, 2] = 1 / np.sqrt(np.maximum(np.einsum("nij,nij->n", linear, linear), 1e-60))
         if self._anchor is None or (anchor != self._anchor).any():
             self._anchor = anchor
-            self._rows[:, :3, 3] = self._origins - anchor
+            for part in slices(len(self._rows)):
+                self._rows[part, :3, 3] = placements.matrix[slots.placement[part], :3, 3] - anchor
             self._slot_table.write(self._rows)
-        if slots.materials is not self._materials:
-            self._materials = slots.materials
-            self._material_table.write(_texels(slots.materials))
+        if layers is not self._layers:
+            self._layers = layers
+            self._material_table.write(np.hstack([_texels(slots.materials), layers[:, None]], dtype=np.float32))
         for table in (self._slot_table, self._material_table, self._tint_table):
             table.bind()
 

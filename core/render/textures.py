@@ -1,44 +1,111 @@
-"""Images and samplers on the GPU."""
+"""Images and samplers on the GPU.
 
-from collections.abc import Iterable, Iterator
+Every image is a layer of an array texture, its page. Where a scene has many images of one size they share pages,
+so that going from one to another does not end a draw call.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import FILTERS, MAPS, Image, Texture
+from okeditor.core.data.material import FILTERS, MAPS, Image, Material, Texture
 from okeditor.core.render.gl import gl
 
-Maps = tuple[Texture | None, ...]
+LEAST_TO_SHARE = 16
+PAGE_BYTES = 64 << 20
+# The shader takes two layer numbers from one float.
+LAYER_CODES = 4096
 
 _IS_COLOR = [name in ("texture", "emissive_texture", "specular_glossiness_texture") for name in MAPS]
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 _FILTERS = {name: getattr(gl, f"GL_{name.upper()}") for name in FILTERS}
 
 
+@dataclass(eq=False)
+class Page:
+    """`id` is 0 until it is uploaded."""
+
+    images: list[Image]
+    is_color: bool
+    id: int = 0
+
+
+class Binding(NamedTuple):
+    """All of a texture that one draw call must have alike."""
+
+    page: Page
+    sampler: int
+    uv_set: int
+    transform: tuple[float, ...]
+
+
+Bindings = tuple[Binding | None, ...]
+
+
 class Textures:
     def __init__(self) -> None:
-        self._images: dict[tuple[Image, bool], int] = {}
+        self._places: dict[tuple[Image, bool], tuple[Page, int]] = {}
         self._samplers: dict[tuple[object, ...], int] = {}
 
-    def upload(self, all_maps: Iterable[Maps]) -> Iterator[float]:
-        """Yields after each image."""
-        wanted = _images_of(all_maps)
-        missing = [key for key in wanted if key not in self._images]
-        for done, key in enumerate(missing, 1):
-            self._images[key] = _create(*key)
+    def plan(self, materials: Sequence[Material]) -> Array:
+        """Gives new images a page, and drops the pages of old ones. Returns four codes of layers for each material."""
+        wanted = {
+            (texture.image, _IS_COLOR[unit]): None
+            for each in materials
+            for unit, texture in enumerate(each.maps)
+            if texture
+        }
+        kept = {self._places[key][0] for key in wanted if key in self._places}
+        for page in {page for page, _ in self._places.values()} - kept:
+            gl.glDeleteTextures([page.id])
+        self._places = {key: place for key, place in self._places.items() if place[0] in kept}
+        alike: defaultdict[tuple[tuple[int, ...], bool], list[Image]] = defaultdict(list)
+        for image, is_color in wanted:
+            if (image, is_color) not in self._places:
+                alike[image.pixels.shape, is_color].append(image)
+        most = min(int(gl.glGetIntegerv(gl.GL_MAX_ARRAY_TEXTURE_LAYERS)), LAYER_CODES)
+        for (_, is_color), images in alike.items():
+            layers = min(PAGE_BYTES // images[0].pixels.nbytes or 1, most) if len(images) >= LEAST_TO_SHARE else 1
+            for start in range(0, len(images), layers):
+                page = Page(images[start : start + layers], is_color)
+                self._places.update({(image, is_color): (page, layer) for layer, image in enumerate(page.images)})
+        layer = [
+            self._places[texture.image, _IS_COLOR[unit]][1] if texture else 0
+            for each in materials
+            for unit, texture in enumerate(each.maps)
+        ]
+        codes: Array = np.reshape(layer, (-1, len(MAPS) // 2, 2)) @ (1, LAYER_CODES)
+        return codes
+
+    def bindings(self, maps: Iterable[Texture | None]) -> Bindings:
+        return tuple(None if each is None else self._binding(each, unit) for unit, each in enumerate(maps))
+
+    def _binding(self, texture: Texture, unit: int) -> Binding:
+        page, _ = self._places[texture.image, _IS_COLOR[unit]]
+        return Binding(page, self._sampler(texture), texture.uv_set, texture.transform)
+
+    @staticmethod
+    def upload(all_bindings: Iterable[Bindings]) -> Iterator[float]:
+        """Yields after each page."""
+        missing = list({each.page: None for bindings in all_bindings for each in bindings if each and not each.page.id})
+        for done, page in enumerate(missing, 1):
+            page.id = _create(page)
             yield done / len(missing)
 
-    def keep_only(self, all_maps: Iterable[Maps]) -> None:
-        for key in self._images.keys() - _images_of(all_maps).keys():
-            gl.glDeleteTextures([self._images.pop(key)])
-
-    def bind(self, maps: Maps) -> None:
-        for unit, texture in enumerate(maps):
-            if texture is not None:
+    @staticmethod
+    def bind(bindings: Bindings, bound: Bindings) -> None:
+        """`bound` is what is bound already."""
+        for unit, (each, old) in enumerate(zip(bindings, bound, strict=True)):
+            if each and (not old or each.page is not old.page):
                 gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
-                gl.glBindTexture(gl.GL_TEXTURE_2D, self._images[texture.image, _IS_COLOR[unit]])
-                gl.glBindSampler(unit, self._sampler(texture))
+                gl.glBindTexture(gl.GL_TEXTURE_2D_ARRAY, each.page.id)
+            if each and (not old or each.sampler != old.sampler):
+                gl.glBindSampler(unit, each.sampler)
 
     def _sampler(self, texture: Texture) -> int:
         key = texture.wrap, texture.mag_filter, texture.min_filter
@@ -49,10 +116,6 @@ class Textures:
             gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_WRAP_S, _WRAPS[texture.wrap[0]])
             gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_WRAP_T, _WRAPS[texture.wrap[1]])
         return self._samplers[key]
-
-
-def _images_of(all_maps: Iterable[Maps]) -> dict[tuple[Image, bool], None]:
-    return {(each.image, _IS_COLOR[unit]): None for maps in all_maps for unit, each in enumerate(maps) if each}
 
 
 def _fitted(pixels: Array, layout: int) -> Array:
@@ -71,13 +134,13 @@ def _fitted(pixels: Array, layout: int) -> Array:
     return np.dstack([np.asarray(band.resize((width, height), PIL.Image.Resampling.BOX)) for band in bands])
 
 
-def _create(image: Image, is_color: bool) -> int:
-    layout = gl.GL_SRGB8_ALPHA8 if is_color else gl.GL_RGBA8
-    pixels = _fitted(image.pixels, layout)
-    height, width, _ = pixels.shape
+def _create(page: Page) -> int:
+    layout = gl.GL_SRGB8_ALPHA8 if page.is_color else gl.GL_RGBA8
+    layers = [_fitted(image.pixels, layout) for image in page.images]
+    pixels = np.stack(layers) if layers[1:] else layers[0][None]
     texture = int(gl.glGenTextures(1))
     gl.glActiveTexture(gl.GL_TEXTURE0)
-    gl.glBindTexture(gl.GL_TEXTURE_2D, texture)
-    gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, layout, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
-    gl.glGenerateMipmap(gl.GL_TEXTURE_2D)
+    gl.glBindTexture(gl.GL_TEXTURE_2D_ARRAY, texture)
+    gl.glTexImage3D(gl.GL_TEXTURE_2D_ARRAY, 0, layout, *pixels.shape[2::-1], 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
+    gl.glGenerateMipmap(gl.GL_TEXTURE_2D_ARRAY)
     return texture

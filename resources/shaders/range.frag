@@ -13,7 +13,7 @@ out vec4 result;
 // Fainter fragments than this are dropped, where an output must see through cut-outs.
 uniform float faintest;
 
-uniform sampler2D map0, map1, map2, map3, map4, map5, map6, map7;
+uniform sampler2DArray map0, map1, map2, map3, map4, map5, map6, map7;
 uniform vec2 mapStrength;  // Normal scale, occlusion strength.
 
 #ifdef NEEDS_NORMAL
@@ -26,13 +26,13 @@ vec4 surfaceColor(vec3 base, vec3 v) {
     Spot spot = Spot(v, v, 1.0, abs(vSurface.y), 1.0);
     vec3 body = base, own = vec3(0.0);
 #ifdef EMISSIVE_TEXTURE
-    own = vEmissive * texture(map4, vUv[EMISSIVE_TEXTURE]).rgb;
+    own = vEmissive * texture(map4, vec3(vUv[EMISSIVE_TEXTURE], LAYER(4))).rgb;
 #elif defined(EMISSIVE)
     own = vEmissive;
 #endif
 #if defined(LIT) && defined(NEEDS_NORMAL)
 #ifdef METALLIC_ROUGHNESS_TEXTURE
-    vec4 metalMap = texture(map1, vUv[METALLIC_ROUGHNESS_TEXTURE]);
+    vec4 metalMap = texture(map1, vec3(vUv[METALLIC_ROUGHNESS_TEXTURE], LAYER(1)));
     metallic *= metalMap.b;
     spot.roughness *= metalMap.g;
 #endif
@@ -40,7 +40,7 @@ vec4 surfaceColor(vec3 base, vec3 v) {
 #ifdef SPECULAR
     vec3 specular = vSpecular.rgb;
 #ifdef SPECULAR_GLOSSINESS_TEXTURE
-    vec4 glossMap = texture(map6, vUv[SPECULAR_GLOSSINESS_TEXTURE]);
+    vec4 glossMap = texture(map6, vec3(vUv[SPECULAR_GLOSSINESS_TEXTURE], LAYER(6)));
     specular *= glossMap.rgb;
     spot.roughness = 1.0 - (1.0 - spot.roughness) * glossMap.a;
 #endif
@@ -48,7 +48,7 @@ vec4 surfaceColor(vec3 base, vec3 v) {
     metallic = mix(metallic, brightest(specular), vSpecular.w);
 #endif
 #ifdef OCCLUSION_TEXTURE
-    spot.occlusion = mix(1.0, texture(map3, vUv[OCCLUSION_TEXTURE]).r, mapStrength.y);
+    spot.occlusion = mix(1.0, texture(map3, vec3(vUv[OCCLUSION_TEXTURE], LAYER(3))).r, mapStrength.y);
 #endif
     spot.n = surfaceNormal(v);
     spot.facing = clamp(dot(spot.n, v), 1e-3, 1.0);
@@ -75,11 +75,11 @@ vec4 surfaceColor(vec3 base, vec3 v) {
 #ifdef TRANSMISSION
     float transmission = vSurface.w * (1.0 - metallic);
 #ifdef TRANSMISSION_TEXTURE
-    transmission *= texture(map5, vUv[TRANSMISSION_TEXTURE]).r;
+    transmission *= texture(map5, vec3(vUv[TRANSMISSION_TEXTURE], LAYER(5))).r;
 #endif
     vec3 left = vec3(1.0);
 #ifdef THICKNESS_TEXTURE
-    left = exp(-vAbsorption * texture(map7, vUv[THICKNESS_TEXTURE]).g);
+    left = exp(-vAbsorption * texture(map7, vec3(vUv[THICKNESS_TEXTURE], LAYER(7))).g);
 #elif defined(VOLUME)
     left = exp(-vAbsorption);
 #endif
@@ -98,7 +98,7 @@ vec4 shade(vec4 base, vec3 v) {
 void main() {
     vec4 base = vColor;
 #ifdef TEXTURE
-    base *= texture(map0, vUv[TEXTURE]);
+    base *= texture(map0, vec3(vUv[TEXTURE], LAYER(0)));
 #endif
     vec3 v = normalize(toEye.xyz + toEyeStepX.xyz * gl_FragCoord.x + toEyeStepY.xyz * gl_FragCoord.y);
     bool cut = base.a < vSurface.z;

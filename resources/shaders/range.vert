@@ -12,7 +12,7 @@ layout(location = 7) in vec4 tangent;
 layout(location = 8) in int slot;
 
 uniform samplerBuffer slotTable;      // Three matrix rows; then material, mirroring, 1 / size and corners.
-uniform samplerBuffer materialTable;  // Colour, surface, emission, specular colour, absorption.
+uniform samplerBuffer materialTable;  // Colour, surface, emission, specular colour, absorption, layers.
 uniform samplerBuffer tintTable;
 #ifdef UV_COUNT
 uniform vec3 uvRows[2 * UV_COUNT];
@@ -30,7 +30,7 @@ void main() {
     vec3 world = vec3(dot(x, local), dot(y, local), dot(z, local));
     gl_Position = viewProjection * vec4(world, 1.0);
 
-    int material = int(facts.x) * 5;
+    int material = int(facts.x) * 6;
     vColor = texelFetch(materialTable, material);
     vSurface = texelFetch(materialTable, material + 1);
 #ifdef VERTEX_COLORS
@@ -60,6 +60,9 @@ void main() {
 #ifdef VOLUME
     // A thickness is in the mesh's own units. The matrix's size is its scale times the root of 3.
     vAbsorption = texelFetch(materialTable, material + 4).rgb * (0.57735 / facts.z);
+#endif
+#ifdef LAYERS
+    vLayers = texelFetch(materialTable, material + 5);
 #endif
 #ifdef UV_COUNT
     vec2 sets[UV_COUNT] = vec2[](UV_SETS);

@@ -38,6 +38,13 @@ flat VARYING vec3 vAbsorption;
 #ifdef UV_COUNT
 VARYING vec2 vUv[UV_COUNT];
 #endif
+// Each number holds the layers of two maps in their array textures.
+#ifdef LAYERS
+flat VARYING vec4 vLayers;
+#define LAYER(map) (map % 2 == 0 ? mod(vLayers[map / 2], 4096.0) : floor(vLayers[map / 2] / 4096.0))
+#else
+#define LAYER(map) 0.0
+#endif
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
 flat VARYING vec4 vTint;
 #endif

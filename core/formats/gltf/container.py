@@ -23,7 +23,7 @@ class _Invalid(LoadError):
 
 
 class Container(NamedTuple):
-    json: bytes
+    json: bytes | memoryview
     chunks: list[tuple[bytes, memoryview]]
 
     @property
@@ -52,7 +52,8 @@ def unpack(data: bytes) -> Container:
         at += 8 + size
     if not chunks or chunks[0][0] != JSON_CHUNK:
         raise LoadError("its first GLB chunk is not JSON")
-    return Container(_as_json(bytes(chunks[0][1])), chunks[1:])
+    text = _as_json(bytes(chunks[0][1]))  # Where that has changed nothing, no second copy is kept.
+    return Container(chunks[0][1][: len(text)] if data.startswith(text, 20) else text, chunks[1:])
 
 
 def _as_json(data: bytes) -> bytes:
@@ -73,13 +74,13 @@ def open_gltf(data: bytes) -> tuple[Container, Gltf]:
             return container, parse(container.json)
         except _Invalid as error:
             member = re.split(r"[.\[:]", str(error))[0]
-            if member in tried or not (text := mended(container.json, member)):
+            if member in tried or not (text := mended(bytes(container.json), member)):
                 raise
             container = container._replace(json=text)
             tried.add(member)
 
 
-def parse(text: bytes) -> Gltf:
+def parse(text: bytes | memoryview) -> Gltf:
     try:
         try:
             gltf = msgspec.json.decode(text, type=Gltf, strict=False)
@@ -91,7 +92,7 @@ def parse(text: bytes) -> Gltf:
         raise _Invalid(f"{place.rstrip('`')}: {cause}" if place else cause) from None
     except msgspec.DecodeError as error:
         if position := re.search(r"\(byte (\d+)\)", str(error)):
-            at = int(position[1])
+            at, text = int(position[1]), bytes(text)
             line = max(text.count(b"\n", 0, at), text.count(b"\r", 0, at)) + 1
             word = re.match(rb"-?(?:NaN|Inf\w*)", text[at : at + 20], re.IGNORECASE)
             cause = f"{word[0].decode()} is not a number that JSON allows" if word else str(error)

@@ -1,5 +1,6 @@
 """Carries entries of one glTF file into another, with all that they refer to and with new indices."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ FOLLOWED = frozenset((
     "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds",
 ))  # fmt: skip
+_MAY_BE_EXTENDED = re.compile(rb"extensions|\\u")
 DRACO = "KHR_draco_mesh_compression"
 
 
@@ -37,7 +39,8 @@ class Copier:
 
     def entry(self, name: str, index: int) -> Json:
         """A copy whose own references are still to be followed."""
-        return self._cleaned(self._source.entry(name, index))
+        entry = self._source.entry(name, index)
+        return self._cleaned(entry) if _MAY_BE_EXTENDED.search(self._source.array(name)[index]) else entry
 
     def _cleaned(self, entry: Json) -> Json:
         waiting: list[Any] = [] if self.same else [entry]

@@ -2,7 +2,9 @@
 
 import math
 from itertools import chain
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
@@ -10,7 +12,7 @@ from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.store import KINDS, Kind, Store
-from okeditor.core.data.tables import FREE
+from okeditor.core.data.tables import FREE, NO_MATRIX
 from okeditor.core.data.topology import preorder
 from okeditor.core.data.traits import read_traits
 from okeditor.core.data.transforms import compose, decompose
@@ -73,6 +75,11 @@ def _kind(node: schema.Node) -> Kind:
     return Kind.GROUP if node.children else Kind.OBJECT
 
 
+def _apart(value: Any) -> Any:
+    """A deep copy, with lists for tuples. The originals lie among the parsed nodes, whose memory they would pin."""
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(value))
+
+
 def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     nodes = gltf.nodes
     numbers = chain.from_iterable(node.translation + node.rotation + node.scale for node in nodes)
@@ -83,23 +90,23 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     wild[by_matrix] |= ~(np.abs(matrices) < LARGEST_NUMBER).all((1, 2))
     if wild.any():
         raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
-    local = compose(trs)
-    local[by_matrix, :3], trs[by_matrix] = matrices[:, :3], decompose(matrices)
-    sheared = np.abs(compose(trs[by_matrix]) - local[by_matrix]).max((1, 2), initial=0) > 1e-3 * np.abs(
-        trs[by_matrix, 7:]
-    ).max(1, initial=0)
+    matrices[:, 3], matrix_row = (0, 0, 0, 1), np.full(len(nodes), NO_MATRIX)
+    trs[by_matrix], matrix_row[by_matrix] = decompose(matrices), store.matrices.append(len(matrices), local=matrices)
+    sheared = np.abs(compose(trs[by_matrix]) - matrices).max((1, 2), initial=0) > 1e-3 * np.abs(trs[by_matrix, 7:]).max(
+        1, initial=0
+    )
     for at in np.flatnonzero(sheared)[:3]:
         reading.notice(
             f"The matrix of nodes[{by_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
         )
-    store.children = {index: list(node.children) for index, node in enumerate(nodes) if node.children}
+    store.children = _apart({index: node.children for index, node in enumerate(nodes) if node.children})
     codes = {kind: code for code, kind in enumerate(KINDS)}
     store.add_nodes(
-        [node.name or "" for node in nodes],
+        _apart([node.name or "" for node in nodes]),
         parent=_parents(store.children, len(nodes)),
         kind=[codes[_kind(node)] for node in nodes],
         trs=trs,
-        local=local,
+        matrix=matrix_row,
     )
     for index, node in enumerate(nodes):
         if node.camera is not None:

@@ -1,0 +1,60 @@
+"""What is done for speed must not change a picture."""
+
+import numpy as np
+import pytest
+from support.animated import bending_pane
+from support.files import CASE_VIEW, write_json
+from support.scenes import scene_of, square
+
+from okeditor import Image, Material, OkItem, Renderer, Texture, load
+from okeditor.core.data.shapes import box, sphere
+from okeditor.core.render import geometry, painter, textures
+
+
+def scattered(random, meshes, materials, count):
+    items = [OkItem(str(at), meshes[at % len(meshes)], material=materials[at % len(materials)]) for at in range(count)]
+    for item in items:
+        item.position, item.rotation = random.uniform(-4, 4, 3), random.uniform(-0.5, 0.5, 3)
+    return items
+
+
+def drawn(scene, mode="shaded"):
+    with Renderer(128, 128) as renderer:
+        images = [renderer.render(scene, CASE_VIEW, mode).image for _ in range(2)]
+        return np.array(images), renderer._run(lambda painter: painter.calls) // 2
+
+
+def test_many_textures_of_one_size_share_a_call_and_look_as_they_do_alone(monkeypatch):
+    random = np.random.default_rng(1)
+
+    def texture():
+        return Texture(Image(random.integers(0, 256, (4, 4, 4), np.uint8)))
+
+    materials = [
+        Material(
+            (1, 1, 1), texture=texture(), metallic_roughness_texture=texture(), normal_texture=texture(), metallic=1
+        )
+        for _ in range(40)
+    ]
+    scene = scene_of(*scattered(random, [square(0.7)], materials, 80))
+    together, calls = drawn(scene)
+    monkeypatch.setattr(textures, "LEAST_TO_SHARE", 1000)
+    alone, calls_alone = drawn(scene)
+    assert (together == alone).all() and calls == 1 and calls_alone > 60
+
+
+@pytest.mark.parametrize("mode", ["shaded", "order", "errors"])
+def test_a_frame_drawn_in_pieces_from_a_small_cache_is_the_same(monkeypatch, tmp_path, mode):
+    scene = load(write_json(tmp_path / "a.gltf", bending_pane())).scene
+    materials = [Material((1, 0, 0, 0.5)), Material((0, 1, 0)), Material((0, 0, 1, 0.5))]
+    for item in scattered(np.random.default_rng(2), [box(), square(0.5)] * 5 + [sphere()], materials, 150):
+        scene.add_object(item)
+    scene.add("emitter")
+    scene.seek(0.5)
+    monkeypatch.setattr(geometry, "LARGEST_COPIED_MESH", 100)
+    whole, calls = drawn(scene, mode)
+    for name, value in (("MOST_COPIES_IN_RAM", 10), ("CACHED_VERTICES", 300), ("PART_VERTICES", 100)):
+        monkeypatch.setattr(geometry, name, value)
+    monkeypatch.setattr(painter, "LEAST_PIECE_INDICES", 50)
+    pieces, more_calls = drawn(scene, mode)
+    assert (whole == pieces).all() and more_calls > calls
