@@ -44,7 +44,7 @@ class Lights:
         nodes = nodes[_SHINES[queue.reason[walk.position[nodes]]]]
         numbers = np.array([_numbers(lights[node]) for node in nodes.tolist()]).reshape(-1, 7)
         back, place = queue.placements.matrix[nodes, :3, 2:].transpose(2, 0, 1)
-        back = np.where(back.any(1, keepdims=True), back, (0, 0, 1))
+        back = np.where(lengths(back)[:, None] > 0, back, (0, 0, 1))
         on = numbers[:, :3].any(1)
         self._color, self._place, self._back = numbers[on, :3], place[on], (back / lengths(back)[:, None])[on]
         self._placed, self._falloff, self._steepness, self._offset = numbers[on, 3:].T

@@ -29,7 +29,8 @@ class Occupants:
         asked = set(triggers.tolist())
         inside = {pair for pair in self._inside if pair[0] not in asked}
         for trigger in triggers[snapshot.placements.rank[triggers] == 3].tolist():
-            local = along_axes(points - world[trigger, :3, 3], np.linalg.inv(world[trigger, :3, :3]))
+            with np.errstate(over="ignore", invalid="ignore"):  # A box too thin to invert holds nothing.
+                local = along_axes(points - world[trigger, :3, 3], np.linalg.inv(world[trigger, :3, :3]))
             within = set(others[np.abs(local).max(1, initial=0) <= 0.5].tolist())
             inside.update((trigger, other) for other in within.difference(topology.lineage(trigger)))
         before, self._inside = self._inside, inside

@@ -145,12 +145,14 @@ def _parents(children: dict[int, list[int]], count: int) -> list[int]:
 
 
 def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
+    flat = camera.type == "orthographic"
+    given = camera.orthographic if flat else camera.perspective
+    # Exporters write the largest float for no far plane at all.
+    near, far = (plane if plane and plane < LARGEST_NUMBER else None for plane in (given.znear, given.zfar))
     try:
-        if camera.type == "orthographic":
-            flat = camera.orthographic
-            return Lens(near=flat.znear, far=flat.zfar, ortho_height=2 * abs(flat.ymag))
-        deep = camera.perspective
-        return Lens(math.degrees(deep.yfov), deep.znear or None, deep.zfar or None)
+        if flat:
+            return Lens(near=0 if given.znear == 0 else near, far=far, ortho_height=2 * abs(given.ymag))
+        return Lens(math.degrees(given.yfov), near, far)
     except SceneError as error:
         reading.notice(f"cameras[{index}] is given a plain lens in place of its own: {error}.")
         return Lens()
