@@ -50,12 +50,9 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     from okeditor.core.render.context import GlThread
     from okeditor.core.render.gl import no_opengl
 
-    # Without a driver Qt aborts, so the headless context is asked first.
+    # Without a driver Qt aborts, so the headless context is asked first, while Qt loads.
     probe = GlThread()
-    try:
-        probe.submit(lambda painter: None).result()
-    finally:
-        probe.close()
+    answer = probe.submit(lambda painter: None)
     try:
         from PySide6.QtCore import QEventLoop, QThread
         from PySide6.QtGui import QOpenGLContext
@@ -68,7 +65,10 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         raise RenderError(
             f"Qt cannot be loaded ({error}): scripts/okeditor installs the libraries that it needs"
         ) from None
+    finally:
+        probe.close()
 
+    answer.result()
     existing = QApplication.instance()
     if existing is None:
         if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):

@@ -9,8 +9,8 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.moments import moment_views
-from okeditor.core.diagnose.report import Report, report_on, views_of
-from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.diagnose.report import Report, camera_views, report_on
+from okeditor.core.diagnose.sweep import Sample, plan, sweep, worst
 from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.frame.engines import ENGINES
@@ -53,8 +53,10 @@ class Diagnosis(QObject):
         if draws is None or session.running or draws.view != (session.frozen or session.view):
             return None
         same_moment = draws.queue.snapshot.time == session.queue.snapshot.time
-        same_order = draws.sorting.kept_order is None or np.array_equal(draws.sorting.rank, session.frame.sorting.rank)
-        return self.report if (draws.queue.source is session.queue or (live and same_moment)) and same_order else None
+        if draws.queue.source is not session.queue and not (live and same_moment):
+            return None
+        kept, kept_now = draws.sorting.kept_order, session.frame.sorting.kept_order
+        return self.report if kept is None or kept_now is None or np.array_equal(kept, kept_now) else None
 
     @property
     def sweep_is_outdated(self) -> bool:
@@ -157,8 +159,12 @@ class Diagnosis(QObject):
         session = self._session
         queue, view = session.scene.queue(session.hidden), session.view
         self._swept = self._subject()
-        planned = [*views_of(session.scene, queue, view), *moment_views(session.scene, queue, view)]
-        self.samples, self.planned, self.sweeping = [], len(planned), True
+        cameras, moments = (
+            camera_views(session.scene, view, queue.snapshot),
+            [*moment_views(session.scene, queue, view)],
+        )
+        self.samples, self.planned, self.sweeping = [], 0, True
+        planned: list[Sample] = []
         steps: list[Iterator[list[Sample]]] = []
 
         def step(painter: Painter, checkpoint: Checkpoint) -> list[Sample] | None:
@@ -174,7 +180,13 @@ class Diagnosis(QObject):
                 self.go_to(worst(self.samples))  # Unless the user has moved on meanwhile.
             self.swept.emit()
 
-        stepped([])
+        def begin(at_rest: list[Sample]) -> None:
+            planned.extend(at_rest + moments)
+            self.planned = len(planned)
+            stepped([])
+
+        session.background.compute("sweep", lambda check: plan(queue, view, cameras), begin)
+        self.swept.emit()
 
     def go_to(self, sample: Sample) -> None:
         if self._session.frozen:

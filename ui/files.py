@@ -39,6 +39,13 @@ def _sources(document: Document) -> tuple[Path, ...]:
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
+def _measured(document: Document) -> Document:
+    """Works out, off the window's thread, what showing a document would ask for first."""
+    queue = document.scene.queue()
+    _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.topology.depth
+    return document
+
+
 class Files(QObject):
     """`progressed` gives a share and what is being done, and a negative share when nothing is."""
 
@@ -167,7 +174,7 @@ class Files(QObject):
 
             stamps = stamps_of([file, *known])
             try:
-                return run_script(path, checkpoint) if runs else load(path, progress), stamps
+                return run_script(path, checkpoint) if runs else _measured(load(path, progress)), stamps
             except ScriptError as error:
                 return error, stamps
 

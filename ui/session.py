@@ -164,7 +164,7 @@ class Session(QObject):
             self.set_view(view)
         else:
             self.view = self.view.blank(View().fov)
-            self.frame_rows(self.queue.subject(), THREE_QUARTERS)
+            self._fit(facing(self.queue, self.view).overview, THREE_QUARTERS)
         self.scene_changed.emit()
         self.refresh(force=True)
         self.selection_changed.emit()

@@ -37,7 +37,6 @@ def moment_views(scene: OkScene, queue: Queue, picture: View) -> Iterator[Sample
         times = [float(f"{duration * (at + 0.5) / count:.3g}") for at in range(count)]
         for time, snapshot in zip(times, stills(scene.store, playing, times), strict=True):
             then, clip = queue.at(snapshot), f" of '{playing[0].name}'" if len(choices) > 1 else ""
-            extent = then.extent(then.subject())
-            views = [orbit_view(picture, extent, *next(sides)) for _ in range(2)]
+            views = [orbit_view(picture, then.overview, *next(sides)) for _ in range(2)]
             for each in (*camera_views(scene, picture, snapshot)[:CAMERAS], *views):
                 yield replace(each, name=f"{each.name}, at {time:g} s{clip}", queue=then, time=time, playing=playing)

@@ -77,8 +77,7 @@ def orbit_view(picture: View, extent: Array, turn: float, rise: float) -> Sample
 def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]:
     """The scene's cameras, orbits around it, and close views of where blended objects crowd."""
     picture = picture.blank()
-    extent = queue.extent(queue.subject())
-    samples = [*cameras, *(orbit_view(picture, extent, *side) for side in ORBIT)]
+    samples = [*cameras, *(orbit_view(picture, queue.overview, *side) for side in ORBIT)]
     for rows in _clusters(queue):
         name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
         samples += [Sample(f"near '{name}', {at[0]}°", picture.framing(extent, _direction(*at))) for at in CLOSE_UPS]

@@ -87,3 +87,10 @@ def near_pixel(queue: Queue, rows: Array, view: View, x: int, y: int, reach: int
     left, top, right, bottom = screen_boxes(queue, rows[close], view).T
     hits: Array = close[(left <= x + reach + 1) & (right >= x - reach) & (top <= y + reach + 1) & (bottom >= y - reach)]
     return hits
+
+
+def most_prominent(queue: Queue, rows: Array, view: View, count: int) -> Array:
+    """The places in `rows`, in order, of those that look largest."""
+    center, radius = (each.take(rows, 0) for each in queue.spheres)
+    size = radius if view.ortho_height else radius / np.maximum(lengths(center - view.eye), 1e-30)
+    return np.sort(np.argpartition(-size, count)[:count])

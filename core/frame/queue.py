@@ -190,6 +190,11 @@ class Queue:
     def _extent(self) -> Array:
         return self.extent(np.flatnonzero(~self.sky))
 
+    @cached_property
+    def overview(self) -> Array:
+        """Points around the subject."""
+        return self.extent(self.subject())
+
     def subject(self) -> Array:
         """The rows worth looking at: all, less a ground or sky that dwarfs the rest."""
         rows = np.flatnonzero(~self.sky)

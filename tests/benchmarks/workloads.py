@@ -33,7 +33,7 @@ class Workloads:
     def plain_copy(self, path):
         """A model within a radius of 1, with no compression, skin or light, since the peers cannot read them all."""
         queue, scene, images, materials = load(path).scene.queue(), OkScene(), {}, {}
-        extent = queue.extent(queue.subject())
+        extent = queue.overview
         middle = (extent.min(0) + extent.max(0)) / 2
         radius = np.linalg.norm(extent - middle, axis=1).max()
 

@@ -11,6 +11,7 @@ from support.scenes import BLUE, GREEN, group, pane, scene_of
 import okeditor
 from okeditor import OkCamera, OkObject, Renderer
 from okeditor.ui.theme import LIGHT, theme
+from okeditor.ui.viewport import canvas
 
 
 def test_the_viewport_shows_what_the_headless_renderer_does(app):
@@ -242,3 +243,15 @@ def test_show_returns_at_once_inside_an_application(qtbot):
     qtbot.waitUntil(lambda: window.tree.model.rowCount() == 2)
     window.session.document.undo()
     assert len(scene.roots) == 1 and window.close()
+
+
+def test_a_slow_scene_is_simplified_only_while_the_camera_moves(app, monkeypatch):
+    monkeypatch.setattr(canvas, "MANY_DRAWS", 2)
+    app.show(scene_of(pane("large", x=-2, half=1, alpha=1), *(pane("small", x=x, half=0.2, alpha=1) for x in range(4))))
+    whole = app.picture()
+    app.viewport.canvas._seconds_a_draw = canvas.SLOW_SECONDS / 4
+    app.session.set_view(app.session.view, moving=True)
+    assert app.color((-2, 0, 0)) == (255, 0, 0) != app.color((1, 0, 0))
+    assert "Simplified" in app.viewport.canvas.legend.title
+    app.rest()
+    assert (app.picture() == whole).all() and app.viewport.canvas.legend is None

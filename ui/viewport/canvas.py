@@ -15,6 +15,7 @@ from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import GHOST, PAINTERS, Legend, from_comparison
 from okeditor.core.errors import OkError
 from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.frustum import most_prominent
 from okeditor.core.frame.outlines import outline, volume_outline
 from okeditor.core.render.guides import Guides, box_lines, colored, grid_lines
 from okeditor.core.render.painter import Painter
@@ -30,6 +31,8 @@ SLICE_SECONDS = 0.04
 SAMPLES = 4
 # Smooth edges cost a software rasteriser several frames, which a slow scene cannot spare.
 SMOOTH_BELOW_SECONDS = 0.12
+# While the camera moves, a frame of many draws that takes longer than this is cut down to take about a third of it.
+SLOW_SECONDS, MANY_DRAWS = 0.3, 5000
 MAX_BOXES, MAX_SHAPES = 200, 20
 VOLUME = (0.35, 0.85, 0.65, 0.55)
 SELECTED, SCRUBBED = (1.0, 0.78, 0.2, 1.0), (0.3, 0.95, 1.0, 1.0)
@@ -60,7 +63,7 @@ class Canvas(QOpenGLWidget):
         self.legend: Legend | None = None
         self.preparing: float | None = None
         self.problem = ""
-        self.calls, self.seconds = 0, 0.0
+        self.calls, self.seconds, self._seconds_a_draw = 0, 0.0, 0.0
         for signal in (
             session.queue_changed, session.view_changed, session.settled, session.selection_changed,
             session.display_changed, session.moved, diagnosis.changed,
@@ -121,7 +124,11 @@ class Canvas(QOpenGLWidget):
         smooth = (
             display.smooth and session.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
         )
-        key = (session.frame, session.view, replace(display, bounds=False), report, smooth)
+        light = session.moving and len(shown) > MANY_DRAWS and len(shown) * self._seconds_a_draw > SLOW_SECONDS
+        if light := light and whole and display.mode == Mode.SHADED and not compared:
+            count = int(SLOW_SECONDS / 3 / self._seconds_a_draw)
+            shown = shown.only(most_prominent(shown.queue, shown.rows, session.view, count))
+        key = (session.frame, session.view, replace(display, bounds=False), report, smooth, light)
         if key != self._key:
             self._key, self.legend, start, calls = key, None, time.perf_counter(), painter.calls
             if report and display.wipe is not None:
@@ -138,11 +145,14 @@ class Canvas(QOpenGLWidget):
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
                 paint_shaded(painter, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
-                if not smooth:
+                if light:
+                    self.legend = Legend("Simplified while moving", note=f"The {len(shown):,} largest draws.")
+                elif not smooth:
                     painter.finish()
                     if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
                         self._again.start()
                     self.calls, self.seconds = painter.calls - calls, time.perf_counter() - start
+                    self._seconds_a_draw = self.seconds / max(len(shown), MANY_DRAWS)
                 if compared:
                     why = (
                         "Waiting for the camera and the scene to rest…"
