@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.animation import Animation, Channel
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.data.history import History, Step, Swap
+from okeditor.core.data.journal import Journal
 from okeditor.core.data.kinds import KINDS as KINDS
 from okeditor.core.data.kinds import Kind as Kind
 from okeditor.core.data.lens import Lens
@@ -58,8 +59,7 @@ class Store:
         self.variant: str | None = None
         self.stepping = False
         self.after_step: list[tuple[int, Callable[[], object]]] = []
-        self._played = History()
-        self._played_first: dict[object, tuple[int, Swap]] = {}
+        self.journal = Journal()
 
         # The first `loaded` nodes are those of `source`, by index. `touched` has each that may differ from it.
         self.source: Any = None
@@ -139,12 +139,8 @@ class Store:
 
     def change(self, swap: Swap, name: str = "Edit", key: object = None) -> None:
         """Applies a swap, and remembers it. Playing needs only the first swap with each `key`."""
-        if self.stepping and self._played.open and key is not None:
-            swaps = self._played.open.swaps
-            at, first = self._played_first.get(key, (0, swap))
-            if swaps[at : at + 1] == [first]:
-                return swap()
-            self._played_first[key] = len(swaps), swap
+        if self.stepping and key is not None and self.journal.covers(key, swap):
+            return swap()
         self.settle()
         if self.history is None:
             swap()
@@ -277,10 +273,8 @@ class Store:
 
     @contextmanager
     def step(self) -> Iterator[None]:
-        """Inside, changes go to a history of their own, which `reset_pose` takes back."""
-        if not self._played.open:
-            self._played.begin("Play")
-        kept, self.history, self.stepping = self.history, self._played, True
+        """Inside, changes go to the journal, which `reset_pose` takes back."""
+        kept, self.history, self.stepping = self.history, self.journal.history, True
         try:
             yield
         finally:
@@ -289,31 +283,22 @@ class Store:
     def reset_pose(self) -> None:
         if not self.stepping:
             self.pose = None
-            self._played.cancel()
-            self._played_first.clear()
+            self.journal.take_back()
 
     def settle(self) -> None:
         """Edits work on what was authored. A pose can lie over them, but not what else the steps have changed."""
-        if self.altered_by_play:
+        if self.journal:
             self.reset_pose()
-
-    @property
-    def altered_by_play(self) -> bool:
-        return bool(self._played.open and self._played.open.swaps)
 
     @contextmanager
     def authored(self) -> Iterator[None]:
         """Inside, the rows are as if nothing had played. They may only be read."""
-        played, pose = self._played, self.pose
-        swaps, self._played, self.pose = played.open.swaps if played.open else [], History(), None
-        for swap in reversed(swaps):
-            swap()
+        pose, self.pose = self.pose, None
         try:
-            yield
+            with self.journal.lifted():
+                yield
         finally:
-            for swap in swaps:
-                swap()
-            self._played, self.pose = played, pose
+            self.pose = pose
 
     def show_variant(self, name: str | None) -> None:
         self.variant = name
@@ -334,7 +319,7 @@ class Store:
         twin.nodes, twin.slots, twin.matrices = self.nodes.copied(), self.slots.copied(), self.matrices.copied()
         twin.children = {key: list(below) for key, below in self.children.items()}
         twin.objects, twin.listeners, twin.history, twin.document, twin._paths = {}, [], None, None, {}
-        twin._snapshot, twin._stale = snapshot, Stale()
+        twin._snapshot, twin._stale, twin.journal = snapshot, Stale(), Journal()
         return twin
 
     def release(self) -> None:

@@ -121,7 +121,9 @@ def alpha_advice(queue: Queue, checkpoint: Checkpoint) -> list[Advice]:
         np.array([(m.alpha_mode != "opaque", m.texture is not None) for m in slots.materials], bool).reshape(-1, 2).T
     )
     material = slots.material[queue.slot].astype(np.int64)
-    rows = np.flatnonzero(uses_alpha[material])
+    rows = np.flatnonzero(
+        uses_alpha[material] & ~queue.of_kind("emitter", "fog")
+    )  # Their alpha is made for each frame.
     depends_on_mesh = textured[material[rows]] | (slots.has[queue.slot[rows]] & Has.COLORS > 0)
     key = material[rows] << 32 | np.where(depends_on_mesh, slots.mesh[queue.slot[rows]] + 1, 0)
     order = np.argsort(key, kind="stable")

@@ -88,7 +88,8 @@ class _Faces:
 def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]:
     """Pairs of the queue's rows. Raises TooLarge."""
     states = queue.states
-    rows = np.flatnonzero(states.depth_test & (queue.slots.corners[queue.slot] == TRIANGLES))
+    still = ~queue.of_kind("billboard", "emitter", "fog")  # The others lie in other planes from each side.
+    rows = np.flatnonzero(still & states.depth_test & (queue.slots.corners[queue.slot] == TRIANGLES))
     low, high = queue.boxes(rows)
     slack = np.zeros(len(queue))
     slack[rows] = PLANE_TOLERANCE * np.maximum(lengths(high - low), np.minimum(lengths(high), 10 * lengths(high - low)))

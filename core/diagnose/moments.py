@@ -9,6 +9,7 @@ from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.film import DEFAULT_SECONDS
 from okeditor.core.diagnose.report import camera_views
 from okeditor.core.diagnose.sweep import ORBIT, Sample, orbit_view
+from okeditor.core.frame.collecting import at_moment
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.scene.loop import stills
@@ -36,7 +37,7 @@ def moment_views(scene: OkScene, queue: Queue, picture: View) -> Iterator[Sample
         duration = max((each.duration for each in playing), default=0) or DEFAULT_SECONDS
         times = [float(f"{duration * (at + 0.5) / count:.3g}") for at in range(count)]
         for time, snapshot in zip(times, stills(scene.store, playing, times), strict=True):
-            then, clip = queue.at(snapshot), f" of '{playing[0].name}'" if len(choices) > 1 else ""
+            then, clip = at_moment(queue, snapshot), f" of '{playing[0].name}'" if len(choices) > 1 else ""
             views = [orbit_view(picture, then.overview, *next(sides)) for _ in range(2)]
             for each in (*camera_views(scene, picture, snapshot)[:CAMERAS], *views):
                 yield replace(each, name=f"{each.name}, at {time:g} s{clip}", queue=then, time=time, playing=playing)

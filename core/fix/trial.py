@@ -16,10 +16,11 @@ from okeditor.core.diagnose.sweep import RANKING_SIDE, Sample, beside, reduced
 from okeditor.core.errors import EditError
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.fix.repair import EDGE_SHARE, Repair, ViewChange
+from okeditor.core.frame.collecting import build_queue
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.hooks import Answers, Walk
 from okeditor.core.frame.order import order
-from okeditor.core.frame.queue import Queue, build_queue
+from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.painter import Painter
 from okeditor.core.scene.object import handle

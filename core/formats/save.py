@@ -19,7 +19,7 @@ from okeditor.core.formats.gltf.writer import write_anew, write_changes
 from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
 from okeditor.core.formats.reach import real
 from okeditor.core.formats.writing import SideFiles
-from okeditor.core.frame.queue import Collector
+from okeditor.core.frame.collecting import Collector
 from okeditor.core.scene.scene import OkScene
 
 GLTF_SUFFIXES = (".glb", ".gltf")

@@ -14,6 +14,9 @@ from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.submissions import Submission, with_meshes
 from okeditor.core.frame.view import View
 
+# For all the emitters of a file together.
+MOST_PARTICLES = 200_000
+
 
 def facing(queue: Queue, view: View) -> Queue:
     """With billboards turned to the eye, and the geometry of emitters and fog made for it."""
@@ -41,15 +44,15 @@ def _unit(vectors: Array, otherwise: Array) -> Array:
 
 def _with_volumes(queue: Queue, view: View) -> Queue:
     snapshot, rows, made = queue.snapshot, [], []
-    nodes = np.concatenate([snapshot.traits.having("emitter"), snapshot.traits.having("fog")])
-    for row in np.flatnonzero(np.isin(queue.node, nodes)).tolist() if len(nodes) else ():
+    share = MOST_PARTICLES // max(len(snapshot.listed("emitter")), 1)
+    for row in np.flatnonzero(queue.of_kind("emitter", "fog")).tolist():
         node, material = int(queue.node[row]), queue.material(row)
         traits, matrix, mesh = snapshot.traits[node], queue.placements.matrix[node], queue.mesh(row)
         inverse = np.linalg.pinv(matrix[:3, :3])
         if traits.emitter:
             axes = view.axes @ inverse.T * lengths(matrix[:3, :3].T).mean()
             eye, time = inverse @ (view.eye - matrix[:3, 3]), snapshot.time - snapshot.lost.get(node, 0)
-            shape = particle_mesh(traits.emitter, mesh, time, eye, axes)
+            shape = particle_mesh(traits.emitter, mesh, time, eye, axes, share)
         elif traits.fog:
             depth_of = np.append(-view.axes[2] @ matrix[:3, :3], view.to_eye_space(matrix[:3, 3])[2])
             low, high = mesh.positions.min(0), mesh.positions.max(0)

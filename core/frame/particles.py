@@ -6,10 +6,11 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.mesh import Mesh
-from okeditor.core.data.traits import Emitter
+from okeditor.core.data.traits import MAX_PARTICLES, Emitter
 
 FADE_IN = 0.1
-MAX_VERTICES = 500_000
+# A shape with more vertices than this counts as several particles.
+MAX_SHAPE_VERTICES = 8
 
 
 def _randoms(seed: int, numbers: Array) -> Array:
@@ -21,12 +22,14 @@ def _randoms(seed: int, numbers: Array) -> Array:
     return shares
 
 
-def particles(emitter: Emitter, time: float) -> tuple[Array, Array]:
+def particles(emitter: Emitter, time: float, most: int = MAX_PARTICLES) -> tuple[Array, Array]:
     """Where each living particle is, in the emitter's space, and the share of its life that is over.
 
-    The emitter has always been running, so a scene at rest shows it in full.
+    The emitter has always been running, so a scene at rest shows it in full. Past `most`, they are thinned out evenly.
     """
-    numbers = np.arange(math.floor((time - emitter.life) * emitter.rate), math.floor(time * emitter.rate)) + 1
+    every = max(math.ceil(emitter.life * emitter.rate / max(most, 1)), 1)
+    first, last = (math.floor(moment * emitter.rate / every) for moment in (time - emitter.life, time))
+    numbers = (np.arange(first, last) + 1) * every
     age = time - numbers / (emitter.rate or 1)
     around, off_axis, pace = _randoms(emitter.seed, numbers).T
     up = 1 - off_axis * (1 - math.cos(math.radians(emitter.spread)))
@@ -37,10 +40,10 @@ def particles(emitter: Emitter, time: float) -> tuple[Array, Array]:
     return places, age / emitter.life
 
 
-def particle_mesh(emitter: Emitter, shape: Mesh, time: float, eye: Array, axes: Array) -> Mesh | None:
+def particle_mesh(emitter: Emitter, shape: Mesh, time: float, eye: Array, axes: Array, most: int) -> Mesh | None:
     """A copy of `shape` for each particle, far to near. The eye and the view's axes are in the emitter's space."""
-    places, over = particles(emitter, time)
-    chosen = np.argsort(-lengths(places - eye), kind="stable")[: MAX_VERTICES // len(shape.positions)]
+    places, over = particles(emitter, time, min(most, most * MAX_SHAPE_VERTICES // len(shape.positions)))
+    chosen = np.argsort(-lengths(places - eye), kind="stable")
     if not len(chosen):
         return None
     places, over, count = places[chosen], over[chosen], len(shape.positions)

@@ -1,7 +1,6 @@
 """What a scene offers to draw, from any view: a row for each (node, range, pass)."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -9,17 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, Vec3, lengths, slices, starts_of
-from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES, Material, RenderPass
+from okeditor.core.data.arrays import Array, lengths, slices, starts_of
+from okeditor.core.data.material import PASSES, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.snapshot import Placements, Slots, Snapshot
-from okeditor.core.data.store import Store
 from okeditor.core.data.transforms import box_corners, transform_points, world_boxes
-from okeditor.core.frame.hooks import DRAW_HOOKS, Answers, Asker, Walk
-from okeditor.core.frame.rules import ruling
+from okeditor.core.frame.hooks import Answers, Walk
 from okeditor.core.frame.state import States
-from okeditor.core.frame.submissions import Submission, with_meshes
 
 
 class Reason(StrEnum):
@@ -75,24 +71,10 @@ class Queue:
         return self if self.base is None else self.base
 
     def facing(self, **changes: Any) -> "Queue":
-        return self._changed(base=self.source, **changes)
+        return self.changed(base=self.source, **changes)
 
-    def at(self, snapshot: Snapshot) -> "Queue":
-        """The same answers, for a snapshot of the same tree."""
-        old = self.snapshot
-        if snapshot is old:
-            return self
-        # Moving and renaming change no row, unless something is scaled to or from zero.
-        if (
-            self.slots is old.slots
-            and old.slots.material is snapshot.slots.material
-            and (old.traits is snapshot.traits and old.invisible == snapshot.invisible)
-            and np.array_equal(old.placements.rank, snapshot.placements.rank)
-        ):
-            return self._changed(snapshot=snapshot, slots=snapshot.slots, placements=snapshot.placements)
-        return build_queue(snapshot, self.walk, self.answers, self.scene_roots, self.hidden)
-
-    def _changed(self, **changes: Any) -> "Queue":
+    def changed(self, **changes: Any) -> "Queue":
+        """A copy that keeps whatever has been worked out and still holds."""
         new = replace(self, **changes)
         kept = ["paths"] * (new.snapshot.names is self.snapshot.names)
         if new.slot is self.slot:
@@ -115,10 +97,13 @@ class Queue:
         """The centre and radius of each row's item."""
         return self.placements.center.take(self.placement, 0), self.placements.radius.take(self.placement)
 
+    def of_kind(self, *kinds: str) -> Array:
+        """A mask of the rows."""
+        return np.isin(self.node, np.concatenate([self.snapshot.listed(kind) for kind in kinds]))
+
     @cached_property
     def sky(self) -> Array:
-        """A mask of the rows."""
-        return np.isin(self.node, self.snapshot.traits.having("sky"))
+        return self.of_kind("sky")
 
     @cached_property
     def states(self) -> States:
@@ -224,98 +209,3 @@ class Queue:
 
     def rows_under(self, nodes: Array) -> Array:
         return np.flatnonzero(self.snapshot.topology.under(nodes)[self.node])
-
-
-class Collector:
-    """Asks the hooks each time, and builds a new queue only when the store or an answer has changed."""
-
-    def __init__(self) -> None:
-        self._queue: Queue | None = None
-        self._walk: Walk | None = None
-
-    def walk(self, store: Store, roots: Sequence[int]) -> Walk:
-        topology = store.snapshot().topology
-        if self._walk is None or self._walk.topology is not topology:
-            self._walk = Walk(topology, np.array(roots, np.int64))
-        return self._walk
-
-    def collect(
-        self,
-        store: Store,
-        roots: Sequence[int],
-        scene_roots: Sequence[int],
-        hidden: Array | None = None,
-        viewer: Vec3 | None = None,
-        listening: tuple[Any, Callable[[int], Any]] = (None, int),
-    ) -> Queue:
-        """With a `viewer`, no hook is asked where a rule says no. `listening` is for the answers to carry."""
-        snapshot, walk, old = store.shown(), self.walk(store, roots), self._queue
-        barred = ruling(snapshot, walk.position, viewer if walk.positions_of(store, DRAW_HOOKS) else None).nodes
-        answers = Asker(store, walk, old.answers.errors if old else {}, barred).draw()
-        answers.listener, answers.objects = listening
-        if old is None or old.answers != answers or hidden is not old.hidden or walk is not old.walk:
-            self._queue = build_queue(snapshot, walk, answers, tuple(scene_roots), hidden)
-        else:
-            self._queue = old.at(snapshot)
-        return self._queue
-
-
-def build_queue(
-    snapshot: Snapshot, walk: Walk, answers: Answers, scene_roots: Sequence[int], hidden: Array | None = None
-) -> Queue:
-    slots, placements = snapshot.slots, snapshot.placements
-    slot = snapshot.slots_of(walk.nodes)
-    render_pass, number = slots.render_pass[slot], slot - snapshot.first_slot[slots.node[slot]]
-    reason = np.where(snapshot.slot_count[walk.nodes] > 0, _code(Reason.NO_PASS), _code(Reason.NO_GEOMETRY))
-
-    if answers.custom:
-        kept = (render_pass == OVERLAY) | ~np.isin(slots.node[slot], answers.custom)
-        slots, placements, chosen = _with_submissions(snapshot, answers.submissions)
-        slot, render_pass, number = (
-            np.concatenate([default[kept], chosen[:, column]])
-            for column, default in enumerate((slot, render_pass, number))
-        )
-
-    if len(skies := snapshot.traits.having("sky")):
-        render_pass = np.where(np.isin(slots.node[slot], skies), OPAQUE, render_pass)
-    position = walk.position[slots.node[slot]]
-    reason[position] = _code(Reason.ZERO_SCALE)
-    # Flattened in one direction, a triangle can still cover pixels.
-    kept = placements.rank[slots.placement[slot]] >= np.maximum(slots.corners[slot] - 1, 1)
-    reason[position[kept]] = _code(Reason.DRAWN)
-    if hidden is not None:
-        reason[hidden[walk.nodes]] = _code(Reason.HIDDEN)
-    if snapshot.invisible:
-        reason[walk.topology.under(np.fromiter(snapshot.invisible, np.int64))[walk.nodes]] = _code(Reason.INVISIBLE)
-    if answers.refused:
-        reason[walk.topology.under(np.array(answers.refused))[walk.nodes]] = _code(Reason.ANCESTOR_REFUSED)
-        reason[walk.position[answers.refused]] = _code(Reason.REFUSED)
-    rows = np.flatnonzero(kept & (reason[position] == _code(Reason.DRAWN)))
-    rows = rows[np.argsort(position[rows], kind="stable")] if answers.custom else rows
-    rows = rows[np.argsort(render_pass[rows].astype(np.int8), kind="stable")]
-    root = np.repeat(np.arange(len(walk.roots)), walk.topology.size[walk.roots])[position[rows]]
-    return Queue(
-        snapshot, walk, answers, scene_roots, slots, placements,
-        slot[rows], render_pass[rows].astype(np.int8), number[rows], root, reason, hidden,
-    )  # fmt: skip
-
-
-def _code(reason: Reason) -> np.int8:
-    return np.int8(REASONS.index(reason))
-
-
-def _with_submissions(snapshot: Snapshot, submissions: list[Submission]) -> tuple[Slots, Placements, Array]:
-    """Slots and placements with the submitted meshes added, and (slot, pass, range) for each submission."""
-    slots, placements, new = with_meshes(
-        snapshot.slots, snapshot.placements, [each for each in submissions if each.mesh]
-    )
-    rows, passing = [], iter(new.tolist())
-    submitted: Counter[int] = Counter()
-    for each in submissions:
-        own_count = int(snapshot.slot_count[each.node])
-        if each.mesh is not None:
-            rows.append((next(passing), each.render_pass, own_count + submitted[each.node]))
-            submitted[each.node] += 1
-        elif 0 <= each.own_range < own_count:
-            rows.append((snapshot.first_slot[each.node] + each.own_range, each.render_pass, each.own_range))
-    return slots, placements, np.array(rows, np.int64).reshape(-1, 3)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from okeditor.core.scene.scene import OkScene
 
 MAX_EVENTS = 1000
-MAX_STEPS = 100_000
+MAX_STEPS, MAX_SECONDS = 100_000, 1_000_000_000
 # A sum of steps can fall short of the time that it stands for by this share of one.
 ROUNDING = 1e-6
 
@@ -43,8 +43,8 @@ class Event(NamedTuple):
 
 
 def _seconds(value: float, what: str) -> float:
-    if (seconds := float(finite(value, (), what))) < 0:
-        raise SceneError(f"{what} must not be negative")
+    if not 0 <= (seconds := float(finite(value, (), what))) <= MAX_SECONDS:
+        raise SceneError(f"{what} must lie between 0 and {MAX_SECONDS:,} seconds")
     return seconds
 
 

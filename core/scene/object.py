@@ -18,10 +18,10 @@ from okeditor.core.data.traits import Traits, read_traits
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
 from okeditor.core.edit import describing, hierarchy, placing
 from okeditor.core.errors import EditError
+from okeditor.core.frame.collecting import Collector
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import HOOKS, DrawQueue
 from okeditor.core.frame.order import unsorted
-from okeditor.core.frame.queue import Collector
 from okeditor.core.frame.rules import ruling
 
 if TYPE_CHECKING:

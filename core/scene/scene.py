@@ -18,11 +18,12 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit import adding
 from okeditor.core.edit.hierarchy import link, restructuring, writable
 from okeditor.core.errors import EditError, PathError, SceneError
+from okeditor.core.frame.collecting import Collector, build_queue
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.hooks import DRAW_HOOKS, STEP_HOOKS, Answers, Walk
 from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.order import RootSorter
-from okeditor.core.frame.queue import REASONS, Collector, Queue, Reason, build_queue
+from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
 # Imported so that rows of these kinds get handles of these classes.

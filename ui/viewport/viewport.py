@@ -92,7 +92,7 @@ class Viewport(QWidget):
         if self.tool == Tool.SELECT or not store.pose or not len(nodes):
             return False
         shown, authored = (each.placements.matrix[nodes] for each in (store.shown(), store.snapshot()))
-        return store.altered_by_play or not np.array_equal(shown, authored)
+        return bool(store.journal) or not np.array_equal(shown, authored)
 
     def gizmo(self) -> Gizmo | None:
         session = self._session

@@ -133,3 +133,16 @@ def test_a_variant_is_shown_and_edited_but_never_saved_as_the_default(tmp_path):
     saved = json.loads((tmp_path / "b.gltf").read_text())
     assert saved["meshes"] == gltf["meshes"] and saved["materials"][0] == {"name": "plain"}
     assert saved["materials"][1]["pbrMetallicRoughness"]["roughnessFactor"] == 0.25
+
+
+def test_too_many_particles_are_thinned_out_and_stay_the_same_ones():
+    emitter = Emitter(rate=5000, life=2)
+    (everyone, _), (some, over) = particles(emitter, 3), particles(emitter, 3, most=100)
+    assert len(some) == 100 and np.ptp(over) > 0.95 and (some == everyone[99::100]).all()
+
+
+def test_what_faces_the_eye_gets_no_advice_about_its_plain_mesh(renderer):
+    scene = scene_of(pane("card", alpha=1), pane("sparks", color=(0, 1, 0), alpha=1, alpha_mode="blend"))
+    assert {each.kind for each in renderer.check(scene, CASE_VIEW).advice} == {"needless-blend", "z-fighting"}
+    scene.find("/sparks").set_traits(emitter=Emitter())
+    assert not renderer.check(scene, CASE_VIEW).advice
