@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
-from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.arrays import Array, concat_ranges, slices, starts_of
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import PASSES, Material
@@ -18,7 +18,7 @@ from okeditor.core.data.paths import Paths
 from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.topology import Topology, fold_down
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
-from okeditor.core.data.transforms import transform_points, within_reach, world_boxes
+from okeditor.core.data.transforms import cofactors, within_reach, world_boxes
 
 if TYPE_CHECKING:
     from okeditor.core.data.store import Store
@@ -62,16 +62,19 @@ class Placements:
     @classmethod
     def of(cls, matrix: Array, low: Array, high: Array) -> "Placements":
         x, y, z = np.ascontiguousarray(matrix[:, :3, :3].transpose(2, 1, 0))
-        xy, yz, zx = (np.cross(a, b, axis=0) for a, b in ((x, y), (y, z), (z, x)))
-        volume = (xy * z).sum(0)
-        area = xy.any(0) | yz.any(0) | zx.any(0)
-        rank = (x.any(0) | y.any(0) | z.any(0)).astype(np.int8) + area + (volume != 0)
-        half = (high - low).T / 2
+        volume = sum((x[i - 2] * y[i - 1] - x[i - 1] * y[i - 2]) * z[i] for i in range(3))
+        rank = np.full(len(matrix), 3, np.int8)
+        if len(flat := np.flatnonzero(volume == 0)):
+            axes = matrix[flat, :3, :3]
+            rank[flat] = axes.any((1, 2)).astype(np.int8) + cofactors(axes).any((1, 2))
+        middle, half = np.ascontiguousarray((low + high).T) / 2, np.ascontiguousarray((high - low).T) / 2
+        center = (x * middle[0] + y * middle[1] + z * middle[2]).T + matrix[:, :3, 3]
         x, y, z = x * half[0], y * half[1], z * half[2]
+        dot = partial(np.einsum, "in,in->n")
         # The longest half-diagonal of the box; the second term is zero unless the matrix shears.
-        skew = sum(np.abs((a * b).sum(0)) for a, b in ((x, y), (y, z), (z, x)))
-        radius = np.sqrt((x * x + y * y + z * z).sum(0) + 2 * skew)
-        return cls(matrix, transform_points(matrix, (low + high) / 2), radius, volume < 0, rank)
+        skew = sum(np.abs(dot(a, b)) for a, b in ((x, y), (y, z), (z, x)))
+        radius = np.sqrt(dot(x, x) + dot(y, y) + dot(z, z) + 2 * skew)
+        return cls(matrix, np.ascontiguousarray(center), radius, volume < 0, rank)
 
     @classmethod
     def empty(cls) -> "Placements":
@@ -229,20 +232,28 @@ def _world(matrix: Array, parents: Array, known: Array, ids: Array, dirty: Array
     """Turns the local matrices of these nodes into world matrices, in place."""
     parent = parents[ids]
     inner = (parent >= 0) & dirty[np.maximum(parent, 0)]
-    hanging = (parent >= 0) & ~inner
+    hanging = np.flatnonzero((parent >= 0) & ~inner)
     with np.errstate(over="ignore", invalid="ignore"):
-        matrix[hanging] = known[parent[hanging]] @ matrix[hanging]
-        fold_down(matrix, np.where(inner, np.searchsorted(ids, parent), -1), np.matmul)
+        for part in slices(len(hanging)):
+            matrix[hanging[part]] = known.take(parent[hanging[part]], 0) @ matrix.take(hanging[part], 0)
+        if inner.any():
+            fold_down(matrix, np.where(inner, np.searchsorted(ids, parent), -1), np.matmul)
     return within_reach(matrix)
 
 
 def local_bounds(snapshot: Snapshot, nodes: Array) -> tuple[Array, Array]:
     """The box around each node's own ranges, in its own space."""
-    low, high = np.zeros((2, len(nodes), 3))
-    items = snapshot.slot_count[nodes] > 0
-    own, starts = snapshot.slots_of(nodes[items]), starts_of(snapshot.slot_count[nodes[items]])
-    low[items] = np.minimum.reduceat(snapshot.slots.low[own], starts)
-    high[items] = np.maximum.reduceat(snapshot.slots.high[own], starts)
+    count = snapshot.slot_count[nodes]
+    if not count.any():
+        return np.zeros((len(nodes), 3)), np.zeros((len(nodes), 3))
+    first, slots, has = snapshot.first_slot[nodes], snapshot.slots, (count > 0)[:, None]
+    low, high = (
+        np.multiply(side.take(first, 0, mode="clip"), has, dtype=np.float64) for side in (slots.low, slots.high)
+    )
+    if len(several := np.flatnonzero(count > 1)):
+        own, starts = snapshot.slots_of(nodes[several]), starts_of(count[several])
+        low[several] = np.minimum.reduceat(slots.low[own], starts)
+        high[several] = np.maximum.reduceat(slots.high[own], starts)
     return low, high
 
 

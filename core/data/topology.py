@@ -25,7 +25,7 @@ def fold_down(values: Array, parent: Array, combine: np.ufunc) -> None:
     above = parent.copy()
     active = np.flatnonzero(above >= 0)
     while len(active):
-        values[active] = combine(values[above[active]], values[active])
+        values[active] = combine(values.take(above[active], 0), values.take(active, 0))
         above[active] = above[above[active]]
         active = active[above[active] >= 0]
 

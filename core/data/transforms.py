@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized, slices
 
 POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
@@ -12,24 +12,31 @@ BOX_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1
 BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
-def rotation_matrices(quaternions: Array) -> Array:
-    x, y, z, w = np.moveaxis(quaternions, -1, 0)
+def _rotation(x: Array, y: Array, z: Array, w: Array) -> Array:
+    """Rows, columns, and then whatever axes the quaternion's parts have."""
     s = 2 / np.maximum(x * x + y * y + z * z + w * w, 1e-300)
     rows = [
         [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
         [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)],
         [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)],
     ]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    return np.array(rows)
 
 
 def compose(trs: Array) -> Array:
     """translate x rotate x scale"""
-    matrices = np.zeros((*trs.shape[:-1], 4, 4))
-    matrices[..., :3, :3] = rotation_matrices(trs[..., ROTATION]) * trs[..., None, SCALE]
-    matrices[..., :3, 3] = trs[..., POSITION]
-    matrices[..., 3, 3] = 1
-    return matrices
+    rows = trs.reshape(-1, 10)
+    matrices = np.empty((len(rows), 4, 4))
+    for part in slices(len(rows)):  # With the nodes along the last axis, where numpy is quick.
+        columns = np.ascontiguousarray(rows[part].T)
+        turned = np.zeros((4, 4, columns.shape[1]))
+        turned[:3, :3], turned[:3, 3], turned[3, 3] = (
+            _rotation(*columns[ROTATION]) * columns[SCALE],
+            columns[POSITION],
+            1,
+        )
+        matrices[part] = turned.transpose(2, 0, 1)
+    return matrices.reshape(*trs.shape[:-1], 4, 4)
 
 
 def world_along(locals_from_root: Array) -> Array:
@@ -78,7 +85,7 @@ def quaternion_from_euler(angles: Array) -> Array:
 
 
 def euler_from_quaternion(quaternions: Array) -> Array:
-    m = np.moveaxis(rotation_matrices(quaternions), (-2, -1), (0, 1))
+    m = _rotation(*np.moveaxis(quaternions, -1, 0))
     level = np.hypot(m[1, 0], m[1, 1])
     locked = level < 1e-7  # Straight up or down, yaw and roll share an axis.
     yaw = np.where(locked, np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2]))
