@@ -77,7 +77,7 @@ def view_through(camera: OkObject, picture: View, moment: Snapshot | None = None
     _, up, back, eye = world[node, :3].T
     if (target := store.followed.get(node)) is not None:
         eye = eye + world[target, :3, 3] - store.snapshot().placements.matrix[target, :3, 3]
-    if not np.cross(up, back).any():
+    if not (lengths(up) and lengths(back) and np.cross(up, back).any()):
         raise SceneError(f"the camera {camera.path} has a zero scale, so it looks nowhere")
     ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.lenses[node])
     listener = store.render_listeners.get(node)

@@ -5,7 +5,6 @@ from contextlib import suppress
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.traits import read_traits
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
@@ -14,7 +13,7 @@ from okeditor.core.formats.textures import decoded_size
 
 # A position, a normal and a UV; and an instance's transform, while it is applied.
 _BYTES_PER_VERTEX, _BYTES_PER_INSTANCE = 32, 256
-_BYTES_PER_JOINT, _BYTES_PER_PARTICLE = 128, 1024
+_BYTES_PER_JOINT = 128
 
 
 def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
@@ -65,8 +64,6 @@ def _geometry(gltf: schema.Gltf, counts: Array) -> list[tuple[str, Array]]:
             copied[target.node] |= morphs[mesh[target.node]]
     joints = [len(skin.joints) for skin in gltf.skins]
     for index, node in enumerate(gltf.nodes):
-        if node.extras and (emitter := read_traits(node.extras)[0].emitter):
-            own[index] += emitter.rate * emitter.life * _BYTES_PER_PARTICLE
         if node.extensions and node.extensions.instancing:
             instances = count([None, *node.extensions.instancing.attributes.values()]).max()
             own[index] += instances * (whole[mesh[index]] + _BYTES_PER_INSTANCE)

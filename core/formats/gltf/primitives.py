@@ -68,6 +68,8 @@ class PrimitiveReader:
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):
             return _nothing(origin)
+        if not count:
+            raise LoadError(f"{place}: it has indices, and no vertices")
         if deform or "NORMAL" not in values:  # Tangents would not follow, and glTF ignores them without normals.
             values.pop("TANGENT", None)
         if deform:  # What it keeps of them would escape check_meshes.

@@ -148,7 +148,9 @@ def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
     flat = camera.type == "orthographic"
     given = camera.orthographic if flat else camera.perspective
     # Exporters write the largest float for no far plane at all.
-    near, far = (plane if plane and plane < LARGEST_NUMBER else None for plane in (given.znear, given.zfar))
+    near, far = (
+        plane if plane and 1 / LARGEST_NUMBER < plane < LARGEST_NUMBER else None for plane in (given.znear, given.zfar)
+    )
     try:
         if flat:
             return Lens(near=0 if given.znear == 0 else near, far=far, ortho_height=2 * abs(given.ymag))

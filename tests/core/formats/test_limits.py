@@ -43,10 +43,6 @@ def images():
     return triangle_gltf(images=[{"uri": "a.png"}] * 300, textures=textures, materials=materials)
 
 
-def particles():
-    return triangle_gltf(nodes=[{"mesh": 0, "extras": {"okinawa": {"emitter": {"rate": 10_000}}}}] * 1000)
-
-
 def far_away():
     return triangle_gltf(
         nodes=[{"name": "a", "scale": [1e14] * 3, "children": [1]}, {"name": "b", "scale": [1e14] * 3, "mesh": 0}]
@@ -65,7 +61,6 @@ PAST_A_LIMIT = {
     "instances": (".gltf", instances, r"nodes\[0\]: .* limit of 4 GB"),
     "ranges": (".gltf", ranges, r"nodes\[0\]: .* limit of 4 GB"),
     "images": (".gltf", images, r"images\[0\]: .* limit of 4 GB"),
-    "particles": (".gltf", particles, r"nodes\[0\]: .* limit of 4 GB"),
     "distance": (".gltf", far_away, "node 1 'b': it reaches further"),
     "objects": (".obj", lambda: "v 0 0 0\n" + "o\n" * (MAX_ENTRIES + 1), "more objects and groups than the limit"),
     "polygon": (".obj", lambda: "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 3 2" + " 1 2 3" * 7000, "line 4: a concave face"),

@@ -25,6 +25,8 @@ FOUND_BY_FUZZING = {
     "a flat mesh far away": ({"mesh": 0}, [[1e20, 0, 0], [1e20, 1, 0], [1e20, 0, 1]]),
     "a trigger of no thickness": ({"scale": [1, 1, 1e-320], **TRIGGER}, np.eye(3)),
     "a light of no depth": ({"scale": [1, 1, 1e-320], "extensions": {"KHR_lights_punctual": {"light": 0}}}, np.eye(3)),
+    "a camera of no depth": ({"camera": 0, "mesh": None, "scale": [1, 1, 1e-320]}, np.eye(3)),
+    "a near plane at the eye": ({"camera": 1, "mesh": None}, np.eye(3)),
     "a far plane beyond all": ({"camera": 0, "mesh": None}, np.eye(3)),
 }
 
@@ -33,7 +35,10 @@ FOUND_BY_FUZZING = {
 def test_extreme_numbers_overflow_nowhere(tmp_path, renderer, name):
     node, points = FOUND_BY_FUZZING[name]
     gltf = Gltf(extensions={"KHR_lights_punctual": {"lights": [{"type": "spot"}]}})
-    gltf["cameras"] = [{"type": "orthographic", "orthographic": {"znear": 0, "zfar": 1e308}}]
+    gltf["cameras"] = [
+        {"type": "orthographic", "orthographic": {"znear": 0, "zfar": 1e308}},
+        {"perspective": {"znear": 1e-320}},
+    ]
     gltf.item({"POSITION": gltf.accessor(points)}, node)
     gltf["nodes"].append({"mesh": 0, "extras": {"okinawa": {"speed": [1, 0, 0]}}})
     assert exercise(write_json(tmp_path / "a.gltf", gltf), renderer)

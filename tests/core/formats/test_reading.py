@@ -34,6 +34,7 @@ NAN_BUFFER = "data:;base64," + base64.b64encode(np.full(9, np.nan, "<f4").tobyte
         (changed(["nodes", 0, "mesh"], 7), r"nodes\[0\]: there is no mesh 7"),
         (changed(["nodes", 0, "scale"], "big"), r"nodes\[0\].scale: Expected"),
         (changed(["accessors", 0, "count"], 9), r"accessors\[0\]: it runs past"),
+        (changed(["accessors", 0, "count"], 0), "it has indices, and no vertices"),
         (changed(["accessors", 0, "count"], 2), "index 2 is past its 2 vertices"),
         (changed(["accessors", 0], {"componentType": 5126, "count": 2**40, "type": "VEC3"}), "limit"),
         (changed(["buffers", 0, "uri"], NAN_BUFFER), "NaN"),
