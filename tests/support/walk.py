@@ -69,6 +69,8 @@ class Walk:
         try:
             for move in [*self._rng.choices(list(moves), list(moves.values()), k=steps), *moves]:
                 if not self.window.isVisible():
+                    self.window.deleteLater()
+                    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
                     self._start()
                 self.done.append(move.__name__)
                 move()

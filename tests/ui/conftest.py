@@ -2,6 +2,7 @@ import gc
 import threading
 
 import pytest
+import shiboken6
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 from support.driver import Driver
@@ -20,8 +21,9 @@ def launch(qtbot):
 
     yield make
     for driver in made:
-        driver.close()
-        driver.window.deleteLater()
+        if shiboken6.isValid(driver.window):
+            driver.close()
+            driver.window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     assert not {each.name for each in set(threading.enumerate()) - threads if "okeditor" in each.name}
