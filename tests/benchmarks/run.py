@@ -23,13 +23,22 @@ def window(workloads):
 
 
 def million(workloads):
-    large, huge = (child("window.py", "workflow", workloads.city(items)) for items in (100_000, 1_000_000))
+    runs = [
+        child("window.py", "workflow", workloads.city(items, unique=unique))
+        for unique in (False, True)
+        for items in (100_000, 1_000_000)
+    ]
 
     def cells(key):
-        shown = (f"{each[key]:,.0f} MB" if key == "peak memory" else ms(each[key]) for each in (large, huge))
-        return [key, *shown, f"{huge[key] / large[key]:.1f}"]
+        shown = [f"{each[key]:,.0f} MB" if key == "peak memory" else ms(each[key]) for each in runs]
+        for at in (1, 3):
+            shown[at] += f" ({runs[at][key] / runs[at - 1][key]:.1f}x)"
+        return [key, *shown]
 
-    table(["In the window", "100,000 items", "1,000,000 items", "Ratio"], map(cells, large))
+    table(
+        ["In the window", "100,000, shared", "1,000,000, shared", "100,000, unique", "1,000,000, unique"],
+        map(cells, runs[0]),
+    )
 
 
 def endurance(workloads):

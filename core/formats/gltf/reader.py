@@ -25,7 +25,7 @@ from okeditor.core.formats.gltf.container import open_gltf
 from okeditor.core.formats.gltf.lights import read_light
 from okeditor.core.formats.gltf.materials import MaterialReader
 from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
-from okeditor.core.formats.gltf.rest_pose import RestPose, is_posed, read_skins
+from okeditor.core.formats.gltf.rest_pose import RestPose, posed_nodes, read_skins
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.limits import BYTES_PER_RANGE
@@ -65,9 +65,7 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     return Model(store, scenes, gltf.scene if gltf.scene < len(scenes) else 0)
 
 
-def _kind(node: schema.Node) -> Kind:
-    if node.mesh is not None:
-        return Kind.ITEM
+def _kind_without_mesh(node: schema.Node) -> Kind:
     if node.camera is not None:
         return Kind.CAMERA
     if node.extensions and node.extensions.light is not None:
@@ -100,15 +98,18 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
             f"The matrix of nodes[{by_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
         )
     store.children = _apart({index: node.children for index, node in enumerate(nodes) if node.children})
-    codes = {kind: code for code, kind in enumerate(KINDS)}
+    item = KINDS.index(Kind.ITEM)
     store.add_nodes(
         _apart([node.name or "" for node in nodes]),
         parent=_parents(store.children, len(nodes)),
-        kind=[codes[_kind(node)] for node in nodes],
+        kind=[item if node.mesh is not None else KINDS.index(_kind_without_mesh(node)) for node in nodes],
         trs=trs,
         matrix=matrix_row,
     )
-    for index, node in enumerate(nodes):
+    for index in [
+        at for at, node in enumerate(nodes) if node.camera is not None or node.extras is not None or node.extensions
+    ]:
+        node = nodes[index]
         if node.camera is not None:
             camera = pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]")
             store.lenses[index] = _lens(camera, node.camera, reading)
@@ -183,40 +184,41 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     reading = source.reading
     primitives = PrimitiveReader(gltf, buffers, reading)
     pose = RestPose(gltf, buffers, primitives, reading)
-    items = {index: node.mesh for index, node in enumerate(gltf.nodes) if node.mesh is not None}
-    default = len(gltf.materials)
-    first_of: dict[int, int] = {}
-    firsts, places, materials = [], list[str](), list[int]()
-    for done, (index, mesh_index) in enumerate(items.items()):
+    mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)
+    for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1]:
+        raise LoadError(f"nodes[{index}]: there is no mesh {mesh_of[index]}")
+    items, morphed = np.flatnonzero(mesh_of >= 0), {node for node, paths in store.animated.items() if WEIGHTS in paths}
+    own = posed_nodes(gltf, mesh_of)
+    own[list(morphed)] = True
+    # A mesh is read for its first user, and for each that poses it.
+    _, makers, maker_of = np.unique(
+        np.where(own[items], -1 - items, mesh_of[items]), return_index=True, return_inverse=True
+    )
+    default, firsts, places, materials = len(gltf.materials), np.zeros(len(items), np.int64), list[str](), list[int]()
+    for done, at in enumerate(np.sort(makers).tolist()):
         if done % 512 == 0:
-            reading.progress(0.5 + 0.35 * done / len(items), "Reading meshes")
-        if mesh_index >= len(gltf.meshes):
-            raise LoadError(f"nodes[{index}]: there is no mesh {mesh_index}")
+            reading.progress(0.5 + 0.35 * done / len(makers), "Reading meshes")
+        index, firsts[at] = items.item(at), len(store.meshes)
+        mesh_index, posed = mesh_of.item(index), own.item(index)
         mesh = gltf.meshes[mesh_index]
-        morphs = WEIGHTS in store.animated.get(index, ())
-        posed = morphs or is_posed(gltf.nodes[index], mesh)
-        first = len(store.meshes) if posed else first_of.setdefault(mesh_index, len(store.meshes))
-        firsts.append(first)
-        if first < len(store.meshes):
-            continue
         if (skin := gltf.nodes[index].skin) is not None:
             store.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
-        for at, primitive in enumerate(mesh.primitives):
-            places.append(f"meshes[{mesh_index}].primitives[{at}]")
+        for part, primitive in enumerate(mesh.primitives):
+            places.append(f"meshes[{mesh_index}].primitives[{part}]")
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
             materials.append(default if primitive.material is None else primitive.material)
-            origin = MeshOrigin(source, mesh_index, at, primitive.indices is not None)
+            origin = MeshOrigin(source, mesh_index, part, primitive.indices is not None)
             store.meshes.append(
-                pose.mesh(index, mesh, origin, store.skins.get(index), morphs)
+                pose.mesh(index, mesh, origin, store.skins.get(index), index in morphed)
                 if posed
                 else primitives.read(primitive, origin, places[-1])
             )
     check_meshes(store.meshes, places.__getitem__)
-    counts = np.array([len(gltf.meshes[mesh].primitives) for mesh in items.values()], np.int64)
+    counts = np.array([len(mesh.primitives) for mesh in gltf.meshes], np.int64)[mesh_of[items]]
     reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
-    meshes = concat_ranges(np.array(firsts, np.int64), counts)
-    store.set_ranges(np.array(list(items), np.int64), counts, meshes, np.array(materials, np.int64)[meshes])
+    meshes = concat_ranges(firsts[makers][maker_of], counts)
+    store.set_ranges(items, counts, meshes, np.array(materials, np.int64)[meshes])
 
 
 def _add_variants(gltf: schema.Gltf, store: Store, source: Source) -> None:

@@ -18,9 +18,14 @@ from okeditor.core.formats.reading import Reading
 _MORPHED = ("POSITION", "NORMAL")
 
 
-def is_posed(node: schema.Node, mesh: schema.Mesh) -> bool:
-    instanced = node.extensions is not None and node.extensions.instancing is not None
-    return node.skin is not None or instanced or any(node.weights or mesh.weights)
+def posed_nodes(gltf: schema.Gltf, mesh_of: Array) -> Array:
+    """A mask of the nodes whose geometry is not simply their mesh's. `mesh_of` is -1 for one without a mesh."""
+    posed: Array = np.array([*(any(mesh.weights) for mesh in gltf.meshes), False])[mesh_of]
+    for index in [at for at, node in enumerate(gltf.nodes) if node.skin is not None or node.weights or node.extensions]:
+        node = gltf.nodes[index]
+        instanced = node.extensions is not None and node.extensions.instancing is not None
+        posed[index] = node.skin is not None or instanced or (any(node.weights) if node.weights else posed[index])
+    return posed
 
 
 def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
