@@ -58,7 +58,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         from PySide6.QtGui import QOpenGLContext
         from PySide6.QtWidgets import QApplication
 
-        from okeditor.ui.faults import Faults
+        from okeditor.ui.dialogs.faults import Faults
         from okeditor.ui.viewport.canvas import surface_format
         from okeditor.ui.window import MainWindow
     except ImportError as error:

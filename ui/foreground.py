@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtWidgets import QApplication, QProgressDialog, QWidget
 
-from okeditor.ui.session import Session
+from okeditor.ui.state.session import Session
 
 SLICE_SECONDS, DIALOG_SECONDS = 0.04, 0.25
 

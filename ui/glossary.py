@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QWidget
 
-from okeditor.ui.widgets import tip
+from okeditor.ui.widgets.basic import tip
 
 COMMANDS = {
     "Reload": "Reads the file again, or runs the script again. The camera and the selection stay.",

@@ -9,36 +9,36 @@ from okeditor.core.data.text import printable
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.frame.engines import ENGINES
 from okeditor.resources import FOLDER
-from okeditor.ui.actions import commands
-from okeditor.ui.autosave import Autosave
-from okeditor.ui.banners import Banners
-from okeditor.ui.console import Console
-from okeditor.ui.context_menus import ContextMenus
-from okeditor.ui.diagnosis import Diagnosis
-from okeditor.ui.draws_panel import DrawsPanel
-from okeditor.ui.editing import Editing
-from okeditor.ui.faults import versions
-from okeditor.ui.files import Files
-from okeditor.ui.findings_panel import FindingsPanel
+from okeditor.ui.commands.context_menus import ContextMenus
+from okeditor.ui.commands.editing import Editing
+from okeditor.ui.commands.menus import Menus
+from okeditor.ui.commands.sharing import Sharing
+from okeditor.ui.commands.table import commands
+from okeditor.ui.dialogs.faults import versions
+from okeditor.ui.dialogs.help import show_help
+from okeditor.ui.dialogs.palette import Palette
+from okeditor.ui.files.autosave import Autosave
+from okeditor.ui.files.opening import Files
 from okeditor.ui.glossary import TERMS, explain_choices, explain_labels
-from okeditor.ui.help import show_help
-from okeditor.ui.history_panel import HistoryPanel
 from okeditor.ui.inspector.panel import Inspector
-from okeditor.ui.menus import Menus
-from okeditor.ui.motion_panel import MotionPanel
-from okeditor.ui.palette import Palette
-from okeditor.ui.pixel_panel import PixelPanel
-from okeditor.ui.playback import Playback
-from okeditor.ui.recording import Recording
-from okeditor.ui.session import Session
-from okeditor.ui.sharing import Sharing
-from okeditor.ui.stats_panel import StatsPanel
-from okeditor.ui.status import StatusBar
+from okeditor.ui.panels.console import Console
+from okeditor.ui.panels.draws import DrawsPanel
+from okeditor.ui.panels.findings import FindingsPanel
+from okeditor.ui.panels.history import HistoryPanel
+from okeditor.ui.panels.motion import MotionPanel
+from okeditor.ui.panels.pixel import PixelPanel
+from okeditor.ui.panels.stats import StatsPanel
+from okeditor.ui.panels.status import StatusBar
+from okeditor.ui.panels.time_bar import TimeBar
+from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.playback import Playback
+from okeditor.ui.state.recording import Recording
+from okeditor.ui.state.session import Session
 from okeditor.ui.theme import DARK, LIGHT, Theme, apply, icon, theme
-from okeditor.ui.time_bar import TimeBar
-from okeditor.ui.tree_panel import TreePanel
 from okeditor.ui.viewport.viewport import Viewport
-from okeditor.ui.widgets import action_button, label, menu_text, on_screen, timer, tip
+from okeditor.ui.widgets.banners import Banners
+from okeditor.ui.widgets.basic import action_button, label, menu_text, on_screen, timer, tip
 
 Area = Qt.DockWidgetArea
 REMEMBERED = ("grid", "bounds", "smooth")

@@ -16,7 +16,7 @@ def painted(bar, event):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
-    from okeditor.ui.status import StatusBar
+    from okeditor.ui.panels.status import StatusBar
 
     StatusBar.paintEvent, sys.argv = painted, ["okeditor"]
     main()

@@ -24,7 +24,7 @@ from okeditor.core.fix.repair import Repair
 from okeditor.core.frame import navigation
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.render.gl import gl
-from okeditor.ui.fix_dialog import FixDialog
+from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.window import MainWindow
 

@@ -18,10 +18,10 @@ from support.scenes import differing, group, pane, scene_of
 from okeditor import load
 from okeditor.core.formats import writing
 from okeditor.ui import foreground
-from okeditor.ui.faults import Faults
-from okeditor.ui.fix_dialog import FixDialog
+from okeditor.ui.dialogs.faults import Faults
+from okeditor.ui.dialogs.fix import FixDialog
+from okeditor.ui.dialogs.palette import matching
 from okeditor.ui.glossary import COMMANDS
-from okeditor.ui.palette import matching
 
 
 @pytest.fixture
@@ -231,7 +231,7 @@ def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(ap
     app.qtbot.waitUntil(lambda: printed == [ZeroDivisionError])
     app.rest()
     assert faults.dialog is None
-    monkeypatch.setattr("okeditor.ui.files.load", lambda *arguments: [][0])
+    monkeypatch.setattr("okeditor.ui.files.opening.load", lambda *arguments: [][0])
     app.open("one-root.gltf")
     app.qtbot.waitUntil(lambda: faults.dialog is not None)
     assert "IndexError" in faults.dialog.details.toPlainText() and not app.window.files.loading

@@ -5,8 +5,8 @@ from support.driver import LEFT, NONE, pixels
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
 from okeditor.core.diagnose.modes import WRONG_COLOR
-from okeditor.ui.engines_dialog import EnginesDialog
-from okeditor.ui.fix_dialog import FixDialog
+from okeditor.ui.dialogs.engines import EnginesDialog
+from okeditor.ui.dialogs.fix import FixDialog
 
 MIDDLE = (0.3, 0.2, 0)
 

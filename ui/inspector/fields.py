@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.errors import EditError
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import label, tip
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import label, tip
 
 
 def parse_number(text: str, locale: QLocale) -> float:

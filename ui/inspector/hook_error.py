@@ -5,8 +5,8 @@ import re
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.text import counted
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import CodeView, column, link, rich_label
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import CodeView, column, link, rich_label
 
 # The frame in which we call the hook tells its author nothing.
 _OUR_CALL = re.compile(r'^  File "[^"]*[/\\]core[/\\]frame[/\\]\w+\.py", .*\n(?:    .*\n)*', re.MULTILINE)

@@ -14,7 +14,6 @@ from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
 from okeditor.core.frame.outlines import outline
 from okeditor.core.scene.object import handle
-from okeditor.ui.diagnosis import Diagnosis
 from okeditor.ui.inspector.fields import NumberField
 from okeditor.ui.inspector.hook_error import HookError
 from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
@@ -23,8 +22,9 @@ from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import IconButton, column, holding, label, link, rich_label, row, timer
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, timer
 
 LISTED_FINDINGS = 4
 

@@ -13,8 +13,8 @@ from okeditor.core.errors import EditError
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import label, row, tip
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import label, row, tip
 
 MAX_EXTRAS_CHARACTERS = 200_000
 LIGHTING = "Strong lights dim the studio light and lower the exposure. Nothing casts a shadow."

@@ -17,10 +17,10 @@ from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
 from okeditor.core.render.pictures import framed, preview_image
-from okeditor.ui.background import Urgency
-from okeditor.ui.session import Session
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets import timer, tip, to_qimage
+from okeditor.ui.widgets.basic import timer, tip, to_qimage
 
 SMOOTH_UP_TO_DRAWS = 3000
 

@@ -17,8 +17,8 @@ from okeditor.core.edit import materials
 from okeditor.core.formats.images import load_texture
 from okeditor.core.frame.queue import Queue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import IconButton, holding, label, row, to_qimage
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import IconButton, holding, label, row, to_qimage
 
 SWATCH = 56
 TRANSMISSION = (

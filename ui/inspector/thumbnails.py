@@ -23,12 +23,12 @@ from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.view import View
 from okeditor.core.render.pictures import framed, preview_image
 from okeditor.core.scene.object import handle
-from okeditor.ui.background import Urgency
-from okeditor.ui.badges import KIND_ICONS
 from okeditor.ui.inspector.preview import samples_for
-from okeditor.ui.session import Session
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
 from okeditor.ui.theme import icon, theme
-from okeditor.ui.widgets import timer, tip, to_qimage
+from okeditor.ui.widgets.badges import KIND_ICONS
+from okeditor.ui.widgets.basic import timer, tip, to_qimage
 
 SIDE, PITCH = 68, 73
 KEPT = 600

@@ -15,8 +15,8 @@ from okeditor.core.edit import describing
 from okeditor.core.frame.rules import area_of
 from okeditor.core.render.guides import grid_spacing
 from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import label, menu_text, row, tip
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import label, menu_text, row, tip
 
 WITHOUT_GEOMETRY = ("trigger", "sound")
 HINTS = {

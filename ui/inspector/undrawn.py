@@ -2,8 +2,8 @@
 
 from okeditor.core.formats.gltf.undrawn import undrawn
 from okeditor.ui.inspector.fields import Section
-from okeditor.ui.session import Session
-from okeditor.ui.widgets import label
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import label
 
 LISTED = 20
 

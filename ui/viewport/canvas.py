@@ -21,11 +21,11 @@ from okeditor.core.render.guides import Guides, box_lines, colored, grid_lines
 from okeditor.core.render.painter import Painter
 from okeditor.core.render.picking import Hit, pick
 from okeditor.core.render.pictures import paint_shaded
-from okeditor.ui.diagnosis import Diagnosis
-from okeditor.ui.session import Session
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
 from okeditor.ui.theme import LIGHT, theme
 from okeditor.ui.viewport.frozen import culled_draws, frozen_lines
-from okeditor.ui.widgets import timer
+from okeditor.ui.widgets.basic import timer
 
 SLICE_SECONDS = 0.04
 SAMPLES = 4

@@ -15,15 +15,15 @@ from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import WRONG_COLOR, Legend
 from okeditor.core.diagnose.wording import ordinal
-from okeditor.ui.badges import KIND_ICONS
-from okeditor.ui.diagnosis import Diagnosis
-from okeditor.ui.session import Session
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
 from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legend, paint_tag, tag_size
 from okeditor.ui.viewport.tag_layout import leader_end, place_tags
-from okeditor.ui.widgets import to_qimage
+from okeditor.ui.widgets.badges import KIND_ICONS
+from okeditor.ui.widgets.basic import to_qimage
 
 MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
 TAG_WIDTH, LEADER = 170, QColor("#7fc4ff")

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.frame import navigation
-from okeditor.ui.diagnosis import Diagnosis
-from okeditor.ui.session import Session
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.viewport.gizmo import GRIP, Gizmo, Handle, Tool
 from okeditor.ui.viewport.hud import Hud
-from okeditor.ui.widgets import timer
+from okeditor.ui.widgets.basic import timer
 
 Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
 

@@ -1,0 +1,95 @@
+"""Takes what the window shows out of it: as a command, a picture or text."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QBuffer, QPoint
+from PySide6.QtGui import QImage, QImageWriter, QPainter
+from PySide6.QtWidgets import QApplication, QWidget
+
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.errors import OkError
+from okeditor.core.formats.save import suffix_of
+from okeditor.core.formats.writing import write_atomically
+from okeditor.core.frame.view import View
+from okeditor.core.frame.view_options import camera_options, command_line
+from okeditor.ui.dialogs.questions import choose_target
+from okeditor.ui.widgets.outline import OutlineView
+
+if TYPE_CHECKING:
+    from okeditor.ui.window import MainWindow
+
+PICTURES = {".png": "PNG", ".jpg": "JPEG"}
+COPIED_ROWS = 10_000
+
+
+class Sharing:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window, self._session = window, window.session
+
+    def _copy(self, text: str, what: str) -> None:
+        QApplication.clipboard().setText(text)
+        self._window.status.showMessage(f"Copied {what}", 4000)
+
+    def copy_command(self, render: bool) -> None:
+        """One that renders the frame being debugged to a file, or one that opens the window on it."""
+        session, window = self._session, self._window
+        document, display, view = session.document, session.display, session.frozen or session.view
+        if (file := window.files.source) is None:
+            return session.refused.emit("A command needs a file: save the scene first.")
+        through = session.camera is not None and not session.frozen
+        options = ["--camera", session.queue.paths.of(session.camera or 0)] if through else camera_options(view)
+        options += ["--scene", str(document.current_scene_index)] * (len(document.scenes) > 1)
+        options += ["--engine", view.engine] * (view.engine != View().engine or document.script is not None)
+        if session.store.pose:
+            options += ["--time", f"{session.scene.time:.6g}"]
+            options += [word for each in session.store.playing or () for word in ("--clip", each.name)]
+        options += ["--variant", document.variant] if document.variant is not None else []
+        left_out = {"your unsaved edits": document.dirty, "what you have hidden": session.hidden_count}
+        if render:
+            options += ["--size", "{}x{}".format(*view.size), "--background", ",".join(map(str, view.background))]
+            options += ["--mode", str(display.mode)] * (display.mode != Mode.SHADED)
+            options += ["--until", str(display.until)] * (display.until is not None)
+            options += ["-o", "view.png"]
+            left_out |= {"the solo pass": display.solo is not None, "the wipe": display.wipe is not None}
+        self._copy(command_line(["render"] * render, str(file), options), "the command")
+        if names := [name for name, there in left_out.items() if there]:
+            session.noted.emit([f"The copied command knows nothing of {' or '.join(names)}."])
+
+    def _picture(self) -> QImage:
+        """The viewport with its marks, but without the messages that float over it."""
+        viewport = self._window.viewport
+        image = viewport.canvas.grabFramebuffer().convertToFormat(QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(viewport.devicePixelRatioF())
+        with QPainter(image) as painter:
+            viewport.hud.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
+        return image
+
+    def copy_screenshot(self) -> None:
+        QApplication.clipboard().setImage(self._picture())
+        self._window.status.showMessage("Copied the picture", 4000)
+
+    def save_screenshot(self) -> None:
+        window, image = self._window, self._picture()
+        if path := choose_target(window, "Save a screenshot", window.files.suggested("-view", ".png"), PICTURES):
+            try:
+                suffix, data = suffix_of(path, (*PICTURES, ".jpeg")), QBuffer()
+                QImageWriter(data, suffix[1:].encode()).write(image)
+                write_atomically(path, bytes(data.data().data()))
+            except OkError as error:
+                return window.banners.say("file", [str(error)], error=True)
+            window.status.showMessage(f"Saved {printable(path.name)}", 4000)
+
+    def copy_paths(self) -> None:
+        nodes = self._session.selection.tolist()
+        self._copy("\n".join(map(self._session.queue.paths.of, nodes)), counted(len(nodes), "path"))
+
+    def copy_rows(self, view: OutlineView) -> None:
+        """The selected rows, or else all, with tabs between the columns."""
+        model = view.outline
+        chosen = model.rows[model.selected[model.rows]]
+        entries = (chosen if len(chosen) else model.rows).tolist()
+        rows = [[model.text(entry, at) for at in range(len(model.HEADERS))] for entry in entries[:COPIED_ROWS]]
+        table = [model.HEADERS] * (len(model.HEADERS) > 1) + [tuple(row) for row in rows]
+        first = "the first " * (len(entries) > len(rows))
+        self._copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))

@@ -1,0 +1,54 @@
+"""One view under every engine's order."""
+
+from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
+
+from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.diagnose.modes import from_comparison
+from okeditor.core.diagnose.report import Report, under_each_engine
+from okeditor.core.frame.engines import ENGINES
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import column, label, row
+from okeditor.ui.widgets.gallery import Gallery
+
+
+class EnginesDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self._session = session
+        self.reports: dict[str, Report] = {}
+        self.note, self.gallery, self.errors = (
+            label("Drawing this view in each engine's order…"),
+            Gallery(3),
+            QCheckBox("Mark the wrong pixels"),
+        )
+        self.setLayout(column(row(self.note, None, self.errors), self.gallery, margin=10, grow=self.gallery))
+        self.setWindowTitle("Compare engines")
+        self.resize(min(1100, parent.window().width()), min(560, parent.window().height()))
+        self.gallery.setFocus()
+        self.errors.setChecked(True)
+        self.errors.toggled.connect(lambda: self._show(self.reports))
+        self.gallery.chosen.connect(self._choose)
+        self.finished.connect(lambda: session.background.cancel("engines"))
+        self.finished.connect(self.deleteLater)
+        draws = session.frame
+        session.background.paint(
+            "engines", Urgency.NOW, lambda painter, check: under_each_engine(painter, draws, check), self._show
+        )
+
+    def _show(self, reports: dict[str, Report]) -> None:
+        self.reports = reports
+        self.note.setText(
+            "Only the order differs, never the shading. Click a picture, or press its number, to work in that engine."
+        )
+        self.gallery.show_images([
+            (
+                f"{number}  {ENGINES[name].title}: {report.wrong_pixels:,} wrong",
+                from_comparison(report.comparison, Mode.ERRORS)[0] if self.errors.isChecked() else report.frame,
+            )
+            for number, (name, report) in enumerate(reports.items(), 1)
+        ])  # fmt: skip
+
+    def _choose(self, at: int) -> None:
+        self._session.set_engine(list(self.reports)[at])
+        self.accept()

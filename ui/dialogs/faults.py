@@ -1,0 +1,97 @@
+"""What happens when our own code raises: the work is kept, and the user gets details to report."""
+
+import platform
+import sys
+import traceback
+from importlib.metadata import version
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, Signal, qVersion
+from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
+
+from okeditor.ui.widgets.basic import CodeView, column, label
+
+if TYPE_CHECKING:
+    from okeditor.ui.window import MainWindow
+
+KEPT_REPORTS = 5
+
+
+def versions() -> str:
+    return f"okeditor {version('okeditor')}, Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}"
+
+
+class FaultDialog(QDialog):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.details = CodeView("Details of the error")
+        roles, buttons = QDialogButtonBox.ButtonRole, QDialogButtonBox()
+        self.copy = buttons.addButton("Copy the details", roles.ActionRole)
+        self.save = buttons.addButton("Save as…", roles.ActionRole)
+        buttons.addButton("Go on", roles.AcceptRole).setDefault(True)
+        headline = label("okeditor ran into an unexpected error.", "strong")
+        advice = label(
+            "Your work is still open, and the last command may not have finished. Unsaved edits also have a recovery "
+            "copy, which the next start offers back. Please include the details if you report this.",
+            wrap=True,
+        )
+        self.setLayout(column(headline, advice, self.details, buttons, margin=10, grow=self.details))
+        self.setWindowTitle("Unexpected error")
+        self.resize(720, 420)
+        self.copy.clicked.connect(lambda: QApplication.clipboard().setText(self.details.toPlainText()))
+        self.save.clicked.connect(lambda: window.files.saving.save_as())
+        buttons.accepted.connect(self.accept)
+
+
+class Faults(QObject):
+    """Qt hands what a slot raises to sys.excepthook. As a `guest`, only what began in our window is taken."""
+
+    _raised = Signal(str)
+    _again = Signal(str)
+
+    def __init__(self, window: "MainWindow", guest: bool) -> None:
+        super().__init__(window)
+        self._window, self._guest = window, guest
+        self._places: set[tuple[object, ...]] = set()
+        self._reports: list[str] = []
+        self.dialog: FaultDialog | None = None
+        self._before, sys.excepthook = sys.excepthook, self._hook
+        # Queued, since the error may have come in the middle of a paint.
+        self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self._again.connect(self._remind, Qt.ConnectionType.QueuedConnection)
+        self._open = True
+        window.closed.connect(self._stop)
+
+    def _stop(self) -> None:
+        self._open = False
+        if sys.excepthook == self._hook:
+            sys.excepthook = self._before
+
+    def _hook(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        began_in = trace.tb_frame.f_globals.get("__name__", "") if trace else ""
+        if not self._open or not isinstance(error, Exception) or (self._guest and not began_in.startswith("okeditor.")):
+            self._before(kind, error, trace)
+            return
+        place = kind, *((frame.filename, frame.lineno) for frame in traceback.extract_tb(trace)[-1:])
+        # One in a timer or a paint comes again and again, and the user must still get to Save.
+        if place not in self._places:
+            self._places.add(place)
+            self._raised.emit("".join(traceback.format_exception(error)))
+            self._before(kind, error, trace)
+        else:
+            self._again.emit(f"An unexpected {kind.__name__} came again.")
+
+    def _show(self, report: str) -> None:
+        if not self._open:
+            return
+        self.dialog = self.dialog or FaultDialog(self._window)
+        self._reports = [*self._reports[: KEPT_REPORTS - 1], report]
+        self.dialog.details.setPlainText("\n".join([versions(), "", *self._reports]))
+        self.dialog.open()
+        self._window.autosave.write()
+
+    def _remind(self, text: str) -> None:
+        banners = self._window.banners
+        if self._open and self.dialog and "fault" not in banners.shown:
+            banners.say("fault", [text], error=True, buttons={"Details": self.dialog.open})

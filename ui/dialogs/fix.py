@@ -1,0 +1,122 @@
+"""Tries a fix, or all safe ones, and shows what it would do before anything is changed."""
+
+from contextlib import suppress
+
+from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
+
+from okeditor.core.diagnose.report import camera_views
+from okeditor.core.diagnose.sweep import Sample, plan
+from okeditor.core.errors import EditError
+from okeditor.core.fix.offers import Fix
+from okeditor.core.fix.repair import Repair, ViewChange
+from okeditor.core.fix.trial import Draft, try_fixes
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.painter import Painter
+from okeditor.ui.foreground import Stopped, waiting
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import column, label
+from okeditor.ui.widgets.gallery import Gallery
+from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+
+LISTED = 6
+
+
+class _ChangesModel(OutlineModel):
+    HEADERS = ("View", "Wrong before", "Wrong after", "")
+    RIGHT_ALIGNED = (1, 2)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.changes: list[ViewChange] = []
+
+    def text(self, entry: int, column: int) -> str:
+        each = self.changes[entry]
+        verdict = "worse" if each.after > each.before else "better" if each.after < each.before else ""
+        return (each.name, f"{each.before:,}", f"{each.after:,}", verdict)[column]
+
+    def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
+        if column == 3:
+            worse = self.changes[entry].after > self.changes[entry].before
+            painter.setPen(QColor(theme().wrong if worse else theme().right))
+        return rect
+
+
+class FixDialog(QDialog):
+    _progressed = Signal(str)
+
+    def __init__(self, parent: QWidget, session: Session, fix: Fix | None) -> None:
+        super().__init__(parent)
+        self._window, self._session = parent.window(), session
+        self.repair: Repair | None = None
+        self.summary, self.details = label("Measuring the scene", "strong", wrap=True), label(wrap=True)
+        self.busy, self.pictures, self.model = QProgressBar(), Gallery(3), _ChangesModel()
+        self.busy.setRange(0, 0)
+        self.busy.setFixedHeight(6)
+        self.table = OutlineView(self.model, "Wrong pixels by view", folds=False, many=False)
+        self.table.set_widths(50, 14, 14)
+        self.pictures.setFixedHeight(min(336, parent.window().height() // 2))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.apply = buttons.addButton("Apply", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.apply.setEnabled(False)
+        self.setLayout(
+            column(
+                self.summary, self.busy, self.details, self.pictures, self.table, buttons, margin=10, grow=self.table
+            )
+        )
+        self.setWindowTitle("Try a fix" if fix else "Fix all")
+        self.resize(min(980, parent.window().width()), min(700, parent.window().height()))
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.finished.connect(self._finish)
+        self._progressed.connect(self.summary.setText, Qt.ConnectionType.QueuedConnection)
+        self._start(fix)
+
+    def _start(self, fix: Fix | None) -> None:
+        session = self._session
+        draft, view, said = Draft.of(session.scene), session.frozen or session.view, [""]
+        cameras = camera_views(session.scene, view, session.queue.snapshot)
+
+        def work(painter: Painter, checkpoint: Checkpoint) -> Repair | str:
+            def progress(doing: str) -> None:
+                checkpoint()
+                if doing != said[0]:
+                    said[0] = doing
+                    self._progressed.emit(doing)
+
+            views = [Sample("this view", view), *plan(draft.queue, view, cameras)]
+            try:
+                return try_fixes(painter, draft, fix, views, progress)
+            except EditError as error:
+                return f"It cannot be made: {error}"
+
+        session.background.paint("fix", Urgency.NOW, work, self._show)
+
+    def _show(self, repair: Repair | str) -> None:
+        self.busy.hide()
+        if isinstance(repair, str):
+            return self.summary.setText(repair)
+        self.repair = repair
+        self.summary.setText(repair.summary)
+        lines = [f"•  {fix.title}" for fix in repair.applied[:LISTED]]
+        lines += [f"And {len(repair.applied) - LISTED} more."] * (len(repair.applied) > LISTED)
+        lines += dict.fromkeys(fix.note for fix in repair.applied)
+        self.details.setText("\n".join(lines + repair.caveats))
+        before, after = repair.shown
+        titles = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong", "Exact, before"
+        self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))
+        self.model.changes = sorted([*repair.views, *repair.unseen], key=lambda each: each.after <= each.before)
+        self.model.set_flat(len(self.model.changes))
+        self.apply.setEnabled(bool(repair.applied))
+        self.apply.setFocus()
+
+    def _finish(self, accepted: int) -> None:
+        session, repair = self._session, self.repair
+        session.background.cancel("fix")
+        if accepted and repair:
+            with suppress(Stopped), waiting(self._window, session, "Applying the fix") as checkpoint:
+                session.edit(lambda: repair.apply(session.scene, checkpoint))
+        self.deleteLater()

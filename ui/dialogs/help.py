@@ -1,0 +1,59 @@
+"""What the mouse, the keys and the marks mean."""
+
+import html
+
+from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
+
+from okeditor.ui.commands.command import Command
+from okeditor.ui.widgets.basic import column
+
+FIXED = {
+    "Viewport": {
+        "Drag, or arrow keys": "Orbit",
+        "Middle drag, or Shift with either of those": "Pan",
+        "Wheel, or + and -": "Zoom, towards the cursor",
+        "Right drag, and W A S D Q E": "Look around and fly; Shift is faster",
+        "Click": "Select; again for the object behind; with Ctrl, add",
+        "Right click, or the Menu key": "What can be done here; also in the panels",
+        "Ctrl while dragging a handle": "Snap",
+    },
+    "Tree": {
+        "Drag": "Reparent or reorder; with Shift, keep the local transform",
+        "Shift and an arrow, or *": "Fold or unfold a whole branch",
+        "O, B, V": "Draws in the opaque, blended or overlay pass; outlined if only its descendants do",
+        "!": "Makes wrong pixels in this view; outlined if only its descendants do",
+        "A bug": "One of its Python hooks raised; outlined if only a descendant's did",
+    },
+    "Console": {
+        "Enter": "Run the entry, once it is complete; with Ctrl, at once; with Shift, add a line",
+        "Tab": "Complete a name, an attribute or a path",
+        "Up and Down": "Earlier entries",
+    },
+}
+
+
+def show_help(parent: QWidget, commands: list[Command]) -> None:
+    topics = {title: dict(entries) for title, entries in FIXED.items()}
+    for command in commands:
+        if command.keys:
+            topics.setdefault(command.menu.partition("/")[0] + " menu", {})[command.keys] = command.text
+    text = QTextBrowser()
+    text.setAccessibleName("Mouse, keys and marks")
+    text.setHtml(
+        "<table cellspacing=4 cellpadding=1>"
+        + "".join(
+            f"<tr><td colspan=2><h3>{title}</h3></td></tr>"
+            + "".join(
+                f"<tr><td><b>{html.escape(keys)}</b>&nbsp;&nbsp;</td><td>{html.escape(does)}</td></tr>"
+                for keys, does in entries.items()
+            )
+            for title, entries in topics.items()
+        )
+        + "</table>"
+    )
+    dialog = QDialog(parent)
+    dialog.setWindowTitle("Mouse, keys and marks")
+    dialog.setLayout(column(text, margin=6))
+    dialog.resize(680, 600)
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.show()

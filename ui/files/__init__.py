@@ -1,0 +1,1 @@
+"""Opening, saving, recovering and watching the document's file."""

@@ -1,0 +1,93 @@
+"""Keeps a recovery copy of unsaved work, and offers back what a crash left."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import OkError
+from okeditor.core.formats.recovery import Abandoned, Recovery, abandoned, contents
+from okeditor.core.formats.script import is_script
+from okeditor.ui.files.opening import Files
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.banners import Banners
+from okeditor.ui.widgets.basic import timer
+
+DELAY_MILLISECONDS = 700
+
+
+class Autosave(QObject):
+    _failed = Signal(str)
+
+    def __init__(self, session: Session, files: Files, banners: Banners) -> None:
+        super().__init__(files)
+        self._session, self._files, self._banners = session, files, banners
+        self._document, self._recovery = session.document, Recovery()
+        self._offers: list[Abandoned] = []
+        # One thread, so that writes and removals happen in the order in which they were asked for.
+        self._disk = ThreadPoolExecutor(1, "okeditor-recovery")
+        self._due = timer(self, DELAY_MILLISECONDS, self.write)
+        self._failed.connect(self._complain, Qt.ConnectionType.QueuedConnection)
+        session.history_changed.connect(self._follow)
+        files.changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        document = self._session.document
+        if document is not self._document or not document.dirty:
+            self._due.stop()
+            self._disk.submit(self._recovery.discard)
+            self._document, self._recovery = document, Recovery()
+        self._banners.dismiss("autosave")  # The next try says it again if it still holds.
+        if document.dirty and not self._due.isActive():
+            self._due.start()
+
+    def write(self) -> None:
+        if self._document.history.open:
+            self._due.start()
+        elif self._document.dirty:
+            recovery, copy = self._recovery, self._document.detached()
+            self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
+            self._disk.submit(copy.store.release)
+
+    def _written(self, future: Future[None]) -> None:
+        if error := future.exception():
+            self._failed.emit(str(error))
+
+    def _complain(self, message: str) -> None:
+        self._banners.say("autosave", [f"Your edits would not survive a crash: {message}"], error=True)
+
+    def offer(self) -> None:
+        self._offers += abandoned()
+        self._banners.dismiss("recovery")
+        if self._offers:
+            offer, more = self._offers[0], len(self._offers) - 1
+            name = printable(offer.path.name) if offer.path else "a document that was never saved"
+            text = (
+                f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}."
+                + f" {more} more will follow." * bool(more)
+            )
+            self._banners.say("recovery", [text], buttons={"Restore": self._restore, "Discard": self._drop})
+
+    def _restore(self) -> None:
+        try:
+            document = self._offers[0].restore()
+        except OkError as error:
+            return self._banners.say("file", [str(error)], error=True)
+        if document.path and is_script(document.path):
+            document.notices.append("This is the scene without the script's code. File > Reload runs the script again.")
+        if self._files.saving.may_discard():
+            self._files.show(document)
+            self._recovery = self._offers.pop(0).recovery
+            self.offer()
+
+    def _drop(self) -> None:
+        self._offers.pop(0).recovery.discard()
+        self.offer()
+
+    def close(self) -> None:
+        """After the user has saved or given up their edits. What was offered and not answered is offered again."""
+        self._due.stop()
+        self._disk.submit(self._recovery.discard)
+        self._disk.shutdown()
+        for offer in self._offers:
+            offer.recovery.release()

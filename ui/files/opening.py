@@ -1,0 +1,288 @@
+"""Opens models and scripts in the window, and reloads them when they change."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import OkError
+from okeditor.core.formats.document import Document, Script
+from okeditor.core.formats.load import READERS, load
+from okeditor.core.formats.script import ScriptError, is_script, run_script
+from okeditor.core.frame.view import View
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.scene.object import handle
+from okeditor.resources import DEMO_SCENE
+from okeditor.ui.dialogs.questions import may_run
+from okeditor.ui.files.saving import Saving
+from okeditor.ui.files.watching import Stamps, Watch, stamps_of
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.banners import Banners
+from okeditor.ui.widgets.basic import stored_list
+
+PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
+MODELS = f"Models ({PATTERNS});;All files (*)"
+OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
+RECENT = 10
+
+Setup = Callable[[Document], View | None]
+
+
+def _script_of(document: Document) -> Script | None:
+    """Only while the script is its file. A document restored after a crash has the path, but has run nothing."""
+    return document.script if document.script and document.script.files[0] == document.path else None
+
+
+def _sources(document: Document) -> tuple[Path, ...]:
+    return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
+
+
+def _measured(document: Document) -> Document:
+    """Works out, off the window's thread, what showing a document would ask for first."""
+    queue = document.scene.queue()
+    _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.topology.depth
+    return document
+
+
+class Files(QObject):
+    """`progressed` gives a share and what is being done, and a negative share when nothing is."""
+
+    progressed = Signal(float, str)
+    changed = Signal()
+    _reported = Signal(object, float, str)
+
+    def __init__(self, window: QWidget, session: Session, banners: Banners, settings: QSettings) -> None:
+        super().__init__(window)
+        self._window, self._session, self._banners, self._settings = window, session, banners, settings
+        self.loading: object = None
+        self._reloading: object = None
+        self._setup: Setup | None = None
+        self._demo: Document | None = None
+        self.saving = Saving(window, session, banners, self)
+        self.watch = Watch(self)
+        self.watch.changed.connect(self._changed_on_disk)
+        session.history_changed.connect(self._follow_saves)
+        self._followed: tuple[Document, object] = session.document, session.document.saved
+        self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def title(self) -> str:
+        path = self._session.document.path
+        return printable(path.name) if path else "Demo" if self._session.document is self._demo else "Untitled"
+
+    @property
+    def source(self) -> Path | None:
+        """The file that a command would have to name."""
+        return self._session.document.path or (DEMO_SCENE if self._session.document is self._demo else None)
+
+    def suggested(self, tag: str, suffix: str) -> Path:
+        """For a new file that is made from this one."""
+        old = self._session.document.path or Path(self._folder()) / self.title.lower()
+        return old.with_name(old.stem + tag + suffix)
+
+    @property
+    def recent(self) -> list[str]:
+        return stored_list(self._settings, "recent")
+
+    # Opening
+
+    def new(self) -> None:
+        if self.saving.may_discard():
+            self.show(Document())
+
+    def choose(self) -> None:
+        if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder(), OPENABLE)[0]:
+            self.open(path)
+
+    def open_dropped(self, paths: list[str]) -> None:
+        """A model is often dropped together with its textures."""
+        models = [path for path in paths if path.lower().endswith(tuple(READERS))]
+        if paths:
+            self.open(next(iter(models or filter(is_script, paths)), paths[0]))
+
+    def open(self, path: str, setup: Setup | None = None, named: bool = False) -> None:
+        """A script runs unasked only if the user has `named` it on the command line."""
+        if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
+            return
+        old = self._session.document
+        if is_script(path) and old.path is None and not old.history.steps and not old.scene.root_ids:
+            # With nothing else to show, the window follows the script even if its first run fails or never ends.
+            waiting = Document(path=Path(path).absolute())
+            waiting.script, self._setup = Script((Path(path).absolute(),)), setup
+            self.show(waiting)
+            return self.reload()
+        before = old.history.token
+
+        def done(document: Document) -> None:
+            # The old scene could be edited while the new one loaded.
+            if self._session.document.history.token is before or self.saving.may_discard():
+                self._show_first(document, setup)
+
+        self._load(path, done, lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)))
+
+    def _show_first(self, document: Document, setup: Setup | None) -> None:
+        view = document.script.view if document.script else None
+        try:
+            view = setup(document) if setup else view
+        except OkError as error:
+            document.notices.append(f"{error}")
+        if view and document.script and document.script.view:
+            self._session.set_engine(view.engine)
+        self.show(document, view)
+
+    def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
+        kept = ["The scene is the one from before."] * bool(self._session.scene.root_ids)
+        text = str(error).replace(printable(str(error.files[0])), printable(error.files[0].name), 1)
+        self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
+
+    def open_demo(self) -> None:
+        if self.saving.may_discard():
+            document = self._demo = load(DEMO_SCENE)
+            document.path = None
+            self.show(document)
+            self._session.look_through(next(iter(document.store.lenses)))
+
+    def import_model(self) -> None:
+        session, document, parent = self._session, self._session.document, self._session.current
+        if not (path := QFileDialog.getOpenFileName(self._window, "Import", self._folder(), MODELS)[0]):
+            return
+
+        def done(other: Document) -> None:
+            if session.document is not document:
+                return
+            there = parent is not None and session.queue.walk.position[parent] >= 0
+            session.edit(lambda: document.import_model(other, handle(document.store, parent or 0) if there else None))
+            self._banners.say("file", other.notices)
+
+        self._load(path, done)
+
+    def _load(
+        self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None
+    ) -> None:
+        """Runs a script only for a caller that is ready for one to fail."""
+        token = self.loading = object()
+        runs, file = script_failed is not None and is_script(path), Path(path).absolute()
+        self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
+        known = _sources(self._session.document)
+
+        def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
+            def progress(share: float, doing: str) -> None:
+                checkpoint()
+                self._reported.emit(token, share, doing)
+
+            stamps = stamps_of([file, *known])
+            try:
+                return run_script(path, checkpoint) if runs else _measured(load(path, progress)), stamps
+            except ScriptError as error:
+                return error, stamps
+
+        def finished(outcome: tuple[Document | ScriptError, Stamps]) -> None:
+            result, stamps = outcome
+            self.cancel()
+            if isinstance(result, Document):
+                done(result)
+            elif script_failed:
+                script_failed(result)
+            document = self._session.document
+            if document is result or (isinstance(result, ScriptError) and document.path == file):
+                files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
+                self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
+
+        def failed(message: str) -> None:
+            self.cancel()
+            self._banners.say("file", [message], error=True)
+
+        self._session.background.compute("load", work, finished, failed)
+
+    def _progress(self, token: object, share: float, doing: str) -> None:
+        if token is self.loading:
+            self.progressed.emit(share, doing)
+
+    def cancel(self) -> None:
+        self._session.background.cancel("load")
+        self.loading = None
+        self.progressed.emit(-1.0, "")
+
+    def close(self) -> None:
+        self.cancel()
+        self.watch.follow({})
+        self.saving.close()
+
+    def show(self, document: Document, view: View | None = None) -> None:
+        self._replace(document, lambda: self._session.open(document, view))
+
+    def _replace(self, document: Document, show: Callable[[], None]) -> None:
+        self.cancel()
+        for topic in ("edit", "disk"):
+            self._banners.dismiss(topic)
+        self._banners.say("file", document.notices)
+        self._demo = self._demo if document is self._demo else None
+        self._followed = document, document.saved
+        show()
+        self.follow_path()
+
+    def _follow_saves(self) -> None:
+        """Those made by Python, too."""
+        document, saved = self._followed
+        if document is self._session.document and document.saved is not saved and not document.dirty:
+            self.follow_path()
+
+    def follow_path(self) -> None:
+        document = self._session.document
+        self._followed, path = (document, document.saved), document.path
+        self.watch.follow(stamps_of(_sources(document)))
+        if path and path.exists():
+            self._settings.setValue(
+                "recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT]
+            )
+        self.changed.emit()
+
+    def _folder(self) -> str:
+        return str(Path(self.recent[0]).parent) if self.recent else ""
+
+    # Changes by other programs
+
+    def _changed_on_disk(self) -> None:
+        document = self._session.document
+        # A script that is still running may never end, and the change may be what mends that.
+        if self.saving.under_way or (self.loading and not (self.loading is self._reloading and _script_of(document))):
+            return
+        if document.dirty or document.history.open:
+            text = f"Another program changed {self.title}, and you have unsaved edits."
+            self._banners.say(
+                "disk", [text], buttons={"Reload, losing my edits": self.reload, "Keep mine": self._keep_mine}
+            )
+        else:
+            self.reload()
+
+    def _keep_mine(self) -> None:
+        self.watch.accept()
+        self._session.document.saved = None
+        self._banners.dismiss("disk")
+        self.changed.emit()
+
+    def revert(self) -> None:
+        if self.saving.may_discard():
+            self.reload()
+
+    def reload(self) -> None:
+        """Keeps the scene, the camera and the selection, as far as the new file still has them."""
+        session, old = self._session, self._session.document
+        before, script = old.history.token, _script_of(old)
+        if old.path is None or (is_script(old.path) and not script and not may_run(self._window, old.path)):
+            return
+
+        def done(document: Document) -> None:
+            if old.history.token is not before or old.history.open:
+                self._changed_on_disk()
+            elif script and script.module is None:
+                self._show_first(document, self._setup)
+            else:
+                self._replace(document, lambda: session.reopen(document))
+
+        self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
+        if script:
+            self._reloading = self.loading
+            self.watch.accept()

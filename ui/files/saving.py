@@ -1,0 +1,143 @@
+"""Saving and exporting from the window. A copy of the document is written off its thread, so editing goes on."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import OkError
+from okeditor.core.formats.document import Document
+from okeditor.core.scene.object import handle
+from okeditor.ui.dialogs.questions import Button, ask, choose_target
+from okeditor.ui.foreground import waiting
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.banners import Banners
+
+if TYPE_CHECKING:
+    from okeditor.ui.files.opening import Files
+
+GLTF = {".glb": "Binary glTF", ".gltf": "glTF"}
+EXPORTS = GLTF | {".obj": "OBJ with MTL"}
+
+
+@dataclass(eq=False)
+class _Write:
+    notes: Future[list[str]]
+    done: Callable[[], None]
+    message: str
+
+
+class Saving(QObject):
+    """`said` is for the status bar, with the milliseconds to show it for, or 0 until the next."""
+
+    said = Signal(str, int)
+    _ended = Signal(object)
+
+    def __init__(self, window: QWidget, session: Session, banners: Banners, files: "Files") -> None:
+        super().__init__(files)
+        self._window, self._session, self._banners, self._files = window, session, banners, files
+        self._disk = ThreadPoolExecutor(1, "okeditor-save")
+        self._write: _Write | None = None
+        self._ended.connect(self._end, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def under_way(self) -> bool:
+        return self._write is not None
+
+    def finish(self) -> None:
+        """Returns once nothing is being written."""
+        if write := self._write:
+            with waiting(self._window, self._session, "Saving", can_stop=False) as checkpoint:
+                while not wait([write.notes], 0.02).done:
+                    checkpoint()
+            self._end(write)
+
+    def close(self) -> None:
+        self._disk.shutdown()
+
+    def may_discard(self) -> bool:
+        self._session.typing_ends.emit()
+        self.finish()
+        if not self._session.document.dirty:
+            return True
+        answer = ask(self._window, f"Save the changes to {self._files.title}?", Button.Save | Button.Discard)
+        if answer == Button.Save:
+            self.save()
+            self.finish()
+        return answer == Button.Discard or (answer == Button.Save and not self._session.document.dirty)
+
+    def save(self) -> None:
+        self.finish()
+        document = self._session.document
+        question = f"Another program changed {self._files.title}. Replace its version with yours?"
+        if not document.path or not document.can_save_in_place:
+            self.save_as()
+        elif not self._files.watch.stale or ask(self._window, question, Button.Save) == Button.Save:
+            self.save_to(document.path)
+
+    def save_as(self) -> None:
+        if path := choose_target(self._window, "Save as", self._suggested(""), GLTF):
+            self.save_to(path)
+
+    def save_to(self, path: Path) -> None:
+        document, copy = self._session.document, self._copy()
+
+        def done() -> None:
+            document.path, document.saved = copy.path, copy.saved
+            if document is self._session.document:
+                self._banners.dismiss("disk")
+                self._files.follow_path()
+
+        self._start(lambda: copy.save(path), done, "Saving", "Saved", path)
+        self._disk.submit(copy.store.release)
+
+    def export(self, selection: bool) -> None:
+        session = self._session
+        document, nodes = session.document, session.selection.tolist()
+        path = choose_target(self._window, "Export", self._suggested("-part" if selection else "-compact"), EXPORTS)
+        if path is None or document is not session.document:
+            return
+
+        def write(source: Document) -> list[str]:
+            return source.export(path, [handle(source.store, node) for node in nodes] if selection else None)
+
+        copy = self._copy()
+        # An OBJ is what the hooks draw, and they may be asked only on this thread.
+        if path.suffix.lower() == ".obj" and any(document.store.overriding.values()):
+            notes = list[str]()
+            if session.edit(lambda: notes.extend(write(document))):
+                self._start(notes.copy, lambda: None, "Exporting", "Exported", path)
+        else:
+            self._start(lambda: write(copy), lambda: None, "Exporting", "Exported", path)
+        self._disk.submit(copy.store.release)
+
+    def _suggested(self, tag: str) -> Path:
+        old = self._session.document.path
+        return self._files.suggested(tag, old.suffix.lower() if old and old.suffix.lower() in GLTF else ".glb")
+
+    def _copy(self) -> Document:
+        self._session.typing_ends.emit()
+        self.finish()
+        return self._session.document.detached()
+
+    def _start(self, work: Callable[[], list[str]], done: Callable[[], None], doing: str, did: str, path: Path) -> None:
+        write = self._write = _Write(self._disk.submit(work), done, f"{did} {printable(path.name)}")
+        self.said.emit(f"{doing} {printable(path.name)}…", 0)
+        write.notes.add_done_callback(lambda future: self._ended.emit(write))
+
+    def _end(self, write: _Write) -> None:
+        if write is not self._write:
+            return
+        self._write = None
+        self.said.emit("", 0)
+        try:
+            self._banners.say("file", write.notes.result())
+        except (OkError, MemoryError) as error:
+            return self._banners.say("file", [str(error) or "Not saved: there is not enough memory."], error=True)
+        write.done()
+        self.said.emit(write.message, 4000)

@@ -1,0 +1,63 @@
+"""Notices when another program changes the open file, or a module of the open script."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
+
+from okeditor.ui.widgets.basic import timer
+
+QUIET_MILLISECONDS = 300
+
+Stamps = dict[Path, tuple[int, ...] | None]
+
+
+def stamps_of(paths: Iterable[Path]) -> Stamps:
+    def stamp(path: Path) -> tuple[int, ...] | None:
+        try:
+            return (status := path.stat()).st_mtime_ns, status.st_size, status.st_ino
+        except OSError:
+            return None
+
+    return {path: stamp(path) for path in paths}
+
+
+class Watch(QObject):
+    """`changed` comes once the writing has stopped, and again after any later change until `follow` is called."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._known: Stamps = {}
+        self._watcher = QFileSystemWatcher(self)
+        self._quiet = timer(self, QUIET_MILLISECONDS, self._check)
+        # The folder too, since most programs save by replacing the file.
+        self._watcher.fileChanged.connect(lambda: self._quiet.start())
+        self._watcher.directoryChanged.connect(lambda: self._quiet.isActive() or self._quiet.start())
+
+    def follow(self, known: Stamps) -> None:
+        """The files as they were when read. One that has changed since then is reported."""
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        self._known = known
+        self._add_paths()
+        self._quiet.start() if known else self._quiet.stop()
+
+    def accept(self) -> None:
+        self._known = stamps_of(self._known)
+
+    @property
+    def stale(self) -> bool:
+        """A file that is gone has not changed: there is nothing newer to read or to lose."""
+        return any(stamp not in (None, self._known[path]) for path, stamp in stamps_of(self._known).items())
+
+    def _add_paths(self) -> None:
+        wanted = {str(each) for path in self._known for each in (path, path.resolve().parent) if each.exists()}
+        if new := wanted - {*self._watcher.files(), *self._watcher.directories()}:
+            self._watcher.addPaths(list(new))
+
+    def _check(self) -> None:
+        self._add_paths()
+        if self.stale:
+            self.changed.emit()

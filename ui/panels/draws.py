@@ -1,0 +1,222 @@
+"""The frame's draws in order, grouped by pass and root, under a timeline that scrubs them."""
+
+import numpy as np
+from PySide6.QtCore import QRect, Signal
+from PySide6.QtGui import QAction, QColor, QPainter
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from okeditor.core.data.arrays import Array, run_starts
+from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES
+from okeditor.core.data.mesh import PRIMITIVE_NAMES, TRIANGLES
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.explain import short_state
+from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.frame.search import Search
+from okeditor.core.render.fragments import Checkpoint, pixels_written
+from okeditor.core.render.painter import Painter
+from okeditor.ui.panels.timeline import Timeline
+from okeditor.ui.panels.tree import search_box
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.badges import paint_icon, paint_pass
+from okeditor.ui.widgets.basic import action_button, column, on_screen, row, timer, tip
+from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+
+PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
+OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
+# Pixel counts need a query for each draw, so they are fetched for this many at a time, when seen.
+PAGE = 256
+_PASS_TITLES = ("Opaque pass, near to far", "Blended pass, far to near", "Overlay pass, in tree order")
+
+
+class DrawsModel(OutlineModel):
+    """An entry covers the draws from `first` up to `stop`."""
+
+    HEADERS = ("Object", "Draw", "Sort distance", "Material", "Triangles", "Pixels written", "State")
+    RIGHT_ALIGNED = (INDEX, DISTANCE, TRIANGLE_COUNT, PIXELS)
+    counted = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self.draws = session, session.frame
+        self.kind = self.first = self.stop = self.entry_of = self._keys = self._triangles = np.empty(0, np.int64)
+        self._pages: dict[int, list[int]] = {}
+        self._wanted: list[int] = []
+        self._rested = timer(self, 300, self._count_pixels)
+
+    def show(self, draws: DrawList, search: Search) -> None:
+        if draws is not self.draws:
+            self._pages, self._wanted = {}, []
+        self.draws, queue = draws, draws.queue
+        count, root, slot = len(draws), draws.unit, queue.slot[draws.rows]
+        passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
+        pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
+        # A root that is one draw and no more needs no heading.
+        headed = (root_stops - roots > 1) | (draws.node[roots] != draws.sorting.node[root[roots]])
+        first = np.concatenate([passes, roots[headed], np.arange(count)])
+        kind = np.repeat([PASS_ROW, ROOT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
+        stop = np.concatenate([pass_stops, root_stops[headed], np.arange(count) + 1])
+        depth = np.append(kind[: len(kind) - count], 1 + np.repeat(headed, root_stops - roots))
+        by_place = np.argsort(first, kind="stable")
+        self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
+        self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
+        self._triangles = np.cumulative_sum(
+            queue.slots.index_count[slot] // queue.slots.corners[slot], include_initial=True
+        )
+
+        folded = self._keys[~self.expanded]
+        self._keys = (
+            np.where(self.kind == PASS_ROW, -1, draws.sorting.node[root[self.first]]) * 3
+            + draws.render_pass[self.first]
+        )
+        matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
+        size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
+        expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)
+        self.set_entries(depth[by_place], size, expanded, matched[self.stop] > matched[self.first])
+
+    def forget(self) -> None:
+        """Behind another tab the rows are not kept up, and must not outlive their scene."""
+        self.entry_of = self._keys = np.empty(0, np.int64)
+        self.set_flat(0)
+
+    def node(self, entry: int) -> int:
+        queue, at = self.draws.queue, self.draws.rows[self.first[entry]]
+        return int(
+            queue.node[at] if self.kind[entry] == DRAW_ROW else self.draws.sorting.node[self.draws.sorting.unit[at]]
+        )
+
+    def text(self, entry: int, column: int) -> str:
+        draws, queue, kind = self.draws, self.draws.queue, self.kind[entry]
+        first, stop = int(self.first[entry]), int(self.stop[entry])
+        at, node = int(draws.rows[first]), self.node(entry)
+        if column == OBJECT and kind == PASS_ROW:
+            by_material = draws.render_pass[first] == OPAQUE and draws.engine.opaque_by_material
+            return "Opaque pass, by material" if by_material else _PASS_TITLES[int(draws.render_pass[first])]
+        if column == OBJECT:
+            several = kind == DRAW_ROW and (queue.snapshot.slot_count[node] > 1 or queue.range[at] > 0)
+            return queue.paths.label(node) + (f"  (range {queue.range[at]})" if several else "")
+        if column == INDEX:
+            return f"{first:,}" if kind == DRAW_ROW else counted(stop - first, "draw")
+        if column == DISTANCE and kind != PASS_ROW and draws.render_pass[first] != OVERLAY:
+            return f"{draws.sorting.distance[draws.unit[first]]:.5g}"
+        if column == TRIANGLE_COUNT:
+            count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).corners
+            return (
+                f"{count:,}" if corners == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[corners])
+            )
+        if kind != DRAW_ROW or column == DISTANCE:
+            return ""
+        if column == PIXELS:
+            return self._written(first)
+        return printable(queue.material(at).name) if column == MATERIAL else short_state(queue.states[at])
+
+    def _written(self, draw: int) -> str:
+        if draw // PAGE in self._pages:
+            return f"{self._pages[draw // PAGE][draw % PAGE]:,}"
+        if draw // PAGE not in self._wanted:
+            self._wanted = [*self._wanted[-1:], draw // PAGE]
+            self._rested.start()
+        return "…"
+
+    def _count_pixels(self) -> None:
+        """A page costs a frame, so it waits until scrolling or scrubbing has stopped."""
+        draws = self.draws
+        for place, page in enumerate(self._wanted):
+
+            def work(painter: Painter, checkpoint: Checkpoint, page: int = page) -> list[int]:
+                return pixels_written(painter, draws, page * PAGE, (page + 1) * PAGE)
+
+            def done(counts: list[int], page: int = page) -> None:
+                if draws is self.draws:
+                    self._pages[page] = counts
+                    self.counted.emit()
+
+            if page not in self._pages:
+                self._session.background.paint(("written", place), Urgency.IDLE, work, done)
+
+    def tooltip(self, entry: int) -> str | None:
+        return None if self.kind[entry] == PASS_ROW else tip(self.draws.queue.paths.of(self.node(entry)))
+
+    def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
+        until, kind = self._session.display.until, self.kind[entry]
+        ghost = until is not None and self.first[entry] > until
+        if ghost or (column and kind != DRAW_ROW):
+            painter.setPen(QColor(theme().muted))
+        if column != OBJECT:
+            return rect
+        if kind == ROOT_ROW:
+            paint_icon(painter, rect.left(), rect, "file-tree-outline", theme().muted)
+        elif kind == DRAW_ROW and self.first[entry] == until:
+            paint_icon(painter, rect.left(), rect, "arrow-right-bold", theme().accent)
+        else:
+            paint_pass(painter, rect.left(), rect, int(self.draws.render_pass[self.first[entry]]), kind == PASS_ROW)
+        return rect.adjusted(20, 0, 0, 0)
+
+
+class DrawsPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._choosing = session, False
+        self.model = DrawsModel(session)
+        self.view = OutlineView(self.model, "Draws")
+        self.view.set_widths(29, 10, 11, 14, 9, 12)
+        self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
+        self.search = search_box("Filter draws")
+        self.search.setMaximumWidth(220)
+        self.solo = QComboBox()
+        self.solo.setAccessibleName("Solo a pass")
+        self.solo.addItems(["All passes", *(f"Only {name}" for name in PASSES)])
+        self.timeline = Timeline(session)
+        self._bar = row(self.timeline, self.solo, self.search, grow=self.timeline)
+        self.setLayout(column(self._bar, self.view, margin=4))
+        self.setFocusProxy(self.view)
+
+        self.solo.activated.connect(lambda index: session.show(solo=index - 1 if index else None))
+        self.search.textChanged.connect(self._show)
+        self.view.chosen.connect(self._choose)
+        self.view.entered_entry.connect(lambda entry: session.show(until=int(self.model.stop[entry]) - 1))
+        self.model.counted.connect(lambda: self.view.viewport().update())
+        session.settled.connect(self._show)
+        session.scene_changed.connect(self.model.forget)
+        session.scene_changed.connect(self._show)
+        session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
+        session.display_changed.connect(self._follow_scrub)
+
+    def add_buttons(self, before: list[QAction], after: QAction) -> None:
+        for at, action in enumerate(before):
+            self._bar.insertWidget(at, action_button(action))
+        self._bar.insertWidget(len(before) + 1, action_button(after, show_text=True))
+
+    def refresh(self) -> None:
+        self._show()
+        self._show_selection(True)
+
+    def _show(self) -> None:
+        if on_screen(self):
+            self.model.show(self._session.frame, Search(self.search.text()))
+            self._show_selection(False)
+
+    def _show_selection(self, reveal: bool) -> None:
+        session, model = self._session, self.model
+        if on_screen(self) and model.draws.queue.slots.owner is session.queue.slots.owner:
+            mine = session.queue.snapshot.topology.under(session.selection)[model.draws.node]
+            self.view.show_selected(model.entry_of[mine[: len(model.entry_of)].nonzero()[0]][::-1], reveal)
+
+    def _choose(self, entries: Array) -> None:
+        model, self._choosing = self.model, True
+        draws = entries[model.kind[entries] == DRAW_ROW]
+        if len(entries) == 1 and model.kind[entries[0]] == ROOT_ROW:
+            self._session.select([model.node(int(entries[0]))])
+        else:
+            self._session.select(list(dict.fromkeys(model.draws.node[model.first[draws]].tolist())))
+        if len(draws) and self._session.display.until is not None:
+            self._session.show(until=int(model.first[draws[-1]]))
+        self._choosing = False
+
+    def _follow_scrub(self) -> None:
+        until, solo = self._session.display.until, self._session.display.solo
+        self.solo.setCurrentIndex(0 if solo is None else solo + 1)
+        if until is not None and until < len(self.model.entry_of):
+            self.view.scrollTo(self.model.index(self.model.row_of(int(self.model.entry_of[until])), 0))
+        self.view.viewport().update()

@@ -1,0 +1,225 @@
+"""What is wrong with this view, why, and what would mend it; and the search for the worst view."""
+
+import html
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import Advice
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.sweep import worst
+from okeditor.core.diagnose.wording import share
+from okeditor.core.fix.offers import Fix
+from okeditor.ui.dialogs.fix import FixDialog
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.badges import paint_icon
+from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, tip
+from okeditor.ui.widgets.gallery import Gallery
+from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+
+INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
+WRONG = "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
+
+
+class FindingsModel(OutlineModel):
+    HEADERS = ("Cause", "Pixels", "What happens")
+    RIGHT_ALIGNED = (1,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Finding | Advice] = []
+
+    def text(self, entry: int, column: int) -> str:
+        each = self.entries[entry]
+        if column == 2:
+            return each.message
+        return (each.cause, f"{each.pixels:,}")[column] if isinstance(each, Finding) else (each.kind, "advice")[column]
+
+    def tooltip(self, entry: int) -> str:
+        return tip(self.entries[entry].message, self.entries[entry].fix)
+
+    def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
+        if column:
+            return rect
+        found = isinstance(self.entries[entry], Finding)
+        paint_icon(
+            painter,
+            rect.left(),
+            rect,
+            *(("alert-circle", theme().wrong) if found else ("lightbulb-outline", theme().muted)),
+        )
+        return rect.adjusted(21, 0, 0, 0)
+
+
+class SweepStrip(QWidget):
+    """A bar for each swept view, as tall as its error. A click goes there."""
+
+    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+        super().__init__()
+        self._session, self._diagnosis, self._at = session, diagnosis, -1
+        self.setAccessibleName("Error of each swept view")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.setFixedHeight(28)
+        self.setMinimumWidth(200)
+        self.setMaximumWidth(420)
+        session.view_changed.connect(self.update)
+
+    def bar(self, at: int) -> QRectF:
+        width = self.width() / max(self._diagnosis.planned, 1)
+        return QRectF(at * width, 0, width - 1, self.height())
+
+    def _sample_at(self, point: QPointF) -> int:
+        return next(
+            (at for at in range(len(self._diagnosis.samples)) if self.bar(at).adjusted(0, 0, 1, 0).contains(point)), -1
+        )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        samples = self._diagnosis.samples
+        top = max((sample.share for sample in samples), default=0) or 1
+        with QPainter(self) as painter:
+            for at in range(self._diagnosis.planned):
+                bar = self.bar(at)
+                here = at < len(samples) and samples[at].view.eye == self._session.view.eye
+                painter.fillRect(bar, QColor(theme().selection if here else theme().base))
+                if at < len(samples):
+                    bar.setTop(bar.bottom() - 2 - (bar.height() - 2) * samples[at].share / top)
+                    painter.fillRect(
+                        bar, QColor(theme().accent if here else theme().wrong if samples[at].share else theme().right)
+                    )
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if (at := self._sample_at(event.position())) >= 0:
+            sample = self._diagnosis.samples[at]
+            QToolTip.showText(
+                event.globalPosition().toPoint(), tip(f"{sample.name}: {share(sample.share)} wrong"), self
+            )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._go_to(self._sample_at(event.position()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
+        if step:
+            self._go_to(self._at + step)
+        else:
+            event.ignore()
+
+    def _go_to(self, at: int) -> None:
+        if 0 <= at < len(self._diagnosis.samples):
+            self._at = at
+            self._diagnosis.go_to(self._diagnosis.samples[at])
+
+
+class FindingsPanel(QWidget):
+    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+        super().__init__()
+        self._session, self._diagnosis = session, diagnosis
+        self.model = FindingsModel()
+        self.view = OutlineView(self.model, "Findings", folds=False, many=False)
+        self.view.set_widths(17, 8)
+        self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
+        self.strip, self.sweep_note = SweepStrip(session, diagnosis), label(role="hint", wrap=True)
+        self.sweep_note.setToolTip(tip(WRONG))
+        self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
+        self.crops, self.message, self.fix = Gallery(2), label(wrap=True), label(role="strong", wrap=True)
+        self.crops.setMinimumSize(230, 90)
+        self.limits, self.offers, self.fixes = label(role="hint", wrap=True), rich_label(), list[Fix]()
+        words = QScrollArea()
+        words.setAccessibleName("The finding and its fixes")
+        words.setWidgetResizable(True)
+        words.setMinimumWidth(240)
+        words.setWidget(holding(column(self.message, self.fix, self.offers, None, margin=2)))
+        details = row(self.crops, words, margin=2)
+        details.setStretch(0, 2)
+        details.setStretch(1, 3)
+        self.details = holding(details)
+        split = QSplitter()
+        split.setChildrenCollapsible(False)
+        top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
+        split.addWidget(self.view)
+        split.addWidget(self.details)
+        split.setSizes([4000, 6000])
+        self.setLayout(column(top, self.limits, split, margin=4, grow=split))
+        self.setFocusProxy(self.view)
+
+        self.view.chosen.connect(self._choose)
+        self.view.entered_entry.connect(lambda entry: session.frame_selection())
+        self.offers.linkActivated.connect(lambda at: self.try_fix(self.fixes[int(at)]))
+        diagnosis.changed.connect(self._list)
+        diagnosis.chosen_changed.connect(self._describe)
+        diagnosis.swept.connect(self._show_sweep)
+        session.settled.connect(self._show_sweep)
+        self._list()
+        self._show_sweep()
+
+    def toggle_sweep(self) -> None:
+        (self._diagnosis.stop_sweep if self._diagnosis.sweeping else self._diagnosis.start_sweep)()
+
+    def try_fix(self, fix: Fix | None) -> None:
+        """With None, all safe fixes."""
+        self._session.typing_ends.emit()
+        FixDialog(self, self._session, fix).open()
+
+    def try_first_fix(self) -> None:
+        if fix := next((each for each in self.fixes if each.saved_in_file), None):
+            self.try_fix(fix)
+
+    def step(self, by: int) -> None:
+        entries, chosen = self.model.entries, self._diagnosis.chosen
+        if entries:
+            self._diagnosis.choose(entries[(entries.index(chosen) + by) % len(entries) if chosen in entries else 0])
+
+    def _choose(self, entries: Array) -> None:
+        self._diagnosis.choose(self.model.entries[int(entries[0])] if len(entries) else None)
+
+    def _list(self) -> None:
+        report = self._diagnosis.report
+        self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
+        self.view.empty_text = (
+            "No pixel is wrong from this view. Another may be worse." if report else "Checking this view…"
+        )
+        self.model.set_flat(len(self.model.entries))
+        self.limits.setText("\n".join([*(report.limits if report else []), *self._diagnosis.notes]))
+        self.limits.setVisible(bool(self.limits.text()))
+        self._describe()
+
+    def _describe(self) -> None:
+        chosen, report, entries = self._diagnosis.chosen, self._diagnosis.report, self.model.entries
+        self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
+        self.details.setVisible(chosen is not None)
+        self.fixes = self._diagnosis.fixes()
+        if chosen is None:
+            return
+        self.message.setText(chosen.message)
+        self.fix.setText(chosen.fix)
+        offers = (
+            link(at, f"Try: {fix.title}") + " (changes the look)" * fix.changes_look
+            if fix.saved_in_file
+            else html.escape(f"{fix.title}. {fix.note}")
+            for at, fix in enumerate(self.fixes)
+        )
+        self.offers.setText("<br>".join(offers))
+        self.crops.setVisible(isinstance(chosen, Finding))
+        if isinstance(chosen, Finding) and report:
+            self.crops.show_images(list(zip(("As drawn", "Exact"), report.crops(chosen), strict=True)))
+
+    def _show_sweep(self) -> None:
+        diagnosis, samples = self._diagnosis, self._diagnosis.samples
+        self.sweep_button.setText("Stop" if diagnosis.sweeping else "Find the worst view")
+        self.strip.setVisible(bool(diagnosis.planned))
+        self.strip.update()
+        if diagnosis.sweeping:
+            note = f"View {len(samples)} of {diagnosis.planned}…"
+        elif samples and diagnosis.sweep_is_outdated:
+            note = "The scene or the engine has changed since this sweep."
+        elif samples:
+            note = f"Worst of {len(samples)} views: {share(worst(samples).share)}. A sweep is only a sample."
+        else:
+            note = f"These are for this view. {INTRODUCTION}"
+        self.sweep_note.setText(note)

@@ -1,0 +1,176 @@
+"""Faults over time as a plot, and the log of what triggers have noticed."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QSplitter, QWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
+from okeditor.core.diagnose.film import DEFAULT_SECONDS, FRAME_RATE, MAX_FRAMES, summary
+from okeditor.core.diagnose.wording import share
+from okeditor.core.scene.loop import Event
+from okeditor.core.scene.object import row_of
+from okeditor.ui.state.recording import Recording
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import IconButton, column, holding, label, row, timer, tip
+from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.plots import follow_theme, graphs, new_plot
+
+INTRODUCTION = (
+    "Some faults show only in motion, since the engine sorts its roots only every few frames. "
+    "Record plays the scene as the engine would, and plots the wrong pixels of each frame."
+)
+
+
+class EventModel(OutlineModel):
+    HEADERS = ("Time", "Trigger event")
+    RIGHT_ALIGNED = (0,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.events: list[Event] = []
+
+    def text(self, entry: int, column: int) -> str:
+        return printable(str(self.events[entry])) if column else f"{self.events[entry].time:.2f} s"
+
+
+class MotionPanel(QWidget):
+    def __init__(self, session: Session, recording: Recording) -> None:
+        super().__init__()
+        self._session, self._recording = session, recording
+        self.record = IconButton("record-rec", "Record", self.toggle, show_text=True)
+        self.path, self.seconds, self.interval = QComboBox(), QDoubleSpinBox(), QSpinBox()
+        self.path.addItems(["from this camera", "circling the target"])
+        self.seconds.setRange(0.1, MAX_FRAMES / FRAME_RATE)
+        self.seconds.setSuffix(" s")
+        self.interval.setRange(1, 600)
+        for box, name, meaning in (
+            (self.path, "Camera path", "If you look through a camera of the scene, the recording follows it."),
+            (self.seconds, "Length", f"{FRAME_RATE:g} frames are judged for each second."),
+            (self.interval, "Sort interval", "Okinawa sorts its roots once in this many frames. It is not saved."),
+        ):
+            box.setAccessibleName(name)
+            box.setToolTip(tip(name, meaning))
+        self.summary, self.detail = label(role="strong", wrap=True), label(role="hint", wrap=True)
+        self.plot: Any = None
+        self._left = column(self.summary, self.detail, None)
+        self.model = EventModel()
+        self.events = OutlineView(self.model, "Trigger events", folds=False, many=False)
+        self.events.set_widths(7)
+        self.events.empty_text = "Nothing has entered a trigger yet. Play the scene."
+        split = QSplitter()
+        split.setChildrenCollapsible(False)
+        split.addWidget(holding(self._left))
+        split.addWidget(self.events)
+        split.setSizes([6500, 3500])
+        top = row(self.record, self.seconds, self.path, label("  Sort every"), self.interval, label("frames"), None)
+        self.setLayout(column(top, split, margin=4, grow=split))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Wrong pixels of each frame")
+
+        self._soon = timer(self, 120, self._show)
+        self._length = 0.0
+        self.interval.valueChanged.connect(self._set_interval)
+        self.events.chosen.connect(self._select_trigger)
+        recording.changed.connect(lambda: None if self._soon.isActive() else self._soon.start())
+        session.queue_changed.connect(self._follow_scene)
+        session.scene_changed.connect(self._offer_path)
+        session.settled.connect(self._show_words)
+        self._follow_scene()
+        self._offer_path()
+        self._show()
+
+    def toggle(self) -> None:
+        if self._recording.under_way:
+            self._recording.stop()
+        else:
+            self._recording.start(self.seconds.value(), orbit=self.path.currentIndex() == 1)
+
+    def _set_interval(self, frames: int) -> None:
+        self._session.scene.sort_interval = frames
+        self._show_words()
+
+    def _offer_path(self) -> None:
+        self.path.setCurrentIndex(int(not self._session.scene.moves))
+
+    def _follow_scene(self) -> None:
+        scene = self._session.scene
+        self.interval.setValue(scene.sort_interval)
+        if self._length != (length := scene.duration or DEFAULT_SECONDS):
+            self._length = length
+            self.seconds.setValue(length)
+        self.events.setVisible(bool(len(self._session.queue.snapshot.listed("trigger"))))
+        if (events := list(scene.events)[::-1]) != self.model.events:
+            self.model.events = events
+            self.model.set_flat(len(events))
+
+    def _select_trigger(self, entries: Array) -> None:
+        self._session.select([row_of(self.model.events[at].trigger)[1] for at in entries.tolist()])
+
+    def _show_words(self) -> None:
+        recording, moments = self._recording, self._recording.moments
+        self.record.setText("Stop" if recording.under_way else "Record")
+        self.summary.setText(summary(moments) if moments else "")
+        self.summary.setVisible(bool(moments))
+        if recording.under_way:
+            detail = f"Frame {len(moments):,} of {recording.planned:,}…"
+        elif not moments:
+            detail = INTRODUCTION
+        elif recording.outdated:
+            detail = "The scene, the clip, the engine or the interval has changed since this recording."
+        elif recording.at < 0:
+            detail = "Click the plot, or use Left and Right, to go to a frame."
+        else:
+            moment = moments[recording.at]
+            swaps = "".join(f" {a} and {b} swap here." for a, b in moment.swaps[:2])
+            cause = f", mostly {moment.cause}" * bool(moment.cause)
+            detail = f"Frame {moment.index:,}, at {moment.time:.2f} s: "
+            detail += printable(f"{share(moment.wrong_pixels / moment.pixels)} wrong{cause}.{swaps}")
+        self.detail.setText(detail)
+
+    def _show(self) -> None:
+        self._show_words()
+        recording, moments = self._recording, self._recording.moments
+        if moments and self.plot is None:
+            self.plot = new_plot("Wrong pixels of each frame")
+            self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6)
+            self.plot.getAxis("left").tickStrings = lambda values, *_: [f"{each:g}%" for each in values]
+            self.plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{each:g} s" for each in values]
+            self.plot.scene().sigMouseClicked.connect(self._clicked)
+            self._left.insertWidget(1, self.plot, 100)
+        if self.plot is None:
+            return
+        self.plot.setVisible(bool(moments))
+        self.plot.clear()
+        follow_theme(self.plot)
+        self.plot.plotItem.legend.setLabelTextColor(theme().text)
+        counts = np.array([(m.wrong_pixels, m.stale_pixels, m.pop_pixels) for m in moments]).reshape(-1, 3)
+        wrong, stale, pops = counts.T * 100 / (moments[0].pixels if moments else 1)
+        times, top = np.arange(len(moments)) / FRAME_RATE, max(wrong.max(initial=0), 0.01)
+        edges, filled = (np.arange(len(moments) + 1) - 0.5) / FRAME_RATE, {"stepMode": "center", "fillLevel": 0}
+        for values, color, name in ((wrong, theme().wrong, "wrong"), (stale, theme().accent, "stale order")):
+            self.plot.plot(edges, values, name=name, pen=None if name != "wrong" else color, brush=color, **filled)
+        marks = {"symbol": "t", "symbolSize": 9, "symbolPen": None, "symbolBrush": theme().text}
+        self.plot.plot(times[pops > 0], wrong[pops > 0] + top * 0.12, name="pop", pen=None, **marks)
+        if recording.at >= 0:
+            self.plot.addItem(graphs().InfiniteLine(recording.at / FRAME_RATE, pen=theme().text))
+        self.plot.setRange(xRange=(0, recording.planned / FRAME_RATE), yRange=(0, top * 1.6), padding=0.01)
+
+    def _clicked(self, click: Any) -> None:
+        self.setFocus()
+        self._recording.go_to(round(self.plot.plotItem.vb.mapSceneToView(click.scenePos()).x() * FRAME_RATE))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if step := {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key())):
+            self._recording.go_to(self._recording.at + step)
+        else:
+            event.ignore()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.plot is not None:
+            self._soon.start()

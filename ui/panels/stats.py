@@ -1,0 +1,143 @@
+"""What the latest frames cost: time by phase, counts, and the most costly hooks."""
+
+import heapq
+import html
+from collections import deque
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.frame.queue import REASONS, Reason
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.viewport.canvas import Canvas
+from okeditor.ui.widgets.basic import column, on_screen, rich_label, row, timer
+from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.plots import follow_theme, new_plot
+
+FRAMES = 240
+LISTED_HOOKS = 20
+PHASES = ("pre-update", "update", "post-update", "place and ask", "cull and sort", "draw")
+COUNTS = ("draws", "GL calls", "triangles", "culled objects")
+COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
+# Colour is never the only signal.
+DASHES = (Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine)
+KEYS = ("···", "╌╌", "━━")
+
+
+class HookModel(OutlineModel):
+    HEADERS = ("ms a frame", "Hook")
+    RIGHT_ALIGNED = (0,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.costs: list[tuple[int, str, float]] = []
+
+    def text(self, entry: int, column: int) -> str:
+        return self.costs[entry][1] if column else f"{self.costs[entry][2] * 1000:.3f}"
+
+
+class StatsPanel(QWidget):
+    """`samples` has a row of PHASES, in milliseconds, and COUNTS for each frame drawn while it was on the screen."""
+
+    def __init__(self, session: Session, canvas: Canvas) -> None:
+        super().__init__()
+        self._session, self._canvas = session, canvas
+        self.samples: deque[list[float]] = deque(maxlen=FRAMES)
+        self._sampled: object = None
+        self._frames = 0
+        self._plots: list[Any] = []
+        self.keys = [rich_label(), rich_label()]
+        self._columns = [column(each) for each in self.keys]
+        self.model = HookModel()
+        self.hooks = OutlineView(self.model, "The most costly hooks", folds=False, many=False)
+        self.hooks.set_widths(10)
+        layout = row(*self._columns, self.hooks, margin=4)
+        for at, share in enumerate((4, 3, 3)):
+            layout.setStretch(at, share)
+        self.setLayout(layout)
+        self.setFocusProxy(self.hooks)
+        self._soon = timer(self, 250, self._show)
+        self.hooks.chosen.connect(lambda entries: session.select([self.model.costs[at][0] for at in entries.tolist()]))
+        canvas.painted.connect(self.sample)
+        session.scene_changed.connect(self._forget)
+
+    def _forget(self) -> None:
+        self.samples.clear()
+        self.model.costs = []
+        self.model.set_flat(0)
+
+    def sample(self) -> None:
+        session, canvas = self._session, self._canvas
+        if canvas.preparing is not None or self._sampled is session.frame:
+            return
+        seconds = session.scene.loop.seconds | session.seconds | {"draw": canvas.seconds}
+        session.scene.loop.seconds.clear()
+        session.seconds.clear()
+        self._frames += 1
+        if not on_screen(self):
+            return
+        frame = self._sampled = session.frame
+        slots, slot = frame.queue.slots, frame.queue.slot[frame.rows]
+        triangles = int(slots.index_count[slot][slots.corners[slot] == TRIANGLES].sum(dtype=np.int64)) // TRIANGLES
+        culled = np.count_nonzero(frame.reasons == REASONS.index(Reason.CULLED))
+        times = [seconds.get(phase, 0) * 1000 for phase in PHASES]
+        self.samples.append([*times, len(frame), canvas.calls, triangles, int(culled)])
+        if len(self.samples) == 1:
+            self._show()
+        elif not self._soon.isActive():
+            self._soon.start()
+
+    def _show(self) -> None:
+        if not self.samples:
+            return
+        if not self._plots:
+            self._make_plots()
+        table, recent = np.array(self.samples).T, np.median(np.array(self.samples)[-15:], axis=0)
+        frames = np.arange(1 - len(self.samples), 1)
+        words = [f"{name} {recent[at]:.1f} ms" for at, name in enumerate(PHASES)]
+        words += [f"{table[len(PHASES) + at, -1]:,.0f} {name}" for at, name in enumerate(COUNTS)]
+        for plot, key, first in zip(self._plots, self.keys, (0, len(PHASES)), strict=True):
+            follow_theme(plot)
+            parts = []
+            for at, curve in enumerate(plot.listDataItems()):
+                curve.setData(frames, np.maximum(table[first + at], 1 if first else 0))
+                text = html.escape(words[first + at]).replace(" ", "&nbsp;").replace("-", "&#8209;")
+                parts.append(f'<span style="color: {COLORS[at]}">{KEYS[at % 3]}</span>&nbsp;{text}')
+            key.setText(f'<small style="color: {theme().text}">{" &nbsp;".join(parts)}</small>')
+        self._show_hooks()
+
+    def _make_plots(self) -> None:
+        for holder, title, names in zip(self._columns, ("Time by phase", "Counts"), (PHASES, COUNTS), strict=True):
+            plot = new_plot(title)
+            plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            plot.hideAxis("bottom")
+            for at in range(len(names)):
+                plot.plot(pen={"color": COLORS[at], "style": DASHES[at % 3]})
+            holder.insertWidget(0, plot, 1)
+            self._plots.append(plot)
+        self._plots[0].getAxis("left").tickStrings = lambda values, *_: [f"{each:g} ms" for each in values]
+        self._plots[1].setLogMode(y=True)
+
+    def _show_hooks(self) -> None:
+        store, position = self._session.store, self._session.queue.walk.position
+        self.hooks.empty_text = (
+            "Play the scene to time its hooks." if any(store.overriding.values()) else "No object has a Python hook."
+        )
+        if store.hook_seconds and self._frames:
+            spent = heapq.nlargest(LISTED_HOOKS, store.hook_seconds.items(), key=lambda each: each[1])
+            self.model.costs = [
+                (node, f"{hook}() of {store.path(node)}", seconds / self._frames)
+                for (node, hook), seconds in spent
+                if node < len(position) and position[node] >= 0
+            ]
+            self.model.set_flat(len(self.model.costs))
+        store.hook_seconds.clear()
+        self._frames = 0
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._plots:
+            self._soon.start()

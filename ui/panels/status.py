@@ -1,0 +1,67 @@
+"""The status bar: the frame's cost, loading, what is hidden, and how wrong the view is."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from okeditor.core.data.text import counted
+from okeditor.ui.files.opening import Files
+from okeditor.ui.panels.findings import WRONG
+from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.session import Session
+from okeditor.ui.viewport.canvas import Canvas
+from okeditor.ui.widgets.basic import IconButton, label, tip
+
+
+class StatusBar(QStatusBar):
+    findings_wanted = Signal()
+
+    def __init__(self, session: Session, diagnosis: Diagnosis, canvas: Canvas, files: Files) -> None:
+        super().__init__()
+        self._session, self._diagnosis, self._canvas = session, diagnosis, canvas
+        self.cost, self.doing, self.progress = label(role="hint"), label(), QProgressBar()
+        self.progress.setFixedSize(160, 14)
+        self.progress.setTextVisible(False)
+        self.cancel = IconButton("close", "Cancel", files.cancel, show_text=True)
+        self.hidden = IconButton("eye-outline", "Show all", lambda: session.set_hidden(None), show_text=True)
+        self.wrong = IconButton("timer-sand", "Show the findings", self.findings_wanted.emit, show_text=True)
+        self.cost.setToolTip(tip("A draw is one range of faces in one pass. Neighbours in the order share a GL call."))
+        self.wrong.setToolTip(tip(WRONG, "Click to see the findings."))
+        self.progress.setAccessibleName("Progress")
+        self.cost.setIndent(6)
+        self.addWidget(self.cost, 1)
+        for widget in (self.doing, self.progress, self.cancel, self.hidden, self.wrong):
+            self.addPermanentWidget(widget)
+        canvas.painted.connect(self._show_cost)
+        files.progressed.connect(self._show_progress)
+        files.saving.said.connect(self.showMessage)
+        session.queue_changed.connect(self._show_hidden)
+        for signal in (diagnosis.changed, session.view_changed, session.queue_changed):
+            signal.connect(self._show_wrong)
+        self._show_progress(-1, "")
+        self._show_hidden()
+
+    def _show_cost(self) -> None:
+        canvas, draws = self._canvas, counted(len(self._session.frame), "draw")
+        self.cost.setText(
+            f"{draws}, {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms"
+            if canvas.seconds
+            else draws
+        )
+
+    def _show_progress(self, share: float, doing: str) -> None:
+        self.doing.setText(doing)
+        self.progress.setValue(round(share * 100))
+        for widget in (self.doing, self.progress, self.cancel):
+            widget.setVisible(share >= 0)
+
+    def _show_hidden(self) -> None:
+        count = self._session.hidden_count
+        self.hidden.setText(f"{count:,} hidden: show all")
+        self.hidden.setVisible(count > 0)
+
+    def _show_wrong(self) -> None:
+        report, running = self._diagnosis.current, self._session.running
+        self.wrong.setText(report.summary if report else "Pause to check a frame" if running else "Checking this view…")
+        self.wrong.show_icon(
+            "timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline"
+        )

@@ -1,0 +1,105 @@
+"""The toolbar under the viewport: the clip, the time and the speed; and the material variant."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QMouseEvent
+from PySide6.QtWidgets import QComboBox, QSlider, QStyle, QToolBar
+
+from okeditor.core.data.animation import Animation
+from okeditor.core.data.text import printable
+from okeditor.ui.state.playback import SPEEDS, Playback
+from okeditor.ui.state.session import Session
+from okeditor.ui.widgets.basic import label, tip
+
+# Where no clip gives a length, the slider grows by this much at a time.
+OPEN_ENDED_SECONDS = 10
+
+
+class _Slider(QSlider):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Brings the handle under the mouse first, where Qt would only page towards it."""
+        self.setSliderPosition(
+            QStyle.sliderValueFromPosition(0, self.maximum(), round(event.position().x()) - 7, self.width() - 14)
+        )
+        super().mousePressEvent(event)
+
+
+def _chooser(name: str, explanation: str, letters: int) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setToolTip(tip(name, explanation))
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(letters)
+    return box
+
+
+def _offer(box: QComboBox, names: list[str], current: int) -> None:
+    if names != [box.itemText(at) for at in range(box.count())]:
+        box.clear()
+        box.addItems(names)
+    box.setCurrentIndex(current)
+
+
+class TimeBar(QToolBar):
+    """It is there only when the scene has something to play or to choose."""
+
+    def __init__(self, session: Session, playback: Playback) -> None:
+        super().__init__("Time")
+        self._session, self._playback = session, playback
+        self._choices: list[tuple[Animation, ...]] = []
+        self.clips = _chooser("Clip", "The animation that plays.", 12)
+        self.speeds = _chooser("Speed", "How fast the scene plays. A step keeps its length.", 4)
+        self.variants = _chooser("Material variant", "Choosing one does not change the file.", 14)
+        self.slider, self.time = _Slider(Qt.Orientation.Horizontal), label()
+        self.slider.setAccessibleName("Time")
+        self.slider.setSingleStep(33)
+        self.slider.setPageStep(500)
+        self.time.setMinimumWidth(self.fontMetrics().horizontalAdvance(" 00.00 / 00.00 s "))
+        self.time.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.speeds.addItems([f"{speed:g}\u00d7" for speed in SPEEDS])
+        self._clip_part = [self.addWidget(label(" Clip ")), self.addWidget(self.clips)]
+        self._time_part = [self.addWidget(each) for each in (self.slider, self.time, self.speeds)]
+        self._variant_part = [self.addWidget(label(" Variant ")), self.addWidget(self.variants)]
+
+        self.clips.activated.connect(lambda at: playback.choose(self._choices[at]))
+        self.speeds.activated.connect(lambda at: playback.set_speed(SPEEDS[at]))
+        self.variants.activated.connect(self._choose_variant)
+        self.slider.actionTriggered.connect(lambda action: playback.seek(self.slider.sliderPosition() / 1000))
+        for signal in (session.queue_changed, session.scene_changed, playback.changed):
+            signal.connect(self._show)
+        session.moved.connect(self._show_time)
+        self._show()
+
+    def _choose_variant(self, at: int) -> None:
+        document = self._session.document
+        document.variant = document.variants[at - 1] if at else None
+
+    def _show(self) -> None:
+        scene, document = self._session.scene, self._session.document
+        clips, variants, moves = scene.animations, document.variants, scene.moves
+        self._choices = [clips] * (len(clips) > 1) + [(each,) for each in clips] + [()]
+        names = ["All clips"] * (len(clips) > 1) + [printable(each.name) for each in clips] + ["No clip"]
+        if (playing := scene.playing) not in self._choices:
+            self._choices, names = [playing, *self._choices], [f"{len(playing)} clips", *names]
+        _offer(self.clips, names, self._choices.index(playing))
+        _offer(self.variants, ["Default", *map(printable, variants)], (None, *variants).index(document.variant))
+        self.speeds.setCurrentIndex(SPEEDS.index(self._playback.speed))
+        parts: list[tuple[list[QAction], object]] = [
+            (self._clip_part, clips), (self._time_part, moves), (self._variant_part, variants),
+        ]  # fmt: skip
+        for actions, wanted in parts:
+            for action in actions:
+                action.setVisible(bool(wanted))
+        self.setVisible(moves or bool(variants))
+        self._show_time()
+
+    def _show_time(self) -> None:
+        scene = self._session.scene
+        seconds, length = scene.time, scene.duration
+        seconds = Animation("", length).clock(seconds)
+        self.time.setText(f"{seconds:.2f}{f' / {length:.2f}' * bool(length)} s" if scene.store.pose else "at rest")
+        if not self.slider.isSliderDown():
+            length = length or max(math.ceil(seconds / OPEN_ENDED_SECONDS), 1) * OPEN_ENDED_SECONDS
+            self.slider.setMaximum(int(min(length * 1000, 2**30)))
+            self.slider.setValue(round(min(seconds * 1000, 2**30)))

@@ -1,0 +1,106 @@
+"""A bar of the frame's draws, coloured by pass, that scrubs through them."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.material import PASSES
+from okeditor.core.diagnose.modes import PASS_COLORS
+from okeditor.ui.state.session import Session
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import timer, tip
+
+# However few its draws, a pass gets enough of the bar to be scrubbed.
+LEAST_SHARE = 0.18
+PLAY_STEPS = 120
+
+
+class Timeline(QWidget):
+    playing_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._player = timer(self, 70, self._advance, repeat=True)
+        self.setAccessibleName("Timeline of draws")
+        self.setToolTip(
+            tip("Drag to see the frame draw by draw.", "Left and Right step; End or Esc shows the whole frame.")
+        )
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(160, 26)
+        for signal in (session.display_changed, session.settled):
+            signal.connect(self.update)
+        session.scene_changed.connect(self.stop)
+
+    @property
+    def playing(self) -> bool:
+        return self._player.isActive()
+
+    def go_to(self, draw: int) -> None:
+        count = len(self._session.frame)
+        self._session.show(until=min(max(draw, 0), count - 1) if count else None)
+
+    def step(self, by: int) -> None:
+        until, count = self._session.display.until, len(self._session.frame)
+        self.go_to(min(until, count - 1) + by if until is not None else 0 if by > 0 else count - 1)
+
+    def stop(self) -> None:
+        self._player.stop()
+        self._session.show(until=None)
+        self.playing_changed.emit()
+
+    def play(self, on: bool) -> None:
+        (self._player.start if on else self._player.stop)()
+        self.playing_changed.emit()
+
+    def _advance(self) -> None:
+        until, count = self._session.display.until, len(self._session.frame)
+        if not count or (until is not None and until >= count - 1):
+            self.stop()
+        else:
+            self.step(math.ceil(count / PLAY_STEPS))
+
+    def _scale(self) -> tuple[list[int], list[float]]:
+        """Where each pass starts, as a draw and as an x, and where the last one ends."""
+        counts = np.diff(np.searchsorted(self._session.frame.render_pass, range(4)))
+        shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE) * (counts > 0)
+        xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
+        return np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        (draws, xs), until, height = self._scale(), self._session.display.until, self.height() - 4
+        with QPainter(self) as painter:
+            painter.fillRect(QRectF(0, 2, self.width(), height), QColor(theme().line))
+            head = self.width() if until is None else float(np.interp(until + 1, draws, xs))
+            for at, name in enumerate(PASSES):
+                box, color = QRectF(xs[at], 2, xs[at + 1] - xs[at], height), QColor(*PASS_COLORS[at])
+                if box.width():
+                    painter.fillRect(box, color.lighter(135) if head < box.right() else color)
+                    painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)
+                    painter.setPen(QColor("#10131a"))
+                    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{name} {draws[at + 1] - draws[at]:,}")
+            if until is not None:
+                painter.fillRect(QRectF(min(head, self.width() - 2) - 2, 0, 4, self.height()), QColor(theme().text))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.play(False)
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        draws, xs = self._scale()
+        self.go_to(int(np.interp(event.position().x(), xs, draws)))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        steps = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_PageUp: -10, Qt.Key.Key_PageDown: 10}
+        key = Qt.Key(event.key())
+        if key in steps:
+            self.step(steps[key])
+        elif key == Qt.Key.Key_Home:
+            self.go_to(0)
+        elif key in (Qt.Key.Key_End, Qt.Key.Key_Escape):
+            self.stop()
+        else:
+            event.ignore()

@@ -1,0 +1,1 @@
+"""What the panels show and change. Nothing here is a widget."""

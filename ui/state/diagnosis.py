@@ -1,0 +1,206 @@
+"""Keeps the findings, the advice and the sweep up to date, in the background."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import Advice, advise
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.moments import moment_views
+from okeditor.core.diagnose.report import Report, camera_views, report_on
+from okeditor.core.diagnose.sweep import Sample, plan, sweep, worst
+from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
+from okeditor.core.fix.offers import Fix, Offers
+from okeditor.core.frame.engines import ENGINES
+from okeditor.core.frame.queue import Queue
+from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.painter import Painter
+from okeditor.ui.state.background import Urgency
+from okeditor.ui.state.session import Session
+
+
+class Diagnosis(QObject):
+    """`report` and `advice` may lag behind the session; `current` is the report only while it does not."""
+
+    changed = Signal()
+    chosen_changed = Signal()
+    swept = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self.report: Report | None = None
+        self.advice: list[Advice] = []
+        self.notes: list[str] = []
+        self.chosen: Finding | Advice | None = None
+        self.blamed: Array = np.empty(0, np.int64)
+        self.samples: list[Sample] = []
+        self.planned = 0
+        self.sweeping = False
+        self._advised: tuple[Queue, str] | None = None
+        self._swept: tuple[object, ...] = ()
+        session.settled.connect(self._request)
+        session.view_changed.connect(self._outdated)
+        session.scene_changed.connect(self._forget)
+        session.selection_changed.connect(self._follow_selection)
+
+    @property
+    def current(self) -> Report | None:
+        session, draws = self._session, self.report.comparison.draws if self.report else None
+        live = session.scene.has_draw_hooks  # Such a scene never rests, so the last answer has to do.
+        if draws is None or session.running or draws.view != (session.frozen or session.view):
+            return None
+        same_moment = draws.queue.snapshot.time == session.queue.snapshot.time
+        if draws.queue.source is not session.queue and not (live and same_moment):
+            return None
+        kept, kept_now = draws.sorting.kept_order, session.frame.sorting.kept_order
+        return self.report if kept is None or kept_now is None or np.array_equal(kept, kept_now) else None
+
+    @property
+    def sweep_is_outdated(self) -> bool:
+        return self._swept != self._subject()
+
+    def _subject(self) -> tuple[object, ...]:
+        """What a sweep is of. Going to one of its moments does not change that."""
+        queue = self._session.queue
+        return queue.snapshot.version, queue.answers, id(queue.hidden), self._session.view.engine
+
+    def _forget(self) -> None:
+        for key in ("report", "advice", "visibility"):
+            self._session.background.cancel(key)
+        self.report, self.advice, self.notes, self.samples, self.planned = None, [], [], [], 0
+        self.blamed = np.empty(0, np.int64)
+        self.stop_sweep()
+        self.choose(None)
+        self.changed.emit()
+
+    def _outdated(self) -> None:
+        if not self._session.frozen:
+            self._session.background.cancel("report")
+
+    def _request(self) -> None:
+        session = self._session
+        draws, queue, live = session.frame, session.queue, session.scene.has_draw_hooks
+        if self.current is None or live:
+            session.background.paint(
+                "report",
+                Urgency.FINDINGS,
+                lambda painter, check: report_on(painter, draws, check),
+                self._reported,
+                live,
+            )
+        engine = session.view.engine
+        if self._advised != (queue, engine):
+            self._advised = queue, engine
+            session.background.compute("advice", lambda check: advise(queue, engine, check), self._take_advice)
+
+    def _reported(self, report: Report) -> None:
+        self.report = report
+        self.blamed = np.unique(report.comparison.draws.node[[draw for each in report.findings for draw in each.draws]])
+        if isinstance(old := self.chosen, Finding):
+            same = (each for each in report.findings if set(each.nodes) == set(old.nodes))
+            self.chosen = next(same, None)
+            self.chosen_changed.emit()
+        self.changed.emit()
+
+    def _take_advice(self, result: tuple[list[Advice], list[str]]) -> None:
+        self.advice, self.notes = result
+        if isinstance(old := self.chosen, Advice):
+            self.chosen = next((each for each in self.advice if (each.kind, each.nodes) == (old.kind, old.nodes)), None)
+            self.chosen_changed.emit()
+        self.changed.emit()
+
+    def choose(self, entry: Finding | Advice | None) -> None:
+        self.chosen = entry
+        if entry:
+            self._session.select(entry.nodes[::-1])
+        self.chosen_changed.emit()
+
+    def _follow_selection(self) -> None:
+        if self.chosen and not np.isin(self._session.selection, self.chosen.nodes).any():
+            self.choose(None)
+
+    def fixes(self) -> list[Fix]:
+        """For what is chosen, while that is about the scene as it is."""
+        chosen, session = self.chosen, self._session
+        queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
+        if chosen is None or not queue or queue.source.snapshot is not session.queue.snapshot:
+            return []
+        return Offers(session.store, queue, ENGINES[session.view.engine]).of(chosen)
+
+    def about(self, node: int) -> list[Finding | Advice]:
+        """What concerns the node or anything under it."""
+        inside = self._session.queue.snapshot.topology.under(np.array([node]))
+        findings = self.report.findings if self.report and inside[self.blamed].any() else []
+        return [
+            *(each for each in findings if any(inside[blamed] for blamed in each.nodes)),
+            *(each for each in self.advice if inside[each.queue.node[each.rows]].any()),
+        ]
+
+    def compute_visibility(self) -> None:
+        session = self._session
+        queue, token = session.scene.queue(), session.document.history.token
+
+        def done(sees: dict[int, list[str]]) -> None:
+            if token is not session.document.history.token:
+                return session.refused.emit("The scene changed while visibility was computed: ask again.")
+            session.edit(lambda: apply_visibility(session.store, sees))
+
+        session.noted.emit(["Looking around from each area…"])
+        session.background.paint(
+            "visibility", Urgency.IDLE, lambda painter, check: sample_visibility(painter, queue, check), done
+        )
+
+    # The sweep
+
+    def start_sweep(self) -> None:
+        session = self._session
+        queue, view = session.scene.queue(session.hidden), session.view
+        self._swept = self._subject()
+        cameras, moments = (
+            camera_views(session.scene, view, queue.snapshot),
+            [*moment_views(session.scene, queue, view)],
+        )
+        self.samples, self.planned, self.sweeping = [], 0, True
+        planned: list[Sample] = []
+        steps: list[Iterator[list[Sample]]] = []
+
+        def step(painter: Painter, checkpoint: Checkpoint) -> list[Sample] | None:
+            steps[:] = steps or [sweep(painter, queue, planned)]
+            return next(steps[0], None)
+
+        def stepped(samples: list[Sample] | None) -> None:
+            self.sweeping = samples is not None
+            if samples is not None:
+                self.samples = samples
+                session.background.paint("sweep", Urgency.IDLE, step, stepped)
+            elif worst(self.samples).share and session.view is view and not self.sweep_is_outdated:
+                self.go_to(worst(self.samples))  # Unless the user has moved on meanwhile.
+            self.swept.emit()
+
+        def begin(at_rest: list[Sample]) -> None:
+            planned.extend(at_rest + moments)
+            self.planned = len(planned)
+            stepped([])
+
+        session.background.compute("sweep", lambda check: plan(queue, view, cameras), begin)
+        self.swept.emit()
+
+    def go_to(self, sample: Sample) -> None:
+        if self._session.frozen:
+            self._session.freeze(False)
+        scene = self._session.scene
+        if any(each.time is not None for each in self.samples):
+            self._session.taking_over.emit()
+            scene.reset()
+        if (time := sample.time) is not None:
+            scene.playing = sample.playing
+            self._session.edit(lambda: scene.seek(time))
+        self._session.set_view(sample.view)
+
+    def stop_sweep(self) -> None:
+        self._session.background.cancel("sweep")
+        self.sweeping = False
+        self.swept.emit()

@@ -1,0 +1,65 @@
+"""Titled pictures in a grid."""
+
+import math
+
+from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.data.arrays import Array
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import to_qimage
+
+GAP = 6
+
+
+class Gallery(QWidget):
+    """A click, or a number key from 1, chooses a picture."""
+
+    chosen = Signal(int)
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self._columns = columns
+        self.titles: list[str] = []
+        self.images: list[QImage] = []
+
+    def show_images(self, pictures: list[tuple[str, Array]]) -> None:
+        self.titles, self.images = [title for title, _ in pictures], [to_qimage(pixels) for _, pixels in pictures]
+        self.setAccessibleName(", ".join(self.titles))
+        self.update()
+
+    def box(self, at: int) -> QRect:
+        line, rows = self.fontMetrics().height() + 2, math.ceil(len(self.images) / self._columns)
+        room = (self.width() + GAP) // self._columns - GAP, (self.height() + GAP) // rows - GAP - line
+        size = self.images[at].size().scaled(*room, Qt.AspectRatioMode.KeepAspectRatio)
+        row, column = divmod(at, self._columns)
+        return QRect(
+            column * (size.width() + GAP), row * (size.height() + GAP + line) + line, size.width(), size.height()
+        )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setPen(QColor(theme().text))
+            for at, (title, image) in enumerate(zip(self.titles, self.images, strict=True)):
+                box = self.box(at)
+                size, keep = box.size() * self.devicePixelRatioF(), Qt.AspectRatioMode.IgnoreAspectRatio
+                # Enlarged, each pixel stays a square: single pixels are what this is about.
+                shrunk = (
+                    image.scaled(size, keep, Qt.TransformationMode.SmoothTransformation)
+                    if image.width() > size.width()
+                    else image
+                )
+                painter.drawImage(box, shrunk)
+                painter.drawText(box.left(), box.top() - 5, title)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for at in range(len(self.images)):
+            if self.box(at).contains(event.position().toPoint()):
+                return self.chosen.emit(at)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if 0 <= (at := event.key() - Qt.Key.Key_1) < len(self.images):
+            self.chosen.emit(at)
+        else:
+            event.ignore()
