@@ -28,7 +28,7 @@ def package(
     """Without `place` no side file is written. `at_home` says that the file stays in the folder that it came from."""
     base = output.base
     was_glb = base is not None and base.data.startswith(MAGIC)
-    binary = bytes(base.container.binary or b"") if base else b""
+    binary: bytes | memoryview = (base.container.binary or b"") if base else b""
     if base and as_glb and not was_glb:
         binary = _embed(output, base)
     elif base and place:
@@ -39,13 +39,13 @@ def package(
     buffers = output.array("buffers")
     has_chunk = bool(binary) and bool(buffers) and "uri" not in output.entry("buffers", 0)
     if has_chunk and not as_glb:
-        uri = quote(place(f"{stem}.bin", binary)) if place else _data_uri(binary)
+        uri = quote(place(f"{stem}.bin", bytes(binary))) if place else _data_uri(binary)
         output.entry("buffers", 0).update(uri=uri, byteLength=len(binary))
     if output.binary and as_glb and (has_chunk or not buffers):
-        binary += bytes(-len(binary) % 4)
+        padding = bytes(-len(binary) % 4)
         for view in output.new_views:
-            view["byteOffset"] += len(binary)
-        binary += output.binary
+            view["byteOffset"] += len(binary) + len(padding)
+        binary = b"".join([binary, padding, output.binary])
         if not buffers:
             buffers.append({})
         output.entry("buffers", 0)["byteLength"] = len(binary)
@@ -57,7 +57,7 @@ def package(
     if not as_glb:
         compact = base is not None and not was_glb and b"\n" not in bytes(base.container.json[:200])
         return output.json() if compact else msgspec.json.format(output.json(), indent=_indent(base)) + b"\n"
-    others = [(kind, bytes(body)) for kind, body in base.container.chunks if kind != BINARY_CHUNK] if base else []
+    others = [(kind, body) for kind, body in base.container.chunks if kind != BINARY_CHUNK] if base else []
     return _glb([(JSON_CHUNK, output.json()), *([(BINARY_CHUNK, binary)] if binary else []), *others])
 
 
@@ -66,12 +66,12 @@ def _indent(base: Source | None) -> int:
     return len(second) - len(second.lstrip(b" ")) or 2
 
 
-def _data_uri(data: bytes | bytearray) -> str:
+def _data_uri(data: bytes | bytearray | memoryview) -> str:
     return "data:application/octet-stream;base64," + base64.b64encode(data).decode()
 
 
-def _glb(chunks: list[tuple[bytes, bytes]]) -> bytes:
-    parts = []
+def _glb(chunks: list[tuple[bytes, bytes | memoryview]]) -> bytes:
+    parts: list[bytes | memoryview] = []
     for kind, body in chunks:
         padding = (b" " if kind == JSON_CHUNK else b"\0") * (-len(body) % 4)
         parts += [struct.pack("<I4s", len(body) + len(padding), kind), body, padding]
