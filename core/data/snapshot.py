@@ -62,7 +62,7 @@ class Placements:
     @classmethod
     def of(cls, matrix: Array, low: Array, high: Array) -> "Placements":
         x, y, z = np.ascontiguousarray(matrix[:, :3, :3].transpose(2, 1, 0))
-        volume = sum((x[i - 2] * y[i - 1] - x[i - 1] * y[i - 2]) * z[i] for i in range(3))
+        volume = np.sum([(x[i - 2] * y[i - 1] - x[i - 1] * y[i - 2]) * z[i] for i in range(3)], axis=0)
         rank = np.full(len(matrix), 3, np.int8)
         if len(flat := np.flatnonzero(volume == 0)):
             axes = matrix[flat, :3, :3]

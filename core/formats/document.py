@@ -56,7 +56,9 @@ class Document(OkSceneHandler):
         self._entry: str | None = None
         self.history = self.store.history or History(self.store.settle)
         self.store.history = None
-        for scene in scenes:
+        if all(scene.store is self.store for scene in scenes):  # As from a file, which can have thousands.
+            self._scenes = list(dict.fromkeys(scenes))
+        for scene in scenes[len(self._scenes) :]:
             self.add_scene(scene)
         self.set_scene(current)
         self.store.document, self.store.history = self, self.history
