@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import megabytes, seconds
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from okeditor.core.edit import hierarchy, placing
@@ -43,6 +43,7 @@ def wait(window):
         QApplication.processEvents()
         time.sleep(0.001)
     QApplication.processEvents()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # Only a real event loop does this by itself.
 
 
 def busy(window):
@@ -186,9 +187,10 @@ def endurance(window, path):
             levels.append((megabytes("VmRSS"), gl_objects() + session.background._gl.submit(gl_objects).result()))
     window.files.open(path)
     wait(window)
-    idle, start = QEventLoop(), time.process_time()
-    QTimer.singleShot(3000, idle.quit)
-    idle.exec()
+    for _ in ("settling", "idling"):
+        idle, start = QEventLoop(), time.process_time()
+        QTimer.singleShot(3000, idle.quit)
+        idle.exec()
     (memory, objects), (memory_after, objects_after), rounds = *levels, f"after {ROUNDS // 10} and {ROUNDS} rounds"
     return {
         f"Memory {rounds} of open, edit, close": f"{memory:,.0f} MB, {memory_after:,.0f} MB",
