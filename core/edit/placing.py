@@ -170,15 +170,20 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
     glTF has no pivot and vertices may be shared, so the node's own geometry goes into a new first child.
     """
     store.settle()
-    path, children = store.path(node), np.array(store.children.get(node, ()), np.int64)
-    if node in store.lenses or node in store.lights:
-        raise EditError(f"the origin of {path} is where its camera or light is: group it, and set the group's")
-    if node in store.animated or any("translation" in store.animated.get(child, ()) for child in children.tolist()):
-        raise EditError(
-            f"an animation moves {path} or a child of it from the old origin: group it, and set the group's"
-        )
-    if node in store.skins or any(node in skin.joints for skin in store.skins.values()):
-        raise EditError(f"{path} is part of a skin, which is bound to its origin: group it, and set the group's")
+    children = np.array(store.children.get(node, ()), np.int64)
+    for refused, why in (
+        (node in store.lenses or node in store.lights, "the origin of {} is where its camera or light is"),
+        (
+            node in store.animated or any("translation" in store.animated.get(each, ()) for each in children.tolist()),
+            "an animation moves {} or a child of it from the old origin",
+        ),
+        (
+            node in store.skins or any(node in skin.joints for skin in store.skins.values()),
+            "{} is part of a skin, which is bound to its origin",
+        ),
+    ):
+        if refused:
+            raise EditError(f"{why.format(store.path(node))}: group it, and set the group's")
     point = bounds_centre(store, node) if point is None else point
     shift = (inverses(store, np.array([node]))[0] @ np.append(point, 1))[:3]
     if not shift.any():
@@ -188,8 +193,8 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
             name = f"{store.names[node]} geometry".strip()
             part = add_geometry_child(store, node, name, store.slots.mesh[slots], store.slots.material[slots])
             store.put(node, first_slot=0, slot_count=0, kind=KINDS.index(Kind.GROUP))
-            children = np.append(children, part)
-            step.notes.append(f"glTF has no pivot, so the geometry of {path} is now in a child of it.")
+            children, whose = np.append(children, part), store.names[node] or store.path(node)
+            step.notes.append(f"glTF has no pivot, so the geometry of '{whose}' is now in a child of it.")
         own, below = store.nodes.trs[node].copy(), store.nodes.trs[children]
         own[POSITION] += store.authored_matrices(np.array([node]))[0, :3, :3] @ shift
         below[:, POSITION] -= shift

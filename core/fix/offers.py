@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import groupby
 
 import numpy as np
 
@@ -55,20 +56,30 @@ class Fix:
         )
 
 
-def _centre_origins(store: Store, nodes: Sequence[int]) -> Iterator[None]:
-    for node in nodes:
+def _centre_origins(store: Store, roots: Sequence[int]) -> Iterator[None]:
+    snapshot = store.snapshot()  # One serves for all, since setting an origin moves nothing.
+    for root in dict.fromkeys(roots):
         yield
-        snapshot = store.snapshot()
-        low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([node])))
-        if lengths((low + high) / 2 - snapshot.placements.matrix[node, :3, 3]) > CENTRAL * lengths(high - low) / 2:
-            placing.set_origin(store, node)
+        low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([root])))
+        if lengths((low + high) / 2 - snapshot.placements.matrix[root, :3, 3]) > CENTRAL * lengths(high - low) / 2:
+            placing.set_origin(store, root, (low + high) / 2)
 
 
 def _promote(store: Store, nodes: Sequence[int]) -> Iterator[None]:
     """Each with its origin in its middle, or the new roots would sort no better than before."""
-    for node in sorted(nodes, key=lambda node: -len(store.lineage(node))):
-        hierarchy.promote(store, [node])
+    if not nodes:
+        return
+    lineages = sorted((store.lineage(node) for node in nodes), key=len, reverse=True)
+    key = store.scene_key(nodes[0])
+    following: dict[int, list[int]] = {root: [] for root in store.children[key]}
+    for _, level in groupby(lineages, len):
+        hierarchy.promote(store, [lineage[-1] for lineage in level])
         yield
+    for lineage in lineages:
+        if len(lineage) > 1:
+            following[lineage[0]].append(store.lineage(lineage[-1])[0])
+    # Each after its old root, and in reverse, as the blended pass takes them: those that tie keep their order.
+    store.put_entry("children", key, [each for root, new in following.items() for each in (root, *new[::-1])])
     yield from _centre_origins(store, [store.lineage(node)[0] for node in nodes])
 
 

@@ -155,7 +155,10 @@ def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monke
 
 
 def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, monkeypatch):
-    app.show(scene_of(group("house", *(pane(f"p{n}", -n / 4, (n % 2, 0, 1 - n % 2)) for n in range(6)))))
+    inner = []
+    for n in reversed(range(6)):  # Each depth is one part of the promotion.
+        inner = [group(f"floor {n}", pane(f"p{n}", -n / 4, (n % 2, 0, 1 - n % 2)), *inner)]
+    app.show(scene_of(*inner))
     monkeypatch.setattr(foreground, "SLICE_SECONDS", 0)
     monkeypatch.setattr(foreground, "DIALOG_SECONDS", 0)
     store, seen = app.session.store, []
