@@ -58,7 +58,7 @@ def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: boo
         return f"Wrong on its own: {counted(wrong_alone_in_view, 'pixel')} from the viewport's side."
     if wrong_in_scene:
         return "Right on its own: wrong only in the scene, against other objects."
-    return "Right on its own, and in this view of the scene."
+    return "No wrong pixels, on its own or in this view."
 
 
 def explain(draws: DrawList, node: int) -> Explanation:
@@ -135,7 +135,7 @@ def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | Non
         case Reason.INVISIBLE:
             cause = next(each for each in lineage if each in queue.snapshot.invisible)
             who = "It is" if cause == node else f"Its ancestor '{queue.paths.label(cause)}' is"
-            return f"{who} marked invisible in the file.", None if cause == node else cause
+            return f"{who} marked invisible in the file: Visible is off, under Rules.", None if cause == node else cause
         case Reason.TOO_FAR if draws.view:
             cause = next(each for each in lineage if each in draws.ruling.too_far)
             away = math.dist(draws.view.eye, queue.snapshot.placements.matrix[cause, :3, 3])

@@ -23,6 +23,20 @@ class Hit(NamedTuple):
     depth: float
 
 
+def last_fragments(painter: Painter, draws: DrawList, rect: Rect, style: Style) -> Array:
+    """The captured texel of the last fragment to pass at each pixel of `rect`. The style's output must be CAPTURE."""
+    target = painter.targets.get("probe", projection_of(draws).view.size)
+    target.scissor(rect)
+    try:
+        target.clear()
+        target.bind(capture=True)
+        gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
+        painter.draw(draws, style)
+        return target.read_capture(rect)
+    finally:
+        target.scissor(None)
+
+
 def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> Hit | None:
     """The node seen at a pixel, leaving out the `passed` ones. On a miss, one within a few pixels."""
     view = projection_of(draws).view
@@ -34,15 +48,8 @@ def pick(painter: Painter, draws: DrawList, x: int, y: int, passed: Array) -> Hi
         return None
     left, top = max(x - PICK_REACH, 0), max(y - PICK_REACH, 0)
     rect = Rect(left, top, min(x + PICK_REACH + 1, view.size[0]) - left, min(y + PICK_REACH + 1, view.size[1]) - top)
-    target = painter.targets.get("probe", view.size)
-    target.scissor(rect)
-    target.clear()
-    target.bind(capture=True)
-    gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
-    painter.draw(draws, Style("CAPTURE", blend=Blend.OFF, depth_write=True, faintest=PICK_ALPHA))
-    raw = target.read_capture(rect)
+    raw = last_fragments(painter, draws, rect, Style("CAPTURE", blend=Blend.OFF, depth_write=True, faintest=PICK_ALPHA))
     slot = slots_in(raw)
-    target.scissor(None)
     rows, columns = np.nonzero(slot >= 0)
     if not len(rows):
         return None

@@ -13,6 +13,7 @@ from okeditor.core.diagnose.explain import explain, verdict
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
 from okeditor.core.frame.outlines import outline
+from okeditor.core.frame.queue import Reason
 from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import NumberField
 from okeditor.ui.inspector.hook_error import HookError
@@ -22,11 +23,13 @@ from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
+from okeditor.ui.inspector.unseen import UnseenLabel
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, timer
 
 LISTED_FINDINGS = 4
+FRAME_IT = -1
 
 
 class Inspector(QScrollArea):
@@ -41,7 +44,8 @@ class Inspector(QScrollArea):
         self.name.setPlaceholderText("unnamed")
         self.preview, self.verdict, self.thumbnails = Preview(session), label(wrap=True), Thumbnails(session)
         self.headline, self.details, self.found = label(role="strong", wrap=True), rich_label(), rich_label()
-        self.order = holding(column(label("In this frame", "heading"), self.headline, self.details))
+        self.unseen = UnseenLabel(session)
+        self.order = holding(column(label("In this frame", "heading"), self.headline, self.unseen, self.details))
         self.findings = holding(column(label("Findings and advice", "heading"), self.found))
         self.ranges, self.transform, self.extras = (
             RangeSection(session),
@@ -65,7 +69,9 @@ class Inspector(QScrollArea):
 
         self.name.editingFinished.connect(self._rename)
         self.thumbnails.descend.connect(lambda node: session.select([node]))
-        self.details.linkActivated.connect(lambda node: session.select([int(node)]))
+        self.details.linkActivated.connect(
+            lambda node: session.frame_selection() if int(node) == FRAME_IT else session.select([int(node)])
+        )
         self.found.linkActivated.connect(lambda at: diagnosis.choose(self._about[int(at)]))
         self.preview.judged.connect(self._show_findings)
         session.typing_ends.connect(self._commit_typing)
@@ -163,6 +169,7 @@ class Inspector(QScrollArea):
         session, node = self._session, self._session.current
         if not self.isVisible():
             return
+        self.unseen.ask()
         if node is None:
             self.order.show()
             self.headline.setText(counted(len(session.frame), "draw"))
@@ -172,6 +179,8 @@ class Inspector(QScrollArea):
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
             lines[-1] += " " + link(explanation.cause, "Select it")
+        elif session.frame.reason(node) == Reason.CULLED and not session.frozen:
+            lines[-1] += " " + link(FRAME_IT, "Frame it")
         self.order.setVisible(explanation.drawn or not self._is_marker(node))
         self.headline.setText(explanation.headline)
         self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))
