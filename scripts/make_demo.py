@@ -178,6 +178,14 @@ def manhole():
     )  # fmt: skip
 
 
+def wind_wheel():
+    """It turns, so that there is something to play."""
+    blades = (part(f"blade {n}", box(), TRIM, (0, 0, 0), (1.5, 0.17, 0.03), (0, 0, n * np.pi / 3)) for n in (1, 2, 3))
+    wheel = group("wheel", (0, 1.2, 0.08), *blades)
+    wheel.spin = (0, 0, -2.5)
+    return group("wind wheel", (-1.4, 6.4, 0), part("mast", cylinder(), IRON, (0, 0.5, 0), (0.07, 1.5, 0.07)), wheel)
+
+
 def build():
     lamps = [(-6.3, -1.0), (0.2, -1.0), (6.6, -1.0)]
     pavement, line = paint("pavement", "414867"), paint("road paint", "9aa0bd")
@@ -205,7 +213,7 @@ def build():
     scene = OkScene("Night street")
     for root in (
         street,
-        house("bakery", -6.4, 4.4, 2, "5d4560"),
+        house("bakery", -6.4, 4.4, 2, "5d4560", wind_wheel()),
         house("cafe", -1.7, 4.6, 3, "39507a", part("sign", plane(), neon, (0.7, 2.5, 2.14), (2.1, 0.7, 1))),
         house("bookshop", 3.1, 4.6, 2, "3d6266", poster),
         *(lamp(f"lamp {n}", x, z) for n, (x, z) in enumerate(lamps, 1)),

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QComboBox, QLabel, QWidget
 from okeditor.ui.widgets.basic import tip
 
 COMMANDS = {
-    "Reload": "Reads the file again, or runs the script again. The camera and the selection stay.",
-    "Import under the selection…": "Copies another model's objects into this scene.",
+    "Reload": "Reads the file again, or runs the script again. The camera, the selection and the clip stay.",
+    "Import under the selection…": "Copies one or more models into this scene, each as one object.",
     "Export the selection…": "Writes only the selected subtrees to a new glTF or OBJ file.",
     "Export compacted…": "Writes a new file without what no scene uses. Save keeps all of it.",
     "Save a screenshot…": "Writes the viewport, with its marks, to an image.",

@@ -64,7 +64,8 @@ def apply(chosen: Theme, target: QApplication | QWidget) -> None:
             QPalette.ColorGroup.Disabled, each, QColor(chosen.handle).lighter(135 if chosen is DARK else 85)
         )
     target.setPalette(palette)
-    target.setStyleSheet(Template((FOLDER / "theme.qss").read_text(encoding="utf-8")).substitute(asdict(chosen)))
+    sheet = Template((FOLDER / "theme.qss").read_text(encoding="utf-8"))
+    target.setStyleSheet(sheet.substitute(asdict(chosen), folder=FOLDER.as_posix()))
 
 
 def icon(name: str, color: str | None = None) -> QIcon:

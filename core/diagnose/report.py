@@ -12,6 +12,7 @@ from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.exact import Comparison, compare
 from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.modes import marked
 from okeditor.core.diagnose.sweep import Sample, plan
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import SceneError
@@ -69,10 +70,10 @@ class Report:
         bound = "At least " if self.comparison.unjudged else ""
         return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
 
-    def crops(self, finding: Finding) -> tuple[Array, Array]:
-        """The frame and the exact frame, in a square around a finding's pixels."""
+    def crops(self, finding: Finding) -> tuple[Array, Array, Array]:
+        """The frame, the exact frame, and the finding's pixels marked, in a square around them."""
         square = square_around(finding.where, self.wrong.shape)
-        return self.frame[square], self.exact[square]
+        return self.frame[square], self.exact[square], marked(self.frame, finding.where)[square]
 
     @property
     def limits(self) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.modes import marked
 from okeditor.core.diagnose.report import Report, square_around
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import EditError
@@ -87,14 +88,18 @@ class Repair:
         return lines
 
     @property
-    def crops(self) -> tuple[Array, Array, Array]:
-        """Around what changes in `shown`: the frame before, the frame after, and the exact frame before."""
+    def crops(self) -> tuple[Array, Array, Array, Array]:
+        """Around what changes in `shown`: the frame before, the frame after, the exact frame before, and the change."""
         before, after = self.shown
         changed = np.flatnonzero(
             (before.frame != after.frame).any(2) & (before.wrong | after.wrong | self.changes_look)
         )
         square = square_around(changed, before.wrong.shape) if len(changed) else ...
-        return before.frame[square], after.frame[square], before.exact[square]
+        return before.frame[square], after.frame[square], before.exact[square], marked(after.frame, changed)[square]
+
+    @property
+    def shown_name(self) -> str:
+        return next(each.name for each in self.views if each.view == self.shown[0].draws.view)
 
     @property
     def worse(self) -> list[ViewChange]:

@@ -170,13 +170,17 @@ class Loop:
         self._scene.store.notify()
         return steps
 
+    @property
+    def stepwise(self) -> bool:
+        """Whether anything looks at the states between two times. If not, one long step ends in the same place."""
+        store = self._scene.store
+        return any(store.overriding[hook] for hook in STEP_HOOKS) or any(
+            len(store.snapshot().traits.having(name)) for name in ("step_within", "area", "trigger")
+        )
+
     def seek(self, time: float) -> None:
         store, time, dt = self._scene.store, _seconds(time, "time"), 1 / self._scene.step_rate
-        traits = store.snapshot().traits
-        # With nothing that looks at the states between, one long step ends in the same place.
-        watched = any(store.overriding[hook] for hook in STEP_HOOKS) or any(
-            len(traits.having(name)) for name in ("step_within", "area", "trigger")
-        )
+        watched = self.stepwise
         if time < self._started().time - dt * ROUNDING:
             self.reset()
         pose = self._started()

@@ -89,7 +89,8 @@ def pictures_of(report: "Report") -> Result:
     return {
         "whole": {title: _data_uri(image, PICTURE_WIDTH) for title, image in whole.items()},
         "crops": [
-            [_data_uri(image, CROP_SIDE) for image in report.crops(each)] for each in report.findings[:CROPPED_FINDINGS]
+            [_data_uri(image, CROP_SIDE) for image in report.crops(each)[:2]]
+            for each in report.findings[:CROPPED_FINDINGS]
         ],
     }
 

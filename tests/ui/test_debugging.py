@@ -19,8 +19,10 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
     app.click_cell(panel.view, 0)
     assert set(app.selected) == {"/house/near", "/house/far"} and "Promote them to roots" in panel.fix.text()
-    drawn, exact = (pixels(image)[image.height() // 2, image.width() // 2] for image in panel.crops.images)
+    drawn, exact = (pixels(image)[image.height() // 2, image.width() // 2] for image in panel.crops.images[:2])
     assert drawn[2] > drawn[0] and exact[0] > exact[2]
+    where = pixels(panel.crops.images[2])
+    assert tuple(where[len(where) // 2, len(where) // 2]) == WRONG_COLOR != tuple(where[0, 0])
     assert (pixels(app.viewport.grab().toImage()) == WRONG_COLOR).all(2).sum() > 1000
 
 

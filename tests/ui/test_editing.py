@@ -211,7 +211,7 @@ def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
 def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, validator):
     for action in app.window.menus.menus["Add"].actions():
         app.session.select([])
-        for _ in range(2):  # The second goes under the first.
+        for _ in range(2):  # The second goes beside the first, or into a group.
             action.trigger()
     app.session.document.save(tmp_path / "a.glb")
     assert validator.errors(tmp_path / "a.glb") == []

@@ -1,13 +1,20 @@
 """Edits that need more from the window than the selection: the clipboard, a place, or a typed answer."""
 
+from collections.abc import Callable
+from itertools import product
+from pathlib import PurePath
+
 import numpy as np
 from PySide6.QtCore import QByteArray, QLocale, QMimeData
 from PySide6.QtWidgets import QApplication, QInputDialog, QWidget
 
+from okeditor.core.data.material import BLENDED
 from okeditor.core.edit import adding, hierarchy, placing
 from okeditor.core.errors import EditError
 from okeditor.core.formats.clipboard import Clip, paste_glb
+from okeditor.core.formats.document import Document
 from okeditor.core.render.guides import grid_spacing
+from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import parse_number
 from okeditor.ui.state.session import Session
 
@@ -18,6 +25,8 @@ class Editing:
     def __init__(self, window: QWidget, session: Session) -> None:
         self._window, self._session = window, session
         self._clip: Clip | None = None
+        self._just_made: int | None = None
+        session.selection_changed.connect(self._forget_what_was_made)
 
     def copy(self) -> None:
         self._clip = clip = Clip(self._session.store, self._session.selection)
@@ -43,16 +52,52 @@ class Editing:
         else:
             paste_glb(session.store, bytes(data.data(GLB).data()), parent)
 
+    def _parent_for_new(self) -> int | None:
+        """The selected object; but several things that are made in a row become siblings, not a chain."""
+        session, node = self._session, self._session.current
+        if node is not None and node == self._just_made:
+            node = session.store.parent_key(node)
+        return None if node is None or node < 0 else node
+
+    def _forget_what_was_made(self) -> None:
+        if self._session.current != self._just_made:
+            self._just_made = None
+
     def add(self, what: str) -> None:
         """Under the selected object, or else as a root where the camera looks."""
-        session, size = self._session, grid_spacing(self._session.view)
-        if session.current is None:
-            adding.add(
-                session.store, what, session.scene.key, np.round(np.divide(session.view.target, size)) * size, size
-            )
+        session, view, parent = self._session, self._session.view, self._parent_for_new()
+        store, size = session.store, grid_spacing(view)
+        if parent is not None:
+            scale = np.abs(placing.worlds(store, np.array([parent]))[0, :3, :3]).max()
+            node = adding.add(store, what, parent, None, size / scale if scale else 1)
+        elif what.endswith("light"):  # It stands off by a few sizes, which must be within the picture.
+            reach = float(view.half_extent.min()) * (1 if view.ortho_height else view.distance)
+            node = adding.add(store, what, session.scene.key, np.array(view.target), float(f"{reach / 7:.2g}"))
         else:
-            scale = np.abs(placing.worlds(session.store, session.selection[-1:])[0, :3, :3]).max()
-            adding.add(session.store, what, session.current, None, size / scale if scale else 1)
+            node = adding.add(store, what, session.scene.key, np.round(np.divide(view.target, size)) * size, size)
+        self._just_made = None if what in ("group", "area") else node
+        if what != "sky":
+            session.reveal(placing.worlds(store, np.array([node]))[:, :3, 3])
+
+    def importer(self) -> Callable[[Document], bool]:
+        """What puts a model under the object that is selected now, once the model is loaded."""
+        session, parent = self._session, self._parent_for_new()
+
+        def take(model: Document) -> None:
+            store, there = session.store, parent is not None and session.queue.walk.position[parent] >= 0
+            queue, name = model.scene.queue(), model.path.name if model.path else "model"
+            with store.edit(f"Import {name}") as step:
+                roots = session.document.import_model(model, handle(store, parent or 0) if there else None)
+                if len(roots) > 1 and not there and len(np.unique(queue.root[queue.render_pass == BLENDED])) > 1:
+                    step.notes.append(f"The parts of {name} stay separate roots, so that its glass is still sorted.")
+                elif len(roots) > 1:
+                    hierarchy.group(store, session.document.history.selection, PurePath(name).stem)
+            if roots:
+                self._just_made, snapshot = session.current, store.snapshot()
+                low, high = snapshot.bounds(snapshot.topology.subtrees(session.selection))
+                session.reveal(np.array([*product(*zip(low, high, strict=True))]))
+
+        return lambda model: session.edit(lambda: take(model))
 
     def center_origins(self) -> None:
         with self._session.store.edit("Set origin"):

@@ -16,7 +16,9 @@ def file_commands(window: "MainWindow") -> list[Command]:
         Command("File", "Open…", files.choose, "Ctrl+O", "folder-open-outline"),
         Command("File", "Open the demo scene", files.open_demo),
         Command("File", "Reload", files.revert, "Ctrl+R", "refresh", lambda: session.document.path),
-        Command("File", "Import under the selection…", files.import_model, "Ctrl+I"),
+        Command(
+            "File", "Import under the selection…", lambda: files.import_models(window.editing.importer()), "Ctrl+I"
+        ),
         Command("File", "Save", files.saving.save, "Ctrl+S", "content-save-outline", gap=True),
         Command("File", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
         Command(

@@ -42,7 +42,7 @@ def play_commands(window: "MainWindow") -> list[Command]:
             enabled=lambda: len(session.selection) or session.following is not None,
             checked=lambda: session.following is not None,
         ),
-        Command("Play", "Record faults over time", record, "Ctrl+Shift+R", "record-rec", gap=True),
+        Command("Play", "Record faults over time", record, "Ctrl+Shift+R", "record-circle-outline", gap=True),
         Command(
             "Play",
             "Compute visibility",

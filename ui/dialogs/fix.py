@@ -53,18 +53,29 @@ class FixDialog(QDialog):
         self._window, self._session = parent.window(), session
         self.repair: Repair | None = None
         self.summary, self.details = label("Measuring the scene", "strong", wrap=True), label(wrap=True)
-        self.busy, self.pictures, self.model = QProgressBar(), Gallery(3), _ChangesModel()
+        self.busy, self.pictures, self.model = QProgressBar(), Gallery(4), _ChangesModel()
         self.busy.setRange(0, 0)
         self.busy.setFixedHeight(6)
         self.table = OutlineView(self.model, "Wrong pixels by view", folds=False, many=False)
         self.table.set_widths(50, 14, 14)
-        self.pictures.setFixedHeight(min(336, parent.window().height() // 2))
+        self.pictures.setFixedHeight(min(256, parent.window().height() // 2))
+        self.pictures.hide()
+        self.caption = label(role="hint", wrap=True)
+        self.table.empty_text = "Trying it on a copy of the scene, from many views. Nothing changes until you apply it."
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.apply = buttons.addButton("Apply", QDialogButtonBox.ButtonRole.AcceptRole)
         self.apply.setEnabled(False)
         self.setLayout(
             column(
-                self.summary, self.busy, self.details, self.pictures, self.table, buttons, margin=10, grow=self.table
+                self.summary,
+                self.busy,
+                self.details,
+                self.pictures,
+                self.caption,
+                self.table,
+                buttons,
+                margin=10,
+                grow=self.table,
             )
         )
         self.setWindowTitle("Try a fix" if fix else "Fix all")
@@ -97,7 +108,9 @@ class FixDialog(QDialog):
 
     def _show(self, repair: Repair | str) -> None:
         self.busy.hide()
+        self.table.empty_text = "Nothing was changed."
         if isinstance(repair, str):
+            self.table.viewport().update()
             return self.summary.setText(repair)
         self.repair = repair
         self.summary.setText(repair.summary)
@@ -106,7 +119,11 @@ class FixDialog(QDialog):
         lines += dict.fromkeys(fix.note for fix in repair.applied)
         self.details.setText("\n".join(lines + repair.caveats))
         before, after = repair.shown
-        titles = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong", "Exact, before"
+        counts = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong"
+        titles = *counts, "Exact, before", "What changes"
+        self.caption.setText(f"The pictures are of the view that changes most: {repair.shown_name}.")
+        for part in (self.pictures, self.caption):
+            part.setVisible(bool(repair.applied))
         self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))
         self.model.changes = sorted([*repair.views, *repair.unseen], key=lambda each: each.after <= each.before)
         self.model.set_flat(len(self.model.changes))

@@ -16,13 +16,28 @@ FIXED = {
         "Click": "Select; again for the object behind; with Ctrl, add",
         "Right click, or the Menu key": "What can be done here; also in the panels",
         "Ctrl while dragging a handle": "Snap",
+        "Esc": "Cancel a drag, or else select nothing",
     },
     "Tree": {
         "Drag": "Reparent or reorder; with Shift, keep the local transform",
         "Shift and an arrow, or *": "Fold or unfold a whole branch",
         "O, B, V": "Draws in the opaque, blended or overlay pass; outlined if only its descendants do",
         "!": "Makes wrong pixels in this view; outlined if only its descendants do",
+        "A grey name": "Not drawn: hidden, invisible, refused or scaled to zero",
         "A bug": "One of its Python hooks raised; outlined if only a descendant's did",
+    },
+    "Inspector": {
+        "Drag a number sideways": "Change it, as one undo step; Esc takes it back",
+        "Drag the preview, or arrow keys": "Turn it",
+        "Kind": "Makes it a sky, a billboard, an emitter, a trigger and so on",
+        "Motion": "A speed and a spin, which act while the scene plays",
+        "Rules": "When it is drawn and stepped: if visible, within a distance, or from some areas",
+    },
+    "Playing": {
+        "The bar under the viewport": "The clip, the time, the speed and the material variant, if there are any",
+        "Motion panel": "Record plots each frame's wrong pixels; click the plot, or Left and Right, for a frame",
+        "A triangle in that plot": "A pop: the picture changed because the order did",
+        "Stats panel": "What the latest frames cost; click a hook to select its object",
     },
     "Console": {
         "Enter": "Run the entry, once it is complete; with Ctrl, at once; with Shift, add a line",

@@ -13,7 +13,6 @@ from okeditor.core.formats.load import READERS, load
 from okeditor.core.formats.script import ScriptError, is_script, run_script
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint
-from okeditor.core.scene.object import handle
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.saving import Saving
@@ -60,6 +59,7 @@ class Files(QObject):
         self._reloading: object = None
         self._setup: Setup | None = None
         self._demo: Document | None = None
+        self._import_folder = ""
         self.saving = Saving(window, session, banners, self)
         self.watch = Watch(self)
         self.watch.changed.connect(self._changed_on_disk)
@@ -144,19 +144,21 @@ class Files(QObject):
             self.show(document)
             self._session.look_through(next(iter(document.store.lenses)))
 
-    def import_model(self) -> None:
-        session, document, parent = self._session, self._session.document, self._session.current
-        if not (path := QFileDialog.getOpenFileName(self._window, "Import", self._folder(), MODELS)[0]):
-            return
+    def import_models(self, take: Callable[[Document], bool]) -> None:
+        """Asks for files, and hands them over one by one until one is refused."""
+        document, notices = self._session.document, list[str]()
+        paths = QFileDialog.getOpenFileNames(self._window, "Import", self._import_folder or self._folder(), MODELS)[0]
 
-        def done(other: Document) -> None:
-            if session.document is not document:
-                return
-            there = parent is not None and session.queue.walk.position[parent] >= 0
-            session.edit(lambda: document.import_model(other, handle(document.store, parent or 0) if there else None))
-            self._banners.say("file", other.notices)
+        def done(model: Document) -> None:
+            if self._session.document is document and take(model):
+                notices.extend(model.notices)
+                self._banners.say("file", notices)
+                if paths:
+                    self._load(paths.pop(0), done)
 
-        self._load(path, done)
+        if paths:
+            self._import_folder = str(Path(paths[0]).parent)
+            self._load(paths.pop(0), done)
 
     def _load(
         self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None

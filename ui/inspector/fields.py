@@ -5,7 +5,17 @@ import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QLocale, Qt
-from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QKeySequence, QMouseEvent, QPixmap, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QIcon,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QPixmap,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import (
     QCheckBox,
     QColorDialog,
@@ -21,6 +31,8 @@ from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.errors import EditError
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import label, tip
+
+PADDING = 12
 
 
 def parse_number(text: str, locale: QLocale) -> float:
@@ -61,9 +73,19 @@ class NumberField(QLineEdit):
         self._value = value
         self.setPlaceholderText(otherwise)
         if not (self.hasFocus() and self.isModified()):
-            shown = "" if value is None else f"{round(value, 10) + 0.0:.6g}"
-            self.setText(shown.replace(".", QLocale().decimalPoint()))
+            self.setText("" if value is None else self._written(value).replace(".", QLocale().decimalPoint()))
             self.setCursorPosition(0)
+
+    def _written(self, value: float) -> str:
+        """With fewer digits where they would not fit: one that is cut off could be an exponent."""
+        forms = [f"{round(value, 10) + 0.0:.{digits}g}" for digits in range(6, 1, -1)]
+        room = self.width() - PADDING
+        return next((each for each in forms if self.fontMetrics().horizontalAdvance(each) <= room), forms[0])
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if not self.hasFocus():
+            self.show_value(self._value, self.placeholderText())
 
     def commit(self) -> None:
         if self.isModified():

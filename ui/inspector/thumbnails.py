@@ -157,8 +157,12 @@ class Thumbnails(QAbstractScrollArea):
                     painter.setPen(QColor(colors.accent))
                     painter.drawRect(tile.adjusted(0, 0, -1, -1))
                 painter.setPen(QColor(colors.text))
-                name = painter.fontMetrics().elidedText(queue.paths.label(node), Qt.TextElideMode.ElideMiddle, SIDE)
-                painter.drawText(tile.translated(0, SIDE + 1), Qt.AlignmentFlag.AlignHCenter, name)
+                room, name = tile.translated(0, SIDE + 1), queue.paths.label(node)
+                if at == len(self.nodes) - 1:
+                    wanted = painter.fontMetrics().horizontalAdvance(name) + 2
+                    room.setWidth(max(SIDE, min(wanted, self.viewport().width() - room.left())))
+                name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, room.width())
+                painter.drawText(room, Qt.AlignmentFlag.AlignHCenter, name)
         if self._due():
             self._fetch.start()
 

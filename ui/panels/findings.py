@@ -127,8 +127,8 @@ class FindingsPanel(QWidget):
         self.strip, self.sweep_note = SweepStrip(session, diagnosis), label(role="hint", wrap=True)
         self.sweep_note.setToolTip(tip(WRONG))
         self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
-        self.crops, self.message, self.fix = Gallery(2), label(wrap=True), label(role="strong", wrap=True)
-        self.crops.setMinimumSize(230, 90)
+        self.crops, self.message, self.fix = Gallery(3), label(wrap=True), label(role="strong", wrap=True)
+        self.crops.setMinimumSize(250, 90)
         self.limits, self.offers, self.fixes = label(role="hint", wrap=True), rich_label(), list[Fix]()
         words = QScrollArea()
         words.setAccessibleName("The finding and its fixes")
@@ -136,15 +136,15 @@ class FindingsPanel(QWidget):
         words.setMinimumWidth(240)
         words.setWidget(holding(column(self.message, self.fix, self.offers, None, margin=2)))
         details = row(self.crops, words, margin=2)
-        details.setStretch(0, 2)
-        details.setStretch(1, 3)
+        details.setStretch(0, 4)
+        details.setStretch(1, 5)
         self.details = holding(details)
         split = QSplitter()
         split.setChildrenCollapsible(False)
         top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
         split.addWidget(self.view)
         split.addWidget(self.details)
-        split.setSizes([4000, 6000])
+        split.setSizes([3000, 7000])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 
@@ -207,7 +207,7 @@ class FindingsPanel(QWidget):
         self.offers.setText("<br>".join(offers))
         self.crops.setVisible(isinstance(chosen, Finding))
         if isinstance(chosen, Finding) and report:
-            self.crops.show_images(list(zip(("As drawn", "Exact"), report.crops(chosen), strict=True)))
+            self.crops.show_images(list(zip(("As drawn", "Exact", "Where"), report.crops(chosen), strict=True)))
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples

@@ -42,7 +42,7 @@ class MotionPanel(QWidget):
     def __init__(self, session: Session, recording: Recording) -> None:
         super().__init__()
         self._session, self._recording = session, recording
-        self.record = IconButton("record-rec", "Record", self.toggle, show_text=True)
+        self.record = IconButton("record-circle-outline", "Record", self.toggle, show_text=True)
         self.path, self.seconds, self.interval = QComboBox(), QDoubleSpinBox(), QSpinBox()
         self.path.addItems(["from this camera", "circling the target"])
         self.seconds.setRange(0.1, MAX_FRAMES / FRAME_RATE)
@@ -61,7 +61,7 @@ class MotionPanel(QWidget):
         self.model = EventModel()
         self.events = OutlineView(self.model, "Trigger events", folds=False, many=False)
         self.events.set_widths(7)
-        self.events.empty_text = "Nothing has entered a trigger yet. Play the scene."
+        self.events.empty_text = "Nothing has entered a trigger so far."
         split = QSplitter()
         split.setChildrenCollapsible(False)
         split.addWidget(holding(self._left))
@@ -114,6 +114,7 @@ class MotionPanel(QWidget):
     def _show_words(self) -> None:
         recording, moments = self._recording, self._recording.moments
         self.record.setText("Stop" if recording.under_way else "Record")
+        self.record.show_icon("stop" if recording.under_way else "record-circle-outline")
         self.summary.setText(summary(moments) if moments else "")
         self.summary.setVisible(bool(moments))
         if recording.under_way:

@@ -104,10 +104,13 @@ class StatsPanel(QWidget):
             follow_theme(plot)
             parts = []
             for at, curve in enumerate(plot.listDataItems()):
-                curve.setData(frames, np.maximum(table[first + at], 1 if first else 0))
+                values = table[first + at]
+                # A logarithmic axis has no place for 0.
+                curve.setData(frames, np.where(values > 0, values, np.nan) if first else values, connect="finite")
                 text = html.escape(words[first + at]).replace(" ", "&nbsp;").replace("-", "&#8209;")
                 parts.append(f'<span style="color: {COLORS[at]}">{KEYS[at % 3]}</span>&nbsp;{text}')
             key.setText(f'<small style="color: {theme().text}">{" &nbsp;".join(parts)}</small>')
+        self._plots[1].setYRange(0, np.ceil(np.log10(max(table[len(PHASES) :].max(), 10))), padding=0.08)
         self._show_hooks()
 
     def _make_plots(self) -> None:
@@ -121,6 +124,7 @@ class StatsPanel(QWidget):
             self._plots.append(plot)
         self._plots[0].getAxis("left").tickStrings = lambda values, *_: [f"{each:g} ms" for each in values]
         self._plots[1].setLogMode(y=True)
+        self._plots[1].getAxis("left").setTicks([[(power, f"{10**power:,}") for power in range(10)]])
 
     def _show_hooks(self) -> None:
         store, position = self._session.store, self._session.queue.walk.position

@@ -61,7 +61,9 @@ class StatusBar(QStatusBar):
 
     def _show_wrong(self) -> None:
         report, running = self._diagnosis.current, self._session.running
-        self.wrong.setText(report.summary if report else "Pause to check a frame" if running else "Checking this view…")
+        self.wrong.setText(
+            report.summary if report else "Not checked while it plays" if running else "Checking this view…"
+        )
         self.wrong.show_icon(
             "timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline"
         )

@@ -21,7 +21,7 @@ from okeditor.ui.widgets.outline import OutlineModel
 # A scene opens with as many levels unfolded as fit in this many rows.
 FIRST_ROWS = 30
 _MARKS = {Reason.HIDDEN: "eye-off-outline", Reason.REFUSED: "cancel"}
-_DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_SCALE)
+_DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_SCALE, Reason.INVISIBLE)
 
 
 def _count(ordered: Array, start: int, stop: int) -> int:

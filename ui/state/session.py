@@ -26,6 +26,8 @@ from okeditor.ui.widgets.basic import timer
 REST_MILLISECONDS = 200
 LIVE_MILLISECONDS = 33
 GLIMPSE_MILLISECONDS = 1000
+# After a reload the window waits for at most this much of a scene that must be played step by step.
+REPLAYED_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,16 @@ class Session(DocumentState):
         camera, frozen, display = self.camera, self.frozen, self.display
         document.set_scene(min(self.document.current_scene_index, len(document.scenes) - 1))
         twins = counterparts(old, key, document.store, document.scene.key)
+        earlier, scene = self.document, document.scene
+        clips, seconds, posed = old.playing, self.scene.time, bool(old.pose)
+        if earlier.variant in document.variants:
+            document.variant = earlier.variant
+        if clips is not None:
+            kept = [each for each in scene.animations if each.name in {clip.name for clip in clips}]
+            scene.playing = kept if kept or not clips else scene.playing
         self.open(document, self.view)
+        if posed and scene.moves and (seconds <= REPLAYED_SECONDS or not scene.loop.stepwise):
+            self.edit(lambda: scene.seek(seconds))
         self.frozen, self._frame = frozen, None
         if camera is not None and int(twins[camera]) in self.store.lenses:
             self.look_through(int(twins[camera]))
@@ -257,6 +268,14 @@ class Session(DocumentState):
             low, high = self.queue.snapshot.bounds(self.queue.snapshot.topology.subtrees(self.selection))
             margin = 0 if (high > low).any() else self.view.distance / 8
             self._fit(np.array([low - margin, high + margin]), None)
+
+    def reveal(self, points: Array) -> None:
+        """Steps back, if need be, until the points are in the picture along with what is there now."""
+        view, (width, height) = self.view, self.view.size
+        places = view.project(points)
+        if not ((places > 0).all() and (places[:, :2] < view.size).all()):
+            middle = [view.unproject(width * x, height * y, view.distance) for x in (0.3, 0.7) for y in (0.2, 0.8)]
+            self.set_view(view.framing(np.vstack([points, middle]), margin=1.25))
 
     def _fit(self, points: Array, direction: Vec3 | None) -> None:
         """The points stay framed if the viewport is resized."""

@@ -1,0 +1,116 @@
+"""What a new user meets on the way through whole tasks."""
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QFileDialog
+from support.driver import pixels
+from support.files import triangle_gltf, write_json
+from support.scenes import pane, scene_of
+
+from okeditor import Document, View
+from okeditor.ui.theme import DARK, LIGHT
+
+
+def in_picture(view, points):
+    places = view.project(np.array(points, float))
+    return (places > 0).all() and (places[..., :2] < view.size).all()
+
+
+def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_one(app):
+    app.show(scene_of(pane("buried", -1, half=1), pane("wall", alpha=1), pane("away", x=90)))
+    inspector = app.window.inspector
+    app.click_row("buried")
+    app.rest()
+    assert inspector.unseen.isVisible() and "behind or inside &#x27;wall" in inspector.unseen.text()
+    inspector.unseen.linkActivated.emit(inspector.unseen.text().split('href="')[1].split('"')[0])
+    app.rest()
+    assert app.selected == ["/wall"] and not inspector.unseen.isVisible()
+    app.click_row("away")
+    inspector.details.linkActivated.emit(inspector.details.text().split('href="')[1].split('"')[0])
+    app.rest()
+    assert inspector.headline.text().startswith("Draw #")
+
+
+def test_things_added_in_a_row_are_siblings_and_lights_land_in_the_picture(app):
+    add = app.window.menus.actions
+    for distance in (0.3, 4, 11, 70):
+        app.window.files.show(Document(), view := View(eye=(1, 2, distance), target=(1, 2, 0)))
+        for name in ("Point light", "Spot light", "Directional light"):
+            add[name].trigger()
+        assert len(app.session.scene.roots) == 3 and app.session.view.eye == view.eye
+        assert in_picture(app.session.view, [root.position for root in app.session.scene.roots])
+    for name in ("Empty group", "Box", "Sphere"):
+        add[name].trigger()
+    assert app.selected == ["/group/sphere"]
+    app.click_row("box")
+    add["Billboard"].trigger()
+    assert app.selected == ["/group/box/billboard"]
+
+
+def test_imported_models_are_one_object_each_and_come_into_view(app, tmp_path, monkeypatch):
+    files = [tmp_path / name for name in ("crates.obj", "far.obj", "panes.glb")]
+    files[0].write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\no a\nf 1 2 3\no b\nf 3 2 1\n")
+    files[1].write_text("v 300 0 0\nv 400 0 0\nv 300 90 0\no far\nf 1 2 3\n")
+    Document(scene_of(pane("near"), pane("rear", -1))).save(files[2])
+    for chosen in (files[:1], files[1:]):
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_, chosen=chosen: (list(map(str, chosen)), ""))
+        app.keys("Ctrl+I")
+        app.rest()
+    scene = app.session.scene
+    assert [root.name for root in scene.roots] == ["crates", "far", "near", "rear"]
+    assert [child.name for child in scene.roots[0].children] == ["a", "b"] and "still sorted" in app.banner("edit")
+    assert in_picture(app.session.view, [(0, 0, 0), (400, 0, 0), (300, 90, 0)])
+    assert len(app.session.document.history.steps) == 3
+
+
+def test_a_reload_keeps_the_clip_the_time_and_the_variant(app, tmp_path):
+    gltf = triangle_gltf(
+        materials=[{}],
+        extensionsUsed=["KHR_materials_variants"],
+        extensions={"KHR_materials_variants": {"variants": [{"name": "day"}, {"name": "night"}]}},
+    )
+    mappings = {"mappings": [{"material": 0, "variants": [1]}]}
+    gltf["meshes"][0]["primitives"][0]["extensions"] = {"KHR_materials_variants": mappings}
+    keys = len(gltf["accessors"])
+    gltf["accessors"].append({"bufferView": 0, "componentType": 5126, "count": 1, "type": "SCALAR"})
+    gltf["accessors"].append({"bufferView": 0, "componentType": 5126, "count": 1, "type": "VEC3"})
+    clip = {
+        "samplers": [{"input": keys, "output": keys + 1}],
+        "channels": [{"sampler": 0, "target": {"node": 0, "path": "translation"}}],
+    }
+    gltf["animations"] = [{"name": name, **clip} for name in ("walk", "run")]
+    app.open(write_json(tmp_path / "a.gltf", gltf))
+    old = app.session.document
+    old.variant = "night"
+    app.window.playback.choose(old.scene.animations[1:])
+    app.window.playback.seek(75)
+    app.keys("Ctrl+R")
+    app.rest()
+    bar, new = app.window.time_bar, app.session.document
+    assert new is not old and new.scene.time == 75 and not new.dirty
+    assert (bar.clips.currentText(), bar.variants.currentText()) == ("run", "night")
+
+
+def test_the_demo_has_something_to_play(app):
+    app.window.files.open_demo()
+    app.rest()
+    before = app.picture()
+    app.keys("Shift+Space", "Shift+Space", "Shift+Space")
+    assert (app.picture() != before).any(2).sum() > 50
+
+
+@pytest.mark.parametrize("theme", [DARK, LIGHT], ids=lambda each: each.name)
+def test_check_boxes_stand_out_and_numbers_fit_their_fields(app, theme):
+    item = pane("it")
+    item.position = (-1.23456e-5, 0, 0)
+    app.window.set_theme(theme)
+    app.show(scene_of(item))
+    app.click_row("it")
+    app.rest()
+    rules = app.window.inspector.rules
+    for box in (rules.visible, rules.area):
+        square = pixels(box.grab().toImage())[:, :15].mean(2)
+        assert np.ptp(square) > 100
+    field = next(each for each in app.window.inspector.findChildren(type(rules.box["size"][0])) if "e-" in each.text())
+    assert field.fontMetrics().horizontalAdvance(field.text()) < field.width() - 8
+    assert float(field.text()) == pytest.approx(-1.23456e-5, rel=0.05)
