@@ -46,6 +46,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
     rows["first_slot"] = target.slots.count + starts_of(rows["slot_count"])
     target.slots.append(len(slots["node"]), **slots)
 
+    animations = list(target.animations)
     batches: dict[tuple[int, int], object] = {}
     for node, twin in twins.items():
         if source.children.get(node):
@@ -54,7 +55,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
             if node in (values := getattr(source, table)):
                 getattr(target, table)[twin] = values[node]
         played = (channel.animation for channel in source.channels.get(node, ()))
-        target.animations += [each for each in dict.fromkeys(played) if each not in target.animations]
+        animations += [each for each in dict.fromkeys(played) if each not in animations]
         if node in source.extended:
             target.extended.add(twin)
         if origin := source.origin(node):
@@ -68,12 +69,15 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
             elif source is target:
                 target.skins[twin] = skin
     target.add_nodes([source.names[node] for node in old], **rows)
+    if animations != target.animations:
+        target.put_animations(animations)
     target.touch("slots")
     return twins
 
 
 def adopt(target: Store, source: Store, root: int) -> None:
     """Moves a tree to another store. Its handles follow it."""
+    source.refuse_in_step("an object cannot go to another scene, or under an object that is in none,")
     twins = copy_trees(source, [root], target, merge=True)
     if source.scenes:
         with source.edit("Move to another scene"):

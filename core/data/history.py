@@ -50,6 +50,8 @@ class History:
     def rewind(self, keep: int = 0) -> None:
         """Takes back the open step, or all but its first swaps. A drag does so before each move."""
         step = self.open
+        if step and len(step.swaps) > keep:
+            self._prepare()
         while step and len(step.swaps) > keep:
             step.swaps.pop()()
         if step:

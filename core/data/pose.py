@@ -96,6 +96,7 @@ class Pose:
             edited = nodes[known & changed[:, part].any(1)]
             self._held[edited, part] = False
             self._has_angles[edited] &= part != ROTATION
+        self._changes += 1
 
     def follow(self, store: "Store", tracks: Tracks, stepping: Array | None = None) -> None:
         """Takes the animations' values at this pose's time. `stepping` is a mask of the nodes that may."""

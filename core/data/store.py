@@ -13,8 +13,6 @@ from okeditor.core.data.animation import Animation, Channel
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.data.history import History, Step, Swap
 from okeditor.core.data.journal import Journal
-from okeditor.core.data.kinds import KINDS as KINDS
-from okeditor.core.data.kinds import Kind as Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import Material
@@ -27,6 +25,7 @@ from okeditor.core.data.snapshot import Snapshot, Stale, derive
 from okeditor.core.data.tables import FREE, NO_MATRIX, MatrixTable, NodeTable, SlotTable
 from okeditor.core.data.topology import lineage
 from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler
+from okeditor.core.errors import SceneError
 
 ABSENT: Any = object()
 
@@ -73,6 +72,7 @@ class Store:
         self.render_listeners: dict[int, Any] = {}
         self.followed: dict[int, int] = {}
         self.hook_seconds: defaultdict[tuple[int, str], float] = defaultdict(float)
+        self.failing_hooks: set[tuple[int, str]] = set()
         self.asking = self.asking_blended = False
 
         self.document: Any = None
@@ -130,7 +130,7 @@ class Store:
         """One undo step; all or nothing, even in a store that keeps no history."""
         self.settle()
         kept = self.history
-        history = self.history = kept or History()
+        history = self.history = kept or History(self.settle)
         try:
             with history.edit(name) as step:
                 yield step
@@ -151,9 +151,14 @@ class Store:
             with self.history.edit(name):
                 self.change(swap)
 
+    @property
+    def _touching(self) -> set[int]:
+        """Where a change that is being made notes its nodes. Those of a step never reach the file."""
+        return set() if self.stepping else self.touched
+
     def put(self, nodes: ArrayLike, **columns: ArrayLike) -> None:
         """Sets columns of the node table."""
-        ids, values = np.atleast_1d(nodes), dict(columns)
+        ids, values, touched = np.atleast_1d(nodes), dict(columns), self._touching
 
         def swap() -> None:
             listed = ids.tolist()
@@ -162,7 +167,7 @@ class Store:
             for name, new in values.items():
                 column = getattr(self.nodes, name)
                 values[name], column[ids] = column[ids], new
-            self.touched.update(listed)
+            touched.update(listed)
             self._stale.moved.update(listed if values.keys() & {"parent", "trs", "first_slot"} else ())
             self.touch(*(part for name, part in (("parent", "tree"), ("first_slot", "slots")) if name in values))
 
@@ -170,7 +175,7 @@ class Store:
 
     def put_entry(self, table: str, key: int, value: Any, name: str = "Edit") -> None:
         """Sets one entry of `names`, `children`, `materials`, `extras` and the like. ABSENT removes it."""
-        held = [value]
+        held, touched = [value], self._touching
 
         def swap() -> None:
             entries, new = getattr(self, table), held[0]
@@ -184,17 +189,26 @@ class Store:
             if table == "extras":
                 self._stale.described.add(key)
             if table != "materials":
-                self.touched.add(key)
+                touched.add(key)
             self.touch({"names": "names", "children": "tree", "materials": "slots"}.get(table, "values"))
 
         self.change(swap, name, None if table == "children" else (table, key))
 
+    def put_animations(self, animations: list[Animation]) -> None:
+        held = [animations]
+
+        def swap() -> None:
+            held[0], self.animations = self.animations, held[0]
+            self.touch()
+
+        self.change(swap)
+
     def put_materials(self, slots: Array, materials: ArrayLike) -> None:
-        held = [materials]
+        held, touched = [materials], self._touching
 
         def swap() -> None:
             held[0], self.slots.material[slots] = self.slots.material[slots], held[0]
-            self.touched.update(self.slots.node[slots].tolist())
+            touched.update(self.slots.node[slots].tolist())
             self.touch("slots")
 
         self.change(swap, "Assign material", slots.tobytes())
@@ -254,7 +268,7 @@ class Store:
         if step and key not in step.kept:
             step.kept.add(key)
             self.put_entry("children", key, list(self.children.get(key, ())))
-        self.touched.add(key)
+        self._touching.add(key)
         self._stale.relinked.add(key)
         return self.children.setdefault(key, [])
 
@@ -279,6 +293,12 @@ class Store:
             yield
         finally:
             self.history, self.stepping = kept, False
+            self.after_step.clear()
+
+    def refuse_in_step(self, what: str) -> None:
+        """For what a reset could not take back."""
+        if self.stepping:
+            raise SceneError(f"{what} during a step")
 
     def reset_pose(self) -> None:
         if not self.stepping:
@@ -355,6 +375,17 @@ class Store:
             posed = (trs != self.nodes.trs[nodes]).any(1)
             matrices[posed] = compose(trs[posed])
         return matrices
+
+    # A change starts from the pose during a step, and otherwise from what was authored.
+
+    def starting_trs(self, nodes: Array | int) -> Array:
+        return self.pose.trs(self, nodes) if self.pose and self.stepping else self.nodes.trs[nodes].copy()
+
+    def starting_matrices(self, nodes: Array) -> Array:
+        return self.local_matrices(nodes) if self.stepping else self.authored_matrices(nodes)
+
+    def starting_snapshot(self) -> Snapshot:
+        return self.shown() if self.stepping else self.snapshot()
 
     def shown_materials(self, slots: Array) -> Array:
         """The material of each of these ranges under the variant that is shown."""

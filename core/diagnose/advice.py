@@ -56,7 +56,7 @@ def advise(
     queue: Queue, engine: str = OKINAWA, checkpoint: Checkpoint = never_cancelled
 ) -> tuple[list[Advice], list[str]]:
     """The advice, and a note for anything that could not be judged."""
-    advice = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, checkpoint)
+    advice = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, AlphaReader(), checkpoint)
     notes = _unread_textures(queue)
     try:
         advice += [_z_fighting(queue, np.array(pair)) for pair in fighting_rows(queue, checkpoint)]
@@ -115,8 +115,8 @@ def _kind_of(alpha: Alpha, material: Material) -> AdviceKind | None:
     return AdviceKind.CUTOUT_AS_BLEND if cutout and material.texture and material.color[3] >= 1 else None
 
 
-def alpha_advice(queue: Queue, checkpoint: Checkpoint) -> list[Advice]:
-    slots, reader = queue.slots, AlphaReader()
+def alpha_advice(queue: Queue, reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
+    slots = queue.slots
     uses_alpha, textured = (
         np.array([(m.alpha_mode != "opaque", m.texture is not None) for m in slots.materials], bool).reshape(-1, 2).T
     )

@@ -1,6 +1,6 @@
 """Which alpha values a range really samples. An atlas often has holes that a given mesh never touches."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +38,9 @@ def wrapped(texel: Array, size: int, wrap: str) -> Array:
 class AlphaReader:
     def __init__(self) -> None:
         self._row_sums = lru_cache(2)(_row_sums)
+        self.of = cache(self._read)
 
-    def of(self, mesh: Mesh, material: Material) -> Alpha:
+    def _read(self, mesh: Mesh, material: Material) -> Alpha:
         factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
         if material.texture is not None and material.texture.image.alpha_histogram[:255].any():

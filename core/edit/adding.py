@@ -6,12 +6,13 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.copying import copy_trees
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import LIGHT_TYPES, Light
 from okeditor.core.data.material import Material
 from okeditor.core.data.scenery import SCENERY
 from okeditor.core.data.shapes import SHAPES
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.store import Store
 from okeditor.core.data.traits import RECORD_OF_KIND, Sound
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, quaternion_from_euler
 from okeditor.core.edit.describing import set_traits
@@ -71,9 +72,9 @@ def _light(store: Store, kind: str, parent: int, size: float) -> Light:
 
 def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name: str, above: Array | None) -> Array:
     """Copies of some trees, last under a node or a scene's key. With `above`, they stay under those world matrices."""
-    twins = copy_trees(source, roots, store)
-    copies = [twins[root] for root in roots]
     with store.edit(name) as step:
+        twins = copy_trees(source, roots, store)
+        copies = [twins[root] for root in roots]
         name_apart(store, copies, store.children.get(parent, ()))
         reparent(store, copies, parent, keep_world=above is not None, above=above)
         for node in source.skins.keys() & twins.keys():

@@ -80,6 +80,8 @@ def _revive(store: Store, nodes: list[int]) -> None:
 
 
 def refuse_deleted(store: Store, node: int) -> None:
+    """To be called before an edit reads anything. It takes back what steps have changed, which may be this node."""
+    store.settle()
     if node >= 0 and store.nodes.deleted[node]:
         raise EditError(f"'{_label(store, node)}' has been deleted, or its making undone")
 
@@ -130,12 +132,12 @@ def _compensate(store: Store, ids: Array, change: Array, step: Step) -> Array:
     """Makes up for a new parent. Returns each node, or the top of the helpers that must go above it."""
     tops, needed = ids.copy(), np.abs(change - np.eye(4)).max((1, 2)) > 1e-14
     animated = np.array([bool(store.animated.get(node, set()) - {"weights"}) for node in ids.tolist()], bool)
-    local = change @ store.authored_matrices(ids)
+    local = change @ store.starting_matrices(ids)
     trs, exact = as_trs(local)
     plain = needed & exact & ~animated
     # A mere shift leaves the rotation and scale as they were typed.
     shifted = np.abs(change[:, :3, :3] - np.eye(3)).max((1, 2)) <= 1e-14
-    trs[shifted, 3:] = store.nodes.trs[ids[shifted], 3:]
+    trs[shifted, 3:] = store.starting_trs(ids[shifted])[:, 3:]
     set_trs(store, ids[plain], trs[plain])
     for at in np.flatnonzero(needed & ~plain).tolist():
         node, name = int(ids[at]), f"{store.names[ids[at]]} holder".strip()
@@ -225,7 +227,7 @@ def ungroup(store: Store, nodes: Nodes) -> None:
     data = store.lenses.keys() | store.lights.keys() | store.extras.keys() | store.animated.keys() | store.extended
     with restructuring(store, _named(store, "Ungroup", ids)) as step:
         _note_animation(store, freed, holders[0], True, step)
-        tops = _compensate(store, freed, np.repeat(store.authored_matrices(ids), counts, axis=0), step)
+        tops = _compensate(store, freed, np.repeat(store.starting_matrices(ids), counts, axis=0), step)
         after = dict(zip(ids.tolist(), np.split(tops, np.cumsum(counts)), strict=False))
         for node in ids.tolist():
             store.put_entry("children", node, [])

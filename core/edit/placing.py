@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.kinds import KINDS, Kind
+from okeditor.core.data.store import Store
 from okeditor.core.data.tables import NO_MATRIX
 from okeditor.core.data.transforms import (
     POSITION,
@@ -45,9 +46,9 @@ def worlds(store: Store, keys: Array) -> Array:
     """The world matrix of each node. A scene's is the identity."""
     matrices = np.tile(np.eye(4), (len(keys), 1, 1))
     if len(keys) == 1:
-        matrices[0] = world_along(store.authored_matrices(np.array(store.lineage(int(keys[0])), np.int64)))
+        matrices[0] = world_along(store.starting_matrices(np.array(store.lineage(int(keys[0])), np.int64)))
     else:
-        matrices[keys >= 0] = store.snapshot().placements.matrix[keys[keys >= 0]]
+        matrices[keys >= 0] = store.starting_snapshot().placements.matrix[keys[keys >= 0]]
     return matrices
 
 
@@ -82,6 +83,8 @@ def unshear(matrix: Array) -> Array:
 def set_trs(store: Store, nodes: Array | int, trs: Array) -> None:
     if not (np.abs(trs) < LARGEST_NUMBER).all():
         raise EditError(f"a transform cannot be NaN or beyond {LARGEST_NUMBER:g}")
+    if store.pose and store.stepping:  # It jumps there, as its parent may be another.
+        store.pose.release(np.atleast_1d(nodes), np.ones(np.atleast_2d(trs).shape, bool))
     if (trs != store.nodes.trs[nodes]).any():
         store.put(nodes, trs=trs, matrix=NO_MATRIX)
 
@@ -146,6 +149,7 @@ def components(store: Store, nodes: Array) -> Array:
 
 def set_component(store: Store, nodes: Array, which: int, value: float) -> None:
     """Sets one of the nine numbers of `components` on every node."""
+    store.settle()
     trs = store.nodes.trs[nodes]
     if 3 <= which < 6:
         angles = euler_from_quaternion(trs[:, ROTATION])
@@ -158,7 +162,7 @@ def set_component(store: Store, nodes: Array, which: int, value: float) -> None:
 
 
 def bounds_centre(store: Store, node: int) -> Array:
-    snapshot = store.snapshot()
+    snapshot = store.starting_snapshot()
     low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([node])))
     centre: Array = (low + high) / 2
     return centre
@@ -195,8 +199,8 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
             store.put(node, first_slot=0, slot_count=0, kind=KINDS.index(Kind.GROUP))
             children, whose = np.append(children, part), store.names[node] or store.path(node)
             step.notes.append(f"glTF has no pivot, so the geometry of '{whose}' is now in a child of it.")
-        own, below = store.nodes.trs[node].copy(), store.nodes.trs[children]
-        own[POSITION] += store.authored_matrices(np.array([node]))[0, :3, :3] @ shift
+        own, below = store.starting_trs(node), store.starting_trs(children)
+        own[POSITION] += store.starting_matrices(np.array([node]))[0, :3, :3] @ shift
         below[:, POSITION] -= shift
         set_trs(store, node, own)
         set_trs(store, children, below)

@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.store import Store
 from okeditor.core.edit.placing import add_geometry_child
 from okeditor.core.edit.presorting import presorted
 from okeditor.core.errors import EditError

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from heapq import nlargest
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.store import Store
 from okeditor.core.diagnose.advice import Advice, alpha_advice
+from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.exact import Comparison, compare, differing
-from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.findings import Finding, find
 from okeditor.core.diagnose.report import report_on
 from okeditor.core.diagnose.sweep import RANKING_SIDE, Sample, beside, reduced
 from okeditor.core.errors import EditError
@@ -30,7 +32,7 @@ from okeditor.core.scene.scene import OkScene
 LEAST_GAIN = 0.01
 MAX_TRIALS, MAX_VAIN_TRIALS = 120, 24
 FOLLOW_UPS = 2
-SCREENING_VIEWS = 3
+SCREENING_VIEWS, SEARCHED_VIEWS = 3, 6
 FINDINGS_TRIED = 12
 
 # Takes what is being done. It may raise to cancel.
@@ -85,13 +87,16 @@ class _Trials:
         self._doing, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
         self._exact: list[Array] = []
         self._counts: dict[tuple[Draft, int], int | None] = {}
+        # The worst views of the draft that was counted last: its findings are usually wanted next.
+        self._worst: dict[tuple[Draft, int], Comparison] = {}
+        self._alphas = AlphaReader()
 
     def _checkpoint(self) -> None:
         self._progress(self._doing)
 
     def _compare(self, draft: Draft, view: View) -> Comparison:
         self._checkpoint()
-        return replace(compare(self._painter, order(draft.queue, view), self._checkpoint), layers=[])
+        return compare(self._painter, order(draft.queue, view), self._checkpoint)
 
     def _count(self, draft: Draft, at: int) -> int | None:
         """None if the draft's exact frame is another picture."""
@@ -101,7 +106,12 @@ class _Trials:
                 self._exact.append(comparison.exact)
             kept = _changed(comparison.exact, self._exact[at]) <= EDGE_SHARE
             self._counts[draft, at] = comparison.wrong_pixels + comparison.unjudged if kept else None
+            own = {key: each for key, each in self._worst.items() if key[0] is draft} | {(draft, at): comparison}
+            self._worst = {key: own[key] for key in nlargest(SEARCHED_VIEWS, own, lambda key: self._counts[key] or 0)}
         return self._counts[draft, at]
+
+    def _findings(self, draft: Draft, at: int) -> list[Finding]:
+        return find(self._worst.get((draft, at)) or self._compare(draft, self._views[at]), self._checkpoint)[0]
 
     def _total(self, draft: Draft, views: Sequence[int] | None = None) -> float:
         total = 0
@@ -114,16 +124,16 @@ class _Trials:
     def _proposals(self, draft: Draft, about: Collection[int] = ()) -> Iterator[tuple[Fix, list[int]]]:
         """Safe fixes for the draft's worst views, each with the views that should show its gain."""
         wrong = [at for at in range(len(self._views)) if self._counts.get((draft, at))]
-        wrong = sorted(wrong, key=lambda at: -(self._counts[draft, at] or 0))[: 2 * SCREENING_VIEWS]
+        wrong = sorted(wrong, key=lambda at: -(self._counts[draft, at] or 0))[:SEARCHED_VIEWS]
         found: list[tuple[Finding, int]] = [
             (finding, at)
             for at in wrong
-            for finding in report_on(self._painter, order(draft.queue, self._views[at]), self._checkpoint).findings
+            for finding in self._findings(draft, at)
             if not about or any(set(draft.store.lineage(node)).intersection(about) for node in finding.nodes)
         ]
         found.sort(key=lambda each: -each[0].pixels)
         offers = Offers(draft.store, draft.queue, ENGINES[self._views[0].engine])
-        advice: list[Advice] = [] if about or not found else alpha_advice(draft.queue, self._checkpoint)
+        advice: list[Advice] = [] if about or not found else alpha_advice(draft.queue, self._alphas, self._checkpoint)
         broad = [
             *(fix for each in advice for fix in offers.of(each)),
             *offers.in_bulk([finding for finding, _ in found]),
@@ -210,7 +220,7 @@ class _Trials:
         return self._judge(draft)
 
     def _judge(self, draft: Draft) -> Repair:
-        self._doing = "Counting at full size"
+        self._doing, self._worst = "Counting at full size", {}
         changes, changed, shown, largest = [], 0.0, None, (-1, 0)
         for at, sample in enumerate((*self._samples, *self._unseen)):
             before = self._compare(self._start, sample.view)
@@ -219,7 +229,7 @@ class _Trials:
             changed = max(changed, _changed(before.exact, after.exact))
             effect = int(np.count_nonzero(before.frame != after.frame)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
-                shown, largest = (before, after), effect
+                shown, largest = (replace(before, layers=[]), replace(after, layers=[])), effect
         assert shown
         views, unseen = changes[: len(self._samples)], changes[len(self._samples) :]
         remaining = report_on(

@@ -6,9 +6,10 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.color import to_linear
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, with_alpha
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.store import Store
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
 

@@ -29,6 +29,7 @@ from okeditor.core.scene.scene import OkScene
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+_SCENES_STAY = "scenes cannot be added, moved or removed"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class Document(OkSceneHandler):
 
     @contextmanager
     def _between_steps(self) -> Iterator[None]:
+        self.store.refuse_in_step("a document cannot be saved, undone or redone")
         if self._entry is not None:
             self.history.commit()
         try:
@@ -202,6 +204,7 @@ class Document(OkSceneHandler):
     # Scenes
 
     def insert_scene(self, scene: OkScene, name: str | None = None, index: int = 0) -> None:
+        self.store.refuse_in_step(_SCENES_STAY)
         if scene.store is not self.store:
             if scene.store.document:
                 raise EditError(f"the scene {scene.name!r} belongs to another document: use import_model()")
@@ -243,6 +246,7 @@ class Document(OkSceneHandler):
 
     @contextmanager
     def _changing_scenes(self, name: str) -> Iterator[None]:
+        self.store.refuse_in_step(_SCENES_STAY)
         held = [(list(self._scenes), self.current_scene_index)]
 
         def swap() -> None:
@@ -289,7 +293,8 @@ class Document(OkSceneHandler):
         twin = copy(self)
         twin.store, twin.history = self.store.fork(), copy(self.history)
         twin.history.steps, twin.history.listeners = list(self.history.steps), []
-        scenes = twin.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
+        with self.store.authored():
+            scenes = twin.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
         for scene in scenes.values():
             scene.store, scene.loop = twin.store, Loop(scene)
         twin._scenes, twin._current = [scenes[each.key] for each in self.scenes], scenes[self.scene.key]

@@ -41,7 +41,7 @@ class Collector:
         """With a `viewer`, no hook is asked where a rule says no. `listening` is for the answers to carry."""
         snapshot, walk, old = store.shown(), self.walk(store, roots), self._queue
         barred = ruling(snapshot, walk.position, viewer if walk.positions_of(store, DRAW_HOOKS) else None).nodes
-        answers = Asker(store, walk, old.answers.errors if old else {}, barred).draw()
+        answers = Asker(store, walk, barred).draw()
         answers.listener, answers.objects = listening
         if old is None or old.answers != answers or hidden is not old.hidden or walk is not old.walk:
             self._queue = build_queue(snapshot, walk, answers, tuple(scene_roots), hidden)

@@ -45,7 +45,8 @@ class Walk:
 
     def root_of(self, nodes: Array) -> Array:
         """Each node's root, as a place in `roots`."""
-        return np.searchsorted(starts_of(self.topology.size[self.roots]), self.position[nodes], "right") - 1
+        places: Array = np.searchsorted(starts_of(self.topology.size[self.roots]), self.position[nodes], "right") - 1
+        return places
 
     def positions_of(self, store: Store, hooks: tuple[str, ...]) -> list[int]:
         """Where the nodes that override any of these stand. It is kept, so that those under a refusal cost nothing."""
@@ -94,8 +95,8 @@ class Asker:
     Nothing under the nodes in `barred`, which a rule has refused, is asked.
     """
 
-    def __init__(self, store: Store, walk: Walk, known_errors: dict[int, str], barred: Array = NO_RULING.nodes) -> None:
-        self._store, self._walk, self._known_errors, self._barred = store, walk, known_errors, barred
+    def __init__(self, store: Store, walk: Walk, barred: Array = NO_RULING.nodes) -> None:
+        self._store, self._walk, self._barred = store, walk, barred
         self.answers = Answers()
 
     def draw(self) -> Answers:
@@ -159,10 +160,13 @@ class Asker:
         store, start = self._store, perf_counter()
         was, store.asking = store.asking, True
         try:
-            return bool(call())
+            answer = bool(call())
+            store.failing_hooks.discard((node, what))
+            return answer
         except Exception:
             self.answers.errors[node] = traceback.format_exc()
-            if node not in self._known_errors:
+            if (node, what) not in store.failing_hooks:
+                store.failing_hooks.add((node, what))
                 log.exception("%s() of %r raised", what, store.names[node])
             return True
         finally:

@@ -51,7 +51,8 @@ def _listened(own: DrawList, view: View, listener: RenderListener) -> DrawList:
             planes = cull(queue, view, np.isin(np.arange(len(queue)), sorting.rows) & ~queue.sky)[1]
             queue = with_sky(queue, view, planes)
         draws = replace(own, queue=queue, rows=sorting.rows, planes=planes, sorting=sorting, offered=own.node)
-        for draw in draws if type(listener).on_draw is not RenderListener.on_draw else ():
+        overridden = getattr(listener.on_draw, "__func__", None) is not RenderListener.on_draw
+        for draw in draws if overridden else ():
             listener.on_draw(draw)
         return draws
     except Exception:

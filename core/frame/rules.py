@@ -44,6 +44,7 @@ def _areas_around(snapshot: Snapshot, viewer: Vec3) -> Array:
     matrix = snapshot.placements.matrix[traits.having("area")]
     local = np.einsum("nij,nj->ni", np.linalg.pinv(matrix[:, :3, :3]), viewer - matrix[:, :3, 3])
     inside: Array = (np.abs(local - traits.column("area", "center")) <= traits.column("area", "size") / 2).all(1)
+    inside &= snapshot.placements.rank[traits.having("area")] == 3
     return inside
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 
 from okeditor.core.data.text import printable
 from okeditor.core.frame.view import View
@@ -15,6 +16,15 @@ def camera_options(view: View) -> list[str]:
     for option, value in (("--ortho", view.ortho_height), ("--near", view.near), ("--far", view.far)):
         options += [] if value is None else [option, _number(value)]
     return options
+
+
+def scene_options(
+    scene: int | None, engine: str | None, time: float | None, clips: Sequence[str], variant: str | None
+) -> list[str]:
+    """What is shown, and at which moment. None leaves an option out."""
+    given = {"--scene": scene, "--engine": engine, "--time": None if time is None else _number(time)}
+    pairs = [*given.items(), *(("--clip", each) for each in clips), ("--variant", variant)]
+    return [word for option, value in pairs if value is not None for word in (option, str(value))]
 
 
 def _number(value: float) -> str:

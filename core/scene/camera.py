@@ -5,9 +5,11 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from okeditor.core.data.arrays import lengths, vec3
+from okeditor.core.data.kinds import Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.snapshot import Snapshot
-from okeditor.core.data.store import Kind, Store
+from okeditor.core.data.store import Store
+from okeditor.core.edit.hierarchy import refuse_deleted
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.view import View
@@ -34,6 +36,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
     def lens(self, lens: Lens) -> None:
         if not isinstance(lens, Lens):
             raise TypeError(f"lens must be a Lens, not {type(lens).__name__}")
+        refuse_deleted(self._store, self._id)
         self._store.put_entry("lenses", self._id, lens, "Set lens")
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from okeditor.core.data.extras import okinawa_extras, with_okinawa
-from okeditor.core.data.store import Kind
+from okeditor.core.data.kinds import Kind
 from okeditor.core.errors import SceneError
 from okeditor.core.scene.object import OkObject
 
@@ -32,12 +32,15 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
 
     def set_item_tags(self, item: OkObject, tags: str | Iterable[str]) -> None:
         listed = list(dict.fromkeys([tags] if isinstance(tags, str) else tags))
+        self._store.settle()
         item.extras = with_okinawa(self._member(item).extras, tags=listed or None)
 
     def add_tag_to_item(self, item: OkObject, tag: str) -> None:
+        self._store.settle()
         self.set_item_tags(item, [*self.get_item_tags(item), tag])
 
     def remove_tag_from_item(self, item: OkObject, tag: str) -> None:
+        self._store.settle()
         self.set_item_tags(item, [other for other in self.get_item_tags(item) if other != tag])
 
     def get_items_with_tag(self, tag: str) -> list[OkObject]:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.kinds import Kind
 from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
-from okeditor.core.data.store import Kind
 from okeditor.core.edit import materials
+from okeditor.core.edit.hierarchy import refuse_deleted
 from okeditor.core.frame.hooks import DrawQueue
 from okeditor.core.scene.object import OkObject
 
@@ -48,7 +49,7 @@ class OkItem(OkObject, kind=Kind.ITEM):
             raise TypeError(f"material must be a Material, not {type(material).__name__}")
         store = self._store
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
-        slots = store.slots_of(self._id)
+        slots = self._slots(None)
         meshes = np.append(store.slots.mesh[slots], [store.mesh_id(mesh)])
         used = np.append(store.slots.material[slots], [store.material_id(material)])
         store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
@@ -65,6 +66,8 @@ class OkItem(OkObject, kind=Kind.ITEM):
         materials.make_unique(self._store, self._slots(index))
 
     def _slots(self, index: int | None) -> Array:
+        """Those to edit."""
+        refuse_deleted(self._store, self._id)
         slots = self._store.slots_of(self._id)
         return np.array(slots if index is None else [slots[index]], np.int64)
 

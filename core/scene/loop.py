@@ -49,20 +49,15 @@ def _seconds(value: float, what: str) -> float:
 
 
 def _drift(store: Store, pose: Pose, seconds: float, stepping: Array) -> None:
-    """Speed and spin."""
+    """Speed and spin. Animations come after, and so win."""
     traits = store.snapshot().traits
     for name in ("speed", "spin"):
-        if (own := _among(traits.having(name), stepping)).any():
+        if (own := stepping[traits.having(name)]).any():
             nodes, change = traits.having(name)[own], traits.column(name)[own] * seconds
             if name == "speed":
                 pose.hold(store, nodes, POSITION, pose.trs(store, nodes)[:, POSITION] + change)
             else:
                 pose.turn(store, nodes, pose.angles(store, nodes) + change)
-
-
-def _among(nodes: Array, mask: Array) -> Array:
-    """What was added after the mask was made is not in it."""
-    return (nodes < len(mask)) & mask.take(nodes, mode="clip") if len(mask) else np.zeros(len(nodes), bool)
 
 
 def stills(store: Store, animations: Sequence[Animation], times: Sequence[float]) -> Iterator[Snapshot]:
@@ -71,8 +66,8 @@ def stills(store: Store, animations: Sequence[Animation], times: Sequence[float]
     for time in times:
         pose = Pose()
         pose.begin_step(time)
-        pose.follow(store, tracks)
         _drift(store, pose, time, everything)
+        pose.follow(store, tracks)
         yield pose.snapshot(store)
 
 
@@ -96,8 +91,10 @@ class Loop:
         self._pose, self._occupants, self.errors = None, Occupants(), {}
         self.events.clear()
         if played:
-            asker = Asker(store, self._scene.walk(), {})
-            asker.call_each(asker.overriding("reset_self"), "reset_self")
+            asker = Asker(store, self._scene.walk())
+            with store.step():  # These hooks edit nothing either.
+                asker.call_each(asker.overriding("reset_self"), "reset_self")
+            store.reset_pose()
             self.errors = asker.answers.errors
         store.notify()
 
@@ -112,7 +109,7 @@ class Loop:
 
     def _current_tracks(self) -> Tracks:
         store = self._scene.store
-        key = store.playing, len(store.channels)
+        key = store.playing, len(store.channels), tuple(store.animations)
         if self._tracks is None or self._tracks[0] != key:
             self._tracks = key, Tracks(store.channels, self._scene.playing)
         return self._tracks[1]
@@ -131,15 +128,16 @@ class Loop:
             with self._phase("pre-update"):
                 ruled = len(traits.having("step_within")) or len(traits.having("area"))
                 barred = ruling(store.shown() if ruled else store.snapshot(), walk.position, scene.viewer, True).nodes
-                asker = Asker(store, walk, self.errors, barred)
+                asker = Asker(store, walk, barred)
                 hooked = asker.ask_to_step(dt)
                 stepping = walk.inside
                 if len(refused := np.append(barred, np.array(asker.answers.refused, np.int64))):
                     stepping = stepping & ~walk.topology.under(refused)
                 asker.call_each(hooked, "pre_step", dt)
             with self._phase("update"):
-                pose.follow(store, self._current_tracks(), stepping)
+                stepping = np.pad(stepping, (0, store.nodes.count - len(stepping)))  # What was just added waits.
                 _drift(store, pose, dt, stepping)
+                pose.follow(store, self._current_tracks(), stepping)
                 for node in (emitters := traits.having("emitter"))[~stepping[emitters]].tolist():
                     pose.lost[node] = pose.lost.get(node, 0) + dt
                 asker.call_each(hooked, "step_self", dt)

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.copying import adopt
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.traits import Traits, read_traits
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
@@ -154,6 +155,7 @@ class OkObject:
     def light(self, light: Light) -> None:
         if not isinstance(light, Light):
             raise TypeError(f"light must be a Light, not {type(light).__name__}")
+        hierarchy.refuse_deleted(self._store, self._id)
         self._store.put_entry("lights", self._id, light, "Set light")
 
     # Place
@@ -193,10 +195,11 @@ class OkObject:
     # Outside a step these are edits, and start from what was authored: the pose must not seep into the document.
 
     def move(self, dx: float, dy: float, dz: float) -> None:
-        start = self.position if self._store.stepping else self._store.nodes.trs[self._id, POSITION]
-        self.position = np.add(start, (dx, dy, dz))
+        hierarchy.refuse_deleted(self._store, self._id)
+        self.position = np.add(self._store.starting_trs(self._id)[POSITION], (dx, dy, dz))
 
     def rotate(self, pitch: float, yaw: float, roll: float) -> None:
+        hierarchy.refuse_deleted(self._store, self._id)
         authored = self._store.nodes.trs[self._id, ROTATION]
         start = self.rotation if self._store.stepping else euler_from_quaternion(authored)
         self.rotation = np.add(start, (pitch, yaw, roll))

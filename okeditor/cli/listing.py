@@ -15,7 +15,7 @@ MAX_INDENT = 40
 @json_option
 def tree(file: str, scene: int | None, as_json: bool) -> None:
     """List the hierarchy, with the passes of each object."""
-    from okeditor.core.data.store import KINDS
+    from okeditor.core.data.kinds import KINDS
 
     with Shot(scene=scene).opened(file) as (opened, _):
         queue = opened.queue()

@@ -44,12 +44,10 @@ def _as_swept(report: "Report", shot: Shot) -> Shot:
 
 
 def reopening_command(file: str, view: "View", shot: Shot) -> str:
-    from okeditor.core.frame.view_options import camera_options, command_line
+    from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 
     options = camera_options(view) if shot.camera is None else ["--camera", shot.camera]
-    chosen = [(name, getattr(shot, name)) for name in ("scene", "engine", "time", "variant")]
-    for name, value in chosen + [("clip", each) for each in shot.clip]:
-        options += [] if value is None else [f"--{name}", str(value)]
+    options += scene_options(shot.scene, shot.engine, shot.time, shot.clip, shot.variant)
     return command_line([], file, options)
 
 

@@ -12,7 +12,7 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.save import suffix_of
 from okeditor.core.formats.writing import write_atomically
 from okeditor.core.frame.view import View
-from okeditor.core.frame.view_options import camera_options, command_line
+from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
 from okeditor.ui.widgets.outline import OutlineView
 
@@ -39,12 +39,13 @@ class Sharing:
             return session.refused.emit("A command needs a file: save the scene first.")
         through = session.camera is not None and not session.frozen
         options = ["--camera", session.queue.paths.of(session.camera or 0)] if through else camera_options(view)
-        options += ["--scene", str(document.current_scene_index)] * (len(document.scenes) > 1)
-        options += ["--engine", view.engine] * (view.engine != View().engine or document.script is not None)
-        if session.store.pose:
-            options += ["--time", f"{session.scene.time:.6g}"]
-            options += [word for each in session.store.playing or () for word in ("--clip", each.name)]
-        options += ["--variant", document.variant] if document.variant is not None else []
+        options += scene_options(
+            document.current_scene_index if len(document.scenes) > 1 else None,
+            view.engine if view.engine != View().engine or document.script else None,
+            session.scene.time if session.store.pose else None,
+            [each.name for each in session.store.playing or ()] if session.store.pose else [],
+            document.variant,
+        )
         left_out = {"your unsaved edits": document.dirty, "what you have hidden": session.hidden_count}
         if render:
             options += ["--size", "{}x{}".format(*view.size), "--background", ",".join(map(str, view.background))]

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QScrollArea
 
-from okeditor.core.data.store import KINDS
+from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.explain import explain, verdict

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.store import KINDS
+from okeditor.core.data.kinds import KINDS
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.view import View
 from okeditor.core.render.pictures import framed, preview_image

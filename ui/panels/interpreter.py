@@ -77,7 +77,7 @@ class Interpreter:
 
     def bind(self, document: Document) -> None:
         if not self._bound:
-            self.names |= {name: getattr(okeditor, name) for name in okeditor.__all__ if name[0].isupper()}
+            self.names |= {name: getattr(okeditor, name) for name in dir(okeditor) if name[0].isupper()}
             self._bound = True
         position = document.store.snapshot().topology.under(np.array(document.scene.root_ids, np.int64))
         self.names |= {

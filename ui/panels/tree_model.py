@@ -7,9 +7,9 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.matching import carried
 from okeditor.core.data.material import PASSES
-from okeditor.core.data.store import KINDS
 from okeditor.core.data.text import counted, printable
 from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.search import Search

@@ -9,8 +9,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
-from okeditor.core.data.store import KINDS
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import WRONG_COLOR, Legend

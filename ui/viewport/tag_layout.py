@@ -44,7 +44,7 @@ def place_tags(points: Array, sizes: Array, room: tuple[int, int], reserved: Arr
         clear = ~_cross(np.broadcast_to(point, tips.shape), tips, boxes).any(1) & ~_cross(starts, ends, options).any(0)
         if clear.any():
             # Outwards, and the further the denser the crowd, so that it shuts in no later point.
-            wanted = min(10 * np.count_nonzero(np.abs(points - point).max(1) < 30), 90)
+            wanted = min(10 * int(np.count_nonzero(np.abs(points - point).max(1) < 30)), 90)
             cost = np.abs(_REACH[free] - wanted) - 0.3 * np.clip(outward, -60, 60)
             best = int(np.argmin(np.where(clear, cost, np.inf)))
             placed[at] = options[best]

@@ -5,7 +5,7 @@ from functools import cache
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
-from okeditor.core.data.store import Kind
+from okeditor.core.data.kinds import Kind
 from okeditor.core.diagnose.modes import PASS_COLORS
 from okeditor.ui.theme import icon
 

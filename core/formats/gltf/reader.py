@@ -9,9 +9,10 @@ import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
+from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.origin import MeshOrigin
-from okeditor.core.data.store import KINDS, Kind, Store
+from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE, NO_MATRIX
 from okeditor.core.data.topology import preorder
 from okeditor.core.data.traits import read_traits
