@@ -1,11 +1,13 @@
 """Whatever a step does, the document is as it was: while playing, and after a reset."""
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from support.animated import bending_pane, passing_panes
 from support.files import CASE_VIEW, write_json
+from support.random_edits import EDITS, random_edit
 from support.scenes import group, listing, pane, scene_of, square
 
 from okeditor import EditError, Light, Material, OkObject, RenderListener, View, load
@@ -202,3 +204,28 @@ def test_on_draw_can_be_given_to_one_listener():
     scene.listener.on_draw = drawn.append
     scene.draw(CASE_VIEW)
     assert [draw.path for draw in drawn] == ["/a"]
+
+
+def attempt(document, rng):
+    """A stretch multiplies the scale that it reads, which is the played one."""
+    with suppress(EditError):
+        random_edit(document, rng, str(rng.choice([each for each in EDITS if each != "stretch"])))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_steps_between_random_edits_leave_the_file_of_the_edits_alone(tmp_path, seed):
+    """The reference makes the same edits, and never plays."""
+    source = write_json(tmp_path / "a.gltf", bending_pane() if seed % 2 else passing_panes(same_root=True))
+    played, reference, chaos = load(source), load(source), np.random.default_rng(seed)
+    for each in (played, reference):
+        each.scene.add_object(OkObject("host"))
+    played.scene.roots[-1].step_self = lambda dt: attempt(played, chaos)
+    for turn in range(12):
+        for _ in range(3):
+            played.scene.step(0.1)
+            assert all("EditError" in text for text in played.scene.step_errors.values())
+            played.scene.draw(CASE_VIEW)
+        assert played.to_bytes() == reference.to_bytes()
+        played.store.settle()
+        for each in (played, reference):
+            each.undo() if turn % 4 == 3 else attempt(each, np.random.default_rng([seed, turn]))
