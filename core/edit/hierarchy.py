@@ -172,6 +172,15 @@ def _note_animation(store: Store, ids: Array, parent: int, keep_world: bool, ste
             step.notes.append(f"The animation of '{name}' goes with it, {how}.")
 
 
+def shift(store: Store, nodes: Array, by: int) -> None:
+    """Earlier or later among the siblings of the last node. Those with another parent stay."""
+    refuse_deleted(store, int(nodes[-1]))
+    parent = _holder(store, int(nodes[-1]))
+    places = np.flatnonzero(np.isin(store.children[parent], nodes))
+    index = max(int(places[0]) - 1, 0) if by < 0 else int(places[-1]) + 2
+    reparent(store, [store.children[parent][at] for at in places.tolist()], parent, index)
+
+
 def promote(store: Store, nodes: Nodes) -> None:
     """Makes roots of the nodes, just after the root that held the first."""
     ids = outermost(store, nodes)

@@ -119,8 +119,6 @@ class Shot:
 
         A script's view stands in for --eye, except that it never narrows a command that `sweeps` to one view.
         """
-        from okeditor.core.scene.camera import view_through
-
         if self.scene is not None:
             document.set_scene(self.scene)
         if self.variant is not None:
@@ -128,8 +126,14 @@ class Shot:
         if self.clip:
             document.scene.playing = self.clip
         if self.time is not None or (self.clip and not sweeps):
-            document.scene.viewer = self.eye
+            start = self._view(document, sweeps)
+            document.scene.viewer = start.eye if start else None
             document.scene.seek(self.time or 0)
+        return self._view(document, sweeps)
+
+    def _view(self, document: "Document", sweeps: bool) -> "View | None":
+        from okeditor.core.scene.camera import view_through
+
         if self.camera is not None:
             return view_through(document.scene.find_camera(self.camera), self.picture)
         if self.eye is None:

@@ -184,3 +184,11 @@ def test_a_baseline_fails_only_what_is_new_or_worse(tmp_path):
     assert status == 1 and "New, at" in text
     baseline.write_text("{}")
     assert judged()[0] == 2
+
+
+def test_on_the_way_to_a_time_the_rules_take_a_named_camera_as_the_viewer(tmp_path):
+    rules = {"okinawa": {"speed": [100, 0, 0], "stepWithin": 1}}
+    nodes = [{"name": "far", "mesh": 0, "extras": rules}, {"name": "eye", "camera": 0, "translation": [0, 0, 10]}]
+    lens = {"type": "perspective", "perspective": {"yfov": 1, "znear": 0.1}}
+    path = write_json(tmp_path / "a.gltf", triangle_gltf(nodes=nodes, cameras=[lens], scenes=[{"nodes": [0, 1]}]))
+    assert [each["path"] for each in as_json("order", path, "--camera", "eye", "--time", "1")["draws"]] == ["/far"]

@@ -121,12 +121,7 @@ class Editing:
                     placing.set_origin(store, node, np.array(point))
 
     def shift(self, by: int) -> None:
-        """Earlier or later among the siblings of the object selected last."""
-        store, node = self._session.store, self._session.current or 0
-        parent = store.parent_key(node)
-        places = np.flatnonzero(np.isin(store.children[parent], self._session.selection))
-        index = max(int(places[0]) - 1, 0) if by < 0 else int(places[-1]) + 2
-        hierarchy.reparent(store, [store.children[parent][at] for at in places.tolist()], parent, index)
+        hierarchy.shift(self._session.store, self._session.selection, by)
 
     def parent_to_last(self) -> None:
         selection = self._session.selection

@@ -7,7 +7,7 @@ from support.random_edits import KEEP_THE_PICTURE, random_edit
 from support.scenes import everything, group, pane, scene_of
 
 from okeditor import Document, EditError, OkItem, SceneError, load
-from okeditor.core.edit import materials, placing
+from okeditor.core.edit import hierarchy, materials, placing
 from okeditor.core.formats.clipboard import paste_glb
 from okeditor.core.scene.object import row_of
 
@@ -255,3 +255,12 @@ def test_objects_and_scenes_of_others_are_refused_not_taken():
         assert len(own.roots) == 1
         refused(document, "different scenes", lambda: document.delete([*own.roots, *document.scene.roots]))
         document.undo()
+
+
+@pytest.mark.parametrize(
+    ("names", "by", "order"), [("c", -1, "acbd"), ("ab", 1, "cabd"), ("a", -1, "abcd"), ("d", 1, "abcd")]
+)
+def test_shifting_moves_by_one_place_and_stops_at_the_ends(names, by, order):
+    scene = scene_of(*map(pane, "abcd"))
+    hierarchy.shift(scene.store, np.array([scene.root_ids["abcd".index(each)] for each in names]), by)
+    assert "".join(each.name for each in scene.roots) == order
