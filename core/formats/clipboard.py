@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 
@@ -28,7 +29,14 @@ class Clip:
         self.id = secrets.token_hex(8)
         twins = copy_trees(store, roots.tolist(), store)
         self._store, self._roots = store, [twins[root] for root in roots.tolist()]
+        self.size = len(twins)
         self._above = worlds(store, store.nodes.parent[roots])
+
+    def detached(self) -> "Clip":
+        """A copy whose `glb` another thread can make while the document is edited."""
+        twin = copy(self)
+        twin._store = self._store.fork()
+        return twin
 
     @cached_property
     def glb(self) -> bytes:

@@ -180,9 +180,13 @@ def test_keyboard_edits_and_the_history_panel(town):
     assert town.rows(town.tree) == ["gate", "b", "shed", "door"] and len(steps(town)) == 10
 
 
-def test_a_copy_pastes_into_another_window(town, launch):
+@pytest.mark.parametrize("at_once", [1000, 0])
+def test_a_copy_pastes_into_another_window(town, launch, monkeypatch, at_once):
+    monkeypatch.setattr("okeditor.ui.commands.editing.COPIED_AT_ONCE", at_once)
     town.click_row("shed")
-    town.keys("Ctrl+C")
+    town.keys("Ctrl+X", "Ctrl+V")
+    assert town.selected == ["/shed"]
+    town.rest()
     other = launch()
     other.keys("Ctrl+V")
     assert other.selected == ["/shed"] and other.session.scene.find("/shed/door").world_matrix[0, 3] == 3

@@ -19,6 +19,7 @@ from okeditor.ui.inspector.fields import parse_number
 from okeditor.ui.state.session import Session
 
 GLB, CLIP_ID = "model/gltf-binary", "application/x-okeditor-clip"
+COPIED_AT_ONCE = 1000
 
 
 class Editing:
@@ -29,12 +30,29 @@ class Editing:
         session.selection_changed.connect(self._forget_what_was_made)
 
     def copy(self) -> None:
-        self._clip = clip = Clip(self._session.store, self._session.selection)
-        data = QMimeData()
-        data.setData(GLB, QByteArray(clip.glb))
-        data.setData(CLIP_ID, QByteArray(clip.id.encode()))
-        data.setText("\n".join(self._session.queue.paths.of(node) for node in self._session.selection[:1000].tolist()))
-        QApplication.clipboard().setMimeData(data)
+        session = self._session
+        clip = self._clip = Clip(session.store, session.selection)
+        text = "\n".join(session.queue.paths.of(node) for node in session.selection[:1000].tolist())
+
+        def offer(glb: bytes | None) -> None:
+            data = QMimeData()
+            if glb is not None:
+                data.setData(GLB, QByteArray(glb))
+            data.setData(CLIP_ID, QByteArray(clip.id.encode()))
+            data.setText(text)
+            QApplication.clipboard().setMimeData(data)
+
+        offer(clip.glb if clip.size <= COPIED_AT_ONCE else None)
+        if clip.size > COPIED_AT_ONCE:  # This window can paste it meanwhile, and others once it is written.
+            later = clip.detached()
+            session.background.compute(
+                "clipboard", lambda check: later.glb, lambda glb: offer(glb) if self._own_clip() is clip else None
+            )
+
+    def _own_clip(self) -> Clip | None:
+        """If it is still what the clipboard holds."""
+        data, clip = QApplication.clipboard().mimeData(), self._clip
+        return clip if clip and data is not None and data.data(CLIP_ID).data() == clip.id.encode() else None
 
     def cut(self) -> None:
         self.copy()
@@ -45,12 +63,14 @@ class Editing:
         """Beside the selected object, or inside it."""
         session, data, node = self._session, QApplication.clipboard().mimeData(), self._session.current
         parent = session.scene.key if node is None else node if inside else session.store.parent_key(node)
-        if data is None or not data.hasFormat(GLB):
-            raise EditError("There are no objects on the clipboard.")
-        if self._clip and data.data(CLIP_ID).data() == self._clip.id.encode():
-            self._clip.paste(session.store, parent)
-        else:
+        if clip := self._own_clip():
+            clip.paste(session.store, parent)
+        elif data is not None and data.hasFormat(GLB):
             paste_glb(session.store, bytes(data.data(GLB).data()), parent)
+        elif data is not None and data.hasFormat(CLIP_ID):
+            raise EditError("The other window is still writing its copy. Paste again in a moment.")
+        else:
+            raise EditError("There are no objects on the clipboard.")
 
     def _parent_for_new(self) -> int | None:
         """The selected object; but several things that are made in a row become siblings, not a chain."""

@@ -1,5 +1,6 @@
 """Opens models and scripts in the window, and reloads them when they change."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,12 +20,13 @@ from okeditor.ui.files.saving import Saving
 from okeditor.ui.files.watching import Stamps, Watch, stamps_of
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.banners import Banners
-from okeditor.ui.widgets.basic import stored_list
+from okeditor.ui.widgets.basic import stored_list, timer
 
 PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
 OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
 RECENT = 10
+COLLECTED_FROM = 10_000
 
 Setup = Callable[[Document], View | None]
 
@@ -65,6 +67,8 @@ class Files(QObject):
         self.watch.changed.connect(self._changed_on_disk)
         session.history_changed.connect(self._follow_saves)
         self._followed: tuple[Document, object] = session.document, session.document.saved
+        # A document and its scenes hold each other, and Python's collector does not know how large one is.
+        self._collection = timer(self, 2000, gc.collect)
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -222,6 +226,8 @@ class Files(QObject):
         self._banners.say("file", document.notices)
         self._demo = self._demo if document is self._demo else None
         self._followed = document, document.saved
+        if self._session.store.nodes.count > COLLECTED_FROM:
+            self._collection.start()
         show()
         self.follow_path()
 
