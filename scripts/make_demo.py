@@ -183,7 +183,7 @@ def wind_wheel():
     blades = (part(f"blade {n}", box(), TRIM, (0, 0, 0), (1.5, 0.17, 0.03), (0, 0, n * np.pi / 3)) for n in (1, 2, 3))
     wheel = group("wheel", (0, 1.2, 0.08), *blades)
     wheel.spin = (0, 0, -2.5)
-    return group("wind wheel", (-1.4, 6.4, 0), part("mast", cylinder(), IRON, (0, 0.5, 0), (0.07, 1.5, 0.07)), wheel)
+    return group("wind wheel", (-1.4, 6.4, 0), part("mast", cylinder(), TRIM, (0, 0.5, 0), (0.07, 1.5, 0.07)), wheel)
 
 
 def build():

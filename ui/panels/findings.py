@@ -144,7 +144,7 @@ class FindingsPanel(QWidget):
         top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
         split.addWidget(self.view)
         split.addWidget(self.details)
-        split.setSizes([3000, 7000])
+        split.setSizes([2400, 7600])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 
@@ -193,6 +193,7 @@ class FindingsPanel(QWidget):
         chosen, report, entries = self._diagnosis.chosen, self._diagnosis.report, self.model.entries
         self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
         self.details.setVisible(chosen is not None)
+        self.view.setColumnHidden(2, chosen is not None)  # The details say it in full.
         self.fixes = self._diagnosis.fixes()
         if chosen is None:
             return
