@@ -1,0 +1,79 @@
+"""Works the window and saves the manual's pictures. Run it through scripts/screenshots."""
+
+import time
+from pathlib import Path
+
+import PIL.Image
+from PySide6.QtWidgets import QApplication
+
+from okeditor import View
+from okeditor.ui.dialogs.fix import FixDialog
+from okeditor.ui.window import MainWindow
+
+ROOT = Path(__file__).parents[1]
+PATIENCE_SECONDS = 300
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the window did not come to rest")
+        QApplication.processEvents()
+        time.sleep(0.002)
+
+
+def rest(window):
+    """Until it has been calm for a while, since some panels follow on a timer."""
+    session, busy_at = window.session, time.monotonic()
+
+    def calm():
+        nonlocal busy_at
+        if window.files.loading or not (session.at_rest and session.background.idle and window.diagnosis.current):
+            busy_at = time.monotonic()
+        return time.monotonic() - busy_at > 0.7
+
+    wait_for(calm)
+
+
+def save(widget, name):
+    PIL.Image.fromqpixmap(widget.grab()).convert("RGB").save(ROOT / "docs" / "images" / name, optimize=True)
+
+
+def finding_and_fix(window):
+    window.files.open_demo()
+    window.session.set_view(View(eye=(4.5, 5.6, 19.5), target=(-1.6, 3.1, 0), fov=36))
+    rest(window)
+    window.menus.actions["Next finding"].trigger()
+    rest(window)
+    save(window, "finding.png")
+
+    window.findings.try_first_fix()
+    dialog = window.findChild(FixDialog)
+    dialog.resize(900, 540)
+    wait_for(lambda: dialog.repair)
+    rest(window)
+    save(dialog, "fix.png")
+    dialog.reject()
+
+
+def motion(window):
+    window.files.open(str(ROOT / "examples" / "fairground.py"), named=True)
+    rest(window)
+    window.motion.seconds.setValue(5.5)
+    window.menus.actions["Record faults over time"].trigger()
+    wait_for(lambda: not window.recording.under_way)
+    rest(window)
+    save(window, "motion.png")
+
+
+if __name__ == "__main__":
+    application = QApplication(["okeditor"])
+    application.setStyle("Fusion")
+    window = MainWindow()
+    window.resize(1366, 820)
+    window.reset_layout()
+    window.show()
+    finding_and_fix(window)
+    motion(window)
+    window.close()
