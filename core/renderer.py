@@ -27,8 +27,9 @@ from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order, seen_alone
 from okeditor.core.frame.view import View
 from okeditor.core.render.context import GlThread
-from okeditor.core.render.painter import AS_THE_ENGINE, Painter, Style
-from okeditor.core.render.pictures import PREVIEW, framed, paint_shaded
+from okeditor.core.render.painter import Painter
+from okeditor.core.render.pictures import framed, paint_preview, paint_shaded
+from okeditor.core.render.target import Target
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
 
@@ -72,7 +73,7 @@ class Renderer:
         self, scene: OkScene, view: View | None = None, mode: str = "shaded", until: int | None = None
     ) -> Picture:
         """One frame. With `until`, only draws 0 to that one."""
-        return self._picture(self._frame(scene, view), mode, until, AS_THE_ENGINE)
+        return self._picture(self._frame(scene, view), mode, until, paint_shaded)
 
     def preview(
         self, node: OkObject, view: View | None = None, mode: str = "shaded", until: int | None = None
@@ -80,7 +81,7 @@ class Renderer:
         """A subtree on its own. Shaded, it shows back faces too."""
         own = node.draw()
         draws = seen_alone(own, replace(view, size=self.size)) if view else framed(own, self._framing)
-        return self._picture(draws, mode, until, PREVIEW)
+        return self._picture(draws, mode, until, paint_preview)
 
     def pixel(self, scene: OkScene, x: int, y: int, view: View | None = None) -> PixelHistory:
         """Every fragment at a pixel, counted from the top left."""
@@ -148,7 +149,9 @@ class Renderer:
     def _frame(self, scene: OkScene, view: View | None) -> DrawList:
         return scene.draw(view and replace(view, size=self.size), framing=self._framing)
 
-    def _picture(self, draws: DrawList, mode: str, until: int | None, style: Style) -> Picture:
+    def _picture(
+        self, draws: DrawList, mode: str, until: int | None, paint: Callable[[Painter, DrawList, Target, int], None]
+    ) -> Picture:
         if mode not in tuple(Mode):
             raise SceneError(f"mode must be one of {', '.join(Mode)}, not {mode!r}")
         if until is not None:
@@ -159,7 +162,7 @@ class Renderer:
         def job(painter: Painter) -> Picture:
             target, legend = painter.targets.get("frame", self.size), Legend("Shaded")
             if mode == Mode.SHADED:
-                paint_shaded(painter, draws, target, self.samples, style)
+                paint(painter, draws, target, self.samples)
             else:
                 legend = paint_mode(painter, draws, target, Mode(mode))
             return Picture(target.read_color(), draws, legend)

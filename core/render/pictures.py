@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from okeditor.core.data.arrays import Array, Vec3
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.facing import facing
@@ -12,7 +14,8 @@ from okeditor.core.render.target import Target
 
 PREVIEW_FOV = 35.0
 # A one-sided pane would have no thumbnail from behind.
-PREVIEW = Style(back_faces=True)
+TWO_SIDED = Style(back_faces=True)
+TWICE_UP_TO_DRAWS = 1000
 
 
 def paint_shaded(
@@ -42,7 +45,18 @@ def framed(draws: DrawList, picture: View, direction: Vec3 = THREE_QUARTERS) -> 
     return seen_alone(draws, view)
 
 
+def paint_preview(painter: Painter, draws: DrawList, target: Target, samples: int) -> None:
+    """Back faces show only where nothing else does: a hull that outlines a model would otherwise hide it."""
+    paint_shaded(painter, draws, target, samples, TWO_SIDED)
+    if len(draws) <= TWICE_UP_TO_DRAWS and draws.queue.states.cull[draws.rows].any():
+        both = target.read_color()
+        paint_shaded(painter, draws, target, samples)
+        fronts = target.read_color()
+        covered = (fronts[..., :3] != projection_of(draws).view.background).any(2, keepdims=True)
+        target.write(np.where(covered, fronts, both))
+
+
 def preview_image(painter: Painter, draws: DrawList, samples: int) -> Array:
     target = painter.targets.get("preview", projection_of(draws).view.size)
-    paint_shaded(painter, draws, target, samples, PREVIEW)
+    paint_preview(painter, draws, target, samples)
     return target.read_color()

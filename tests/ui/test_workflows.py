@@ -5,9 +5,10 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 from support.driver import pixels
 from support.files import triangle_gltf, write_json
-from support.scenes import pane, scene_of
+from support.scenes import alpha_texture, group, pane, scene_of
 
-from okeditor import Document, View
+from okeditor import Document, Material, Mesh, OkItem, View
+from okeditor.core.data.shapes import box
 from okeditor.ui.theme import DARK, LIGHT
 
 
@@ -108,9 +109,73 @@ def test_check_boxes_stand_out_and_numbers_fit_their_fields(app, theme):
     app.click_row("it")
     app.rest()
     rules = app.window.inspector.rules
-    for box in (rules.visible, rules.area):
-        square = pixels(box.grab().toImage())[:, :15].mean(2)
+    for each in (rules.visible, rules.area):
+        square = pixels(each.grab().toImage())[:, :15].mean(2)
         assert np.ptp(square) > 100
     field = next(each for each in app.window.inspector.findChildren(type(rules.box["size"][0])) if "e-" in each.text())
     assert field.fontMetrics().horizontalAdvance(field.text()) < field.width() - 8
     assert float(field.text()) == pytest.approx(-1.23456e-5, rel=0.05)
+
+
+def test_a_preview_shows_a_model_through_the_hull_that_outlines_it(renderer):
+    inside_out = Mesh(box().positions * 1.1, box().indices[::-1])
+    toon = group(
+        "toon",
+        OkItem("body", box(), material=Material((1, 0, 0, 1), unlit=True)),
+        OkItem("outline", inside_out, material=Material((0, 0, 0, 1), unlit=True)),
+    )
+    image = renderer.preview(scene_of(toon).roots[0]).image
+    assert tuple(image[len(image) // 2, image.shape[1] // 2, :3]) == (255, 0, 0)
+
+
+def test_a_level_plays_from_a_number_field_and_the_panels_say_what_is_left_out(app):
+    mover, distant = pane("mover", alpha=1), pane("distant", -5)
+    distant.set_traits(draw_within=1)
+    app.show(scene_of(mover, distant))
+    window = app.window
+    assert "Rules leave out 1 object" in window.status.cost.text()
+    app.click_row("mover")
+    writes = window.inspector.ranges.flags["depth_write"]
+    assert writes.isChecked() and not writes.isEnabled()
+    window.inspector.motion.speed[0].setFocus()
+    window.inspector.motion.speed[0].selectAll()
+    app.type("2")
+    app.keys("Return")
+    app.rest()
+    assert window.motion.path.currentText() == "from this camera"
+    app.keys("Space")
+    assert window.playback.playing
+    app.qtbot.waitUntil(lambda: window.findings.view.empty_text.startswith("Pause"))
+    app.keys("Space")
+    app.rest()
+    assert window.findings.view.empty_text.startswith("No pixel")
+
+
+def test_a_fault_of_something_that_need_not_blend_offers_opaque_first(app):
+    solid = pane("near", alpha=1, alpha_mode="blend", texture=alpha_texture(np.full((2, 2), 255)))
+    app.show(scene_of(group("house", solid, pane("far", -1, (0, 0, 1)))))
+    app.keys("F3")
+    app.rest()
+    assert app.window.diagnosis.chosen.cause == "same-root"
+    assert [fix.kind for fix in app.window.findings.fixes][:2] == ["opaque", "promote"]
+    inspector = app.window.inspector
+    for name in ("near", "far"):  # With a texture and without, nothing is wider than the panel.
+        app.click_row(name)
+        app.rest()
+        assert inspector.widget().width() <= inspector.viewport().width()
+
+
+def test_a_recording_keeps_its_trigger_events_at_an_earlier_frame(app):
+    mover = pane("mover", alpha=1)
+    mover.position, mover.speed = (-2, 0, 0), (20, 0, 0)
+    scene = scene_of(mover)
+    scene.add("trigger")
+    app.show(scene)
+    motion, recording = app.window.motion, app.window.recording
+    recording.start(0.25, orbit=False)
+    app.qtbot.waitUntil(lambda: not recording.under_way, timeout=30_000)
+    recording.go_to(1)
+    app.rest()
+    assert not scene.events and app.rows(motion.events, 1) == ["/mover left /trigger", "/mover entered /trigger"]
+    app.window.playback.reset()
+    assert app.rows(motion.events) == []

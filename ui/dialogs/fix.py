@@ -121,7 +121,7 @@ class FixDialog(QDialog):
         before, after = repair.shown
         counts = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong"
         titles = *counts, "Exact, before", "What changes"
-        self.caption.setText(f"The pictures are of the view that changes most: {repair.shown_name}.")
+        self.caption.setText(f"Pictured, since it changes most: {repair.shown_name}.")
         for part in (self.pictures, self.caption):
             part.setVisible(bool(repair.applied))
         self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))

@@ -132,8 +132,8 @@ class NumberField(QLineEdit):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             undoing = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
-            # With nothing typed, Undo means the document's.
-            if self._dragging or (undoing and not self.isModified()):
+            # With nothing typed, Undo means the document's, and Space means Play.
+            if self._dragging or ((undoing or event.key() == Qt.Key.Key_Space) and not self.isModified()):
                 event.setAccepted(self._dragging)
                 return True
         return super().event(event)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import ALPHA_MODES, PASSES, Image, Material
+from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Image, Material
 from okeditor.core.data.mesh import PRIMITIVE_NAMES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.explain import BLEND_FUNCTIONS, CULLING, describe_image
@@ -18,7 +18,7 @@ from okeditor.core.formats.images import load_texture
 from okeditor.core.frame.queue import Queue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
 from okeditor.ui.state.session import Session
-from okeditor.ui.widgets.basic import IconButton, holding, label, row, to_qimage
+from okeditor.ui.widgets.basic import IconButton, holding, label, row, tip, to_qimage
 
 SWATCH = 56
 TRANSMISSION = (
@@ -29,6 +29,7 @@ MAP_TITLES = (
     "Colour", "Metallic and roughness", "Normals", "Occlusion", "Emission", "Transmission", "Specular and glossiness",
     "Thickness",
 )  # fmt: skip
+NAME_WIDTH = 240
 NUMBERS = {"alpha_cutoff": "Cut-off", "metallic": "Metallic", "roughness": "Roughness", "transmission": "Transmission"}
 FLAGS = {
     "double_sided": ("Double-sided", "Back faces are drawn too."),
@@ -164,7 +165,9 @@ class RangeSection(Section):
         shared = (
             f"shared by {counted(users, 'object')}" if users > 1 else "used only here" if own else "from draw_self()"
         )
-        self.sharing.setText(f"'{printable(material.name) or 'unnamed'}', {shared}")
+        name = self.fontMetrics().elidedText(printable(material.name), Qt.TextElideMode.ElideMiddle, NAME_WIDTH)
+        self.sharing.setText(f"'{name or 'unnamed'}', {shared}")
+        self.sharing.setToolTip(tip(printable(material.name)))
         self.unique.setVisible(users > 1)
         self.editor.setEnabled(bool(own))
         self.mode.setCurrentIndex(ALPHA_MODES.index(material.alpha_mode))
@@ -181,14 +184,20 @@ class RangeSection(Section):
             self.editor.form.setRowVisible(field, applies[name])
         for name, box in self.flags.items():
             box.setChecked(getattr(material, name))
+        if settled := BLENDED not in queue.render_pass[rows]:
+            self.flags["depth_write"].setChecked(state.depth_write)
+        self.flags["depth_write"].setEnabled(not settled)
         self.swatch.setPixmap(
             _swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap()
         )
         for part in (self.swatch, self.remove):
             part.setVisible(material.texture is not None)
+        style = Qt.ToolButtonStyle
+        self.choose.setToolButtonStyle(style.ToolButtonIconOnly if material.texture else style.ToolButtonTextBesideIcon)
         lines = [
             f"{title}: {describe_image(texture.image)}"
             for title, texture in zip(MAP_TITLES, material.maps, strict=True)
             if texture
         ]
         self.maps.setText("\n".join(lines + [TRANSMISSION] * (material.transmission > 0)))
+        self.form.setRowVisible(self.maps, bool(self.maps.text()))

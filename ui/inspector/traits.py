@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
 
 from okeditor.core.data.text import printable
 from okeditor.core.data.traits import RECORD_OF_KIND, Traits
@@ -170,7 +170,7 @@ class RulesSection(_TraitSection):
             box = check_box(title, "Only while its origin is this close to the viewer.", partial(self._limit, name))
             field = NumberField(session, title, partial(self._set_limit, name), self._length_step, (0, math.inf))
             self.limits[name] = box, field
-            self.form.addRow(box, field)
+            self._add_switched(box, field)
         self.area = check_box("Area", "From inside its box, only the areas that it sees are drawn.", self._make_area)
         self.name, self.sees, self._others = self._text("area", "name", "Area name"), QPushButton(), QMenu(self)
         self.sees.setAccessibleName("Areas that it sees")
@@ -187,12 +187,17 @@ class RulesSection(_TraitSection):
         )
         self.compute = QPushButton("Compute visibility")
         self.compute.setToolTip(tip("Fills the list of every area, from a sample of views."))
-        self.form.addRow(self.area, self.name)
+        self.name.setPlaceholderText("its name")
+        self._add_switched(self.area, self.name)
         self._area_rows: list[QWidget | QHBoxLayout] = [
             row(*self.box["center"]), row(*self.box["size"]), self.sees, self.pauses, self.compute,
         ]  # fmt: skip
         for title, each in zip(("Centre", "Size", "Sees", "", ""), self._area_rows, strict=True):
             self.form.addRow(title, each)
+
+    def _add_switched(self, box: QCheckBox, field: QWidget) -> None:
+        box.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)  # Level with its field.
+        self.form.addRow(box, field)
 
     def _set_visible(self, visible: bool) -> None:
         session = self._session

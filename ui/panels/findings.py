@@ -23,6 +23,7 @@ from okeditor.ui.widgets.gallery import Gallery
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
 
 INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
+PLAYING = "Pause to check a frame, or press Record in the Motion panel to check them all."
 WRONG = "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
 
 
@@ -155,8 +156,8 @@ class FindingsPanel(QWidget):
         diagnosis.chosen_changed.connect(self._describe)
         diagnosis.swept.connect(self._show_sweep)
         session.settled.connect(self._show_sweep)
+        session.pulsed.connect(self._show_sweep)
         self._list()
-        self._show_sweep()
 
     def toggle_sweep(self) -> None:
         (self._diagnosis.stop_sweep if self._diagnosis.sweeping else self._diagnosis.start_sweep)()
@@ -181,9 +182,7 @@ class FindingsPanel(QWidget):
     def _list(self) -> None:
         report = self._diagnosis.report
         self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
-        self.view.empty_text = (
-            "No pixel is wrong from this view. Another may be worse." if report else "Checking this view…"
-        )
+        self._show_sweep()
         self.model.set_flat(len(self.model.entries))
         self.limits.setText("\n".join([*(report.limits if report else []), *self._diagnosis.notes]))
         self.limits.setVisible(bool(self.limits.text()))
@@ -212,11 +211,16 @@ class FindingsPanel(QWidget):
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples
+        running, clean = self._session.running, "No pixel is wrong from this view. Another may be worse."
+        self.view.empty_text = PLAYING if running else clean if diagnosis.report else "Checking this view…"
+        self.view.viewport().update()
         self.sweep_button.setText("Stop" if diagnosis.sweeping else "Find the worst view")
         self.strip.setVisible(bool(diagnosis.planned))
         self.strip.update()
         if diagnosis.sweeping:
             note = f"View {len(samples)} of {diagnosis.planned}…"
+        elif running:
+            note = "These are from before it began to play." * bool(self.model.entries)
         elif samples and diagnosis.sweep_is_outdated:
             note = "The scene or the engine has changed since this sweep."
         elif samples:

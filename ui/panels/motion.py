@@ -73,7 +73,7 @@ class MotionPanel(QWidget):
         self.setAccessibleName("Wrong pixels of each frame")
 
         self._soon = timer(self, 120, self._show)
-        self._length = 0.0
+        self._length, self._moves = 0.0, False
         self.interval.valueChanged.connect(self._set_interval)
         self.events.chosen.connect(self._select_trigger)
         recording.changed.connect(lambda: None if self._soon.isActive() else self._soon.start())
@@ -95,7 +95,8 @@ class MotionPanel(QWidget):
         self._show_words()
 
     def _offer_path(self) -> None:
-        self.path.setCurrentIndex(int(not self._session.scene.moves))
+        self._moves = self._session.scene.moves
+        self.path.setCurrentIndex(int(not self._moves))
 
     def _follow_scene(self) -> None:
         scene = self._session.scene
@@ -103,8 +104,10 @@ class MotionPanel(QWidget):
         if self._length != (length := scene.duration or DEFAULT_SECONDS):
             self._length = length
             self.seconds.setValue(length)
+        if self._moves != scene.moves:
+            self._offer_path()
         self.events.setVisible(bool(len(self._session.queue.snapshot.listed("trigger"))))
-        if (events := list(scene.events)[::-1]) != self.model.events:
+        if (events := list(self._recording.events)[::-1]) != self.model.events:
             self.model.events = events
             self.model.set_flat(len(events))
 
@@ -139,7 +142,7 @@ class MotionPanel(QWidget):
         if moments and self.plot is None:
             self.plot = new_plot("Wrong pixels of each frame")
             self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6)
+            self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6).setZValue(1000)
             self.plot.getAxis("left").tickStrings = lambda values, *_: [f"{each:g}%" for each in values]
             self.plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{each:g} s" for each in values]
             self.plot.scene().sigMouseClicked.connect(self._clicked)
@@ -150,9 +153,10 @@ class MotionPanel(QWidget):
         self.plot.clear()
         follow_theme(self.plot)
         self.plot.plotItem.legend.setLabelTextColor(theme().text)
+        self.plot.plotItem.legend.setBrush(theme().base)
         counts = np.array([(m.wrong_pixels, m.stale_pixels, m.pop_pixels) for m in moments]).reshape(-1, 3)
         wrong, stale, pops = counts.T * 100 / (moments[0].pixels if moments else 1)
-        times, top = np.arange(len(moments)) / FRAME_RATE, max(wrong.max(initial=0), 0.01)
+        times, top = np.arange(len(moments)) / FRAME_RATE, wrong.max(initial=0) or 1
         edges, filled = (np.arange(len(moments) + 1) - 0.5) / FRAME_RATE, {"stepMode": "center", "fillLevel": 0}
         for values, color, name in ((wrong, theme().wrong, "wrong"), (stale, theme().accent, "stale order")):
             self.plot.plot(edges, values, name=name, pen=None if name != "wrong" else color, brush=color, **filled)

@@ -10,6 +10,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.data.text import counted
 from okeditor.core.frame.queue import REASONS, Reason
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
@@ -21,7 +22,7 @@ from okeditor.ui.widgets.plots import follow_theme, new_plot
 FRAMES = 240
 LISTED_HOOKS = 20
 PHASES = ("pre-update", "update", "post-update", "place and ask", "cull and sort", "draw")
-COUNTS = ("draws", "GL calls", "triangles", "culled objects")
+COUNTS = ("draw", "GL call", "triangle", "culled object")
 COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
 # Colour is never the only signal.
 DASHES = (Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine)
@@ -99,7 +100,7 @@ class StatsPanel(QWidget):
         table, recent = np.array(self.samples).T, np.median(np.array(self.samples)[-15:], axis=0)
         frames = np.arange(1 - len(self.samples), 1)
         words = [f"{name} {recent[at]:.1f} ms" for at, name in enumerate(PHASES)]
-        words += [f"{table[len(PHASES) + at, -1]:,.0f} {name}" for at, name in enumerate(COUNTS)]
+        words += [counted(int(table[len(PHASES) + at, -1]), name) for at, name in enumerate(COUNTS)]
         for plot, key, first in zip(self._plots, self.keys, (0, len(PHASES)), strict=True):
             follow_theme(plot)
             parts = []

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.diagnose.advice import Advice, advise
+from okeditor.core.diagnose.advice import Advice, AdviceKind, advise
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.moments import moment_views
 from okeditor.core.diagnose.report import Report, camera_views, report_on
@@ -128,7 +128,18 @@ class Diagnosis(QObject):
         queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
         if chosen is None or not queue or queue.source.snapshot is not session.queue.snapshot:
             return []
-        return Offers(session.store, queue, ENGINES[session.view.engine]).of(chosen)
+        # What need not blend needs no order, so that comes before any fix of the order.
+        needless = [
+            each
+            for each in self.advice
+            if isinstance(chosen, Finding)
+            and each.kind == AdviceKind.NEEDLESS_BLEND
+            and each.queue.snapshot is session.queue.snapshot
+            and not set(chosen.nodes).isdisjoint(each.nodes)
+        ]
+        engine = ENGINES[session.view.engine]
+        first = [fix for each in needless for fix in Offers(session.store, each.queue, engine).of(each)]
+        return first + Offers(session.store, queue, engine).of(chosen)
 
     def about(self, node: int) -> list[Finding | Advice]:
         """What concerns the node or anything under it."""

@@ -1,6 +1,6 @@
 """Plays the scene frame by frame in the background, and keeps what was wrong with each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,6 +9,7 @@ from okeditor.core.diagnose.sweep import RANKING_SIDE, reduced
 from okeditor.core.errors import OkError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.scene.camera import view_through
+from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import handle
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.playback import Playback
@@ -25,6 +26,7 @@ class Recording(QObject):
         self._session, self._playback = session, playback
         self.moments: list[Moment] = []
         self.planned, self.at = 0, -1
+        self._events: Sequence[Event] = ()
         self._shots: Iterator[tuple[float, DrawList]] | None = None
         self._made_for: tuple[object, ...] = ()
         for signal in (session.taking_over, session.history_changed):
@@ -42,6 +44,13 @@ class Recording(QObject):
     @property
     def outdated(self) -> bool:
         return self._made_for != self._state()
+
+    @property
+    def events(self) -> Sequence[Event]:
+        """The scene's trigger events. At a frame of the recording they are all of its events, the later ones too."""
+        scene = self._session.scene
+        at_frame = 0 <= self.at < len(self.moments) and abs(scene.time - self.moments[self.at].time) < 1e-6
+        return self._events if at_frame and not self.outdated else scene.events
 
     def start(self, seconds: float, orbit: bool) -> None:
         session = self._session
@@ -79,7 +88,7 @@ class Recording(QObject):
 
     def stop(self) -> None:
         if self._shots:
-            self._shots = None
+            self._shots, self._events = None, self._session.scene.events
             self._session.background.cancel("recording")
             self._session.set_running(False)
         self.changed.emit()

@@ -178,7 +178,10 @@ class OutlineView(QTableView):
             if not model.expanded[above].all():
                 model.expanded[above] = True
                 model.refold()
-            self.scrollTo(model.index(model.row_of(self.entry), 0))
+            row = model.row_of(self.entry)
+            near = -self.rowHeight(row) <= self.rowViewportPosition(row) <= self.viewport().height()
+            hint = self.ScrollHint.EnsureVisible if near else self.ScrollHint.PositionAtCenter
+            self.scrollTo(model.index(row, 0), hint)
         self.viewport().update()
 
     def fold(self, entry: int, expanded: bool, deep: bool = False) -> None:
