@@ -164,6 +164,7 @@ class MainWindow(QMainWindow):
         session.background.failed.connect(lambda text: self.banners.say("background", [text], error=True))
         session.listener_failed.connect(self._tell_of_listener)
         session.pulsed.connect(self.draws.refresh)
+        self.tree.view.chosen.connect(lambda entries: self.editing.end_row())
         self.status.findings_wanted.connect(lambda: self.show_panel("Findings"))
         self.viewport.pixel_clicked.connect(self.pixel.inspect)
         self.pixel.moved.connect(self._mark_pixel)

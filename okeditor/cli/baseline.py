@@ -45,4 +45,6 @@ class Baseline:
                 change = f"Worse, from {old:.2g}% to {now:.2g}%" if old else f"New, at {now:.2g}%"
                 message = f"{change} of a view: {' and '.join(seen['paths'])}"
                 result["regressions"].append(seen | {"baseline_percent": old, "message": message})
-        result["passed"] = result["passed"] or not (result["regressions"] or result["lower_bound"] or not known)
+        if not result["passed"] and known and not (result["regressions"] or result["lower_bound"]):
+            result["passed"] = True
+            result["notes"].append("It passes because it is no worse than the baseline.")

@@ -171,7 +171,8 @@ def test_a_baseline_fails_only_what_is_new_or_worse(tmp_path):
 
     document.save(path)
     baseline.write_text(okeditor("check", path, *CASE_OPTIONS, "--json").stdout)
-    assert judged()[0] == 0
+    status, text = judged()
+    assert status == 0 and "no worse than the baseline" in text
     far = document.scene.find("/house/far")
     far.scaling = (0.5, 1, 1)
     assert judged()[0] == 0

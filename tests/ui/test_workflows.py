@@ -43,9 +43,9 @@ def test_things_added_in_a_row_are_siblings_and_lights_land_in_the_picture(app):
     for name in ("Empty group", "Box", "Sphere"):
         add[name].trigger()
     assert app.selected == ["/group/sphere"]
-    app.click_row("box")
+    app.click_row("sphere")
     add["Billboard"].trigger()
-    assert app.selected == ["/group/box/billboard"]
+    assert app.selected == ["/group/sphere/billboard"]
 
 
 def test_imported_models_are_one_object_each_and_come_into_view(app, tmp_path, monkeypatch):

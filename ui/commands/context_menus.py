@@ -69,6 +69,7 @@ class ContextMenus(QObject):
 
     def _show(self, widget: QWidget, place: QPoint) -> None:
         self._window.menus.refresh()
+        self._window.editing.end_row()
         self.of[widget].popup(place)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

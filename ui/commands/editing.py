@@ -27,7 +27,7 @@ class Editing:
         self._window, self._session = window, session
         self._clip: Clip | None = None
         self._just_made: int | None = None
-        session.selection_changed.connect(self._forget_what_was_made)
+        session.selection_changed.connect(self._follow_selection)
 
     def copy(self) -> None:
         session = self._session
@@ -79,9 +79,13 @@ class Editing:
             node = session.store.parent_key(node)
         return None if node is None or node < 0 else node
 
-    def _forget_what_was_made(self) -> None:
+    def end_row(self) -> None:
+        """The user has pointed at the selected object, so the next new one goes under it."""
+        self._just_made = None
+
+    def _follow_selection(self) -> None:
         if self._session.current != self._just_made:
-            self._just_made = None
+            self.end_row()
 
     def add(self, what: str) -> None:
         """Under the selected object, or else as a root where the camera looks."""

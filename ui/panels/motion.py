@@ -142,7 +142,7 @@ class MotionPanel(QWidget):
         if moments and self.plot is None:
             self.plot = new_plot("Wrong pixels of each frame")
             self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6).setZValue(1000)
+            self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6)
             self.plot.getAxis("left").tickStrings = lambda values, *_: [f"{each:g}%" for each in values]
             self.plot.getAxis("bottom").tickStrings = lambda values, *_: [f"{each:g} s" for each in values]
             self.plot.scene().sigMouseClicked.connect(self._clicked)
@@ -153,7 +153,6 @@ class MotionPanel(QWidget):
         self.plot.clear()
         follow_theme(self.plot)
         self.plot.plotItem.legend.setLabelTextColor(theme().text)
-        self.plot.plotItem.legend.setBrush(theme().base)
         counts = np.array([(m.wrong_pixels, m.stale_pixels, m.pop_pixels) for m in moments]).reshape(-1, 3)
         wrong, stale, pops = counts.T * 100 / (moments[0].pixels if moments else 1)
         times, top = np.arange(len(moments)) / FRAME_RATE, wrong.max(initial=0) or 1
@@ -163,7 +162,7 @@ class MotionPanel(QWidget):
         marks = {"symbol": "t", "symbolSize": 9, "symbolPen": None, "symbolBrush": theme().text}
         self.plot.plot(times[pops > 0], wrong[pops > 0] + top * 0.12, name="pop", pen=None, **marks)
         if recording.at >= 0:
-            self.plot.addItem(graphs().InfiniteLine(recording.at / FRAME_RATE, pen=theme().text))
+            self.plot.addItem(graphs().InfiniteLine(recording.at / FRAME_RATE, pen=theme().text, span=(0, 0.7)))
         self.plot.setRange(xRange=(0, recording.planned / FRAME_RATE), yRange=(0, top * 1.6), padding=0.01)
 
     def _clicked(self, click: Any) -> None:
