@@ -35,7 +35,7 @@ def waiting(window: QWidget, session: Session, doing: str, can_stop: bool = True
             dialog.setWindowTitle("okeditor")
             dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
             if not can_stop:
-                dialog.setCancelButton(None)  # type: ignore[arg-type]
+                dialog.setCancelButton(None)  # type: ignore[arg-type, unused-ignore]
             dialog.show()
         answering, flags = dialog is not None and dialog.isVisible(), QEventLoop.ProcessEventsFlag
         with session.held():

@@ -88,10 +88,10 @@ def euler_from_quaternion(quaternions: Array) -> Array:
     m = _rotation(*np.moveaxis(quaternions, -1, 0))
     level = np.hypot(m[1, 0], m[1, 1])
     locked = level < 1e-7  # Straight up or down, yaw and roll share an axis.
-    yaw = np.where(locked, np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2]))
-    angles: Array = (
-        np.stack([np.arctan2(-m[1, 2], level), yaw, np.where(locked, 0, np.arctan2(m[1, 0], m[1, 1]))], -1) + 0.0
-    )
+    yaw_if_locked, yaw_if_free = np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2])
+    yaw = np.where(locked, yaw_if_locked, yaw_if_free)
+    pitch, roll = np.arctan2(-m[1, 2], level), np.arctan2(m[1, 0], m[1, 1])
+    angles: Array = np.stack([pitch, yaw, np.where(locked, 0, roll)], -1) + 0.0
     return angles
 
 

@@ -68,7 +68,8 @@ class _Faces:
             ]
         ).reshape(-1, 3, 3)
         row, number = np.repeat(rows, counts), concat_ranges(0 * counts, counts)
-        normal = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        edges: Array = corners[:, 1:] - corners[:, :1]
+        normal = np.cross(edges[:, 0], edges[:, 1])
         normal[queue.placements.mirrored[queue.placement[row]]] *= -1
         area = lengths(normal)
         real = area > 0
@@ -186,9 +187,10 @@ def _colors(queue: Queue, faces: _Faces, chosen: Array, weights: Array) -> Array
     colors = np.empty((len(chosen), 4))
     order = np.argsort(faces.row[chosen], kind="stable")
     for own in np.split(order, run_starts(faces.row[chosen][order])[1:]) if len(order) else []:
-        row = int(faces.row[chosen[own[0]]])
+        face: Array = chosen[own]
+        row, number = int(faces.row.item(face.item(0))), faces.number.take(face)
         mesh, material = queue.mesh(row), queue.material(row)
-        vertices = mesh.indices.reshape(-1, 3)[faces.number[chosen[own]]]
+        vertices = mesh.indices.reshape(-1, 3)[number]
         color = np.tile(material.color, (len(own), 1))
         if mesh.colors is not None:
             color *= np.einsum("nj,njc->nc", weights[own], np.nan_to_num(mesh.colors[vertices]))

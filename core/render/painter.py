@@ -173,7 +173,8 @@ def _back_faces_first(draws: DrawList, cull: Array) -> tuple[Array, Array, Array
         [each.alpha_mode in ("blend", "additive") and each.double_sided for each in queue.slots.materials], bool
     )
     twice = alpha[queue.slots.material[queue.slot[rows]]] & (queue.slots.corners[queue.slot[rows]] == TRIANGLES)
-    mirrored = queue.placements.mirrored[queue.placement[rows[twice]]]
+    placement: Array = queue.placement[rows[twice]]
+    mirrored = queue.placements.mirrored[placement]
     first, cull = starts_of(1 + twice)[twice], np.repeat(cull, 1 + twice)
     cull[first], cull[first + 1] = Cull.COUNTERCLOCKWISE - mirrored, Cull.CLOCKWISE + mirrored
     return np.repeat(rows, 1 + twice), cull, 1 + twice

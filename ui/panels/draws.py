@@ -66,10 +66,8 @@ class DrawsModel(OutlineModel):
         )
 
         folded = self._keys[~self.expanded]
-        self._keys = (
-            np.where(self.kind == PASS_ROW, -1, draws.sorting.node[root[self.first]]) * 3
-            + draws.render_pass[self.first]
-        )
+        unit = root[self.first]
+        self._keys = np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * 3 + draws.render_pass[self.first]
         matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
         size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
         expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from okeditor.core.data.arrays import Array, Vec3
+from okeditor.core.data.arrays import Array, Vec3, vec3
 from okeditor.core.data.matching import carried, counterparts
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
@@ -167,7 +167,8 @@ class Session(DocumentState):
             shift = self.queue.placements.matrix[node, :3, 3] - old.placements.matrix[node, :3, 3]
             if shift.any() and old.snapshot.time != self.queue.snapshot.time:
                 self._fitted = None
-                self._place(replace(self.view, eye=self.view.eye + shift, target=self.view.target + shift), False)
+                eye, target = vec3(self.view.eye + shift), vec3(self.view.target + shift)
+                self._place(replace(self.view, eye=eye, target=target), False)
 
     @contextmanager
     def _timed(self, phase: str) -> Iterator[None]:

@@ -186,7 +186,7 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     primitives = PrimitiveReader(gltf, buffers, reading)
     pose = RestPose(gltf, buffers, primitives, reading)
     mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)
-    for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1]:
+    for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1].tolist():
         raise LoadError(f"nodes[{index}]: there is no mesh {mesh_of[index]}")
     items, morphed = np.flatnonzero(mesh_of >= 0), {node for node, paths in store.animated.items() if WEIGHTS in paths}
     own = posed_nodes(gltf, mesh_of)
