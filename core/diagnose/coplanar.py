@@ -70,7 +70,8 @@ class _Faces:
         row, number = np.repeat(rows, counts), concat_ranges(0 * counts, counts)
         edges: Array = corners[:, 1:] - corners[:, :1]
         normal = np.cross(edges[:, 0], edges[:, 1])
-        normal[queue.placements.mirrored[queue.placement[row]]] *= -1
+        mirrored: Array = queue.placements.mirrored[queue.placement[row]]
+        normal[mirrored] *= -1
         area = lengths(normal)
         real = area > 0
         self.corners, self.row, self.number = corners[real], row[real], number[real]

@@ -46,7 +46,8 @@ def _fit(queue: Queue, view: View, rows: Array, depth: Array, radius: Array) -> 
     if len(close) > MAX_BOX_TESTS:
         close = close[np.argpartition(nearest[close], MAX_BOX_TESTS)[:MAX_BOX_TESTS]]
     widest = np.hypot(lengths(view.half_extent), 1)
-    of_box: Array = _box_distance(queue, rows[close], view.eye) / widest
+    close_rows: Array = rows[close]
+    of_box: Array = _box_distance(queue, close_rows, view.eye) / widest
     nearest[close] = np.maximum(nearest[close], of_box)
     nearest = np.where(nearest > radius * _ROUNDING, nearest, radius * NEAREST_SHARE)
     near = float(nearest.min(initial=far)) / 2
