@@ -35,5 +35,7 @@ need_environment() {
     fi
     echo "Installing Python packages into $venv" >&2
     PYTHONWARNINGS=ignore "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${extra:+[$extra]}" >&2
+    # pip compiles no editable package, and Python may have been told to keep no bytecode itself.
+    (cd "$root" && "$venv/bin/python" -m compileall -q okeditor core ui)
     cp "$root/pyproject.toml" "$stamp"
 }

@@ -93,6 +93,8 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     _open_windows.add(window)
     window.closed.connect(lambda: _open_windows.discard(window))
     window.show()
+    if existing is None:
+        QApplication.processEvents()  # The window appears before the scene is made ready.
     start(window)
     window.autosave.offer()
     if ours and not QThread.currentThread().loopLevel():

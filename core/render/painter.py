@@ -27,8 +27,9 @@ POINT_SIZE = 3
 # With more spans than this, each shorter than that, copying the indices in order beats a call's cost per span.
 STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
 # A software rasteriser starts on the pixels only at a flush. With one after each piece of a frame, it fills the pixels
-# of one piece while this thread works out the triangles of the next.
-PIECES, LEAST_PIECE_INDICES = 16, 6000
+# of one piece while this thread works out the triangles of the next. With textures bound a flush costs more than that
+# gains, so textured draws stay whole.
+PIECES, LEAST_PIECE_INDICES = 10, 6000
 
 _PRIMITIVES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
 _DESTINATION_FACTORS = {Blend.ALPHA: gl.GL_ONE_MINUS_SRC_ALPHA, Blend.ADDITIVE: gl.GL_ONE}
@@ -199,8 +200,8 @@ class Batch:
         ] + [cull]
         look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
         first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
-        before = starts_of(count)
-        piece = before // max(int(before[-1]) // PIECES, LEAST_PIECE_INDICES)
+        plain = np.array([not len(each.uv_rows) for each in painter._looks])[look]
+        piece = starts_of(count * plain) // max(int(count.sum(dtype=np.int64)) // PIECES, LEAST_PIECE_INDICES)
         alike = (piece, look, corners, np.where(instanced, first, -1), *state)
         runs = np.arange(len(rows)) if apart else run_starts(*alike)
 

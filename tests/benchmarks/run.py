@@ -4,11 +4,14 @@ import argparse
 import os
 import platform
 import secrets
+import statistics
 import tempfile
 import time
 
 # As the okeditor command does: idle BLAS threads spin on the cores that a software rasteriser needs.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# An installed program does not compile itself at each start.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from commands import commands
 from library import diagnosis, edits, playing, saving
@@ -42,8 +45,7 @@ def million(workloads):
 
 
 def endurance(workloads):
-    start = time.time()
-    shown = child("starting.py") - start
+    shown = statistics.median(-time.time() + child("starting.py") for _ in range(5))
     results = child("window.py", "endurance", workloads.city(1000))
     table(["The window", "Measured"], [["From the command to the first paint", ms(shown)], *results.items()])
 

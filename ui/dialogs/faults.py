@@ -3,7 +3,6 @@
 import platform
 import sys
 import traceback
-from importlib.metadata import version
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,8 @@ KEPT_REPORTS = 5
 
 
 def versions() -> str:
+    from importlib.metadata import version  # It would add a thirtieth of a second to every start.
+
     return f"okeditor {version('okeditor')}, Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}"
 
 
