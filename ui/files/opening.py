@@ -26,7 +26,6 @@ PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
 OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
 RECENT = 10
-COLLECTED_FROM = 10_000
 
 Setup = Callable[[Document], View | None]
 
@@ -226,7 +225,7 @@ class Files(QObject):
         self._banners.say("file", document.notices)
         self._demo = self._demo if document is self._demo else None
         self._followed = document, document.saved
-        if self._session.store.nodes.count > COLLECTED_FROM:
+        if self._session.store.nodes.count and not self._collection.isActive():
             self._collection.start()
         show()
         self.follow_path()
