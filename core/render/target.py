@@ -87,7 +87,13 @@ class Target:
 
     def read_color(self, rect: Rect | None = None) -> Array:
         self.bind()
-        return np.ascontiguousarray(self._read(rect, (4,), np.uint8, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE))
+        upright = self._read(rect, (4,), np.uint8, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE)
+        # Turned over in place, a few rows at a time: fresh memory for a second picture costs more than the copying.
+        pixels, half = upright[::-1], len(upright) // 2
+        for start in range(0, half, 16):
+            rows = slice(start, min(start + 16, half))
+            pixels[rows], upright[rows] = upright[rows].copy(), pixels[rows].copy()
+        return pixels
 
     def read_depth_stencil(self, rect: Rect | None = None) -> Array:
         """Depth in the high 24 bits, stencil in the low 8."""
