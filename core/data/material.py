@@ -68,6 +68,11 @@ class Image:
     def alpha_histogram(self) -> Array:
         return np.bincount(self.pixels[..., 3].ravel(), minlength=256)
 
+    @property
+    def has_alpha(self) -> bool:
+        """Whether any pixel is less than solid."""
+        return bool(self.alpha_histogram[:255].any())
+
 
 @dataclass(frozen=True)
 class Texture:

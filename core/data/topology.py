@@ -99,6 +99,12 @@ class Topology:
         mask: Array = covered(self.position[nodes], self.size[nodes], len(self.order))[self.position]
         return mask
 
+    def outermost(self, nodes: Array) -> Array:
+        """Those that are under no other of them, in the order given."""
+        parent = self.parent[nodes]
+        tops: Array = nodes[(parent < 0) | ~self.under(nodes)[np.maximum(parent, 0)]]
+        return tops
+
     def subtree_sums(self, values: Array) -> Array:
         """For each node, the sum of the values in its subtree."""
         running = np.concatenate([[0], np.cumsum(values[self.order])])

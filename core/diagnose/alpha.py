@@ -43,7 +43,7 @@ class AlphaReader:
     def _read(self, mesh: Mesh, material: Material) -> Alpha:
         factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
-        if material.texture is not None and material.texture.image.alpha_histogram[:255].any():
+        if material.texture is not None and material.texture.image.has_alpha:
             not_one, not_zero, soft, solid = self._sample(mesh, material.texture)
         least, most = float(factor.min()) * 255, float(factor.max()) * 255
         if least < SOLID_FROM:

@@ -31,8 +31,7 @@ def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
     if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # Then the size of the scene does not matter.
         return given
     topology = store.snapshot().topology
-    parent = topology.parent[given]
-    ids: Array = given[(parent < 0) | ~topology.under(given)[np.maximum(parent, 0)]]
+    ids = topology.outermost(given)
     if len(ids) < 2:
         return ids
     place = np.full(len(topology.order), len(topology.order))

@@ -74,9 +74,7 @@ def media_type(data: bytes) -> str | None:
 
 def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
     """As PNG or JPEG, which every reader knows."""
-    if media_type(image.encoded) in ("image/png", "image/jpeg") and (
-        keep_alpha or not image.alpha_histogram[:255].any()
-    ):
+    if media_type(image.encoded) in ("image/png", "image/jpeg") and (keep_alpha or not image.has_alpha):
         return image.encoded
     file = io.BytesIO()
     PIL.Image.fromarray(image.pixels).convert("RGBA" if keep_alpha else "RGB").save(file, "PNG")
@@ -109,13 +107,17 @@ def _decode(data: bytes, admit: Callable[[int, int], None]) -> Array:
         raise _Unreadable(f"it is damaged ({error})") from None
 
 
+def ktx2_size(data: bytes) -> tuple[int, int]:
+    """From the header, since the transcoder takes memory as soon as it opens a file."""
+    return int.from_bytes(data[20:24], "little"), int.from_bytes(data[24:28], "little")
+
+
 def _decode_ktx2(data: bytes, admit: Callable[[int, int], None]) -> Array:
     try:
         import opengl_basisu  # It has no wheel for Linux on ARM.
     except ImportError:
         raise _Unreadable("KTX2 needs the package opengl-basisu, which is not installed") from None
-    # From the header, since the transcoder takes memory as soon as it opens a file.
-    admit(int.from_bytes(data[20:24], "little"), int.from_bytes(data[24:28], "little"))
+    admit(*ktx2_size(data))
     try:
         pixels: Array = opengl_basisu.open(data).transcode(opengl_basisu.Target.RGBA8).data
     except opengl_basisu.BasisuError as error:

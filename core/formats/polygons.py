@@ -5,7 +5,7 @@ from collections.abc import Callable
 import mapbox_earcut
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges, lengths, starts_of
+from okeditor.core.data.arrays import Array, concat_ranges, normalized, starts_of
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_CONCAVE_CORNERS
 
@@ -47,5 +47,4 @@ def smooth_normals(points: Array, triangles: Array, shared: Array) -> Array:
     """Row `shared[corner]` is the normal of the faces at every corner with that number, by their areas."""
     weighted, rows = face_normals(points, triangles), shared[triangles].ravel()
     sums = np.stack([np.bincount(rows, weighted[:, axis].repeat(3), len(points)) for axis in range(3)], 1)
-    normals: Array = (sums / np.maximum(lengths(sums), 1e-300)[:, None]).astype(np.float32)
-    return normals
+    return normalized(sums).astype(np.float32)

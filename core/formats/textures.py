@@ -10,7 +10,7 @@ import PIL.Image
 
 from okeditor.core.data.material import Image
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.images import FORMATS, MAX_PIXELS, load_image, media_type, noticed, placeholder
+from okeditor.core.formats.images import FORMATS, MAX_PIXELS, ktx2_size, load_image, media_type, noticed, placeholder
 from okeditor.core.formats.limits import check_bytes
 from okeditor.core.formats.reach import IMAGE_SUFFIXES, Side
 from okeditor.core.formats.reading import Reading, read_file
@@ -48,7 +48,7 @@ def decoded_size(image: bytes) -> int:
     """From the header alone. Nothing, for an image that will not be decoded."""
     width = height = 0
     if media_type(image) == "image/ktx2":
-        width, height = (int.from_bytes(image[at : at + 4], "little") for at in (20, 24))
+        width, height = ktx2_size(image)
     with suppress(Exception):  # Pillow's readers let nearly any kind escape.
         width, height = PIL.Image.open(io.BytesIO(image), formats=FORMATS).size
     return width * height * 4 if width * height <= MAX_PIXELS else 0

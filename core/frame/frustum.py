@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.arrays import Array, lengths, normalized
 from okeditor.core.data.transforms import transform_points
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
@@ -60,7 +60,7 @@ def _box_distance(queue: Queue, rows: Array, eye: tuple[float, ...]) -> Array:
     """A lower bound on the distance from the eye to each row's box."""
     matrix, low, high = queue.local_boxes(rows)
     edges = matrix[:, :3, :3].transpose(0, 2, 1)
-    directions = edges / np.maximum(lengths(edges), 1e-300)[..., None]
+    directions = normalized(edges)
     offset = np.abs(np.einsum("nij,nj->ni", directions, transform_points(matrix, (low + high) / 2) - eye))
     reach = np.einsum("nij,nj->ni", np.abs(directions @ edges.transpose(0, 2, 1)), (high - low) / 2)
     gap: Array = (offset - reach).max(1, initial=0)

@@ -21,8 +21,7 @@ class Occupants:
     ) -> Iterator[tuple[int, int, bool]]:
         """A trigger, a node or VIEWER, and whether it came in. Triggers that are not listed keep their occupants."""
         topology, world = snapshot.topology, snapshot.placements.matrix
-        parent = topology.parent[moving]
-        others = moving[(parent < 0) | ~topology.under(moving)[np.maximum(parent, 0)]]
+        others = topology.outermost(moving)
         points = world[others, :3, 3]
         if viewer is not None:
             others, points = np.append(others, VIEWER), np.vstack([points, viewer])

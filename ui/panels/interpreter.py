@@ -79,11 +79,11 @@ class Interpreter:
         if not self._bound:
             self.names |= {name: getattr(okeditor, name) for name in dir(okeditor) if name[0].isupper()}
             self._bound = True
-        position = document.store.snapshot().topology.under(np.array(document.scene.root_ids, np.int64))
+        inside = document.scene.walk().inside
         self.names |= {
             "document": document,
             "scene": document.scene,
-            "selection": [handle(document.store, n) for n in document.history.selection.tolist() if position[n]],
+            "selection": [handle(document.store, n) for n in document.history.selection.tolist() if inside[n]],
             "script": document.script and document.script.module,
         }
 

@@ -156,7 +156,7 @@ class Library:
         normal_map = entry.map("bump" if normals is bumps else "norm")
         strength = self._numbers(entry, normal_map.options.get("bm", ""), normal_map.line) if normal_map else []
         alpha = number("d", 1 - number("tr", 0))
-        see_through = alpha < 1 or (texture is not None and texture.image.alpha_histogram[:255].any())
+        see_through = alpha < 1 or (texture is not None and texture.image.has_alpha)
         return Material(
             tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
             name=entry.name if used_in_full else without_remark(entry.name),
@@ -188,9 +188,7 @@ class Library:
             height, width, _ = np.maximum(base.image.pixels.shape, cutout.image.pixels.shape).tolist()
             self._reading.spend(width * height * 4, f"the image '{cutout.image.name}'")
             source = PIL.Image.fromarray(cutout.image.pixels)
-            band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(
-                channel or "", "A" if cutout.image.alpha_histogram[:255].any() else ""
-            )
+            band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(channel or "", "A" if cutout.image.has_alpha else "")
             alpha = source.getchannel(band) if band else source.convert("L")
             colors = PIL.Image.fromarray(texture.image.pixels) if texture else PIL.Image.new("RGB", (1, 1), "white")
             picture = colors.convert("RGB").resize((width, height))

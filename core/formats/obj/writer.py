@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.color import to_srgb
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
@@ -58,7 +58,7 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
             text.write(_rows("vt %.7g %.7g\n", uvs * (1, -1) + (0, 1)))
         if has[2]:
             normals = values["normals"] @ cofactors(matrix).T * (-1 if mirrored else 1)
-            text.write(_rows("vn %.6g %.6g %.6g\n", normals / np.maximum(lengths(normals), 1e-300)[:, None]))
+            text.write(_rows("vn %.6g %.6g %.6g\n", normalized(normals)))
         corner = "/".join("%d" * int(each) for each in has).rstrip("/")
         faces = indices.reshape(-1, mesh.corners)[:, :: -1 if mirrored else 1]
         text.write(f"usemtl {name}\n")

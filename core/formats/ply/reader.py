@@ -44,7 +44,7 @@ def read_ply(data: bytes, reading: Reading) -> Model:
 
 def _material(mesh: Mesh, texture: Texture | None) -> Material:
     clear_colors = mesh.colors is not None and mesh.colors[:, 3].min() < 1
-    see_through = clear_colors or (texture is not None and texture.image.alpha_histogram[:255].any())
+    see_through = clear_colors or (texture is not None and texture.image.has_alpha)
     plain = plain_material("default", mesh.colors is not None or texture is not None)
     return replace(plain, texture=texture, alpha_mode="blend" if see_through else "opaque")
 
