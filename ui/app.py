@@ -55,7 +55,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     answer = probe.submit(lambda painter: None)
     try:
         from PySide6.QtCore import QEventLoop, QThread
-        from PySide6.QtGui import QOpenGLContext
+        from PySide6.QtGui import QOpenGLContext, QSurfaceFormat
         from PySide6.QtWidgets import QApplication
 
         from okeditor.ui.dialogs.faults import Faults
@@ -73,6 +73,8 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     if existing is None:
         if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
             raise OkError("the window needs a display, and there is none. The other commands work without: see --help")
+        # macOS shares contexts only within one profile, and Qt makes its own from the default format.
+        QSurfaceFormat.setDefaultFormat(surface_format())
         application = QApplication(["okeditor"])
         application.setStyle("Fusion")
         application.setProperty("okeditor", True)

@@ -9,7 +9,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
 from okeditor.core.diagnose.layers import Layers
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.render.fragments import Checkpoint, Stack, capture, never_cancelled
+from okeditor.core.render.fragments import Checkpoint, capture, never_cancelled
 from okeditor.core.render.painter import Painter, Style, projection_of
 from okeditor.core.render.target import Rect
 
@@ -29,13 +29,17 @@ def differing(a: Array, b: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take."""
+    """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take.
+
+    In `unreproduced` pixels the captured layers do not add up to the frame, so the capture cannot be trusted.
+    """
 
     draws: DrawList
     frame: Array
     exact: Array
     layers: list[Layers]
     unjudged: int
+    unreproduced: int
 
     @cached_property
     def wrong(self) -> Array:
@@ -57,21 +61,27 @@ def compare(
     target.scissor(rect)
     try:
         painter.frame(opaque, target)
-        stacks, unjudged = list[Stack](), 0
+        captured = None
         if len(blended):
             # An invisible fragment matters only where it writes depth.
             writes = draws.queue.states.depth_write[blended.rows].any()
             style = Style(faintest=0 if writes else INVISIBLE_ALPHA)
-            stacks, unjudged = capture(painter, blended, target, style, rect, 2, checkpoint)
-        under = target.read_color(rect) if stacks else np.empty(0)
+            captured = capture(painter, blended, target, style, rect, 2, checkpoint)
+        under = target.read_color(rect) if captured else np.empty(0)
         target.bind()
         painter.draw(blended)
         frame = target.read_color(rect)
         exact = frame.copy()
-        layers = [Layers(stack, blended) for stack in stacks]
+        layers, unreproduced = list[Layers](), 0
+        if captured:
+            layers = [Layers(stack, blended) for stack in captured.stacks]
+            # Where no fragment was counted, the blended pass must have changed nothing.
+            changed = frame.view(np.uint32)[..., 0] != under.view(np.uint32)[..., 0]
+            uncounted = np.nonzero(changed & (captured.counts == 0))
+            unreproduced = int(differing(frame[uncounted][None], under[uncounted][None]).sum())
         for each in layers:
             checkpoint()
-            _correct(each.only(each.disordered), under, exact, rect, target.size[0])
+            unreproduced += _correct(each, under, exact, rect, target.size[0])
         if len(overlay):
             for image in (frame, exact):
                 target.write(image, rect)
@@ -79,14 +89,21 @@ def compare(
                 image[:] = target.read_color(rect)
     finally:
         target.scissor(None)
-    return Comparison(draws, frame, exact, layers, unjudged)
+    return Comparison(draws, frame, exact, layers, captured.too_deep if captured else 0, unreproduced)
 
 
-def _correct(layers: Layers, under: Array, image: Array, rect: Rect, width: int) -> None:
-    """Adds the difference between the two orders to the GPU's own result, so that its rounding cancels out."""
+def _correct(layers: Layers, under: Array, image: Array, rect: Rect, width: int) -> int:
+    """Turns these pixels of the frame into those of the exact frame. Returns how many the layers do not reproduce.
+
+    It adds the difference between the two orders to the GPU's own result, so that the GPU's rounding cancels out.
+    """
     y, x = np.divmod(layers.stack.pixel, width)
-    at = y - rect.y, x - rect.x, slice(3)
-    rounding = image[at] - layers.as_drawn(under[at])
-    # More than rounding: a depth tie that the GPU broke the other way.
-    rounding[np.abs(rounding).max(1, initial=0) > TOLERANCE + layers.keeps.shape[1]] = 0
-    image[at] = np.clip(layers.as_exact(under[at]) + rounding + 0.5, 0, 255)
+    y, x = y - rect.y, x - rect.x
+    below = under[y, x, :3]
+    rounding = image[y, x, :3] - layers.as_drawn(below)
+    # The GPU rounds once for each layer. Any more is a depth tie that it broke the other way, or a faulty capture.
+    mismatched = np.abs(rounding).max(1, initial=0) > TOLERANCE + layers.keeps.shape[1]
+    rounding[mismatched] = 0
+    wrong = layers.disordered
+    image[y[wrong], x[wrong], :3] = np.clip(layers.only(wrong).as_exact(below[wrong]) + rounding[wrong] + 0.5, 0, 255)
+    return int(np.count_nonzero(~layers.only(mismatched).has_depth_tie))

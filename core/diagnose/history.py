@@ -82,7 +82,7 @@ def pixel_history(
         target.scissor(rect)
         for render_pass in (OPAQUE, BLENDED, OVERLAY):
             indices = close[draws.render_pass[close] == render_pass]
-            stacks, too_deep = capture(painter, draws.only(indices), target, everything, rect, 1, checkpoint)
+            stacks, _, too_deep = capture(painter, draws.only(indices), target, everything, rect, 1, checkpoint)
             complete &= not too_deep
             for stack in stacks:
                 replay.add(Layers(stack, draws.only(indices)), indices, render_pass)

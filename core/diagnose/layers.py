@@ -13,6 +13,8 @@ from okeditor.core.render.fragments import Stack
 # a GPU snaps corners to 1/256 of a pixel, which tilts a face by that much.
 DEPTH_STEPS_EQUAL = 16 * 2.0**-24
 SUBPIXEL = 1 / 128
+# The shader and the depth buffer may round one depth to values this many steps of 24 bits apart.
+TIED_BUFFER_STEPS = 2
 
 
 def along(values: Array, order: Array) -> Array:
@@ -77,6 +79,14 @@ class Layers:
                 wrote = passes & writes[:, layer]
                 nearest[wrote], holder[wrote] = depth[wrote, layer], layer
         return rejected_by
+
+    @property
+    def has_depth_tie(self) -> Array:
+        """A mask of the pixels where a fragment writes depth and two are so close that the test may go either way."""
+        writes = self.draws.queue.states.depth_write[self._rows].any(1)
+        gaps = np.diff(np.sort(self.stack.buffer_depth, axis=1), axis=1)
+        mask: Array = writes & (gaps <= TIED_BUFFER_STEPS).any(1)
+        return mask
 
     @property
     def disordered(self) -> Array:

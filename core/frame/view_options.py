@@ -1,8 +1,8 @@
 """A view as the options of a command."""
 
 import os
+import re
 import shlex
-import subprocess
 from collections.abc import Sequence
 
 from okeditor.core.data.text import printable
@@ -31,6 +31,19 @@ def _number(value: float) -> str:
     return f"{value + 0.0:.9g}"
 
 
-def command_line(command: list[str], file: str, options: list[str]) -> str:
+def command_line(command: list[str], file: str, options: list[str], windows: bool = os.name == "nt") -> str:
     words = ["okeditor", *command, f"./{file}" if file.startswith("-") else file, *options]
-    return printable(subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+    return printable(" ".join(map(_quoted_for_windows if windows else shlex.quote, words)))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """Quoted so that neither cmd.exe nor PowerShell runs any part of it.
+
+    subprocess.list2cmdline is not enough: it quotes for the program, and leaves a shell's & and ( bare.
+    Only PowerShell reads $, ` and typographic quotes, so a word with one of those is exact only there.
+    """
+    if re.fullmatch(r"--[a-z-]+|-o|[\w./\\][\w./\\:-]*", word):
+        return word
+    word = re.sub(r'(\\+)(?="|$)', r"\1\1", word)  # The program reads a backslash before a quote as an escape.
+    word = re.sub("[$`\u201c-\u201e]", r"`\g<0>", word)
+    return '"' + word.replace('"', '""') + '"'

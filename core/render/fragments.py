@@ -7,6 +7,7 @@ one written is the k-th. Unlike depth peeling this compares no depths, and so lo
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -79,6 +80,14 @@ class Stack:
         return self.raw[..., 2] & _BACK_FACE > 0
 
 
+class Capture(NamedTuple):
+    """`counts` has the number of fragments of each pixel in the rectangle. `too_deep` pixels had too many to take."""
+
+    stacks: list[Stack]
+    counts: Array
+    too_deep: int
+
+
 @contextmanager
 def counting(most: int = 255) -> Iterator[None]:
     """Counts in the stencil the fragments that pass the depth test, and stops those after the first `most` + 1."""
@@ -102,20 +111,21 @@ def count_fragments(painter: Painter, draws: DrawList, target: Target, style: St
 
 def capture(
     painter: Painter, draws: DrawList, target: Target, style: Style, rect: Rect, least: int, checkpoint: Checkpoint
-) -> tuple[list[Stack], int]:
-    """The fragments of the pixels in `rect` that have at least `least`, and how many pixels had too many to take.
+) -> Capture:
+    """The fragments of the pixels in `rect` that have at least `least`.
 
     The draws must be of one pass, and are tested against the target's depth without writing it.
     """
     style = replace(style, output="CAPTURE", blend=Blend.OFF, depth_write=False)
-    counts = count_fragments(painter, draws, target, style, rect).ravel()
+    all_counts = count_fragments(painter, draws, target, style, rect)
+    counts = all_counts.ravel()
     pixels = np.flatnonzero(counts >= least)
     pixels = pixels[np.argsort(counts[pixels], kind="stable")]
     counts = counts[pixels].astype(np.int64)
     kept = int(((counts <= MAX_LAYERS) & (np.cumsum(counts) <= MAX_FRAGMENTS)).sum())
     too_deep, pixels, counts = len(pixels) - kept, pixels[:kept], counts[:kept]
     if not kept:
-        return [], too_deep
+        return Capture([], all_counts, too_deep)
     y, x = np.divmod(pixels, rect.width)
     x, y, starts = x + rect.x, y + rect.y, starts_of(counts)
     raw = np.empty((int(counts.sum()), 4), np.uint32)
@@ -136,13 +146,14 @@ def capture(
 
     draw_of_slot = np.zeros(len(draws.queue.slots.node), np.int32)
     draw_of_slot[draws.queue.slot[draws.rows]] = np.arange(len(draws))
-    draw, stacks = draw_of_slot[slots_in(raw)], []
+    # A faulty driver may return any slot. Its capture then fails to reproduce the frame, and is reported as that.
+    draw, stacks = draw_of_slot.take(slots_in(raw), mode="clip"), []
     for count, at, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
         own, span = slice(at, at + many), slice(starts[at], starts[at] + many * count)
         stacks.append(
             Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4))
         )
-    return stacks, too_deep
+    return Capture(stacks, all_counts, too_deep)
 
 
 def _touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Array:

@@ -1,6 +1,8 @@
 """The one place where PyOpenGL is imported, since it must be set up first."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -12,13 +14,14 @@ os.environ.setdefault("PYOPENGL_ERROR_DEBUG_OUTPUT", "0")
 
 def no_opengl(cause: object) -> RenderError:
     return RenderError(
-        f"OpenGL 3.3 is not available ({' '.join(str(cause).split())[:160]}). On Debian or Ubuntu run "
+        f"OpenGL 3.3 is not available ({' '.join(str(cause).split())[:240]}). On Debian or Ubuntu run "
         "'sudo apt install libgl1 libegl1 libgl1-mesa-dri'; elsewhere install or update the graphics driver."
     )
 
 
 try:
     import OpenGL.GL
+    from OpenGL.error import GLError
 
     _raw = import_module("OpenGL.raw.GL.VERSION.GL_1_1")
 except (ImportError, OSError, AttributeError) as error:
@@ -38,3 +41,19 @@ def check_version() -> None:
 
 def is_software() -> bool:
     return any(name in gl.glGetString(gl.GL_RENDERER) for name in (b"llvmpipe", b"softpipe", b"Software"))
+
+
+def is_llvmpipe() -> bool:
+    """Mesa's software rasteriser itself. Zink on top of it has a name that only mentions it."""
+    return bool(gl.glGetString(gl.GL_RENDERER).startswith(b"llvmpipe"))
+
+
+@contextmanager
+def reporting_lack_of_memory() -> Iterator[None]:
+    """Turns GL_OUT_OF_MEMORY into a RenderError."""
+    try:
+        yield
+    except GLError as error:
+        if error.err != gl.GL_OUT_OF_MEMORY:
+            raise
+        raise RenderError("OpenGL ran out of memory: try a smaller picture") from None

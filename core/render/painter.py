@@ -14,7 +14,7 @@ from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.render.geometry import Geometry
-from okeditor.core.render.gl import check_version, gl
+from okeditor.core.render.gl import check_version, gl, is_llvmpipe
 from okeditor.core.render.lights import Lights
 from okeditor.core.render.looks import Look, looks_of
 from okeditor.core.render.programs import CAMERA_BLOCK, LIGHTS_BLOCK, MAP_UNITS, Program, Programs
@@ -28,7 +28,7 @@ POINT_SIZE = 3
 STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
 # A software rasteriser starts on the pixels only at a flush. With one after each piece of a frame, it fills the pixels
 # of one piece while this thread works out the triangles of the next. With textures bound a flush costs more than that
-# gains, so textured draws stay whole.
+# gains, so textured draws stay whole. Only llvmpipe gets these flushes: under zink they corrupt captured fragments.
 PIECES, LEAST_PIECE_INDICES = 10, 6000
 
 _PRIMITIVES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
@@ -81,6 +81,7 @@ class Painter:
         check_version()
         self.programs, self.targets = Programs(), Targets()
         self.calls = 0
+        self._flushes_pieces = is_llvmpipe()
         self._geometry, self._tables, self._textures = Geometry(), Tables(), Textures()
         self._blocks = gl.glGenBuffers(2).tolist()
         self._lights: Lights | None = None
@@ -200,7 +201,7 @@ class Batch:
         ] + [cull]
         look, corners = painter._look_of_row[rows], queue.slots.corners[slot]
         first, count, instanced = geometry.first[slot], queue.slots.index_count[slot], geometry.instanced[slot]
-        plain = np.array([not len(each.uv_rows) for each in painter._looks])[look]
+        plain = np.array([painter._flushes_pieces and not len(each.uv_rows) for each in painter._looks])[look]
         piece = starts_of(count * plain) // max(int(count.sum(dtype=np.int64)) // PIECES, LEAST_PIECE_INDICES)
         alike = (piece, look, corners, np.where(instanced, first, -1), *state)
         runs = np.arange(len(rows)) if apart else run_starts(*alike)

@@ -160,15 +160,18 @@ class Shot:
 def prints_to_stderr() -> Iterator[None]:
     """Keeps stdout for results while a script, its hooks or the programs that it starts may print."""
     sys.stdout.flush()
-    results = os.dup(1)
-    os.dup2(2, 1)
+    # On a terminal both streams show in one place. There, on Windows, dup2 would close the handle that click writes to.
+    results = None if os.isatty(1) else os.dup(1)
+    if results is not None:
+        os.dup2(2, 1)
     try:
         with redirect_stdout(sys.stderr):
             yield
     finally:
         sys.stdout.flush()
-        os.dup2(results, 1)
-        os.close(results)
+        if results is not None:
+            os.dup2(results, 1)
+            os.close(results)
 
 
 def open_document(file: str) -> "Document":

@@ -1,10 +1,11 @@
 """Turns the table of commands into menus, and keeps their state true."""
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from okeditor.ui.commands.command import Command
+from okeditor.ui.commands.keys import key_names, shortcuts
 from okeditor.ui.glossary import COMMANDS
 from okeditor.ui.theme import icon
 from okeditor.ui.widgets.basic import tip
@@ -21,9 +22,9 @@ class Menus(QObject):
         for command in commands:
             assert command.text not in self.actions, f"two commands are called {command.text}"
             action = self.actions[command.text] = QAction(command.text, window)
-            action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
+            action.setShortcuts(shortcuts(command.keys))
             action.setCheckable(command.checked is not None)
-            title = f"{command.text} ({command.keys.partition('; ')[0]})" if command.keys else command.text
+            title = f"{command.text} ({key_names(command.keys)[0]})" if command.keys else command.text
             if command.text in COMMANDS or command.icon:
                 action.setToolTip(tip(title, *filter(None, [COMMANDS.get(command.text)])))
             action.setIconVisibleInMenu(command.checked is None)

@@ -1,5 +1,6 @@
 """Takes what the window shows out of it: as a command, a picture or text."""
 
+import re
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QBuffer, QPoint
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 
 PICTURES = {".png": "PNG", ".jpg": "JPEG"}
 COPIED_ROWS = 10_000
+
+
+def _as_text_cell(text: str) -> str:
+    """An apostrophe before anything that a spreadsheet would take for a formula. It strips quotes and blanks first."""
+    is_number = re.fullmatch(r"-[\d.,]*", text)
+    return f"'{text}" if re.match(r'[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]|"', text) and not is_number else text
 
 
 class Sharing:
@@ -90,7 +97,10 @@ class Sharing:
         model = view.outline
         chosen = model.rows[model.selected[model.rows]]
         entries = (chosen if len(chosen) else model.rows).tolist()
-        rows = [[model.text(entry, at) for at in range(len(model.HEADERS))] for entry in entries[:COPIED_ROWS]]
+        rows = [
+            [_as_text_cell(printable(model.text(entry, at))) for at in range(len(model.HEADERS))]
+            for entry in entries[:COPIED_ROWS]
+        ]
         table = [model.HEADERS] * (len(model.HEADERS) > 1) + [tuple(row) for row in rows]
         first = "the first " * (len(entries) > len(rows))
         self._copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))

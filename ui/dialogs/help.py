@@ -5,6 +5,7 @@ import html
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 from okeditor.ui.commands.command import Command
+from okeditor.ui.commands.keys import key_names
 from okeditor.ui.widgets.basic import column
 
 FIXED = {
@@ -51,7 +52,9 @@ def show_help(parent: QWidget, commands: list[Command]) -> None:
     topics = {title: dict(entries) for title, entries in FIXED.items()}
     for command in commands:
         if command.keys:
-            topics.setdefault(command.menu.partition("/")[0] + " menu", {})[command.keys] = command.text
+            topics.setdefault(command.menu.partition("/")[0] + " menu", {})["; ".join(key_names(command.keys))] = (
+                command.text
+            )
     text = QTextBrowser()
     text.setAccessibleName("Mouse, keys and marks")
     text.setHtml(

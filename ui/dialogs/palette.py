@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QColor, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 
 from okeditor.ui.commands.command import Command
+from okeditor.ui.commands.keys import key_names
 from okeditor.ui.glossary import COMMANDS
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
@@ -46,7 +47,7 @@ class _Matches(OutlineModel):
 
     def text(self, entry: int, column: int) -> str:
         command = self.commands[entry]
-        return (command.text, command.menu.replace("/", " > "), command.keys.partition("; ")[0])[column]
+        return (command.text, command.menu.replace("/", " > "), "".join(key_names(command.keys)[:1]))[column]
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         command = self.commands[entry]

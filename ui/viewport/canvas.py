@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
@@ -17,6 +17,7 @@ from okeditor.core.errors import OkError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.frustum import most_prominent
 from okeditor.core.frame.outlines import outline, volume_outline
+from okeditor.core.render.gl import reporting_lack_of_memory
 from okeditor.core.render.guides import Guides, box_lines, colored, grid_lines
 from okeditor.core.render.painter import Painter
 from okeditor.core.render.picking import Hit, pick
@@ -78,6 +79,13 @@ class Canvas(QOpenGLWidget):
     def resizeGL(self, width: int, height: int) -> None:
         self.follow_size()
 
+    def event(self, event: QEvent) -> bool:
+        handled = super().event(event)
+        # On a screen of another scale Qt makes a new framebuffer, and does not call resizeGL.
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self.follow_size()
+        return handled
+
     def follow_size(self) -> None:
         ratio = self.devicePixelRatioF()
         size = max(int(self.width() * ratio + 0.5), 1), max(int(self.height() * ratio + 0.5), 1)
@@ -86,7 +94,8 @@ class Canvas(QOpenGLWidget):
     def paintGL(self) -> None:
         if self._painter and self._guides:
             try:
-                self._paint(self._painter, self._guides)
+                with reporting_lack_of_memory():
+                    self._paint(self._painter, self._guides)
                 self.problem = ""
             except OkError as error:
                 self.problem = str(error)

@@ -15,6 +15,7 @@ from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import WRONG_COLOR, Legend
 from okeditor.core.diagnose.wording import ordinal
+from okeditor.ui.commands.keys import key_names
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import icon, theme
@@ -120,7 +121,7 @@ class Hud(QWidget):
         if session.at_rest and sorting.kept_order is not None and not np.array_equal(sorting.rank, sorting.fresh_rank):
             captions.append("Sorted some frames ago: moving the camera sorts afresh")
         if self._blocked():
-            captions.append("The handles are back after Reset (Ctrl+Space)")
+            captions.append(f"The handles are back after Reset ({key_names('Ctrl+Space')[0]})")
         if session.display.solo is not None:
             captions.append(f"Only the {PASSES[session.display.solo]} pass")
         if until is not None and until < len(session.frame):
