@@ -17,6 +17,14 @@ class SaveError(OkError):
     """A file that could not be written. What was there is whole."""
 
 
+class ChangedOnDisk(SaveError):
+    """A save that would replace what another program has written since."""
+
+
+class NotJudged(OkError):
+    """A scene that lacks something which a verdict needs, such as a texture."""
+
+
 class PathError(OkError, LookupError):
     """A path or name that matches no object, or several."""
 

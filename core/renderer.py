@@ -9,19 +9,21 @@ from typing import Self, TypeVar
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.film import DEFAULT_SECONDS, FRAME_RATE, CameraPath, Moment, judge, shots
+from okeditor.core.diagnose.film import FRAME_RATE, CameraPath, Moment, judge, shots
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.gaps import with_step_errors
 from okeditor.core.diagnose.history import PixelHistory, pixel_history
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import Legend, paint_mode
-from okeditor.core.diagnose.moments import moment_views
-from okeditor.core.diagnose.report import Report, report_on, under_each_engine, views_of
-from okeditor.core.diagnose.sweep import Sample, sweep, worst
+from okeditor.core.diagnose.report import Report, report_on, report_on_worst, under_each_engine
+from okeditor.core.diagnose.states import DEFAULT_SECONDS, survey
+from okeditor.core.diagnose.sweep import Sweep
 from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.errors import SceneError
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.fix.repair import Repair
-from okeditor.core.fix.trial import Draft, Progress, try_fixes
+from okeditor.core.fix.trial import Progress, try_fixes
+from okeditor.core.formats.document import Document
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order, seen_alone
@@ -89,22 +91,23 @@ class Renderer:
         return self._run(lambda painter: pixel_history(painter, draws, x, y))
 
     def check(
-        self, scene: OkScene, view: View | None = None, progress: Callable[[int, int], None] | None = None
+        self, scene: OkScene | Document, view: View | None = None, progress: Callable[[int, int], None] | None = None
     ) -> Report:
-        """The wrong pixels of a view and their causes. Without a view, those of the worst in a sweep."""
-        if not scene.is_active:
-            raise SceneError(f"the scene {scene.name!r} is not active, so it draws nothing to check: activate() it")
-        queue = scene.queue(viewer=view.eye if view else None)
-        samples: list[Sample] = []
-        if view is None:
-            planned = [*views_of(scene, queue, self._framing), *moment_views(scene, queue, self._framing)]
-            steps = self._run(lambda painter: sweep(painter, queue, planned))
-            while step := self._run(lambda painter: next(steps, None)):
-                samples = step
-                if progress:
-                    progress(len(samples), len(planned))
-        draws = order(queue, replace(view, size=self.size)) if view else worst(samples).frame(queue)
-        return replace(self._run(lambda painter: report_on(painter, draws)), samples=samples)
+        """The wrong pixels of a view of the scene as it is now, and their causes.
+
+        Without a view, those of the worst in a sweep: of every variant and clip, and of a document's every scene.
+        """
+        scenes = _scenes_of(scene)
+        if not scenes[0].is_active:
+            raise SceneError(f"the scene {scenes[0].name!r} is not active, so it draws nothing to check: activate() it")
+        if view:
+            queue = with_step_errors(scenes[0], scenes[0].queue(viewer=view.eye))
+            return self._run(partial(report_on, draws=order(queue, replace(view, size=self.size))))
+        sweep = Sweep(survey(scenes), self._framing)
+        while self._run(sweep.step):
+            if progress:
+                progress(len(sweep.samples), sweep.planned)
+        return self._run(partial(report_on_worst, sweep=sweep))
 
     def play(
         self,
@@ -132,18 +135,20 @@ class Renderer:
         apply_visibility(scene.store, self._run(partial(sample_visibility, queue=scene.queue())))
 
     def try_fix(
-        self, scene: OkScene, fix: Fix | None, view: View | None = None, progress: Progress | None = None
+        self, scene: OkScene | Document, fix: Fix | None, view: View | None = None, progress: Progress | None = None
     ) -> Repair:
         """What a fix, or with None every safe one, would do in one view or a sweep. The scene stays as it is."""
-        draft = Draft.of(scene)
-        views = (
-            [Sample("the view", replace(view, size=self.size))] if view else views_of(scene, draft.queue, self._framing)
+        scene.store.settle()
+        surveyed = survey(_scenes_of(scene)[: 1 if view else None], with_guards=True)
+        view, sweep_as = (replace(view, size=self.size), None) if view else (None, self._framing)
+        return self._run(
+            lambda painter: try_fixes(painter, surveyed, fix, view, sweep_as, progress or (lambda doing: None))
         )
-        return self._run(lambda painter: try_fixes(painter, draft, fix, views, progress or (lambda doing: None)))
 
     def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
         """One view under every engine's order."""
         draws = self._frame(scene, view)
+        draws = replace(draws, queue=with_step_errors(scene, draws.queue.source))
         return self._run(lambda painter: under_each_engine(painter, draws))
 
     def _frame(self, scene: OkScene, view: View | None) -> DrawList:
@@ -173,13 +178,18 @@ class Renderer:
         return self._thread.submit(job).result()
 
 
-def check(scene: OkScene, view: View | None = None) -> Report:
+def _scenes_of(subject: OkScene | Document) -> list[OkScene]:
+    """The current one first."""
+    return [subject] if isinstance(subject, OkScene) else list(dict.fromkeys([subject.scene, *subject.scenes]))
+
+
+def check(scene: OkScene | Document, view: View | None = None) -> Report:
     """The wrong pixels of a view, at its size, and their causes. Without a view, those of the worst in a sweep."""
     with Renderer(*(view or View()).size) as renderer:
         return renderer.check(scene, view)
 
 
-def fixes_for(scene: OkScene, entry: Finding | Advice) -> list[Fix]:
+def fixes_for(scene: OkScene | Document, entry: Finding | Advice) -> list[Fix]:
     """What a finding or a piece of advice about this scene, as it is now, offers."""
     queue = entry.frame.queue if isinstance(entry, Finding) else entry.queue
     if queue.snapshot.version != scene.store.version:
@@ -189,7 +199,7 @@ def fixes_for(scene: OkScene, entry: Finding | Advice) -> list[Fix]:
     )
 
 
-def fix(scene: OkScene, view: View | None = None) -> Repair:
+def fix(scene: OkScene | Document, view: View | None = None) -> Repair:
     """Applies the safe fixes that lower the wrong pixels of a view, or of a sweep, as one undo step."""
     with Renderer(*(view or View()).size) as renderer:
         repair = renderer.try_fix(scene, None, view)

@@ -1,7 +1,7 @@
 # The public names. Type checkers read this file, and so does __init__.py.
+from .core.data.image import Image as Image
 from .core.data.lens import Lens as Lens
 from .core.data.light import Light as Light
-from .core.data.material import Image as Image
 from .core.data.material import Material as Material
 from .core.data.material import RenderPass as RenderPass
 from .core.data.material import Texture as Texture
@@ -14,8 +14,10 @@ from .core.data.traits import Sky as Sky
 from .core.data.traits import Sound as Sound
 from .core.data.traits import Terrain as Terrain
 from .core.data.traits import Trigger as Trigger
+from .core.errors import ChangedOnDisk as ChangedOnDisk
 from .core.errors import EditError as EditError
 from .core.errors import LoadError as LoadError
+from .core.errors import NotJudged as NotJudged
 from .core.errors import OkError as OkError
 from .core.errors import PathError as PathError
 from .core.errors import RenderError as RenderError

@@ -1,9 +1,9 @@
 """glTF animations, and their value at any time, for all channels at once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from okeditor.core.data.arrays import Array, normalized, starts_of
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, slerp
 
 PART_OF_PATH = {"translation": POSITION, "rotation": ROTATION, "scale": SCALE}
-WEIGHTS = "weights"
+WEIGHTS, VISIBLE = "weights", "extensions/KHR_node_visibility/visible"
 STEP, LINEAR, CUBIC = "STEP", "LINEAR", "CUBICSPLINE"
 
 
@@ -39,9 +39,27 @@ class Channel(NamedTuple):
 Channels = Mapping[int, Sequence[Channel]]
 
 
-def default_animations(channels: Channels, animations: Sequence[Animation]) -> tuple[Animation, ...]:
-    """All of them if no two move the same thing, as an exporter writes one for each object. Otherwise the first."""
-    clash = any(len({each.path for each in own}) < len(own) for own in channels.values())
+@dataclass(frozen=True, eq=False)
+class MaterialAnimation:
+    """A material's channels. A path is a field of the material, or "field.part" if the field is made of several values.
+
+    `parts` has those values as they are at rest, for each such field.
+    """
+
+    channels: tuple[Channel, ...]
+    parts: Mapping[str, Mapping[str, Any]]
+
+    @property
+    def fields(self) -> set[str]:
+        return {channel.path.partition(".")[0] for channel in self.channels}
+
+
+def default_animations(channels: Iterable[Sequence[Channel]], animations: Sequence[Animation]) -> tuple[Animation, ...]:
+    """All of them if no two move the same thing, as an exporter writes one for each object. Otherwise the first.
+
+    `channels` has those of each node and of each material.
+    """
+    clash = any(len({each.path for each in own}) < len(own) for own in channels)
     return tuple(animations[:1] if clash else animations)
 
 
@@ -92,6 +110,7 @@ class Tracks:
     """The channels of some animations. Where two move the same thing, the later animation wins."""
 
     def __init__(self, channels: Channels, animations: Collection[Animation]) -> None:
+        self.animations = tuple(animations)
         groups: defaultdict[tuple[int, str, str, int], list[tuple[int, Channel]]] = defaultdict(list)
         rank = {animation: at for at, animation in enumerate(animations)}
         for node, own in channels.items():

@@ -47,6 +47,9 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
     target.slots.append(len(slots["node"]), **slots)
 
     animations = list(target.animations)
+    if source is not target:
+        recoloured = (channel.animation for each in materials if each.animation for channel in each.animation.channels)
+        animations += [each for each in dict.fromkeys(recoloured) if each not in animations]
     batches: dict[tuple[int, int], object] = {}
     for node, twin in twins.items():
         if source.children.get(node):

@@ -1,12 +1,15 @@
 """How a range looks, and the pass and blend state that follow from that."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 
 import numpy as np
 
+from okeditor.core.data.animation import MaterialAnimation
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, finite
+from okeditor.core.data.image import Image
 from okeditor.core.data.mesh import UV_NAMES
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import SceneError
@@ -46,34 +49,6 @@ MAPS = (
 _BLACK = (0.0, 0.0, 0.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Image:
-    """RGBA bytes, height x width x 4, top row first. `problem` says why it is only a placeholder.
-
-    `encoded` is the file that it was read from, which saving uses in place of the pixels.
-    """
-
-    pixels: Array
-    name: str = ""
-    problem: str = ""
-    encoded: bytes = field(default=b"", repr=False)
-
-    def __post_init__(self) -> None:
-        pixels = np.ascontiguousarray(self.pixels)
-        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4 or not pixels.size:
-            raise SceneError(f"an image must be uint8, height x width x 4, not {pixels.dtype} {pixels.shape}")
-        object.__setattr__(self, "pixels", pixels)
-
-    @cached_property
-    def alpha_histogram(self) -> Array:
-        return np.bincount(self.pixels[..., 3].ravel(), minlength=256)
-
-    @property
-    def has_alpha(self) -> bool:
-        """Whether any pixel is less than solid."""
-        return bool(self.alpha_histogram[:255].any())
-
-
 @dataclass(frozen=True)
 class Texture:
     """An image and how it is sampled. `transform` is the two rows of an affine map of the UVs."""
@@ -108,12 +83,14 @@ class Material:
 
     With a `specular` colour the material is specular-glossiness, and its glossiness is 1 - `roughness`.
     Of the light that it transmits, exp(-`absorption` x the item's scale) comes through.
+    Its `animation` is part of its value, so that a copy plays as the original does.
     """
 
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
     source_format: str = field(default="", kw_only=True, compare=False)
     origin: Origin | None = field(default=None, kw_only=True, repr=False)
+    animation: MaterialAnimation | None = field(default=None, kw_only=True, repr=False)
     alpha_mode: str = ""
     alpha_cutoff: float = 0.5
     double_sided: bool = False
@@ -172,5 +149,32 @@ class Material:
     def maps(self) -> tuple[Texture | None, ...]:
         return tuple(getattr(self, name) for name in MAPS)
 
+    @property
+    def alpha_is_animated(self) -> bool:
+        return bool(self.animation and self.animation.fields & {"color", "texture", "alpha_cutoff", "transmission"})
+
+    @property
+    def alpha_images(self) -> list[Image]:
+        """The images that decide how much of it is see-through. Glass takes that from nearly every map."""
+        if self.transmission > 0 or (self.animation and "transmission" in self.animation.fields):
+            return [texture.image for texture in self.maps if texture]
+        return [self.texture.image] if self.texture and self.alpha_mode != "opaque" else []
+
 
 DEFAULT_MATERIAL = Material(name="default")
+
+
+def uv_transform(offset: Sequence[float], rotation: float, scale: Sequence[float]) -> tuple[float, ...]:
+    """KHR_texture_transform's values as the `transform` of a texture."""
+    cos, sin = math.cos(rotation), math.sin(rotation)
+    return cos * scale[0], sin * scale[1], offset[0], -sin * scale[0], cos * scale[1], offset[1]
+
+
+def emission(factor: Sequence[float], strength: float) -> tuple[float, ...]:
+    return tuple(value * strength for value in factor)
+
+
+def absorption(thickness: float, distance: float, color: Sequence[float]) -> tuple[float, ...]:
+    """KHR_materials_volume's values by Beer's law: after each `distance`, `color` of the light is left."""
+    crossings = min(max(thickness, 0) / distance, 1e12) if distance > 0 else 0
+    return tuple(math.log(1 / min(max(left, 1e-6), 1)) * crossings for left in color)

@@ -21,6 +21,8 @@ class MeshOrigin(NamedTuple):
     """Primitive `part` of a file's mesh `entry`. `vertices` has the file's number of each vertex, if they differ.
 
     `flipped` is there once the faces were recut, and says which vertices were turned to face the other way.
+    A `one_sided` mesh was two-sided, and now has a triangle for each side that it shows.
+    With `morphs_color`, a morph target changes its colours or UVs, and so perhaps its alpha.
     """
 
     source: Any
@@ -30,3 +32,5 @@ class MeshOrigin(NamedTuple):
     instanced: bool = False
     vertices: Array | None = None
     flipped: Array | None = None
+    one_sided: bool = False
+    morphs_color: bool = False

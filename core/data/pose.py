@@ -1,14 +1,16 @@
 """What playing has done to the nodes. It lies over the authored values, which never change for it."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from okeditor.core.data.animation import PART_OF_PATH, WEIGHTS, Tracks
+from okeditor.core.data.animation import PART_OF_PATH, VISIBLE, WEIGHTS, Animation, Tracks
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.snapshot import Snapshot, moved
+from okeditor.core.data.material_animation import MaterialTracks
+from okeditor.core.data.snapshot import Slots, Snapshot, moved
 from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler, slerp
 
 if TYPE_CHECKING:
@@ -28,6 +30,9 @@ class Pose:
         self._now, self._before, self._angles = np.zeros((0, 10)), np.zeros((0, 10)), np.zeros((0, 3))
         self._held, self._has_angles = np.zeros((0, 10), bool), np.zeros(0, bool)
         self._weights: dict[int, tuple[Array, Array]] = {}
+        self._visible: dict[int, bool] = {}
+        self._playing: Sequence[Animation] = ()
+        self._material_tracks: MaterialTracks | None = None
         self._nodes = np.empty(0, np.int64)
         self._joined: list[Array] = []
         self._changes = 0
@@ -100,12 +105,16 @@ class Pose:
 
     def follow(self, store: "Store", tracks: Tracks, stepping: Array | None = None) -> None:
         """Takes the animations' values at this pose's time. `stepping` is a mask of the nodes that may."""
+        self._playing = tracks.animations
         for path, nodes, values in tracks.at(self.time):
             if stepping is not None:
                 nodes, values = nodes[stepping[nodes]], values[stepping[nodes]]
             if path == WEIGHTS:
                 for node, weights in zip(nodes.tolist(), values, strict=True):
                     self._weights[node] = self._weights.get(node, (weights,))[0], weights
+                self._changes += 1
+            elif path == VISIBLE:
+                self._visible.update(zip(nodes.tolist(), (values[:, 0] > 0).tolist(), strict=True))
                 self._changes += 1
             else:
                 self.hold(store, nodes, PART_OF_PATH[path], values)
@@ -138,5 +147,23 @@ class Pose:
         weights = {node: before + (now - before) * self.share for node, (before, now) in self._weights.items()}
         shown = moved(base, changed, locals_of, store.skins, weights)
         shown = replace(shown, time=self.shown_time, lost=dict(self.lost))
+        if self._visible:
+            hidden = (node for node, visible in self._visible.items() if not visible)
+            shown = replace(shown, invisible=rest.invisible.difference(self._visible).union(hidden))
+        if rest.slots.has_animated_materials:
+            shown = replace(shown, slots=self._with_animated_materials(shown.slots, rest.slots))
         self._shown = key, rest, shown, nodes, trs
         return shown
+
+    def _with_animated_materials(self, slots: Slots, rest: Slots) -> Slots:
+        """Nothing in a step reads them, so they are sampled at the frame's own time."""
+        tracks = self._material_tracks
+        if tracks is None or tracks.materials is not rest.materials or tracks.playing is not self._playing:
+            tracks = self._material_tracks = MaterialTracks(rest.materials, self._playing)
+        if not (now := tracks.at(self.shown_time)):
+            return slots
+        materials = tuple(now.get(at, each) for at, each in enumerate(rest.materials))
+        if all(each.blends == rest.materials[at].blends for at, each in now.items()):
+            return replace(slots, materials=materials, material=rest.material, render_pass=rest.render_pass)
+        # A new `material` array tells a queue that its rows may have changed pass.
+        return replace(slots, materials=materials).with_materials(rest.material.copy())

@@ -7,7 +7,8 @@ import numpy as np
 
 from okeditor.core.data import shapes
 from okeditor.core.data.arrays import lengths
-from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.traits import Terrain
 

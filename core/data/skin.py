@@ -1,6 +1,6 @@
 """Meshes that follow joints or morph targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +36,7 @@ class Rig:
     """A mesh as it was bound. Each vertex has places in the skin's joints with `weights` that sum to 1, or none.
 
     `targets` is morph targets x vertices x 6: offsets of the position and of the normal. `morph` is their rest weights.
+    `color_targets` has the offsets of the colours and of each UV set that is morphed: targets x vertices x width.
     """
 
     rest: Mesh
@@ -43,6 +44,7 @@ class Rig:
     weights: Array
     targets: Array
     morph: Array
+    color_targets: Mapping[str, Array]
 
     @property
     def skinned(self) -> bool:
@@ -51,7 +53,8 @@ class Rig:
     def of_part(self, part: Mesh, vertices: Array, flipped: Array) -> "Rig":
         targets = self.targets[:, vertices]
         targets[:, flipped, 3:] *= -1
-        return Rig(part, self.joints[vertices], self.weights[vertices], targets, self.morph)
+        color_targets = {name: offsets[:, vertices] for name, offsets in self.color_targets.items()}
+        return Rig(part, self.joints[vertices], self.weights[vertices], targets, self.morph, color_targets)
 
     @cached_property
     def _boxes(self) -> tuple[Array, Array, Array]:
@@ -80,7 +83,10 @@ class Rig:
 
 
 class PosedMesh(Mesh):
-    """A rig in one pose. The GPU poses it for drawing; the vertices here are worked out only if they are read."""
+    """A rig in one pose. The GPU poses it for drawing; the vertices here are worked out only if they are read.
+
+    Morphed colours and UVs are rare, and are worked out here at once.
+    """
 
     rig: Rig
 
@@ -89,6 +95,10 @@ class PosedMesh(Mesh):
             setattr(self, name, getattr(rig.rest, name))
         self.rig, self.palette = rig, palette if rig.skinned else None
         self.morph = rig.morph if morph is None or len(morph) != len(rig.morph) else morph
+        for name, offsets in rig.color_targets.items():
+            values = getattr(rig.rest, name) + np.einsum("t,tni->ni", self.morph, offsets)
+            limits = (0, 1) if name == "colors" else (-_FURTHEST, _FURTHEST)
+            setattr(self, name, values.clip(*limits).astype(np.float32))
 
     @cached_property
     def _matrices(self) -> Array:

@@ -29,6 +29,7 @@ class Slots:
     """Ranges. The first `lasting` keep their mesh for as long as `owner` lives; the rest hold for one frame.
 
     Those in `posed` are skinned or morphed: their vertices move, but stay as many.
+    `material` is as under `variant`. `stepped` are the materials that a step hook has been seen to change.
     """
 
     owner: object
@@ -36,6 +37,8 @@ class Slots:
     posed: Sequence[int]
     meshes: Sequence[Mesh]
     materials: Sequence[Material]
+    variant: str | None
+    stepped: frozenset[int]
     node: Array
     placement: Array
     mesh: Array
@@ -47,6 +50,18 @@ class Slots:
     has: Array
     low: Array
     high: Array
+
+    @cached_property
+    def has_animated_materials(self) -> bool:
+        return any(each.animation for each in self.materials)
+
+    def with_materials(self, material: Array) -> "Slots":
+        """With another of `materials` for each range, and the pass that follows from it."""
+        return replace(self, material=material, render_pass=_passes(self.materials)[material])
+
+
+def _passes(materials: Sequence[Material]) -> Array:
+    return np.array([PASSES.index(material.render_pass) for material in materials], np.int8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +115,10 @@ class Placements:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """`animated` has the nodes that an animation or a skin moves. `time` and `lost` are those of the pose, if any."""
+    """`animated` has the nodes that an animation or a skin moves. `time` and `lost` are those of the pose, if any.
+
+    `gaps` say what could not be read from the file that a verdict would need.
+    """
 
     version: int
     topology: Topology
@@ -114,6 +132,7 @@ class Snapshot:
     traits: TraitTable
     invisible: frozenset[int]
     animated: Array
+    gaps: tuple[str, ...]
     time: float = 0.0
     lost: Mapping[int, float] = field(default_factory=dict)
 
@@ -195,6 +214,7 @@ def derive(store: "Store", old: Snapshot | None, stale: Stale) -> Snapshot:
         traits,
         frozenset(store.invisible),
         old.animated if old and count == known else np.array([*store.channels, *store.skins], np.int64),
+        store.gaps,
     )
     changed = np.concatenate([np.fromiter(stale.moved, np.int64), np.arange(known, count)])
     placed = moved(snapshot, changed, store.authored_matrices, store.skins, {})
@@ -273,16 +293,17 @@ def _bent(snapshot: Snapshot, nodes: Collection[int], skins: Mapping[int, Skin],
 
 def _slots(store: "Store") -> Slots:
     columns = store.slots.rows(slice(0, store.slots.count))
-    columns["material"] = store.shown_materials(np.arange(store.slots.count))
+    columns["material"] = store.materials_under(store.variant, np.arange(store.slots.count))
     morphed = (node for node, paths in store.animated.items() if WEIGHTS in paths)
-    passes = np.array([PASSES.index(material.render_pass) for material in store.materials], np.int8)
     return Slots(
         owner=store.slots,
         lasting=store.slots.count,
         posed=[slot for node in {*store.skins, *morphed} for slot in store.slots_of(node)],
         meshes=store.meshes,
         materials=tuple(store.materials),
+        variant=store.variant,
+        stepped=frozenset(store.stepped_materials),
         placement=columns["node"],
-        render_pass=passes[columns["material"]],
+        render_pass=_passes(store.materials)[columns["material"]],
         **columns,
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.animation import Animation, Channel
+from okeditor.core.data.animation import Animation, Channel, default_animations
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.data.history import History, Step, Swap
 from okeditor.core.data.journal import Journal
@@ -17,7 +17,7 @@ from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure
-from okeditor.core.data.origin import Origin
+from okeditor.core.data.origin import MeshOrigin, Origin
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.pose import Pose
 from okeditor.core.data.skin import Skin
@@ -50,6 +50,9 @@ class Store:
         self.channels: dict[int, tuple[Channel, ...]] = {}
         self.extended: set[int] = set()
         self.invisible: dict[int, bool] = {}
+        self.gaps: tuple[str, ...] = ()
+        # For each two-sided material, its copy for a mesh whose back faces have been made triangles of their own.
+        self.one_sided: dict[int, int] = {}
 
         # How it is shown, which is no part of the document. `playing` is None for the default animations.
         self.pose: Pose | None = None
@@ -59,6 +62,7 @@ class Store:
         self.stepping = False
         self.after_step: list[tuple[int, Callable[[], object]]] = []
         self.journal = Journal()
+        self.stepped_materials: set[int] = set()  # Those that a step has ever changed or replaced.
 
         # The first `loaded` nodes are those of `source`, by index. `touched` has each that may differ from it.
         self.source: Any = None
@@ -176,6 +180,8 @@ class Store:
     def put_entry(self, table: str, key: int, value: Any, name: str = "Edit") -> None:
         """Sets one entry of `names`, `children`, `materials`, `extras` and the like. ABSENT removes it."""
         held, touched = [value], self._touching
+        if self.stepping and table == "materials":
+            self.stepped_materials.add(key)
 
         def swap() -> None:
             entries, new = getattr(self, table), held[0]
@@ -188,11 +194,22 @@ class Store:
                 self._stale.relinked.add(key)
             if table == "extras":
                 self._stale.described.add(key)
-            if table != "materials":
-                touched.add(key)
-            self.touch({"names": "names", "children": "tree", "materials": "slots"}.get(table, "values"))
+            if table in ("materials", "one_sided"):
+                return self.touch("slots")
+            touched.add(key)
+            self.touch({"names": "names", "children": "tree"}.get(table, "values"))
 
         self.change(swap, name, None if table == "children" else (table, key))
+
+    def add_gaps(self, gaps: Sequence[str]) -> None:
+        held = [(*self.gaps, *gaps)]
+
+        def swap() -> None:
+            held[0], self.gaps = self.gaps, held[0]
+            self.touch()
+
+        if gaps:
+            self.change(swap)
 
     def put_animations(self, animations: list[Animation]) -> None:
         held = [animations]
@@ -205,6 +222,8 @@ class Store:
 
     def put_materials(self, slots: Array, materials: ArrayLike) -> None:
         held, touched = [materials], self._touching
+        if self.stepping:
+            self.stepped_materials.update(self.slots.material[slots].tolist())
 
         def swap() -> None:
             held[0], self.slots.material[slots] = self.slots.material[slots], held[0]
@@ -389,13 +408,25 @@ class Store:
 
     def shown_materials(self, slots: Array) -> Array:
         """The material of each of these ranges under the variant that is shown."""
+        return self.materials_under(self.variant, slots)
+
+    def materials_under(self, variant: str | None, slots: Array) -> Array:
+        """The material of each of these ranges under a variant, or with None its default one."""
         materials: Array = self.slots.material[slots]
-        if self.variant is not None:
-            mapped = self.variants[self.variant]
-            origins = (self.meshes[mesh].origin for mesh in self.slots.mesh[slots].tolist())
-            switched = np.array([mapped.get(origin and origin[:3], -1) for origin in origins], np.int32)
-            materials = np.where(switched < 0, materials, switched)
-        return materials
+        if variant is None:
+            return materials
+        mapped = self.variants[variant]
+
+        def chosen(origin: MeshOrigin | None) -> int:
+            material = mapped.get(origin and origin[:3], -1)
+            return self.one_sided.get(material, material) if origin and origin.one_sided else material
+
+        switched = np.array([chosen(self.meshes[mesh].origin) for mesh in self.slots.mesh[slots].tolist()], np.int32)
+        return np.where(switched < 0, materials, switched)
+
+    def default_animations(self) -> tuple[Animation, ...]:
+        of_materials = (each.animation.channels for each in self.materials if each.animation)
+        return default_animations([*self.channels.values(), *of_materials], self.animations) if self.animations else ()
 
     def origin(self, node: int) -> Origin | None:
         return Origin(self.source, node) if node < self.loaded else self.origins.get(node)

@@ -7,16 +7,19 @@ from enum import StrEnum
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.material import BLENDED, Material
 from okeditor.core.data.mesh import Has
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.alpha import Alpha, AlphaReader
 from okeditor.core.diagnose.coplanar import TooLarge, fighting_rows
+from okeditor.core.diagnose.gaps import scene_gaps
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.frame.engine_names import OKINAWA
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
+from okeditor.core.render.texture_budget import with_reduced_alpha
 
 # A cut-out has at most this share of soft texels.
 CUTOUT_SOFT_SHARE = 0.1
@@ -57,7 +60,7 @@ def advise(
 ) -> tuple[list[Advice], list[str]]:
     """The advice, and a note for anything that could not be judged."""
     advice = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, AlphaReader(), checkpoint)
-    notes = _unread_textures(queue)
+    notes = _texture_notes(queue)
     try:
         advice += [_z_fighting(queue, np.array(pair)) for pair in fighting_rows(queue, checkpoint)]
     except TooLarge:
@@ -65,23 +68,18 @@ def advise(
     return advice, notes
 
 
-def _unread_textures(queue: Queue) -> list[str]:
-    """For each cause, the textures that shape the verdict and could not be read."""
-    names: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    shapes_alpha = set[str]()
-    for material in map(queue.slots.materials.__getitem__, np.unique(queue.slots.material[queue.slot]).tolist()):
-        for texture in (material.texture, material.transmission_texture):
-            if texture and texture.image.problem:
-                names[texture.image.problem][f"'{texture.image.name}'"] = None
-                if material.blends or material.alpha_mode == "mask":
-                    shapes_alpha.add(texture.image.problem)
+def _texture_notes(queue: Queue) -> list[str]:
+    """On textures that were not drawn as they are, but that do not keep the scene from being judged."""
+    materials = [queue.slots.materials[each] for each in np.unique(queue.slots.material[queue.slot]).tolist()]
+    gaps, names = set(scene_gaps(queue)), defaultdict[str, dict[str, None]](dict)
+    for image in (texture.image for each in materials for texture in each.maps if texture):
+        if image.problem and unreadable_texture(image) not in gaps:
+            names[f"was drawn as a placeholder, which changes no alpha: {image.problem}"][image.name] = None
+    for image in with_reduced_alpha(queue.slots.materials):
+        names["was drawn at a lower resolution, to fit the GPU. Advice read every texel"][image.name] = None
     return [
-        printable(
-            f"Not judged: the {'colour and alpha' if problem in shapes_alpha else 'colour'} of {', '.join([*each][:3])}"
-            + f" and {len(each) - 3:,} more" * (len(each) > 3)
-            + f", as {problem}. Pixels were counted with a solid placeholder."
-        )
-        for problem, each in names.items()
+        printable(f"The texture '{next(iter(own))}'{f' (and {len(own) - 1:,} more)' if len(own) > 1 else ''} {what}.")
+        for what, own in names.items()
     ]
 
 
@@ -115,6 +113,12 @@ def _kind_of(alpha: Alpha, material: Material) -> AdviceKind | None:
     return AdviceKind.CUTOUT_AS_BLEND if cutout and material.texture and material.color[3] >= 1 else None
 
 
+def alpha_can_change(queue: Queue, row: int) -> bool:
+    """Whether a clip, a morph target or a step hook can fade a row, so that its alpha now says nothing of later."""
+    origin, stepped = queue.mesh(row).origin, queue.slots.material[queue.slot[row]] in queue.slots.stepped
+    return stepped or queue.material(row).alpha_is_animated or bool(origin and origin.morphs_color)
+
+
 def alpha_advice(queue: Queue, reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
     slots = queue.slots
     uses_alpha, textured = (
@@ -131,9 +135,10 @@ def alpha_advice(queue: Queue, reader: AlphaReader, checkpoint: Checkpoint) -> l
     for alike in np.split(rows[order], np.flatnonzero(np.diff(key[order])) + 1) if len(rows) else []:
         checkpoint()
         own = queue.material(alike[0])
-        if not (own.texture and own.texture.image.problem) and (
-            kind := _kind_of(reader.of(queue.mesh(alike[0]), own), own)
-        ):
+        if alpha_can_change(queue, alike[0]):
+            continue
+        kind = _kind_of(reader.of(queue.mesh(alike[0]), own), own)
+        if kind and not (own.texture and own.texture.image.problem):
             groups[kind, int(material[alike[0]])].append(alike)
     return [_worded(queue, kind, np.sort(np.concatenate(parts))) for (kind, _), parts in groups.items()]
 

@@ -37,7 +37,7 @@ def wrapped(texel: Array, size: int, wrap: str) -> Array:
 
 class AlphaReader:
     def __init__(self) -> None:
-        self._row_sums = lru_cache(2)(_row_sums)
+        self._row_sums = lru_cache(1)(_row_sums)
         self.of = cache(self._read)
 
     def _read(self, mesh: Mesh, material: Material) -> Alpha:
@@ -51,7 +51,7 @@ class AlphaReader:
         return Alpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
 
     def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
-        height, width, _ = texture.image.pixels.shape
+        width, height = texture.image.size
         corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.corners)) * (width, height)
         sums = self._row_sums(texture)
         top = np.floor(corners[..., 1].min(1) + 1e-6).astype(np.int64)
@@ -75,7 +75,8 @@ def _row_sums(texture: Texture) -> list[Array]:
     if texture.wrap[0] == "mirror":
         alpha = np.hstack([alpha, alpha[:, ::-1]])
     masks = (alpha < 255, alpha > 0, (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM), alpha >= SOLID_FROM)
-    return [np.cumulative_sum(mask, axis=1, dtype=np.int32, include_initial=True) for mask in masks]
+    count_type = np.int16 if alpha.shape[1] < 2**15 else np.int32
+    return [np.cumulative_sum(mask, axis=1, dtype=count_type, include_initial=True) for mask in masks]
 
 
 def _spans(corners: Array, row: Array) -> tuple[Array, Array]:

@@ -196,7 +196,7 @@ def _colors(queue: Queue, faces: _Faces, chosen: Array, weights: Array) -> Array
         if mesh.colors is not None:
             color *= np.einsum("nj,njc->nc", weights[own], np.nan_to_num(mesh.colors[vertices]))
         if texture := material.texture:
-            pixels = texture.image.pixels
+            pixels = texture.image.preview
             uv = np.einsum("nj,njc->nc", weights[own], texture_uvs(mesh, texture, vertices))
             x, y = np.floor(uv * pixels.shape[1::-1]).astype(np.int64).T
             texel = pixels[wrapped(y, len(pixels), texture.wrap[1]), wrapped(x, pixels.shape[1], texture.wrap[0])] / 255

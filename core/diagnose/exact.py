@@ -17,6 +17,8 @@ from okeditor.core.render.target import Rect
 TOLERANCE = 2
 # Alpha below this rounds to no change at all.
 INVISIBLE_ALPHA = 0.5 / 255
+# Two builds of one shader may disagree in a stray pixel. With more than this share, the capture has failed.
+STRAY_SHARE = 0.001
 
 
 def differing(a: Array, b: Array) -> Array:
@@ -31,7 +33,7 @@ def differing(a: Array, b: Array) -> Array:
 class Comparison:
     """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take.
 
-    In `unreproduced` pixels the captured layers do not add up to the frame, so the capture cannot be trusted.
+    In `unreproduced` pixels the captured layers do not add up to the frame, out of `layered` that were captured.
     """
 
     draws: DrawList
@@ -40,6 +42,16 @@ class Comparison:
     layers: list[Layers]
     unjudged: int
     unreproduced: int
+    layered: int
+
+    @property
+    def capture_failed(self) -> bool:
+        return self.unreproduced > self.layered * STRAY_SHARE
+
+    @property
+    def counted_wrong(self) -> int:
+        """For a verdict, a pixel that could not be judged counts as wrong."""
+        return self.wrong_pixels + self.unjudged + self.unreproduced
 
     @cached_property
     def wrong(self) -> Array:
@@ -89,7 +101,8 @@ def compare(
                 image[:] = target.read_color(rect)
     finally:
         target.scissor(None)
-    return Comparison(draws, frame, exact, layers, captured.too_deep if captured else 0, unreproduced)
+    layered = sum(len(each.stack.pixel) for each in layers)
+    return Comparison(draws, frame, exact, layers, captured.too_deep if captured else 0, unreproduced, layered)
 
 
 def _correct(layers: Layers, under: Array, image: Array, rect: Rect, width: int) -> int:

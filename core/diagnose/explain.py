@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED, OPAQUE, PASSES, Image
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import BLENDED, OPAQUE, PASSES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.wording import ordinal, told_apart
 from okeditor.core.frame.draw_list import DrawList
@@ -42,7 +43,7 @@ def short_state(state: State) -> str:
 
 
 def describe_image(image: Image) -> str:
-    name, (height, width, _) = printable(image.name) or "unnamed", image.pixels.shape
+    name, (width, height) = printable(image.name) or "unnamed", image.size
     if image.problem:
         return f"{name} is a placeholder: {printable(image.problem)}."
     shares = image.alpha_histogram / (width * height)
@@ -50,12 +51,14 @@ def describe_image(image: Image) -> str:
     return f"{name}, {width}x{height}, {'no alpha' if shares[255] == 1 else alpha}."
 
 
-def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: bool) -> str:
+def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: bool, judged: bool) -> str:
     """Whether a subtree's fault is its own."""
     if wrong_in_preview:
         return f"Wrong on its own: {counted(wrong_in_preview, 'pixel')} from this side."
     if wrong_alone_in_view:
         return f"Wrong on its own: {counted(wrong_alone_in_view, 'pixel')} from the viewport's side."
+    if not judged:
+        return "Not judged: see Findings."
     if wrong_in_scene:
         return "Right on its own: wrong only in the scene, against other objects."
     return "No wrong pixels, on its own or in this view."

@@ -11,6 +11,7 @@ from okeditor.core.data.material import BLENDED
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import differing
 from okeditor.core.diagnose.findings import Cause, Finding
+from okeditor.core.diagnose.gaps import in_short, scene_gaps, with_step_errors
 from okeditor.core.diagnose.report import Report, report_on
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import SceneError
@@ -23,7 +24,6 @@ from okeditor.core.render.painter import Painter, projection_of
 from okeditor.core.scene.scene import OkScene
 
 FRAME_RATE = 60.0
-DEFAULT_SECONDS = 4.0
 MAX_FRAMES = 36_000
 
 CameraPath = Callable[[float], View]
@@ -46,6 +46,7 @@ class Moment:
     swaps: list[tuple[str, str]]
     cause: Cause | None
     message: str
+    not_judged: list[str]
 
     @property
     def pixels(self) -> int:
@@ -74,7 +75,8 @@ def shots(
         scene.viewer = view.eye if view else None
         scene.advance(1 / frame_rate if index else 0)
         view = path(index / frame_rate)
-        yield index / frame_rate, sorter.frame(scene.queue(hidden, view.eye), view, scene.sort_interval)
+        queue = with_step_errors(scene, scene.queue(hidden, view.eye))
+        yield index / frame_rate, sorter.frame(queue, view, scene.sort_interval)
 
 
 def _ranges(draws: DrawList, rows: Array) -> Array:
@@ -121,7 +123,7 @@ def judge(
 ) -> Moment:
     view, kept = projection_of(draws).view, draws.sorting.kept_order
     if not (draws.render_pass == BLENDED).any():
-        return Moment(index, time, view, kept, 0, 0, 0, [], None, "")
+        return Moment(index, time, view, kept, 0, 0, 0, [], None, "", scene_gaps(draws.queue))
     report, popped, swaps = report_on(painter, draws, checkpoint), 0, []
     unchanged = draws if earlier is None else _in_order_of(draws, earlier)
     if not np.array_equal(unchanged.rows, draws.rows):
@@ -130,10 +132,16 @@ def judge(
         swaps = list(dict.fromkeys([*_swapped(other, draws), *_swapped(report, unchanged)])) if popped else []
     stale = _pixels([each for each in report.findings if each.cause == Cause.STALE_ORDER], report)
     cause, message = next(((each.cause, each.message) for each in report.findings), (None, ""))
-    return Moment(index, time, view, kept, report.wrong_pixels, stale, popped, swaps, cause, message)
+    return Moment(index, time, view, kept, report.wrong_pixels, stale, popped, swaps, cause, message, report.not_judged)
+
+
+def gaps_in(moments: Sequence[Moment]) -> list[str]:
+    return list(dict.fromkeys(gap for each in moments for gap in each.not_judged))
 
 
 def summary(moments: Sequence[Moment]) -> str:
+    if gaps := gaps_in(moments):
+        return f"Not judged: {in_short(gaps)}"
     wrong, pops = [each for each in moments if each.wrong_pixels], sum(each.pop_pixels > 0 for each in moments)
     if not wrong:
         return f"No wrong pixels in {counted(len(moments), 'frame')}" + f", {counted(pops, 'pop')}" * bool(pops)

@@ -85,7 +85,7 @@ class Layers:
         """A mask of the pixels where a fragment writes depth and two are so close that the test may go either way."""
         writes = self.draws.queue.states.depth_write[self._rows].any(1)
         gaps = np.diff(np.sort(self.stack.buffer_depth, axis=1), axis=1)
-        mask: Array = writes & (gaps <= TIED_BUFFER_STEPS).any(1)
+        mask: Array = np.logical_and(writes, np.any(gaps <= TIED_BUFFER_STEPS, axis=1))
         return mask
 
     @property

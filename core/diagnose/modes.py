@@ -9,6 +9,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, PASSES
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison, compare
+from okeditor.core.diagnose.gaps import in_short, scene_gaps, view_gaps
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.wording import share
 from okeditor.core.frame.draw_list import DrawList
@@ -133,6 +134,8 @@ def marked(frame: Array, pixels: Array) -> Array:
 
 
 def wrong_note(comparison: Comparison) -> str:
+    if gaps := scene_gaps(comparison.draws.queue) + view_gaps(comparison):
+        return f"Not judged: {in_short(gaps)}."
     count, bound = comparison.wrong_pixels, "At least " if comparison.unjudged else ""
     if not count and not bound:
         return "No pixel is wrong."

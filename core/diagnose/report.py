@@ -7,41 +7,56 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.snapshot import Snapshot
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice, advise
 from okeditor.core.diagnose.exact import Comparison, compare
 from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.gaps import in_short, scene_gaps, view_gaps
 from okeditor.core.diagnose.modes import marked
-from okeditor.core.diagnose.sweep import Sample, plan
+from okeditor.core.diagnose.sweep import Sweep, worst
+from okeditor.core.diagnose.viewpoints import Sample
 from okeditor.core.diagnose.wording import share
-from okeditor.core.errors import SceneError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.painter import Painter, projection_of
-from okeditor.core.scene.camera import view_through
-from okeditor.core.scene.scene import OkScene
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """`samples` lists the views of the sweep that chose this one, if there was one."""
+    """`samples` lists the views of the sweep that chose this one, if there was one, and `scope` says what they cover.
+
+    `not_judged` names what was missing for a verdict. Unless it is empty, a count of 0 does not mean that all is well.
+    """
 
     comparison: Comparison
     findings: list[Finding]
     sampled: bool
+    not_judged: list[str]
     samples: Sequence[Sample] = ()
+    scope: str = ""
 
     def __repr__(self) -> str:
-        return f"<Report: {self.summary}>"
+        return f"<Report: {self.summary} (engine {self.engine})>"
 
     @property
     def view(self) -> View:
         return projection_of(self.comparison.draws).view
+
+    @property
+    def engine(self) -> str:
+        return self.view.engine
+
+    @property
+    def where(self) -> str:
+        """The view, scene, variant and moment that a sweep found worst."""
+        return worst(self.samples).name if self.samples else ""
+
+    def passed(self, max_wrong: float = 0.1) -> bool:
+        """Whether it was judged, and at most this percentage of its pixels is wrong."""
+        return not self.not_judged and self.comparison.counted_wrong * 100 <= max_wrong * self.wrong.size
 
     @property
     def frame(self) -> Array:
@@ -65,6 +80,8 @@ class Report:
 
     @property
     def summary(self) -> str:
+        if self.not_judged:
+            return f"Not judged: {in_short(self.not_judged)}"
         if not self.wrong_pixels and not self.comparison.unjudged:
             return "No wrong pixels"
         bound = "At least " if self.comparison.unjudged else ""
@@ -100,26 +117,20 @@ class Report:
 def report_on(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> Report:
     comparison = compare(painter, draws, checkpoint)
     findings, sampled = find(comparison, checkpoint)
-    return Report(replace(comparison, layers=[]), findings, sampled)
+    gaps = scene_gaps(draws.queue) + view_gaps(comparison)
+    return Report(replace(comparison, layers=[]), findings, sampled, gaps)
+
+
+def report_on_worst(painter: Painter, sweep: Sweep) -> Report:
+    """For a sweep that has ended."""
+    report = report_on(painter, sweep.frame(worst(sweep.samples)))
+    gaps = list(dict.fromkeys([*sweep.gaps, *report.not_judged]))
+    return replace(report, not_judged=gaps, samples=sweep.samples, scope=sweep.survey.scope)
 
 
 def under_each_engine(painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> dict[str, Report]:
     view = projection_of(draws).view
     return {name: report_on(painter, order(draws.queue, replace(view, engine=name)), checkpoint) for name in ENGINES}
-
-
-def views_of(scene: OkScene, queue: Queue, picture: View) -> list[Sample]:
-    return plan(queue, picture, camera_views(scene, picture, queue.snapshot))
-
-
-def camera_views(scene: OkScene, picture: View, snapshot: Snapshot) -> list[Sample]:
-    cameras = []
-    for camera in scene.cameras:
-        try:
-            cameras.append(Sample(f"camera {camera.path}", view_through(camera, picture, snapshot), camera=camera.path))
-        except SceneError:  # A camera scaled to nothing sees nothing.
-            continue
-    return cameras
 
 
 def square_around(where: Array, shape: tuple[int, ...]) -> tuple[slice, slice]:

@@ -1,59 +1,184 @@
-"""A sample of views, to find the one in which the most pixels are wrong."""
+"""Looks at every state of a survey from a sample of views, to find the one in which the most pixels are wrong.
+
+States often share their blended content: a variant repaints a car, or a clip opens its doors. Such a state can differ
+from the first only in what its solid objects hide. So the shared content is drawn once more with nothing in its way,
+and a later state is drawn only from the views in which that shows more than has been found so far.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from okeditor.core.data.animation import Animation
-from okeditor.core.data.arrays import Array, Vec3, lengths
 from okeditor.core.data.material import BLENDED
+from okeditor.core.diagnose.content import blended_key, occluder_key
 from okeditor.core.diagnose.exact import compare
 from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.gaps import scene_gaps, view_gaps
+from okeditor.core.diagnose.states import SceneState, Survey
+from okeditor.core.diagnose.viewpoints import (
+    CAMERAS_OF_A_MOMENT,
+    MOMENT_SIDES,
+    ORBIT,
+    Sample,
+    Shares,
+    all_round_views,
+    camera_views,
+    moment_views,
+    reduced,
+)
 from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.order import order
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.painter import Painter
 
-# Degrees around and above the scene.
-ORBIT = [
-    *((turn, 12) for turn in range(0, 360, 45)),
-    *((turn, 50) for turn in range(20, 360, 90)),
-    (30, -30),
-    (210, -30),
-]
-CLOSE_UPS = [(15, 10), (135, 35), (255, 20)]
-CLUSTERS = 4
 # Views are ranked at no more than this size, and the worst few are then counted in full.
 RANKING_SIDE = 512
 RECOUNTED = 2
+# A moment that shares its blended content is drawn from at most this many of the views that could show more.
+SUSPECTS_OF_A_MOMENT = 2
 
-Shares = dict[tuple[str, ...], float]
 
+@dataclass
+class _Content:
+    """Blended content that has been swept from `views`, behind each of `occluders`.
 
-@dataclass(frozen=True)
-class Sample:
-    """`share` is the part of the view's pixels that are wrong, or could not be judged.
-
-    `seen` has the share of each finding, by the paths of its objects.
-    One at a `time` of the animations that are `playing` has the `queue` of that moment.
+    `unhidden` has those views as measured with nothing in the way, once a second state has needed them.
     """
 
-    name: str
-    view: View
-    share: float = 0.0
-    seen: Shares = field(default_factory=dict, compare=False, repr=False)
-    camera: str | None = None
-    time: float | None = None
-    playing: tuple[Animation, ...] = ()
-    queue: Queue | None = field(default=None, compare=False, repr=False)
+    views: list[Sample]
+    occluders: set[Hashable]
+    cameras: set[tuple[Hashable, View]] = field(default_factory=set)
+    unhidden: list[Sample] | None = None
 
-    def frame(self, queue: Queue, side: float = math.inf) -> DrawList:
-        return order(queue if self.queue is None else self.queue, reduced(self.view, side))
+
+class Sweep:
+    """Call `step` until it returns False. If it `recounts`, the worst of `samples` is then counted at full size.
+
+    `planned` is an estimate of how many samples there will be. `gaps` say why the verdict cannot be a pass.
+    """
+
+    def __init__(self, survey: Survey, picture: View, recounts: bool = True) -> None:
+        self.survey, self._picture, self._recounts = survey, picture, recounts
+        self.samples: list[Sample] = []
+        self.gaps = dict.fromkeys(survey.gaps)
+        self._states = survey.wanted
+        # A survey of a scene that has been played starts at that moment, which is then looked at as if at rest.
+        self._main_time = self._states[0].time
+        self.planned = sum(map(self._expected, self._states))
+        self._contents: dict[Hashable, _Content] = {}
+        self._worst_share, self._worst_pairs, self._moments = 0.0, Shares(), 0
+        self._steps = self._run()
+
+    def step(self, painter: Painter, checkpoint: Checkpoint = never_cancelled) -> bool:
+        """Draws one view."""
+        self._painter, self._checkpoint = painter, checkpoint
+        return next(self._steps, False)
+
+    def frame(self, sample: Sample, side: float = math.inf) -> DrawList:
+        return order(self._queue(sample.state), reduced(sample.view, side))
+
+    def _queue(self, state: SceneState) -> Queue:
+        return self.survey.copy.queue(state) if state.recorded is None else state.recorded
+
+    def _expected(self, state: SceneState) -> int:
+        return len(ORBIT) if state.time == self._main_time else len(MOMENT_SIDES)
+
+    def _run(self) -> Iterator[bool]:
+        to_come = self.planned
+        for state in self._states:
+            self._checkpoint()
+            to_come -= self._expected(state)
+            yield from self._sweep_state(state, to_come)
+            self.planned = len(self.samples) + to_come
+        yield from self._recount()
+
+    def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
+        queue, is_main = self._queue(state), state.time == self._main_time
+        self.gaps.update(dict.fromkeys(scene_gaps(queue)))
+        if self.samples and not (queue.render_pass == BLENDED).any() and not queue.answers.listener:
+            return
+        cameras = camera_views(self.survey.copy, state, queue, self._picture)[
+            : None if is_main else CAMERAS_OF_A_MOMENT
+        ]
+        key = blended_key(queue) if len(self._states) > 1 else None
+        if content := self._contents.get(key):
+            yield from self._sweep_shared(content, state, cameras, None if is_main else SUSPECTS_OF_A_MOMENT)
+            return
+        if is_main:
+            views = cameras + all_round_views(state, queue, self._picture)
+            self._contents[key] = _Content(views, {key and occluder_key(queue)})
+        else:
+            at_rest = self.survey.copy.queue(SceneState(state.scene, state.variant))
+            views = cameras + moment_views(state, queue, at_rest, self._picture, self._moments)
+            self._moments += 1
+        self.planned = len(self.samples) + len(views) + to_come
+        for sample in views:
+            yield self._add(sample)
+
+    def _sweep_shared(
+        self, content: _Content, state: SceneState, cameras: list[Sample], most: int | None
+    ) -> Iterator[bool]:
+        occluders, swept = occluder_key(self._queue(state)), {each.view for each in content.views}
+        for sample in cameras:
+            if sample.view not in swept and (occluders, sample.view) not in content.cameras:
+                content.cameras.add((occluders, sample.view))
+                yield self._add(sample)
+        if occluders in content.occluders:
+            return
+        content.occluders.add(occluders)
+        if content.unhidden is None:
+            content.unhidden = []
+            for sample in content.views:
+                content.unhidden.append(self._measured(sample, RANKING_SIDE, blended_alone=True))
+                yield True
+            content.unhidden.sort(key=lambda each: -each.share)
+        own_cameras, drawn = {each.view: each for each in cameras}, 0
+        for bound in list(content.unhidden):
+            if drawn != most and self._could_show_more(bound):
+                drawn += 1
+                if most:  # The next moment starts with other views.
+                    content.unhidden.remove(bound)
+                    content.unhidden.append(bound)
+                yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state))
+
+    def _could_show_more(self, bound: Sample) -> bool:
+        """More wrong pixels in all, or for some pair of objects, which is what a baseline compares."""
+        pairs = (share > self._worst_pairs.get(paths, 0) for paths, share in bound.seen.items())
+        return bound.share > self._worst_share or any(pairs)
+
+    def _add(self, sample: Sample) -> bool:
+        self.samples.append(sample := self._measured(sample, RANKING_SIDE))
+        self.planned = max(self.planned, len(self.samples))
+        self._worst_share = max(self._worst_share, sample.share)
+        for paths, share in sample.seen.items():
+            self._worst_pairs[paths] = max(self._worst_pairs.get(paths, 0), share)
+        return True
+
+    def _measured(self, sample: Sample, side: float, blended_alone: bool = False) -> Sample:
+        draws = self.frame(sample, side)
+        if not (draws.render_pass == BLENDED).any() and not draws.listener_error:
+            return replace(sample, share=0.0)
+        comparison = compare(
+            self._painter, draws.only(draws.render_pass == BLENDED) if blended_alone else draws, self._checkpoint
+        )
+        self.gaps.update(dict.fromkeys(view_gaps(comparison)))
+        seen = largest_shares(find(comparison, self._checkpoint)[0], comparison.wrong.size)
+        return replace(sample, share=comparison.counted_wrong / comparison.wrong.size, seen=seen)
+
+    def _recount(self) -> Iterator[bool]:
+        """Goes on until the worst view is one that was counted at full size."""
+        samples, recounted = self.samples, set[int]()
+        while self._recounts and max(self._picture.size) > RANKING_SIDE:
+            ranked = sorted(range(len(samples)), key=lambda at: -samples[at].share)
+            due = [at for at in ranked[: 1 if recounted else RECOUNTED] if at not in recounted]
+            if not due:
+                return
+            for at in due:
+                samples[at] = self._measured(samples[at], math.inf)
+                recounted.add(at)
+                yield True
 
 
 def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[Sample] = ()) -> Shares:
@@ -63,83 +188,6 @@ def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[S
     for paths, share in (*here, *(item for sample in samples for item in sample.seen.items())):
         shares[paths] = max(shares.get(paths, 0), share)
     return shares
-
-
-def _direction(turn: float, rise: float) -> Vec3:
-    turn, rise = math.radians(turn), math.radians(rise)
-    return math.sin(turn) * math.cos(rise), math.sin(rise), math.cos(turn) * math.cos(rise)
-
-
-def orbit_view(picture: View, extent: Array, turn: float, rise: float) -> Sample:
-    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, _direction(turn, rise)))
-
-
-def plan(queue: Queue, picture: View, cameras: Sequence[Sample]) -> list[Sample]:
-    """The scene's cameras, orbits around it, and close views of where blended objects crowd."""
-    picture = picture.blank()
-    samples = [*cameras, *(orbit_view(picture, queue.overview, *side) for side in ORBIT)]
-    for rows in _clusters(queue):
-        name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
-        samples += [Sample(f"near '{name}', {at[0]}°", picture.framing(extent, _direction(*at))) for at in CLOSE_UPS]
-    return samples
-
-
-def _clusters(queue: Queue) -> Iterator[Array]:
-    """Blended rows that stand close together, the most crowded first."""
-    rows = np.flatnonzero(queue.render_pass == BLENDED)
-    low, high = queue.boxes(rows)
-    center, radius = (low + high) / 2, lengths(high - low) / 2
-    left = np.arange(len(rows))
-    for _ in range(CLUSTERS):
-        if not len(left):
-            return
-        seeds = left[:: -(-len(left) // 64)]
-        reach = radius[seeds, None] * 4
-        crowds = (lengths(center[left] - center[seeds, None]) <= reach) & (radius[left] <= reach)
-        best = int(crowds.sum(1).argmax())
-        yield rows[[seeds[best], *left[crowds[best]]]]
-        left = left[~crowds[best]]
-
-
-def reduced(view: View, side: float) -> View:
-    scale = min(side / max(view.size), 1)
-    return replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1)))
-
-
-def beside(samples: Sequence[Sample]) -> list[Sample]:
-    """Other views, for judging what was chosen on these."""
-    steps = [(0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)] if len(samples) == 1 else [(0.4, 0.2)]
-    chosen = samples[:: 1 + (len(samples) > 1)]
-    return [Sample(f"beside {each.name}", orbit(each.view, *step)) for each in chosen for step in steps]
-
-
-def measure(painter: Painter, queue: Queue, sample: Sample, side: float, checkpoint: Checkpoint) -> Sample:
-    draws = sample.frame(queue, side)
-    if not (draws.render_pass == BLENDED).any():
-        return replace(sample, share=0.0)
-    comparison = compare(painter, draws, checkpoint)
-    seen = largest_shares(find(comparison, checkpoint)[0], comparison.wrong.size)
-    return replace(sample, share=(comparison.wrong_pixels + comparison.unjudged) / comparison.wrong.size, seen=seen)
-
-
-def sweep(
-    painter: Painter, queue: Queue, samples: Sequence[Sample], checkpoint: Checkpoint = never_cancelled
-) -> Iterator[list[Sample]]:
-    """Yields the samples measured so far after each step. In the last list, the worst was counted at full size."""
-    measured: list[Sample] = []
-    for sample in samples:
-        measured.append(measure(painter, queue, sample, RANKING_SIDE, checkpoint))
-        yield list(measured)
-    recounted: set[int] = set()
-    while max(samples[0].view.size) > RANKING_SIDE:
-        ranked = sorted(range(len(measured)), key=lambda at: -measured[at].share)
-        due = [at for at in ranked[: RECOUNTED if not recounted else 1] if at not in recounted]
-        if not due:
-            return
-        for at in due:
-            measured[at] = measure(painter, queue, measured[at], math.inf, checkpoint)
-            recounted.add(at)
-            yield list(measured)
 
 
 def worst(samples: Sequence[Sample]) -> Sample:

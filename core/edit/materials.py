@@ -14,9 +14,10 @@ from okeditor.core.errors import EditError
 UNIT_FACTORS = ("metallic", "roughness", "transmission", "occlusion_strength")
 
 
-def slots_using(store: Store, material: int) -> Array:
+def slots_using(store: Store, material: int, in_any_variant: bool = False) -> Array:
     """The ranges with this material, of every object that has not been deleted."""
-    slots = np.flatnonzero(store.shown_materials(np.arange(store.slots.count)) == material)
+    variants, every = [None, *store.variants] if in_any_variant else [store.variant], np.arange(store.slots.count)
+    slots = np.flatnonzero(np.any([store.materials_under(each, every) == material for each in variants], axis=0))
     node, nodes = store.slots.node[slots], store.nodes
     own = slots - nodes.first_slot[node]
     attached = nodes.parent[node] != FREE
@@ -39,8 +40,12 @@ def _refuse_without_uvs(store: Store, slots: Array, old: Material | None, new: M
 
 def change(store: Store, slots: Array, **values: Any) -> None:
     """Sets fields of the materials of these ranges, for everything that shares them."""
+    change_materials(store, np.unique(store.shown_materials(slots)).tolist(), **values)
+
+
+def change_materials(store: Store, ids: list[int], **values: Any) -> None:
     with store.edit(f"Set {', '.join(values).replace('_', ' ')}"):
-        for index in np.unique(store.shown_materials(slots)).tolist():
+        for index in ids:
             old = store.materials[index]
             new = replace(old, **values)
             numbers = {"color": new.color, **{name: [getattr(new, name)] for name in UNIT_FACTORS}}
@@ -88,3 +93,20 @@ def assign(store: Store, slots: Array, material: Material) -> None:
     _refuse_switched(store, slots)
     _refuse_without_uvs(store, slots, None, material)
     store.put_materials(slots, store.material_id(material))
+
+
+def one_sided_copy(store: Store, material: int) -> int:
+    old = store.materials[material]
+    return store.material_id(replace(old, double_sided=False, name=f"{old.name} one-sided".strip()))
+
+
+def change_for(store: Store, slots: Array, material: int, suffix: str, **values: Any) -> None:
+    """Sets fields of a material that these ranges have, in some variant. If any other range has it, they get a copy."""
+    if np.isin(slots_using(store, material, in_any_variant=True), slots).all():
+        return change_materials(store, [material], **values)
+    for slot in slots[store.slots.material[slots] != material][:1].tolist():
+        path = store.path(int(store.slots.node[slot]))
+        raise EditError(f"a variant chooses the material of {path}, and other objects share that material")
+    old = store.materials[material]
+    copy = replace(old, name=f"{old.name} {suffix}".strip(), **values)
+    store.put_materials(slots, store.add_materials([copy])[0])

@@ -1,6 +1,5 @@
 """Edits that put a range's triangles in another order, or in other nodes. No vertex moves."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,6 +9,7 @@ from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.store import Store
+from okeditor.core.edit.materials import one_sided_copy
 from okeditor.core.edit.placing import add_geometry_child
 from okeditor.core.edit.presorting import presorted
 from okeditor.core.errors import EditError
@@ -17,7 +17,7 @@ from okeditor.core.errors import EditError
 MAX_PARTS = 300
 
 
-def recut(mesh: Mesh, faces: Array, flipped: Array) -> Mesh:
+def recut(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -> Mesh:
     """These triangles in this order, those marked turned to face the other way."""
     rest = mesh.rig.rest if mesh.rig else mesh
     corners = rest.indices.reshape(-1, 3)[faces].astype(np.int64)
@@ -31,7 +31,9 @@ def recut(mesh: Mesh, faces: Array, flipped: Array) -> Mesh:
     if origin := rest.origin:
         vertices = used if origin.vertices is None else origin.vertices[used]
         turned = turned if origin.flipped is None else turned ^ origin.flipped[used]
-        made.origin = origin._replace(indexed=True, vertices=vertices, flipped=turned)
+        made.origin = origin._replace(
+            indexed=True, vertices=vertices, flipped=turned, one_sided=one_sided or origin.one_sided
+        )
     return PosedMesh(mesh.rig.of_part(made, used, keys % 2 == 1), mesh.palette) if isinstance(mesh, PosedMesh) else made
 
 
@@ -40,10 +42,11 @@ def can_recut(mesh: Mesh) -> bool:
 
 
 @lru_cache(maxsize=16)  # A fix runs in its trials, and again when it is applied.
-def resorted(mesh: Mesh, sides: tuple[bool, ...] = (False,)) -> Mesh:
+def resorted(mesh: Mesh, sides: tuple[bool, ...] = (False,), one_sided: bool = False) -> Mesh:
     """The triangles once for each of `sides`, which says whether they are flipped, in an order that suits most views.
 
     It starts from how far their planes lie in front of the centre, which for nested convex shells is always right.
+    `one_sided` marks the result as one that needs one-sided materials, in every variant.
     """
     corners = mesh.positions[mesh.indices.reshape(-1, 3)].astype(np.float64)
     a, b, c = corners.transpose(1, 0, 2)
@@ -53,7 +56,7 @@ def resorted(mesh: Mesh, sides: tuple[bool, ...] = (False,)) -> Mesh:
     # Coplanar layers must keep their order, so rounding may not tell them apart.
     order = np.argsort(np.round(heights / (np.abs(heights).max() or 1), 4), kind="stable")
     order = order[presorted(np.concatenate([corners[:, ::-1] if flipped else corners for flipped in sides])[order])]
-    return recut(mesh, order % len(height), np.repeat(sides, len(height))[order])
+    return recut(mesh, order % len(height), np.repeat(sides, len(height))[order], one_sided)
 
 
 def connected_parts(mesh: Mesh) -> Array:
@@ -84,9 +87,18 @@ def _range(store: Store, node: int, number: int) -> tuple[Mesh, int]:
     return store.meshes[store.slots.mesh[slot]], int(store.slots.material[slot])
 
 
-def _one_sided(store: Store, material: int) -> int:
-    old = store.materials[material]
-    return store.material_id(replace(old, double_sided=False, name=f"{old.name} one-sided".strip()))
+def _one_sided(store: Store, node: int, number: int) -> int:
+    """Makes one-sided copies of a range's materials, in every variant. Returns that of its default material.
+
+    A variant that stayed two-sided would draw each face twice. One that is one-sided already would gain back faces.
+    """
+    slot = np.array([store.slots_of(node)[number]])
+    used = [int(store.materials_under(variant, slot)[0]) for variant in (None, *store.variants)]
+    if not all(store.materials[each].double_sided for each in used):
+        raise EditError(f"{store.path(node)} is one-sided in some of its variants")
+    for each in set(used):
+        store.put_entry("one_sided", each, one_sided_copy(store, each))
+    return store.one_sided[used[0]]
 
 
 def sort_triangles(store: Store, node: int, number: int) -> None:
@@ -96,8 +108,8 @@ def sort_triangles(store: Store, node: int, number: int) -> None:
 
 def back_faces_first(store: Store, node: int, number: int) -> None:
     """Each two-sided triangle becomes two one-sided ones, which can then be sorted apart."""
-    mesh, material = _range(store, node, number)
-    _replace_range(store, node, number, resorted(mesh, (True, False)), _one_sided(store, material))
+    mesh, material = _range(store, node, number)[0], _one_sided(store, node, number)
+    _replace_range(store, node, number, resorted(mesh, (True, False), one_sided=True), material)
 
 
 def _move_to_children(store: Store, node: int, number: int, parts: dict[str, Mesh], material: int) -> list[int]:
@@ -129,9 +141,9 @@ def split_parts(store: Store, node: int, number: int) -> list[int]:
 
 def split_sides(store: Store, node: int, number: int) -> list[int]:
     """A child for the back faces of a two-sided range, and one for its front faces."""
-    mesh, material = _range(store, node, number)
-    parts = {"back": resorted(mesh, (True,)), "front": resorted(mesh)}
-    return _move_to_children(store, node, number, parts, _one_sided(store, material))
+    mesh, material = _range(store, node, number)[0], _one_sided(store, node, number)
+    parts = {"back": resorted(mesh, (True,), one_sided=True), "front": resorted(mesh, one_sided=True)}
+    return _move_to_children(store, node, number, parts, material)
 
 
 def split_range(store: Store, node: int, number: int) -> int:

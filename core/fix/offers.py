@@ -12,7 +12,7 @@ from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.material import BLENDED
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.advice import Advice, AdviceKind
+from okeditor.core.diagnose.advice import Advice, AdviceKind, alpha_can_change
 from okeditor.core.diagnose.findings import Cause, Finding
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.edit import hierarchy, materials, placing, recutting
@@ -70,8 +70,9 @@ def _promote(store: Store, nodes: Sequence[int]) -> Iterator[None]:
     if not nodes:
         return
     lineages = sorted((store.lineage(node) for node in nodes), key=len, reverse=True)
-    key = store.scene_key(nodes[0])
-    following: dict[int, list[int]] = {root: [] for root in store.children[key]}
+    following: dict[int, list[int]] = {lineage[0]: [] for lineage in lineages}
+    # A root may be in several scenes, and each of them must keep what was under it.
+    scenes = {key: list(store.children[key]) for key in store.scenes if following.keys() & store.children[key]}
     for _, level in groupby(lineages, len):
         hierarchy.promote(store, [lineage[-1] for lineage in level])
         yield
@@ -79,7 +80,11 @@ def _promote(store: Store, nodes: Sequence[int]) -> Iterator[None]:
         if len(lineage) > 1:
             following[lineage[0]].append(store.lineage(lineage[-1])[0])
     # Each after its old root, and in reverse, as the blended pass takes them: those that tie keep their order.
-    store.put_entry("children", key, [each for root, new in following.items() for each in (root, *new[::-1])])
+    for key, roots in scenes.items():
+        store.put_entry("children", key, [each for root in roots for each in (root, *following.get(root, [])[::-1])])
+    if len(scenes) > 1:
+        for root, new in following.items():
+            store.put(np.array(new, np.int64), parent=store.nodes.parent[root])
     yield from _centre_origins(store, [store.lineage(node)[0] for node in nodes])
 
 
@@ -89,8 +94,10 @@ class Offers:
     def __init__(self, store: Store, queue: Queue, engine: Engine) -> None:
         self._store, self._queue, self._engine = store, queue, engine
         self._by_roots = engine.unit == "root"
-        # By row. What a hook submitted is not in the file, so no edit reaches it.
-        self._in_file: Array = queue.slot < queue.slots.lasting
+        # By row. What a hook submitted or spawned is not in the file, so no edit reaches it.
+        self._in_file: Array = (queue.slot < queue.slots.lasting) & ~store.nodes.deleted[queue.node]
+        # A hook that changes a material may expect it to be the one that it knows.
+        self._stepped: Array = np.isin(queue.slots.material[queue.slot], list(queue.slots.stepped))
 
     def of(self, entry: Finding | Advice) -> list[Fix]:
         """The most robust first."""
@@ -198,26 +205,25 @@ class Offers:
             yield self._fix("setting", f"Set {self._engine.setting} in {self._engine.title}", rows, None)
 
     def _material(self, kind: str, title: str, rows: Array, changes_look: bool = False, **values: object) -> Fix:
-        ranges = self._ranges(rows)
+        ranges, variant = self._ranges(rows), self._queue.slots.variant
 
         def run(store: Store) -> Iterator[None]:
             slots = np.array([store.slots_of(node)[number] for node, number in ranges])
-            for material in np.unique(store.slots.material[slots]).tolist():
-                own = slots[store.slots.material[slots] == material]
-                if len(own) < len(materials.slots_using(store, material)):
-                    materials.make_unique(store, own, kind)
-                materials.change(store, own, **values)
+            shown = store.materials_under(variant, slots)
+            for material in np.unique(shown).tolist():
+                materials.change_for(store, slots[shown == material], material, kind, **values)
                 yield
 
         return self._fix(kind, title, rows, run, changes_look)
 
     def _depth_write(self, rows: Array) -> Iterator[Fix]:
-        if len(rows):
+        if len(rows := rows[~self._stepped[rows]]):
             yield self._material(
                 "no-depth-write", f"Turn depth write off for {self._who(rows)}", rows, depth_write=False
             )
 
     def _mask(self, rows: Array) -> Iterator[Fix]:
+        rows = np.array([row for row in rows if not alpha_can_change(self._queue, row)], np.int64)
         rows = np.array(
             [row for row in rows if (m := self._queue.material(row)).alpha_mode == "blend" and not m.transmission],
             np.int64,
@@ -267,8 +273,9 @@ class Offers:
         backwards = fork == 0 and self._by_roots  # The blended pass takes the roots in reverse.
 
         def run(store: Store) -> None:
-            parent = store.parent_key(near[fork])
-            hierarchy.reparent(store, [far[fork]], parent, store.children[parent].index(near[fork]) + backwards)
+            scenes = [key for key in store.scenes if {near[0], far[0]}.issubset(store.children[key])]
+            for parent in [near[fork - 1]] if fork else scenes:
+                hierarchy.reparent(store, [far[fork]], parent, store.children[parent].index(near[fork]) + backwards)
 
         near_name, far_name = quoted_apart(self._queue, rows)
         yield self._fix("reorder", f"Draw {far_name} before {near_name}", rows, run)
@@ -280,7 +287,12 @@ class Offers:
         )
         two_sided = np.array([queue.material(row).double_sided for row in rows], bool)
         for kind, title, chosen, edit in (
-            ("back-faces-first", "Draw the back faces of {} first", rows[two_sided], recutting.back_faces_first),
+            (
+                "back-faces-first",
+                "Draw the back faces of {} first",
+                rows[two_sided & ~self._stepped[rows]],
+                recutting.back_faces_first,
+            ),
             (
                 "sort-triangles",
                 "Sort the triangles of {}",
@@ -326,6 +338,7 @@ class Offers:
                 self._by_roots
                 and nested
                 and shell
+                and not self._stepped[rows[out]]
                 and queue.render_pass[rows[out]] == BLENDED
                 and all(map(self._is_free, (outer, inner)))
             ):

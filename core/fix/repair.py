@@ -8,11 +8,13 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.gaps import in_short
 from okeditor.core.diagnose.modes import marked
 from okeditor.core.diagnose.report import Report, square_around
 from okeditor.core.diagnose.wording import share
 from okeditor.core.errors import EditError
 from okeditor.core.fix.offers import Fix
+from okeditor.core.formats.document import Document
 from okeditor.core.frame.view import View
 from okeditor.core.scene.scene import OkScene
 
@@ -28,16 +30,38 @@ class ViewChange:
     after: int
 
 
+@dataclass(frozen=True)
+class StateChange:
+    """One scene, variant or moment: the wrong share of each view, and the most of an exact frame that changes."""
+
+    name: str
+    before: list[float]
+    after: list[float]
+    changed_share: float
+
+    @property
+    def is_worse(self) -> bool:
+        """In all, or in its worst view, which is what `check` goes by."""
+        return any(measure(self.after) > measure(self.before) + EDGE_SHARE for measure in (sum, max))
+
+    @property
+    def is_harmed(self) -> bool:
+        return self.is_worse or self.changed_share > EDGE_SHARE
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Repair:
     """What some fixes do. `views` were used to choose them, and `unseen` were not.
 
     `shown` is the view that changes most, before and after. `remaining` is the worst view after.
+    `states` has each scene, variant and moment that the fixes touch, if the document has more than one.
     """
 
     applied: tuple[Fix, ...]
     views: list[ViewChange]
     unseen: list[ViewChange]
+    states: list[StateChange]
+    shown_name: str
     shown: tuple[Comparison, Comparison]
     remaining: Report
     changed_share: float
@@ -64,16 +88,24 @@ class Repair:
 
     @property
     def summary(self) -> str:
+        return f"{self._outcome} (engine {self.engine})."
+
+    @property
+    def engine(self) -> str:
+        return self.remaining.engine
+
+    @property
+    def _outcome(self) -> str:
         views = counted(len(self.views), "view")
         if not self.applied:
             return (
-                f"No safe fix lowers the {self.before:,} wrong pixels of {views}."
+                f"No safe fix lowers the {self.before:,} wrong pixels of {views}"
                 if self.before
-                else f"No pixel is wrong in {views}."
+                else f"No pixel is wrong in {views}"
             )
         return (
             f"Wrong pixels go from {self.before:,} to {self.after:,} in {views}, and from {self.unseen_before:,} "
-            f"to {self.unseen_after:,} in {len(self.unseen)} that the search did not use."
+            f"to {self.unseen_after:,} in {len(self.unseen)} that the search did not use"
         )
 
     @property
@@ -83,6 +115,12 @@ class Repair:
             most = max(self.worse, key=lambda each: each.after - each.before)
             views = counted(len(self.worse), "view")
             lines.append(f"It makes {views} worse; most of all {most.name}, from {most.before:,} to {most.after:,}.")
+        if worse := [each for each in self.states if each.is_worse]:
+            worst = max(worse, key=lambda each: max(each.after) - max(each.before))
+            change = f"from {share(max(worst.before))} to {share(max(worst.after))} of a view"
+            lines.append(f"It makes {len(worse):,} of the scenes, variants and moments worse: {worst.name}, {change}.")
+        if self.remaining.not_judged:
+            lines.append(f"These counts cannot be trusted: {in_short(self.remaining.not_judged)}.")
         if self.changes_look:
             lines.append(f"The look changes: up to {share(self.changed_share)} of the exact frame is different.")
         return lines
@@ -98,10 +136,6 @@ class Repair:
         return before.frame[square], after.frame[square], before.exact[square], marked(after.frame, changed)[square]
 
     @property
-    def shown_name(self) -> str:
-        return next(each.name for each in self.views if each.view == self.shown[0].draws.view)
-
-    @property
     def worse(self) -> list[ViewChange]:
         return [each for each in (*self.views, *self.unseen) if each.after > each.before]
 
@@ -109,7 +143,7 @@ class Repair:
     def changes_look(self) -> bool:
         return self.changed_share > EDGE_SHARE
 
-    def apply(self, scene: OkScene, checkpoint: Callable[[], None] = lambda: None) -> None:
+    def apply(self, scene: OkScene | Document, checkpoint: Callable[[], None] = lambda: None) -> None:
         """As one undo step. `checkpoint` is called between its parts, and may raise to take it all back."""
         store = scene.store
         if store.version != self._version:

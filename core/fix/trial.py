@@ -1,32 +1,32 @@
 """Tries fixes on a copy of a scene, and searches for those that help."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from heapq import nlargest
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.store import Store
-from okeditor.core.diagnose.advice import Advice, alpha_advice
+from okeditor.core.diagnose.advice import alpha_advice
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.exact import Comparison, compare, differing
 from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.gaps import in_short, scene_gaps, view_gaps
 from okeditor.core.diagnose.report import report_on
-from okeditor.core.diagnose.sweep import RANKING_SIDE, Sample, beside, reduced
-from okeditor.core.errors import EditError
+from okeditor.core.diagnose.states import SceneState, Survey
+from okeditor.core.diagnose.sweep import RANKING_SIDE, Sweep
+from okeditor.core.diagnose.viewpoints import Sample, all_round_views, beside, camera_views, reduced
+from okeditor.core.errors import EditError, NotJudged
+from okeditor.core.fix.draft import Draft
+from okeditor.core.fix.guard import Guard
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.fix.repair import EDGE_SHARE, Repair, ViewChange
-from okeditor.core.frame.collecting import build_queue
 from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.hooks import Answers, Walk
 from okeditor.core.frame.order import order
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.painter import Painter
-from okeditor.core.scene.object import handle
-from okeditor.core.scene.scene import OkScene
 
 # Less of the wrong pixels than this is not worth an edit.
 LEAST_GAIN = 0.01
@@ -34,41 +34,11 @@ MAX_TRIALS, MAX_VAIN_TRIALS = 120, 24
 FOLLOW_UPS = 2
 SCREENING_VIEWS, SEARCHED_VIEWS = 3, 6
 FINDINGS_TRIED = 12
+# Of the views of moments, the search uses only the worst.
+MOMENT_VIEWS = 12
 
 # Takes what is being done. It may raise to cancel.
 Progress = Callable[[str], None]
-
-
-@dataclass(frozen=True, eq=False)
-class Draft:
-    """A private copy of a scene's store, with the same ids, and the fixes made to it. The hooks' answers are kept."""
-
-    store: Store
-    key: int
-    answers: Answers
-    fixes: tuple[Fix, ...] = ()
-
-    @classmethod
-    def of(cls, scene: OkScene) -> "Draft":
-        scene.store.settle()
-        return cls(scene.store.fork(), scene.key, scene.queue().answers)
-
-    @cached_property
-    def queue(self) -> Queue:
-        snapshot, roots = self.store.shown(), self.store.children[self.key]
-        return build_queue(snapshot, Walk(snapshot.topology, np.array(roots, np.int64)), self.answers, tuple(roots))
-
-    def after(self, fix: Fix, checkpoint: Callable[[], None]) -> "Draft":
-        """Raises EditError."""
-        if fix.run is None:
-            raise EditError(f"'{fix.title}' is a setting of the engine, and cannot be tried here")
-        store = self.store.fork()
-        with store.edit(fix.title):
-            fix.make(store, checkpoint)
-        # A render listener gets the user's own objects, and plain ones for those that a fix has added.
-        known, objects = self.store.nodes.count, self.answers.objects
-        answers = replace(self.answers, objects=lambda node: objects(node) if node < known else handle(store, node))
-        return Draft(store, self.key, answers, (*self.fixes, fix))
 
 
 def _changed(a: Array, b: Array) -> float:
@@ -78,12 +48,12 @@ def _changed(a: Array, b: Array) -> float:
 class _Trials:
     """Judges drafts of one scene on some views, and at the end on others too."""
 
-    def __init__(
-        self, painter: Painter, start: Draft, views: Sequence[Sample], unseen: Sequence[Sample], progress: Progress
-    ) -> None:
-        self._painter, self._start, self._progress = painter, start, progress
-        self._samples, self._unseen = views, unseen
-        self._views = [sample.view if len(views) == 1 else reduced(sample.view, RANKING_SIDE) for sample in views]
+    def __init__(self, painter: Painter, survey: Survey, views: Sequence[Sample], progress: Progress) -> None:
+        self._painter, self._start, self._progress = painter, Draft(survey.copy), progress
+        self._states, self._samples, self._unseen = survey.states, views, beside(views)
+        self._views = [
+            each if len(views) == 1 else replace(each, view=reduced(each.view, RANKING_SIDE)) for each in views
+        ]
         self._doing, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
         self._exact: list[Array] = []
         self._counts: dict[tuple[Draft, int], int | None] = {}
@@ -94,9 +64,18 @@ class _Trials:
     def _checkpoint(self) -> None:
         self._progress(self._doing)
 
-    def _compare(self, draft: Draft, view: View) -> Comparison:
+    def _compare(self, draft: Draft, sample: Sample) -> Comparison:
         self._checkpoint()
-        return compare(self._painter, order(draft.queue, view), self._checkpoint)
+        comparison = compare(self._painter, order(draft.queue(sample.state), sample.view), self._checkpoint)
+        if comparison.capture_failed:
+            raise NotJudged(f"not judged: {in_short(view_gaps(comparison))}")
+        return comparison
+
+    @cached_property
+    def _guard(self) -> Guard:
+        worst_first = sorted(range(len(self._views)), key=lambda at: -self._total(self._start, [at]))
+        searched = [self._samples[at] for at in worst_first]
+        return Guard(self._start, self._states, searched, len(searched) == 1, self._compare)
 
     def _count(self, draft: Draft, at: int) -> int | None:
         """None if the draft's exact frame is another picture."""
@@ -105,7 +84,7 @@ class _Trials:
             if draft is self._start:
                 self._exact.append(comparison.exact)
             kept = _changed(comparison.exact, self._exact[at]) <= EDGE_SHARE
-            self._counts[draft, at] = comparison.wrong_pixels + comparison.unjudged if kept else None
+            self._counts[draft, at] = comparison.counted_wrong if kept else None
             own = {key: each for key, each in self._worst.items() if key[0] is draft} | {(draft, at): comparison}
             self._worst = {key: own[key] for key in nlargest(SEARCHED_VIEWS, own, lambda key: self._counts[key] or 0)}
         return self._counts[draft, at]
@@ -132,21 +111,24 @@ class _Trials:
             if not about or any(set(draft.store.lineage(node)).intersection(about) for node in finding.nodes)
         ]
         found.sort(key=lambda each: -each[0].pixels)
-        offers = Offers(draft.store, draft.queue, ENGINES[self._views[0].engine])
-        advice: list[Advice] = [] if about or not found else alpha_advice(draft.queue, self._alphas, self._checkpoint)
-        broad = [
-            *(fix for each in advice for fix in offers.of(each)),
-            *offers.in_bulk([finding for finding, _ in found]),
-        ]
-        yield from ((fix, wrong[:SCREENING_VIEWS]) for fix in broad if not fix.changes_look)
+        # A finding's rows are those of its own state's queue, so each state has its own offers.
+        by_state: defaultdict[SceneState, list[Finding]] = defaultdict(list)
+        for finding, at in found:
+            by_state[self._views[at].state].append(finding)
+        engine = ENGINES[self._views[0].view.engine]
+        offers = {state: Offers(draft.store, draft.queue(state), engine) for state in by_state}
+        for state, findings in by_state.items():
+            advice = [] if about else alpha_advice(draft.queue(state), self._alphas, self._checkpoint)
+            broad = [*(fix for each in advice for fix in offers[state].of(each)), *offers[state].in_bulk(findings)]
+            screening = [at for at in wrong if self._views[at].state == state][:SCREENING_VIEWS]
+            yield from ((fix, screening) for fix in broad if not fix.changes_look)
         seen_in: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
         for finding, at in found:
-            pair = finding.cause, *sorted(finding.frame.rows[list(finding.draws)])
+            pair = finding.cause, *sorted(finding.frame.queue.slot[finding.frame.rows[list(finding.draws)]])
             seen_in.setdefault(pair, (finding, []))[1].append(at)
         for finding, views in list(seen_in.values())[:FINDINGS_TRIED]:
-            yield from (
-                (fix, views[:SCREENING_VIEWS]) for fix in offers.of(finding) if fix.run and not fix.changes_look
-            )
+            fixes = offers[self._views[views[0]].state].of(finding)
+            yield from ((fix, views[:SCREENING_VIEWS]) for fix in fixes if fix.run and not fix.changes_look)
 
     def _helps(self, draft: Draft, base: Draft, screening: Sequence[int]) -> bool:
         wanted = self._total(base) * (1 - LEAST_GAIN)
@@ -188,15 +170,18 @@ class _Trials:
         except EditError:
             return None
 
-    def fix_all(self) -> Repair:
-        """Safe fixes, for as long as the total falls. The last ones are dropped if they make unseen views worse."""
+    def _search(self, guarded: bool) -> list[Draft]:
+        """The start, then a draft for each step that lowers the total. If `guarded`, each step must hold everywhere."""
         drafts, tried = [self._start], set[Fix]()
+        self._trials, self._last_trial = 0, MAX_VAIN_TRIALS
         while self._total(drafts[-1]) and self._trials < self._last_trial:
             for fix, screening in self._proposals(drafts[-1]):
                 draft = None if fix in tried else self._try(drafts[-1], fix)
                 tried.add(fix)
                 if draft and (better := self._with_follow_ups(draft, drafts[-1], screening, FOLLOW_UPS)):
                     better = self._without_idle_sorts(better, drafts[-1])
+                    if guarded and not self._guard.holds(better):
+                        continue
                     drafts.append(better)
                     self._last_trial = min(self._trials + MAX_VAIN_TRIALS, MAX_TRIALS)
                     self._counts = {
@@ -205,10 +190,28 @@ class _Trials:
                     break
             else:
                 break
+        return drafts
+
+    def fix_all(self) -> Repair:
+        """Safe fixes, for as long as the total falls. The last ones are dropped if they make unseen views worse.
+
+        Most fixes hold in every state, and looking at all states is slow. So only the result is looked at, and the
+        search starts again, looking at each step, if that fails.
+        """
+        repair = self._last_harmless(guarded=False) or self._last_harmless(guarded=True)
+        assert repair
+        return repair
+
+    def _last_harmless(self, guarded: bool) -> Repair | None:
+        """Searches, and goes back from the last draft. None if one harms some state, and the search was not guarded."""
+        drafts = self._search(guarded)
         while True:
             repair = self._judge(drafts.pop())
+            harms_state = any(each.is_harmed for each in repair.states)
+            if harms_state and not guarded:
+                return None
             harms = sum(each.after - each.before for each in repair.unseen) > 0 or repair.after > repair.before
-            if not drafts or not (harms or repair.changes_look):
+            if not drafts or not (harms or harms_state or repair.changes_look):
                 return repair
 
     def one(self, fix: Fix) -> Repair:
@@ -220,25 +223,54 @@ class _Trials:
         return self._judge(draft)
 
     def _judge(self, draft: Draft) -> Repair:
+        self._doing = "Checking every scene, variant and clip"
+        states = list(self._guard.changes(draft)) if len(self._states) > 1 else []
         self._doing, self._worst = "Counting at full size", {}
-        changes, changed, shown, largest = [], 0.0, None, (-1, 0)
+        changes, shown, largest = [], None, (-1, 0)
+        changed = max((each.changed_share for each in states), default=0.0)
         for at, sample in enumerate((*self._samples, *self._unseen)):
-            before = self._compare(self._start, sample.view)
-            after = before if draft is self._start else self._compare(draft, sample.view)
+            before = self._compare(self._start, sample)
+            after = before if draft is self._start else self._compare(draft, sample)
             changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels))
             changed = max(changed, _changed(before.exact, after.exact))
             effect = int(np.count_nonzero(before.frame != after.frame)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
-                shown, largest = (replace(before, layers=[]), replace(after, layers=[])), effect
+                shown, largest = (sample.name, (replace(before, layers=[]), replace(after, layers=[]))), effect
         assert shown
         views, unseen = changes[: len(self._samples)], changes[len(self._samples) :]
-        remaining = report_on(
-            self._painter, order(draft.queue, max(views, key=lambda each: each.after).view), self._checkpoint
-        )
-        return Repair(draft.fixes, views, unseen, shown, remaining, changed, self._start.store.version)
+        worst = self._samples[max(range(len(views)), key=lambda at: views[at].after)]
+        remaining = report_on(self._painter, order(draft.queue(worst.state), worst.view), self._checkpoint)
+        return Repair(draft.fixes, views, unseen, states, *shown, remaining, changed, self._start.store.version)
 
 
-def try_fixes(painter: Painter, draft: Draft, fix: Fix | None, views: Sequence[Sample], progress: Progress) -> Repair:
-    """One fix, or with None all that are safe and help."""
-    trials = _Trials(painter, draft, views, beside(views), progress)
+def _swept_views(painter: Painter, survey: Survey, picture: View, progress: Progress) -> list[Sample]:
+    """The views to search on: those of each state at rest, and the worst of the moments."""
+    [first, *others] = survey.wanted
+    if not others:
+        queue = survey.copy.queue(first)
+        return camera_views(survey.copy, first, queue, picture) + all_round_views(first, queue, picture)
+    # The search cannot replay what hooks did beyond moving things, so this sweep does not see that either.
+    sweep = Sweep(replace(survey, states=[replace(state, recorded=None) for state in survey.states]), picture, False)
+    while sweep.step(painter, lambda: progress("Measuring every scene, variant and clip")):
+        pass
+    moments = [each for each in sweep.samples if each.state.time != first.time and each.share]
+    main = [each for each in sweep.samples if each.state.time == first.time]
+    faulty = {first, *(each.state for each in main if each.share)}
+    return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.share)
+
+
+def try_fixes(
+    painter: Painter, survey: Survey, fix: Fix | None, view: View | None, sweep_as: View | None, progress: Progress
+) -> Repair:
+    """One fix, or with None all that are safe and help. They are chosen on `view`, on a sweep, or on both.
+
+    `sweep_as` has the size, lens and engine of the sweep. Raises NotJudged rather than search a scene with gaps.
+    """
+    if fix is None:
+        queues = (survey.copy.queue(state) if state.recorded is None else state.recorded for state in survey.states)
+        if gaps := list(dict.fromkeys([*survey.gaps, *(gap for queue in queues for gap in scene_gaps(queue))])):
+            raise NotJudged(f"not judged, and so not fixed: {in_short(gaps)}")
+    views = [Sample("this view", view, survey.states[0])] if view else []
+    views += _swept_views(painter, survey, sweep_as, progress) if sweep_as else []
+    trials = _Trials(painter, survey, views, progress)
     return trials.one(fix) if fix else trials.fix_all()

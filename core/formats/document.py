@@ -1,13 +1,12 @@
 """An open file: its scenes, its history, and saving."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -16,18 +15,23 @@ from okeditor.core.data.history import History, Step
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding, hierarchy
-from okeditor.core.errors import EditError, LoadError, PathError, SaveError
+from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
 from okeditor.core.formats.behaviour import lost_behaviour
 from okeditor.core.formats.clipboard import Clip
-from okeditor.core.formats.reading import one_line
+from okeditor.core.formats.gltf.buffers import names_of
+from okeditor.core.formats.gltf.faults import first_fault
+from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.inputs import refuse_to_replace, same_file
+from okeditor.core.formats.reach import real
+from okeditor.core.formats.reading import Reading, one_line
+from okeditor.core.formats.writing import digest_of
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.loop import Loop
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
 
-T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 _SCENES_STAY = "scenes cannot be added, moved or removed"
 
@@ -65,7 +69,11 @@ class Document(OkSceneHandler):
         self.store.document, self.store.history = self, self.history
         self._opened = self.history.token if not self.history.steps else None
         self.saved: object = self._opened
-        self._placed: dict[tuple[Path, str], str] = {}
+        self.reading: Reading | None = None
+        # The files of imported models, and those that a script loaded.
+        self.other_inputs: set[Path] = set()
+        # What each file held when this document last wrote it. None stands for contents that are not known.
+        self.digests: dict[Path, str | None] = {}
 
     @property
     def scene(self) -> OkScene:
@@ -163,9 +171,11 @@ class Document(OkSceneHandler):
     def import_model(self, other: "Document", parent: OkObject | None = None) -> list[OkObject]:
         """Copies the roots of another document's current scene, placed relative to `parent`."""
         name = f"Import {other.path.name}" if other.path else "Import"
-        return self._objects(
-            adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, None)
-        )
+        self.other_inputs |= other.inputs
+        with self.edit(name):
+            self.store.add_gaps(other.store.gaps)
+            roots = adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, None)
+        return self._objects(roots)
 
     def _ids(self, objects: Iterable[OkObject]) -> list[int]:
         objects = list(objects)
@@ -262,31 +272,70 @@ class Document(OkSceneHandler):
 
     # Saving
 
-    def save(self, path: StrPath | None = None) -> list[str]:
-        """As .glb or .gltf, keeping all that was not edited. Returns notes for the user."""
-        with self._between_steps():
-            return self._save(path)
+    def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> list[str]:
+        """As .glb or .gltf, keeping all that was not edited. Returns notes for the user.
 
-    def _save(self, path: StrPath | None) -> list[str]:
+        Raises ChangedOnDisk if another program has changed the document's file, unless told to `overwrite` that.
+        """
+        with self._between_steps():
+            return self._save(path, overwrite)
+
+    def _save(self, path: StrPath | None, overwrite: bool) -> list[str]:
         if self.history.open:
             raise SaveError(f"the edit '{self.history.open.name}' is still under way")
         if path is None and not self.can_save_in_place:
             raise SaveError("it has no glTF file yet, and no other kind is overwritten: give a .glb or .gltf path")
         target = Path(path or self.path or "").absolute()
-        self._spare_script(target)
+        self.refuse_to_save_over_input(target)
+        if not overwrite and self._changed_on_disk(target):
+            raise ChangedOnDisk(printable(f"{target}: not saved: another program has changed it since it was read"))
         edited = self.history.token is not self._opened
-        notes = _guarded(target, lambda: save.save(self.store, self.scenes, target, edited, self._placed))
+        with _blaming_faults_in(self.store.source, target):
+            self.digests[real(target)], notes = save.save(self.store, self.scenes, target, edited)
         self.path, self.saved = target, self.history.token
         return notes + lost_behaviour(self.store, self._all_roots)
 
     @property
+    def inputs(self) -> set[Path]:
+        """The files that the document was made from, and every file that those name. No output may replace one."""
+        source: Source | None = self.store.source
+        files = {*filter(None, (self.path, self._first_path)), *self.other_inputs}
+        files.update(self.script.files if self.script else ())
+        files.update(source.copied_to.values() if source else ())
+        if self.reading:
+            files.update(self.reading.files_named((names_of(uri), None) for uri in (source.uris if source else ())))
+        return files
+
+    def refuse_to_save_over_input(self, target: Path) -> None:
+        """A model may be saved onto itself. One that a script loaded is only an input."""
+        own = (self.path, None if self.script else self._first_path)
+        if not any(each and each.suffix.lower() in save.GLTF_SUFFIXES and same_file(each, target) for each in own):
+            refuse_to_replace(target, self.inputs if target.exists() else ())
+
+    def known_digest(self, path: Path) -> str | None:
+        """Of the file as this document last read or wrote it. It is empty for a file that it has done neither to."""
+        for known, digest in self.digests.items():
+            if known == real(path) or same_file(known, path):
+                return digest
+        source: Source | None = self.store.source
+        return source.digest if source and same_file(source.reading.path, path) else ""
+
+    def accept_file(self) -> None:
+        """Takes what is in the document's file now as seen, so that saving may replace it."""
+        with suppress(OSError):
+            if self.path:
+                self.digests[real(self.path)] = digest_of(self.path.read_bytes())
+
+    def _changed_on_disk(self, path: Path) -> bool:
+        """A file that is gone has not changed: there is nothing newer to lose."""
+        with suppress(OSError):  # The write reports it.
+            if path.is_file() and (known := self.known_digest(path)) != "":
+                return digest_of(path.read_bytes()) != known
+        return False
+
+    @property
     def _all_roots(self) -> list[int]:
         return [root for scene in self.scenes for root in scene.root_ids]
-
-    def _spare_script(self, target: Path) -> None:
-        """A link could lead there under a model's name."""
-        if self.script and os.path.realpath(target) in map(os.path.realpath, self.script.files):
-            raise SaveError(printable(f"{target}: not saved: that would overwrite the script"))
 
     def detached(self) -> "Document":
         """A copy that another thread can save or export while this is edited, and that is good for nothing else."""
@@ -302,7 +351,12 @@ class Document(OkSceneHandler):
 
     def to_bytes(self) -> bytes:
         """In the form of the file that it came from, naming the same side files."""
-        return _guarded(self.path or Path("Untitled"), lambda: save.in_memory(self.store, self.scenes))
+        return self.in_memory()[0]
+
+    def in_memory(self) -> tuple[bytes, dict[str, list[int]]]:
+        """Its bytes, and the entries in them that edits have let go of."""
+        with _blaming_faults_in(self.store.source, self.path or Path("Untitled")):
+            return save.in_memory(self.store, self.scenes)
 
     @property
     def can_save_in_place(self) -> bool:
@@ -311,23 +365,27 @@ class Document(OkSceneHandler):
     def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
         """A compacted .glb or .gltf, or an .obj: of these subtrees, or of everything. The document stays as it is."""
         target = Path(path).absolute()
-        if os.path.realpath(target) in {os.path.realpath(each) for each in (self.path, self._first_path) if each}:
-            raise SaveError(printable(f"{path}: an export cannot replace the open file: choose another name"))
-        self._spare_script(target)
+        inputs = self.inputs
+        refuse_to_replace(target, inputs)
         roots = self._all_roots if objects is None else self._ids(objects)
         current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, roots)
         scenes = self.scenes if objects is None else [current]
-        dropped = _guarded(target, lambda: save.export(scenes, current, target, self.store.source))
+        with _blaming_faults_in(self.store.source, target):
+            dropped = save.export(scenes, current, target, self.store.source, inputs)
         return [*map(printable, notes), *dropped, *lost_behaviour(self.store, roots)]
 
 
-def _guarded(path: Path, write: Callable[[], T]) -> T:
-    """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten."""
+@contextmanager
+def _blaming_faults_in(source: Source | None, path: Path) -> Iterator[None]:
+    """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten.
+
+    The file is blamed only for a fault that is found in it. Any other error is our own, and is raised as it is.
+    """
     try:
-        return write()
-    except LoadError as error:
-        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {error}")) from None
-    except (LookupError, TypeError, AttributeError) as error:
-        raise SaveError(
-            printable(f"{path}: not saved: a part of the source file is not valid glTF ({error!r})")
-        ) from error
+        yield
+    except (LoadError, LookupError, TypeError, AttributeError, ValueError) as error:
+        if isinstance(error, LoadError):
+            fault: str | None = str(error)
+        elif isinstance(error, OkError) or not source or not (fault := first_fault(source)):
+            raise
+        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {fault}")) from None

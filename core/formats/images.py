@@ -3,26 +3,31 @@
 import io
 import os
 import warnings
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import Image, Texture
+from okeditor.core.data.image import Image, alpha_histogram_of
+from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.reading import Reading, read_file
 
 # Named one by one because some of Pillow's other readers start programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")
 MAX_PIXELS = 16384**2
-
+PREVIEW_SIDE = 512
 # Pillow warns from its limit on and refuses from twice that, which by default is less than a real 16K texture.
 PIL.Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
-
 _SIGNATURES = {
     "png": (0, b"\x89PNG"), "jpeg": (0, b"\xff\xd8\xff"), "webp": (8, b"WEBP"), "ktx2": (0, b"\xabKTX 20"),
     "avif": (4, b"ftypavi"), "vnd-ms.dds": (0, b"DDS |"), "gif": (0, b"GIF8"), "bmp": (0, b"BM"),
@@ -35,30 +40,105 @@ class _Unreadable(Exception):
     """Unlike a LoadError, it does not stop the model."""
 
 
-def load_image(reading: Reading, name: str, read: Callable[[], bytes]) -> Image:
-    return noticed(reading, try_image(reading, name, read))
+class LazyImage(Image, ABC):
+    """An image whose pixels are made when they are asked for, since a model's may not all fit in memory.
+
+    What is small stays from the first time: the alpha histogram, a preview and the last scaled copy.
+    Damage that the header does not show sets `problem` only then.
+    """
+
+    def __init__(self, name: str, size: tuple[int, int]) -> None:
+        self.name, self.size, self.problem, self.missing = name, size, "", False
+        self._kept: Array | None = None
+        self._facts: tuple[Array, Array] | None = None
+        self._scaled: tuple[object, Array] | None = None
+
+    @abstractmethod
+    def _decode(self) -> Array: ...
+
+    def keep_if_room(self, reading: Reading) -> None:
+        """The first images of a model are decoded at once and stay in memory, so that a small model is quick."""
+        if reading.may_keep_image(self.size[0] * self.size[1] * 4):
+            self._kept = self._decoded()
+
+    def _decoded(self) -> Array:
+        try:
+            return self._decode()
+        except _Unreadable as error:
+            self.problem = str(error)
+            return np.asarray(PIL.Image.fromarray(_CHECKER).resize(self.size, PIL.Image.Resampling.NEAREST))
+
+    @property
+    def pixels(self) -> Array:
+        if self._kept is not None:
+            return self._kept
+        pixels = self._decoded()
+        self._facts = self._facts or self._facts_of(pixels)
+        return pixels
+
+    def _facts_of(self, pixels: Array) -> tuple[Array, Array]:
+        step = -(-max(self.size) // PREVIEW_SIDE)
+        return alpha_histogram_of(pixels), pixels[::step, ::step].copy()
+
+    def _known_facts(self) -> tuple[Array, Array]:
+        self._facts = self._facts or self._facts_of(self._decoded() if self._kept is None else self._kept)
+        return self._facts
+
+    @cached_property
+    def alpha_histogram(self) -> Array:
+        return self._known_facts()[0]
+
+    @property
+    def preview(self) -> Array:
+        return self._known_facts()[1] if self._kept is None else self._kept
+
+    def scaled(self, size: tuple[int, int], averaged: bool = True) -> Array:
+        if size == self.size:
+            return self.pixels
+        last = self._scaled
+        if last is None or last[0] != (size, averaged):
+            last = self._scaled = (size, averaged), super().scaled(size, averaged)
+        return last[1]
 
 
-def try_image(reading: Reading, name: str, read: Callable[[], bytes]) -> Image:
+class FileImage(LazyImage):
+    """From the bytes of an image file. `reread` gets them again, if they are from a file of their own."""
+
+    def __init__(self, data: bytes, name: str, reread: Callable[[], bytes] | None = None) -> None:
+        size, self.may_have_alpha = _header(data)
+        super().__init__(name, size)
+        self.encoded, self._reread = data, reread
+
+    def _decode(self) -> Array:
+        return _decode_ktx2(self.encoded) if media_type(self.encoded) == "image/ktx2" else _decode(self.encoded)
+
+    def current(self) -> Image:
+        with suppress(LoadError):
+            if self._reread and (data := self._reread()) != self.encoded and is_whole_image(data):
+                return FileImage(data, self.name, self._reread)
+        return self
+
+
+def try_image(reading: Reading, name: str, read: Callable[[], bytes], reread: Callable[[], bytes] | None) -> Image:
     """Without a notice, for where another image may stand in."""
     try:
         data = read()
     except LoadError as error:
-        return placeholder(name, str(error))
-
-    def admit(width: int, height: int) -> None:
-        if width * height > MAX_PIXELS:
-            raise _Unreadable(_TOO_LARGE)
-        reading.spend(width * height * 4, f"the image '{name}'")
-
+        return placeholder(name, str(error), missing=True)
     try:
-        return Image((_decode_ktx2 if media_type(data) == "image/ktx2" else _decode)(data, admit), name, encoded=data)
+        image = FileImage(data, name, reread)
+        image.keep_if_room(reading)
+        if not image.problem:
+            return image
+        unread = placeholder(name, image.problem)
     except _Unreadable as error:
-        return placeholder(name, str(error))
+        unread = placeholder(name, str(error))
+    unread.may_have_alpha = media_type(data) != "image/jpeg"
+    return unread
 
 
-def placeholder(name: str, problem: str) -> Image:
-    return Image(_CHECKER, name, problem.replace(f"'{name}'", "it"))
+def placeholder(name: str, problem: str, missing: bool = False) -> Image:
+    return Image(_CHECKER, name, problem.replace(f"'{name}'", "it"), missing=missing)
 
 
 def noticed(reading: Reading, image: Image) -> Image:
@@ -72,8 +152,17 @@ def media_type(data: bytes) -> str | None:
     return next((f"image/{name}" for name, (at, start) in _SIGNATURES.items() if data.startswith(start, at)), None)
 
 
+def is_whole_image(data: bytes) -> bool:
+    """False for a file that a paint program is still writing. KTX2 may have no decoder, and is taken on trust."""
+    try:
+        return media_type(data) == "image/ktx2" or bool(_header(data) and _decode(data).size)
+    except _Unreadable:
+        return False
+
+
 def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
-    """As PNG or JPEG, which every reader knows."""
+    """The image as its file holds it now, as PNG or JPEG, which every reader knows."""
+    image = image.current()
     if media_type(image.encoded) in ("image/png", "image/jpeg") and (keep_alpha or not image.has_alpha):
         return image.encoded
     file = io.BytesIO()
@@ -83,21 +172,47 @@ def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
 
 def load_texture(path: str | os.PathLike[str]) -> Texture:
     """An image file as a texture. Raises LoadError."""
-    reading = Reading(Path(path), lambda share, doing: None)
-    image = load_image(reading, reading.path.name, lambda: read_file(reading.path))
+    file = Path(path).absolute()
+    image = try_image(
+        Reading(file, lambda share, doing: None), file.name, lambda: read_file(file), lambda: read_file(file)
+    )
+    if not image.problem:
+        _ = image.preview  # One that was too large to be kept has not been decoded yet.
     if image.problem:
         raise LoadError(printable(f"{os.fspath(path)}: {image.problem}"))
+    note_loaded(lambda: [file])
     return Texture(image)
 
 
-def _decode(data: bytes, admit: Callable[[int, int], None]) -> Array:
+def decoded_size(data: bytes) -> int:
+    """In bytes, from the header alone. Nothing, for an image that will not be decoded."""
     try:
-        picture: PIL.Image.Image = PIL.Image.open(io.BytesIO(data), formats=FORMATS)
-        admit(*picture.size)
-        if picture.mode.startswith("I"):  # Pillow would clip 16 bits to 255, not scale them.
-            picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-        return np.asarray(picture.convert("RGBA"))
-    except (LoadError, _Unreadable):
+        (width, height), _ = _header(data)
+    except _Unreadable:
+        return 0
+    return width * height * 4
+
+
+def _header(data: bytes) -> tuple[tuple[int, int], bool]:
+    """The size, and whether there may be alpha."""
+    if media_type(data) == "image/ktx2":
+        _ktx2_decoder()
+        # Read here, since the transcoder takes memory as soon as it opens a file.
+        size, alpha = (int.from_bytes(data[20:24], "little"), int.from_bytes(data[24:28], "little")), True
+    else:
+        with _reporting_damage(data):
+            picture = PIL.Image.open(io.BytesIO(data), formats=FORMATS)
+            size, alpha = picture.size, picture.has_transparency_data or picture.mode == "P"
+    if not 0 < size[0] * size[1] <= MAX_PIXELS:
+        raise _Unreadable(_TOO_LARGE if all(size) else "it is damaged")
+    return size, alpha
+
+
+@contextmanager
+def _reporting_damage(data: bytes) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
         raise
     except PIL.Image.DecompressionBombError:
         raise _Unreadable(_TOO_LARGE) from None
@@ -107,19 +222,25 @@ def _decode(data: bytes, admit: Callable[[int, int], None]) -> Array:
         raise _Unreadable(f"it is damaged ({error})") from None
 
 
-def ktx2_size(data: bytes) -> tuple[int, int]:
-    """From the header, since the transcoder takes memory as soon as it opens a file."""
-    return int.from_bytes(data[20:24], "little"), int.from_bytes(data[24:28], "little")
+def _decode(data: bytes) -> Array:
+    with _reporting_damage(data):
+        picture: PIL.Image.Image = PIL.Image.open(io.BytesIO(data), formats=FORMATS)
+        if picture.mode.startswith("I"):  # Pillow would clip 16 bits to 255, not scale them.
+            picture = PIL.Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        return np.asarray(picture if picture.mode == "RGBA" else picture.convert("RGBA"))
 
 
-def _decode_ktx2(data: bytes, admit: Callable[[int, int], None]) -> Array:
+def _ktx2_decoder() -> Any:
     try:
         import opengl_basisu  # It has no wheel for Linux on ARM.
     except ImportError:
         raise _Unreadable("KTX2 needs the package opengl-basisu, which is not installed") from None
-    admit(*ktx2_size(data))
+    return opengl_basisu
+
+
+def _decode_ktx2(data: bytes) -> Array:
+    basisu = _ktx2_decoder()
     try:
-        pixels: Array = opengl_basisu.open(data).transcode(opengl_basisu.Target.RGBA8).data
-    except opengl_basisu.BasisuError as error:
+        return np.ascontiguousarray(basisu.open(data).transcode(basisu.Target.RGBA8).data)
+    except basisu.BasisuError as error:
         raise _Unreadable(f"it is damaged, or not of a kind that glTF allows ({error})") from None
-    return pixels

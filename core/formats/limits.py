@@ -3,6 +3,8 @@
 from okeditor.core.errors import LoadError
 
 MAX_DECODED_BYTES = 4 << 30
+# Images are decoded one at a time, so this bounds time and not memory. It is 512 textures of 4096 x 4096.
+MAX_IMAGE_BYTES = 32 << 30
 # Of nodes, and of anything else that a file lists: meshes, materials, scenes.
 MAX_ENTRIES = 2_000_000
 # A mesh has several accessors and buffer views.
@@ -18,6 +20,13 @@ BYTES_PER_RANGE = 256
 def check_bytes(size: int, place: str) -> None:
     if size > MAX_DECODED_BYTES:
         raise LoadError(f"{place}: the model would decode to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
+
+
+def check_image_bytes(size: int, place: str) -> None:
+    if size > MAX_IMAGE_BYTES:
+        raise LoadError(
+            f"{place}: the model's images would decode to more than the limit of {MAX_IMAGE_BYTES >> 30} GB"
+        )
 
 
 def check_count(count: int, what: str, limit: int = MAX_ENTRIES) -> None:

@@ -13,6 +13,7 @@ from okeditor.core.data.store import Store
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.formats.gltf.reader import read_gltf
+from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.limits import MAX_DISTANCE
 from okeditor.core.formats.obj.reader import read_obj
 from okeditor.core.formats.ply.reader import read_ply
@@ -39,6 +40,7 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
     except OkError as error:
         raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
     reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
+    note_loaded(lambda: document.inputs)
     return document
 
 
@@ -65,8 +67,9 @@ def document_from(data: bytes, reading: Reading) -> Document:
     model = reader(data, reading)
     reading.progress(0.9, "Placing objects")
     _check_distances(model.store)
+    model.store.add_gaps(reading.gaps)
     document = Document(*model.scenes, current=model.current, path=reading.path)
-    document.notices = reading.notices
+    document.notices, document.reading = reading.notices, reading
     document.scene.queue()
     return document
 

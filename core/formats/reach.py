@@ -19,6 +19,12 @@ IMAGE_SUFFIXES = (
 )  # fmt: skip
 BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf", ".buf", ".drc")
 
+# What an unknown extension may take along. Its contents cannot be checked, so documents and keys are left out by name.
+ASSET_SUFFIXES = (
+    *IMAGE_SUFFIXES, *BUFFER_SUFFIXES, ".ktx", ".basis", ".hdr", ".exr", ".svg", ".ies", ".mp3", ".wav", ".ogg", ".oga",
+    ".opus", ".flac", ".aac", ".m4a", ".mp4", ".webm", ".ogv", ".glb", ".gltf", ".glsl", ".vert", ".frag", ".vs", ".fs",
+    ".mtlx", ".mdl", ".ttf", ".otf", ".xmp", ".spz", ".splat", ".subtree",
+)  # fmt: skip
 # Where downloads keep the textures that their models name without a folder.
 _USUAL_FOLDERS = (["textures"], ["..", "textures"])
 _TEXTURE_FOLDER = re.compile("textur|material|maps", re.IGNORECASE)
@@ -32,6 +38,7 @@ class Side(Enum):
     IMAGE = IMAGE_SUFFIXES
     BUFFER = BUFFER_SUFFIXES
     LIBRARY = (".mtl",)
+    ASSET = ASSET_SUFFIXES
 
 
 class Reach:
@@ -47,13 +54,25 @@ class Reach:
             raise LoadError(f"'{names[0]}' is on the network, which opening a model never touches")
         if len(names[0]) > LONGEST_REFERENCE:
             raise LoadError(f"its name is longer than {LONGEST_REFERENCE:,} characters")
-        refusal, folders = "", list(dict.fromkeys([folder, *self._homes])) if folder else self._homes
-        for start, parts in (guess for name in names for guess in self._guesses(name, folders)):
-            if path := self._walk(start, parts):
-                if not (why := self._refusal(path, side)):
-                    return path
-                refusal = refusal or why
+        refusal = ""
+        for path in self.candidates(names, folder):
+            if not (why := self._refusal(path, side)):
+                return path
+            refusal = refusal or why
         raise LoadError(f"'{names[0]}' {refusal or 'was not found'}")
+
+    def candidates(self, names: Sequence[str], folder: Path | None = None) -> Iterator[Path]:
+        """The existing files that a name may mean, the likeliest first. None is opened."""
+        if not _NETWORK.match(names[0]) and len(names[0]) <= LONGEST_REFERENCE:
+            folders = list(dict.fromkeys([folder, *self._homes])) if folder else self._homes
+            for start, parts in (guess for name in names for guess in self._guesses(name, folders)):
+                if path := self._walk(start, parts):
+                    yield path
+
+    def is_inside(self, path: Path) -> bool:
+        """Whether a file is in the model's folder or below it, and not hidden there."""
+        target = real(path)
+        return any(target.is_relative_to(home) and not _hidden(target.relative_to(home)) for home in self._homes)
 
     @staticmethod
     def _guesses(reference: str, folders: list[Path]) -> Iterator[tuple[Path, list[str]]]:
@@ -87,8 +106,11 @@ class Reach:
         return self._listings[folder]
 
     def _refusal(self, path: Path, side: Side) -> str:
-        target = real(path)
-        inside = any(target.is_relative_to(home) and not _hidden(target.relative_to(home)) for home in self._homes)
+        target, inside = real(path), self.is_inside(path)
+        if side is Side.ASSET:
+            if not inside:
+                return "is outside the model's folder"
+            return "" if target.suffix.lower() in side.value else "is not a kind of file that models are known to use"
         # Stores such as git-annex keep a model and its files side by side, as symlinks to files of any name.
         store = _shared(self._homes[0], target)
         stored = not self._homes[-1].is_relative_to(store) and _nearby(self._homes[0], target)

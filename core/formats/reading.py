@@ -3,7 +3,7 @@
 import codecs
 import json
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,21 +17,32 @@ from okeditor.core.scene.scene import OkScene
 
 MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
+KEPT_IMAGE_BYTES = 256 << 20
 
 # Takes the share done and what is being done. It may raise to cancel the load.
 Progress = Callable[[float, str], None]
+# A file that a model names: the ways in which the name can be read, and the folder to look in first.
+Reference = tuple[tuple[str, ...], Path | None]
 
 
 @dataclass
 class Reading:
-    """One load under way. A `closed` one reads no file."""
+    """One load under way. A `closed` one reads no file.
+
+    `outside_files` are those of the `side_files` that lie outside the model's folder.
+    `gaps` say what could not be read that a verdict would need. `references` are all the files that the model names.
+    """
 
     path: Path
     progress: Progress
     notices: list[str] = field(default_factory=list)
     side_files: dict[str, bytes] = field(default_factory=dict)
     closed: bool = False
+    outside_files: set[str] = field(default_factory=set)
+    gaps: list[str] = field(default_factory=list)
+    references: dict[Reference, None] = field(default_factory=dict)
     _decoded: int = 0
+    _kept_images: int = 0
 
     def notice(self, text: str) -> None:
         if len(self.notices) <= MAX_NOTICES:
@@ -44,6 +55,16 @@ class Reading:
         self._decoded += size
         check_bytes(self._decoded, place)
 
+    def gap(self, cause: str) -> None:
+        if len(self.gaps) < MAX_NOTICES and (cause := one_line(cause)) not in self.gaps:
+            self.gaps.append(cause)
+
+    def may_keep_image(self, size: int) -> bool:
+        """Whether an image of this many bytes may stay decoded in memory. If so, it is counted."""
+        fits = self._kept_images + size <= KEPT_IMAGE_BYTES
+        self._kept_images += size if fits else 0
+        return fits
+
     @cached_property
     def _reach(self) -> Reach:
         return Reach(self.path)
@@ -52,7 +73,16 @@ class Reading:
         """The file that a model names, if it may have it. `names` are the ways in which the name can be read."""
         if self.closed:
             raise LoadError(f"'{names[0]}' was not found")
+        self.references[tuple(names), folder] = None
         return self._reach.locate(names, side, folder)
+
+    def is_inside(self, path: Path) -> bool:
+        return self._reach.is_inside(path)
+
+    def files_named(self, more: Iterable[Reference] = ()) -> list[Path]:
+        """Those that exist now, whether or not the model may read them."""
+        reach, references = Reach(self.path), () if self.closed else (*self.references, *more)
+        return [path for names, folder in references for path in reach.candidates(names, folder)]
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 Each open document has a folder: `lock`, held while its program lives; `model`; `side-N` for the files that the
 model names; and `about.json`, written last: {"version": 1, "path", "source", "side_files"}.
+It may also have "digest", of the file at "path" as the document knew it, and "released", the entries of `model`
+that edits have let go of.
 """
 
 import json
@@ -17,6 +19,7 @@ from filelock import FileLock, Timeout
 from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.document import Document
 from okeditor.core.formats.load import document_from
+from okeditor.core.formats.reach import real
 from okeditor.core.formats.reading import Reading, read_file
 from okeditor.core.formats.writing import write_atomically
 
@@ -31,14 +34,17 @@ def contents(document: Document) -> dict[str, bytes]:
     """The files of a recovery folder, in the order in which to write them."""
     source = document.store.source
     sides = source.reading.side_files if source else {}
+    model, released = document.in_memory()
     about = {
         "version": VERSION,
         "path": document.path and str(document.path),
         "source": str(source.reading.path) if source else None,
         "side_files": list(sides),
+        "digest": document.path and document.known_digest(document.path),
+        "released": released,
     }
     files = {f"side-{at}": data for at, data in enumerate(sides.values())}
-    return files | {"model": document.to_bytes(), "about.json": json.dumps(about).encode()}
+    return files | {"model": model, "about.json": json.dumps(about).encode()}
 
 
 class Recovery:
@@ -96,6 +102,11 @@ class Abandoned:
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
+        document.store.source.released = about.get("released", {})
+        # The bytes that were just read are not those of either file. Without a digest, saving asks first.
+        document.digests[real(source)] = None
+        if self.path:
+            document.digests[real(self.path)] = about.get("digest") or None
         return document
 
 

@@ -1,6 +1,6 @@
 """Picks the writer for a path."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,13 @@ from okeditor.core.errors import SaveError
 from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
+from okeditor.core.formats.gltf.pruning import prune, released
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.gltf.writer import write_anew, write_changes
+from okeditor.core.formats.inputs import same_file
 from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
 from okeditor.core.formats.reach import real
-from okeditor.core.formats.writing import SideFiles
+from okeditor.core.formats.writing import SideFiles, digest_of
 from okeditor.core.frame.collecting import Collector
 from okeditor.core.scene.scene import OkScene
 
@@ -31,23 +33,29 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
     return path.suffix.lower()
 
 
-def save(
-    store: Store, scenes: Sequence[OkScene], path: Path, edited: bool, placed: dict[tuple[Path, str], str]
-) -> list[str]:
-    """Everything, as changes to the file that the store came from. Returns notes for the user."""
+def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
+    """Everything, as changes to the file that the store came from. Returns the file's digest and notes for the user."""
     source: Source | None = store.source
-    suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path, placed)
-    output = write_changes(store, scenes) if edited or source is None else Output(source)
+    suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
+    edited = edited or source is None or bool(source.released)
+    output = write_changes(store, scenes) if edited else Output(source)
+    if source and edited:
+        prune(output, source)
     same_kind = source is not None and suffix == source.reading.path.suffix.lower()
-    at_home = source is not None and real(path).parent == real(source.reading.path).parent
     as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
-    sides.write_with(package(output, as_glb, path.stem, sides.place, edited, at_home))
-    return output.notes
+    data = package(output, as_glb, path.stem, sides, edited)
+    sides.write_with(data)
+    return digest_of(data), output.notes
 
 
-def in_memory(store: Store, scenes: Sequence[OkScene]) -> bytes:
-    """In the source's own form, with its side files where they are."""
-    return package(write_changes(store, scenes), not store.source or store.source.data.startswith(MAGIC), "", None)
+def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:
+    """In the source's own form, with its side files where they are, and so with nothing pruned.
+
+    It also returns the entries that a save would look at for pruning.
+    """
+    source, output = store.source, write_changes(store, scenes)
+    unused = {kind: sorted(own) for kind, own in released(output, source).items() if own} if source else {}
+    return package(output, not source or source.data.startswith(MAGIC), "", None), unused
 
 
 def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> tuple[OkScene, list[str]]:
@@ -60,10 +68,14 @@ def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> 
     return scene, step.notes
 
 
-def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None) -> list[str]:
+def export(
+    scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None, inputs: Collection[Path]
+) -> list[str]:
     """A new file with only what these scenes use. An OBJ holds just the current one."""
-    suffix, sides = suffix_of(path, (*GLTF_SUFFIXES, ".obj")), SideFiles(path, {}, earlier_library(path))
-    if suffix == ".obj":
+    if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
+        library = earlier_library(path)
+        is_input = library and any(same_file(real(path).parent / library, each) for each in inputs)
+        sides = SideFiles(path, None if is_input else library)
         with current.store.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
@@ -71,5 +83,6 @@ def export(scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Sour
         sides.write_with(write_obj(queue, path.stem, sides.place))
         return [NOTE]
     output = write_anew(current.store, scenes, credit)
-    sides.write_with(package(output, suffix == ".glb", path.stem, sides.place))
+    sides = SideFiles(path)
+    sides.write_with(package(output, suffix == ".glb", path.stem, sides))
     return output.notes

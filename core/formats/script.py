@@ -18,6 +18,7 @@ from types import ModuleType
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.document import Document, Script
+from okeditor.core.formats.inputs import recording_loads
 from okeditor.core.formats.reading import read_file
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
@@ -42,6 +43,7 @@ class _Ended(BaseException):
 class _Run:
     shown: list[tuple[Document, View | None]] = field(default_factory=list)
     error: BaseException | None = None
+    loaded: set[Path] = field(default_factory=set)
 
 
 _running: ContextVar[_Run | None] = ContextVar("script", default=None)
@@ -96,7 +98,8 @@ def run_script(path: str | os.PathLike[str], checkpoint: Callable[[], None] | No
     def execute() -> None:
         token = _running.set(run)
         try:
-            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+            with recording_loads() as run.loaded:
+                exec(compile(source, file, "exec", dont_inherit=True), vars(module))
         except BaseException as error:
             run.error = error
         finally:
@@ -118,6 +121,7 @@ def run_script(path: str | os.PathLike[str], checkpoint: Callable[[], None] | No
     except OkError as error:
         raise ScriptError(f"{name}: {error}", files=files) from None
     document.path, document.saved, document.script = file, document.history.token, Script(files, module, view)
+    document.other_inputs |= run.loaded
     return document
 
 

@@ -36,7 +36,7 @@ def read_stl(data: bytes, reading: Reading) -> Model:
         reading.spend(len(points) * 16, "its triangles")
         if not (fine := np.abs(points) < LARGEST_NUMBER).all():
             raise LoadError(f"facet {fine.all(1).argmin() // 3 + 1:,}: a position is NaN or beyond {LARGEST_NUMBER:g}")
-        mesh = Mesh.unchecked(points.astype(np.float32), np.arange(len(points), dtype=np.uint32), TRIANGLES)
+        mesh = Mesh.unchecked(points, np.arange(len(points), dtype=np.uint32), TRIANGLES)
         parts.append(Part(name or reading.path.stem, [(mesh, material)]))
     return assemble(parts, reading)
 

@@ -1,54 +1,57 @@
-"""The image files that an MTL or a PLY names, and what any image will take in memory."""
+"""The image files that an MTL or a PLY names."""
 
-import io
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import PIL.Image
-
-from okeditor.core.data.material import Image
+from okeditor.core.data.image import Image, unreadable_texture
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.images import FORMATS, MAX_PIXELS, ktx2_size, load_image, media_type, noticed, placeholder
-from okeditor.core.formats.limits import check_bytes
+from okeditor.core.formats.images import (
+    decoded_size,
+    noticed,
+    placeholder,
+    try_image,
+)
+from okeditor.core.formats.limits import check_image_bytes
 from okeditor.core.formats.reach import IMAGE_SUFFIXES, Side
-from okeditor.core.formats.reading import Reading, read_file
-
-# The ways in which a name can be read, and the folder of the file that it stands in.
-Reference = tuple[tuple[str, ...], Path | None]
+from okeditor.core.formats.reading import Reading, Reference, read_file
 
 
 def load_images(references: Iterable[Reference], reading: Reading) -> dict[Reference, Image]:
     """A file is decoded once, however it is named."""
     images: dict[Reference, Image] = {}
     found: dict[Reference, Path] = {}
-    files: dict[Path, tuple[str, bytes]] = {}
+    files: dict[Path, tuple[Reference, bytes]] = {}
     for reference in dict.fromkeys(references):
         try:
-            (name, *_), folder = reference
-            if (path := reading.locate(reference[0], Side.IMAGE, folder).resolve()) not in files:
-                # TGA has no signature, so almost anything could be taken for one.
-                if path.suffix and path.suffix.lower() not in IMAGE_SUFFIXES:
-                    raise LoadError("it is not an image in a known format")
-                files[path] = name, read_file(path)
-                reading.spend(len(files[path][1]), name)
+            if (path := _locate(reading, reference)) not in files:
+                files[path] = reference, read_file(path)
+                reading.spend(len(files[path][1]), reference[0][0])
             found[reference] = path
         except LoadError as error:
-            images[reference] = noticed(reading, placeholder(reference[0][0], str(error)))
-    check_bytes(sum(decoded_size(data) for _, data in files.values()), "its textures")
+            images[reference] = noticed(reading, placeholder(reference[0][0], str(error), missing=True))
+    check_image_bytes(sum(decoded_size(data) for _, data in files.values()), "its textures")
     decoded: dict[Path, Image] = {}
-    for path, (name, data) in files.items():
+    for path, (reference, data) in files.items():
         reading.progress(0.8, "Decoding textures")
-        decoded[path] = load_image(reading, name, partial(bytes, data))
+        image = try_image(reading, reference[0][0], partial(bytes, data), partial(_reread, reading, reference))
+        decoded[path] = noticed(reading, image)
     return images | {reference: decoded[path] for reference, path in found.items()}
 
 
-def decoded_size(image: bytes) -> int:
-    """From the header alone. Nothing, for an image that will not be decoded."""
-    width = height = 0
-    if media_type(image) == "image/ktx2":
-        width, height = ktx2_size(image)
-    with suppress(Exception):  # Pillow's readers let nearly any kind escape.
-        width, height = PIL.Image.open(io.BytesIO(image), formats=FORMATS).size
-    return width * height * 4 if width * height <= MAX_PIXELS else 0
+def _locate(reading: Reading, reference: Reference) -> Path:
+    path = reading.locate(reference[0], Side.IMAGE, reference[1]).resolve()
+    # TGA has no signature, so almost anything could be taken for one.
+    if path.suffix and path.suffix.lower() not in IMAGE_SUFFIXES:
+        raise LoadError("it is not an image in a known format")
+    return path
+
+
+def _reread(reading: Reading, reference: Reference) -> bytes:
+    return read_file(_locate(reading, reference))
+
+
+def require_image(reading: Reading, image: Image) -> None:
+    """For an image that a verdict needs. In these formats its alpha chooses a material's pass."""
+    if image.problem:
+        reading.gap(unreadable_texture(image))

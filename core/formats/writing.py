@@ -1,22 +1,35 @@
 """Writes that either happen whole or leave the old file as it was."""
 
+import glob
+import hashlib
 import os
 import secrets
 import stat
+import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.images import media_type
 from okeditor.core.formats.reach import real
+
+# Windows refuses to replace a file that any program has open, as a virus scanner or a viewer does for a moment.
+REPLACE_WAITS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if sys.platform == "win32" else ()
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Through a symlink, keeping the permissions, and flushed to the disk."""
     target = real(path)
-    temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.tmp")
+    prefix = f".{target.name[:100]}."
+    _remove_stale_temporaries(target.parent, prefix)
+    temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.tmp")
     try:
         old = target.stat() if target.exists() else None
         if old and not stat.S_ISREG(old.st_mode):
@@ -26,6 +39,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             raise OSError("it is read-only")
         mode = stat.S_IMODE(old.st_mode) if old else 0o666
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with suppress(OSError):  # Some network file systems have no locks.
+                _lock(file.fileno())
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -33,7 +48,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             with suppress(OSError, AttributeError):  # Only some users and systems can.
                 os.chown(temporary, old.st_uid, old.st_gid)
             os.chmod(temporary, mode)
-        os.replace(temporary, target)
+        _replace(temporary, target)
     except OSError as error:
         with suppress(OSError):
             temporary.unlink()
@@ -46,34 +61,53 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.close(folder)
 
 
+def _lock(descriptor: int) -> None:
+    """Marks a temporary file as in use until it is closed. Windows needs no mark: it does not remove an open file."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _remove_stale_temporaries(folder: Path, prefix: str) -> None:
+    """Those that an earlier write of the same file left when it was killed."""
+    for stale in folder.glob(glob.escape(prefix) + "[0-9a-f]" * 8 + ".tmp"):
+        with suppress(OSError):
+            if stale.is_file() and not stale.is_symlink():
+                with stale.open("rb") as file:
+                    _lock(file.fileno())
+                stale.unlink()
+
+
+def _replace(temporary: Path, target: Path) -> None:
+    for seconds in REPLACE_WAITS:
+        with suppress(PermissionError):
+            return os.replace(temporary, target)
+        time.sleep(seconds)
+    os.replace(temporary, target)
+
+
 class SideFiles:
     """Finds names in a folder for a model's side files, and never takes that of a file with other contents.
 
-    `placed` remembers earlier saves, so that a texture changed there since is not written again.
     `outdated` names the one file that may be replaced. If the model is a symlink, the folder is that of its target.
     """
 
-    def __init__(self, model: Path, placed: dict[tuple[Path, str], str], outdated: str | None = None) -> None:
-        self._model, self._folder, self._placed = model, real(model).parent, placed
-        self._outdated = outdated
+    def __init__(self, model: Path, outdated: str | None = None) -> None:
+        self._model, self.folder, self._outdated = model, real(model).parent, outdated
         self._new: dict[Path, bytes] = {}
-        self._names: dict[tuple[Path, str], str] = {}
+        self.when_written: list[Callable[[], None]] = []
 
     def place(self, name: str, data: bytes) -> str:
-        key = self._folder, f"{len(data)} {hash(data)} {name}"
-        if key not in self._placed or not media_type(data) or not (self._folder / self._placed[key]).is_file():
-            self._names[key] = self._free_name(name, data)
-        return self._names.get(key) or self._placed[key]
-
-    def _free_name(self, name: str, data: bytes) -> str:
+        """Takes the relative name wanted for a file, and returns the one that it gets."""
         hidden = any(part.startswith(".") and part != "." for part in name.split("/"))
-        inside = real(self._folder / name).is_relative_to(self._folder)
+        inside = real(self.folder / name).is_relative_to(self.folder)
         if hidden or not inside:  # A model's names must not reach out of the folder, or into its settings.
             name = name.rpartition("/")[2].lstrip(".") or "file"
         stem, suffix = os.path.splitext(name)
         for number in count(1):
             candidate = name if number == 1 else f"{stem}-{number}{suffix}"
-            path = self._folder / candidate
+            path = self.folder / candidate
             if candidate == self._outdated and path not in self._new:
                 self._new[path] = data
                 break
@@ -91,7 +125,7 @@ class SideFiles:
         written: dict[Path, bytes | None] = {}
         try:
             for path, data in self._new.items():
-                if path.parent != self._folder and self._folder.is_dir():
+                if path.parent != self.folder and self.folder.is_dir():
                     with suppress(OSError):  # The write reports it.
                         path.parent.mkdir(parents=True, exist_ok=True)
                 old = path.read_bytes() if path.is_file() else None
@@ -106,4 +140,5 @@ class SideFiles:
                     with suppress(SaveError):
                         write_atomically(path, old)
             raise
-        self._placed.update(self._names)
+        for each in self.when_written:
+            each()

@@ -137,6 +137,9 @@ class Geometry:
             self._poser = self._poser or Poser()
             buffers = (self._attribute(name).id for name in ("positions", "normals"))
             self._poser.pose([(mesh, int(self._first_vertex[slot])) for slot, mesh in due.items()], *buffers)
+            for slot, mesh in due.items():
+                for name in mesh.rig.color_targets:
+                    self._attribute(name).write(int(self._first_vertex[slot]), getattr(mesh, name))
             self._posed.update(due)
 
     def _attribute(self, name: str) -> _Buffer:

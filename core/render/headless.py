@@ -4,7 +4,7 @@ import ctypes
 import importlib
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -17,7 +17,11 @@ _wgl_bootstrap_lock = threading.Lock()
 @contextmanager
 def headless_context() -> Iterator[None]:
     """Tries each of the platform's ways in turn. Raises RenderError, with the cause of each failure."""
-    ways = {"darwin": [_cgl_context], "win32": [_wgl_context]}.get(sys.platform, [_egl_context, _glx_context])
+    others: dict[str, list[Callable[[], AbstractContextManager[None]]]] = {
+        "darwin": [_cgl_context],
+        "win32": [_wgl_context],
+    }
+    ways = others.get(sys.platform, [_egl_context, _glx_context])
     causes = []
     with ExitStack() as stack:
         for way in ways:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import PIL.Image
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import FILTERS, MAPS, Image, Material, Texture
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import FILTERS, MAPS, Material, Texture
 from okeditor.core.render.gl import gl
+from okeditor.core.render.texture_budget import Fit, fit_textures
 
 LEAST_TO_SHARE = 16
 PAGE_BYTES = 64 << 20
@@ -32,6 +33,7 @@ class Page:
 
     images: list[Image]
     is_color: bool
+    fit: Fit
     id: int = 0
 
 
@@ -60,19 +62,22 @@ class Textures:
             for unit, texture in enumerate(each.maps)
             if texture
         }
-        kept = {self._places[key][0] for key in wanted if key in self._places}
+        fits = fit_textures(materials)
+        placed = [(self._places[key][0], key[0]) for key in wanted if key in self._places]
+        kept = {page for page, _ in placed} - {page for page, image in placed if page.fit != fits[image]}
         for page in {page for page, _ in self._places.values()} - kept:
             gl.glDeleteTextures([page.id])
         self._places = {key: place for key, place in self._places.items() if place[0] in kept}
-        alike: defaultdict[tuple[tuple[int, ...], bool], list[Image]] = defaultdict(list)
+        alike: defaultdict[tuple[Fit, bool], list[Image]] = defaultdict(list)
         for image, is_color in wanted:
             if (image, is_color) not in self._places:
-                alike[image.pixels.shape, is_color].append(image)
+                alike[fits[image], is_color].append(image)
         most = min(int(gl.glGetIntegerv(gl.GL_MAX_ARRAY_TEXTURE_LAYERS)), LAYER_CODES)
-        for (_, is_color), images in alike.items():
-            layers = min(PAGE_BYTES // images[0].pixels.nbytes or 1, most) if len(images) >= LEAST_TO_SHARE else 1
+        for (fit, is_color), images in alike.items():
+            layer_bytes = fit.size[0] * fit.size[1] * 4
+            layers = min(PAGE_BYTES // layer_bytes or 1, most) if len(images) >= LEAST_TO_SHARE else 1
             for start in range(0, len(images), layers):
-                page = Page(images[start : start + layers], is_color)
+                page = Page(images[start : start + layers], is_color, fit)
                 self._places.update({(image, is_color): (page, layer) for layer, image in enumerate(page.images)})
         layer = [
             self._places[texture.image, _IS_COLOR[unit]][1] if texture else 0
@@ -118,25 +123,22 @@ class Textures:
         return self._samplers[key]
 
 
-def _fitted(pixels: Array, layout: int) -> Array:
-    """The image, scaled down if the driver would not take it."""
+def _taken_by_driver(size: tuple[int, int], layout: int) -> tuple[int, int]:
+    """This size, or a smaller one if the driver would not take it."""
     largest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
-    height, width = (min(side, largest) for side in pixels.shape[:2])
+    width, height = (min(side, largest) for side in size)
     while width * height > 1:  # Each side may fit while the whole does not.
         gl.glTexImage2D(gl.GL_PROXY_TEXTURE_2D, 0, layout, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
         if gl.glGetTexLevelParameteriv(gl.GL_PROXY_TEXTURE_2D, 0, gl.GL_TEXTURE_WIDTH):
             break
         width, height = (width + 1) // 2, (height + 1) // 2
-    if (height, width) == pixels.shape[:2]:
-        return pixels
-    # Channel by channel: Pillow would weigh an RGBA image by its alpha, and so lose the colour where that is 0.
-    bands = PIL.Image.fromarray(pixels).split()
-    return np.dstack([np.asarray(band.resize((width, height), PIL.Image.Resampling.BOX)) for band in bands])
+    return width, height
 
 
 def _create(page: Page) -> int:
     layout = gl.GL_SRGB8_ALPHA8 if page.is_color else gl.GL_RGBA8
-    layers = [_fitted(image.pixels, layout) for image in page.images]
+    size = _taken_by_driver(page.fit.size, layout)
+    layers = [image.scaled(size, page.fit.averaged) for image in page.images]
     pixels = np.stack(layers) if layers[1:] else layers[0][None]
     texture = int(gl.glGenTextures(1))
     gl.glActiveTexture(gl.GL_TEXTURE0)

@@ -1,17 +1,16 @@
 """The step loop: logic at a fixed rate, in three phases, apart from drawing."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from okeditor.core.data.animation import Animation, Tracks
+from okeditor.core.data.animation import Tracks
 from okeditor.core.data.arrays import Array, finite
 from okeditor.core.data.pose import Pose
-from okeditor.core.data.snapshot import Snapshot
 from okeditor.core.data.store import Store
 from okeditor.core.data.transforms import POSITION
 from okeditor.core.errors import SceneError
@@ -60,24 +59,26 @@ def _drift(store: Store, pose: Pose, seconds: float, stepping: Array) -> None:
                 pose.turn(store, nodes, pose.angles(store, nodes) + change)
 
 
-def stills(store: Store, animations: Sequence[Animation], times: Sequence[float]) -> Iterator[Snapshot]:
-    """Some moments of animations, speeds and spins. No hook is called, and the store's own pose stays."""
-    tracks, everything = Tracks(store.channels, animations), np.ones(store.nodes.count, bool)
-    for time in times:
-        pose = Pose()
-        pose.begin_step(time)
-        _drift(store, pose, time, everything)
-        pose.follow(store, tracks)
-        yield pose.snapshot(store)
+def pose_at(store: Store, tracks: Tracks, time: float) -> Pose:
+    """A moment of animations, speeds and spins. No hook is called, and the store's own pose stays."""
+    pose = Pose()
+    pose.begin_step(time)
+    _drift(store, pose, time, np.ones(store.nodes.count, bool))
+    pose.follow(store, tracks)
+    return pose
 
 
 class Loop:
-    """`seconds` adds up the time spent in each phase, until whoever watches it clears it."""
+    """`seconds` adds up the time spent in each phase, until whoever watches it clears it.
+
+    `errors` has the tracebacks of the last step by node, and `first_errors` each node's first since the last reset.
+    """
 
     def __init__(self, scene: "OkScene") -> None:
         self._scene = scene
         self.events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self.errors: dict[int, str] = {}
+        self.first_errors: dict[int, str] = {}
         self.seconds: dict[str, float] = {}
         self._pose: Pose | None = None
         self._occupants = Occupants()
@@ -88,7 +89,7 @@ class Loop:
         if store.stepping:
             raise SceneError("a scene cannot be reset or stepped from inside its own step")
         store.reset_pose()
-        self._pose, self._occupants, self.errors = None, Occupants(), {}
+        self._pose, self._occupants, self.errors, self.first_errors = None, Occupants(), {}, {}
         self.events.clear()
         if played:
             asker = Asker(store, self._scene.walk())
@@ -146,6 +147,7 @@ class Loop:
                 self._fire(pose, asker, (triggers := traits.having("trigger"))[stepping[triggers]])
                 asker.finish_step()
         self.errors = asker.answers.errors
+        self.first_errors = self.errors | self.first_errors
         store.notify()
 
     def _fire(self, pose: Pose, asker: Asker, triggers: Array) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.animation import Animation, default_animations
+from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array, Vec3, finite
 from okeditor.core.data.copying import adopt
 from okeditor.core.data.kinds import LISTS
@@ -218,7 +218,7 @@ class OkScene:
     def playing(self) -> tuple[Animation, ...]:
         """The animations that a step follows. Assign some of `animations`, or their names; that resets the scene."""
         store = self.store
-        return default_animations(store.channels, store.animations) if store.playing is None else store.playing
+        return store.default_animations() if store.playing is None else store.playing
 
     @playing.setter
     def playing(self, animations: Animation | str | Iterable[Animation | str]) -> None:

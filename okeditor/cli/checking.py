@@ -1,7 +1,9 @@
 """The check command: many files, on all cores."""
 
 import os
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,12 +11,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from okeditor.cli.baseline import Baseline
+from okeditor.cli.folders import find_models
 from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import Result, as_text, pictures_of, result_of
+from okeditor.cli.results import Result, as_text, failure_of, pictures_of, result_of
+from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
 
 if TYPE_CHECKING:
     from okeditor.core.renderer import Renderer
+
+
+# Windows can wait for no more processes than this at once.
+MAX_WORKERS = 61
 
 
 @click.command()
@@ -36,32 +44,37 @@ def check(
 ) -> int:
     """Find wrong pixels and their causes, in files or folders of them.
 
-    Exit status 1 means more wrong pixels than allowed; 2 means that a file could not be checked.
+    Exit status 1 means more wrong pixels than allowed; 2 means that a file could not be judged.
     """
     if not 0 <= max_wrong <= 100:
         raise click.UsageError(f"--max-wrong must lie between 0 and 100, not {max_wrong:g}")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{html}: the report's name must end in .html")
-    shot, earlier, models = Shot(**options), baseline and Baseline(baseline), _models(files)
+    shot, earlier, found = Shot(**options), baseline and Baseline(baseline), find_models(files)
+    models, inputs = list(found.files), [Path(each) for each in (*found.files, baseline) if each]
     _renderer(shot)  # Bad options and a missing driver are no single file's fault.
     results = []
-    for result in _each(partial(_check, shot, max_wrong, html is not None), models, jobs or _cores()):
+    for result in _each(_Job(shot, max_wrong, html, found.errors), models, jobs or _cores()):
         results.append(result)
+        inputs += result.pop("inputs", [])
         show_progress("")
+        if earlier and "error" not in result:
+            earlier.judge(result)
         if "error" in result:
             complain(result["error"])
-        else:
-            if earlier:
-                earlier.judge(result)
-            if not as_json:
-                click.echo(as_text(result))
+        if "summary" in result and not as_json:
+            click.echo(as_text(result))
         if len(models) > 1:
             show_progress(f"{len(results)} of {len(models)} files checked", logged=True)
     show_progress("")
+    skipped = [{"file": file, "reason": reason} for file, reason in found.skipped.items()]
     if as_json:
-        print_json({"files": [{key: value for key, value in each.items() if key != "pictures"} for each in results]})
+        listed = [{key: value for key, value in each.items() if key != "pictures"} for each in results]
+        print_json({"files": listed, "skipped": skipped})
+    for file, reason in {} if as_json else found.skipped.items():
+        click.echo(printable(f"skip {file}: {reason}"))
     if html:
-        _write_page(html, results)
+        _write_page(html, results, skipped, inputs)
     return 2 if any("error" in each for each in results) else int(not all(each["passed"] for each in results))
 
 
@@ -69,52 +82,45 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _models(names: tuple[str, ...]) -> list[str]:
-    """A folder with no model stays in the list, to be reported: a check of nothing must not pass."""
-    from okeditor.core.formats.load import READERS
-    from okeditor.core.formats.script import is_script
-
-    scripts = [name for name in names if is_script(name) and not os.path.isdir(name)]
-    if 0 < len(scripts) < len(names):
-        raise click.UsageError(
-            f"{scripts[0]}: a script among models is not run, since a wildcard may have picked it: "
-            "check scripts with a command of their own"
-        )
-    found = []
-    for name in names:
-        inside = (
-            path for path in sorted(Path(name).rglob("*")) if path.suffix.lower() in READERS and not path.is_dir()
-        )
-        visible = [
-            str(path) for path in inside if not any(part.startswith(".") for part in path.relative_to(name).parts)
-        ]
-        found += visible or [name]
-    return list(dict.fromkeys(found))
-
-
 @cache
 def _renderer(shot: Shot) -> "Renderer":
     return shot.renderer()
 
 
-def _check(shot: Shot, max_wrong: float, with_pictures: bool, file: str) -> Result:
-    if os.path.isdir(file):
-        return {"file": file, "error": f"{file}: there is no model in this folder"}
-    try:
-        with shot.opened(file, sweeps=True) as (scene, view):
-            report = _renderer(shot).check(
-                scene, view, lambda done, total: show_progress(f"{file}: view {done} of {total}")
-            )
-            return result_of(file, report, shot, max_wrong) | (
-                {"pictures": pictures_of(report)} if with_pictures else {}
-            )
-    except OkError as error:
-        return {"file": file, "error": str(error)}
-    except MemoryError:
-        return {"file": file, "error": f"{file}: there is not enough memory to check it"}
+@dataclass(frozen=True)
+class _Job:
+    """Checks one file, here or in a worker. `errors` are those of the folders among the files."""
+
+    shot: Shot
+    max_wrong: float
+    html: Path | None
+    errors: dict[str, str]
+
+    def __call__(self, file: str) -> Result:
+        """Whatever goes wrong with one file, the others and the report are still done."""
+        if file in self.errors:
+            return failure_of(file, self.shot, self.errors[file])
+        extra: Result = {}
+        try:
+            with self.shot.opened(file, sweeps=True) as (scene, view):
+                document = scene.store.document
+                extra["inputs"] = list(document.inputs) if self.html else []
+                report = _renderer(self.shot).check(
+                    self.shot.subject(scene), view, lambda done, total: show_progress(f"{file}: view {done} of {total}")
+                )
+                extra |= {"pictures": pictures_of(report)} if self.html else {}
+                return result_of(file, document, report, self.shot, self.max_wrong) | extra
+        except OkError as error:
+            message = str(error)
+        except MemoryError:
+            message = f"{file}: there is not enough memory to check it"
+        except Exception as error:
+            traceback.print_exc()
+            message = f"{file}: okeditor itself failed while checking it ({error!r})"
+        return failure_of(file, self.shot, message) | {"inputs": extra.get("inputs", [])}
 
 
-def _each(work: Callable[[str], Result], files: list[str], jobs: int) -> Iterator[Result]:
+def _each(work: _Job, files: list[str], jobs: int) -> Iterator[Result]:
     """In the order of the files."""
     if min(jobs, len(files)) == 1:
         yield from map(work, files)
@@ -126,7 +132,7 @@ def _each(work: Callable[[str], Result], files: list[str], jobs: int) -> Iterato
     # Spawned, because a forked process would inherit this one's GL driver.
     pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("spawn"))
     while files:
-        with pool(min(jobs, len(files))) as workers:
+        with pool(min(jobs, len(files), MAX_WORKERS)) as workers:
             try:
                 for result in workers.map(work, files):
                     files = files[1:]
@@ -137,19 +143,24 @@ def _each(work: Callable[[str], Result], files: list[str], jobs: int) -> Iterato
                     try:
                         yield alone.submit(work, files[0]).result()
                     except BrokenProcessPool:
-                        yield {"file": files[0], "error": f"{files[0]}: checking it crashed or ran out of memory"}
+                        yield failure_of(files[0], work.shot, f"{files[0]}: checking it crashed or ran out of memory")
                 files = files[1:]
 
 
-def _write_page(path: Path, results: list[Result]) -> None:
+def _write_page(path: Path, results: list[Result], skipped: list[Result], inputs: list[Path]) -> None:
     import jinja2
 
-    from okeditor.core.data.text import printable
+    from okeditor.core.formats.inputs import refuse_to_replace
     from okeditor.core.formats.writing import write_atomically
     from okeditor.resources import FOLDER
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["printable"] = printable
-    worst_first = sorted(results, key=lambda each: (each.get("passed", False), -each.get("wrong_percent", 101)))
-    page = environment.from_string((FOLDER / "report.html").read_text(encoding="utf-8")).render(results=worst_first)
+    worst_first = sorted(
+        results, key=lambda each: (each["passed"], "error" not in each, -each.get("wrong_percent", 101))
+    )
+    page = environment.from_string((FOLDER / "report.html").read_text(encoding="utf-8")).render(
+        results=worst_first, skipped=skipped
+    )
+    refuse_to_replace(path, inputs)
     write_atomically(path, page.encode())

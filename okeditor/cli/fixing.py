@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import advice_json, finding_json, listed
+from okeditor.cli.results import advice_json, finding_json, listed, refuse_unjudged
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
 
@@ -25,24 +25,34 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
         raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
     shot = Shot(**options)
     with shot.opened(file, sweeps=True) as (scene, view), shot.renderer() as renderer:
-        repair = renderer.try_fix(scene, None, view, show_progress)
+        scene.store.document.refuse_to_save_over_input(output)
+        try:
+            repair = renderer.try_fix(shot.subject(scene), None, view, show_progress)
+        finally:
+            show_progress("")
         repair.apply(scene)
-    show_progress("")
     for note in scene.store.document.save(output):
         complain(f"{output}: {note}")
     findings, advice = [*map(finding_json, repair.remaining.findings)], [*map(advice_json, repair.remaining.advice)]
     if as_json:
         print_json({
+            "engine": repair.engine,
             "before": repair.before,
             "after": repair.after,
             "applied": [{"kind": each.kind, "title": each.title, "paths": each.paths} for each in repair.applied],
             "views": [{"name": each.name, "before": each.before, "after": each.after} for each in repair.views],
             "unseen": {"before": repair.unseen_before, "after": repair.unseen_after},
+            "states": [
+                {"name": each.name, "before_percent": max(each.before) * 100, "after_percent": max(each.after) * 100}
+                for each in repair.states
+            ],
             "remaining": findings,
             "advice": advice,
         })  # fmt: skip
         return
     lines = [repair.summary, *(f"  {each.title}" for each in repair.applied), *repair.caveats]
+    if repair.states:
+        lines.append(f"No scene, variant or moment gets worse, of {len(repair.states):,} that were changed.")
     click.echo(
         "\n".join(lines + ["What remains, in the worst view:"] * bool(findings or advice) + listed(findings, advice))
     )
@@ -57,6 +67,7 @@ def engines(file: str, as_json: bool, **options: Any) -> None:
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer() as renderer:
         reports = renderer.compare_engines(scene, view)
+        refuse_unjudged([gap for report in reports.values() for gap in report.not_judged])
     if as_json:
         print_json({
             "engines": [

@@ -64,6 +64,7 @@ def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer() as renderer:
         history = renderer.pixel(scene, x, y, view)
+    engine = (view or shot.picture).engine
     if not history.complete:
         complain(f"{file}: the pixel has too many fragments in one pass, and that pass is left out")
     if as_json:
@@ -75,13 +76,15 @@ def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
             }
             for f in history.fragments
         ]  # fmt: skip
-        print_json({"color": history.color, "exact": history.exact, "wrong": history.wrong, "fragments": fragments})
+        verdict = {"engine": engine, "color": history.color, "exact": history.exact, "wrong": history.wrong}
+        print_json(verdict | {"fragments": fragments})
         return
 
     def rgb(color: tuple[int, ...]) -> str:
         return ",".join(map(str, color))
 
-    click.echo(f"colour {rgb(history.color)}, exact {rgb(history.exact)}: {'WRONG' if history.wrong else 'right'}")
+    word = "WRONG" if history.wrong else "right"
+    click.echo(f"colour {rgb(history.color)}, exact {rgb(history.exact)}: {word} (engine {engine})")
     row = "{:>6}  {:<8} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>6}  {}".format
     click.echo(row("draw", "pass", "depth", "source", "alpha", "after", "came", "should", "object and result"))
     for f in history.fragments:

@@ -143,13 +143,19 @@ class Shot:
         lens = replace(self.picture, ortho_height=self.ortho, near=self.near, far=self.far)
         return replace(lens, eye=self.eye, target=target, up=self.up or lens.up)
 
+    def subject(self, scene: "OkScene") -> "OkScene | Document":
+        """What a command that sweeps is to cover: the whole document, unless a scene was chosen."""
+        document: Document = scene.store.document
+        return document if self.scene is None else scene
+
     @contextmanager
     def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None"]]:
         """Puts the file's name before any error."""
         try:
             with prints_to_stderr():
                 document = open_document(file)
-                yield document.scene, self.apply(document, sweeps)
+                view = self.apply(document, sweeps)  # First, since it chooses the scene.
+                yield document.scene, view
         except LoadError:
             raise
         except OkError as error:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from okeditor.cli.options import Shot, json_option, print_json, show_progress, view_options
+from okeditor.cli.results import refuse_unjudged
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def play(
     file: str, seconds: float | None, fps: float, interval: int | None, orbit: bool, as_json: bool, **options: Any
 ) -> None:
     """Play the scene as the engine would, and count each frame's wrong pixels and pops."""
-    from okeditor.core.diagnose.film import DEFAULT_SECONDS, orbit_path, summary
+    from okeditor.core.diagnose.film import gaps_in, orbit_path, summary
+    from okeditor.core.diagnose.states import DEFAULT_SECONDS
     from okeditor.core.scene.camera import view_through
 
     shot = Shot(**options)
@@ -44,16 +46,17 @@ def play(
             show_progress(f"{moment.time:.2f} of {length:.2f} s")
             moments.append(moment)
         show_progress("")
+        refuse_unjudged(gaps_in(moments))
     if as_json:
         frames = [{name: getattr(each, name) for name in _FIELDS} for each in moments]
-        return print_json({"summary": summary(moments), "frames": frames})
+        return print_json({"engine": start.engine, "summary": summary(moments), "frames": frames})
     row = "{:>6} {:>8} {:>8} {:>8} {:>8}  {}".format
     if faulty := [each for each in moments if each.wrong_pixels or each.pop_pixels]:
         click.echo(row("frame", "time", "wrong", "stale", "pop", "top cause"))
     for each in faulty:
         counts = each.wrong_pixels, each.stale_pixels, each.pop_pixels
         click.echo(row(each.index, f"{each.time:.3f}", *counts, _remark(each)))
-    click.echo(summary(moments))
+    click.echo(f"{summary(moments)} (engine {start.engine})")
 
 
 def _remark(moment: "Moment") -> str:

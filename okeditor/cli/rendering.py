@@ -1,5 +1,6 @@
 """The render command."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,14 +8,13 @@ import click
 
 from okeditor.cli.options import Shot, view_options
 from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.errors import OkError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from okeditor.core.diagnose.modes import Legend
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
+SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".bmp": "BMP"}
 
 
 @click.command()
@@ -32,19 +32,22 @@ def render(
     """Draw one frame to an image."""
     import PIL.Image
 
+    from okeditor.core.formats.inputs import refuse_to_replace
+    from okeditor.core.formats.writing import write_atomically
+
     if output.suffix.lower() not in SUFFIXES:
         raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer(samples) as renderer:
+        refuse_to_replace(output, scene.store.document.inputs)
         if node is None:
             picture = renderer.render(scene, view, mode, until)
         else:
             picture = renderer.preview(scene.find(node), view, mode, until)
     image = PIL.Image.fromarray(picture.image).convert("RGB")
-    try:
-        (_with_legend(image, picture.legend) if legend else image).save(output)
-    except OSError as error:
-        raise OkError(f"{output}: {(error.strerror or str(error)).lower()}") from None
+    encoded = io.BytesIO()
+    (_with_legend(image, picture.legend) if legend else image).save(encoded, SUFFIXES[output.suffix.lower()])
+    write_atomically(output, encoded.getvalue())
     if mode != Mode.SHADED:
         click.echo(picture.legend)
 

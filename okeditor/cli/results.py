@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from okeditor.cli.options import Shot, view_json
 from okeditor.core.data.text import printable
+from okeditor.core.errors import NotJudged
 
 if TYPE_CHECKING:
     from okeditor.core.data.arrays import Array
     from okeditor.core.diagnose.advice import Advice
     from okeditor.core.diagnose.findings import Finding
     from okeditor.core.diagnose.report import Report
+    from okeditor.core.formats.document import Document
     from okeditor.core.frame.view import View
 
 Result = dict[str, Any]
@@ -30,17 +32,43 @@ def advice_json(advice: "Advice") -> Result:
     return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
 
 
-def _as_swept(report: "Report", shot: Shot) -> Shot:
-    """With the camera and the moment that the sweep found worst."""
+def refuse_unjudged(gaps: list[str]) -> None:
+    """For the commands whose counts would otherwise read as a verdict."""
+    from okeditor.core.diagnose.gaps import in_short
+
+    if gaps:
+        raise NotJudged(f"not judged: {in_short(list(dict.fromkeys(gaps)))}")
+
+
+def _as_swept(report: "Report", shot: Shot, document: "Document") -> Shot:
+    """With the scene, the variant, the moment and the camera that the sweep found worst."""
     from okeditor.core.diagnose.sweep import worst
 
     if not report.samples:
         return shot
     sample = worst(report.samples)
-    if sample.time is not None:
-        clips = (sample.playing[0].name,) if len(sample.playing) == 1 else shot.clip
-        shot = replace(shot, time=sample.time, clip=clips)
-    return replace(shot, camera=sample.camera, fov=None)
+    state = sample.state
+    if len(document.scenes) > 1:
+        shot = replace(shot, scene=[each.key for each in document.scenes].index(state.scene))
+    if state.time is not None and shot.time is None:
+        clips = (state.playing[0].name,) if len(state.playing) == 1 else shot.clip
+        shot = replace(shot, time=state.time, clip=clips)
+    return replace(shot, variant=state.variant, camera=sample.camera, fov=None)
+
+
+def _left_out(shot: Shot, document: "Document") -> list[str]:
+    """A note on what a check of one view has not looked at."""
+    has_more = {
+        "other scenes": len(document.scenes) > 1 and shot.scene is None,
+        "variants": document.variants and shot.variant is None,
+        "animation": document.scene.moves and shot.time is None,
+    }
+    names = " or ".join(name for name, there in has_more.items() if there)
+    return (
+        [f"This is one view, and says nothing of the file's {names}. Without a camera, all are checked."]
+        if names
+        else []
+    )
 
 
 def reopening_command(file: str, view: "View", shot: Shot) -> str:
@@ -51,22 +79,36 @@ def reopening_command(file: str, view: "View", shot: Shot) -> str:
     return command_line([], file, options)
 
 
-def result_of(file: str, report: "Report", shot: Shot, max_wrong: float) -> Result:
+def failure_of(file: str, shot: Shot, message: str) -> Result:
+    """For a file of which nothing could be measured."""
+    return {"file": file, "engine": shot.picture.engine, "passed": False, "error": message}
+
+
+def result_of(file: str, document: "Document", report: "Report", shot: Shot, max_wrong: float) -> Result:
+    from okeditor.core.diagnose.gaps import in_short
     from okeditor.core.diagnose.sweep import largest_shares
 
-    shot = _as_swept(report, shot)
-    return {
+    notes = report.notes + ([] if report.samples else _left_out(shot, document))
+    shot = _as_swept(report, shot, document)
+    state = {"scene": shot.scene, "variant": shot.variant, "time": shot.time}
+    view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}
+    error = {"error": f"{file}: not judged: {in_short(report.not_judged)}"} if report.not_judged else {}
+    return error | {
         "file": file,
-        "passed": (report.wrong_pixels + report.comparison.unjudged) * 100 <= max_wrong * report.wrong.size,
+        "engine": report.engine,
+        "passed": report.passed(max_wrong),
+        "not_judged": report.not_judged,
         "summary": report.summary,
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
         "lower_bound": bool(report.comparison.unjudged),
-        "view": view_json(report.view) | ({} if shot.time is None else {"time": shot.time, "clips": shot.clip}),
+        "view": view | ({} if shot.time is None else {"clips": shot.clip}),
+        "where": report.where,
+        "scope": report.scope,
         "command": reopening_command(file, report.view, shot),
         "findings": [finding_json(each) for each in report.findings],
         "advice": [advice_json(each) for each in report.advice],
-        "notes": report.notes,
+        "notes": notes,
         "swept": [{"name": each.name, "wrong_percent": each.share * 100} for each in report.samples],
         "seen": [
             {"paths": list(paths), "wrong_percent": share * 100}
@@ -113,10 +155,16 @@ def listed(findings: list[Result], advice: list[Result]) -> list[str]:
 
 
 def as_text(result: Result) -> str:
-    lines = [f"{'ok  ' if result['passed'] else 'FAIL'} {printable(result['file'])}: {result['summary']}"]
+    word = "??  " if result["not_judged"] else "ok  " if result["passed"] else "FAIL"
+    lines = [f"{word} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
+    lines += [f"  Also not judged: {gap}." for gap in result["not_judged"][1:LISTED]]
     if result["swept"]:
-        lines.append(f"  The worst of {len(result['swept'])} views. A sweep is a sample: another view may be worse.")
+        scope = f" ({result['scope']})" if result["scope"] else ""
+        lines.append(
+            f"  The worst of {len(result['swept'])} views{scope}. A sweep is a sample: another view may be worse."
+        )
     if result["wrong_pixels"]:
         lines.append(f"  See it: {result['command']}")
+        lines += [f"  That view: {result['where']}"] if result["where"] else []
     lines += [f"  {each['message']}" for each in result.get("regressions", ())[:LISTED]]
     return "\n".join(lines + listed(result["findings"], result["advice"]) + [f"  {note}" for note in result["notes"]])

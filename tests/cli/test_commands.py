@@ -153,7 +153,7 @@ def test_check_takes_folders_and_writes_one_page_in_which_names_stay_text(tmp_pa
     (folder.parent / "fine.gltf").write_text((CASES / "two-roots.gltf").read_text())
     result = okeditor("check", folder.parent, *CASE_OPTIONS, "--json", "--html", tmp_path / "a.html", "--jobs", "2")
     files, page = json.loads(result.stdout)["files"], (tmp_path / "a.html").read_text()
-    assert result.returncode == 2 and [each.get("passed") for each in files] == [False, None, True]
+    assert result.returncode == 2 and [each.get("passed") for each in files] == [False, False, True]
     assert "3 of 3 files checked" in result.stderr
     assert "<script" not in page and "&lt;script&gt;" in page and "--eye 0,0,10" in page
     assert page.count('src="') == page.count('src="data:image/png') == 8

@@ -15,7 +15,7 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     app.open("one-root.gltf")
     panel = app.window.findings
     assert app.rows(panel.view) == ["same-root", "single-root"]
-    assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding")
+    assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding (Okinawa)")
     assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
     app.click_cell(panel.view, 0)
     assert set(app.selected) == {"/house/near", "/house/far"} and "Promote them to roots" in panel.fix.text()
@@ -41,7 +41,7 @@ def test_findings_follow_the_camera_once_it_rests(app):
     app.keys("Ctrl+1")
     assert app.window.status.wrong.text() == "Checking this view…"
     app.rest()
-    assert app.window.status.wrong.text() == "No wrong pixels"
+    assert app.window.status.wrong.text() == "No wrong pixels (Okinawa)"
 
 
 def test_the_sweep_goes_to_the_worst_view_and_a_bar_to_its_own(app):
@@ -153,7 +153,7 @@ def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
     QTest.mouseClick(dialog.apply, LEFT)
     app.rest()
     assert app.rows(app.window.history)[1:] == ["Promote 'near' and 'far' to roots"]
-    assert app.window.status.wrong.text() == "No wrong pixels"
+    assert app.window.status.wrong.text() == "No wrong pixels (Okinawa)"
 
 
 def test_fix_all_offers_nothing_where_no_order_helps(app):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
+from okeditor.core.formats.inputs import refuse_to_replace
 from okeditor.core.formats.save import suffix_of
 from okeditor.core.formats.writing import write_atomically
 from okeditor.core.frame.view import View
@@ -82,6 +83,7 @@ class Sharing:
         if path := choose_target(window, "Save a screenshot", window.files.suggested("-view", ".png"), PICTURES):
             try:
                 suffix, data = suffix_of(path, (*PICTURES, ".jpeg")), QBuffer()
+                refuse_to_replace(path, self._session.document.inputs)
                 QImageWriter(data, suffix[1:].encode()).write(image)
                 write_atomically(path, bytes(data.data().data()))
             except OkError as error:

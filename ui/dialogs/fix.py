@@ -6,12 +6,11 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
 
-from okeditor.core.diagnose.report import camera_views
-from okeditor.core.diagnose.sweep import Sample, plan
-from okeditor.core.errors import EditError
+from okeditor.core.diagnose.states import survey
+from okeditor.core.errors import EditError, NotJudged, RenderError
 from okeditor.core.fix.offers import Fix
 from okeditor.core.fix.repair import Repair, ViewChange
-from okeditor.core.fix.trial import Draft, try_fixes
+from okeditor.core.fix.trial import try_fixes
 from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.painter import Painter
 from okeditor.ui.foreground import Stopped, waiting
@@ -88,8 +87,12 @@ class FixDialog(QDialog):
 
     def _start(self, fix: Fix | None) -> None:
         session = self._session
-        draft, view, said = Draft.of(session.scene), session.frozen or session.view, [""]
-        cameras = camera_views(session.scene, view, session.queue.snapshot)
+        session.store.settle()
+        surveyed, view, said = (
+            survey([session.scene], every_variant=True, with_guards=True),
+            session.frozen or session.view,
+            [""],
+        )
 
         def work(painter: Painter, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:
@@ -98,11 +101,12 @@ class FixDialog(QDialog):
                     said[0] = doing
                     self._progressed.emit(doing)
 
-            views = [Sample("this view", view), *plan(draft.queue, view, cameras)]
             try:
-                return try_fixes(painter, draft, fix, views, progress)
+                return try_fixes(painter, surveyed, fix, view, view, progress)
             except EditError as error:
                 return f"It cannot be made: {error}"
+            except (NotJudged, RenderError) as error:
+                return f"{str(error)[:1].upper()}{str(error)[1:]}."
 
         session.background.paint("fix", Urgency.NOW, work, self._show)
 

@@ -11,9 +11,11 @@ from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
 from okeditor.core.formats.document import Document, Script
 from okeditor.core.formats.load import READERS, load
+from okeditor.core.formats.reading import Progress
 from okeditor.core.formats.script import ScriptError, is_script, run_script
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.render.texture_budget import fit_textures
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.saving import Saving
@@ -39,10 +41,14 @@ def _sources(document: Document) -> tuple[Path, ...]:
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
-def _measured(document: Document) -> Document:
+def _measured(document: Document, progress: Progress) -> Document:
     """Works out, off the window's thread, what showing a document would ask for first."""
     queue = document.scene.queue()
     _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.topology.depth
+    reduced = [(image, fit) for image, fit in fit_textures(queue.slots.materials).items() if fit.size != image.size]
+    for done, (image, fit) in enumerate(reduced):
+        progress(done / len(reduced), "Scaling textures to fit the GPU")
+        image.scaled(*fit)
     return document
 
 
@@ -179,7 +185,7 @@ class Files(QObject):
 
             stamps = stamps_of([file, *known])
             try:
-                return run_script(path, checkpoint) if runs else _measured(load(path, progress)), stamps
+                return run_script(path, checkpoint) if runs else _measured(load(path, progress), progress), stamps
             except ScriptError as error:
                 return error, stamps
 
@@ -266,6 +272,7 @@ class Files(QObject):
 
     def _keep_mine(self) -> None:
         self.watch.accept()
+        self._session.document.accept_file()
         self._session.document.saved = None
         self._banners.dismiss("disk")
         self.changed.emit()

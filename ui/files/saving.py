@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.text import printable
-from okeditor.core.errors import OkError
+from okeditor.core.errors import ChangedOnDisk, OkError
 from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import handle
 from okeditor.ui.dialogs.questions import Button, ask, choose_target
@@ -30,6 +30,7 @@ class _Write:
     notes: Future[list[str]]
     done: Callable[[], None]
     message: str
+    path: Path
 
 
 class Saving(QObject):
@@ -51,7 +52,7 @@ class Saving(QObject):
 
     def finish(self) -> None:
         """Returns once nothing is being written."""
-        if write := self._write:
+        while write := self._write:
             with waiting(self._window, self._session, "Saving", can_stop=False) as checkpoint:
                 while not wait([write.notes], 0.02).done:
                     checkpoint()
@@ -74,17 +75,16 @@ class Saving(QObject):
     def save(self) -> None:
         self.finish()
         document = self._session.document
-        question = f"Another program changed {self._files.title}. Replace its version with yours?"
-        if not document.path or not document.can_save_in_place:
-            self.save_as()
-        elif not self._files.watch.stale or ask(self._window, question, Button.Save) == Button.Save:
+        if document.path and document.can_save_in_place:
             self.save_to(document.path)
+        else:
+            self.save_as()
 
     def save_as(self) -> None:
         if path := choose_target(self._window, "Save as", self._suggested(""), GLTF):
             self.save_to(path)
 
-    def save_to(self, path: Path) -> None:
+    def save_to(self, path: Path, overwrite: bool = False) -> None:
         document, copy = self._session.document, self._copy()
 
         def done() -> None:
@@ -93,7 +93,7 @@ class Saving(QObject):
                 self._banners.dismiss("disk")
                 self._files.follow_path()
 
-        self._start(lambda: copy.save(path), done, "Saving", "Saved", path)
+        self._start(lambda: copy.save(path, overwrite=overwrite), done, "Saving", "Saved", path)
         self._disk.submit(copy.store.release)
 
     def export(self, selection: bool) -> None:
@@ -126,7 +126,7 @@ class Saving(QObject):
         return self._session.document.detached()
 
     def _start(self, work: Callable[[], list[str]], done: Callable[[], None], doing: str, did: str, path: Path) -> None:
-        write = self._write = _Write(self._disk.submit(work), done, f"{did} {printable(path.name)}")
+        write = self._write = _Write(self._disk.submit(work), done, f"{did} {printable(path.name)}", path)
         self.said.emit(f"{doing} {printable(path.name)}…", 0)
         write.notes.add_done_callback(lambda future: self._ended.emit(write))
 
@@ -137,6 +137,11 @@ class Saving(QObject):
         self.said.emit("", 0)
         try:
             self._banners.say("file", write.notes.result())
+        except ChangedOnDisk:
+            question = f"Another program changed {printable(write.path.name)}. Replace its version with yours?"
+            if ask(self._window, question, Button.Save) == Button.Save:
+                self.save_to(write.path, overwrite=True)
+            return
         except (OkError, MemoryError) as error:
             return self._banners.say("file", [str(error) or "Not saved: there is not enough memory."], error=True)
         write.done()

@@ -199,7 +199,10 @@ class Inspector(QScrollArea):
         self.found.setText("<br>".join(lines + [f"And {rest:,} more in the Findings panel."] * bool(rest)))
         self.findings.setVisible(bool(lines))
         counts, in_scene = self.preview.wrong_alone, any(isinstance(each, Finding) for each in self._about)
+        report = self._diagnosis.report
         self.verdict.setVisible(bool(self.preview.draws))
         self.verdict.setText(
-            verdict(*counts, in_scene) if counts else "Checking it on its own…" * (not self._session.running)
+            verdict(*counts, in_scene, judged=not (report and report.not_judged))
+            if counts
+            else "Checking it on its own…" * (not self._session.running)
         )

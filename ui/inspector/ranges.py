@@ -9,7 +9,8 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Image, Material
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Material
 from okeditor.core.data.mesh import PRIMITIVE_NAMES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.explain import BLEND_FUNCTIONS, CULLING, describe_image
@@ -42,8 +43,8 @@ FLAGS = {
 def _swatches(image: Image, ratio: float) -> QPixmap:
     """The colour beside the alpha."""
     side = round(SWATCH * ratio)
-    y, x = (np.linspace(0, size - 1, side).round().astype(int) for size in image.pixels.shape[:2])
-    small = image.pixels[y][:, x]
+    y, x = (np.linspace(0, size - 1, side).round().astype(int) for size in image.preview.shape[:2])
+    small = image.preview[y][:, x]
     both = np.hstack([small, small[..., [3, 3, 3, 3]]])
     both[..., 3] = 255
     both[:, side - 2 : side + 2, 3] = 0

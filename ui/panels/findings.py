@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.gaps import in_short
 from okeditor.core.diagnose.sweep import worst
 from okeditor.core.diagnose.wording import share
 from okeditor.core.fix.offers import Fix
@@ -184,7 +185,8 @@ class FindingsPanel(QWidget):
         self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
         self._show_sweep()
         self.model.set_flat(len(self.model.entries))
-        self.limits.setText("\n".join([*(report.limits if report else []), *self._diagnosis.notes]))
+        gaps = [f"Not judged: {in_short(report.not_judged)}."] if report and report.not_judged else []
+        self.limits.setText("\n".join([*gaps, *(report.limits if report else []), *self._diagnosis.notes]))
         self.limits.setVisible(bool(self.limits.text()))
         self._describe()
 
@@ -212,6 +214,8 @@ class FindingsPanel(QWidget):
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples
         running, clean = self._session.running, "No pixel is wrong from this view. Another may be worse."
+        if diagnosis.report and diagnosis.report.not_judged:
+            clean = "This view could not be judged."
         self.view.empty_text = PLAYING if running else clean if diagnosis.report else "Checking this view…"
         self.view.viewport().update()
         self.sweep_button.setText("Stop" if diagnosis.sweeping else "Find the worst view")
@@ -223,8 +227,18 @@ class FindingsPanel(QWidget):
             note = "These are from before it began to play." * bool(self.model.entries)
         elif samples and diagnosis.sweep_is_outdated:
             note = "The scene or the engine has changed since this sweep."
-        elif samples:
-            note = f"Worst of {len(samples)} views: {share(worst(samples).share)}. A sweep is only a sample."
+        elif samples or (diagnosis.planned and diagnosis.sweep_gaps):
+            note = self._sweep_result()
         else:
             note = f"These are for this view. {INTRODUCTION}"
         self.sweep_note.setText(note)
+
+    def _sweep_result(self) -> str:
+        diagnosis = self._diagnosis
+        if diagnosis.sweep_gaps:
+            return f"Not judged: {in_short(diagnosis.sweep_gaps)}."
+        sample, scope = worst(diagnosis.samples), f" ({diagnosis.sweep_scope})" if diagnosis.sweep_scope else ""
+        place = f", {sample.state.name}" if sample.share and sample.state.name else ""
+        others = " The other scenes were not swept." if len(self._session.document.scenes) > 1 else ""
+        result = f"Worst of {len(diagnosis.samples)} views{scope}: {share(sample.share)}{place}."
+        return f"{result} A sweep is only a sample.{others}"

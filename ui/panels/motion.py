@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QSplitter, QW
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
-from okeditor.core.diagnose.film import DEFAULT_SECONDS, FRAME_RATE, MAX_FRAMES, summary
+from okeditor.core.diagnose.film import FRAME_RATE, MAX_FRAMES, summary
+from okeditor.core.diagnose.states import DEFAULT_SECONDS
 from okeditor.core.diagnose.wording import share
 from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of

@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from okeditor.core.data.text import counted
+from okeditor.core.frame.engines import ENGINES
 from okeditor.ui.files.opening import Files
 from okeditor.ui.panels.findings import WRONG
 from okeditor.ui.state.diagnosis import Diagnosis
@@ -59,9 +60,12 @@ class StatusBar(QStatusBar):
 
     def _show_wrong(self) -> None:
         report, running = self._diagnosis.current, self._session.running
-        self.wrong.setText(
-            report.summary if report else "Not checked while it plays" if running else "Checking this view…"
-        )
-        self.wrong.show_icon(
-            "timer-sand" if report is None else "alert-circle" if report.wrong_pixels else "check-circle-outline"
-        )
+        if report is None:
+            text, icon = "Not checked while it plays" if running else "Checking this view…", "timer-sand"
+        elif report.not_judged:
+            text, icon = "Not judged: see Findings", "help-circle-outline"
+        else:
+            text = f"{report.summary} ({ENGINES[report.engine].title})"
+            icon = "alert-circle" if report.wrong_pixels else "check-circle-outline"
+        self.wrong.setText(text)
+        self.wrong.show_icon(icon)

@@ -1,17 +1,17 @@
 """Keeps the findings, the advice and the sweep up to date, in the background."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice, AdviceKind, advise
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.moments import moment_views
-from okeditor.core.diagnose.report import Report, camera_views, report_on
-from okeditor.core.diagnose.sweep import Sample, plan, sweep, worst
+from okeditor.core.diagnose.report import Report, report_on
+from okeditor.core.diagnose.states import survey
+from okeditor.core.diagnose.sweep import Sweep, worst
+from okeditor.core.diagnose.viewpoints import Sample
 from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
+from okeditor.core.errors import RenderError
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.queue import Queue
@@ -39,6 +39,8 @@ class Diagnosis(QObject):
         self.samples: list[Sample] = []
         self.planned = 0
         self.sweeping = False
+        self.sweep_scope = ""
+        self.sweep_gaps: list[str] = []
         self._advised: tuple[Queue, str] | None = None
         self._swept: tuple[object, ...] = ()
         session.settled.connect(self._request)
@@ -167,49 +169,50 @@ class Diagnosis(QObject):
     # The sweep
 
     def start_sweep(self) -> None:
-        session = self._session
-        queue, view = session.scene.queue(session.hidden), session.view
-        self._swept = self._subject()
-        cameras, moments = (
-            camera_views(session.scene, view, queue.snapshot),
-            [*moment_views(session.scene, queue, view)],
-        )
-        self.samples, self.planned, self.sweeping = [], 0, True
-        planned: list[Sample] = []
-        steps: list[Iterator[list[Sample]]] = []
+        """Of the current scene, under every variant. Its step hooks are played first, on this thread."""
+        session, view = self._session, self._session.view
+        sweep = Sweep(survey([session.scene], session.hidden, every_variant=True), view)
+        session.refresh()
+        self._swept, self.sweep_scope = self._subject(), sweep.survey.scope
+        self.samples, self.planned, self.sweep_gaps, self.sweeping = [], sweep.planned, [], True
 
-        def step(painter: Painter, checkpoint: Checkpoint) -> list[Sample] | None:
-            steps[:] = steps or [sweep(painter, queue, planned)]
-            return next(steps[0], None)
+        def step(painter: Painter, checkpoint: Checkpoint) -> tuple[bool, list[Sample], int, list[str]]:
+            """With copies, since the next step changes the sweep's own."""
+            try:
+                goes_on = sweep.step(painter, checkpoint)
+            except RenderError as error:
+                goes_on, sweep.gaps[str(error)] = False, None
+            return goes_on, list(sweep.samples), sweep.planned, list(sweep.gaps)
 
-        def stepped(samples: list[Sample] | None) -> None:
-            self.sweeping = samples is not None
-            if samples is not None:
-                self.samples = samples
+        def stepped(progress: tuple[bool, list[Sample], int, list[str]]) -> None:
+            self.sweeping, self.samples, self.planned, self.sweep_gaps = progress
+            if self.sweeping:
                 session.background.paint("sweep", Urgency.IDLE, step, stepped)
-            elif worst(self.samples).share and session.view is view and not self.sweep_is_outdated:
+            elif any(each.share for each in self.samples) and session.view is view and not self.sweep_is_outdated:
                 self.go_to(worst(self.samples))  # Unless the user has moved on meanwhile.
             self.swept.emit()
 
-        def begin(at_rest: list[Sample]) -> None:
-            planned.extend(at_rest + moments)
-            self.planned = len(planned)
-            stepped([])
-
-        session.background.compute("sweep", lambda check: plan(queue, view, cameras), begin)
+        session.background.paint("sweep", Urgency.IDLE, step, stepped)
         self.swept.emit()
 
     def go_to(self, sample: Sample) -> None:
-        if self._session.frozen:
-            self._session.freeze(False)
-        scene = self._session.scene
-        if any(each.time is not None for each in self.samples):
-            self._session.taking_over.emit()
+        session, state, was_current = self._session, sample.state, not self.sweep_is_outdated
+        if session.frozen:
+            session.freeze(False)
+        scene = session.scene
+        if state.time != (scene.time if session.store.pose else None) or state.playing not in ((), scene.playing):
+            session.taking_over.emit()
             scene.reset()
-        if (time := sample.time) is not None:
-            scene.playing = sample.playing
-            self._session.edit(lambda: scene.seek(time))
-        self._session.set_view(sample.view)
+            if (time := state.time) is not None:
+                if state.playing != scene.playing:
+                    scene.playing = state.playing
+                session.edit(lambda: scene.seek(time))
+        if state.variant != session.document.variant:
+            session.document.variant = state.variant
+        session.refresh()
+        session.set_view(sample.view)
+        if was_current:
+            self._swept = self._subject()
 
     def stop_sweep(self) -> None:
         self._session.background.cancel("sweep")

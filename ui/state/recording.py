@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from PySide6.QtCore import QObject, Signal
 
 from okeditor.core.diagnose.film import FRAME_RATE, CameraPath, Moment, frame_count, judge, orbit_path, shots
-from okeditor.core.diagnose.sweep import RANKING_SIDE, reduced
+from okeditor.core.diagnose.sweep import RANKING_SIDE
+from okeditor.core.diagnose.viewpoints import reduced
 from okeditor.core.errors import OkError
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.scene.camera import view_through

@@ -1,12 +1,15 @@
-"""Animations follow their nodes: a deleted node's channels go, and a copy gets channels of its own."""
+"""Animations follow what they animate: a dropped node or material loses its channels, and a copy gets its own."""
 
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 
 from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.output import Output
-from okeditor.core.formats.gltf.schema import NODE_POINTER
+from okeditor.core.formats.gltf.schema import POINTER
 from okeditor.core.formats.gltf.source import Json, Source
+
+# A top-level list, such as "nodes", and an index into it.
+Target = tuple[str, int]
 
 
 def _pointer(target: Json) -> Json:
@@ -14,22 +17,21 @@ def _pointer(target: Json) -> Json:
     return pointer
 
 
-def _target(channel: Json) -> int | None:
-    named = NODE_POINTER.match(_pointer(channel["target"]).get("pointer", ""))
-    node: int | None = int(named[1]) if named else channel["target"].get("node")
-    return node
+def _target(channel: Json) -> Target:
+    named = POINTER.match(_pointer(channel["target"]).get("pointer", ""))
+    return (named[1], int(named[2])) if named else ("nodes", channel["target"].get("node", -1))
 
 
-def _retargeted(channel: Json, node: int) -> Json:
+def _retargeted(channel: Json, index: int) -> Json:
     target = deepcopy(channel["target"])
     if pointer := _pointer(target):
-        pointer["pointer"] = NODE_POINTER.sub(rf"/nodes/{node}/\2", pointer["pointer"])
+        pointer["pointer"] = POINTER.sub(rf"/\1/{index}/\3", pointer["pointer"], count=1)
     else:
-        target["node"] = node
+        target["node"] = index
     return channel | {"target": target}
 
 
-def drop_channels(output: Output, gone: Collection[int]) -> None:
+def drop_channels(output: Output, gone: Collection[Target]) -> None:
     animations = output.array("animations")
     for index in range(len(animations)):
         animation = output.entry("animations", index)
@@ -37,17 +39,16 @@ def drop_channels(output: Output, gone: Collection[int]) -> None:
     animations[:] = [each for each in animations if each["channels"]]
 
 
-def copy_channels(output: Output, source: Source, copier: Copier, batches: list[Mapping[int, int]]) -> None:
-    """Each batch maps nodes of the source to their copies."""
+def copy_channels(output: Output, source: Source, copier: Copier, batches: list[Mapping[Target, int]]) -> None:
+    """Each batch maps nodes and materials of the source to their copies."""
     for index in range(len(source.array("animations"))):
         old = copier.entry("animations", index)
+        targeted = [(_target(channel), channel) for channel in old.get("channels", ())]
         channels = [
-            _retargeted(channel, batch[node])
+            _retargeted(channel, batch[target])
             for batch in batches
-            for channel in old.get("channels", ())
-            if (node := _target(channel)) is not None
-            and node in batch
-            and (channel["target"].get("path") != "weights" or _has_targets(output, batch[node]))
+            for target, channel in targeted
+            if target in batch and (channel["target"].get("path") != "weights" or _has_targets(output, batch[target]))
         ]
         if channels and copier.same:
             output.entry("animations", index)["channels"] += channels
@@ -57,6 +58,13 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
             samplers = [each | {key: copier.accessor(each[key]) for key in ("input", "output")} for each in samplers]
             channels = [each | {"sampler": used[each["sampler"]]} for each in channels]
             output.append("animations", old | {"channels": channels, "samplers": samplers})
+
+
+def uncopied_pointers(source: Source) -> list[str]:
+    """Those that a new file loses, since they animate neither a node nor a material."""
+    channels = (each for animation in source.member("animations", []) for each in animation.get("channels", ()))
+    pointers = (_pointer(each["target"]).get("pointer", "") for each in channels)
+    return [each for each in pointers if each and not each.startswith(("/nodes/", "/materials/"))]
 
 
 def _has_targets(output: Output, node: int) -> bool:

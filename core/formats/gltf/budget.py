@@ -8,8 +8,8 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
-from okeditor.core.formats.limits import BYTES_PER_RANGE, check_bytes
-from okeditor.core.formats.textures import decoded_size
+from okeditor.core.formats.images import decoded_size
+from okeditor.core.formats.limits import BYTES_PER_RANGE, check_bytes, check_image_bytes
 
 # A position, a normal and a UV; and an instance's transform, while it is applied.
 _BYTES_PER_VERTEX, _BYTES_PER_INSTANCE = 32, 256
@@ -20,10 +20,12 @@ def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
     """References that lead nowhere count as nothing here: reading them says what is wrong."""
     counts = np.array([*(each.count for each in gltf.accessors), 0], np.float64)
     total = 0.0
-    for name, sizes in (("accessors", _unbacked(gltf)), *_geometry(gltf, counts), ("images", _images(gltf, buffers))):
+    for name, sizes in (("accessors", _unbacked(gltf)), *_geometry(gltf, counts)):
         if len(sizes):
             total += sizes.sum()
             check_bytes(int(total), f"{name}[{sizes.argmax()}]")
+    if len(sizes := _images(gltf, buffers)):
+        check_image_bytes(int(sizes.sum()), f"images[{sizes.argmax()}]")
 
 
 def _unbacked(gltf: schema.Gltf) -> Array:

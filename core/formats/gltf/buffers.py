@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
@@ -38,9 +38,20 @@ def as_floats(values: Array, normalized: bool) -> Array:
     return np.maximum(floats / np.iinfo(values.dtype).max, -1) if normalized and values.dtype.kind in "iu" else floats
 
 
+def names_of(uri: str) -> tuple[str, ...]:
+    """The file names that a URI may mean."""
+    name = uri.removeprefix("file://")
+    # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
+    return tuple(dict.fromkeys((unquote(name, errors="okeditor-1252"), name)))
+
+
 class Buffers:
-    def __init__(self, gltf: schema.Gltf, binary: memoryview | None, reading: Reading) -> None:
-        self._gltf, self._binary, self._reading = gltf, binary, reading
+    """`is_used` says whether any object needs the file at a URI. Only then may it lie outside the model's folder."""
+
+    def __init__(
+        self, gltf: schema.Gltf, binary: memoryview | None, reading: Reading, is_used: Callable[[str], bool]
+    ) -> None:
+        self._gltf, self._binary, self._reading, self._is_used = gltf, binary, reading, is_used
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
         self._files: dict[Path, bytes] = {}
@@ -48,10 +59,10 @@ class Buffers:
         self._floats: dict[int, Array] = {}
 
     def locate(self, uri: str, side: Side) -> Path:
-        name = uri.removeprefix("file://")
-        # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
-        forms = (unquote(name, errors="okeditor-1252"), name)
-        return self._reading.locate(tuple(dict.fromkeys(forms)), side)
+        path = self._reading.locate(names_of(uri), side)
+        if not self._reading.is_inside(path) and not self._is_used(uri):
+            raise LoadError("it is outside the model's folder, and no object uses it")
+        return path
 
     def image(self, index: int) -> bytes:
         image, place = self._gltf.images[index], f"images[{index}]"
@@ -85,6 +96,8 @@ class Buffers:
             if side is Side.IMAGE and not (kind in _UNMISTAKABLE or (kind and named)):
                 raise LoadError("it is not an image in a known format")
             self._reading.spend(0 if path in self._files else len(data), uri)
+            if not self._reading.is_inside(path):
+                self._reading.outside_files.add(uri)
             self._files[path] = self._reading.side_files[uri] = data
         return self._reading.side_files[uri]
 

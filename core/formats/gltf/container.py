@@ -105,6 +105,9 @@ def parse(text: bytes | memoryview) -> Gltf:
 def _check_version(header: Header) -> None:
     if header.asset is None:
         raise LoadError("it is JSON but not glTF: it has no 'asset'")
-    version = str(header.asset.version)
-    if not version.startswith("2"):
-        raise LoadError(_OLD_VERSION if version.startswith("1") else f"glTF version {version} is unknown")
+    version, least = str(header.asset.version), header.asset.min_version
+    if (major := version.partition(".")[0]) != "2":
+        raise LoadError(_OLD_VERSION if major == "1" else f"glTF version {version} is unknown")
+    # A later 2.x can be read as 2.0, unless the file says that it cannot.
+    if [int(number) for number in re.findall(r"\d{1,9}", str(least or ""))[:2]] > [2, 0]:
+        raise LoadError(f"asset.minVersion: it needs a reader of glTF {least}, and only glTF 2.0 can be opened")

@@ -12,6 +12,7 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import COMPONENTS
 from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put, put_extension
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
 
@@ -19,7 +20,7 @@ from okeditor.core.formats.images import media_type
 FOLLOWED = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_avif", "EXT_texture_webp",
     "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
-    "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds",
+    "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds", "KHR_animation_pointer",
 ))  # fmt: skip
 _MAY_BE_EXTENDED = re.compile(rb"extensions|\\u")
 DRACO = "KHR_draco_mesh_compression"
@@ -27,6 +28,12 @@ DRACO = "KHR_draco_mesh_compression"
 
 def is_followed(extension: str) -> bool:
     return extension in FOLLOWED or extension.startswith("KHR_materials_")
+
+
+def unknown_extensions(source: Source) -> list[str]:
+    """Those that may hold indices which we cannot follow."""
+    used = source.member("extensionsUsed", [])
+    return [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
 
 
 class Copier:
@@ -92,7 +99,7 @@ class Copier:
         def make() -> int:
             entry = self.entry("images", index)
             try:
-                data = self._source.buffers.image(index)
+                data = self._source.image(index)
             except LoadError:
                 return self._output.append("images", {"uri": entry.get("uri", "missing.png")})
             entry.pop("uri", None)

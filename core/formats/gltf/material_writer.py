@@ -6,7 +6,8 @@ from functools import partial
 from urllib.parse import quote
 
 from okeditor.core.data.extras import with_okinawa
-from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import Material, Texture
 from okeditor.core.formats.gltf.materials import FILTER_NAMES, WRAP_NAMES
 from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
 from okeditor.core.formats.gltf.source import Json

@@ -1,27 +1,31 @@
 """glTF materials, textures and images."""
 
-import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 from urllib.parse import unquote
 
+from okeditor.core.data.animation import Channel, Channels
 from okeditor.core.data.extras import okinawa_extras
-from okeditor.core.data.material import FILTERS, UV_SETS, Image, Material, Texture
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import FILTERS, UV_SETS, Material, Texture, absorption, emission, uv_transform
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
-from okeditor.core.formats.gltf.buffers import Buffers
+from okeditor.core.formats.gltf.buffers import Buffers, names_of
+from okeditor.core.formats.gltf.material_pointers import (
+    absorption_parts,
+    emission_parts,
+    material_animation,
+    transform_parts,
+)
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import noticed, placeholder, try_image
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.reach import Side
+from okeditor.core.formats.reading import Reading, read_file
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=True))
-
-
-def _absorption(volume: schema.Volume) -> tuple[float, ...]:
-    """Beer's law: after each attenuationDistance, attenuationColor of the light is left."""
-    distance = volume.attenuation_distance or 0
-    crossings = min(max(volume.thickness_factor, 0) / distance, 1e12) if distance > 0 else 0
-    return tuple(math.log(1 / min(max(left, 1e-6), 1)) * crossings for left in volume.attenuation_color)
 
 
 class MaterialReader:
@@ -29,18 +33,18 @@ class MaterialReader:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
         self._images: dict[int, Image] = {}
 
-    def read_all(self, file: object) -> list[Material]:
-        """The file's materials under their own indices, then glTF's default one."""
+    def read_all(self, file: object, channels: Channels) -> list[Material]:
+        """The file's materials under their own indices, then glTF's default one. `channels` are by index too."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
         materials = list[Material]()
         try:
             for index, source in enumerate(sources):
-                materials.append(self._material(source, Origin(file, index)))
+                materials.append(self._material(source, Origin(file, index), channels.get(index, ())))
         except SceneError as error:
             raise LoadError(f"materials[{len(materials)}]: {error}") from None
         return materials
 
-    def _material(self, source: schema.Material, origin: Origin) -> Material:
+    def _material(self, source: schema.Material, origin: Origin, channels: Sequence[Channel]) -> Material:
         place = f"materials[{origin.entry}]"
         pbr, extensions, ours = source.pbr_metallic_roughness, source.extensions, okinawa_extras(source.extras)
         if glossy := extensions.specular_glossiness:
@@ -52,9 +56,22 @@ class MaterialReader:
             )
         if source.alpha_mode.upper() not in ("OPAQUE", "MASK", "BLEND"):
             raise LoadError(f"{place}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
+        absorbed = absorption(**absorption_parts(source))
+        maps = {
+            "texture": pbr.base_color_texture,
+            "metallic_roughness_texture": pbr.metallic_roughness_texture,
+            "normal_texture": source.normal_texture,
+            "occlusion_texture": source.occlusion_texture,
+            "emissive_texture": source.emissive_texture,
+            "transmission_texture": extensions.transmission.transmission_texture,
+            "specular_glossiness_texture": glossy.specular_glossiness_texture if glossy else None,
+            "thickness_texture": extensions.volume.thickness_texture if any(absorbed) or channels else None,
+        }
+        textures: dict[str, Any] = {name: self._texture(info, place) for name, info in maps.items() if info}
         return Material(
             name=source.name or "",
             origin=origin,
+            animation=material_animation(source, maps, channels) if channels else None,
             color=pbr.base_color_factor,
             alpha_mode="additive" if ours.get("blend") == "additive" else source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,
@@ -64,25 +81,16 @@ class MaterialReader:
             overlay=ours.get("overlay") is True,
             metallic=pbr.metallic_factor,
             roughness=pbr.roughness_factor,
-            emissive=tuple(value * extensions.emissive.emissive_strength for value in source.emissive_factor),
+            emissive=emission(**emission_parts(source)),
             transmission=extensions.transmission.transmission_factor,
             normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
             occlusion_strength=source.occlusion_texture.strength if source.occlusion_texture else 1.0,
-            texture=self._texture(pbr.base_color_texture, place),
-            metallic_roughness_texture=self._texture(pbr.metallic_roughness_texture, place),
-            normal_texture=self._texture(source.normal_texture, place),
-            occlusion_texture=self._texture(source.occlusion_texture, place),
-            emissive_texture=self._texture(source.emissive_texture, place),
-            transmission_texture=self._texture(extensions.transmission.transmission_texture, place),
             specular=glossy.specular_factor if glossy else None,
-            specular_glossiness_texture=self._texture(glossy.specular_glossiness_texture if glossy else None, place),
-            absorption=(absorption := _absorption(extensions.volume)),
-            thickness_texture=self._texture(extensions.volume.thickness_texture if any(absorption) else None, place),
+            absorption=absorbed,
+            **textures,
         )
 
-    def _texture(self, info: schema.TextureInfo | None, place: str) -> Texture | None:
-        if info is None:
-            return None
+    def _texture(self, info: schema.TextureInfo, place: str) -> Texture:
         moved = info.extensions.transform
         uv_set = info.tex_coord if moved.tex_coord is None else moved.tex_coord
         if uv_set >= UV_SETS:
@@ -94,14 +102,13 @@ class MaterialReader:
         sampler = schema.Sampler()
         if texture.sampler is not None:
             sampler = pick(self._gltf.samplers, texture.sampler, "sampler", place)
-        cos, sin, (sx, sy) = math.cos(moved.rotation), math.sin(moved.rotation), moved.scale
         return Texture(
             noticed(self._reading, self._first_readable(texture, place)),
             wrap=(WRAP_NAMES.get(sampler.wrap_s, "repeat"), WRAP_NAMES.get(sampler.wrap_t, "repeat")),
             mag_filter=FILTER_NAMES.get(sampler.mag_filter, "linear").partition("_")[0],
             min_filter=FILTER_NAMES.get(sampler.min_filter, "linear_mipmap_linear"),
             uv_set=uv_set if uv_set < UV_SETS else 0,
-            transform=(cos * sx, sin * sy, moved.offset[0], -sin * sx, cos * sy, moved.offset[1]),
+            transform=uv_transform(**transform_parts(info)),
         )
 
     def _first_readable(self, texture: schema.Texture, place: str) -> Image:
@@ -118,5 +125,10 @@ class MaterialReader:
             self._reading.progress(0.15 + 0.35 * len(self._images) / len(self._gltf.images), "Decoding textures")
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
-            self._images[index] = try_image(self._reading, name, lambda: self._buffers.image(index))
+            reread = partial(_reread, self._reading, image.uri) if image.uri and on_disk else None
+            self._images[index] = try_image(self._reading, name, lambda: self._buffers.image(index), reread)
         return self._images[index]
+
+
+def _reread(reading: Reading, uri: str) -> bytes:
+    return read_file(reading.locate(names_of(uri), Side.IMAGE))

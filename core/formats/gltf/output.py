@@ -45,6 +45,9 @@ class Output:
         self.binary = bytearray()
         self.new_views: list[Json] = []
         self.notes: list[str] = []
+        # New contents for buffers of the base, and the URIs of files that must not be copied or embedded.
+        self.buffers: dict[int, bytes] = {}
+        self.withheld: set[str] = set()
 
     def note(self, text: str) -> None:
         if (text := printable(text)) not in self.notes:
@@ -63,6 +66,11 @@ class Output:
             entries[index] = decode(entries[index])
         entry: Json = entries[index]
         return entry
+
+    def plain_entries(self, name: str) -> list[Any]:
+        """A whole list as it is now, quickly and for reading only."""
+        entries: list[Any] = msgspec.json.Decoder(float_hook=float).decode(encode(self.array(name)))
+        return entries
 
     def append(self, name: str, entry: Any) -> int:
         self.array(name).append(entry)

@@ -22,6 +22,8 @@ ATTRIBUTES = {
     **{f"TEXCOORD_{number}": name for number, name in enumerate(UV_NAMES)},
     "COLOR_0": "colors",
 }
+# Those that choose a vertex's colour and alpha.
+COLOR_ATTRIBUTES = frozenset(name for name in ATTRIBUTES if name.startswith(("COLOR", "TEXCOORD")))
 CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
 LINE_LOOP, LINE_STRIP, TRIANGLE_LIST, TRIANGLE_STRIP, TRIANGLE_FAN = range(2, 7)
 
@@ -46,8 +48,6 @@ class PrimitiveReader:
         deform: Callable[[Attributes], None] | None = None,
     ) -> Mesh:
         """`deform` may replace positions and normals, and sees the joints and weights too."""
-        if "POSITION" not in primitive.attributes:
-            return _nothing(origin)
         draco = primitive.extensions and primitive.extensions.draco
         values, indices = self._decompress(primitive, draco, place) if draco else ({}, None)
         for name, accessor in primitive.attributes.items():
@@ -66,7 +66,7 @@ class PrimitiveReader:
         if indices is None or primitive.mode != TRIANGLE_LIST:
             self._reading.spend(12 * (count if indices is None else len(indices)), place)
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
-        if not len(indices):
+        if not len(indices):  # Draco data may hold less than its accessors say.
             return _nothing(origin)
         if not count:
             raise LoadError(f"{place}: it has indices, and no vertices")
@@ -116,6 +116,21 @@ class PrimitiveReader:
         return values, faces
 
 
+def drawn_parts(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
+    """The numbers of a mesh's primitives, without those that have nothing to draw, as optimisers leave some."""
+
+    def is_empty(primitive: schema.Primitive) -> bool:
+        position, indices = primitive.attributes.get("POSITION"), primitive.indices
+        if position is None:
+            return True
+        counted = position if indices is None else indices
+        if max(position, counted) >= len(gltf.accessors):
+            return False  # Reading it says what is wrong.
+        return gltf.accessors[counted].count < CORNERS_OF_MODE[primitive.mode]
+
+    return [part for part, primitive in enumerate(mesh.primitives) if not is_empty(primitive)]
+
+
 def _from_0_to_1(colors: Array, accessor: schema.Accessor) -> Array:
     """Whole-number colours must be marked as normalized, and can mean nothing else when they are not."""
     full = {5121: 255, 5123: 65535}.get(accessor.component_type)
@@ -158,7 +173,7 @@ def _tame(columns: list[Array]) -> bool:
 
 
 def _nothing(origin: MeshOrigin) -> Mesh:
-    """Stands in for a primitive with nothing to draw, so that the ranges after it keep their numbers."""
+    """One triangle that covers no pixel."""
     mesh = Mesh([[0, 0, 0]], [0, 0, 0])
     mesh.origin = origin
     return mesh

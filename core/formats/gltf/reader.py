@@ -25,9 +25,9 @@ from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import open_gltf
 from okeditor.core.formats.gltf.lights import read_light
 from okeditor.core.formats.gltf.materials import MaterialReader
-from okeditor.core.formats.gltf.primitives import PrimitiveReader, check_meshes
+from okeditor.core.formats.gltf.primitives import COLOR_ATTRIBUTES, PrimitiveReader, check_meshes, drawn_parts
 from okeditor.core.formats.gltf.rest_pose import RestPose, posed_nodes, read_skins
-from okeditor.core.formats.gltf.schema import pick
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, pick
 from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.limits import BYTES_PER_RANGE
 from okeditor.core.formats.reading import Model, Reading
@@ -38,25 +38,28 @@ UNDERSTOOD = frozenset((
     "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_texture_basisu", "KHR_texture_transform", "KHR_materials_variants", "KHR_node_visibility",
-    "EXT_texture_avif", "MSFT_texture_dds",
+    "EXT_texture_avif", "MSFT_texture_dds", "KHR_animation_pointer",
 ))  # fmt: skip
 
 
 def read_gltf(data: bytes, reading: Reading) -> Model:
     container, gltf = open_gltf(data)
-    buffers = Buffers(gltf, container.binary, reading)
+    source = Source(data, container, reading)
+    buffers = Buffers(gltf, container.binary, reading, source.uses_file)
     check_declared(gltf, buffers)
     for name in gltf.extensions_required:
         if name not in UNDERSTOOD:
             reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
+            if not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS:  # The others only shade.
+                reading.gap(f"the file requires {name}, which okeditor does not draw")
     reading.progress(0.1, "Reading the hierarchy")
     store = Store()
     _add_nodes(gltf, store, reading)
     scenes = _add_scenes(gltf, store, reading)
-    source = Source(data, container, reading)
-    source.materials, source.skins = MaterialReader(gltf, buffers, reading).read_all(source), read_skins(gltf, buffers)
+    material_channels = AnimationReader(gltf, buffers, reading).read_into(store)
+    source.materials = MaterialReader(gltf, buffers, reading).read_all(source, material_channels)
+    source.skins = read_skins(gltf, buffers)
     store.add_materials(source.materials)
-    AnimationReader(gltf, buffers, reading).read_into(store)
     _add_meshes(gltf, store, buffers, source)
     _add_variants(gltf, store, source)
     buffers.keep_side_files()
@@ -196,6 +199,12 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
         np.where(own[items], -1 - items, mesh_of[items]), return_index=True, return_inverse=True
     )
     default, firsts, places, materials = len(gltf.materials), np.zeros(len(items), np.int64), list[str](), list[int]()
+    parts = [drawn_parts(gltf, mesh) for mesh in gltf.meshes]
+    source.empty_parts = {
+        index: set(range(len(mesh.primitives))).difference(own)
+        for index, (mesh, own) in enumerate(zip(gltf.meshes, parts, strict=True))
+        if len(own) < len(mesh.primitives)
+    }
     for done, at in enumerate(np.sort(makers).tolist()):
         if done % 512 == 0:
             reading.progress(0.5 + 0.35 * done / len(makers), "Reading meshes")
@@ -204,19 +213,22 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
         mesh = gltf.meshes[mesh_index]
         if (skin := gltf.nodes[index].skin) is not None:
             store.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
-        for part, primitive in enumerate(mesh.primitives):
+        for part in parts[mesh_index]:
+            primitive = mesh.primitives[part]
             places.append(f"meshes[{mesh_index}].primitives[{part}]")
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
             materials.append(default if primitive.material is None else primitive.material)
             origin = MeshOrigin(source, mesh_index, part, primitive.indices is not None)
+            if primitive.targets and any(COLOR_ATTRIBUTES & target.keys() for target in primitive.targets):
+                origin = origin._replace(morphs_color=True)
             store.meshes.append(
                 pose.mesh(index, mesh, origin, store.skins.get(index), index in morphed)
                 if posed
                 else primitives.read(primitive, origin, places[-1])
             )
     check_meshes(store.meshes, places.__getitem__)
-    counts = np.array([len(mesh.primitives) for mesh in gltf.meshes], np.int64)[mesh_of[items]]
+    counts = np.array([len(own) for own in parts], np.int64)[mesh_of[items]]
     reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
     meshes = concat_ranges(firsts[makers][maker_of], counts)
     store.set_ranges(items, counts, meshes, np.array(materials, np.int64)[meshes])

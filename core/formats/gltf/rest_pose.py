@@ -11,11 +11,9 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.animation_reader import morph_count
 from okeditor.core.formats.gltf.buffers import Buffers
-from okeditor.core.formats.gltf.primitives import Attributes, PrimitiveReader
+from okeditor.core.formats.gltf.primitives import ATTRIBUTES, COLOR_ATTRIBUTES, Attributes, PrimitiveReader
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.reading import Reading
-
-_MORPHED = ("POSITION", "NORMAL")
 
 
 def posed_nodes(gltf: schema.Gltf, mesh_of: Array) -> Array:
@@ -73,10 +71,10 @@ class RestPose:
 
         def deform(values: Attributes) -> None:
             for weight, target in zip(weights, () if live else primitive.targets, strict=False):
-                offsets = np.float32(weight) * self._offsets(target, len(values["POSITION"]), place) if weight else None
-                for at, name in enumerate(_MORPHED):
-                    if offsets is not None and name in values:
-                        values[name] = values[name] + offsets[:, at * 3 : at * 3 + 3]
+                for name in values.keys() & target.keys() & ATTRIBUTES.keys() if weight else ():
+                    values[name] = values[name] + np.float32(weight) * self._offsets(target, name, values[name], place)
+            if "COLOR_0" in values and any("COLOR_0" in target for target in primitive.targets) and not live:
+                values["COLOR_0"] = values["COLOR_0"].clip(0, 1)
             seen.update(values)
 
         # Damaged numbers pass through, and are refused with their place by check_meshes.
@@ -89,24 +87,30 @@ class RestPose:
         if not seen:
             return mesh
         count, weights = len(mesh.positions), weights[: len(weights) * live]
-        self._reading.spend(len(weights) * count * 24, place)
-        targets = np.zeros((len(weights), count, 6), np.float32)
-        for offsets, target in zip(targets, primitive.targets, strict=False):
-            offsets[:] = self._offsets(target, count, place)
-        if not all((np.abs(each) < 1e15).all() for each in (targets, weights)):
+        morphed = {name for target in primitive.targets for name in target} & seen.keys() if live else set()
+
+        def stacked(name: str, like: Array) -> Array:
+            """Targets x vertices x width. A primitive may have fewer targets than others of its mesh."""
+            self._reading.spend(len(weights) * like.size * 4, place)
+            offsets = np.zeros((len(weights), *like.shape), np.float32)
+            for row, target in zip(offsets, primitive.targets, strict=False):
+                if name in target:
+                    row[:] = self._offsets(target, name, like, place)
+            return offsets
+
+        targets = np.concatenate([stacked(name, mesh.positions) for name in ("POSITION", "NORMAL")], axis=2)
+        color_targets = {ATTRIBUTES[name]: stacked(name, seen[name]) for name in morphed & COLOR_ATTRIBUTES}
+        if not all((np.abs(each) < 1e15).all() for each in (targets, weights, *color_targets.values())):
             raise LoadError(f"{place}: a morph target or its weight is NaN or infinite")
-        rig = Rig(mesh, *_influences(seen if skin else {}, count, skin, place), targets, weights)
+        rig = Rig(mesh, *_influences(seen if skin else {}, count, skin, place), targets, weights, color_targets)
         return PosedMesh(rig) if rig.skinned or len(targets) else mesh
 
-    def _offsets(self, target: dict[str, int], count: int, place: str) -> Array:
-        offsets = np.zeros((count, 6), np.float32)
-        for at, name in enumerate(_MORPHED):
-            if name in target:
-                values = self._buffers.floats(target[name], (3,), place)
-                if len(values) != count:
-                    raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
-                offsets[:, at * 3 : at * 3 + 3] = values
-        return offsets
+    def _offsets(self, target: dict[str, int], name: str, like: Array, place: str) -> Array:
+        """One target's offsets of an attribute, in the shape of `like`. A colour's may lack alpha."""
+        values = self._buffers.floats(target[name], (3, 4) if name == "COLOR_0" else (like.shape[1],), place)
+        if len(values) != len(like):
+            raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
+        return np.pad(values, ((0, 0), (0, like.shape[1] - values.shape[1])))
 
     def _instances(self, instancing: schema.Instancing, place: str) -> Array:
         parts = {"TRANSLATION": POSITION, "ROTATION": ROTATION, "SCALE": SCALE}

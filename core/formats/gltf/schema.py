@@ -9,7 +9,11 @@ from msgspec import Meta, field
 
 from okeditor.core.errors import LoadError
 
-NODE_POINTER = re.compile(r"/nodes/(\d+)/(.*)")
+# What a channel of KHR_animation_pointer animates: a top-level list, an entry of it, and a path within that.
+POINTER = re.compile(r"/(\w+)/(\d{1,10})/(.*)")
+MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+# These describe a model. They change no pixel, and hold no index into any of glTF's own lists.
+METADATA_EXTENSIONS = ("KHR_xmp", "KHR_xmp_json_ld")
 
 T = TypeVar("T")
 Index = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -334,6 +338,7 @@ class Scene(Part):
 
 class Asset(Part):
     version: str | float = "1.0"
+    min_version: str | float | None = None
 
 
 class Header(Part):

@@ -1,8 +1,11 @@
 """A glTF file as it was opened: its bytes, and what we made of them. Saving writes the difference from this."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,11 +14,19 @@ import numpy as np
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import Skin
 from okeditor.core.data.store import Store
+from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import Container, parse
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.gltf.references import used_uris
+from okeditor.core.formats.images import is_whole_image, media_type
+from okeditor.core.formats.reach import Side
+from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.writing import digest_of
 
 Json = dict[str, Any]
+# The names of the members in which glTF and its extensions name a file.
+FILE_KEY = r"(?:[uU]r[il]|UR[IL]|src)"
+_FILE_MEMBER = re.compile(FILE_KEY.encode() + rb'"\s*:\s*(?!"data:)("(?:[^"\\]|\\.){0,2048}")')
 
 
 class _Number(Decimal):
@@ -38,6 +49,12 @@ class Source:
         self.data, self.container, self.reading = data, container, reading
         self.materials: Sequence[Material] = ()
         self.skins: Sequence[Skin] = ()
+        # For each mesh that has any, the primitives that were left out because they have nothing to draw.
+        self.empty_parts: dict[int, set[int]] = {}
+        # Entries that were let go of before these bytes were written, as in a recovery copy. Saving drops them.
+        self.released: dict[str, list[int]] = {}
+        # For each URI, where the last save copied its file to. That copy is the one that the user now works on.
+        self.copied_to: dict[str, Path] = {}
         self._arrays: dict[str, list[msgspec.Raw]] = {}
 
     def remember(self, store: Store) -> None:
@@ -67,4 +84,39 @@ class Source:
     @cached_property
     def buffers(self) -> Buffers:
         reading = Reading(self.reading.path, lambda share, doing: None, side_files=self.reading.side_files)
-        return Buffers(parse(self.container.json), self.container.binary, reading)
+        return Buffers(parse(self.container.json), self.container.binary, reading, self.uses_file)
+
+    def plain_entries(self, name: str) -> list[Any]:
+        """A whole list, quickly and for reading only."""
+        entries = msgspec.json.Decoder(float_hook=float).decode(self.members.get(name, b"[]"))
+        return entries if isinstance(entries, list) else []
+
+    @cached_property
+    def _used_uris(self) -> set[str]:
+        return used_uris(cache(self.plain_entries))
+
+    def uses_file(self, uri: str) -> bool:
+        return uri in self._used_uris
+
+    @cached_property
+    def has_pointers(self) -> bool:
+        return b"KHR_animation_pointer" in bytes(self.members.get("animations", b""))
+
+    @cached_property
+    def uris(self) -> list[str]:
+        """Every file that the JSON names, in a buffer, an image or any extension."""
+        found = (msgspec.json.decode(each[1]) for each in _FILE_MEMBER.finditer(self.container.json))
+        return list(dict.fromkeys(filter(None, found)))
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.data)
+
+    def image(self, index: int) -> bytes:
+        """As its file holds it now: it may have been repainted since the model was opened."""
+        data, uri = self.buffers.image(index), self.entry("images", index).get("uri")
+        if uri in self.reading.side_files:
+            with suppress(LoadError):
+                now = read_file(self.copied_to.get(uri) or self.buffers.locate(uri, Side.IMAGE))
+                return now if now == data or (media_type(now) and is_whole_image(now)) else data
+        return data

@@ -18,8 +18,9 @@ from okeditor.core.data.origin import Origin
 from okeditor.core.data.store import Store
 from okeditor.core.data.tables import FREE
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE
-from okeditor.core.formats.gltf.animation_writer import copy_channels, drop_channels
-from okeditor.core.formats.gltf.copier import Copier, is_followed
+from okeditor.core.edit.materials import one_sided_copy
+from okeditor.core.formats.gltf.animation_writer import Target, copy_channels, drop_channels, uncopied_pointers
+from okeditor.core.formats.gltf.copier import Copier, is_followed, unknown_extensions
 from okeditor.core.formats.gltf.lights import patch_light
 from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
@@ -43,8 +44,10 @@ def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
         put(output.members, "extras", credit.member("extras", None))
         for name in credit.member("extensionsUsed", []):
-            if not is_followed(name) and (name == "KHR_animation_pointer" or name in credit.member("extensions", {})):
+            if not is_followed(name) and name in credit.member("extensions", {}):
                 output.note(f"{name} was left out: its references could not be followed into a new file.")
+            if name == "KHR_animation_pointer" and (lost := uncopied_pointers(credit)):
+                output.note(f"The animation of {lost[0]} was left out: only nodes and materials keep theirs.")
     return output
 
 
@@ -64,6 +67,10 @@ class _Writer:
         self._copiers: dict[Source, Copier] = {}
         self._index: dict[int, int] = {}
         self._made: dict[tuple[object, ...], Any] = {}
+        # For each file, and each set of entries that were copied from it together: the index of each copy.
+        self._copies: defaultdict[Source, defaultdict[object, dict[Target, int]]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
 
     def write(self, scenes: Sequence[OkScene]) -> Output:
         store, output, loaded = self._store, self._output, self._loaded
@@ -209,7 +216,9 @@ class _Writer:
         store = self._store
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
-        unchanged = parts == list(range(len(old))) and materials == [each.get("material") for each in old]
+        empty = origin.source.empty_parts.get(index, ()) if origin else ()
+        drawn = [part for part in range(len(old)) if part not in empty]
+        unchanged = parts == drawn and materials == [old[part].get("material") for part in drawn]
         meshes = [store.meshes[mesh] for mesh in store.slots.mesh[store.slots_of(node)].tolist()]
         if origin and origin.source is self._base and unchanged and not any(map(_is_recut, meshes)):
             return index
@@ -217,7 +226,7 @@ class _Writer:
         for slot, mesh, part, material in zip(store.slots_of(node), meshes, parts, materials, strict=True):
             if origin and mesh.origin and part is not None:
                 copier, primitive = self._copier(origin.source), deepcopy(old[part])
-                variant = partial(self._variant, origin.source)
+                variant = partial(self._variant, origin.source, mesh.origin.one_sided)
                 primitive = (
                     copier.recut(primitive, mesh, mesh.origin, variant)
                     if _is_recut(mesh)
@@ -232,11 +241,13 @@ class _Writer:
             entry["primitives"].append(primitive)
         return self._output.append("meshes", entry)
 
-    def _variant(self, source: Source, index: int) -> int:
+    def _variant(self, source: Source, one_sided: bool, index: int) -> int:
         """A material that no range has now, but that a variant can switch to."""
-        material = self._material(
-            index if source is self._store.source else self._store.material_id(source.materials[index])
-        )
+        store = self._store
+        own = index if source is store.source else store.material_id(source.materials[index])
+        if one_sided:
+            own = store.one_sided[own] if own in store.one_sided else one_sided_copy(store, own)
+        material = self._material(own)
         return material or 0
 
     def _patch_materials(self) -> set[int]:
@@ -265,6 +276,8 @@ class _Writer:
                 entry = self._copier(origin.source).material(origin.entry) if origin and listed else {}
                 old = origin.source.materials[origin.entry] if origin and listed else GLTF_DEFAULT
                 made = self._output.append("materials", self._material_writer.patch(entry, old, material))
+                if origin and listed and origin.source.has_pointers:
+                    self._copies[origin.source]["material", made]["materials", origin.entry] = made
             self._made["material", index] = made
         found: int | None = self._made["material", index]
         return found
@@ -285,20 +298,15 @@ class _Writer:
     # What hangs on nodes
 
     def _animate(self, new: list[int]) -> None:
-        batches: defaultdict[Source, defaultdict[object, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
         for node in new:
             if node in self._store.animated and (origin := self._store.origin(node)):
-                batches[origin.source][origin.batch][origin.entry] = self._index[node]
-        for source, maps in batches.items():
+                self._copies[origin.source][origin.batch]["nodes", origin.entry] = self._index[node]
+        for source, maps in self._copies.items():
             copy_channels(self._output, source, self._copier(source), list(maps.values()))
 
     def _unlink(self, base: Source, gone: set[int]) -> None:
         store, output = self._store, self._output
-        unknown = [
-            name
-            for name in base.member("extensionsUsed", [])
-            if not is_followed(name) and name != "KHR_animation_pointer"
-        ]
+        unknown = unknown_extensions(base)
         used = {id(skin) for node, skin in store.skins.items() if store.scene_key(node) != FREE}
         emptied = set()
         for index, skin in enumerate(base.skins):
@@ -322,7 +330,7 @@ class _Writer:
                 "Export compacted to drop them."
             )
         elif gone and base.array("animations"):
-            drop_channels(output, gone)
+            drop_channels(output, {("nodes", node) for node in gone})
 
     def _scenes(self, scenes: Sequence[OkScene]) -> None:
         source: Source | None = self._store.source

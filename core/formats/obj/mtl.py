@@ -11,19 +11,23 @@ from urllib.parse import unquote
 import numpy as np
 import PIL.Image
 
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.color import to_linear
-from okeditor.core.data.material import Image, Material, Texture
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import Material, Texture
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.assembly import plain_material
+from okeditor.core.formats.images import LazyImage
 from okeditor.core.formats.obj.statements import Statements, name_in, without_remark
 from okeditor.core.formats.reach import Side
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.reading import Reading, Reference, read_file
 from okeditor.core.formats.text import numbers_of, plain_numbers
-from okeditor.core.formats.textures import Reference, load_images
+from okeditor.core.formats.textures import load_images, require_image
 
 MAPS = ("map_kd", "map_d", "map_ke", "norm", "bump")
 ALIASES = {"map_bump": "bump", "map_kn": "norm", "map_norm": "norm", "map_opacity": "map_d"}
 
+_MAP_KEYWORDS = ("map_", "norm", "bump", "disp", "decal", "refl")
 _NUMBER = r"[-+]?[\d.,]+(?:e[-+]?\d+)?"
 _WORD_OPTIONS = "blendu|blendv|bm|boost|cc|clamp|colorspace|imfchan|texres|type"
 _OPTION = re.compile(
@@ -88,15 +92,21 @@ class Library:
     def _parse(self, path: Path) -> None:
         if path.resolve() in self._read:
             return
-        entry, data = Entry("", path), read_file(path)
+        entry, entries, data = Entry("", path), list[Entry](), read_file(path)
         self._reading.spend(len(data), path.name)
         for line, keyword, rest in Statements(data).others():
             if keyword == "newmtl":
-                entry = Entry(name_in(rest), path)
+                entries.append(entry := Entry(name_in(rest), path))
                 self._entries[entry.name] = self._loose[_loosely(entry.name)] = entry
             else:
                 entry.statements[ALIASES.get(keyword, keyword)] = rest, line
         self._read.add(path.resolve())
+        if not entries:
+            self._reading.notice(f"'{path.name}' defines no material.")
+        # Also the maps that are not drawn, so that no output replaces them.
+        for each in entries:
+            maps = (each.map(keyword) for keyword in each.statements if keyword.startswith(_MAP_KEYWORDS))
+            self._reading.references.update({found.file: None for found in maps if found})
 
     def _entry(self, name: str | None) -> Entry | None:
         return None if name is None else self._entries.get(name) or self._loose.get(_loosely(name))
@@ -112,6 +122,7 @@ class Library:
                     self._problems.clear()
         for name, problem in self._problems.items():
             self._reading.notice(f"The materials of '{name}' are shown in grey: {problem}.")
+            self._reading.gap(f"the MTL file '{name}' cannot be read: {problem}")
         entries = [entry for name in sorted(filter(None, used)) if (entry := self._entry(name))]
         maps = (entry.map(keyword) for entry in entries for keyword in MAPS)
         self._images = load_images([each.file for each in maps if each], self._reading)
@@ -149,19 +160,24 @@ class Library:
 
         texture, cutout, glow, normals, bumps = (self._texture(entry, keyword) for keyword in MAPS)
         diffuse = color("kd", 0.8, texture)
+        see_through = texture is not None and texture.image.has_alpha
+        for each in filter(None, (texture, cutout, glow, normals, bumps)):
+            if each.image.missing or each is cutout or (each is texture and each.image.may_have_alpha):
+                require_image(self._reading, each.image)
         if cutout and not cutout.image.problem and (cutout_map := entry.map("map_d")):
             texture = self._with_alpha(texture, cutout, cutout_map.options.get("imfchan"))
+            see_through = texture.image.has_alpha
+            require_image(self._reading, cutout.image)
         if normals is None and bumps and _holds_normals(bumps.image):
             normals = bumps
         normal_map = entry.map("bump" if normals is bumps else "norm")
         strength = self._numbers(entry, normal_map.options.get("bm", ""), normal_map.line) if normal_map else []
         alpha = number("d", 1 - number("tr", 0))
-        see_through = alpha < 1 or (texture is not None and texture.image.has_alpha)
         return Material(
             tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
             name=entry.name if used_in_full else without_remark(entry.name),
             source_format="MTL",
-            alpha_mode="blend" if see_through else "opaque",
+            alpha_mode="blend" if alpha < 1 or see_through else "opaque",
             double_sided=True,
             metallic=min(max(number("pm", 0), 0), 1),
             roughness=min(max(number("pr", (2 / (max(number("ns", 0), 0) + 2)) ** 0.25), 0), 1),
@@ -182,22 +198,38 @@ class Library:
         return Texture(self._images[found.file], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
 
     def _with_alpha(self, texture: Texture | None, cutout: Texture, channel: str | None) -> Texture:
-        """Unless told a channel, map_d holds opacity in its alpha if it has any, else in its brightness."""
         base, key = texture or cutout, (texture.image if texture else None, cutout.image, channel)
         if key not in self._cutouts:
-            height, width, _ = np.maximum(base.image.pixels.shape, cutout.image.pixels.shape).tolist()
-            self._reading.spend(width * height * 4, f"the image '{cutout.image.name}'")
-            source = PIL.Image.fromarray(cutout.image.pixels)
-            band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(channel or "", "A" if cutout.image.has_alpha else "")
-            alpha = source.getchannel(band) if band else source.convert("L")
-            colors = PIL.Image.fromarray(texture.image.pixels) if texture else PIL.Image.new("RGB", (1, 1), "white")
-            picture = colors.convert("RGB").resize((width, height))
-            picture.putalpha(alpha.resize((width, height)))
-            self._cutouts[key] = Image(np.asarray(picture), base.image.name, base.image.problem)
+            image = self._cutouts[key] = _ColorsWithAlpha(*key)
+            image.keep_if_room(self._reading)
         return replace(base, image=self._cutouts[key])
+
+
+class _ColorsWithAlpha(LazyImage):
+    """map_Kd, or white, with map_d as its alpha. Unless told a channel, that is its alpha if it has any, else its
+    brightness.
+    """
+
+    def __init__(self, colors: Image | None, opacity: Image, channel: str | None) -> None:
+        base = colors or opacity
+        super().__init__(base.name, (max(base.size[0], opacity.size[0]), max(base.size[1], opacity.size[1])))
+        self._colors, self._opacity, self._channel, self.problem = colors, opacity, channel, base.problem
+
+    def _decode(self) -> Array:
+        source = PIL.Image.fromarray(self._opacity.pixels)
+        band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(self._channel or "", "A" if self._opacity.has_alpha else "")
+        alpha = source.getchannel(band) if band else source.convert("L")
+        colors = PIL.Image.fromarray(self._colors.pixels) if self._colors else PIL.Image.new("RGB", (1, 1), "white")
+        picture = colors.convert("RGB").resize(self.size)
+        picture.putalpha(alpha.resize(self.size))
+        return np.asarray(picture)
+
+    def current(self) -> Image:
+        parts = self._colors and self._colors.current(), self._opacity.current()
+        return self if parts == (self._colors, self._opacity) else _ColorsWithAlpha(*parts, self._channel)
 
 
 def _holds_normals(image: Image) -> bool:
     """Blender writes a normal map as a bump map, which for other programs is a grey map of heights."""
-    red, green, blue = image.pixels[::8, ::8, :3].mean((0, 1))
+    red, green, blue = image.preview[::8, ::8, :3].mean((0, 1))
     return bool(abs(red - 128) < 40 and abs(green - 128) < 40 and blue > 190)

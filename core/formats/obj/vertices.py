@@ -24,7 +24,7 @@ class Vertices:
     def __init__(self, statements: Statements, reading: Reading) -> None:
         self._statements, self._reading = statements, reading
         table = self._table("v", 3, 6, 0.1)
-        self.positions = table[:, :3].astype(np.float32)
+        self.positions = np.ascontiguousarray(table[:, :3])
         self._colors = None
         if (colored := np.isfinite(table[:, 5])).any():
             encoded = np.where(colored[:, None], table[:, 3:], np.nan)

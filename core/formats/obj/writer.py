@@ -13,8 +13,9 @@ from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.color import to_srgb
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
+from okeditor.core.data.text import printable
 from okeditor.core.data.transforms import cofactors, transform_points
-from okeditor.core.errors import LoadError
+from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
 from okeditor.core.formats.images import media_type, portable_bytes
 from okeditor.core.formats.reading import read_file
@@ -48,9 +49,13 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
         )
         values, indices = with_whole_normals(mesh)
         points = transform_points(matrix, values["positions"])
+        # Nine digits hold a 32-bit float. A mesh far from the origin needs its offset's digits as well.
+        digits = 15 if np.abs(points).max() > 100 * np.ptp(points, axis=0).max() else 9
+        form = "v" + f" %.{digits}g" * 3
         if "colors" in values:
+            form += " %.9g" * 3
             points = np.hstack([points, to_srgb(values["colors"][:, :3])])
-        text.write(_rows("v" + " %.9g" * points.shape[1] + "\n", points))
+        text.write(_rows(form + "\n", points))
         uvs = values.get(UV_NAMES[material.texture.uv_set if material.texture else 0])
         has = np.array([True, uvs is not None, "normals" in values and mesh.corners == TRIANGLES])
         if uvs is not None:
@@ -65,24 +70,32 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
         text.write(_rows(_KEYWORDS[mesh.corners] + f" {corner}" * mesh.corners + "\n", faces[..., None] + counts[has]))
         counts += has * len(points)
     library = "".join(_material(material, name, place) for material, name in names.items())
-    return f"mtllib {place(_word(stem, 'model') + '.mtl', _signed(library.encode()))}\n{text.getvalue()}".encode()
+    name = place(_word(stem, "model") + ".mtl", _signed(library.encode()))
+    return _signed(f"mtllib {name}\n{text.getvalue()}".encode())
 
 
-def _signed(library: bytes) -> bytes:
-    return b"# Exported by okeditor, checksum %08x\n%s" % (zlib.crc32(library), library)
+def _signed(body: bytes) -> bytes:
+    return b"# Exported by okeditor, checksum %08x\n%s" % (zlib.crc32(body), body)
+
+
+def _unedited_export(path: Path) -> bytes | None:
+    """What follows the checksum, if the file is one of our exports and nobody has changed it since."""
+    with suppress(LoadError):
+        data = read_file(path)
+        if not data or data == _signed(data.partition(b"\n")[2]):
+            return data.partition(b"\n")[2]
+    return None
 
 
 def earlier_library(path: Path) -> str | None:
-    """The MTL of an export that is at this path now, unless someone has edited it since."""
-    with suppress(OSError, LoadError):
-        if path.is_file():
-            with path.open("rb") as file:
-                named = re.fullmatch(r"mtllib ([\w.-]+\.mtl)\n", file.readline(1024).decode(errors="replace"))
-            if named and (library := read_file(path.resolve().parent / named[1])) == _signed(
-                library.partition(b"\n")[2]
-            ):
-                return named[1]
-    return None
+    """The MTL that a new export to this path may replace. Raises SaveError if the OBJ itself must stay."""
+    if not path.is_file():
+        return None
+    if (body := _unedited_export(path)) is None:
+        cause = "an OBJ is replaced only if okeditor exported it and it is unchanged: choose another name"
+        raise SaveError(printable(f"{path}: not saved: {cause}"))
+    named = re.match(r"mtllib ([\w.-]+\.mtl)\n", body[:1024].decode(errors="replace"))
+    return named[1] if named and _unedited_export(path.resolve().parent / named[1]) else None
 
 
 def _material(material: Material, name: str, place: Callable[[str, bytes], str]) -> str:

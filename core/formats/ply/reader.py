@@ -13,7 +13,7 @@ from okeditor.core.formats.assembly import Part, as_attribute, assemble, flipped
 from okeditor.core.formats.ply.tables import TYPES, Column, Table, read_tables
 from okeditor.core.formats.polygons import triangulate
 from okeditor.core.formats.reading import Model, Reading
-from okeditor.core.formats.textures import load_images
+from okeditor.core.formats.textures import load_images, require_image
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
@@ -35,8 +35,14 @@ def read_ply(data: bytes, reading: Reading) -> Model:
     meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), corners=POINTS, **values), 0)]
     # MeshLab names textures in comments.
     files = [((text[11:].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
-    images = load_images(files if any(mesh.uvs is not None for mesh, _ in meshes) else [], reading)
-    textures = dict(enumerate(Texture(images[file]) for file in files if images))
+    reading.references.update(dict.fromkeys(files))
+    used = {at: files[at] for mesh, at in meshes if 0 <= at < len(files) and mesh.uvs is not None}
+    images = load_images(used.values(), reading)
+    textures = {at: Texture(images[file]) for at, file in used.items()}
+    for image in images.values():
+        if image.may_have_alpha:
+            _ = image.has_alpha  # Decoding it shows any damage.
+            require_image(reading, image)
     return assemble(
         [Part(reading.path.stem, [(mesh, _material(mesh, textures.get(at))) for mesh, at in meshes])], reading
     )
@@ -75,7 +81,7 @@ def _vertices(table: Table) -> Attributes:
         raise LoadError("it has no vertices with x, y and z")
     if not (fine := np.abs(positions) < LARGEST_NUMBER).all():
         raise LoadError(f"vertex {fine.all(1).argmin():,}: its position is NaN or beyond {LARGEST_NUMBER:g}")
-    values = {"positions": positions.astype(np.float32)}
+    values = {"positions": positions}
     if (normals := _columns(table, ("nx", "ny", "nz"))) is not None and normals.any():
         values["normals"] = as_attribute(normals)
     if (uvs := _columns(table, *UV_NAMES)) is not None:

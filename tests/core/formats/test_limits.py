@@ -38,9 +38,9 @@ def ranges():
 
 
 def images():
-    materials = [{"emissiveTexture": {"index": at}} for at in range(300)]
-    textures = [{"source": at} for at in range(300)]
-    return triangle_gltf(images=[{"uri": "a.png"}] * 300, textures=textures, materials=materials)
+    materials = [{"emissiveTexture": {"index": at}} for at in range(2100)]
+    textures = [{"source": at} for at in range(2100)]
+    return triangle_gltf(images=[{"uri": "a.png"}] * 2100, textures=textures, materials=materials)
 
 
 def far_away():
@@ -60,7 +60,7 @@ PAST_A_LIMIT = {
     "accessors": (".gltf", lambda: zeros(999_999, 500), r"accessors\[0\]: .* limit of 4 GB"),
     "instances": (".gltf", instances, r"nodes\[0\]: .* limit of 4 GB"),
     "ranges": (".gltf", ranges, r"nodes\[0\]: .* limit of 4 GB"),
-    "images": (".gltf", images, r"images\[0\]: .* limit of 4 GB"),
+    "images": (".gltf", images, r"images\[0\]: .* limit of 32 GB"),
     "distance": (".gltf", far_away, "node 1 'b': it reaches further"),
     "objects": (".obj", lambda: "v 0 0 0\n" + "o\n" * (MAX_ENTRIES + 1), "more objects and groups than the limit"),
     "polygon": (".obj", lambda: "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 3 2" + " 1 2 3" * 7000, "line 4: a concave face"),

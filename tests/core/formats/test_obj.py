@@ -65,6 +65,7 @@ def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
 def test_lines_and_materials_that_mean_nothing_get_a_notice(tmp_path):
     document = obj(tmp_path, f"mtllib a.mtl\nusemtl m\0\n{TRIANGLE}face 1 2 3\nf 1 2 3", "")
     assert document.notices == [
+        "'a.mtl' defines no material.",
         "Skipped 1 line not understood, from line 6: 'face 1 2 3'.",
         "The material 'm' is shown in grey: no MTL file defines it.",
     ]

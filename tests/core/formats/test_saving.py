@@ -172,6 +172,7 @@ def test_save_as_takes_textures_along_and_overwrites_no_other_file(tmp_path):
         textures=[{"source": 0}, {"source": 1}],
         images=[{"uri": "maps/a.png"}, {"uri": "../b.png"}],
     )
+    gltf["meshes"][0]["primitives"][0]["material"] = 0
     document = load(write_json(tmp_path / "from/model/a.gltf", gltf))
     document.save(tmp_path / "to/a.gltf")
     document.scene.roots[0].name = "again"

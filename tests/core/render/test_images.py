@@ -90,7 +90,8 @@ def test_without_a_decoder_ktx2_is_a_placeholder_that_is_not_judged_and_is_saved
     document = load(square_file(tmp_path, painted(alphaMode="BLEND"), [KTX2], textures=IN_KTX2))
     assert "placeholder: KTX2 needs the package opengl-basisu" in document.notices[0]
     report = renderer.check(document.scene, FRONT)
-    assert not report.advice and report.notes[0].startswith("Not judged: the colour and alpha of 'images[0]', as KTX2")
+    assert not report.advice
+    assert report.summary.startswith("Not judged: the texture 'images[0]' cannot be read: KTX2")
     document.export(tmp_path / "copy.glb")
     assert KTX2 in (tmp_path / "copy.glb").read_bytes()
 
@@ -99,9 +100,9 @@ def test_check_says_in_every_form_what_it_could_not_judge(tmp_path):
     path = square_file(tmp_path, painted(alphaMode="BLEND"), [KTX2[:150]], textures=IN_KTX2)
     view, page = ["--eye", "0,0,3", "--size", "32x32"], tmp_path / "report.html"
     text, data = okeditor("check", path, *view, "--html", page), okeditor("check", path, *view, "--json")
-    for said in (text.stdout, page.read_text(), json.loads(data.stdout)["files"][0]["notes"][0]):
-        assert "Not judged: the colour and alpha of" in said
-    assert text.returncode == 0 and "placeholder" in text.stderr
+    for said in (text.stdout, page.read_text(), json.loads(data.stdout)["files"][0]["error"]):
+        assert "images[0]" in said and "cannot be read" in said
+    assert text.returncode == 2 and "placeholder" in text.stderr
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "DDS", "KTX2"])

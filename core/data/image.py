@@ -1,0 +1,73 @@
+"""The pixels of a texture."""
+
+from functools import cached_property
+
+import numpy as np
+import PIL.Image
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
+from okeditor.core.errors import SceneError
+
+
+class Image:
+    """RGBA bytes, height x width x 4, top row first. An image never changes, and equals only itself.
+
+    `problem` says why it is only a placeholder. If it is `missing`, its file could not be found or opened.
+    """
+
+    # The file that it was decoded from, which saving uses in place of the pixels.
+    encoded = b""
+    # False if its format or header rules alpha out. Unlike `has_alpha`, this needs no decoding.
+    may_have_alpha = True
+
+    def __init__(self, pixels: Array, name: str = "", problem: str = "", *, missing: bool = False) -> None:
+        pixels = np.ascontiguousarray(pixels)
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4 or not pixels.size:
+            raise SceneError(f"an image must be uint8, height x width x 4, not {pixels.dtype} {pixels.shape}")
+        self._pixels, self.size = pixels, (pixels.shape[1], pixels.shape[0])
+        self.name, self.problem, self.missing = name, problem, missing
+
+    def __repr__(self) -> str:
+        return f"<Image {self.name!r}, {self.size[0]}x{self.size[1]}>"
+
+    @property
+    def pixels(self) -> Array:
+        """A model's larger images are decoded for each use, so keep this in a variable while you need it."""
+        return self._pixels
+
+    @property
+    def preview(self) -> Array:
+        """The pixels if they are in memory, or else a small sample of them."""
+        return self._pixels
+
+    @cached_property
+    def alpha_histogram(self) -> Array:
+        return alpha_histogram_of(self.pixels)
+
+    @property
+    def has_alpha(self) -> bool:
+        """Whether any pixel is less than solid."""
+        return self.may_have_alpha and bool(self.alpha_histogram[:255].any())
+
+    def scaled(self, size: tuple[int, int], averaged: bool = True) -> Array:
+        """The pixels at a smaller size: each the average of those that it replaces, or else one of them."""
+        if size == self.size:
+            return self.pixels
+        method = PIL.Image.Resampling.BOX if averaged else PIL.Image.Resampling.NEAREST
+        # Channel by channel: Pillow would weigh an RGBA image by its alpha, and so lose the colour where that is 0.
+        bands = PIL.Image.fromarray(self.pixels).split()
+        return np.asarray(PIL.Image.merge("RGBA", [band.resize(size, method) for band in bands]))
+
+    def current(self) -> "Image":
+        """The image as its file holds it now. It may have been repainted since it was read."""
+        return self
+
+
+def alpha_histogram_of(pixels: Array) -> Array:
+    return np.array(PIL.Image.fromarray(pixels).getchannel("A").histogram())
+
+
+def unreadable_texture(image: Image) -> str:
+    """Why a placeholder keeps a scene from being judged."""
+    return printable(f"the texture '{image.name}' cannot be read: {image.problem}")

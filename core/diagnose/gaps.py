@@ -1,0 +1,67 @@
+"""What keeps a scene from being judged. A scene with a gap never passes, however few pixels are wrong."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from okeditor.core.data.image import unreadable_texture
+from okeditor.core.data.material import Material
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.frame.queue import Queue
+from okeditor.core.scene.scene import OkScene
+
+
+def scene_gaps(queue: Queue) -> list[str]:
+    """Those that hold from any view."""
+    materials = np.unique(queue.slots.material[queue.slot]).tolist()
+    textures = (gap for each in materials for gap in _texture_gaps(queue.slots.materials[each]))
+    return list(dict.fromkeys([*queue.snapshot.gaps, *textures, *_hook_gaps(queue)]))
+
+
+def _texture_gaps(material: Material) -> Iterator[str]:
+    """Any texture that is missing; and one that cannot be decoded, if it could change what is seen through."""
+    images = [texture.image for texture in material.maps if texture]
+    needed = images if material.blends else material.alpha_images
+    for image in images:
+        if image in needed:
+            _ = image.preview  # Damage may show only when it is decoded.
+        if image.missing or (image.problem and image in needed):
+            yield unreadable_texture(image)
+
+
+def with_step_errors(scene: OkScene, queue: Queue) -> Queue:
+    """With the step hooks that have raised since the scene began to play, beside this frame's own errors."""
+    if not (scene.store.pose and scene.loop.first_errors):
+        return queue
+    return queue.changed(answers=replace(queue.answers, errors=scene.loop.first_errors | queue.answers.errors))
+
+
+def _hook_gaps(queue: Queue) -> list[str]:
+    """A node whose step hook raised may have left the scene since."""
+    position, names = queue.walk.position, queue.snapshot.names
+
+    def label(node: int) -> str:
+        return queue.paths.of(node) if position[node] >= 0 else f"'{names[node]}'"
+
+    return [
+        printable(f"a hook of {label(node)} raised {_last_line(text)}") for node, text in queue.answers.errors.items()
+    ]
+
+
+def view_gaps(comparison: Comparison) -> list[str]:
+    gaps = []
+    if error := comparison.draws.listener_error:
+        gaps.append(printable(f"the render listener raised {_last_line(error)}"))
+    if comparison.capture_failed:
+        gaps.append("the layers that this OpenGL driver captured do not add up to the frame that it drew")
+    return gaps
+
+
+def _last_line(traceback: str) -> str:
+    return traceback.strip().rpartition("\n")[2][:200]
+
+
+def in_short(gaps: list[str]) -> str:
+    return gaps[0] + (f" (and {counted(len(gaps) - 1, 'more cause')})" if gaps[1:] else "")

@@ -1,0 +1,115 @@
+"""Which entries of a glTF refer to which. It works on plain JSON, and passes over anything of the wrong shape."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+# For each top-level list: where its entries hold indices, and into which list. A * stands for every element or member.
+_PATHS = {
+    "scenes": {"nodes/*": "nodes"},
+    "nodes": {"mesh": "meshes", "extensions/EXT_mesh_gpu_instancing/attributes/*": "accessors"},
+    "skins": {"inverseBindMatrices": "accessors"},
+    "animations": {"samplers/*/input": "accessors", "samplers/*/output": "accessors"},
+    "meshes": {
+        "primitives/*/material": "materials",
+        "primitives/*/extensions/KHR_materials_variants/mappings/*/material": "materials",
+        "primitives/*/attributes/*": "accessors",
+        "primitives/*/indices": "accessors",
+        "primitives/*/targets/*/*": "accessors",
+        "primitives/*/extensions/KHR_draco_mesh_compression/bufferView": "bufferViews",
+    },
+    "materials": {
+        "*/index": "textures",
+        "pbrMetallicRoughness/*/index": "textures",
+        "extensions/*/*/index": "textures",
+    },
+    "textures": {"source": "images", "extensions/*/source": "images"},
+    "images": {"bufferView": "bufferViews"},
+    "accessors": {"bufferView": "bufferViews", "sparse/*/bufferView": "bufferViews"},
+    "bufferViews": {"buffer": "buffers", "extensions/*/buffer": "buffers"},
+}
+# No list refers to one before it.
+KINDS = tuple(_PATHS)
+
+# Indices, by the name of their list.
+Indices = defaultdict[str, set[int]]
+# Gives the entries of a top-level list.
+Entries = Callable[[str], list[Any]]
+
+
+def values_at(entries: list[Any], path: str) -> list[Any]:
+    for step in path.split("/"):
+        if step == "*":
+            entries = [each for entry in entries for each in _members(entry)]
+        else:
+            entries = [entry[step] for entry in entries if isinstance(entry, dict) and step in entry]
+    return entries
+
+
+def _members(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return (each for key, each in value.items() if key != "extras")
+    return value if isinstance(value, list) else ()
+
+
+def _as_indices(values: list[Any]) -> Iterator[int]:
+    """Exporters also write 3.0 and "3"."""
+    for value in values:
+        with suppress(TypeError, ValueError, OverflowError):
+            if (index := int(value)) >= 0:
+                yield index
+
+
+def referred_to(kind: str, entries: list[Any], into: Indices, only: str | None = None) -> Indices:
+    """Adds what these entries of a list refer to directly: in every other list, or `only` in one."""
+    for path, other in _PATHS[kind].items():
+        if only in (None, other):
+            into[other].update(_as_indices(values_at(entries, path)))
+    return into
+
+
+def referring_kinds(kind: str) -> list[str]:
+    return [other for other, paths in _PATHS.items() if kind in paths.values()]
+
+
+def used_uris(entries_of: Entries) -> set[str]:
+    """The images that the materials of objects in a scene use, and the buffers that any node or animation uses."""
+    nodes = entries_of("nodes")
+    in_scenes = referred_to("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
+    waiting = list(in_scenes)
+    while waiting:
+        below = set(_as_indices(values_at(_picked(nodes, waiting), "children/*"))) - in_scenes
+        in_scenes |= below
+        waiting = list(below)
+    every = {kind: set(range(len(entries_of(kind)))) for kind in ("nodes", "skins", "animations")}
+    shown = _reached(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
+    files = _picked(entries_of("images"), shown["images"])
+    files += _picked(entries_of("buffers"), _reached(entries_of, every)["buffers"])
+    return {uri for uri in values_at(files, "uri") if isinstance(uri, str)}
+
+
+def _reached(entries_of: Entries, start: dict[str, set[int]]) -> Indices:
+    reached: Indices = defaultdict(set, {kind: set(own) for kind, own in start.items()})
+    for kind in KINDS:
+        if reached[kind]:
+            referred_to(kind, _picked(entries_of(kind), reached[kind]), reached)
+    return reached
+
+
+def _picked(entries: list[Any], indices: Iterable[int]) -> list[Any]:
+    return [entries[index] for index in indices if index < len(entries)]
+
+
+def broken_reference(entries_of: Entries) -> str | None:
+    """The first place that should hold an index, and holds something else."""
+    for kind, paths in _PATHS.items():
+        for path, other in paths.items():
+            count = len(entries_of(other))
+            for at, entry in enumerate(entries_of(kind)):
+                for value in values_at([entry], path):
+                    if not (isinstance(value, int | float) and 0 <= value < count):
+                        return (
+                            f"{kind}[{at}]: {path.replace('/', '.')} is {value!r:.40}, which is not one of the {other}"
+                        )
+    return None

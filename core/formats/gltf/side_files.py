@@ -1,0 +1,107 @@
+"""Takes the files that a glTF names along to where it is saved."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from okeditor.core.errors import LoadError
+from okeditor.core.formats.gltf.buffers import names_of
+from okeditor.core.formats.gltf.output import Output
+from okeditor.core.formats.gltf.source import FILE_KEY, Json, Source, decode, encode
+from okeditor.core.formats.reach import Side, real
+from okeditor.core.formats.reading import read_file
+from okeditor.core.formats.writing import SideFiles
+
+
+class Relocation:
+    """One save of a file that has side files. `changed` says whether any URI had to change."""
+
+    def __init__(self, output: Output, base: Source, sides: SideFiles) -> None:
+        self._output, self._base, self._sides = output, base, sides
+        self._at_home = sides.folder == real(base.reading.path).parent
+        self.changed = False
+
+    def buffers_and_images(self) -> None:
+        output, base = self._output, self._base
+        for name, side in (("buffers", Side.BUFFER), ("images", Side.IMAGE)):
+            for index in range(len(base.array(name))):
+                entry = output.entry(name, index)
+                if (uri := entry.get("uri", "data:")).startswith("data:"):
+                    continue
+                if uri in output.withheld or uri not in base.reading.side_files:
+                    if not self._at_home:
+                        output.note(
+                            f"'{uri[:80]}' was not copied: it is missing, or outside the model's folder and unused."
+                        )
+                elif side is Side.IMAGE:
+                    self._take(entry, "uri", side, base.image(index))
+                else:
+                    self._take(entry, "uri", side, output.buffers.get(index, base.reading.side_files[uri]))
+                    if self._at_home and index in output.buffers:
+                        output.note(
+                            f"The model's data is now in '{unquote(entry['uri'])}'. '{unquote(uri)}' still holds what "
+                            "was taken out: delete it, unless another model uses it."
+                        )
+
+    def files_of_extensions(self) -> None:
+        """Such as the sounds of an audio extension. They are read only now, since nothing here uses them."""
+        output, base = self._output, self._base
+        own = {entry.get("uri") for name in ("buffers", "images") for entry in base.plain_entries(name)}
+        if own.issuperset(base.uris):
+            return
+        for name, member in list(output.members.items()):
+            if name != "extras" and (name == "extensions" or b'"extensions"' in encode(member)):
+                holder = {name: decode(encode(member)) if isinstance(member, msgspec.Raw) else _decoded(output, name)}
+                output.members[name] = holder[name]
+                for entry, key in _file_members(holder):
+                    self._take_asset(entry, key)
+
+    def _take_asset(self, entry: Json, key: str) -> None:
+        uri, base = entry[key], self._base
+        try:
+            data = read_file(base.copied_to.get(uri) or base.reading.locate(names_of(uri), Side.ASSET))
+        except LoadError as error:
+            if not self._at_home and "://" not in uri:
+                self._output.note(f"A file that an extension names was not copied: {str(error)[:200]}.")
+        else:
+            self._take(entry, key, Side.ASSET, data)
+
+    def _take(self, entry: Json, key: str, side: Side, data: bytes) -> None:
+        uri = entry[key]
+        with suppress(LoadError):
+            if self._at_home and read_file(self._base.reading.locate(names_of(uri), side)) == data:
+                self._base.copied_to.pop(uri, None)
+                return
+        wanted = unquote(uri).replace("\\", "/")
+        path = PurePosixPath(wanted)
+        stays_inside = not path.is_absolute() and ".." not in path.parts and ":" not in wanted
+        given = self._sides.place(wanted if stays_inside else path.name, data)
+        if side is not Side.BUFFER:
+            self._sides.when_written.append(lambda: self._base.copied_to.update({uri: self._sides.folder / given}))
+        if given != wanted:
+            entry[key], self.changed = quote(given), True
+
+
+def _decoded(output: Output, name: str) -> Any:
+    """A member that has been edited, with the entries that are still bytes decoded in place."""
+    member = output.members[name]
+    return [output.entry(name, index) for index in range(len(member))] if isinstance(member, list) else member
+
+
+def _file_members(root: Json) -> Iterator[tuple[Json, str]]:
+    """Each object inside an extension that names a file, with the key of that name."""
+    waiting: list[tuple[Any, bool]] = [(root, False)]
+    while waiting:
+        value, in_extension = waiting.pop()
+        if isinstance(value, list):
+            waiting += [(each, in_extension) for each in value]
+        for key, each in value.items() if isinstance(value, dict) else ():
+            if not isinstance(each, str):
+                waiting += [(each, in_extension or key == "extensions")] if key != "extras" else []
+            elif in_extension and each and not each.startswith("data:") and re.search(f"{FILE_KEY}$", key):
+                yield value, key

@@ -1,0 +1,45 @@
+"""Keeps an output from replacing a file that it was made from."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from okeditor.core.data.text import printable
+from okeditor.core.errors import SaveError
+
+_loaded: ContextVar[set[Path] | None] = ContextVar("loaded", default=None)
+
+
+def same_file(a: str | Path, b: str | Path) -> bool:
+    """Also through a link, or in another case where the file system ignores case."""
+    with suppress(OSError, ValueError):
+        return os.path.samefile(a, b)
+    return False
+
+
+def refuse_to_replace(output: Path, inputs: Iterable[str | Path]) -> None:
+    for each in inputs if output.exists() else ():
+        if same_file(output, each):
+            name = Path(each).name
+            raise SaveError(
+                printable(f"{output}: not saved: that would replace the input '{name}': choose another name")
+            )
+
+
+@contextmanager
+def recording_loads() -> Iterator[set[Path]]:
+    """Gathers the files of every model and texture that is loaded inside. They are a script's inputs."""
+    files: set[Path] = set()
+    token = _loaded.set(files)
+    try:
+        yield files
+    finally:
+        _loaded.reset(token)
+
+
+def note_loaded(files: Callable[[], Iterable[Path]]) -> None:
+    """`files` is called only during a recording, since finding them takes time."""
+    if (recorded := _loaded.get()) is not None:
+        recorded.update(files())
