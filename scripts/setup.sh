@@ -2,6 +2,11 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+# Git Bash on Windows: Python keeps its programs in another folder there, and has no python3.
+case $OSTYPE in
+    msys* | cygwin*) bin=$venv/Scripts system_python=python ;;
+    *) bin=$venv/bin system_python=python3 ;;
+esac
 
 need_packages() {
     command -v dpkg-query >/dev/null || return 0
@@ -24,18 +29,18 @@ need_runtime() {
 
 # Takes the name of an extra from pyproject.toml, or none.
 need_environment() {
-    local extra=${1:-} python=${PYTHON:-python3}
+    local extra=${1:-} python=${PYTHON:-$system_python}
     local stamp=$venv/installed-${extra:-app}
     cmp -s "$root/pyproject.toml" "$stamp" && return 0
-    if [ ! -x "$venv/bin/pip" ]; then
+    if [ ! -x "$bin/pip" ]; then
         "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
             { echo "okeditor needs Python 3.11 or newer: set PYTHON to one." >&2; exit 2; }
         "$python" -m venv "$venv"
     fi
     echo "Installing Python packages into $venv" >&2
-    PYTHONWARNINGS=ignore "$venv/bin/pip" install --quiet --disable-pip-version-check --editable "$root${extra:+[$extra]}" >&2
+    (cd "$root" && PYTHONWARNINGS=ignore "$bin/pip" install --quiet --disable-pip-version-check -e ".${extra:+[$extra]}" >&2)
     # pip compiles no editable package, and Python may have been told to keep no bytecode itself.
-    (cd "$root" && "$venv/bin/python" -m compileall -q okeditor core ui)
+    (cd "$root" && "$bin/python" -m compileall -q okeditor core ui)
     cp "$root/pyproject.toml" "$stamp"
 }

@@ -45,17 +45,23 @@ REMEMBERED = ("grid", "bounds", "smooth")
 
 
 class MainWindow(QMainWindow):
-    """With `guest`, the application is somebody else's, and its look is left alone."""
+    """With `guest`, the application is somebody else's, and its look is left alone.
+
+    Under a style sheet a palette does not reach child widgets, so theirs is the host's. A guest therefore takes the
+    theme that matches the host, and offers no other.
+    """
 
     closed = Signal()
 
     def __init__(self, guest: bool = False) -> None:
         super().__init__()
-        self._guest = guest
+        self.guest = guest
         self.settings = QSettings(
             str(platformdirs.user_config_path("okeditor") / "window.ini"), QSettings.Format.IniFormat, self
         )
-        self._apply_theme(LIGHT if self.settings.value("theme") == LIGHT.name else DARK)
+        host_is_light = QApplication.palette().window().color().lightness() >= 128
+        is_light = host_is_light if guest else self.settings.value("theme") == LIGHT.name
+        self._apply_theme(LIGHT if is_light else DARK)
         self.session = session = Session(self)
         self.diagnosis = diagnosis = Diagnosis(session)
         self.banners, self.viewport = Banners(), Viewport(session, diagnosis)
@@ -246,7 +252,7 @@ class MainWindow(QMainWindow):
 
     def _apply_theme(self, chosen: Theme) -> None:
         application = QApplication.instance()
-        apply(chosen, application if isinstance(application, QApplication) and not self._guest else self)
+        apply(chosen, application if isinstance(application, QApplication) and not self.guest else self)
 
     def set_theme(self, chosen: Theme) -> None:
         self._apply_theme(chosen)
@@ -294,7 +300,7 @@ class MainWindow(QMainWindow):
         for key, value in {
             "geometry": self.saveGeometry(),
             "layout": self.saveState(),
-            "theme": theme().name,
+            **({} if self.guest else {"theme": theme().name}),
             **remembered,
         }.items():
             self.settings.setValue(key, value)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from okeditor.core.diagnose.content import blended_key
-from okeditor.core.diagnose.exact import Comparison, differing
+from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.states import SceneState
 from okeditor.core.diagnose.sweep import RANKING_SIDE
 from okeditor.core.diagnose.viewpoints import (
@@ -16,7 +16,7 @@ from okeditor.core.diagnose.viewpoints import (
     reduced,
 )
 from okeditor.core.fix.draft import Draft
-from okeditor.core.fix.repair import StateChange
+from okeditor.core.fix.repair import StateChange, changed_share
 from okeditor.core.frame.view import View
 
 # A fix trades one state against another where it changes most, so each is also seen from the search's worst views.
@@ -76,5 +76,5 @@ class Guard:
             old, new = self.compare(self.start, sample), self.compare(draft, sample)
             before.append(old.counted_wrong / old.wrong.size)
             after.append(new.counted_wrong / new.wrong.size)
-            changed = max(changed, float(differing(old.exact, new.exact).mean()))
+            changed = max(changed, changed_share(old.exact, new.exact))
         return StateChange(state.name or "the scene at rest", before, after, changed)

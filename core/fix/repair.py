@@ -7,7 +7,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.exact import Comparison, differing
 from okeditor.core.diagnose.gaps import in_short
 from okeditor.core.diagnose.modes import marked
 from okeditor.core.diagnose.report import Report, square_around
@@ -20,6 +20,14 @@ from okeditor.core.scene.scene import OkScene
 
 # A new matrix rounds differently, which moves a few pixels on edges. More than this share is another picture.
 EDGE_SHARE = 0.0003
+# In a small picture that share is only a pixel or two, so this many may always change.
+EDGE_PIXELS = 8
+
+
+def changed_share(before: Array, after: Array) -> float:
+    """How much of a picture has changed, or 0 for a few pixels."""
+    changed = differing(before, after)
+    return float(changed.mean()) if changed.sum() > EDGE_PIXELS else 0.0
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import alpha_advice
 from okeditor.core.diagnose.alpha import AlphaReader
-from okeditor.core.diagnose.exact import Comparison, compare, differing
+from okeditor.core.diagnose.exact import Comparison, compare
 from okeditor.core.diagnose.findings import Finding, find
 from okeditor.core.diagnose.gaps import in_short, scene_gaps, view_gaps
 from okeditor.core.diagnose.report import report_on
@@ -22,7 +22,7 @@ from okeditor.core.errors import EditError, NotJudged
 from okeditor.core.fix.draft import Draft
 from okeditor.core.fix.guard import Guard
 from okeditor.core.fix.offers import Fix, Offers
-from okeditor.core.fix.repair import EDGE_SHARE, Repair, ViewChange
+from okeditor.core.fix.repair import EDGE_SHARE, Repair, ViewChange, changed_share
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order
 from okeditor.core.frame.view import View
@@ -39,10 +39,6 @@ MOMENT_VIEWS = 12
 
 # Takes what is being done. It may raise to cancel.
 Progress = Callable[[str], None]
-
-
-def _changed(a: Array, b: Array) -> float:
-    return float(differing(a, b).mean())
 
 
 class _Trials:
@@ -83,7 +79,7 @@ class _Trials:
             comparison = self._compare(draft, self._views[at])
             if draft is self._start:
                 self._exact.append(comparison.exact)
-            kept = _changed(comparison.exact, self._exact[at]) <= EDGE_SHARE
+            kept = changed_share(comparison.exact, self._exact[at]) <= EDGE_SHARE
             self._counts[draft, at] = comparison.counted_wrong if kept else None
             own = {key: each for key, each in self._worst.items() if key[0] is draft} | {(draft, at): comparison}
             self._worst = {key: own[key] for key in nlargest(SEARCHED_VIEWS, own, lambda key: self._counts[key] or 0)}
@@ -232,7 +228,7 @@ class _Trials:
             before = self._compare(self._start, sample)
             after = before if draft is self._start else self._compare(draft, sample)
             changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels))
-            changed = max(changed, _changed(before.exact, after.exact))
+            changed = max(changed, changed_share(before.exact, after.exact))
             effect = int(np.count_nonzero(before.frame != after.frame)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
                 shown, largest = (sample.name, (replace(before, layers=[]), replace(after, layers=[]))), effect

@@ -1,10 +1,21 @@
 """Small glTF files with animations, skins and morph targets."""
 
 import base64
+import io
 
 import numpy as np
+import PIL.Image
 
-_TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+from okeditor import load
+from support.files import write_json
+
+_TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
+
+
+def png(pixels):
+    file = io.BytesIO()
+    PIL.Image.fromarray(np.array(pixels, np.uint8)).save(file, "PNG")
+    return file.getvalue()
 
 
 class Builder:
@@ -18,7 +29,7 @@ class Builder:
         self._data += values.tobytes() + bytes(-values.nbytes % 4)
         self.gltf["accessors"].append({
             "bufferView": len(self.gltf["bufferViews"]) - 1, "count": len(values), "type": _TYPES[values.shape[1]],
-            "componentType": {"<f4": 5126, "<u2": 5123}[dtype],
+            "componentType": {"<f4": 5126, "<u2": 5123, "u1": 5121}[dtype],
             "min": np.nan_to_num(values.min(0)).tolist(), "max": np.nan_to_num(values.max(0)).tolist(),
         })  # fmt: skip
         return len(self.gltf["accessors"]) - 1
@@ -40,13 +51,52 @@ class Builder:
         return self.add("meshes", primitives=[primitive | {"indices": indices, "material": material}])
 
     def clip(self, name, *channels):
-        """Each channel is a node, a path, times, values and an interpolation."""
+        """Each channel is a node, a path, times, values and an interpolation. With no node, the path is a pointer."""
         samplers = [
-            {"input": self.accessor(times), "output": self.accessor(values), "interpolation": interpolation}
-            for _, _, times, values, interpolation in channels
+            {
+                "input": self.accessor(times),
+                "output": self.accessor(values, "u1" if path.endswith("/visible") else "<f4"),
+                "interpolation": interpolation,
+            }
+            for _, path, times, values, interpolation in channels
         ]
-        listed = [{"sampler": at, "target": {"node": each[0], "path": each[1]}} for at, each in enumerate(channels)]
+        listed = [{"sampler": at, "target": self._target(*each[:2])} for at, each in enumerate(channels)]
         self.add("animations", name=name, samplers=samplers, channels=listed)
+
+    def _target(self, node, path):
+        if node is not None:
+            return {"node": node, "path": path}
+        self.uses("KHR_animation_pointer")
+        return {"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": path}}}
+
+    def uses(self, extension):
+        if extension not in self.gltf.setdefault("extensionsUsed", []):
+            self.gltf["extensionsUsed"].append(extension)
+
+    def texture(self, pixels, uri=None):
+        """Takes RGBA bytes, or the URI of a file."""
+        uri = uri or "data:image/png;base64," + base64.b64encode(png(pixels)).decode()
+        sampler = self.add("samplers", magFilter=9728, minFilter=9728)
+        return {"index": self.add("textures", source=self.add("images", uri=uri), sampler=sampler)}
+
+    def textured_pane(self, texture, color=(1, 1, 1, 1), attributes=None, **primitive):
+        uvs = {"TEXCOORD_0": self.accessor([[0, 1], [1, 1], [1, 0], [0, 0]])}
+        mesh = self.pane(list(color), attributes=uvs | (attributes or {}), **primitive)
+        self.gltf["materials"][-1]["pbrMetallicRoughness"]["baseColorTexture"] = texture
+        return mesh
+
+    def variant(self, name, materials):
+        """Takes the material of each mesh that the variant changes."""
+        self.uses("KHR_materials_variants")
+        root = self.gltf.setdefault("extensions", {}).setdefault("KHR_materials_variants", {"variants": []})
+        root["variants"].append({"name": name})
+        for mesh, material in materials.items():
+            extensions = self.gltf["meshes"][mesh]["primitives"][0].setdefault("extensions", {})
+            mappings = extensions.setdefault("KHR_materials_variants", {"mappings": []})["mappings"]
+            mappings.append({"material": material, "variants": [len(root["variants"]) - 1]})
+
+    def load(self, folder, **members):
+        return load(write_json(folder / "built.gltf", self.done() | members))
 
     def done(self):
         children = {child for node in self.gltf["nodes"] for child in node.get("children", ())}
@@ -65,6 +115,22 @@ def passing_panes(same_root=False):
     ]
     builder.clip("pass", (0, "translation", [0, 2], [[0, 0, -1.01], [0, 0, 0.99]], "LINEAR"))
     return builder.done()
+
+
+def two_panes(near_z=1.0):
+    """'near' is drawn before 'far', under one root, so with a positive `near_z` the front view is wrong.
+
+    Both are one-sided. They are nodes 0 and 1, with meshes and materials 0 and 1; the root is node 2.
+    """
+    builder = Builder()
+    builder.gltf["nodes"] = [
+        {"name": "near", "mesh": builder.pane([1, 0, 0, 0.5]), "translation": [0, 0, near_z]},
+        {"name": "far", "mesh": builder.pane([0, 0, 1, 0.5])},
+        {"name": "root", "children": [0, 1]},
+    ]
+    for material in builder.gltf["materials"]:
+        del material["doubleSided"]
+    return builder
 
 
 def bending_pane():

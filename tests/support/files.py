@@ -11,6 +11,7 @@ import pytest
 from okeditor import View
 
 CASES = Path(__file__).parents[1] / "cases"
+FAULTS = Path(__file__).parents[1] / "faults"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 CASE_VIEW = View(eye=(0, 0, 10), target=(0, 0, 0), fov=50, size=(256, 256), background=(0, 0, 0))
 CASE_OPTIONS = ["--eye", "0,0,10", "--target", "0,0,0", "--fov", "50", "--size", "256x256", "--background", "0,0,0"]

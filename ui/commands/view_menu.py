@@ -67,6 +67,7 @@ def view_commands(window: "MainWindow") -> list[Command]:
             "View",
             "Dark theme",
             lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
+            enabled=lambda: not window.guest,
             checked=lambda: theme() is DARK,
         ),
         Command("View/Copy", "Copy this view as a command", partial(window.sharing.copy_command, True), "Ctrl+Shift+C"),

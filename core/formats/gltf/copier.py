@@ -36,6 +36,11 @@ def unknown_extensions(source: Source) -> list[str]:
     return [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
 
 
+def _mappings(primitive: Json) -> list[Json]:
+    mappings: list[Json] = primitive.get("extensions", {}).get("KHR_materials_variants", {}).get("mappings", [])
+    return mappings
+
+
 class Copier:
     """Within one file it is the identity: indices stay, and so does every extension."""
 
@@ -152,7 +157,7 @@ class Copier:
         return self._with_variants(entry, material_index)
 
     def _with_variants(self, entry: Json, material_index: Callable[[int], int]) -> Json:
-        for mapping in entry.get("extensions", {}).get("KHR_materials_variants", {}).get("mappings", ()):
+        for mapping in _mappings(entry):
             # All of them, in order: one that no range mentions is the way back to the default.
             for variant in range(len(self._source.member("extensions", {})["KHR_materials_variants"]["variants"])):
                 self.in_extension("KHR_materials_variants", "variants", variant)
@@ -184,7 +189,11 @@ class Copier:
         put_extension(entry, DRACO, None)
         entry.pop("mode", None)
         entry["indices"] = self._output.add_indices(mesh.indices)
-        return entry if self.same else self._with_variants(entry, material_index)
+        if not self.same:
+            return self._with_variants(entry, material_index)
+        for mapping in _mappings(entry):  # A mesh that now has both sides as triangles needs one-sided materials.
+            mapping["material"] = material_index(int(mapping["material"]))
+        return entry
 
     def _unbacked(self, index: int) -> int:
         """An accessor whose values are in Draco data."""

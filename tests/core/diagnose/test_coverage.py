@@ -1,0 +1,184 @@
+"""A sweep covers every scene, variant and clip, and plays step hooks."""
+
+import math
+
+import numpy as np
+import pytest
+from support.animated import two_panes
+from support.files import FAULTS
+from support.scenes import BLUE, group, pane, scene_of
+
+import okeditor
+from okeditor import Document, OkItem, OkObject, Renderer, View, load
+from okeditor.core.diagnose import sweep
+
+
+@pytest.fixture(scope="module")
+def small():
+    with Renderer(96, 72) as made:
+        yield made
+
+
+def test_a_fault_in_another_scene_is_found_and_named(small):
+    document = load(FAULTS / "fault-in-second-scene.gltf")
+    report = small.check(document)
+    assert not report.passed()
+    assert report.where.endswith("scene 1 'level'")
+    assert report.findings[0].paths == ["/g/near", "/g/far"]
+    assert small.check(document.scene).passed()
+    assert [scene.is_active for scene in document.scenes] == [True, False]
+
+
+def test_a_fault_in_a_variant_is_found_and_can_be_fixed(small):
+    document = load(FAULTS / "fault-in-variant.gltf")
+    report = small.check(document.scene)
+    assert report.where.endswith("variant 'glass'")
+    assert document.variant is None
+    small.try_fix(document.scene, okeditor.fixes_for(document.scene, report.findings[0])[0]).apply(document.scene)
+    assert small.check(document).wrong_pixels == 0
+
+
+@pytest.mark.parametrize("faulty", [0, 6, 19])
+def test_a_fault_in_any_of_many_clips_is_found(small, tmp_path, faulty):
+    builder = two_panes(near_z=-1)
+    for at in range(20):
+        end = [0, 0, 0.2 if at == faulty else -2 - at / 10]
+        builder.clip(f"clip {at}", (0, "translation", [0, 1], [[0, 0, -1], end], "LINEAR"))
+    document = builder.load(tmp_path)
+    report = small.check(document)
+    assert report.where.endswith(f"at 1 s of 'clip {faulty}'")
+    assert report.scope == "20 clips"
+    document.scene.playing = "clip 1"
+    assert small.check(document).wrong_pixels == 0
+
+
+def test_a_fault_that_needs_a_variant_and_a_clip_is_found(small, tmp_path):
+    builder = two_panes(near_z=-1)
+    glass = builder.add("materials", **builder.gltf["materials"][0])
+    builder.gltf["materials"][0] = {}
+    builder.variant("glass", {0: glass})
+    builder.clip("pass", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], "LINEAR"))
+    assert "variant 'glass', at" in small.check(builder.load(tmp_path)).where
+
+
+@pytest.mark.parametrize("kind", ["alpha", "visibility", "transmission"])
+def test_a_fault_that_a_pointer_reveals_is_found(small, tmp_path, kind):
+    builder = two_panes()
+    near, material = builder.gltf["nodes"][0], builder.gltf["materials"][0]
+    if kind == "alpha":
+        material["pbrMetallicRoughness"]["baseColorFactor"][3] = 0
+        pointer, values = "/materials/0/pbrMetallicRoughness/baseColorFactor", [[1, 0, 0, 0], [1, 0, 0, 0.5]]
+    elif kind == "visibility":
+        near["extensions"] = {"KHR_node_visibility": {"visible": False}}
+        pointer, values = "/nodes/0/extensions/KHR_node_visibility/visible", [0, 1]
+    else:
+        material.update(alphaMode="OPAQUE", extensions={"KHR_materials_transmission": {}})
+        pointer, values = "/materials/0/extensions/KHR_materials_transmission/transmissionFactor", [0, 1]
+    assert small.check(builder.load(tmp_path)).wrong_pixels == 0
+    builder.clip("show", (None, pointer, [0, 1], values, "STEP"))
+    report = small.check(builder.load(tmp_path))
+    assert report.where.endswith("at 1 s of 'show'")
+    assert not report.passed()
+
+
+def test_step_hooks_are_played_and_taken_back(small):
+    class Creeping(OkItem):
+        def step_self(self, dt):
+            self.move(0, 0, dt)
+
+    scene = scene_of(group("g", mover := pane("mover", -2, cls=Creeping), pane("still", 0, BLUE)))
+    report = small.check(scene)
+    worst = sweep.worst(report.samples)
+    assert worst.state.time > 2
+    assert report.scope == "its step hooks"
+    assert mover.position == (0, 0, -2)
+    scene.seek(worst.state.time)
+    assert small.check(scene, worst.view).wrong_pixels == report.wrong_pixels > 0
+
+
+def test_what_a_hook_spawns_is_checked_and_offers_no_edit(small):
+    class Spawner(OkObject):
+        def step_self(self, dt):
+            if not self.children:
+                self.attach(group("pair", pane("near", 1), pane("far", 0, BLUE)))
+
+    scene = scene_of(Spawner("spawner"))
+    [finding] = small.check(scene).findings
+    assert finding.paths == ["/spawner/pair/near", "/spawner/pair/far"]
+    assert okeditor.fixes_for(scene, finding) == []
+    assert not scene.roots[0].children
+
+
+def test_a_time_narrows_the_sweep_to_that_moment_of_each_scene(small, tmp_path):
+    builder = two_panes(near_z=-1)
+    builder.add("nodes", name="empty")
+    builder.clip("pass", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], "LINEAR"))
+    document = builder.load(tmp_path, scenes=[{"nodes": [3]}, {"nodes": [2]}])
+    document.scene.seek(0.25)
+    assert small.check(document).wrong_pixels == 0
+    document.scene.seek(0.75)
+    assert small.check(document).where.endswith("scene 1, at 0.75 s of 'pass'")
+
+
+def with_lid(builder, z):
+    """An opaque square, node 3, that hides both panes from the front when it is just before them."""
+    return builder.add("nodes", name="lid", mesh=builder.pane([1, 1, 1, 1], half=2.5), translation=[0, 0, z])
+
+
+@pytest.mark.parametrize("kind", ["variants", "scenes", "clips"])
+def test_states_that_share_their_blended_content_cost_few_views(small, tmp_path, monkeypatch, kind):
+    builder, drawn, compare = two_panes(), [], sweep.compare
+    lid, members = with_lid(builder, -3), {}
+    monkeypatch.setattr(sweep, "compare", lambda *arguments: drawn.append(1) or compare(*arguments))
+    alone, plain = small.check(builder.load(tmp_path)), len(drawn)
+    for at in range(40):
+        if kind == "variants":
+            builder.variant(
+                f"paint {at}", {2: builder.add("materials", emissiveFactor=[at / 40, 0, 0], doubleSided=True)}
+            )
+        elif kind == "clips":
+            builder.clip(f"clip {at}", (lid, "translation", [0, 1], [[0, 0, -3], [0, 0, -4 - at]], "LINEAR"))
+        else:
+            extra = builder.add("nodes", mesh=2, translation=[0, 0, -4 - at])
+            members.setdefault("scenes", [{"nodes": [2, lid]}]).append({"nodes": [2, extra]})
+    report = small.check(builder.load(tmp_path, **members))
+    assert report.wrong_pixels == alone.wrong_pixels
+    assert len(drawn) - plain <= 2 * plain
+
+
+@pytest.mark.parametrize("kind", ["variant", "scene", "clip"])
+def test_shared_content_that_is_hidden_at_first_is_found_once_it_shows(small, tmp_path, kind):
+    builder, members = two_panes(near_z=0.01), {}
+    lid = with_lid(builder, 0.02)
+    assert small.check(builder.load(tmp_path)).wrong_pixels == 0
+    if kind == "variant":
+        builder.variant("open", {2: builder.add("materials", alphaMode="MASK", alphaCutoff=2)})
+    elif kind == "clip":
+        builder.clip("open", (lid, "translation", [0, 1], [[0, 0, 0.02], [0, 0, -1]], "STEP"))
+    else:
+        members["scenes"] = [{"nodes": [2, lid]}, {"name": "open", "nodes": [2]}]
+    report = small.check(builder.load(tmp_path, **members))
+    assert report.where.endswith("'open'")
+    assert report.wrong_share > 0.2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_skipping_views_of_shared_content_finds_what_drawing_them_all_does(small, tmp_path, monkeypatch, seed):
+    builder, random = two_panes(), np.random.default_rng(seed)
+    wall = builder.pane([1, 1, 1, 1], half=2.2)
+    walls = [builder.add("nodes", mesh=wall, translation=random.uniform((-2, -2, 1.1), 2).tolist()) for _ in range(6)]
+    document = builder.load(tmp_path, scenes=[{"nodes": [2, each]} for each in walls])
+    fast = small.check(document)
+    monkeypatch.setattr(sweep.Sweep, "_could_show_more", lambda self, bound: True)
+    slow = small.check(document)
+    assert fast.wrong_pixels == slow.wrong_pixels
+    assert len(fast.samples) < len(slow.samples)
+
+
+def test_a_camera_of_another_scene_is_looked_through(small):
+    document = Document(scene_of(pane("logo", alpha=1)), scene_of(group("g", pane("near", 1), pane("far", 0, BLUE))))
+    document.scenes[1].add("camera", position=(0, 0, 2))
+    report = small.check(document)
+    assert report.where.startswith("camera /camera, scene 1")
+    assert math.isclose(report.wrong_share, 1)
+    assert small.check(document, View(eye=(0, 0, 2))).wrong_pixels == 0
