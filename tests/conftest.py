@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 def private_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "state"))  # Where platformdirs looks on Windows.
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 
 import numpy as np
 import pytest
@@ -118,6 +119,7 @@ def test_bad_usage_or_input_gets_one_line_and_status_2(arguments, message):
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1) and message in result.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="hides the driver from EGL")
 @pytest.mark.parametrize("arguments", [["check", ONE_ROOT], [ONE_ROOT]])
 def test_without_opengl_the_message_says_what_to_install(arguments):
     result = okeditor(*arguments, __EGL_VENDOR_LIBRARY_FILENAMES="/nowhere.json")

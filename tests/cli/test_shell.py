@@ -18,6 +18,7 @@ echo "${COMPREPLY[@]}"
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bash 4.4")
 @pytest.mark.parametrize(
     ("words", "offered"),
     [

@@ -97,7 +97,7 @@ def test_a_model_that_is_a_link_gains_no_reach(home):
         load(folder / "a.gltf")
 
 
-@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir])
+@pytest.mark.parametrize("make", [getattr(os, name) for name in ("mkfifo", "mkdir") if hasattr(os, name)])
 def test_only_regular_files_are_read(tmp_path, make):
     for name in ("a.png", "a.bin", "a.glb"):
         make(tmp_path / name)

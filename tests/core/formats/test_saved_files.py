@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from okeditor import Area, Billboard, Emitter, Fog, Sky, Sound, Terrain, Trigger, load
@@ -37,9 +38,8 @@ def test_no_trait_lacks_a_saved_example():
 
 
 @pytest.fixture
-def recovery_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
-    return shutil.copytree(SAVED / "recovery-1", tmp_path / "okeditor" / "recovery" / "left")
+def recovery_folder():
+    return shutil.copytree(SAVED / "recovery-1", platformdirs.user_state_path("okeditor") / "recovery" / "left")
 
 
 def test_a_recovery_folder_of_version_1_is_restored_with_its_side_file(recovery_folder, tmp_path):

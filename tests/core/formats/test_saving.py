@@ -193,6 +193,7 @@ def edited(tmp_path):
     return document
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 def test_a_save_keeps_permissions_and_symlinks(edited, tmp_path):
     edited.path.chmod(0o640)
     (link := tmp_path / "link.gltf").symlink_to(edited.path)
@@ -229,6 +230,7 @@ except okeditor.SaveError as error:
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 def test_a_write_that_fails_or_is_killed_half_way_leaves_the_old_file(edited):
     before = edited.path.read_bytes()
     assert run(LIMITED_SAVE, edited.path, "SIG_IGN").stdout.endswith("not saved: file too large True\n")
