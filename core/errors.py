@@ -33,5 +33,9 @@ class LoadError(OkError):
     """A file that cannot be opened."""
 
 
+class NotAnImage(LoadError):
+    """A texture's file that is there, but is in no format that can be decoded."""
+
+
 class RenderError(OkError):
     """OpenGL is missing, or cannot do what was asked."""

@@ -91,11 +91,16 @@ class Renderer:
         return self._run(lambda painter: pixel_history(painter, draws, x, y))
 
     def check(
-        self, scene: OkScene | Document, view: View | None = None, progress: Callable[[int, int], None] | None = None
+        self,
+        scene: OkScene | Document,
+        view: View | None = None,
+        progress: Callable[[int, int], None] | None = None,
+        every_moment: bool = False,
     ) -> Report:
         """The wrong pixels of a view of the scene as it is now, and their causes.
 
         Without a view, those of the worst in a sweep: of every variant and clip, and of a document's every scene.
+        A scene that has been played is swept at that moment only; with `every_moment`, at it and then from its start.
         """
         scenes = _scenes_of(scene)
         if not scenes[0].is_active:
@@ -103,7 +108,7 @@ class Renderer:
         if view:
             queue = with_step_errors(scenes[0], scenes[0].queue(viewer=view.eye))
             return self._run(partial(report_on, draws=order(queue, replace(view, size=self.size))))
-        sweep = Sweep(survey(scenes), self._framing)
+        sweep = Sweep(survey(scenes, every_moment=every_moment), self._framing)
         while self._run(sweep.step):
             if progress:
                 progress(len(sweep.samples), sweep.planned)
@@ -135,11 +140,18 @@ class Renderer:
         apply_visibility(scene.store, self._run(partial(sample_visibility, queue=scene.queue())))
 
     def try_fix(
-        self, scene: OkScene | Document, fix: Fix | None, view: View | None = None, progress: Progress | None = None
+        self,
+        scene: OkScene | Document,
+        fix: Fix | None,
+        view: View | None = None,
+        progress: Progress | None = None,
+        every_moment: bool = False,
     ) -> Repair:
         """What a fix, or with None every safe one, would do in one view or a sweep. The scene stays as it is."""
         scene.store.settle()
-        surveyed = survey(_scenes_of(scene)[: 1 if view else None], with_guards=True)
+        surveyed = survey(
+            _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
+        )
         view, sweep_as = (replace(view, size=self.size), None) if view else (None, self._framing)
         return self._run(
             lambda painter: try_fixes(painter, surveyed, fix, view, sweep_as, progress or (lambda doing: None))

@@ -13,6 +13,8 @@ from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, slerp
 PART_OF_PATH = {"translation": POSITION, "rotation": ROTATION, "scale": SCALE}
 WEIGHTS, VISIBLE = "weights", "extensions/KHR_node_visibility/visible"
 STEP, LINEAR, CUBIC = "STEP", "LINEAR", "CUBICSPLINE"
+# A duration is a 32-bit float, and a time that is written in decimals may pass it by this many seconds.
+END_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Animation:
     duration: float
 
     def clock(self, time: float) -> float:
-        return time if time <= self.duration or not self.duration else time % self.duration
+        return time if time <= self.duration + END_TOLERANCE or not self.duration else time % self.duration
 
 
 class Channel(NamedTuple):

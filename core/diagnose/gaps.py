@@ -1,6 +1,6 @@
 """What keeps a scene from being judged. A scene with a gap never passes, however few pixels are wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,7 @@ def scene_gaps(queue: Queue) -> list[str]:
     """Those that hold from any view."""
     materials = np.unique(queue.slots.material[queue.slot]).tolist()
     textures = (gap for each in materials for gap in _texture_gaps(queue.slots.materials[each]))
-    return list(dict.fromkeys([*queue.snapshot.gaps, *textures, *_hook_gaps(queue)]))
+    return list(dict.fromkeys([*queue.snapshot.gaps, *textures, *hook_gaps(queue, queue.answers.errors)]))
 
 
 def _texture_gaps(material: Material) -> Iterator[str]:
@@ -38,16 +38,14 @@ def with_step_errors(scene: OkScene, queue: Queue) -> Queue:
     return queue.changed(answers=replace(queue.answers, errors=scene.loop.first_errors | queue.answers.errors))
 
 
-def _hook_gaps(queue: Queue) -> list[str]:
-    """A node whose step hook raised may have left the scene since."""
+def hook_gaps(queue: Queue, tracebacks: Mapping[int, str]) -> list[str]:
+    """Takes the tracebacks by node. A node whose step hook raised may have left the scene since."""
     position, names = queue.walk.position, queue.snapshot.names
 
     def label(node: int) -> str:
         return queue.paths.of(node) if position[node] >= 0 else f"'{names[node]}'"
 
-    return [
-        printable(f"a hook of {label(node)} raised {_last_line(text)}") for node, text in queue.answers.errors.items()
-    ]
+    return [printable(f"a hook of {label(node)} raised {_last_line(text)}") for node, text in tracebacks.items()]
 
 
 def view_gaps(comparison: Comparison) -> list[str]:

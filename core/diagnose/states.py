@@ -14,7 +14,8 @@ from okeditor.core.data.pose import Pose
 from okeditor.core.data.snapshot import Snapshot
 from okeditor.core.data.store import Store
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.gaps import with_step_errors
+from okeditor.core.diagnose.gaps import hook_gaps, with_step_errors
+from okeditor.core.diagnose.moments import telling_times
 from okeditor.core.frame.collecting import build_queue
 from okeditor.core.frame.hooks import STEP_HOOKS, Answers, Walk
 from okeditor.core.frame.queue import Queue
@@ -23,8 +24,8 @@ from okeditor.core.scene.scene import OkScene
 
 # How long a scene is played when no clip gives it a length.
 DEFAULT_SECONDS = 4.0
-MOMENTS, LEAST_MOMENTS_OF_A_CLIP = 12, 4
-MAX_HOOK_STEPS = 3600
+# What hooks do cannot be known beforehand, so their moments are evenly spaced.
+HOOK_MOMENTS, MAX_HOOK_STEPS = 12, 3600
 QUEUES_KEPT = 8
 
 Clips = tuple[Animation, ...]
@@ -34,6 +35,7 @@ Clips = tuple[Animation, ...]
 class SceneState:
     """`scene` is a key of the store. `time` is None at rest. `name` is empty for the only state of a plain file.
 
+    A `main` state is seen from all round. It is one at rest, or the moment that the scene has been played to.
     A state that is not `wanted` lies outside what the user asked for, and only guards against harm by a fix.
     One that hooks have played cannot be made again, and so keeps its `pose` and its `recorded` queue.
     """
@@ -44,6 +46,7 @@ class SceneState:
     time: float | None = None
     name: str = field(default="", compare=False)
     wanted: bool = field(default=True, compare=False)
+    main: bool = field(default=True, compare=False)
     pose: Pose | None = field(default=None, compare=False, repr=False)
     recorded: Queue | None = field(default=None, compare=False, repr=False)
 
@@ -101,13 +104,15 @@ def _under_variant(store: Store, snapshot: Snapshot, variant: str | None, known:
 class Survey:
     """The states to look at, and a copy of the document to make them from. The first state is the one shown now.
 
-    `gaps` name the scenes that could not be played. `scope` says in words what the wanted states cover.
+    `gaps` say what went wrong while the scenes were played. `scope` says in words what the wanted states cover.
+    With `hooks_edit`, step hooks have done more than move things.
     """
 
     copy: DocumentCopy
     states: list[SceneState]
     gaps: list[str]
     scope: str
+    hooks_edit: bool
 
     @property
     def wanted(self) -> list[SceneState]:
@@ -115,11 +120,16 @@ class Survey:
 
 
 def survey(
-    scenes: Sequence[OkScene], hidden: Array | None = None, every_variant: bool = False, with_guards: bool = False
+    scenes: Sequence[OkScene],
+    hidden: Array | None = None,
+    every_variant: bool = False,
+    every_moment: bool = False,
+    with_guards: bool = False,
 ) -> Survey:
     """Plays the scenes' step hooks, so it must run on the thread that owns them. `hidden` is for the first scene.
 
-    A chosen variant, chosen clips or a time that the scene has been played to narrow the survey to those.
+    A chosen variant, chosen clips or a time that the scene has been played to narrow the survey to those,
+    unless `every_variant` or `every_moment` says otherwise. The latter resets the scene.
     `with_guards` adds every other state of the document, as not wanted.
     """
     store, first = scenes[0].store, scenes[0]
@@ -128,17 +138,19 @@ def survey(
     if store.variant is None or every_variant:
         variants += [each for each in (None, *store.variants) if each != store.variant]
     planner = _Planner(first, variants, with_guards, {} if hidden is None else {first.key: hidden})
+    if every_moment and store.pose:
+        planner.add_present_moment(first, wanted=True, has_hooks=False)
+        first.reset()
     for scene in (*scenes, *others):
         with _active(scene):
             planner.add(scene, wanted=scene in scenes)
     # Playing and resetting leave the document as it was, under a new version number.
     states = [_with_version(state, store.version) for state in (*planner.at_rest, *planner.moments)]
-    clips = {clip for state in states if state.wanted for clip in state.playing}
-    counts = {"scene": len(scenes) if len(scenes) > 1 else 0, "variant": len(variants) - 1, "clip": len(clips)}
+    counts = {"scene": len(scenes) if len(scenes) > 1 else 0, "variant": len(variants) - 1, "clip": len(planner.clips)}
     scope = [counted(count, noun) for noun, count in counts.items() if count]
     scope += ["its step hooks"] if planner.played_hooks else []
     copy = DocumentCopy(store.fork(), planner.answers, planner.hidden)
-    return Survey(copy, states, list(dict.fromkeys(planner.gaps)), ", ".join(scope))
+    return Survey(copy, states, list(dict.fromkeys(planner.gaps)), ", ".join(scope), planner.hooks_edit)
 
 
 def all_scenes(scene: OkScene) -> Sequence[OkScene]:
@@ -177,14 +189,16 @@ class _Planner:
         self.moments: list[SceneState] = []
         self.answers: dict[int, Answers] = {}
         self.gaps: list[str] = []
-        self.played_hooks = False
+        self.clips: set[Animation] = set()
+        self.played_hooks = self.hooks_edit = False
+        self._times: dict[tuple[Clips, bool], list[float]] = {}
 
     def add(self, scene: OkScene, wanted: bool) -> None:
         store, queue = self._store, scene.queue(self.hidden.get(scene.key))
         self.answers[scene.key] = queue.answers
         has_hooks = bool(queue.walk.positions_of(store, (*STEP_HOOKS, "on_enter", "on_leave")))
         if store.pose:
-            self._add_present_moment(scene, wanted, has_hooks)
+            self.add_present_moment(scene, wanted, has_hooks)
             if not self._with_guards:
                 return
             wanted = has_hooks = False  # Playing the hooks again would lose the present moment.
@@ -194,17 +208,21 @@ class _Planner:
         )
         if not (store.animations or drifts or has_hooks):
             return
-        choices = self._clip_choices(scene)
-        count = max(MOMENTS // len(choices), LEAST_MOMENTS_OF_A_CLIP)
-        for playing, is_chosen in choices.items():
-            duration = max((each.duration for each in playing), default=0)
-            duration = max(duration, DEFAULT_SECONDS) if has_hooks or not duration else duration
-            if has_hooks:
-                self._play_hooks(scene, wanted and is_chosen, playing, duration, count)
+        can_blend = has_hooks or scene.has_draw_hooks or any(each.blends or each.animation for each in store.materials)
+        for playing, is_chosen in self._clip_choices(scene).items():
+            self.clips.update(playing if wanted and is_chosen else ())
+            if not can_blend:
                 continue
-            # From the first key to the last. A time is rounded down, since just past its end a clip starts again.
-            for time in dict.fromkeys(math.floor(each * 1000) / 1000 for each in np.linspace(0, duration, count)):
-                self.moments += self._states(scene, wanted and is_chosen, playing, time)
+            duration = max((each.duration for each in playing), default=0) or DEFAULT_SECONDS
+            if (playing, drifts) not in self._times:
+                self._times[playing, drifts] = telling_times(store, playing, duration, drifts)
+            if has_hooks:
+                self._play_hooks(
+                    scene, wanted and is_chosen, playing, duration, self._times[playing, drifts] if playing else []
+                )
+                continue
+            for time in self._times[playing, drifts]:
+                self.moments += self._states(scene, wanted and is_chosen, playing, time, main=False)
 
     def _clip_choices(self, scene: OkScene) -> dict[Clips, bool]:
         """What is playing, and each clip alone, with whether it is wanted."""
@@ -212,9 +230,9 @@ class _Planner:
         alone = [(each,) for each in scene.animations if is_free or self._with_guards]
         return dict.fromkeys([scene.playing, *alone], is_free) | {scene.playing: True}
 
-    def _add_present_moment(self, scene: OkScene, wanted: bool, has_hooks: bool) -> None:
+    def add_present_moment(self, scene: OkScene, wanted: bool, has_hooks: bool) -> None:
         if scene is self._first:
-            self.at_rest += self._recorded(scene, wanted, scene.time)
+            self.at_rest += self._recorded(scene, wanted, scene.time, main=True)
             return
         self.at_rest += self._states(scene, wanted, scene.playing, self._first.time)
         if wanted and has_hooks:
@@ -222,20 +240,24 @@ class _Planner:
                 f"the hooks of scene {self._numbers[scene]} were not played to this time: choose one scene"
             )
 
-    def _play_hooks(self, scene: OkScene, wanted: bool, playing: Clips, duration: float, count: int) -> None:
-        """The moments lie on whole steps, so that seeking to one later gives the same state."""
+    def _play_hooks(self, scene: OkScene, wanted: bool, playing: Clips, duration: float, times: list[float]) -> None:
+        """The moments lie on whole steps, so that a later seek gives the same state. `times` are the clips'."""
         store, chosen = self._store, self._store.playing
-        steps = min(math.ceil(duration * scene.step_rate), MAX_HOOK_STEPS)
+        steps = min(math.ceil(max(duration, DEFAULT_SECONDS) * scene.step_rate), MAX_HOOK_STEPS)
+        moments = (
+            np.append(np.linspace(1, steps, HOOK_MOMENTS), np.multiply(times, scene.step_rate)).round().clip(1, steps)
+        )
         store.playing, self.played_hooks = playing, self.played_hooks or wanted
         try:
-            for step in np.unique(np.linspace(1, steps, count).round()).tolist():
+            for step in np.unique(moments).tolist():
                 scene.seek(step / scene.step_rate)
-                self.moments += self._recorded(scene, wanted, step / scene.step_rate)
+                self.moments += self._recorded(scene, wanted, step / scene.step_rate, main=False)
         finally:
             store.playing = chosen
             scene.reset()
+        self.gaps += hook_gaps(scene.queue(), scene.loop.errors)  # Those of reset_self().
 
-    def _recorded(self, scene: OkScene, wanted: bool, time: float) -> list[SceneState]:
+    def _recorded(self, scene: OkScene, wanted: bool, time: float, main: bool) -> list[SceneState]:
         """The scene as it has been played."""
         store, hidden = self._store, self.hidden.get(scene.key)
         if hidden is not None:  # A step may have added nodes.
@@ -246,10 +268,13 @@ class _Planner:
             snapshot = _under_variant(store, queue.snapshot, variant, {})
             return build_queue(snapshot, queue.walk, queue.answers, queue.scene_roots, hidden)
 
-        states = self._states(scene, wanted, scene.playing, time)
+        self.hooks_edit |= bool(store.journal)
+        states = self._states(scene, wanted, scene.playing, time, main)
         return [replace(state, pose=pose, recorded=under(state.variant)) for state in states]
 
-    def _states(self, scene: OkScene, wanted: bool, playing: Clips = (), time: float | None = None) -> list[SceneState]:
+    def _states(
+        self, scene: OkScene, wanted: bool, playing: Clips = (), time: float | None = None, main: bool = True
+    ) -> list[SceneState]:
         """One for each variant."""
         where, when = [], []
         if len(self._numbers) > 1:
@@ -259,7 +284,7 @@ class _Planner:
         states = []
         for variant, is_chosen in self._variants.items():
             name = ", ".join([*where, *([] if variant is None else [f"variant '{variant}'"]), *when])
-            states.append(SceneState(scene.key, variant, playing, time, printable(name), wanted and is_chosen))
+            states.append(SceneState(scene.key, variant, playing, time, printable(name), wanted and is_chosen, main))
         return states
 
 

@@ -9,6 +9,9 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from okeditor.core.data.arrays import lengths
 from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.content import blended_key, occluder_key
 from okeditor.core.diagnose.exact import compare
@@ -23,6 +26,7 @@ from okeditor.core.diagnose.viewpoints import (
     Shares,
     all_round_views,
     camera_views,
+    changed_rows,
     moment_views,
     reduced,
 )
@@ -36,18 +40,22 @@ from okeditor.core.render.painter import Painter
 # Views are ranked at no more than this size, and the worst few are then counted in full.
 RANKING_SIDE = 512
 RECOUNTED = 2
-# A moment that shares its blended content is drawn from at most this many of the views that could show more.
-SUSPECTS_OF_A_MOMENT = 2
+# A moment is drawn from every view that could show this many times the worst share so far, and from a few that
+# could show only a little more.
+MUCH_MORE, LESSER_SUSPECTS = 2, 2
+# A scene that is framed this much tighter than the first with its content gets views of its own.
+TIGHTER = 0.8
 
 
 @dataclass
 class _Content:
-    """Blended content that has been swept from `views`, behind each of `occluders`.
+    """Blended content that has been swept from `views`, behind each of `occluders`. Its orbits were `radius` wide.
 
     `unhidden` has those views as measured with nothing in the way, once a second state has needed them.
     """
 
     views: list[Sample]
+    radius: float
     occluders: set[Hashable]
     cameras: set[tuple[Hashable, View]] = field(default_factory=set)
     unhidden: list[Sample] | None = None
@@ -64,10 +72,9 @@ class Sweep:
         self.samples: list[Sample] = []
         self.gaps = dict.fromkeys(survey.gaps)
         self._states = survey.wanted
-        # A survey of a scene that has been played starts at that moment, which is then looked at as if at rest.
-        self._main_time = self._states[0].time
         self.planned = sum(map(self._expected, self._states))
         self._contents: dict[Hashable, _Content] = {}
+        self._content_at_rest: dict[tuple[int, str | None], _Content] = {}
         self._worst_share, self._worst_pairs, self._moments = 0.0, Shares(), 0
         self._steps = self._run()
 
@@ -83,7 +90,7 @@ class Sweep:
         return self.survey.copy.queue(state) if state.recorded is None else state.recorded
 
     def _expected(self, state: SceneState) -> int:
-        return len(ORBIT) if state.time == self._main_time else len(MOMENT_SIDES)
+        return len(ORBIT) if state.main else len(MOMENT_SIDES)
 
     def _run(self) -> Iterator[bool]:
         to_come = self.planned
@@ -95,37 +102,50 @@ class Sweep:
         yield from self._recount()
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
-        queue, is_main = self._queue(state), state.time == self._main_time
+        queue = self._queue(state)
         self.gaps.update(dict.fromkeys(scene_gaps(queue)))
         if self.samples and not (queue.render_pass == BLENDED).any() and not queue.answers.listener:
             return
         cameras = camera_views(self.survey.copy, state, queue, self._picture)[
-            : None if is_main else CAMERAS_OF_A_MOMENT
+            : None if state.main else CAMERAS_OF_A_MOMENT
         ]
         key = blended_key(queue) if len(self._states) > 1 else None
-        if content := self._contents.get(key):
-            yield from self._sweep_shared(content, state, cameras, None if is_main else SUSPECTS_OF_A_MOMENT)
+        content = self._contents.get(key)
+        if state.main:
+            radius = float(lengths(np.ptp(queue.overview, axis=0))) / 2 if len(queue.overview) else 0.0
+            if content is None or radius < content.radius * TIGHTER:
+                views = cameras + all_round_views(state, queue, self._picture)
+                content = self._contents[key] = _Content(views, radius, {key and occluder_key(queue)})
+                yield from self._add_all(views, to_come)
+            self._content_at_rest[state.scene, state.variant] = content
+        if content:
+            yield from self._own_cameras(content, state, cameras)
+            yield from self._uncovered(content, state, cameras)
             return
-        if is_main:
-            views = cameras + all_round_views(state, queue, self._picture)
-            self._contents[key] = _Content(views, {key and occluder_key(queue)})
-        else:
-            at_rest = self.survey.copy.queue(SceneState(state.scene, state.variant))
-            views = cameras + moment_views(state, queue, at_rest, self._picture, self._moments)
-            self._moments += 1
-        self.planned = len(self.samples) + len(views) + to_come
-        for sample in views:
-            yield self._add(sample)
+        at_rest = self.survey.copy.queue(SceneState(state.scene, state.variant))
+        self._moments += 1
+        yield from self._add_all(cameras + moment_views(state, queue, at_rest, self._picture, self._moments), to_come)
+        # What has stayed in its place is not in those views, and the moment may uncover it.
+        if (content := self._content_at_rest.get((state.scene, state.variant))) and len(
+            changed_rows(queue, at_rest)[1]
+        ):
+            yield from self._uncovered(content, state, cameras)
 
-    def _sweep_shared(
-        self, content: _Content, state: SceneState, cameras: list[Sample], most: int | None
-    ) -> Iterator[bool]:
-        occluders, swept = occluder_key(self._queue(state)), {each.view for each in content.views}
-        for sample in cameras:
-            if sample.view not in swept and (occluders, sample.view) not in content.cameras:
-                content.cameras.add((occluders, sample.view))
+    def _add_all(self, views: list[Sample], to_come: int) -> Iterator[bool]:
+        self.planned = len(self.samples) + len(views) + to_come
+        yield from map(self._add, views)
+
+    def _own_cameras(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
+        """Those that stand where no view of the shared content did."""
+        swept = {each.view for each in content.views}
+        for sample in (each for each in cameras if each.view not in swept):
+            if (key := (occluder_key(self._queue(state)), sample.view)) not in content.cameras:
+                content.cameras.add(key)
                 yield self._add(sample)
-        if occluders in content.occluders:
+
+    def _uncovered(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
+        """Draws a state from the views in which its own solid objects might hide less of the shared content."""
+        if len(self._states) == 1 or (occluders := occluder_key(self._queue(state))) in content.occluders:
             return
         content.occluders.add(occluders)
         if content.unhidden is None:
@@ -134,14 +154,16 @@ class Sweep:
                 content.unhidden.append(self._measured(sample, RANKING_SIDE, blended_alone=True))
                 yield True
             content.unhidden.sort(key=lambda each: -each.share)
-        own_cameras, drawn = {each.view: each for each in cameras}, 0
+        own_cameras, lesser = {each.view: each for each in cameras}, 0
         for bound in list(content.unhidden):
-            if drawn != most and self._could_show_more(bound):
-                drawn += 1
-                if most:  # The next moment starts with other views.
-                    content.unhidden.remove(bound)
-                    content.unhidden.append(bound)
-                yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state))
+            if not self._could_show_more(bound):
+                continue
+            if not state.main and bound.share <= self._worst_share * MUCH_MORE:
+                if (lesser := lesser + 1) > LESSER_SUSPECTS:
+                    continue
+                content.unhidden.remove(bound)  # The next moment takes other views.
+                content.unhidden.append(bound)
+            yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state))
 
     def _could_show_more(self, bound: Sample) -> bool:
         """More wrong pixels in all, or for some pair of objects, which is what a baseline compares."""

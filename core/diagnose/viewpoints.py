@@ -75,14 +75,20 @@ def all_round_views(state: SceneState, queue: Queue, picture: View) -> list[Samp
     return samples
 
 
+def changed_rows(queue: Queue, at_rest: Queue) -> tuple[Array, Array]:
+    """The blended rows that are not as they are at rest, and those that are."""
+    blended = np.flatnonzero(queue.render_pass == BLENDED)
+    differs = _differs(queue, blended, at_rest)
+    return blended[differs], blended[~differs]
+
+
 def moment_views(state: SceneState, queue: Queue, at_rest: Queue, picture: View, number: int) -> list[Sample]:
     """Around the blended objects that are not as they are at rest. `number` counts the moments."""
-    blended = np.flatnonzero(queue.render_pass == BLENDED)
-    changed = blended[_differs(queue, blended, at_rest)]
+    changed, unchanged = changed_rows(queue, at_rest)
     if len(queue.snapshot.traits.having("emitter")):  # Particles fly far from their emitter's own box.
         extent = queue.overview
     else:
-        extent = queue.extent(changed if len(changed) else blended)
+        extent = queue.extent(changed if len(changed) else unchanged)
     return [
         _orbit_view(
             state, picture, extent, (side + number * MOMENT_TURN) % 360, MOMENT_RISES[(number + at) % len(MOMENT_RISES)]

@@ -59,7 +59,7 @@ class Guard:
             return borrowed
         queue, picture = self.start.queue(state), self._picture
         cameras = camera_views(self.start.copy, state, queue, picture)
-        if state.time is None:
+        if state.main:
             return cameras + all_round_views(state, queue, picture)
         at_rest = self.start.queue(SceneState(state.scene, state.variant))
         own = cameras[:CAMERAS_OF_A_MOMENT] + moment_views(state, queue, at_rest, picture, number)

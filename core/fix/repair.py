@@ -73,6 +73,7 @@ class Repair:
     shown: tuple[Comparison, Comparison]
     remaining: Report
     changed_share: float
+    _hooks_edit: bool
     _version: int
 
     def __repr__(self) -> str:
@@ -127,6 +128,10 @@ class Repair:
             worst = max(worse, key=lambda each: max(each.after) - max(each.before))
             change = f"from {share(max(worst.before))} to {share(max(worst.after))} of a view"
             lines.append(f"It makes {len(worse):,} of the scenes, variants and moments worse: {worst.name}, {change}.")
+        if self._hooks_edit:
+            lines.append(
+                "These counts follow what the step hooks move, but not what they spawn or recolour. A check does."
+            )
         if self.remaining.not_judged:
             lines.append(f"These counts cannot be trusted: {in_short(self.remaining.not_judged)}.")
         if self.changes_look:

@@ -47,6 +47,7 @@ class _Trials:
     def __init__(self, painter: Painter, survey: Survey, views: Sequence[Sample], progress: Progress) -> None:
         self._painter, self._start, self._progress = painter, Draft(survey.copy), progress
         self._states, self._samples, self._unseen = survey.states, views, beside(views)
+        self._hooks_edit = survey.hooks_edit
         self._views = [
             each if len(views) == 1 else replace(each, view=reduced(each.view, RANKING_SIDE)) for each in views
         ]
@@ -236,7 +237,9 @@ class _Trials:
         views, unseen = changes[: len(self._samples)], changes[len(self._samples) :]
         worst = self._samples[max(range(len(views)), key=lambda at: views[at].after)]
         remaining = report_on(self._painter, order(draft.queue(worst.state), worst.view), self._checkpoint)
-        return Repair(draft.fixes, views, unseen, states, *shown, remaining, changed, self._start.store.version)
+        return Repair(
+            draft.fixes, views, unseen, states, *shown, remaining, changed, self._hooks_edit, self._start.store.version
+        )
 
 
 def _swept_views(painter: Painter, survey: Survey, picture: View, progress: Progress) -> list[Sample]:
@@ -249,8 +252,8 @@ def _swept_views(painter: Painter, survey: Survey, picture: View, progress: Prog
     sweep = Sweep(replace(survey, states=[replace(state, recorded=None) for state in survey.states]), picture, False)
     while sweep.step(painter, lambda: progress("Measuring every scene, variant and clip")):
         pass
-    moments = [each for each in sweep.samples if each.state.time != first.time and each.share]
-    main = [each for each in sweep.samples if each.state.time == first.time]
+    moments = [each for each in sweep.samples if not each.state.main and each.share]
+    main = [each for each in sweep.samples if each.state.main]
     faulty = {first, *(each.state for each in main if each.share)}
     return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.share)
 

@@ -17,7 +17,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image, alpha_histogram_of
 from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
-from okeditor.core.errors import LoadError
+from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.reading import Reading, read_file
 
@@ -124,7 +124,7 @@ def try_image(reading: Reading, name: str, read: Callable[[], bytes], reread: Ca
     try:
         data = read()
     except LoadError as error:
-        return placeholder(name, str(error), missing=True)
+        return placeholder(name, str(error), missing=not isinstance(error, NotAnImage))
     try:
         image = FileImage(data, name, reread)
         image.keep_if_room(reading)

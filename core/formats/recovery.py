@@ -2,8 +2,8 @@
 
 Each open document has a folder: `lock`, held while its program lives; `model`; `side-N` for the files that the
 model names; and `about.json`, written last: {"version": 1, "path", "source", "side_files"}.
-It may also have "digest", of the file at "path" as the document knew it, and "released", the entries of `model`
-that edits have let go of.
+It may also have "digest", of the file at "path" as the document knew it; "released", the entries of `model`
+that edits have let go of; and "copied_to", where Save as has put the side files.
 """
 
 import json
@@ -42,6 +42,7 @@ def contents(document: Document) -> dict[str, bytes]:
         "side_files": list(sides),
         "digest": document.path and document.known_digest(document.path),
         "released": released,
+        "copied_to": {uri: str(path) for uri, path in source.copied_to.items()} if source else {},
     }
     files = {f"side-{at}": data for at, data in enumerate(sides.values())}
     return files | {"model": model, "about.json": json.dumps(about).encode()}
@@ -103,6 +104,7 @@ class Abandoned:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
         document.store.source.released = about.get("released", {})
+        document.store.source.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
         # The bytes that were just read are not those of either file. Without a digest, saving asks first.
         document.digests[real(source)] = None
         if self.path:

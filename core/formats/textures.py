@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from okeditor.core.data.image import Image, unreadable_texture
-from okeditor.core.errors import LoadError
+from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.images import (
     decoded_size,
     noticed,
@@ -29,7 +29,9 @@ def load_images(references: Iterable[Reference], reading: Reading) -> dict[Refer
                 reading.spend(len(files[path][1]), reference[0][0])
             found[reference] = path
         except LoadError as error:
-            images[reference] = noticed(reading, placeholder(reference[0][0], str(error), missing=True))
+            images[reference] = noticed(
+                reading, placeholder(reference[0][0], str(error), missing=not isinstance(error, NotAnImage))
+            )
     check_image_bytes(sum(decoded_size(data) for _, data in files.values()), "its textures")
     decoded: dict[Path, Image] = {}
     for path, (reference, data) in files.items():
@@ -43,7 +45,7 @@ def _locate(reading: Reading, reference: Reference) -> Path:
     path = reading.locate(reference[0], Side.IMAGE, reference[1]).resolve()
     # TGA has no signature, so almost anything could be taken for one.
     if path.suffix and path.suffix.lower() not in IMAGE_SUFFIXES:
-        raise LoadError("it is not an image in a known format")
+        raise NotAnImage("it is not an image in a known format")
     return path
 
 

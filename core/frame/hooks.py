@@ -163,7 +163,7 @@ class Asker:
             answer = bool(call())
             store.failing_hooks.discard((node, what))
             return answer
-        except Exception:
+        except (Exception, SystemExit):  # A hook that exits must not end a check with status 0.
             self.answers.errors[node] = traceback.format_exc()
             if (node, what) not in store.failing_hooks:
                 store.failing_hooks.add((node, what))

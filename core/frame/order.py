@@ -55,7 +55,7 @@ def _listened(own: DrawList, view: View, listener: RenderListener) -> DrawList:
         for draw in draws if overridden else ():
             listener.on_draw(draw)
         return draws
-    except Exception:
+    except (Exception, SystemExit):
         return replace(own, listener_error=traceback.format_exc())
 
 

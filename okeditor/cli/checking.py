@@ -106,7 +106,10 @@ class _Job:
                 document = scene.store.document
                 extra["inputs"] = list(document.inputs) if self.html else []
                 report = _renderer(self.shot).check(
-                    self.shot.subject(scene), view, lambda done, total: show_progress(f"{file}: view {done} of {total}")
+                    self.shot.subject(scene),
+                    view,
+                    lambda done, total: show_progress(f"{file}: view {done} of {total}"),
+                    every_moment=self.shot.time is None,
                 )
                 extra |= {"pictures": pictures_of(report)} if self.html else {}
                 return result_of(file, document, report, self.shot, self.max_wrong) | extra

@@ -27,7 +27,7 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     with shot.opened(file, sweeps=True) as (scene, view), shot.renderer() as renderer:
         scene.store.document.refuse_to_save_over_input(output)
         try:
-            repair = renderer.try_fix(shot.subject(scene), None, view, show_progress)
+            repair = renderer.try_fix(shot.subject(scene), None, view, show_progress, every_moment=shot.time is None)
         finally:
             show_progress("")
         repair.apply(scene)

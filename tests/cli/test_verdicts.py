@@ -96,3 +96,34 @@ def test_a_folder_walk_follows_links_once_and_lists_what_it_skips(tmp_path):
     assert listed["skipped"] == [os.path.join(".cache", "b.gltf"), "broken", "hero.FBX", "tree.glb.gz"]
     assert "hero.FBX" in (tmp_path / "a.html").read_text()
     assert "hero.FBX: okeditor does not read .fbx files" in okeditor("check", assets, *CASE_OPTIONS).stdout
+
+
+@pytest.mark.parametrize("hook", ["step_self = lambda dt: exit(0)", "reset_self = lambda: 1 / 0"])
+def test_a_hook_that_exits_or_fails_to_reset(tmp_path, hook):
+    lines = [
+        "import okeditor",
+        "scene = okeditor.OkScene()",
+        "box = scene.add('box')",
+        "box.post_step = print",
+        f"box.{hook}",
+    ]
+    (tmp_path / "a.py").write_text("\n".join(lines))
+    run = okeditor("check", tmp_path / "a.py", *SMALL, "--json")
+    assert run.returncode == 2
+    assert "a hook of /box raised" in json.loads(run.stdout)["files"][0]["error"]
+
+
+@pytest.mark.parametrize(("seconds", "faulty"), [(0.1, "t > 3"), (9, "t > 8")])
+def test_a_script_that_has_played_its_scene_is_checked_there_and_from_the_start(tmp_path, seconds, faulty):
+    (tmp_path / "a.py").write_text(f"""
+import okeditor
+scene = okeditor.load({str(CASES / "one-root.gltf")!r}).scene
+near = scene.find("/house/near")
+near.position = (0, 0, -5)
+def step(dt):
+    t = scene.time
+    near.position = (0, 0, 1 if {faulty} else -5)
+near.step_self = step
+scene.seek({seconds})
+""")
+    assert okeditor("check", tmp_path / "a.py", *SMALL).returncode == 1

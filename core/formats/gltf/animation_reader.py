@@ -101,8 +101,11 @@ class AnimationReader:
             wanted = len(times) * (3 if sampler.interpolation == CUBIC else 1)
             if sampler.interpolation not in (STEP, LINEAR, CUBIC):
                 left_out.append(f"{place} has the unknown interpolation {sampler.interpolation}")
+                self._reading.gap(left_out[-1])
             elif not 0 < wanted <= len(values) or not columns:
                 left_out.append(f"{place} has {len(times):,} times, and too few values for them")
+                if len(times) and columns:  # Otherwise it has nothing to play.
+                    self._reading.gap(left_out[-1])
             else:
                 found.append(_Found((kind, entry), path, sampler.interpolation, times, values))
                 places.append(place)

@@ -35,7 +35,11 @@ def drop_channels(output: Output, gone: Collection[Target]) -> None:
     animations = output.array("animations")
     for index in range(len(animations)):
         animation = output.entry("animations", index)
-        animation["channels"] = [each for each in animation.get("channels", ()) if _target(each) not in gone]
+        before = animation.get("channels", ())
+        kept = animation["channels"] = [each for each in before if _target(each) not in gone]
+        # A sampler that has lost its channels repeats one that stays, and so lets go of its keys.
+        for idle in {each["sampler"] for each in before} - {each["sampler"] for each in kept} if kept else ():
+            animation["samplers"][idle] = dict(animation["samplers"][kept[0]["sampler"]])
     animations[:] = [each for each in animations if each["channels"]]
 
 
@@ -61,10 +65,10 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
 
 
 def uncopied_pointers(source: Source) -> list[str]:
-    """Those that a new file loses, since they animate neither a node nor a material."""
+    """Those that a new file loses, since they animate no node, mesh or material."""
     channels = (each for animation in source.member("animations", []) for each in animation.get("channels", ()))
     pointers = (_pointer(each["target"]).get("pointer", "") for each in channels)
-    return [each for each in pointers if each and not each.startswith(("/nodes/", "/materials/"))]
+    return [each for each in pointers if each and not each.startswith(("/nodes/", "/meshes/", "/materials/"))]
 
 
 def _has_targets(output: Output, node: int) -> bool:

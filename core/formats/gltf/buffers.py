@@ -3,7 +3,6 @@
 import base64
 import binascii
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -11,7 +10,7 @@ import meshopt
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.errors import LoadError
+from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.gltf import draco, schema
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import media_type
@@ -72,13 +71,20 @@ class Buffers:
             raise LoadError("it has no data")
         return self._fetch(image.uri, Side.IMAGE)
 
-    def keep_side_files(self) -> None:
-        """Reads those that nothing drawn has needed, since a save to another folder takes them along."""
-        for entries, side in ((self._gltf.images, Side.IMAGE), (self._gltf.buffers, Side.BUFFER)):
-            for uri in dict.fromkeys(each.uri for each in entries):
-                if uri and not uri.startswith("data:"):
-                    with suppress(LoadError):
-                        self._fetch(uri, side)
+    def keep_side_files(self, drawn: Collection[int]) -> None:
+        """Reads those that nothing drawn has needed, since a save to another folder takes them along.
+
+        `drawn` are the images that a material has asked for already.
+        """
+        images = [each.uri for index, each in enumerate(self._gltf.images) if index not in drawn]
+        for uris, side in ((images, Side.IMAGE), ([each.uri for each in self._gltf.buffers], Side.BUFFER)):
+            for uri in (each for each in dict.fromkeys(uris) if each and not each.startswith("data:")):
+                try:
+                    self._fetch(uri, side)
+                except LoadError as error:
+                    if side is Side.IMAGE and not isinstance(error, NotAnImage) and self._is_used(uri):
+                        self._reading.notice(f"A texture that is not drawn cannot be read: {error}.")
+                        self._reading.gap(f"a texture cannot be read: {error}")
 
     def _fetch(self, uri: str, side: Side) -> bytes:
         """Only images and model data get through, or a model could pull a private file into whatever is saved."""
@@ -94,7 +100,7 @@ class Buffers:
             # Some signatures are only two letters, with which any text may start.
             kind, named = media_type(data), path.suffix.lower() in IMAGE_SUFFIXES
             if side is Side.IMAGE and not (kind in _UNMISTAKABLE or (kind and named)):
-                raise LoadError("it is not an image in a known format")
+                raise NotAnImage("it is not an image in a known format")
             self._reading.spend(0 if path in self._files else len(data), uri)
             if not self._reading.is_inside(path):
                 self._reading.outside_files.add(uri)

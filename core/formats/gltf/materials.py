@@ -31,7 +31,7 @@ FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=Tr
 class MaterialReader:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, reading: Reading) -> None:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
-        self._images: dict[int, Image] = {}
+        self.images: dict[int, Image] = {}
 
     def read_all(self, file: object, channels: Channels) -> list[Material]:
         """The file's materials under their own indices, then glTF's default one. `channels` are by index too."""
@@ -120,14 +120,14 @@ class MaterialReader:
         return image
 
     def _image(self, index: int, place: str) -> Image:
-        if index not in self._images:
+        if index not in self.images:
             image = pick(self._gltf.images, index, "image", place)
-            self._reading.progress(0.15 + 0.35 * len(self._images) / len(self._gltf.images), "Decoding textures")
+            self._reading.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
             reread = partial(_reread, self._reading, image.uri) if image.uri and on_disk else None
-            self._images[index] = try_image(self._reading, name, lambda: self._buffers.image(index), reread)
-        return self._images[index]
+            self.images[index] = try_image(self._reading, name, lambda: self._buffers.image(index), reread)
+        return self.images[index]
 
 
 def _reread(reading: Reading, uri: str) -> bytes:

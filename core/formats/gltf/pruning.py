@@ -17,8 +17,8 @@ from okeditor.core.formats.gltf.animation_writer import drop_channels
 from okeditor.core.formats.gltf.copier import unknown_extensions
 from okeditor.core.formats.gltf.erasing import erase
 from okeditor.core.formats.gltf.output import VERTICES, Output
-from okeditor.core.formats.gltf.references import Indices, referred_to, referring_kinds, used_uris
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.references import Indices, reached_from, referred_to, referring_kinds, used_uris
+from okeditor.core.formats.gltf.source import Json, Source, encode
 
 _PRUNED = ("meshes", "materials", "textures", "images", "accessors", "bufferViews")
 
@@ -42,8 +42,14 @@ def released(output: Output, base: Source) -> Indices:
 
 def prune(output: Output, base: Source) -> None:
     candidates, unknown = released(output, base), unknown_extensions(base)
+    _withhold_unused_outside_files(output, base)
     if unknown:
-        return _keep_for_extension(output, base, candidates, unknown[0])
+        if any(_unreferenced(output, base, kind, candidates[kind]) for kind in ("meshes", "textures")):
+            output.note(
+                f"Replaced meshes and textures are still in the file, because {unknown[0]} may refer to them. "
+                "Export compacted to drop them."
+            )
+        return
     unused: Indices = defaultdict(set)
     blanks = _Blanks(output)
     for kind in _PRUNED:
@@ -51,31 +57,51 @@ def prune(output: Output, base: Source) -> None:
         referred_to(kind, [base.entry(kind, index) for index in unused[kind]], candidates)
         for index in sorted(unused[kind]) if kind != "bufferViews" else ():
             output.array(kind)[index] = blanks.of(kind)
+        if kind == "images" and unused[kind]:  # A texture that no object uses may still name one of them.
+            for index, texture in enumerate(output.plain_entries("textures")):
+                if referred_to("textures", [texture], defaultdict(set))["images"] & unused[kind]:
+                    output.array("textures")[index] = blanks.of("textures")
         if kind == "materials" and base.has_pointers and (unused["meshes"] or unused["materials"]):
             drop_channels(output, {(each, index) for each in ("meshes", "materials") for index in unused[each]})
             referred_to("animations", base.plain_entries("animations"), candidates)
     if unused["accessors"] or unused["bufferViews"]:
         erase(output, base, unused["accessors"], unused["bufferViews"])
+        _note_shared_vertices(output, base, unused)
 
 
 def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int]) -> set[int]:
-    """Those of the candidates that no entry refers to now."""
+    """Those of the candidates that are not needed now.
+
+    A material, a texture or an image is needed only by an object. Data is needed by any entry that refers to it,
+    since that entry would not be valid without it.
+    """
     kept: Indices = defaultdict(set)
-    for other in referring_kinds(kind) if candidates else ():
-        referred_to(other, output.plain_entries(other), kept, only=kind)
+    if candidates and kind in ("materials", "textures", "images"):
+        kept = reached_from(output.plain_entries, {"nodes": set(range(len(output.array("nodes"))))}, until=kind)
+    elif candidates:
+        for other in referring_kinds(kind):
+            referred_to(other, output.plain_entries(other), kept, only=kind)
     return {index for index in candidates - kept[kind] if index < len(base.array(kind))}
 
 
-def _keep_for_extension(output: Output, base: Source, candidates: Indices, extension: str) -> None:
-    """Nothing can be dropped, but a file from outside the model's folder still goes along only if an object uses it."""
-    if any(_unreferenced(output, base, kind, candidates[kind]) for kind in ("meshes", "textures")):
-        output.note(
-            f"Replaced meshes and textures are still in the file, because {extension} may refer to them. "
-            "Export compacted to drop them."
-        )
+def _withhold_unused_outside_files(output: Output, base: Source) -> None:
+    """An image from outside the model's folder goes along only if an object uses it, whatever else refers to it."""
     images = {entry.get("uri") for entry in base.plain_entries("images")}
-    if outside := [uri for uri in base.reading.outside_files if uri in images]:
-        output.withheld = set(outside) - used_uris(output.plain_entries)
+    if outside := base.reading.outside_files & images:
+        output.withheld = outside - used_uris(output.plain_entries)
+
+
+def _note_shared_vertices(output: Output, base: Source, unused: Indices) -> None:
+    """Some exporters give all meshes one list of vertices. That stays whole, since its bounds and numbering hold."""
+    if b"{}" not in encode(output.array("nodes")):  # Nothing was deleted, so a fix has made the old meshes unused.
+        return
+    for index in sorted(unused["meshes"]):
+        for primitive in base.entry("meshes", index).get("primitives", ()):
+            vertices = primitive.get("attributes", {}).get("POSITION")
+            if primitive.get("indices") in unused["accessors"] and vertices not in unused["accessors"]:
+                return output.note(
+                    "A deleted object's faces are gone, but its vertices stay: other meshes share their list."
+                )
 
 
 class _Blanks:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-# For each top-level list: where its entries hold indices, and into which list. A * stands for every element or member.
+# For each top-level list: where its entries hold indices, and into which list. A * stands for every element or member,
+# and ** for everything at any depth.
 _PATHS = {
     "scenes": {"nodes/*": "nodes"},
     "nodes": {"mesh": "meshes", "extensions/EXT_mesh_gpu_instancing/attributes/*": "accessors"},
@@ -22,7 +23,7 @@ _PATHS = {
     "materials": {
         "*/index": "textures",
         "pbrMetallicRoughness/*/index": "textures",
-        "extensions/*/*/index": "textures",
+        "extensions/**/index": "textures",
     },
     "textures": {"source": "images", "extensions/*/source": "images"},
     "images": {"bufferView": "bufferViews"},
@@ -42,6 +43,10 @@ def values_at(entries: list[Any], path: str) -> list[Any]:
     for step in path.split("/"):
         if step == "*":
             entries = [each for entry in entries for each in _members(entry)]
+        elif step == "**":
+            entries = list(entries)
+            for entry in entries:  # The list grows as it is read.
+                entries.extend(_members(entry))
         else:
             entries = [entry[step] for entry in entries if isinstance(entry, dict) and step in entry]
     return entries
@@ -83,15 +88,16 @@ def used_uris(entries_of: Entries) -> set[str]:
         in_scenes |= below
         waiting = list(below)
     every = {kind: set(range(len(entries_of(kind)))) for kind in ("nodes", "skins", "animations")}
-    shown = _reached(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
+    shown = reached_from(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
     files = _picked(entries_of("images"), shown["images"])
-    files += _picked(entries_of("buffers"), _reached(entries_of, every)["buffers"])
+    files += _picked(entries_of("buffers"), reached_from(entries_of, every)["buffers"])
     return {uri for uri in values_at(files, "uri") if isinstance(uri, str)}
 
 
-def _reached(entries_of: Entries, start: dict[str, set[int]]) -> Indices:
+def reached_from(entries_of: Entries, start: dict[str, set[int]], until: str | None = None) -> Indices:
+    """All that these entries refer to, directly or not. Nothing is followed from the list `until` on."""
     reached: Indices = defaultdict(set, {kind: set(own) for kind, own in start.items()})
-    for kind in KINDS:
+    for kind in KINDS[: KINDS.index(until) if until else None]:
         if reached[kind]:
             referred_to(kind, _picked(entries_of(kind), reached[kind]), reached)
     return reached

@@ -42,11 +42,10 @@ class Relocation:
                     self._take(entry, "uri", side, base.image(index))
                 else:
                     self._take(entry, "uri", side, output.buffers.get(index, base.reading.side_files[uri]))
-                    if self._at_home and index in output.buffers:
-                        output.note(
-                            f"The model's data is now in '{unquote(entry['uri'])}'. '{unquote(uri)}' still holds what "
-                            "was taken out: delete it, unless another model uses it."
-                        )
+                    if self._at_home and entry["uri"] != uri:
+                        old = "still holds what was taken out" if index in output.buffers else "has changed or moved"
+                        now = f"The model's data is now in '{unquote(entry['uri'])}'."
+                        output.note(f"{now} '{unquote(uri)}' {old}, and this model no longer uses it.")
 
     def files_of_extensions(self) -> None:
         """Such as the sounds of an audio extension. They are read only now, since nothing here uses them."""

@@ -47,7 +47,7 @@ def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -
             if not is_followed(name) and name in credit.member("extensions", {}):
                 output.note(f"{name} was left out: its references could not be followed into a new file.")
             if name == "KHR_animation_pointer" and (lost := uncopied_pointers(credit)):
-                output.note(f"The animation of {lost[0]} was left out: only nodes and materials keep theirs.")
+                output.note(f"The animation of {lost[0]} was left out: only nodes, meshes and materials keep theirs.")
     return output
 
 
@@ -239,7 +239,10 @@ class _Writer:
                 primitive = dict(self._made[mesh, textured])
             put(primitive, "material", material)
             entry["primitives"].append(primitive)
-        return self._output.append("meshes", entry)
+        made = self._output.append("meshes", entry)
+        if origin and origin.source.has_pointers:
+            self._copies[origin.source]["mesh", made]["meshes", index] = made
+        return made
 
     def _variant(self, source: Source, one_sided: bool, index: int) -> int:
         """A material that no range has now, but that a variant can switch to."""

@@ -46,7 +46,7 @@ def test_a_fault_in_any_of_many_clips_is_found(small, tmp_path, faulty):
         builder.clip(f"clip {at}", (0, "translation", [0, 1], [[0, 0, -1], end], "LINEAR"))
     document = builder.load(tmp_path)
     report = small.check(document)
-    assert report.where.endswith(f"at 1 s of 'clip {faulty}'")
+    assert report.where.endswith(f"of 'clip {faulty}'")
     assert report.scope == "20 clips"
     document.scene.playing = "clip 1"
     assert small.check(document).wrong_pixels == 0
@@ -182,3 +182,50 @@ def test_a_camera_of_another_scene_is_looked_through(small):
     assert report.where.startswith("camera /camera, scene 1")
     assert math.isclose(report.wrong_share, 1)
     assert small.check(document, View(eye=(0, 0, 2))).wrong_pixels == 0
+
+
+@pytest.mark.parametrize("start", [1.1, 20.0])
+def test_a_short_fault_is_found_among_other_clips_and_much_other_motion(small, tmp_path, start):
+    builder, random = two_panes(near_z=-1), np.random.default_rng(0)
+    keys = np.linspace(0, 30, 300)
+    busy = [(builder.add("nodes"), "translation", keys, random.random((300, 3)), "LINEAR") for _ in range(5)]
+    for name, z in (("idle", -1), ("attack", 1), ("walk", -1)):
+        blink = (0, "translation", [0, start, start + 0.05], [[0, 0, -1], [0, 0, z], [0, 0, -1]], "STEP")
+        builder.clip(name, *busy, blink)
+    assert small.check(builder.load(tmp_path)).where.endswith("of 'attack'")
+
+
+def test_a_last_key_that_is_a_step_is_seen_at_a_time_that_a_command_can_name(small, tmp_path):
+    builder = two_panes(near_z=-1)
+    builder.clip("end", (0, "translation", [0, 5 / 6], [[0, 0, -1], [0, 0, 1]], "STEP"))
+    document = builder.load(tmp_path)
+    worst = sweep.worst(small.check(document).samples)
+    document.scene.seek(float(f"{worst.state.time:.9g}"))
+    assert small.check(document, worst.view).wrong_pixels > 0
+
+
+@pytest.mark.parametrize("spark", [False, True])
+@pytest.mark.parametrize("opening", [[2.6, 0, 0], [-2.6, 0, 0], [0, 2.6, 0], [0, 0, 2.6]])
+def test_any_wall_of_a_box_that_opens_is_looked_through(small, tmp_path, opening, spark):
+    builder = two_panes(near_z=0.5)
+    wall, half = builder.pane([1, 1, 1, 1], half=2.6), math.sqrt(0.5)
+    for axis, rotation in enumerate(([0, half, 0, half], [half, 0, 0, half], [0, 0, 0, 1])):
+        for place in (np.eye(3)[axis] * 2.6).tolist(), (np.eye(3)[axis] * -2.6).tolist():
+            node = builder.add("nodes", mesh=wall, rotation=rotation, translation=place)
+            if place == opening:
+                channels = [(node, "scale", [0, 0.1, 1], [[1] * 3, [0] * 3, [0] * 3], "STEP")]
+    if spark:
+        node = builder.add("nodes", mesh=0, scale=[0.01] * 3)
+        channels.append((node, "translation", [0, 1], [[8, 0, 0], [8, 1, 0]], "LINEAR"))
+    builder.clip("open", *channels)
+    document = builder.load(tmp_path)
+    assert not small.check(document).passed()
+
+
+def test_a_scene_that_frames_shared_content_tighter_gets_its_own_views(small, tmp_path):
+    builder = two_panes()
+    builder.gltf["nodes"][2]["rotation"] = [math.sqrt(0.5), 0, 0, math.sqrt(0.5)]  # It faces down.
+    ground = builder.add("nodes", mesh=builder.pane([1, 1, 1, 1], half=300), translation=[0, 0, -300])
+    document = builder.load(tmp_path, scenes=[{"nodes": [2, ground]}, {"nodes": [2]}])
+    assert small.check(document.scene).passed()
+    assert not small.check(document).passed()

@@ -134,3 +134,19 @@ def test_a_capture_that_does_not_reproduce_the_frame(renderer, monkeypatch, read
     assert "do not add up to the frame" in report.summary
     with pytest.raises(NotJudged):
         renderer.try_fix(scene, None, CASE_VIEW)
+
+
+def test_a_missing_texture_that_is_not_drawn_and_one_in_an_unknown_format(renderer, tmp_path):
+    builder = Builder()
+    builder.add("nodes", mesh=builder.textured_pane(builder.texture(None, "wood.exr")))
+    (tmp_path / "wood.exr").write_bytes(b"v/1")
+    assert renderer.check(builder.load(tmp_path)).passed()
+    coat = {"clearcoatTexture": builder.texture(None, "coat.png")}
+    builder.gltf["materials"][0]["extensions"] = {"KHR_materials_clearcoat": coat}
+    assert "'coat.png' was not found" in renderer.check(builder.load(tmp_path)).summary
+
+
+def test_a_channel_that_cannot_be_played(renderer, tmp_path):
+    builder = two_panes(near_z=-1)
+    builder.clip("a", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], "BEZIER"))
+    assert "unknown interpolation" in renderer.check(builder.load(tmp_path)).summary

@@ -181,3 +181,10 @@ def test_opaque_spares_a_variant_that_shares_the_material(small, tmp_path):
     small.try_fix(document, okeditor.fixes_for(document, advice)[0], CASE_VIEW).apply(document)
     document.variant = "holes"
     assert [each.material.alpha_mode for each in document.scene.draw()] == ["opaque", "blend"]
+
+
+def test_a_fix_is_not_traded_against_a_short_part_of_one_clip(small, tmp_path):
+    builder = two_panes()
+    for name, z in (("idle", 1), ("attack", -1), ("walk", 1)):
+        builder.clip(name, (0, "translation", [0, 1.1, 1.2, 3], [[0, 0, each] for each in (1, z, 1, 1)], "STEP"))
+    assert not small.try_fix(builder.load(tmp_path), None).applied

@@ -122,6 +122,28 @@ def test_after_save_as_the_copied_texture_is_the_one_that_counts(home):
     assert color_of(home / "out/a.gltf") == color_of(home / "scans/a.glb") == [0, 255, 0]
 
 
+def test_a_buffer_that_another_program_has_changed_is_kept_with_a_notice(tmp_path):
+    load(write_json(tmp_path / "a.gltf", triangle_gltf())).save(tmp_path / "a.glb")
+    load(tmp_path / "a.glb").save(tmp_path / "b.gltf")
+    document, buffer = load(tmp_path / "b.gltf"), tmp_path / "b.bin"
+    buffer.write_bytes(b"\1" + buffer.read_bytes()[1:])
+    assert "'b.bin' has changed" in document.save()[0]
+    assert buffer.read_bytes()[0] == 1
+
+
+def test_restored_work_knows_where_save_as_put_its_textures(home):
+    document, recovery = load(textured(home / "model")), Recovery()
+    document.save(home / "out/a.gltf")
+    (home / "out/a.png").write_bytes(png(GREEN))
+    document.scene.roots[0].name = "mine"
+    recovery.write(contents(document))
+    recovery.release()
+    [offer] = abandoned()
+    offer.restore().save()
+    offer.recovery.discard()
+    assert color_of(home / "out/a.gltf") == [0, 255, 0]
+
+
 # Side files
 
 

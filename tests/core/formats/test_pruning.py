@@ -5,11 +5,11 @@ import json
 
 import numpy as np
 import pytest
-from support.animated import Builder, png
+from support.animated import Builder, png, two_panes
 from support.files import FAULTS, models, write_json
 from support.scenes import differing, everything
 
-from okeditor import View, load
+from okeditor import Material, View, load
 from okeditor.core.formats.recovery import Recovery, abandoned, contents
 
 SECRET_TEXELS = np.random.default_rng(5).integers(0, 256, (8, 8, 4))
@@ -165,3 +165,58 @@ def test_public_models_draw_the_same_after_half_of_their_items_are_deleted(rende
         each.scene.playing = each.scene.animations[:0]
     assert differing(renderer.render(again.scene).image, renderer.render(document.scene).image, by=0) == 0
     assert validator.new_errors(saved, path) == []
+
+
+def test_entries_that_no_object_uses_do_not_keep_a_texture(validator, tmp_path):
+    gltf = with_secret()
+    gltf["meshes"].append({"primitives": [gltf["meshes"][0]["primitives"][0] | {"material": 1}]})
+    gltf["textures"].append({"source": 1})
+    gltf["materials"].append({"emissiveTexture": {"index": 2}})
+    document = load(path := write_json(tmp_path / "a.gltf", gltf))
+    document.scene.find("/secret").delete()
+    document.save()
+    assert secrets_in(path) == []
+    assert validator.errors(path) == []
+
+
+def test_a_texture_deep_in_a_material_extension_counts_as_used(tmp_path):
+    gltf = with_secret()
+    gltf["materials"][0]["extensions"] = {"KHR_materials_common": {"layers": [{"texture": {"index": 1}}]}}
+    document = load(write_json(tmp_path / "a.gltf", gltf))
+    document.scene.find("/secret").delete()
+    document.save()
+    assert png(SECRET_TEXELS) in all_bytes(tmp_path / "a.gltf")
+
+
+def test_a_deleted_objects_keys_leave_a_clip_that_stays(validator, tmp_path):
+    builder = two_panes()
+    moves = ((node, "translation", [0, 1], [[0, 0, 0], [x, 0, 0]], "LINEAR") for node, x in ((0, 1.2345678), (1, 3)))
+    builder.clip("both", *moves)
+    document = builder.load(tmp_path)
+    document.scene.find("/root/near").delete()
+    document.save(path := tmp_path / "a.glb")
+    assert secrets_in(path) == []
+    assert validator.errors(path) == []
+    scene = load(path).scene
+    scene.seek(1)
+    assert scene.find("/root/far").position == (3, 0, 0)
+
+
+def test_vertices_that_other_meshes_share_stay_with_a_notice(tmp_path):
+    builder = two_panes()
+    first, second = (mesh["primitives"][0] for mesh in builder.gltf["meshes"])
+    second["attributes"] = first["attributes"]
+    document = builder.load(tmp_path)
+    document.scene.find("/root/near").delete()
+    assert "its vertices stay" in document.save()[0]
+
+
+def test_a_replaced_mesh_takes_its_pointers_along(tmp_path):
+    builder = Builder()
+    builder.add("nodes", mesh=builder.pane([1, 1, 1, 1], targets=[{"POSITION": builder.accessor([[0, 1, 0]] * 4)}]))
+    builder.clip("a", (None, "/meshes/0/weights", [0, 1], [0, 1], "LINEAR"))
+    document = builder.load(tmp_path)
+    document.scene.roots[0].set_material(Material())
+    document.save()
+    [channel] = json.loads(document.path.read_text())["animations"][0]["channels"]
+    assert channel["target"]["extensions"]["KHR_animation_pointer"]["pointer"] == "/meshes/1/weights"
