@@ -59,6 +59,9 @@ class Image:
         bands = PIL.Image.fromarray(self.pixels).split()
         return np.asarray(PIL.Image.merge("RGBA", [band.resize(size, method) for band in bands]))
 
+    def keep_scaled(self, size: tuple[int, int], averaged: bool) -> None:
+        """Makes that call of `scaled` quick from now on, if the image has to be decoded for it."""
+
     def current(self) -> "Image":
         """The image as its file holds it now. It may have been repainted since it was read."""
         return self

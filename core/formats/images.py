@@ -43,7 +43,7 @@ class _Unreadable(Exception):
 class LazyImage(Image, ABC):
     """An image whose pixels are made when they are asked for, since a model's may not all fit in memory.
 
-    What is small stays from the first time: the alpha histogram, a preview and the last scaled copy.
+    What is small stays from the first time: the alpha histogram and a preview.
     Damage that the header does not show sets `problem` only then.
     """
 
@@ -93,12 +93,11 @@ class LazyImage(Image, ABC):
         return self._known_facts()[1] if self._kept is None else self._kept
 
     def scaled(self, size: tuple[int, int], averaged: bool = True) -> Array:
-        if size == self.size:
-            return self.pixels
-        last = self._scaled
-        if last is None or last[0] != (size, averaged):
-            last = self._scaled = (size, averaged), super().scaled(size, averaged)
-        return last[1]
+        kept = self._scaled
+        return kept[1] if kept and kept[0] == (size, averaged) else super().scaled(size, averaged)
+
+    def keep_scaled(self, size: tuple[int, int], averaged: bool) -> None:
+        self._scaled = (size, averaged), self.scaled(size, averaged)
 
 
 class FileImage(LazyImage):

@@ -1,9 +1,7 @@
 """Picks the reader for a file. A new format is one more line in READERS."""
 
-import gc
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +15,7 @@ from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.limits import MAX_DISTANCE
 from okeditor.core.formats.obj.reader import read_obj
 from okeditor.core.formats.ply.reader import read_ply
-from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file
+from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file, without_collections
 from okeditor.core.formats.stl import read_stl
 
 READERS: dict[str, Callable[[bytes, Reading], Model]] = {
@@ -35,25 +33,13 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
     try:
         reading.progress(0, "Reading the file")
         data = read_file(reading.path)
-        with _without_collections():
+        with without_collections():
             document = document_from(data, reading)
     except OkError as error:
         raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
     reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
     note_loaded(lambda: document.inputs)
     return document
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """A load makes many objects and no garbage, and Python would look through them all again and again."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def document_from(data: bytes, reading: Reading) -> Document:

@@ -1,9 +1,11 @@
 """What every reader shares: progress, notices, limits, and access to the files beside a model."""
 
 import codecs
+import gc
 import json
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -92,6 +94,18 @@ class Model:
     store: Store
     scenes: list[OkScene]
     current: int = 0
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Parsing a file makes many objects and no garbage, and Python would look through them all again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def one_line(message: str) -> str:

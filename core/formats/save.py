@@ -20,6 +20,7 @@ from okeditor.core.formats.gltf.writer import write_anew, write_changes
 from okeditor.core.formats.inputs import same_file
 from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
 from okeditor.core.formats.reach import real
+from okeditor.core.formats.reading import without_collections
 from okeditor.core.formats.writing import SideFiles, digest_of
 from okeditor.core.frame.collecting import Collector
 from okeditor.core.scene.scene import OkScene
@@ -40,7 +41,8 @@ def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> t
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
     if source and edited:
-        prune(output, source)
+        with without_collections():
+            prune(output, source)
     same_kind = source is not None and suffix == source.reading.path.suffix.lower()
     as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
     data = package(output, as_glb, path.stem, sides, edited)

@@ -259,6 +259,11 @@ def exercise(path, renderer):
             write(path.with_name(name))
             if name == "out.glb":
                 load(path.with_name(name))
+    with suppress(EditError, SaveError):  # This save has something to prune.
+        document.undo()
+        document.delete(scene.roots[::2])
+        document.save(path.with_name("pruned.glb"))
+        load(path.with_name("pruned.glb"))
     return True
 
 

@@ -48,7 +48,7 @@ def _measured(document: Document, progress: Progress) -> Document:
     reduced = [(image, fit) for image, fit in fit_textures(queue.slots.materials).items() if fit.size != image.size]
     for done, (image, fit) in enumerate(reduced):
         progress(done / len(reduced), "Scaling textures to fit the GPU")
-        image.scaled(*fit)
+        image.keep_scaled(*fit)
     return document
 
 

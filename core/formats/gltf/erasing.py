@@ -88,7 +88,7 @@ def _unused_bytes(
     """For each view that stays and holds unused accessors, a mask of the bytes that only those use."""
     whole = defaultdict[str, set[int]](set)  # Images and Draco data fill their views.
     for kind in ("images", "meshes"):
-        referred_to(kind, output.plain_entries(kind), whole, only="bufferViews")
+        referred_to(kind, output.plain_entries(kind), whole, only=["bufferViews"])
     unused = [each for index in accessors for each in _elements(base.entry("accessors", index))]
     shared = {each.view for each in unused if each.view < len(views)} - gone - whole["bufferViews"]
     masks = {view: np.zeros(min(int(views[view]["byteLength"]), MAX_DECODED_BYTES), bool) for view in shared}

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from okeditor.core.formats.gltf.references import broken_reference
+from okeditor.core.formats.gltf.references import Entries, broken_reference, values_at
 from okeditor.core.formats.gltf.source import Source
 
 
@@ -23,4 +23,36 @@ def first_fault(source: Source) -> str | None:
             waiting += [(f"{place}.{key}", each) for key, each in value.items() if key != "extras"]
         elif isinstance(value, list):
             waiting += [(f"{place}[{at}]", each) for at, each in enumerate(value)]
-    return broken_reference(cache(source.plain_entries))
+    entries_of = cache(source.plain_entries)
+    return broken_reference(entries_of) or _broken_channel(entries_of) or _broken_link(source, entries_of)
+
+
+def _is_index(value: Any, entries: Any) -> bool:
+    return isinstance(entries, list) and isinstance(value, int | float) and 0 <= value < len(entries)
+
+
+def _broken_channel(entries_of: Entries) -> str | None:
+    for index, animation in enumerate(entries_of("animations")):
+        for at, channel in enumerate(animation.get("channels", ())):
+            if not _is_index(channel.get("sampler"), animation.get("samplers")):
+                return f"animations[{index}].channels[{at}]: it names no sampler of its animation"
+    return None
+
+
+def _broken_link(source: Source, entries_of: Entries) -> str | None:
+    """The indices that pruning does not follow: into samplers, and into the lists of extensions."""
+    root = [source.member("extensions", {})]
+    variants = "primitives/*/extensions/KHR_materials_variants/mappings/*/variants/*"
+    links = (
+        ("textures", "sampler", "sampler", entries_of("samplers")),
+        ("meshes", variants, "variant", values_at(root, "KHR_materials_variants/variants/*")),
+    )
+    for kind, path, noun, targets in links:
+        for index, entry in enumerate(entries_of(kind)):
+            if any(not _is_index(value, targets) for value in values_at([entry], path)):
+                return f"{kind}[{index}]: it names a {noun} that does not exist"
+    for index, mesh in enumerate(entries_of("meshes")):
+        mappings = values_at([mesh], variants.removesuffix("/variants/*"))
+        if any(not values_at([mapping], "variants/*") for mapping in mappings):
+            return f"meshes[{index}]: a mapping names no variant"
+    return None

@@ -48,6 +48,7 @@ class Output:
         # New contents for buffers of the base, and the URIs of files that must not be copied or embedded.
         self.buffers: dict[int, bytes] = {}
         self.withheld: set[str] = set()
+        self._plain: dict[str, list[Any]] = {}
 
     def note(self, text: str) -> None:
         if (text := printable(text)) not in self.notes:
@@ -68,9 +69,12 @@ class Output:
         return entry
 
     def plain_entries(self, name: str) -> list[Any]:
-        """A whole list as it is now, quickly and for reading only."""
-        entries: list[Any] = msgspec.json.Decoder(float_hook=float).decode(encode(self.array(name)))
-        return entries
+        """A whole list as it is now, quickly and for reading only. What is still the base's bytes is decoded once."""
+        if name not in self._plain:
+            self._plain[name] = self.base.plain_entries(name) if self.base else []
+        if not isinstance(entries := self.members.get(name), list):
+            return self._plain[name]
+        return [self._plain[name][at] if isinstance(each, msgspec.Raw) else each for at, each in enumerate(entries)]
 
     def append(self, name: str, entry: Any) -> int:
         self.array(name).append(entry)

@@ -80,7 +80,7 @@ def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int])
         kept = reached_from(output.plain_entries, {"nodes": set(range(len(output.array("nodes"))))}, until=kind)
     elif candidates:
         for other in referring_kinds(kind):
-            referred_to(other, output.plain_entries(other), kept, only=kind)
+            referred_to(other, output.plain_entries(other), kept, only=[kind])
     return {index for index in candidates - kept[kind] if index < len(base.array(kind))}
 
 

@@ -1,7 +1,7 @@
 """Which entries of a glTF refer to which. It works on plain JSON, and passes over anything of the wrong shape."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -58,18 +58,19 @@ def _members(value: Any) -> Iterable[Any]:
     return value if isinstance(value, list) else ()
 
 
-def _as_indices(values: list[Any]) -> Iterator[int]:
+def _as_indices(values: list[Any]) -> set[int]:
     """Exporters also write 3.0 and "3"."""
-    for value in values:
+    indices = {value for value in values if type(value) is int}
+    for value in (value for value in values if type(value) is not int):
         with suppress(TypeError, ValueError, OverflowError):
-            if (index := int(value)) >= 0:
-                yield index
+            indices.add(int(value))
+    return {index for index in indices if index >= 0}
 
 
-def referred_to(kind: str, entries: list[Any], into: Indices, only: str | None = None) -> Indices:
-    """Adds what these entries of a list refer to directly: in every other list, or `only` in one."""
+def referred_to(kind: str, entries: list[Any], into: Indices, only: Collection[str] | None = None) -> Indices:
+    """Adds what these entries of a list refer to directly: in every other list, or `only` in some."""
     for path, other in _PATHS[kind].items():
-        if only in (None, other):
+        if only is None or other in only:
             into[other].update(_as_indices(values_at(entries, path)))
     return into
 
@@ -84,7 +85,7 @@ def used_uris(entries_of: Entries) -> set[str]:
     in_scenes = referred_to("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
     waiting = list(in_scenes)
     while waiting:
-        below = set(_as_indices(values_at(_picked(nodes, waiting), "children/*"))) - in_scenes
+        below = _as_indices(values_at(_picked(nodes, waiting), "children/*")) - in_scenes
         in_scenes |= below
         waiting = list(below)
     every = {kind: set(range(len(entries_of(kind)))) for kind in ("nodes", "skins", "animations")}
@@ -95,11 +96,12 @@ def used_uris(entries_of: Entries) -> set[str]:
 
 
 def reached_from(entries_of: Entries, start: dict[str, set[int]], until: str | None = None) -> Indices:
-    """All that these entries refer to, directly or not. Nothing is followed from the list `until` on."""
+    """All that these entries refer to, directly or not. Only the lists up to `until` are filled."""
     reached: Indices = defaultdict(set, {kind: set(own) for kind, own in start.items()})
-    for kind in KINDS[: KINDS.index(until) if until else None]:
+    wanted = KINDS[: KINDS.index(until) + 1] if until else None
+    for kind in wanted[:-1] if wanted else KINDS:
         if reached[kind]:
-            referred_to(kind, _picked(entries_of(kind), reached[kind]), reached)
+            referred_to(kind, _picked(entries_of(kind), reached[kind]), reached, wanted)
     return reached
 
 
