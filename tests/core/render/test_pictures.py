@@ -145,6 +145,8 @@ def test_samples_soften_edges_and_a_closed_renderer_says_so():
     item = pane("a", alpha=1)
     item.rotation = (0, 0, 0.3)
     with Renderer(64, 64, samples=4) as smooth:
+        if smooth._run(lambda painter: painter.targets.get("probe", (1, 1), 4).samples) < 4:
+            pytest.skip("this driver has no multisampling")
         assert len(np.unique(smooth.render(scene_of(item), CASE_VIEW).image[..., 0])) > 2
     with pytest.raises(RenderError, match="closed"):
         smooth.preview(item)
