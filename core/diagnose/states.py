@@ -1,9 +1,11 @@
 """The states in which a document can be seen: each scene, under each variant, at rest and at moments of its clips."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -82,11 +84,9 @@ class DocumentCopy:
         if state.scene not in self._walks:
             self._walks[state.scene] = Walk(snapshot.topology, np.array(roots, np.int64))
         walk = self._walks[state.scene]
-        if state.recorded is not None:
-            then = state.recorded.answers
-            answers = (
-                replace(then, objects=answers.objects) if walk.inside[then.refused + then.custom].all() else answers
-            )
+        then = answers if state.recorded is None else state.recorded.answers
+        if walk.inside[then.refused + then.custom].all():  # Otherwise they speak of nodes that a step has spawned.
+            answers = replace(then, objects=answers.objects)
         snapshot = _under_variant(store, snapshot, state.variant, self._materials)
         return build_queue(snapshot, walk, answers, tuple(roots), self._hidden.get(state.scene))
 
@@ -211,18 +211,36 @@ class _Planner:
         can_blend = has_hooks or scene.has_draw_hooks or any(each.blends or each.animation for each in store.materials)
         for playing, is_chosen in self._clip_choices(scene).items():
             self.clips.update(playing if wanted and is_chosen else ())
-            if not can_blend:
-                continue
-            duration = max((each.duration for each in playing), default=0) or DEFAULT_SECONDS
-            if (playing, drifts) not in self._times:
-                self._times[playing, drifts] = telling_times(store, playing, duration, drifts)
-            if has_hooks:
-                self._play_hooks(
-                    scene, wanted and is_chosen, playing, duration, self._times[playing, drifts] if playing else []
-                )
-                continue
-            for time in self._times[playing, drifts]:
-                self.moments += self._states(scene, wanted and is_chosen, playing, time, main=False)
+            # Most clips of a file with several scenes move nothing in this one.
+            if can_blend and (drifts or has_hooks or any(self._acts_in(queue.walk, clip) for clip in playing)):
+                self._add_moments(scene, wanted and is_chosen, playing, drifts, has_hooks)
+
+    @cached_property
+    def _nodes_moved_by(self) -> dict[Animation, list[int]]:
+        """For each clip, the nodes that it animates, and those whose skins it may pull."""
+        store, moved = self._store, defaultdict[Animation, list[int]](lambda: list(self._store.skins))
+        for node, channels in store.channels.items():
+            for channel in channels:
+                moved[channel.animation].append(node)
+        return moved
+
+    @cached_property
+    def _material_clips(self) -> set[Animation]:
+        animations = filter(None, (each.animation for each in self._store.materials))
+        return {channel.animation for each in animations for channel in each.channels}
+
+    def _acts_in(self, walk: Walk, clip: Animation) -> bool:
+        return clip in self._material_clips or bool(walk.inside[self._nodes_moved_by[clip]].any())
+
+    def _add_moments(self, scene: OkScene, wanted: bool, playing: Clips, drifts: bool, has_hooks: bool) -> None:
+        duration = max((each.duration for each in playing), default=0) or DEFAULT_SECONDS
+        if (playing, drifts) not in self._times:
+            self._times[playing, drifts] = telling_times(self._store, playing, duration, drifts)
+        times = self._times[playing, drifts]
+        if has_hooks:
+            return self._play_hooks(scene, wanted, playing, duration, times if playing else [])
+        for time in times:
+            self.moments += self._states(scene, wanted, playing, time, main=False)
 
     def _clip_choices(self, scene: OkScene) -> dict[Clips, bool]:
         """What is playing, and each clip alone, with whether it is wanted."""
@@ -244,9 +262,8 @@ class _Planner:
         """The moments lie on whole steps, so that a later seek gives the same state. `times` are the clips'."""
         store, chosen = self._store, self._store.playing
         steps = min(math.ceil(max(duration, DEFAULT_SECONDS) * scene.step_rate), MAX_HOOK_STEPS)
-        moments = (
-            np.append(np.linspace(1, steps, HOOK_MOMENTS), np.multiply(times, scene.step_rate)).round().clip(1, steps)
-        )
+        evenly, of_clips = np.linspace(1, steps, HOOK_MOMENTS), np.multiply(times, scene.step_rate)
+        moments = np.append(evenly, of_clips).round().clip(1, steps)
         store.playing, self.played_hooks = playing, self.played_hooks or wanted
         try:
             for step in np.unique(moments).tolist():

@@ -12,6 +12,7 @@ from okeditor.core.data.text import printable
 from okeditor.core.diagnose.film import FRAME_RATE, MAX_FRAMES, summary
 from okeditor.core.diagnose.states import DEFAULT_SECONDS
 from okeditor.core.diagnose.wording import share
+from okeditor.core.frame.engines import ENGINES
 from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of
 from okeditor.ui.state.recording import Recording
@@ -119,7 +120,7 @@ class MotionPanel(QWidget):
         recording, moments = self._recording, self._recording.moments
         self.record.setText("Stop" if recording.under_way else "Record")
         self.record.show_icon("stop" if recording.under_way else "record-circle-outline")
-        self.summary.setText(summary(moments) if moments else "")
+        self.summary.setText(f"{summary(moments)} ({ENGINES[moments[0].view.engine].title})" if moments else "")
         self.summary.setVisible(bool(moments))
         if recording.under_way:
             detail = f"Frame {len(moments):,} of {recording.planned:,}…"

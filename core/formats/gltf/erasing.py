@@ -37,10 +37,9 @@ def erase(output: Output, base: Source, accessors: set[int], views: set[int]) ->
     secret = _unused_bytes(output, base, old_views, accessors, views)
     # For each buffer, the spans that stay and those that go. A span is a view, or the compressed data of one.
     staying, going = defaultdict[int, list[Json]](list), defaultdict[int, list[Json]](list)
-    zeroed, appended = (
-        defaultdict[int, list[tuple[Json, Array]]](list),
-        defaultdict[int, list[tuple[Json, bytes]]](list),
-    )
+    # Also for each buffer: spans with a mask of the bytes to zero, and compressed spans with their new data.
+    zeroed = defaultdict[int, list[tuple[Json, Array]]](list)
+    appended = defaultdict[int, list[tuple[Json, bytes]]](list)
     for index, view in enumerate(old_views):
         packed = next((each for name, each in view.get("extensions", {}).items() if name in MESHOPT_EXTENSIONS), None)
         spans: list[Json] = [view, packed] if packed else [view]

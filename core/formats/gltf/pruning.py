@@ -18,7 +18,7 @@ from okeditor.core.formats.gltf.copier import unknown_extensions
 from okeditor.core.formats.gltf.erasing import erase
 from okeditor.core.formats.gltf.output import VERTICES, Output
 from okeditor.core.formats.gltf.references import Indices, reached_from, referred_to, referring_kinds, used_uris
-from okeditor.core.formats.gltf.source import Json, Source, encode
+from okeditor.core.formats.gltf.source import Json, Source
 
 _PRUNED = ("meshes", "materials", "textures", "images", "accessors", "bufferViews")
 
@@ -93,7 +93,7 @@ def _withhold_unused_outside_files(output: Output, base: Source) -> None:
 
 def _note_shared_vertices(output: Output, base: Source, unused: Indices) -> None:
     """Some exporters give all meshes one list of vertices. That stays whole, since its bounds and numbering hold."""
-    if b"{}" not in encode(output.array("nodes")):  # Nothing was deleted, so a fix has made the old meshes unused.
+    if {} not in output.array("nodes"):  # Nothing was deleted, so a fix has made the old meshes unused.
         return
     for index in sorted(unused["meshes"]):
         for primitive in base.entry("meshes", index).get("primitives", ()):

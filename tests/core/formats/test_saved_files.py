@@ -56,3 +56,15 @@ def test_a_recovery_folder_of_a_later_version_is_left_alone(recovery_folder):
     about = recovery_folder / "about.json"
     about.write_text(about.read_text().replace('"version": 1', '"version": 2'))
     assert abandoned() == [] and about.exists()
+
+
+def test_a_recovery_folder_with_a_digest_and_released_entries(tmp_path):
+    """In it, the second of two objects was deleted."""
+    shutil.copytree(SAVED / "recovery-1-digest", platformdirs.user_state_path("okeditor") / "recovery" / "left")
+    [left] = abandoned()
+    document = left.restore()
+    left.recovery.release()
+    assert document.known_digest(Path("/models/panes.gltf")).startswith("813c54cf0ccc")
+    document.save(tmp_path / "restored.gltf")
+    assert [draw.path for draw in load(tmp_path / "restored.gltf").scene.draw()] == ["/root/near"]
+    assert load(tmp_path / "restored.gltf").store.source.entry("materials", 1) == {}
