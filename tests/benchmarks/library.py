@@ -96,8 +96,11 @@ def saving(workloads):
         document = load(path)
         opened = time.perf_counter() - start
         document.scene.roots[0].move(0, 1, 0)
-        costs = seconds(document.save, path.with_name("saved.glb")), seconds(document.export, path.with_name("new.glb"))
+        costs = [seconds(document.save, path.with_name("saved.glb"))]
+        document.scene.roots[0].delete()
+        costs.append(seconds(document.save, path.with_name("saved.glb")))
+        costs.append(seconds(document.export, path.with_name("new.glb")))
         return [f"{items:,} items, {'unique' if unique else 'shared'} meshes", ms(opened), *map(ms, costs)]
 
     rows = (row(items, unique) for items in (10_000, 100_000) for unique in (False, True))
-    table(["Files", "Open", "Save after one edit", "Export compacted"], rows)
+    table(["Files", "Open", "Save after a move", "Save after a deletion", "Export compacted"], rows)
