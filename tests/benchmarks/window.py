@@ -88,7 +88,7 @@ def applying_a_fix(window):
     [fix] = Offers(session.store, queue, ENGINES["okinawa"])._promotion(np.flatnonzero(queue.render_pass == 1)[:100])
     dialog = FixDialog(window, session, fix)
     session.background.cancel("fix")
-    dialog.repair = Repair((fix,), [], [], None, None, 0, session.store.version)
+    dialog.repair = Repair((fix,), [], [], [], "", None, None, 0, False, session.store.version)
     dialog.accept()
 
 
