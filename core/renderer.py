@@ -16,7 +16,7 @@ from okeditor.core.diagnose.history import PixelHistory, pixel_history
 from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.diagnose.modes import Legend, paint_mode
 from okeditor.core.diagnose.report import Report, report_on, report_on_worst, under_each_engine
-from okeditor.core.diagnose.states import DEFAULT_SECONDS, survey
+from okeditor.core.diagnose.survey import DEFAULT_SECONDS, survey
 from okeditor.core.diagnose.sweep import Sweep
 from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.errors import SceneError

@@ -424,9 +424,12 @@ class Store:
         switched = np.array([chosen(self.meshes[mesh].origin) for mesh in self.slots.mesh[slots].tolist()], np.int32)
         return np.where(switched < 0, materials, switched)
 
+    def all_channels(self) -> list[Sequence[Channel]]:
+        """Those of each animated node, then of each animated material."""
+        return [*self.channels.values(), *(each.animation.channels for each in self.materials if each.animation)]
+
     def default_animations(self) -> tuple[Animation, ...]:
-        of_materials = (each.animation.channels for each in self.materials if each.animation)
-        return default_animations([*self.channels.values(), *of_materials], self.animations) if self.animations else ()
+        return default_animations(self.all_channels(), self.animations) if self.animations else ()
 
     def origin(self, node: int) -> Origin | None:
         return Origin(self.source, node) if node < self.loaded else self.origins.get(node)

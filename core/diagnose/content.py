@@ -6,9 +6,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED
+from okeditor.core.data.material import BLENDED, Material
 from okeditor.core.data.skin import PosedMesh
-from okeditor.core.diagnose.states import is_plain_solid
 from okeditor.core.frame.queue import Queue
 
 
@@ -46,6 +45,12 @@ def occluder_key(queue: Queue) -> Hashable:
     number = np.where(is_solid, 0, np.cumsum(~is_solid))[material]
     digest = _digest(queue, rows, number, queue.states.cull[rows], queue.render_pass[rows])
     return digest, tuple(each for each, solid in zip(materials, is_solid, strict=True) if not solid)
+
+
+def is_plain_solid(material: Material) -> bool:
+    """Whether it hides what is behind it whatever its colour, and cannot keep a scene from being judged."""
+    is_solid = material.alpha_mode == "opaque" and not material.blends and not material.alpha_is_animated
+    return is_solid and not any(texture.image.missing for texture in material.maps if texture)
 
 
 def _ranks(values: Array) -> Array:

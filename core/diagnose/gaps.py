@@ -9,6 +9,7 @@ from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.material import Material
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.errors import NotJudged
 from okeditor.core.frame.queue import Queue
 from okeditor.core.scene.scene import OkScene
 
@@ -63,3 +64,9 @@ def _last_line(traceback: str) -> str:
 
 def in_short(gaps: list[str]) -> str:
     return gaps[0] + (f" (and {counted(len(gaps) - 1, 'more cause')})" if gaps[1:] else "")
+
+
+def refuse_unjudged(gaps: list[str]) -> None:
+    """For work whose counts would otherwise read as a verdict."""
+    if gaps:
+        raise NotJudged(f"not judged: {in_short(list(dict.fromkeys(gaps)))}")

@@ -21,12 +21,9 @@ def telling_times(store: Store, playing: Sequence[Animation], duration: float, d
     differs most, as a share of that value's range. So a short blink is chosen however much else moves, and a pose that
     is held is chosen once.
     """
-    channels = [*store.channels.values(), *(each.animation.channels for each in store.materials if each.animation)]
-    own = [[each for each in listed if each.animation in playing] for listed in channels]
-    times, tracks = (
-        _candidates([each for listed in own for each in listed], duration),
-        Tracks(dict(enumerate(own)), playing),
-    )
+    own = [[each for each in listed if each.animation in playing] for listed in store.all_channels()]
+    times = _candidates([each for listed in own for each in listed], duration)
+    tracks = Tracks(dict(enumerate(own)), playing)
     # Candidates x animated values. The first column is the time itself, if that matters.
     values = np.array([
         np.concatenate([[time if drifts else 0.0], *(rows.ravel() for _, _, rows in tracks.at(time))]) for time in times

@@ -17,9 +17,9 @@ from okeditor.core.diagnose.content import blended_key, occluder_key
 from okeditor.core.diagnose.exact import compare
 from okeditor.core.diagnose.findings import Finding, find
 from okeditor.core.diagnose.gaps import scene_gaps, view_gaps
-from okeditor.core.diagnose.states import SceneState, Survey
+from okeditor.core.diagnose.states import SceneState
+from okeditor.core.diagnose.survey import Survey
 from okeditor.core.diagnose.viewpoints import (
-    CAMERAS_OF_A_MOMENT,
     MOMENT_SIDES,
     ORBIT,
     Sample,
@@ -32,7 +32,6 @@ from okeditor.core.diagnose.viewpoints import (
 )
 from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.order import order
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.painter import Painter
@@ -84,10 +83,7 @@ class Sweep:
         return next(self._steps, False)
 
     def frame(self, sample: Sample, side: float = math.inf) -> DrawList:
-        return order(self._queue(sample.state), reduced(sample.view, side))
-
-    def _queue(self, state: SceneState) -> Queue:
-        return self.survey.copy.queue(state) if state.recorded is None else state.recorded
+        return order(self.survey.queue(sample.state), reduced(sample.view, side))
 
     def _expected(self, state: SceneState) -> int:
         return len(ORBIT) if state.main else len(MOMENT_SIDES)
@@ -102,13 +98,11 @@ class Sweep:
         yield from self._recount()
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
-        queue = self._queue(state)
+        queue = self.survey.queue(state)
         self.gaps.update(dict.fromkeys(scene_gaps(queue)))
         if self.samples and not (queue.render_pass == BLENDED).any() and not queue.answers.listener:
             return
-        cameras = camera_views(self.survey.copy, state, queue, self._picture)[
-            : None if state.main else CAMERAS_OF_A_MOMENT
-        ]
+        cameras = camera_views(self.survey.copy, state, queue, self._picture)
         key = blended_key(queue) if len(self._states) > 1 else None
         content = self._contents.get(key)
         if state.main:
@@ -126,9 +120,8 @@ class Sweep:
         self._moments += 1
         yield from self._add_all(cameras + moment_views(state, queue, at_rest, self._picture, self._moments), to_come)
         # What has stayed in its place is not in those views, and the moment may uncover it.
-        if (content := self._content_at_rest.get((state.scene, state.variant))) and len(
-            changed_rows(queue, at_rest)[1]
-        ):
+        content = self._content_at_rest.get((state.scene, state.variant))
+        if content and len(changed_rows(queue, at_rest)[1]):
             yield from self._uncovered(content, state, cameras)
 
     def _add_all(self, views: list[Sample], to_come: int) -> Iterator[bool]:
@@ -138,14 +131,16 @@ class Sweep:
     def _own_cameras(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
         """Those that stand where no view of the shared content did."""
         swept = {each.view for each in content.views}
-        for sample in (each for each in cameras if each.view not in swept):
-            if (key := (occluder_key(self._queue(state)), sample.view)) not in content.cameras:
+        own = [each for each in cameras if each.view not in swept]
+        occluders = occluder_key(self.survey.queue(state)) if own else None
+        for sample in own:
+            if (key := (occluders, sample.view)) not in content.cameras:
                 content.cameras.add(key)
                 yield self._add(sample)
 
     def _uncovered(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
         """Draws a state from the views in which its own solid objects might hide less of the shared content."""
-        if len(self._states) == 1 or (occluders := occluder_key(self._queue(state))) in content.occluders:
+        if len(self._states) == 1 or (occluders := occluder_key(self.survey.queue(state))) in content.occluders:
             return
         content.occluders.add(occluders)
         if content.unhidden is None:

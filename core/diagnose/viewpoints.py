@@ -60,7 +60,7 @@ def camera_views(copy: DocumentCopy, state: SceneState, queue: Queue, picture: V
         except SceneError:  # A camera scaled to nothing sees nothing.
             continue
         samples.append(Sample(f"camera {path}", view, state, path))
-    return samples
+    return samples if state.main else samples[:CAMERAS_OF_A_MOMENT]
 
 
 def all_round_views(state: SceneState, queue: Queue, picture: View) -> list[Sample]:

@@ -80,11 +80,11 @@ def _refuse_switched(store: Store, slots: Array) -> None:
         )
 
 
-def make_unique(store: Store, slots: Array, suffix: str = "copy") -> None:
+def make_unique(store: Store, slots: Array) -> None:
     """Gives these ranges copies of their materials, which nothing else uses."""
     _refuse_switched(store, slots)
     shared, which = np.unique(store.slots.material[slots], return_inverse=True)
-    copies = [replace(old := store.materials[index], name=f"{old.name} {suffix}".strip()) for index in shared.tolist()]
+    copies = [replace(old := store.materials[index], name=f"{old.name} copy".strip()) for index in shared.tolist()]
     with store.edit("Make material unique"):
         store.put_materials(slots, store.add_materials(copies)[which])
 

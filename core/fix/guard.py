@@ -8,7 +8,6 @@ from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.states import SceneState
 from okeditor.core.diagnose.sweep import RANKING_SIDE
 from okeditor.core.diagnose.viewpoints import (
-    CAMERAS_OF_A_MOMENT,
     Sample,
     all_round_views,
     camera_views,
@@ -62,7 +61,7 @@ class Guard:
         if state.main:
             return cameras + all_round_views(state, queue, picture)
         at_rest = self.start.queue(SceneState(state.scene, state.variant))
-        own = cameras[:CAMERAS_OF_A_MOMENT] + moment_views(state, queue, at_rest, picture, number)
+        own = cameras + moment_views(state, queue, at_rest, picture, number)
         return own + borrowed[:BORROWED_VIEWS]
 
     @property

@@ -223,11 +223,11 @@ class Offers:
             )
 
     def _mask(self, rows: Array) -> Iterator[Fix]:
-        rows = np.array([row for row in rows if not alpha_can_change(self._queue, row)], np.int64)
-        rows = np.array(
-            [row for row in rows if (m := self._queue.material(row)).alpha_mode == "blend" and not m.transmission],
-            np.int64,
-        )
+        def can_be_masked(row: int) -> bool:
+            own = self._queue.material(row)
+            return own.alpha_mode == "blend" and not own.transmission and not alpha_can_change(self._queue, row)
+
+        rows = np.array([row for row in rows if can_be_masked(row)], np.int64)
         if len(rows):
             yield self._material(
                 "mask", f"Make {self._who(rows)} MASK", rows, True, alpha_mode="mask", alpha_cutoff=0.5

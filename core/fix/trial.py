@@ -13,9 +13,10 @@ from okeditor.core.diagnose.advice import alpha_advice
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.exact import Comparison, compare
 from okeditor.core.diagnose.findings import Finding, find
-from okeditor.core.diagnose.gaps import in_short, scene_gaps, view_gaps
+from okeditor.core.diagnose.gaps import in_short, refuse_unjudged, scene_gaps, view_gaps
 from okeditor.core.diagnose.report import report_on
-from okeditor.core.diagnose.states import SceneState, Survey
+from okeditor.core.diagnose.states import SceneState
+from okeditor.core.diagnose.survey import Survey
 from okeditor.core.diagnose.sweep import RANKING_SIDE, Sweep
 from okeditor.core.diagnose.viewpoints import Sample, all_round_views, beside, camera_views, reduced
 from okeditor.core.errors import EditError, NotJudged
@@ -65,7 +66,7 @@ class _Trials:
         self._checkpoint()
         comparison = compare(self._painter, order(draft.queue(sample.state), sample.view), self._checkpoint)
         if comparison.capture_failed:
-            raise NotJudged(f"not judged: {in_short(view_gaps(comparison))}")
+            refuse_unjudged(view_gaps(comparison))
         return comparison
 
     @cached_property
@@ -266,7 +267,7 @@ def try_fixes(
     `sweep_as` has the size, lens and engine of the sweep. Raises NotJudged rather than search a scene with gaps.
     """
     if fix is None:
-        queues = (survey.copy.queue(state) if state.recorded is None else state.recorded for state in survey.states)
+        queues = map(survey.queue, survey.states)
         if gaps := list(dict.fromkeys([*survey.gaps, *(gap for queue in queues for gap in scene_gaps(queue))])):
             raise NotJudged(f"not judged, and so not fixed: {in_short(gaps)}")
     views = [Sample("this view", view, survey.states[0])] if view else []

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import advice_json, finding_json, listed, refuse_unjudged
+from okeditor.cli.results import advice_json, finding_json, listed
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
 
@@ -64,6 +64,8 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
 @json_option
 def engines(file: str, as_json: bool, **options: Any) -> None:
     """Count one view's wrong pixels under every engine's order."""
+    from okeditor.core.diagnose.gaps import refuse_unjudged
+
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer() as renderer:
         reports = renderer.compare_engines(scene, view)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from okeditor.cli.options import Shot, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import refuse_unjudged
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
@@ -30,7 +29,8 @@ def play(
 ) -> None:
     """Play the scene as the engine would, and count each frame's wrong pixels and pops."""
     from okeditor.core.diagnose.film import gaps_in, orbit_path, summary
-    from okeditor.core.diagnose.states import DEFAULT_SECONDS
+    from okeditor.core.diagnose.gaps import refuse_unjudged
+    from okeditor.core.diagnose.survey import DEFAULT_SECONDS
     from okeditor.core.scene.camera import view_through
 
     shot = Shot(**options)

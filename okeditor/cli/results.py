@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from okeditor.cli.options import Shot, view_json
 from okeditor.core.data.text import printable
-from okeditor.core.errors import NotJudged
 
 if TYPE_CHECKING:
     from okeditor.core.data.arrays import Array
@@ -30,14 +29,6 @@ def finding_json(finding: "Finding") -> Result:
 
 def advice_json(advice: "Advice") -> Result:
     return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
-
-
-def refuse_unjudged(gaps: list[str]) -> None:
-    """For the commands whose counts would otherwise read as a verdict."""
-    from okeditor.core.diagnose.gaps import in_short
-
-    if gaps:
-        raise NotJudged(f"not judged: {in_short(list(dict.fromkeys(gaps)))}")
 
 
 def _as_swept(report: "Report", shot: Shot, document: "Document") -> Shot:

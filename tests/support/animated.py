@@ -133,6 +133,16 @@ def two_panes(near_z=1.0):
     return builder
 
 
+def wrong_in_a_variant_and_a_clip(interpolation):
+    """'near' blends only in the variant 'glass', and passes 'far' only in the clip 'pass'."""
+    builder = two_panes(near_z=-1)
+    glass = builder.add("materials", **builder.gltf["materials"][0])
+    builder.gltf["materials"][0] = {}
+    builder.variant("glass", {0: glass})
+    builder.clip("pass", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], interpolation))
+    return builder
+
+
 def bending_pane():
     """A pane whose top follows a joint, with two morph targets."""
     builder = Builder()

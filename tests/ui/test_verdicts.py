@@ -5,7 +5,7 @@ import json
 import pytest
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QMessageBox
-from support.animated import two_panes
+from support.animated import wrong_in_a_variant_and_a_clip
 from support.files import FAULTS, triangle_gltf, write_json
 from support.scenes import BLUE, group, pane, scene_of
 
@@ -23,11 +23,7 @@ def sweep(app):
 
 
 def test_the_sweep_goes_to_the_variant_and_the_moment_of_the_worst_view(app, tmp_path):
-    builder = two_panes(near_z=-1)
-    glass = builder.add("materials", **builder.gltf["materials"][0])
-    builder.gltf["materials"][0] = {}
-    builder.variant("glass", {0: glass})
-    builder.clip("pass", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], "STEP"))
+    builder = wrong_in_a_variant_and_a_clip("STEP")
     app.open(write_json(tmp_path / "a.gltf", builder.done()))
     assert "variant 'glass', at 1 s of 'pass'" in sweep(app)
     assert app.window.time_bar.variants.currentText() == "glass"

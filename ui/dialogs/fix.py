@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
 
-from okeditor.core.diagnose.states import survey
+from okeditor.core.diagnose.survey import survey
 from okeditor.core.errors import EditError, NotJudged, RenderError
 from okeditor.core.fix.offers import Fix
 from okeditor.core.fix.repair import Repair, ViewChange
@@ -88,11 +88,8 @@ class FixDialog(QDialog):
     def _start(self, fix: Fix | None) -> None:
         session = self._session
         session.store.settle()
-        surveyed, view, said = (
-            survey([session.scene], every_variant=True, with_guards=True),
-            session.frozen or session.view,
-            [""],
-        )
+        surveyed = survey([session.scene], every_variant=True, with_guards=True)
+        view, said = session.frozen or session.view, [""]
 
         def work(painter: Painter, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:

@@ -7,7 +7,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice, AdviceKind, advise
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.report import Report, report_on
-from okeditor.core.diagnose.states import survey
+from okeditor.core.diagnose.survey import survey
 from okeditor.core.diagnose.sweep import Sweep, worst
 from okeditor.core.diagnose.viewpoints import Sample
 from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility

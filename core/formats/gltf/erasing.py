@@ -10,15 +10,16 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.gltf.buffers import COMPONENTS, WIDTHS
 from okeditor.core.formats.gltf.output import Output, put
 from okeditor.core.formats.gltf.references import referred_to
 from okeditor.core.formats.gltf.schema import MESHOPT_EXTENSIONS
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.limits import MAX_DECODED_BYTES
 
-_COMPONENT_BYTES = {5120: 1, 5121: 1, 5122: 2, 5123: 2}
+_COMPONENT_BYTES = {code: np.dtype(name).itemsize for code, name in COMPONENTS.items()}
 # A matrix pads its columns, so its size is taken to be the most that it can be.
-_COMPONENTS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 8, "MAT3": 12, "MAT4": 16}
+_WIDTHS = WIDTHS | {"MAT2": 8, "MAT3": 12}
 
 
 class _Elements(NamedTuple):
@@ -72,7 +73,7 @@ def _elements(accessor: Json) -> Iterator[_Elements]:
     def of(holder: Json, number: int, size: int, strided: bool) -> _Elements:
         return _Elements(int(holder["bufferView"]), int(holder.get("byteOffset", 0)), int(number), size, strided)
 
-    size = _COMPONENT_BYTES.get(accessor["componentType"], 4) * _COMPONENTS.get(accessor["type"], 16)
+    size = _COMPONENT_BYTES.get(accessor["componentType"], 4) * _WIDTHS.get(accessor["type"], 16)
     if accessor.get("bufferView") is not None:
         yield of(accessor, accessor["count"], size, True)
     if sparse := accessor.get("sparse"):

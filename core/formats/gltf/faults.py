@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from okeditor.core.formats.gltf.references import Entries, broken_reference, values_at
+from okeditor.core.formats.gltf.references import Entries, broken_reference, is_index, values_at
 from okeditor.core.formats.gltf.source import Source
 
 
@@ -27,14 +27,10 @@ def first_fault(source: Source) -> str | None:
     return broken_reference(entries_of) or _broken_channel(entries_of) or _broken_link(source, entries_of)
 
 
-def _is_index(value: Any, entries: Any) -> bool:
-    return isinstance(entries, list) and isinstance(value, int | float) and 0 <= value < len(entries)
-
-
 def _broken_channel(entries_of: Entries) -> str | None:
     for index, animation in enumerate(entries_of("animations")):
         for at, channel in enumerate(animation.get("channels", ())):
-            if not _is_index(channel.get("sampler"), animation.get("samplers")):
+            if not is_index(channel.get("sampler"), animation.get("samplers")):
                 return f"animations[{index}].channels[{at}]: it names no sampler of its animation"
     return None
 
@@ -49,7 +45,7 @@ def _broken_link(source: Source, entries_of: Entries) -> str | None:
     )
     for kind, path, noun, targets in links:
         for index, entry in enumerate(entries_of(kind)):
-            if any(not _is_index(value, targets) for value in values_at([entry], path)):
+            if any(not is_index(value, targets) for value in values_at([entry], path)):
                 return f"{kind}[{index}]: it names a {noun} that does not exist"
     for index, mesh in enumerate(entries_of("meshes")):
         mappings = values_at([mesh], variants.removesuffix("/variants/*"))

@@ -109,14 +109,18 @@ def _picked(entries: list[Any], indices: Iterable[int]) -> list[Any]:
     return [entries[index] for index in indices if index < len(entries)]
 
 
+def is_index(value: Any, entries: Any) -> bool:
+    return isinstance(entries, list) and isinstance(value, int | float) and 0 <= value < len(entries)
+
+
 def broken_reference(entries_of: Entries) -> str | None:
     """The first place that should hold an index, and holds something else."""
     for kind, paths in _PATHS.items():
         for path, other in paths.items():
-            count = len(entries_of(other))
+            targets = entries_of(other)
             for at, entry in enumerate(entries_of(kind)):
                 for value in values_at([entry], path):
-                    if not (isinstance(value, int | float) and 0 <= value < count):
+                    if not is_index(value, targets):
                         return (
                             f"{kind}[{at}]: {path.replace('/', '.')} is {value!r:.40}, which is not one of the {other}"
                         )

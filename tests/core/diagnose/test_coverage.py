@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from support.animated import two_panes
+from support.animated import two_panes, wrong_in_a_variant_and_a_clip
 from support.files import FAULTS
 from support.scenes import BLUE, group, pane, scene_of
 
@@ -53,11 +53,7 @@ def test_a_fault_in_any_of_many_clips_is_found(small, tmp_path, faulty):
 
 
 def test_a_fault_that_needs_a_variant_and_a_clip_is_found(small, tmp_path):
-    builder = two_panes(near_z=-1)
-    glass = builder.add("materials", **builder.gltf["materials"][0])
-    builder.gltf["materials"][0] = {}
-    builder.variant("glass", {0: glass})
-    builder.clip("pass", (0, "translation", [0, 1], [[0, 0, -1], [0, 0, 1]], "LINEAR"))
+    builder = wrong_in_a_variant_and_a_clip("LINEAR")
     assert "variant 'glass', at" in small.check(builder.load(tmp_path)).where
 
 
