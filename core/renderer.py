@@ -7,33 +7,33 @@ from functools import partial
 from types import TracebackType
 from typing import Self, TypeVar
 
+from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.modes import Legend, paint_mode
+from okeditor.core.analysis.report import Report, report_on, report_on_worst, under_each_engine
+from okeditor.core.analysis.survey import DEFAULT_SECONDS, survey
+from okeditor.core.analysis.sweep import Sweep
+from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, judge, shots
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.film import FRAME_RATE, CameraPath, Moment, judge, shots
+from okeditor.core.diagnose.blockers import with_step_errors
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.gaps import with_step_errors
-from okeditor.core.diagnose.history import PixelHistory, pixel_history
-from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.diagnose.modes import Legend, paint_mode
-from okeditor.core.diagnose.report import Report, report_on, report_on_worst, under_each_engine
-from okeditor.core.diagnose.survey import DEFAULT_SECONDS, survey
-from okeditor.core.diagnose.sweep import Sweep
-from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
+from okeditor.core.diagnose.pixel_history import PixelHistory, pixel_history
+from okeditor.core.document.document import Document
 from okeditor.core.errors import SceneError
 from okeditor.core.fix.offers import Fix, Offers
-from okeditor.core.fix.repair import Repair
-from okeditor.core.fix.trial import Progress, try_fixes
-from okeditor.core.formats.document import Document
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.frame.order import order, seen_alone
 from okeditor.core.frame.view import View
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.context import GlThread
-from okeditor.core.render.painter import Painter
 from okeditor.core.render.pictures import framed, paint_preview, paint_shaded
 from okeditor.core.render.target import Target
+from okeditor.core.repair.repair import Repair
+from okeditor.core.repair.search import Progress, try_fixes
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.traversal.draw_list import DrawList
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class Renderer:
         self.size, self.samples = self._framing.size, samples
         self._thread = GlThread()
         weakref.finalize(self, self._thread.close, wait=False)
-        self._run(lambda painter: None)
+        self._run(lambda backend: None)
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +88,7 @@ class Renderer:
     def pixel(self, scene: OkScene, x: int, y: int, view: View | None = None) -> PixelHistory:
         """Every fragment at a pixel, counted from the top left."""
         draws = self._frame(scene, view)
-        return self._run(lambda painter: pixel_history(painter, draws, x, y))
+        return self._run(lambda backend: pixel_history(backend, draws, x, y))
 
     def check(
         self,
@@ -120,7 +120,7 @@ class Renderer:
         path: View | CameraPath,
         seconds: float | None = None,
         frame_rate: float = FRAME_RATE,
-    ) -> Iterator[Moment]:
+    ) -> Iterator[FrameResult]:
         """Plays the scene from its start with the engine's sort interval, and judges each frame.
 
         `path` is a view, or gives the view at a time. Left out, `seconds` is the length of the animation.
@@ -148,26 +148,26 @@ class Renderer:
         every_moment: bool = False,
     ) -> Repair:
         """What a fix, or with None every safe one, would do in one view or a sweep. The scene stays as it is."""
-        scene.store.settle()
+        scene.store.playback.undo_step_edits()
         surveyed = survey(
             _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
         )
         view, sweep_as = (replace(view, size=self.size), None) if view else (None, self._framing)
         return self._run(
-            lambda painter: try_fixes(painter, surveyed, fix, view, sweep_as, progress or (lambda doing: None))
+            lambda backend: try_fixes(backend, surveyed, fix, view, sweep_as, progress or (lambda doing: None))
         )
 
     def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
         """One view under every engine's order."""
         draws = self._frame(scene, view)
         draws = replace(draws, queue=with_step_errors(scene, draws.queue.source))
-        return self._run(lambda painter: under_each_engine(painter, draws))
+        return self._run(lambda backend: under_each_engine(backend, draws))
 
     def _frame(self, scene: OkScene, view: View | None) -> DrawList:
         return scene.draw(view and replace(view, size=self.size), framing=self._framing)
 
     def _picture(
-        self, draws: DrawList, mode: str, until: int | None, paint: Callable[[Painter, DrawList, Target, int], None]
+        self, draws: DrawList, mode: str, until: int | None, paint: Callable[[GlBackend, DrawList, Target, int], None]
     ) -> Picture:
         if mode not in tuple(Mode):
             raise SceneError(f"mode must be one of {', '.join(Mode)}, not {mode!r}")
@@ -176,17 +176,17 @@ class Renderer:
                 raise SceneError(f"until must be the index of a draw, from 0, not {until}")
             draws = draws.only(slice(until + 1))
 
-        def job(painter: Painter) -> Picture:
-            target, legend = painter.targets.get("frame", self.size), Legend("Shaded")
+        def job(backend: GlBackend) -> Picture:
+            target, legend = backend.targets.get("frame", self.size), Legend("Shaded")
             if mode == Mode.SHADED:
-                paint(painter, draws, target, self.samples)
+                paint(backend, draws, target, self.samples)
             else:
-                legend = paint_mode(painter, draws, target, Mode(mode))
+                legend = paint_mode(backend, draws, target, Mode(mode))
             return Picture(target.read_color(), draws, legend)
 
         return self._run(job)
 
-    def _run(self, job: Callable[[Painter], T]) -> T:
+    def _run(self, job: Callable[[GlBackend], T]) -> T:
         return self._thread.submit(job).result()
 
 

@@ -14,6 +14,10 @@ from .core.data.traits import Sky as Sky
 from .core.data.traits import Sound as Sound
 from .core.data.traits import Terrain as Terrain
 from .core.data.traits import Trigger as Trigger
+from .core.document.document import Document as Document
+from .core.document.load import load as load
+from .core.document.script import ScriptError as ScriptError
+from .core.document.script import run_script as run_script
 from .core.errors import ChangedOnDisk as ChangedOnDisk
 from .core.errors import EditError as EditError
 from .core.errors import LoadError as LoadError
@@ -23,16 +27,7 @@ from .core.errors import PathError as PathError
 from .core.errors import RenderError as RenderError
 from .core.errors import SaveError as SaveError
 from .core.errors import SceneError as SceneError
-from .core.formats.document import Document as Document
 from .core.formats.images import load_texture as load_texture
-from .core.formats.load import load as load
-from .core.formats.script import ScriptError as ScriptError
-from .core.formats.script import run_script as run_script
-from .core.frame.draw_list import Draw as Draw
-from .core.frame.draw_list import DrawList as DrawList
-from .core.frame.hooks import DrawQueue as DrawQueue
-from .core.frame.listeners import RenderListener as RenderListener
-from .core.frame.listeners import RenderQueues as RenderQueues
 from .core.frame.view import View as View
 from .core.renderer import Picture as Picture
 from .core.renderer import Renderer as Renderer
@@ -45,4 +40,9 @@ from .core.scene.handler import OkSceneHandler as OkSceneHandler
 from .core.scene.item import OkItem as OkItem
 from .core.scene.object import OkObject as OkObject
 from .core.scene.scene import OkScene as OkScene
+from .core.traversal.draw_list import Draw as Draw
+from .core.traversal.draw_list import DrawList as DrawList
+from .core.traversal.hooks import DrawQueue as DrawQueue
+from .core.traversal.listeners import RenderListener as RenderListener
+from .core.traversal.listeners import RenderQueues as RenderQueues
 from .ui.app import show as show

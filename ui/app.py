@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from okeditor.core.document.document import Document
+from okeditor.core.document.script import Subject, document_of, end_script_with
 from okeditor.core.errors import OkError, RenderError
-from okeditor.core.formats.document import Document
-from okeditor.core.formats.script import Subject, document_of, end_script_with
 from okeditor.core.frame.view import View
 
 if TYPE_CHECKING:

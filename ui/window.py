@@ -5,8 +5,8 @@ from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QMainWindow, QMenu, QMessageBox, QTabWidget, QWidget
 
+from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import printable
-from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.frame.engines import ENGINES
 from okeditor.resources import FOLDER
 from okeditor.ui.commands.context_menus import ContextMenus
@@ -235,9 +235,9 @@ class MainWindow(QMainWindow):
 
     def next_camera(self) -> None:
         """The selected camera first."""
-        session, position = self.session, self.session.queue.walk.position
+        session, position = self.session, self.session.queue.traversal.position
         cameras = sorted(
-            (node for node in session.store.lenses if position[node] >= 0), key=lambda node: int(position[node])
+            (node for node in session.store.data.lenses if position[node] >= 0), key=lambda node: int(position[node])
         )
         if session.camera in cameras:
             session.look_through(cameras[(cameras.index(session.camera) + 1) % len(cameras)])

@@ -65,6 +65,13 @@ def along_axes(points: Array, axes: Array) -> Array:
     return np.moveaxis(np.array([columns[0] * x + columns[1] * y + columns[2] * z for x, y, z in axes]), 0, -1)
 
 
+def freeze(record: object) -> None:
+    """Makes the arrays among an object's attributes read-only."""
+    for value in vars(record).values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+
+
 def vec3(values: Array) -> Vec3:
     return float(values[0]), float(values[1]), float(values[2])
 

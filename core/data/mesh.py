@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntFlag
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,10 +11,7 @@ from okeditor.core.data.arrays import Array, along_axes, starts_of
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import SceneError
 
-if TYPE_CHECKING:
-    from okeditor.core.data.skin import Rig
-
-# A primitive is known by its number of corners.
+# A primitive is known by its number of topology.
 POINTS, LINES, TRIANGLES = 1, 2, 3
 PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
 ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4, "uvs3": 2, "uvs4": 2, "tangents": 4}
@@ -22,7 +19,7 @@ UV_NAMES = ("uvs", "uvs2", "uvs3", "uvs4")
 _DIRECTIONS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1).astype(np.float32)
 
 
-class Has(IntFlag):
+class AttributeMask(IntFlag):
     NORMALS = 1
     COLORS = 2
     INDICES = 4
@@ -35,11 +32,11 @@ class Mesh:
     Without indices the vertices are taken in order. Without normals the faces are shaded flat.
     """
 
-    __slots__ = (*ATTRIBUTE_WIDTHS, "corners", "indices", "origin", "rig")
+    __slots__ = (*ATTRIBUTE_WIDTHS, "topology", "indices", "origin")
 
     positions: Array
     indices: Array
-    corners: int
+    topology: int
     normals: Array | None
     uvs: Array | None
     uvs2: Array | None
@@ -48,7 +45,6 @@ class Mesh:
     tangents: Array | None
     colors: Array | None
     origin: MeshOrigin | None
-    rig: "Rig | None"
 
     def __init__(
         self,
@@ -58,17 +54,17 @@ class Mesh:
         normals: ArrayLike | None = None,
         uvs: ArrayLike | None = None,
         colors: ArrayLike | None = None,
-        corners: int = TRIANGLES,
+        topology: int = TRIANGLES,
     ) -> None:
-        if corners not in PRIMITIVE_NAMES:
-            raise SceneError(f"corners must be 1 (points), 2 (lines) or 3 (triangles), not {corners!r}")
+        if topology not in PRIMITIVE_NAMES:
+            raise SceneError(f"topology must be 1 (points), 2 (lines) or 3 (triangles), not {topology!r}")
         self.positions = _vectors(positions, "positions", (3,), None)
         count = len(self.positions)
-        self.corners = corners
-        self.indices = _indices(np.arange(count) if indices is None else indices, count, corners)
+        self.topology = topology
+        self.indices = _indices(np.arange(count) if indices is None else indices, count, topology)
         self.normals = None if normals is None else _vectors(normals, "normals", (3,), count)
         self.uvs = None if uvs is None else _vectors(uvs, "uvs", (2,), count)
-        self.uvs2 = self.uvs3 = self.uvs4 = self.tangents = self.origin = self.rig = None
+        self.uvs2 = self.uvs3 = self.uvs4 = self.tangents = self.origin = None
         self.colors = None if colors is None else with_alpha(_vectors(colors, "colors", (3, 4), count))
 
     @classmethod
@@ -76,7 +72,7 @@ class Mesh:
         cls,
         positions: Array,
         indices: Array,
-        corners: int,
+        topology: int,
         normals: Array | None = None,
         uvs: Array | None = None,
         uvs2: Array | None = None,
@@ -87,10 +83,10 @@ class Mesh:
     ) -> Self:
         """For readers, which check a whole file at once and need no copies."""
         mesh = cls.__new__(cls)
-        mesh.positions, mesh.indices, mesh.corners = positions, indices, corners
+        mesh.positions, mesh.indices, mesh.topology = positions, indices, topology
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors
         mesh.uvs3, mesh.uvs4, mesh.tangents = uvs3, uvs4, tangents
-        mesh.origin = mesh.rig = None
+        mesh.origin = None
         return mesh
 
     @property
@@ -116,7 +112,7 @@ class Mesh:
         """Without the vertices that no index names."""
         used, indices = np.unique(self.indices, return_inverse=True)
         kept = {name: values[used] for name, values in self.attributes.items()}
-        mesh = Mesh.unchecked(indices=indices.astype(np.uint32), corners=self.corners, **kept)
+        mesh = Mesh.unchecked(indices=indices.astype(np.uint32), topology=self.topology, **kept)
         mesh.origin = self.origin and self.origin._replace(vertices=used)
         return mesh
 
@@ -130,7 +126,7 @@ def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
     vertex_count = np.array([len(mesh.positions) for mesh in meshes], np.int32)
     positions = np.concatenate([np.empty((0, 3), np.float32), *(mesh.positions for mesh in meshes)])
     starts = starts_of(vertex_count)
-    normals, colors, indices, tangents = map(int, Has)
+    normals, colors, indices, tangents = map(int, AttributeMask)
     has = [
         normals * (m.normals is not None)
         + colors * (m.colors is not None)
@@ -141,8 +137,8 @@ def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
     return {
         "vertex_count": vertex_count,
         "index_count": np.array([len(mesh.indices) for mesh in meshes], np.int32),
-        "corners": np.array([mesh.corners for mesh in meshes], np.int8),
-        "has": np.array(has, np.int8),
+        "topology": np.array([mesh.topology for mesh in meshes], np.int8),
+        "attribute_mask": np.array(has, np.int8),
         "low": np.minimum.reduceat(positions, starts),
         "high": np.maximum.reduceat(positions, starts),
     }
@@ -160,11 +156,11 @@ def _vectors(values: ArrayLike, what: str, widths: tuple[int, ...], count: int |
     return array
 
 
-def _indices(values: ArrayLike, vertex_count: int, corners: int) -> Array:
+def _indices(values: ArrayLike, vertex_count: int, topology: int) -> Array:
     array = np.asarray(values).ravel()
-    if not len(array) or len(array) % corners or array.dtype.kind not in "iu":
+    if not len(array) or len(array) % topology or array.dtype.kind not in "iu":
         raise SceneError(
-            f"indices must be whole numbers, {corners} for each of at least one {PRIMITIVE_NAMES[corners]}"
+            f"indices must be whole numbers, {topology} for each of at least one {PRIMITIVE_NAMES[topology]}"
         )
     if array.min() < 0 or array.max() >= vertex_count:
         raise SceneError(f"indices must lie between 0 and {vertex_count - 1}")

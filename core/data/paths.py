@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from urllib.parse import quote
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
-from okeditor.core.data.topology import lineage
+from okeditor.core.data.tree_index import lineage
 from okeditor.core.errors import PathError
 
 _SPECIAL = re.compile(r"/|%(?=[0-9A-F]{2})|\[(?=\d+\]$)")
@@ -18,6 +19,18 @@ def _escape(name: str) -> str:
     if name.isprintable():
         return name
     return "".join(c if c.isprintable() else quote(c, errors="surrogatepass") for c in name)
+
+
+class Names(tuple[str, ...]):
+    """The name of each node, by id."""
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [name.casefold() for name in self]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self)
 
 
 class Paths:

@@ -6,20 +6,20 @@ from enum import StrEnum
 
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.material import BLENDED, Material
-from okeditor.core.data.mesh import Has
+from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.alpha import Alpha, AlphaReader
+from okeditor.core.diagnose.blockers import scene_blockers
 from okeditor.core.diagnose.coplanar import TooLarge, fighting_rows
-from okeditor.core.diagnose.gaps import scene_gaps
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.frame.engine_names import OKINAWA
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend
-from okeditor.core.render.fragments import Checkpoint, never_cancelled
 from okeditor.core.render.texture_budget import with_reduced_alpha
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 # A cut-out has at most this share of soft texels.
 CUTOUT_SOFT_SHARE = 0.1
@@ -40,7 +40,7 @@ class Advice:
     kind: AdviceKind
     message: str
     fix: str
-    queue: Queue
+    queue: SceneQueue
     rows: Array
 
     def __repr__(self) -> str:
@@ -56,7 +56,7 @@ class Advice:
 
 
 def advise(
-    queue: Queue, engine: str = OKINAWA, checkpoint: Checkpoint = never_cancelled
+    queue: SceneQueue, engine: str = OKINAWA, checkpoint: Checkpoint = never_cancelled
 ) -> tuple[list[Advice], list[str]]:
     """The advice, and a note for anything that could not be judged."""
     advice = (_single_root(queue) if engine == OKINAWA else []) + alpha_advice(queue, AlphaReader(), checkpoint)
@@ -68,14 +68,16 @@ def advise(
     return advice, notes
 
 
-def _texture_notes(queue: Queue) -> list[str]:
+def _texture_notes(queue: SceneQueue) -> list[str]:
     """On textures that were not drawn as they are, but that do not keep the scene from being judged."""
-    materials = [queue.slots.materials[each] for each in np.unique(queue.slots.material[queue.slot]).tolist()]
-    gaps, names = set(scene_gaps(queue)), defaultdict[str, dict[str, None]](dict)
+    materials = [
+        queue.primitives.materials[each] for each in np.unique(queue.primitives.material[queue.primitive]).tolist()
+    ]
+    blockers, names = set(scene_blockers(queue)), defaultdict[str, dict[str, None]](dict)
     for image in (texture.image for each in materials for texture in each.maps if texture):
-        if image.problem and unreadable_texture(image) not in gaps:
+        if image.problem and unreadable_texture(image) not in blockers:
             names[f"was drawn as a placeholder, which changes no alpha: {image.problem}"][image.name] = None
-    for image in with_reduced_alpha(queue.slots.materials):
+    for image in with_reduced_alpha(queue.primitives.materials):
         names["was drawn at a lower resolution, to fit the GPU. Advice read every texel"][image.name] = None
     return [
         printable(f"The texture '{next(iter(own))}'{f' (and {len(own) - 1:,} more)' if len(own) > 1 else ''} {what}.")
@@ -83,17 +85,17 @@ def _texture_notes(queue: Queue) -> list[str]:
     ]
 
 
-def _single_root(queue: Queue) -> list[Advice]:
+def _single_root(queue: SceneQueue) -> list[Advice]:
     rows = np.flatnonzero(queue.render_pass == BLENDED)
     items = len(np.unique(queue.node[rows]))
-    if len(queue.walk.roots) != 1 or items < 2 or (queue.states.blend[rows] == Blend.ADDITIVE).all():
+    if len(queue.traversal.roots) != 1 or items < 2 or (queue.states.blend[rows] == Blend.ADDITIVE).all():
         return []
-    root = queue.paths.label(int(queue.walk.roots[0]))
+    root = queue.paths.label(int(queue.traversal.roots[0]))
     message = f"The {items:,} blended items are all under the only root, '{root}', so the engine never sorts them."
     return [Advice(AdviceKind.SINGLE_ROOT, message, "Promote the blended items to roots.", queue, rows)]
 
 
-def _z_fighting(queue: Queue, rows: Array) -> Advice:
+def _z_fighting(queue: SceneQueue, rows: Array) -> Advice:
     a, b = quoted_apart(queue, rows)
     message = f"{a} and {b} overlap in one plane and differ in colour, so rounding decides which is seen."
     return Advice(
@@ -113,23 +115,30 @@ def _kind_of(alpha: Alpha, material: Material) -> AdviceKind | None:
     return AdviceKind.CUTOUT_AS_BLEND if cutout and material.texture and material.color[3] >= 1 else None
 
 
-def alpha_can_change(queue: Queue, row: int) -> bool:
+def alpha_can_change(queue: SceneQueue, row: int) -> bool:
     """Whether a clip, a morph target or a step hook can fade a row, so that its alpha now says nothing of later."""
-    origin, stepped = queue.mesh(row).origin, queue.slots.material[queue.slot[row]] in queue.slots.stepped
+    origin, stepped = (
+        queue.mesh(row).origin,
+        queue.primitives.material[queue.primitive[row]] in queue.primitives.stepped,
+    )
     return stepped or queue.material(row).alpha_is_animated or bool(origin and origin.morphs_color)
 
 
-def alpha_advice(queue: Queue, reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
-    slots = queue.slots
+def alpha_advice(queue: SceneQueue, reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
+    primitives = queue.primitives
     uses_alpha, textured = (
-        np.array([(m.alpha_mode != "opaque", m.texture is not None) for m in slots.materials], bool).reshape(-1, 2).T
+        np.array([(m.alpha_mode != "opaque", m.texture is not None) for m in primitives.materials], bool)
+        .reshape(-1, 2)
+        .T
     )
-    material = slots.material[queue.slot].astype(np.int64)
+    material = primitives.material[queue.primitive].astype(np.int64)
     rows = np.flatnonzero(
         uses_alpha[material] & ~queue.of_kind("emitter", "fog")
     )  # Their alpha is made for each frame.
-    depends_on_mesh = textured[material[rows]] | (slots.has[queue.slot[rows]] & Has.COLORS > 0)
-    key = material[rows] << 32 | np.where(depends_on_mesh, slots.mesh[queue.slot[rows]] + 1, 0)
+    depends_on_mesh = textured[material[rows]] | (
+        primitives.attribute_mask[queue.primitive[rows]] & AttributeMask.COLORS > 0
+    )
+    key = material[rows] << 32 | np.where(depends_on_mesh, primitives.mesh[queue.primitive[rows]] + 1, 0)
     order = np.argsort(key, kind="stable")
     groups: defaultdict[tuple[AdviceKind, int], list[Array]] = defaultdict(list)
     for alike in np.split(rows[order], np.flatnonzero(np.diff(key[order])) + 1) if len(rows) else []:
@@ -143,7 +152,7 @@ def alpha_advice(queue: Queue, reader: AlphaReader, checkpoint: Checkpoint) -> l
     return [_worded(queue, kind, np.sort(np.concatenate(parts))) for (kind, _), parts in groups.items()]
 
 
-def _worded(queue: Queue, kind: AdviceKind, rows: Array) -> Advice:
+def _worded(queue: SceneQueue, kind: AdviceKind, rows: Array) -> Advice:
     material = queue.material(rows[0])
     who = quoted_apart(queue, rows[:1])[0] + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")
     what = f"The material '{printable(material.name)}' of {who}" if material.name else f"The material of {who}"

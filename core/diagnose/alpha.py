@@ -52,7 +52,7 @@ class AlphaReader:
 
     def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
         width, height = texture.image.size
-        corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.corners)) * (width, height)
+        corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.topology)) * (width, height)
         sums = self._row_sums(texture)
         top = np.floor(corners[..., 1].min(1) + 1e-6).astype(np.int64)
         rows = np.maximum(np.ceil(corners[..., 1].max(1) - 1e-6).astype(np.int64) - top, 1)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, run_starts
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.diagnose.alpha import texture_uvs, wrapped
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.state import Blend, Cull
-from okeditor.core.render.fragments import Checkpoint
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 MAX_TRIANGLES = 3_000_000
 MAX_BOX_TESTS = 60_000_000
@@ -56,11 +56,11 @@ def overlapping_boxes(low: Array, high: Array, group: Array) -> Iterator[tuple[A
 class _Faces:
     """The triangles of some rows, in the world."""
 
-    def __init__(self, queue: Queue, rows: Array) -> None:
-        counts = queue.slots.index_count[queue.slot[rows]] // 3
+    def __init__(self, queue: SceneQueue, rows: Array) -> None:
+        counts = queue.primitives.index_count[queue.primitive[rows]] // 3
         if counts.sum() > MAX_TRIANGLES:
             raise TooLarge
-        meshes, matrices = [queue.mesh(row) for row in rows.tolist()], queue.placements.matrix[queue.placement[rows]]
+        meshes, matrices = [queue.mesh(row) for row in rows.tolist()], queue.transforms.matrix[queue.transform[rows]]
         corners = np.concatenate(
             [
                 (mesh.positions @ matrix[:3, :3].T + matrix[:3, 3])[mesh.indices]
@@ -70,7 +70,7 @@ class _Faces:
         row, number = np.repeat(rows, counts), concat_ranges(0 * counts, counts)
         edges: Array = corners[:, 1:] - corners[:, :1]
         normal = np.cross(edges[:, 0], edges[:, 1])
-        mirrored: Array = queue.placements.mirrored[queue.placement[row]]
+        mirrored: Array = queue.transforms.mirrored[queue.transform[row]]
         normal[mirrored] *= -1
         area = lengths(normal)
         real = area > 0
@@ -87,11 +87,11 @@ class _Faces:
         return plane
 
 
-def fighting_rows(queue: Queue, checkpoint: Checkpoint) -> list[tuple[int, int]]:
+def fighting_rows(queue: SceneQueue, checkpoint: Checkpoint) -> list[tuple[int, int]]:
     """Pairs of the queue's rows. Raises TooLarge."""
     states = queue.states
     still = ~queue.of_kind("billboard", "emitter", "fog")  # The others lie in other planes from each side.
-    rows = np.flatnonzero(still & states.depth_test & (queue.slots.corners[queue.slot] == TRIANGLES))
+    rows = np.flatnonzero(still & states.depth_test & (queue.primitives.topology[queue.primitive] == TRIANGLES))
     low, high = queue.boxes(rows)
     slack = np.zeros(len(queue))
     slack[rows] = PLANE_TOLERANCE * np.maximum(lengths(high - low), np.minimum(lengths(high), 10 * lengths(high - low)))
@@ -183,7 +183,7 @@ def _meeting_points(a: Array, b: Array, normal: Array) -> tuple[Array, Array, Ar
     )
 
 
-def _colors(queue: Queue, faces: _Faces, chosen: Array, weights: Array) -> Array:
+def _colors(queue: SceneQueue, faces: _Faces, chosen: Array, weights: Array) -> Array:
     """The encoded base colour and the coverage at a point of each face."""
     colors = np.empty((len(chosen), 4))
     order = np.argsort(faces.row[chosen], kind="stable")

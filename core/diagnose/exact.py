@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
 from okeditor.core.diagnose.layers import Layers
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.render.fragments import Checkpoint, capture, never_cancelled
-from okeditor.core.render.painter import Painter, Style, projection_of
+from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of
+from okeditor.core.render.capture import capture
 from okeditor.core.render.target import Rect
+from okeditor.core.traversal.draw_list import DrawList
 
 # A pixel is wrong when a channel is off by more than this.
 TOLERANCE = 2
@@ -64,24 +65,24 @@ class Comparison:
 
 
 def compare(
-    painter: Painter, draws: DrawList, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+    backend: GlBackend, draws: DrawList, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
 ) -> Comparison:
     """With `rect`, both pictures are only that part."""
-    target = painter.targets.get("compare", projection_of(draws).view.size)
+    target = backend.targets.get("compare", projection_of(draws).view.size)
     rect = rect or target.whole
     opaque, blended, overlay = (draws.only(draws.render_pass == each) for each in (OPAQUE, BLENDED, OVERLAY))
     target.scissor(rect)
     try:
-        painter.frame(opaque, target)
+        backend.frame(opaque, target)
         captured = None
         if len(blended):
             # An invisible fragment matters only where it writes depth.
             writes = draws.queue.states.depth_write[blended.rows].any()
-            style = Style(faintest=0 if writes else INVISIBLE_ALPHA)
-            captured = capture(painter, blended, target, style, rect, 2, checkpoint)
+            style = DrawOverrides(faintest=0 if writes else INVISIBLE_ALPHA)
+            captured = capture(backend, blended, target, style, rect, 2, checkpoint)
         under = target.read_color(rect) if captured else np.empty(0)
         target.bind()
-        painter.draw(blended)
+        backend.draw(blended)
         frame = target.read_color(rect)
         exact = frame.copy()
         layers, unreproduced = list[Layers](), 0
@@ -97,7 +98,7 @@ def compare(
         if len(overlay):
             for image in (frame, exact):
                 target.write(image, rect)
-                painter.draw(overlay)
+                backend.draw(overlay)
                 image[:] = target.read_color(rect)
     finally:
         target.scissor(None)

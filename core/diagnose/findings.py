@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.material import OPAQUE
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.pairs import Overlaps, find_culprits
 from okeditor.core.diagnose.wording import quoted_apart, told_apart
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.render.fragments import Checkpoint, never_cancelled
+from okeditor.core.traversal.draw_list import DrawList
 
 
 class Cause(StrEnum):

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.state import Blend
-from okeditor.core.render.fragments import Stack
+from okeditor.core.render.capture import Stack
+from okeditor.core.traversal.draw_list import DrawList
 
 # Two depths are equal within 16 steps of a 32-bit float, plus what they change across 1/128 of a pixel:
 # a GPU snaps corners to 1/256 of a pixel, which tilts a face by that much.

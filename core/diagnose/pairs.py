@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.layers import Layers, along
-from okeditor.core.render.fragments import Checkpoint
 
 # Two fragments commute if swapping them moves no channel by this much, out of 255.
 COMMUTES = 0.5

@@ -1,12 +1,12 @@
 """How sentences name things."""
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.frame.queue import Queue
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 
-def quoted_apart(queue: Queue, rows: Array) -> list[str]:
+def quoted_apart(queue: SceneQueue, rows: Array) -> list[str]:
     """The rows' objects by name, with the parent, path or range where names alone would be confused."""
-    nodes, paths, parent = queue.node[rows].tolist(), queue.paths, queue.snapshot.topology.parent
+    nodes, paths, parent = queue.node[rows].tolist(), queue.paths, queue.snapshot.tree.parent
     repeated = [parent[n] >= 0 and queue.snapshot.names.counts[queue.snapshot.names[n]] > 1 for n in nodes]
     names = [
         f"{paths.segment(int(parent[node]))}/{paths.segment(node)}" if qualify else paths.label(node)
@@ -14,7 +14,7 @@ def quoted_apart(queue: Queue, rows: Array) -> list[str]:
     ]
     if len(set(names)) < len(set(nodes)):
         names = [paths.of(node) for node in nodes]
-    several = queue.snapshot.slot_count[nodes] > 1
+    several = queue.snapshot.primitive_count[nodes] > 1
     return [
         f"'{name}'" + f" (range {number})" * bool(many or number)
         for name, many, number in zip(names, several, queue.range[rows].tolist(), strict=True)

@@ -10,14 +10,14 @@ import numpy as np
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.material import BLENDED
-from okeditor.core.data.store import Store
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice, AdviceKind, alpha_can_change
 from okeditor.core.diagnose.findings import Cause, Finding
 from okeditor.core.diagnose.wording import quoted_apart
-from okeditor.core.edit import hierarchy, materials, placing, recutting
+from okeditor.core.edit import hierarchy, materials, mesh_splitting, transform_edits
 from okeditor.core.frame.engines import Engine
-from okeditor.core.frame.queue import Queue
+from okeditor.core.store.store import Store
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 # An origin within this share of the bounds' radius from their centre is central enough.
 CENTRAL = 0.05
@@ -60,44 +60,46 @@ def _centre_origins(store: Store, roots: Sequence[int]) -> Iterator[None]:
     snapshot = store.snapshot()  # One serves for all, since setting an origin moves nothing.
     for root in dict.fromkeys(roots):
         yield
-        low, high = snapshot.bounds(snapshot.topology.subtrees(np.array([root])))
-        if lengths((low + high) / 2 - snapshot.placements.matrix[root, :3, 3]) > CENTRAL * lengths(high - low) / 2:
-            placing.set_origin(store, root, (low + high) / 2)
+        low, high = snapshot.bounds(snapshot.tree.subtrees(np.array([root])))
+        if lengths((low + high) / 2 - snapshot.transforms.matrix[root, :3, 3]) > CENTRAL * lengths(high - low) / 2:
+            transform_edits.set_origin(store, root, (low + high) / 2)
 
 
 def _promote(store: Store, nodes: Sequence[int]) -> Iterator[None]:
     """Each with its origin in its middle, or the new roots would sort no better than before."""
     if not nodes:
         return
-    lineages = sorted((store.lineage(node) for node in nodes), key=len, reverse=True)
+    lineages = sorted((store.data.lineage(node) for node in nodes), key=len, reverse=True)
     following: dict[int, list[int]] = {lineage[0]: [] for lineage in lineages}
     # A root may be in several scenes, and each of them must keep what was under it.
-    scenes = {key: list(store.children[key]) for key in store.scenes if following.keys() & store.children[key]}
+    scenes = {
+        key: list(store.data.children[key]) for key in store.scenes if following.keys() & store.data.children[key]
+    }
     for _, level in groupby(lineages, len):
         hierarchy.promote(store, [lineage[-1] for lineage in level])
         yield
     for lineage in lineages:
         if len(lineage) > 1:
-            following[lineage[0]].append(store.lineage(lineage[-1])[0])
+            following[lineage[0]].append(store.data.lineage(lineage[-1])[0])
     # Each after its old root, and in reverse, as the blended pass takes them: those that tie keep their order.
     for key, roots in scenes.items():
         store.put_entry("children", key, [each for root in roots for each in (root, *following.get(root, [])[::-1])])
     if len(scenes) > 1:
         for root, new in following.items():
-            store.put(np.array(new, np.int64), parent=store.nodes.parent[root])
-    yield from _centre_origins(store, [store.lineage(node)[0] for node in nodes])
+            store.put(np.array(new, np.int64), parent=store.data.nodes.parent[root])
+    yield from _centre_origins(store, [store.data.lineage(node)[0] for node in nodes])
 
 
 class Offers:
     """For the store that made `queue`, under one engine."""
 
-    def __init__(self, store: Store, queue: Queue, engine: Engine) -> None:
+    def __init__(self, store: Store, queue: SceneQueue, engine: Engine) -> None:
         self._store, self._queue, self._engine = store, queue, engine
         self._by_roots = engine.unit == "root"
         # By row. What a hook submitted or spawned is not in the file, so no edit reaches it.
-        self._in_file: Array = (queue.slot < queue.slots.lasting) & ~store.nodes.deleted[queue.node]
+        self._in_file: Array = (queue.primitive < queue.primitives.lasting) & ~store.data.nodes.deleted[queue.node]
         # A hook that changes a material may expect it to be the one that it knows.
-        self._stepped: Array = np.isin(queue.slots.material[queue.slot], list(queue.slots.stepped))
+        self._stepped: Array = np.isin(queue.primitives.material[queue.primitive], list(queue.primitives.stepped))
 
     def of(self, entry: Finding | Advice) -> list[Fix]:
         """The most robust first."""
@@ -141,15 +143,17 @@ class Offers:
     def _binding(self) -> set[int]:
         """Nodes that pass something on to their descendants: motion, a hook, a rule, or an extension's meaning."""
         store = self._store
-        ruled = (node for node, extras in store.extras.items() if okinawa_extras(extras).keys() - {"tags"})
-        joints = (joint for skin in store.skins.values() for joint in skin.joints.tolist())
-        return {*store.animated, *store.extended, *store.invisible, *ruled, *joints}.union(*store.overriding.values())
+        ruled = (node for node, extras in store.data.extras.items() if okinawa_extras(extras).keys() - {"tags"})
+        joints = (joint for skin in store.data.skins.values() for joint in skin.joints.tolist())
+        return {*store.data.animated, *store.data.extended, *store.data.invisible, *ruled, *joints}.union(
+            *store.hooks.overriding.values()
+        )
 
     def _is_free(self, node: int) -> bool:
         """Whether it can leave its ancestors and have its origin moved."""
         store = self._store
-        own = node not in store.skins and node not in store.lenses and node not in store.lights
-        return own and self._binding.isdisjoint([*store.lineage(node), *store.children.get(node, ())])
+        own = node not in store.data.skins and node not in store.data.lenses and node not in store.data.lights
+        return own and self._binding.isdisjoint([*store.data.lineage(node), *store.data.children.get(node, ())])
 
     def _fix(self, kind: str, title: str, rows: Array, run: Run | None, changes_look: bool = False) -> Fix:
         nodes = tuple(dict.fromkeys(self._queue.node[rows].tolist()))
@@ -205,13 +209,13 @@ class Offers:
             yield self._fix("setting", f"Set {self._engine.setting} in {self._engine.title}", rows, None)
 
     def _material(self, kind: str, title: str, rows: Array, changes_look: bool = False, **values: object) -> Fix:
-        ranges, variant = self._ranges(rows), self._queue.slots.variant
+        ranges, variant = self._ranges(rows), self._queue.primitives.variant
 
         def run(store: Store) -> Iterator[None]:
-            slots = np.array([store.slots_of(node)[number] for node, number in ranges])
-            shown = store.materials_under(variant, slots)
+            primitives = np.array([store.data.primitives_of(node)[number] for node, number in ranges])
+            shown = store.data.materials_under(variant, primitives)
             for material in np.unique(shown).tolist():
-                materials.change_for(store, slots[shown == material], material, kind, **values)
+                materials.change_for(store, primitives[shown == material], material, kind, **values)
                 yield
 
         return self._fix(kind, title, rows, run, changes_look)
@@ -234,7 +238,7 @@ class Offers:
             )
 
     def _promotion(self, rows: Array) -> Iterator[Fix]:
-        parent = self._store.nodes.parent
+        parent = self._store.data.nodes.parent
         rows = np.array(
             [row for row in rows if parent[node := self._queue.node[row]] >= 0 and self._is_free(int(node))], np.int64
         )
@@ -250,7 +254,7 @@ class Offers:
 
     def _centring(self, rows: Array) -> Iterator[Fix]:
         queue = self._queue
-        roots = [root for root in np.unique(queue.walk.roots[queue.root[rows]]).tolist() if self._is_free(root)]
+        roots = [root for root in np.unique(queue.traversal.roots[queue.root[rows]]).tolist() if self._is_free(root)]
         if self._by_roots and roots:
             who = (
                 " and ".join(f"'{queue.paths.label(root)}'" for root in roots)
@@ -266,24 +270,27 @@ class Offers:
 
     def _reordering(self, rows: Array) -> Iterator[Fix]:
         """Moves the branch of the far one to just before that of the near one."""
-        near, far = (self._store.lineage(node) for node in self._queue.node[rows].tolist())
+        near, far = (self._store.data.lineage(node) for node in self._queue.node[rows].tolist())
         fork = next((at for at, pair in enumerate(zip(near, far, strict=False)) if pair[0] != pair[1]), None)
         if fork is None:
             return
         backwards = fork == 0 and self._by_roots  # The blended pass takes the roots in reverse.
 
         def run(store: Store) -> None:
-            scenes = [key for key in store.scenes if {near[0], far[0]}.issubset(store.children[key])]
+            scenes = [key for key in store.scenes if {near[0], far[0]}.issubset(store.data.children[key])]
             for parent in [near[fork - 1]] if fork else scenes:
-                hierarchy.reparent(store, [far[fork]], parent, store.children[parent].index(near[fork]) + backwards)
+                hierarchy.reparent(
+                    store, [far[fork]], parent, store.data.children[parent].index(near[fork]) + backwards
+                )
 
         near_name, far_name = quoted_apart(self._queue, rows)
         yield self._fix("reorder", f"Draw {far_name} before {near_name}", rows, run)
 
     def _resorting(self, rows: Array) -> Iterator[Fix]:
-        queue, hooked = self._queue, set().union(*self._store.overriding.values())
+        queue, hooked = self._queue, set().union(*self._store.hooks.overriding.values())
         rows = np.array(
-            [row for row in rows if recutting.can_recut(queue.mesh(row)) and queue.node[row] not in hooked], np.int64
+            [row for row in rows if mesh_splitting.can_recut(queue.mesh(row)) and queue.node[row] not in hooked],
+            np.int64,
         )
         two_sided = np.array([queue.material(row).double_sided for row in rows], bool)
         for kind, title, chosen, edit in (
@@ -291,13 +298,13 @@ class Offers:
                 "back-faces-first",
                 "Draw the back faces of {} first",
                 rows[two_sided & ~self._stepped[rows]],
-                recutting.back_faces_first,
+                mesh_splitting.back_faces_first,
             ),
             (
                 "sort-triangles",
                 "Sort the triangles of {}",
                 rows[~two_sided],
-                recutting.sort_triangles,
+                mesh_splitting.sort_triangles,
             ),
         ):
             if len(chosen):
@@ -307,12 +314,12 @@ class Offers:
         [(node, number)], mesh = self._ranges(rows), self._queue.mesh(rows[0])
         if (
             self._is_free(node)
-            and recutting.can_recut(mesh)
-            and 0 < recutting.connected_parts(mesh).max() < recutting.MAX_PARTS
+            and mesh_splitting.can_recut(mesh)
+            and 0 < mesh_splitting.connected_parts(mesh).max() < mesh_splitting.MAX_PARTS
         ):
 
             def run(store: Store) -> Iterator[None]:
-                parts = recutting.split_parts(store, node, number)
+                parts = mesh_splitting.split_parts(store, node, number)
                 return _promote(store, parts if self._by_roots else [])
 
             yield self._fix("split-parts", f"Split {self._who(rows)} by connected part", rows, run)
@@ -322,7 +329,7 @@ class Offers:
         if self._is_free(ranges[0][0]):
 
             def run(store: Store) -> Iterator[None]:
-                parts = [recutting.split_range(store, node, number) for node, number in ranges]
+                parts = [mesh_splitting.split_range(store, node, number) for node, number in ranges]
                 return _promote(store, parts if self._by_roots else [])
 
             yield self._fix("split-ranges", f"Make separate objects of {self._who(rows)}", rows, run)
@@ -333,7 +340,7 @@ class Offers:
         for out, within in ((0, 1), (1, 0)):
             (outer, number), inner = self._ranges(rows)[out], int(queue.node[rows[within]])
             nested = (low[out] <= low[within]).all() and (high[out] >= high[within]).all() and inner != outer
-            shell = queue.material(rows[out]).double_sided and recutting.can_recut(queue.mesh(rows[out]))
+            shell = queue.material(rows[out]).double_sided and mesh_splitting.can_recut(queue.mesh(rows[out]))
             if (
                 self._by_roots
                 and nested
@@ -358,9 +365,9 @@ def _on_each(edit: Callable[[Store, int, int], None], ranges: list[tuple[int, in
 
 
 def _wrap(store: Store, outer: int, number: int, inner: int) -> None:
-    back, front = recutting.split_sides(store, outer, number)
-    if store.nodes.parent[inner] < 0:
-        hierarchy.group(store, [inner], f"{store.names[inner]} in {store.names[outer]}")
-    parent = int(store.nodes.parent[inner])
+    back, front = mesh_splitting.split_sides(store, outer, number)
+    if store.data.nodes.parent[inner] < 0:
+        hierarchy.group(store, [inner], f"{store.data.names[inner]} in {store.data.names[outer]}")
+    parent = int(store.data.nodes.parent[inner])
     for side, after in ((back, 0), (front, 1)):
-        hierarchy.reparent(store, [side], parent, store.children[parent].index(inner) + after)
+        hierarchy.reparent(store, [side], parent, store.data.children[parent].index(inner) + after)

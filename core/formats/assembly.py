@@ -9,10 +9,10 @@ from okeditor.core.data.color import to_linear
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure, with_alpha
-from okeditor.core.data.store import Store
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.store import Store
 
 # A 32-bit float keeps about seven digits. A model is recentred when it lies this many times its own size from the
 # origin; sooner at map coordinates, where its details are far smaller than it is.
@@ -39,11 +39,11 @@ def assemble(parts: list[Part], reading: Reading) -> Model:
     trs[:, POSITION] = _recentre(parts, counts)
     nodes = store.add_nodes([part.name for part in parts], parent=parents, kind=kinds, trs=trs)
     for node, parent in enumerate(parents):
-        store.children.setdefault(parent, []).append(node)
+        store.data.children.setdefault(parent, []).append(node)
     ranges = [each for part in parts for each in part.ranges]
     distinct = {id(material): material for _, material in ranges}  # Hashing a material is slow.
-    ids = {key: store.material_id(material) for key, material in distinct.items()}
-    store.meshes += [mesh for mesh, _ in ranges]
+    ids = {key: store.data.material_id(material) for key, material in distinct.items()}
+    store.data.meshes += [mesh for mesh, _ in ranges]
     store.set_ranges(nodes, counts, np.arange(len(ranges)), np.array([ids[id(material)] for _, material in ranges]))
     return Model(store, [scene])
 

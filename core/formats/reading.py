@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_DECODED_BYTES, check_bytes
-from okeditor.core.formats.reach import Reach, Side
+from okeditor.core.formats.path_resolution import Reach, Side
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.store import Store
 
 MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
@@ -32,7 +32,8 @@ class Reading:
     """One load under way. A `closed` one reads no file.
 
     `outside_files` are those of the `side_files` that lie outside the model's folder.
-    `gaps` say what could not be read that a verdict would need. `references` are all the files that the model names.
+    `blockers` say what could not be read that a verdict would need.
+    `references` are all the files that the model names.
     """
 
     path: Path
@@ -41,7 +42,7 @@ class Reading:
     side_files: dict[str, bytes] = field(default_factory=dict)
     closed: bool = False
     outside_files: set[str] = field(default_factory=set)
-    gaps: list[str] = field(default_factory=list)
+    blockers: list[str] = field(default_factory=list)
     references: dict[Reference, None] = field(default_factory=dict)
     _decoded: int = 0
     _kept_images: int = 0
@@ -57,9 +58,9 @@ class Reading:
         self._decoded += size
         check_bytes(self._decoded, place)
 
-    def gap(self, cause: str) -> None:
-        if len(self.gaps) < MAX_NOTICES and (cause := one_line(cause)) not in self.gaps:
-            self.gaps.append(cause)
+    def blocker(self, cause: str) -> None:
+        if len(self.blockers) < MAX_NOTICES and (cause := one_line(cause)) not in self.blockers:
+            self.blockers.append(cause)
 
     def may_keep_image(self, size: int) -> bool:
         """Whether an image of this many bytes may stay decoded in memory. If so, it is counted."""

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.edit.adding import insert
-from okeditor.core.edit.placing import outermost, worlds
+from okeditor.core.edit.transform_edits import outermost, worlds
 from okeditor.core.errors import SaveError
 from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
@@ -19,11 +18,12 @@ from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.gltf.writer import write_anew, write_changes
 from okeditor.core.formats.inputs import same_file
 from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
-from okeditor.core.formats.reach import real
+from okeditor.core.formats.path_resolution import real
 from okeditor.core.formats.reading import without_collections
 from okeditor.core.formats.writing import SideFiles, digest_of
-from okeditor.core.frame.collecting import Collector
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.store import Store
+from okeditor.core.traversal.collecting import Collector
 
 GLTF_SUFFIXES = (".glb", ".gltf")
 
@@ -36,7 +36,7 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
     """Everything, as changes to the file that the store came from. Returns the file's digest and notes for the user."""
-    source: Source | None = store.source
+    source: Source | None = store.sources.file
     suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
@@ -55,7 +55,7 @@ def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str,
 
     It also returns the entries that a save would look at for pruning.
     """
-    source, output = store.source, write_changes(store, scenes)
+    source, output = store.sources.file, write_changes(store, scenes)
     unused = {kind: sorted(own) for kind, own in released(output, source).items() if own} if source else {}
     return package(output, not source or source.data.startswith(MAGIC), "", None), unused
 
@@ -63,7 +63,7 @@ def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str,
 def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> tuple[OkScene, list[str]]:
     """Copies of these subtrees as the roots of a new scene, where they are in the world, and notes for the user."""
     scene, roots = OkScene(), outermost(store, nodes) if above is None else np.array(nodes)
-    above = worlds(store, store.nodes.parent[roots]) if above is None else above
+    above = worlds(store, store.data.nodes.parent[roots]) if above is None else above
     with scene.store.edit("Export") as step:
         insert(scene.store, store, roots.tolist(), scene.key, "Export", above)
     scene.activate()
@@ -78,7 +78,7 @@ def export(
         library = earlier_library(path)
         is_input = library and any(same_file(real(path).parent / library, each) for each in inputs)
         sides = SideFiles(path, None if is_input else library)
-        with current.store.authored():
+        with current.store.playback.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
             raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))

@@ -13,7 +13,7 @@ from okeditor.core.formats.images import (
     try_image,
 )
 from okeditor.core.formats.limits import check_image_bytes
-from okeditor.core.formats.reach import IMAGE_SUFFIXES, Side
+from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, Side
 from okeditor.core.formats.reading import Reading, Reference, read_file
 
 
@@ -56,4 +56,4 @@ def _reread(reading: Reading, reference: Reference) -> bytes:
 def require_image(reading: Reading, image: Image) -> None:
     """For an image that a verdict needs. In these formats its alpha chooses a material's pass."""
     if image.problem:
-        reading.gap(unreadable_texture(image))
+        reading.blocker(unreadable_texture(image))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.reach import real
+from okeditor.core.formats.path_resolution import real
 
 # Windows refuses to replace a file that any program has open, as a virus scanner or a viewer does for a moment.
 REPLACE_WAITS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if sys.platform == "win32" else ()

@@ -8,10 +8,10 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, starts_of
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
-from okeditor.core.data.mesh import Has
+from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.transforms import transform_points
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,17 @@ class Sorting:
         return np.argsort(np.argsort(self.distance, kind="stable"))
 
 
-def okinawa(queue: Queue, view: View, nearest_first: Array | None = None) -> Sorting:
+def okinawa(queue: SceneQueue, view: View, nearest_first: Array | None = None) -> Sorting:
     """Roots by their origins, and nothing under a root. `nearest_first` is an earlier sort to keep."""
     distance = lengths(queue.root_origins - view.eye)
     roots = np.argsort(distance, kind="stable") if nearest_first is None else nearest_first
     starts, counts = queue.root_rows
     walks = ((OPAQUE, roots), (BLENDED, roots[::-1]), (OVERLAY, np.arange(len(roots))))
     rows = np.concatenate([concat_ranges(starts[at, each], counts[at, each]) for at, each in walks])
-    return Sorting(rows, queue.root, queue.walk.roots, queue.root_origins, distance, roots)
+    return Sorting(rows, queue.root, queue.traversal.roots, queue.root_origins, distance, roots)
 
 
-def _arranged(queue: Queue, opaque: list[Array], blended: list[Array]) -> Array:
+def _arranged(queue: SceneQueue, opaque: list[Array], blended: list[Array]) -> Array:
     """Each pass by its keys, the first deciding most. Ties, and the overlay pass, keep tree order."""
     parts = []
     for render_pass, keys in ((OPAQUE, opaque), (BLENDED, blended), (OVERLAY, [])):
@@ -61,48 +61,50 @@ def _arranged(queue: Queue, opaque: list[Array], blended: list[Array]) -> Array:
     return np.concatenate(parts)
 
 
-def _of_materials(queue: Queue, test: Callable[..., bool]) -> Array:
-    answers: Array = np.array([test(each) for each in queue.slots.materials], bool)[queue.slots.material[queue.slot]]
-    return answers
+def _of_materials(queue: SceneQueue, test: Callable[..., bool]) -> Array:
+    hook_results: Array = np.array([test(each) for each in queue.primitives.materials], bool)[
+        queue.primitives.material[queue.primitive]
+    ]
+    return hook_results
 
 
-def _first_alike(queue: Queue, values: Array) -> Array:
+def _first_alike(queue: SceneQueue, values: Array) -> Array:
     """For each row, the first row in tree order with the same value: loaders make things as they meet them."""
-    in_tree_order = np.lexsort((queue.range, queue.walk.position[queue.node]))
+    in_tree_order = np.lexsort((queue.range, queue.traversal.position[queue.node]))
     _, first, alike = np.unique(values[in_tree_order], return_index=True, return_inverse=True)
     result = np.empty(len(queue), np.int64)
     result[in_tree_order] = in_tree_order[first[alike]]
     return result
 
 
-def _tree_place(queue: Queue) -> Array:
-    place: Array = queue.walk.position[queue.node] << 20 | queue.range
+def _tree_place(queue: SceneQueue) -> Array:
+    place: Array = queue.traversal.position[queue.node] << 20 | queue.range
     return place
 
 
-def _material_age(queue: Queue) -> Array:
-    age: Array = _tree_place(queue)[_first_alike(queue, queue.slots.material[queue.slot])]
+def _material_age(queue: SceneQueue) -> Array:
+    age: Array = _tree_place(queue)[_first_alike(queue, queue.primitives.material[queue.primitive])]
     return age
 
 
-def _objects(queue: Queue) -> tuple[Array, Array, Array]:
+def _objects(queue: SceneQueue) -> tuple[Array, Array, Array]:
     """Each row's object as a unit; and for each unit a row of it, and the centre of its bounds."""
-    _, example, unit = np.unique(queue.placement, return_index=True, return_inverse=True)
+    _, example, unit = np.unique(queue.transform, return_index=True, return_inverse=True)
     return unit, example, queue.spheres[0][example]
 
 
-def range_centres(queue: Queue, rows: Array) -> Array:
+def range_centres(queue: SceneQueue, rows: Array) -> Array:
     matrix, low, high = queue.local_boxes(rows)
     return transform_points(matrix, (low + high) / 2)
 
 
-def _ironseed(queue: Queue, view: View) -> Sorting:
+def _ironseed(queue: SceneQueue, view: View) -> Sorting:
     unit, example, points = _objects(queue)
     distance = lengths(points - view.eye)
     return Sorting(_arranged(queue, [distance[unit]], [-distance[unit]]), unit, queue.node[example], points, distance)
 
 
-def _unity(queue: Queue, view: View) -> Sorting:
+def _unity(queue: SceneQueue, view: View) -> Sorting:
     unit, example, points = _objects(queue)
     distance = view.to_eye_space(points)[:, 2] if view.ortho_height else lengths(points - view.eye)
     cut_out = _of_materials(queue, lambda material: material.alpha_mode == "mask")
@@ -110,7 +112,7 @@ def _unity(queue: Queue, view: View) -> Sorting:
     return Sorting(rows, unit, queue.node[example], points, distance)
 
 
-def _godot(queue: Queue, view: View) -> Sorting:
+def _godot(queue: SceneQueue, view: View) -> Sorting:
     unit, example, points = _objects(queue)
     distance = lengths(points - view.eye)
     if view.ortho_height:  # There it takes the corner of the box that is nearest along the view.
@@ -120,33 +122,40 @@ def _godot(queue: Queue, view: View) -> Sorting:
             view.axes[2] > 0, np.maximum.reduceat(high[by_unit], starts), np.minimum.reduceat(low[by_unit], starts)
         )
         distance = view.to_eye_space(points)[:, 2]
-    rows = _arranged(queue, [_material_age(queue), queue.slots.mesh[queue.slot], distance[unit]], [-distance[unit]])
+    rows = _arranged(
+        queue, [_material_age(queue), queue.primitives.mesh[queue.primitive], distance[unit]], [-distance[unit]]
+    )
     return Sorting(rows, unit, queue.node[example], points, distance)
 
 
-def _threejs(queue: Queue, view: View) -> Sorting:
+def _threejs(queue: SceneQueue, view: View) -> Sorting:
     points = range_centres(queue, np.arange(len(queue)))
     depth = view.to_eye_space(points)[:, 2]
     plain = _of_materials(queue, lambda material: material.transmission == 0)
     # Ties go by object id, so by when the loader has a mesh's data, and indices are fetched last.
     # A mesh with several users is cloned for each, after all the others have been made.
-    mesh = queue.slots.mesh[queue.slot]
+    mesh = queue.primitives.mesh[queue.primitive]
     first_user = queue.node[_first_alike(queue, mesh)]
-    indexed = np.bincount(queue.node, queue.slots.has[queue.slot] & Has.INDICES)[first_user] > 0
-    ids = [np.bincount(mesh)[mesh] > 1, indexed, queue.walk.position[first_user], _tree_place(queue)]
+    indexed = (
+        np.bincount(queue.node, queue.primitives.attribute_mask[queue.primitive] & AttributeMask.INDICES)[first_user]
+        > 0
+    )
+    ids = [np.bincount(mesh)[mesh] > 1, indexed, queue.traversal.position[first_user], _tree_place(queue)]
     rows = _arranged(queue, [_material_age(queue), depth, *ids], [plain, -depth, *ids])
     return Sorting(rows, np.arange(len(queue)), queue.node, points, depth)
 
 
-def _babylon(queue: Queue, view: View) -> Sorting:
+def _babylon(queue: SceneQueue, view: View) -> Sorting:
     # Its loader makes later users of a mesh instances, which draw with the first, unless mirrored against it.
-    slot, mirrored = queue.slot, queue.placements.mirrored[queue.placement]
-    source = _first_alike(queue, queue.slots.mesh[slot].astype(np.int64) << 32 | queue.slots.material[slot])
+    primitive, mirrored = queue.primitive, queue.transforms.mirrored[queue.transform]
+    source = _first_alike(
+        queue, queue.primitives.mesh[primitive].astype(np.int64) << 32 | queue.primitives.material[primitive]
+    )
     source = np.where(mirrored == mirrored[source], source, np.arange(len(queue)))
     heads, unit = np.unique(source, return_inverse=True)
     # It never works out the bounds of a primitive without indices, and sorts that by its node's origin.
-    indexed = queue.slots.has[slot] & Has.INDICES > 0
-    origins = queue.placements.matrix[queue.placement[heads], :3, 3]
+    indexed = queue.primitives.attribute_mask[primitive] & AttributeMask.INDICES > 0
+    origins = queue.transforms.matrix[queue.transform[heads], :3, 3]
     points = np.where(indexed[heads, None], range_centres(queue, heads), origins)
     distance, age = lengths(points - view.eye), _tree_place(queue)[source]
     cut_out = _of_materials(queue, lambda material: material.alpha_mode == "mask")
@@ -159,7 +168,7 @@ class Engine:
     """`unit` and `point` are what sentences call what is sorted, and by what. `setting` overrides its order."""
 
     title: str
-    sort: Callable[[Queue, View], Sorting]
+    sort: Callable[[SceneQueue, View], Sorting]
     unit: str
     point: str
     setting: str = ""

@@ -6,8 +6,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths, normalized
 from okeditor.core.data.transforms import transform_points
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 # Something whose box holds the eye is clipped within this share of its own radius.
 NEAREST_SHARE = 1e-5
@@ -20,7 +20,7 @@ class Planes(NamedTuple):
     far: float
 
 
-def cull(queue: Queue, view: View, wanted: Array | bool = True) -> tuple[Array, Planes]:
+def cull(queue: SceneQueue, view: View, wanted: Array | bool = True) -> tuple[Array, Planes]:
     """A mask of the wanted rows whose item's sphere touches the frustum, and planes that hold those rows."""
     center, radius = queue.spheres
     x, y, depth = view.to_eye_space(center).T
@@ -36,7 +36,7 @@ def cull(queue: Queue, view: View, wanted: Array | bool = True) -> tuple[Array, 
     return visible, _fit(queue, view, rows, depth[rows], radius[rows])
 
 
-def _fit(queue: Queue, view: View, rows: Array, depth: Array, radius: Array) -> Planes:
+def _fit(queue: SceneQueue, view: View, rows: Array, depth: Array, radius: Array) -> Planes:
     # Loose by a factor of two: tight planes would magnify rounding until coplanar faces differ in depth.
     far = view.far or 2 * max(float((depth + radius).max(initial=0)), view.near or 0) or view.distance
     if view.near is not None or view.ortho_height:
@@ -56,7 +56,7 @@ def _fit(queue: Queue, view: View, rows: Array, depth: Array, radius: Array) -> 
     return Planes(max(near, far * 1e-12), far)
 
 
-def _box_distance(queue: Queue, rows: Array, eye: tuple[float, ...]) -> Array:
+def _box_distance(queue: SceneQueue, rows: Array, eye: tuple[float, ...]) -> Array:
     """A lower bound on the distance from the eye to each row's box."""
     matrix, low, high = queue.local_boxes(rows)
     edges = matrix[:, :3, :3].transpose(0, 2, 1)
@@ -67,7 +67,7 @@ def _box_distance(queue: Queue, rows: Array, eye: tuple[float, ...]) -> Array:
     return gap
 
 
-def screen_boxes(queue: Queue, rows: Array, view: View) -> Array:
+def screen_boxes(queue: SceneQueue, rows: Array, view: View) -> Array:
     """Left, top, right and bottom of each row in pixels. One that reaches behind the eye gets the whole picture."""
     corners = view.project(queue.corners(rows))
     boxes = np.hstack([corners[..., :2].min(1) - 1, corners[..., :2].max(1) + 1])
@@ -77,7 +77,7 @@ def screen_boxes(queue: Queue, rows: Array, view: View) -> Array:
     return inside
 
 
-def near_pixel(queue: Queue, rows: Array, view: View, x: int, y: int, reach: int = 0) -> Array:
+def near_pixel(queue: SceneQueue, rows: Array, view: View, x: int, y: int, reach: int = 0) -> Array:
     """The places in `rows` of those that may cover a pixel within `reach` of this one."""
     center, radius = queue.spheres
     start = view.unproject(x + 0.5, y + 0.5, 0)
@@ -91,7 +91,7 @@ def near_pixel(queue: Queue, rows: Array, view: View, x: int, y: int, reach: int
     return hits
 
 
-def most_prominent(queue: Queue, rows: Array, view: View, count: int) -> Array:
+def most_prominent(queue: SceneQueue, rows: Array, view: View, count: int) -> Array:
     """The places in `rows`, in order, of those that look largest."""
     center, radius = (each.take(rows, 0) for each in queue.spheres)
     size = radius if view.ortho_height else radius / np.maximum(lengths(center - view.eye), 1e-30)

@@ -9,7 +9,8 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY, Material
 from okeditor.core.data.mesh import TRIANGLES
-from okeditor.core.data.snapshot import Placements, Slots
+from okeditor.core.data.primitives import PrimitiveInstances
+from okeditor.core.data.world_transforms import WorldTransforms
 
 
 class Blend(IntEnum):
@@ -49,15 +50,22 @@ class States:
     cull: Array
 
     @classmethod
-    def of(cls, slots: Slots, placements: Placements, slot: Array, render_pass: Array, sky: Array) -> "States":
-        by_material = np.array([(_blend(m), m.depth_write, m.double_sided) for m in slots.materials], np.int8)
-        blend, writes, two_sided = by_material.reshape(-1, 3).T.take(slots.material[slot], 1)
-        culled = (two_sided == 0) & (slots.corners[slot] == TRIANGLES)
+    def of(
+        cls,
+        primitives: PrimitiveInstances,
+        transforms: WorldTransforms,
+        primitive: Array,
+        render_pass: Array,
+        sky: Array,
+    ) -> "States":
+        by_material = np.array([(_blend(m), m.depth_write, m.double_sided) for m in primitives.materials], np.int8)
+        blend, writes, two_sided = by_material.reshape(-1, 3).T.take(primitives.material[primitive], 1)
+        culled = (two_sided == 0) & (primitives.topology[primitive] == TRIANGLES)
         return cls(
             blend,
             (render_pass != OVERLAY) & ~sky,
             ((render_pass == OPAQUE) & ~sky) | ((render_pass == BLENDED) & (writes > 0)),
-            culled * (np.int8(Cull.CLOCKWISE) + placements.mirrored[slots.placement[slot]]),
+            culled * (np.int8(Cull.CLOCKWISE) + transforms.mirrored[primitives.transform[primitive]]),
         )
 
     def __getitem__(self, row: int) -> State:

@@ -6,9 +6,9 @@ from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from okeditor.core.errors import RenderError
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.gl import reporting_lack_of_memory
 from okeditor.core.render.headless import headless_context
-from okeditor.core.render.painter import Painter
 
 T = TypeVar("T")
 
@@ -19,10 +19,10 @@ class GlThread:
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1, "okeditor-gl")
         self._context = ExitStack()
-        self._painter: Painter | None = None
+        self._backend: GlBackend | None = None
         self._closed = False
 
-    def submit(self, job: Callable[[Painter], T]) -> Future[T]:
+    def submit(self, job: Callable[[GlBackend], T]) -> Future[T]:
         if self._closed:
             raise RenderError("the renderer is closed")
         return self._executor.submit(self._run, job)
@@ -35,18 +35,18 @@ class GlThread:
                 self._executor.submit(self._stop)
             self._executor.shutdown(wait)
 
-    def _run(self, job: Callable[[Painter], T]) -> T:
+    def _run(self, job: Callable[[GlBackend], T]) -> T:
         try:
             with reporting_lack_of_memory():
-                if self._painter is None:
+                if self._backend is None:
                     self._context.enter_context(headless_context())
-                    self._painter = Painter()
-                return job(self._painter)
+                    self._backend = GlBackend()
+                return job(self._backend)
         except (RenderError, MemoryError):
             # After GL_OUT_OF_MEMORY the state of a context is undefined, so the next job gets a new one.
             self._stop()
             raise
 
     def _stop(self) -> None:
-        self._painter = None
+        self._backend = None
         self._context.close()

@@ -15,8 +15,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, run_starts, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, Mesh
+from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.skin import PosedMesh
-from okeditor.core.data.snapshot import Slots
 from okeditor.core.render.gl import draw_elements, gl, is_software
 from okeditor.core.render.posing import Poser
 
@@ -29,8 +29,8 @@ SLOT_LOCATION = len(ATTRIBUTE_WIDTHS)
 _DEFAULTS = dict.fromkeys(ATTRIBUTE_WIDTHS, 0) | {"colors": 1}
 
 
-def _largest_copied(slots: Slots) -> int:
-    return min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(slots.mesh))
+def _largest_copied(primitives: PrimitiveInstances) -> int:
+    return min(LARGEST_COPIED_MESH, COPIED_VERTEX_BUDGET // len(primitives.mesh))
 
 
 class _Buffer:
@@ -71,75 +71,78 @@ class Geometry:
         self._posed: dict[int, Mesh] = {}
         self._poser: Poser | None = None
         self._vertices = self._index_count = self._vertex_room = 0
-        self._passing: tuple[Slots, int, int] | None = None
+        self._passing: tuple[PrimitiveInstances, int, int] | None = None
         self._counted, self._is_cache = 0, False
 
-    def prepare(self, slots: Slots, wanted: Array) -> Iterator[float]:
+    def prepare(self, primitives: PrimitiveInstances, wanted: Array) -> Iterator[float]:
         """Makes a queue's slots resident, a slice at a time; unless there are too many to keep."""
-        if slots.lasting > self._counted * 1.1 and is_software():
-            self._counted, copied = slots.lasting, slots.vertex_count <= _largest_copied(slots)
-            users = np.bincount(slots.mesh)[slots.mesh[copied]]
-            self._is_cache = (slots.vertex_count[copied] * (1 - 1 / users)).sum() > MOST_COPIES_IN_RAM
-        return self._upload(slots, wanted[:0] if self._is_cache else wanted)
+        if primitives.lasting > self._counted * 1.1 and is_software():
+            self._counted, copied = primitives.lasting, primitives.vertex_count <= _largest_copied(primitives)
+            users = np.bincount(primitives.mesh)[primitives.mesh[copied]]
+            self._is_cache = (primitives.vertex_count[copied] * (1 - 1 / users)).sum() > MOST_COPIES_IN_RAM
+        return self._upload(primitives, wanted[:0] if self._is_cache else wanted)
 
-    def parts(self, slots: Slots, slot: Array) -> list[slice]:
+    def parts(self, primitives: PrimitiveInstances, primitive: Array) -> list[slice]:
         """Stretches of these slots, each of which `fetch` can make resident at once."""
         if not self._is_cache:
             return [slice(None)]
-        sizes = np.minimum(slots.vertex_count[slot], LARGEST_COPIED_MESH)
+        sizes = np.minimum(primitives.vertex_count[primitive], LARGEST_COPIED_MESH)
         starts = run_starts(starts_of(sizes) // PART_VERTICES).tolist()
         return list(map(slice, starts, [*starts[1:], None]))
 
-    def fetch(self, slots: Slots, slot: Array) -> None:
-        if self._is_cache and len(missing := slot[self.first[slot] < 0]):
-            if self._vertices + np.minimum(slots.vertex_count[missing], LARGEST_COPIED_MESH).sum() > CACHED_VERTICES:
+    def fetch(self, primitives: PrimitiveInstances, primitive: Array) -> None:
+        if self._is_cache and len(missing := primitive[self.first[primitive] < 0]):
+            if (
+                self._vertices + np.minimum(primitives.vertex_count[missing], LARGEST_COPIED_MESH).sum()
+                > CACHED_VERTICES
+            ):
                 self.first[:], self._shared, self._posed, self._passing = -1, {}, {}, None
                 self._vertices = self._index_count = 0
-            for _ in self._upload(slots, slot):
+            for _ in self._upload(primitives, primitive):
                 pass
             gl.glFinish()  # Or the triangles of many parts would pile up, waiting for their pixels.
 
-    def _upload(self, slots: Slots, wanted: Array) -> Iterator[float]:
+    def _upload(self, primitives: PrimitiveInstances, wanted: Array) -> Iterator[float]:
         """Given in draw order, they end up side by side."""
-        if self._passing and (self._passing[0] is not slots or (self.first[wanted] < 0).any()):
+        if self._passing and (self._passing[0] is not primitives or (self.first[wanted] < 0).any()):
             passing, self._vertices, self._index_count = self._passing
             self.first[passing.lasting :] = -1
             self._passing = None
-        if len(slots.mesh) > slots.lasting and self._passing is None:
-            self.first[slots.lasting :] = -1  # An older queue's submissions may have the ids of newer slots.
-        if (extra := len(slots.mesh) - len(self.first)) > 0:
+        if len(primitives.mesh) > primitives.lasting and self._passing is None:
+            self.first[primitives.lasting :] = -1  # An older queue's submissions may have the ids of newer slots.
+        if (extra := len(primitives.mesh) - len(self.first)) > 0:
             self.first = np.append(self.first, np.full(extra, -1))
             self.instanced = np.append(self.instanced, np.zeros(extra, bool))
             self._first_vertex = np.append(self._first_vertex, np.zeros(extra, np.int64))
         if len(missing := wanted[self.first[wanted] < 0]):
-            yield from self._upload_missing(slots, missing)
-        self._follow_poses(slots)
+            yield from self._upload_missing(primitives, missing)
+        self._follow_poses(primitives)
 
-    def _upload_missing(self, slots: Slots, missing: Array) -> Iterator[float]:
+    def _upload_missing(self, primitives: PrimitiveInstances, missing: Array) -> Iterator[float]:
         missing = missing[np.sort(np.unique(missing, return_index=True)[1])]
-        yield from self._upload_lasting(slots, missing[missing < slots.lasting])
-        if len(passing_slots := missing[missing >= slots.lasting]):
+        yield from self._upload_lasting(primitives, missing[missing < primitives.lasting])
+        if len(passing_slots := missing[missing >= primitives.lasting]):
             # What draw_self submits goes last, where the next frame's submissions overwrite it.
-            self._passing = slots, self._vertices, self._index_count
+            self._passing = primitives, self._vertices, self._index_count
             self.instanced[passing_slots] = False
-            self._reserve(slots, passing_slots)
-            self._append(slots, passing_slots)
+            self._reserve(primitives, passing_slots)
+            self._append(primitives, passing_slots)
 
-    def _follow_poses(self, slots: Slots) -> None:
+    def _follow_poses(self, primitives: PrimitiveInstances) -> None:
         due = {
-            slot: mesh
-            for slot in slots.posed
-            if isinstance(mesh := slots.meshes[slots.mesh[slot]], PosedMesh)
-            and self.first[slot] >= 0
-            and self._posed.get(slot) is not mesh
+            primitive: mesh
+            for primitive in primitives.posed
+            if isinstance(mesh := primitives.meshes[primitives.mesh[primitive]], PosedMesh)
+            and self.first[primitive] >= 0
+            and self._posed.get(primitive) is not mesh
         }
         if due:
             self._poser = self._poser or Poser()
             buffers = (self._attribute(name).id for name in ("positions", "normals"))
-            self._poser.pose([(mesh, int(self._first_vertex[slot])) for slot, mesh in due.items()], *buffers)
-            for slot, mesh in due.items():
+            self._poser.pose([(mesh, int(self._first_vertex[primitive])) for primitive, mesh in due.items()], *buffers)
+            for primitive, mesh in due.items():
                 for name in mesh.rig.color_targets:
-                    self._attribute(name).write(int(self._first_vertex[slot]), getattr(mesh, name))
+                    self._attribute(name).write(int(self._first_vertex[primitive]), getattr(mesh, name))
             self._posed.update(due)
 
     def _attribute(self, name: str) -> _Buffer:
@@ -150,39 +153,39 @@ class Geometry:
             self._describe()
         return self._attributes[name]
 
-    def _upload_lasting(self, slots: Slots, missing: Array) -> Iterator[float]:
-        mesh = slots.mesh[missing]
-        if (shared := slots.vertex_count[missing] > _largest_copied(slots)).any():
-            shared &= (np.bincount(slots.mesh)[mesh] > 1) & ~np.isin(missing, slots.posed)
+    def _upload_lasting(self, primitives: PrimitiveInstances, missing: Array) -> Iterator[float]:
+        mesh = primitives.mesh[missing]
+        if (shared := primitives.vertex_count[missing] > _largest_copied(primitives)).any():
+            shared &= (np.bincount(primitives.mesh)[mesh] > 1) & ~np.isin(missing, primitives.posed)
         self.instanced[missing] = shared
         meshes, first_use = np.unique(mesh[shared], return_index=True)
         originals = missing[shared][first_use[~np.isin(meshes, list(self._shared))]]
         stored = np.concatenate([originals, missing[~shared]])
-        self._reserve(slots, stored)
-        ends = np.cumsum(slots.vertex_count[stored], dtype=np.int64)
+        self._reserve(primitives, stored)
+        ends = np.cumsum(primitives.vertex_count[stored], dtype=np.int64)
         done = 0
         for piece in np.split(stored, np.flatnonzero(np.diff(ends // VERTICES_PER_SLICE)) + 1):
             if len(piece):
-                self._append(slots, piece)
+                self._append(primitives, piece)
                 done += len(piece)
                 yield done / len(stored)
-        self._shared.update(zip(slots.mesh[originals].tolist(), self.first[originals].tolist(), strict=True))
+        self._shared.update(zip(primitives.mesh[originals].tolist(), self.first[originals].tolist(), strict=True))
         self.first[missing[shared]] = [self._shared[each] for each in mesh[shared].tolist()]
 
-    def _reserve(self, slots: Slots, stored: Array) -> None:
-        self._vertex_room = self._vertices + int(slots.vertex_count[stored].sum(dtype=np.int64))
+    def _reserve(self, primitives: PrimitiveInstances, stored: Array) -> None:
+        self._vertex_room = self._vertices + int(primitives.vertex_count[stored].sum(dtype=np.int64))
         for buffer in (self._slot_buffer, *self._attributes.values()):
             buffer.reserve(self._vertices, self._vertex_room)
-        wanted = self._index_count + int(slots.index_count[stored].sum(dtype=np.int64))
+        wanted = self._index_count + int(primitives.index_count[stored].sum(dtype=np.int64))
         self._index_buffer.reserve(self._index_count, wanted)
         if wanted > len(self.indices):
             old, self.indices = self.indices, np.empty(wanted + self._index_count // 2, np.uint32)
             self.indices[: self._index_count] = old[: self._index_count]
 
-    def _append(self, slots: Slots, piece: Array) -> None:
-        used, example, which = np.unique(slots.mesh[piece], return_index=True, return_inverse=True)
-        meshes = [slots.meshes[each] for each in used.tolist()]
-        vertex_count, index_count = slots.vertex_count[piece], slots.index_count[piece]
+    def _append(self, primitives: PrimitiveInstances, piece: Array) -> None:
+        used, example, which = np.unique(primitives.mesh[piece], return_index=True, return_inverse=True)
+        meshes = [primitives.meshes[each] for each in used.tolist()]
+        vertex_count, index_count = primitives.vertex_count[piece], primitives.index_count[piece]
         vertex_source = concat_ranges(starts_of(vertex_count[example])[which], vertex_count)
         for name, width in ATTRIBUTE_WIDTHS.items():
             columns = [getattr(mesh, name) for mesh in meshes]

@@ -8,11 +8,11 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.transforms import BOX_EDGES
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.state import Blend, Cull
 from okeditor.core.frame.view import View
+from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of, set_state
 from okeditor.core.render.gl import gl
-from okeditor.core.render.painter import Painter, Style, projection_of, set_state
+from okeditor.core.traversal.draw_list import DrawList
 
 Rgba = Sequence[float]
 
@@ -54,8 +54,8 @@ def grid_lines(view: View, ink: Rgba) -> Array:
 
 
 class Guides:
-    def __init__(self, painter: Painter) -> None:
-        self._painter = painter
+    def __init__(self, backend: GlBackend) -> None:
+        self._backend = backend
         self._line_array, self._empty_array = map(int, gl.glGenVertexArrays(2))
         self._buffer = int(gl.glGenBuffers(1))
         gl.glBindVertexArray(self._line_array)
@@ -69,8 +69,8 @@ class Guides:
         if not len(vertices):
             return
         projection = projection_of(draws)
-        self._painter.look_from(projection)
-        self._painter.programs.use("lines.vert", "lines.frag", frozenset(["LOG_DEPTH"] * projection.logarithmic))
+        self._backend.look_from(projection)
+        self._backend.programs.use("lines.vert", "lines.frag", frozenset(["LOG_DEPTH"] * projection.logarithmic))
         data = (vertices - np.append(projection.anchor, np.zeros(4))).astype(np.float32)
         gl.glBindVertexArray(self._line_array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
@@ -84,12 +84,14 @@ class Guides:
         """A line around these draws, also where other things hide them."""
         if not len(draws):
             return
-        mask = self._painter.targets.get("outline", projection_of(draws).view.size)
+        mask = self._backend.targets.get("outline", projection_of(draws).view.size)
         mask.clear()
-        self._painter.draw(draws, Style("FLAT", blend=Blend.OFF, depth_test=False, depth_write=False, back_faces=True))
+        self._backend.draw(
+            draws, DrawOverrides("FLAT", blend=Blend.OFF, depth_test=False, depth_write=False, back_faces=True)
+        )
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
         mask.bind_texture()
-        program = self._painter.programs.use("screen.vert", "outline.frag")
+        program = self._backend.programs.use("screen.vert", "outline.frag")
         gl.glUniform4f(program["color"], *color)
         gl.glUniform1i(program["width"], width)
         set_state(Blend.ALPHA, False, False, Cull.NONE)

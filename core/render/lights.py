@@ -6,8 +6,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.light import Light
-from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.view import View
+from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
 
 # A shader with a fixed number of lights is faster, and a few such numbers save compiling one for every count.
 CAPACITIES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
@@ -37,13 +37,13 @@ def _numbers(light: Light) -> tuple[float, ...]:
 class Lights:
     """Those that a queue leaves on. The exposure does not depend on the view, so orbiting changes no brightness."""
 
-    def __init__(self, queue: Queue) -> None:
-        lights, walk = queue.snapshot.lights, queue.walk
+    def __init__(self, queue: SceneQueue) -> None:
+        lights, traversal = queue.snapshot.lights, queue.traversal
         nodes = np.array(sorted(lights), np.int64)
-        nodes = nodes[np.isin(nodes, walk.nodes)]
-        nodes = nodes[_SHINES[queue.reason[walk.position[nodes]]]]
+        nodes = nodes[np.isin(nodes, traversal.nodes)]
+        nodes = nodes[_SHINES[queue.reason[traversal.position[nodes]]]]
         numbers = np.array([_numbers(lights[node]) for node in nodes.tolist()]).reshape(-1, 7)
-        back, place = queue.placements.matrix[nodes, :3, 2:].transpose(2, 0, 1)
+        back, place = queue.transforms.matrix[nodes, :3, 2:].transpose(2, 0, 1)
         back = np.where(lengths(back)[:, None] > 0, back, (0, 0, 1))
         on = numbers[:, :3].any(1)
         self._color, self._place, self._back = numbers[on, :3], place[on], (back / lengths(back)[:, None])[on]
@@ -66,7 +66,7 @@ class Lights:
         lux: Array = self._color.max(1) * np.where(self._placed, in_range / np.maximum(gap, least) ** 2, 1)
         return lux
 
-    def _lux_on_scene(self, queue: Queue) -> Array:
+    def _lux_on_scene(self, queue: SceneQueue) -> Array:
         """The most that each light gives the scene's box. A lamp inside counts as half its thinnest side away.
 
         Unlike the items' own boxes, this one stays when a fix regroups them, and so does the exposure.

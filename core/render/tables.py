@@ -6,7 +6,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, slices
 from okeditor.core.data.material import Material
-from okeditor.core.data.snapshot import Placements, Slots
+from okeditor.core.data.primitives import PrimitiveInstances
+from okeditor.core.data.world_transforms import WorldTransforms
 from okeditor.core.render.buffer_texture import BufferTexture
 from okeditor.core.render.gl import gl
 
@@ -19,39 +20,39 @@ class Tables:
         self._slot_table = BufferTexture("slotTable", gl.GL_RGBA32F)
         self._material_table = BufferTexture("materialTable", gl.GL_RGBA32F)
         self._tint_table = BufferTexture("tintTable", gl.GL_RGBA8)
-        self._placed: tuple[Slots, Placements] | None = None
+        self._placed: tuple[PrimitiveInstances, WorldTransforms] | None = None
         self._layers: Array | None = None
         self._anchor: Array | None = None
         self._rows = np.empty((0, 4, 4), np.float32)
 
-    def update(self, slots: Slots, placements: Placements, anchor: Array, layers: Array) -> None:
+    def update(self, primitives: PrimitiveInstances, transforms: WorldTransforms, anchor: Array, layers: Array) -> None:
         """`layers` has the codes of each material's images, and is a new array whenever the materials have changed."""
-        if self._placed != (slots, placements):
-            self._placed, self._anchor = (slots, placements), None
-            if len(self._rows) != len(slots.placement):
-                self._rows = np.empty((len(slots.placement), 4, 4), np.float32)
+        if self._placed != (primitives, transforms):
+            self._placed, self._anchor = (primitives, transforms), None
+            if len(self._rows) != len(primitives.transform):
+                self._rows = np.empty((len(primitives.transform), 4, 4), np.float32)
             for part in slices(len(self._rows)):
-                matrices = placements.matrix.take(slots.placement[part], 0)
+                matrices = transforms.matrix.take(primitives.transform[part], 0)
                 linear, rows = matrices[:, :3, :3], self._rows[part]
                 rows[:] = matrices
-                rows[:, 3, 0], rows[:, 3, 3] = slots.material[part], slots.corners[part]
-                rows[:, 3, 1] = placements.mirrored[slots.placement[part]]
+                rows[:, 3, 0], rows[:, 3, 3] = primitives.material[part], primitives.topology[part]
+                rows[:, 3, 1] = transforms.mirrored[primitives.transform[part]]
                 rows[:, 3, 2] = 1 / np.sqrt(np.maximum(np.einsum("nij,nij->n", linear, linear), 1e-60))
         if self._anchor is None or (anchor != self._anchor).any():
             self._anchor = anchor
             for part in slices(len(self._rows)):
-                self._rows[part, :3, 3] = placements.matrix[slots.placement[part], :3, 3] - anchor
+                self._rows[part, :3, 3] = transforms.matrix[primitives.transform[part], :3, 3] - anchor
             self._slot_table.write(self._rows)
         if layers is not self._layers:
             self._layers = layers
-            self._material_table.write(np.hstack([_texels(slots.materials), layers[:, None]], dtype=np.float32))
+            self._material_table.write(np.hstack([_texels(primitives.materials), layers[:, None]], dtype=np.float32))
         for table in (self._slot_table, self._material_table, self._tint_table):
             table.bind()
 
-    def tint(self, slot: Array, colors: Array | tuple[int, ...]) -> None:
+    def tint(self, primitive: Array, colors: Array | tuple[int, ...]) -> None:
         """RGBA bytes for these slots."""
         table = np.zeros((len(self._rows), 4), np.uint8)
-        table[slot] = colors
+        table[primitive] = colors
         self._tint_table.write(table)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from okeditor.core.data.arrays import lengths, vec3
 from okeditor.core.data.kinds import Kind
 from okeditor.core.data.lens import Lens
-from okeditor.core.data.snapshot import Snapshot
-from okeditor.core.data.store import Store
 from okeditor.core.edit.hierarchy import refuse_deleted
 from okeditor.core.errors import SceneError
-from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.view import View
 from okeditor.core.scene.object import OkObject, row_of
+from okeditor.core.store.changes import Changed
+from okeditor.core.store.snapshot import Snapshot
+from okeditor.core.store.store import Store
+from okeditor.core.traversal.listeners import RenderListener
 
 
 class OkCamera(OkObject, kind=Kind.CAMERA):
@@ -30,7 +31,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
 
     @property
     def lens(self) -> Lens:
-        return self._store.lenses[self._id]
+        return self._store.data.lenses[self._id]
 
     @lens.setter
     def lens(self, lens: Lens) -> None:
@@ -42,7 +43,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
     @property
     def listener(self) -> RenderListener | None:
         """Fills the queues of the frames that this camera sees."""
-        return self._store.render_listeners.get(self._id)
+        return self._store.hooks.render_listeners.get(self._id)
 
     @listener.setter
     def listener(self, listener: RenderListener | None) -> None:
@@ -51,37 +52,36 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
     def follow(self, target: OkObject | None) -> None:
         """Its view moves as the target does while the scene plays. A camera under the target also turns with it."""
         if target is None:
-            self._store.followed.pop(self._id, None)
+            self._store.hooks.followed.pop(self._id, None)
         elif row_of(target)[0] is not self._store:
             raise SceneError(f"add {self.path} and {target.path} to one scene before one follows the other")
         else:
-            self._store.followed[self._id] = row_of(target)[1]
-        self._store.notify()
+            self._store.hooks.followed[self._id] = row_of(target)[1]
+        self._store.announce(Changed.HOOKS)
 
     def view(self, picture: View | None = None) -> View:
         """What the camera sees, at the size and with the background of `picture`."""
-        return view_through(self, picture or View())
+        return view_through(self._store, self._id, picture or View())
 
 
 def set_listener(store: Store, key: int, listener: RenderListener | None) -> None:
     if listener is None:
-        store.render_listeners.pop(key, None)
+        store.hooks.render_listeners.pop(key, None)
     elif isinstance(listener, RenderListener):
-        store.render_listeners[key] = listener
+        store.hooks.render_listeners[key] = listener
     else:
         raise TypeError(f"listener must be a RenderListener, not {type(listener).__name__}")
-    store.notify()
+    store.announce(Changed.HOOKS)
 
 
-def view_through(camera: OkObject, picture: View, moment: Snapshot | None = None) -> View:
-    """For any object with a lens: a file's node can hold both a mesh and a camera."""
-    store, node = row_of(camera)
-    world = (moment or store.shown()).placements.matrix
+def view_through(store: Store, node: int, picture: View, moment: Snapshot | None = None) -> View:
+    """Works for any node with a lens, since a file's node can hold both a mesh and a camera."""
+    world = (moment or store.shown()).transforms.matrix
     _, up, back, eye = world[node, :3].T
-    if (target := store.followed.get(node)) is not None:
-        eye = eye + world[target, :3, 3] - store.snapshot().placements.matrix[target, :3, 3]
+    if (target := store.hooks.followed.get(node)) is not None:
+        eye = eye + world[target, :3, 3] - store.snapshot().transforms.matrix[target, :3, 3]
     if not (lengths(up) and lengths(back) and np.cross(up, back).any()):
-        raise SceneError(f"the camera {camera.path} has a zero scale, so it looks nowhere")
-    ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.lenses[node])
-    listener = store.render_listeners.get(node)
+        raise SceneError(f"the camera {store.path(node)} has a zero scale, so it looks nowhere")
+    ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.data.lenses[node])
+    listener = store.hooks.render_listeners.get(node)
     return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(up / lengths(up)), listener=listener, **lens)

@@ -13,7 +13,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
 
     def add_item(self, item: OkObject, tags: str | Iterable[str] = ()) -> None:
         """Adds an item last, unlike `attach`."""
-        self.attach(item, len(self._store.children.get(self._id, ())))
+        self.attach(item, len(self._store.data.children.get(self._id, ())))
         self.set_item_tags(item, tags)
 
     def remove_item(self, item: OkObject) -> None:
@@ -21,7 +21,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
         item.detach_from_parent()
 
     def get_item_count(self) -> int:
-        return len(self._store.children.get(self._id, ()))
+        return len(self._store.data.children.get(self._id, ()))
 
     def get_all_items(self) -> list[OkObject]:
         return list(self.children)
@@ -32,15 +32,15 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
 
     def set_item_tags(self, item: OkObject, tags: str | Iterable[str]) -> None:
         listed = list(dict.fromkeys([tags] if isinstance(tags, str) else tags))
-        self._store.settle()
+        self._store.playback.undo_step_edits()
         item.extras = with_okinawa(self._member(item).extras, tags=listed or None)
 
     def add_tag_to_item(self, item: OkObject, tag: str) -> None:
-        self._store.settle()
+        self._store.playback.undo_step_edits()
         self.set_item_tags(item, [*self.get_item_tags(item), tag])
 
     def remove_tag_from_item(self, item: OkObject, tag: str) -> None:
-        self._store.settle()
+        self._store.playback.undo_step_edits()
         self.set_item_tags(item, [other for other in self.get_item_tags(item) if other != tag])
 
     def get_items_with_tag(self, tag: str) -> list[OkObject]:

@@ -11,8 +11,8 @@ from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.edit import materials
 from okeditor.core.edit.hierarchy import refuse_deleted
-from okeditor.core.frame.hooks import DrawQueue
 from okeditor.core.scene.object import OkObject
+from okeditor.core.traversal.hooks import DrawQueue
 
 
 class Range(NamedTuple):
@@ -38,8 +38,8 @@ class OkItem(OkObject, kind=Kind.ITEM):
     def ranges(self) -> tuple[Range, ...]:
         store = self._store
         return tuple(
-            Range(store.meshes[store.slots.mesh[slot]], store.materials[store.slots.material[slot]])
-            for slot in store.slots_of(self._id)
+            Range(store.mesh_at_rest(primitive), store.data.materials[store.data.primitives.material[primitive]])
+            for primitive in store.data.primitives_of(self._id)
         )
 
     def add_range(
@@ -49,27 +49,27 @@ class OkItem(OkObject, kind=Kind.ITEM):
             raise TypeError(f"material must be a Material, not {type(material).__name__}")
         store = self._store
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
-        slots = self._slots(None)
-        meshes = np.append(store.slots.mesh[slots], [store.mesh_id(mesh)])
-        used = np.append(store.slots.material[slots], [store.material_id(material)])
+        primitives = self._primitives(None)
+        meshes = np.append(store.data.primitives.mesh[primitives], [store.data.mesh_id(mesh)])
+        used = np.append(store.data.primitives.material[primitives], [store.data.material_id(material)])
         store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
 
     def set_material(self, material: Material, index: int | None = None) -> None:
         """Gives one range, or all, another material."""
-        materials.assign(self._store, self._slots(index), material)
+        materials.assign(self._store, self._primitives(index), material)
 
     def edit_material(self, index: int | None = None, **values: Any) -> None:
         """Sets fields of the material of one range, or of all, for every object that shares it."""
-        materials.change(self._store, self._slots(index), **values)
+        materials.change(self._store, self._primitives(index), **values)
 
     def make_material_unique(self, index: int | None = None) -> None:
-        materials.make_unique(self._store, self._slots(index))
+        materials.make_unique(self._store, self._primitives(index))
 
-    def _slots(self, index: int | None) -> Array:
+    def _primitives(self, index: int | None) -> Array:
         """Those to edit."""
         refuse_deleted(self._store, self._id)
-        slots = self._store.slots_of(self._id)
-        return np.array(slots if index is None else [slots[index]], np.int64)
+        primitives = self._store.data.primitives_of(self._id)
+        return np.array(primitives if index is None else [primitives[index]], np.int64)
 
     def is_blended(self) -> bool:
         return RenderPass.BLENDED in self._range_passes()

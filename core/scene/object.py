@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
-from okeditor.core.data.copying import adopt
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE
 from okeditor.core.data.traits import Traits, read_traits
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
-from okeditor.core.edit import describing, hierarchy, placing
+from okeditor.core.edit import hierarchy, properties, transform_edits
 from okeditor.core.errors import EditError
-from okeditor.core.frame.collecting import Collector
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.hooks import HOOKS, DrawQueue
 from okeditor.core.frame.order import unsorted
-from okeditor.core.frame.rules import ruling
+from okeditor.core.store.copying import adopt
+from okeditor.core.store.store import STAND_IN, Store
+from okeditor.core.store.tables import FREE
+from okeditor.core.traversal.collecting import Collector
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.hooks import HOOKS, DrawQueue
+from okeditor.core.traversal.rules import apply_rules
 
 if TYPE_CHECKING:
     from okeditor.core.scene.scene import OkScene
@@ -34,11 +34,11 @@ _CLASS_OF_KIND: dict[Kind, type["OkObject"]] = {}
 
 def handle(store: Store, node: int) -> "OkObject":
     """The one object that stands for a row, made when first asked for."""
-    if node not in store.objects:
-        cls = _CLASS_OF_KIND.get(KINDS[store.nodes.kind[node]], OkObject)
-        store.objects[node] = cls.__new__(cls)
-        store.objects[node].rebind(store, node)
-    found: OkObject = store.objects[node]
+    if node not in store.hooks.objects:
+        cls = _CLASS_OF_KIND.get(KINDS[store.data.nodes.kind[node]], OkObject)
+        store.hooks.objects[node] = cls.__new__(cls)
+        store.hooks.objects[node].rebind(store, node)
+    found: OkObject = store.hooks.objects[node]
     return found
 
 
@@ -53,7 +53,7 @@ class OkObject:
 
     _kind: ClassVar[Kind] = Kind.OBJECT
     _overridden: ClassVar[tuple[str, ...]] = ()
-    _store: Store
+    _own_store: Store
     _id: int
 
     def __init_subclass__(cls, kind: Kind | None = None, **options: Any) -> None:
@@ -68,15 +68,15 @@ class OkObject:
     def __init__(self, name: str = "") -> None:
         store = Store()
         self.rebind(store, int(store.add_nodes([str(name)], kind=KINDS.index(self._kind))[0]))
-        store.objects[self._id] = self
+        store.hooks.objects[self._id] = self
         for hook in HOOKS:
             if hook in self._overridden or hook in self.__dict__:
-                store.overriding[hook].add(self._id)
+                store.hooks.overriding[hook].add(self._id)
 
     def __setattr__(self, name: str, value: Any) -> None:
         _check_spelling(type(self).__name__, name)
-        if name in HOOKS and "_store" in self.__dict__:
-            self._store.overriding[name].add(self._id)
+        if name in HOOKS and "_own_store" in self.__dict__:
+            self._store.hooks.overriding[name].add(self._id)
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
@@ -84,11 +84,19 @@ class OkObject:
 
     def rebind(self, store: Store, node: int) -> None:
         """For the store, when the row moves."""
-        self.__dict__.update(_store=store, _id=node)
+        self.__dict__.update(_own_store=store, _id=node)
+
+    @property
+    def _store(self) -> Store:
+        """The store that holds this object's row, or a fork that is standing in for it on this thread."""
+        fork = STAND_IN.get()
+        if fork is not None and fork.family is self._own_store.family and self._id < fork.data.nodes.count:
+            return fork
+        return self._own_store
 
     @property
     def name(self) -> str:
-        return self._store.names[self._id]
+        return self._store.data.names[self._id]
 
     @name.setter
     def name(self, name: str) -> None:
@@ -96,7 +104,7 @@ class OkObject:
 
     @property
     def kind(self) -> Kind:
-        return Kind(self.traits.kind or KINDS[int(self._store.nodes.kind[self._id])])
+        return Kind(self.traits.kind or KINDS[int(self._store.data.nodes.kind[self._id])])
 
     @property
     def path(self) -> str:
@@ -105,20 +113,20 @@ class OkObject:
     @property
     def extras(self) -> Any:
         """A copy of the node's glTF `extras`, or None. To change them, assign."""
-        return deepcopy(self._store.extras.get(self._id))
+        return deepcopy(self._store.data.extras.get(self._id))
 
     @extras.setter
     def extras(self, extras: Any) -> None:
-        describing.set_extras(self._store, self._id, extras)
+        properties.set_extras(self._store, self._id, extras)
 
     @property
     def traits(self) -> Traits:
         """Its motion, rules and kind, which are saved in `extras.okinawa`."""
-        return read_traits(self._store.extras.get(self._id))[0]
+        return read_traits(self._store.data.extras.get(self._id))[0]
 
     def set_traits(self, **traits: Any) -> None:
         """Such as `draw_within=50` or `emitter=Emitter(rate=10)`. A dict sets some fields, and None removes a trait."""
-        describing.set_traits(self._store, [self._id], **traits)
+        properties.set_traits(self._store, [self._id], **traits)
 
     @property
     def speed(self) -> Vec3:
@@ -141,15 +149,15 @@ class OkObject:
     @property
     def visible(self) -> bool:
         """KHR_node_visibility: when false, nothing in this subtree is drawn."""
-        return self._id not in self._store.invisible
+        return self._id not in self._store.data.invisible
 
     @visible.setter
     def visible(self, visible: bool) -> None:
-        describing.set_visible(self._store, [self._id], bool(visible))
+        properties.set_visible(self._store, [self._id], bool(visible))
 
     @property
     def light(self) -> Light | None:
-        return self._store.lights.get(self._id)
+        return self._store.data.lights.get(self._id)
 
     @light.setter
     def light(self, light: Light) -> None:
@@ -162,7 +170,7 @@ class OkObject:
 
     @property
     def position(self) -> Vec3:
-        return vec3(self._store.trs(self._id)[POSITION])
+        return vec3(self._store.playback.trs(self._id)[POSITION])
 
     @position.setter
     def position(self, position: ArrayLike) -> None:
@@ -171,7 +179,7 @@ class OkObject:
     @property
     def rotation(self) -> Vec3:
         """Pitch (X), yaw (Y) and roll (Z) in radians, applied as yaw x pitch x roll."""
-        return vec3(self._store.angles(self._id))
+        return vec3(self._store.playback.angles(self._id))
 
     @rotation.setter
     def rotation(self, angles: ArrayLike) -> None:
@@ -180,7 +188,7 @@ class OkObject:
 
     @property
     def scaling(self) -> Vec3:
-        return vec3(self._store.trs(self._id)[SCALE])
+        return vec3(self._store.playback.trs(self._id)[SCALE])
 
     @scaling.setter
     def scaling(self, factors: ArrayLike) -> None:
@@ -196,39 +204,39 @@ class OkObject:
 
     def move(self, dx: float, dy: float, dz: float) -> None:
         hierarchy.refuse_deleted(self._store, self._id)
-        self.position = np.add(self._store.starting_trs(self._id)[POSITION], (dx, dy, dz))
+        self.position = np.add(self._store.playback.starting_trs(self._id)[POSITION], (dx, dy, dz))
 
     def rotate(self, pitch: float, yaw: float, roll: float) -> None:
         hierarchy.refuse_deleted(self._store, self._id)
-        authored = self._store.nodes.trs[self._id, ROTATION]
-        start = self.rotation if self._store.stepping else euler_from_quaternion(authored)
+        authored = self._store.data.nodes.trs[self._id, ROTATION]
+        start = self.rotation if self._store.playback.stepping else euler_from_quaternion(authored)
         self.rotation = np.add(start, (pitch, yaw, roll))
 
     @property
     def local_matrix(self) -> Array:
-        return np.array(self._store.local_matrices(np.array([self._id]))[0])
+        return np.array(self._store.playback.local_matrices(np.array([self._id]))[0])
 
     @property
     def world_matrix(self) -> Array:
         """As the last step left it."""
-        return world_along(self._store.local_matrices(np.array(self._store.lineage(self._id))))
+        return world_along(self._store.playback.local_matrices(np.array(self._store.data.lineage(self._id))))
 
     @property
     def render_matrix(self) -> Array:
         """The world matrix that a frame draws: between the last two steps."""
-        return np.array(self._store.shown().placements.matrix[self._id])
+        return np.array(self._store.shown().transforms.matrix[self._id])
 
     # Hierarchy
 
     @property
     def parent(self) -> "OkObject | None":
-        parent = int(self._store.nodes.parent[self._id])
+        parent = int(self._store.data.nodes.parent[self._id])
         return handle(self._store, parent) if parent >= 0 else None
 
     @property
     def children(self) -> tuple["OkObject", ...]:
         """In the order in which they draw."""
-        return tuple(handle(self._store, child) for child in self._store.children.get(self._id, ()))
+        return tuple(handle(self._store, child) for child in self._store.data.children.get(self._id, ()))
 
     @property
     def scene(self) -> "OkScene | None":
@@ -238,13 +246,13 @@ class OkObject:
         """Makes `child` the first child, as the engine does, or the one at `index`. It keeps its local transform."""
         mine, other = self._store, child._store
         if other is mine:
-            if child is self or (mine.children.get(child._id) and child._id in mine.lineage(self._id)):
+            if child is self or (mine.data.children.get(child._id) and child._id in mine.data.lineage(self._id)):
                 raise EditError(f"{child.path} cannot go under {self.path}: it would be its own ancestor")
         elif mine.history and other.scenes and child.scene:
             raise EditError(f"{child.path} is in a scene outside this document: remove it there first")
-        elif not mine.scenes and not other.scenes and other.nodes.count > mine.nodes.count:
+        elif not mine.scenes and not other.scenes and other.data.nodes.count > mine.data.nodes.count:
             # Moving the smaller side keeps building from the leaves up linear.
-            adopt(other, mine, mine.lineage(self._id)[0])
+            adopt(other, mine, mine.data.lineage(self._id)[0])
         else:
             adopt(mine, other, child._id)
         hierarchy.link(self._store, child._id, self._id, index)
@@ -278,7 +286,7 @@ class OkObject:
 
     def set_origin(self, point: ArrayLike | None = None) -> None:
         """Moves the origin to a point in the world, or to the centre of the bounds, and nothing that is drawn."""
-        placing.set_origin(self._store, self._id, None if point is None else finite(point, (3,), "the origin"))
+        transform_edits.set_origin(self._store, self._id, None if point is None else finite(point, (3,), "the origin"))
 
     # Drawing
 
@@ -293,7 +301,7 @@ class OkObject:
 
     def in_blended_pass(self) -> bool:
         """Inside `draw_self`: whether the blended pass is the one asking."""
-        return self._store.asking_blended
+        return self._store.hooks.in_blended_pass
 
     # Hooks
 
@@ -306,9 +314,11 @@ class OkObject:
         return self._passes_rules(stepping=True)
 
     def _passes_rules(self, stepping: bool) -> bool:
-        if self._store.asking or (scene := self.scene) is None:
+        if self._store.hooks.running or (scene := self.scene) is None:
             return True
-        return self._id not in ruling(self._store.shown(), scene.walk().position, scene.viewer, stepping).nodes
+        return (
+            self._id not in apply_rules(self._store.shown(), scene.traversal().position, scene.viewer, stepping).nodes
+        )
 
     def is_blended(self) -> bool:
         return False
@@ -341,8 +351,8 @@ class OkObject:
 def put_off(obj: OkObject, removal: Callable[[], object]) -> None:
     """A removal that is asked for during a step waits for its end."""
     store, node = row_of(obj)
-    if store.stepping:
-        store.after_step.append((node, removal))
+    if store.playback.stepping:
+        store.playback.after_step.append((node, removal))
     else:
         removal()
 

@@ -9,21 +9,13 @@ from numpy.typing import ArrayLike
 
 from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array, Vec3, finite
-from okeditor.core.data.copying import adopt
 from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import BLENDED, OPAQUE
-from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding
 from okeditor.core.edit.hierarchy import link, restructuring, writable
 from okeditor.core.errors import EditError, PathError, SceneError
-from okeditor.core.frame.collecting import Collector, build_queue
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.hooks import DRAW_HOOKS, STEP_HOOKS, Answers, Walk
-from okeditor.core.frame.listeners import RenderListener
 from okeditor.core.frame.order import RootSorter
-from okeditor.core.frame.queue import REASONS, Queue, Reason
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
 # Imported so that rows of these kinds get handles of these classes.
@@ -31,6 +23,14 @@ from okeditor.core.scene import group, item  # noqa: F401
 from okeditor.core.scene.camera import set_listener
 from okeditor.core.scene.loop import Event, Loop
 from okeditor.core.scene.object import OkObject, handle, put_off, row_of
+from okeditor.core.store.copying import adopt
+from okeditor.core.store.store import Store
+from okeditor.core.store.tables import FREE
+from okeditor.core.traversal.collecting import Collector, build_queue
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.hooks import DRAW_HOOKS, STEP_HOOKS, HookResults, Traversal
+from okeditor.core.traversal.listeners import RenderListener
+from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
 
 _MOVING_TRAITS = ("speed", "spin", "emitter", "trigger")
 
@@ -62,14 +62,8 @@ class OkScene:
 
     @name.setter
     def name(self, name: str) -> None:
-        held = [writable(str(name))]
-
-        def swap() -> None:
-            held[0], self._name = self._name, held[0]
-            self.store.touch()
-
-        if held[0] != self._name:
-            self.store.change(swap, "Rename scene")
+        if (name := writable(str(name))) != self._name:
+            self.store.put_attribute(self, "_name", name, "Rename scene")
 
     @property
     def is_active(self) -> bool:
@@ -83,7 +77,7 @@ class OkScene:
 
     @property
     def root_ids(self) -> list[int]:
-        return self.store.children[self.key]
+        return self.store.data.children[self.key]
 
     @property
     def roots(self) -> tuple[OkObject, ...]:
@@ -132,13 +126,13 @@ class OkScene:
         """The object at a path such as "/house/door". Raises PathError if there is none."""
         return handle(self.store, self.store.paths(self.key).find(path))
 
-    def walk(self) -> Walk:
-        return self._collector.walk(self.store, self.root_ids)
+    def traversal(self) -> Traversal:
+        return self._collector.traversal(self.store, self.root_ids)
 
     def _in_tree_order(self, nodes: Array) -> list[OkObject]:
-        walk = self.walk()
-        positions = np.sort(walk.position[nodes])
-        return [handle(self.store, node) for node in walk.nodes[positions[positions >= 0]].tolist()]
+        traversal = self.traversal()
+        positions = np.sort(traversal.position[nodes])
+        return [handle(self.store, node) for node in traversal.nodes[positions[positions >= 0]].tolist()]
 
     def objects_of(self, kind: str) -> list[OkObject]:
         """From the scene's list for a kind, or for "static" items, "animated" items or each "area"."""
@@ -148,7 +142,7 @@ class OkScene:
 
     @property
     def cameras(self) -> list[OkObject]:
-        return self._in_tree_order(np.fromiter(self.store.lenses, np.int64))
+        return self._in_tree_order(np.fromiter(self.store.data.lenses, np.int64))
 
     def find_camera(self, name: str) -> OkObject:
         """A camera by its name or its path."""
@@ -165,7 +159,7 @@ class OkScene:
     @property
     def listener(self) -> RenderListener | None:
         """Fills the queues of each view whose camera has no listener. Without one, the first camera's serves."""
-        return self.store.render_listeners.get(self.key)
+        return self.store.hooks.render_listeners.get(self.key)
 
     @listener.setter
     def listener(self, listener: RenderListener | None) -> None:
@@ -174,22 +168,22 @@ class OkScene:
     @property
     def has_draw_hooks(self) -> bool:
         """Whether two frames can differ with no change to the scene."""
-        return bool(self.store.render_listeners) or any(self.store.overriding[hook] for hook in DRAW_HOOKS)
+        return bool(self.store.hooks.render_listeners) or any(self.store.hooks.overriding[hook] for hook in DRAW_HOOKS)
 
-    def queue(self, hidden: Array | None = None, viewer: Vec3 | None = None) -> Queue:
+    def queue(self, hidden: Array | None = None, viewer: Vec3 | None = None) -> SceneQueue:
         """Asks this frame's questions. `hidden` is a mask of nodes whose own ranges are left out.
 
         Without a viewer the answers hold for any view: hooks are asked even where a rule may say no.
         """
-        store, listeners, self.viewer = self.store, self.store.render_listeners, viewer or self.viewer
+        store, listeners, self.viewer = self.store, self.store.hooks.render_listeners, viewer or self.viewer
         if self._active:
             cameras = map(row_of, self.cameras) if listeners else ()
             listener = self.listener or next((listeners[node] for _, node in cameras if node in listeners), None)
             listening = listener, partial(handle, store)
             return self._collector.collect(store, self.root_ids, self.root_ids, hidden, viewer, listening)
-        walk = self.walk()
-        everything = np.ones(len(walk.position), bool)
-        empty = build_queue(self.store.snapshot(), walk, Answers(), tuple(self.root_ids), everything)
+        traversal = self.traversal()
+        everything = np.ones(len(traversal.position), bool)
+        empty = build_queue(self.store.snapshot(), traversal, HookResults(), tuple(self.root_ids), everything)
         return replace(empty, reason=np.full_like(empty.reason, REASONS.index(Reason.INACTIVE)))
 
     def draw(
@@ -212,20 +206,20 @@ class OkScene:
 
     @property
     def animations(self) -> tuple[Animation, ...]:
-        return tuple(self.store.animations)
+        return tuple(self.store.data.animations)
 
     @property
     def playing(self) -> tuple[Animation, ...]:
         """The animations that a step follows. Assign some of `animations`, or their names; that resets the scene."""
         store = self.store
-        return store.default_animations() if store.playing is None else store.playing
+        return store.data.default_animations() if store.playback.playing is None else store.playback.playing
 
     @playing.setter
     def playing(self, animations: Animation | str | Iterable[Animation | str]) -> None:
         wanted = [animations] if isinstance(animations, Animation | str) else animations
         chosen = tuple(self.find_animation(each) if isinstance(each, str) else each for each in wanted)
         self.reset()
-        self.store.playing = chosen
+        self.store.playback.playing = chosen
 
     def find_animation(self, name: str) -> Animation:
         """By its name, or its number from 0."""
@@ -246,13 +240,13 @@ class OkScene:
     @property
     def moves(self) -> bool:
         """Whether playing can change anything."""
-        traits, hooked = self.store.snapshot().traits, any(self.store.overriding[hook] for hook in STEP_HOOKS)
-        return hooked or bool(self.store.animations) or any(len(traits.having(name)) for name in _MOVING_TRAITS)
+        traits, hooked = self.store.snapshot().traits, any(self.store.hooks.overriding[hook] for hook in STEP_HOOKS)
+        return hooked or bool(self.store.data.animations) or any(len(traits.having(name)) for name in _MOVING_TRAITS)
 
     @property
     def time(self) -> float:
         """The moment that a frame would show, in seconds since playing began."""
-        return self.store.pose.shown_time if self.store.pose else 0.0
+        return self.store.playback.pose.shown_time if self.store.playback.pose else 0.0
 
     def step(self, dt: float) -> None:
         """One step of logic: every pre_step, then animation, motion and every step_self, then every post_step."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from okeditor.core.data.arrays import Array, Vec3, along_axes
-from okeditor.core.data.snapshot import Snapshot
+from okeditor.core.store.snapshot import Snapshot
 
 VIEWER = -1
 
@@ -20,18 +20,18 @@ class Occupants:
         self, snapshot: Snapshot, triggers: Array, moving: Array, viewer: Vec3 | None
     ) -> Iterator[tuple[int, int, bool]]:
         """A trigger, a node or VIEWER, and whether it came in. Triggers that are not listed keep their occupants."""
-        topology, world = snapshot.topology, snapshot.placements.matrix
-        others = topology.outermost(moving)
+        tree, world = snapshot.tree, snapshot.transforms.matrix
+        others = tree.outermost(moving)
         points = world[others, :3, 3]
         if viewer is not None:
             others, points = np.append(others, VIEWER), np.vstack([points, viewer])
         asked = set(triggers.tolist())
         inside = {pair for pair in self._inside if pair[0] not in asked}
-        for trigger in triggers[snapshot.placements.rank[triggers] == 3].tolist():
+        for trigger in triggers[snapshot.transforms.rank[triggers] == 3].tolist():
             with np.errstate(over="ignore", invalid="ignore"):  # A box too thin to invert holds nothing.
                 local = along_axes(points - world[trigger, :3, 3], np.linalg.inv(world[trigger, :3, :3]))
             within = set(others[np.abs(local).max(1, initial=0) <= 0.5].tolist())
-            inside.update((trigger, other) for other in within.difference(topology.lineage(trigger)))
+            inside.update((trigger, other) for other in within.difference(tree.lineage(trigger)))
         before, self._inside = self._inside, inside
         yield from ((*pair, False) for pair in sorted(before - inside))
         yield from ((*pair, True) for pair in sorted(inside - before))

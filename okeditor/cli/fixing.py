@@ -41,7 +41,7 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
             "after": repair.after,
             "applied": [{"kind": each.kind, "title": each.title, "paths": each.paths} for each in repair.applied],
             "views": [{"name": each.name, "before": each.before, "after": each.after} for each in repair.views],
-            "unseen": {"before": repair.unseen_before, "after": repair.unseen_after},
+            "unseen": {"before": repair.held_out_before, "after": repair.held_out_after},
             "states": [
                 {"name": each.name, "before_percent": max(each.before) * 100, "after_percent": max(each.after) * 100}
                 for each in repair.states
@@ -64,12 +64,12 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
 @json_option
 def engines(file: str, as_json: bool, **options: Any) -> None:
     """Count one view's wrong pixels under every engine's order."""
-    from okeditor.core.diagnose.gaps import refuse_unjudged
+    from okeditor.core.diagnose.blockers import refuse_unjudged
 
     shot = Shot(**options)
     with shot.opened(file) as (scene, view), shot.renderer() as renderer:
         reports = renderer.compare_engines(scene, view)
-        refuse_unjudged([gap for report in reports.values() for gap in report.not_judged])
+        refuse_unjudged([blocker for report in reports.values() for blocker in report.not_judged])
     if as_json:
         print_json({
             "engines": [

@@ -30,7 +30,7 @@ class Found:
 
 def find_models(names: tuple[str, ...]) -> Found:
     """A folder with no model is an error: a check of nothing must not pass."""
-    from okeditor.core.formats.script import is_script
+    from okeditor.core.document.script import is_script
 
     scripts = [name for name in names if is_script(name) and not os.path.isdir(name)]
     if 0 < len(scripts) < len(names):
@@ -52,7 +52,7 @@ def find_models(names: tuple[str, ...]) -> Found:
 
 def _walk(top: Path, found: Found) -> list[Path]:
     """Follows links to folders, and enters each folder once: by its own name, if it has one here."""
-    from okeditor.core.formats.load import READERS
+    from okeditor.core.document.load import READERS
 
     models, entered, waiting = [], set[str](), deque([(top, False)])
     hidden_folders: list[tuple[Path, bool]] = []  # They come last, since a link may lead into one.

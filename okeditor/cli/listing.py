@@ -19,9 +19,9 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
 
     with Shot(scene=scene).opened(file) as (opened, _):
         queue = opened.queue()
-    nodes, paths = queue.walk.nodes.tolist(), queue.paths
+    nodes, paths = queue.traversal.nodes.tolist(), queue.paths
     kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
-    rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.topology.depth[nodes].tolist(), strict=True)
+    rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.tree.depth[nodes].tolist(), strict=True)
     if as_json:
         print_json(
             {"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]}

@@ -17,7 +17,7 @@ from okeditor.core.errors import LoadError, OkError
 from okeditor.core.frame.engine_names import ENGINE_NAMES
 
 if TYPE_CHECKING:
-    from okeditor.core.formats.document import Document
+    from okeditor.core.document.document import Document
     from okeditor.core.frame.view import View
     from okeditor.core.renderer import Renderer
     from okeditor.core.scene.scene import OkScene
@@ -133,9 +133,10 @@ class Shot:
 
     def _view(self, document: "Document", sweeps: bool) -> "View | None":
         from okeditor.core.scene.camera import view_through
+        from okeditor.core.scene.object import row_of
 
         if self.camera is not None:
-            return view_through(document.scene.find_camera(self.camera), self.picture)
+            return view_through(*row_of(document.scene.find_camera(self.camera)), self.picture)
         if self.eye is None:
             shown = document.script.view if document.script and not sweeps else None
             return shown and replace(replace(shown, **self._given), size=self.picture.size)
@@ -182,8 +183,8 @@ def prints_to_stderr() -> Iterator[None]:
 
 def open_document(file: str) -> "Document":
     """A script runs, since the user has named it."""
-    from okeditor.core.formats.load import load
-    from okeditor.core.formats.script import is_script, run_script
+    from okeditor.core.document.load import load
+    from okeditor.core.document.script import is_script, run_script
 
     document = run_script(file) if is_script(file) else load(file)
     for notice in document.notices:

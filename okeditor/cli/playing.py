@@ -8,7 +8,9 @@ from okeditor.cli.options import Shot, json_option, print_json, show_progress, v
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
-    from okeditor.core.diagnose.film import Moment
+    from okeditor.core.analysis.temporal import FrameResult
+
+    pass
 
 _FIELDS = ("index", "time", "wrong_pixels", "stale_pixels", "pop_pixels", "swaps", "cause", "message")
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
@@ -28,10 +30,11 @@ def play(
     file: str, seconds: float | None, fps: float, interval: int | None, orbit: bool, as_json: bool, **options: Any
 ) -> None:
     """Play the scene as the engine would, and count each frame's wrong pixels and pops."""
-    from okeditor.core.diagnose.film import gaps_in, orbit_path, summary
-    from okeditor.core.diagnose.gaps import refuse_unjudged
-    from okeditor.core.diagnose.survey import DEFAULT_SECONDS
+    from okeditor.core.analysis.survey import DEFAULT_SECONDS
+    from okeditor.core.analysis.temporal import blockers_in, orbit_path, summary
+    from okeditor.core.diagnose.blockers import refuse_unjudged
     from okeditor.core.scene.camera import view_through
+    from okeditor.core.scene.object import row_of
 
     shot = Shot(**options)
     if shot.time is not None or (orbit and shot.camera is not None):
@@ -40,13 +43,17 @@ def play(
         scene.sort_interval, length = interval or scene.sort_interval, seconds or scene.duration or DEFAULT_SECONDS
         start = view or scene.draw(framing=shot.picture).view or shot.picture
         camera = None if shot.camera is None else scene.find_camera(shot.camera)
-        path = orbit_path(start, length) if orbit else lambda time: view_through(camera, start) if camera else start
+        path = (
+            orbit_path(start, length)
+            if orbit
+            else lambda time: view_through(*row_of(camera), start) if camera else start
+        )
         moments = []
         for moment in renderer.play(scene, path, length, fps):
             show_progress(f"{moment.time:.2f} of {length:.2f} s")
             moments.append(moment)
         show_progress("")
-        refuse_unjudged(gaps_in(moments))
+        refuse_unjudged(blockers_in(moments))
     if as_json:
         frames = [{name: getattr(each, name) for name in _FIELDS} for each in moments]
         return print_json({"engine": start.engine, "summary": summary(moments), "frames": frames})
@@ -59,6 +66,6 @@ def play(
     click.echo(f"{summary(moments)} (engine {start.engine})")
 
 
-def _remark(moment: "Moment") -> str:
+def _remark(moment: "FrameResult") -> str:
     swaps = [f"{first} and {second} swap" for first, second in moment.swaps[:3]]
     return printable("; ".join([str(moment.cause)] * bool(moment.cause) + swaps))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from okeditor.cli.options import Shot, view_options
-from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.analysis.mode_names import Mode
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from okeditor.core.diagnose.modes import Legend
+    from okeditor.core.analysis.modes import Legend
 
 SUFFIXES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".bmp": "BMP"}
 

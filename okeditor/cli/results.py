@@ -9,11 +9,11 @@ from okeditor.cli.options import Shot, view_json
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
+    from okeditor.core.analysis.report import Report
     from okeditor.core.data.arrays import Array
     from okeditor.core.diagnose.advice import Advice
     from okeditor.core.diagnose.findings import Finding
-    from okeditor.core.diagnose.report import Report
-    from okeditor.core.formats.document import Document
+    from okeditor.core.document.document import Document
     from okeditor.core.frame.view import View
 
 Result = dict[str, Any]
@@ -33,7 +33,7 @@ def advice_json(advice: "Advice") -> Result:
 
 def _as_swept(report: "Report", shot: Shot, document: "Document") -> Shot:
     """With the scene, the variant, the moment and the camera that the sweep found worst."""
-    from okeditor.core.diagnose.sweep import worst
+    from okeditor.core.analysis.sweep import worst
 
     if not report.samples:
         return shot
@@ -76,8 +76,8 @@ def failure_of(file: str, shot: Shot, message: str) -> Result:
 
 
 def result_of(file: str, document: "Document", report: "Report", shot: Shot, max_wrong: float) -> Result:
-    from okeditor.core.diagnose.gaps import in_short
-    from okeditor.core.diagnose.sweep import largest_shares
+    from okeditor.core.analysis.sweep import largest_shares
+    from okeditor.core.diagnose.blockers import in_short
 
     notes = report.notes + ([] if report.samples else _left_out(shot, document))
     shot = _as_swept(report, shot, document)
@@ -109,8 +109,8 @@ def result_of(file: str, document: "Document", report: "Report", shot: Shot, max
 
 
 def pictures_of(report: "Report") -> Result:
-    from okeditor.core.diagnose.mode_names import Mode
-    from okeditor.core.diagnose.modes import from_comparison
+    from okeditor.core.analysis.mode_names import Mode
+    from okeditor.core.analysis.modes import from_comparison
 
     whole = {
         "As drawn": report.frame,
@@ -148,7 +148,7 @@ def listed(findings: list[Result], advice: list[Result]) -> list[str]:
 def as_text(result: Result) -> str:
     word = "??  " if result["not_judged"] else "ok  " if result["passed"] else "FAIL"
     lines = [f"{word} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
-    lines += [f"  Also not judged: {gap}." for gap in result["not_judged"][1:LISTED]]
+    lines += [f"  Also not judged: {blocker}." for blocker in result["not_judged"][1:LISTED]]
     if result["swept"]:
         scope = f" ({result['scope']})" if result["scope"] else ""
         lines.append(

@@ -45,26 +45,26 @@ def start_floor(half_width):
 
     from okeditor import View, load
     from okeditor.core.data.arrays import concat_ranges, run_starts
+    from okeditor.core.render.backend import AS_THE_ENGINE, set_state
     from okeditor.core.render.context import GlThread
     from okeditor.core.render.gl import gl
-    from okeditor.core.render.painter import AS_THE_ENGINE, set_state
 
     thread, made = GlThread(), {}
 
-    def prepare(painter, draws):
-        batch, states, rows = painter.batch(draws, AS_THE_ENGINE), draws.queue.states, draws.rows
-        slot, geometry, look = draws.queue.slot[rows], painter._geometry, painter._look_of_row[rows]
-        count = draws.queue.slots.index_count[slot]
-        indices = geometry.indices[concat_ranges(geometry.first[slot], count)]
+    def prepare(backend, draws):
+        batch, states, rows = backend.batch(draws, AS_THE_ENGINE), draws.queue.states, draws.rows
+        primitive, geometry, look = draws.queue.primitive[rows], backend._geometry, backend._look_of_row[rows]
+        count = draws.queue.primitives.index_count[primitive]
+        indices = geometry.indices[concat_ranges(geometry.first[primitive], count)]
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, gl.glGenBuffers(1))
         gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, indices.nbytes, indices, gl.GL_STATIC_DRAW)
         runs = run_starts(look, states.blend[rows], states.cull[rows])
         sizes = np.add.reduceat(count, runs).tolist()
-        calls = [(painter._looks[look[at]], states[rows[at]], size) for at, size in zip(runs, sizes, strict=True)]
+        calls = [(backend._looks[look[at]], states[rows[at]], size) for at, size in zip(runs, sizes, strict=True)]
         return batch, calls
 
-    def paint(painter, batch, calls):
-        target, offset = painter.targets.get("frame", (WIDTH, HEIGHT)), 0
+    def paint(backend, batch, calls):
+        target, offset = backend.targets.get("frame", (WIDTH, HEIGHT)), 0
         target.clear(View().background)
         for look, state, size in calls:
             batch._use(look)
@@ -80,7 +80,7 @@ def start_floor(half_width):
             made["calls"] = thread.submit(partial(prepare, draws=scene.draw(View(eye, target, FOV)))).result()
 
         def frame(eye, target):
-            return thread.submit(lambda painter: paint(painter, *made["calls"])).result()
+            return thread.submit(lambda backend: paint(backend, *made["calls"])).result()
 
         frame.before = before
         return frame

@@ -30,7 +30,7 @@ def row(renderer, name, scene):
     repair.apply(scene)
     stuck = out_of_reach(renderer, scene, repair.views)
     removed = f"{(repair.before - repair.after) / (repair.before - stuck):.0%}" if repair.before > stuck else ""
-    unseen = f"{repair.unseen_before:,} to {repair.unseen_after:,}"
+    unseen = f"{repair.held_out_before:,} to {repair.held_out_after:,}"
     cells = [name, f"{repair.before:,}", f"{repair.after:,}", f"{stuck:,}", removed, unseen, f"{took:.0f} s"]
     print(*cells, *(fix.title for fix in repair.applied), sep="; ", file=sys.stderr)
     return cells

@@ -18,12 +18,12 @@ from measuring import megabytes, seconds
 from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from okeditor.core.edit import hierarchy, placing
+from okeditor.core.edit import hierarchy, transform_edits
 from okeditor.core.fix.offers import Offers
-from okeditor.core.fix.repair import Repair
 from okeditor.core.frame import navigation
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.render.gl import gl
+from okeditor.core.repair.repair import Repair
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.window import MainWindow
@@ -101,7 +101,7 @@ def interactions(window, path):
     rng, store, queue = np.random.default_rng(), session.store, session.queue
     items, roots = (
         rng.choice(queue.node, (6, TRIES), replace=False).tolist(),
-        rng.choice(queue.walk.roots, TRIES).tolist(),
+        rng.choice(queue.traversal.roots, TRIES).tolist(),
     )
     width, height = session.view.size
 
@@ -113,9 +113,9 @@ def interactions(window, path):
     results["pick"] = median(window, lambda at: canvas.hit(width / 2 + 9 * at, height / 2))
     results["search, per key"] = median(window, lambda at: tree.search.setText("box12345"[: at + 1]))
     tree.search.clear()
-    results["expand a row"] = median(window, lambda at: tree.view.fold(int(queue.walk.position[roots[at]]), True))
+    results["expand a row"] = median(window, lambda at: tree.view.fold(int(queue.traversal.position[roots[at]]), True))
     results["rename"] = median(window, edit(lambda at: hierarchy.rename(store, [items[1][at]], "renamed")))
-    results["move"] = median(window, edit(lambda at: placing.move(store, [items[2][at]], np.ones(3))))
+    results["move"] = median(window, edit(lambda at: transform_edits.move(store, [items[2][at]], np.ones(3))))
     results["reparent"] = median(window, edit(lambda at: hierarchy.reparent(store, [items[3][at]], roots[at])))
     results["delete"] = median(window, edit(lambda at: hierarchy.delete(store, [items[4][at]])))
     results["undo"] = median(window, lambda at: session.document.undo())
@@ -158,14 +158,14 @@ def workflow(window, path):
 
     results = {"open": until_drawn(lambda: window.files.open(path)), "search and select": until_drawn(browse)}
     node, store = session.selection[:1], session.store
-    results["move"] = until_drawn(lambda: session.edit(lambda: placing.move(store, node, np.ones(3))))
+    results["move"] = until_drawn(lambda: session.edit(lambda: transform_edits.move(store, node, np.ones(3))))
     results["reparent"] = until_drawn(lambda: session.edit(lambda: hierarchy.reparent(store, node, 0)))
     results["save"] = until_drawn(lambda: window.files.saving.save_to(Path(path).with_name("saved.glb")))
     results["findings"] = seconds(lambda: (session.set_view(navigation.orbit(session.view, 0.3, 0)), wait(window)))
     return results | {"peak memory": megabytes()}
 
 
-def gl_objects(painter=None):
+def gl_objects(backend=None):
     tests = (gl.glIsBuffer, gl.glIsTexture, gl.glIsVertexArray, gl.glIsFramebuffer, gl.glIsRenderbuffer, gl.glIsProgram)
     return sum(bool(test(name)) for test in tests for name in range(1, 12_000))
 

@@ -41,7 +41,7 @@ class Workloads:
             return texture and replace(texture, image=images.setdefault(texture.image, Image(texture.image.pixels)))
 
         for row in queue.subject().tolist():
-            mesh, old, matrix = queue.mesh(row), queue.material(row), queue.placements.matrix[queue.placement[row]]
+            mesh, old, matrix = queue.mesh(row), queue.material(row), queue.transforms.matrix[queue.transform[row]]
             if old not in materials:
                 materials[old] = replace(old, origin=None, **{name: as_png(getattr(old, name)) for name in MAPS})
             mirrored = np.linalg.det(matrix) < 0

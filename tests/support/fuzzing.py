@@ -27,6 +27,7 @@ from PIL import Image
 
 from okeditor import EditError, LoadError, Renderer, SaveError, SceneError, load
 from okeditor.core.scene.camera import view_through
+from okeditor.core.scene.object import row_of
 from support.files import MODELS
 from support.samples import STL_TEXT, Gltf, ply
 from support.scenes import everything
@@ -251,7 +252,7 @@ def exercise(path, renderer):
     renderer.check(scene, view)
     for camera in (each for each in everything(scene.roots) if each.kind == "camera"):
         with suppress(SceneError):  # One that is scaled to nothing has no view.
-            renderer.render(scene, view_through(camera, view))
+            renderer.render(scene, view_through(*row_of(camera), view))
     with suppress(EditError):
         document.duplicate(scene.roots[:3])
     for write, name in ((document.save, "out.glb"), (document.export, "compact.glb"), (document.export, "out.obj")):

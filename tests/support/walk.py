@@ -131,7 +131,7 @@ class Walk:
         self.window.menus.actions[name].trigger()
 
     def _select(self):
-        nodes = self.window.session.queue.walk.nodes.tolist()
+        nodes = self.window.session.queue.traversal.nodes.tolist()
         self.window.session.select(self._rng.sample(nodes, min(self._rng.choice([0, 1, 1, 1, 2, 5]), len(nodes))))
 
     def _mouse(self):

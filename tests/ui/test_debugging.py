@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 from support.driver import LEFT, NONE, pixels
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
-from okeditor.core.diagnose.modes import WRONG_COLOR
+from okeditor.core.analysis.modes import WRONG_COLOR
 from okeditor.ui.dialogs.engines import EnginesDialog
 from okeditor.ui.dialogs.fix import FixDialog
 

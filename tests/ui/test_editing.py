@@ -127,7 +127,7 @@ def test_what_was_typed_goes_to_the_object_that_it_was_typed_for(town):
     town.click_row("a")
     QTest.mouseClick(town.window.inspector.transform.fields[2], LEFT)
     town.type("-4")
-    town.session.select(town.session.queue.walk.roots[1:2])
+    town.session.select(town.session.queue.traversal.roots[1:2])
     assert [root.position[2] for root in town.session.scene.roots] == [-4, 0, 0]
 
 

@@ -12,7 +12,7 @@ from support.scenes import group, pane, scene_of
 from support.scripts import LEAVES_A_MARK, LINE, has_run, write_script
 
 from okeditor import OkError, OkItem, run_script, show
-from okeditor.core.formats.recovery import Recovery, contents
+from okeditor.core.document.recovery import Recovery, contents
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from support.random_edits import EDITS, random_edit
 from support.scenes import everything
 
 from okeditor import EditError, load
-from okeditor.core.data.topology import Topology
+from okeditor.core.data.tree_index import TreeIndex
 from okeditor.core.scene.object import row_of
 
 FILE = CASES / "glow-in-group.gltf"
@@ -71,11 +71,12 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
         @invariant()
         def derived_arrays_equal_fresh_ones(self):
             store, objects = self.document.store, list(everything(self.document.scene.roots))
-            snapshot, fresh = store.snapshot(), Topology.of(store.nodes.parent[: store.nodes.count], store.children)
-            assert np.array_equal(snapshot.topology.order, fresh.order) and np.array_equal(
-                snapshot.topology.size, fresh.size
+            snapshot, fresh = (
+                store.snapshot(),
+                TreeIndex.of(store.data.nodes.parent[: store.data.nodes.count], store.data.children),
             )
-            assert all(np.allclose(snapshot.placements.matrix[row_of(each)[1]], each.world_matrix) for each in objects)
+            assert np.array_equal(snapshot.tree.order, fresh.order) and np.array_equal(snapshot.tree.size, fresh.size)
+            assert all(np.allclose(snapshot.transforms.matrix[row_of(each)[1]], each.world_matrix) for each in objects)
 
         @invariant()
         def the_window_mirrors_the_document(self):

@@ -10,7 +10,7 @@ from support.files import FAULTS, triangle_gltf, write_json
 from support.scenes import BLUE, group, pane, scene_of
 
 from okeditor import OkItem, load
-from okeditor.core.formats.recovery import Recovery, contents
+from okeditor.core.document.recovery import Recovery, contents
 from okeditor.ui.commands.keys import shortcuts
 from okeditor.ui.dialogs.fix import FixDialog
 

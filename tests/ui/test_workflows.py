@@ -22,10 +22,10 @@ def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_o
     inspector = app.window.inspector
     app.click_row("buried")
     app.rest()
-    assert inspector.unseen.isVisible() and "behind or inside &#x27;wall" in inspector.unseen.text()
-    inspector.unseen.linkActivated.emit(inspector.unseen.text().split('href="')[1].split('"')[0])
+    assert inspector.not_visible.isVisible() and "behind or inside &#x27;wall" in inspector.not_visible.text()
+    inspector.not_visible.linkActivated.emit(inspector.not_visible.text().split('href="')[1].split('"')[0])
     app.rest()
-    assert app.selected == ["/wall"] and not inspector.unseen.isVisible()
+    assert app.selected == ["/wall"] and not inspector.not_visible.isVisible()
     app.click_row("away")
     inspector.details.linkActivated.emit(inspector.details.text().split('href="')[1].split('"')[0])
     app.rest()

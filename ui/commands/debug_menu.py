@@ -3,8 +3,8 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.material import PASSES
-from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.frame.engines import ENGINES
 from okeditor.ui.commands.command import Command
 from okeditor.ui.dialogs.engines import EnginesDialog

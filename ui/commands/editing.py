@@ -9,10 +9,10 @@ from PySide6.QtCore import QByteArray, QLocale, QMimeData
 from PySide6.QtWidgets import QApplication, QInputDialog, QWidget
 
 from okeditor.core.data.material import BLENDED
-from okeditor.core.edit import adding, hierarchy, placing
+from okeditor.core.document.clipboard import Clip, paste_glb
+from okeditor.core.document.document import Document
+from okeditor.core.edit import adding, hierarchy, transform_edits
 from okeditor.core.errors import EditError
-from okeditor.core.formats.clipboard import Clip, paste_glb
-from okeditor.core.formats.document import Document
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import parse_number
@@ -92,7 +92,7 @@ class Editing:
         session, view, parent = self._session, self._session.view, self._parent_for_new()
         store, size = session.store, grid_spacing(view)
         if parent is not None:
-            scale = np.abs(placing.worlds(store, np.array([parent]))[0, :3, :3]).max()
+            scale = np.abs(transform_edits.worlds(store, np.array([parent]))[0, :3, :3]).max()
             node = adding.add(store, what, parent, None, size / scale if scale else 1)
         elif what.endswith("light"):  # It stands off by a few sizes, which must be within the picture.
             reach = float(view.half_extent.min()) * (1 if view.ortho_height else view.distance)
@@ -101,14 +101,14 @@ class Editing:
             node = adding.add(store, what, session.scene.key, np.round(np.divide(view.target, size)) * size, size)
         self._just_made = None if what in ("group", "area") else node
         if what != "sky":
-            session.reveal(placing.worlds(store, np.array([node]))[:, :3, 3])
+            session.reveal(transform_edits.worlds(store, np.array([node]))[:, :3, 3])
 
     def importer(self) -> Callable[[Document], bool]:
         """What puts a model under the object that is selected now, once the model is loaded."""
         session, parent = self._session, self._parent_for_new()
 
         def take(model: Document) -> None:
-            store, there = session.store, parent is not None and session.queue.walk.position[parent] >= 0
+            store, there = session.store, parent is not None and session.queue.traversal.position[parent] >= 0
             queue, name = model.scene.queue(), model.path.name if model.path else "model"
             with store.edit(f"Import {name}") as step:
                 roots = session.document.import_model(model, handle(store, parent or 0) if there else None)
@@ -118,7 +118,7 @@ class Editing:
                     hierarchy.group(store, session.document.history.selection, PurePath(name).stem)
             if roots:
                 self._just_made, snapshot = session.current, store.snapshot()
-                low, high = snapshot.bounds(snapshot.topology.subtrees(session.selection))
+                low, high = snapshot.bounds(snapshot.tree.subtrees(session.selection))
                 session.reveal(np.array([*product(*zip(low, high, strict=True))]))
 
         return lambda model: session.edit(lambda: take(model))
@@ -126,11 +126,11 @@ class Editing:
     def center_origins(self) -> None:
         with self._session.store.edit("Set origin"):
             for node in self._session.selection.tolist():
-                placing.set_origin(self._session.store, node)
+                transform_edits.set_origin(self._session.store, node)
 
     def type_origin(self) -> None:
         store, nodes = self._session.store, self._session.selection
-        old = " ".join(f"{each:.6g}" for each in placing.worlds(store, nodes[-1:])[0, :3, 3]).replace(
+        old = " ".join(f"{each:.6g}" for each in transform_edits.worlds(store, nodes[-1:])[0, :3, 3]).replace(
             ".", QLocale().decimalPoint()
         )
         text, accepted = QInputDialog.getText(
@@ -142,7 +142,7 @@ class Editing:
                 raise EditError(f"'{text}' should be three numbers with spaces between")
             with store.edit("Set origin"):
                 for node in nodes.tolist():
-                    placing.set_origin(store, node, np.array(point))
+                    transform_edits.set_origin(store, node, np.array(point))
 
     def shift(self, by: int) -> None:
         hierarchy.shift(self._session.store, self._session.selection, by)

@@ -7,8 +7,8 @@ from PySide6.QtCore import QBuffer, QPoint
 from PySide6.QtGui import QImage, QImageWriter, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
+from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.mode_names import Mode
 from okeditor.core.errors import OkError
 from okeditor.core.formats.inputs import refuse_to_replace
 from okeditor.core.formats.save import suffix_of
@@ -50,8 +50,8 @@ class Sharing:
         options += scene_options(
             document.current_scene_index if len(document.scenes) > 1 else None,
             view.engine if view.engine != View().engine or document.script else None,
-            session.scene.time if session.store.pose else None,
-            [each.name for each in session.store.playing or ()] if session.store.pose else [],
+            session.scene.time if session.store.playback.pose else None,
+            [each.name for each in session.store.playback.playing or ()] if session.store.playback.pose else [],
             document.variant,
         )
         left_out = {"your unsaved edits": document.dirty, "what you have hidden": session.hidden_count}

@@ -47,7 +47,7 @@ def view_commands(window: "MainWindow") -> list[Command]:
             window.next_camera,
             "0",
             "video-outline",
-            lambda: session.store.lenses,
+            lambda: session.store.data.lenses,
         ),
         Command(
             "View", "Hide or show the selection", session.hide_selection, "H", "eye-off-outline", selected, gap=True

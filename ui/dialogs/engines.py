@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
-from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.diagnose.modes import from_comparison
-from okeditor.core.diagnose.report import Report, under_each_engine
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.modes import from_comparison
+from okeditor.core.analysis.report import Report, under_each_engine
 from okeditor.core.frame.engines import ENGINES
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session
@@ -33,7 +33,7 @@ class EnginesDialog(QDialog):
         self.finished.connect(self.deleteLater)
         draws = session.frame
         session.background.paint(
-            "engines", Urgency.NOW, lambda painter, check: under_each_engine(painter, draws, check), self._show
+            "engines", Urgency.NOW, lambda backend, check: under_each_engine(backend, draws, check), self._show
         )
 
     def _show(self, reports: dict[str, Report]) -> None:

@@ -6,13 +6,13 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
 
-from okeditor.core.diagnose.survey import survey
+from okeditor.core.analysis.survey import survey
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.errors import EditError, NotJudged, RenderError
 from okeditor.core.fix.offers import Fix
-from okeditor.core.fix.repair import Repair, ViewChange
-from okeditor.core.fix.trial import try_fixes
-from okeditor.core.render.fragments import Checkpoint
-from okeditor.core.render.painter import Painter
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.repair.repair import Repair, ViewChange
+from okeditor.core.repair.search import try_fixes
 from okeditor.ui.foreground import Stopped, waiting
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session
@@ -87,11 +87,11 @@ class FixDialog(QDialog):
 
     def _start(self, fix: Fix | None) -> None:
         session = self._session
-        session.store.settle()
+        session.store.playback.undo_step_edits()
         surveyed = survey([session.scene], every_variant=True, with_guards=True)
         view, said = session.frozen or session.view, [""]
 
-        def work(painter: Painter, checkpoint: Checkpoint) -> Repair | str:
+        def work(painter: GlBackend, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:
                 checkpoint()
                 if doing != said[0]:
@@ -126,7 +126,7 @@ class FixDialog(QDialog):
         for part in (self.pictures, self.caption):
             part.setVisible(bool(repair.applied))
         self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))
-        self.model.changes = sorted([*repair.views, *repair.unseen], key=lambda each: each.after <= each.before)
+        self.model.changes = sorted([*repair.views, *repair.held_out], key=lambda each: each.after <= each.before)
         self.model.set_flat(len(self.model.changes))
         self.apply.setEnabled(bool(repair.applied))
         self.apply.setFocus()

@@ -5,9 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from PySide6.QtCore import QObject, Qt, Signal
 
 from okeditor.core.data.text import printable
+from okeditor.core.document.recovery import Abandoned, Recovery, abandoned, contents
+from okeditor.core.document.script import is_script
 from okeditor.core.errors import OkError
-from okeditor.core.formats.recovery import Abandoned, Recovery, abandoned, contents
-from okeditor.core.formats.script import is_script
 from okeditor.ui.files.opening import Files
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.banners import Banners

@@ -7,14 +7,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.text import printable
+from okeditor.core.document.document import Document, Script
+from okeditor.core.document.load import READERS, load
+from okeditor.core.document.script import ScriptError, is_script, run_script
 from okeditor.core.errors import OkError
-from okeditor.core.formats.document import Document, Script
-from okeditor.core.formats.load import READERS, load
 from okeditor.core.formats.reading import Progress
-from okeditor.core.formats.script import ScriptError, is_script, run_script
 from okeditor.core.frame.view import View
-from okeditor.core.render.fragments import Checkpoint
 from okeditor.core.render.texture_budget import fit_textures
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
@@ -44,8 +44,10 @@ def _sources(document: Document) -> tuple[Path, ...]:
 def _measured(document: Document, progress: Progress) -> Document:
     """Works out, off the window's thread, what showing a document would ask for first."""
     queue = document.scene.queue()
-    _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.topology.depth
-    reduced = [(image, fit) for image, fit in fit_textures(queue.slots.materials).items() if fit.size != image.size]
+    _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.tree.depth
+    reduced = [
+        (image, fit) for image, fit in fit_textures(queue.primitives.materials).items() if fit.size != image.size
+    ]
     for done, (image, fit) in enumerate(reduced):
         progress(done / len(reduced), "Scaling textures to fit the GPU")
         image.keep_scaled(*fit)
@@ -151,7 +153,7 @@ class Files(QObject):
             document = self._demo = load(DEMO_SCENE)
             document.path = None
             self.show(document)
-            self._session.look_through(next(iter(document.store.lenses)))
+            self._session.look_through(next(iter(document.store.data.lenses)))
 
     def import_models(self, take: Callable[[Document], bool]) -> None:
         """Asks for files, and hands them over one by one until one is refused."""
@@ -231,7 +233,7 @@ class Files(QObject):
         self._banners.say("file", document.notices)
         self._demo = self._demo if document is self._demo else None
         self._followed = document, document.saved
-        if self._session.store.nodes.count and not self._collection.isActive():
+        if self._session.store.data.nodes.count and not self._collection.isActive():
             self._collection.start()
         show()
         self.follow_path()

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.text import printable
+from okeditor.core.document.document import Document
 from okeditor.core.errors import ChangedOnDisk, OkError
-from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import handle
 from okeditor.ui.dialogs.questions import Button, ask, choose_target
 from okeditor.ui.foreground import waiting
@@ -108,7 +108,7 @@ class Saving(QObject):
 
         copy = self._copy()
         # An OBJ is what the hooks draw, and they may be asked only on this thread.
-        if path.suffix.lower() == ".obj" and any(document.store.overriding.values()):
+        if path.suffix.lower() == ".obj" and any(document.store.hooks.overriding.values()):
             notes = list[str]()
             if session.edit(lambda: notes.extend(write(document))):
                 self._start(notes.copy, lambda: None, "Exporting", "Exported", path)

@@ -9,7 +9,7 @@ from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import CodeView, column, link, rich_label
 
 # The frame in which we call the hook tells its author nothing.
-_OUR_CALL = re.compile(r'^  File "[^"]*[/\\]core[/\\]frame[/\\]\w+\.py", .*\n(?:    .*\n)*', re.MULTILINE)
+_OUR_CALL = re.compile(r'^  File "[^"]*[/\\]core[/\\]traversal[/\\]\w+\.py", .*\n(?:    .*\n)*', re.MULTILINE)
 
 
 class HookError(QWidget):
@@ -31,7 +31,7 @@ class HookError(QWidget):
         session, node, errors = self._session, self._session.current, self._session.hook_errors
         below = list(errors)
         if errors and node is not None:
-            inside = session.queue.snapshot.topology.under(session.selection[-1:])
+            inside = session.queue.snapshot.tree.under(session.selection[-1:])
             below = [each for each in errors if inside[each]]
         self.setVisible(bool(below))
         self.traceback.setVisible(node in errors)

@@ -6,24 +6,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QScrollArea
 
+from okeditor.core.analysis.explain import explain, verdict
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.explain import explain, verdict
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
-from okeditor.core.frame.outlines import outline
-from okeditor.core.frame.queue import Reason
 from okeditor.core.scene.object import handle
+from okeditor.core.traversal.outlines import outline
+from okeditor.core.traversal.scene_queue import Reason
 from okeditor.ui.inspector.fields import NumberField
 from okeditor.ui.inspector.hook_error import HookError
+from okeditor.ui.inspector.not_visible import NotVisibleLabel
 from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
-from okeditor.ui.inspector.unseen import UnseenLabel
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, timer
@@ -44,8 +44,8 @@ class Inspector(QScrollArea):
         self.name.setPlaceholderText("unnamed")
         self.preview, self.verdict, self.thumbnails = Preview(session), label(wrap=True), Thumbnails(session)
         self.headline, self.details, self.found = label(role="strong", wrap=True), rich_label(), rich_label()
-        self.unseen = UnseenLabel(session)
-        self.order = holding(column(label("In this frame", "heading"), self.headline, self.unseen, self.details))
+        self.not_visible = NotVisibleLabel(session)
+        self.order = holding(column(label("In this frame", "heading"), self.headline, self.not_visible, self.details))
         self.findings = holding(column(label("Findings and advice", "heading"), self.found))
         self.ranges, self.transform, self.extras = (
             RangeSection(session),
@@ -91,7 +91,7 @@ class Inspector(QScrollArea):
 
     def select_parent(self) -> None:
         if (node := self._session.current) is not None:
-            self._session.select(self._session.store.lineage(node)[-2:-1])
+            self._session.select(self._session.store.data.lineage(node)[-2:-1])
 
     def _commit_typing(self) -> None:
         """What was typed belongs to the objects that were selected then."""
@@ -121,12 +121,13 @@ class Inspector(QScrollArea):
         if session.scene.has_draw_hooks and not self._live.isActive():
             self._live.start()
         if not self.name.isModified():
-            self.name.setText(session.scene.name if node is None else session.store.names[node])
+            self.name.setText(session.scene.name if node is None else session.store.data.names[node])
             self.name.setCursorPosition(0)
         self.up.setEnabled(node is not None)
         if node is None:
             self.path.setText(
-                f"Scene with {counted(len(queue.walk.roots), 'root')} and {counted(len(queue.walk.nodes), 'object')}"
+                f"Scene with {counted(len(queue.traversal.roots), 'root')} "
+                f"and {counted(len(queue.traversal.nodes), 'object')}"
             )
         else:
             path, others = queue.paths.of(node), len(session.selection) - 1
@@ -151,17 +152,17 @@ class Inspector(QScrollArea):
             return
         draws = None if node is None else handle(session.store, node).draw()
         if node is not None:
-            self.preview.outline = outline(session.queue.snapshot, node, session.store.lenses.get(node), 1.0)
+            self.preview.outline = outline(session.queue.snapshot, node, session.store.data.lenses.get(node), 1.0)
         self.preview.setVisible(
             bool(draws)
             or (node is not None and bool(len(self.preview.outline)))
-            or bool(draws is not None and session.queue.snapshot.slot_count[draws.queue.walk.nodes].any())
+            or bool(draws is not None and session.queue.snapshot.primitive_count[draws.queue.traversal.nodes].any())
         )
         shown = (session.store, node, None if draws is None else signature(draws, session))
         if shown != self._previewed:
             self.preview.show_draws(draws, shown[:2] == self._previewed[:2])
             self._previewed = shown
-        children = session.store.children.get(session.scene.key if node is None else node, [])
+        children = session.store.data.children.get(session.scene.key if node is None else node, [])
         self.thumbnails.setVisible(bool(children))
         self.thumbnails.show_nodes(children)
 
@@ -169,7 +170,7 @@ class Inspector(QScrollArea):
         session, node = self._session, self._session.current
         if not self.isVisible():
             return
-        self.unseen.ask()
+        self.not_visible.ask()
         if node is None:
             self.order.show()
             self.headline.setText(counted(len(session.frame), "draw"))

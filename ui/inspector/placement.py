@@ -8,10 +8,11 @@ import numpy as np
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton
 
-from okeditor.core.edit import placing
+from okeditor.core.edit import transform_edits
 from okeditor.core.errors import EditError
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
+from okeditor.core.store.store import EntryTable
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import label, row, tip
@@ -34,16 +35,16 @@ class TransformSection(Section):
         self.form.addRow(self.world)
 
     def _set(self, which: int, value: float) -> None:
-        placing.set_component(self._session.store, self._session.selection, which, value)
+        transform_edits.set_component(self._session.store, self._session.selection, which, value)
 
     def show_node(self, node: int) -> bool:
         session, snapshot = self._session, self._session.queue.snapshot
-        values = placing.components(session.store, session.selection)
+        values = transform_edits.components(session.store, session.selection)
         for field, last, spread in zip(self.fields, values[-1].tolist(), np.ptp(values, axis=0), strict=True):
             field.show_value(last if spread < 1e-9 else None)
-        origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.placements.matrix[node, :3, 3])
-        mirrored = " Mirrored." * bool(snapshot.placements.mirrored[node])
-        skinned = " Its joints place it: glTF ignores this transform." * (node in session.store.skins)
+        origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.transforms.matrix[node, :3, 3])
+        mirrored = " Mirrored." * bool(snapshot.transforms.mirrored[node])
+        skinned = " Its joints place it: glTF ignores this transform." * (node in session.store.data.skins)
         self.world.setText(f"In the world at {origin}.{mirrored}{skinned}")
         return True
 
@@ -56,7 +57,7 @@ class _RecordSection(Section):
 
     unset = "fitted"
 
-    def __init__(self, session: Session, title: str, table: str, numbers: dict[str, tuple[str, float]]) -> None:
+    def __init__(self, session: Session, title: str, table: EntryTable, numbers: dict[str, tuple[str, float]]) -> None:
         super().__init__(title)
         self._session, self._table = session, table
         self._sizes = dict.fromkeys(numbers, 1.0)
@@ -73,11 +74,11 @@ class _RecordSection(Section):
     def _set(self, name: str, value: object) -> None:
         store = self._session.store
         with store.edit(f"Set {name.replace('_', ' ')}"):
-            for node in getattr(store, self._table).keys() & self._session.selection.tolist():
-                store.put_entry(self._table, node, replace(getattr(store, self._table)[node], **{name: value}))
+            for node in getattr(store.data, self._table).keys() & self._session.selection.tolist():
+                store.put_entry(self._table, node, replace(getattr(store.data, self._table)[node], **{name: value}))
 
     def show_node(self, node: int) -> bool:
-        record = getattr(self._session.store, self._table).get(node)
+        record = getattr(self._session.store.data, self._table).get(node)
         for name, field in self.fields.items() if record else ():
             field.show_value(getattr(record, name), self.unset)
             if not field.hasFocus():
@@ -99,7 +100,7 @@ class CameraSection(_RecordSection):
         self.form.addRow(button)
 
     def show_node(self, node: int) -> bool:
-        if lens := self._session.store.lenses.get(node):
+        if lens := self._session.store.data.lenses.get(node):
             self.form.setRowVisible(self.fields["fov"], not lens.ortho_height)
             self.form.setRowVisible(self.fields["ortho_height"], bool(lens.ortho_height))
         return super().show_node(node)
@@ -126,7 +127,7 @@ class LightSection(_RecordSection):
         super()._set(name, None if name == "range" and value == 0 else value)
 
     def show_node(self, node: int) -> bool:
-        if light := self._session.store.lights.get(node):
+        if light := self._session.store.data.lights.get(node):
             self.heading.setText(f"{light.type.capitalize()} light")
             self.color.show_color(light.color)
             self.form.setRowVisible(self.fields["range"], light.type != "directional")
@@ -167,7 +168,7 @@ class ExtrasSection(Section):
                 handle(self._session.store, node).extras = extras
 
     def show_node(self, node: int) -> bool:
-        extras = self._session.store.extras.get(node)
+        extras = self._session.store.data.extras.get(node)
         if self._shown != (node, extras):
             self._shown, text = (
                 (node, extras),

@@ -7,16 +7,16 @@ from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, vec3
 from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.exact import compare
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.navigation import turned
 from okeditor.core.frame.order import seen_alone
 from okeditor.core.frame.view import THREE_QUARTERS, View
-from okeditor.core.render.fragments import Checkpoint
-from okeditor.core.render.painter import Painter
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.pictures import framed, preview_image
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
@@ -92,7 +92,7 @@ class Preview(QWidget):
             return
         picture, direction, view = self._picture(), vec3(self._direction), self._session.frozen or self._session.view
 
-        def work(painter: Painter, checkpoint: Checkpoint) -> tuple[int, int]:
+        def work(painter: GlBackend, checkpoint: Checkpoint) -> tuple[int, int]:
             if not (draws.render_pass == BLENDED).any():
                 return 0, 0
             sides = framed(draws, replace(picture, background=view.background), direction), seen_alone(draws, view)

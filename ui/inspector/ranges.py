@@ -8,15 +8,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
+from okeditor.core.analysis.explain import BLEND_FUNCTIONS, CULLING, describe_image
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Material
 from okeditor.core.data.mesh import PRIMITIVE_NAMES
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.explain import BLEND_FUNCTIONS, CULLING, describe_image
 from okeditor.core.edit import materials
 from okeditor.core.formats.images import load_texture
-from okeditor.core.frame.queue import Queue
+from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import IconButton, holding, label, row, tip, to_qimage
@@ -55,7 +55,7 @@ class RangeSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__("Range")
         self._session, self._node = session, -1
-        self._queue: Queue = session.queue
+        self._queue: SceneQueue = session.queue
         self._material: Material | None = None
         self.chooser = Choice("Range", lambda index: self._show_range())
         self.form.addRow(self.chooser)
@@ -65,7 +65,9 @@ class RangeSection(Section):
 
         self.form.addRow(label("Material", "heading"))
         self.sharing, self.unique = label(wrap=True), QPushButton("Make it unique")
-        self.unique.clicked.connect(lambda: session.edit(lambda: materials.make_unique(session.store, self._slots())))
+        self.unique.clicked.connect(
+            lambda: session.edit(lambda: materials.make_unique(session.store, self._primitives()))
+        )
         self.form.addRow(self.sharing)
         self.form.addRow(row(self.unique, None))
         self.editor = Section("")
@@ -101,33 +103,35 @@ class RangeSection(Section):
         texture.setAlignment(Qt.AlignmentFlag.AlignTop)
         form.addRow("Texture", texture)
 
-    def _slots(self) -> Array:
+    def _primitives(self) -> Array:
         """This range, and every range of the other selected objects."""
         snapshot, selection = self._session.queue.snapshot, self._session.selection
         return np.append(
-            snapshot.slots_of(selection[selection != self._node]),
-            snapshot.first_slot[self._node] + self.chooser.currentData(),
+            snapshot.primitives_of(selection[selection != self._node]),
+            snapshot.first_primitive[self._node] + self.chooser.currentData(),
         )
 
     def _edit(self, **values: Any) -> None:
-        self._session.edit(lambda: materials.change(self._session.store, self._slots(), **values))
+        self._session.edit(lambda: materials.change(self._session.store, self._primitives(), **values))
         self._show_range()
 
     def _set_flag(self, name: str, on: bool) -> None:
         self._edit(**{name: on})
 
     def _set_number(self, name: str, value: float) -> None:
-        materials.change(self._session.store, self._slots(), **{name: value})
+        materials.change(self._session.store, self._primitives(), **{name: value})
 
     def _set_color(self, channels: slice | int, value: Any) -> None:
-        materials.set_color(self._session.store, self._slots(), channels, value)
+        materials.set_color(self._session.store, self._primitives(), channels, value)
 
     def _choose_texture(self) -> None:
         path, _ = QFileDialog.getOpenFileName(
             self, "Choose a texture", "", "Images (*.png *.jpg *.jpeg *.webp *.bmp *.tga *.tif *.tiff)"
         )
         if path:
-            self._session.edit(lambda: materials.change(self._session.store, self._slots(), texture=load_texture(path)))
+            self._session.edit(
+                lambda: materials.change(self._session.store, self._primitives(), texture=load_texture(path))
+            )
 
     def show_node(self, node: int) -> bool:
         """Also for a range that this frame leaves out, with the state that it would have."""
@@ -156,13 +160,13 @@ class RangeSection(Section):
             "Blend": BLEND_FUNCTIONS[state.blend],
             "Depth": f"test {'LESS' if state.depth_test else 'off'}, write {'on' if state.depth_write else 'off'}",
             "Culling": CULLING[state.cull],
-            "Geometry": f"{counted(len(mesh.indices) // mesh.corners, PRIMITIVE_NAMES[mesh.corners])}, "
+            "Geometry": f"{counted(len(mesh.indices) // mesh.topology, PRIMITIVE_NAMES[mesh.topology])}, "
             + counted(len(mesh.positions), "vertex", "vertices"),
         }
         for name, text in facts.items():
             self.facts[name].setText(text)
-        own = queue.slot[rows[0]] < queue.slots.lasting
-        users = len(materials.users(store, int(queue.slots.material[queue.slot[rows[0]]]))) if own else 0
+        own = queue.primitive[rows[0]] < queue.primitives.lasting
+        users = len(materials.users(store, int(queue.primitives.material[queue.primitive[rows[0]]]))) if own else 0
         shared = (
             f"shared by {counted(users, 'object')}" if users > 1 else "used only here" if own else "from draw_self()"
         )

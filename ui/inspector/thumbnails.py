@@ -19,10 +19,10 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.view import View
 from okeditor.core.render.pictures import framed, preview_image
 from okeditor.core.scene.object import handle
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.inspector.preview import samples_for
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session
@@ -39,8 +39,8 @@ def signature(draws: DrawList, session: Session) -> tuple[object, ...]:
     return (
         draws.queue.snapshot.version,
         draws.queue.snapshot.time,
-        id(session.store.pose),
-        draws.queue.answers,
+        id(session.store.playback.pose),
+        draws.queue.hook_results,
         theme().name,
         session.view.engine,
     )

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QPushBut
 
 from okeditor.core.data.text import printable
 from okeditor.core.data.traits import RECORD_OF_KIND, Traits
-from okeditor.core.edit import describing
-from okeditor.core.frame.rules import area_of
+from okeditor.core.edit import properties
 from okeditor.core.render.guides import grid_spacing
+from okeditor.core.traversal.rules import area_of
 from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import label, menu_text, row, tip
@@ -45,7 +45,7 @@ class _TraitSection(Section):
         new = [change(getattr(self._traits(node), name)) for node in nodes]
         with store.edit(f"Set {name.replace('_', ' ')}"):
             for node, value in zip(nodes, new, strict=True):
-                describing.set_traits(store, [node], **{name: value})
+                properties.set_traits(store, [node], **{name: value})
 
     def _set_field(self, name: str, field: str, value: object) -> None:
         self._set(name, lambda old: old and {field: value})
@@ -117,13 +117,13 @@ class KindSection(_TraitSection):
 
         def command() -> None:
             with session.store.edit("Set kind"):
-                describing.set_traits(session.store, session.selection.tolist(), **traits)
+                properties.set_traits(session.store, session.selection.tolist(), **traits)
 
         session.edit(command)
 
     def show_node(self, node: int) -> bool:
         store, traits = self._session.store, self._traits(node)
-        bare = not store.slots_of(node)
+        bare = not store.data.primitives_of(node)
         kinds = [kind for kind in RECORD_OF_KIND if (kind in WITHOUT_GEOMETRY) == bare or kind == traits.kind]
         if kinds != self._kinds:
             self._kinds = kinds
@@ -136,7 +136,7 @@ class KindSection(_TraitSection):
                 _show(widget, getattr(getattr(traits, kind), name))
         self.hint.setText(HINTS.get(traits.kind or "", ""))
         self.form.setRowVisible(self.hint, bool(traits.kind))
-        return bool(traits.kind) or (node not in store.lenses and node not in store.lights)
+        return bool(traits.kind) or (node not in store.data.lenses and node not in store.data.lights)
 
 
 class MotionSection(_TraitSection):
@@ -201,7 +201,7 @@ class RulesSection(_TraitSection):
 
     def _set_visible(self, visible: bool) -> None:
         session = self._session
-        session.edit(lambda: describing.set_visible(session.store, session.selection.tolist(), visible))
+        session.edit(lambda: properties.set_visible(session.store, session.selection.tolist(), visible))
 
     def _limit(self, name: str, on: bool) -> None:
         reach = float(f"{self._session.view.distance * 1.5:.2g}")
@@ -219,7 +219,9 @@ class RulesSection(_TraitSection):
     def _list_areas(self) -> None:
         session, snapshot = self._session, self._session.store.snapshot()
         own, areas = area_of(snapshot, session.current or 0), snapshot.traits.having("area")
-        names = {area_of(snapshot, node).name for node in areas[session.queue.walk.inside[areas]].tolist()} - {own.name}
+        names = {area_of(snapshot, node).name for node in areas[session.queue.traversal.inside[areas]].tolist()} - {
+            own.name
+        }
         seen = names if own.sees is None else set(own.sees)
         self._others.clear()
         choices = [("Every area", own.sees is None, sorted(names) if own.sees is None else None)]
@@ -233,7 +235,7 @@ class RulesSection(_TraitSection):
 
     def show_node(self, node: int) -> bool:
         traits = self._traits(node)
-        self.visible.setChecked(node not in self._session.store.invisible)
+        self.visible.setChecked(node not in self._session.store.data.invisible)
         for name, (box, field) in self.limits.items():
             box.setChecked(getattr(traits, name) is not None)
             field.show_value(getattr(traits, name), "no limit")

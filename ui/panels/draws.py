@@ -5,15 +5,16 @@ from PySide6.QtCore import QRect, Signal
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from okeditor.core.analysis.explain import short_state
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES
 from okeditor.core.data.mesh import PRIMITIVE_NAMES, TRIANGLES
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.explain import short_state
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.search import Search
-from okeditor.core.render.fragments import Checkpoint, pixels_written
-from okeditor.core.render.painter import Painter
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.render.capture import pixels_written
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.timeline import Timeline
 from okeditor.ui.panels.tree import search_box
 from okeditor.ui.state.background import Urgency
@@ -49,7 +50,7 @@ class DrawsModel(OutlineModel):
         if draws is not self.draws:
             self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
-        count, root, slot = len(draws), draws.unit, queue.slot[draws.rows]
+        count, root, primitive = len(draws), draws.unit, queue.primitive[draws.rows]
         passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
         pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
         # A root that is one draw and no more needs no heading.
@@ -62,7 +63,7 @@ class DrawsModel(OutlineModel):
         self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
         self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
         self._triangles = np.cumulative_sum(
-            queue.slots.index_count[slot] // queue.slots.corners[slot], include_initial=True
+            queue.primitives.index_count[primitive] // queue.primitives.topology[primitive], include_initial=True
         )
 
         folded = self._keys[~self.expanded]
@@ -92,14 +93,14 @@ class DrawsModel(OutlineModel):
             by_material = draws.render_pass[first] == OPAQUE and draws.engine.opaque_by_material
             return "Opaque pass, by material" if by_material else _PASS_TITLES[int(draws.render_pass[first])]
         if column == OBJECT:
-            several = kind == DRAW_ROW and (queue.snapshot.slot_count[node] > 1 or queue.range[at] > 0)
+            several = kind == DRAW_ROW and (queue.snapshot.primitive_count[node] > 1 or queue.range[at] > 0)
             return queue.paths.label(node) + (f"  (range {queue.range[at]})" if several else "")
         if column == INDEX:
             return f"{first:,}" if kind == DRAW_ROW else counted(stop - first, "draw")
         if column == DISTANCE and kind != PASS_ROW and draws.render_pass[first] != OVERLAY:
             return f"{draws.sorting.distance[draws.unit[first]]:.5g}"
         if column == TRIANGLE_COUNT:
-            count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).corners
+            count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).topology
             return (
                 f"{count:,}" if corners == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[corners])
             )
@@ -122,7 +123,7 @@ class DrawsModel(OutlineModel):
         draws = self.draws
         for place, page in enumerate(self._wanted):
 
-            def work(painter: Painter, checkpoint: Checkpoint, page: int = page) -> list[int]:
+            def work(painter: GlBackend, checkpoint: Checkpoint, page: int = page) -> list[int]:
                 return pixels_written(painter, draws, page * PAGE, (page + 1) * PAGE)
 
             def done(counts: list[int], page: int = page) -> None:
@@ -197,8 +198,8 @@ class DrawsPanel(QWidget):
 
     def _show_selection(self, reveal: bool) -> None:
         session, model = self._session, self.model
-        if on_screen(self) and model.draws.queue.slots.owner is session.queue.slots.owner:
-            mine = session.queue.snapshot.topology.under(session.selection)[model.draws.node]
+        if on_screen(self) and model.draws.queue.primitives.owner is session.queue.primitives.owner:
+            mine = session.queue.snapshot.tree.under(session.selection)[model.draws.node]
             self.view.show_selected(model.entry_of[mine[: len(model.entry_of)].nonzero()[0]][::-1], reveal)
 
     def _choose(self, entries: Array) -> None:

@@ -7,11 +7,11 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
 
+from okeditor.core.analysis.sweep import worst
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
+from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.gaps import in_short
-from okeditor.core.diagnose.sweep import worst
 from okeditor.core.diagnose.wording import share
 from okeditor.core.fix.offers import Fix
 from okeditor.ui.dialogs.fix import FixDialog
@@ -185,8 +185,8 @@ class FindingsPanel(QWidget):
         self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
         self._show_sweep()
         self.model.set_flat(len(self.model.entries))
-        gaps = [f"Not judged: {in_short(report.not_judged)}."] if report and report.not_judged else []
-        self.limits.setText("\n".join([*gaps, *(report.limits if report else []), *self._diagnosis.notes]))
+        blockers = [f"Not judged: {in_short(report.not_judged)}."] if report and report.not_judged else []
+        self.limits.setText("\n".join([*blockers, *(report.limits if report else []), *self._diagnosis.notes]))
         self.limits.setVisible(bool(self.limits.text()))
         self._describe()
 

@@ -21,8 +21,8 @@ from typing import Any
 import numpy as np
 
 import okeditor
+from okeditor.core.document.document import Document
 from okeditor.core.errors import PathError
-from okeditor.core.formats.document import Document
 from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.ui.foreground import Stopped
 
@@ -79,7 +79,7 @@ class Interpreter:
         if not self._bound:
             self.names |= {name: getattr(okeditor, name) for name in dir(okeditor) if name[0].isupper()}
             self._bound = True
-        inside = document.scene.walk().inside
+        inside = document.scene.traversal().inside
         self.names |= {
             "document": document,
             "scene": document.scene,
@@ -142,7 +142,7 @@ class Interpreter:
         if match := _PATH.search(before):
             word, paths, options = match[2], document.store.paths(document.scene.key), []
             with suppress(PathError):
-                below = document.store.children.get(paths.find(match[1]) if match[1] else document.scene.key, [])
+                below = document.store.data.children.get(paths.find(match[1]) if match[1] else document.scene.key, [])
                 options = [paths.segment(node) for node in below]
         elif match := _ATTRIBUTE.search(before):
             word, options = match[2], []

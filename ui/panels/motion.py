@@ -7,10 +7,10 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QSplitter, QWidget
 
+from okeditor.core.analysis.survey import DEFAULT_SECONDS
+from okeditor.core.analysis.temporal import FRAME_RATE, MAX_FRAMES, summary
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
-from okeditor.core.diagnose.film import FRAME_RATE, MAX_FRAMES, summary
-from okeditor.core.diagnose.survey import DEFAULT_SECONDS
 from okeditor.core.diagnose.wording import share
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.scene.loop import Event

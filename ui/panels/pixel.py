@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.history import Fragment, PixelHistory, pixel_history
+from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory, pixel_history
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.text import counted
-from okeditor.core.frame.queue import REASONS, Reason
+from okeditor.core.traversal.scene_queue import REASONS, Reason
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.viewport.canvas import Canvas
@@ -82,8 +82,11 @@ class StatsPanel(QWidget):
         if not on_screen(self):
             return
         frame = self._sampled = session.frame
-        slots, slot = frame.queue.slots, frame.queue.slot[frame.rows]
-        triangles = int(slots.index_count[slot][slots.corners[slot] == TRIANGLES].sum(dtype=np.int64)) // TRIANGLES
+        primitives, primitive = frame.queue.primitives, frame.queue.primitive[frame.rows]
+        triangles = (
+            int(primitives.index_count[primitive][primitives.topology[primitive] == TRIANGLES].sum(dtype=np.int64))
+            // TRIANGLES
+        )
         culled = np.count_nonzero(frame.reasons == REASONS.index(Reason.CULLED))
         times = [seconds.get(phase, 0) * 1000 for phase in PHASES]
         self.samples.append([*times, len(frame), canvas.calls, triangles, int(culled)])
@@ -128,19 +131,21 @@ class StatsPanel(QWidget):
         self._plots[1].getAxis("left").setTicks([[(power, f"{10**power:,}") for power in range(10)]])
 
     def _show_hooks(self) -> None:
-        store, position = self._session.store, self._session.queue.walk.position
+        store, position = self._session.store, self._session.queue.traversal.position
         self.hooks.empty_text = (
-            "Play the scene to time its hooks." if any(store.overriding.values()) else "No object has a Python hook."
+            "Play the scene to time its hooks."
+            if any(store.hooks.overriding.values())
+            else "No object has a Python hook."
         )
-        if store.hook_seconds and self._frames:
-            spent = heapq.nlargest(LISTED_HOOKS, store.hook_seconds.items(), key=lambda each: each[1])
+        if store.hooks.seconds and self._frames:
+            spent = heapq.nlargest(LISTED_HOOKS, store.hooks.seconds.items(), key=lambda each: each[1])
             self.model.costs = [
                 (node, f"{hook}() of {store.path(node)}", seconds / self._frames)
                 for (node, hook), seconds in spent
                 if node < len(position) and position[node] >= 0
             ]
             self.model.set_flat(len(self.model.costs))
-        store.hook_seconds.clear()
+        store.hooks.seconds.clear()
         self._frames = 0
 
     def changeEvent(self, event: QEvent) -> None:

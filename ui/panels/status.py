@@ -44,7 +44,7 @@ class StatusBar(QStatusBar):
     def _show_cost(self) -> None:
         canvas, draws = self._canvas, counted(len(self._session.frame), "draw")
         cost = f", {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms" * bool(canvas.seconds)
-        ruled = len(set(self._session.frame.ruling.nodes.tolist()))
+        ruled = len(set(self._session.frame.visibility.nodes.tolist()))
         self.cost.setText(draws + cost + f". Rules leave out {counted(ruled, 'object')} from here" * bool(ruled))
 
     def _show_progress(self, share: float, doing: str) -> None:

@@ -98,7 +98,9 @@ class TimeBar(QToolBar):
         scene = self._session.scene
         seconds, length = scene.time, scene.duration
         seconds = Animation("", length).clock(seconds)
-        self.time.setText(f"{seconds:.2f}{f' / {length:.2f}' * bool(length)} s" if scene.store.pose else "at rest")
+        self.time.setText(
+            f"{seconds:.2f}{f' / {length:.2f}' * bool(length)} s" if scene.store.playback.pose else "at rest"
+        )
         if not self.slider.isSliderDown():
             length = length or max(math.ceil(seconds / OPEN_ENDED_SECONDS), 1) * OPEN_ENDED_SECONDS
             self.slider.setMaximum(int(min(length * 1000, 2**30)))

@@ -7,8 +7,8 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.analysis.modes import PASS_COLORS
 from okeditor.core.data.material import PASSES
-from okeditor.core.diagnose.modes import PASS_COLORS
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer, tip

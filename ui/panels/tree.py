@@ -8,7 +8,7 @@ from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import hierarchy
-from okeditor.core.frame.search import Search
+from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.panels.tree_view import Drop, TreeView
 from okeditor.ui.state.diagnosis import Diagnosis
@@ -59,17 +59,17 @@ class TreePanel(QWidget):
         session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
         session.history_changed.connect(self._reveal_moved)
         diagnosis.changed.connect(self._blame)
-        self._revealed, self._scrolled = session.queue.walk, 0
+        self._revealed, self._scrolled = session.queue.traversal, 0
         self._show(new_scene=True)
 
     def rename(self) -> None:
         if (node := self._session.current) is not None:
             self._show_selection(True)
-            self.view.start_rename(int(self.model.queue.walk.position[node]), self._session.store.names[node])
+            self.view.start_rename(int(self.model.queue.traversal.position[node]), self._session.store.data.names[node])
 
     def select_matches(self) -> None:
         """Or everything, if there is no search."""
-        matches, nodes = self.model.matches, self.model.queue.walk.nodes
+        matches, nodes = self.model.matches, self.model.queue.traversal.nodes
         self._session.select((nodes if matches is None else nodes[matches])[::-1])
         self.view.setFocus()
 
@@ -99,11 +99,11 @@ class TreePanel(QWidget):
         self._show_selection(self.model.matches is None)
 
     def _show_selection(self, reveal: bool) -> None:
-        self.view.show_selected(self.model.queue.walk.position[self._session.selection], reveal)
+        self.view.show_selected(self.model.queue.traversal.position[self._session.selection], reveal)
 
     def _reveal_moved(self) -> None:
-        if self._revealed is not self.model.queue.walk:
-            self._revealed = self.model.queue.walk
+        if self._revealed is not self.model.queue.traversal:
+            self._revealed = self.model.queue.traversal
             self._show_selection(True)
 
     def _blame(self) -> None:
@@ -112,7 +112,7 @@ class TreePanel(QWidget):
 
     def _choose(self, entries: Array) -> None:
         self._choosing = True
-        self._session.select(self.model.queue.walk.nodes[entries])
+        self._session.select(self.model.queue.traversal.nodes[entries])
         self._choosing = False
 
     def _drop(self, drop: Drop, keep_world: bool) -> None:
@@ -125,14 +125,14 @@ class TreePanel(QWidget):
                 parent, index = node, 0 if first_child else None
             else:
                 parent = store.parent_key(node)
-                index = store.children[parent].index(node) + (drop.side > 0)
+                index = store.data.children[parent].index(node) + (drop.side > 0)
         session.edit(lambda: hierarchy.reparent(store, session.selection, parent, index, keep_world))
 
     def _list_filters(self) -> None:
         queue, words = self._session.queue, self.search.text().split()
-        used = np.bincount(queue.slots.material[queue.slot]).argsort()[::-1][:LISTED_MATERIALS]
+        used = np.bincount(queue.primitives.material[queue.primitive]).argsort()[::-1][:LISTED_MATERIALS]
         materials = sorted(
-            {name for at in used.tolist() if (name := printable(queue.slots.materials[at].name).strip())}
+            {name for at in used.tolist() if (name := printable(queue.primitives.materials[at].name).strip())}
         )
         while self._submenus:
             self._submenus.pop().deleteLater()

@@ -8,11 +8,11 @@ from PySide6.QtGui import QColor, QPainter
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
-from okeditor.core.data.matching import carried
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted, printable
-from okeditor.core.frame.queue import REASONS, Queue, Reason
-from okeditor.core.frame.search import Search
+from okeditor.core.store.matching import carried
+from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
+from okeditor.core.traversal.search import Search
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import BADGE, KIND_ICONS, paint_icon, paint_pass
 from okeditor.ui.widgets.basic import tip
@@ -29,21 +29,21 @@ def _count(ordered: Array, start: int, stop: int) -> int:
 
 
 class _PassCounts:
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: SceneQueue) -> None:
         self._queue = queue
 
     @cached_property
     def _positions(self) -> list[Array]:
         """For each pass, where in the walk its rows are. They come in tree order, so these are sorted."""
         queue = self._queue
-        return np.split(queue.walk.position[queue.node], np.searchsorted(queue.render_pass, [1, 2]))
+        return np.split(queue.traversal.position[queue.node], np.searchsorted(queue.render_pass, [1, 2]))
 
     def between(self, start: int, stop: int) -> list[int]:
         return [_count(each, start, stop) for each in self._positions]
 
 
 class TreeModel(OutlineModel):
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: SceneQueue) -> None:
         super().__init__()
         self.queue, self.search = queue, Search()
         self.matches: Array | None = None
@@ -53,25 +53,25 @@ class TreeModel(OutlineModel):
         self._errors: dict[int, str] = {}
 
     def node(self, entry: int) -> int:
-        return int(self.queue.walk.nodes[entry])
+        return int(self.queue.traversal.nodes[entry])
 
-    def show(self, queue: Queue, search: Search, new_scene: bool = False) -> None:
+    def show(self, queue: SceneQueue, search: Search, new_scene: bool = False) -> None:
         """Folding is remembered by node, so that it outlives edits and searches."""
         old, searched = self.queue, self.search
         self.queue, self.search, self._passes = queue, search, _PassCounts(queue)
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
         self.show_errors({} if new_scene else self._errors)
-        if queue.walk is old.walk and not search and not searched and not new_scene:
+        if queue.traversal is old.traversal and not search and not searched and not new_scene:
             return
         if not searched and len(self.expanded):
-            self._unfolded[old.walk.nodes] = self.expanded
-        nodes, topology = queue.walk.nodes, queue.walk.topology
-        depth, size = topology.depth[nodes], topology.size[nodes]
+            self._unfolded[old.traversal.nodes] = self.expanded
+        nodes, tree = queue.traversal.nodes, queue.traversal.tree
+        depth, size = tree.depth[nodes], tree.size[nodes]
         if new_scene:
             self._unfolded_before = self._unfolded
             levels = np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")
-            self._unfolded = topology.depth < levels - 1
-        self._unfolded = np.pad(self._unfolded, (0, len(topology.size) - len(self._unfolded)))
+            self._unfolded = tree.depth < levels - 1
+        self._unfolded = np.pad(self._unfolded, (0, len(tree.size) - len(self._unfolded)))
         self.matches = search.nodes(queue)[nodes] if search else None
         if self.matches is None:
             self.set_entries(depth, size, self._unfolded[nodes])
@@ -86,20 +86,20 @@ class TreeModel(OutlineModel):
         known = carried(np.ones(len(twins), bool), twins, count)
         self._unfolded = np.where(known, carried(self._unfolded_before, twins, count), self._unfolded)
         if not self.search:
-            self.expanded = self._unfolded[self.queue.walk.nodes]
+            self.expanded = self._unfolded[self.queue.traversal.nodes]
             self.refold()
 
     def show_errors(self, errors: dict[int, str]) -> None:
-        self._errors, self._raising = errors, np.sort(self.queue.walk.position[list(errors)])
+        self._errors, self._raising = errors, np.sort(self.queue.traversal.position[list(errors)])
 
     def blame(self, nodes: Array) -> None:
-        self._blamed_nodes, self._blamed = nodes, np.sort(self.queue.walk.position[nodes])
+        self._blamed_nodes, self._blamed = nodes, np.sort(self.queue.traversal.position[nodes])
 
     def text(self, entry: int, column: int) -> str:
         return self.queue.paths.label(self.node(entry))
 
     def _facts(self, entry: int) -> tuple[int, list[int], list[int], int]:
-        size = int(self.queue.walk.topology.size[self.node(entry)])
+        size = int(self.queue.traversal.tree.size[self.node(entry)])
         blamed = _count(self._blamed, entry, entry + size)
         return size - 1, self._passes.between(entry, entry + 1), self._passes.between(entry + 1, entry + size), blamed
 

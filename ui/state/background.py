@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.errors import OkError
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.context import GlThread
-from okeditor.core.render.fragments import Checkpoint
-from okeditor.core.render.painter import Painter
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ class Background(QObject):
         self,
         key: Hashable,
         urgency: Urgency,
-        work: Callable[[Painter, Checkpoint], T],
+        work: Callable[[GlBackend, Checkpoint], T],
         done: Callable[[T], None],
         finish_older: bool = False,
     ) -> None:
@@ -116,7 +116,7 @@ class Background(QObject):
     def _next(self) -> None:
         if self._painting is None and self._waiting and not self._closed.is_set():
             job = self._painting = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.urgency).key)
-            self._watch(job, self._gl.submit(lambda painter: job.work(painter, job.checkpoint)))
+            self._watch(job, self._gl.submit(lambda backend: job.work(backend, job.checkpoint)))
 
     def _watch(self, job: _Job, future: Future[Any]) -> None:
         self._running.add(job)

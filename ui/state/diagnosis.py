@@ -3,20 +3,20 @@
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
+from okeditor.core.analysis.report import Report, report_on
+from okeditor.core.analysis.survey import survey
+from okeditor.core.analysis.sweep import Sweep, worst
+from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice, AdviceKind, advise
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.report import Report, report_on
-from okeditor.core.diagnose.survey import survey
-from okeditor.core.diagnose.sweep import Sweep, worst
-from okeditor.core.diagnose.viewpoints import Sample
-from okeditor.core.diagnose.visibility import apply_visibility, sample_visibility
 from okeditor.core.errors import RenderError
 from okeditor.core.fix.offers import Fix, Offers
 from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.queue import Queue
-from okeditor.core.render.fragments import Checkpoint
-from okeditor.core.render.painter import Painter
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.session import Session
 
@@ -41,7 +41,7 @@ class Diagnosis(QObject):
         self.sweeping = False
         self.sweep_scope = ""
         self.sweep_gaps: list[str] = []
-        self._advised: tuple[Queue, str] | None = None
+        self._advised: tuple[SceneQueue, str] | None = None
         self._swept: tuple[object, ...] = ()
         session.settled.connect(self._request)
         session.view_changed.connect(self._outdated)
@@ -67,7 +67,7 @@ class Diagnosis(QObject):
     def _subject(self) -> tuple[object, ...]:
         """What a sweep is of. Going to one of its moments does not change that."""
         queue = self._session.queue
-        return queue.snapshot.version, queue.answers, id(queue.hidden), self._session.view.engine
+        return queue.snapshot.version, queue.hook_results, id(queue.hidden), self._session.view.engine
 
     def _forget(self) -> None:
         for key in ("report", "advice", "visibility"):
@@ -89,7 +89,7 @@ class Diagnosis(QObject):
             session.background.paint(
                 "report",
                 Urgency.FINDINGS,
-                lambda painter, check: report_on(painter, draws, check),
+                lambda backend, check: report_on(backend, draws, check),
                 self._reported,
                 live,
             )
@@ -145,7 +145,7 @@ class Diagnosis(QObject):
 
     def about(self, node: int) -> list[Finding | Advice]:
         """What concerns the node or anything under it."""
-        inside = self._session.queue.snapshot.topology.under(np.array([node]))
+        inside = self._session.queue.snapshot.tree.under(np.array([node]))
         findings = self.report.findings if self.report and inside[self.blamed].any() else []
         return [
             *(each for each in findings if any(inside[blamed] for blamed in each.nodes)),
@@ -163,7 +163,7 @@ class Diagnosis(QObject):
 
         session.noted.emit(["Looking around from each area…"])
         session.background.paint(
-            "visibility", Urgency.IDLE, lambda painter, check: sample_visibility(painter, queue, check), done
+            "visibility", Urgency.IDLE, lambda backend, check: sample_visibility(backend, queue, check), done
         )
 
     # The sweep
@@ -176,13 +176,13 @@ class Diagnosis(QObject):
         self._swept, self.sweep_scope = self._subject(), sweep.survey.scope
         self.samples, self.planned, self.sweep_gaps, self.sweeping = [], sweep.planned, [], True
 
-        def step(painter: Painter, checkpoint: Checkpoint) -> tuple[bool, list[Sample], int, list[str]]:
+        def step(backend: GlBackend, checkpoint: Checkpoint) -> tuple[bool, list[Sample], int, list[str]]:
             """With copies, since the next step changes the sweep's own."""
             try:
-                goes_on = sweep.step(painter, checkpoint)
+                goes_on = sweep.step(backend, checkpoint)
             except RenderError as error:
-                goes_on, sweep.gaps[str(error)] = False, None
-            return goes_on, list(sweep.samples), sweep.planned, list(sweep.gaps)
+                goes_on, sweep.blockers[str(error)] = False, None
+            return goes_on, list(sweep.samples), sweep.planned, list(sweep.blockers)
 
         def stepped(progress: tuple[bool, list[Sample], int, list[str]]) -> None:
             self.sweeping, self.samples, self.planned, self.sweep_gaps = progress
@@ -200,7 +200,10 @@ class Diagnosis(QObject):
         if session.frozen:
             session.freeze(False)
         scene = session.scene
-        if state.time != (scene.time if session.store.pose else None) or state.playing not in ((), scene.playing):
+        if state.time != (scene.time if session.store.playback.pose else None) or state.playing not in (
+            (),
+            scene.playing,
+        ):
             session.taking_over.emit()
             scene.reset()
             if (time := state.time) is not None:

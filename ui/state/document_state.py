@@ -8,11 +8,12 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from okeditor.core.data.arrays import Array, Vec3
-from okeditor.core.data.store import Store
+from okeditor.core.document.document import Document
 from okeditor.core.errors import OkError
-from okeditor.core.formats.document import Document
-from okeditor.core.frame.queue import Queue
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.changes import ChangeSet
+from okeditor.core.store.store import Store
+from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.basic import timer
 
@@ -31,7 +32,7 @@ class DocumentState(QObject):
         self.background = Background(self)
         self.document = Document()
         self.scene: OkScene = self.document.scene
-        self.queue: Queue = self.scene.queue()
+        self.queue: SceneQueue = self.scene.queue()
         self.selection: Array = np.empty(0, np.int64)
         self.hidden: Array | None = None
         self.hook_errors: dict[int, str] = {}
@@ -67,20 +68,18 @@ class DocumentState(QObject):
         self.selection = self.document.history.selection = np.empty(0, np.int64)
 
     def _ask(self, viewer: Vec3) -> None:
-        if self.hidden is not None and len(self.hidden) < self.store.nodes.count:
-            self.hidden = np.pad(self.hidden, (0, self.store.nodes.count - len(self.hidden)))
+        if self.hidden is not None and len(self.hidden) < self.store.data.nodes.count:
+            self.hidden = np.pad(self.hidden, (0, self.store.data.nodes.count - len(self.hidden)))
         self.queue = self.scene.queue(self.hidden, viewer)
         wanted = self.document.history.selection
-        self.selection = wanted[self.queue.walk.position[wanted] >= 0]
+        self.selection = wanted[self.queue.traversal.position[wanted] >= 0]
 
     def _listen(self, on: bool) -> None:
-        for listeners, listener in (
-            (self.store.listeners, self._changed),
-            (self.document.history.listeners, self._stepped),
-        ):
-            (listeners.append if on else listeners.remove)(listener)
+        changes, steps = self.store.listeners, self.document.history.listeners
+        (changes.append if on else changes.remove)(self._changed)
+        (steps.append if on else steps.remove)(self._stepped)
 
-    def _changed(self) -> None:
+    def _changed(self, changes: ChangeSet) -> None:
         if not self._soon.isActive():
             self._soon.start()
 
@@ -105,7 +104,7 @@ class DocumentState(QObject):
             self.is_held = False
 
     def _gather_hook_errors(self) -> None:
-        errors, inside = dict(self.queue.answers.errors), self.queue.walk.inside
+        errors, inside = dict(self.queue.hook_results.errors), self.queue.traversal.inside
         errors |= {node: errors.get(node, "") + text for node, text in self.scene.loop.errors.items() if inside[node]}
         if errors != self.hook_errors:
             self.hook_errors = errors
@@ -146,7 +145,7 @@ class DocumentState(QObject):
 
     def select(self, nodes: Sequence[int] | Array) -> None:
         nodes = np.asarray(nodes, np.int64)
-        nodes = nodes[self.queue.walk.position[nodes] >= 0]
+        nodes = nodes[self.queue.traversal.position[nodes] >= 0]
         if not np.array_equal(nodes, self.selection):
             self.typing_ends.emit()
             self.selection = self.document.history.selection = nodes
@@ -159,20 +158,20 @@ class DocumentState(QObject):
 
     def hide_selection(self) -> None:
         """Or shows it again, if all of it is hidden."""
-        chosen = self.queue.snapshot.topology.under(self.selection)
+        chosen = self.queue.snapshot.tree.under(self.selection)
         hidden = np.zeros_like(chosen) if self.hidden is None else self.hidden
         self.set_hidden(hidden & ~chosen if hidden[chosen].all() else hidden | chosen)
 
     def isolate_selection(self) -> None:
-        topology = self.queue.snapshot.topology
-        chosen = topology.under(self.selection)
-        containers = (topology.subtree_sums(chosen) > 0) & (self.queue.snapshot.slot_count == 0)
+        tree = self.queue.snapshot.tree
+        chosen = tree.under(self.selection)
+        containers = (tree.subtree_sums(chosen) > 0) & (self.queue.snapshot.primitive_count == 0)
         self.set_hidden(~chosen & ~containers)
 
     def set_hidden(self, hidden: Array | None) -> None:
-        self.hidden = hidden if hidden is not None and hidden[self.queue.walk.nodes].any() else None
+        self.hidden = hidden if hidden is not None and hidden[self.queue.traversal.nodes].any() else None
         self.refresh()
 
     @property
     def hidden_count(self) -> int:
-        return 0 if self.hidden is None else int(self.hidden[self.queue.walk.nodes].sum())
+        return 0 if self.hidden is None else int(self.hidden[self.queue.traversal.nodes].sum())

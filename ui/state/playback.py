@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
+from okeditor.core.analysis.temporal import FRAME_RATE
 from okeditor.core.data.animation import Animation
-from okeditor.core.diagnose.film import FRAME_RATE
 from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import timer
 

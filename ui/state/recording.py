@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from okeditor.core.diagnose.film import FRAME_RATE, CameraPath, Moment, frame_count, judge, orbit_path, shots
-from okeditor.core.diagnose.sweep import RANKING_SIDE
-from okeditor.core.diagnose.viewpoints import reduced
+from okeditor.core.analysis.sweep import RANKING_SIDE
+from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, frame_count, judge, orbit_path, shots
+from okeditor.core.analysis.viewpoints import reduced
 from okeditor.core.errors import OkError
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.scene.camera import view_through
 from okeditor.core.scene.loop import Event
-from okeditor.core.scene.object import handle
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.state.background import Urgency
 from okeditor.ui.state.playback import Playback
 from okeditor.ui.state.session import Session
@@ -25,7 +24,7 @@ class Recording(QObject):
     def __init__(self, session: Session, playback: Playback) -> None:
         super().__init__(session)
         self._session, self._playback = session, playback
-        self.moments: list[Moment] = []
+        self.moments: list[FrameResult] = []
         self.planned, self.at = 0, -1
         self._events: Sequence[Event] = ()
         self._shots: Iterator[tuple[float, DrawList]] | None = None
@@ -59,7 +58,7 @@ class Recording(QObject):
         view, camera = reduced(session.frozen or session.view, RANKING_SIDE), session.camera
         path: CameraPath = orbit_path(view, seconds)
         if not orbit:
-            path = lambda time: view if camera is None else view_through(handle(session.store, camera), view)  # noqa: E731
+            path = lambda time: view if camera is None else view_through(session.store, camera, view)  # noqa: E731
         self.moments, self.planned, self.at = [], frame_count(seconds, FRAME_RATE), -1
         self._shots, self._made_for = shots(session.scene, path, seconds, hidden=session.hidden), self._state()
         session.set_running(True, watched=False)
@@ -78,12 +77,12 @@ class Recording(QObject):
             return
         (time, draws), index = shot, len(self.moments)
 
-        def done(moment: Moment) -> None:
+        def done(moment: FrameResult) -> None:
             self.moments.append(moment)
             self._next(draws)
 
         self._session.background.paint(
-            "recording", Urgency.IDLE, lambda painter, check: judge(painter, index, time, draws, earlier, check), done
+            "recording", Urgency.IDLE, lambda backend, check: judge(backend, index, time, draws, earlier, check), done
         )
         self.changed.emit()
 

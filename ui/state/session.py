@@ -8,18 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.arrays import Array, Vec3, vec3
-from okeditor.core.data.matching import carried, counterparts
-from okeditor.core.diagnose.mode_names import Mode
+from okeditor.core.document.document import Document
 from okeditor.core.errors import OkError
-from okeditor.core.formats.document import Document
-from okeditor.core.frame.draw_list import DrawList
-from okeditor.core.frame.facing import facing
 from okeditor.core.frame.order import RootSorter, order
-from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.scene.camera import view_through
-from okeditor.core.scene.object import handle
+from okeditor.core.store.matching import carried, counterparts
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.scene_queue import SceneQueue
+from okeditor.core.traversal.view_dependent import resolved_for_view
 from okeditor.ui.state.document_state import DocumentState
 from okeditor.ui.widgets.basic import timer
 
@@ -91,7 +90,7 @@ class Session(DocumentState):
         document.set_scene(min(self.document.current_scene_index, len(document.scenes) - 1))
         twins = counterparts(old, key, document.store, document.scene.key)
         earlier, scene = self.document, document.scene
-        clips, seconds, posed = old.playing, self.scene.time, bool(old.pose)
+        clips, seconds, posed = old.playback.playing, self.scene.time, bool(old.playback.pose)
         if earlier.variant in document.variants:
             document.variant = earlier.variant
         if clips is not None:
@@ -101,9 +100,9 @@ class Session(DocumentState):
         if posed and scene.moves and (seconds <= REPLAYED_SECONDS or not scene.loop.stepwise):
             self.edit(lambda: scene.seek(seconds))
         self.frozen, self._frame = frozen, None
-        if camera is not None and int(twins[camera]) in self.store.lenses:
+        if camera is not None and int(twins[camera]) in self.store.data.lenses:
             self.look_through(int(twins[camera]))
-        self.set_hidden(None if hidden is None else carried(hidden, twins, self.store.nodes.count))
+        self.set_hidden(None if hidden is None else carried(hidden, twins, self.store.data.nodes.count))
         self.select(twins[selection][twins[selection] >= 0])
         self.reopened.emit(twins)
         self.display = replace(self.display, solo=display.solo)
@@ -122,7 +121,7 @@ class Session(DocumentState):
             self.set_view(view)
         else:
             self.view = self.view.blank(View().fov)
-            self._fit(facing(self.queue, self.view).overview, THREE_QUARTERS)
+            self._fit(resolved_for_view(self.queue, self.view).overview, THREE_QUARTERS)
         self.scene_changed.emit()
         self.refresh(force=True)
         self.selection_changed.emit()
@@ -145,7 +144,7 @@ class Session(DocumentState):
             self._follow(old)
             if not self._rest.isActive():
                 self._rest.start()
-            if not self.running or old.walk is not self.queue.walk:
+            if not self.running or old.traversal is not self.queue.traversal:
                 self.queue_changed.emit()
             elif self._watched:
                 self.moved.emit()
@@ -154,17 +153,17 @@ class Session(DocumentState):
         self._gather_hook_errors()
 
     def _listener_has_changed_its_mind(self) -> bool:
-        if not self.store.render_listeners or (old := self._frame) is None:
+        if not self.store.hooks.render_listeners or (old := self._frame) is None:
             return False
         new = order(self.queue, self.frozen or self.view, old.sorting.kept_order)
         return len(new.queue) > len(self.queue) or not np.array_equal(new.rows, old.rows)
 
-    def _follow(self, old: Queue) -> None:
-        inside, node = self.queue.walk.inside, self.following
+    def _follow(self, old: SceneQueue) -> None:
+        inside, node = self.queue.traversal.inside, self.following
         if self.camera is not None:
             self.look_through(self.camera if inside[self.camera] else None)
         elif node is not None and inside[node]:
-            shift = self.queue.placements.matrix[node, :3, 3] - old.placements.matrix[node, :3, 3]
+            shift = self.queue.transforms.matrix[node, :3, 3] - old.transforms.matrix[node, :3, 3]
             if shift.any() and old.snapshot.time != self.queue.snapshot.time:
                 self._fitted = None
                 eye, target = vec3(self.view.eye + shift), vec3(self.view.target + shift)
@@ -188,7 +187,7 @@ class Session(DocumentState):
         if self._frame is None:
             view, stale = self.frozen or self.view, self.running or (self.moving and not self.frozen)
             with self._timed("cull and sort"):
-                if self._kept and np.array_equal(self._kept[0], self.queue.walk.roots):
+                if self._kept and np.array_equal(self._kept[0], self.queue.traversal.roots):
                     self._frame = order(self.queue, view, self._kept[1])
                 else:
                     self._frame = self._sorter.frame(self.queue, view, self.scene.sort_interval if stale else 1)
@@ -210,7 +209,7 @@ class Session(DocumentState):
 
     def keep_order(self, nearest_first: Array | None) -> None:
         """Holds an earlier sort of the roots, until the camera or the time moves."""
-        self._kept, self._frame = None if nearest_first is None else (self.queue.walk.roots, nearest_first), None
+        self._kept, self._frame = None if nearest_first is None else (self.queue.traversal.roots, nearest_first), None
         self._rest.start()
         self.view_changed.emit()
 
@@ -258,7 +257,7 @@ class Session(DocumentState):
         return not (self.running or self._rest.isActive() or self._soon.isActive())
 
     def frame_rows(self, rows: Array, direction: Vec3 | None = None) -> None:
-        queue = facing(self.queue, self.view)
+        queue = resolved_for_view(self.queue, self.view)
         self._fit(queue.extent(None if len(rows) == len(queue) else rows[~queue.sky[rows]]), direction)
 
     def frame_selection(self) -> None:
@@ -266,7 +265,7 @@ class Session(DocumentState):
         if len(rows) or self.current is None:
             self.frame_rows(rows if len(rows) else np.arange(len(self.queue)))
         else:
-            low, high = self.queue.snapshot.bounds(self.queue.snapshot.topology.subtrees(self.selection))
+            low, high = self.queue.snapshot.bounds(self.queue.snapshot.tree.subtrees(self.selection))
             margin = 0 if (high > low).any() else self.view.distance / 8
             self._fit(np.array([low - margin, high + margin]), None)
 
@@ -287,7 +286,7 @@ class Session(DocumentState):
         self.camera = self._fitted = None
         if camera is not None:
             try:
-                self._place(view_through(handle(self.store, camera), self.view), False)
+                self._place(view_through(self.store, camera, self.view), False)
                 self.camera = camera
             except OkError as error:
                 self.refused.emit(str(error))

@@ -9,19 +9,19 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.modes import GHOST, PAINTERS, Legend, from_comparison
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.transforms import BOX_CORNERS
-from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.diagnose.modes import GHOST, PAINTERS, Legend, from_comparison
 from okeditor.core.errors import OkError
-from okeditor.core.frame.draw_list import DrawList
 from okeditor.core.frame.frustum import most_prominent
-from okeditor.core.frame.outlines import outline, volume_outline
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.gl import reporting_lack_of_memory
 from okeditor.core.render.guides import Guides, box_lines, colored, grid_lines
-from okeditor.core.render.painter import Painter
 from okeditor.core.render.picking import Hit, pick
 from okeditor.core.render.pictures import paint_shaded
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.outlines import outline, volume_outline
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.state.session import Session
 from okeditor.ui.theme import LIGHT, theme
@@ -55,7 +55,7 @@ class Canvas(QOpenGLWidget):
         super().__init__()
         self.setFormat(surface_format())
         self._session, self._diagnosis = session, diagnosis
-        self._painter: Painter | None = None
+        self._painter: GlBackend | None = None
         self._guides: Guides | None = None
         self._steps: Iterator[float] | None = None
         self._prepared: object = None
@@ -73,7 +73,7 @@ class Canvas(QOpenGLWidget):
 
     def initializeGL(self) -> None:
         """Again whenever Qt gives the widget a new context. The old one took its objects with it."""
-        self._painter = Painter()
+        self._painter = GlBackend()
         self._guides, self._steps, self._prepared, self._key = Guides(self._painter), None, None, ()
 
     def resizeGL(self, width: int, height: int) -> None:
@@ -120,10 +120,10 @@ class Canvas(QOpenGLWidget):
         wanted = draws.render_pass == display.solo if display.solo is not None else index >= 0
         return draws.only(wanted & (index <= until)), draws.only(wanted & (index > until)), draws.only(index == until)
 
-    def _paint(self, painter: Painter, guides: Guides) -> None:
+    def _paint(self, backend: GlBackend, guides: Guides) -> None:
         session = self._session
-        target = painter.targets.get("viewport", session.view.size)
-        if not self._prepare(painter):
+        target = backend.targets.get("viewport", session.view.size)
+        if not self._prepare(backend):
             target.clear(session.view.background)
             return target.copy_to(self.defaultFramebufferObject())
         display, (shown, to_come, scrubbed) = session.display, self._split()
@@ -139,7 +139,7 @@ class Canvas(QOpenGLWidget):
             shown = shown.only(most_prominent(shown.queue, shown.rows, session.view, count))
         key = (session.frame, session.view, replace(display, bounds=False), report, smooth, light)
         if key != self._key:
-            self._key, self.legend, start, calls = key, None, time.perf_counter(), painter.calls
+            self._key, self.legend, start, calls = key, None, time.perf_counter(), backend.calls
             if report and display.wipe is not None:
                 split = round(display.wipe * target.size[0])
                 target.write(np.hstack([report.frame[:, :split], report.exact[:, split:]]))
@@ -147,20 +147,20 @@ class Canvas(QOpenGLWidget):
                 image, self.legend = from_comparison(report.comparison, display.mode)
                 target.write(image)
             elif display.mode in PAINTERS and display.wipe is None:
-                self.legend = PAINTERS[display.mode](painter, shown, target)
+                self.legend = PAINTERS[display.mode](backend, shown, target)
             else:
                 grid = grid_lines(session.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
                 between = (
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
-                paint_shaded(painter, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
+                paint_shaded(backend, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
                 if light:
                     self.legend = Legend("Simplified while moving", note=f"The {len(shown):,} largest draws.")
                 elif not smooth:
-                    painter.finish()
+                    backend.finish()
                     if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
                         self._again.start()
-                    self.calls, self.seconds = painter.calls - calls, time.perf_counter() - start
+                    self.calls, self.seconds = backend.calls - calls, time.perf_counter() - start
                     self._seconds_a_draw = self.seconds / max(len(shown), MANY_DRAWS)
                 if compared:
                     why = (
@@ -170,17 +170,17 @@ class Canvas(QOpenGLWidget):
                     )
                     self.legend = Legend("Showing the frame as drawn", note=why)
             target.bind()
-            painter.draw(to_come, GHOST)
+            backend.draw(to_come, GHOST)
             if session.frozen:
-                painter.draw(*culled_draws(session.frame, shown))
+                backend.draw(*culled_draws(session.frame, shown))
         target.copy_to(self.defaultFramebufferObject())
         self._mark(guides, shown, scrubbed)
 
-    def _prepare(self, painter: Painter) -> bool:
+    def _prepare(self, backend: GlBackend) -> bool:
         """Uploads a new document in slices, between which the window answers."""
         session = self._session
         if self._prepared is not session.store:
-            self._prepared, self._steps, self.seconds = session.store, self._preparation(painter), 0.0
+            self._prepared, self._steps, self.seconds = session.store, self._preparation(backend), 0.0
         deadline = time.perf_counter() + SLICE_SECONDS
         for share in self._steps or ():
             self.preparing = share
@@ -190,19 +190,19 @@ class Canvas(QOpenGLWidget):
         self._steps = self.preparing = None
         return True
 
-    def _preparation(self, painter: Painter) -> Iterator[float]:
+    def _preparation(self, backend: GlBackend) -> Iterator[float]:
         draws = self._session.frame
-        yield from (0.6 * share for share in painter.upload(draws.queue))
+        yield from (0.6 * share for share in backend.upload(draws.queue))
         for samples, done in ((1, 0.6), (SAMPLES, 0.8))[: 1 + self._session.display.smooth]:
-            small = painter.targets.get(f"warm-up {samples}", (8, 8), samples)
-            yield from (done + 0.2 * share for share in painter.warm_up(draws, small))
+            small = backend.targets.get(f"warm-up {samples}", (8, 8), samples)
+            yield from (done + 0.2 * share for share in backend.warm_up(draws, small))
 
     def _mark(self, guides: Guides, shown: DrawList, scrubbed: DrawList) -> None:
         session, framebuffer = self._session, self.defaultFramebufferObject()
         snapshot, width = session.queue.snapshot, round(2 * self.devicePixelRatioF())
         self._mark_shapes(guides, shown)
         if len(session.selection):
-            under = snapshot.topology.under(session.selection)
+            under = snapshot.tree.under(session.selection)
             selected = shown.only(under[shown.node])
             if len(selected) < 20_000 or session.at_rest:
                 guides.outline(selected, framebuffer, SELECTED, width)
@@ -220,11 +220,11 @@ class Canvas(QOpenGLWidget):
         """Every trigger and area faintly, and what else the selection has that draws nothing."""
         session, snapshot = self._session, self._session.queue.snapshot
         volumes = np.append(snapshot.listed("trigger"), snapshot.listed("area"))
-        volumes = volumes[session.queue.walk.inside[volumes]]
+        volumes = volumes[session.queue.traversal.inside[volumes]]
         volumes = volumes if session.hidden is None else volumes[~session.hidden[volumes]]
         lines = [colored(volume_outline(snapshot, node), VOLUME) for node in volumes[:MAX_BOXES].tolist()]
         lines += [
-            colored(outline(snapshot, node, session.store.lenses.get(node), session.view.distance / 6), SELECTED)
+            colored(outline(snapshot, node, session.store.data.lenses.get(node), session.view.distance / 6), SELECTED)
             for node in session.selection[-MAX_SHAPES:].tolist()
             if node != session.camera
         ]

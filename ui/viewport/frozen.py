@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from okeditor.core.analysis.modes import GHOST, WRONG_COLOR
 from okeditor.core.data.arrays import Array
-from okeditor.core.diagnose.modes import GHOST, WRONG_COLOR
-from okeditor.core.frame.draw_list import DrawList
+from okeditor.core.render.backend import DrawOverrides, projection_of
 from okeditor.core.render.guides import box_lines
-from okeditor.core.render.painter import Style, projection_of
+from okeditor.core.traversal.draw_list import DrawList
 
 CULLED = replace(GHOST, output="TINT", tints=(*WRONG_COLOR, 70))
 
 
-def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, Style]:
+def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, DrawOverrides]:
     left_out = ~frozen.queue.sky
     left_out[frozen.rows] = False
     return replace(shown, rows=np.flatnonzero(left_out)), CULLED

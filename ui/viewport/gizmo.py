@@ -8,10 +8,10 @@ from enum import StrEnum
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.data.store import Store
-from okeditor.core.edit import placing
+from okeditor.core.edit import transform_edits
 from okeditor.core.frame.view import View
 from okeditor.core.render.guides import grid_spacing
+from okeditor.core.store.store import Store
 
 # In pixels at a scale of 100%.
 SIZE, GRIP = 85, 8
@@ -46,7 +46,7 @@ class Gizmo:
 
     def __init__(self, store: Store, nodes: Array, view: View, tool: Tool, local: bool, ratio: float) -> None:
         self._store, self._nodes, self._view, self.tool, self._ratio = store, nodes, view, tool, ratio
-        matrices = placing.worlds(store, nodes)
+        matrices = transform_edits.worlds(store, nodes)
         self.origin: Array = matrices[:, :3, 3].mean(0)
         own = matrices[-1, :3, :3].T
         usable = (local or tool == Tool.SCALE) and lengths(own).all()
@@ -104,7 +104,7 @@ class Gizmo:
         if self.tool == Tool.ROTATE:
             axis = self.axes[chosen[0]]
             angle = float(snapped(self._angle(axis, start, now), ANGLE_STEP))
-            return lambda: placing.rotate(store, nodes, axis, angle, self.origin), f"{math.degrees(angle):.1f}°"
+            return lambda: transform_edits.rotate(store, nodes, axis, angle, self.origin), f"{math.degrees(angle):.1f}°"
         if self.tool == Tool.SCALE:
             arm = start - self.center
             grown = (
@@ -114,7 +114,7 @@ class Gizmo:
             )
             factors = np.ones(3)
             factors[chosen] = factor = max(float(snapped(grown, SCALE_STEP)), SCALE_STEP if snap else 0.01)
-            return lambda: placing.scale(store, nodes, factors, self.axes, self.origin), f"x {factor:.3g}"
+            return lambda: transform_edits.scale(store, nodes, factors, self.axes, self.origin), f"x {factor:.3g}"
         if len(chosen) == 1:
             normal = sight - self.axes[chosen[0]] * (sight @ self.axes[chosen[0]])
         else:
@@ -122,7 +122,7 @@ class Gizmo:
         normal = normal / lengths(normal)
         amounts = (self._on_plane(now, normal) - self._on_plane(start, normal)) @ np.linalg.pinv(self.axes[chosen])
         amounts = snapped(amounts, grid_spacing(self._view) / 2)
-        return lambda: placing.move(store, nodes, amounts @ self.axes[chosen]), ", ".join(
+        return lambda: transform_edits.move(store, nodes, amounts @ self.axes[chosen]), ", ".join(
             f"{each:.4g}" for each in amounts
         )
 

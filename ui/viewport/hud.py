@@ -8,12 +8,12 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.modes import WRONG_COLOR, Legend
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.mode_names import Mode
-from okeditor.core.diagnose.modes import WRONG_COLOR, Legend
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.commands.keys import key_names
 from okeditor.ui.state.diagnosis import Diagnosis
@@ -66,11 +66,11 @@ class Hud(QWidget):
         """Cameras, lights, triggers and sounds, which have no geometry to click, with their pixels."""
         session, queue = self._session, self._session.queue
         listed = (queue.snapshot.listed(kind).tolist() for kind in ("trigger", "sound"))
-        nodes = np.fromiter(chain(session.store.lenses, session.store.lights, *listed), np.int64)
-        nodes = nodes[nodes < len(queue.walk.position)]
-        nodes = nodes[queue.walk.position[nodes] >= 0]
+        nodes = np.fromiter(chain(session.store.data.lenses, session.store.data.lights, *listed), np.int64)
+        nodes = nodes[nodes < len(queue.traversal.position)]
+        nodes = nodes[queue.traversal.position[nodes] >= 0]
         nodes = nodes[:MAX_MARKERS] if session.hidden is None else nodes[~session.hidden[nodes]][:MAX_MARKERS]
-        return [(int(nodes[at]), place) for at, place in self._in_view(queue.placements.matrix[nodes, :3, 3])]
+        return [(int(nodes[at]), place) for at, place in self._in_view(queue.transforms.matrix[nodes, :3, 3])]
 
     def _in_view(self, points: Array) -> list[tuple[int, Array]]:
         view = self._session.view
@@ -183,8 +183,8 @@ class Hud(QWidget):
         session, frame = self._session, self._session.frame
         sorting = frame.sorting
         roots = sorting.node[sorting.nearest_first]
-        chosen = frame.queue.snapshot.topology.subtree_sums(
-            np.bincount(session.selection, minlength=len(frame.queue.walk.position))
+        chosen = frame.queue.snapshot.tree.subtree_sums(
+            np.bincount(session.selection, minlength=len(frame.queue.traversal.position))
         )
         seen = sorted(self._in_view(sorting.points[sorting.nearest_first]), key=lambda each: not chosen[roots[each[0]]])
         return [
@@ -194,7 +194,7 @@ class Hud(QWidget):
 
     def _neighbours(self) -> list[Tag]:
         session, frame = self._session, self._session.frame
-        own = np.flatnonzero(frame.queue.snapshot.topology.under(session.selection)[frame.node])[:12]
+        own = np.flatnonzero(frame.queue.snapshot.tree.under(session.selection)[frame.node])[:12]
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])

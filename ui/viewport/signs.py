@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QPolygonF
 
+from okeditor.core.analysis.modes import Legend
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.diagnose.modes import Legend
 from okeditor.ui.viewport.gizmo import ALL, Gizmo, Tool
 
 INK, PLATE, HOT = QColor("#eef1f7"), QColor(16, 18, 24, 205), QColor("#ffd84a")

@@ -89,10 +89,10 @@ class Viewport(QWidget):
     def _gizmo_is_blocked(self) -> bool:
         """Handles edit where things were authored, so they would mislead on what playing has moved."""
         store, nodes = self._session.store, self._session.selection
-        if self.tool == Tool.SELECT or not store.pose or not len(nodes):
+        if self.tool == Tool.SELECT or not store.playback.pose or not len(nodes):
             return False
-        shown, authored = (each.placements.matrix[nodes] for each in (store.shown(), store.snapshot()))
-        return bool(store.journal) or not np.array_equal(shown, authored)
+        shown, authored = (each.transforms.matrix[nodes] for each in (store.shown(), store.snapshot()))
+        return bool(store.playback.journal) or not np.array_equal(shown, authored)
 
     def gizmo(self) -> Gizmo | None:
         session = self._session
@@ -158,7 +158,7 @@ class Viewport(QWidget):
             self.menu_wanted.emit(event.globalPosition().toPoint())
 
     def _within_selection(self, node: int) -> bool:
-        return bool(np.isin(self._session.store.lineage(node), self._session.selection).any())
+        return bool(np.isin(self._session.store.data.lineage(node), self._session.selection).any())
 
     def _end_drag(self, keep: bool) -> None:
         drag, self._drag = self._drag, None

@@ -5,8 +5,8 @@ from functools import cache
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
+from okeditor.core.analysis.modes import PASS_COLORS
 from okeditor.core.data.kinds import Kind
-from okeditor.core.diagnose.modes import PASS_COLORS
 from okeditor.ui.theme import icon
 
 KIND_ICONS = {

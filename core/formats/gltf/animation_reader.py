@@ -17,13 +17,13 @@ from okeditor.core.data.animation import (
     Channels,
 )
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, starts_of
-from okeditor.core.data.store import Store
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
 from okeditor.core.formats.gltf.material_pointers import MATERIAL_PATHS
 from okeditor.core.formats.gltf.schema import POINTER, pick
 from okeditor.core.formats.reading import Reading
+from okeditor.core.store.store import Store
 
 _WIDTHS = {path: part.stop - part.start for path, part in PART_OF_PATH.items()} | {WEIGHTS: 1, VISIBLE: 1}
 
@@ -63,10 +63,10 @@ class AnimationReader:
                 duration = max(float(times[-1]) for times in {id(each.times): each.times for each in found}.values())
                 name = source.name or f"Animation {index}"
                 names.add(name := f"{name} ({index})" if name in names else name)
-                store.animations.append(Animation(name, max(duration, 0.0)))
+                store.data.animations.append(Animation(name, max(duration, 0.0)))
             for (kind, entry), path, interpolation, times, values in found:
-                channels[kind][entry].append(Channel(store.animations[-1], path, interpolation, times, values))
-        store.channels = {node: tuple(own) for node, own in channels["nodes"].items()}
+                channels[kind][entry].append(Channel(store.data.animations[-1], path, interpolation, times, values))
+        store.data.channels = {node: tuple(own) for node, own in channels["nodes"].items()}
         return channels["materials"]
 
     def _channels(self, store: Store, index: int, source: schema.Animation) -> tuple[list[_Found], list[str]]:
@@ -81,8 +81,8 @@ class AnimationReader:
                 left_out += [f"{place} animates {pointer}"] if pointer else []
                 continue
             of_material = kind == "materials" and entry < len(self._gltf.materials) and MATERIAL_PATHS.get(path)
-            if kind == "nodes" and entry < store.nodes.count:
-                store.animated[entry] = store.animated.get(entry, frozenset()) | {path}
+            if kind == "nodes" and entry < store.data.nodes.count:
+                store.data.animated[entry] = store.data.animated.get(entry, frozenset()) | {path}
             if kind == "nodes" and path in _WIDTHS and (path != VISIBLE or self._has_keys(source, channel, 1)):
                 mesh, width = pick(self._gltf.nodes, entry, "node", place).mesh, _WIDTHS[path]
                 columns = morph_count(self._gltf, mesh) if path == WEIGHTS else width
@@ -93,7 +93,7 @@ class AnimationReader:
                 left_out.append(f"{place} animates {pointer or path}")
                 # The others are cameras, lights and shading that is not drawn.
                 if path.startswith((WEIGHTS, VISIBLE)) or of_material:
-                    self._reading.gap(f"{place} animates {pointer or path}, which okeditor cannot play")
+                    self._reading.blocker(f"{place} animates {pointer or path}, which okeditor cannot play")
                 continue
             sampler = pick(source.samplers, channel.sampler, "sampler", place)
             times = self._array(sampler.input, 1, 0, place)
@@ -101,11 +101,11 @@ class AnimationReader:
             wanted = len(times) * (3 if sampler.interpolation == CUBIC else 1)
             if sampler.interpolation not in (STEP, LINEAR, CUBIC):
                 left_out.append(f"{place} has the unknown interpolation {sampler.interpolation}")
-                self._reading.gap(left_out[-1])
+                self._reading.blocker(left_out[-1])
             elif not 0 < wanted <= len(values) or not columns:
                 left_out.append(f"{place} has {len(times):,} times, and too few values for them")
                 if len(times) and columns:  # Otherwise it has nothing to play.
-                    self._reading.gap(left_out[-1])
+                    self._reading.blocker(left_out[-1])
             else:
                 found.append(_Found((kind, entry), path, sampler.interpolation, times, values))
                 places.append(place)

@@ -14,7 +14,7 @@ from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.gltf import draco, schema
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import media_type
-from okeditor.core.formats.reach import IMAGE_SUFFIXES, Side
+from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, Side
 from okeditor.core.formats.reading import Reading, read_file
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -84,7 +84,7 @@ class Buffers:
                 except LoadError as error:
                     if side is Side.IMAGE and not isinstance(error, NotAnImage) and self._is_used(uri):
                         self._reading.notice(f"A texture that is not drawn cannot be read: {error}.")
-                        self._reading.gap(f"a texture cannot be read: {error}")
+                        self._reading.blocker(f"a texture cannot be read: {error}")
 
     def _fetch(self, uri: str, side: Side) -> bytes:
         """Only images and model data get through, or a model could pull a private file into whatever is saved."""

@@ -8,7 +8,7 @@ import msgspec
 
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.extent import check_extent
-from okeditor.core.formats.gltf.mending import mended
+from okeditor.core.formats.gltf.sanitising import mended
 from okeditor.core.formats.gltf.schema import Gltf, Header
 from okeditor.core.formats.reading import decode_text
 

@@ -21,7 +21,7 @@ from okeditor.core.formats.gltf.material_pointers import (
 )
 from okeditor.core.formats.gltf.schema import pick
 from okeditor.core.formats.images import noticed, placeholder, try_image
-from okeditor.core.formats.reach import Side
+from okeditor.core.formats.path_resolution import Side
 from okeditor.core.formats.reading import Reading, read_file
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}

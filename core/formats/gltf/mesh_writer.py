@@ -15,7 +15,7 @@ def with_whole_normals(mesh: Mesh) -> tuple[dict[str, Array], Array]:
     """The attributes and indices, with every normal of length 1. We shade flat where one is zero; files cannot."""
     values, indices = {name: np.nan_to_num(column) for name, column in mesh.attributes.items()}, mesh.indices
     if "normals" in values:
-        if mesh.corners == TRIANGLES and not lengths(values["normals"]).all():
+        if mesh.topology == TRIANGLES and not lengths(values["normals"]).all():
             values, indices = {name: column[indices] for name, column in values.items()}, np.arange(len(indices))
             a, b, c = values["positions"].reshape(-1, 3, 3).transpose(1, 0, 2).astype(np.float64)
             flat = np.repeat(np.cross(b - a, c - a), 3, axis=0)
@@ -40,5 +40,5 @@ def write_primitive(output: Output, mesh: Mesh, textured: bool) -> Json:
         if ours in values
     }
     primitive = {"attributes": attributes, "indices": output.add_indices(indices)}
-    put(primitive, "mode", _MODES[mesh.corners], _MODES[TRIANGLES])
+    put(primitive, "mode", _MODES[mesh.topology], _MODES[TRIANGLES])
     return primitive

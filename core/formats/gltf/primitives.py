@@ -76,7 +76,7 @@ class PrimitiveReader:
             values.update({name: _tamed(values[name]) for name in values.keys() & _KEPT.keys() - {"POSITION"}})
             deform(values)
         kept = {ATTRIBUTES[name]: column for name, column in values.items() if name in ATTRIBUTES}
-        mesh = Mesh.unchecked(indices=indices, corners=CORNERS_OF_MODE[primitive.mode], **kept)
+        mesh = Mesh.unchecked(indices=indices, topology=CORNERS_OF_MODE[primitive.mode], **kept)
         mesh.origin = origin
         if deform:  # It has seen the vertices under these numbers.
             return mesh

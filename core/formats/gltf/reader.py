@@ -12,11 +12,9 @@ from okeditor.core.data.arrays import LARGEST_NUMBER, concat_ranges
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.origin import MeshOrigin
-from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE, NO_MATRIX
-from okeditor.core.data.topology import preorder
 from okeditor.core.data.traits import read_traits
 from okeditor.core.data.transforms import compose, decompose
+from okeditor.core.data.tree_index import preorder
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.animation_reader import AnimationReader
@@ -32,6 +30,8 @@ from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.limits import BYTES_PER_RANGE
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.store import Store
+from okeditor.core.store.tables import FREE, NO_MATRIX
 
 UNDERSTOOD = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
@@ -51,7 +51,7 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
         if name not in UNDERSTOOD:
             reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
             if not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS:  # The others only shade.
-                reading.gap(f"the file requires {name}, which okeditor does not draw")
+                reading.blocker(f"the file requires {name}, which okeditor does not draw")
     reading.progress(0.1, "Reading the hierarchy")
     store = Store()
     _add_nodes(gltf, store, reading)
@@ -60,7 +60,7 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     materials = MaterialReader(gltf, buffers, reading)
     source.materials = materials.read_all(source, material_channels)
     source.skins = read_skins(gltf, buffers)
-    store.add_materials(source.materials)
+    store.data.add_materials(source.materials)
     _add_meshes(gltf, store, buffers, source)
     _add_variants(gltf, store, source)
     buffers.keep_side_files(materials.images)
@@ -94,7 +94,10 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     if wild.any():
         raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
     matrices[:, 3], matrix_row = (0, 0, 0, 1), np.full(len(nodes), NO_MATRIX)
-    trs[by_matrix], matrix_row[by_matrix] = decompose(matrices), store.matrices.append(len(matrices), local=matrices)
+    trs[by_matrix], matrix_row[by_matrix] = (
+        decompose(matrices),
+        store.data.matrices.append(len(matrices), local=matrices),
+    )
     sheared = np.abs(compose(trs[by_matrix]) - matrices).max((1, 2), initial=0) > 1e-3 * np.abs(trs[by_matrix, 7:]).max(
         1, initial=0
     )
@@ -102,11 +105,11 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
         reading.notice(
             f"The matrix of nodes[{by_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
         )
-    store.children = _apart({index: node.children for index, node in enumerate(nodes) if node.children})
+    store.data.children = _apart({index: node.children for index, node in enumerate(nodes) if node.children})
     item = KINDS.index(Kind.ITEM)
     store.add_nodes(
         _apart([node.name or "" for node in nodes]),
-        parent=_parents(store.children, len(nodes)),
+        parent=_parents(store.data.children, len(nodes)),
         kind=[item if node.mesh is not None else KINDS.index(_kind_without_mesh(node)) for node in nodes],
         trs=trs,
         matrix=matrix_row,
@@ -117,16 +120,16 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
         node = nodes[index]
         if node.camera is not None:
             camera = pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]")
-            store.lenses[index] = _lens(camera, node.camera, reading)
+            store.data.lenses[index] = _lens(camera, node.camera, reading)
         if node.extras is not None:
-            store.extras[index] = node.extras
+            store.data.extras[index] = node.extras
         if node.extensions:
-            store.extended.add(index)
+            store.data.extended.add(index)
         if node.extensions and node.extensions.light:
             lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
-            store.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
+            store.data.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
         if node.extensions and not node.extensions.visibility.visible:
-            store.invisible[index] = True
+            store.data.invisible[index] = True
         for problem in read_traits(node.extras)[1] if node.extras else ():
             reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
 
@@ -167,7 +170,7 @@ def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
 
 
 def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkScene]:
-    parent = store.nodes.parent
+    parent = store.data.nodes.parent
     sources = gltf.scenes or (schema.Scene(nodes=tuple(np.flatnonzero(parent == FREE).tolist())),)
     scenes = []
     for index, source in enumerate(sources):
@@ -192,7 +195,10 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)
     for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1].tolist():
         raise LoadError(f"nodes[{index}]: there is no mesh {mesh_of[index]}")
-    items, morphed = np.flatnonzero(mesh_of >= 0), {node for node, paths in store.animated.items() if WEIGHTS in paths}
+    items, morphed = (
+        np.flatnonzero(mesh_of >= 0),
+        {node for node, paths in store.data.animated.items() if WEIGHTS in paths},
+    )
     own = posed_nodes(gltf, mesh_of)
     own[list(morphed)] = True
     # A mesh is read for its first user, and for each that poses it.
@@ -209,11 +215,11 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     for done, at in enumerate(np.sort(makers).tolist()):
         if done % 512 == 0:
             reading.progress(0.5 + 0.35 * done / len(makers), "Reading meshes")
-        index, firsts[at] = items.item(at), len(store.meshes)
+        index, firsts[at] = items.item(at), len(store.data.meshes)
         mesh_index, posed = mesh_of.item(index), own.item(index)
         mesh = gltf.meshes[mesh_index]
         if (skin := gltf.nodes[index].skin) is not None:
-            store.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
+            store.data.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
         for part in parts[mesh_index]:
             primitive = mesh.primitives[part]
             places.append(f"meshes[{mesh_index}].primitives[{part}]")
@@ -223,12 +229,12 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             origin = MeshOrigin(source, mesh_index, part, primitive.indices is not None)
             if primitive.targets and any(COLOR_ATTRIBUTES & target.keys() for target in primitive.targets):
                 origin = origin._replace(morphs_color=True)
-            store.meshes.append(
-                pose.mesh(index, mesh, origin, store.skins.get(index), index in morphed)
+            store.data.meshes.append(
+                pose.mesh(index, mesh, origin, store.data.skins.get(index), index in morphed)
                 if posed
                 else primitives.read(primitive, origin, places[-1])
             )
-    check_meshes(store.meshes, places.__getitem__)
+    check_meshes(store.data.meshes, places.__getitem__)
     counts = np.array([len(own) for own in parts], np.int64)[mesh_of[items]]
     reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
     meshes = concat_ranges(firsts[makers][maker_of], counts)
@@ -238,12 +244,14 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
 def _add_variants(gltf: schema.Gltf, store: Store, source: Source) -> None:
     names: list[str] = []
     for at, variant in enumerate(gltf.extensions.variants.variants):
-        unfit = not variant.name or variant.name in store.variants
+        unfit = not variant.name or variant.name in store.data.variants
         names.append(f"{variant.name} ({at})".strip() if unfit else variant.name)
-        store.variants[names[-1]] = {}
+        store.data.variants[names[-1]] = {}
     for index, mesh in enumerate(gltf.meshes if names else ()):
         for part, primitive in enumerate(mesh.primitives):
             for mapping in primitive.extensions.variants.mappings if primitive.extensions else ():
                 pick(gltf.materials, mapping.material, "material", place := f"meshes[{index}].primitives[{part}]")
                 for variant_index in mapping.variants:
-                    store.variants[pick(names, variant_index, "variant", place)][source, index, part] = mapping.material
+                    store.data.variants[pick(names, variant_index, "variant", place)][source, index, part] = (
+                        mapping.material
+                    )

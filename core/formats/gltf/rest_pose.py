@@ -139,7 +139,7 @@ class RestPose:
             normals = mesh.normals @ (cofactors(matrices) * np.where(mirrored, -1, 1)[:, None, None]).transpose(0, 2, 1)
             values["normals"] = normals.reshape(-1, 3).astype(np.float32)
         indices = mesh.indices + (np.arange(len(matrices), dtype=np.uint32) * len(mesh.positions))[:, None]
-        if mesh.corners == TRIANGLES:
+        if mesh.topology == TRIANGLES:
             faces = indices.reshape(len(matrices), -1, 3)
             faces[mirrored] = faces[mirrored, :, ::-1]
-        return Mesh.unchecked(indices=indices.ravel(), corners=mesh.corners, **values)
+        return Mesh.unchecked(indices=indices.ravel(), topology=mesh.topology, **values)

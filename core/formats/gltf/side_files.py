@@ -13,7 +13,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import names_of
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.source import FILE_KEY, Json, Source, decode, encode
-from okeditor.core.formats.reach import Side, real
+from okeditor.core.formats.path_resolution import Side, real
 from okeditor.core.formats.reading import read_file
 from okeditor.core.formats.writing import SideFiles
 

@@ -13,15 +13,15 @@ import numpy as np
 
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import Skin
-from okeditor.core.data.store import Store
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import Container, parse
 from okeditor.core.formats.gltf.references import used_uris
 from okeditor.core.formats.images import is_whole_image, media_type
-from okeditor.core.formats.reach import Side
+from okeditor.core.formats.path_resolution import Side
 from okeditor.core.formats.reading import Reading, read_file
 from okeditor.core.formats.writing import digest_of
+from okeditor.core.store.store import Store
 
 Json = dict[str, Any]
 # How the names end of the members in which glTF and its extensions name a file. Each has a pattern of its own:
@@ -60,11 +60,15 @@ class Source:
         self._arrays: dict[str, list[msgspec.Raw]] = {}
 
     def remember(self, store: Store) -> None:
-        self.trs, self.names = store.nodes.trs.copy(), tuple(store.names)
-        self.extras, self.lenses, self.lights = dict(store.extras), dict(store.lenses), dict(store.lights)
-        self.roots = {key: list(store.children[key]) for key in store.scenes}
-        store.source, store.loaded = self, store.nodes.count
-        store.touched.clear()
+        self.trs, self.names = store.data.nodes.trs.copy(), tuple(store.data.names)
+        self.extras, self.lenses, self.lights = (
+            dict(store.data.extras),
+            dict(store.data.lenses),
+            dict(store.data.lights),
+        )
+        self.roots = {key: list(store.data.children[key]) for key in store.scenes}
+        store.sources.file, store.sources.loaded = self, store.data.nodes.count
+        store.sources.touched.clear()
 
     @cached_property
     def members(self) -> dict[str, msgspec.Raw]:

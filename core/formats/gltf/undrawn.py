@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from okeditor.core.data.store import Store
 from okeditor.core.data.text import printable
 from okeditor.core.formats.gltf.reader import UNDERSTOOD
 from okeditor.core.formats.gltf.source import Source
+from okeditor.core.store.store import Store
 
 _TITLES = {
     "KHR_materials_anisotropy": "Anisotropy",
@@ -24,7 +24,7 @@ _TITLES = {
 def undrawn(store: Store, node: int | None) -> list[str]:
     """A line for each extension of a node, its ranges and their materials; or with None, of the whole file."""
     if node is None:
-        used = store.source.member("extensionsUsed", []) if store.source else []
+        used = store.sources.file.member("extensionsUsed", []) if store.sources.file else []
         names = {name for name in used if isinstance(name, str)} if isinstance(used, list) else set()
     else:
         names = {name for entry in _entries(store, node) for name in _extensions_in(entry)}
@@ -32,12 +32,14 @@ def undrawn(store: Store, node: int | None) -> list[str]:
 
 
 def _entries(store: Store, node: int) -> Iterator[Any]:
-    slots = store.slots_of(node)
-    own = store.origin(node)
+    primitives = store.data.primitives_of(node)
+    own = store.sources.origin(node)
     origins = {
         "nodes": [None if own and own.geometry_only else own],
-        "meshes": [store.meshes[mesh].origin for mesh in store.slots.mesh[slots].tolist()],
-        "materials": [store.materials[material].origin for material in store.slots.material[slots].tolist()],
+        "meshes": [store.data.meshes[mesh].origin for mesh in store.data.primitives.mesh[primitives].tolist()],
+        "materials": [
+            store.data.materials[material].origin for material in store.data.primitives.material[primitives].tolist()
+        ],
     }
     for table, found in origins.items():
         for source, index in {each[:2] for each in found if each}:

@@ -15,8 +15,7 @@ from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import Origin
-from okeditor.core.data.store import Store
-from okeditor.core.data.tables import FREE
+from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE
 from okeditor.core.edit.materials import one_sided_copy
 from okeditor.core.formats.gltf.animation_writer import Target, copy_channels, drop_channels, uncopied_pointers
@@ -27,18 +26,20 @@ from okeditor.core.formats.gltf.mesh_writer import write_primitive
 from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.store import Store
+from okeditor.core.store.tables import FREE
 
 LIGHTS, INSTANCING, VISIBILITY = "KHR_lights_punctual", "EXT_mesh_gpu_instancing", "KHR_node_visibility"
 
 
 def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
-    with store.authored():
-        return _Writer(store, store.source).write(scenes)
+    with store.playback.authored():
+        return _Writer(store, store.sources.file).write(scenes)
 
 
 def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -> Output:
     """`credit` is the file whose copyright and other root data go along."""
-    with store.authored():
+    with store.playback.authored():
         output = _Writer(store, None).write(scenes)
     if credit:
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
@@ -56,13 +57,13 @@ def _is_recut(mesh: Mesh) -> bool:
 
 
 def _is_skinned(mesh: Mesh) -> bool:
-    return mesh.rig is not None and mesh.rig.skinned
+    return isinstance(mesh, PosedMesh) and mesh.rig.skinned
 
 
 class _Writer:
     def __init__(self, store: Store, base: Source | None) -> None:
         self._store, self._base, self._output = store, base, Output(base)
-        self._loaded = store.loaded if base else 0
+        self._loaded = store.sources.loaded if base else 0
         self._material_writer = MaterialWriter(self._output)
         self._copiers: dict[Source, Copier] = {}
         self._index: dict[int, int] = {}
@@ -74,19 +75,21 @@ class _Writer:
 
     def write(self, scenes: Sequence[OkScene]) -> Output:
         store, output, loaded = self._store, self._output, self._loaded
-        topology, deleted = store.snapshot().topology, store.nodes.deleted
-        loose = np.flatnonzero((topology.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
+        tree, deleted = store.snapshot().tree, store.data.nodes.deleted
+        loose = np.flatnonzero((tree.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
         roots = dict.fromkeys([*(root for scene in scenes for root in scene.root_ids), *loose])
-        alive = topology.subtrees(np.array(list(roots), np.int64))
+        alive = tree.subtrees(np.array(list(roots), np.int64))
         new = np.sort(alive[alive >= loaded]).tolist()
         self._index = {node: loaded + at for at, node in enumerate(new)}
         gone = set(np.flatnonzero(deleted[:loaded]).tolist())
         for node in new:
-            origin = store.origin(node)
+            origin = store.sources.origin(node)
             entry = self._copier(origin.source).entry("nodes", origin.entry) if origin else {}
             output.append("nodes", self._node(node, entry, origin))
-        for node in sorted({node for node in self._patch_materials() | store.touched if 0 <= node < loaded} - gone):
-            self._node(node, output.entry("nodes", node), store.origin(node))
+        for node in sorted(
+            {node for node in self._patch_materials() | store.sources.touched if 0 <= node < loaded} - gone
+        ):
+            self._node(node, output.entry("nodes", node), store.sources.origin(node))
         self._animate(new)
         if self._base:
             self._unlink(self._base, gone)
@@ -114,20 +117,22 @@ class _Writer:
         def was(table: str) -> Any:
             return getattr(source, table).get(origin.entry) if source and origin else None
 
-        if not (source and origin) or store.names[node] != source.names[origin.entry]:
-            put(entry, "name", store.names[node], "")
-        self._transform(entry, store.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS)
-        put(entry, "children", self._indices(store.children.get(node, ())), [])
-        if not same_json(store.extras.get(node), was("extras")):
-            put(entry, "extras", store.extras.get(node))
-        if (node in store.invisible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
-            inner(entry, "extensions", VISIBILITY)["visible"] = node not in store.invisible
+        if not (source and origin) or store.data.names[node] != source.names[origin.entry]:
+            put(entry, "name", store.data.names[node], "")
+        self._transform(
+            entry, store.data.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS
+        )
+        put(entry, "children", self._indices(store.data.children.get(node, ())), [])
+        if not same_json(store.data.extras.get(node), was("extras")):
+            put(entry, "extras", store.data.extras.get(node))
+        if (node in store.data.invisible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
+            inner(entry, "extensions", VISIBILITY)["visible"] = node not in store.data.invisible
             self._output.uses(VISIBILITY)
         self._geometry(node, entry, origin)
         copier = self._copier(source) if source else None
-        if lens := store.lenses.get(node):
+        if lens := store.data.lenses.get(node):
             entry["camera"] = self._camera(lens, was("lenses"), entry.get("camera"), copier)
-        if light := store.lights.get(node):
+        if light := store.data.lights.get(node):
             holder = inner(entry, "extensions", LIGHTS)
             holder["light"] = self._light(light, was("lights"), holder.get("light"), copier)
         return entry
@@ -171,14 +176,14 @@ class _Writer:
     # Meshes, materials and skins
 
     def _geometry(self, node: int, entry: Json, origin: Origin | None) -> None:
-        store, slots = self._store, self._store.slots_of(node)
-        meshes = [store.meshes[mesh] for mesh in store.slots.mesh[slots].tolist()]
-        skin = store.skins.get(node)
-        joints = skin.joints[~store.nodes.deleted[skin.joints]].tolist() if skin else []
+        store, primitives = self._store, self._store.data.primitives_of(node)
+        meshes = [store.data.meshes[mesh] for mesh in store.data.primitives.mesh[primitives].tolist()]
+        skin = store.data.skins.get(node)
+        joints = skin.joints[~store.data.nodes.deleted[skin.joints]].tolist() if skin else []
         skinned = skin is not None and len(self._indices(joints)) == len(skin.joints)
         if not skinned and any(map(_is_skinned, meshes)):
             self._output.note(
-                f"'{store.names[node]}' is saved in its pose, without a skin: its joints are not with it."
+                f"'{store.data.names[node]}' is saved in its pose, without a skin: its joints are not with it."
             )
         # The file's own primitives serve as long as the node has what they were posed with.
         parts = [
@@ -201,7 +206,7 @@ class _Writer:
                 entry.pop(name, None)
             put_extension(entry, INSTANCING, None)
         if meshes:
-            materials = [self._material(material) for material in store.slots.material[slots].tolist()]
+            materials = [self._material(material) for material in store.data.primitives.material[primitives].tolist()]
             shapes = [
                 mesh if part is None or _is_recut(mesh) else part for mesh, part in zip(meshes, parts, strict=True)
             ]
@@ -219,11 +224,15 @@ class _Writer:
         empty = origin.source.empty_parts.get(index, ()) if origin else ()
         drawn = [part for part in range(len(old)) if part not in empty]
         unchanged = parts == drawn and materials == [old[part].get("material") for part in drawn]
-        meshes = [store.meshes[mesh] for mesh in store.slots.mesh[store.slots_of(node)].tolist()]
+        meshes = [
+            store.data.meshes[mesh] for mesh in store.data.primitives.mesh[store.data.primitives_of(node)].tolist()
+        ]
         if origin and origin.source is self._base and unchanged and not any(map(_is_recut, meshes)):
             return index
         entry["primitives"] = []
-        for slot, mesh, part, material in zip(store.slots_of(node), meshes, parts, materials, strict=True):
+        for instance, mesh, part, material in zip(
+            store.data.primitives_of(node), meshes, parts, materials, strict=True
+        ):
             if origin and mesh.origin and part is not None:
                 copier, primitive = self._copier(origin.source), deepcopy(old[part])
                 variant = partial(self._variant, origin.source, mesh.origin.one_sided)
@@ -233,7 +242,7 @@ class _Writer:
                     else copier.primitive(primitive, variant)
                 )
             else:
-                textured = any(store.materials[store.slots.material[slot]].maps)
+                textured = any(store.data.materials[store.data.primitives.material[instance]].maps)
                 if (mesh, textured) not in self._made:
                     self._made[mesh, textured] = write_primitive(self._output, mesh, textured)
                 primitive = dict(self._made[mesh, textured])
@@ -247,9 +256,9 @@ class _Writer:
     def _variant(self, source: Source, one_sided: bool, index: int) -> int:
         """A material that no range has now, but that a variant can switch to."""
         store = self._store
-        own = index if source is store.source else store.material_id(source.materials[index])
+        own = index if source is store.sources.file else store.data.material_id(source.materials[index])
         if one_sided:
-            own = store.one_sided[own] if own in store.one_sided else one_sided_copy(store, own)
+            own = store.data.one_sided[own] if own in store.data.one_sided else one_sided_copy(store, own)
         material = self._material(own)
         return material or 0
 
@@ -258,21 +267,21 @@ class _Writer:
         if self._base is None:
             return set()
         store, loaded = self._store, self._base.materials
-        for index, (old, new) in enumerate(zip(loaded[:-1], store.materials, strict=False)):
+        for index, (old, new) in enumerate(zip(loaded[:-1], store.data.materials, strict=False)):
             if old != new:
                 self._material_writer.patch(self._output.entry("materials", index), old, new)
-        slots, default = store.snapshot().slots, len(loaded) - 1
+        primitives, default = store.snapshot().primitives, len(loaded) - 1
         return (
             set()
-            if store.materials[default] == loaded[default]
-            else set(slots.node[slots.material == default].tolist())
+            if store.data.materials[default] == loaded[default]
+            else set(primitives.node[primitives.material == default].tolist())
         )
 
     def _material(self, index: int) -> int | None:
         if self._base and index < len(self._base.materials) - 1:
             return index
         if ("material", index) not in self._made:
-            material, made = self._store.materials[index], None
+            material, made = self._store.data.materials[index], None
             origin = material.origin
             listed = origin is not None and origin.entry < len(origin.source.materials) - 1
             if origin is None or listed or material != origin.source.materials[-1]:
@@ -286,7 +295,7 @@ class _Writer:
         return found
 
     def _skin(self, node: int, origin: Origin, index: int) -> int:
-        skin, copier = self._store.skins[node], self._copier(origin.source)
+        skin, copier = self._store.data.skins[node], self._copier(origin.source)
         if self._base and origin.source is self._base and skin is self._base.skins[index]:
             return index
         key = ("skin", origin.source, index, *skin.joints.tolist())
@@ -302,7 +311,7 @@ class _Writer:
 
     def _animate(self, new: list[int]) -> None:
         for node in new:
-            if node in self._store.animated and (origin := self._store.origin(node)):
+            if node in self._store.data.animated and (origin := self._store.sources.origin(node)):
                 self._copies[origin.source][origin.batch]["nodes", origin.entry] = self._index[node]
         for source, maps in self._copies.items():
             copy_channels(self._output, source, self._copier(source), list(maps.values()))
@@ -310,21 +319,21 @@ class _Writer:
     def _unlink(self, base: Source, gone: set[int]) -> None:
         store, output = self._store, self._output
         unknown = unknown_extensions(base)
-        used = {id(skin) for node, skin in store.skins.items() if store.scene_key(node) != FREE}
+        used = {id(skin) for node, skin in store.data.skins.items() if store.scene_key(node) != FREE}
         emptied = set()
         for index, skin in enumerate(base.skins):
             lost = not gone.isdisjoint([*skin.joints.tolist(), skin.skeleton])
-            moved = any(store.touched.intersection(store.lineage(joint)) for joint in skin.joints.tolist())
-            if id(skin) not in used and (lost or (moved and not skin.holds_together(store.lineage))):
+            moved = any(store.sources.touched.intersection(store.data.lineage(joint)) for joint in skin.joints.tolist())
+            if id(skin) not in used and (lost or (moved and not skin.holds_together(store.data.lineage))):
                 # No entry may go, since that would renumber the rest.
                 output.array("skins")[index] = {"joints": [int(skin.joints[0])]}
                 emptied.add(index)
         for node in range(self._loaded) if emptied else ():
-            if node in store.skins and output.entry("nodes", node).get("skin") in emptied:
+            if node in store.data.skins and output.entry("nodes", node).get("skin") in emptied:
                 del output.entry("nodes", node)["skin"]
         for node in gone:
             if unknown:
-                put(output.entry("nodes", node), "children", self._indices(store.children.get(node, ())), [])
+                put(output.entry("nodes", node), "children", self._indices(store.data.children.get(node, ())), [])
             else:
                 output.array("nodes")[node] = {}
         if gone and unknown:
@@ -336,7 +345,7 @@ class _Writer:
             drop_channels(output, {("nodes", node) for node in gone})
 
     def _scenes(self, scenes: Sequence[OkScene]) -> None:
-        source: Source | None = self._store.source
+        source: Source | None = self._store.sources.file
         listed = len(source.array("scenes")) if source else 0
         entries = []
         for scene in scenes:

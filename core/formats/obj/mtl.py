@@ -19,7 +19,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.assembly import plain_material
 from okeditor.core.formats.images import LazyImage
 from okeditor.core.formats.obj.statements import Statements, name_in, without_remark
-from okeditor.core.formats.reach import Side
+from okeditor.core.formats.path_resolution import Side
 from okeditor.core.formats.reading import Reading, Reference, read_file
 from okeditor.core.formats.text import numbers_of, plain_numbers
 from okeditor.core.formats.textures import load_images, require_image
@@ -122,7 +122,7 @@ class Library:
                     self._problems.clear()
         for name, problem in self._problems.items():
             self._reading.notice(f"The materials of '{name}' are shown in grey: {problem}.")
-            self._reading.gap(f"the MTL file '{name}' cannot be read: {problem}")
+            self._reading.blocker(f"the MTL file '{name}' cannot be read: {problem}")
         entries = [entry for name in sorted(filter(None, used)) if (entry := self._entry(name))]
         maps = (entry.map(keyword) for entry in entries for keyword in MAPS)
         self._images = load_images([each.file for each in maps if each], self._reading)

@@ -19,7 +19,7 @@ from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.gltf.mesh_writer import with_whole_normals
 from okeditor.core.formats.images import media_type, portable_bytes
 from okeditor.core.formats.reading import read_file
-from okeditor.core.frame.queue import Queue
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and the rest are left out."
 
@@ -34,18 +34,18 @@ def _rows(form: str, values: Array) -> str:
     return (form * len(values)) % tuple(values.ravel().tolist())
 
 
-def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> bytes:
+def write_obj(queue: SceneQueue, stem: str, place: Callable[[str, bytes], str]) -> bytes:
     text, names = io.StringIO(), dict[Material, str]()
     counts, last_node = np.ones(3, np.int64), -1
-    for row in np.lexsort((queue.range, queue.walk.position[queue.node])).tolist():
+    for row in np.lexsort((queue.range, queue.traversal.position[queue.node])).tolist():
         node, mesh, material = int(queue.node[row]), queue.mesh(row), queue.material(row)
         if node != last_node:
             text.write(f"o {_word(queue.paths.of(node).replace('/', '.').strip('.'), 'object')}\n")
         last_node = node
         name = names.setdefault(material, f"{_word(material.name, 'material')}_{len(names)}")
         matrix, mirrored = (
-            queue.placements.matrix[queue.placement[row]],
-            queue.placements.mirrored[queue.placement[row]],
+            queue.transforms.matrix[queue.transform[row]],
+            queue.transforms.mirrored[queue.transform[row]],
         )
         values, indices = with_whole_normals(mesh)
         points = transform_points(matrix, values["positions"])
@@ -57,7 +57,7 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
             points = np.hstack([points, to_srgb(values["colors"][:, :3])])
         text.write(_rows(form + "\n", points))
         uvs = values.get(UV_NAMES[material.texture.uv_set if material.texture else 0])
-        has = np.array([True, uvs is not None, "normals" in values and mesh.corners == TRIANGLES])
+        has = np.array([True, uvs is not None, "normals" in values and mesh.topology == TRIANGLES])
         if uvs is not None:
             uvs = material.texture.mapped(uvs) if material.texture else uvs
             text.write(_rows("vt %.7g %.7g\n", uvs * (1, -1) + (0, 1)))
@@ -65,9 +65,11 @@ def write_obj(queue: Queue, stem: str, place: Callable[[str, bytes], str]) -> by
             normals = values["normals"] @ cofactors(matrix).T * (-1 if mirrored else 1)
             text.write(_rows("vn %.6g %.6g %.6g\n", normalized(normals)))
         corner = "/".join("%d" * int(each) for each in has).rstrip("/")
-        faces = indices.reshape(-1, mesh.corners)[:, :: -1 if mirrored else 1]
+        faces = indices.reshape(-1, mesh.topology)[:, :: -1 if mirrored else 1]
         text.write(f"usemtl {name}\n")
-        text.write(_rows(_KEYWORDS[mesh.corners] + f" {corner}" * mesh.corners + "\n", faces[..., None] + counts[has]))
+        text.write(
+            _rows(_KEYWORDS[mesh.topology] + f" {corner}" * mesh.topology + "\n", faces[..., None] + counts[has])
+        )
         counts += has * len(points)
     library = "".join(_material(material, name, place) for material, name in names.items())
     name = place(_word(stem, "model") + ".mtl", _signed(library.encode()))

@@ -31,8 +31,8 @@ def read_ply(data: bytes, reading: Reading) -> Model:
     if "tristrips" in tables:
         meshes += _strips(_corners(tables["tristrips"], "strip").values, values)
     if (ends := _columns(tables.get("edge", {}), ("vertex1", "vertex2"))) is not None:
-        meshes.append((Mesh.unchecked(indices=_checked(ends.ravel(), count, "edge", 2), corners=LINES, **values), 0))
-    meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), corners=POINTS, **values), 0)]
+        meshes.append((Mesh.unchecked(indices=_checked(ends.ravel(), count, "edge", 2), topology=LINES, **values), 0))
+    meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), topology=POINTS, **values), 0)]
     # MeshLab names textures in comments.
     files = [((text[11:].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
     reading.references.update(dict.fromkeys(files))
@@ -127,10 +127,10 @@ def _faces(table: Table, values: Attributes, reading: Reading) -> list[tuple[Mes
     triangles = places[picked].astype(np.uint32) if own else corners[places[picked]]
     numbers = _columns(table, ("texnumber",))
     if numbers is None:
-        return [(Mesh.unchecked(indices=triangles.ravel(), corners=TRIANGLES, **values), 0)]
+        return [(Mesh.unchecked(indices=triangles.ravel(), topology=TRIANGLES, **values), 0)]
     texture = np.nan_to_num(numbers[faces[face], 0]).clip(-1, 255).astype(np.int64)
     return [
-        (Mesh.unchecked(indices=triangles[texture == at].ravel(), corners=TRIANGLES, **values).compacted(), at)
+        (Mesh.unchecked(indices=triangles[texture == at].ravel(), topology=TRIANGLES, **values).compacted(), at)
         for at in np.unique(texture).tolist()
     ]
 
@@ -142,4 +142,4 @@ def _strips(indices: Array, values: Attributes) -> list[tuple[Mesh, int]]:
     last, odd = places[along >= 3], along[along >= 3] % 2
     triangles = indices[np.stack([last - 1 - odd, last - 2 + odd, last], 1).ravel()]
     corners = _checked(triangles, len(values["positions"]), "triangle", 3)
-    return [(Mesh.unchecked(indices=corners, corners=TRIANGLES, **values), 0)] if len(corners) else []
+    return [(Mesh.unchecked(indices=corners, topology=TRIANGLES, **values), 0)] if len(corners) else []

@@ -10,7 +10,7 @@ from support.scenes import BLUE, group, pane, scene_of
 
 import okeditor
 from okeditor import Document, OkItem, OkObject, Renderer, View, load
-from okeditor.core.diagnose import sweep
+from okeditor.core.analysis import sweep
 
 
 @pytest.fixture(scope="module")

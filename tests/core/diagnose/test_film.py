@@ -8,7 +8,7 @@ from support.files import CASE_OPTIONS, CASE_VIEW, write_json
 from support.scenes import BLUE, pane, scene_of
 
 from okeditor import load
-from okeditor.core.diagnose.film import orbit_path
+from okeditor.core.analysis.temporal import orbit_path
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from support.scenes import group, pane, scene_of
 
 from okeditor import View
-from okeditor.core.diagnose.unseen import why_unseen
+from okeditor.core.analysis.not_visible import why_not_visible
 from okeditor.core.render.context import GlThread
 from okeditor.core.scene.object import row_of
 
@@ -16,7 +16,7 @@ def why():
 
     def ask(scene, subject):
         draws = scene.draw(VIEW)
-        return thread.submit(lambda painter: why_unseen(painter, draws, row_of(subject)[1])).result()
+        return thread.submit(lambda backend: why_not_visible(backend, draws, row_of(subject)[1])).result()
 
     yield ask
     thread.close()

@@ -7,8 +7,8 @@ from support.random_edits import KEEP_THE_PICTURE, random_edit
 from support.scenes import everything, group, pane, scene_of
 
 from okeditor import Document, EditError, OkItem, SceneError, load
-from okeditor.core.edit import hierarchy, materials, placing
-from okeditor.core.formats.clipboard import paste_glb
+from okeditor.core.document.clipboard import paste_glb
+from okeditor.core.edit import hierarchy, materials, transform_edits
 from okeditor.core.scene.object import row_of
 
 
@@ -115,7 +115,7 @@ def test_a_cycle_a_singular_parent_and_nan_are_refused():
     f.scaling = (1, 0, 1)
     refused(document, "scaled to zero", lambda: d.reparent(f))
     refused(document, "NaN", lambda: setattr(a, "extras", {"x": float("nan")}))
-    refused(document, "NaN", lambda: placing.move(document.store, [row_of(a)[1]], np.array([np.nan, 0, 0])))
+    refused(document, "NaN", lambda: transform_edits.move(document.store, [row_of(a)[1]], np.array([np.nan, 0, 0])))
 
 
 def skinned_gltf():
@@ -144,7 +144,7 @@ def test_skins_and_shared_roots_are_protected(tmp_path):
 def test_reparenting_an_animated_node_keeps_its_keys_and_says_so():
     document = load(model("BoxAnimated"))
     target = document.add("group", position=(5, 0, 0))
-    node = next(each for each in everything(document.scene.roots) if row_of(each)[1] in document.store.animated)
+    node = next(each for each in everything(document.scene.roots) if row_of(each)[1] in document.store.data.animated)
     local, world = node.local_matrix, node.world_matrix
     node.reparent(target)
     assert np.array_equal(node.local_matrix, local) and np.allclose(node.world_matrix, world)
@@ -185,7 +185,7 @@ def test_world_rotation_turns_about_the_pivot_under_a_mirrored_parent():
     parent, child = everything(document.scene.roots)
     parent.scaling, parent.rotation = (-2, 2, 2), (0.3, 0.2, 0.1)
     before = child.world_matrix
-    placing.rotate(document.store, [row_of(child)[1]], np.array([0.0, 0, 1]), np.pi / 2, np.zeros(3))
+    transform_edits.rotate(document.store, [row_of(child)[1]], np.array([0.0, 0, 1]), np.pi / 2, np.zeros(3))
     assert np.allclose(child.world_matrix[:3], np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]) @ before[:3])
 
 
@@ -199,7 +199,7 @@ def test_a_paste_in_its_own_document_keeps_each_material_and_the_skin(tmp_path):
     document = load(write_json(tmp_path / "a.gltf", skinned_gltf()))
     clip = document.cut([document.scene.find("/body")])
     [body] = document.paste(clip)
-    assert row_of(body)[1] in document.store.skins and not document.history.steps[-1].notes
+    assert row_of(body)[1] in document.store.data.skins and not document.history.steps[-1].notes
     other = Document()
     other.paste(clip)
     assert "not its skin" in other.history.steps[-1].notes[0]

@@ -4,8 +4,8 @@ from support.scenes import differing, scene_of
 
 from okeditor import Material, Mesh, OkItem, View
 from okeditor.core.data.shapes import lathe
-from okeditor.core.edit import presorting
-from okeditor.core.edit.recutting import resorted
+from okeditor.core.edit import triangle_sorting
+from okeditor.core.edit.mesh_splitting import resorted
 
 
 def facing_z(z, x=0.0):
@@ -16,25 +16,25 @@ def facing_z(z, x=0.0):
 def test_hits_equal_a_ray_at_a_time(seed):
     corners = np.random.default_rng(seed).uniform(-1, 1, (4, 3, 3))
     low, side, expected = corners.min((0, 1)), np.ptp(corners[..., :2], axis=(0, 1)).max(), []
-    for cell, place in enumerate(np.ndindex(presorting.GRID, presorting.GRID)):
-        point, found = low[:2] + (np.array(place) + 0.5) / presorting.GRID * side, []
+    for cell, place in enumerate(np.ndindex(triangle_sorting.GRID, triangle_sorting.GRID)):
+        point, found = low[:2] + (np.array(place) + 0.5) / triangle_sorting.GRID * side, []
         for face, triangle in enumerate(corners):
             matrix = np.vstack([triangle[:, :2].T, np.ones(3)])
             weights = np.linalg.solve(matrix, [*point, 1])
             if np.linalg.det(matrix) > 0 and (weights > 0).all():
                 found.append((weights @ triangle[:, 2], face))
         expected += [(cell, face, nearness) for nearness, face in sorted(found)]
-    assert np.stack(presorting._hits(corners), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
+    assert np.stack(triangle_sorting._hits(corners), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
 
 
 def test_a_stack_is_put_far_to_near_and_coplanar_layers_keep_their_order():
     stack = np.array([facing_z(0.3), facing_z(0.1, 0.2), facing_z(0.1), facing_z(0.2), facing_z(0)])
-    assert presorting.presorted(stack).tolist() == [4, 1, 2, 3, 0]
+    assert triangle_sorting.presorted(stack).tolist() == [4, 1, 2, 3, 0]
 
 
 @pytest.mark.parametrize("corners", [np.zeros((3, 3, 3)), np.array([facing_z(0)]), np.zeros((0, 3, 3))])
 def test_what_covers_nothing_keeps_its_order(corners):
-    assert presorting.presorted(corners).tolist() == list(range(len(corners)))
+    assert triangle_sorting.presorted(corners).tolist() == list(range(len(corners)))
 
 
 def test_a_concave_shape_comes_out_nearly_right_from_every_side(renderer):

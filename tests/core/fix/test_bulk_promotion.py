@@ -14,15 +14,15 @@ def test_promoting_many_at_once_gives_the_roots_and_places_of_one_at_a_time():
             item.position, item.rotation = rng.normal(size=(2, 3))
             objects.append(item)
         document = Document(scene_of(*objects[:4]))
-        return document, rng.choice(document.scene.walk().nodes, 40, replace=False).tolist()
+        return document, rng.choice(document.scene.traversal().nodes, 40, replace=False).tolist()
 
     (fast, nodes), (slow, _) = made(), made()
     with fast.edit("Promote"):
         list(_promote(fast.store, nodes))
-    for node in sorted(nodes, key=lambda node: -len(slow.store.lineage(node))):
+    for node in sorted(nodes, key=lambda node: -len(slow.store.data.lineage(node))):
         hierarchy.promote(slow.store, [node])
     assert list(fast.scene.root_ids) == list(slow.scene.root_ids) and set(nodes) <= set(fast.scene.root_ids)
     for ours, theirs in zip(
-        *(each.store.snapshot().bounds(each.scene.walk().nodes) for each in (fast, slow)), strict=True
+        *(each.store.snapshot().bounds(each.scene.traversal().nodes) for each in (fast, slow)), strict=True
     ):
         assert np.allclose(ours, theirs)

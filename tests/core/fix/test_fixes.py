@@ -9,7 +9,7 @@ from support.scenes import BLUE, RED, alpha_texture, differing, everything, grou
 import okeditor
 from okeditor import EditError, Material, Mesh, OkItem, OkObject, fixes_for, load
 from okeditor.core.data.shapes import box, sphere
-from okeditor.core.edit import recutting
+from okeditor.core.edit import mesh_splitting
 from okeditor.core.scene.object import row_of
 
 
@@ -28,7 +28,7 @@ def test_cases_are_cured_or_left_byte_identical(case, renderer, tmp_path, valida
     if EXPECTED[case]["causes"] in ([], ["intersecting"], ["cycle"]):
         assert not repair.applied and (tmp_path / case).read_bytes() == (CASES / case).read_bytes()
     else:
-        assert after.wrong_pixels == repair.unseen_after == 0 and differing(before.exact, after.exact) == 0
+        assert after.wrong_pixels == repair.held_out_after == 0 and differing(before.exact, after.exact) == 0
         assert len(document.history.steps) == 1 and validator.errors(tmp_path / case) == []
 
 
@@ -104,7 +104,7 @@ def test_nested_two_sided_shells_are_cured_from_every_side(renderer):
     assert (
         repair.before > 50_000
         and repair.after < repair.before / 1000
-        and repair.unseen_after < repair.unseen_before / 1000
+        and repair.held_out_after < repair.held_out_before / 1000
     )
 
 
@@ -132,12 +132,12 @@ def test_recut_ranges_keep_every_attribute_and_the_picture(name, renderer, tmp_p
         each.edit_material(double_sided=True, alpha_mode="opaque", transmission=0)
     picture = renderer.render(document.scene)
     for each in [each for each in everything(document.scene.roots) if isinstance(each, OkItem)]:
-        recutting.back_faces_first(*row_of(each), 0)
+        mesh_splitting.back_faces_first(*row_of(each), 0)
     for write, path in ((document.save, tmp_path / "a.gltf"), (document.export, tmp_path / "b.gltf")):
         write(path)
         assert validator.new_errors(path, None if name.startswith("obj") else model(name)) == []
         assert differing(picture.image, renderer.render(load(path).scene, picture.draws.view).image, 12) < 0.003
-    if source := document.store.source:
+    if source := document.store.sources.file:
         old, new = source.entry("meshes", 0)["primitives"][0], json.loads(path.read_text())["meshes"]
         assert any(
             set(each["attributes"]) == set(old["attributes"]) and ("targets" in each) == ("targets" in old)
@@ -152,7 +152,7 @@ def test_fixed_models_are_better_and_still_valid(name, renderer, tmp_path, valid
     repair = renderer.try_fix(document.scene, None)
     repair.apply(document.scene)
     document.save(tmp_path / "a.glb")
-    assert repair.after < repair.before and repair.unseen_after <= repair.unseen_before
+    assert repair.after < repair.before and repair.held_out_after <= repair.held_out_before
     assert "sort-triangles" not in [fix.kind for fix in repair.applied]  # In these it gains nothing.
     assert validator.new_errors(tmp_path / "a.glb", model(name)) == []
     view = repair.views[0].view

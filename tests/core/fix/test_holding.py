@@ -142,7 +142,7 @@ def test_a_morphed_fade_is_not_made_opaque(small, tmp_path, animated):
         builder.clip("fade", (1, "weights", [0, 1], [0, 1], "LINEAR"))
     path = write_json(tmp_path / "a.gltf", builder.done())
     assert "needless-blend" not in [each.kind for each in small.check(load(path), CASE_VIEW).advice]
-    assert fixed(small, path, tmp_path)[1].store.materials[0].alpha_mode == "blend"
+    assert fixed(small, path, tmp_path)[1].store.data.materials[0].alpha_mode == "blend"
 
 
 def test_a_material_that_a_hook_fades_stays_as_it_is(small):

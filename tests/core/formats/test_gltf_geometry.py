@@ -29,7 +29,7 @@ def test_the_seven_modes_follow_the_specification(mesh_of, mode, expected, index
     indices = {"indices": gltf.accessor([4, 3, 2, 1, 0], index_type)} if index_type else {}
     mesh = mesh_of(gltf.item({"POSITION": gltf.accessor(POINTS[:5][:: -1 if indices else 1])}, mode=mode, **indices))
     wanted = POINTS[[[int(digit) for digit in word] for word in expected.split()]]
-    assert np.array_equal(mesh.positions[mesh.indices].reshape(-1, mesh.corners, 3), wanted) and mesh.normals is None
+    assert np.array_equal(mesh.positions[mesh.indices].reshape(-1, mesh.topology, 3), wanted) and mesh.normals is None
 
 
 @pytest.mark.parametrize("backed", [True, False])

@@ -13,9 +13,9 @@ from support.animated import Builder, png
 from support.files import CASES, triangle_gltf, write_json
 
 from okeditor import ChangedOnDisk, Document, SaveError, load, run_script
+from okeditor.core.document.recovery import Recovery, abandoned, contents
 from okeditor.core.formats import writing
 from okeditor.core.formats.gltf import writer
-from okeditor.core.formats.recovery import Recovery, abandoned, contents
 
 RED, GREEN, BLUE = ([[[*color, 255]]] for color in np.eye(3, dtype=int) * 255)
 OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1\n"
@@ -159,7 +159,7 @@ def test_an_unknown_extensions_side_file_goes_along(home, name, taken):
     if taken:
         (home / "out/door.mp3").write_bytes(b"slam")
     assert with_sound(home / "model", "door.mp3").save(home / "out" / name) == []
-    uri = load(home / "out" / name).store.source.member("extensions", {})["KHR_audio"]["audio"][0]["uri"]
+    uri = load(home / "out" / name).store.sources.file.member("extensions", {})["KHR_audio"]["audio"][0]["uri"]
     assert (home / "out" / uri).read_bytes() == b"creak"
     assert (home / "out/door.mp3").read_bytes() == (b"slam" if taken else b"creak")
 
@@ -294,11 +294,11 @@ def test_a_killed_writes_temporary_file_is_cleared_and_a_live_one_is_not(tmp_pat
 @pytest.mark.parametrize("refusals", [2, 3])
 def test_replacing_a_file_that_is_open_elsewhere_is_tried_again(tmp_path, monkeypatch, refusals):
     """As Windows refuses it."""
-    answers, replace = [PermissionError(13, "Access is denied")] * refusals, os.replace
+    hook_results, replace = [PermissionError(13, "Access is denied")] * refusals, os.replace
 
     def reluctant(old, new):
-        if answers:
-            raise answers.pop()
+        if hook_results:
+            raise hook_results.pop()
         replace(old, new)
 
     (path := tmp_path / "a").write_bytes(b"old")

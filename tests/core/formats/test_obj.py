@@ -179,10 +179,10 @@ def test_lines_points_and_a_bare_point_cloud(tmp_path):
     lines, points = (
         mesh for mesh, _ in obj(tmp_path, f"{TRIANGLE}vt 0 0\nl 1/1 2/1 3/1\np 3 -3").scene.roots[0].ranges
     )
-    assert lines.corners == 2 and lines.positions[lines.indices, :2].tolist() == [[0, 0], [1, 0], [1, 0], [0, 1]]
-    assert points.corners == 1 and points.positions[points.indices, :2].tolist() == [[0, 1], [0, 0]]
+    assert lines.topology == 2 and lines.positions[lines.indices, :2].tolist() == [[0, 0], [1, 0], [1, 0], [0, 1]]
+    assert points.topology == 1 and points.positions[points.indices, :2].tolist() == [[0, 1], [0, 0]]
     cloud = only_range(obj(tmp_path, TRIANGLE)).mesh
-    assert (cloud.corners, len(cloud.indices)) == (1, 3)
+    assert (cloud.topology, len(cloud.indices)) == (1, 3)
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_ply_points_edges_and_strips(tmp_path):
     [(strips, _)] = small_ply(
         tmp_path, "element tristrips 1\nproperty list int int vertex_indices\n", "8 0 1 2 3 -1 3 2 1"
     )
-    assert [(each.corners, each.indices.tolist()) for each in (points, edges, strips)] == [
+    assert [(each.topology, each.indices.tolist()) for each in (points, edges, strips)] == [
         (1, [0, 1, 2, 3]), (2, [3, 1]), (3, [0, 1, 2, 2, 1, 3, 3, 2, 1]),
     ]  # fmt: skip
 

@@ -10,7 +10,7 @@ from support.files import FAULTS, models, write_json
 from support.scenes import differing, everything
 
 from okeditor import Material, View, load
-from okeditor.core.formats.recovery import Recovery, abandoned, contents
+from okeditor.core.document.recovery import Recovery, abandoned, contents
 
 SECRET_TEXELS = np.random.default_rng(5).integers(0, 256, (8, 8, 4))
 SECRET_POSITION = np.float32(1.2345678).tobytes()
@@ -41,7 +41,7 @@ def with_secret(one_view=False):
 
 def all_bytes(path):
     """Of a model and of the files that it names, with embedded data decoded."""
-    source = load(path).store.source
+    source = load(path).store.sources.file
     uris = [each.get("uri", "") for name in ("buffers", "images") for each in source.plain_entries(name)]
     embedded = [base64.b64decode(uri.partition(",")[2]) for uri in uris if uri.startswith("data:")]
     return b"".join([source.data, *source.reading.side_files.values(), *embedded])
@@ -69,7 +69,7 @@ def in_form(gltf, folder, form):
 def test_a_deleted_objects_content_is_dropped(renderer, validator, tmp_path, form, target, one_view):
     path = in_form(with_secret(one_view), tmp_path, form)
     (tmp_path / "out").mkdir()
-    before, known = load(path).store.source, {each["code"] for each in validator.errors(path)}
+    before, known = load(path).store.sources.file, {each["code"] for each in validator.errors(path)}
     assert len(secrets_in(path)) == 4
     document, saved = load(path), path if target == "in place" else tmp_path / target
     document.scene.find("/secret").delete()
@@ -78,8 +78,12 @@ def test_a_deleted_objects_content_is_dropped(renderer, validator, tmp_path, for
     assert [each for each in validator.errors(saved) if each["code"] not in known] == []
     after = load(saved)
     assert differing(renderer.render(after.scene).image, renderer.render(document.scene).image, by=0) == 0
-    assert after.store.source.plain_entries("materials") == [before.entry("materials", 0), {}, {"name": "never used"}]
-    assert after.store.source.entry("meshes", 0) == before.entry("meshes", 0)
+    assert after.store.sources.file.plain_entries("materials") == [
+        before.entry("materials", 0),
+        {},
+        {"name": "never used"},
+    ]
+    assert after.store.sources.file.entry("meshes", 0) == before.entry("meshes", 0)
     document.undo()
     document.save(saved)
     assert len(secrets_in(saved)) == 4
@@ -156,7 +160,7 @@ def test_work_that_is_restored_after_a_crash_is_pruned_too(tmp_path):
 @pytest.mark.parametrize("path", models(".glb", ".gltf"))
 def test_public_models_draw_the_same_after_half_of_their_items_are_deleted(renderer, validator, tmp_path, path):
     document = load(path)
-    joints = {joint for skin in document.store.skins.values() for joint in skin.joints.tolist()}
+    joints = {joint for skin in document.store.data.skins.values() for joint in skin.joints.tolist()}
     leaves = [each for each in everything(document.scene.roots) if each.kind == "item" and not each.children]
     document.delete([each for each in leaves[::2] if each._id not in joints])
     document.save(saved := tmp_path / "a.glb")

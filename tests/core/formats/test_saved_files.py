@@ -8,7 +8,7 @@ import pytest
 
 from okeditor import Area, Billboard, Emitter, Fog, Sky, Sound, Terrain, Trigger, load
 from okeditor.core.data.traits import KEY_OF_TRAIT, Traits
-from okeditor.core.formats.recovery import abandoned
+from okeditor.core.document.recovery import abandoned
 
 SAVED = Path(__file__).parents[2] / "saved"
 TRAITS = {
@@ -67,4 +67,4 @@ def test_a_recovery_folder_with_a_digest_and_released_entries(tmp_path):
     assert document.known_digest(Path("/models/panes.gltf")).startswith("813c54cf0ccc")
     document.save(tmp_path / "restored.gltf")
     assert [draw.path for draw in load(tmp_path / "restored.gltf").scene.draw()] == ["/root/near"]
-    assert load(tmp_path / "restored.gltf").store.source.entry("materials", 1) == {}
+    assert load(tmp_path / "restored.gltf").store.sources.file.entry("materials", 1) == {}

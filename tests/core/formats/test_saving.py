@@ -14,7 +14,7 @@ from support.random_edits import EDITS, random_edit
 from support.scenes import differing, everything
 
 from okeditor import Document, EditError, OkItemGroup, SaveError, load
-from okeditor.core.formats.recovery import Recovery, abandoned, contents
+from okeditor.core.document.recovery import Recovery, abandoned, contents
 
 
 def same_picture(renderer, scene, other, share=0.003):
@@ -74,7 +74,7 @@ def test_an_imported_model_brings_its_skins_animations_and_extensions(name, tmp_
     document.scene.roots[0].delete()
     document.import_model(source, document.add("group"))
     document.save(tmp_path / "a.gltf")
-    saved, original = json.loads((tmp_path / "a.gltf").read_text()), source.store.source
+    saved, original = json.loads((tmp_path / "a.gltf").read_text()), source.store.sources.file
     assert validator.new_errors(tmp_path / "a.gltf", model(name)) == []
     assert same_picture(renderer, source.scene, load(tmp_path / "a.gltf").scene)
     assert len(saved.get("animations", [])) == len(original.array("animations"))
@@ -177,7 +177,7 @@ def test_save_as_takes_textures_along_and_overwrites_no_other_file(tmp_path):
     document.save(tmp_path / "to/a.gltf")
     document.scene.roots[0].name = "again"
     document.save()
-    material = load(tmp_path / "to/a.gltf").store.materials[0]
+    material = load(tmp_path / "to/a.gltf").store.data.materials[0]
     assert [tuple(each.image.pixels[0, 0, :3]) for each in (material.texture, material.emissive_texture)] == [
         (255, 0, 0),
         (0, 0, 255),
@@ -241,7 +241,7 @@ def test_a_write_that_fails_or_is_killed_half_way_leaves_the_old_file(edited):
 
 KILLED = """
 import okeditor, os, sys
-from okeditor.core.formats.recovery import Recovery, contents
+from okeditor.core.document.recovery import Recovery, contents
 document = okeditor.load(sys.argv[1]) if sys.argv[1:] else okeditor.Document()
 document.add("cone")
 recovery = Recovery()

@@ -8,8 +8,8 @@ from support.scenes import group, pane, scene_of
 from support.scripts import LEAVES_A_MARK, LINE, PRELUDE, has_run, write_script
 
 from okeditor import Document, LoadError, OkObject, SaveError, SceneError, ScriptError, load, run_script
-from okeditor.core.data.matching import counterparts
 from okeditor.core.scene.object import row_of
+from okeditor.core.store.matching import counterparts
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from support.scenes import differing, group, pane, scene_of
 
 from okeditor import Billboard, Document, EditError, Emitter, PathError, View, load
 from okeditor.core.data.traits import RECORD_OF_KIND
-from okeditor.core.frame.particles import particles
-from okeditor.core.frame.search import Search
+from okeditor.core.traversal.particles import particles
+from okeditor.core.traversal.search import Search
 
 
 @pytest.mark.parametrize("kind", RECORD_OF_KIND)

@@ -6,7 +6,7 @@ from support.files import CASE_VIEW, CASES, EXPECTED
 from support.scenes import group, listing, pane, scene_of, square
 
 from okeditor import Material, OkItem, OkObject, View, load
-from okeditor.core.diagnose.explain import explain
+from okeditor.core.analysis.explain import explain
 from okeditor.core.scene.object import row_of
 
 
@@ -42,7 +42,7 @@ def test_each_object_left_out_has_its_reason_and_a_sentence():
         group("cellar", pane("barrel"), cls=Refusing), pane("far", x=90), pane("behind", 30), OkObject("empty"), flat,
         pane("shy", cls=Nowhere), pane("hidden"),
     )  # fmt: skip
-    hidden = np.arange(scene.store.nodes.count) == row_of(scene.find("/hidden"))[1]
+    hidden = np.arange(scene.store.data.nodes.count) == row_of(scene.find("/hidden"))[1]
     draws = scene.draw(CASE_VIEW, hidden=hidden)
     said = {path: (reason, explain(draws, row_of(scene.find(path))[1]).details[0]) for path, reason in draws.skipped}
     assert said == {

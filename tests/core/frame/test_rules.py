@@ -3,8 +3,8 @@ from support.files import CASE_VIEW, triangle_gltf, write_json
 from support.scenes import group, pane, scene_of
 
 from okeditor import Area, Document, EditError, Light, OkItem, View, load
+from okeditor.core.analysis.explain import explain
 from okeditor.core.data.shapes import box
-from okeditor.core.diagnose.explain import explain
 from okeditor.core.scene.object import row_of
 
 

@@ -10,7 +10,7 @@ from support.scenes import differing, scene_of, square
 
 from okeditor import Image, Material, OkItem, Renderer, Texture, load
 from okeditor.core.data.shapes import box, sphere
-from okeditor.core.render import geometry, painter, textures
+from okeditor.core.render import backend, geometry, textures
 
 
 def scattered(random, meshes, materials, count):
@@ -23,7 +23,7 @@ def scattered(random, meshes, materials, count):
 def drawn(scene, mode="shaded"):
     with Renderer(128, 128) as renderer:
         images = [renderer.render(scene, CASE_VIEW, mode).image for _ in range(2)]
-        return np.array(images), renderer._run(lambda painter: painter.calls) // 2
+        return np.array(images), renderer._run(lambda backend: backend.calls) // 2
 
 
 def test_many_textures_of_one_size_share_a_call_and_look_as_they_do_alone(monkeypatch):
@@ -57,7 +57,7 @@ def test_a_frame_drawn_in_pieces_from_a_small_cache_is_the_same(monkeypatch, tmp
     whole, calls = drawn(scene, mode)
     for name, value in (("MOST_COPIES_IN_RAM", 10), ("CACHED_VERTICES", 300), ("PART_VERTICES", 100)):
         monkeypatch.setattr(geometry, name, value)
-    monkeypatch.setattr(painter, "LEAST_PIECE_INDICES", 50)
+    monkeypatch.setattr(backend, "LEAST_PIECE_INDICES", 50)
     pieces, more_calls = drawn(scene, mode)
     if os.environ.get("GALLIUM_DRIVER") == "softpipe":  # It blends in floats, and rounds at each flush.
         assert differing(np.vstack(whole), np.vstack(pieces)) < 0.01

@@ -135,7 +135,7 @@ def test_a_placeholder_stands_in_for_the_colour_only(renderer, tmp_path, name):
 
 @pytest.mark.parametrize("tall", [False, True])
 def test_a_texture_past_the_drivers_limit_is_scaled_for_display_only(renderer, gl, tmp_path, tall):
-    largest = gl(lambda painter: int(opengl.glGetIntegerv(opengl.GL_MAX_TEXTURE_SIZE)))
+    largest = gl(lambda backend: int(opengl.glGetIntegerv(opengl.GL_MAX_TEXTURE_SIZE)))
     # An opaque material shows the colour even where the alpha is 0.
     pixels = np.repeat(np.dstack([QUARTERS, np.zeros((2, 2))]), largest // 2 + 7, 0 if tall else 1)
     document = load(square_file(tmp_path, painted(), [data := encoded(pixels)]))

@@ -12,7 +12,7 @@ from support.scenes import differing, group, pane, scene_of, square
 from okeditor import Document, Image, LoadError, Material, OkItem, SceneError, Texture, View, load
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.shapes import SHAPES
-from okeditor.core.edit.recutting import back_faces_first
+from okeditor.core.edit.mesh_splitting import back_faces_first
 
 (RED, GREEN), (BLUE, YELLOW) = QUARTERS
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"

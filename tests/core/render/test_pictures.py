@@ -5,8 +5,8 @@ from support.scenes import BLUE, GREEN, RED, alpha_texture, differing, group, pa
 
 from okeditor import Material, Mesh, OkItem, OkObject, Renderer, RenderError, View, load
 from okeditor.core.data.shapes import box, lathe
-from okeditor.core.render.fragments import pixels_written
-from okeditor.core.render.painter import Style
+from okeditor.core.render.backend import DrawOverrides
+from okeditor.core.render.capture import pixels_written
 from okeditor.core.render.picking import pick
 
 
@@ -54,11 +54,11 @@ def test_batches_equal_one_call_for_each_draw(gl, count):
             item.set_material(Material((index % 7 / 7, index % 5 / 5, 0.5, 0.5)))
     draws = scene.draw(CASE_VIEW)
 
-    def paint(painter, apart):
-        target, before = painter.targets.get("test", CASE_VIEW.size), painter.calls
+    def paint(backend, apart):
+        target, before = backend.targets.get("test", CASE_VIEW.size), backend.calls
         target.clear()
-        painter.batch(draws, Style(), apart)()
-        return target.read_color(), painter.calls - before
+        backend.batch(draws, DrawOverrides(), apart)()
+        return target.read_color(), backend.calls - before
 
     (together, calls), (apart, each) = gl(lambda p: paint(p, False)), gl(lambda p: paint(p, True))
     assert np.array_equal(together, apart) and together[..., :3].any()
@@ -117,7 +117,7 @@ def test_edits_and_custom_draws_reach_the_gpu(renderer):
 
 def test_vertex_colours_lines_and_points_draw(renderer):
     line = OkItem(
-        "line", Mesh([[-3, 0.28, 0], [3, 0.28, 0]], corners=2, colors=[GREEN] * 2), material=Material((1, 1, 1))
+        "line", Mesh([[-3, 0.28, 0], [3, 0.28, 0]], topology=2, colors=[GREEN] * 2), material=Material((1, 1, 1))
     )
     assert centre(renderer, scene_of(pane("other", x=-3, half=0.2, alpha=1), line)) == (0, 255, 0)
 
@@ -126,26 +126,26 @@ def test_a_pick_looks_through_cut_outs_and_past_what_was_picked(gl):
     leaf = pane("leaf", 2, alpha=1, alpha_mode="mask", texture=alpha_texture([[255, 0]]))
     scene = scene_of(leaf, pane("glass", 1), pane("wall", 0, alpha=1))
     draws, picked = scene.draw(CASE_VIEW), []
-    while hit := gl(lambda painter: pick(painter, draws, 100, 128, np.array(picked))):
+    while hit := gl(lambda backend: pick(backend, draws, 100, 128, np.array(picked))):
         picked.append(hit.node)
     assert [draws.queue.paths.of(node) for node in picked] == ["/leaf", "/glass", "/wall"]
-    hit = gl(lambda painter: pick(painter, draws, 150, 128, np.array([])))
+    hit = gl(lambda backend: pick(backend, draws, 150, 128, np.array([])))
     assert hit.node == picked[1] and hit.depth == pytest.approx(9)
 
 
 def test_pixels_written_counts_what_passes_the_depth_test(gl):
     draws = load(CASES / "behind-wall.gltf").scene.draw(CASE_VIEW)
-    wall, *hidden = gl(lambda painter: pixels_written(painter, draws, 0, 3))
+    wall, *hidden = gl(lambda backend: pixels_written(backend, draws, 0, 3))
     assert wall > 10_000 and hidden == [0, 0]
     draws = load(CASES / "one-root.gltf").scene.draw(CASE_VIEW)
-    assert gl(lambda painter: pixels_written(painter, draws, 1, 2)) == [10_000]
+    assert gl(lambda backend: pixels_written(backend, draws, 1, 2)) == [10_000]
 
 
 def test_samples_soften_edges_and_a_closed_renderer_says_so():
     item = pane("a", alpha=1)
     item.rotation = (0, 0, 0.3)
     with Renderer(64, 64, samples=4) as smooth:
-        if smooth._run(lambda painter: painter.targets.get("probe", (1, 1), 4).samples) < 4:
+        if smooth._run(lambda backend: backend.targets.get("probe", (1, 1), 4).samples) < 4:
             pytest.skip("this driver has no multisampling")
         assert len(np.unique(smooth.render(scene_of(item), CASE_VIEW).image[..., 0])) > 2
     with pytest.raises(RenderError, match="closed"):

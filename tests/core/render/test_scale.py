@@ -66,7 +66,7 @@ def test_picture_picks_and_verdict_do_not_depend_on_size_or_place(renderer, gl, 
     draws = scene.draw(seen)
     for name, place in PLACES.items():
         x, y, depth = seen.project(np.multiply(place, size) + offset)
-        hit = gl(lambda painter, x=x, y=y: pick(painter, draws, int(x), int(y), np.empty(0)))
+        hit = gl(lambda backend, x=x, y=y: pick(backend, draws, int(x), int(y), np.empty(0)))
         assert draws.queue.paths.of(hit.node) == f"/root/{name}" and 0 < depth - hit.depth < 0.13 * size
     framed = renderer.render(scene).image
     assert differing(framed, renderer.render(still_life(1, (0, 0, 0), True)).image) < 0.002
@@ -83,5 +83,5 @@ def test_a_small_thing_is_seen_and_picked_on_a_ground_of_100_km(renderer, gl):
         and (image[45:, 10, 1] > 150).all()
         and not image[:30, 10, 1].any()
     )
-    hits = [gl(lambda painter, y=y: pick(painter, draws, 128, y, np.empty(0))) for y in (110, 200, 45)]
+    hits = [gl(lambda backend, y=y: pick(backend, draws, 128, y, np.empty(0))) for y in (110, 200, 45)]
     assert [draws.queue.paths.of(hit.node) for hit in hits] == ["/grain", "/ground", "/ground"]

@@ -36,7 +36,7 @@ def test_seventy_4k_textures_open_in_little_memory(seventy):
 
 
 def test_they_are_fitted_to_the_budget(seventy):
-    sizes = [fit.size for fit in fit_textures(seventy[0].store.materials).values()]
+    sizes = [fit.size for fit in fit_textures(seventy[0].store.data.materials).values()]
     assert len(sizes) == 70
     assert (
         texture_budget.COLOR_BUDGET / 2

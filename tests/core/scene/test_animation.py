@@ -42,14 +42,14 @@ def assert_plays_as_in_threejs(path, vertices):
             scene.seek(time)
             queue = scene.queue()
             nodes, theirs = list(map(int, moment["matrices"])), np.reshape([*moment["matrices"].values()], (-1, 4, 4))
-            assert len(nodes) == len(queue.walk.nodes)
-            ours = queue.placements.matrix[nodes].transpose(0, 2, 1)
+            assert len(nodes) == len(queue.traversal.nodes)
+            ours = queue.transforms.matrix[nodes].transpose(0, 2, 1)
             assert ours == pytest.approx(theirs, abs=2e-4 * np.abs(theirs).max())
             seen.append(ours.ravel())
             assert len(moment["points"]) == (len(queue) if vertices else 0)
             for node, points in moment["points"].items():
                 rows = np.flatnonzero(queue.node == int(node))
-                posed = transform_points(queue.placements.matrix[int(node)], queue.mesh(rows[0]).positions)
+                posed = transform_points(queue.transforms.matrix[int(node)], queue.mesh(rows[0]).positions)
                 slack, (low, high) = 2e-4 * np.abs(points).max(), queue.boxes(rows)
                 np.testing.assert_allclose(posed, points, atol=slack)
                 assert (low - slack <= posed).all() and (posed <= high + slack).all()
@@ -84,7 +84,7 @@ def frozen(scene):
     """The scene's present pose as plain meshes, posed without the GPU."""
     queue, items = scene.queue(), []
     for row in range(len(queue)):
-        mesh, matrix = queue.mesh(row), queue.placements.matrix[queue.placement[row]]
+        mesh, matrix = queue.mesh(row), queue.transforms.matrix[queue.transform[row]]
         normals = None if mesh.normals is None else mesh.normals @ np.linalg.inv(matrix[:3, :3])
         plain = Mesh(transform_points(matrix, mesh.positions), mesh.indices, normals=normals, uvs=mesh.uvs)
         items.append(OkItem("", plain, material=queue.material(row)))

@@ -226,6 +226,6 @@ def test_random_steps_between_random_edits_leave_the_file_of_the_edits_alone(tmp
             assert all("EditError" in text for text in played.scene.step_errors.values())
             played.scene.draw(CASE_VIEW)
         assert played.to_bytes() == reference.to_bytes()
-        played.store.settle()
+        played.store.playback.undo_step_edits()
         for each in (played, reference):
             each.undo() if turn % 4 == 3 else attempt(each, np.random.default_rng([seed, turn]))

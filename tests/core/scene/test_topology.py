@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from okeditor.core.data.store import Store
-from okeditor.core.data.topology import Topology
+from okeditor.core.data.tree_index import TreeIndex
+from okeditor.core.store.store import Store
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -13,11 +13,11 @@ def test_splicing_the_preorder_equals_walking_it_again(seed):
     for _ in range(30):
         store.snapshot()
         store.add_nodes([""] * int(rng.integers(3)))
-        for node, parent in rng.integers(store.nodes.count, size=(3, 2)).tolist():
-            store.set_parent([node], -1 if node in store.lineage(parent) else parent, int(rng.integers(3)))
+        for node, parent in rng.integers(store.data.nodes.count, size=(3, 2)).tolist():
+            store.set_parent([node], -1 if node in store.data.lineage(parent) else parent, int(rng.integers(3)))
         spliced, walked = (
-            store.snapshot().topology,
-            Topology.of(store.nodes.parent[: store.nodes.count], store.children),
+            store.snapshot().tree,
+            TreeIndex.of(store.data.nodes.parent[: store.data.nodes.count], store.data.children),
         )
         assert np.array_equal(spliced.order, walked.order) and np.array_equal(spliced.size, walked.size)
-        assert all(spliced.depth[node] == len(store.lineage(node)) - 1 for node in range(0, 800, 50))
+        assert all(spliced.depth[node] == len(store.data.lineage(node)) - 1 for node in range(0, 800, 50))

@@ -1,0 +1,151 @@
+"""The views from which a sweep looks at one state of a scene."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from okeditor.core.analysis.states import DocumentCopy, SceneState
+from okeditor.core.data.arrays import Array, Vec3, lengths
+from okeditor.core.data.material import BLENDED
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.navigation import orbit
+from okeditor.core.frame.view import View
+from okeditor.core.scene.camera import view_through
+from okeditor.core.traversal.scene_queue import SceneQueue
+
+# Degrees around and above the scene.
+ORBIT = [
+    *((turn, 12) for turn in range(0, 360, 45)),
+    *((turn, 50) for turn in range(20, 360, 90)),
+    (30, -30),
+    (210, -30),
+]
+CLOSE_UPS = [(15, 10), (135, 35), (255, 20)]
+CLUSTERS = 4
+# A moment is seen from three sides, so that one of them faces any upright pane. Each moment turns them on by a step.
+MOMENT_SIDES, MOMENT_TURN, MOMENT_RISES = (0, 120, 240), 45, (12, 45, 12, -20)
+CAMERAS_OF_A_MOMENT = 2
+
+Shares = dict[tuple[str, ...], float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One view of one state. `share` is the part of its pixels that are wrong, or could not be judged.
+
+    `seen` has the share of each finding, by the paths of its objects. `camera` is the path of the one that it is from.
+    """
+
+    side: str
+    view: View
+    state: SceneState
+    camera: str | None = None
+    share: float = 0.0
+    seen: Shares = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.side}, {self.state.name}" if self.state.name else self.side
+
+
+def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
+    position, samples = queue.traversal.position, []
+    nodes = [node for node in copy.store.data.lenses if node < len(position) and position[node] >= 0]
+    for node in sorted(nodes, key=lambda node: int(position[node])):
+        try:
+            view, path = view_through(copy.store, node, picture, queue.snapshot), queue.paths.of(node)
+        except SceneError:  # A camera scaled to nothing sees nothing.
+            continue
+        samples.append(Sample(f"camera {path}", view, state, path))
+    return samples if state.main else samples[:CAMERAS_OF_A_MOMENT]
+
+
+def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
+    """Orbits around the scene, and close views of where blended objects crowd."""
+    samples = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
+    for rows in _clusters(queue):
+        name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
+        for turn, rise in CLOSE_UPS:
+            samples.append(
+                Sample(f"near '{name}', {turn}°", picture.blank().framing(extent, _direction(turn, rise)), state)
+            )
+    return samples
+
+
+def changed_rows(queue: SceneQueue, at_rest: SceneQueue) -> tuple[Array, Array]:
+    """The blended rows that are not as they are at rest, and those that are."""
+    blended = np.flatnonzero(queue.render_pass == BLENDED)
+    differs = _differs(queue, blended, at_rest)
+    return blended[differs], blended[~differs]
+
+
+def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, picture: View, number: int) -> list[Sample]:
+    """Around the blended objects that are not as they are at rest. `number` counts the moments."""
+    changed, unchanged = changed_rows(queue, at_rest)
+    if len(queue.snapshot.traits.having("emitter")):  # Particles fly far from their emitter's own box.
+        extent = queue.overview
+    else:
+        extent = queue.extent(changed if len(changed) else unchanged)
+    return [
+        _orbit_view(
+            state, picture, extent, (side + number * MOMENT_TURN) % 360, MOMENT_RISES[(number + at) % len(MOMENT_RISES)]
+        )
+        for at, side in enumerate(MOMENT_SIDES)
+    ]
+
+
+def _differs(queue: SceneQueue, rows: Array, other: SceneQueue) -> Array:
+    """A mask of these rows: those that the other queue does not blend, or has in another place, pose or material."""
+    primitive, transform = queue.primitive[rows], queue.transform[rows]
+    is_new = ~np.isin(primitive, other.primitive[other.render_pass == BLENDED])
+    if is_new.all():
+        return is_new
+    has_moved = (queue.transforms.matrix[transform] != other.transforms.matrix.take(transform, 0, mode="clip")).any(
+        (1, 2)
+    )
+    pairs = zip(queue.primitives.materials, other.primitives.materials, strict=False)
+    recoloured = np.isin(
+        queue.primitives.material[primitive], [at for at, (now, before) in enumerate(pairs) if now is not before]
+    )
+    differs: Array = is_new | has_moved | recoloured | np.isin(primitive, queue.primitives.posed)
+    return differs
+
+
+def _direction(turn: float, rise: float) -> Vec3:
+    turn, rise = math.radians(turn), math.radians(rise)
+    return math.sin(turn) * math.cos(rise), math.sin(rise), math.cos(turn) * math.cos(rise)
+
+
+def _orbit_view(state: SceneState, picture: View, extent: Array, turn: float, rise: float) -> Sample:
+    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, _direction(turn, rise)), state)
+
+
+def _clusters(queue: SceneQueue) -> Iterator[Array]:
+    """Blended rows that stand close together, the most crowded first."""
+    rows = np.flatnonzero(queue.render_pass == BLENDED)
+    low, high = queue.boxes(rows)
+    center, radius = (low + high) / 2, lengths(high - low) / 2
+    left = np.arange(len(rows))
+    for _ in range(CLUSTERS):
+        if not len(left):
+            return
+        seeds = left[:: -(-len(left) // 64)]
+        reach = radius[seeds, None] * 4
+        crowds = (lengths(center[left] - center[seeds, None]) <= reach) & (radius[left] <= reach)
+        best = int(crowds.sum(1).argmax())
+        yield rows[[seeds[best], *left[crowds[best]]]]
+        left = left[~crowds[best]]
+
+
+def reduced(view: View, side: float) -> View:
+    scale = min(side / max(view.size), 1)
+    return replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1)))
+
+
+def beside(samples: Sequence[Sample]) -> list[Sample]:
+    """Other views, for judging what was chosen on these."""
+    steps = [(0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)] if len(samples) == 1 else [(0.4, 0.2)]
+    chosen = samples[:: 1 + (len(samples) > 1)]
+    return [Sample(f"beside {each.side}", orbit(each.view, *step), each.state) for each in chosen for step in steps]

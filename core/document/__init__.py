@@ -1,0 +1,1 @@
+"""An open file or script, with its history, saving and recovery."""

@@ -1,0 +1,53 @@
+"""Copied subtrees. Between programs they travel as a GLB; within a document, as rows that lose nothing."""
+
+import secrets
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.edit.adding import insert
+from okeditor.core.edit.transform_edits import outermost, worlds
+from okeditor.core.errors import EditError
+from okeditor.core.formats.gltf.packaging import package
+from okeditor.core.formats.gltf.reader import read_gltf
+from okeditor.core.formats.gltf.writer import write_anew
+from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.save import scene_of
+from okeditor.core.store.copying import copy_trees
+from okeditor.core.store.store import Store
+
+
+class Clip:
+    """Subtrees as they were when copied, in their places in the world."""
+
+    def __init__(self, store: Store, nodes: Sequence[int] | Array) -> None:
+        roots = outermost(store, nodes)
+        if not len(roots):
+            raise EditError("there is nothing to copy")
+        self.id = secrets.token_hex(8)
+        twins = copy_trees(store, roots.tolist(), store)
+        self._store, self._roots = store, [twins[root] for root in roots.tolist()]
+        self.size = len(twins)
+        self._above = worlds(store, store.data.nodes.parent[roots])
+
+    def detached(self) -> "Clip":
+        """A copy whose `glb` another thread can make while the document is edited."""
+        twin = copy(self)
+        twin._store = self._store.fork()
+        return twin
+
+    @cached_property
+    def glb(self) -> bytes:
+        scene, _ = scene_of(self._store, self._roots, self._above)
+        return package(write_anew(scene.store, [scene], self._store.sources.file), True, "", None)
+
+    def paste(self, store: Store, parent: int) -> Array:
+        return insert(store, self._store, self._roots, parent, "Paste", self._above)
+
+
+def paste_glb(store: Store, data: bytes, parent: int) -> Array:
+    model = read_gltf(data, Reading(Path("clipboard.glb").absolute(), lambda share, doing: None, closed=True))
+    roots = model.scenes[model.current].root_ids
+    return insert(store, model.store, roots, parent, "Paste", worlds(model.store, model.store.data.nodes.parent[roots]))

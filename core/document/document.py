@@ -1,0 +1,393 @@
+"""An open file: its scenes, its history, and saving."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import printable
+from okeditor.core.document.clipboard import Clip
+from okeditor.core.document.lost_hooks import lost_behaviour
+from okeditor.core.edit import adding, hierarchy
+from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
+from okeditor.core.formats import save
+from okeditor.core.formats.gltf.buffers import names_of
+from okeditor.core.formats.gltf.faults import first_fault
+from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.inputs import refuse_to_replace, same_file
+from okeditor.core.formats.path_resolution import real
+from okeditor.core.formats.reading import Reading, one_line
+from okeditor.core.formats.writing import digest_of
+from okeditor.core.frame.view import View
+from okeditor.core.scene.handler import OkSceneHandler
+from okeditor.core.scene.loop import Loop
+from okeditor.core.scene.object import OkObject, handle, row_of
+from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.changes import Changed
+from okeditor.core.store.store import Store
+from okeditor.core.store.undo import UndoStack, UndoStep
+
+StrPath = str | os.PathLike[str]
+_SCENES_STAY = "scenes cannot be added, moved or removed"
+
+
+@dataclass(frozen=True)
+class Script:
+    """What made a document. `files` are the script, then its modules. `view` is the one that it gave to show()."""
+
+    files: tuple[Path, ...]
+    module: ModuleType | None = None
+    view: View | None = None
+
+
+class Document(OkSceneHandler):
+    """Scenes that are edited and saved together. With no arguments it is new, with one empty scene.
+
+    Every change to one of its objects is an undo step. `notices` say what is not shown as the file means it.
+    """
+
+    def __init__(self, *scenes: OkScene, current: int = 0, path: Path | None = None) -> None:
+        super().__init__()
+        scenes = scenes or (OkScene("Scene"),)
+        self.store: Store = scenes[0].store
+        self.path = self._first_path = path
+        self.notices: list[str] = []
+        self.script: Script | None = None
+        self._entry: str | None = None
+        self.history = self.store.history or UndoStack(self.store.playback.undo_step_edits)
+        self.store.history = None
+        if all(scene.store is self.store for scene in scenes):  # As from a file, which can have thousands.
+            self._scenes = list(dict.fromkeys(scenes))
+        for scene in scenes[len(self._scenes) :]:
+            self.add_scene(scene)
+        self.set_scene(current)
+        self.store.document, self.store.history = self, self.history
+        self._opened = self.history.token if not self.history.steps else None
+        self.saved: object = self._opened
+        self.reading: Reading | None = None
+        # The files of imported models, and those that a script loaded.
+        self.other_inputs: set[Path] = set()
+        # What each file held when this document last wrote it. None stands for contents that are not known.
+        self.digests: dict[Path, str | None] = {}
+
+    @property
+    def scene(self) -> OkScene:
+        return self.scenes[self.current_scene_index]
+
+    # History
+
+    @contextmanager
+    def edit(self, name: str) -> Iterator[UndoStep]:
+        """One undo step. If the block raises, nothing has changed."""
+        entry, self._entry = self._entry, None
+        try:
+            with self.history.edit(name) as step:
+                yield step
+        finally:
+            self._entry = entry
+
+    @contextmanager
+    def entry(self, name: str) -> Iterator[None]:
+        """Like `edit`, for code typed at a prompt: it may undo, redo and save, each of which ends the step so far."""
+        self.history.begin(name)
+        self._entry = name
+        try:
+            yield
+        except BaseException:
+            self.history.cancel()
+            raise
+        finally:
+            self._entry = None
+        self.history.commit()
+
+    @contextmanager
+    def _between_steps(self) -> Iterator[None]:
+        self.store.playback.refuse_in_step("a document cannot be saved, undone or redone")
+        if self._entry is not None:
+            self.history.commit()
+        try:
+            yield
+        finally:
+            if self._entry is not None:
+                self.history.begin(self._entry)
+
+    def undo(self) -> None:
+        with self._between_steps():
+            self.history.go_to(self.history.done - 1)
+
+    def redo(self) -> None:
+        with self._between_steps():
+            self.history.go_to(self.history.done + 1)
+
+    @property
+    def dirty(self) -> bool:
+        return self.history.token is not self.saved
+
+    # Objects
+
+    def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
+        """A "group", "box", "camera", "point light" and so on: last under `parent`, at a point in the world."""
+        return self.scene.add(what, parent, position)
+
+    def group(self, objects: Iterable[OkObject], name: str = "group") -> OkObject:
+        return handle(self.store, hierarchy.group(self.store, self._ids(objects), name))
+
+    def ungroup(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.ungroup(self.store, self._ids(objects))
+
+    def reparent(
+        self, objects: Iterable[OkObject], parent: OkObject | None, index: int | None = None, keep_world: bool = True
+    ) -> None:
+        hierarchy.reparent(self.store, self._ids(objects), self._key(parent), index, keep_world)
+
+    def promote(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.promote(self.store, self._ids(objects))
+
+    def duplicate(self, objects: Iterable[OkObject]) -> list[OkObject]:
+        return self._objects(hierarchy.duplicate(self.store, self._ids(objects)))
+
+    def delete(self, objects: Iterable[OkObject]) -> None:
+        hierarchy.delete(self.store, self._ids(objects))
+
+    def copy(self, objects: Iterable[OkObject]) -> Clip:
+        return Clip(self.store, self._ids(objects))
+
+    def cut(self, objects: Iterable[OkObject]) -> Clip:
+        objects = list(objects)
+        clip = self.copy(objects)
+        with self.edit("Cut"):
+            self.delete(objects)
+        return clip
+
+    def paste(self, clip: Clip, parent: OkObject | None = None) -> list[OkObject]:
+        """From this or another document, in the place in the world where it was copied."""
+        return self._objects(clip.paste(self.store, self._key(parent)))
+
+    def import_model(self, other: "Document", parent: OkObject | None = None) -> list[OkObject]:
+        """Copies the roots of another document's current scene, placed relative to `parent`."""
+        name = f"Import {other.path.name}" if other.path else "Import"
+        self.other_inputs |= other.inputs
+        with self.edit(name):
+            self.store.add_blockers(other.store.data.blockers)
+            roots = adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, None)
+        return self._objects(roots)
+
+    def _ids(self, objects: Iterable[OkObject]) -> list[int]:
+        objects = list(objects)
+        for each in objects:
+            if row_of(each)[0] is not self.store:
+                raise EditError(f"{each.path} belongs to another document")
+            hierarchy.refuse_deleted(*row_of(each))
+        if len(self.scenes) > 1 and len({each.scene for each in objects}) > 1:
+            raise EditError("these objects are in different scenes: take one scene's at a time")
+        return [row_of(each)[1] for each in objects]
+
+    def _key(self, parent: OkObject | None) -> int:
+        return self.scene.key if parent is None else self._ids([parent])[0]
+
+    def _objects(self, ids: Array) -> list[OkObject]:
+        return [handle(self.store, node) for node in ids.tolist()]
+
+    # Material variants
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(self.store.data.variants)
+
+    @property
+    def variant(self) -> str | None:
+        """The one of `variants` that is shown, or None for the default materials. Choosing one is not an edit."""
+        return self.store.playback.variant
+
+    @variant.setter
+    def variant(self, name: str | None) -> None:
+        if name is not None and name not in self.variants:
+            choices = f"use {', '.join(map(repr, self.variants[:12]))}" if self.variants else "there are none"
+            raise PathError(printable(f"no variant is called '{name}': {choices}"))
+        self.store.playback.variant = name
+        self.store.announce(Changed.PRIMITIVES)
+
+    # Scenes
+
+    def insert_scene(self, scene: OkScene, name: str | None = None, index: int = 0) -> None:
+        self.store.playback.refuse_in_step(_SCENES_STAY)
+        if scene.store is not self.store:
+            if scene.store.document:
+                raise EditError(f"the scene {scene.name!r} belongs to another document: use import_model()")
+            # Not part of the step, so that undoing it leaves the scene whole.
+            history, self.store.history = self.store.history, None
+            scene.move_to(self.store)
+            self.store.history = history
+        with self._changing_scenes("Add scene"):
+            super().insert_scene(scene, name, index)
+
+    def new_scene(self, name: str = "Scene") -> OkScene:
+        """Adds an empty scene, and makes it current."""
+        scene = OkScene(name, store=self.store)
+        with self._changing_scenes("Add scene"):
+            super().insert_scene(scene, None, len(self._scenes))
+            self.set_scene(len(self._scenes) - 1)
+        return scene
+
+    def move_scene(self, scene: OkScene, index: int) -> None:
+        self._refuse_foreign(scene)
+        with self._changing_scenes("Reorder scenes"):
+            self._scenes.remove(scene)
+            self._scenes.insert(max(index, 0), scene)
+
+    def remove_scene(self, scene: OkScene) -> None:
+        """Deletes the objects that no other scene shares."""
+        self._refuse_foreign(scene)
+        if len(self._scenes) == 1:
+            raise EditError("a document needs at least one scene")
+        with self._changing_scenes(f"Remove scene '{scene.name}'"):
+            hierarchy.delete(self.store, scene.root_ids, scene.key)
+            if scene is self._current:
+                self.set_scene(self.current_scene_index - 1 if self.current_scene_index else 1)
+            self._scenes.remove(scene)
+
+    def _refuse_foreign(self, scene: OkScene) -> None:
+        if scene not in self._scenes:
+            raise EditError(f"the scene {scene.name!r} is not in this document")
+
+    @contextmanager
+    def _changing_scenes(self, name: str) -> Iterator[None]:
+        self.store.playback.refuse_in_step(_SCENES_STAY)
+        held = [(list(self._scenes), self.current_scene_index)]
+
+        def swap() -> None:
+            (scenes, current), held[0] = held[0], (self._scenes, self.current_scene_index)
+            self._scenes = list(scenes)
+            if current >= 0:
+                self.set_scene(current)
+            self.store.announce(Changed.PROPERTIES)
+
+        with self.store.edit(name):
+            self.store.change(swap)
+            yield
+
+    # Saving
+
+    def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> list[str]:
+        """As .glb or .gltf, keeping all that was not edited. Returns notes for the user.
+
+        Raises ChangedOnDisk if another program has changed the document's file, unless told to `overwrite` that.
+        """
+        with self._between_steps():
+            return self._save(path, overwrite)
+
+    def _save(self, path: StrPath | None, overwrite: bool) -> list[str]:
+        if self.history.open:
+            raise SaveError(f"the edit '{self.history.open.name}' is still under way")
+        if path is None and not self.can_save_in_place:
+            raise SaveError("it has no glTF file yet, and no other kind is overwritten: give a .glb or .gltf path")
+        target = Path(path or self.path or "").absolute()
+        self.refuse_to_save_over_input(target)
+        if not overwrite and self._changed_on_disk(target):
+            raise ChangedOnDisk(printable(f"{target}: not saved: another program has changed it since it was read"))
+        edited = self.history.token is not self._opened
+        with _blaming_faults_in(self.store.sources.file, target):
+            self.digests[real(target)], notes = save.save(self.store, self.scenes, target, edited)
+        self.path, self.saved = target, self.history.token
+        return notes + lost_behaviour(self.store, self._all_roots)
+
+    @property
+    def inputs(self) -> set[Path]:
+        """The files that the document was made from, and every file that those name. No output may replace one."""
+        source: Source | None = self.store.sources.file
+        files = {*filter(None, (self.path, self._first_path)), *self.other_inputs}
+        files.update(self.script.files if self.script else ())
+        files.update(source.copied_to.values() if source else ())
+        if self.reading:
+            files.update(self.reading.files_named((names_of(uri), None) for uri in (source.uris if source else ())))
+        return files
+
+    def refuse_to_save_over_input(self, target: Path) -> None:
+        """A model may be saved onto itself. One that a script loaded is only an input."""
+        own = (self.path, None if self.script else self._first_path)
+        if not any(each and each.suffix.lower() in save.GLTF_SUFFIXES and same_file(each, target) for each in own):
+            refuse_to_replace(target, self.inputs if target.exists() else ())
+
+    def known_digest(self, path: Path) -> str | None:
+        """Of the file as this document last read or wrote it. It is empty for a file that it has done neither to."""
+        for known, digest in self.digests.items():
+            if known == real(path) or same_file(known, path):
+                return digest
+        source: Source | None = self.store.sources.file
+        return source.digest if source and same_file(source.reading.path, path) else ""
+
+    def accept_file(self) -> None:
+        """Takes what is in the document's file now as seen, so that saving may replace it."""
+        with suppress(OSError):
+            if self.path:
+                self.digests[real(self.path)] = digest_of(self.path.read_bytes())
+
+    def _changed_on_disk(self, path: Path) -> bool:
+        """A file that is gone has not changed: there is nothing newer to lose."""
+        with suppress(OSError):  # The write reports it.
+            if path.is_file() and (known := self.known_digest(path)) != "":
+                return digest_of(path.read_bytes()) != known
+        return False
+
+    @property
+    def _all_roots(self) -> list[int]:
+        return [root for scene in self.scenes for root in scene.root_ids]
+
+    def detached(self) -> "Document":
+        """A copy that another thread can save or export while this is edited, and that is good for nothing else."""
+        twin = copy(self)
+        twin.store, twin.history = self.store.fork(), copy(self.history)
+        twin.history.steps, twin.history.listeners = list(self.history.steps), []
+        with self.store.playback.authored():
+            scenes = twin.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
+        for scene in scenes.values():
+            scene.store, scene.loop = twin.store, Loop(scene)
+        twin._scenes, twin._current = [scenes[each.key] for each in self.scenes], scenes[self.scene.key]
+        return twin
+
+    def to_bytes(self) -> bytes:
+        """In the form of the file that it came from, naming the same side files."""
+        return self.in_memory()[0]
+
+    def in_memory(self) -> tuple[bytes, dict[str, list[int]]]:
+        """Its bytes, and the entries in them that edits have let go of."""
+        with _blaming_faults_in(self.store.sources.file, self.path or Path("Untitled")):
+            return save.in_memory(self.store, self.scenes)
+
+    @property
+    def can_save_in_place(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
+
+    def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
+        """A compacted .glb or .gltf, or an .obj: of these subtrees, or of everything. The document stays as it is."""
+        target = Path(path).absolute()
+        inputs = self.inputs
+        refuse_to_replace(target, inputs)
+        roots = self._all_roots if objects is None else self._ids(objects)
+        current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, roots)
+        scenes = self.scenes if objects is None else [current]
+        with _blaming_faults_in(self.store.sources.file, target):
+            dropped = save.export(scenes, current, target, self.store.sources.file, inputs)
+        return [*map(printable, notes), *dropped, *lost_behaviour(self.store, roots)]
+
+
+@contextmanager
+def _blaming_faults_in(source: Source | None, path: Path) -> Iterator[None]:
+    """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten.
+
+    The file is blamed only for a fault that is found in it. Any other error is our own, and is raised as it is.
+    """
+    try:
+        yield
+    except (LoadError, LookupError, TypeError, AttributeError, ValueError) as error:
+        if isinstance(error, LoadError):
+            fault: str | None = str(error)
+        elif isinstance(error, OkError) or not source or not (fault := first_fault(source)):
+            raise
+        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {fault}")) from None

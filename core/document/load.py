@@ -1,0 +1,70 @@
+"""Picks the reader for a file. A new format is one more line in READERS."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from okeditor.core.data.arrays import lengths
+from okeditor.core.document.document import Document
+from okeditor.core.errors import LoadError, OkError
+from okeditor.core.formats.gltf.reader import read_gltf
+from okeditor.core.formats.inputs import note_loaded
+from okeditor.core.formats.limits import MAX_DISTANCE
+from okeditor.core.formats.obj.reader import read_obj
+from okeditor.core.formats.ply.reader import read_ply
+from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file, without_collections
+from okeditor.core.formats.stl import read_stl
+from okeditor.core.store.store import Store
+
+READERS: dict[str, Callable[[bytes, Reading], Model]] = {
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".obj": read_obj,
+    ".ply": read_ply,
+    ".stl": read_stl,
+}
+
+
+def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
+    """Opens a glTF, GLB, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
+    reading = Reading(Path(path).absolute(), progress or (lambda share, doing: None))
+    try:
+        reading.progress(0, "Reading the file")
+        data = read_file(reading.path)
+        with without_collections():
+            document = document_from(data, reading)
+    except OkError as error:
+        raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
+    reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
+    note_loaded(lambda: document.inputs)
+    return document
+
+
+def document_from(data: bytes, reading: Reading) -> Document:
+    reader = READERS.get(reading.path.suffix.lower())
+    if reading.path.suffix.lower() == ".py":
+        raise LoadError("it is a script, not a model, and loading a model never runs code")
+    if reader is None:
+        raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
+    if not data:
+        raise LoadError("it is empty")
+    model = reader(data, reading)
+    reading.progress(0.9, "Placing objects")
+    _check_distances(model.store)
+    model.store.add_blockers(reading.blockers)
+    document = Document(*model.scenes, current=model.current, path=reading.path)
+    document.notices, document.reading = reading.notices, reading
+    document.scene.queue()
+    return document
+
+
+def _check_distances(store: Store) -> None:
+    """Transforms and positions that each pass can still multiply up to where no camera can stand back from them."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        transforms = store.snapshot().transforms
+        reach = lengths(transforms.center) + transforms.radius
+    for node in np.flatnonzero(~(reach < MAX_DISTANCE))[:1].tolist():
+        place = f"node {node} '{store.data.names[node]}'".removesuffix(" ''")
+        raise LoadError(f"{place}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

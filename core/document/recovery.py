@@ -1,0 +1,127 @@
+"""Copies of unsaved work, which outlive a crash.
+
+Each open document has a folder: `lock`, held while its program lives; `model`; `side-N` for the files that the
+model names; and `about.json`, written last: {"version": 1, "path", "source", "side_files"}.
+It may also have "digest", of the file at "path" as the document knew it; "released", the entries of `model`
+that edits have let go of; and "copied_to", where Save as has put the side files.
+"""
+
+import json
+import secrets
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from okeditor.core.document.document import Document
+from okeditor.core.document.load import document_from
+from okeditor.core.errors import LoadError, SaveError
+from okeditor.core.formats.path_resolution import real
+from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.writing import write_atomically
+
+VERSION = 1
+
+
+def _home() -> Path:
+    return platformdirs.user_state_path("okeditor") / "recovery"
+
+
+def contents(document: Document) -> dict[str, bytes]:
+    """The files of a recovery folder, in the order in which to write them."""
+    source = document.store.sources.file
+    sides = source.reading.side_files if source else {}
+    model, released = document.in_memory()
+    about = {
+        "version": VERSION,
+        "path": document.path and str(document.path),
+        "source": str(source.reading.path) if source else None,
+        "side_files": list(sides),
+        "digest": document.path and document.known_digest(document.path),
+        "released": released,
+        "copied_to": {uri: str(path) for uri, path in source.copied_to.items()} if source else {},
+    }
+    files = {f"side-{at}": data for at, data in enumerate(sides.values())}
+    return files | {"model": model, "about.json": json.dumps(about).encode()}
+
+
+class Recovery:
+    """One document's folder. While this holds the lock, no other window offers it."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or _home() / secrets.token_hex(8)
+        self._lock = FileLock(self.folder / "lock", thread_local=False)
+
+    def claim(self) -> bool:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            if not self._lock.is_locked:
+                self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
+
+    def write(self, files: dict[str, bytes]) -> None:
+        try:
+            self.claim()
+        except OSError as error:
+            raise SaveError(f"{self.folder}: not saved: {error.strerror}") from None
+        for name, data in files.items():
+            if not name.startswith("side-") or not (self.folder / name).exists():
+                write_atomically(self.folder / name, data)
+
+    def release(self) -> None:
+        self._lock.release(force=True)
+
+    def discard(self) -> None:
+        (self.folder / "about.json").unlink(missing_ok=True)
+        self.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    """Unsaved work whose program is gone. `recovery` is claimed: release it, discard it or go on using it."""
+
+    recovery: Recovery
+    path: Path | None
+    time: datetime
+
+    def restore(self) -> Document:
+        """A dirty document that saves to where the work belongs."""
+        folder = self.recovery.folder
+        try:
+            about = json.loads(read_file(folder / "about.json"))
+            sides = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
+            source = Path(about["source"] or folder / "model.glb")
+            document = document_from(
+                read_file(folder / "model"), Reading(source, lambda share, doing: None, side_files=sides)
+            )
+        except LoadError as error:
+            raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
+        document.path, document.saved = self.path, None
+        document.store.sources.file.released = about.get("released", {})
+        document.store.sources.file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
+        # The bytes that were just read are not those of either file. Without a digest, saving asks first.
+        document.digests[real(source)] = None
+        if self.path:
+            document.digests[real(self.path)] = about.get("digest") or None
+        return document
+
+
+def abandoned() -> list[Abandoned]:
+    """The newest first."""
+    found = []
+    for file in _home().glob("*/about.json"):
+        recovery = Recovery(file.parent)
+        try:
+            about = json.loads(file.read_bytes())
+            if about["version"] <= VERSION and recovery.claim():
+                time = datetime.fromtimestamp(file.stat().st_mtime)
+                found.append(Abandoned(recovery, Path(about["path"]) if about["path"] else None, time))
+        except (OSError, ValueError, KeyError, TypeError):  # Gone just now, or not ours.
+            recovery.release()
+    return sorted(found, key=lambda each: each.time, reverse=True)

@@ -1,0 +1,1 @@
+"""Tries fixes on a copy of a scene, and searches for those that help."""

@@ -1,0 +1,96 @@
+"""Makes snapshots of the scene data. Each shares with the one before it every part that no change has touched."""
+
+from collections.abc import Collection
+from types import MappingProxyType
+
+import numpy as np
+
+from okeditor.core.data.animation import WEIGHTS
+from okeditor.core.data.kinds import KINDS, Kind
+from okeditor.core.data.paths import Names
+from okeditor.core.data.primitives import PrimitiveInstances, passes_of
+from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
+from okeditor.core.data.tree_index import TreeIndex
+from okeditor.core.data.world_transforms import WorldTransforms
+from okeditor.core.store.changes import Changed, ChangeSet
+from okeditor.core.store.scene_data import SceneData
+from okeditor.core.store.snapshot import Snapshot
+
+
+class SnapshotCache:
+    def __init__(self, last: Snapshot | None = None) -> None:
+        self._owner = object()
+        self._keep(last)
+
+    def _keep(self, snapshot: Snapshot | None) -> None:
+        self._last, self._kinds = snapshot, Changed(0)
+        self._moved, self._relinked, self._new_extras = set[int](), set[int](), set[int]()
+
+    def invalidate(self, changes: ChangeSet) -> None:
+        if self._last:
+            self._kinds |= changes.kinds
+            self._moved.update(changes.moved)
+            self._relinked.update(changes.relinked)
+            self._new_extras.update(changes.new_extras)
+
+    def current(self, data: SceneData, version: int, variant: str | None, stepped: Collection[int]) -> Snapshot:
+        """`stepped` are the materials that step hooks have changed."""
+        old, nodes, count = self._last, data.nodes, data.nodes.count
+        if old and old.version == version:
+            return old
+        known = len(old.kind) if old else 0
+
+        tree = old.tree if old else TreeIndex.of(nodes.parent[:count], data.children)
+        if old and Changed.HIERARCHY in self._kinds:
+            tree = tree.relinked(nodes.parent[:count], data.children, self._relinked)
+
+        if count > known:
+            self._new_extras.update(node for node in data.extras if node >= known)
+        traits = (old.traits if old else TraitTable()).updated(data.extras, self._new_extras)
+        kind = nodes.kind[:count].copy()
+        for name in RECORD_OF_KIND if traits else ():
+            kind[traits.having(name)] = KINDS.index(Kind(name))
+
+        if old and Changed.PRIMITIVES not in self._kinds:
+            primitives, unposed = old.primitives, {}
+        else:
+            primitives, unposed = self._primitives(data, variant, stepped), dict.fromkeys(data.skins)
+
+        snapshot = Snapshot(
+            version,
+            tree,
+            old.names if old and Changed.NAMES not in self._kinds else Names(data.names),
+            kind,
+            nodes.first_primitive[:count].copy(),
+            nodes.primitive_count[:count].copy(),
+            primitives,
+            old.transforms if old else WorldTransforms.empty(),
+            MappingProxyType(dict(data.lights)),
+            traits,
+            frozenset(data.invisible),
+            old.animated if old and count == known else np.array([*data.channels, *data.skins], np.int64),
+            data.blockers,
+        )
+        moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(known, count)])
+        snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, unposed)
+        self._keep(snapshot)
+        return snapshot
+
+    def _primitives(self, data: SceneData, variant: str | None, stepped: Collection[int]) -> PrimitiveInstances:
+        # Only the material of a row ever changes, so the other columns can be read-only views of the table.
+        count = data.primitives.count
+        columns = data.primitives.rows(slice(0, count))
+        columns["material"] = data.materials_under(variant, np.arange(count))
+        morphed = (node for node, paths in data.animated.items() if WEIGHTS in paths)
+        return PrimitiveInstances(
+            owner=self._owner,
+            lasting=count,
+            posed=tuple(primitive for node in {*data.skins, *morphed} for primitive in data.primitives_of(node)),
+            meshes=tuple(data.meshes),
+            materials=tuple(data.materials),
+            variant=variant,
+            stepped=frozenset(stepped),
+            transform=columns["node"],
+            render_pass=passes_of(data.materials)[columns["material"]],
+            **columns,
+        )

@@ -1,0 +1,1 @@
+"""From a snapshot to a render queue: hooks, rules and geometry that follows the view."""

@@ -1,0 +1,83 @@
+"""The kinds of object whose geometry depends on the view: billboards, emitters, fog and the sky."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.transforms import BOX_CORNERS
+from okeditor.core.frame.frustum import Planes
+from okeditor.core.frame.view import View
+from okeditor.core.traversal.fog import fog_mesh
+from okeditor.core.traversal.particles import particle_mesh
+from okeditor.core.traversal.scene_queue import SceneQueue
+from okeditor.core.traversal.submissions import Submission, with_meshes
+
+# For all the emitters of a file together.
+MOST_PARTICLES = 200_000
+
+
+def resolved_for_view(queue: SceneQueue, view: View) -> SceneQueue:
+    """With billboards turned to the eye, and the geometry of emitters and fog made for it."""
+    return _with_volumes(_with_billboards(queue, view), view) if queue.snapshot.traits else queue
+
+
+def _with_billboards(queue: SceneQueue, view: View) -> SceneQueue:
+    traits = queue.snapshot.traits
+    if not len(nodes := traits.having("billboard")):
+        return queue
+    matrix, upright = queue.transforms.matrix[nodes], traits.column("billboard", "upright")[:, None]
+    scale = lengths(matrix[:, :3, :3].transpose(0, 2, 1))
+    back = np.tile(view.axes[2], (len(nodes), 1)) if view.ortho_height else view.eye - matrix[:, :3, 3]
+    up = np.where(upright, _unit(matrix[:, :3, 1], view.axes[1]), view.axes[1])
+    right = _unit(np.cross(up, back), view.axes[0])
+    back = np.where(upright, np.cross(right, up), _unit(back, view.axes[2]))
+    matrix[:, :3, :3] = np.stack([right, np.cross(back, right), back], 2) * scale[:, None]
+    return queue.view_specific(transforms=queue.snapshot.with_matrices(queue.transforms, nodes, matrix))
+
+
+def _unit(vectors: Array, otherwise: Array) -> Array:
+    size = lengths(vectors)[:, None]
+    return np.where(size > 1e-12, vectors / np.maximum(size, 1e-12), otherwise)
+
+
+def _with_volumes(queue: SceneQueue, view: View) -> SceneQueue:
+    snapshot, rows, made = queue.snapshot, [], []
+    share = MOST_PARTICLES // max(len(snapshot.listed("emitter")), 1)
+    for row in np.flatnonzero(queue.of_kind("emitter", "fog")).tolist():
+        node, material = int(queue.node[row]), queue.material(row)
+        traits, matrix, mesh = snapshot.traits[node], queue.transforms.matrix[node], queue.mesh(row)
+        inverse = np.linalg.pinv(matrix[:3, :3])
+        if traits.emitter:
+            axes = view.axes @ inverse.T * lengths(matrix[:3, :3].T).mean()
+            eye, time = inverse @ (view.eye - matrix[:3, 3]), snapshot.time - snapshot.paused_seconds.get(node, 0)
+            shape = particle_mesh(traits.emitter, mesh, time, eye, axes, share)
+        elif traits.fog:
+            depth_of = np.append(-view.axes[2] @ matrix[:3, :3], view.to_eye_space(matrix[:3, 3])[2])
+            low, high = mesh.positions.min(0), mesh.positions.max(0)
+            shape = fog_mesh(low, high, depth_of, traits.fog.slices, min(material.color[3], 1))
+        rows.append(row)
+        material = replace(material, double_sided=True)
+        made.append(Submission(node, int(queue.render_pass[row]), -1, shape or mesh.collapsed(), material))
+    if not rows:
+        return queue
+    primitives, transforms, new = with_meshes(queue.primitives, queue.transforms, made)
+    primitive = queue.primitive.copy()
+    primitive[rows] = new
+    return queue.view_specific(primitives=primitives, transforms=transforms, primitive=primitive)
+
+
+def with_sky(queue: SceneQueue, view: View, planes: Planes) -> SceneQueue:
+    """Each sky around the eye, as large as the far plane allows. Its own place and size do not matter."""
+    if not len(nodes := np.unique(queue.node[queue.sky])):
+        return queue
+    matrix, (low, high) = queue.transforms.matrix[nodes], queue.snapshot.local_bounds(nodes)
+    corners = (low[:, None] + (high - low)[:, None] * BOX_CORNERS) @ matrix[:, :3, :3].transpose(0, 2, 1)
+    reach = np.full(3, planes.far * 0.99)
+    if view.ortho_height:  # Parallel rays see the middle of it, stretched over the picture.
+        reach[:2] = lengths(view.half_extent) * 4
+    stretch = view.axes.T @ np.diag(reach) @ view.axes
+    size = lengths(corners).max(1)
+    matrix[:, :3, :3] = stretch @ matrix[:, :3, :3] / np.where(size > 1e-30, size, np.inf)[:, None, None]
+    matrix[:, :3, 3] = view.eye
+    return queue.view_specific(transforms=queue.snapshot.with_matrices(queue.transforms, nodes, matrix))
