@@ -1,4 +1,4 @@
-"""Pictures and verdicts without a window."""
+"""The Python API for pictures and verdicts. It needs no window."""
 
 import weakref
 from collections.abc import Callable, Iterator
@@ -8,32 +8,33 @@ from types import TracebackType
 from typing import Self, TypeVar
 
 from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
+from okeditor.core.analysis.measuring import pixel_history
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import Legend, paint_mode
 from okeditor.core.analysis.report import Report, report_on, report_on_worst, under_each_engine
 from okeditor.core.analysis.survey import DEFAULT_SECONDS, survey
 from okeditor.core.analysis.sweep import Sweep
-from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, judge, shots
+from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, judge_frame, played_frames
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.blockers import with_step_errors
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.diagnose.pixel_history import PixelHistory, pixel_history
+from okeditor.core.diagnose.pixel_history import PixelHistory
 from okeditor.core.document.document import Document
+from okeditor.core.engines.building import build_frame, build_preview, framed_preview
 from okeditor.core.errors import SceneError
-from okeditor.core.fix.offers import Fix, Offers
-from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.order import order, seen_alone
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix
+from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.context import GlThread
-from okeditor.core.render.pictures import framed, paint_preview, paint_shaded
+from okeditor.core.render.pictures import paint_preview, paint_shaded
 from okeditor.core.render.target import Target
 from okeditor.core.repair.repair import Repair
 from okeditor.core.repair.search import Progress, try_fixes
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ class Picture:
     """`image` is uint8, height x width x 4, top row first."""
 
     image: Array
-    draws: DrawList
+    draws: Frame
     legend: Legend
 
 
@@ -51,6 +52,7 @@ class Renderer:
     """Draws offscreen, with no display and no Qt. Its size replaces the size of any view that it is given.
 
     Where a view is left out, one that frames the scene is made, with the lens and background of `framing`.
+    `render`, `pixel` and `check` also take a Frame in place of a scene. That has its own view and size.
     """
 
     def __init__(self, width: int = 1280, height: int = 720, samples: int = 1, *, framing: View | None = None) -> None:
@@ -72,42 +74,44 @@ class Renderer:
         self._thread.close()
 
     def render(
-        self, scene: OkScene, view: View | None = None, mode: str = "shaded", until: int | None = None
+        self, scene: OkScene | Frame, view: View | None = None, mode: str = "shaded", until: int | None = None
     ) -> Picture:
-        """One frame. With `until`, only draws 0 to that one."""
+        """Renders one frame. With `until`, it stops after the draw with that index."""
         return self._picture(self._frame(scene, view), mode, until, paint_shaded)
 
     def preview(
         self, node: OkObject, view: View | None = None, mode: str = "shaded", until: int | None = None
     ) -> Picture:
-        """A subtree on its own. Shaded, it shows back faces too."""
-        own = node.draw()
-        draws = seen_alone(own, replace(view, size=self.size)) if view else framed(own, self._framing)
+        """Renders a subtree on its own. In the shaded mode it shows back faces too."""
+        queue = node.draw().queue
+        draws = build_preview(queue, replace(view, size=self.size)) if view else framed_preview(queue, self._framing)
         return self._picture(draws, mode, until, paint_preview)
 
-    def pixel(self, scene: OkScene, x: int, y: int, view: View | None = None) -> PixelHistory:
-        """Every fragment at a pixel, counted from the top left."""
+    def pixel(self, scene: OkScene | Frame, x: int, y: int, view: View | None = None) -> PixelHistory:
+        """Lists every fragment at a pixel, whose x and y count from the top left."""
         draws = self._frame(scene, view)
         return self._run(lambda backend: pixel_history(backend, draws, x, y))
 
     def check(
         self,
-        scene: OkScene | Document,
+        scene: OkScene | Document | Frame,
         view: View | None = None,
         progress: Callable[[int, int], None] | None = None,
         every_moment: bool = False,
     ) -> Report:
-        """The wrong pixels of a view of the scene as it is now, and their causes.
+        """Finds the wrong pixels of a view of the scene as it is now, and their causes.
 
-        Without a view, those of the worst in a sweep: of every variant and clip, and of a document's every scene.
+        Without a view it sweeps every variant, clip and scene of a document, and reports on the worst view.
         A scene that has been played is swept at that moment only; with `every_moment`, at it and then from its start.
         """
+        if isinstance(scene, Frame):
+            return self._run(partial(report_on, frame=self._frame(scene, view)))
         scenes = _scenes_of(scene)
         if not scenes[0].is_active:
             raise SceneError(f"the scene {scenes[0].name!r} is not active, so it draws nothing to check: activate() it")
         if view:
-            queue = with_step_errors(scenes[0], scenes[0].queue(viewer=view.eye))
-            return self._run(partial(report_on, draws=order(queue, replace(view, size=self.size))))
+            queue = scenes[0].with_step_errors(scenes[0].queue(viewer=view.eye))
+            return self._run(partial(report_on, frame=build_frame(queue, replace(view, size=self.size))))
         sweep = Sweep(survey(scenes, every_moment=every_moment), self._framing)
         while self._run(sweep.step):
             if progress:
@@ -131,8 +135,8 @@ class Renderer:
 
         earlier = None
         length = scene.duration or DEFAULT_SECONDS if seconds is None else seconds
-        for index, (time, draws) in enumerate(shots(scene, view_at, length, frame_rate)):
-            yield self._run(partial(judge, index=index, time=time, draws=draws, earlier=earlier))
+        for index, (time, draws) in enumerate(played_frames(scene, view_at, length, frame_rate)):
+            yield self._run(partial(judge_frame, index=index, time=time, draws=draws, earlier=earlier))
             earlier = draws
 
     def compute_visibility(self, scene: OkScene) -> None:
@@ -147,7 +151,7 @@ class Renderer:
         progress: Progress | None = None,
         every_moment: bool = False,
     ) -> Repair:
-        """What a fix, or with None every safe one, would do in one view or a sweep. The scene stays as it is."""
+        """Measures a fix, or with None every safe one, in one view or a sweep. The scene stays as it is."""
         scene.store.playback.undo_step_edits()
         surveyed = survey(
             _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
@@ -158,16 +162,20 @@ class Renderer:
         )
 
     def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
-        """One view under every engine's order."""
-        draws = self._frame(scene, view)
-        draws = replace(draws, queue=with_step_errors(scene, draws.queue.source))
-        return self._run(lambda backend: under_each_engine(backend, draws))
+        """Checks one view under the order of every engine."""
+        own = scene.draw(view and replace(view, size=self.size), framing=self._framing)
+        frames = under_each_engine(scene.with_step_errors(own.queue.source), own.view)
+        return {name: self._run(partial(report_on, frame=frame)) for name, frame in frames.items()}
 
-    def _frame(self, scene: OkScene, view: View | None) -> DrawList:
-        return scene.draw(view and replace(view, size=self.size), framing=self._framing)
+    def _frame(self, scene: OkScene | Frame, view: View | None) -> Frame:
+        if not isinstance(scene, Frame):
+            return scene.draw(view and replace(view, size=self.size), framing=self._framing)
+        if view:
+            raise SceneError("a frame has its own view: leave the view out, or use frame.seen_from(view)")
+        return scene
 
     def _picture(
-        self, draws: DrawList, mode: str, until: int | None, paint: Callable[[GlBackend, DrawList, Target, int], None]
+        self, draws: Frame, mode: str, until: int | None, paint: Callable[[GlBackend, Frame, Target, int], None]
     ) -> Picture:
         if mode not in tuple(Mode):
             raise SceneError(f"mode must be one of {', '.join(Mode)}, not {mode!r}")
@@ -177,7 +185,7 @@ class Renderer:
             draws = draws.only(slice(until + 1))
 
         def job(backend: GlBackend) -> Picture:
-            target, legend = backend.targets.get("frame", self.size), Legend("Shaded")
+            target, legend = backend.targets.get("frame", draws.view.size), Legend("Shaded")
             if mode == Mode.SHADED:
                 paint(backend, draws, target, self.samples)
             else:
@@ -191,24 +199,24 @@ class Renderer:
 
 
 def _scenes_of(subject: OkScene | Document) -> list[OkScene]:
-    """The current one first."""
+    """Lists the scenes, with the current one first."""
     return [subject] if isinstance(subject, OkScene) else list(dict.fromkeys([subject.scene, *subject.scenes]))
 
 
 def check(scene: OkScene | Document, view: View | None = None) -> Report:
-    """The wrong pixels of a view, at its size, and their causes. Without a view, those of the worst in a sweep."""
+    """Finds the wrong pixels of a view, at its size, and their causes. Without a view, it takes a sweep's worst."""
     with Renderer(*(view or View()).size) as renderer:
         return renderer.check(scene, view)
 
 
 def fixes_for(scene: OkScene | Document, entry: Finding | Advice) -> list[Fix]:
-    """What a finding or a piece of advice about this scene, as it is now, offers."""
+    """Returns the fixes that are on offer for a finding or a piece of advice about this scene as it is now."""
     queue = entry.frame.queue if isinstance(entry, Finding) else entry.queue
+    if not isinstance(queue, SceneQueue):
+        raise SceneError("it is about a frame that was built without a scene, so no fix can be made for it")
     if queue.snapshot.version != scene.store.version:
         raise SceneError("the scene has changed since it was checked: check it again")
-    return Offers(scene.store, queue, entry.frame.engine if isinstance(entry, Finding) else ENGINES["okinawa"]).of(
-        entry
-    )
+    return FixContext(scene.store, queue).fixes_for(entry)
 
 
 def fix(scene: OkScene | Document, view: View | None = None) -> Repair:

@@ -12,7 +12,7 @@ from okeditor.core.traversal.scene_queue import SceneQueue
 
 
 def blended_key(queue: SceneQueue) -> Hashable:
-    """Of the blended draws: their geometry, places, materials and lights, and all that any engine sorts them by."""
+    """Covers the blended rows: their geometry, transforms, materials and lights, and all that engines sort by."""
     snapshot, traits = queue.snapshot, queue.snapshot.traits
     # A listener, a hook's meshes and a rule can depend on anything, so such a queue equals no other.
     if (
@@ -36,14 +36,16 @@ def blended_key(queue: SceneQueue) -> Hashable:
 
 
 def occluder_key(queue: SceneQueue) -> Hashable:
-    """Of the other draws, as far as they can hide a blended one."""
+    """Covers the other rows, as far as they can hide a blended one."""
     rows = np.flatnonzero(queue.render_pass != BLENDED)
     used, material = np.unique(queue.primitives.material[queue.primitive[rows]], return_inverse=True)
     materials = [queue.primitives.materials[each] for each in used.tolist()]
     is_solid = np.array([is_plain_solid(each) for each in materials], bool)
     # The materials that are not plain solids, counted from 1; a solid one counts only by how it culls.
     number = np.where(is_solid, 0, np.cumsum(~is_solid))[material]
-    digest = _digest(queue, rows, number, queue.states.cull[rows], queue.render_pass[rows])
+    digest = _digest(
+        queue, rows, number, queue.material_mask(lambda each: each.double_sided)[rows], queue.render_pass[rows]
+    )
     return digest, tuple(each for each, solid in zip(materials, is_solid, strict=True) if not solid)
 
 
@@ -58,7 +60,7 @@ def _ranks(values: Array) -> Array:
 
 
 def _digest(queue: SceneQueue, rows: Array, *more: Array) -> bytes:
-    """Of these rows' meshes, poses and matrices, and of more arrays."""
+    """Hashes these rows' meshes, poses and matrices, and some more arrays."""
     primitives, primitive = queue.primitives, queue.primitive[rows]
     arrays = [primitives.mesh[primitive], queue.transforms.matrix[queue.transform[rows]], *more]
     for mesh in (

@@ -1,30 +1,31 @@
-"""An object's place in a frame, or why it has none, in plain sentences."""
+"""Explains in plain sentences where an object comes in a frame, or why it is not drawn."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import BLENDED, OPAQUE, PASSES
+from okeditor.core.data.material import OVERLAY
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.wording import ordinal, told_apart
-from okeditor.core.frame.state import Blend, Cull, State
+from okeditor.core.diagnose.wording import told_apart
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.frame.pipeline_state import (
+    ADDITIVE_BLEND,
+    ALPHA_BLEND,
+    NO_BLEND,
+    Blend,
+    Cull,
+    DepthTest,
+    PipelineState,
+)
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.rules import area_of
 from okeditor.core.traversal.scene_queue import Reason
 
-BLEND_FUNCTIONS = {
-    Blend.OFF: "off",
-    Blend.ALPHA: "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
-    Blend.ADDITIVE: "SRC_ALPHA, ONE (additive)",
-}
-CULLING = {
-    Cull.NONE: "none (double-sided)",
-    Cull.CLOCKWISE: "back faces",
-    Cull.COUNTERCLOCKWISE: "back faces (mirrored)",
-}
+_BLEND_NAMES = {NO_BLEND: "no blend", ALPHA_BLEND: "alpha", ADDITIVE_BLEND: "additive"}
 
 
 class Explanation(NamedTuple):
@@ -36,10 +37,22 @@ class Explanation(NamedTuple):
     cause: int | None = None
 
 
-def short_state(state: State) -> str:
-    depth = "depth write" if state.depth_write else "depth test" if state.depth_test else "no depth"
-    blend = {Blend.OFF: "no blend", Blend.ALPHA: "alpha", Blend.ADDITIVE: "additive"}[state.blend]
-    return f"{blend}, {depth}, {'two-sided' if state.cull == Cull.NONE else 'one-sided'}"
+def describe_blend(blend: Blend) -> str:
+    return f"{blend} (additive)" if blend == ADDITIVE_BLEND else str(blend)
+
+
+def describe_culling(states: Sequence[PipelineState], mirrored: bool) -> str:
+    """Takes the states of all the draws of one range."""
+    sides = {Cull.NONE: "none (double-sided)", Cull.BACK: "back faces", Cull.FRONT: "front faces"}
+    culled = dict.fromkeys(each.cull for each in states)
+    text = ", then ".join(sides[each] for each in culled)
+    return f"{text} (mirrored)" if mirrored and culled.keys() != {Cull.NONE} else text
+
+
+def short_state(state: PipelineState) -> str:
+    depth = "depth write" if state.depth_write else "no depth" if state.depth_test == DepthTest.ALWAYS else "depth test"
+    sides = {Cull.NONE: "two-sided", Cull.BACK: "front faces", Cull.FRONT: "back faces"}[state.cull]
+    return f"{_BLEND_NAMES.get(state.blend, state.blend)}, {depth}, {sides}"
 
 
 def describe_image(image: Image) -> str:
@@ -52,7 +65,7 @@ def describe_image(image: Image) -> str:
 
 
 def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: bool, judged: bool) -> str:
-    """Whether a subtree's fault is its own."""
+    """Says whether a subtree is wrong on its own, or only against other objects."""
     if wrong_in_preview:
         return f"Wrong on its own: {counted(wrong_in_preview, 'pixel')} from this side."
     if wrong_alone_in_view:
@@ -90,40 +103,15 @@ def explain(draws: DrawList, node: int) -> Explanation:
 
 
 def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
-    queue = draws.queue
-    counts = np.bincount(draws.render_pass[indices], minlength=3).tolist()
-    lines = [
-        "Pass: "
-        + ", ".join(f"{name} ({counted(n, 'range')})" for name, n in zip(PASSES, counts, strict=True) if n)
-        + "."
-    ]
-    if draws.offered is not None:
-        return [*lines, "A render listener filled the queues, and put it here."]
-    if queue.sky[draws.rows[indices]].all():
-        return [*lines, "A sky draws first, around the eye, with no depth test or write."]
-    if not counts[OPAQUE] and not counts[BLENDED]:
-        return [*lines, "Overlays draw last, in tree order, whatever their distance."]
-    sorting, engine = draws.sorting, draws.engine
-    unit, units = int(draws.unit[indices[counts[OPAQUE] if counts[BLENDED] else 0]]), len(sorting.node)
-    head, rank, distance = int(sorting.node[unit]), int(sorting.rank[unit]), sorting.distance[unit]
-    place = f"the {ordinal(rank + 1) + ' ' if rank else ''}nearest of {counted(units, engine.unit)}"
-    if engine.unit != "root":
-        whose = "Its" if head == node else f"It goes with '{queue.paths.label(head)}', whose"
-        return [
-            *lines,
-            f"{engine.title} sorts each blended {engine.unit} by the centre of its bounds, far to near.",
-            f"{whose} sort distance is {distance:.4g}: {place}.",
-        ]
-    subject = "It is a root" if head == node else f"Its root is '{queue.paths.label(head)}'"
-    if units == 1:
-        return [*lines, f"{subject}, the scene's only one, so nothing is sorted: the tree's order is the draw order."]
-    lines.append(f"{subject}, with its origin {distance:.4g} from the eye: {place}.")
-    turns = [f"{ordinal(rank + 1)} in the opaque pass"] * bool(counts[OPAQUE])
-    turns += [f"{ordinal(units - rank)} in the blended pass, which runs far to near"] * bool(counts[BLENDED])
-    lines.append(f"So that root comes {' and '.join(turns)}.")
-    if queue.snapshot.tree.size[head] > 1:
-        lines.append("Under a root nothing is sorted: the tree's order decides.")
-    return lines
+    own = draws.only(indices)
+    ranges = [len(np.unique(own.rows[own.pass_index == at])) for at in range(len(own.passes))]
+    used = (f"{each.name} ({counted(n, 'range')})" for each, n in zip(own.passes, ranges, strict=True) if n)
+    passes = f"Pass: {', '.join(used)}."
+    if draws.offered is None and draws.queue.sky[own.rows].all():
+        return [passes, "A sky draws first, around the eye, with no depth test or write."]
+    if draws.offered is None and (draws.queue.render_pass[own.rows] == OVERLAY).all():
+        return [passes, "Overlays draw last, in tree order, whatever their distance."]
+    return [passes, *engine_named(draws.engine).explain_order(draws, node, indices)]
 
 
 def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | None]:
@@ -139,7 +127,7 @@ def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | Non
             cause = next(each for each in lineage if each in queue.snapshot.invisible)
             who = "It is" if cause == node else f"Its ancestor '{queue.paths.label(cause)}' is"
             return f"{who} marked invisible in the file: Visible is off, under Rules.", None if cause == node else cause
-        case Reason.TOO_FAR if draws.view:
+        case Reason.TOO_FAR:
             cause = next(each for each in lineage if each in draws.visibility.too_far)
             away = math.dist(draws.view.eye, queue.snapshot.transforms.matrix[cause, :3, 3])
             away_text, limit = told_apart(away, queue.snapshot.traits[cause].draw_within or 0)
@@ -147,12 +135,12 @@ def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | Non
             return text, None if cause == node else cause
         case Reason.UNSEEN_AREA:
             cause = next(each for each in lineage if each in draws.visibility.culled_by_area)
-            unseen, *homes = (
+            culled, *homes = (
                 f"'{printable(area_of(queue.snapshot, each).name)}'"
                 for each in (cause, *draws.visibility.around.tolist())
             )
             return (
-                f"{unseen} cannot be seen from {' or '.join(dict.fromkeys(homes))}.",
+                f"{culled} cannot be seen from {' or '.join(dict.fromkeys(homes))}.",
                 None if cause == node else cause,
             )
         case Reason.NOT_SUBMITTED:
@@ -174,8 +162,6 @@ def _why_not(draws: DrawList, node: int, reason: Reason) -> tuple[str, int | Non
 
 def _side(draws: DrawList, node: int) -> str:
     view, queue = draws.view, draws.queue
-    if view is None:
-        return "out of view"
     row = int(np.argmax(queue.node == node))
     (x, y, depth), radius = view.to_eye_space(queue.spheres[0][row]), queue.spheres[1][row]
     if depth + radius < (view.near or 0):

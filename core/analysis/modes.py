@@ -1,24 +1,27 @@
-"""The ways to picture a frame, each with its legend. A new mode is one function and one line in PAINTERS."""
+"""The debug view modes, each with its legend. A new mode is one function and one line in _MODE_FUNCTIONS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
+from okeditor.core.analysis.measuring import compare
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED, PASSES
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.blockers import in_short, scene_blockers, view_blockers
-from okeditor.core.diagnose.exact import Comparison, compare
+from okeditor.core.diagnose.blockers import in_short
+from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.wording import share
-from okeditor.core.frame.engine_names import OKINAWA
-from okeditor.core.frame.engines import okinawa
-from okeditor.core.frame.state import Blend
-from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.frame.fragments import FAR_DEPTH
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.capture import count_fragments
-from okeditor.core.render.target import DEPTH_STEPS, Target
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.render.overrides import NO_OVERRIDES, DrawOverrides
+from okeditor.core.render.projection import Projection
+from okeditor.core.render.target import Target
 
 Rgb = tuple[int, int, int]
 
@@ -28,7 +31,7 @@ FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150),
 HEAT: tuple[Rgb, ...] = ((40, 50, 130), (120, 50, 160), (205, 65, 115), (250, 130, 50), (252, 210, 80), (255, 255, 225))
 NEAR_TO_FAR: tuple[Rgb, ...] = ((255, 255, 255), (30, 30, 30))
 NOTHING: Rgb = (14, 16, 28)
-GHOST = DrawOverrides("FLAT", (170, 185, 210, 34), Blend.ALPHA, faintest=0.1)
+GHOST = DrawOverrides("FLAT", (170, 185, 210, 34), ALPHA_BLEND, min_alpha=0.1)
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Legend:
 
 
 def _ramp(stops: tuple[Rgb, ...], places: Array) -> Array:
-    """RGBA bytes for places from 0 to 1."""
+    """Returns the gradient's RGBA bytes at positions from 0 to 1."""
     table = np.full((256, 4), 255, np.uint8)
     for channel, values in enumerate(zip(*stops, strict=True)):
         table[:, channel] = np.interp(np.arange(256), np.linspace(0, 255, len(stops)), values).round()
@@ -58,64 +61,63 @@ def _bar(stops: tuple[Rgb, ...], first: str, last: str) -> tuple[tuple[Rgb, str]
     return tuple(zip(stops, [first, *[""] * (len(stops) - 2), last], strict=True))
 
 
-def _tinted(backend: GlBackend, draws: DrawList, target: Target, colors: Array) -> None:
-    colors[draws.render_pass == BLENDED, 3] = 165
-    backend.frame(draws, target, DrawOverrides("TINT", colors, Blend.ALPHA, faintest=0.03))
+def _tinted(backend: GlBackend, frame: Frame, target: Target, colors: Array) -> None:
+    colors[frame.depth_sorted, 3] = 165
+    backend.render(frame, target, DrawOverrides("TINT", colors, ALPHA_BLEND, min_alpha=0.03))
 
 
-def _pass_colors(draws: DrawList) -> Array:
-    colors: Array = np.array([(*color, 255) for color in PASS_COLORS], np.uint8)[draws.render_pass]
+def _pass_colors(frame: Frame) -> Array:
+    colors: Array = np.array([(*color, 255) for color in PASS_COLORS], np.uint8)[frame.pass_index % len(PASS_COLORS)]
     return colors
 
 
-def _pass_entries(draws: DrawList) -> tuple[tuple[Rgb, str], ...]:
-    counts = np.bincount(draws.render_pass, minlength=3).tolist()
-    return tuple((color, f"{name} ({n:,})") for color, name, n in zip(PASS_COLORS, PASSES, counts, strict=True))
+def _pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
+    counts = np.bincount(frame.pass_index, minlength=len(frame.passes)).tolist()
+    return tuple((color, f"{each.name} ({n:,})") for color, each, n in zip(cycle(PASS_COLORS), frame.passes, counts))
 
 
-def _passes(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
-    _tinted(backend, draws, target, _pass_colors(draws))
-    return Legend("Passes", _pass_entries(draws))
+def _passes(backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    _tinted(backend, frame, target, _pass_colors(frame))
+    return Legend("Passes", _pass_entries(frame))
 
 
-def _order(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
-    _tinted(backend, draws, target, _ramp(FIRST_TO_LAST, np.linspace(0, 1, len(draws))))
-    return Legend("Draw order", _bar(FIRST_TO_LAST, "0 (first)", f"{max(len(draws) - 1, 0):,} (last)"), gradient=True)
+def _order(backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    _tinted(backend, frame, target, _ramp(FIRST_TO_LAST, np.linspace(0, 1, len(frame))))
+    return Legend("Draw order", _bar(FIRST_TO_LAST, "0 (first)", f"{max(len(frame) - 1, 0):,} (last)"), gradient=True)
 
 
-def _wireframe(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
-    backend.frame(draws, target, DrawOverrides("TINT", (30, 33, 40, 150), faintest=0.03))
+def _wireframe(backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    backend.render(frame, target, DrawOverrides("TINT", (30, 33, 40, 150), min_alpha=0.03))
     backend.draw(
-        draws, DrawOverrides("FLAT", _pass_colors(draws), Blend.OFF, depth_write=False, cut_outs=True, wireframe=True)
+        frame, DrawOverrides("FLAT", _pass_colors(frame), NO_BLEND, depth_write=False, alpha_test=False, wireframe=True)
     )
-    return Legend("Wireframe, by pass", _pass_entries(draws))
+    return Legend("Wireframe, by pass", _pass_entries(frame))
 
 
-def _overdraw(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
-    def count(listed: DrawList) -> Array:
-        target.clear()
-        return count_fragments(backend, listed, target, DrawOverrides(), target.whole)
+def _overdraw(backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    def count(ordered: Frame) -> Array:
+        backend.clear(ordered, target)
+        return count_fragments(backend, ordered, target, NO_OVERRIDES, target.whole)
 
-    view, queue = projection_of(draws).view, draws.queue
-    in_tree_order = okinawa(queue, view, np.arange(len(queue.traversal.roots))).rows
-    unsorted = int(count(replace(draws, rows=in_tree_order[np.isin(in_tree_order, draws.rows)])).sum())
-    counts = count(draws)
+    # Within a pass, the rows of a queue are in tree order.
+    unsorted = int(count(frame.only(np.lexsort((frame.rows, frame.pass_index)))).sum())
+    counts = count(frame)
     table = np.array([(*color, 255) for color in (NOTHING, *HEAT)], np.uint8)
     target.write(table.take(np.minimum(counts, len(HEAT)), 0))
     total, saved = int(counts.sum()), 1 - counts.sum() / max(unsorted, 1)
     effect = f"{'saves' if saved > 0 else 'costs'} {share(abs(saved))}" if total != unsorted else "saves nothing"
     average = total / max(int(np.count_nonzero(counts)), 1)
-    sort = "Nearest-first" if view.engine == OKINAWA else f"The order of {draws.engine.title}"
+    sort = engine_named(frame.engine).opaque_order if frame.engine else "This order"
     note = f"{average:.2f} per covered pixel. {sort} {effect} against tree order."
     labels = [*map(str, range(1, len(HEAT))), f"{len(HEAT)}+"]
     return Legend("Fragments that pass the depth test", tuple(zip(HEAT, labels, strict=True)), note)
 
 
-def _depth(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
-    backend.frame(draws, target, DrawOverrides("FLAT"))
+def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    backend.render(frame, target, DrawOverrides("FLAT"))
     stored = target.read_depth_stencil() >> 8
-    written = stored < DEPTH_STEPS
-    depth = projection_of(draws).view_depth(stored[written] / DEPTH_STEPS)
+    written = stored < FAR_DEPTH
+    depth = Projection(frame.camera).view_depth(stored[written] / FAR_DEPTH)
     image = np.full((*stored.shape, 4), (*NOTHING, 255), np.uint8)
     legend = Legend("Depth buffer", note="Nothing in view writes depth.")
     if len(depth):
@@ -128,17 +130,18 @@ def _depth(backend: GlBackend, draws: DrawList, target: Target) -> Legend:
 
 
 def marked(frame: Array, pixels: Array) -> Array:
-    """The frame dimmed to grey, with these pixels (as y * width + x) in the colour of errors."""
+    """Returns the image dimmed to grey, with these pixels (as y * width + x) in the colour of errors."""
     grey = (frame[..., 0] >> 3) + (frame[..., 1] >> 2) + (frame[..., 2] >> 4)
+    # One multiplication copies the grey into three bytes of a word, and the addition tints it and sets its alpha.
     image: Array = (grey * np.uint32(0x010101) + np.uint32(0xFF100C0A)).view(np.uint8).reshape(frame.shape)
     image.reshape(-1, 4)[pixels, :3] = WRONG_COLOR
     return image
 
 
 def wrong_note(comparison: Comparison) -> str:
-    if blockers := scene_blockers(comparison.draws.queue) + view_blockers(comparison):
+    if blockers := comparison.frame.queue.blockers() + comparison.blockers:
         return f"Not judged: {in_short(blockers)}."
-    count, bound = comparison.wrong_pixels, "At least " if comparison.unjudged else ""
+    count, bound = comparison.wrong_pixels, "At least " if comparison.too_deep else ""
     if not count and not bound:
         return "No pixel is wrong."
     return f"{bound}{counted(count, 'pixel')} wrong ({share(count / comparison.wrong.size)})."
@@ -148,10 +151,10 @@ def from_comparison(comparison: Comparison, mode: Mode) -> tuple[Array, Legend]:
     if mode == Mode.EXACT:
         return comparison.exact, Legend("Exact frame: each pixel sorted far to near", note=wrong_note(comparison))
     legend = Legend("Errors", ((WRONG_COLOR, "differs from the exact frame"),), wrong_note(comparison))
-    return marked(comparison.frame, np.flatnonzero(comparison.wrong)), legend
+    return marked(comparison.drawn, np.flatnonzero(comparison.wrong)), legend
 
 
-PAINTERS: dict[Mode, Callable[[GlBackend, DrawList, Target], Legend]] = {
+_MODE_FUNCTIONS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {
     Mode.PASSES: _passes,
     Mode.ORDER: _order,
     Mode.OVERDRAW: _overdraw,
@@ -160,10 +163,10 @@ PAINTERS: dict[Mode, Callable[[GlBackend, DrawList, Target], Legend]] = {
 }
 
 
-def paint_mode(backend: GlBackend, draws: DrawList, target: Target, mode: Mode) -> Legend:
-    """Any mode but the shaded one, which needs no legend."""
-    if mode in PAINTERS:
-        return PAINTERS[mode](backend, draws, target)
-    image, legend = from_comparison(compare(backend, draws), mode)
+def paint_mode(backend: GlBackend, frame: Frame, target: Target, mode: Mode) -> Legend:
+    """Renders any mode but the shaded one, which needs no legend."""
+    if mode in _MODE_FUNCTIONS:
+        return _MODE_FUNCTIONS[mode](backend, frame, target)
+    image, legend = from_comparison(compare(backend, frame), mode)
     target.write(image)
     return legend

@@ -14,12 +14,12 @@ MOMENTS = 8
 EVEN_CANDIDATES, KEY_CANDIDATES = 17, 64
 
 
-def telling_times(store: Store, playing: Sequence[Animation], duration: float, drifts: bool) -> list[float]:
-    """Up to MOMENTS times, in rising order. With `drifts`, something also moves steadily without any clip.
+def distinct_times(store: Store, playing: Sequence[Animation], duration: float, drifts: bool) -> list[float]:
+    """Returns up to MOMENTS times, in rising order. With `drifts`, something also moves steadily without any clip.
 
-    Each is the candidate that is furthest from all that were chosen before, measured by the one animated value that
-    differs most, as a share of that value's range. So a short blink is chosen however much else moves, and a pose that
-    is held is chosen once.
+    This is farthest-point sampling. The distance between two times is that of the one animated value that differs
+    most, as a share of that value's range. So a short blink is chosen however much else moves, and a pose that is
+    held is chosen once.
     """
     own = [[each for each in listed if each.animation in playing] for listed in store.data.all_channels()]
     times = _candidates([each for listed in own for each in listed], duration)

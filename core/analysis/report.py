@@ -1,27 +1,35 @@
-"""Everything that is wrong with one view."""
+"""A report: everything that is wrong with one frame."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.modes import marked
 from okeditor.core.analysis.sweep import Sweep, worst
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.text import counted
+from okeditor.core.data.image import unreadable_texture
+from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.advice import Advice, advise
-from okeditor.core.diagnose.blockers import in_short, scene_blockers, view_blockers
-from okeditor.core.diagnose.exact import Comparison, compare
-from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.blockers import in_short
+from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
-from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.order import order
+from okeditor.core.engines.building import build_frame, list_unsorted
+from okeditor.core.engines.registry import checks_for
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
-from okeditor.core.render.backend import GlBackend, projection_of
+from okeditor.core.plugins import engine_names
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.render.texture_budget import with_reduced_alpha
 from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +41,7 @@ class Report:
 
     comparison: Comparison
     findings: list[Finding]
-    sampled: bool
+    sampled: bool  # There were so many pairs of fragments that only a sample was tested.
     not_judged: list[str]
     samples: Sequence[Sample] = ()
     scope: str = ""
@@ -43,11 +51,12 @@ class Report:
 
     @property
     def view(self) -> View:
-        return projection_of(self.comparison.draws).view
+        return self.comparison.frame.view
 
     @property
     def engine(self) -> str:
-        return self.view.engine
+        """The name of the engine whose order was judged. It is empty for a frame that was built by hand."""
+        return self.view.engine if self.comparison.frame.engine else ""
 
     @property
     def where(self) -> str:
@@ -60,7 +69,7 @@ class Report:
 
     @property
     def frame(self) -> Array:
-        return self.comparison.frame
+        return self.comparison.drawn
 
     @property
     def exact(self) -> Array:
@@ -82,27 +91,33 @@ class Report:
     def summary(self) -> str:
         if self.not_judged:
             return f"Not judged: {in_short(self.not_judged)}"
-        if not self.wrong_pixels and not self.comparison.unjudged:
+        if not self.wrong_pixels and not self.comparison.too_deep:
             return "No wrong pixels"
-        bound = "At least " if self.comparison.unjudged else ""
+        bound = "At least " if self.comparison.too_deep else ""
         return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
 
     def crops(self, finding: Finding) -> tuple[Array, Array, Array]:
-        """The frame, the exact frame, and the finding's pixels marked, in a square around them."""
+        """Returns the frame, the exact frame and the marked pixels of a finding, each cropped to those pixels."""
         square = square_around(finding.where, self.wrong.shape)
         return self.frame[square], self.exact[square], marked(self.frame, finding.where)[square]
 
     @property
     def limits(self) -> list[str]:
-        """Where the counts of this view fall short."""
-        unjudged = self.comparison.unjudged
-        deep = f"{counted(unjudged, 'pixel')} had too many layers to be judged, so the count is a lower bound."
-        sampled = "There are so many layers that each finding's pixels are a sample, and its count a lower bound."
-        return [deep] * bool(unjudged) + [sampled] * self.sampled
+        """Notes on the limits that the counts of this view have met."""
+        notes = []
+        if too_deep := self.comparison.too_deep:
+            notes.append(
+                f"{counted(too_deep, 'pixel')} had too many layers to be judged, so the count is a lower bound."
+            )
+        if self.sampled:
+            notes.append(
+                "There are so many layers that each finding's pixels are a sample, and its count a lower bound."
+            )
+        return notes
 
     @property
     def advice(self) -> list[Advice]:
-        """Worked out when first read, since it does not depend on the view."""
+        """The advice, which holds from any view. It is worked out when it is first read."""
         return self._advised[0]
 
     @property
@@ -111,32 +126,51 @@ class Report:
 
     @cached_property
     def _advised(self) -> tuple[list[Advice], list[str]]:
-        return advise(self.comparison.draws.queue.source, self.view.engine)
+        frame = self.comparison.frame
+        return advice_on(list_unsorted(frame.queue.source, self.engine) if isinstance(frame, DrawList) else frame)
 
 
-def report_on(backend: GlBackend, draws: DrawList, checkpoint: Checkpoint = never_cancelled) -> Report:
-    comparison = compare(backend, draws, checkpoint)
-    findings, sampled = find(comparison, checkpoint)
-    blockers = scene_blockers(draws.queue) + view_blockers(comparison)
-    return Report(replace(comparison, layers=[]), findings, sampled, blockers)
+def advice_on(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Advice], list[str]]:
+    """Takes a frame with nothing culled. Returns the advice, and notes on whatever was not judged in full."""
+    advice, notes = advise(frame, checks_for(frame), checkpoint)
+    return advice, _texture_notes(frame.queue) + notes
+
+
+def _texture_notes(queue: Queue) -> list[str]:
+    """Names the textures that were not drawn as they are, but that do not keep the frame from being judged."""
+    blockers, names = set(queue.blockers()), defaultdict[str, dict[str, None]](dict)
+    for image in (texture.image for each in queue.used_materials() for texture in each.maps if texture):
+        if image.problem and unreadable_texture(image) not in blockers:
+            names[f"was drawn as a placeholder, which changes no alpha: {image.problem}"][image.name] = None
+    for image in with_reduced_alpha(queue.primitives.materials):
+        names["was drawn at a lower resolution, to fit the GPU. Advice read every texel"][image.name] = None
+    return [
+        printable(f"The texture '{next(iter(own))}'{f' (and {len(own) - 1:,} more)' if len(own) > 1 else ''} {what}.")
+        for what, own in names.items()
+    ]
+
+
+def report_on(backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled) -> Report:
+    comparison = compare(backend, frame, checkpoint)
+    findings, sampled = findings_in(comparison, checkpoint)
+    # The fragments are by far the largest part, and nothing reads them again.
+    return Report(replace(comparison, overlaps=[]), findings, sampled, frame.queue.blockers() + comparison.blockers)
 
 
 def report_on_worst(backend: GlBackend, sweep: Sweep) -> Report:
-    """For a sweep that has ended."""
+    """Reports on the worst view of a sweep that has ended."""
     report = report_on(backend, sweep.frame(worst(sweep.samples)))
     blockers = list(dict.fromkeys([*sweep.blockers, *report.not_judged]))
     return replace(report, not_judged=blockers, samples=sweep.samples, scope=sweep.survey.scope)
 
 
-def under_each_engine(
-    backend: GlBackend, draws: DrawList, checkpoint: Checkpoint = never_cancelled
-) -> dict[str, Report]:
-    view = projection_of(draws).view
-    return {name: report_on(backend, order(draws.queue, replace(view, engine=name)), checkpoint) for name in ENGINES}
+def under_each_engine(queue: SceneQueue, view: View) -> dict[str, DrawList]:
+    """Builds one view with every engine. A render listener may run, so this belongs on the thread of the scene."""
+    return {name: build_frame(queue, replace(view, engine=name)) for name in engine_names()}
 
 
 def square_around(where: Array, shape: tuple[int, ...]) -> tuple[slice, slice]:
-    """The rows and columns of a crop that shows these pixels, given as y * width + x."""
+    """Returns the rows and columns of a crop that shows these pixels, given as y * width + x."""
     axes = np.divmod(where, shape[1])
     side = min(max(int(max(map(np.ptp, axes)) * 1.35), 40), *shape)
     # Pixels that lie further apart than the square is wide could leave its middle empty.

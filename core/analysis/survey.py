@@ -10,12 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.analysis.content_keys import is_plain_solid
-from okeditor.core.analysis.moments import telling_times
+from okeditor.core.analysis.moments import distinct_times
 from okeditor.core.analysis.states import Clips, DocumentCopy, SceneState, under_variant
 from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.blockers import hook_blockers, with_step_errors
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import build_queue
@@ -47,8 +46,12 @@ class Survey:
         return [state for state in self.states if state.wanted]
 
     def queue(self, state: SceneState) -> SceneQueue:
-        """As hooks have played it, with all that they changed; or else made from the copy."""
-        return self.copy.queue(state) if state.recorded is None else state.recorded
+        """Returns a state's queue. If hooks have played the state, it has everything that they changed."""
+        if state.recorded is None:
+            return self.copy.queue(state)
+        if not self.copy.store.hooks.render_listeners:
+            return state.recorded
+        return state.recorded.changed(hook_results=self.copy.isolated(state.recorded.hook_results, state.pose))
 
 
 def survey(
@@ -86,7 +89,7 @@ def survey(
 
 
 def all_scenes(scene: OkScene) -> Sequence[OkScene]:
-    """Those of the scene's document, if it has one."""
+    """Returns the scenes of the scene's document, or just the scene if it has none."""
     document = scene.store.document
     return document.scenes if document and scene in document.scenes else [scene]
 
@@ -169,7 +172,7 @@ class _Planner:
     def _add_moments(self, scene: OkScene, wanted: bool, playing: Clips, drifts: bool, has_hooks: bool) -> None:
         duration = max((each.duration for each in playing), default=0) or DEFAULT_SECONDS
         if (playing, drifts) not in self._times:
-            self._times[playing, drifts] = telling_times(self._store, playing, duration, drifts)
+            self._times[playing, drifts] = distinct_times(self._store, playing, duration, drifts)
         times = self._times[playing, drifts]
         if has_hooks:
             return self._play_hooks(scene, wanted, playing, duration, times if playing else [])
@@ -177,7 +180,7 @@ class _Planner:
             self.moments += self._states(scene, wanted, playing, time, main=False)
 
     def _clip_choices(self, scene: OkScene) -> dict[Clips, bool]:
-        """What is playing, and each clip alone, with whether it is wanted."""
+        """Returns what is playing, and each clip alone, each with whether it is wanted."""
         is_free = self._store.playback.playing is None
         alone = [(each,) for each in scene.animations if is_free or self._with_guards]
         return dict.fromkeys([scene.playing, *alone], is_free) | {scene.playing: True}
@@ -193,7 +196,7 @@ class _Planner:
             )
 
     def _play_hooks(self, scene: OkScene, wanted: bool, playing: Clips, duration: float, times: list[float]) -> None:
-        """The moments lie on whole steps, so that a later seek gives the same state. `times` are the clips'."""
+        """Plays to the clips' `times` and to evenly spaced ones, on whole steps so that a later seek agrees."""
         store, chosen = self._store, self._store.playback.playing
         steps = min(math.ceil(max(duration, DEFAULT_SECONDS) * scene.step_rate), MAX_HOOK_STEPS)
         evenly, of_clips = np.linspace(1, steps, HOOK_MOMENTS), np.multiply(times, scene.step_rate)
@@ -206,14 +209,14 @@ class _Planner:
         finally:
             store.playback.playing = chosen
             scene.reset()
-        self.blockers += hook_blockers(scene.queue(), scene.loop.errors)  # Those of reset_self().
+        self.blockers += scene.queue().hook_blockers(scene.loop.errors)  # Those of reset_self().
 
     def _recorded(self, scene: OkScene, wanted: bool, time: float, main: bool) -> list[SceneState]:
-        """The scene as it has been played."""
+        """Records the scene as it has been played so far."""
         store, hidden = self._store, self.hidden.get(scene.key)
         if hidden is not None:  # A step may have added nodes.
             hidden = self.hidden[scene.key] = np.pad(hidden, (0, store.data.nodes.count - len(hidden)))
-        queue, pose = with_step_errors(scene, scene.queue(hidden)), store.playback.pose and store.playback.pose.copied()
+        queue, pose = scene.with_step_errors(scene.queue(hidden)), store.playback.pose and store.playback.pose.copied()
 
         def under(variant: str | None) -> SceneQueue:
             snapshot = under_variant(store, queue.snapshot, variant, {})
@@ -226,7 +229,7 @@ class _Planner:
     def _states(
         self, scene: OkScene, wanted: bool, playing: Clips = (), time: float | None = None, main: bool = True
     ) -> list[SceneState]:
-        """One for each variant."""
+        """Returns a state for each variant."""
         where, when = [], []
         if len(self._numbers) > 1:
             where = [f"scene {self._numbers[scene]} '{scene.name}'".removesuffix(" ''")]

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from okeditor.core.analysis.content_keys import blended_key, occluder_key
+from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import Survey
 from okeditor.core.analysis.viewpoints import (
@@ -23,15 +24,13 @@ from okeditor.core.analysis.viewpoints import (
     camera_views,
     changed_rows,
     moment_views,
-    reduced,
+    scaled_down,
 )
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import lengths
 from okeditor.core.data.material import BLENDED
-from okeditor.core.diagnose.blockers import scene_blockers, view_blockers
-from okeditor.core.diagnose.exact import compare
-from okeditor.core.diagnose.findings import Finding, find
-from okeditor.core.frame.order import order
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.engines.building import build_frame
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.traversal.draw_list import DrawList
@@ -47,17 +46,17 @@ TIGHTER = 0.8
 
 
 @dataclass
-class _Content:
+class _SweptContent:
     """Blended content that has been swept from `views`, behind each of `occluders`. Its orbits were `radius` wide.
 
-    `unhidden` has those views as measured with nothing in the way, once a second state has needed them.
+    `unoccluded` has those views as measured with nothing in the way, once a second state has needed them.
     """
 
     views: list[Sample]
     radius: float
     occluders: set[Hashable]
     cameras: set[tuple[Hashable, View]] = field(default_factory=set)
-    unhidden: list[Sample] | None = None
+    unoccluded: list[Sample] | None = None
 
 
 class Sweep:
@@ -72,8 +71,8 @@ class Sweep:
         self.blockers = dict.fromkeys(survey.blockers)
         self._states = survey.wanted
         self.planned = sum(map(self._expected, self._states))
-        self._contents: dict[Hashable, _Content] = {}
-        self._content_at_rest: dict[tuple[int, str | None], _Content] = {}
+        self._contents: dict[Hashable, _SweptContent] = {}
+        self._content_at_rest: dict[tuple[int, str | None], _SweptContent] = {}
         self._worst_share, self._worst_pairs, self._moments = 0.0, Shares(), 0
         self._steps = self._run()
 
@@ -83,7 +82,7 @@ class Sweep:
         return next(self._steps, False)
 
     def frame(self, sample: Sample, side: float = math.inf) -> DrawList:
-        return order(self.survey.queue(sample.state), reduced(sample.view, side))
+        return build_frame(self.survey.queue(sample.state), scaled_down(sample.view, side))
 
     def _expected(self, state: SceneState) -> int:
         return len(ORBIT) if state.main else len(MOMENT_SIDES)
@@ -99,7 +98,7 @@ class Sweep:
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
         queue = self.survey.queue(state)
-        self.blockers.update(dict.fromkeys(scene_blockers(queue)))
+        self.blockers.update(dict.fromkeys(queue.blockers()))
         if self.samples and not (queue.render_pass == BLENDED).any() and not queue.hook_results.listener:
             return
         cameras = camera_views(self.survey.copy, state, queue, self._picture)
@@ -109,27 +108,27 @@ class Sweep:
             radius = float(lengths(np.ptp(queue.overview, axis=0))) / 2 if len(queue.overview) else 0.0
             if content is None or radius < content.radius * TIGHTER:
                 views = cameras + all_round_views(state, queue, self._picture)
-                content = self._contents[key] = _Content(views, radius, {key and occluder_key(queue)})
+                content = self._contents[key] = _SweptContent(views, radius, {key and occluder_key(queue)})
                 yield from self._add_all(views, to_come)
             self._content_at_rest[state.scene, state.variant] = content
         if content:
             yield from self._own_cameras(content, state, cameras)
-            yield from self._uncovered(content, state, cameras)
+            yield from self._where_uncovered(content, state, cameras)
             return
         at_rest = self.survey.copy.queue(SceneState(state.scene, state.variant))
         self._moments += 1
         yield from self._add_all(cameras + moment_views(state, queue, at_rest, self._picture, self._moments), to_come)
-        # What has stayed in its place is not in those views, and the moment may uncover it.
+        # Those views frame only what has moved. The rest is not in them, and the moment may uncover it.
         content = self._content_at_rest.get((state.scene, state.variant))
         if content and len(changed_rows(queue, at_rest)[1]):
-            yield from self._uncovered(content, state, cameras)
+            yield from self._where_uncovered(content, state, cameras)
 
     def _add_all(self, views: list[Sample], to_come: int) -> Iterator[bool]:
         self.planned = len(self.samples) + len(views) + to_come
         yield from map(self._add, views)
 
-    def _own_cameras(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
-        """Those that stand where no view of the shared content did."""
+    def _own_cameras(self, content: _SweptContent, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
+        """Measures the state's cameras that stand where no view of the shared content did."""
         swept = {each.view for each in content.views}
         own = [each for each in cameras if each.view not in swept]
         occluders = occluder_key(self.survey.queue(state)) if own else None
@@ -138,30 +137,30 @@ class Sweep:
                 content.cameras.add(key)
                 yield self._add(sample)
 
-    def _uncovered(self, content: _Content, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
+    def _where_uncovered(self, content: _SweptContent, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
         """Draws a state from the views in which its own solid objects might hide less of the shared content."""
         if len(self._states) == 1 or (occluders := occluder_key(self.survey.queue(state))) in content.occluders:
             return
         content.occluders.add(occluders)
-        if content.unhidden is None:
-            content.unhidden = []
+        if content.unoccluded is None:
+            content.unoccluded = []
             for sample in content.views:
-                content.unhidden.append(self._measured(sample, RANKING_SIDE, blended_alone=True))
+                content.unoccluded.append(self._measured(sample, RANKING_SIDE, blended_alone=True))
                 yield True
-            content.unhidden.sort(key=lambda each: -each.share)
+            content.unoccluded.sort(key=lambda each: -each.share)
         own_cameras, lesser = {each.view: each for each in cameras}, 0
-        for bound in list(content.unhidden):
+        for bound in list(content.unoccluded):
             if not self._could_show_more(bound):
                 continue
             if not state.main and bound.share <= self._worst_share * MUCH_MORE:
                 if (lesser := lesser + 1) > LESSER_SUSPECTS:
                     continue
-                content.unhidden.remove(bound)  # The next moment takes other views.
-                content.unhidden.append(bound)
+                content.unoccluded.remove(bound)  # The next moment takes other views.
+                content.unoccluded.append(bound)
             yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state))
 
     def _could_show_more(self, bound: Sample) -> bool:
-        """More wrong pixels in all, or for some pair of objects, which is what a baseline compares."""
+        """Whether the bound has more wrong pixels than were found so far, in all or for some pair of objects."""
         pairs = (share > self._worst_pairs.get(paths, 0) for paths, share in bound.seen.items())
         return bound.share > self._worst_share or any(pairs)
 
@@ -175,13 +174,13 @@ class Sweep:
 
     def _measured(self, sample: Sample, side: float, blended_alone: bool = False) -> Sample:
         draws = self.frame(sample, side)
-        if not (draws.render_pass == BLENDED).any() and not draws.listener_error:
+        if not draws.depth_sorted.any() and not draws.blockers:
             return replace(sample, share=0.0)
         comparison = compare(
-            self._backend, draws.only(draws.render_pass == BLENDED) if blended_alone else draws, self._checkpoint
+            self._backend, draws.only(draws.depth_sorted) if blended_alone else draws, self._checkpoint
         )
-        self.blockers.update(dict.fromkeys(view_blockers(comparison)))
-        seen = largest_shares(find(comparison, self._checkpoint)[0], comparison.wrong.size)
+        self.blockers.update(dict.fromkeys(comparison.blockers))
+        seen = largest_shares(findings_in(comparison, self._checkpoint)[0], comparison.wrong.size)
         return replace(sample, share=comparison.counted_wrong / comparison.wrong.size, seen=seen)
 
     def _recount(self) -> Iterator[bool]:
@@ -199,7 +198,7 @@ class Sweep:
 
 
 def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[Sample] = ()) -> Shares:
-    """For each pair of objects, the most of any view that it makes wrong."""
+    """Returns, for each pair of objects, the largest share of any view that it makes wrong."""
     shares: Shares = {}
     here = ((tuple(sorted(each.paths)), each.pixels / pixels) for each in findings)
     for paths, share in (*here, *(item for sample in samples for item in sample.seen.items())):

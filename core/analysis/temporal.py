@@ -1,50 +1,47 @@
-"""Faults over time: each frame of a playing scene, drawn with the engine's refresh interval, and judged."""
+"""Temporal analysis: plays a scene with the engine's sort interval, and judges each frame against the last."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from okeditor.core.analysis.report import Report, report_on
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.blockers import in_short, scene_blockers, with_step_errors
+from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import differing
-from okeditor.core.diagnose.findings import Cause, Finding
+from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
+from okeditor.core.engines.building import FrameSequence
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.navigation import orbit
-from okeditor.core.frame.order import RootSorter
 from okeditor.core.frame.view import View
-from okeditor.core.render.backend import GlBackend, projection_of
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.traversal.draw_list import DrawList
 
 FRAME_RATE = 60.0
 MAX_FRAMES = 36_000
+STALE_ORDER = "stale-order"  # The id of the check with which an engine reports an outdated sort.
 
 CameraPath = Callable[[float], View]
 
 
 @dataclass(frozen=True, eq=False)
 class FrameResult:
-    """One frame. `stale_pixels` would be right after a fresh sort, and `kept` is the sort that it used.
-
-    `pop_pixels` changed only because the order did since the frame before, and `swaps` names the pairs that swapped.
-    """
+    """What was found in one frame."""
 
     index: int
     time: float
     view: View
-    kept: Array | None
+    kept_order: Array | None  # The sort that the frame used, from which it can be built again.
     wrong_pixels: int
-    stale_pixels: int
-    pop_pixels: int
-    swaps: list[tuple[str, str]]
-    cause: Cause | None
+    stale_pixels: int  # The wrong pixels that a fresh sort would have drawn right.
+    pop_pixels: int  # The pixels that changed only because the order did since the frame before.
+    swaps: list[tuple[str, str]]  # The paths of the pairs that swapped.
+    cause: str | None  # The cause and the message of the largest finding.
     message: str
     not_judged: list[str]
 
@@ -54,7 +51,7 @@ class FrameResult:
 
 
 def orbit_path(view: View, seconds: float) -> CameraPath:
-    """Once around the view's target."""
+    """Returns a camera path that goes once around the view's target."""
     return lambda time: orbit(view, 2 * math.pi * time / seconds, 0)
 
 
@@ -64,46 +61,45 @@ def frame_count(seconds: float, frame_rate: float) -> int:
     return max(round(seconds * frame_rate), 1)
 
 
-def shots(
+def played_frames(
     scene: OkScene, path: CameraPath, seconds: float, frame_rate: float = FRAME_RATE, hidden: Array | None = None
 ) -> Iterator[tuple[float, DrawList]]:
-    """Plays the scene from its start."""
-    sorter, count = RootSorter(), frame_count(seconds, frame_rate)
+    """Plays the scene from its start, and yields the time and the frame at each tick."""
+    frames, count = FrameSequence(), frame_count(seconds, frame_rate)
     view: View | None = None
     scene.reset()
     for index in range(count):
         scene.viewer = view.eye if view else None
         scene.advance(1 / frame_rate if index else 0)
         view = path(index / frame_rate)
-        queue = with_step_errors(scene, scene.queue(hidden, view.eye))
-        yield index / frame_rate, sorter.frame(queue, view, scene.sort_interval)
+        queue = scene.with_step_errors(scene.queue(hidden, view.eye))
+        yield index / frame_rate, frames.frame(queue, view, scene.sort_interval)
 
 
 def _ranges(draws: DrawList, rows: Array) -> Array:
-    """Numbers that stand for the same ranges in any frame."""
+    """Returns keys that stand for the same ranges in any frame, where row numbers may differ."""
     keys: Array = draws.queue.node[rows].astype(np.int64) << 24 | draws.queue.range[rows]
     return keys
 
 
 def _in_order_of(draws: DrawList, earlier: DrawList) -> DrawList:
-    """With the blended draws that both frames know in the earlier one's order."""
-    blended = np.flatnonzero(draws.render_pass == BLENDED)
-    _, own, theirs = np.intersect1d(
-        _ranges(draws, draws.rows[blended]), _ranges(earlier, earlier.sorting.rows), return_indices=True
-    )
-    rows = draws.rows.copy()
-    rows[blended[np.sort(own)]] = draws.rows[blended[own[np.argsort(theirs)]]]
-    return replace(draws, rows=rows)
+    """Puts the blended draws that both frames know in the earlier one's order. The others keep their indices."""
+    keys, earlier_keys = _ranges(draws, draws.rows), _ranges(earlier, earlier.sorting.rows)
+    known = np.flatnonzero(draws.depth_sorted & np.isin(keys, earlier_keys))
+    by_key = np.argsort(earlier_keys, kind="stable")
+    earlier_index = by_key[np.searchsorted(earlier_keys, keys[known], sorter=by_key)]
+    order = np.arange(len(draws))
+    order[known] = known[np.lexsort((earlier_index, draws.pass_index[known]))]
+    return draws.only(order)
 
 
 def _swapped(report: Report, other: DrawList) -> Iterator[tuple[str, str]]:
-    """Of the findings that the other order would not have, the units that the engine sorts."""
-    place = np.zeros(len(other.queue), np.int64)
-    place[other.rows] = np.arange(len(other))
+    """Yields the paths of the sort units of each finding whose two draws the other frame has the other way round."""
+    index_of_row, sorting = np.zeros(len(other.queue), np.int64), other.sorting
+    index_of_row[other.rows] = np.arange(len(other))
     for finding in report.findings:
-        frame, pair = finding.frame, list(finding.draws)
-        if np.subtract(*place[frame.rows[pair]]) > 0:
-            first, second = sorted(map(frame.queue.paths.of, frame.sorting.node[frame.unit[pair]].tolist()))
+        if np.subtract(*index_of_row[finding.rows]) > 0:
+            first, second = sorted(map(other.queue.paths.of, sorting.node[sorting.unit[finding.rows]].tolist()))
             yield first, second
 
 
@@ -113,7 +109,7 @@ def _pixels(findings: Sequence[Finding], report: Report) -> int:
     )
 
 
-def judge(
+def judge_frame(
     backend: GlBackend,
     index: int,
     time: float,
@@ -121,16 +117,16 @@ def judge(
     earlier: DrawList | None,
     checkpoint: Checkpoint = never_cancelled,
 ) -> FrameResult:
-    view, kept = projection_of(draws).view, draws.sorting.kept_order
-    if not (draws.render_pass == BLENDED).any():
-        return FrameResult(index, time, view, kept, 0, 0, 0, [], None, "", scene_blockers(draws.queue))
+    view, kept = draws.view, draws.sorting.kept_order
+    if not draws.depth_sorted.any():
+        return FrameResult(index, time, view, kept, 0, 0, 0, [], None, "", draws.queue.blockers())
     report, popped, swaps = report_on(backend, draws, checkpoint), 0, []
     unchanged = draws if earlier is None else _in_order_of(draws, earlier)
     if not np.array_equal(unchanged.rows, draws.rows):
         other = report_on(backend, unchanged, checkpoint)
         popped = int(np.count_nonzero(differing(report.frame, other.frame)))
         swaps = list(dict.fromkeys([*_swapped(other, draws), *_swapped(report, unchanged)])) if popped else []
-    stale = _pixels([each for each in report.findings if each.cause == Cause.STALE_ORDER], report)
+    stale = _pixels([each for each in report.findings if each.cause == STALE_ORDER], report)
     cause, message = next(((each.cause, each.message) for each in report.findings), (None, ""))
     return FrameResult(
         index, time, view, kept, report.wrong_pixels, stale, popped, swaps, cause, message, report.not_judged
@@ -146,7 +142,7 @@ def summary(moments: Sequence[FrameResult]) -> str:
         return f"Not judged: {in_short(blockers)}"
     wrong, pops = [each for each in moments if each.wrong_pixels], sum(each.pop_pixels > 0 for each in moments)
     if not wrong:
-        return f"No wrong pixels in {counted(len(moments), 'frame')}" + f", {counted(pops, 'pop')}" * bool(pops)
+        return f"No wrong pixels in {counted(len(moments), 'frame')}" + (f", {counted(pops, 'pop')}" if pops else "")
     worst, stale = max(wrong, key=lambda each: each.wrong_pixels), sum(each.stale_pixels > 0 for each in moments)
     return (
         f"{len(wrong):,} of {counted(len(moments), 'frame')} wrong, "

@@ -1,4 +1,4 @@
-"""The views from which a sweep looks at one state of a scene."""
+"""Chooses the views from which a sweep looks at one state of a scene."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -63,7 +63,7 @@ def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, pictu
 
 
 def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
-    """Orbits around the scene, and close views of where blended objects crowd."""
+    """Returns orbits around the scene, and close views of where blended objects crowd."""
     samples = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
     for rows in _clusters(queue):
         name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
@@ -75,14 +75,14 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
 
 
 def changed_rows(queue: SceneQueue, at_rest: SceneQueue) -> tuple[Array, Array]:
-    """The blended rows that are not as they are at rest, and those that are."""
+    """Returns the blended rows that are not as they are at rest, and those that are."""
     blended = np.flatnonzero(queue.render_pass == BLENDED)
     differs = _differs(queue, blended, at_rest)
     return blended[differs], blended[~differs]
 
 
 def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, picture: View, number: int) -> list[Sample]:
-    """Around the blended objects that are not as they are at rest. `number` counts the moments."""
+    """Returns views around the blended objects that have changed from rest. `number` counts the moments."""
     changed, unchanged = changed_rows(queue, at_rest)
     if len(queue.snapshot.traits.having("emitter")):  # Particles fly far from their emitter's own box.
         extent = queue.overview
@@ -97,7 +97,7 @@ def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, pict
 
 
 def _differs(queue: SceneQueue, rows: Array, other: SceneQueue) -> Array:
-    """A mask of these rows: those that the other queue does not blend, or has in another place, pose or material."""
+    """Marks the rows that the other queue does not blend, or has with another transform, pose or material."""
     primitive, transform = queue.primitive[rows], queue.transform[rows]
     is_new = ~np.isin(primitive, other.primitive[other.render_pass == BLENDED])
     if is_new.all():
@@ -123,7 +123,7 @@ def _orbit_view(state: SceneState, picture: View, extent: Array, turn: float, ri
 
 
 def _clusters(queue: SceneQueue) -> Iterator[Array]:
-    """Blended rows that stand close together, the most crowded first."""
+    """Yields groups of blended rows that stand close together, the most crowded first."""
     rows = np.flatnonzero(queue.render_pass == BLENDED)
     low, high = queue.boxes(rows)
     center, radius = (low + high) / 2, lengths(high - low) / 2
@@ -131,6 +131,7 @@ def _clusters(queue: SceneQueue) -> Iterator[Array]:
     for _ in range(CLUSTERS):
         if not len(left):
             return
+        # Up to 64 rows are tried as a centre. `crowds` is seeds x remaining rows: near the seed, and not much larger.
         seeds = left[:: -(-len(left) // 64)]
         reach = radius[seeds, None] * 4
         crowds = (lengths(center[left] - center[seeds, None]) <= reach) & (radius[left] <= reach)
@@ -139,13 +140,13 @@ def _clusters(queue: SceneQueue) -> Iterator[Array]:
         left = left[~crowds[best]]
 
 
-def reduced(view: View, side: float) -> View:
+def scaled_down(view: View, side: float) -> View:
     scale = min(side / max(view.size), 1)
     return replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1)))
 
 
-def beside(samples: Sequence[Sample]) -> list[Sample]:
-    """Other views, for judging what was chosen on these."""
+def held_out_views(samples: Sequence[Sample]) -> list[Sample]:
+    """Returns held-out views beside these, for judging a fix that was chosen on them."""
     steps = [(0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)] if len(samples) == 1 else [(0.4, 0.2)]
     chosen = samples[:: 1 + (len(samples) > 1)]
     return [Sample(f"beside {each.side}", orbit(each.view, *step), each.state) for each in chosen for step in steps]

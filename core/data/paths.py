@@ -39,32 +39,33 @@ class Paths:
     def __init__(
         self, names: Sequence[str], parent: Array, roots: Sequence[int], children: Callable[[int], Sequence[int]]
     ) -> None:
-        self._names, self._parent, self._roots, self._children = names, parent, roots, children
+        self.names, self.parent, self._roots, self._children = names, parent, roots, children
         self._segments: dict[int, dict[int, str]] = {}
         self._paths: dict[int, str] = {}
 
     def of(self, node: int) -> str:
         if node not in self._paths:
-            parent = int(self._parent[node])
+            parent = int(self.parent[node])
             if parent in self._paths:
                 self._paths[node] = f"{self._paths[parent]}/{self.segment(node)}"
             else:
-                self._paths[node] = "".join("/" + self.segment(step) for step in lineage(self._parent, node))
+                self._paths[node] = "".join("/" + self.segment(step) for step in lineage(self.parent, node))
         return self._paths[node]
 
     def segment(self, node: int) -> str:
-        return self._under(max(int(self._parent[node]), -1))[node]
+        """Returns the last part of the node's path."""
+        return self._under(max(int(self.parent[node]), -1))[node]
 
     def label(self, node: int) -> str:
-        """What a sentence or a row calls the object."""
-        return printable(self._names[node]) or f"unnamed {self.segment(node)}"
+        """Returns what a sentence or a list calls the object."""
+        return printable(self.names[node]) or f"unnamed {self.segment(node)}"
 
     def find(self, path: str) -> int:
         node = -1
         for wanted in path.removeprefix("/").removesuffix("/").split("/"):
             segments = self._under(node)
             matches = [child for child, segment in segments.items() if segment == wanted]
-            matches = matches or [child for child in segments if wanted and self._names[child] == wanted]
+            matches = matches or [child for child in segments if wanted and self.names[child] == wanted]
             if len(matches) > 1:
                 raise PathError(
                     f"'{printable(path)}' fits {len(matches)} objects: "
@@ -77,13 +78,14 @@ class Paths:
         return node
 
     def _under(self, parent: int) -> dict[int, str]:
+        """Returns the segment of each child of a node, or with -1 of each root."""
         if parent not in self._segments:
             siblings = self._roots if parent < 0 else self._children(parent)
-            totals = Counter(self._names[node] for node in siblings)
+            totals = Counter(self.names[node] for node in siblings)
             seen: Counter[str] = Counter()
             segments = {}
             for node in siblings:
-                name = self._names[node]
+                name = self.names[node]
                 segments[node] = _escape(name)
                 if totals[name] > 1 or not name:
                     seen[name] += 1

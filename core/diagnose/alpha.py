@@ -1,4 +1,4 @@
-"""Which alpha values a range really samples. An atlas often has holes that a given mesh never touches."""
+"""Finds the alpha values that a mesh really samples. An atlas often has holes that a given mesh never touches."""
 
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -14,7 +14,7 @@ CLEAR_UP_TO, SOLID_FROM = 25, 230
 MAX_SPANS = 3_000_000
 
 
-class Alpha(NamedTuple):
+class SampledAlpha(NamedTuple):
     """`soft` and `solid` are shares of the sampled texels."""
 
     all_one: bool
@@ -29,6 +29,7 @@ def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
 
 
 def wrapped(texel: Array, size: int, wrap: str) -> Array:
+    """Applies a sampler's wrap mode to texel coordinates along one axis."""
     if wrap == "clamp":
         return np.clip(texel, 0, size - 1)
     folded = texel % (2 * size if wrap == "mirror" else size)
@@ -36,11 +37,13 @@ def wrapped(texel: Array, size: int, wrap: str) -> Array:
 
 
 class AlphaReader:
+    """`of(mesh, material)` returns a SampledAlpha, and remembers it."""
+
     def __init__(self) -> None:
         self._row_sums = lru_cache(1)(_row_sums)
         self.of = cache(self._read)
 
-    def _read(self, mesh: Mesh, material: Material) -> Alpha:
+    def _read(self, mesh: Mesh, material: Material) -> SampledAlpha:
         factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
         if material.texture is not None and material.texture.image.has_alpha:
@@ -48,9 +51,14 @@ class AlphaReader:
         least, most = float(factor.min()) * 255, float(factor.max()) * 255
         if least < SOLID_FROM:
             soft, solid = not_zero, 0.0
-        return Alpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
+        return SampledAlpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
 
     def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
+        """Returns the shares of the covered texels that are not 1, not 0, soft and solid.
+
+        Each face is rasterised in texture space into one span for each texel row that it touches. Running sums along
+        the rows then count a span's texels with two lookups, however long it is.
+        """
         width, height = texture.image.size
         corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.topology)) * (width, height)
         sums = self._row_sums(texture)
@@ -63,6 +71,7 @@ class AlphaReader:
         row = wrapped(row, height, texture.wrap[1])
         if texture.wrap[0] == "clamp":
             left, right = np.clip(left, 0, width - 1), np.clip(right, 1, width)
+        # A span may wrap around the texture several times. Each whole lap counts the entire row.
         period = sums[0].shape[1] - 1
         laps, left_at, right_at = right // period - left // period, left % period, right % period
         counts = (laps * each[row, -1] + each[row, right_at] - each[row, left_at] for each in sums)
@@ -70,7 +79,7 @@ class AlphaReader:
 
 
 def _row_sums(texture: Texture) -> list[Array]:
-    """Running counts along each row, of texels that are not 1, not 0, soft and solid."""
+    """Returns running counts along each row of the texels that are not 1, not 0, soft and solid."""
     alpha = texture.image.pixels[..., 3]
     if texture.wrap[0] == "mirror":
         alpha = np.hstack([alpha, alpha[:, ::-1]])
@@ -80,7 +89,10 @@ def _row_sums(texture: Texture) -> list[Array]:
 
 
 def _spans(corners: Array, row: Array) -> tuple[Array, Array]:
-    """The texels that each face touches in its row, from `left` up to `right`."""
+    """Returns the texels that each face touches in its row, from `left` up to `right`.
+
+    Each edge is clipped to the row, and the span reaches from the leftmost of the clipped ends to the rightmost.
+    """
     (x0, y0), (x1, y1) = np.moveaxis(corners, 2, 0), np.moveaxis(np.roll(corners, 1, axis=1), 2, 0)
     top = row[:, None]
     crosses = (np.maximum(y0, y1) >= top - 1e-6) & (np.minimum(y0, y1) <= top + 1)

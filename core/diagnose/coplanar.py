@@ -1,4 +1,8 @@
-"""Z-fighting: faces of two ranges that lie in one plane, overlap there, and differ in colour."""
+"""Finds z-fighting: faces of two ranges that lie in one plane, overlap there, and differ in colour.
+
+The search narrows in steps: rows whose boxes touch; their triangles, hashed by plane; triangles of one plane whose
+boxes touch; and last an exact test of the overlap, and of the two colours in the middle of it.
+"""
 
 from collections.abc import Iterator
 
@@ -8,9 +12,11 @@ from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, run_starts
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.diagnose.advice import GaveUp
 from okeditor.core.diagnose.alpha import texture_uvs, wrapped
-from okeditor.core.frame.state import Blend, Cull
-from okeditor.core.traversal.scene_queue import SceneQueue
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, DepthTest
+from okeditor.core.frame.queue import Queue
 
 MAX_TRIANGLES = 3_000_000
 MAX_BOX_TESTS = 60_000_000
@@ -22,12 +28,15 @@ PLANE_TOLERANCE = 1e-6
 COLOR_TOLERANCE = 8
 
 
-class TooLarge(Exception):
-    """The search would take too long, and was given up."""
+_TOO_LARGE = "The scene has too many touching faces to be searched for z-fighting."
 
 
 def overlapping_boxes(low: Array, high: Array, group: Array) -> Iterator[tuple[Array, Array]]:
-    """The pairs of touching boxes within each group, in slices: a sweep along one axis, in strips across another."""
+    """Yields the pairs of touching boxes within each group, a slice at a time, as two arrays of box indices.
+
+    This is sweep and prune. Space is cut into strips across one axis, each box is entered in every strip that it
+    reaches, and within a strip the entries are sorted along another axis.
+    """
     if len(low) < 2:
         return
     across, sweep = np.argsort(low.std(0))[-2:]
@@ -35,15 +44,17 @@ def overlapping_boxes(low: Array, high: Array, group: Array) -> Iterator[tuple[A
     pitch = max(extent[across] / STRIPS, 2 * float(np.median(high[:, across] - low[:, across])))
     first, last = (((side[:, across] - origin[across]) / pitch).astype(np.int64) for side in (low, high))
     strip, box = concat_ranges(first, last - first + 1), np.repeat(np.arange(len(low)), last - first + 1)
+    # One integer sorts the entries by group, then by strip, and then by where the box starts along the sweep.
     lane = (group[box] * (STRIPS + 1) + strip) << 24
     start, end = (
         lane + ((side[box, sweep] - origin[sweep]) / extent[sweep] * 2**23).astype(np.int64) for side in (low, high)
     )
     order = np.argsort(start, kind="stable")
     box, strip = box[order], strip[order]
+    # For each entry, the number of later ones that start before it ends: its candidates.
     later = np.searchsorted(start[order], end[order], "right") - np.arange(len(order)) - 1
     if later.sum() > MAX_BOX_TESTS:
-        raise TooLarge
+        raise GaveUp(_TOO_LARGE)
     for at in np.split(np.arange(len(order)), run_starts(np.cumsum(later) // TESTS_PER_SLICE)[1:]):
         a, b = np.repeat(box[at], later[at]), box[concat_ranges(at + 1, later[at])]
         # A pair that shares several strips is reported in the first.
@@ -53,13 +64,13 @@ def overlapping_boxes(low: Array, high: Array, group: Array) -> Iterator[tuple[A
         yield a[touch], b[touch]
 
 
-class _Faces:
-    """The triangles of some rows, in the world."""
+class _WorldTriangles:
+    """The triangles of some rows that have any area. For each: its corners, unit normal, row and number in its mesh."""
 
-    def __init__(self, queue: SceneQueue, rows: Array) -> None:
+    def __init__(self, queue: Queue, rows: Array) -> None:
         counts = queue.primitives.index_count[queue.primitive[rows]] // 3
         if counts.sum() > MAX_TRIANGLES:
-            raise TooLarge
+            raise GaveUp(_TOO_LARGE)
         meshes, matrices = [queue.mesh(row) for row in rows.tolist()], queue.transforms.matrix[queue.transform[rows]]
         corners = np.concatenate(
             [
@@ -67,7 +78,7 @@ class _Faces:
                 for mesh, matrix in zip(meshes, matrices, strict=True)
             ]
         ).reshape(-1, 3, 3)
-        row, number = np.repeat(rows, counts), concat_ranges(0 * counts, counts)
+        row, number = np.repeat(rows, counts), concat_ranges(np.zeros_like(counts), counts)
         edges: Array = corners[:, 1:] - corners[:, :1]
         normal = np.cross(edges[:, 0], edges[:, 1])
         mirrored: Array = queue.transforms.mirrored[queue.transform[row]]
@@ -78,7 +89,11 @@ class _Faces:
         self.normal = normal[real] / area[real, None]
 
     def planes(self) -> Array:
-        """A label that faces in nearly one plane share. The odd offsets keep common planes off the cells' edges."""
+        """Returns a label that is equal for faces in nearly one plane, whichever way they face.
+
+        The label is a cell of a grid over normal and distance. The odd constants keep common planes, such as those
+        along the axes, off the edges of the cells.
+        """
         normal = self.normal * np.where(self.normal @ (0.53, 0.71, 0.46) < 0, -1, 1)[:, None]
         points = self.corners[:, 0] - np.median(self.corners[:, 0], axis=0)
         distance = np.einsum("ni,ni->n", normal, points) / max(float(np.median(lengths(points))), 1e-30)
@@ -87,45 +102,58 @@ class _Faces:
         return plane
 
 
-def fighting_rows(queue: SceneQueue, checkpoint: Checkpoint) -> list[tuple[int, int]]:
-    """Pairs of the queue's rows. Raises TooLarge."""
-    states = queue.states
+def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
+    """Returns pairs of rows of the frame's queue. Raises GaveUp."""
+    queue = frame.queue
+
+    def any_draw(mask: Array) -> Array:
+        return np.bincount(frame.rows[mask], minlength=len(queue)) > 0
+
+    # Masks of the queue's rows. One is two-sided if some draw of it shows its back faces.
+    writes_depth = any_draw(frame.state_mask(lambda each: each.depth_write))
+    two_sided = any_draw(frame.state_mask(lambda each: each.cull != Cull.BACK))
+    blends = any_draw(frame.state_mask(lambda each: each.blend != NO_BLEND))
+    tests_depth = any_draw(frame.state_mask(lambda each: each.depth_test != DepthTest.ALWAYS))
     still = ~queue.of_kind("billboard", "emitter", "fog")  # The others lie in other planes from each side.
-    rows = np.flatnonzero(still & states.depth_test & (queue.primitives.topology[queue.primitive] == TRIANGLES))
+    rows = np.flatnonzero(still & tests_depth & (queue.primitives.topology[queue.primitive] == TRIANGLES))
     low, high = queue.boxes(rows)
-    slack = np.zeros(len(queue))
-    slack[rows] = PLANE_TOLERANCE * np.maximum(lengths(high - low), np.minimum(lengths(high), 10 * lengths(high - low)))
+    tolerance = np.zeros(len(queue))
+    tolerance[rows] = PLANE_TOLERANCE * np.maximum(
+        lengths(high - low), np.minimum(lengths(high), 10 * lengths(high - low))
+    )
     crowded = np.zeros(len(rows), bool)
-    for a, b in overlapping_boxes(low - slack[rows, None], high + slack[rows, None], 0 * rows):
+    for a, b in overlapping_boxes(low - tolerance[rows, None], high + tolerance[rows, None], np.zeros_like(rows)):
         checkpoint()
         crowded[a] = crowded[b] = True
     if not crowded.any():
         return []
-    faces = _Faces(queue, rows[crowded])
+    faces = _WorldTriangles(queue, rows[crowded])
     if not len(faces.row):
         return []
+    # `shared` are the faces whose plane has faces of more than one row.
     plane = faces.planes()
     lowest, highest = np.full(plane.max() + 1, len(queue)), np.zeros(plane.max() + 1, np.int64)
     np.minimum.at(lowest, plane, faces.row)
     np.maximum.at(highest, plane, faces.row)
     shared = np.flatnonzero((lowest < highest)[plane])
-    # A body standing on a floor is no fault, so faces that point at each other fight only if both are sheets.
+    # A body standing on a floor is no fault, so faces that point at each other fight only if both rows
+    # are flat sheets.
     own_planes = np.unique(faces.row * len(lowest) + plane) // len(lowest)
-    sheet, two_sided = np.bincount(own_planes, minlength=len(queue)) == 1, states.cull == Cull.NONE
+    sheet = np.bincount(own_planes, minlength=len(queue)) == 1
 
     found = []
-    margin = slack[faces.row[shared], None]
+    margin = tolerance[faces.row[shared], None]
     corners = faces.corners[shared]
     for a, b in overlapping_boxes(corners.min(1) - margin, corners.max(1) + margin, plane[shared]):
         checkpoint()
         a, b = shared[np.minimum(a, b)], shared[np.maximum(a, b)]
         row_a, row_b = faces.row[a], faces.row[b]
         facing_alike = np.einsum("ni,ni->n", faces.normal[a], faces.normal[b]) > 0
-        able = (row_a != row_b) & (states.depth_write[row_a] | states.depth_write[row_b])
+        able = (row_a != row_b) & (writes_depth[row_a] | writes_depth[row_b])
         able &= facing_alike | (sheet[row_a] & sheet[row_b] & (two_sided[row_a] | two_sided[row_b]))
         a, b = a[able], b[able]
         in_a, in_b, gap = _meeting_points(faces.corners[a], faces.corners[b], faces.normal[a])
-        meet = (in_a.min(1) > 1e-3) & (in_b.min(1) > 1e-3) & (gap <= slack[faces.row[a]] + slack[faces.row[b]])
+        meet = (in_a.min(1) > 1e-3) & (in_b.min(1) > 1e-3) & (gap <= tolerance[faces.row[a]] + tolerance[faces.row[b]])
         color_a, color_b = _colors(queue, faces, a[meet], in_a[meet]), _colors(queue, faces, b[meet], in_b[meet])
         differ = np.abs(color_a - color_b)[:, :3].max(1, initial=0) * np.minimum(color_a[:, 3], color_b[:, 3])
         fights = np.flatnonzero(meet)[differ * 255 > COLOR_TOLERANCE]
@@ -133,29 +161,36 @@ def fighting_rows(queue: SceneQueue, checkpoint: Checkpoint) -> list[tuple[int, 
     if not found:
         return []
     a, b, points = map(np.concatenate, zip(*found, strict=True))
-    lids = shared[states.blend[faces.row[shared]] == Blend.OFF]
-    seen = ~_covered(faces, plane, slack, a, b, points, lids)
-    return sorted(set(zip(faces.row[a[seen]].tolist(), faces.row[b[seen]].tolist(), strict=True)))
+    covers = shared[~blends[faces.row[shared]]]
+    seen = ~_pressed_against(faces, plane, tolerance, a, b, points, covers)
+    return list(np.unique(np.stack([faces.row[a[seen]], faces.row[b[seen]]], 1), axis=0))
 
 
-def _covered(faces: _Faces, plane: Array, slack: Array, a: Array, b: Array, points: Array, lids: Array) -> Array:
-    """A mask of the fights that a third face is pressed against, as the ground is against two feet."""
-    covered, margin = np.zeros(len(a), bool), slack[faces.row[lids], None]
+def _pressed_against(
+    faces: _WorldTriangles, plane: Array, tolerance: Array, a: Array, b: Array, points: Array, covers: Array
+) -> Array:
+    """Returns a mask of the fighting pairs that a third, opaque face is pressed against, as the ground is against feet.
+
+    `points` has a point in the overlap of each pair of faces `a` and `b`. `covers` are the faces that could hide one.
+    """
+    covered, margin = np.zeros(len(a), bool), tolerance[faces.row[covers], None]
     low, high = (
-        np.vstack([points, faces.corners[lids].min(1) - margin]),
-        np.vstack([points, faces.corners[lids].max(1) + margin]),
+        np.vstack([points, faces.corners[covers].min(1) - margin]),
+        np.vstack([points, faces.corners[covers].max(1) + margin]),
     )
-    for one, other in overlapping_boxes(low, high, plane[np.append(a, lids)]):
-        fight, lid = np.minimum(one, other), np.maximum(one, other) - len(a)
-        fight, lid = fight[(fight < len(a)) & (lid >= 0)], lids[lid[(fight < len(a)) & (lid >= 0)]]
-        facing = [np.einsum("ni,ni->n", faces.normal[lid], faces.normal[each[fight]]) < 0 for each in (a, b)]
-        inside = _weights(points[fight, None], faces.corners[lid], faces.normal[lid])[:, 0].min(1, initial=1) > -1e-9
+    for one, other in overlapping_boxes(low, high, plane[np.append(a, covers)]):
+        fight, cover = np.minimum(one, other), np.maximum(one, other) - len(a)
+        fight, cover = fight[(fight < len(a)) & (cover >= 0)], covers[cover[(fight < len(a)) & (cover >= 0)]]
+        facing = [np.einsum("ni,ni->n", faces.normal[cover], faces.normal[each[fight]]) < 0 for each in (a, b)]
+        inside = (
+            _barycentric(points[fight, None], faces.corners[cover], faces.normal[cover])[:, 0].min(1, initial=1) > -1e-9
+        )
         covered[fight[facing[0] & facing[1] & inside]] = True
     return covered
 
 
-def _weights(points: Array, triangles: Array, normal: Array) -> Array:
-    """The barycentric weights of n x k points in n triangles, seen along the normals: n x k x 3."""
+def _barycentric(points: Array, triangles: Array, normal: Array) -> Array:
+    """Returns the barycentric weights of n x k points in n triangles, seen along the normals: n x k x 3."""
     following = np.roll(triangles, -1, axis=1)
     inward = np.cross(normal[:, None], np.roll(triangles, -2, axis=1) - following)
     areas = points @ inward.transpose(0, 2, 1) - np.einsum("nji,nji->nj", following, inward)[:, None]
@@ -165,14 +200,18 @@ def _weights(points: Array, triangles: Array, normal: Array) -> Array:
 
 
 def _meeting_points(a: Array, b: Array, normal: Array) -> tuple[Array, Array, Array]:
-    """The middle of where each two triangles overlap, as weights in each, and how far apart they are around it."""
+    """Returns the middle of where each two triangles overlap, as barycentric weights in each, and the gap there.
+
+    The overlap is a convex polygon. Its corners are among 15 candidates: the six corners of the triangles, and the
+    nine points where an edge of b crosses the line of an edge of a. Those inside both triangles are averaged.
+    """
     b, a = b - a[:, :1], a - a[:, :1]
-    start = _weights(b, a, normal)
+    start = _barycentric(b, a, normal)
     step = start - np.roll(start, -1, axis=1)
     reach = np.clip(start / np.where(step == 0, np.inf, step), 0, 1)
     crossings = b[:, :, None] + reach[..., None] * (np.roll(b, -1, axis=1) - b)[:, :, None]
     points = np.concatenate([a, b, crossings.reshape(-1, 9, 3)], axis=1)
-    in_a, in_b = _weights(points, a, normal), _weights(points, b, normal)
+    in_a, in_b = _barycentric(points, a, normal), _barycentric(points, b, normal)
     corner = (in_a.min(2) > -1e-9) & (in_b.min(2) > -1e-9)
     share = corner / np.maximum(corner.sum(1, keepdims=True), 1)
     heights = np.abs(np.einsum("nkj,nj->nk", in_b, np.einsum("nji,ni->nj", b, normal)))
@@ -183,8 +222,8 @@ def _meeting_points(a: Array, b: Array, normal: Array) -> tuple[Array, Array, Ar
     )
 
 
-def _colors(queue: SceneQueue, faces: _Faces, chosen: Array, weights: Array) -> Array:
-    """The encoded base colour and the coverage at a point of each face."""
+def _colors(queue: Queue, faces: _WorldTriangles, chosen: Array, weights: Array) -> Array:
+    """Returns the sRGB base colour and the coverage at one point of each chosen face: faces x 4."""
     colors = np.empty((len(chosen), 4))
     order = np.argsort(faces.row[chosen], kind="stable")
     for own in np.split(order, run_starts(faces.row[chosen][order])[1:]) if len(order) else []:

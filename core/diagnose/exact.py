@@ -1,4 +1,4 @@
-"""The frame beside the exact frame, in which each pixel's blended fragments are sorted far to near."""
+"""The exact frame: the frame as it would be if each pixel's blended fragments were sorted far to near."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,117 +7,107 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
-from okeditor.core.diagnose.layers import Layers
-from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of
-from okeditor.core.render.capture import capture
-from okeditor.core.render.target import Rect
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.diagnose.compositing import Compositor
+from okeditor.core.frame.fragments import Fragments, PassFragments
+from okeditor.core.frame.frame import Frame
 
 # A pixel is wrong when a channel is off by more than this.
 TOLERANCE = 2
-# Alpha below this rounds to no change at all.
-INVISIBLE_ALPHA = 0.5 / 255
 # Two builds of one shader may disagree in a stray pixel. With more than this share, the capture has failed.
 STRAY_SHARE = 0.001
 
 
 def differing(a: Array, b: Array) -> Array:
-    """A mask of the pixels in which two pictures are further apart than the tolerance."""
+    """Returns a mask of the pixels in which two RGBA images are further apart than the tolerance."""
     mask = np.zeros(a.shape[:2], bool)
-    changed = np.nonzero(a.view(np.uint32)[..., 0] != b.view(np.uint32)[..., 0])
+    changed = np.nonzero(_words(a) != _words(b))
     mask[changed] = np.abs(a[changed].astype(np.int16) - b[changed]).max(1, initial=0) > TOLERANCE
     return mask
 
 
+def _words(image: Array) -> Array:
+    """Views each RGBA pixel as one number, which is much faster to compare."""
+    return image.view(np.uint32)[..., 0]
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """`layers` holds the pixels where blended draws overlap. `unjudged` pixels had too many layers to take.
-
-    In `unreproduced` pixels the captured layers do not add up to the frame, out of `layered` that were captured.
-    """
-
-    draws: DrawList
-    frame: Array
+    frame: Frame
+    drawn: Array  # The frame's image and the exact frame's: RGBA bytes, height x width x 4.
     exact: Array
-    layers: list[Layers]
-    unjudged: int
+    overlaps: list[Compositor]  # The pixels that have several fragments in a depth-sorted pass.
+    too_deep: int  # The number of pixels that had too many fragments to be judged.
+    listed: int  # The number of fragment lists, and of those that do not add up to what the GPU drew.
     unreproduced: int
-    layered: int
 
     @property
     def capture_failed(self) -> bool:
-        return self.unreproduced > self.layered * STRAY_SHARE
+        return self.unreproduced > self.listed * STRAY_SHARE
+
+    @property
+    def blockers(self) -> list[str]:
+        """What keeps this one view from being judged. The queue has those that hold from any view."""
+        failed = "the layers that this OpenGL driver captured do not add up to the frame that it drew"
+        return [*self.frame.blockers, failed] if self.capture_failed else list(self.frame.blockers)
 
     @property
     def counted_wrong(self) -> int:
         """For a verdict, a pixel that could not be judged counts as wrong."""
-        return self.wrong_pixels + self.unjudged + self.unreproduced
+        return self.wrong_pixels + self.too_deep + self.unreproduced
 
     @cached_property
     def wrong(self) -> Array:
-        """A mask, height x width."""
-        return differing(self.frame, self.exact)
+        """A mask of the wrong pixels, height x width."""
+        return differing(self.drawn, self.exact)
 
     @cached_property
     def wrong_pixels(self) -> int:
         return int(np.count_nonzero(self.wrong))
 
 
-def compare(
-    backend: GlBackend, draws: DrawList, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
-) -> Comparison:
-    """With `rect`, both pictures are only that part."""
-    target = backend.targets.get("compare", projection_of(draws).view.size)
-    rect = rect or target.whole
-    opaque, blended, overlay = (draws.only(draws.render_pass == each) for each in (OPAQUE, BLENDED, OVERLAY))
-    target.scissor(rect)
-    try:
-        backend.frame(opaque, target)
-        captured = None
-        if len(blended):
-            # An invisible fragment matters only where it writes depth.
-            writes = draws.queue.states.depth_write[blended.rows].any()
-            style = DrawOverrides(faintest=0 if writes else INVISIBLE_ALPHA)
-            captured = capture(backend, blended, target, style, rect, 2, checkpoint)
-        under = target.read_color(rect) if captured else np.empty(0)
-        target.bind()
-        backend.draw(blended)
-        frame = target.read_color(rect)
-        exact = frame.copy()
-        layers, unreproduced = list[Layers](), 0
-        if captured:
-            layers = [Layers(stack, blended) for stack in captured.stacks]
-            # Where no fragment was counted, the blended pass must have changed nothing.
-            changed = frame.view(np.uint32)[..., 0] != under.view(np.uint32)[..., 0]
-            uncounted = np.nonzero(changed & (captured.counts == 0))
-            unreproduced = int(differing(frame[uncounted][None], under[uncounted][None]).sum())
-        for each in layers:
+def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoint = never_cancelled) -> Comparison:
+    """Builds the exact frame pass by pass, and checks on the way that the fragments reproduce the drawn image."""
+    overlaps, listed, unreproduced = list[Compositor](), 0, 0
+    exact = fragments.image
+    for captured in fragments.passes:
+        # Where no fragment was counted, the pass must have changed nothing.
+        uncounted = np.nonzero((_words(captured.after) != _words(captured.before)) & (captured.counts == 0))
+        unreproduced += int(differing(captured.after[uncounted][None], captured.before[uncounted][None]).sum())
+        under = exact if overlaps else captured.before
+        exact = captured.after.copy()
+        if under is not captured.before:  # Earlier corrections stay wherever this pass draws nothing.
+            np.copyto(_words(exact), _words(under), where=captured.counts == 0)
+        for lists in captured.lists:
             checkpoint()
-            unreproduced += _correct(each, under, exact, rect, target.size[0])
-        if len(overlay):
-            for image in (frame, exact):
-                target.write(image, rect)
-                backend.draw(overlay)
-                image[:] = target.read_color(rect)
-    finally:
-        target.scissor(None)
-    layered = sum(len(each.stack.pixel) for each in layers)
-    return Comparison(draws, frame, exact, layers, captured.too_deep if captured else 0, unreproduced, layered)
+            compositor = Compositor(lists, frame, captured.render_pass)
+            y, x = np.divmod(lists.pixel, frame.view.size[0])
+            unreproduced += _correct(compositor, captured, under, exact, y - fragments.rect.y, x - fragments.rect.x)
+            listed += len(lists.pixel)
+            if captured.render_pass.depth_sorted and lists.draw.shape[1] > 1:
+                overlaps.append(compositor)
+    if not overlaps:  # With nothing to swap, the last passes need not have been captured.
+        exact = fragments.image.copy()
+    too_deep = sum(each.too_deep for each in fragments.passes)
+    return Comparison(frame, fragments.image, exact, overlaps, too_deep, listed, unreproduced)
 
 
-def _correct(layers: Layers, under: Array, image: Array, rect: Rect, width: int) -> int:
-    """Turns these pixels of the frame into those of the exact frame. Returns how many the layers do not reproduce.
+def _correct(compositor: Compositor, captured: PassFragments, under: Array, exact: Array, y: Array, x: Array) -> int:
+    """Writes these pixels of `exact`, starting from `under`. Returns how many the fragments do not reproduce.
 
-    It adds the difference between the two orders to the GPU's own result, so that the GPU's rounding cancels out.
+    The GPU rounds after each layer and numpy does not. So the GPU's rounding is added to the result, and cancels out
+    when the two images are compared.
     """
-    y, x = np.divmod(layers.stack.pixel, width)
-    y, x = y - rect.y, x - rect.x
-    below = under[y, x, :3]
-    rounding = image[y, x, :3] - layers.as_drawn(below)
-    # The GPU rounds once for each layer. Any more is a depth tie that it broke the other way, or a faulty capture.
-    mismatched = np.abs(rounding).max(1, initial=0) > TOLERANCE + layers.keeps.shape[1]
+    before, below = captured.before[y, x, :3], under[y, x, :3]
+    rounding = captured.after[y, x, :3] - compositor.as_drawn(before)
+    # Any more than one step for each layer is a depth tie that the GPU broke the other way, or a faulty capture.
+    mismatched = np.abs(rounding).max(1, initial=0) > TOLERANCE + compositor.lists.draw.shape[1]
     rounding[mismatched] = 0
-    wrong = layers.disordered
-    image[y[wrong], x[wrong], :3] = np.clip(layers.only(wrong).as_exact(below[wrong]) + rounding[wrong] + 0.5, 0, 255)
-    return int(np.count_nonzero(~layers.only(mismatched).has_depth_tie))
+
+    is_sorted = captured.render_pass.depth_sorted
+    changes = compositor.disordered if is_sorted else np.zeros(len(y), bool)
+    if under is not captured.before:
+        changes = changes | (below != before).any(1)
+    changed = compositor.only(changes)
+    color = (changed.far_to_near if is_sorted else changed.as_drawn)(below[changes])
+    exact[y[changes], x[changes], :3] = np.clip(color + rounding[changes] + 0.5, 0, 255)
+    return int(np.count_nonzero(~compositor.only(mismatched).has_depth_tie))

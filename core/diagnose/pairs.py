@@ -1,14 +1,22 @@
-"""Which pairs of draws make the wrong pixels, and which draw is in front of which."""
+"""Finds the pairs of draws that make the wrong pixels, and which draw is in front of which.
+
+Within a pixel, two fragments are *inverted* if the nearer was drawn first. The pair is to blame if swapping the two
+would change the colour, and if no opaque fragment hides them. Each pixel's n layers give n (n - 1) / 2 pairs, which
+are tested at once: an array that is pixels x layers, indexed with the layer numbers of all pairs, is pixels x pairs.
+
+A primitive instance that is drawn twice, such as back faces and then front faces, is blamed under its first draw.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, run_starts
+from okeditor.core.diagnose.compositing import Compositor, reordered
 from okeditor.core.diagnose.exact import Comparison
-from okeditor.core.diagnose.layers import Layers, along
 
 # Two fragments commute if swapping them moves no channel by this much, out of 255.
 COMMUTES = 0.5
@@ -16,115 +24,166 @@ MAX_PAIR_TESTS = 30_000_000
 PAIR_TESTS_PER_SLICE = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Culprits:
-    """Pairs of blended draws, the earlier first. Pair k's pixels are `pixels[starts[k]:][:counts[k]]`."""
+class InvertedPairs:
+    """The pairs of draws that make wrong pixels. A check's `detect` takes this, and returns a mask of the pairs.
 
-    first: Array
-    second: Array
-    by_depth_write: Array
-    starts: Array
-    counts: Array
-    pixels: Array
-    sampled: bool
-
-
-def _slices(layers: Layers) -> list[Layers]:
-    pixels, depth = layers.stack.draw.shape
-    step = max(PAIR_TESTS_PER_SLICE * 2 // depth**2, 1)
-    return [layers.only(slice(start, start + step)) for start in range(0, pixels, step)]
-
-
-def _swap_effect(layers: Layers, a: Array, b: Array) -> Array:
-    covers, effect = 1 - layers.keeps, np.float32(0)
-    for channel in np.moveaxis(layers.adds, 2, 0):
-        effect = np.maximum(effect, np.abs(channel[:, a] * covers[:, b] - channel[:, b] * covers[:, a]))
-    return np.asarray(effect)
-
-
-def _covered_later(opaque: Array) -> Array:
-    """Whether any later column is True."""
-    covered: Array = np.cumsum(opaque[:, ::-1], axis=1)[:, ::-1] > opaque
-    return covered
-
-
-def find_culprits(comparison: Comparison, checkpoint: Checkpoint) -> Culprits:
-    wrong = comparison.wrong.ravel()
-    groups = [each.only(wrong[each.stack.pixel]) for each in comparison.layers]
-    tests = sum(each.stack.draw.size * (each.stack.draw.shape[1] - 1) // 2 for each in groups)
-    stride = -(-tests // MAX_PAIR_TESTS) or 1
-    count = len(groups[0].draws) if groups else 1
-    keys, rejections = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for layers in (piece for each in groups for piece in _slices(each.only(slice(None, None, stride)))):
-        checkpoint()
-        draw, pixel, level = layers.stack.draw.astype(np.int64), layers.stack.pixel, layers.level
-        passed, opaque = layers.rejected_by < 0, layers.keeps == 0
-        hidden_if_exact = np.empty_like(opaque)
-        np.put_along_axis(hidden_if_exact, layers.exact_order, _covered_later(along(opaque, layers.exact_order)), 1)
-
-        early, late = np.triu_indices(draw.shape[1], 1)
-        inverted = (level[:, early] > level[:, late]) & passed[:, early] & passed[:, late]
-        inverted &= ~(_covered_later(opaque & passed)[:, late] & hidden_if_exact[:, early])
-        effect = _swap_effect(layers, early, late) * inverted
-        # Many faint layers can add up to a wrong pixel with no pair that matters alone: blame the strongest.
-        rows, pair = np.nonzero((effect > 0) & (effect >= np.minimum(effect.max(1, keepdims=True), COMMUTES)))
-        keys.append((draw[rows, early[pair]] * count + draw[rows, late[pair]]) * len(wrong) + pixel[rows])
-
-        rows, lost = np.nonzero(~passed & (layers.alpha > 0) & ~hidden_if_exact)
-        rejections.append(draw[rows, layers.rejected_by[rows, lost]] * count + draw[rows, lost])
-        keys.append(rejections[-1] * len(wrong) + pixel[rows])
-    ordered = np.sort(np.concatenate(keys))
-    pair, pixels = np.divmod(ordered[run_starts(ordered)], len(wrong))
-    starts = run_starts(pair)
-    first, second = np.divmod(pair[starts], count)
-    by_depth_write = np.isin(pair[starts], np.concatenate(rejections))
-    return Culprits(first, second, by_depth_write, starts, np.diff(starts, append=len(pair)), pixels, stride > 1)
-
-
-class Overlaps:
-    """Which blended draw is in front of which, anywhere in the picture."""
+    `first` and `second` are indices of draws in `frame`. The first was drawn earlier, and is in front. The two are
+    equal where a mesh overlaps itself. `by_depth_write` says that the first one's depth rejected the second.
+    """
 
     def __init__(self, comparison: Comparison, checkpoint: Checkpoint) -> None:
-        self._count = count = len(comparison.layers[0].draws)
-        in_front, matters = [], []
-        for each in comparison.layers:
-            for layers in _slices(_distinct(each)):
-                checkpoint()
-                draw, level = layers.stack.draw.astype(np.int64), layers.level
-                a, b = np.nonzero(~np.eye(draw.shape[1], dtype=bool))
-                over = (level[:, a] > level[:, b]) & (layers.alpha[:, a] > 0) & (layers.alpha[:, b] > 0)
-                keys = draw[:, a] * count + draw[:, b]
-                in_front.append(np.unique(keys[over]))
-                matters.append(np.unique(keys[over & (_swap_effect(layers, a, b) >= COMMUTES)]))
-        self._in_front = np.unique(np.concatenate(in_front))
-        front, back = np.divmod(np.unique(np.concatenate(matters)), count)
-        one_way = ~self.in_front(back, front)
-        self._ring = _strong_components(front[one_way].tolist(), back[one_way].tolist(), count)
+        self.frame, self._overlaps, self._checkpoint = comparison.frame, comparison.overlaps, checkpoint
+        # Keys number only the depth-sorted rows, which keeps them within 64 bits. `_draws` maps a number to the
+        # row's first draw, and `_number` maps any draw to its row's number.
+        judged = np.flatnonzero(self.frame.depth_sorted)
+        _, first_use, row = np.unique(self.frame.rows[judged], return_index=True, return_inverse=True)
+        self._draws, self._number = judged[np.sort(first_use)], np.zeros(len(self.frame), np.int64)
+        self._number[judged] = np.searchsorted(self._draws, judged[first_use])[row]
 
-    def in_front(self, front: Array, back: Array) -> Array:
-        return np.isin(front * self._count + back, self._in_front)
+        wrong = comparison.wrong.ravel()
+        groups = [each.only(wrong[each.lists.pixel]) for each in self._overlaps]
+        tests = sum(each.lists.draw.size * (each.lists.draw.shape[1] - 1) // 2 for each in groups)
+        stride = -(-tests // MAX_PAIR_TESTS) or 1
+        self.sampled = stride > 1
 
-    def in_one_cycle(self, a: Array, b: Array) -> Array:
-        same: Array = self._ring[a] == self._ring[b]
-        return same
+        # Each blame is one number, pair key * pixel count + pixel, so that a single sort groups the pixels by pair.
+        blames, rejections = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for compositor in self._slices([each.only(slice(None, None, stride)) for each in groups]):
+            number, pixel = self._number[compositor.lists.draw], compositor.lists.pixel
+            for is_rejection, (at, early, late) in enumerate(_blamed_layers(compositor)):
+                pair = self._key(number[at, early], number[at, late])
+                blames.append(pair * len(wrong) + pixel[at])
+                if is_rejection:
+                    rejections.append(pair)
+        ordered = np.sort(np.concatenate(blames))
+        pair, self._pixels = np.divmod(ordered[run_starts(ordered)], len(wrong))
+        self._starts = run_starts(pair)
+        self._first, self._second = np.divmod(pair[self._starts], len(self._draws))
 
-    def ring_of(self, draw: int) -> Array:
-        return np.flatnonzero(self._ring == self._ring[draw])
+        self.first, self.second = self._draws[self._first], self._draws[self._second]
+        self.by_depth_write = np.isin(pair[self._starts], np.concatenate(rejections))
+        self.pixel_counts = np.diff(self._starts, append=len(pair))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def pixels_of(self, pair: int) -> Array:
+        """Returns the pixels of one pair, as y * width + x."""
+        return self._pixels[self._starts[pair] : self._starts[pair] + self.pixel_counts[pair]]
+
+    @property
+    def cross(self) -> Array:
+        """A mask of the pairs whose second draw is in front of the first somewhere else in the picture."""
+        return np.isin(self._key(self._second, self._first), self._occlusion[0])
+
+    @property
+    def in_cycle(self) -> Array:
+        """A mask of the pairs that lie on one cycle of draws, in which each is in front of the next."""
+        mask: Array = self._component[self._first] == self._component[self._second]
+        return mask
+
+    def cycle_of(self, pair: int) -> Array:
+        """Returns the draws that share a cycle with the first draw of a pair."""
+        return self._draws_of_component[int(self._component[self._first[pair]])]
+
+    @cached_property
+    def _draws_of_component(self) -> dict[int, Array]:
+        order = np.argsort(self._component, kind="stable")
+        starts = run_starts(self._component[order])
+        return dict(zip(self._component[order[starts]].tolist(), np.split(self._draws[order], starts[1:]), strict=True))
+
+    def _key(self, a: Array, b: Array) -> Array:
+        keys: Array = a * len(self._draws) + b
+        return keys
+
+    def _slices(self, groups: list[Compositor]) -> Iterator[Compositor]:
+        """Splits the pixels so that the arrays of pixels x pairs stay small."""
+        for group in groups:
+            pixels, layers = group.lists.draw.shape
+            step = max(PAIR_TESTS_PER_SLICE * 2 // layers**2, 1)
+            for start in range(0, pixels, step):
+                self._checkpoint()
+                yield group.only(slice(start, start + step))
+
+    @cached_property
+    def _occlusion(self) -> tuple[Array, Array]:
+        """The keys (front, back) of all draws that overlap anywhere, and of those among them whose order shows."""
+        in_front, order_shows = [], []
+        for compositor in self._slices([self._one_pixel_per_arrangement(each) for each in self._overlaps]):
+            number, rank, visible = self._number[compositor.lists.draw], compositor.depth_rank, compositor.visible
+            a, b = np.nonzero(~np.eye(number.shape[1], dtype=bool))
+            over, keys = (
+                (rank[:, a] > rank[:, b]) & visible[:, a] & visible[:, b],
+                self._key(number[:, a], number[:, b]),
+            )
+            in_front.append(np.unique(keys[over]))
+            order_shows.append(np.unique(keys[over & (_swap_effect(compositor, a, b) >= COMMUTES)]))
+        return np.unique(np.concatenate(in_front)), np.unique(np.concatenate(order_shows))
+
+    @cached_property
+    def _component(self) -> Array:
+        """Labels the strongly connected components of "is in front of". Pairs that cross are no part of a cycle."""
+        in_front, order_shows = self._occlusion
+        front, back = np.divmod(order_shows, len(self._draws))
+        one_way = ~np.isin(self._key(back, front), in_front)
+        return _strong_components(front[one_way].tolist(), back[one_way].tolist(), len(self._draws))
+
+    def _one_pixel_per_arrangement(self, compositor: Compositor) -> Compositor:
+        """Neighbouring pixels mostly have the same draws at the same ranks. A random linear hash finds the repeats."""
+        arrangement = self._number[compositor.lists.draw] * 256 + compositor.depth_rank
+        weights = np.random.default_rng(0).integers(1, 2**62, arrangement.shape[1])
+        return compositor.only(np.unique(arrangement @ weights, return_index=True)[1])
 
 
-def _distinct(layers: Layers) -> Layers:
-    """One pixel for each arrangement of draws, since neighbouring pixels mostly repeat one."""
-    arrangement = layers.stack.draw.astype(np.int64) * 256 + layers.level
-    weights = np.random.default_rng(0).integers(1, 2**62, arrangement.shape[1])
-    return layers.only(np.unique(arrangement @ weights, return_index=True)[1])
+def _blamed_layers(compositor: Compositor) -> tuple[tuple[Array, Array, Array], tuple[Array, Array, Array]]:
+    """Returns (pixel index, earlier layer, later layer) for the inversions, and then for the rejections by depth."""
+    rank, order, passed = compositor.depth_rank, compositor.exact_order, compositor.rejected_by < 0
+    opaque = (compositor.terms.transmittance == 0).all(2)
+    hidden_as_drawn, hidden_if_exact = _any_later(opaque & passed), np.empty_like(opaque)
+    np.put_along_axis(hidden_if_exact, order, _any_later(reordered(opaque, order)), 1)
+
+    early, late = np.triu_indices(rank.shape[1], 1)
+    inverted = (rank[:, early] > rank[:, late]) & passed[:, early] & passed[:, late]
+    inverted &= ~(hidden_as_drawn[:, late] & hidden_if_exact[:, early])
+    effect = np.where(inverted, _swap_effect(compositor, early, late), np.float32(0))
+    # Many faint layers can add up to a wrong pixel with no pair that matters alone. Then the strongest is blamed.
+    at, pair = np.nonzero((effect > 0) & (effect >= np.minimum(effect.max(1, keepdims=True), COMMUTES)))
+
+    lost_at, lost = np.nonzero(~passed & compositor.visible & ~hidden_if_exact)
+    return (at, early[pair], late[pair]), (lost_at, compositor.rejected_by[lost_at, lost], lost)
+
+
+def _swap_effect(compositor: Compositor, a: Array, b: Array) -> Array:
+    """Returns, for pixels x pairs, how much swapping layers a and b would change the channel that changes most.
+
+    With transmittance T and premultiplied colour P, b over a gives under Ta Tb + Pa Tb + Pb. The colour under both
+    drops out of the difference between the two orders, which is Pa (1 - Tb) - Pb (1 - Ta).
+    """
+    terms, effect = compositor.terms, np.zeros(1, np.float32)
+    coverage = np.broadcast_to(1 - terms.transmittance, terms.premultiplied.shape)
+    for color, covers in zip(np.moveaxis(terms.premultiplied, 2, 0), np.moveaxis(coverage, 2, 0), strict=True):
+        effect = np.maximum(effect, np.abs(color[:, a] * covers[:, b] - color[:, b] * covers[:, a]))
+    # MIN and MAX have no such formula. Each commutes with its own kind, and is taken not to with anything else.
+    for limit, neutral in ((terms.floor, 0), (terms.ceiling, 255)):
+        if limit.ndim > 1:
+            clamps = (limit != neutral).any(2)
+            effect = np.where(clamps[:, a] != clamps[:, b], np.maximum(effect, COMMUTES), effect)
+    return effect
+
+
+def _any_later(mask: Array) -> Array:
+    """Says for each layer whether the mask is True in any later layer of its pixel."""
+    later: Array = np.cumsum(mask[:, ::-1], axis=1)[:, ::-1] > mask
+    return later
 
 
 def _strong_components(sources: list[int], targets: list[int], count: int) -> Array:
-    """A label for each vertex, equal for those that reach one another (Kosaraju's two walks)."""
+    """Labels each vertex of a graph so that those that reach one another are equal (Kosaraju's algorithm)."""
     forward, backward = defaultdict(list), defaultdict(list)
     for source, target in zip(sources, targets, strict=True):
         forward[source].append(target)
         backward[target].append(source)
+    # A depth-first search lists the vertices in the order in which it finishes them.
     finished, seen = [], set()
     for start in list(forward):
         path = [] if start in seen else [start]
@@ -135,6 +194,7 @@ def _strong_components(sources: list[int], targets: list[int], count: int) -> Ar
             elif (step := forward[path[-1]].pop()) not in seen:
                 seen.add(step)
                 path.append(step)
+    # From the last to finish, each search along reversed edges then covers exactly one component.
     label = np.arange(count)
     for start in reversed(finished):
         waiting = [start]

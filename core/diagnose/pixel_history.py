@@ -5,18 +5,12 @@ from enum import StrEnum
 
 import numpy as np
 
-from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY, PASSES, RenderPass
-from okeditor.core.diagnose.exact import TOLERANCE, compare
-from okeditor.core.diagnose.layers import Layers
-from okeditor.core.errors import SceneError
-from okeditor.core.frame.frustum import near_pixel
-from okeditor.core.frame.state import Blend, Cull
-from okeditor.core.render.backend import POINT_SIZE, DrawOverrides, GlBackend, projection_of
-from okeditor.core.render.capture import capture
-from okeditor.core.render.target import DEPTH_STEPS, Rect
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.diagnose.blending import blend_layer, decoded, encoded
+from okeditor.core.diagnose.compositing import Compositor
+from okeditor.core.diagnose.exact import TOLERANCE
+from okeditor.core.frame.fragments import FAR_DEPTH, FragmentLists
+from okeditor.core.frame.frame import Frame, Pass
+from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, PipelineState
 
 Rgb = tuple[int, ...]
 
@@ -27,17 +21,21 @@ class Result(StrEnum):
     FAILED_DEPTH = "failed-depth"
     CUT_OUT = "cut-out"
     BACK_FACE = "back-face"
+    FRONT_FACE = "front-face"
 
 
 @dataclass(frozen=True)
 class Fragment:
-    """`drawn` and `exact` count from 1 the fragments that reach the pixel, in the frame and in the exact frame."""
+    """`drawn` and `exact` number the fragments that reach the pixel from 1, in the frame and in the exact frame.
+
+    `against` is the path of the object whose depth rejected it. `after` is the pixel's colour after it.
+    """
 
     draw: int
     node: int
     path: str
     range: int
-    render_pass: RenderPass
+    render_pass: str
     depth: float
     color: Rgb
     alpha: float
@@ -68,70 +66,59 @@ class PixelHistory:
         return max(abs(a - b) for a, b in zip(self.color, self.exact, strict=True)) > TOLERANCE
 
 
-def pixel_history(
-    backend: GlBackend, draws: DrawList, x: int, y: int, checkpoint: Checkpoint = never_cancelled
-) -> PixelHistory:
-    view, rect = projection_of(draws).view, Rect(x, y, 1, 1)
-    if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
-        raise SceneError(f"the pixel {x}, {y} is outside the picture, which is {view.size[0]}x{view.size[1]}")
-    close = near_pixel(draws.queue, draws.rows, view, x, y, POINT_SIZE)
-    comparison = compare(backend, draws.only(close), checkpoint, rect)
-    replay, complete = _Replay(draws, np.array(view.background)), True
-    target = backend.targets.get("compare", view.size)
-    everything = DrawOverrides(depth_test=False, back_faces=True, cut_outs=True)
-    try:
-        target.scissor(rect)
-        for render_pass in (OPAQUE, BLENDED, OVERLAY):
-            indices = close[draws.render_pass[close] == render_pass]
-            stacks, _, too_deep = capture(backend, draws.only(indices), target, everything, rect, 1, checkpoint)
-            complete &= not too_deep
-            for stack in stacks:
-                replay.add(Layers(stack, draws.only(indices)), indices, render_pass)
-    finally:
-        target.scissor(None)
-    color, exact = (tuple(image[0, 0, :3].tolist()) for image in (comparison.frame, comparison.exact))
-    return PixelHistory(x, y, color, exact, replay.fragments, complete)
+class PixelReplay:
+    """Runs culling, the alpha test, the depth test and blending again on one pixel, to say what each fragment did."""
 
-
-class _Replay:
-    """The tests and the blend, done again on captured fragments."""
-
-    def __init__(self, draws: DrawList, background: Array) -> None:
+    def __init__(self, frame: Frame) -> None:
         self.fragments: list[Fragment] = []
-        self._draws, self._color = draws, background
-        self._depth, self._holder = DEPTH_STEPS, "the far plane"
+        self._frame, self._color = frame, np.array([frame.view.background], np.float64)
+        self._depth, self._depth_writer = FAR_DEPTH, "the far plane"
         self._drawn = self._exact = 0
 
-    def add(self, layers: Layers, indices: Array, render_pass: int) -> None:
-        stack, queue, start = layers.stack, self._draws.queue, len(self.fragments)
-        opaque_depth, belongs = self._depth, []
-        for at, index in enumerate(indices[stack.draw[0]].tolist()):
-            draw, state = self._draws[index], queue.states[int(self._draws.rows[index])]
-            depth = int(stack.buffer_depth[0, at])
-            if state.cull != Cull.NONE and stack.back_face[0, at]:
-                result = Result.BACK_FACE
-            elif stack.cut_out[0, at]:
-                result = Result.CUT_OUT
-            elif state.depth_test and depth >= self._depth:
-                result = Result.FAILED_DEPTH
-            else:
-                result = Result.WRITTEN if state.blend == Blend.OFF else Result.BLENDED
+    def add_pass(self, lists: FragmentLists, render_pass: Pass) -> None:
+        """Takes the pixel's list for a pass, captured with culling and both tests turned off."""
+        compositor, space = Compositor(lists, self._frame, render_pass), render_pass.blend_space
+        start, depth_before_pass, in_exact_frame = len(self.fragments), self._depth, []
+        for layer, index in enumerate(lists.draw[0].tolist()):
+            draw, depth = self._frame[index], int(lists.buffer_depth[0, layer])
+            result = self._result(draw.state, lists, layer)
             reached = result in (Result.WRITTEN, Result.BLENDED)
-            against = self._holder if result == Result.FAILED_DEPTH else None
-            belongs.append(reached or (against is not None and render_pass == BLENDED and depth < opaque_depth))
+            against = self._depth_writer if result == Result.FAILED_DEPTH else None
+            # In the exact frame, fragments of a depth-sorted pass do not reject one another.
+            lost_within_pass = against is not None and draw.state.depth_test.passes(depth, depth_before_pass)
+            in_exact_frame.append(reached or (render_pass.depth_sorted and lost_within_pass))
             if reached:
                 self._drawn += 1
-                self._color = np.minimum(self._color * layers.keeps[0, at] + layers.adds[0, at], 255).round()
-                if state.depth_write:
-                    self._depth, self._holder = depth, draw.path
+                blended = blend_layer(decoded(self._color, space).astype(np.float64), compositor.terms, layer)
+                self._color = encoded(blended, space).round()
+                if draw.state.depth_write:
+                    self._depth, self._depth_writer = depth, draw.path
             self.fragments.append(
                 Fragment(
-                    index, int(self._draws.node[index]), draw.path, draw.range, PASSES[render_pass],
-                    float(stack.depth[0, at]), tuple(stack.color[0, at, :3].tolist()), float(layers.alpha[0, at]),
-                    result, against, tuple(self._color.astype(int).tolist()), self._drawn if reached else None,
+                    draw=index,
+                    node=int(self._frame.node[index]),
+                    path=draw.path,
+                    range=draw.range,
+                    render_pass=draw.render_pass,
+                    depth=float(lists.depth[0, layer]),
+                    color=tuple(lists.color[0, layer, :3].tolist()),
+                    alpha=float(compositor.alpha[0, layer]),
+                    result=result,
+                    against=against,
+                    after=tuple(self._color[0].astype(int).tolist()),
+                    drawn=self._drawn if reached else None,
                 )
-            )  # fmt: skip
-        for at in layers.exact_order[0].tolist() if render_pass == BLENDED else range(len(belongs)):
-            if belongs[at]:
+            )
+        for layer in compositor.exact_order[0].tolist() if render_pass.depth_sorted else range(len(in_exact_frame)):
+            if in_exact_frame[layer]:
                 self._exact += 1
-                self.fragments[start + at] = replace(self.fragments[start + at], exact=self._exact)
+                self.fragments[start + layer] = replace(self.fragments[start + layer], exact=self._exact)
+
+    def _result(self, state: PipelineState, lists: FragmentLists, layer: int) -> Result:
+        if state.cull == (Cull.BACK if lists.back_face[0, layer] else Cull.FRONT):
+            return Result.BACK_FACE if state.cull == Cull.BACK else Result.FRONT_FACE
+        if lists.cut_out[0, layer]:
+            return Result.CUT_OUT
+        if not state.depth_test.passes(lists.buffer_depth[0, layer], self._depth):
+            return Result.FAILED_DEPTH
+        return Result.WRITTEN if state.blend == NO_BLEND else Result.BLENDED

@@ -1,1 +1,1 @@
-"""Edits that mend findings, and the trials that prove them."""
+"""Fixes: edits that mend a finding, as plain data. Each class also knows when it can safely be offered."""

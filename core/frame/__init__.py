@@ -1,1 +1,1 @@
-"""From a scene to a draw list: ask, cull, sort."""
+"""What a frame is: passes, draws, pipeline state and fragments. It knows neither scenes nor OpenGL."""

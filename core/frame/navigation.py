@@ -1,4 +1,4 @@
-"""Ways to move a view. Each returns a new one, with its planes fitted again."""
+"""Camera controls: orbit, look, fly, pan and zoom. Each returns a new view whose planes will be fitted again."""
 
 import math
 from dataclasses import replace
@@ -20,6 +20,7 @@ SIDES: dict[str, Vec3] = {
 
 
 def _placed(view: View, eye: Array, target: Array, scale: float = 1.0) -> View:
+    # The view stays as it is if the eye would come so close to the target, or go so far, that doubles lose it.
     reach = float(np.abs(eye - target).max())
     if not max(float(np.abs(eye).max()) * 1e-11, 1e-12) < reach < 1e15:
         return view
@@ -46,18 +47,18 @@ def look(view: View, yaw: float, pitch: float) -> View:
 
 
 def fly(view: View, offset: Array) -> View:
-    """By an offset along right, up and back."""
+    """Moves the eye and the target by an offset along the camera's right, up and back."""
     shift = offset @ view.axes
     return _placed(view, view.eye + shift, view.target + shift)
 
 
 def pan(view: View, dx: float, dy: float) -> View:
-    """What is at the target's depth follows the cursor."""
+    """Moves sideways by some pixels, so that what lies at the target's depth follows the cursor."""
     return fly(view, view.axes @ (view.unproject(0, 0, view.distance) - view.unproject(dx, dy, view.distance)))
 
 
 def zoom(view: View, x: float, y: float, scale: float, depth: float | None = None) -> View:
-    """Towards the point under a pixel, which stays there. With its `depth`, the target moves to that depth too."""
+    """Zooms on the point under a pixel, which stays there. Given its `depth`, the target moves to that depth too."""
     if view.ortho_height:
         shift = (view.unproject(x, y, view.distance) - view.target) * (1 - scale)
         return _placed(view, view.eye + shift, view.target + shift, scale)
@@ -74,7 +75,7 @@ def from_side(view: View, side: str) -> View:
 
 
 def with_perspective(view: View, perspective: bool) -> View:
-    """Things at the target's depth keep their size."""
+    """Switches between a perspective and an orthographic lens. Things at the target's depth keep their size."""
     height = 2 * math.tan(math.radians(view.fov) / 2)
     if not perspective:
         return replace(view, ortho_height=view.ortho_height or height * view.distance, near=None, far=None)

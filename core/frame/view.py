@@ -10,7 +10,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, Vec3, along_axes, finite, lengths, vec3
 from okeditor.core.data.lens import Lens
 from okeditor.core.errors import SceneError
-from okeditor.core.frame.engine_names import ENGINE_NAMES, OKINAWA
+from okeditor.core.plugins import DEFAULT_ENGINE, engine_names, is_engine
 
 MAX_SIZE = 8192
 THREE_QUARTERS: Vec3 = (0.55, 0.42, 0.9)
@@ -33,14 +33,14 @@ class View:
     near: float | None = None
     far: float | None = None
     ortho_height: float | None = None
-    engine: str = OKINAWA
+    engine: str = DEFAULT_ENGINE
     listener: Any = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("eye", "target", "up"):
             object.__setattr__(self, name, vec3(finite(getattr(self, name), (3,), name)))
-        if self.engine not in ENGINE_NAMES:
-            raise SceneError(f"engine must be one of {', '.join(ENGINE_NAMES)}, not {self.engine!r}")
+        if not is_engine(self.engine):
+            raise SceneError(f"engine must be one of {', '.join(engine_names())}, not {self.engine!r}")
         if self.eye == self.target:
             raise SceneError("eye and target must differ")
         Lens(self.fov, self.near, self.far, self.ortho_height)
@@ -53,7 +53,7 @@ class View:
         object.__setattr__(self, "background", tuple(map(int, background)))
 
     def blank(self, fov: float | None = None) -> "View":
-        """The picture and the engine, without the camera."""
+        """Returns a view with this one's size, background and engine, and the default camera."""
         return View(fov=fov or self.fov, size=self.size, background=self.background, engine=self.engine)
 
     @property
@@ -62,7 +62,7 @@ class View:
 
     @cached_property
     def axes(self) -> Array:
-        """Right, up and back, as rows."""
+        """The camera's right, up and back directions in the world, as the rows of a matrix."""
         back = np.subtract(self.eye, self.target) / self.distance
         right = np.cross(self.up, back)
         if lengths(right) < 1e-9:  # Looking along `up`.
@@ -77,11 +77,11 @@ class View:
         return np.array([height * self.size[0] / self.size[1], height])
 
     def to_eye_space(self, points: Array) -> Array:
-        """Right, up, and depth along the view."""
+        """Returns each point's offset to the right and upwards, and its depth along the view axis."""
         return along_axes(points - self.eye, self.axes * [[1], [1], [-1]])
 
     def project(self, points: Array) -> Array:
-        """Pixel x and y from the top left, and depth. The pixel means nothing for a point behind the eye."""
+        """Returns pixel x and y from the top left, and depth. The pixel means nothing for a point behind the eye."""
         local = self.to_eye_space(points)
         if not self.ortho_height:
             local[..., :2] /= np.maximum(local[..., 2:], 1e-30)
@@ -94,12 +94,13 @@ class View:
         return point
 
     def framing(self, points: Array, direction: Vec3 | None = None, margin: float = 1.12) -> "View":
-        """This view, moved until the points just fill it. `direction` points from the target to the eye."""
+        """Returns this view, moved until the points just fill it. `direction` points from the target to the eye."""
         turned = replace(self, eye=direction, target=(0, 0, 0)) if direction else self
         points = points.reshape(-1, 3) if points.size else np.array([[-1.0, -1, -1], [1, 1, 1]])
         center = (points.min(0) + points.max(0)) / 2
         local = along_axes(points - center, turned.axes)
         radius = float(lengths(local).max()) or 1.0
+        # For each point, how far behind it the eye must be for it to lie inside the picture.
         reach = (np.abs(local[:, :2]) * margin / self.half_extent).max(1)
         if self.ortho_height:
             turned = replace(turned, ortho_height=self.ortho_height * float(reach.max()) or radius)

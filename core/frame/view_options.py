@@ -1,4 +1,4 @@
-"""A view as the options of a command."""
+"""Writes a view as command-line options, so that a user can open it again."""
 
 import os
 import re
@@ -10,9 +10,11 @@ from okeditor.core.frame.view import View
 
 
 def camera_options(view: View) -> list[str]:
-    """With what differs from the defaults."""
+    """Leaves out the options that have their default value."""
     eye, target, up = (",".join(map(_number, point)) for point in (view.eye, view.target, view.up))
-    options = ["--eye", eye, "--target", target, "--fov", _number(view.fov), *["--up", up] * (view.up != View().up)]
+    options = ["--eye", eye, "--target", target, "--fov", _number(view.fov)]
+    if view.up != View().up:
+        options += ["--up", up]
     for option, value in (("--ortho", view.ortho_height), ("--near", view.near), ("--far", view.far)):
         options += [] if value is None else [option, _number(value)]
     return options
@@ -21,7 +23,7 @@ def camera_options(view: View) -> list[str]:
 def scene_options(
     scene: int | None, engine: str | None, time: float | None, clips: Sequence[str], variant: str | None
 ) -> list[str]:
-    """What is shown, and at which moment. None leaves an option out."""
+    """Says what is shown, and at which moment. None leaves an option out."""
     given = {"--scene": scene, "--engine": engine, "--time": None if time is None else _number(time)}
     pairs = [*given.items(), *(("--clip", each) for each in clips), ("--variant", variant)]
     return [word for option, value in pairs if value is not None for word in (option, str(value))]
@@ -37,7 +39,7 @@ def command_line(command: list[str], file: str, options: list[str], windows: boo
 
 
 def _quoted_for_windows(word: str) -> str:
-    """Quoted so that neither cmd.exe nor PowerShell runs any part of it.
+    """Quotes a word so that neither cmd.exe nor PowerShell runs any part of it.
 
     subprocess.list2cmdline is not enough: it quotes for the program, and leaves a shell's & and ( bare.
     Only PowerShell reads $, ` and typographic quotes, so a word with one of those is exact only there.

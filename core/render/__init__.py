@@ -1,1 +1,1 @@
-"""OpenGL 3.3 core. The renderer knows queues of ranges and nothing of the hierarchy."""
+"""The OpenGL 3.3 core renderer. It draws a Frame and captures its fragments, and knows nothing of scenes."""

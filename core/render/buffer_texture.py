@@ -1,4 +1,4 @@
-"""An array that a shader reads by index."""
+"""A buffer texture: an array that a shader reads by index, since GL 3.3 has no storage buffers."""
 
 import numpy as np
 

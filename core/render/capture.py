@@ -1,93 +1,156 @@
-"""Every fragment that some draws make, with its colour, depth and draw.
+"""Captures every fragment that some draws make, with its colour, its depth and its draw.
 
-The stencil counts a pixel's fragments as they arrive, and pass k lets only the first k + 1 through, so the last
-one written is the k-th. Unlike depth peeling this compares no depths, and so loses no coplanar layer.
+The draws are repeated once for each layer. The stencil counts a pixel's fragments as they arrive, and round k lets
+only the first k + 1 through, so the last one written is the k-th. Unlike depth peeling this compares no depths, and
+so loses no coplanar layer.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from okeditor.core.cancellation import Checkpoint
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.frame.fragments import CUT_OUT_BIT, FragmentLists, Fragments, PassFragments, Rect
+from okeditor.core.frame.frame import Frame, Pass
 from okeditor.core.frame.frustum import screen_boxes
-from okeditor.core.frame.state import Blend
-from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of
+from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND
+from okeditor.core.render.backend import GlBackend, draw_ids
 from okeditor.core.render.gl import gl
-from okeditor.core.render.target import Rect, Target
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.render.overrides import DrawOverrides
+from okeditor.core.render.target import Target
 
 # The stencil has 8 bits, and its last value means "or more".
 MAX_LAYERS = 254
 MAX_FRAGMENTS = 24_000_000
 TILE = 16
-
-_SLOT_BITS, _CUT_OUT, _BACK_FACE = (1 << 28) - 1, 1 << 28, 1 << 29
-
-
-def slots_in(raw: Array) -> Array:
-    """The slot of each captured texel, or -1."""
-    return (raw[..., 2] & _SLOT_BITS).astype(np.int64) - 1
-
-
-@dataclass(frozen=True, eq=False)
-class Stack:
-    """Pixels with equally many fragments: a row for each pixel, in draw order. `draw` indexes the captured list."""
-
-    pixel: Array
-    draw: Array
-    raw: Array
-
-    def only(self, chosen: Array | slice) -> "Stack":
-        return Stack(self.pixel[chosen], self.draw[chosen], self.raw[chosen])
-
-    @property
-    def color(self) -> Array:
-        """RGBA bytes, as the shader gave them to the blend."""
-        return np.ascontiguousarray(self.raw[..., 0]).view(np.uint8).reshape(*self.draw.shape, 4)
-
-    @property
-    def depth(self) -> Array:
-        """Along the view axis, in scene units."""
-        return self.raw[..., 1].view(np.float32)
-
-    @property
-    def slope(self) -> Array:
-        """How much the depth changes across the pixel, as a share of the depth."""
-        slope: Array = np.exp2((64 - (self.raw[..., 3] & 255).astype(np.float32)) / 8)
-        return slope
-
-    @property
-    def buffer_depth(self) -> Array:
-        """What the depth test compares."""
-        return self.raw[..., 3] >> 8
-
-    @property
-    def cut_out(self) -> Array:
-        return self.raw[..., 2] & _CUT_OUT > 0
-
-    @property
-    def back_face(self) -> Array:
-        return self.raw[..., 2] & _BACK_FACE > 0
+# Alpha below this rounds to no change at all.
+INVISIBLE_ALPHA = 0.5 / 255
 
 
 class Capture(NamedTuple):
-    """`counts` has the number of fragments of each pixel in the rectangle. `too_deep` pixels had too many to take."""
+    """These become the fields of a PassFragments."""
 
-    stacks: list[Stack]
+    lists: list[FragmentLists]
     counts: Array
     too_deep: int
 
 
+def capture_frame(
+    backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+) -> Fragments:
+    """Renders a frame, and captures the fragments of the pixels that another order could change."""
+    target = backend.targets.get("compare", frame.view.size)
+    rect, passes = rect or target.whole, list[PassFragments]()
+    overlapping = np.zeros((rect.height, rect.width), bool)  # The pixels with several depth-sorted fragments so far.
+    with target.scissored(rect):
+        backend.clear(frame, target)
+        image = None
+        for render_pass, group in frame.pass_groups(alike_in_capture):
+            draws = frame.only(group)
+            if not render_pass.depth_sorted and not overlapping.any():
+                backend.draw(draws)
+                image = None
+                continue
+            can_matter = draws.state_mask(lambda each: each.depth_write or not each.blend.vanishes_at_zero_alpha)
+            overrides = DrawOverrides(min_alpha=0 if can_matter.any() else INVISIBLE_ALPHA)
+            least = np.where(overlapping, 1, 2 if render_pass.depth_sorted else 256) if passes else 2
+            indices = np.arange(group.start, group.stop)
+            captured = capture(backend, frame, indices, target, overrides, rect, least, checkpoint)
+            if render_pass.depth_sorted:
+                overlapping |= captured.counts > 1
+            before = target.read_color(rect) if image is None else image
+            target.bind()
+            backend.draw(draws)
+            image = target.read_color(rect)
+            passes.append(PassFragments(render_pass, before, image, *captured))
+        return Fragments(rect, target.read_color(rect) if image is None else image, passes)
+
+
+def alike_in_capture(render_pass: Pass) -> object:
+    """Adjacent passes with equal keys are captured together, and judged as one."""
+    return render_pass.depth_sorted, render_pass.blend_space, render_pass.camera
+
+
+def capture(
+    backend: GlBackend,
+    frame: Frame,
+    indices: Array,
+    target: Target,
+    overrides: DrawOverrides,
+    rect: Rect,
+    least: Array | int,
+    checkpoint: Checkpoint,
+) -> Capture:
+    """Captures the draws with these indices, in each pixel of `rect` that gets at least `least` fragments from them.
+
+    They must share a camera. They are tested against the target's depth, and change neither it nor the colours.
+    """
+    draws, overrides = frame.only(indices), replace(overrides, output="CAPTURE", blend=NO_BLEND, depth_write=False)
+    all_counts = count_fragments(backend, draws, target, overrides, rect)
+
+    # The wanted pixels, from the fewest fragments to the most, as far as the limits allow.
+    pixels = np.flatnonzero(all_counts >= least)
+    counts = all_counts.ravel()[pixels]
+    by_count = np.argsort(counts, kind="stable")
+    pixels, counts = pixels[by_count], counts[by_count].astype(np.int64)
+    kept = int(((counts <= MAX_LAYERS) & (np.cumsum(counts) <= MAX_FRAGMENTS)).sum())
+    too_deep, pixels, counts = len(pixels) - kept, pixels[:kept], counts[:kept]
+    if not kept:
+        return Capture([], all_counts, too_deep)
+
+    # `packed` has the lists end to end: layer k of pixel i is at starts[i] + k.
+    y, x = np.divmod(pixels, rect.width)
+    x, y, starts = x + rect.x, y + rect.y, starts_of(counts)
+    packed = np.empty((int(counts.sum()), 4), np.uint32)
+    camera = frame.passes[draws.pass_index[0]].camera or frame.camera
+    boxes = screen_boxes(draws.queue, draws.rows, camera.view)
+    for layer in range(int(counts[-1])):
+        checkpoint()
+        # Only the pixels from `first` on have this layer, so only their rectangle and the draws near them are needed.
+        first = int(np.searchsorted(counts, layer, "right"))
+        xs, ys = x[first:], y[first:]
+        area = Rect(int(xs.min()), int(ys.min()), int(np.ptp(xs)) + 1, int(np.ptp(ys)) + 1)
+        target.bind(capture=True)
+        with target.scissored(area), _counting_in_stencil(layer):
+            backend.draw(draws.only(_boxes_touching(boxes, xs, ys, target.size)), overrides)
+        packed[starts[first:] + layer] = target.read_capture(area)[ys - area.y, xs - area.x]
+
+    # A faulty driver may return any id. Its capture then fails to reproduce the frame, and is reported as that.
+    draw, lists = indices.astype(np.int32).take(draws_in(draws, packed), mode="clip"), []
+    for count, at, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
+        own, span = slice(at, at + many), slice(starts[at], starts[at] + many * count)
+        pixel = y[own] * target.size[0] + x[own]
+        lists.append(FragmentLists(pixel, draw[span].reshape(many, -1), packed[span].reshape(many, -1, 4)))
+    return Capture(lists, all_counts, too_deep)
+
+
+def draws_in(frame: Frame, packed: Array) -> Array:
+    """Returns the index of the draw that wrote each packed texel, or -1. The shader writes a draw's id plus 1."""
+    ids = draw_ids(frame) + 1
+    index_of_id = np.full(ids.max(initial=0) + 2, -1, np.int32)
+    index_of_id[ids] = np.arange(len(frame))
+    indices: Array = index_of_id.take(packed[..., 2] & (CUT_OUT_BIT - 1), mode="clip")
+    return indices
+
+
+def count_fragments(backend: GlBackend, frame: Frame, target: Target, overrides: DrawOverrides, rect: Rect) -> Array:
+    """Counts, up to 255, the fragments that pass the depth test in each pixel of `rect`. No colour changes."""
+    target.bind()
+    with _counting_in_stencil():
+        backend.draw(frame, replace(overrides, output="FLAT", tints=(0, 0, 0, 0), blend=ALPHA_BLEND))
+    return (target.read_depth_stencil(rect) & 255).astype(np.uint8)
+
+
 @contextmanager
-def counting(most: int = 255) -> Iterator[None]:
-    """Counts in the stencil the fragments that pass the depth test, and stops those after the first `most` + 1."""
+def _counting_in_stencil(last_layer: int = 255) -> Iterator[None]:
+    """Counts the fragments that pass the depth test, and stops those after `last_layer`, which counts from 0."""
     gl.glClear(gl.GL_STENCIL_BUFFER_BIT)
     gl.glEnable(gl.GL_STENCIL_TEST)
-    gl.glStencilFunc(gl.GL_GEQUAL, most, 255)
+    gl.glStencilFunc(gl.GL_GEQUAL, last_layer, 255)
     gl.glStencilOp(gl.GL_KEEP, gl.GL_KEEP, gl.GL_INCR)
     try:
         yield
@@ -95,69 +158,8 @@ def counting(most: int = 255) -> Iterator[None]:
         gl.glDisable(gl.GL_STENCIL_TEST)
 
 
-def count_fragments(backend: GlBackend, draws: DrawList, target: Target, style: DrawOverrides, rect: Rect) -> Array:
-    """For each pixel of `rect`, up to 255. The colours stay as they are."""
-    target.bind()
-    with counting():
-        backend.draw(draws, replace(style, output="FLAT", tints=(0, 0, 0, 0), blend=Blend.ALPHA))
-    return (target.read_depth_stencil(rect) & 255).astype(np.uint8)
-
-
-def capture(
-    backend: GlBackend,
-    draws: DrawList,
-    target: Target,
-    style: DrawOverrides,
-    rect: Rect,
-    least: int,
-    checkpoint: Checkpoint,
-) -> Capture:
-    """The fragments of the pixels in `rect` that have at least `least`.
-
-    The draws must be of one pass, and are tested against the target's depth without writing it.
-    """
-    style = replace(style, output="CAPTURE", blend=Blend.OFF, depth_write=False)
-    all_counts = count_fragments(backend, draws, target, style, rect)
-    counts = all_counts.ravel()
-    pixels = np.flatnonzero(counts >= least)
-    pixels = pixels[np.argsort(counts[pixels], kind="stable")]
-    counts = counts[pixels].astype(np.int64)
-    kept = int(((counts <= MAX_LAYERS) & (np.cumsum(counts) <= MAX_FRAGMENTS)).sum())
-    too_deep, pixels, counts = len(pixels) - kept, pixels[:kept], counts[:kept]
-    if not kept:
-        return Capture([], all_counts, too_deep)
-    y, x = np.divmod(pixels, rect.width)
-    x, y, starts = x + rect.x, y + rect.y, starts_of(counts)
-    raw = np.empty((int(counts.sum()), 4), np.uint32)
-    boxes = screen_boxes(draws.queue, draws.rows, projection_of(draws).view)
-    try:
-        for layer in range(int(counts[-1])):
-            checkpoint()
-            first = int(np.searchsorted(counts, layer, "right"))
-            xs, ys = x[first:], y[first:]
-            area = Rect(int(xs.min()), int(ys.min()), int(np.ptp(xs)) + 1, int(np.ptp(ys)) + 1)
-            target.bind(capture=True)
-            target.scissor(area)
-            with counting(layer):
-                backend.draw(draws.only(_touching(boxes, xs, ys, target.size)), style)
-            raw[starts[first:] + layer] = target.read_capture(area)[ys - area.y, xs - area.x]
-    finally:
-        target.scissor(rect)
-
-    draw_of_slot = np.zeros(len(draws.queue.primitives.node), np.int32)
-    draw_of_slot[draws.queue.primitive[draws.rows]] = np.arange(len(draws))
-    # A faulty driver may return any slot. Its capture then fails to reproduce the frame, and is reported as that.
-    draw, stacks = draw_of_slot.take(slots_in(raw), mode="clip"), []
-    for count, at, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
-        own, span = slice(at, at + many), slice(starts[at], starts[at] + many * count)
-        stacks.append(
-            Stack(y[own] * target.size[0] + x[own], draw[span].reshape(many, -1), raw[span].reshape(many, -1, 4))
-        )
-    return Capture(stacks, all_counts, too_deep)
-
-
-def _touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Array:
-    """A mask of the screen boxes that reach a tile with one of these pixels."""
+def _boxes_touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Array:
+    """Returns a mask of the screen boxes that reach a tile with one of these pixels, by a summed-area table."""
     tiles = np.zeros((size[1] // TILE + 2, size[0] // TILE + 2), np.int32)
     tiles[ys // TILE + 1, xs // TILE + 1] = 1
     sums = tiles.cumsum(0).cumsum(1)
@@ -166,19 +168,17 @@ def _touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Arra
     return found
 
 
-def pixels_written(backend: GlBackend, draws: DrawList, start: int, stop: int) -> list[int]:
-    """How many fragments of each of these draws pass the depth test, when their turn comes."""
-    style = DrawOverrides("FLAT")
-    backend.frame(draws.only(slice(start)), backend.targets.get("probe", projection_of(draws).view.size), style)
-    chosen = draws.only(slice(start, stop))
+def pixels_written(backend: GlBackend, frame: Frame, start: int, stop: int) -> list[int]:
+    """Counts the fragments of each of these draws that pass the depth test when its turn comes."""
+    overrides, chosen = DrawOverrides("FLAT"), frame.only(slice(start, stop))
+    backend.render(frame.only(slice(start)), backend.targets.get("probe", frame.view.size), overrides)
     if not len(chosen):
         return []
     queries = np.atleast_1d(gl.glGenQueries(len(chosen))).tolist()
-    batch = backend.batch(chosen, style, apart=True)
-    steps = batch.runs()
-    for query, calls in zip(queries, batch.calls_per_draw.tolist(), strict=True):
+    steps = backend.draw_stepwise(chosen, overrides, call_per_draw=True)
+    for query, is_shown in zip(queries, chosen.pass_mask(lambda each: each.target == frame.target), strict=True):
         gl.glBeginQuery(gl.GL_SAMPLES_PASSED, query)
-        for _ in range(calls):
+        if is_shown:
             next(steps)
         gl.glEndQuery(gl.GL_SAMPLES_PASSED)
     next(steps, None)

@@ -1,4 +1,4 @@
-"""OpenGL without a window."""
+"""A thread that renders without a window."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,7 +28,7 @@ class GlThread:
         return self._executor.submit(self._run, job)
 
     def close(self, wait: bool = True) -> None:
-        """After the jobs so far. The context takes every GL object with it."""
+        """Ends the thread after the jobs that were submitted. Destroying the context frees every GL object."""
         if not self._closed:
             self._closed = True
             with suppress(RuntimeError):  # At exit the thread is gone already, and the system cleans up.

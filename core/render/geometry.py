@@ -1,11 +1,11 @@
-"""Every range's vertices and indices, in a few shared buffers.
+"""The vertices and indices of every primitive instance, in a few shared buffers.
 
-GL 3.3 cannot tell a shader which draw of a batch it is in. So a small mesh is copied for each range that uses it,
-with that range's slot in every vertex, and any run of ranges becomes one call. A large mesh that several ranges
-use is stored once, and drawn as instances.
+GL 3.3 cannot tell a shader which draw of a multi-draw call it is in. So a small mesh is *copied* for each primitive
+instance that uses it, with that instance's id in every vertex, and any run of draws can become one call. A large
+mesh with several users is stored once, and drawn with GPU instancing.
 
 A software rasteriser keeps its buffers in our own memory. There, past a limit, the copies are only a cache, and a
-frame makes those that it needs part by part.
+frame uploads those that it needs part by part.
 """
 
 import ctypes
@@ -18,13 +18,13 @@ from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, Mesh
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.render.gl import draw_elements, gl, is_software
-from okeditor.core.render.posing import Poser
+from okeditor.core.render.skinning import GpuSkinning
 
 LARGEST_COPIED_MESH = 2048
 COPIED_VERTEX_BUDGET = 32_000_000
 MOST_COPIES_IN_RAM, CACHED_VERTICES, PART_VERTICES = 6_000_000, 2_500_000, 500_000
 VERTICES_PER_SLICE = 250_000
-SLOT_LOCATION = len(ATTRIBUTE_WIDTHS)
+PRIMITIVE_LOCATION = len(ATTRIBUTE_WIDTHS)
 
 _DEFAULTS = dict.fromkeys(ATTRIBUTE_WIDTHS, 0) | {"colors": 1}
 
@@ -55,27 +55,27 @@ class _Buffer:
         gl.glBufferSubData(gl.GL_COPY_WRITE_BUFFER, start * self.width * 4, rows.nbytes, rows)
 
 
-class Geometry:
-    """For each slot: `first` is where its indices start, or -1; `instanced` says that it shares them."""
-
+class GeometryBuffers:
     def __init__(self) -> None:
+        # By primitive instance: where its indices start, or -1 if it is not resident; and whether it shares them.
         self.first = np.empty(0, np.int64)
         self.instanced = np.empty(0, bool)
-        self.indices = np.empty(0, np.uint32)  # Kept here too, for streaming them in a frame's order.
-        self._index_buffer, self._slot_buffer = _Buffer(1), _Buffer(1)
+        self.indices = np.empty(0, np.uint32)  # A copy of the index buffer, for streaming it in a frame's order.
+        self._index_buffer, self._primitive_buffer = _Buffer(1), _Buffer(1)
         self._attributes: dict[str, _Buffer] = {}
         self._stream_buffer, self._instance_buffer = map(int, gl.glGenBuffers(2))
         self._copied_array, self._instanced_array = map(int, gl.glGenVertexArrays(2))
         self._first_vertex = np.empty(0, np.int64)
-        self._shared: dict[int, int] = {}
-        self._posed: dict[int, Mesh] = {}
-        self._poser: Poser | None = None
+        self._shared: dict[int, int] = {}  # By mesh id, the first index of each mesh that is stored once.
+        self._posed: dict[int, Mesh] = {}  # By primitive instance, the pose that its vertices are in.
+        self._skinning: GpuSkinning | None = None
         self._vertices = self._index_count = self._vertex_room = 0
-        self._passing: tuple[PrimitiveInstances, int, int] | None = None
+        # Geometry for a single frame lies at the end of the buffers. These are its table, and where it starts.
+        self._transient: tuple[PrimitiveInstances, int, int] | None = None
         self._counted, self._is_cache = 0, False
 
     def prepare(self, primitives: PrimitiveInstances, wanted: Array) -> Iterator[float]:
-        """Makes a queue's slots resident, a slice at a time; unless there are too many to keep."""
+        """Makes the wanted primitive instances resident, a slice at a time, unless there are too many to keep."""
         if primitives.lasting > self._counted * 1.1 and is_software():
             self._counted, copied = primitives.lasting, primitives.vertex_count <= _largest_copied(primitives)
             users = np.bincount(primitives.mesh)[primitives.mesh[copied]]
@@ -83,7 +83,7 @@ class Geometry:
         return self._upload(primitives, wanted[:0] if self._is_cache else wanted)
 
     def parts(self, primitives: PrimitiveInstances, primitive: Array) -> list[slice]:
-        """Stretches of these slots, each of which `fetch` can make resident at once."""
+        """Splits these primitive instances into stretches, each of which `fetch` can make resident at once."""
         if not self._is_cache:
             return [slice(None)]
         sizes = np.minimum(primitives.vertex_count[primitive], LARGEST_COPIED_MESH)
@@ -91,25 +91,26 @@ class Geometry:
         return list(map(slice, starts, [*starts[1:], None]))
 
     def fetch(self, primitives: PrimitiveInstances, primitive: Array) -> None:
+        """If the buffers are a cache, fills it with these, and first empties it if they would not fit."""
         if self._is_cache and len(missing := primitive[self.first[primitive] < 0]):
             if (
                 self._vertices + np.minimum(primitives.vertex_count[missing], LARGEST_COPIED_MESH).sum()
                 > CACHED_VERTICES
             ):
-                self.first[:], self._shared, self._posed, self._passing = -1, {}, {}, None
+                self.first[:], self._shared, self._posed, self._transient = -1, {}, {}, None
                 self._vertices = self._index_count = 0
             for _ in self._upload(primitives, primitive):
                 pass
             gl.glFinish()  # Or the triangles of many parts would pile up, waiting for their pixels.
 
     def _upload(self, primitives: PrimitiveInstances, wanted: Array) -> Iterator[float]:
-        """Given in draw order, they end up side by side."""
-        if self._passing and (self._passing[0] is not primitives or (self.first[wanted] < 0).any()):
-            passing, self._vertices, self._index_count = self._passing
-            self.first[passing.lasting :] = -1
-            self._passing = None
-        if len(primitives.mesh) > primitives.lasting and self._passing is None:
-            self.first[primitives.lasting :] = -1  # An older queue's submissions may have the ids of newer slots.
+        """Uploads those that are missing. They end up side by side in the order given, which makes long spans."""
+        if self._transient and (self._transient[0] is not primitives or (self.first[wanted] < 0).any()):
+            old, self._vertices, self._index_count = self._transient
+            self.first[old.lasting :] = -1
+            self._transient = None
+        if len(primitives.mesh) > primitives.lasting and self._transient is None:
+            self.first[primitives.lasting :] = -1  # An older queue's submissions may have the ids of newer instances.
         if (extra := len(primitives.mesh) - len(self.first)) > 0:
             self.first = np.append(self.first, np.full(extra, -1))
             self.instanced = np.append(self.instanced, np.zeros(extra, bool))
@@ -121,12 +122,12 @@ class Geometry:
     def _upload_missing(self, primitives: PrimitiveInstances, missing: Array) -> Iterator[float]:
         missing = missing[np.sort(np.unique(missing, return_index=True)[1])]
         yield from self._upload_lasting(primitives, missing[missing < primitives.lasting])
-        if len(passing_slots := missing[missing >= primitives.lasting]):
+        if len(transient := missing[missing >= primitives.lasting]):
             # What draw_self submits goes last, where the next frame's submissions overwrite it.
-            self._passing = primitives, self._vertices, self._index_count
-            self.instanced[passing_slots] = False
-            self._reserve(primitives, passing_slots)
-            self._append(primitives, passing_slots)
+            self._transient = primitives, self._vertices, self._index_count
+            self.instanced[transient] = False
+            self._reserve(primitives, transient)
+            self._append(primitives, transient)
 
     def _follow_poses(self, primitives: PrimitiveInstances) -> None:
         due = {
@@ -137,9 +138,11 @@ class Geometry:
             and self._posed.get(primitive) is not mesh
         }
         if due:
-            self._poser = self._poser or Poser()
+            self._skinning = self._skinning or GpuSkinning()
             buffers = (self._attribute(name).id for name in ("positions", "normals"))
-            self._poser.pose([(mesh, int(self._first_vertex[primitive])) for primitive, mesh in due.items()], *buffers)
+            self._skinning.pose(
+                [(mesh, int(self._first_vertex[primitive])) for primitive, mesh in due.items()], *buffers
+            )
             for primitive, mesh in due.items():
                 for name in mesh.rig.color_targets:
                     self._attribute(name).write(int(self._first_vertex[primitive]), getattr(mesh, name))
@@ -150,10 +153,11 @@ class Geometry:
             buffer = self._attributes[name] = _Buffer(ATTRIBUTE_WIDTHS[name])
             buffer.reserve(0, self._vertex_room)
             buffer.write(0, np.full((self._vertices, buffer.width), _DEFAULTS[name], np.float32))
-            self._describe()
+            self._set_vertex_arrays()
         return self._attributes[name]
 
     def _upload_lasting(self, primitives: PrimitiveInstances, missing: Array) -> Iterator[float]:
+        # A large mesh with several users is stored for the first of them, its original, and the rest point there.
         mesh = primitives.mesh[missing]
         if (shared := primitives.vertex_count[missing] > _largest_copied(primitives)).any():
             shared &= (np.bincount(primitives.mesh)[mesh] > 1) & ~np.isin(missing, primitives.posed)
@@ -174,7 +178,7 @@ class Geometry:
 
     def _reserve(self, primitives: PrimitiveInstances, stored: Array) -> None:
         self._vertex_room = self._vertices + int(primitives.vertex_count[stored].sum(dtype=np.int64))
-        for buffer in (self._slot_buffer, *self._attributes.values()):
+        for buffer in (self._primitive_buffer, *self._attributes.values()):
             buffer.reserve(self._vertices, self._vertex_room)
         wanted = self._index_count + int(primitives.index_count[stored].sum(dtype=np.int64))
         self._index_buffer.reserve(self._index_count, wanted)
@@ -183,6 +187,8 @@ class Geometry:
             self.indices[: self._index_count] = old[: self._index_count]
 
     def _append(self, primitives: PrimitiveInstances, piece: Array) -> None:
+        """Writes a copy of each of these primitive instances at the end of the buffers."""
+        # The distinct meshes are joined once, and `vertex_source` then picks each copy's vertices from the result.
         used, example, which = np.unique(primitives.mesh[piece], return_index=True, return_inverse=True)
         meshes = [primitives.meshes[each] for each in used.tolist()]
         vertex_count, index_count = primitives.vertex_count[piece], primitives.index_count[piece]
@@ -194,7 +200,7 @@ class Geometry:
             blank = np.full((vertex_count.max(), width), _DEFAULTS[name], np.float32)
             filled = [blank[: len(m.positions)] if c is None else c for m, c in zip(meshes, columns, strict=True)]
             self._attribute(name).write(self._vertices, np.concatenate(filled, dtype=np.float32).take(vertex_source, 0))
-        self._slot_buffer.write(self._vertices, np.repeat(piece.astype(np.int32), vertex_count))
+        self._primitive_buffer.write(self._vertices, np.repeat(piece.astype(np.int32), vertex_count))
 
         indices = np.concatenate([mesh.indices for mesh in meshes], dtype=np.uint32, casting="unsafe")
         indices = indices[concat_ranges(starts_of(index_count[example])[which], index_count)]
@@ -205,9 +211,9 @@ class Geometry:
         self.first[piece] = self._index_count + starts_of(index_count)
         self._vertices += len(vertex_source)
         self._index_count += len(indices)
-        self._describe()
+        self._set_vertex_arrays()
 
-    def _describe(self) -> None:
+    def _set_vertex_arrays(self) -> None:
         for array in (self._copied_array, self._instanced_array):
             gl.glBindVertexArray(array)
             for location, name in enumerate(ATTRIBUTE_WIDTHS):
@@ -216,37 +222,37 @@ class Geometry:
                     gl.glEnableVertexAttribArray(location)
                     gl.glVertexAttribPointer(location, buffer.width, gl.GL_FLOAT, False, 0, None)
             gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._index_buffer.id)
-            gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._slot_buffer.id)
-            gl.glEnableVertexAttribArray(SLOT_LOCATION)
-            gl.glVertexAttribIPointer(SLOT_LOCATION, 1, gl.GL_INT, 0, None)
-            gl.glVertexAttribDivisor(SLOT_LOCATION, array == self._instanced_array)
+            gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._primitive_buffer.id)
+            gl.glEnableVertexAttribArray(PRIMITIVE_LOCATION)
+            gl.glVertexAttribIPointer(PRIMITIVE_LOCATION, 1, gl.GL_INT, 0, None)
+            gl.glVertexAttribDivisor(PRIMITIVE_LOCATION, array == self._instanced_array)
 
-    def begin(self, streamed: Array | None, instance_slots: Array) -> None:
-        """Readies one batch: with `streamed`, copied ranges are drawn from these indices."""
+    def begin(self, streamed: Array | None, instance_ids: Array) -> None:
+        """Binds the buffers for a batch. With `streamed`, copied meshes are drawn from those indices."""
         gl.glBindVertexArray(self._copied_array)
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._index_buffer.id if streamed is None else self._stream_buffer)
         if streamed is not None:
             gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, streamed.nbytes, streamed, gl.GL_STREAM_DRAW)
-        if len(instance_slots):
+        if len(instance_ids):
             gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._instance_buffer)
-            gl.glBufferData(gl.GL_ARRAY_BUFFER, instance_slots.nbytes, instance_slots, gl.GL_STREAM_DRAW)
+            gl.glBufferData(gl.GL_ARRAY_BUFFER, instance_ids.nbytes, instance_ids, gl.GL_STREAM_DRAW)
 
-    def draw_spans(self, primitive: int, counts: Array, byte_offsets: Array) -> None:
+    def draw_spans(self, mode: int, counts: Array, byte_offsets: Array) -> None:
         if len(counts) == 1:  # PyOpenGL takes several times longer over arrays.
-            draw_elements(primitive, int(counts[0]), gl.GL_UNSIGNED_INT, ctypes.c_void_p(int(byte_offsets[0])))
+            draw_elements(mode, int(counts[0]), gl.GL_UNSIGNED_INT, ctypes.c_void_p(int(byte_offsets[0])))
             return
         offsets = byte_offsets.ctypes.data_as(ctypes.POINTER(ctypes.c_void_p))
-        gl.glMultiDrawElements(primitive, counts, gl.GL_UNSIGNED_INT, offsets, len(counts))
+        gl.glMultiDrawElements(mode, counts, gl.GL_UNSIGNED_INT, offsets, len(counts))
 
-    def draw_instances(self, primitive: int, count: int, byte_offset: int, first_instance: int, instances: int) -> None:
+    def draw_instances(self, mode: int, count: int, byte_offset: int, first_instance: int, instances: int) -> None:
         gl.glBindVertexArray(self._instanced_array)
-        gl.glVertexAttribIPointer(SLOT_LOCATION, 1, gl.GL_INT, 0, ctypes.c_void_p(first_instance * 4))
-        gl.glDrawElementsInstanced(primitive, count, gl.GL_UNSIGNED_INT, ctypes.c_void_p(byte_offset), instances)
+        gl.glVertexAttribIPointer(PRIMITIVE_LOCATION, 1, gl.GL_INT, 0, ctypes.c_void_p(first_instance * 4))
+        gl.glDrawElementsInstanced(mode, count, gl.GL_UNSIGNED_INT, ctypes.c_void_p(byte_offset), instances)
         gl.glBindVertexArray(self._copied_array)
 
     def release(self) -> None:
-        if self._poser:
-            self._poser.release()
-        buffers = [buffer.id for buffer in (self._index_buffer, self._slot_buffer, *self._attributes.values())]
+        if self._skinning:
+            self._skinning.release()
+        buffers = [buffer.id for buffer in (self._index_buffer, self._primitive_buffer, *self._attributes.values())]
         gl.glDeleteBuffers(len(buffers) + 2, [*buffers, self._stream_buffer, self._instance_buffer])
         gl.glDeleteVertexArrays(2, [self._copied_array, self._instanced_array])

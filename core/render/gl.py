@@ -44,7 +44,7 @@ def is_software() -> bool:
 
 
 def is_llvmpipe() -> bool:
-    """Mesa's software rasteriser itself. Zink on top of it has a name that only mentions it."""
+    """Whether the driver is Mesa's software rasteriser itself. Zink on top of it only mentions it in its name."""
     return bool(gl.glGetString(gl.GL_RENDERER).startswith(b"llvmpipe"))
 
 

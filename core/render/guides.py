@@ -1,4 +1,4 @@
-"""The editor's own marks: grid, boxes and outlines. They are in no draw list."""
+"""Draws the editor's own marks: the grid, boxes and outlines. They are in no frame and no count."""
 
 import ctypes
 import math
@@ -8,20 +8,24 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.transforms import BOX_EDGES
-from okeditor.core.frame.state import Blend, Cull
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND, Cull, DepthTest, PipelineState
 from okeditor.core.frame.view import View
-from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of, set_state
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.gl import gl
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.render.gl_state import set_state
+from okeditor.core.render.overrides import DrawOverrides
+from okeditor.core.render.projection import Projection
 
 Rgba = Sequence[float]
 
 GRID_CELLS = 40
+_ON_TOP = PipelineState(ALPHA_BLEND, DepthTest.ALWAYS, depth_write=False, cull=Cull.NONE)
 X_AXIS, Z_AXIS = (0.9, 0.35, 0.35), (0.35, 0.55, 0.95)
 
 
 def colored(points: Array, color: Rgba | Array) -> Array:
-    """Pairs of points as the rows that `Guides.lines` takes."""
+    """Turns pairs of points into the vertices that `Guides.lines` takes: x, y, z and RGBA."""
     points = points.reshape(-1, 3)
     return np.hstack([points, np.broadcast_to(color, (len(points), 4))])
 
@@ -35,7 +39,7 @@ def grid_spacing(view: View) -> float:
 
 
 def grid_lines(view: View, ink: Rgba) -> Array:
-    """The plane y = 0 around the target, fading out with distance."""
+    """Returns a grid on the plane y = 0 around the target. Each line has 16 segments, so that it can fade out."""
     spacing = grid_spacing(view)
     reach = min(GRID_CELLS * spacing, 2 * (view.ortho_height or view.distance))
     center = np.array([view.target[0], view.target[2]])
@@ -44,6 +48,7 @@ def grid_lines(view: View, ink: Rgba) -> Array:
     parts = []
     for axis, axis_color in enumerate((X_AXIS, Z_AXIS)):
         line = (round(center[1 - axis] / spacing) + steps)[:, None]
+        # Lines x vertices x (x, z). For the lines along z, the two coordinates change places.
         flat = np.stack(np.broadcast_arrays(center[axis] + along, line * spacing)[:: 1 - 2 * axis], -1)
         fade = np.clip(1 - lengths(flat - center) / reach, 0, 1)
         colors = np.empty((*fade.shape, 4))
@@ -64,36 +69,37 @@ class Guides:
             gl.glEnableVertexAttribArray(location)
             gl.glVertexAttribPointer(location, width, gl.GL_FLOAT, False, 28, ctypes.c_void_p(offset))
 
-    def lines(self, draws: DrawList, vertices: Array, behind_things: bool = False) -> None:
-        """Into the bound target, seen as `draws` is."""
+    def lines(self, frame: Frame, vertices: Array, behind_things: bool = False) -> None:
+        """Draws into the bound target, with the frame's camera."""
         if not len(vertices):
             return
-        projection = projection_of(draws)
-        self._backend.look_from(projection)
-        self._backend.programs.use("lines.vert", "lines.frag", frozenset(["LOG_DEPTH"] * projection.logarithmic))
+        projection = Projection(frame.camera)
+        self._backend.set_camera(projection)
+        self._backend.programs.use(
+            "lines.vert", "lines.frag", frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
+        )
         data = (vertices - np.append(projection.anchor, np.zeros(4))).astype(np.float32)
         gl.glBindVertexArray(self._line_array)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
         gl.glBufferData(gl.GL_ARRAY_BUFFER, data.nbytes, data, gl.GL_STREAM_DRAW)
-        set_state(Blend.ALPHA, False, False, Cull.NONE)
-        if behind_things:
-            gl.glDepthFunc(gl.GL_LEQUAL)
+        set_state(_ON_TOP._replace(depth_test=DepthTest.LEQUAL) if behind_things else _ON_TOP)
         gl.glDrawArrays(gl.GL_LINES, 0, len(data))
 
-    def outline(self, draws: DrawList, framebuffer: int, color: Rgba, width: int) -> None:
-        """A line around these draws, also where other things hide them."""
-        if not len(draws):
+    def outline(self, frame: Frame, framebuffer: int, color: Rgba, width: int) -> None:
+        """Draws a line around the frame's draws, also where other things hide them."""
+        if not len(frame):
             return
-        mask = self._backend.targets.get("outline", projection_of(draws).view.size)
+        mask = self._backend.targets.get("outline", frame.view.size)
         mask.clear()
         self._backend.draw(
-            draws, DrawOverrides("FLAT", blend=Blend.OFF, depth_test=False, depth_write=False, back_faces=True)
+            frame,
+            DrawOverrides("FLAT", blend=NO_BLEND, depth_test=DepthTest.ALWAYS, depth_write=False, back_faces=True),
         )
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
         mask.bind_texture()
         program = self._backend.programs.use("screen.vert", "outline.frag")
         gl.glUniform4f(program["color"], *color)
         gl.glUniform1i(program["width"], width)
-        set_state(Blend.ALPHA, False, False, Cull.NONE)
+        set_state(_ON_TOP)
         gl.glBindVertexArray(self._empty_array)
         gl.glDrawArrays(gl.GL_TRIANGLES, 0, 3)

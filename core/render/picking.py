@@ -1,21 +1,21 @@
-"""Which object a click means."""
+"""Picking: finds the object under the cursor by drawing draw ids around it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.frame.fragments import Rect
+from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.frustum import near_pixel
-from okeditor.core.frame.state import Blend
-from okeditor.core.render.backend import DrawOverrides, GlBackend, projection_of
-from okeditor.core.render.capture import slots_in
+from okeditor.core.frame.pipeline_state import NO_BLEND
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.render.capture import draws_in
 from okeditor.core.render.gl import gl
-from okeditor.core.render.target import Rect
-from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.render.overrides import DrawOverrides
 
-# A click looks through anything fainter than this.
-PICK_ALPHA = 0.03
-PICK_REACH = 3
+# A click goes through anything with less alpha than this, and may miss by this many pixels.
+PICK_ALPHA, PICK_RADIUS = 0.03, 3
 
 
 class Hit(NamedTuple):
@@ -23,38 +23,36 @@ class Hit(NamedTuple):
     depth: float
 
 
-def last_fragments(backend: GlBackend, draws: DrawList, rect: Rect, style: DrawOverrides) -> Array:
-    """The captured texel of the last fragment to pass at each pixel of `rect`. The style's output must be CAPTURE."""
-    target = backend.targets.get("probe", projection_of(draws).view.size)
-    target.scissor(rect)
-    try:
+def last_fragments(backend: GlBackend, frame: Frame, rect: Rect, overrides: DrawOverrides) -> tuple[Array, Array]:
+    """Returns the node (or -1) and the depth of the last fragment that passes in each pixel of `rect`.
+
+    The overrides must have the output CAPTURE.
+    """
+    target = backend.targets.get("probe", frame.view.size)
+    with target.scissored(rect):
         target.clear()
         target.bind(capture=True)
         gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
-        backend.draw(draws, style)
-        return target.read_capture(rect)
-    finally:
-        target.scissor(None)
+        backend.draw(frame, overrides)
+        packed = target.read_capture(rect)
+    return np.append(frame.node, -1)[draws_in(frame, packed)], packed[..., 1].view(np.float32)
 
 
-def pick(backend: GlBackend, draws: DrawList, x: int, y: int, passed: Array) -> Hit | None:
-    """The node seen at a pixel, leaving out the `passed` ones. On a miss, one within a few pixels."""
-    view = projection_of(draws).view
+def pick(backend: GlBackend, frame: Frame, x: int, y: int, ignored: Array) -> Hit | None:
+    """Returns the node that is seen at a pixel, or else the closest within a few pixels. `ignored` nodes are clear."""
+    view = frame.view
     if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
         return None
-    draws = draws.only(near_pixel(draws.queue, draws.rows, view, x, y, PICK_REACH))
-    draws = draws.only(~np.isin(draws.node, passed))
-    if not len(draws):
+    frame = frame.only(near_pixel(frame.queue, frame.rows, view, x, y, PICK_RADIUS))
+    frame = frame.only(~np.isin(frame.node, ignored))
+    if not len(frame):
         return None
-    left, top = max(x - PICK_REACH, 0), max(y - PICK_REACH, 0)
-    rect = Rect(left, top, min(x + PICK_REACH + 1, view.size[0]) - left, min(y + PICK_REACH + 1, view.size[1]) - top)
-    raw = last_fragments(
-        backend, draws, rect, DrawOverrides("CAPTURE", blend=Blend.OFF, depth_write=True, faintest=PICK_ALPHA)
-    )
-    primitive = slots_in(raw)
-    rows, columns = np.nonzero(primitive >= 0)
+    left, top = max(x - PICK_RADIUS, 0), max(y - PICK_RADIUS, 0)
+    right, bottom = min(x + PICK_RADIUS + 1, view.size[0]), min(y + PICK_RADIUS + 1, view.size[1])
+    overrides = DrawOverrides("CAPTURE", blend=NO_BLEND, depth_write=True, min_alpha=PICK_ALPHA)
+    node, depth = last_fragments(backend, frame, Rect(left, top, right - left, bottom - top), overrides)
+    rows, columns = np.nonzero(node >= 0)
     if not len(rows):
         return None
-    nearest = np.hypot(rows + top - y, columns + left - x).argmin()
-    at = rows[nearest], columns[nearest]
-    return Hit(int(draws.queue.primitives.node[primitive[at]]), float(raw[at][1:2].view(np.float32)[0]))
+    closest = np.hypot(rows + top - y, columns + left - x).argmin()
+    return Hit(int(node[rows[closest], columns[closest]]), float(depth[rows[closest], columns[closest]]))

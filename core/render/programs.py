@@ -11,7 +11,7 @@ from okeditor.resources import FOLDER
 
 MAP_UNITS = len(MAPS)
 UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
-    "slotTable": 8,
+    "primitiveTable": 8,
     "materialTable": 9,
     "tintTable": 10,
     "mask": 11,

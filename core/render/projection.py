@@ -1,12 +1,11 @@
-"""A view and its planes, as the shaders' Camera block wants them."""
+"""Turns a camera into the shaders' Camera uniform block."""
 
 import math
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.frame.frustum import Planes
-from okeditor.core.frame.view import View
+from okeditor.core.frame.frame import Camera
 
 # Past this ratio of far to near, 24 bits of ordinary depth would invent z-fighting.
 LOG_DEPTH_RATIO = 5000
@@ -14,15 +13,17 @@ KEY_LIGHT, FILL_LIGHT = np.array([-0.45, 0.62, 0.64]), np.array([0.85, -0.05, 0.
 
 
 class Projection:
-    def __init__(self, view: View, planes: Planes) -> None:
-        self.view, self.planes = view, planes
+    def __init__(self, camera: Camera) -> None:
+        view, planes = self.view, self.planes = camera
         fitted = view.near is None and view.far is None and not view.ortho_height
         self.logarithmic = fitted and planes.far > planes.near * LOG_DEPTH_RATIO
-        # The anchor follows from the view alone, so that one view always rounds the same way.
+        # Positions reach the GPU relative to the anchor, a grid point near the eye, so that 32-bit floats suffice far
+        # from the origin. It follows from the view alone, so that one view always rounds the same way.
         cell = 2.0 ** math.ceil(math.log2(256 * (view.ortho_height or planes.near)))
         self.anchor: Array = np.round(np.array(view.eye) / cell) * cell
 
     def block(self) -> Array:
+        """Returns the view-projection matrix and seven vectors, laid out as in camera.glsl."""
         view, (near, far) = self.view, self.planes
         (right, up, back), (half_width, half_height) = view.axes, view.half_extent
         to_eye = np.eye(4)
@@ -34,7 +35,7 @@ class Projection:
             lens[2:, 2:] = [[-0.999, -2 * near], [-1, 0]]
         else:
             lens[2:, 2:] = [[(far + near) / (near - far), 2 * far * near / (near - far)], [-1, 0]]
-        across, down = (0 * right, 0 * up) if view.ortho_height else (right * half_width, up * half_height)
+        across, down = np.zeros((2, 3)) if view.ortho_height else (right * half_width, up * half_height)
         vectors = np.zeros((7, 4))
         vectors[:3, :3] = back + across + down, -2 * across / view.size[0], -2 * down / view.size[1]
         vectors[3, :3] = view.eye - self.anchor
@@ -43,7 +44,7 @@ class Projection:
         return np.vstack([(lens @ to_eye).T, vectors]).astype(np.float32)
 
     def view_depth(self, window_depth: Array) -> Array:
-        """The distance along the view axis that a depth buffer's value stands for."""
+        """Returns the distance along the view axis that a depth buffer's value stands for."""
         near, far = self.planes
         depth: Array
         if self.view.ortho_height:

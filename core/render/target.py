@@ -1,25 +1,16 @@
-"""Pictures on the GPU."""
+"""Render targets: framebuffers to draw into and to read back. Arrays and rectangles have the top row first."""
 
 import ctypes
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import RenderError
+from okeditor.core.frame.fragments import Rect
 from okeditor.core.render.gl import gl, read_pixels
 from okeditor.core.render.programs import UNITS
-
-DEPTH_STEPS = 2**24 - 1
-
-
-class Rect(NamedTuple):
-    """Pixels, from the top left."""
-
-    x: int
-    y: int
-    width: int
-    height: int
 
 
 class Target:
@@ -34,18 +25,33 @@ class Target:
         self._renderbuffers: list[int] = []
         self._depth = self._renderbuffer(gl.GL_DEPTH24_STENCIL8)
         self._capture = 0
-        self.texture = 0
+        self._scissor: Rect | None = None
+        self._is_srgb = False
         self.framebuffer = self._framebuffer()
-        if self.samples > 1:
-            self._attach(self._renderbuffer(gl.GL_RGBA8))
+        self._multisampled = self._renderbuffer(gl.GL_RGBA8) if self.samples > 1 else 0
+        self.texture = 0 if self._multisampled else int(gl.glGenTextures(1))
+        if self._multisampled:
+            self._attach(self._multisampled)
         else:
-            self.texture = int(gl.glGenTextures(1))
-            self.bind_texture()
-            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA8, *size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+            self._allocate_color(gl.GL_RGBA8)
             gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
             gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self.texture, 0)
         if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
             raise RenderError(f"this driver cannot draw a picture of {size[0]}x{size[1]}")
+
+    def set_srgb(self, is_srgb: bool) -> None:
+        """Blending in linear light needs an sRGB format. Either format holds the same bytes; a change loses them."""
+        if is_srgb != self._is_srgb:
+            self._is_srgb = is_srgb
+            self._allocate_color(gl.GL_SRGB8_ALPHA8 if is_srgb else gl.GL_RGBA8)
+
+    def _allocate_color(self, layout: int) -> None:
+        if self._multisampled:
+            gl.glBindRenderbuffer(gl.GL_RENDERBUFFER, self._multisampled)
+            gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, self.samples, layout, *self.size)
+        else:
+            self.bind_texture()
+            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, layout, *self.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
 
     def bind(self, capture: bool = False) -> None:
         if capture and not self._capture:
@@ -64,7 +70,17 @@ class Target:
         gl.glClearColor(*(value / 255 for value in color), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT | gl.GL_STENCIL_BUFFER_BIT)
 
-    def scissor(self, rect: Rect | None) -> None:
+    @contextmanager
+    def scissored(self, rect: Rect) -> Iterator[None]:
+        outer = self._scissor
+        self._set_scissor(rect)
+        try:
+            yield
+        finally:
+            self._set_scissor(outer)
+
+    def _set_scissor(self, rect: Rect | None) -> None:
+        self._scissor = rect
         if rect is None:
             gl.glDisable(gl.GL_SCISSOR_TEST)
         else:
@@ -72,23 +88,21 @@ class Target:
             gl.glScissor(*self._flipped(rect))
 
     def copy_to(self, framebuffer: int) -> None:
-        """Colour only; several samples are resolved."""
+        """Copies the colours, and resolves them if they are multisampled."""
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, self.framebuffer)
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer)
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
 
-    def write(self, image: Array, rect: Rect | None = None) -> None:
+    def write(self, image: Array) -> None:
         self.bind_texture()
         pixels = np.ascontiguousarray(image[::-1])
-        gl.glTexSubImage2D(
-            gl.GL_TEXTURE_2D, 0, *self._flipped(rect or self.whole), gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels
-        )
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, *self.whole, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
 
     def read_color(self, rect: Rect | None = None) -> Array:
         self.bind()
         upright = self._read(rect, (4,), np.uint8, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE)
-        # Turned over in place, a few rows at a time: fresh memory for a second picture costs more than the copying.
+        # The rows are flipped in place, a few at a time: memory for a second picture costs more than the copying.
         pixels, half = upright[::-1], len(upright) // 2
         for start in range(0, half, 16):
             rows = slice(start, min(start + 16, half))
@@ -96,7 +110,7 @@ class Target:
         return pixels
 
     def read_depth_stencil(self, rect: Rect | None = None) -> Array:
-        """Depth in the high 24 bits, stencil in the low 8."""
+        """Returns words with the depth in the high 24 bits, and the stencil in the low 8."""
         self.bind()
         return self._read(rect, (), np.uint32, gl.GL_DEPTH_STENCIL, gl.GL_UNSIGNED_INT_24_8)
 
@@ -121,7 +135,8 @@ class Target:
     def _renderbuffer(self, layout: int) -> int:
         self._renderbuffers.append(int(gl.glGenRenderbuffers(1)))
         gl.glBindRenderbuffer(gl.GL_RENDERBUFFER, self._renderbuffers[-1])
-        gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, self.samples * (self.samples > 1), layout, *self.size)
+        samples = self.samples if self.samples > 1 else 0
+        gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, samples, layout, *self.size)
         return self._renderbuffers[-1]
 
     def _framebuffer(self) -> int:

@@ -1,4 +1,4 @@
-"""How large each image may be on the GPU, so that a model with many large textures still fits."""
+"""Decides how large each image may be on the GPU, so that a model with many large textures still fits."""
 
 import heapq
 from collections.abc import Collection, Sequence
@@ -32,12 +32,12 @@ def fit_textures(materials: Sequence[Material]) -> dict[Image, Fit]:
 
 
 def with_reduced_alpha(materials: Sequence[Material]) -> list[Image]:
-    """The images that decide alpha, and still do not fit at full size."""
+    """Lists the images that decide alpha and do not fit at full size."""
     return [image for image, size in _within(_deciding_alpha(materials), ALPHA_BUDGET).items() if size != image.size]
 
 
 def _deciding_alpha(materials: Sequence[Material]) -> dict[Image, None]:
-    """In order. An image without alpha counts only if it says how much a glass transmits."""
+    """Returns them as an ordered set. An image without alpha counts only if it says how much a glass transmits."""
     return {
         image: None
         for material in materials
@@ -49,6 +49,7 @@ def _deciding_alpha(materials: Sequence[Material]) -> dict[Image, None]:
 def _within(images: Collection[Image], budget: int) -> dict[Image, tuple[int, int]]:
     """Halves the largest image until all fit."""
     sizes = {image: image.size for image in images}
+    # A heap with the largest area on top. The index breaks ties, since images cannot be compared.
     largest = [(-width * height, at, image) for at, (image, (width, height)) in enumerate(sizes.items())]
     heapq.heapify(largest)
     texels = -sum(each[0] for each in largest)

@@ -29,7 +29,7 @@ _FILTERS = {name: getattr(gl, f"GL_{name.upper()}") for name in FILTERS}
 
 @dataclass(eq=False)
 class Page:
-    """`id` is 0 until it is uploaded."""
+    """One array texture. Its `id` is 0 until it is uploaded."""
 
     images: list[Image]
     is_color: bool
@@ -38,7 +38,7 @@ class Page:
 
 
 class Binding(NamedTuple):
-    """All of a texture that one draw call must have alike."""
+    """The parts of a texture that must be equal throughout a GL call. The layer may vary."""
 
     page: Page
     sampler: int
@@ -51,11 +51,14 @@ Bindings = tuple[Binding | None, ...]
 
 class Textures:
     def __init__(self) -> None:
-        self._places: dict[tuple[Image, bool], tuple[Page, int]] = {}
+        self._locations: dict[tuple[Image, bool], tuple[Page, int]] = {}  # (image, is sRGB): (page, layer)
         self._samplers: dict[tuple[object, ...], int] = {}
 
     def plan(self, materials: Sequence[Material]) -> Array:
-        """Gives new images a page, and drops the pages of old ones. Returns four codes of layers for each material."""
+        """Gives new images a page, and frees the pages that are no longer used.
+
+        Returns materials x 4 codes, each of which holds the layers of two of the material's maps.
+        """
         wanted = {
             (texture.image, _IS_COLOR[unit]): None
             for each in materials
@@ -63,14 +66,14 @@ class Textures:
             if texture
         }
         fits = fit_textures(materials)
-        placed = [(self._places[key][0], key[0]) for key in wanted if key in self._places]
+        placed = [(self._locations[key][0], key[0]) for key in wanted if key in self._locations]
         kept = {page for page, _ in placed} - {page for page, image in placed if page.fit != fits[image]}
-        for page in {page for page, _ in self._places.values()} - kept:
+        for page in {page for page, _ in self._locations.values()} - kept:
             gl.glDeleteTextures([page.id])
-        self._places = {key: place for key, place in self._places.items() if place[0] in kept}
+        self._locations = {key: place for key, place in self._locations.items() if place[0] in kept}
         alike: defaultdict[tuple[Fit, bool], list[Image]] = defaultdict(list)
         for image, is_color in wanted:
-            if (image, is_color) not in self._places:
+            if (image, is_color) not in self._locations:
                 alike[fits[image], is_color].append(image)
         most = min(int(gl.glGetIntegerv(gl.GL_MAX_ARRAY_TEXTURE_LAYERS)), LAYER_CODES)
         for (fit, is_color), images in alike.items():
@@ -78,9 +81,9 @@ class Textures:
             layers = min(PAGE_BYTES // layer_bytes or 1, most) if len(images) >= LEAST_TO_SHARE else 1
             for start in range(0, len(images), layers):
                 page = Page(images[start : start + layers], is_color, fit)
-                self._places.update({(image, is_color): (page, layer) for layer, image in enumerate(page.images)})
+                self._locations.update({(image, is_color): (page, layer) for layer, image in enumerate(page.images)})
         layer = [
-            self._places[texture.image, _IS_COLOR[unit]][1] if texture else 0
+            self._locations[texture.image, _IS_COLOR[unit]][1] if texture else 0
             for each in materials
             for unit, texture in enumerate(each.maps)
         ]
@@ -91,12 +94,12 @@ class Textures:
         return tuple(None if each is None else self._binding(each, unit) for unit, each in enumerate(maps))
 
     def _binding(self, texture: Texture, unit: int) -> Binding:
-        page, _ = self._places[texture.image, _IS_COLOR[unit]]
+        page, _ = self._locations[texture.image, _IS_COLOR[unit]]
         return Binding(page, self._sampler(texture), texture.uv_set, texture.transform)
 
     @staticmethod
     def upload(all_bindings: Iterable[Bindings]) -> Iterator[float]:
-        """Yields after each page."""
+        """Uploads the pages that are missing, and yields the share done after each."""
         missing = list({each.page: None for bindings in all_bindings for each in bindings if each and not each.page.id})
         for done, page in enumerate(missing, 1):
             page.id = _create(page)
@@ -104,7 +107,7 @@ class Textures:
 
     @staticmethod
     def bind(bindings: Bindings, bound: Bindings) -> None:
-        """`bound` is what is bound already."""
+        """Skips what equals `bound`, the bindings of the call before."""
         for unit, (each, old) in enumerate(zip(bindings, bound, strict=True)):
             if each and (not old or each.page is not old.page):
                 gl.glActiveTexture(gl.GL_TEXTURE0 + unit)
@@ -124,7 +127,7 @@ class Textures:
 
 
 def _taken_by_driver(size: tuple[int, int], layout: int) -> tuple[int, int]:
-    """This size, or a smaller one if the driver would not take it."""
+    """Returns this size, or a smaller one if the driver would not take it."""
     largest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
     width, height = (min(side, largest) for side in size)
     while width * height > 1:  # Each side may fit while the whole does not.

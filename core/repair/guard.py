@@ -11,7 +11,7 @@ from okeditor.core.analysis.viewpoints import (
     all_round_views,
     camera_views,
     moment_views,
-    reduced,
+    scaled_down,
 )
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.frame.view import View
@@ -24,7 +24,7 @@ BORROWED_VIEWS = 3
 
 @dataclass(frozen=True)
 class Guard:
-    """`compare` draws one view of a draft. `searched` are the views that chose the fixes, worst first.
+    """`compare` draws one view of a scratch scene. `searched` are the views that chose the fixes, worst first.
 
     If the user asked for `one_view`, the states of its scene are seen from that view alone.
     """
@@ -39,7 +39,7 @@ class Guard:
         return not any(each.is_harmed for each in self.changes(scratch))
 
     def changes(self, scratch: ScratchScene) -> Iterator[StateChange]:
-        """For each state in which the draft's blended content is not the start's.
+        """Measures each state in which the fixes have changed the blended content.
 
         Of states that have the same blended content before, and the same after, the first stands for all. Moments
         that share theirs only with other moments are all looked at, since each is seen from few sides.
@@ -69,7 +69,7 @@ class Guard:
         return replace(self.searched[0].view.blank(), listener=None)
 
     def _change(self, scratch: ScratchScene, state: SceneState, samples: list[Sample]) -> StateChange:
-        small = [replace(each, view=reduced(each.view, RANKING_SIDE)) for each in samples]
+        small = [replace(each, view=scaled_down(each.view, RANKING_SIDE)) for each in samples]
         before, after, changed = [], [], 0.0
         for sample in small:
             old, new = self.compare(self.start, sample), self.compare(scratch, sample)

@@ -1,12 +1,12 @@
-"""What some fixes were found to do."""
+"""The result of a trial: what some fixes were measured to do."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from okeditor.core.analysis.modes import marked
 from okeditor.core.analysis.report import Report, square_around
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
@@ -14,7 +14,7 @@ from okeditor.core.diagnose.exact import Comparison, differing
 from okeditor.core.diagnose.wording import share
 from okeditor.core.document.document import Document
 from okeditor.core.errors import EditError
-from okeditor.core.fix.offers import Fix
+from okeditor.core.fix.fix import Fix
 from okeditor.core.frame.view import View
 from okeditor.core.scene.scene import OkScene
 
@@ -25,7 +25,7 @@ EDGE_PIXELS = 8
 
 
 def changed_share(before: Array, after: Array) -> float:
-    """How much of a picture has changed, or 0 for a few pixels."""
+    """Returns the share of a picture that has changed, or 0 if that is only a few pixels."""
     changed = differing(before, after)
     return float(changed.mean()) if changed.sum() > EDGE_PIXELS else 0.0
 
@@ -49,7 +49,7 @@ class StateChange:
 
     @property
     def is_worse(self) -> bool:
-        """In all, or in its worst view, which is what `check` goes by."""
+        """Whether it is worse in all, or in its worst view, which is what `check` goes by."""
         return any(measure(self.after) > measure(self.before) + EDGE_SHARE for measure in (sum, max))
 
     @property
@@ -140,13 +140,13 @@ class Repair:
 
     @property
     def crops(self) -> tuple[Array, Array, Array, Array]:
-        """Around what changes in `shown`: the frame before, the frame after, the exact frame before, and the change."""
+        """Crops of `shown` around what changes: the frame before and after, the exact frame before, and the change."""
         before, after = self.shown
         changed = np.flatnonzero(
-            (before.frame != after.frame).any(2) & (before.wrong | after.wrong | self.changes_look)
+            (before.drawn != after.drawn).any(2) & (before.wrong | after.wrong | self.changes_look)
         )
         square = square_around(changed, before.wrong.shape) if len(changed) else ...
-        return before.frame[square], after.frame[square], before.exact[square], marked(after.frame, changed)[square]
+        return before.drawn[square], after.drawn[square], before.exact[square], marked(after.drawn, changed)[square]
 
     @property
     def worse(self) -> list[ViewChange]:
@@ -156,8 +156,8 @@ class Repair:
     def changes_look(self) -> bool:
         return self.changed_share > EDGE_SHARE
 
-    def apply(self, scene: OkScene | Document, checkpoint: Callable[[], None] = lambda: None) -> None:
-        """As one undo step. `checkpoint` is called between its parts, and may raise to take it all back."""
+    def apply(self, scene: OkScene | Document, checkpoint: Checkpoint = never_cancelled) -> None:
+        """Applies the fixes as one undo step. `checkpoint` is called between its parts, and may raise to undo it."""
         store = scene.store
         if store.version != self._version:
             raise EditError("the scene has changed since the fix was tried: try it again")

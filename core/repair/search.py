@@ -1,4 +1,8 @@
-"""Tries fixes on a copy of a scene, and searches for those that help."""
+"""Tries fixes on scratch scenes, and searches for those that help.
+
+The search is greedy. It proposes fixes for the worst views, screens each on the few views that should show its gain,
+counts the survivors in all views, and keeps the first that lowers the total. Then it starts again from there.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,21 +12,24 @@ from heapq import nlargest
 
 import numpy as np
 
+from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.report import report_on
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import Survey
 from okeditor.core.analysis.sweep import RANKING_SIDE, Sweep
-from okeditor.core.analysis.viewpoints import Sample, all_round_views, beside, camera_views, reduced
+from okeditor.core.analysis.viewpoints import Sample, all_round_views, camera_views, held_out_views, scaled_down
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import alpha_advice
 from okeditor.core.diagnose.alpha import AlphaReader
-from okeditor.core.diagnose.blockers import in_short, refuse_unjudged, scene_blockers, view_blockers
-from okeditor.core.diagnose.exact import Comparison, compare
-from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.blockers import in_short, refuse_unjudged
+from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.engines.building import build_frame
+from okeditor.core.engines.registry import checks_for
 from okeditor.core.errors import EditError, NotJudged
-from okeditor.core.fix.offers import Fix, Offers
-from okeditor.core.frame.engines import ENGINES
-from okeditor.core.frame.order import order
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix
+from okeditor.core.fix.mesh_fixes import SortTriangles
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.guard import Guard
@@ -38,35 +45,35 @@ FINDINGS_TRIED = 12
 # Of the views of moments, the search uses only the worst.
 MOMENT_VIEWS = 12
 
-# Takes what is being done. It may raise to cancel.
+# Takes a few words on what is being done. It may raise to cancel.
 Progress = Callable[[str], None]
 
 
-class _Trials:
-    """Judges drafts of one scene on some views, and at the end on others too."""
+class _Search:
+    """Measures scratch scenes in some views, and at the end in held-out ones too. `at` is the index of a view."""
 
     def __init__(self, backend: GlBackend, survey: Survey, views: Sequence[Sample], progress: Progress) -> None:
         self._backend, self._start, self._progress = backend, ScratchScene(survey.copy), progress
-        self._states, self._samples, self._held_out = survey.states, views, beside(views)
+        self._states, self._samples, self._held_out = survey.states, views, held_out_views(views)
         self._hooks_edit = survey.hooks_edit
         self._views = [
-            each if len(views) == 1 else replace(each, view=reduced(each.view, RANKING_SIDE)) for each in views
+            each if len(views) == 1 else replace(each, view=scaled_down(each.view, RANKING_SIDE)) for each in views
         ]
-        self._doing, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
+        self._status, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
         self._exact: list[Array] = []
         self._counts: dict[tuple[ScratchScene, int], int | None] = {}
-        # The worst views of the draft that was counted last: its findings are usually wanted next.
+        # The worst views of the scratch scene that was counted last, since its findings are usually wanted next.
         self._worst: dict[tuple[ScratchScene, int], Comparison] = {}
         self._alphas = AlphaReader()
 
     def _checkpoint(self) -> None:
-        self._progress(self._doing)
+        self._progress(self._status)
 
     def _compare(self, scratch: ScratchScene, sample: Sample) -> Comparison:
         self._checkpoint()
-        comparison = compare(self._backend, order(scratch.queue(sample.state), sample.view), self._checkpoint)
+        comparison = compare(self._backend, build_frame(scratch.queue(sample.state), sample.view), self._checkpoint)
         if comparison.capture_failed:
-            refuse_unjudged(view_blockers(comparison))
+            refuse_unjudged(comparison.blockers)
         return comparison
 
     @cached_property
@@ -76,7 +83,7 @@ class _Trials:
         return Guard(self._start, self._states, searched, len(searched) == 1, self._compare)
 
     def _count(self, scratch: ScratchScene, at: int) -> int | None:
-        """None if the draft's exact frame is another picture."""
+        """Counts the wrong pixels of a view. Returns None if the fixes have changed its exact frame."""
         if (scratch, at) not in self._counts:
             comparison = self._compare(scratch, self._views[at])
             if scratch is self._start:
@@ -88,7 +95,8 @@ class _Trials:
         return self._counts[scratch, at]
 
     def _findings(self, scratch: ScratchScene, at: int) -> list[Finding]:
-        return find(self._worst.get((scratch, at)) or self._compare(scratch, self._views[at]), self._checkpoint)[0]
+        comparison = self._worst.get((scratch, at)) or self._compare(scratch, self._views[at])
+        return findings_in(comparison, self._checkpoint)[0]
 
     def _total(self, scratch: ScratchScene, views: Sequence[int] | None = None) -> float:
         total = 0
@@ -99,7 +107,10 @@ class _Trials:
         return total
 
     def _proposals(self, scratch: ScratchScene, about: Collection[int] = ()) -> Iterator[tuple[Fix, list[int]]]:
-        """Safe fixes for the draft's worst views, each with the views that should show its gain."""
+        """Yields safe fixes for the worst views, each with the views that should show its gain.
+
+        Given `about`, it looks only at findings in those nodes' subtrees.
+        """
         wrong = [at for at in range(len(self._views)) if self._counts.get((scratch, at))]
         wrong = sorted(wrong, key=lambda at: -(self._counts[scratch, at] or 0))[:SEARCHED_VIEWS]
         found: list[tuple[Finding, int]] = [
@@ -109,24 +120,27 @@ class _Trials:
             if not about or any(set(scratch.store.data.lineage(node)).intersection(about) for node in finding.nodes)
         ]
         found.sort(key=lambda each: -each[0].pixels)
-        # A finding's rows are those of its own state's queue, so each state has its own offers.
+        # A finding's rows are those of its own state's queue, so each state has its own context.
         by_state: defaultdict[SceneState, list[Finding]] = defaultdict(list)
         for finding, at in found:
             by_state[self._views[at].state].append(finding)
-        engine = ENGINES[self._views[0].view.engine]
-        offers = {state: Offers(scratch.store, scratch.queue(state), engine) for state in by_state}
+        contexts = {state: FixContext(scratch.store, scratch.queue(state)) for state in by_state}
         for state, findings in by_state.items():
-            advice = [] if about else alpha_advice(scratch.queue(state), self._alphas, self._checkpoint)
-            broad = [*(fix for each in advice for fix in offers[state].of(each)), *offers[state].in_bulk(findings)]
+            checks = checks_for(findings[0].frame)
+            advice = [] if about else alpha_advice(scratch.queue(state), checks, self._alphas, self._checkpoint)
+            bulk = [
+                *(fix for each in advice for fix in contexts[state].fixes_for(each)),
+                *contexts[state].bulk_fixes(findings),
+            ]
             screening = [at for at in wrong if self._views[at].state == state][:SCREENING_VIEWS]
-            yield from ((fix, screening) for fix in broad if not fix.changes_look)
+            yield from ((fix, screening) for fix in bulk if not fix.changes_look)
         seen_in: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
         for finding, at in found:
-            pair = finding.cause, *sorted(finding.frame.queue.primitive[finding.frame.rows[list(finding.draws)]])
+            pair = finding.cause, *sorted(finding.frame.queue.primitive[finding.rows])
             seen_in.setdefault(pair, (finding, []))[1].append(at)
         for finding, views in list(seen_in.values())[:FINDINGS_TRIED]:
-            fixes = offers[self._views[views[0]].state].of(finding)
-            yield from ((fix, views[:SCREENING_VIEWS]) for fix in fixes if fix.run and not fix.changes_look)
+            fixes = contexts[self._views[views[0]].state].fixes_for(finding)
+            yield from ((fix, views[:SCREENING_VIEWS]) for fix in fixes if fix.saved_in_file and not fix.changes_look)
 
     def _helps(self, scratch: ScratchScene, base: ScratchScene, screening: Sequence[int]) -> bool:
         wanted = self._total(base) * (1 - LEAST_GAIN)
@@ -135,7 +149,7 @@ class _Trials:
     def _with_follow_ups(
         self, scratch: ScratchScene, base: ScratchScene, screening: Sequence[int], depth: int
     ) -> ScratchScene | None:
-        """The draft if it helps, or else with the fixes that it exposes, if together they do."""
+        """Returns the scratch scene if it helps. If not, it adds up to `depth` fixes for what the last one exposed."""
         if self._helps(scratch, base, screening):
             return scratch
         if depth and self._total(scratch, screening) < np.inf and (scratch, screening[0]) in self._counts:
@@ -153,9 +167,9 @@ class _Trials:
         return None
 
     def _without_idle_sorts(self, scratch: ScratchScene, base: ScratchScene) -> ScratchScene:
-        """A sort that only led to its follow-ups would add a mesh to the file for nothing. No fix depends on one."""
+        """Drops triangle sorts that only led to their follow-ups. They would add meshes to the file for nothing."""
         chain = scratch.fixes[len(base.fixes) :]
-        kept = [fix for fix in chain if fix.kind != "sort-triangles"]
+        kept = [fix for fix in chain if not isinstance(fix, SortTriangles)]
         if not 0 < len(kept) < len(chain):
             return scratch
         shorter = reduce(lambda before, fix: before.after(fix, self._checkpoint), kept, base)
@@ -164,14 +178,14 @@ class _Trials:
     def _try(self, scratch: ScratchScene, fix: Fix) -> ScratchScene | None:
         if self._trials >= self._last_trial:
             return None
-        self._trials, self._doing = self._trials + 1, f"Trying: {fix.title}"
+        self._trials, self._status = self._trials + 1, f"Trying: {fix.title}"
         try:
             return scratch.after(fix, self._checkpoint)
         except EditError:
             return None
 
     def _search(self, guarded: bool) -> list[ScratchScene]:
-        """The start, then a draft for each step that lowers the total. If `guarded`, each step must hold everywhere."""
+        """Returns the start, and the scene after each step. If `guarded`, each step must hold in every state."""
         scratches, tried = [self._start], set[Fix]()
         self._trials, self._last_trial = 0, MAX_VAIN_TRIALS
         while self._total(scratches[-1]) and self._trials < self._last_trial:
@@ -193,7 +207,7 @@ class _Trials:
         return scratches
 
     def fix_all(self) -> Repair:
-        """Safe fixes, for as long as the total falls. The last ones are dropped if they make unseen views worse.
+        """Applies safe fixes while the total falls. The last ones are dropped if they make held-out views worse.
 
         Most fixes hold in every state, and looking at all states is slow. So only the result is looked at, and the
         search starts again, looking at each step, if that fails.
@@ -203,7 +217,7 @@ class _Trials:
         return repair
 
     def _last_harmless(self, guarded: bool) -> Repair | None:
-        """Searches, and goes back from the last draft. None if one harms some state, and the search was not guarded."""
+        """Searches, and goes back step by step until no view is harmed. Unguarded, a harmed state gives None."""
         scratches = self._search(guarded)
         while True:
             repair = self._judge(scratches.pop())
@@ -215,7 +229,7 @@ class _Trials:
                 return repair
 
     def one(self, fix: Fix) -> Repair:
-        """The fix, with follow-ups if it helps only with them. Raises EditError."""
+        """Tries one fix, with follow-ups if it helps only with them. Raises EditError."""
         scratch = self._start.after(fix, self._checkpoint)
         if self._total(self._start) and not fix.changes_look:
             screening = sorted(range(len(self._views)), key=lambda at: -self._total(self._start, [at]))
@@ -223,9 +237,9 @@ class _Trials:
         return self._judge(scratch)
 
     def _judge(self, scratch: ScratchScene) -> Repair:
-        self._doing = "Checking every scene, variant and clip"
+        self._status = "Checking every scene, variant and clip"
         states = list(self._guard.changes(scratch)) if len(self._states) > 1 else []
-        self._doing, self._worst = "Counting at full size", {}
+        self._status, self._worst = "Counting at full size", {}
         changes, shown, largest = [], None, (-1, 0)
         changed = max((each.changed_share for each in states), default=0.0)
         for at, sample in enumerate((*self._samples, *self._held_out)):
@@ -233,13 +247,13 @@ class _Trials:
             after = before if scratch is self._start else self._compare(scratch, sample)
             changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels))
             changed = max(changed, changed_share(before.exact, after.exact))
-            effect = int(np.count_nonzero(before.frame != after.frame)), before.wrong_pixels
+            effect = int(np.count_nonzero(before.drawn != after.drawn)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
-                shown, largest = (sample.name, (replace(before, layers=[]), replace(after, layers=[]))), effect
+                shown, largest = (sample.name, (replace(before, overlaps=[]), replace(after, overlaps=[]))), effect
         assert shown
         views, held_out = changes[: len(self._samples)], changes[len(self._samples) :]
         worst = self._samples[max(range(len(views)), key=lambda at: views[at].after)]
-        remaining = report_on(self._backend, order(scratch.queue(worst.state), worst.view), self._checkpoint)
+        remaining = report_on(self._backend, build_frame(scratch.queue(worst.state), worst.view), self._checkpoint)
         return Repair(
             scratch.fixes,
             views,
@@ -254,7 +268,7 @@ class _Trials:
 
 
 def _swept_views(backend: GlBackend, survey: Survey, picture: View, progress: Progress) -> list[Sample]:
-    """The views to search on: those of each state at rest, and the worst of the moments."""
+    """Returns the views to search on: those of each state at rest, and the worst of the moments."""
     [first, *others] = survey.wanted
     if not others:
         queue = survey.copy.queue(first)
@@ -272,17 +286,17 @@ def _swept_views(backend: GlBackend, survey: Survey, picture: View, progress: Pr
 def try_fixes(
     backend: GlBackend, survey: Survey, fix: Fix | None, view: View | None, sweep_as: View | None, progress: Progress
 ) -> Repair:
-    """One fix, or with None all that are safe and help. They are chosen on `view`, on a sweep, or on both.
+    """Tries one fix, or with None all that are safe and help. They are chosen on `view`, on a sweep, or on both.
 
     `sweep_as` has the size, lens and engine of the sweep. Raises NotJudged rather than search a scene with gaps.
     """
     if fix is None:
         queues = map(survey.queue, survey.states)
         if blockers := list(
-            dict.fromkeys([*survey.blockers, *(blocker for queue in queues for blocker in scene_blockers(queue))])
+            dict.fromkeys([*survey.blockers, *(blocker for queue in queues for blocker in queue.blockers())])
         ):
             raise NotJudged(f"not judged, and so not fixed: {in_short(blockers)}")
     views = [Sample("this view", view, survey.states[0])] if view else []
     views += _swept_views(backend, survey, sweep_as, progress) if sweep_as else []
-    trials = _Trials(backend, survey, views, progress)
+    trials = _Search(backend, survey, views, progress)
     return trials.one(fix) if fix else trials.fix_all()

@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
-from okeditor.core.data.material import BLENDED, OPAQUE
 from okeditor.core.data.traits import Traits, read_traits
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
 from okeditor.core.edit import hierarchy, properties, transform_edits
+from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import EditError
-from okeditor.core.frame.order import unsorted
 from okeditor.core.store.copying import adopt
 from okeditor.core.store.store import STAND_IN, Store
 from okeditor.core.store.tables import FREE
@@ -33,7 +32,7 @@ _CLASS_OF_KIND: dict[Kind, type["OkObject"]] = {}
 
 
 def handle(store: Store, node: int) -> "OkObject":
-    """The one object that stands for a row, made when first asked for."""
+    """Returns the one OkObject that stands for a node. It is made when it is first asked for."""
     if node not in store.hooks.objects:
         cls = _CLASS_OF_KIND.get(KINDS[store.data.nodes.kind[node]], OkObject)
         store.hooks.objects[node] = cls.__new__(cls)
@@ -49,7 +48,7 @@ def _check_spelling(owner: str, name: str) -> None:
 
 
 class OkObject:
-    """Something with a name, a place and children. Subclass it to override the hooks."""
+    """A node with a name, a transform and children. Subclass it to override the hooks."""
 
     _kind: ClassVar[Kind] = Kind.OBJECT
     _overridden: ClassVar[tuple[str, ...]] = ()
@@ -83,7 +82,7 @@ class OkObject:
         return f"<{type(self).__name__} {self.path}>"
 
     def rebind(self, store: Store, node: int) -> None:
-        """For the store, when the row moves."""
+        """Points this handle at another row. The store calls it when it adopts the node."""
         self.__dict__.update(_own_store=store, _id=node)
 
     @property
@@ -125,7 +124,7 @@ class OkObject:
         return read_traits(self._store.data.extras.get(self._id))[0]
 
     def set_traits(self, **traits: Any) -> None:
-        """Such as `draw_within=50` or `emitter=Emitter(rate=10)`. A dict sets some fields, and None removes a trait."""
+        """Sets traits such as `emitter=Emitter(rate=10)`. A dict sets some of the fields, and None removes a trait."""
         properties.set_traits(self._store, [self._id], **traits)
 
     @property
@@ -166,7 +165,7 @@ class OkObject:
         hierarchy.refuse_deleted(self._store, self._id)
         self._store.put_entry("lights", self._id, light, "Set light")
 
-    # Place
+    # Transform
 
     @property
     def position(self) -> Vec3:
@@ -200,7 +199,7 @@ class OkObject:
         hierarchy.refuse_deleted(self._store, self._id)
         self._store.set_trs(self._id, part, values)
 
-    # Outside a step these are edits, and start from what was authored: the pose must not seep into the document.
+    # Outside a step these are edits, so they start from the authored transform. Otherwise a pose would be saved.
 
     def move(self, dx: float, dy: float, dz: float) -> None:
         hierarchy.refuse_deleted(self._store, self._id)
@@ -218,7 +217,7 @@ class OkObject:
 
     @property
     def world_matrix(self) -> Array:
-        """As the last step left it."""
+        """The world matrix as the last step left it."""
         return world_along(self._store.playback.local_matrices(np.array(self._store.data.lineage(self._id))))
 
     @property
@@ -235,7 +234,7 @@ class OkObject:
 
     @property
     def children(self) -> tuple["OkObject", ...]:
-        """In the order in which they draw."""
+        """The children, in the order in which they are drawn."""
         return tuple(handle(self._store, child) for child in self._store.data.children.get(self._id, ()))
 
     @property
@@ -261,7 +260,7 @@ class OkObject:
         parent.attach(self, index)
 
     def detach_from_parent(self) -> None:
-        """The object then belongs to no scene."""
+        """Takes the object from its parent. It then belongs to no scene."""
         if self.parent is not None:
             put_off(self, partial(hierarchy.link, self._store, self._id, FREE))
 
@@ -270,7 +269,7 @@ class OkObject:
             child.detach_from_parent()
 
     def reparent(self, parent: "OkObject | None", index: int | None = None, keep_world: bool = True) -> None:
-        """Under an object of the same document, or with None to the roots: before child `index`, or last."""
+        """Moves it under an object of this document, or with None to the roots. It goes before `index`, or last."""
         if parent is not None and parent._store is not self._store:
             raise EditError(f"{parent.path} belongs to another document: copy and paste, or use attach()")
         key = self._store.scene_key(self._id) if parent is None else parent._id
@@ -285,19 +284,19 @@ class OkObject:
         put_off(self, partial(hierarchy.delete, self._store, [self._id]))
 
     def set_origin(self, point: ArrayLike | None = None) -> None:
-        """Moves the origin to a point in the world, or to the centre of the bounds, and nothing that is drawn."""
+        """Moves the origin to a point in the world, or to the centre of the bounds. Nothing that is drawn moves."""
         transform_edits.set_origin(self._store, self._id, None if point is None else finite(point, (3,), "the origin"))
 
     # Drawing
 
     def draw(self) -> DrawList:
-        """This subtree on its own: the passes in order, nothing culled, no ancestor asked."""
+        """Lists the draws of this subtree on its own, pass by pass. Nothing is culled, and no ancestor is asked."""
         store = self._store
-        return unsorted(Collector().collect(store, [self._id], store.roots_around(self._id)))
+        return list_unsorted(Collector().collect(store, [self._id], store.roots_around(self._id)))
 
     def draw_pass(self, blended: bool) -> DrawList:
         draws = self.draw()
-        return draws.only(draws.render_pass == (BLENDED if blended else OPAQUE))
+        return draws.only(draws.depth_sorted if blended else draws.before_blending)
 
     def in_blended_pass(self) -> bool:
         """Inside `draw_self`: whether the blended pass is the one asking."""
@@ -349,7 +348,7 @@ class OkObject:
 
 
 def put_off(obj: OkObject, removal: Callable[[], object]) -> None:
-    """A removal that is asked for during a step waits for its end."""
+    """Runs a removal now, or during a step at the end of that step."""
     store, node = row_of(obj)
     if store.playback.stepping:
         store.playback.after_step.append((node, removal))

@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array, Vec3, finite
 from okeditor.core.data.kinds import LISTS
-from okeditor.core.data.material import BLENDED, OPAQUE
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding
 from okeditor.core.edit.hierarchy import link, restructuring, writable
+from okeditor.core.engines.building import FrameSequence
 from okeditor.core.errors import EditError, PathError, SceneError
-from okeditor.core.frame.order import RootSorter
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
 # Imported so that rows of these kinds get handles of these classes.
@@ -30,7 +29,7 @@ from okeditor.core.traversal.collecting import Collector, build_queue
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.hooks import DRAW_HOOKS, STEP_HOOKS, HookResults, Traversal
 from okeditor.core.traversal.listeners import RenderListener
-from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
+from okeditor.core.traversal.scene_queue import Reason, SceneQueue
 
 _MOVING_TRAITS = ("speed", "spin", "emitter", "trigger")
 
@@ -50,7 +49,7 @@ class OkScene:
         self.key = self.store.add_scene(self)
         self._active = False
         self._collector = Collector()
-        self._sorter = RootSorter()
+        self._frames = FrameSequence()
         self.loop = Loop(self)
 
     def __repr__(self) -> str:
@@ -94,7 +93,7 @@ class OkScene:
         link(self.store, row_of(obj)[1], self.key)
 
     def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
-        """A new "group", "box", "camera", "emitter" and so on: last under `parent`, at a point in the world."""
+        """Adds a "group", "box", "camera", "emitter" and so on: last under `parent`, at a point in the world."""
         if parent is not None and row_of(parent)[0] is not self.store:
             raise EditError(f"{parent.path} belongs to another document")
         place = None if position is None else finite(position, (3,), "position")
@@ -112,7 +111,7 @@ class OkScene:
         put_off(obj, remove)
 
     def move_to(self, store: Store) -> None:
-        """Joins a document's store, with all that it holds."""
+        """Moves the scene and all its objects into a document's store."""
         self.reset()
         roots, listener = self.roots, self.listener
         for root in roots:
@@ -123,7 +122,7 @@ class OkScene:
             self.add_object(root)
 
     def find(self, path: str) -> OkObject:
-        """The object at a path such as "/house/door". Raises PathError if there is none."""
+        """Returns the object at a path such as "/house/door". Raises PathError if there is none."""
         return handle(self.store, self.store.paths(self.key).find(path))
 
     def traversal(self) -> Traversal:
@@ -135,7 +134,7 @@ class OkScene:
         return [handle(self.store, node) for node in traversal.nodes[positions[positions >= 0]].tolist()]
 
     def objects_of(self, kind: str) -> list[OkObject]:
-        """From the scene's list for a kind, or for "static" items, "animated" items or each "area"."""
+        """Lists the objects of a kind in tree order. "static", "animated" and "area" count as kinds too."""
         if kind not in LISTS:
             raise SceneError(f"kind must be one of {', '.join(LISTS)}, not {kind!r}")
         return self._in_tree_order(self.store.snapshot().listed(kind))
@@ -145,7 +144,7 @@ class OkScene:
         return self._in_tree_order(np.fromiter(self.store.data.lenses, np.int64))
 
     def find_camera(self, name: str) -> OkObject:
-        """A camera by its name or its path."""
+        """Finds a camera by its name or its path."""
         cameras = self.cameras
         matches = [each for each in cameras if each.path == name] or [each for each in cameras if each.name == name]
         if len(matches) == 1:
@@ -171,36 +170,43 @@ class OkScene:
         return bool(self.store.hooks.render_listeners) or any(self.store.hooks.overriding[hook] for hook in DRAW_HOOKS)
 
     def queue(self, hidden: Array | None = None, viewer: Vec3 | None = None) -> SceneQueue:
-        """Asks this frame's questions. `hidden` is a mask of nodes whose own ranges are left out.
+        """Runs the draw hooks, and returns the render queue. `hidden` masks nodes whose own ranges are left out.
 
-        Without a viewer the answers hold for any view: hooks are asked even where a rule may say no.
+        Without a viewer the queue holds for any view, since hooks then run even where a rule may say no.
         """
         store, listeners, self.viewer = self.store, self.store.hooks.render_listeners, viewer or self.viewer
         if self._active:
             cameras = map(row_of, self.cameras) if listeners else ()
             listener = self.listener or next((listeners[node] for _, node in cameras if node in listeners), None)
-            listening = listener, partial(handle, store)
-            return self._collector.collect(store, self.root_ids, self.root_ids, hidden, viewer, listening)
+            roots, objects = self.root_ids, partial(handle, store)
+            return self._collector.collect(store, roots, roots, hidden, viewer, listener=listener, objects=objects)
         traversal = self.traversal()
         everything = np.ones(len(traversal.position), bool)
         empty = build_queue(self.store.snapshot(), traversal, HookResults(), tuple(self.root_ids), everything)
-        return replace(empty, reason=np.full_like(empty.reason, REASONS.index(Reason.INACTIVE)))
+        return replace(empty, reason=np.full_like(empty.reason, Reason.INACTIVE.code))
+
+    def with_step_errors(self, queue: SceneQueue) -> SceneQueue:
+        """Adds to a queue's hook errors those of the step hooks that have raised since the scene began to play."""
+        if not (self.store.playback.pose and self.loop.first_errors):
+            return queue
+        errors = self.loop.first_errors | queue.hook_results.errors
+        return queue.changed(hook_results=replace(queue.hook_results, errors=errors))
 
     def draw(
         self, view: View | None = None, *, framing: View | None = None, fresh: bool = True, hidden: Array | None = None
     ) -> DrawList:
-        """One frame from a view. Without one it frames the scene, with the lens and size of `framing`.
+        """Builds one frame from a view. Without one it frames the scene, with the lens and size of `framing`.
 
         With `fresh=False` the roots are sorted only every `sort_interval` frames, as in a running game.
         """
         queue = self.queue(hidden, view.eye if view else None)
         view = view or (framing or View()).framing(queue.extent(), THREE_QUARTERS)
         self.viewer = view.eye
-        return self._sorter.frame(queue, view, 1 if fresh else self.sort_interval)
+        return self._frames.frame(queue, view, 1 if fresh else self.sort_interval)
 
     def draw_pass(self, blended: bool, view: View | None = None) -> DrawList:
         draws = self.draw(view)
-        return draws.only(draws.render_pass == (BLENDED if blended else OPAQUE))
+        return draws.only(draws.depth_sorted if blended else draws.before_blending)
 
     # Playing
 
@@ -222,7 +228,7 @@ class OkScene:
         self.store.playback.playing = chosen
 
     def find_animation(self, name: str) -> Animation:
-        """By its name, or its number from 0."""
+        """Finds a clip by its name, or by its number from 0."""
         for matches in (lambda at, each: each.name == name, lambda at, each: str(at) == name):
             for at, each in enumerate(self.animations):
                 if matches(at, each):
@@ -234,7 +240,7 @@ class OkScene:
 
     @property
     def duration(self) -> float:
-        """Of the longest animation that is playing."""
+        """The length in seconds of the longest animation that is playing."""
         return max((each.duration for each in self.playing), default=0.0)
 
     @property
@@ -249,7 +255,7 @@ class OkScene:
         return self.store.playback.pose.shown_time if self.store.playback.pose else 0.0
 
     def step(self, dt: float) -> None:
-        """One step of logic: every pre_step, then animation, motion and every step_self, then every post_step."""
+        """Runs one step: every pre_step, then animation, motion and every step_self, then every post_step."""
         if self._active:
             self.loop.step(dt)
 
@@ -258,7 +264,7 @@ class OkScene:
         return self.loop.advance(seconds) if self._active else 0
 
     def seek(self, time: float) -> None:
-        """Plays up to exactly this time; from the start, if it has passed."""
+        """Plays up to exactly this time. If that has passed, it starts again."""
         if self._active:
             self.loop.seek(time)
 

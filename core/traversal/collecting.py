@@ -1,7 +1,8 @@
-"""Makes the queue: walks the trees, and takes in what the hooks answer."""
+"""Builds a scene's render queue from a snapshot and from what the hooks have answered."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.hooks import DRAW_HOOKS, HookResults, HookRunner, Traversal
 from okeditor.core.traversal.rules import apply_rules
-from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
+from okeditor.core.traversal.scene_queue import Reason, SceneQueue
 from okeditor.core.traversal.submissions import Submission, with_meshes
 
 
 class Collector:
-    """Asks the hooks each time, and builds a new queue only when the store or an answer has changed."""
+    """Runs the draw hooks for each frame, and builds a new queue only when the scene or an answer has changed."""
 
     def __init__(self) -> None:
         self._queue: SceneQueue | None = None
@@ -38,29 +39,22 @@ class Collector:
         scene_roots: Sequence[int],
         hidden: Array | None = None,
         viewer: Vec3 | None = None,
-        listening: tuple[Any, Callable[[int], Any]] = (None, int),
+        **listening: Any,
     ) -> SceneQueue:
-        """With a `viewer`, no hook is asked where a rule says no. `listening` is for the answers to carry."""
+        """With a `viewer`, no hook runs where a rule says no. `listening` sets the last fields of the HookResults."""
         snapshot, traversal, old = store.shown(), self.traversal(store, roots), self._queue
-        barred = apply_rules(
-            snapshot, traversal.position, viewer if traversal.positions_of(store, DRAW_HOOKS) else None
-        ).nodes
-        hook_results = HookRunner(store, traversal, barred).draw()
-        hook_results.listener, hook_results.objects = listening
-        if (
-            old is None
-            or old.hook_results != hook_results
-            or hidden is not old.hidden
-            or traversal is not old.traversal
-        ):
-            self._queue = build_queue(snapshot, traversal, hook_results, tuple(scene_roots), hidden)
+        has_hooks = traversal.positions_of(store, DRAW_HOOKS)
+        ruled_out = apply_rules(snapshot, traversal.position, viewer if has_hooks else None).nodes
+        results = replace(HookRunner(store, traversal, ruled_out).run_draw_hooks(), **listening)
+        if old is None or old.hook_results != results or hidden is not old.hidden or traversal is not old.traversal:
+            self._queue = build_queue(snapshot, traversal, results, tuple(scene_roots), hidden)
         else:
-            self._queue = at_moment(old, snapshot)
+            self._queue = _with_snapshot(old, snapshot)
         return self._queue
 
 
-def at_moment(queue: SceneQueue, snapshot: Snapshot) -> SceneQueue:
-    """The same answers, for a snapshot of the same tree."""
+def _with_snapshot(queue: SceneQueue, snapshot: Snapshot) -> SceneQueue:
+    """Returns the queue for another snapshot of the same tree, with the same hook results."""
     old = queue.snapshot
     if snapshot is old:
         return queue
@@ -78,69 +72,66 @@ def at_moment(queue: SceneQueue, snapshot: Snapshot) -> SceneQueue:
 def build_queue(
     snapshot: Snapshot,
     traversal: Traversal,
-    hook_results: HookResults,
+    results: HookResults,
     scene_roots: Sequence[int],
     hidden: Array | None = None,
 ) -> SceneQueue:
+    # The candidates: each range of each node, in tree order, in the pass that its material asks for.
     primitives, transforms = snapshot.primitives, snapshot.transforms
     primitive = snapshot.primitives_of(traversal.nodes)
-    render_pass, number = (
-        primitives.render_pass[primitive],
-        primitive - snapshot.first_primitive[primitives.node[primitive]],
-    )
-    reason = np.where(snapshot.primitive_count[traversal.nodes] > 0, _code(Reason.NO_PASS), _code(Reason.NO_GEOMETRY))
-
-    if hook_results.custom:
-        kept = (render_pass == OVERLAY) | ~np.isin(primitives.node[primitive], hook_results.custom)
-        primitives, transforms, chosen = _with_submissions(snapshot, hook_results.submissions)
+    render_pass = primitives.render_pass[primitive]
+    number = primitive - snapshot.first_primitive[primitives.node[primitive]]
+    if results.custom:  # Such a node's own submissions take the place of all its ranges but overlays.
+        kept = (render_pass == OVERLAY) | ~np.isin(primitives.node[primitive], results.custom)
+        primitives, transforms, submitted = _with_submissions(snapshot, results.submissions)
         primitive, render_pass, number = (
-            np.concatenate([default[kept], chosen[:, column]])
+            np.concatenate([default[kept], submitted[:, column]])
             for column, default in enumerate((primitive, render_pass, number))
         )
-
     if len(skies := snapshot.traits.having("sky")):
         render_pass = np.where(np.isin(primitives.node[primitive], skies), OPAQUE, render_pass)
     position = traversal.position[primitives.node[primitive]]
-    reason[position] = _code(Reason.ZERO_SCALE)
-    # Flattened in one direction, a triangle can still cover pixels.
-    kept = transforms.rank[primitives.transform[primitive]] >= np.maximum(primitives.topology[primitive] - 1, 1)
-    reason[position[kept]] = _code(Reason.DRAWN)
+
+    # A reason for each node of the traversal. Each assignment overrides those before it.
+    reason = np.where(snapshot.primitive_count[traversal.nodes] > 0, Reason.NO_PASS.code, Reason.NO_GEOMETRY.code)
+    reason[position] = Reason.ZERO_SCALE.code
+    # A triangle can cover pixels if two dimensions are left, and a line or a point if one is.
+    has_size = transforms.rank[primitives.transform[primitive]] >= np.maximum(primitives.topology[primitive] - 1, 1)
+    reason[position[has_size]] = Reason.DRAWN.code
     if hidden is not None:
-        reason[hidden[traversal.nodes]] = _code(Reason.HIDDEN)
+        reason[hidden[traversal.nodes]] = Reason.HIDDEN.code
     if snapshot.invisible:
-        reason[traversal.tree.under(np.fromiter(snapshot.invisible, np.int64))[traversal.nodes]] = _code(
-            Reason.INVISIBLE
-        )
-    if hook_results.refused:
-        reason[traversal.tree.under(np.array(hook_results.refused))[traversal.nodes]] = _code(Reason.ANCESTOR_REFUSED)
-        reason[traversal.position[hook_results.refused]] = _code(Reason.REFUSED)
-    rows = np.flatnonzero(kept & (reason[position] == _code(Reason.DRAWN)))
-    rows = rows[np.argsort(position[rows], kind="stable")] if hook_results.custom else rows
-    rows = rows[np.argsort(render_pass[rows].astype(np.int8), kind="stable")]
+        invisible = np.fromiter(snapshot.invisible, np.int64)
+        reason[traversal.tree.under(invisible)[traversal.nodes]] = Reason.INVISIBLE.code
+    if results.refused:
+        reason[traversal.tree.under(np.array(results.refused))[traversal.nodes]] = Reason.ANCESTOR_REFUSED.code
+        reason[traversal.position[results.refused]] = Reason.REFUSED.code
+
+    # The candidates that remain, by pass and then in tree order. Stable sorts of 8-bit keys take linear time.
+    rows = np.flatnonzero(has_size & (reason[position] == Reason.DRAWN.code))
+    if results.custom:
+        rows = rows[np.argsort(position[rows], kind="stable")]
+    render_pass = render_pass.astype(np.int8)
+    rows = rows[np.argsort(render_pass[rows], kind="stable")]
     root = np.repeat(np.arange(len(traversal.roots)), traversal.tree.size[traversal.roots])[position[rows]]
     return SceneQueue(
-        snapshot, traversal, hook_results, scene_roots, primitives, transforms,
-        primitive[rows], render_pass[rows].astype(np.int8), number[rows], root, reason, hidden,
+        snapshot.names, primitives, transforms, primitive[rows], number[rows],
+        snapshot, traversal, results, scene_roots, render_pass[rows], root, reason, hidden,
     )  # fmt: skip
-
-
-def _code(reason: Reason) -> np.int8:
-    return np.int8(REASONS.index(reason))
 
 
 def _with_submissions(
     snapshot: Snapshot, submissions: list[Submission]
 ) -> tuple[PrimitiveInstances, WorldTransforms, Array]:
-    """Slots and placements with the submitted meshes added, and (slot, pass, range) for each submission."""
-    primitives, transforms, new = with_meshes(
-        snapshot.primitives, snapshot.transforms, [each for each in submissions if each.mesh]
-    )
-    rows, passing = [], iter(new.tolist())
+    """Adds the submitted meshes to the snapshot's tables. Also returns submissions x (primitive, pass, range)."""
+    meshes = [each for each in submissions if each.mesh]
+    primitives, transforms, added = with_meshes(snapshot.primitives, snapshot.transforms, meshes)
+    rows, new_ids = [], iter(added.tolist())
     submitted: Counter[int] = Counter()
     for each in submissions:
         own_count = int(snapshot.primitive_count[each.node])
-        if each.mesh is not None:
-            rows.append((next(passing), each.render_pass, own_count + submitted[each.node]))
+        if each.mesh is not None:  # Its range is numbered on from the node's own.
+            rows.append((next(new_ids), each.render_pass, own_count + submitted[each.node]))
             submitted[each.node] += 1
         elif 0 <= each.own_range < own_count:
             rows.append((snapshot.first_primitive[each.node] + each.own_range, each.render_pass, each.own_range))

@@ -1,9 +1,10 @@
-"""The only place where Python runs per node: the hooks that a user overrode."""
+"""Runs the hooks that a user has overridden. This is the only place where Python code runs for each node."""
 
 import logging
 import traceback
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from time import perf_counter
@@ -29,14 +30,17 @@ log = logging.getLogger("okeditor")
 
 
 class Traversal:
-    """Some trees in the order in which they are visited. `position` is -1 for a node outside them."""
+    """A depth-first traversal of some trees.
+
+    `nodes` lists their node ids in preorder. `position` is the inverse: by node id, an index into `nodes`, or -1.
+    """
 
     def __init__(self, tree: TreeIndex, roots: Array) -> None:
         self.tree, self.roots = tree, roots
         self.nodes = tree.subtrees(roots)
         self.position = np.full(len(tree.order), -1)
         self.position[self.nodes] = np.arange(len(self.nodes))
-        self._asked: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
+        self._positions: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
 
     @cached_property
     def inside(self) -> Array:
@@ -44,18 +48,18 @@ class Traversal:
         return inside
 
     def root_of(self, nodes: Array) -> Array:
-        """Each node's root, as a place in `roots`."""
+        """Returns each node's root, as an index into `roots`."""
         places: Array = np.searchsorted(starts_of(self.tree.size[self.roots]), self.position[nodes], "right") - 1
         return places
 
     def positions_of(self, store: Store, hooks: tuple[str, ...]) -> list[int]:
-        """Where the nodes that override any of these stand. It is kept, so that those under a refusal cost nothing."""
+        """Returns the sorted positions of the nodes that override any of these hooks. The result is cached."""
         counts = [len(store.hooks.overriding[hook]) for hook in hooks]
-        if hooks not in self._asked or self._asked[hooks][0] != counts:
+        if hooks not in self._positions or self._positions[hooks][0] != counts:
             nodes = np.fromiter(set().union(*(store.hooks.overriding[hook] for hook in hooks)), np.int64)
             positions = np.sort(self.position[nodes[nodes < len(self.position)]])
-            self._asked[hooks] = counts, positions[positions >= 0].tolist()
-        return self._asked[hooks][1]
+            self._positions[hooks] = counts, positions[positions >= 0].tolist()
+        return self._positions[hooks][1]
 
 
 class DrawQueue:
@@ -76,30 +80,30 @@ class DrawQueue:
 
 @dataclass
 class HookResults:
-    """What the hooks said in one frame or step. `custom` lists the nodes that chose their own draws.
+    """What the hooks answered in one frame or step. Two results are equal if they lead to the same queue."""
 
-    `listener` fills the queues of a view that has none of its own, and `objects` gives it the object of a node.
-    """
-
-    refused: list[int] = field(default_factory=list)
-    custom: list[int] = field(default_factory=list)
+    refused: list[int] = field(default_factory=list)  # The nodes whose should_draw or should_step said no.
+    custom: list[int] = field(default_factory=list)  # The nodes that chose their own draws, which are these:
     submissions: list[Submission] = field(default_factory=list)
-    errors: dict[int, str] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)  # Tracebacks, by node.
+    # The render listener of a view that has none of its own; the OkObject of a node, for any listener; and a
+    # context in which those objects read the state of the scene that the queue was made from.
     listener: Any = None
     objects: Callable[[int], Any] = field(default=int, compare=False)
+    reading: Callable[[], AbstractContextManager[object]] = field(default=nullcontext, compare=False)
 
 
 class HookRunner:
     """Calls hooks, ancestors first. One that raises is recorded, and counts as not overridden.
 
-    Nothing under the nodes in `barred`, which a rule has refused, is asked.
+    No hook runs in the subtrees of `ruled_out`, which a rule has refused.
     """
 
-    def __init__(self, store: Store, traversal: Traversal, barred: Array = ALL_VISIBLE.nodes) -> None:
-        self._store, self._traversal, self._barred = store, traversal, barred
+    def __init__(self, store: Store, traversal: Traversal, ruled_out: Array = ALL_VISIBLE.nodes) -> None:
+        self._store, self._traversal, self._ruled_out = store, traversal, ruled_out
         self.hook_results = HookResults()
 
-    def draw(self) -> HookResults:
+    def run_draw_hooks(self) -> HookResults:
         overriding = self._store.hooks.overriding
         for node in self._visit(DRAW_HOOKS, "should_draw"):
             if any(node in overriding[hook] for hook in PASS_HOOKS):
@@ -107,7 +111,7 @@ class HookRunner:
         return self.hook_results
 
     def ask_to_step(self, dt: float) -> list[int]:
-        """The nodes with a step hook that are to be stepped."""
+        """Calls should_step, and returns the nodes with a step hook that are to be stepped."""
         return list(self._visit(STEP_HOOKS, "should_step", dt))
 
     def overriding(self, hook: str) -> list[int]:
@@ -126,13 +130,14 @@ class HookRunner:
             self._guarded(node, "removal", removal)
 
     def _visit(self, hooks: tuple[str, ...], question: str, *args: float) -> Iterator[int]:
-        traversal, asking = self._traversal, self._store.hooks.overriding[question]
+        """Yields the nodes that override any of `hooks`, and skips the subtree of each whose `question` says no."""
+        traversal, overriders = self._traversal, self._store.hooks.overriding[question]
         positions, at = traversal.positions_of(self._store, hooks), 0
-        if positions and len(self._barred):
-            positions = np.array(positions)[~traversal.tree.under(self._barred)[traversal.nodes[positions]]].tolist()
+        if positions and len(self._ruled_out):
+            positions = np.array(positions)[~traversal.tree.under(self._ruled_out)[traversal.nodes[positions]]].tolist()
         while at < len(positions):
             node = int(traversal.nodes[positions[at]])
-            if node in asking and not self._call(node, question, *args):
+            if node in overriders and not self._call(node, question, *args):
                 self.hook_results.refused.append(node)
                 at = bisect_left(positions, positions[at] + int(traversal.tree.size[node]), at)
             else:
@@ -157,6 +162,7 @@ class HookRunner:
         return self._guarded(node, hook, partial(getattr(self._store.hooks.objects[node], hook), *args))
 
     def _guarded(self, node: int, what: str, call: Callable[[], object]) -> bool:
+        """Times a call of the user's code, and records what it raises. Each error is logged only once."""
         store, start = self._store, perf_counter()
         was, store.hooks.running = store.hooks.running, True
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.arrays import Array, Vec3, lengths, vec3
 from okeditor.core.data.material import DEFAULT_MATERIAL, PASSES, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
-from okeditor.core.frame.engines import Sorting, range_centres
+from okeditor.core.frame.frame import Draw
+from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.core.traversal.submissions import Submission, with_meshes
-
-if TYPE_CHECKING:
-    from okeditor.core.traversal.draw_list import Draw
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -51,9 +49,9 @@ class RenderQueues:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """What the scene's own walk would draw, in its order: asked, culled and sorted."""
+        """What the engine would draw without a listener, after hooks and culling, in its order."""
         queue, rows = self._queue, self._rows
-        centres = range_centres(queue, rows)
+        centres = queue.centres(rows)
         columns = (rows, queue.node[rows], queue.range[rows], queue.render_pass[rows], lengths(centres - self.view.eye))
         return [
             Entry(
@@ -71,6 +69,7 @@ class RenderQueues:
         if wanted == own and entry._row not in self._taken:
             self._taken.add(entry._row)
             return self._queued[own].append(entry._row)
+        # An entry that goes to another pass, or comes a second time, needs a row of its own.
         world = queue.transforms.matrix
         offset = np.linalg.pinv(world[entry._node]) @ world[queue.transform[entry._row]]
         again = Submission.of(entry._node, wanted, queue.mesh(entry._row), entry.material, offset)
@@ -91,7 +90,7 @@ class RenderQueues:
         self._extra.append((submission, number))
 
     def filled(self) -> tuple[SceneQueue, Sorting]:
-        """The queue with a row for each extra draw, and the order."""
+        """Returns the queue with a new row for each extra draw, and the order. Each row is a sort unit of its own."""
         queue, extra = self._queue, [each for each, _ in self._extra]
         if extra:
             primitives, transforms, primitive = with_meshes(queue.primitives, queue.transforms, extra)
@@ -104,7 +103,7 @@ class RenderQueues:
             columns = {name: np.append(getattr(queue, name), values) for name, values in more.items()}
             queue = queue.view_specific(primitives=primitives, transforms=transforms, **columns)
         rows, every = np.array([row for each in self._queued for row in each], np.int64), np.arange(len(queue))
-        centres = range_centres(queue, every)
+        centres = queue.centres(every)
         return queue, Sorting(rows, every, queue.node, centres, lengths(centres - self.view.eye))
 
 
@@ -112,9 +111,9 @@ class RenderListener:
     """Subclass it, and give it to a camera or a scene as its `listener`. It must not call OpenGL."""
 
     def fill_queues(self, queues: RenderQueues) -> None:
-        """Asked once a frame. The default is the scene's own walk."""
+        """Called once a frame. The default is the engine's own order."""
         for entry in queues.entries:
             queues.submit(entry)
 
-    def on_draw(self, draw: "Draw") -> None:
+    def on_draw(self, draw: Draw) -> None:
         """Called for each draw of the frame, in order."""

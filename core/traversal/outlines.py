@@ -1,4 +1,4 @@
-"""The shapes of things that draw nothing: triggers, areas, sounds, cameras and lights."""
+"""Wireframe outlines for the objects that draw nothing: triggers, areas, sounds, cameras and lights."""
 
 import math
 
@@ -11,13 +11,13 @@ from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.traversal.rules import area_corners
 
 _TURN = np.repeat(np.linspace(0, 2 * np.pi, 49), 2)[1:-1]
-_CIRCLE = np.stack([np.cos(_TURN), np.sin(_TURN), 0 * _TURN], 1)
+_CIRCLE = np.stack([np.cos(_TURN), np.sin(_TURN), np.zeros_like(_TURN)], 1)
 _BALL = np.vstack([np.roll(_CIRCLE, axis, 1) for axis in range(3)])
 _ASPECT = 16 / 9
 
 
 def volume_outline(snapshot: Snapshot, node: int) -> Array:
-    """Pairs of points in the world, around a trigger or an area."""
+    """Returns line segments around a trigger or an area, as pairs of points in the world."""
     traits, parts = snapshot.traits.of(node), [np.empty((0, 3))]
     if traits.trigger:
         parts.append(transform_points(snapshot.transforms.matrix[node], BOX_CORNERS[BOX_EDGES.ravel()] - 0.5))
@@ -27,7 +27,7 @@ def volume_outline(snapshot: Snapshot, node: int) -> Array:
 
 
 def outline(snapshot: Snapshot, node: int, lens: Lens | None, size: float) -> Array:
-    """Also how far a sound or a rule reaches, and where a camera or a light points, drawn `size` long."""
+    """Adds to that the range of a sound or a rule, and a camera's frustum or a light's cone, drawn `size` long."""
     traits, light, matrix = snapshot.traits.of(node), snapshot.lights.get(node), snapshot.transforms.matrix[node]
     parts = [_BALL * reach for reach in (traits.sound and traits.sound.range, traits.draw_within) if reach]
     if lens:
@@ -40,6 +40,6 @@ def outline(snapshot: Snapshot, node: int, lens: Lens | None, size: float) -> Ar
         spot, angle = light.type == "spot", math.radians(light.cone)
         rim = _CIRCLE * size * (math.sin(angle) if spot else 0.2) - (0, 0, size * (math.cos(angle) if spot else 0))
         ends = rim[::12]
-        parts += [rim, np.stack([0 * ends if spot else ends - (0, 0, size), ends], 1).reshape(-1, 3)]
+        parts += [rim, np.stack([np.zeros_like(ends) if spot else ends - (0, 0, size), ends], 1).reshape(-1, 3)]
     axes = normalized(matrix[:3, :3].T) if lengths(matrix[:3, :3].T).all() else np.eye(3)
     return np.vstack([volume_outline(snapshot, node), *(part @ axes + matrix[:3, 3] for part in parts)])

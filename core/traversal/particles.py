@@ -14,7 +14,7 @@ MAX_SHAPE_VERTICES = 8
 
 
 def _randoms(seed: int, numbers: Array) -> Array:
-    """Three from 0 to 1 for each particle, by the mixing steps of SplitMix64."""
+    """Hashes each particle's number to three values from 0 to 1, with the mixing steps of SplitMix64."""
     bits = (numbers[:, None] * 3 + np.arange(3) + (seed << 32)).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
@@ -23,7 +23,7 @@ def _randoms(seed: int, numbers: Array) -> Array:
 
 
 def particles(emitter: Emitter, time: float, most: int = MAX_PARTICLES) -> tuple[Array, Array]:
-    """Where each living particle is, in the emitter's space, and the share of its life that is over.
+    """Returns each living particle's position in the emitter's space, and the share of its life that is over.
 
     The emitter has always been running, so a scene at rest shows it in full. Past `most`, they are thinned out evenly.
     """
@@ -31,6 +31,7 @@ def particles(emitter: Emitter, time: float, most: int = MAX_PARTICLES) -> tuple
     first, last = (math.floor(moment * emitter.rate / every) for moment in (time - emitter.life, time))
     numbers = (np.arange(first, last) + 1) * every
     age = time - numbers / (emitter.rate or 1)
+    # A direction that is uniform within the cone, and a speed within a quarter of the emitter's.
     around, off_axis, pace = _randoms(emitter.seed, numbers).T
     up = 1 - off_axis * (1 - math.cos(math.radians(emitter.spread)))
     out, turn = np.sqrt(1 - up * up), around * 2 * np.pi
@@ -41,7 +42,7 @@ def particles(emitter: Emitter, time: float, most: int = MAX_PARTICLES) -> tuple
 
 
 def particle_mesh(emitter: Emitter, shape: Mesh, time: float, eye: Array, axes: Array, most: int) -> Mesh | None:
-    """A copy of `shape` for each particle, far to near. The eye and the view's axes are in the emitter's space."""
+    """Copies `shape` for each particle, far to near. The eye and the view's axes are in the emitter's space."""
     places, over = particles(emitter, time, min(most, most * MAX_SHAPE_VERTICES // len(shape.positions)))
     chosen = np.argsort(-lengths(places - eye), kind="stable")
     if not len(chosen):

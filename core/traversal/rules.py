@@ -1,4 +1,4 @@
-"""Rules without code: a distance from the viewer, and areas that cannot be seen from the viewer's."""
+"""Visibility rules that need no code: a draw or step distance, and areas with potentially visible sets."""
 
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ def area_corners(snapshot: Snapshot, nodes: Array) -> Array:
 
 
 def _areas_around(snapshot: Snapshot, viewer: Vec3) -> Array:
+    """Returns a mask of all areas: whether the viewer is inside the box."""
     traits = snapshot.traits
     matrix = snapshot.transforms.matrix[traits.having("area")]
     local = np.einsum("nij,nj->ni", np.linalg.pinv(matrix[:, :3, :3]), viewer - matrix[:, :3, 3])
@@ -49,7 +50,10 @@ def _areas_around(snapshot: Snapshot, viewer: Vec3) -> Array:
 
 
 def apply_rules(snapshot: Snapshot, position: Array, viewer: Vec3 | None, stepping: bool = False) -> VisibilityResult:
-    """For the nodes whose `position` in a walk is not -1. With no viewer, or one in no area, nothing is refused."""
+    """Applies the rules of the nodes whose `position` in a traversal is not -1.
+
+    With no viewer nothing is refused, and with a viewer that is in no area, no area is.
+    """
     traits, limit = snapshot.traits, "step_within" if stepping else "draw_within"
     if viewer is None or not traits:
         return ALL_VISIBLE
@@ -62,7 +66,7 @@ def apply_rules(snapshot: Snapshot, position: Array, viewer: Vec3 | None, steppi
     names = [name for home in homes for name in (home.name, *(home.sees or ()))]
     seen = np.zeros(len(position), bool)
     seen[areas[np.isin(traits.column("area", "name"), names) & (position[areas] >= 0)]] = True
-    # An area that holds a seen one must be walked to reach it.
+    # An area that holds a seen one must be traversed to reach it.
     culled_by_area = (snapshot.tree.subtree_sums(seen)[areas] == 0) & (position[areas] >= 0)
     return VisibilityResult(
         nodes[far], areas[culled_by_area & traits.column("area", "pauses") if stepping else culled_by_area], around

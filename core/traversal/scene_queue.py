@@ -1,21 +1,19 @@
-"""What a scene offers to draw, from any view: a row for each (node, range, pass)."""
+"""The render queue of a scene, which also knows the tree that it came from and why other nodes are missing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths, slices, starts_of
-from okeditor.core.data.material import PASSES, Material, RenderPass
-from okeditor.core.data.mesh import Mesh
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.data.light import Light
+from okeditor.core.data.material import PASSES, RenderPass
 from okeditor.core.data.paths import Paths
-from okeditor.core.data.primitives import PrimitiveInstances
-from okeditor.core.data.transforms import box_corners, transform_points, world_boxes
-from okeditor.core.data.world_transforms import WorldTransforms
-from okeditor.core.frame.state import States
+from okeditor.core.data.text import printable
+from okeditor.core.frame.queue import Queue
 from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.traversal.hooks import HookResults, Traversal
 
@@ -37,79 +35,83 @@ class Reason(StrEnum):
     CULLED = "culled"
     INACTIVE = "inactive"
 
+    @property
+    def code(self) -> np.int8:
+        """Arrays hold a reason as its index in REASONS."""
+        return np.int8(REASONS.index(self))
+
 
 REASONS = tuple(Reason)
-# What a queue works out from its rows alone, and so can hand on when things have only moved.
-_OF_ROWS = ("node", "transform", "sky", "root_rows", "pass_bits")
+_LIGHT_IS_ON = {Reason.DRAWN, Reason.NO_GEOMETRY, Reason.NO_PASS, Reason.ZERO_SCALE}
+# The cached properties that depend on the rows alone, and so still hold when things have only moved.
+_CACHED_BY_ROWS = ("node", "transform", "sky", "root_rows", "pass_bits", "engine_cache")
 
 
 @dataclass(frozen=True, eq=False)
-class SceneQueue:
-    """Rows by pass, then in tree order. `root` is a place in `traversal.roots`; `reason` is by walk position.
-
-    `hidden` is a mask of the nodes whose own ranges the editor hides. One made for a view has a `base`.
-    """
+class SceneQueue(Queue):
+    """The rows are ordered by the pass that they were submitted to, and then in tree order."""
 
     snapshot: Snapshot
     traversal: Traversal
     hook_results: HookResults
-    scene_roots: Sequence[int]
-    primitives: PrimitiveInstances
-    transforms: WorldTransforms
-    primitive: Array
-    render_pass: Array
-    range: Array
-    root: Array
-    reason: Array
-    hidden: Array | None = None
-    base: "SceneQueue | None" = None
+    scene_roots: Sequence[int]  # Paths start from these, even if only a subtree was traversed.
+    render_pass: Array  # For each row, an index into PASSES. An engine maps these to passes of its own.
+    root: Array  # For each row, an index into `traversal.roots`.
+    reason: Array  # For each node of the traversal, in its order, the code of a Reason.
+    hidden: Array | None = None  # A mask, by node id, of the nodes whose own ranges the editor hides.
+    base: Any = None  # The queue that this one was made from for one view.
 
-    def __len__(self) -> int:
-        return len(self.primitive)
+    @cached_property
+    def paths(self) -> Paths:
+        return self.snapshot.paths(self.scene_roots)
 
     @property
-    def source(self) -> "SceneQueue":
-        """As it was before it was made to face a view."""
+    def source(self) -> Self:
         return self if self.base is None else self.base
 
-    def view_specific(self, **changes: Any) -> "SceneQueue":
+    @property
+    def lights(self) -> Mapping[int, Light]:
+        position = self.traversal.position
+        return {
+            node: light
+            for node, light in self.snapshot.lights.items()
+            if position[node] >= 0 and REASONS[self.reason[position[node]]] in _LIGHT_IS_ON
+        }
+
+    def of_kind(self, *kinds: str) -> Array:
+        return np.isin(self.node, np.concatenate([self.snapshot.listed(kind) for kind in kinds]))
+
+    def range_count(self, nodes: Array) -> Array:
+        counts: Array = self.snapshot.primitive_count[nodes]
+        return counts
+
+    def blockers(self) -> list[str]:
+        hooks = self.hook_blockers(self.hook_results.errors)
+        return list(dict.fromkeys([*self.snapshot.blockers, *super().blockers(), *hooks]))
+
+    def hook_blockers(self, tracebacks: Mapping[int, str]) -> list[str]:
+        """Takes the tracebacks by node. A node whose step hook raised may have left the scene since."""
+        inside = self.traversal.inside
+        labels = {node: self.paths.of(node) if inside[node] else f"'{self.names[node]}'" for node in tracebacks}
+        return [raised(f"a hook of {labels[node]}", text) for node, text in tracebacks.items()]
+
+    def view_specific(self, **changes: Any) -> Self:
+        """Returns a changed copy that holds for one view only, and remembers its `source`."""
         return self.changed(base=self.source, **changes)
 
-    def changed(self, **changes: Any) -> "SceneQueue":
-        """A copy that keeps whatever has been worked out and still holds."""
-        new = replace(self, **changes)
-        kept = ["paths"] * (new.snapshot.names is self.snapshot.names)
-        if new.primitive is self.primitive:
-            kept += _OF_ROWS + ("states",) * np.array_equal(new.transforms.mirrored, self.transforms.mirrored)
+    def changed(self, **changes: Any) -> Self:
+        """Like `dataclasses.replace`, but keeps the cached properties that still hold."""
+        new = replace(self, names=changes.get("snapshot", self.snapshot).names, **changes)
+        kept = list(_CACHED_BY_ROWS) if new.primitive is self.primitive else []
+        if new.names is self.names:
+            kept.append("paths")
         vars(new).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return new
 
     @cached_property
-    def node(self) -> Array:
-        nodes: Array = self.primitives.node[self.primitive]
-        return nodes
-
-    @cached_property
-    def transform(self) -> Array:
-        transforms: Array = self.primitives.transform[self.primitive]
-        return transforms
-
-    @cached_property
-    def spheres(self) -> tuple[Array, Array]:
-        """The centre and radius of each row's item."""
-        return self.transforms.center.take(self.transform, 0), self.transforms.radius.take(self.transform)
-
-    def of_kind(self, *kinds: str) -> Array:
-        """A mask of the rows."""
-        return np.isin(self.node, np.concatenate([self.snapshot.listed(kind) for kind in kinds]))
-
-    @cached_property
-    def sky(self) -> Array:
-        return self.of_kind("sky")
-
-    @cached_property
-    def states(self) -> States:
-        return States.of(self.primitives, self.transforms, self.primitive, self.render_pass, self.sky)
+    def engine_cache(self) -> dict[object, Any]:
+        """A place for each engine to keep what it has derived from the rows and their materials."""
+        return {}
 
     @cached_property
     def root_origins(self) -> Array:
@@ -117,104 +119,36 @@ class SceneQueue:
 
     @cached_property
     def root_rows(self) -> tuple[Array, Array]:
-        """The first row and the number of rows, by pass and root."""
-        roots = len(self.traversal.roots)
-        counts = np.bincount(self.render_pass.astype(np.int64) * roots + self.root, minlength=3 * roots)
-        return starts_of(counts).reshape(3, roots), counts.reshape(3, roots)
-
-    @cached_property
-    def paths(self) -> Paths:
-        return self.snapshot.paths(self.scene_roots)
+        """The first row and the number of rows that each root has in each pass. Both are passes x roots."""
+        shape = len(PASSES), len(self.traversal.roots)
+        counts = np.bincount(self.render_pass.astype(np.int64) * shape[1] + self.root, minlength=shape[0] * shape[1])
+        return starts_of(counts).reshape(shape), counts.reshape(shape)
 
     @cached_property
     def pass_bits(self) -> Array:
-        """For each node, bit k says that it draws in pass k."""
-        bits = np.zeros(len(self.snapshot.names), np.int8)
-        for render_pass in range(3):
+        """For each node, bit k says that it has a row in pass k."""
+        bits = np.zeros(len(self.names), np.int8)
+        for render_pass in range(len(PASSES)):
             bits[self.node[self.render_pass == render_pass]] |= 1 << render_pass
         return bits
 
     def passes_of(self, node: int) -> list[RenderPass]:
         return [name for bit, name in enumerate(PASSES) if self.pass_bits[node] >> bit & 1]
 
-    def material(self, row: int) -> Material:
-        return self.primitives.materials[int(self.primitives.material[self.primitive[row]])]
-
-    def mesh(self, row: int) -> Mesh:
-        return self.primitives.meshes[int(self.primitives.mesh[self.primitive[row]])]
-
-    def corners(self, rows: Array) -> Array:
-        """The corners of each row's own box, in the world."""
-        return box_corners(*self.local_boxes(rows))
-
-    def boxes(self, rows: Array) -> tuple[Array, Array]:
-        low, high = np.empty((2, len(rows), 3))
-        for part in slices(len(rows)):
-            low[part], high[part] = world_boxes(*self.local_boxes(rows[part]))
-        return low, high
-
-    def local_boxes(self, rows: Array) -> tuple[Array, Array, Array]:
-        """Each row's matrix, and the low and high corner of the box that it moves."""
-        primitive = self.primitive[rows]
-        low, high = (
-            self.primitives.low[primitive].astype(np.float64),
-            self.primitives.high[primitive].astype(np.float64),
-        )
-        return self.transforms.matrix[self.transform[rows]], low, high
-
-    def extent(self, rows: Array | None = None) -> Array:
-        """Points around these rows, or around all, for framing them: the fewer the rows, the tighter."""
-        if rows is None:
-            return self._extent
-        if 0 < len(rows) <= 300 and self.primitives.vertex_count[self.primitive[rows]].sum() <= 500_000:
-            matrices = self.transforms.matrix[self.transform[rows]]
-            return np.vstack(
-                [transform_points(m, self.mesh(row).extremes()) for m, row in zip(matrices, rows, strict=True)]
-            )
-        if len(rows) <= 4000:
-            return self.corners(rows).reshape(-1, 3)
-        low, high = self.boxes(rows)
-        return box_corners(np.eye(4)[None], low.min(0)[None], high.max(0)[None]).reshape(-1, 3)
-
-    @cached_property
-    def _extent(self) -> Array:
-        return self.extent(np.flatnonzero(~self.sky))
-
-    @cached_property
-    def overview(self) -> Array:
-        """Points around the subject."""
-        return self.extent(self.subject())
-
-    def subject(self) -> Array:
-        """The rows worth looking at: all, less a ground or sky that dwarfs the rest."""
-        rows = np.flatnonzero(~self.sky)
-        if len(rows) < 8:
-            return rows
-        low, high = self.boxes(rows)
-        size = lengths(high - low)
-        rest = size < lengths(high.max(0) - low.min(0)) / 3
-        dwarfed = rest.mean() > 0.8 and lengths(high[rest].max(0) - low[rest].min(0)) < size.max() / 4
-        return rows[rest] if dwarfed else rows
-
-    def as_if_drawn(self, node: int) -> "SceneQueue":
-        """Just this node's rows. If it has none here, those that its ranges would make."""
+    def as_if_drawn(self, node: int) -> Self:
+        """Returns a queue of just this node's rows. If it has none here, it gets those that its ranges would make."""
         rows = np.flatnonzero(self.node == node)
         if len(rows):
-            return replace(
-                self,
-                primitive=self.primitive[rows],
-                render_pass=self.render_pass[rows],
-                range=self.range[rows],
-                root=self.root[rows],
-            )
-        primitive = self.snapshot.primitives_of(np.array([node]))
-        return replace(
-            self,
-            primitive=primitive,
-            render_pass=self.primitives.render_pass[primitive],
-            range=np.arange(len(primitive)),
-            root=0 * primitive,
-        )
+            columns = {name: getattr(self, name)[rows] for name in ("primitive", "render_pass", "range", "root")}
+            return replace(self, **columns)
+        own = self.snapshot.primitives_of(np.array([node]))
+        render_pass, number = self.primitives.render_pass[own], np.arange(len(own))
+        return replace(self, primitive=own, render_pass=render_pass, range=number, root=np.zeros_like(own))
 
     def rows_under(self, nodes: Array) -> Array:
         return np.flatnonzero(self.snapshot.tree.under(nodes)[self.node])
+
+
+def raised(who: str, traceback: str) -> str:
+    """Words a traceback as a blocker: one line, with its last line as the cause."""
+    return printable(f"{who} raised {traceback.strip().splitlines()[-1][:200]}")

@@ -1,4 +1,4 @@
-"""Which objects a search means."""
+"""Matches the text of a search box against nodes or draws."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Search:
         return [(field, value) if colon and field in FIELDS else ("name", word) for word, field, colon, value in split]
 
     def nodes(self, queue: SceneQueue) -> Array:
-        """A mask by node id."""
+        """Returns a mask of the matches, by node id."""
         snapshot = queue.snapshot
         mask = np.ones(len(snapshot.kind), bool)
         for field, value in self.terms():
@@ -43,7 +43,7 @@ class Search:
         return mask
 
     def rows(self, queue: SceneQueue, rows: Array) -> Array:
-        """A mask of these rows. Here the pass and the material are the range's own, and a name may be its root's."""
+        """Returns a mask of these rows. The pass and the material are the row's own, and a name may be its root's."""
         mask = np.ones(len(rows), bool)
         for field, value in self.terms():
             if field == "pass":

@@ -1,4 +1,4 @@
-"""Geometry that code hands in for one frame."""
+"""Geometry that a hook, a render listener or an emitter submits for a single frame."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from okeditor.core.data.world_transforms import WorldTransforms
 
 
 class Submission(NamedTuple):
-    """One of a node's own ranges, by number, or a mesh. `matrix` places that relative to the node."""
+    """One of a node's own ranges, by number, or a mesh. `matrix` places the mesh relative to the node."""
 
     node: int
     render_pass: int
@@ -35,7 +35,7 @@ class Submission(NamedTuple):
 def with_meshes(
     primitives: PrimitiveInstances, transforms: WorldTransforms, extra: Sequence[Submission]
 ) -> tuple[PrimitiveInstances, WorldTransforms, Array]:
-    """With a slot for each submitted mesh, and those slots."""
+    """Returns both tables with a new row for each submitted mesh, and the ids of the new primitive instances."""
     nodes, new = np.array([each.node for each in extra], np.int64), np.arange(len(extra))
     if not extra:
         return primitives, transforms, new

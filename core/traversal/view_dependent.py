@@ -1,4 +1,4 @@
-"""The kinds of object whose geometry depends on the view: billboards, emitters, fog and the sky."""
+"""View-dependent geometry: billboards, emitters, fog and the sky."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ MOST_PARTICLES = 200_000
 
 
 def resolved_for_view(queue: SceneQueue, view: View) -> SceneQueue:
-    """With billboards turned to the eye, and the geometry of emitters and fog made for it."""
+    """Returns the queue with billboards turned to the eye, and with particles and fog slices made for this view."""
     return _with_volumes(_with_billboards(queue, view), view) if queue.snapshot.traits else queue
 
 
@@ -27,6 +27,7 @@ def _with_billboards(queue: SceneQueue, view: View) -> SceneQueue:
     if not len(nodes := traits.having("billboard")):
         return queue
     matrix, upright = queue.transforms.matrix[nodes], traits.column("billboard", "upright")[:, None]
+    # A new orthonormal basis for each node, with +Z towards the eye. It keeps the node's scale and position.
     scale = lengths(matrix[:, :3, :3].transpose(0, 2, 1))
     back = np.tile(view.axes[2], (len(nodes), 1)) if view.ortho_height else view.eye - matrix[:, :3, 3]
     up = np.where(upright, _unit(matrix[:, :3, 1], view.axes[1]), view.axes[1])
@@ -37,11 +38,13 @@ def _with_billboards(queue: SceneQueue, view: View) -> SceneQueue:
 
 
 def _unit(vectors: Array, otherwise: Array) -> Array:
+    """Normalises the vectors, and puts `otherwise` in place of any that has no length."""
     size = lengths(vectors)[:, None]
     return np.where(size > 1e-12, vectors / np.maximum(size, 1e-12), otherwise)
 
 
 def _with_volumes(queue: SceneQueue, view: View) -> SceneQueue:
+    """Replaces the mesh of each emitter's and fog volume's row with one that is made for this view."""
     snapshot, rows, made = queue.snapshot, [], []
     share = MOST_PARTICLES // max(len(snapshot.listed("emitter")), 1)
     for row in np.flatnonzero(queue.of_kind("emitter", "fog")).tolist():
@@ -68,7 +71,7 @@ def _with_volumes(queue: SceneQueue, view: View) -> SceneQueue:
 
 
 def with_sky(queue: SceneQueue, view: View, planes: Planes) -> SceneQueue:
-    """Each sky around the eye, as large as the far plane allows. Its own place and size do not matter."""
+    """Centres each sky on the eye, as large as the far plane allows. Its own position and size do not matter."""
     if not len(nodes := np.unique(queue.node[queue.sky])):
         return queue
     matrix, (low, high) = queue.transforms.matrix[nodes], queue.snapshot.local_bounds(nodes)

@@ -33,7 +33,7 @@ class Baseline:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise LoadError(f"{path}: it is not the output of 'okeditor check --json' ({error!r})") from None
 
-    def judge(self, result: Result) -> None:
+    def judge_frame(self, result: Result) -> None:
         known = self._known.get(_key(result["file"]))
         if known is None or result["view"]["engine"] not in self._engines:
             result["notes"].append("The baseline does not have this file under this engine, so every finding is new.")

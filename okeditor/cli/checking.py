@@ -59,7 +59,7 @@ def check(
         inputs += result.pop("inputs", [])
         show_progress("")
         if earlier and "error" not in result:
-            earlier.judge(result)
+            earlier.judge_frame(result)
         if "error" in result:
             complain(result["error"])
         if "summary" in result and not as_json:

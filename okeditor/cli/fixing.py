@@ -53,9 +53,9 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     lines = [repair.summary, *(f"  {each.title}" for each in repair.applied), *repair.caveats]
     if repair.states:
         lines.append(f"No scene, variant or moment gets worse, of {len(repair.states):,} that were changed.")
-    click.echo(
-        "\n".join(lines + ["What remains, in the worst view:"] * bool(findings or advice) + listed(findings, advice))
-    )
+    if findings or advice:
+        lines += ["What remains, in the worst view:", *listed(findings, advice)]
+    click.echo("\n".join(lines))
 
 
 @click.command()

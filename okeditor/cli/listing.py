@@ -28,7 +28,7 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
         )
         return
     lines = (
-        f"{'  ' * min(depth, MAX_INDENT)}{f'({depth}) ' * (depth > MAX_INDENT)}{paths.segment(node)}  "
+        f"{'  ' * min(depth, MAX_INDENT)}{f'({depth}) ' if depth > MAX_INDENT else ''}{paths.segment(node)}  "
         f"({', '.join([kind, *passes])})"
         for node, kind, passes, depth in rows
     )
@@ -45,10 +45,22 @@ def order(file: str, as_json: bool, **options: Any) -> None:
     with shot.opened(file) as (scene, view):
         draws = scene.draw(view, framing=shot.picture)
     if as_json:
-        listed = [{"index": d.index, "pass": d.render_pass, "path": d.path, "range": d.range} for d in draws]
+        listed = [
+            {
+                "index": d.index,
+                "pass": d.render_pass,
+                "path": d.path,
+                "range": d.range,
+                "cull": d.state.cull.name.lower(),
+            }
+            for d in draws
+        ]
         print_json({"draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
         return
-    lines = [f"{d.index:>6}  {d.render_pass:<8} {d.path}  (range {d.range})" for d in draws]
+    faces = {"FRONT": ", back faces"}
+    lines = [
+        f"{d.index:>6}  {d.render_pass:<8} {d.path}  (range {d.range}{faces.get(d.state.cull.name, '')})" for d in draws
+    ]
     lines += [f"{'-':>6}  {'skipped':<8} {path}  ({reason})" for path, reason in draws.skipped]
     click.echo("\n".join(lines))
 
@@ -85,8 +97,8 @@ def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
 
     word = "WRONG" if history.wrong else "right"
     click.echo(f"colour {rgb(history.color)}, exact {rgb(history.exact)}: {word} (engine {engine})")
-    row = "{:>6}  {:<8} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>6}  {}".format
-    click.echo(row("draw", "pass", "depth", "source", "alpha", "after", "came", "should", "object and result"))
+    row = "{:>6}  {:<8} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>5}  {}".format
+    click.echo(row("draw", "pass", "depth", "source", "alpha", "after", "drawn", "exact", "object and result"))
     for f in history.fragments:
         values = f"{f.depth:.6g}", rgb(f.color), f"{f.alpha:.2f}", rgb(f.after), f.drawn or "-", f.exact or "-"
         click.echo(row(f.draw, f.render_pass, *values, f"{f.path} (range {f.range}): {f.outcome}"))

@@ -5,16 +5,17 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
-from okeditor.core.frame.engine_names import ENGINE_NAMES
+from okeditor.core.plugins import engine_names
 
 if TYPE_CHECKING:
     from okeditor.core.document.document import Document
@@ -40,6 +41,19 @@ def _numbers(form: str, kind: type) -> dict[str, Any]:
     return {"type": convert, "metavar": form}
 
 
+class _EngineChoice(click.Choice[str]):
+    """Looks for the engines of installed packages only when a name is needed, since that slows every start."""
+
+    case_sensitive = True
+
+    def __init__(self) -> None:
+        pass
+
+    @cached_property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        return engine_names()
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 scene_option = click.option("--scene", type=int, metavar="N", help="Which scene, from 0. [default: the file's]")
 
@@ -56,7 +70,7 @@ def view_options(command: F) -> F:
         click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
         click.option("--size", **_numbers("WxH", int), help="[default: 1280x720]"),
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
-        click.option("--engine", type=click.Choice(ENGINE_NAMES), help="Whose ordering rules. [default: okinawa]"),
+        click.option("--engine", type=_EngineChoice(), help="Whose ordering rules. [default: okinawa]"),
         scene_option,
         click.option("--time", type=float, metavar="SECONDS", help="Play up to this moment. [default: at rest]"),
         click.option(

@@ -92,7 +92,7 @@ def result_of(file: str, document: "Document", report: "Report", shot: Shot, max
         "summary": report.summary,
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
-        "lower_bound": bool(report.comparison.unjudged),
+        "lower_bound": bool(report.comparison.too_deep),
         "view": view | ({} if shot.time is None else {"clips": shot.clip}),
         "where": report.where,
         "scope": report.scope,

@@ -18,3 +18,7 @@ vec3 encodeSrgb(vec3 color) {
     vec3 curve = 0.83377098 * root + 0.29809372 * sqrt(root) - 0.05532378 * color - 0.07690056;
     return mix(curve, color * 12.92, lessThan(color, vec3(0.0031308)));
 }
+
+vec3 decodeSrgb(vec3 color) {
+    return mix(pow((color + 0.055) / 1.055, vec3(2.4)), color / 12.92, lessThan(color, vec3(0.04045)));
+}

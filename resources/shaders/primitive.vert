@@ -9,11 +9,12 @@ layout(location = 4) in vec4 color;
 layout(location = 5) in vec2 uv2;
 layout(location = 6) in vec2 uv3;
 layout(location = 7) in vec4 tangent;
-layout(location = 8) in int slot;
+layout(location = 8) in int primitive;
 
-uniform samplerBuffer slotTable;      // Three matrix rows; then material, mirroring, 1 / size and corners.
-uniform samplerBuffer materialTable;  // Colour, surface, emission, specular colour, absorption, layers.
-uniform samplerBuffer tintTable;
+uniform samplerBuffer primitiveTable;  // Three matrix rows; then material, mirroring, 1 / size and topology.
+uniform samplerBuffer materialTable;   // Colour, surface, emission, specular colour, absorption, layers.
+uniform samplerBuffer tintTable;       // By draw id.
+uniform int drawIdOffset;              // Tells the second draw of a primitive instance from its first.
 #ifdef UV_COUNT
 uniform vec3 uvRows[2 * UV_COUNT];
 #endif
@@ -22,10 +23,10 @@ uniform vec3 uvRows[2 * UV_COUNT];
 invariant gl_Position;
 
 void main() {
-    vec4 x = texelFetch(slotTable, slot * 4);
-    vec4 y = texelFetch(slotTable, slot * 4 + 1);
-    vec4 z = texelFetch(slotTable, slot * 4 + 2);
-    vec4 facts = texelFetch(slotTable, slot * 4 + 3);
+    vec4 x = texelFetch(primitiveTable, primitive * 4);
+    vec4 y = texelFetch(primitiveTable, primitive * 4 + 1);
+    vec4 z = texelFetch(primitiveTable, primitive * 4 + 2);
+    vec4 facts = texelFetch(primitiveTable, primitive * 4 + 3);
     vec4 local = vec4(position, 1.0);
     vec3 world = vec3(dot(x, local), dot(y, local), dot(z, local));
     gl_Position = viewProjection * vec4(world, 1.0);
@@ -71,9 +72,9 @@ void main() {
     }
 #endif
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
-    vTint = texelFetch(tintTable, slot);
+    vTint = texelFetch(tintTable, primitive + drawIdOffset);
 #endif
 #ifdef OUTPUT_CAPTURE
-    vId = uint(slot + 1) | (facts.y > 0.0 ? BACK_FACE : 0u);
+    vId = uint(primitive + drawIdOffset + 1) | (facts.y > 0.0 ? BACK_FACE : 0u);
 #endif
 }

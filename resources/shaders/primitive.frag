@@ -10,8 +10,8 @@ out uvec4 result;
 out vec4 result;
 #endif
 
-// Fainter fragments than this are dropped, where an output must see through cut-outs.
-uniform float faintest;
+// With MIN_ALPHA, blended fragments with less alpha than this are discarded.
+uniform float minAlpha;
 
 uniform sampler2DArray map0, map1, map2, map3, map4, map5, map6, map7;
 uniform vec2 mapStrength;  // Normal scale, occlusion strength.
@@ -113,11 +113,15 @@ void main() {
 
 #if defined(OUTPUT_SHADED)
     result = shade(base, v);
+#ifdef LINEAR_OUTPUT
+    result.rgb = decodeSrgb(result.rgb);
+#endif
 #elif defined(OUTPUT_TINT)
     result = vec4(vTint.rgb * (0.55 + 0.45 * abs(dot(surfaceNormal(v), keyLight.xyz))), vTint.a);
 #elif defined(OUTPUT_FLAT)
     result = vTint;
 #else
+    // The four words are laid out as core/frame/fragments.py says.
     float depth = depthRange.z > 0.0 ? mix(depthRange.x, depthRange.y, gl_FragCoord.z) : 1.0 / gl_FragCoord.w;
     // How much the depth changes across the pixel, as eighths of a halving: rounding grows with it.
     uint slope = uint(clamp(64.0 - 8.0 * log2(max(fwidth(depth) / max(depth, 1e-30), 1e-30)), 0.0, 255.0));
@@ -133,7 +137,7 @@ void main() {
 #ifdef MASK
     if (cut) discard;
 #endif
-#ifdef DROP_FAINT
-    if (vSurface.z == BLEND && base.a < faintest) discard;
+#ifdef MIN_ALPHA
+    if (vSurface.z == BLEND && base.a < minAlpha) discard;
 #endif
 }

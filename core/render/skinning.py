@@ -1,4 +1,4 @@
-"""Skins and morph targets, on the GPU. Transform feedback poses each mesh once, in the buffers that all draws read."""
+"""Skinning and morphing on the GPU. Transform feedback poses each mesh once, into the buffers that draws read."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +12,7 @@ from okeditor.core.render.programs import Program
 from okeditor.core.render.target import Target
 
 
-class Poser:
+class GpuSkinning:
     def __init__(self) -> None:
         self._program = Program("pose.vert", "pose.frag", (), ("posedPosition", "posedNormal"))
         self._pose = BufferTexture("poseTable", gl.GL_RGBA32F)
@@ -25,15 +25,16 @@ class Poser:
         return Target((1, 1))
 
     def pose(self, meshes: Sequence[tuple[PosedMesh, int]], positions: int, normals: int) -> None:
-        """Writes each mesh from its first vertex on, into these two buffers."""
+        """Takes each mesh with the index of its first vertex in the two buffers that it is written to."""
         bound = [
             int(gl.glGetIntegerv(each)) for each in (gl.GL_DRAW_FRAMEBUFFER_BINDING, gl.GL_READ_FRAMEBUFFER_BINDING)
         ]
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self._target.framebuffer)
+        # The pose table has, for each mesh, a texel for each active morph target, and three for each joint.
         texels, starts = [], [0]
         for mesh, _ in meshes:
             active = np.flatnonzero(mesh.morph)
-            texels.append(np.stack([active, mesh.morph[active], 0 * active, 0 * active], 1))
+            texels.append(np.stack([active, mesh.morph[active], *np.zeros((2, len(active)))], 1))
             texels.append(np.empty((0, 4)) if mesh.palette is None else mesh.palette[:, :3].reshape(-1, 4))
             starts.append(starts[-1] + len(texels[-2]) + len(texels[-1]))
         self._pose.write(np.concatenate([*texels, np.zeros((1, 4))], dtype=np.float32))
@@ -42,7 +43,7 @@ class Poser:
         gl.glEnable(gl.GL_RASTERIZER_DISCARD)
         for (mesh, first), start, morphs in zip(meshes, starts, texels[::2], strict=False):
             count, sets = len(mesh.rig.joints), mesh.rig.joints.shape[1] // 4
-            self._bound(mesh.rig).bind()
+            self._bind_table(mesh.rig).bind()
             gl.glUniform4i(self._program["sizes"], count, sets, start, len(morphs))
             gl.glUniform1i(self._program["skinned"], mesh.palette is not None)
             for index, buffer in enumerate((positions, normals)):
@@ -56,8 +57,12 @@ class Poser:
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, bound[0])
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, bound[1])
 
-    def _bound(self, rig: Rig) -> BufferTexture:
-        """Layers of a texel a vertex: positions, normals, each set's joints and weights, each target's two offsets."""
+    def _bind_table(self, rig: Rig) -> BufferTexture:
+        """Returns the rig's vertices as layers with one texel for each vertex.
+
+        The layers come in pairs: positions and normals; joints and weights for each set of four; and the offsets of
+        positions and normals for each morph target.
+        """
         if rig not in self._rigs:
             count, sets = len(rig.joints), rig.joints.shape[1] // 4
             layers = np.zeros((1 + sets + len(rig.targets), 2, count, 4), np.float32)

@@ -1,0 +1,55 @@
+"""Joins the renderer to the diagnosis: captures the fragments of a frame, and hands them over to be judged."""
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.diagnose.exact import Comparison, compare_with_exact
+from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.pixel_history import PixelHistory, PixelReplay
+from okeditor.core.engines.registry import pair_checks_for
+from okeditor.core.errors import SceneError
+from okeditor.core.frame.fragments import Rect
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.frustum import near_pixel
+from okeditor.core.frame.pipeline_state import DepthTest
+from okeditor.core.render.backend import POINT_SIZE, GlBackend
+from okeditor.core.render.capture import alike_in_capture, capture, capture_frame
+from okeditor.core.render.overrides import DrawOverrides
+
+_EVERY_FRAGMENT = DrawOverrides(depth_test=DepthTest.ALWAYS, back_faces=True, alpha_test=False)
+
+
+def compare(
+    backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+) -> Comparison:
+    """Compares a frame with its exact frame. With `rect`, both images are only that part."""
+    return compare_with_exact(frame, capture_frame(backend, frame, checkpoint, rect), checkpoint)
+
+
+def findings_in(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Finding], bool]:
+    """Returns the findings under all the checks that apply, and whether their pixels are only a sample."""
+    return find(comparison, pair_checks_for(comparison.frame), checkpoint)
+
+
+def pixel_history(
+    backend: GlBackend, frame: Frame, x: int, y: int, checkpoint: Checkpoint = never_cancelled
+) -> PixelHistory:
+    view, rect = frame.view, Rect(x, y, 1, 1)
+    if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
+        raise SceneError(f"the pixel {x}, {y} is outside the picture, which is {view.size[0]}x{view.size[1]}")
+    # Each pass with the indices of its draws that may cover the pixel.
+    passes = []
+    for render_pass, group in frame.pass_groups(alike_in_capture):
+        close = near_pixel(frame.queue, frame.rows[group], (render_pass.camera or frame.camera).view, x, y, POINT_SIZE)
+        passes.append((render_pass, group.start + close))
+    nearby = np.concatenate([np.empty(0, np.int64), *(indices for _, indices in passes)])
+    comparison = compare(backend, frame.only(nearby), checkpoint, rect)
+    replay, target, complete = PixelReplay(frame), backend.targets.get("compare", view.size), True
+    with target.scissored(rect):
+        for render_pass, indices in passes:
+            captured = capture(backend, frame, indices, target, _EVERY_FRAGMENT, rect, 1, checkpoint)
+            complete &= not captured.too_deep
+            for lists in captured.lists:
+                replay.add_pass(lists, render_pass)
+    color, exact = (tuple(image[0, 0, :3].tolist()) for image in (comparison.drawn, comparison.exact))
+    return PixelHistory(x, y, color, exact, replay.fragments, complete)

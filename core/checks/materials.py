@@ -1,0 +1,56 @@
+"""Advice on materials whose alpha mode does not suit the alpha that they have."""
+
+from okeditor.core.data.material import Material
+from okeditor.core.diagnose.advice import AlphaCheck
+from okeditor.core.diagnose.alpha import SampledAlpha
+from okeditor.core.diagnose.findings import Wording
+from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque
+
+# A cut-out has at most this share of soft texels.
+CUTOUT_SOFT_SHARE = 0.1
+
+
+def _describe_invisible(subject: str, material: Material) -> Wording:
+    fix = "Raise its alpha, or remove it if it is only a helper."
+    if material.source_format == "MTL":
+        fix = "Check d and Tr in the MTL file: d 1 and Tr 0 both mean opaque, and some exporters swap them."
+    return Wording(f"{subject} has an alpha of 0 everywhere, so nothing of it is seen.", fix)
+
+
+INVISIBLE = AlphaCheck(
+    "invisible",
+    detect=lambda alpha, material: alpha.all_zero and (material.alpha_mode != "mask" or material.alpha_cutoff > 0),
+    describe=_describe_invisible,
+)
+
+
+def _is_plain_blend(material: Material) -> bool:
+    return material.alpha_mode == "blend" and material.transmission <= 0
+
+
+NEEDLESS_BLEND = AlphaCheck(
+    "needless-blend",
+    detect=lambda alpha, material: _is_plain_blend(material) and alpha.all_one,
+    describe=lambda subject, material: Wording(
+        f"{subject} is blended, but its alpha is 1 everywhere that it is sampled.",
+        "Make it OPAQUE there: it looks the same, and needs no sorting.",
+    ),
+    fixes=(MakeOpaque.offer,),
+)
+
+
+def _is_cutout(alpha: SampledAlpha, material: Material) -> bool:
+    # A small soft glow in a clear texture is "nearly all 0" too, but MASK would ruin it.
+    has_hard_edges = alpha.soft <= min(CUTOUT_SOFT_SHARE, alpha.solid) and alpha.solid > 0
+    return _is_plain_blend(material) and has_hard_edges and material.texture is not None and material.color[3] >= 1
+
+
+CUTOUT_AS_BLEND = AlphaCheck(
+    "cutout-as-blend",
+    detect=_is_cutout,
+    describe=lambda subject, material: Wording(
+        f"{subject} is blended, but its alpha is nearly all 0 or 1.",
+        "Make it MASK: it needs no sorting, and its edges become hard.",
+    ),
+    fixes=(MakeMask.offer,),
+)

@@ -1,0 +1,97 @@
+"""The blend unit of a GPU, in numpy.
+
+Every blend but MIN and MAX is linear in the colour that lies under the fragment:
+
+    result = under * transmittance + premultiplied
+
+Ordinary alpha blending has a transmittance of 1 - alpha, and a premultiplied colour of colour * alpha.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.color import to_linear, to_srgb
+from okeditor.core.frame.frame import BlendSpace
+from okeditor.core.frame.pipeline_state import BlendEquation, BlendFactor, PipelineState
+
+# The signs of the source's term and of the destination's.
+_SIGNS = {
+    BlendEquation.FUNC_ADD: (1, 1),
+    BlendEquation.FUNC_SUBTRACT: (1, -1),
+    BlendEquation.FUNC_REVERSE_SUBTRACT: (-1, 1),
+}
+
+
+class BlendTerms(NamedTuple):
+    """The last axis of each array has the three channels, or has length 1 if they are alike. Colours go up to 255."""
+
+    transmittance: Array
+    premultiplied: Array
+    # MIN and MAX clamp the result in place of blending it. Without them, these are single numbers.
+    floor: Array = np.zeros(1, np.float32)
+    ceiling: Array = np.full(1, 255, np.float32)
+
+
+def blend_terms(state: PipelineState, color: Array, alpha: Array) -> BlendTerms:
+    """Takes the fragments' colours in the blend space, ... x 3, and their alphas from 0 to 1, ... x 1."""
+    blend, mask = state.blend, np.array(state.color_mask)
+    if blend.equation == BlendEquation.MIN:
+        terms = BlendTerms(np.ones_like(alpha), np.zeros_like(color), ceiling=color)
+    elif blend.equation == BlendEquation.MAX:
+        terms = BlendTerms(np.ones_like(alpha), np.zeros_like(color), floor=color)
+    else:
+        source_sign, destination_sign = _SIGNS[blend.equation]
+        source = color if source_sign > 0 else -color
+        transmittance = _factor(blend.destination, color, alpha) * np.float32(destination_sign)
+        # A source factor that reads the destination makes a term in `under`, which belongs to the transmittance.
+        if blend.source == BlendFactor.DST_COLOR:
+            terms = BlendTerms(transmittance + source / 255, np.zeros_like(color))
+        elif blend.source == BlendFactor.ONE_MINUS_DST_COLOR:
+            terms = BlendTerms(transmittance - source / 255, source)
+        else:
+            terms = BlendTerms(transmittance, source * _factor(blend.source, color, alpha))
+    return terms if mask.all() else where_written(mask, terms)
+
+
+def where_written(mask: Array, terms: BlendTerms) -> BlendTerms:
+    """Returns terms that leave the colour as it is wherever the mask is False."""
+    unchanged = BlendTerms(np.ones(1, np.float32), np.zeros(1, np.float32))
+    return BlendTerms(
+        *(own if own is none else np.where(mask, own, none) for own, none in zip(terms, unchanged, strict=True))
+    )
+
+
+def _factor(factor: BlendFactor, color: Array, alpha: Array) -> Array:
+    match factor:
+        case BlendFactor.ZERO:
+            return np.zeros_like(alpha)
+        case BlendFactor.ONE:
+            return np.ones_like(alpha)
+        case BlendFactor.SRC_ALPHA:
+            return alpha
+        case BlendFactor.ONE_MINUS_SRC_ALPHA:
+            return 1 - alpha
+        case BlendFactor.SRC_COLOR:
+            return color / 255
+        case BlendFactor.ONE_MINUS_SRC_COLOR:
+            return 1 - color / 255
+    raise ValueError(f"{factor.name} can only be a source factor")
+
+
+def blend_layer(under: Array, terms: BlendTerms, layer: int) -> Array:
+    """Blends one layer of terms that are pixels x layers over colours that are pixels x 3."""
+    transmittance, premultiplied, floor, ceiling = (each if each.ndim == 1 else each[:, layer] for each in terms)
+    color: Array = under * transmittance
+    color += premultiplied
+    return np.clip(color, floor, ceiling, out=color)
+
+
+def decoded(color: Array, space: BlendSpace) -> Array:
+    """Turns sRGB values into those that a pass blends. Both go from 0 to 255."""
+    return (color if space == "srgb" else to_linear(color / 255) * 255).astype(np.float32)
+
+
+def encoded(color: Array, space: BlendSpace) -> Array:
+    return color if space == "srgb" else to_srgb(color / 255) * 255

@@ -1,0 +1,71 @@
+"""Fixes that change a material. Objects that share it and are not targets keep the original."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import alpha_can_change
+from okeditor.core.edit import materials
+from okeditor.core.errors import EditError
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix
+from okeditor.core.store.store import Store
+
+
+@dataclass(frozen=True)
+class MaterialFix(Fix):
+    """Sets `values` in the material that each target has under a variant."""
+
+    variant: str | None = None
+
+    values: ClassVar[dict[str, Any]]
+    title_format: ClassVar[str]
+
+    @classmethod
+    def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
+        if len(rows := cls.suitable(context, rows)):
+            title = cls.title_format.format(context.named(rows))
+            yield cls(title, context.targets(rows), context.queue.primitives.variant)
+
+    @staticmethod
+    def suitable(context: FixContext, rows: Array) -> Array:
+        """Returns those of the rows that the fix can be offered for."""
+        return rows
+
+    def run(self, store: Store) -> Iterator[None]:
+        if self.variant is not None and self.variant not in store.data.variants:
+            raise EditError(f"the fix is for the variant {self.variant!r}, which this document lacks")
+        primitives = np.array([store.data.primitives_of(node)[number] for node, number in self.ranges], np.int64)
+        shown = store.data.materials_under(self.variant, primitives)
+        for material in np.unique(shown).tolist():
+            materials.change_for(store, primitives[shown == material], material, self.kind, **self.values)
+            yield
+
+
+class MakeOpaque(MaterialFix):
+    kind, title_format = "opaque", "Make {} OPAQUE"
+    values: ClassVar = {"alpha_mode": "opaque"}
+
+
+class MakeMask(MaterialFix):
+    kind, title_format, changes_look = "mask", "Make {} MASK", True
+    values: ClassVar = {"alpha_mode": "mask", "alpha_cutoff": 0.5}
+
+    @staticmethod
+    def suitable(context: FixContext, rows: Array) -> Array:
+        queue = context.queue
+        blends = rows[queue.material_mask(lambda each: each.alpha_mode == "blend" and not each.transmission)[rows]]
+        return np.array([row for row in blends.tolist() if not alpha_can_change(queue, row)], np.int64)
+
+
+class TurnOffDepthWrite(MaterialFix):
+    kind, title_format = "no-depth-write", "Turn depth write off for {}"
+    values: ClassVar = {"depth_write": False}
+
+    @staticmethod
+    def suitable(context: FixContext, rows: Array) -> Array:
+        kept: Array = rows[~context.is_stepped(rows)]
+        return kept

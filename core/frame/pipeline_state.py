@@ -1,0 +1,85 @@
+"""The fixed-function state of a draw, in terms that fit any graphics API. The members are named as in OpenGL."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from okeditor.core.data.arrays import Array
+
+
+class BlendFactor(Enum):
+    """The two that read the destination's colour can only be source factors. A target has no alpha of its own."""
+
+    ZERO = auto()
+    ONE = auto()
+    SRC_ALPHA = auto()
+    ONE_MINUS_SRC_ALPHA = auto()
+    SRC_COLOR = auto()
+    ONE_MINUS_SRC_COLOR = auto()
+    DST_COLOR = auto()
+    ONE_MINUS_DST_COLOR = auto()
+
+
+class BlendEquation(Enum):
+    FUNC_ADD = auto()
+    FUNC_SUBTRACT = auto()
+    FUNC_REVERSE_SUBTRACT = auto()
+    MIN = auto()  # These two ignore the factors.
+    MAX = auto()
+
+
+class Blend(NamedTuple):
+    source: BlendFactor
+    destination: BlendFactor
+    equation: BlendEquation = BlendEquation.FUNC_ADD
+
+    @property
+    def vanishes_at_zero_alpha(self) -> bool:
+        """Whether a fragment with an alpha of 0 leaves its pixel as it is. With premultiplied colour it does not."""
+        return self in (ALPHA_BLEND, ADDITIVE_BLEND)
+
+    def __str__(self) -> str:
+        if self == NO_BLEND:
+            return "off"
+        equation = "" if self.equation == BlendEquation.FUNC_ADD else f", {self.equation.name}"
+        return f"{self.source.name}, {self.destination.name}{equation}"
+
+
+NO_BLEND = Blend(BlendFactor.ONE, BlendFactor.ZERO)
+ALPHA_BLEND = Blend(BlendFactor.SRC_ALPHA, BlendFactor.ONE_MINUS_SRC_ALPHA)
+ADDITIVE_BLEND = Blend(BlendFactor.SRC_ALPHA, BlendFactor.ONE)
+
+
+class DepthTest(Enum):
+    """A smaller depth is nearer. ALWAYS is the same as having no depth test."""
+
+    ALWAYS = auto()
+    LESS = auto()
+    LEQUAL = auto()
+    EQUAL = auto()
+
+    def passes(self, depth: ArrayLike, stored: ArrayLike) -> Array:
+        if self == DepthTest.ALWAYS:
+            return np.ones(np.shape(depth), bool)
+        compare = {DepthTest.LESS: np.less, DepthTest.LEQUAL: np.less_equal, DepthTest.EQUAL: np.equal}[self]
+        return np.asarray(compare(depth, stored))
+
+
+class Cull(Enum):
+    """The side of a triangle that is dropped. As in glTF, a mirrored transform does not swap a mesh's sides."""
+
+    NONE = auto()
+    BACK = auto()
+    FRONT = auto()
+
+
+class PipelineState(NamedTuple):
+    """The defaults are those of an opaque, one-sided surface."""
+
+    blend: Blend = NO_BLEND
+    depth_test: DepthTest = DepthTest.LESS
+    depth_write: bool = True
+    cull: Cull = Cull.BACK
+    color_mask: tuple[bool, bool, bool] = (True, True, True)

@@ -1,0 +1,30 @@
+"""Sets OpenGL's fixed-function state from a PipelineState."""
+
+from functools import cache
+
+from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, PipelineState
+from okeditor.core.render.gl import gl
+
+
+@cache
+def _constant(name: str) -> int:
+    return int(getattr(gl, f"GL_{name}"))
+
+
+def set_state(state: PipelineState, mirrored: bool = False, previous: PipelineState | None = None) -> None:
+    """Skips what equals the `previous` state. A `mirrored` transform reverses the winding, and so the side to cull."""
+    blend = state.blend
+    if previous is None or blend != previous.blend:
+        (gl.glDisable if blend == NO_BLEND else gl.glEnable)(gl.GL_BLEND)
+        # The target's alpha stays 1, so that a window that shows it is opaque.
+        gl.glBlendFuncSeparate(_constant(blend.source.name), _constant(blend.destination.name), gl.GL_ZERO, gl.GL_ONE)
+        gl.glBlendEquationSeparate(_constant(blend.equation.name), gl.GL_FUNC_ADD)
+    if previous is None or state.depth_test != previous.depth_test:
+        gl.glDepthFunc(_constant(state.depth_test.name))
+    if previous is None or state.depth_write != previous.depth_write:
+        gl.glDepthMask(state.depth_write)
+    if previous is None or state.color_mask != previous.color_mask:
+        gl.glColorMask(*state.color_mask, True)
+    (gl.glDisable if state.cull == Cull.NONE else gl.glEnable)(gl.GL_CULL_FACE)
+    if state.cull != Cull.NONE:
+        gl.glCullFace(gl.GL_BACK if (state.cull == Cull.BACK) != mirrored else gl.GL_FRONT)
