@@ -42,4 +42,5 @@ def test_the_names_beside_the_engines_exist():
     table = (ROOT / "docs" / "python.md").read_text().partition("## The engine's names")[2]
     rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", table, re.MULTILINE)
     names = [(owner, name) for owner, ours in rows for name in re.findall(r"`(\w+)`", ours)]
-    assert names and [each for each in names if not hasattr(getattr(okeditor, each[0]), each[1])] == []
+    assert names
+    assert [each for each in names if not hasattr(getattr(okeditor, each[0]), each[1])] == []

@@ -33,7 +33,8 @@ runpy.run_path(sys.argv.pop(1), run_name="__main__")
 
 def python(*arguments, cwd):
     done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, timeout=90, cwd=cwd)
-    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done.stdout
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.errors import EditError, LoadError
+from okeditor.core.plugins import CHECK_GROUP, load_plugin, plugin_names
 from okeditor.core.store.store import Store
 
 FORMAT_VERSION = 1
@@ -40,9 +41,14 @@ class Fix:
 
     kind: ClassVar[str]
     changes_look: ClassVar[bool] = False
+    edits_ranges: ClassVar[bool] = True  # With False, a target may be an object that has no geometry.
     saved_in_file: ClassVar[bool] = True
     # Where a search tries several bulk fixes, those of a lower stage come first.
     stage: ClassVar[int] = 0
+
+    def __post_init__(self) -> None:
+        if not self.targets:
+            raise EditError("a fix needs at least one target")
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -93,6 +99,8 @@ class Fix:
             header = msgspec.convert(saved, _Header)
             if header.version != FORMAT_VERSION:
                 raise ValueError(f"it has version {header.version}, and this okeditor reads {FORMAT_VERSION}")
+            for name in plugin_names(CHECK_GROUP):  # Importing a check also defines the classes of its fixes.
+                load_plugin(CHECK_GROUP, name, object)
             if header.kind not in _CLASS_OF_KIND:
                 raise ValueError(f"no fix is of the kind {header.kind!r}")
             fix = msgspec.convert(saved, _CLASS_OF_KIND[header.kind])
@@ -101,12 +109,13 @@ class Fix:
         return fix._found_in(scene)
 
     def _found_in(self, scene: Scene) -> Self:
-        paths = scene.store.paths(scene.key)
+        paths, data = scene.store.paths(scene.key), scene.store.data
 
         def found(target: Target) -> Target:
             node = paths.find(target.path)
-            if target.range is not None and target.range not in range(len(scene.store.data.primitives_of(node))):
-                raise EditError(f"{paths.of(node)} has no range {target.range}")
+            number = target.range or 0
+            if (self.edits_ranges or target.range is not None) and not 0 <= number < len(data.primitives_of(node)):
+                raise EditError(f"{paths.of(node)} has no range {number}")
             return replace(target, node=node)
 
         return self._with_targets(found)

@@ -23,7 +23,7 @@ CENTRAL = 0.05
 class Promote(Fix):
     """Makes the targets roots, for an engine that sorts only those."""
 
-    kind, stage = "promote", 1
+    kind, stage, edits_ranges = "promote", 1, False
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
@@ -43,7 +43,7 @@ class CentreOrigins(Fix):
 
     roots: tuple[Target, ...]
 
-    kind, stage = "centre-origin", 2
+    kind, stage, edits_ranges = "centre-origin", 2, False
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
@@ -70,7 +70,7 @@ class Reorder(Fix):
 
     roots_reversed: bool = False
 
-    kind = "reorder"
+    kind, edits_ranges = "reorder", False
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array, roots_reversed: bool = False) -> Iterator[Self]:
@@ -82,7 +82,7 @@ class Reorder(Fix):
     def _branches(self, store: Store) -> tuple[int, int] | None:
         """Returns the two siblings that hold the targets, or None if one target holds the other."""
         lineages = (store.data.lineage(each.node) for each in self.targets)
-        return next((pair for pair in zip(*lineages, strict=False) if len(set(pair)) == 2), None)
+        return next((pair for pair in zip(*lineages, strict=False) if len(set(pair)) == len(pair) == 2), None)
 
     def run(self, store: Store) -> None:
         if not (branches := self._branches(store)):

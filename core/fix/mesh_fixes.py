@@ -9,6 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.edit import hierarchy, mesh_splitting
+from okeditor.core.errors import EditError
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix
 from okeditor.core.fix.hierarchy_fixes import promote_and_centre
@@ -125,6 +126,8 @@ class SplitShell(Fix):
                 return
 
     def run(self, store: Store) -> None:
+        if len(self.nodes) != 2:
+            raise EditError(f"'{self.title}' needs two targets: the shell, and what is inside it")
         (outer, number), (inner, _), data = self.ranges[self.shell], self.ranges[1 - self.shell], store.data
         back, front = mesh_splitting.split_sides(store, outer, number)
         if data.nodes.parent[inner] < 0:

@@ -45,30 +45,39 @@ def start_floor(half_width):
 
     from okeditor import View, load
     from okeditor.core.data.arrays import concat_ranges, run_starts
-    from okeditor.core.render.backend import AS_THE_ENGINE, set_state
     from okeditor.core.render.context import GlThread
     from okeditor.core.render.gl import gl
+    from okeditor.core.render.gl_state import set_state
+    from okeditor.core.render.overrides import NO_OVERRIDES
+    from okeditor.core.render.projection import Projection
 
     thread, made = GlThread(), {}
 
     def prepare(backend, draws):
-        batch, states, rows = backend.batch(draws, AS_THE_ENGINE), draws.queue.states, draws.rows
-        primitive, geometry, look = draws.queue.primitive[rows], backend._geometry, backend._look_of_row[rows]
+        backend.render(draws, backend.targets.get("frame", (WIDTH, HEIGHT)))  # Uploads the tables and the camera.
+        backend.finish()
+        primitive, geometry, variant = draws.primitive, backend._geometry, backend._variant_of_row[draws.rows]
         count = draws.queue.primitives.index_count[primitive]
         indices = geometry.indices[concat_ranges(geometry.first[primitive], count)]
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, gl.glGenBuffers(1))
         gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, indices.nbytes, indices, gl.GL_STATIC_DRAW)
-        runs = run_starts(look, states.blend[rows], states.cull[rows])
-        sizes = np.add.reduceat(count, runs).tolist()
-        calls = [(backend._looks[look[at]], states[rows[at]], size) for at, size in zip(runs, sizes, strict=True)]
-        return batch, calls
+        runs = run_starts(variant, draws.state_index)
+        defines = frozenset(["LOG_DEPTH"] if Projection(draws.camera).logarithmic else [])
+        calls = []
+        for at, size in zip(runs, np.add.reduceat(count, runs).tolist(), strict=True):
+            own = backend._variants[variant[at]]
+            calls.append((own, backend._program(own, NO_OVERRIDES, defines), draws.states[draws.state_index[at]], size))
+        return calls
 
-    def paint(backend, batch, calls):
-        target, offset = backend.targets.get("frame", (WIDTH, HEIGHT)), 0
+    def paint(backend, calls):
+        target, offset, last = backend.targets.get("frame", (WIDTH, HEIGHT)), 0, (None, None)
         target.clear(View().background)
-        for look, state, size in calls:
-            batch._use(look)
-            set_state(*state)
+        for variant, program, state, size in calls:
+            if program is not last[1]:
+                gl.glUseProgram(program.id)
+            variant.bind(program, last[0], program is not last[1])
+            set_state(state)
+            last = variant, program
             gl.glDrawElements(gl.GL_TRIANGLES, size, gl.GL_UNSIGNED_INT, ctypes.c_void_p(offset * 4))
             offset += size
         return target.read_color()
@@ -80,7 +89,7 @@ def start_floor(half_width):
             made["calls"] = thread.submit(partial(prepare, draws=scene.draw(View(eye, target, FOV)))).result()
 
         def frame(eye, target):
-            return thread.submit(lambda backend: paint(backend, *made["calls"])).result()
+            return thread.submit(lambda backend: paint(backend, made["calls"])).result()
 
         frame.before = before
         return frame

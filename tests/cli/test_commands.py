@@ -26,7 +26,9 @@ def test_tree_is_flat_with_parents_first():
 @pytest.mark.parametrize("arguments", [["--help"], ["tree", ONE_ROOT]])
 def test_help_and_tree_import_neither_qt_nor_opengl(arguments):
     imported = okeditor(*arguments, python=["-X", "importtime"]).stderr
-    assert "click" in imported and "PySide6" not in imported and "OpenGL" not in imported
+    assert "click" in imported
+    assert "PySide6" not in imported
+    assert "OpenGL" not in imported
 
 
 def test_order_lists_draws_and_what_was_skipped():
@@ -51,19 +53,22 @@ def test_order_lists_draws_and_what_was_skipped():
 def test_render(tmp_path, options, color):
     assert okeditor("render", ONE_ROOT, "-o", tmp_path / "a.png", *CASE_OPTIONS, *options).returncode == 0
     image = np.asarray(Image.open(tmp_path / "a.png"), int)
-    assert image.shape == (256, 256, 3) and np.abs(image[120, 140] - color).max() <= 2
+    assert image.shape == (256, 256, 3)
+    assert np.abs(image[120, 140] - color).max() <= 2
 
 
 def test_a_mode_prints_its_legend_and_can_draw_it(tmp_path):
     result = okeditor(
         "render", DEMO_SCENE, "-o", tmp_path / "a.png", "--camera", "overview", "--mode", "passes", "--legend"
     )
-    assert "blended (30)" in result.stdout and Image.open(tmp_path / "a.png").height > 720
+    assert "blended (30)" in result.stdout
+    assert Image.open(tmp_path / "a.png").height > 720
 
 
 def test_pixel():
     history = as_json("pixel", CASES / "depth-write.gltf", 140, 120, *CASE_OPTIONS)
-    assert history["color"][2] == 0 and abs(history["exact"][2] - 64) <= 2
+    assert history["color"][2] == 0
+    assert abs(history["exact"][2] - 64) <= 2
     assert [(each["path"], round(each["depth"], 3), each["result"]) for each in history["fragments"]] == [
         ("/house/near", 9, "blended"), ("/house/far", 11, "failed-depth"),
     ]  # fmt: skip
@@ -75,17 +80,18 @@ def test_check_has_three_exit_statuses_and_carries_on_past_a_bad_file():
     assert okeditor("check", ONE_ROOT, *CASE_OPTIONS, "--max-wrong", "16").returncode == 0
     result = okeditor("check", "gone.glb", ONE_ROOT, *CASE_OPTIONS, "--json")
     gone, checked = json.loads(result.stdout)["files"]
-    assert result.returncode == 2 and "error" in gone and checked["wrong_pixels"] == 10_000
-    assert (
-        checked["findings"][0]["paths"] == ["/house/near", "/house/far"]
-        and checked["advice"][0]["kind"] == "single-root"
-    )
+    assert result.returncode == 2
+    assert "error" in gone
+    assert checked["wrong_pixels"] == 10_000
+    assert checked["findings"][0]["paths"] == ["/house/near", "/house/far"]
+    assert checked["advice"][0]["kind"] == "single-root"
 
 
 def test_a_sweep_prints_the_options_that_reproduce_its_worst_view():
     lines = okeditor("check", ONE_ROOT).stdout.splitlines()
     again = okeditor("check", *shlex.split(lines[2].partition("okeditor ")[2])).stdout.splitlines()
-    assert "sample" in lines[1] and again[0] == lines[0]
+    assert "sample" in lines[1]
+    assert again[0] == lines[0]
 
 
 def test_convert(tmp_path):
@@ -116,14 +122,17 @@ def test_convert(tmp_path):
 )
 def test_bad_usage_or_input_gets_one_line_and_status_2(arguments, message):
     result = okeditor(*arguments)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1) and message in result.stderr
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert message in result.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the driver from EGL")
 @pytest.mark.parametrize("arguments", [["check", ONE_ROOT], [ONE_ROOT]])
 def test_without_opengl_the_message_says_what_to_install(arguments):
     result = okeditor(*arguments, __EGL_VENDOR_LIBRARY_FILENAMES="/nowhere.json")
-    assert result.returncode == 2 and "libgl1-mesa-dri" in result.stderr and "Traceback" not in result.stderr
+    assert result.returncode == 2
+    assert "libgl1-mesa-dri" in result.stderr
+    assert "Traceback" not in result.stderr
 
 
 def test_a_name_cannot_steer_the_terminal(tmp_path):
@@ -137,7 +146,8 @@ def test_fix_reports_what_it_did_and_what_remains(tmp_path):
     assert [each["kind"] for each in result["applied"]] == ["no-depth-write", "promote"]
     assert okeditor("check", tmp_path / "a.gltf", *CASE_OPTIONS, "--max-wrong", "0").returncode == 0
     result = as_json("fix", CASES / "intersecting.gltf", "-o", tmp_path / "b.gltf", *CASE_OPTIONS)
-    assert result["after"] == result["before"] > 0 and result["remaining"][0]["cause"] == "intersecting"
+    assert result["after"] == result["before"] > 0
+    assert result["remaining"][0]["cause"] == "intersecting"
 
 
 def test_every_command_takes_an_engine():
@@ -155,9 +165,12 @@ def test_check_takes_folders_and_writes_one_page_in_which_names_stay_text(tmp_pa
     (folder.parent / "fine.gltf").write_text((CASES / "two-roots.gltf").read_text())
     result = okeditor("check", folder.parent, *CASE_OPTIONS, "--json", "--html", tmp_path / "a.html", "--jobs", "2")
     files, page = json.loads(result.stdout)["files"], (tmp_path / "a.html").read_text()
-    assert result.returncode == 2 and [each.get("passed") for each in files] == [False, False, True]
+    assert result.returncode == 2
+    assert [each.get("passed") for each in files] == [False, False, True]
     assert "3 of 3 files checked" in result.stderr
-    assert "<script" not in page and "&lt;script&gt;" in page and "--eye 0,0,10" in page
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert "--eye 0,0,10" in page
     assert page.count('src="') == page.count('src="data:image/png') == 8
     (tmp_path / "none").mkdir()
     assert okeditor("check", tmp_path / "none").returncode == 2
@@ -174,17 +187,20 @@ def test_a_baseline_fails_only_what_is_new_or_worse(tmp_path):
     document.save(path)
     baseline.write_text(okeditor("check", path, *CASE_OPTIONS, "--json").stdout)
     status, text = judged()
-    assert status == 0 and "no worse than the baseline" in text
+    assert status == 0
+    assert "no worse than the baseline" in text
     far = document.scene.find("/house/far")
     far.scaling = (0.5, 1, 1)
     assert judged()[0] == 0
     far.scaling = (1.2, 1.2, 1)
     status, text = judged()
-    assert status == 1 and "Worse, from 15% to 22%" in text
+    assert status == 1
+    assert "Worse, from 15% to 22%" in text
     far.scaling = (1, 1, 1)
     far.duplicate().move(0, 0, -1)
     status, text = judged()
-    assert status == 1 and "New, at" in text
+    assert status == 1
+    assert "New, at" in text
     baseline.write_text("{}")
     assert judged()[0] == 2
 

@@ -38,7 +38,8 @@ def test_the_commands_that_write_files(tmp_path):
     fixed = as_json("fix", script, "-o", tmp_path / "fixed.glb", *VIEW)
     assert fixed["before"] > 0 == fixed["after"]
     converted = okeditor("convert", script, tmp_path / "a.glb")
-    assert "should_draw() of /house" in converted.stderr and converted.stdout == ""
+    assert "should_draw() of /house" in converted.stderr
+    assert converted.stdout == ""
     assert load(tmp_path / "a.glb").scene.find("/house/near")
 
 
@@ -60,4 +61,6 @@ def test_check_runs_no_script_that_a_folder_or_a_wildcard_holds(tmp_path):
     shutil.copy(CASES / "two-roots.gltf", tmp_path)
     assert len(as_json("check", tmp_path, *VIEW)["files"]) == 1
     done = okeditor("check", *tmp_path.iterdir())
-    assert done.returncode == 2 and "wildcard" in done.stderr and not has_run(script)
+    assert done.returncode == 2
+    assert "wildcard" in done.stderr
+    assert not has_run(script)

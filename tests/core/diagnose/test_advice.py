@@ -5,16 +5,17 @@ import pytest
 from support.scenes import BLUE, alpha_texture, group, pane, scene_of, square
 
 from okeditor import Material, Mesh, OkItem, load
+from okeditor.core.analysis.report import advice_on
 from okeditor.core.data.shapes import box
-from okeditor.core.diagnose.advice import advise
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.coplanar import overlapping_boxes
+from okeditor.core.engines.building import list_unsorted
 
 HALF_CLEAR = np.repeat([[255] * 8 + [0] * 8], 16, axis=0)
 
 
 def kinds(*roots):
-    return [each.kind for each in advise(scene_of(*roots).queue())[0]]
+    return [each.kind for each in advice_on(list_unsorted(scene_of(*roots).queue()))[0]]
 
 
 def sampling(left, right, **options):
@@ -49,8 +50,9 @@ def test_advice_follows_what_is_really_sampled(make, expected):
 def test_an_invisible_mtl_material_points_at_d_and_tr(tmp_path):
     (tmp_path / "a.mtl").write_text("newmtl m\nTr 1\n")
     (tmp_path / "a.obj").write_text("mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
-    [advice], _ = advise(load(tmp_path / "a.obj").scene.queue())
-    assert advice.kind == "invisible" and "d and Tr" in advice.fix
+    [advice], _ = advice_on(list_unsorted(load(tmp_path / "a.obj").scene.queue()))
+    assert advice.kind == "invisible"
+    assert "d and Tr" in advice.fix
 
 
 @pytest.mark.parametrize("seed", range(30))

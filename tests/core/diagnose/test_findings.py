@@ -123,7 +123,8 @@ def test_too_many_layers_make_the_count_a_lower_bound():
     deep = scene_of(group("deep", *(pane(f"p{n}", -n / 100, (RED, BLUE)[n % 2], 0.1) for n in range(260))))
     with Renderer(16, 16) as small:
         report = small.check(deep, CASE_VIEW)
-    assert report.summary.startswith("At least") and "lower bound" in report.notes[0]
+    assert report.summary.startswith("At least")
+    assert "lower bound" in report.notes[0]
 
 
 def test_history_names_what_a_fragment_failed_against_and_the_right_order(renderer):
@@ -139,7 +140,8 @@ def test_a_sweep_finds_a_fault_that_only_shows_from_behind(renderer):
     scene.add_object(OkCamera("cam"))
     assert renderer.check(scene, CASE_VIEW).wrong_pixels == 0
     report = renderer.check(scene)
-    assert report.view.eye[2] < 0 and report.findings[0].cause == "same-root"
+    assert report.view.eye[2] < 0
+    assert report.findings[0].cause == "same-root"
     assert report.wrong_share == max(sample.share for sample in report.samples)
     assert {sample.name.split()[0] for sample in report.samples} == {"camera", "orbit", "near"}
 
@@ -154,9 +156,11 @@ def test_modes_show_what_their_legends_say(renderer):
     assert pictures["depth"].legend.entries[0][1] == "9"
     assert [label for _, label in pictures["passes"].legend.entries] == ["opaque (2)", "blended (1)", "overlay (0)"]
     opaque, blended = pictures["passes"].image[128, [128, 230], :3].astype(int)
-    assert opaque[2] > opaque[0] and blended[0] > blended[2]
+    assert opaque[2] > opaque[0]
+    assert blended[0] > blended[2]
     first, last = pictures["order"].image[128, [128, 230], :3].astype(int)
-    assert first[2] > first[1] and last[1] > last[2]
+    assert first[2] > first[1]
+    assert last[1] > last[2]
     assert 200 < (pictures["wireframe"].image[..., 2] > 200).sum() < 2000
     errors = renderer.render(load(CASES / "one-root.gltf").scene, CASE_VIEW, "errors")
     assert (errors.image[..., :3] == errors.legend.entries[0][0]).all(2).sum() == 10_000

@@ -3,7 +3,7 @@ from support.scenes import group, pane, scene_of
 
 from okeditor import Document
 from okeditor.core.edit import hierarchy
-from okeditor.core.fix.offers import _promote
+from okeditor.core.fix.hierarchy_fixes import promote_and_centre
 
 
 def test_promoting_many_at_once_gives_the_roots_and_places_of_one_at_a_time():
@@ -18,10 +18,11 @@ def test_promoting_many_at_once_gives_the_roots_and_places_of_one_at_a_time():
 
     (fast, nodes), (slow, _) = made(), made()
     with fast.edit("Promote"):
-        list(_promote(fast.store, nodes))
+        list(promote_and_centre(fast.store, nodes))
     for node in sorted(nodes, key=lambda node: -len(slow.store.data.lineage(node))):
         hierarchy.promote(slow.store, [node])
-    assert list(fast.scene.root_ids) == list(slow.scene.root_ids) and set(nodes) <= set(fast.scene.root_ids)
+    assert list(fast.scene.root_ids) == list(slow.scene.root_ids)
+    assert set(nodes) <= set(fast.scene.root_ids)
     for ours, theirs in zip(
         *(each.store.snapshot().bounds(each.scene.traversal().nodes) for each in (fast, slow)), strict=True
     ):

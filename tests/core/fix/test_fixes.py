@@ -10,6 +10,7 @@ import okeditor
 from okeditor import EditError, Material, Mesh, OkItem, OkObject, fixes_for, load
 from okeditor.core.data.shapes import box, sphere
 from okeditor.core.edit import mesh_splitting
+from okeditor.core.repair import search
 from okeditor.core.scene.object import row_of
 
 
@@ -26,33 +27,43 @@ def test_cases_are_cured_or_left_byte_identical(case, renderer, tmp_path, valida
     after = renderer.check(load(tmp_path / case).scene, CASE_VIEW)
     assert (repair.before, repair.after) == (before.wrong_pixels, after.wrong_pixels)
     if EXPECTED[case]["causes"] in ([], ["intersecting"], ["cycle"]):
-        assert not repair.applied and (tmp_path / case).read_bytes() == (CASES / case).read_bytes()
+        assert not repair.applied
+        assert (tmp_path / case).read_bytes() == (CASES / case).read_bytes()
     else:
-        assert after.wrong_pixels == repair.held_out_after == 0 and differing(before.exact, after.exact) == 0
-        assert len(document.history.steps) == 1 and validator.errors(tmp_path / case) == []
+        assert after.wrong_pixels == repair.held_out_after == 0
+        assert differing(before.exact, after.exact) == 0
+        assert len(document.history.steps) == 1
+        assert validator.errors(tmp_path / case) == []
 
 
 def test_a_fix_that_helps_only_with_its_follow_up_is_judged_with_it(renderer):
     far = pane("far", -1, BLUE, half=1)
     scene = scene_of(group("house", pane("near", 1, depth_write=True), far))
     repair = renderer.try_fix(scene, offered(renderer, scene)["no-depth-write"], CASE_VIEW)
-    assert [fix.kind for fix in repair.applied] == ["no-depth-write", "promote"] and repair.after == 0
+    assert [fix.kind for fix in repair.applied] == ["no-depth-write", "promote"]
+    assert repair.after == 0
     far.move(0, 0, -1)
     with pytest.raises(EditError, match="has changed"):
         repair.apply(scene)
 
 
-def test_a_trial_shows_the_views_that_it_makes_worse(renderer):
+def test_a_trial_shows_the_views_that_it_makes_worse(renderer, monkeypatch):
     scene = scene_of(group("house", pane("near", 1, double_sided=True), pane("far", -1, BLUE, double_sided=True)))
-    repair = renderer.try_fix(scene, replace(offered(renderer, scene)["reorder"], changes_look=True))
-    assert repair.worse and all(each.view.eye[2] < 0 for each in repair.worse) and "worse" in repair.caveats[0]
+    monkeypatch.setattr(search, "FOLLOW_UPS", 0)  # A promotion would follow, and mend the other side.
+    repair = renderer.try_fix(scene, offered(renderer, scene)["reorder"])
+    assert repair.worse
+    assert all(each.view.eye[2] < 0 for each in repair.worse)
+    assert "worse" in repair.caveats[0]
 
 
 def test_mask_says_that_it_changes_the_look_and_is_never_automatic(renderer):
     scene = load(CASES / "intersecting.gltf").scene
     [mask] = offered(renderer, scene).values()
     repair = renderer.try_fix(scene, mask, CASE_VIEW)
-    assert mask.changes_look and "changes the look" in mask.note and repair.changes_look and repair.after == 0
+    assert mask.changes_look
+    assert "changes the look" in mask.note
+    assert repair.changes_look
+    assert repair.after == 0
     assert not renderer.try_fix(scene, None, CASE_VIEW).applied
 
 
@@ -88,7 +99,8 @@ def test_promotion_is_not_offered_out_of_an_animation_or_a_rule(renderer, tmp_pa
 def test_other_engines_get_their_own_fixes(renderer):
     scene = scene_of(group("g", pane("wide", 1, half=9, x=8.5), pane("far", 0, BLUE)))
     [setting] = offered(renderer, scene, replace(CASE_VIEW, engine="babylon")).values()
-    assert not setting.saved_in_file and "alphaIndex" in setting.title
+    assert not setting.saved_in_file
+    assert "alphaIndex" in setting.title
 
 
 def shell(name, mesh, color, size):
@@ -100,12 +112,11 @@ def shell(name, mesh, color, size):
 def test_nested_two_sided_shells_are_cured_from_every_side(renderer):
     scene = scene_of(shell("outer", box(), RED, 3), shell("inner", sphere(), BLUE, 2))
     repair = renderer.try_fix(scene, None)
-    assert "split-shell" in [fix.kind for fix in repair.applied] and not repair.changes_look
-    assert (
-        repair.before > 50_000
-        and repair.after < repair.before / 1000
-        and repair.held_out_after < repair.held_out_before / 1000
-    )
+    assert "split-shell" in [fix.kind for fix in repair.applied]
+    assert not repair.changes_look
+    assert repair.before > 50_000
+    assert repair.after < repair.before / 1000
+    assert repair.held_out_after < repair.held_out_before / 1000
 
 
 @pytest.mark.parametrize("engine", ["okinawa", "unity"])
@@ -120,7 +131,9 @@ def test_a_range_splits_into_its_connected_parts(renderer, engine):
     )
     repair = renderer.try_fix(scene, offered(renderer, scene, view)["split-parts"], view)
     repair.apply(scene)
-    assert len(scene.draw(view)) == 2 and renderer.check(scene, view).wrong_pixels == 0 and not repair.changes_look
+    assert len(scene.draw(view)) == 2
+    assert renderer.check(scene, view).wrong_pixels == 0
+    assert not repair.changes_look
 
 
 @pytest.mark.parametrize(
@@ -152,7 +165,8 @@ def test_fixed_models_are_better_and_still_valid(name, renderer, tmp_path, valid
     repair = renderer.try_fix(document.scene, None)
     repair.apply(document.scene)
     document.save(tmp_path / "a.glb")
-    assert repair.after < repair.before and repair.held_out_after <= repair.held_out_before
+    assert repair.after < repair.before
+    assert repair.held_out_after <= repair.held_out_before
     assert "sort-triangles" not in [fix.kind for fix in repair.applied]  # In these it gains nothing.
     assert validator.new_errors(tmp_path / "a.glb", model(name)) == []
     view = repair.views[0].view

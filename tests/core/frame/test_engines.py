@@ -8,10 +8,9 @@ from support.engine_scenes import engine_scenes
 from support.files import CASE_VIEW, CASES, write_json
 from support.scenes import BLUE, RED, group, pane, scene_of, square
 
-from okeditor import Material, Mesh, OkItem, View, load
+from okeditor import Cull, Material, Mesh, OkItem, View, load
 from okeditor.core.data.shapes import box
-from okeditor.core.frame.engine_names import ENGINE_NAMES
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.plugins import BUILT_IN_ENGINES
 
 RECORD = json.loads((Path(__file__).parents[2] / "engines" / "orders.json").read_text())
 SCENES = engine_scenes()
@@ -21,16 +20,13 @@ SCENES = engine_scenes()
 @pytest.mark.parametrize("name", SCENES)
 def test_the_blended_order_equals_the_real_library_s(name, engine, tmp_path):
     gltf, eye = SCENES[name]
-    ours = []
-    for draw in load(write_json(tmp_path / "a.gltf", gltf)).scene.draw(View(eye=eye, size=(64, 64), engine=engine)):
-        if draw.render_pass == "blended":
-            label = f"{draw.path.rpartition('/')[2]} {draw.range}"
-            ours += [f"{label} back"] * (draw.material.double_sided and ENGINES[engine].back_faces_first) + [label]
+    frame = load(write_json(tmp_path / "a.gltf", gltf)).scene.draw(View(eye=eye, size=(64, 64), engine=engine))
+    ours = [
+        f"{draw.path.rpartition('/')[2]} {draw.range}" + (" back" if draw.state.cull == Cull.FRONT else "")
+        for draw in frame
+        if draw.render_pass == "blended"
+    ]
     assert ours == RECORD[name][engine]
-
-
-def test_every_name_is_an_engine():
-    assert tuple(ENGINES) == ENGINE_NAMES
 
 
 def names(scene, view, engine):
@@ -40,10 +36,14 @@ def names(scene, view, engine):
 def test_engines_differ_in_how_they_measure_distance():
     scene = scene_of(pane("aside", 1, x=6), pane("ahead", 0))
     flat = replace(CASE_VIEW, ortho_height=20)
-    assert {engine: names(scene, CASE_VIEW, engine)[0] for engine in ENGINES} == dict.fromkeys(ENGINES, "aside") | {
-        "threejs": "ahead"
-    }
-    assert [engine for engine in ENGINES if names(scene, flat, engine)[0] == "ahead"] == ["threejs", "godot", "unity"]
+    assert {engine: names(scene, CASE_VIEW, engine)[0] for engine in BUILT_IN_ENGINES} == dict.fromkeys(
+        BUILT_IN_ENGINES, "aside"
+    ) | {"threejs": "ahead"}
+    assert [engine for engine in BUILT_IN_ENGINES if names(scene, flat, engine)[0] == "ahead"] == [
+        "threejs",
+        "godot",
+        "unity",
+    ]
 
 
 def test_godot_sorts_by_the_nearest_corner_when_orthographic():
@@ -60,7 +60,7 @@ def test_opaque_orders_differ():
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("engine", ENGINE_NAMES[1:])
+@pytest.mark.parametrize("engine", BUILT_IN_ENGINES[1:])
 def test_causes_and_advice_follow_the_engine(renderer, engine):
     view = replace(CASE_VIEW, engine=engine)
     report = renderer.check(load(CASES / "one-root.gltf").scene, view)
@@ -82,5 +82,27 @@ def test_threejs_draws_the_back_faces_of_a_two_sided_range_first(renderer):
     mesh = Mesh(corners, np.append(near.indices, near.indices + 4), colors=[RED] * 4 + [BLUE] * 4)
     scene = scene_of(OkItem("shell", mesh, material=Material((1, 1, 1, 0.5), double_sided=True, unlit=True)))
     view = replace(CASE_VIEW, engine="threejs")
-    assert renderer.check(scene, CASE_VIEW).wrong_pixels > 0 and renderer.check(scene, view).wrong_pixels == 0
+    assert renderer.check(scene, CASE_VIEW).wrong_pixels > 0
+    assert renderer.check(scene, view).wrong_pixels == 0
     assert [round(each.depth) for each in renderer.pixel(scene, 140, 120, view).fragments] == [10, 9]
+
+
+def test_threejs_lists_both_draws_but_blames_the_range_once(renderer):
+    scene = scene_of(pane("near", 0, half=9, x=8.5, double_sided=True), pane("far", 0.5, BLUE, double_sided=True))
+    scene.find("/far").rotation = (0, np.pi, 0)
+    scene.find("/near").rotation = (0, 0.15, 0)
+    view = replace(CASE_VIEW, engine="threejs")
+    assert [(draw.path, draw.state.cull) for draw in scene.draw(view)] == [
+        ("/near", Cull.FRONT), ("/near", Cull.BACK), ("/far", Cull.FRONT), ("/far", Cull.BACK),
+    ]  # fmt: skip
+    # We see the front of one and the back of the other, so a fragment must name the draw that really made it.
+    assert [each.draw for each in renderer.pixel(scene, 140, 120, view).fragments] == [1, 2]
+    [finding] = renderer.check(scene, view).findings
+    assert finding.paths == ["/near", "/far"]
+
+
+def test_threejs_draws_a_two_sided_line_once():
+    line = OkItem(
+        "line", Mesh([(0, 0, 0), (1, 0, 0)], topology=2), material=Material((1, 0, 0, 0.5), double_sided=True)
+    )
+    assert names(scene_of(line), CASE_VIEW, "threejs") == ["line"]

@@ -17,11 +17,14 @@ def test_each_kind_is_added_listed_saved_and_undone(renderer, validator, tmp_pat
     document = Document()
     document.add("box", position=(4, 0, 0))
     added, scene = document.add(kind), document.scene
-    assert added.kind == kind and scene.objects_of(kind) == [added] and len(scene.objects_of("item")) == 1
+    assert added.kind == kind
+    assert scene.objects_of(kind) == [added]
+    assert len(scene.objects_of("item")) == 1
     assert np.flatnonzero(Search(f"kind:{kind}").nodes(scene.queue())).tolist() == [1]
     document.save(tmp_path / "a.glb")
     again = load(tmp_path / "a.glb").scene
-    assert again.objects_of(kind)[0].traits == added.traits and not validator.errors(tmp_path / "a.glb")
+    assert again.objects_of(kind)[0].traits == added.traits
+    assert not validator.errors(tmp_path / "a.glb")
     view = replace(CASE_VIEW, eye=(1, 3, 9))
     picture = renderer.render(scene, view).image
     assert differing(picture, renderer.render(again, view).image) == 0
@@ -29,7 +32,8 @@ def test_each_kind_is_added_listed_saved_and_undone(renderer, validator, tmp_pat
     assert (renderer.preview(added).image.std((0, 1)).max() > 3) == drawn
     assert not renderer.check(scene, view).wrong_pixels
     document.undo()
-    assert not scene.objects_of(kind) and (differing(picture, renderer.render(scene, view).image) > 0.001) == drawn
+    assert not scene.objects_of(kind)
+    assert (differing(picture, renderer.render(scene, view).image) > 0.001) == drawn
 
 
 def test_items_are_static_unless_something_above_them_moves():
@@ -45,8 +49,10 @@ def test_the_sky_is_behind_everything_and_follows_the_camera(renderer, lens):
     scene.add("sky")
     picture = renderer.render(scene, view)
     wall = bare[..., 0] > 0
-    assert picture.draws[0].path == "/sky" and wall.any()
-    assert (picture.image[wall] == bare[wall]).all() and picture.image[~wall][:, 2].min() > 50
+    assert picture.draws[0].path == "/sky"
+    assert wall.any()
+    assert (picture.image[wall] == bare[wall]).all()
+    assert picture.image[~wall][:, 2].min() > 50
     far_off = renderer.render(scene, replace(view, eye=(5000, 0, 10), target=(5000, 0, 0))).image
     assert differing(picture.image[~wall][None], far_off[~wall][None]) == 0
     assert scene.draw().view.target == pytest.approx((0, 0, -15))
@@ -69,7 +75,9 @@ def test_a_billboard_faces_the_eye_or_turns_only_about_its_own_up(renderer):
 def test_particles_follow_from_the_seed_and_the_time():
     emitter = Emitter(rate=50, life=2, speed=3, spread=30)
     places, over = particles(emitter, 7.3)
-    assert len(places) == 100 and over.min() >= 0 and over.max() <= 1
+    assert len(places) == 100
+    assert over.min() >= 0
+    assert over.max() <= 1
     assert (np.linalg.norm(places, axis=1) * np.cos(np.radians(30)) <= places[:, 1] + 1e-9).all()
     later, _ = particles(emitter, 7.4)
     np.testing.assert_allclose(np.cross(places[5:], later[:-5]), 0, atol=1e-9)
@@ -102,7 +110,8 @@ def test_fog_covers_by_the_thickness_in_front(renderer):
 
     assert (level((0, 0, 10)), level((0, 0, 0))) == pytest.approx((0.75, 0.5), abs=0.03)
     scene.add_object(pane("wall", 0, (0, 0, 0), alpha=1))
-    assert level((0, 0, 10)) == pytest.approx(0.5, abs=0.03) and level((0, 0, -3)) == 0
+    assert level((0, 0, 10)) == pytest.approx(0.5, abs=0.03)
+    assert level((0, 0, -3)) == 0
 
 
 def test_changing_a_terrain_rebuilds_its_mesh():
@@ -122,7 +131,8 @@ def test_a_variant_is_shown_and_edited_but_never_saved_as_the_default(tmp_path):
     document = load(write_json(tmp_path / "a.gltf", gltf))
     for variant, shown in (("poor", "plain"), (None, "plain"), ("rich", "gold")):
         document.variant = variant
-        assert document.scene.draw()[0].material.name == shown and not document.dirty
+        assert document.scene.draw()[0].material.name == shown
+        assert not document.dirty
     item = document.scene.roots[0]
     item.edit_material(roughness=0.25)
     with pytest.raises(EditError, match="variant 'rich'"):
@@ -131,14 +141,17 @@ def test_a_variant_is_shown_and_edited_but_never_saved_as_the_default(tmp_path):
         document.variant = "royal"
     document.save(tmp_path / "b.gltf")
     saved = json.loads((tmp_path / "b.gltf").read_text())
-    assert saved["meshes"] == gltf["meshes"] and saved["materials"][0] == {"name": "plain"}
+    assert saved["meshes"] == gltf["meshes"]
+    assert saved["materials"][0] == {"name": "plain"}
     assert saved["materials"][1]["pbrMetallicRoughness"]["roughnessFactor"] == 0.25
 
 
 def test_too_many_particles_are_thinned_out_and_stay_the_same_ones():
     emitter = Emitter(rate=5000, life=2)
     (everyone, _), (some, over) = particles(emitter, 3), particles(emitter, 3, most=100)
-    assert len(some) == 100 and np.ptp(over) > 0.95 and (some == everyone[99::100]).all()
+    assert len(some) == 100
+    assert np.ptp(over) > 0.95
+    assert (some == everyone[99::100]).all()
 
 
 def test_what_faces_the_eye_gets_no_advice_about_its_plain_mesh(renderer):

@@ -23,10 +23,14 @@ def test_a_distance_rule_prunes_the_subtree_and_its_hooks():
     house = group("house", glass)
     house.set_traits(draw_within=10, step_within=5)
     scene = scene_of(house)
-    assert not len(scene.draw(from_z(10.5))) and not asked and not house.should_draw()
+    assert not len(scene.draw(from_z(10.5)))
+    assert not asked
+    assert not house.should_draw()
     assert [each.reason for each in scene.draw(from_z(10.5)).skipped] == ["too-far"] * 2
     assert why(scene, from_z(12), "/house/glass") == "'house' is 12 from the viewer, and is drawn only within 10."
-    assert len(scene.draw(from_z(9))) == 1 and house.should_draw() and not house.should_step(1)
+    assert len(scene.draw(from_z(9))) == 1
+    assert house.should_draw()
+    assert not house.should_step(1)
     scene.step(1)
     scene.draw(from_z(4))
     scene.step(1)
@@ -54,7 +58,8 @@ def test_an_area_is_drawn_only_from_those_that_see_it():
     assert why(scene, from_z(4), "/cellar/glass") == "'cellar' cannot be seen from 'roof'."
     assert len(scene.draw(from_z(6))) == 3
     scene.find("/hall").set_traits(area={"name": "lobby"})
-    assert scene.find("/roof").traits.area.sees == ("lobby",) and len(scene.draw(from_z(4))) == 2
+    assert scene.find("/roof").traits.area.sees == ("lobby",)
+    assert len(scene.draw(from_z(4))) == 2
 
 
 def test_only_an_area_that_pauses_stops_stepping_while_unseen():
@@ -103,7 +108,8 @@ def test_a_bad_value_is_refused_when_typed_and_kept_with_a_notice_when_read(tmp_
     extras = {"okinawa": {"drawWithin": "far", "speed": [1, 0, 0], "future": 1}}
     document = load(write_json(tmp_path / "a.gltf", triangle_gltf(nodes=[{"mesh": 0, "extras": extras}])))
     node = document.scene.roots[0]
-    assert "okinawa.drawWithin" in document.notices[0] and node.speed == (1, 0, 0)
+    assert "okinawa.drawWithin" in document.notices[0]
+    assert node.speed == (1, 0, 0)
     for traits in ({"step_within": -1}, {"emitter": {"rate": 1e5}}, {"colour": 1}, {"step_within": float("nan")}):
         with pytest.raises(EditError):
             node.set_traits(**traits)

@@ -10,7 +10,7 @@ from support.scenes import differing, scene_of, square
 
 from okeditor import Image, Material, OkItem, Renderer, Texture, load
 from okeditor.core.data.shapes import box, sphere
-from okeditor.core.render import backend, geometry, textures
+from okeditor.core.render import batching, geometry, textures
 
 
 def scattered(random, meshes, materials, count):
@@ -42,7 +42,9 @@ def test_many_textures_of_one_size_share_a_call_and_look_as_they_do_alone(monkey
     together, calls = drawn(scene)
     monkeypatch.setattr(textures, "LEAST_TO_SHARE", 1000)
     alone, calls_alone = drawn(scene)
-    assert (together == alone).all() and calls == 1 and calls_alone > 60
+    assert (together == alone).all()
+    assert calls == 1
+    assert calls_alone > 60
 
 
 @pytest.mark.parametrize("mode", ["shaded", "order", "errors"])
@@ -57,7 +59,7 @@ def test_a_frame_drawn_in_pieces_from_a_small_cache_is_the_same(monkeypatch, tmp
     whole, calls = drawn(scene, mode)
     for name, value in (("MOST_COPIES_IN_RAM", 10), ("CACHED_VERTICES", 300), ("PART_VERTICES", 100)):
         monkeypatch.setattr(geometry, name, value)
-    monkeypatch.setattr(backend, "LEAST_PIECE_INDICES", 50)
+    monkeypatch.setattr(batching, "LEAST_PIECE_INDICES", 50)
     pieces, more_calls = drawn(scene, mode)
     if os.environ.get("GALLIUM_DRIVER") == "softpipe":  # It blends in floats, and rounds at each flush.
         assert differing(np.vstack(whole), np.vstack(pieces)) < 0.01

@@ -77,12 +77,14 @@ def test_every_kind_of_png_gives_its_colour_and_alpha(tmp_path, picture, options
 def test_ktx2_is_decoded_with_its_alpha(decoder, renderer, tmp_path):
     document = load(square_file(tmp_path, painted(alphaMode="BLEND"), [KTX2], textures=IN_KTX2))
     assert quarters(renderer.render(document.scene, FRONT).image) == [QUARTERS[0], [(0, 0, 255), (51, 51, 0)]]
-    assert not document.notices and not renderer.check(document.scene, FRONT).notes
+    assert not document.notices
+    assert not renderer.check(document.scene, FRONT).notes
 
 
 def test_a_public_ktx2_file_is_decoded(decoder):
     red, green, blue, _ = image_of(load(model("ktx2-quad"))).pixels[0, 0]
-    assert red > 180 and max(green, blue) < 60
+    assert red > 180
+    assert max(green, blue) < 60
 
 
 def test_without_a_decoder_ktx2_is_a_placeholder_that_is_not_judged_and_is_saved(renderer, tmp_path, monkeypatch):
@@ -101,8 +103,10 @@ def test_check_says_in_every_form_what_it_could_not_judge(tmp_path):
     view, page = ["--eye", "0,0,3", "--size", "32x32"], tmp_path / "report.html"
     text, data = okeditor("check", path, *view, "--html", page), okeditor("check", path, *view, "--json")
     for said in (text.stdout, page.read_text(), json.loads(data.stdout)["files"][0]["error"]):
-        assert "images[0]" in said and "cannot be read" in said
-    assert text.returncode == 2 and "placeholder" in text.stderr
+        assert "images[0]" in said
+        assert "cannot be read" in said
+    assert text.returncode == 2
+    assert "placeholder" in text.stderr
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP", "AVIF", "GIF", "BMP", "DDS", "KTX2"])
@@ -130,7 +134,8 @@ def test_a_placeholder_stands_in_for_the_colour_only(renderer, tmp_path, name):
     plain = renderer.render(load(square_file(tmp_path, matte((0.2, 0.2, 0.2, 1)))).scene, FRONT).image
     material = matte((0.2, 0.2, 0.2, 1), **{name: {"index": 0}}, emissiveFactor=[int(name == "emissiveTexture")] * 3)
     document = load(square_file(tmp_path, material, [b"\x89PNG"]))
-    assert document.notices and differing(renderer.render(document.scene, FRONT).image, plain) == 0
+    assert document.notices
+    assert differing(renderer.render(document.scene, FRONT).image, plain) == 0
 
 
 @pytest.mark.parametrize("tall", [False, True])

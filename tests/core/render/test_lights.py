@@ -69,7 +69,8 @@ def test_a_light_shines_down_the_minus_z_of_its_node(renderer, kind):
         holder.rotation = (0, yaw, 0)
         red, green, _ = middle(renderer.render(scene, FRONT).image)
         reds.append(red - green)
-    assert reds[0] > reds[1] + 10 > 25 and abs(reds[2]) <= 2
+    assert reds[0] > reds[1] + 10 > 25
+    assert abs(reds[2]) <= 2
 
 
 @pytest.mark.parametrize("kind", ["point", "spot", "directional"])
@@ -79,9 +80,12 @@ def test_no_intensity_blacks_out_or_burns_out_and_more_is_never_darker(renderer,
     for intensity in (0, 1e-6, 0.3, 3, 683, 54351, 1e25):
         light.light = replace(light.light, intensity=intensity)
         pixels = renderer.render(scene, TOP).image[..., :3].astype(int)
-        assert pixels[..., 0].min() > 80 and pixels.max() < 245 and (pixels[..., 0] > pixels[..., 2] + 25).all()
+        assert pixels[..., 0].min() > 80
+        assert pixels.max() < 245
+        assert (pixels[..., 0] > pixels[..., 2] + 25).all()
         centres.append(pixels[128, 128, 0])
-    assert centres == sorted(centres) and centres[0] == centres[1] == studio[0] < centres[-1] - 20
+    assert centres == sorted(centres)
+    assert centres[0] == centres[1] == studio[0] < centres[-1] - 20
 
 
 def test_a_lamp_that_touches_a_wall_or_is_scaled_to_nothing_does_no_harm(renderer):
@@ -137,7 +141,8 @@ def test_the_exact_frame_and_fixes_see_the_same_light(renderer):
     scene = scene_of(group("house", near, far), lamp(intensity=2000, at=(1, 1, 3)))
     before = renderer.check(scene, CASE_VIEW)
     renderer.try_fix(scene, None, CASE_VIEW).apply(scene)
-    assert before.wrong_pixels > 5000 and differing(renderer.render(scene, CASE_VIEW).image, before.exact) == 0
+    assert before.wrong_pixels > 5000
+    assert differing(renderer.render(scene, CASE_VIEW).image, before.exact) == 0
 
 
 def test_range_and_cones_are_read_and_saved(validator, tmp_path):
@@ -146,7 +151,8 @@ def test_range_and_cones_are_read_and_saved(validator, tmp_path):
     assert not validator.errors(tmp_path / "a.glb")
     first, hard, sun = (each.light for each in load(tmp_path / "a.glb").scene.roots)
     assert (first.cone, first.inner_cone, first.range) == pytest.approx((40, 25, 12))
-    assert hard.inner_cone == pytest.approx(45, abs=0.01) and hard.range is sun.range is None
+    assert hard.inner_cone == pytest.approx(45, abs=0.01)
+    assert hard.range is sun.range is None
 
 
 @pytest.mark.parametrize("options", [{"range": 0}, {"range": math.nan}, {"inner_cone": -1}, {"intensity": 1e40}])

@@ -161,7 +161,8 @@ def test_each_map_reads_its_own_uv_set_and_a_fifth_gets_a_notice(draw, renderer,
     )
     assert draw(lines, [QUARTERS], sets | {"NORMAL": None}, mode=1).max((0, 1)).tolist() == [0, 255, 255, 255]
     document = load(square_file(tmp_path, painted({"texCoord": 4}), [QUARTERS], sets))
-    assert "TEXCOORD_4" in document.notices[0] and tuple(middle(renderer.render(document.scene, FRONT).image)) == RED
+    assert "TEXCOORD_4" in document.notices[0]
+    assert tuple(middle(renderer.render(document.scene, FRONT).image)) == RED
 
 
 def test_advice_reads_alpha_through_the_uv_set_that_is_drawn(renderer, tmp_path):
@@ -179,7 +180,8 @@ def test_metal_is_blue_and_roughness_green_and_both_are_linear(draw):
     color = {"baseColorFactor": [0.9, 0.5, 0.2, 1]}
     mapped = draw({"pbrMetallicRoughness": color | {"metallicRoughnessTexture": {"index": 0}}}, [[[(9, 102, 204)]]])
     plain = draw({"pbrMetallicRoughness": color | {"roughnessFactor": 0.4, "metallicFactor": 0.8}})
-    assert differing(mapped, plain) == 0 and differing(mapped, draw({"pbrMetallicRoughness": color})) > 0.5
+    assert differing(mapped, plain) == 0
+    assert differing(mapped, draw({"pbrMetallicRoughness": color})) > 0.5
 
 
 def test_occlusion_is_red_has_a_strength_and_spares_direct_light(draw):
@@ -212,7 +214,8 @@ def test_points_and_lines_without_normals_are_base_colour_plus_emission(draw, mo
 
 def test_mirroring_does_not_turn_the_normals_of_points(draw):
     plain, mirrored = (draw(matte(), mode=0, node={"scale": [x, 1, 1]}) for x in (1, -1))
-    assert plain[..., :3].max() > 150 and differing(plain, mirrored) == 0
+    assert plain[..., :3].max() > 150
+    assert differing(plain, mirrored) == 0
 
 
 def test_specular_glossiness_matches_the_metal_or_plastic_that_it_describes(draw):
@@ -292,7 +295,9 @@ def test_clear_glass_has_a_bright_highlight_and_a_rim(renderer):
     scene = scene_of(OkItem("ball", SHAPES["sphere"](), material=glass(roughness=0.15)))
     image = renderer.render(scene, View(eye=(0, 0, 1.5), background=(0, 0, 0))).image[..., 1].astype(int)
     top = image[:, 128].nonzero()[0][0]
-    assert image.max() > 240 and image[128, 128] < 60 and image[top + 1, 128] > image[128, 128] + 30
+    assert image.max() > 240
+    assert image[128, 128] < 60
+    assert image[top + 1, 128] > image[128, 128] + 30
 
 
 def test_glass_in_the_wrong_order_is_a_finding(renderer):
@@ -300,7 +305,8 @@ def test_glass_in_the_wrong_order_is_a_finding(renderer):
     near.position = (0, 0, 1)
     scene = scene_of(group("house", near, far))
     [finding] = renderer.check(scene, CASE_VIEW).findings
-    assert finding.cause == "same-root" and finding.pixels > 10_000
+    assert finding.cause == "same-root"
+    assert finding.pixels > 10_000
     near.position = (0, 0, -1)
     assert renderer.check(scene, CASE_VIEW).wrong_pixels == 0
 
@@ -311,7 +317,8 @@ def test_an_orthographic_camera_shows_sizes_whatever_the_distance(renderer, tmp_
         nodes = [{"mesh": 0}, {"camera": 0, "translation": [0, 0, distance], "scale": [3, 3, 3]}]
         scene = load(square_file(tmp_path, matte(), nodes=nodes, cameras=[camera], scenes=[{"nodes": [0, 1]}])).scene
         lit = (image := renderer.render(scene, scene.cameras[0].view(FRONT)).image[..., 0])[image > 0]
-        assert len(lit) == covered and len(np.unique(lit)) <= 1
+        assert len(lit) == covered
+        assert len(np.unique(lit)) <= 1
 
 
 def test_wild_numbers_draw_without_harm_or_name_their_material(draw, tmp_path):

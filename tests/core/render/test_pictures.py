@@ -5,8 +5,8 @@ from support.scenes import BLUE, GREEN, RED, alpha_texture, differing, group, pa
 
 from okeditor import Material, Mesh, OkItem, OkObject, Renderer, RenderError, View, load
 from okeditor.core.data.shapes import box, lathe
-from okeditor.core.render.backend import DrawOverrides
 from okeditor.core.render.capture import pixels_written
+from okeditor.core.render.overrides import DrawOverrides
 from okeditor.core.render.picking import pick
 
 
@@ -17,7 +17,8 @@ def centre(renderer, scene, view=CASE_VIEW):
 @pytest.mark.parametrize("case", EXPECTED)
 def test_cases_have_their_probe_colour(renderer, case):
     image = renderer.render(load(CASES / case).scene, CASE_VIEW).image
-    assert image.shape == (256, 256, 4) and (image[..., 3] == 255).all()
+    assert image.shape == (256, 256, 4)
+    assert (image[..., 3] == 255).all()
     assert np.abs(image[120, 140, :3].astype(int) - EXPECTED[case]["probe"]).max() <= 2
 
 
@@ -57,12 +58,14 @@ def test_batches_equal_one_call_for_each_draw(gl, count):
     def paint(backend, apart):
         target, before = backend.targets.get("test", CASE_VIEW.size), backend.calls
         target.clear()
-        backend.batch(draws, DrawOverrides(), apart)()
+        list(backend.draw_stepwise(draws, DrawOverrides(), apart))
         return target.read_color(), backend.calls - before
 
     (together, calls), (apart, each) = gl(lambda p: paint(p, False)), gl(lambda p: paint(p, True))
-    assert np.array_equal(together, apart) and together[..., :3].any()
-    assert each == len(draws) and calls < (each if count < 1000 else 60)
+    assert np.array_equal(together, apart)
+    assert together[..., :3].any()
+    assert each == len(draws)
+    assert calls < (each if count < 1000 else 60)
 
 
 def test_a_mirrored_one_sided_face_keeps_its_front(renderer):
@@ -94,7 +97,8 @@ def test_nothing_in_front_is_clipped_and_far_decals_do_not_fight(renderer):
         speck, group("far", pane("wall", -5000, BLUE, 1, half=3000), pane("decal", -4999, RED, 1, half=900))
     )
     image = renderer.render(scene, CASE_VIEW).image
-    assert tuple(image[128, 45, :3]) == (0, 255, 0) and (image[100:150, 100:150, :3] == (255, 0, 0)).all()
+    assert tuple(image[128, 45, :3]) == (0, 255, 0)
+    assert (image[100:150, 100:150, :3] == (255, 0, 0)).all()
 
 
 def test_edits_and_custom_draws_reach_the_gpu(renderer):
@@ -130,13 +134,15 @@ def test_a_pick_looks_through_cut_outs_and_past_what_was_picked(gl):
         picked.append(hit.node)
     assert [draws.queue.paths.of(node) for node in picked] == ["/leaf", "/glass", "/wall"]
     hit = gl(lambda backend: pick(backend, draws, 150, 128, np.array([])))
-    assert hit.node == picked[1] and hit.depth == pytest.approx(9)
+    assert hit.node == picked[1]
+    assert hit.depth == pytest.approx(9)
 
 
 def test_pixels_written_counts_what_passes_the_depth_test(gl):
     draws = load(CASES / "behind-wall.gltf").scene.draw(CASE_VIEW)
     wall, *hidden = gl(lambda backend: pixels_written(backend, draws, 0, 3))
-    assert wall > 10_000 and hidden == [0, 0]
+    assert wall > 10_000
+    assert hidden == [0, 0]
     draws = load(CASES / "one-root.gltf").scene.draw(CASE_VIEW)
     assert gl(lambda backend: pixels_written(backend, draws, 1, 2)) == [10_000]
 

@@ -62,12 +62,14 @@ def test_picture_picks_and_verdict_do_not_depend_on_size_or_place(renderer, gl, 
     scene, seen = still_life(size, offset, in_vertices), view(size, offset)
     report = renderer.check(scene, seen)
     assert differing(plain.frame, report.frame) < 0.002
-    assert report.wrong_pixels == pytest.approx(plain.wrong_pixels, rel=0.03) and plain.wrong_pixels > 100
+    assert report.wrong_pixels == pytest.approx(plain.wrong_pixels, rel=0.03)
+    assert plain.wrong_pixels > 100
     draws = scene.draw(seen)
     for name, place in PLACES.items():
         x, y, depth = seen.project(np.multiply(place, size) + offset)
         hit = gl(lambda backend, x=x, y=y: pick(backend, draws, int(x), int(y), np.empty(0)))
-        assert draws.queue.paths.of(hit.node) == f"/root/{name}" and 0 < depth - hit.depth < 0.13 * size
+        assert draws.queue.paths.of(hit.node) == f"/root/{name}"
+        assert 0 < depth - hit.depth < 0.13 * size
     framed = renderer.render(scene).image
     assert differing(framed, renderer.render(still_life(1, (0, 0, 0), True)).image) < 0.002
 
@@ -78,10 +80,8 @@ def test_a_small_thing_is_seen_and_picked_on_a_ground_of_100_km(renderer, gl):
     ground.rotation = (-np.pi / 2, 0, 0)
     scene, view = scene_of(ground, grain), View(eye=(0, 0.1, 0.3), size=(256, 256), background=(0, 0, 255))
     image, draws = renderer.render(scene, view).image, scene.draw(view)
-    assert (
-        image[110, 128, 0] > 150 > 60 > image[110, 128, 1]
-        and (image[45:, 10, 1] > 150).all()
-        and not image[:30, 10, 1].any()
-    )
+    assert image[110, 128, 0] > 150 > 60 > image[110, 128, 1]
+    assert (image[45:, 10, 1] > 150).all()
+    assert not image[:30, 10, 1].any()
     hits = [gl(lambda backend, y=y: pick(backend, draws, 128, y, np.empty(0))) for y in (110, 200, 45)]
     assert [draws.queue.paths.of(hit.node) for hit in hits] == ["/grain", "/ground", "/ground"]

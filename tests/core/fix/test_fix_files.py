@@ -1,0 +1,105 @@
+"""A fix is plain data: it can be written to a file, and applied to another reading of the model."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.files import CASE_VIEW, CASES
+from support.scenes import BLUE, RED, group, listing, pane, scene_of
+
+import okeditor
+from okeditor import Document, Fix, Material, OkError, OkItem
+from okeditor.core.data.shapes import sphere
+from okeditor.core.fix.fix import _CLASS_OF_KIND
+
+SAVED = Path(__file__).parents[2] / "saved"
+
+
+def nested():
+    shell = OkItem("shell", sphere(), material=Material((*BLUE, 0.5), double_sided=True))
+    shell.scaling = (8, 8, 8)
+    return scene_of(group("g", shell, pane("inside", 0, RED, half=1)))
+
+
+def two_ranges():
+    item = pane("item", 0)
+    item.add_range(item.ranges[0].mesh.positions - (0, 0, 1), [0, 1, 2, 0, 2, 3], Material((*BLUE, 0.5)))
+    return scene_of(item)
+
+
+MAKERS = {
+    **{path.stem: lambda path=path: okeditor.load(path) for path in sorted(CASES.glob("*.gltf"))},
+    "nested": lambda: Document(nested()),
+    "two ranges": lambda: Document(two_ranges()),
+    "solid": lambda: Document(scene_of(pane("solid", alpha=1, alpha_mode="blend"))),
+}
+
+
+def offered(renderer, document):
+    report = renderer.check(document.scene, CASE_VIEW)
+    return [fix for entry in (*report.findings, *report.advice) for fix in okeditor.fixes_for(document, entry)]
+
+
+def test_every_kind_of_fix_does_the_same_after_a_round_trip(renderer):
+    kinds = set()
+    for make in MAKERS.values():
+        for fix in offered(renderer, make()):
+            direct, other = make(), make()
+            fix.make(direct.store)
+            read = Fix.from_json(fix.to_json(), other.scene)
+            assert read == fix
+            read.apply(other.scene)
+            assert other.to_bytes() == direct.to_bytes()
+            kinds.add(fix.kind)
+    assert kinds == _CLASS_OF_KIND.keys() - {"setting"}
+
+
+def test_it_finds_its_objects_by_path_and_is_one_undo_step(renderer):
+    [promote, _] = offered(renderer, Document(scene_of(group("g", pane("near", 1), pane("far", 0, BLUE)))))[:2]
+    # The artist has exported it again, with more objects, so that every id is another.
+    again = Document(
+        scene_of(pane("new", x=9), group("g", pane("also new", x=-9), pane("near", 1), pane("far", 0, BLUE)))
+    )
+    before = listing(again.scene.draw(CASE_VIEW))
+    promote.apply(again.scene)
+    assert {each.name for each in again.scene.roots} == {"new", "g", "near", "far"}
+    again.undo()
+    assert listing(again.scene.draw(CASE_VIEW)) == before
+
+
+def test_a_fix_that_was_saved_at_version_1_still_applies(renderer):
+    scene = okeditor.load(CASES / "one-root.gltf").scene
+    assert renderer.check(scene, CASE_VIEW).wrong_pixels > 0
+    Fix.from_json((SAVED / "fix-1.json").read_bytes(), scene).apply(scene)
+    assert renderer.check(scene, CASE_VIEW).wrong_pixels == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "it has version 2"),
+        ({"kind": "os.system"}, "no fix is of the kind 'os.system'"),
+        ({"targets": "all"}, "Expected `array`"),
+        ({"targets": []}, "needs at least one target"),
+        ({"targets": [{"path": "/nowhere"}]}, "no object at '/nowhere'"),
+        ({"targets": [{"path": "/g/near", "range": 3}]}, "has no range 3"),
+        ({"targets": [{"path": "/g/near", "range": -1}]}, "has no range -1"),
+        ({"kind": "opaque", "targets": [{"path": "/g"}]}, "/g has no range 0"),
+        ({"kind": "opaque", "variant": "night"}, "the variant 'night'"),
+        ({"kind": "split-shell"}, "needs two targets"),
+        ({"kind": "reorder"}, "needs two objects"),
+        ({"kind": "setting"}, "a setting of the engine"),
+    ],
+)
+def test_a_fix_that_does_not_fit_is_refused_and_changes_nothing(change, message):
+    document = Document(scene_of(group("g", pane("near", 1))))
+    saved = {"version": 1, "kind": "promote", "title": "t", "targets": [{"path": "/g/near", "range": 0}]} | change
+    with pytest.raises(OkError, match=message):
+        Fix.from_json(json.dumps(saved), document.scene).apply(document.scene)
+    assert not document.dirty
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{", b"\xff\xfe{", "[" * 100_000], ids=range(5))
+def test_text_that_is_no_fix_is_refused(text):
+    with pytest.raises(OkError, match="the fix cannot be read"):
+        Fix.from_json(text, scene_of())

@@ -1,0 +1,261 @@
+"""Frames that are built from draw calls, with no scene and no engine."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from support.files import CASE_VIEW
+from support.scenes import BLUE, GREEN, RED, square
+
+import okeditor
+from okeditor import (
+    ADDITIVE_BLEND,
+    ALPHA_BLEND,
+    Blend,
+    BlendEquation,
+    BlendFactor,
+    Cull,
+    DepthTest,
+    DrawCall,
+    Material,
+    Pass,
+    PipelineState,
+    SceneError,
+    frame_from_calls,
+)
+
+GLASS = PipelineState(ALPHA_BLEND, depth_write=False)
+SOLID, SORTED = Pass("solid"), Pass("glass", depth_sorted=True)
+PIXEL = 140, 120
+
+
+def call(name, z, color=RED, alpha=0.5, state=GLASS, x=0.0, half=2.0):
+    matrix = np.eye(4)
+    matrix[:3, 3] = x, 0, z
+    return DrawCall(name, square(half), Material((*color, alpha), alpha_mode="blend", unlit=True), state, matrix)
+
+
+def wall(z=-3):
+    return call("wall", z, (0.2, 0.3, 0.25), 1, PipelineState(), half=3)
+
+
+def frame_of(*passes):
+    return frame_from_calls(CASE_VIEW, passes)
+
+
+def far_to_near(calls):
+    return sorted(calls, key=lambda each: each.matrix[2, 3])
+
+
+def largest_difference(a, b):
+    return np.abs(a.astype(int) - b).max()
+
+
+def test_it_is_listed_rendered_and_diagnosed(renderer):
+    frame = frame_of((SOLID, [wall()]), (SORTED, [call("near", 1), call("far", 0, BLUE)]))
+    assert [(draw.render_pass, draw.path) for draw in frame] == [
+        ("solid", "/wall"),
+        ("glass", "/near"),
+        ("glass", "/far"),
+    ]
+    report = renderer.check(frame)
+    assert np.array_equal(report.frame, renderer.render(frame).image)
+    [finding] = report.findings
+    assert (finding.cause, finding.draws, finding.paths) == ("draw-order", (1, 2), ["/near", "/far"])
+    assert finding.pixels == report.wrong_pixels > 5000
+    assert finding.fix == "Draw 'far' before 'near' from this side."
+    assert report.engine == ""
+    history = renderer.pixel(frame, *PIXEL)
+    assert [(each.path, each.drawn, each.exact) for each in history.fragments] == [
+        ("/wall", 1, 1),
+        ("/near", 2, 3),
+        ("/far", 3, 2),
+    ]
+    with pytest.raises(SceneError, match="without a scene"):
+        okeditor.fixes_for(okeditor.OkScene(), finding)
+
+
+@pytest.mark.parametrize("mode", ["exact", "errors", "overdraw", "passes", "order", "depth", "wireframe"])
+def test_every_mode_draws_it(renderer, mode):
+    frame = frame_of((SOLID, [wall()]), (SORTED, [call("near", 1), call("far", 0, BLUE)]))
+    assert not np.array_equal(renderer.render(frame, mode=mode).image, renderer.render(frame).image)
+
+
+def test_the_state_decides_and_not_the_material(renderer):
+    writes = GLASS._replace(depth_write=True)
+    assert (
+        renderer.check(frame_of((SORTED, [call("near", 1, state=writes), call("far", 0, BLUE)]))).findings[0].cause
+        == "depth-write"
+    )
+    culled = frame_of((SORTED, [call("pane", 0, state=GLASS._replace(cull=Cull.FRONT))]))
+    assert [each.result for each in renderer.pixel(culled, *PIXEL).fragments] == ["front-face"]
+    assert (renderer.render(culled).image[..., :3] == CASE_VIEW.background).all()
+
+
+def test_it_gets_advice(renderer):
+    frame = frame_of(
+        (SOLID, [wall(), wall()._replace(name="poster", material=Material(RED))]), (SORTED, [call("pane", 0, alpha=1)])
+    )
+    assert [(each.kind, each.paths) for each in renderer.check(frame).advice][-2:] == [
+        ("needless-blend", ["/pane"]), ("z-fighting", ["/wall", "/poster"]),
+    ]  # fmt: skip
+
+
+def test_an_order_is_deliberate_outside_a_depth_sorted_pass(renderer):
+    assert renderer.check(frame_of((Pass("ui"), [call("near", 1), call("far", 0, BLUE)]))).wrong_pixels == 0
+
+
+def test_an_empty_frame_passes(renderer):
+    assert renderer.check(frame_of((SORTED, []))).passed(0)
+
+
+def random_state(random):
+    factors = list(BlendFactor)
+    blend = Blend(random.choice(factors), random.choice(factors[:-2]), random.choice(list(BlendEquation)))
+    mask = tuple(map(bool, random.random(3) < 0.85))
+    return GLASS._replace(blend=blend if random.random() < 0.5 else ALPHA_BLEND, color_mask=mask)
+
+
+def random_calls(random, states, depths):
+    return [
+        call(f"at {z}", z, random.uniform(0.1, 0.9, 3), random.uniform(0.2, 0.9), state, random.uniform(-1, 1))
+        for z, state in zip(random.permutation(depths), states, strict=True)
+    ]
+
+
+def check_against_the_gpu(renderer, passes, tolerance=4):
+    """The exact frame must be what the GPU itself draws when the calls of each sorted pass come far to near."""
+    report = renderer.check(frame_of(*passes))
+    in_order = [(each, far_to_near(calls) if each.depth_sorted else calls) for each, calls in passes]
+    assert not report.not_judged
+    assert report.comparison.unreproduced == 0
+    assert largest_difference(report.exact, renderer.render(frame_of(*in_order)).image) <= tolerance
+    assert bool(report.findings) == bool(report.wrong_pixels)
+    return report
+
+
+@pytest.mark.parametrize("equation", BlendEquation)
+def test_every_blend_is_computed_as_the_gpu_does_it(renderer, equation):
+    wrong = 0
+    for source, destination in product(BlendFactor, list(BlendFactor)[:-2]):
+        near = call("near", 1, (0.7, 0.2, 0.1), 0.6, GLASS._replace(blend=Blend(source, destination, equation)))
+        wrong += (
+            check_against_the_gpu(renderer, [(SOLID, [wall()]), (SORTED, [near, call("far", 0, BLUE)])]).wrong_pixels
+            > 0
+        )
+    assert wrong > 30
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_mixed_blends_and_later_passes_are_computed_as_the_gpu_does_it(renderer, seed):
+    random = np.random.default_rng(seed)
+    on_top = GLASS._replace(depth_test=DepthTest.ALWAYS)
+    check_against_the_gpu(
+        renderer,
+        [
+            (SOLID, [wall()]),
+            (SORTED, random_calls(random, [random_state(random) for _ in range(4)], [-2, -1, 0, 1])),
+            (
+                Pass("decals"),
+                [call("patch", 1.5, GREEN, 1, PipelineState(), x=1, half=0.4), call("tint", 1.2, x=0.5, half=1)],
+            ),
+            (replace(SORTED, name="more glass"), random_calls(random, [GLASS] * 2, [2, 3])),
+            (
+                Pass("ui"),
+                [
+                    call("label", -9, GREEN, 0.3, on_top),
+                    call("glow", 0, BLUE, 0.2, on_top._replace(blend=ADDITIVE_BLEND)),
+                ],
+            ),
+        ],
+    )
+
+
+def test_a_pass_blends_in_its_own_space(renderer):
+    half_white = [call("white", 0, (1, 1, 1))]
+    on_black = replace(CASE_VIEW, background=(0, 0, 0))
+    for space, grey in (("srgb", 128), ("linear", 188), ("srgb", 128)):
+        frame = frame_from_calls(on_black, [(replace(SORTED, blend_space=space), half_white)])
+        assert renderer.render(frame).image[PIXEL[::-1]][0] == pytest.approx(grey, abs=1)
+        assert renderer.pixel(frame, *PIXEL).fragments[0].after[0] == pytest.approx(grey, abs=1)
+        with okeditor.Renderer(samples=4) as smooth:
+            assert smooth.render(frame).image[PIXEL[::-1]][0] == pytest.approx(grey, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_exact_frame_of_a_linear_pass(renderer, seed):
+    calls = sorted(
+        random_calls(np.random.default_rng(seed), [GLASS] * 3, [-1, 0, 1]), key=lambda each: -each.matrix[2, 3]
+    )
+    passes = [(SOLID, [wall()]), (replace(SORTED, blend_space="linear"), calls)]
+    assert check_against_the_gpu(renderer, passes).wrong_pixels > 1000
+
+
+@pytest.mark.parametrize("test", DepthTest)
+def test_each_depth_test_is_replayed_as_the_gpu_does_it(renderer, test):
+    writes = GLASS._replace(depth_write=True)
+    calls = [
+        call("first", 0, state=writes),
+        call("level", 0, GREEN, state=GLASS._replace(depth_test=test)),
+        call("behind", -1, BLUE, state=GLASS._replace(depth_test=test)),
+    ]
+    frame = frame_of((SOLID, calls[:1]), (SORTED, calls[1:]))
+    history = renderer.pixel(frame, *PIXEL)
+    passed = {"ALWAYS": ["/level", "/behind"], "LESS": [], "LEQUAL": ["/level"], "EQUAL": ["/level"]}[test.name]
+    assert [each.path for each in history.fragments[1:] if each.drawn] == passed
+    assert history.fragments[-1].after == pytest.approx(history.color, abs=2)
+    assert renderer.check(frame_of((SORTED, calls))).comparison.unreproduced == 0
+
+
+def test_each_pass_has_its_own_camera_and_target(renderer):
+    inverted = [call("near", 1), call("far", 0, BLUE)]
+    frame = frame_of((replace(SORTED, target="mirror"), inverted), (SOLID, [wall()]))
+    assert renderer.check(frame).wrong_pixels == 0
+    assert np.array_equal(renderer.render(frame).image, renderer.render(frame_of((SOLID, [wall()]))).image)
+    assert renderer.check(replace(frame, target="mirror")).findings[0].paths == ["/near", "/far"]
+
+    from_behind = frame_from_calls(replace(CASE_VIEW, eye=(0, 0, -10)), [(SOLID, [wall(), *inverted])]).camera
+    two_sided = [each._replace(state=GLASS._replace(cull=Cull.NONE)) for each in inverted]
+    assert renderer.check(frame_of((SOLID, []), (SORTED, two_sided))).wrong_pixels > 0
+    assert renderer.check(frame_of((SOLID, []), (replace(SORTED, camera=from_behind), two_sided))).wrong_pixels == 0
+
+
+def test_a_destination_factor_cannot_read_the_destination():
+    state = GLASS._replace(blend=Blend(BlendFactor.ONE, BlendFactor.DST_COLOR))
+    with pytest.raises(SceneError, match="DST_COLOR can only be a source factor"):
+        frame_of((SORTED, [call("pane", 0, state=state)]))
+
+
+FRAGMENTS_FROM_ELSEWHERE = """
+import sys
+import numpy as np
+from okeditor import ALPHA_BLEND, DrawCall, Material, Mesh, PairCheck, Pass, PipelineState, View, frame_from_calls
+from okeditor.core.diagnose.exact import compare_with_exact
+from okeditor.core.diagnose.findings import find
+from okeditor.core.frame.fragments import FragmentLists, Fragments, PassFragments, Rect
+
+state, mesh = PipelineState(ALPHA_BLEND, depth_write=False), Mesh(np.eye(3))
+calls = [DrawCall(name, mesh, Material(), state) for name in ("red", "blue")]
+frame = frame_from_calls(View(size=(1, 1)), [(Pass("glass", depth_sorted=True), calls)])
+# Red at a depth of 5, and then blue at 6, each with an alpha of 128.
+packed = np.array([[[0x800000FF, 0, 0, 255], [0x80FF0000, 0, 0, 255]]], np.uint32)
+packed[..., 1] = np.float32([5, 6]).view(np.uint32)
+before, after = np.uint8([[[0, 0, 0, 255]]]), np.uint8([[[64, 0, 128, 255]]])
+lists = [FragmentLists(np.array([0]), np.array([[0, 1]]), packed)]
+captured = PassFragments(frame.passes[0], before, after, lists, np.uint8([[2]]), 0)
+comparison = compare_with_exact(frame, Fragments(Rect(0, 0, 1, 1), after, [captured]))
+check = PairCheck("any", lambda pairs: pairs.first < pairs.second, lambda finding: (finding.inversion, ""))
+print(comparison.exact.ravel().tolist(), find(comparison, [check])[0][0].message)
+print([name for name in sys.modules if name.startswith(("OpenGL", "okeditor.core.store", "okeditor.core.scene"))])
+"""
+
+
+def test_fragments_from_elsewhere_are_diagnosed_without_opengl_or_a_scene():
+    done = subprocess.run([sys.executable, "-c", FRAGMENTS_FROM_ELSEWHERE], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == [
+        "[128, 0, 64, 255] 'red' is drawn before 'blue' but stands in front of it. 1 pixel.",
+        "[]",
+    ]
