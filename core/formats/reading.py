@@ -1,6 +1,5 @@
 """What every reader shares: progress, notices, limits, and access to the files beside a model."""
 
-import codecs
 import gc
 import json
 import stat
@@ -131,13 +130,10 @@ def read_file(path: Path) -> bytes:
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, -16 or -32, with any stray byte read as Windows-1252. Guessing by statistics misreads short names."""
-    return data.decode(json.detect_encoding(data), "okeditor-1252")
+    """Decodes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252.
 
+    The encodings are tried in order, because guessing by statistics misreads short names. Latin-1 takes any byte.
+    """
+    from bs4 import UnicodeDammit  # It is slow to import, and most models are ASCII.
 
-def _as_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("okeditor-1252", _as_1252)
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]).unicode_markup or ""

@@ -41,7 +41,7 @@ def names_of(uri: str) -> tuple[str, ...]:
     """The file names that a URI may mean."""
     name = uri.removeprefix("file://")
     # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
-    return tuple(dict.fromkeys((unquote(name, errors="okeditor-1252"), name)))
+    return tuple(dict.fromkeys((unquote(name), unquote(name, "cp1252"), name)))
 
 
 class Buffers:

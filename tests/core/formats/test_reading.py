@@ -116,8 +116,15 @@ def test_a_skinned_mesh_follows_its_joints_and_not_its_node():
     assert np.allclose(scene.queue().extent().mean(0) - before, (50, 0, 0), atol=0.5)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"])
 def test_a_gltf_saved_in_another_encoding_is_the_same_scene(tmp_path, encoding):
     text = json.dumps(triangle_gltf(nodes=[{"name": "größe", "mesh": 0}]), ensure_ascii=False)
     (tmp_path / "a.gltf").write_bytes(text.encode(encoding))
     assert len(load(tmp_path / "a.gltf").scene.find("/größe").ranges) == 1
+
+
+@pytest.mark.parametrize("uri", ["caf%C3%A9.bin", "caf%E9.bin", "café.bin"])
+def test_a_uri_may_be_escaped_as_utf_8_or_as_windows_1252(tmp_path, uri):
+    (tmp_path / "café.bin").write_bytes(bytes(44))
+    path = write_json(tmp_path / "a.gltf", triangle_gltf(buffers=[{"byteLength": 44, "uri": uri}]))
+    assert len(load(path).scene.find("/a").ranges) == 1
