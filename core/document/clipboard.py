@@ -1,4 +1,4 @@
-"""Copied subtrees. Between programs they travel as a GLB; within a document, as rows that lose nothing."""
+"""Copies and pastes subtrees. Between programs they travel as a GLB, and within one as store rows, which lose nothing."""
 
 import secrets
 from collections.abc import Sequence
@@ -20,34 +20,34 @@ from okeditor.core.store.store import Store
 
 
 class Clip:
-    """Subtrees as they were when copied, in their places in the world."""
+    """Subtrees as they were when they were copied, with their world transforms."""
 
     def __init__(self, store: Store, nodes: Sequence[int] | Array) -> None:
         roots = outermost(store, nodes)
         if not len(roots):
             raise EditError("there is nothing to copy")
         self.id = secrets.token_hex(8)
-        twins = copy_trees(store, roots.tolist(), store)
-        self._store, self._roots = store, [twins[root] for root in roots.tolist()]
-        self.size = len(twins)
-        self._above = worlds(store, store.data.nodes.parent[roots])
+        copies = copy_trees(store, roots.tolist(), store)
+        self._store, self._roots = store, [copies[root] for root in roots.tolist()]
+        self.size = len(copies)
+        self._parent_transforms = worlds(store, store.data.nodes.parent[roots])
 
     def detached(self) -> "Clip":
-        """A copy whose `glb` another thread can make while the document is edited."""
-        twin = copy(self)
-        twin._store = self._store.fork()
-        return twin
+        """Returns a copy whose `glb` another thread can compute while the document is edited."""
+        clip = copy(self)
+        clip._store = self._store.fork()
+        return clip
 
     @cached_property
     def glb(self) -> bytes:
-        scene, _ = scene_of(self._store, self._roots, self._above)
+        scene, _ = scene_of(self._store, self._roots, self._parent_transforms)
         return package(write_anew(scene.store, [scene], self._store.sources.file), True, "", None)
 
     def paste(self, store: Store, parent: int) -> Array:
-        return insert(store, self._store, self._roots, parent, "Paste", self._above)
+        return insert(store, self._store, self._roots, parent, "Paste", self._parent_transforms)
 
 
 def paste_glb(store: Store, data: bytes, parent: int) -> Array:
-    model = read_gltf(data, Reading(Path("clipboard.glb").absolute(), lambda share, doing: None, closed=True))
+    model = read_gltf(data, Reading(Path("clipboard.glb").absolute(), self_contained=True))
     roots = model.scenes[model.current].root_ids
     return insert(store, model.store, roots, parent, "Paste", worlds(model.store, model.store.data.nodes.parent[roots]))

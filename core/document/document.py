@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.core.document.clipboard import Clip
-from okeditor.core.document.lost_hooks import lost_behaviour
+from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.edit import adding, hierarchy
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
@@ -34,12 +34,12 @@ from okeditor.core.store.store import Store
 from okeditor.core.store.undo import UndoStack, UndoStep
 
 StrPath = str | os.PathLike[str]
-_SCENES_STAY = "scenes cannot be added, moved or removed"
+_NO_SCENE_CHANGES = "scenes cannot be added, moved or removed"
 
 
 @dataclass(frozen=True)
 class Script:
-    """What made a document. `files` are the script, then its modules. `view` is the one that it gave to show()."""
+    """The script that made a document. `files` has its file and then its modules'. `view` is what it passed to show()."""
 
     files: tuple[Path, ...]
     module: ModuleType | None = None
@@ -56,24 +56,25 @@ class Document(OkSceneHandler):
         super().__init__()
         scenes = scenes or (OkScene("Scene"),)
         self.store: Store = scenes[0].store
-        self.path = self._first_path = path
+        self.path = self._original_path = path
         self.notices: list[str] = []
         self.script: Script | None = None
-        self._entry: str | None = None
+        self._console_entry: str | None = None
         self.history = self.store.history or UndoStack(self.store.playback.undo_step_edits)
         self.store.history = None
-        if all(scene.store is self.store for scene in scenes):  # As from a file, which can have thousands.
+        if all(scene.store is self.store for scene in scenes):  # A fast path: a file can have thousands of scenes.
             self._scenes = list(dict.fromkeys(scenes))
         for scene in scenes[len(self._scenes) :]:
             self.add_scene(scene)
         self.set_scene(current)
         self.store.document, self.store.history = self, self.history
+        # The history's tokens for the state in which the document was opened, and for that which was last saved.
         self._opened = self.history.token if not self.history.steps else None
         self.saved: object = self._opened
         self.reading: Reading | None = None
         # The files of imported models, and those that a script loaded.
         self.other_inputs: set[Path] = set()
-        # What each file held when this document last wrote it. None stands for contents that are not known.
+        # The digest of each file as this document last wrote it. None stands for contents that are not known.
         self.digests: dict[Path, str | None] = {}
 
     @property
@@ -84,38 +85,39 @@ class Document(OkSceneHandler):
 
     @contextmanager
     def edit(self, name: str) -> Iterator[UndoStep]:
-        """One undo step. If the block raises, nothing has changed."""
-        entry, self._entry = self._entry, None
+        """Makes the block one undo step. If it raises, nothing has changed."""
+        entry, self._console_entry = self._console_entry, None
         try:
             with self.history.edit(name) as step:
                 yield step
         finally:
-            self._entry = entry
+            self._console_entry = entry
 
     @contextmanager
     def entry(self, name: str) -> Iterator[None]:
-        """Like `edit`, for code typed at a prompt: it may undo, redo and save, each of which ends the step so far."""
+        """Works like `edit`, for code typed at a prompt, which may undo, redo and save. Each of those ends the step."""
         self.history.begin(name)
-        self._entry = name
+        self._console_entry = name
         try:
             yield
         except BaseException:
             self.history.cancel()
             raise
         finally:
-            self._entry = None
+            self._console_entry = None
         self.history.commit()
 
     @contextmanager
     def _between_steps(self) -> Iterator[None]:
+        """Commits the undo step of a console entry before the block, and begins a new one after it."""
         self.store.playback.refuse_in_step("a document cannot be saved, undone or redone")
-        if self._entry is not None:
+        if self._console_entry is not None:
             self.history.commit()
         try:
             yield
         finally:
-            if self._entry is not None:
-                self.history.begin(self._entry)
+            if self._console_entry is not None:
+                self.history.begin(self._console_entry)
 
     def undo(self) -> None:
         with self._between_steps():
@@ -132,7 +134,7 @@ class Document(OkSceneHandler):
     # Objects
 
     def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
-        """A "group", "box", "camera", "point light" and so on: last under `parent`, at a point in the world."""
+        """Adds a "group", "box", "camera", "point light" and so on, as the last child of `parent`, at a world position."""
         return self.scene.add(what, parent, position)
 
     def group(self, objects: Iterable[OkObject], name: str = "group") -> OkObject:
@@ -166,7 +168,7 @@ class Document(OkSceneHandler):
         return clip
 
     def paste(self, clip: Clip, parent: OkObject | None = None) -> list[OkObject]:
-        """From this or another document, in the place in the world where it was copied."""
+        """Pastes a clip from this or another document, at the world position where it was copied."""
         return self._objects(clip.paste(self.store, self._key(parent)))
 
     def import_model(self, other: "Document", parent: OkObject | None = None) -> list[OkObject]:
@@ -189,6 +191,7 @@ class Document(OkSceneHandler):
         return [row_of(each)[1] for each in objects]
 
     def _key(self, parent: OkObject | None) -> int:
+        """Returns the id by which the store knows a parent. That of the roots is the current scene's key."""
         return self.scene.key if parent is None else self._ids([parent])[0]
 
     def _objects(self, ids: Array) -> list[OkObject]:
@@ -216,11 +219,11 @@ class Document(OkSceneHandler):
     # Scenes
 
     def insert_scene(self, scene: OkScene, name: str | None = None, index: int = 0) -> None:
-        self.store.playback.refuse_in_step(_SCENES_STAY)
+        self.store.playback.refuse_in_step(_NO_SCENE_CHANGES)
         if scene.store is not self.store:
             if scene.store.document:
                 raise EditError(f"the scene {scene.name!r} belongs to another document: use import_model()")
-            # Not part of the step, so that undoing it leaves the scene whole.
+            # The move is kept out of the undo step, so that undoing the step leaves the scene whole.
             history, self.store.history = self.store.history, None
             scene.move_to(self.store)
             self.store.history = history
@@ -258,7 +261,8 @@ class Document(OkSceneHandler):
 
     @contextmanager
     def _changing_scenes(self, name: str) -> Iterator[None]:
-        self.store.playback.refuse_in_step(_SCENES_STAY)
+        """Makes the block's changes to the list of scenes one undo step."""
+        self.store.playback.refuse_in_step(_NO_SCENE_CHANGES)
         held = [(list(self._scenes), self.current_scene_index)]
 
         def swap() -> None:
@@ -275,7 +279,7 @@ class Document(OkSceneHandler):
     # Saving
 
     def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> list[str]:
-        """As .glb or .gltf, keeping all that was not edited. Returns notes for the user.
+        """Saves as .glb or .gltf, keeping all that was not edited. Returns notes for the user.
 
         Raises ChangedOnDisk if another program has changed the document's file, unless told to `overwrite` that.
         """
@@ -292,16 +296,16 @@ class Document(OkSceneHandler):
         if not overwrite and self._changed_on_disk(target):
             raise ChangedOnDisk(printable(f"{target}: not saved: another program has changed it since it was read"))
         edited = self.history.token is not self._opened
-        with _blaming_faults_in(self.store.sources.file, target):
+        with _reporting_source_faults(self.store.sources.file, target):
             self.digests[real(target)], notes = save.save(self.store, self.scenes, target, edited)
         self.path, self.saved = target, self.history.token
-        return notes + lost_behaviour(self.store, self._all_roots)
+        return notes + lost_hook_notes(self.store, self._all_roots)
 
     @property
     def inputs(self) -> set[Path]:
         """The files that the document was made from, and every file that those name. No output may replace one."""
         source: Source | None = self.store.sources.file
-        files = {*filter(None, (self.path, self._first_path)), *self.other_inputs}
+        files = {*filter(None, (self.path, self._original_path)), *self.other_inputs}
         files.update(self.script.files if self.script else ())
         files.update(source.copied_to.values() if source else ())
         if self.reading:
@@ -309,13 +313,16 @@ class Document(OkSceneHandler):
         return files
 
     def refuse_to_save_over_input(self, target: Path) -> None:
-        """A model may be saved onto itself. One that a script loaded is only an input."""
-        own = (self.path, None if self.script else self._first_path)
+        """Raises SaveError if `target` is an input. A glTF may be saved onto itself, unless a script loaded it."""
+        own = (self.path, None if self.script else self._original_path)
         if not any(each and each.suffix.lower() in save.GLTF_SUFFIXES and same_file(each, target) for each in own):
             refuse_to_replace(target, self.inputs if target.exists() else ())
 
     def known_digest(self, path: Path) -> str | None:
-        """Of the file as this document last read or wrote it. It is empty for a file that it has done neither to."""
+        """Returns the digest of a file as this document last read or wrote it.
+
+        It is an empty string if the document has done neither, and None if the contents are not known.
+        """
         for known, digest in self.digests.items():
             if known == real(path) or same_file(known, path):
                 return digest
@@ -323,13 +330,13 @@ class Document(OkSceneHandler):
         return source.digest if source and same_file(source.reading.path, path) else ""
 
     def accept_file(self) -> None:
-        """Takes what is in the document's file now as seen, so that saving may replace it."""
+        """Treats the present contents of the document's file as seen, so that saving may replace them."""
         with suppress(OSError):
             if self.path:
                 self.digests[real(self.path)] = digest_of(self.path.read_bytes())
 
     def _changed_on_disk(self, path: Path) -> bool:
-        """A file that is gone has not changed: there is nothing newer to lose."""
+        """Tells whether another program has changed the file. A deleted file does not count: there is nothing to lose."""
         with suppress(OSError):  # The write reports it.
             if path.is_file() and (known := self.known_digest(path)) != "":
                 return digest_of(path.read_bytes()) != known
@@ -340,24 +347,24 @@ class Document(OkSceneHandler):
         return [root for scene in self.scenes for root in scene.root_ids]
 
     def detached(self) -> "Document":
-        """A copy that another thread can save or export while this is edited, and that is good for nothing else."""
-        twin = copy(self)
-        twin.store, twin.history = self.store.fork(), copy(self.history)
-        twin.history.steps, twin.history.listeners = list(self.history.steps), []
+        """Returns a copy that another thread can save or export during edits. It is good for nothing else."""
+        detached = copy(self)
+        detached.store, detached.history = self.store.fork(), copy(self.history)
+        detached.history.steps, detached.history.listeners = list(self.history.steps), []
         with self.store.playback.authored():
-            scenes = twin.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
+            scenes = detached.store.scenes = {key: copy(scene) for key, scene in self.store.scenes.items()}
         for scene in scenes.values():
-            scene.store, scene.loop = twin.store, Loop(scene)
-        twin._scenes, twin._current = [scenes[each.key] for each in self.scenes], scenes[self.scene.key]
-        return twin
+            scene.store, scene.loop = detached.store, Loop(scene)
+        detached._scenes, detached._current = [scenes[each.key] for each in self.scenes], scenes[self.scene.key]
+        return detached
 
     def to_bytes(self) -> bytes:
-        """In the form of the file that it came from, naming the same side files."""
+        """Serialises the document in the form of the file that it came from, naming the same side files."""
         return self.in_memory()[0]
 
     def in_memory(self) -> tuple[bytes, dict[str, list[int]]]:
-        """Its bytes, and the entries in them that edits have let go of."""
-        with _blaming_faults_in(self.store.sources.file, self.path or Path("Untitled")):
+        """Returns the document's bytes, and the glTF entries in them that edits have released."""
+        with _reporting_source_faults(self.store.sources.file, self.path or Path("Untitled")):
             return save.in_memory(self.store, self.scenes)
 
     @property
@@ -365,23 +372,24 @@ class Document(OkSceneHandler):
         return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
 
     def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
-        """A compacted .glb or .gltf, or an .obj: of these subtrees, or of everything. The document stays as it is."""
+        """Writes these subtrees, or everything, as a compacted .glb or .gltf or as an .obj. The document is unchanged."""
         target = Path(path).absolute()
         inputs = self.inputs
         refuse_to_replace(target, inputs)
         roots = self._all_roots if objects is None else self._ids(objects)
         current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, roots)
         scenes = self.scenes if objects is None else [current]
-        with _blaming_faults_in(self.store.sources.file, target):
+        with _reporting_source_faults(self.store.sources.file, target):
             dropped = save.export(scenes, current, target, self.store.sources.file, inputs)
-        return [*map(printable, notes), *dropped, *lost_behaviour(self.store, roots)]
+        return [*map(printable, notes), *dropped, *lost_hook_notes(self.store, roots)]
 
 
 @contextmanager
-def _blaming_faults_in(source: Source | None, path: Path) -> Iterator[None]:
-    """Opening checks only what it draws, so a fault elsewhere in a file can first show when that part is rewritten.
+def _reporting_source_faults(source: Source | None, path: Path) -> Iterator[None]:
+    """Turns an exception into a SaveError if a fault in the source file explains it.
 
-    The file is blamed only for a fault that is found in it. Any other error is our own, and is raised as it is.
+    Opening checks only what it draws, so a fault elsewhere can first show when that part is rewritten. If no fault is
+    found in the file, the exception is our own bug, and is raised as it is.
     """
     try:
         yield

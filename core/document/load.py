@@ -1,4 +1,4 @@
-"""Picks the reader for a file. A new format is one more line in READERS."""
+"""Opens a model with the reader that its suffix calls for. A new format is one more line in READERS."""
 
 import os
 from collections.abc import Callable
@@ -14,7 +14,15 @@ from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.limits import MAX_DISTANCE
 from okeditor.core.formats.obj.reader import read_obj
 from okeditor.core.formats.ply.reader import read_ply
-from okeditor.core.formats.reading import Model, Progress, Reading, one_line, read_file, without_collections
+from okeditor.core.formats.reading import (
+    Model,
+    Progress,
+    Reading,
+    no_progress,
+    one_line,
+    read_file,
+    without_collections,
+)
 from okeditor.core.formats.stl import read_stl
 from okeditor.core.store.store import Store
 
@@ -29,7 +37,7 @@ READERS: dict[str, Callable[[bytes, Reading], Model]] = {
 
 def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
     """Opens a glTF, GLB, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
-    reading = Reading(Path(path).absolute(), progress or (lambda share, doing: None))
+    reading = Reading(Path(path).absolute(), progress or no_progress)
     try:
         reading.progress(0, "Reading the file")
         data = read_file(reading.path)
@@ -37,7 +45,7 @@ def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Docu
             document = document_from(data, reading)
     except OkError as error:
         raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
-    reading.progress = lambda share, doing: None  # The document keeps the reading, and must not keep the caller.
+    reading.progress = no_progress  # The document keeps the context, which must not keep the caller alive.
     note_loaded(lambda: document.inputs)
     return document
 
@@ -61,10 +69,10 @@ def document_from(data: bytes, reading: Reading) -> Document:
 
 
 def _check_distances(store: Store) -> None:
-    """Transforms and positions that each pass can still multiply up to where no camera can stand back from them."""
+    """Refuses a model that no camera can frame. Transforms and positions that are each valid can multiply up to that."""
     with np.errstate(over="ignore", invalid="ignore"):
         transforms = store.snapshot().transforms
-        reach = lengths(transforms.center) + transforms.radius
-    for node in np.flatnonzero(~(reach < MAX_DISTANCE))[:1].tolist():
+        distances = lengths(transforms.center) + transforms.radius
+    for node in np.flatnonzero(~(distances < MAX_DISTANCE))[:1].tolist():
         place = f"node {node} '{store.data.names[node]}'".removesuffix(" ''")
         raise LoadError(f"{place}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

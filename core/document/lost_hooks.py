@@ -1,4 +1,4 @@
-"""What a scene does through Python code, which no file format holds."""
+"""Warns that a saved file lacks the scene's Python hooks, which no file format can hold."""
 
 from collections.abc import Sequence
 
@@ -6,22 +6,22 @@ import numpy as np
 
 from okeditor.core.store.store import Store
 
-NAMED = 3
+MAX_PATHS_LISTED = 3
 
 
-def lost_behaviour(store: Store, roots: Sequence[int]) -> list[str]:
-    """A note on the code in these subtrees, if they have any."""
-    kinds = {f"{hook}()": nodes for hook, nodes in store.hooks.overriding.items()}
-    kinds |= {
-        "the render listener": {key for key in store.hooks.render_listeners if key >= 0},
-        "follow()": set(store.hooks.followed),
+def lost_hook_notes(store: Store, roots: Sequence[int]) -> list[str]:
+    """Returns one note that lists the hooks in these subtrees, or no note if they have none."""
+    hooks = store.hooks
+    nodes_by_hook = {f"{hook}()": nodes for hook, nodes in hooks.overriding.items()} | {
+        "the render listener": {key for key in hooks.render_listeners if key >= 0},
+        "follow()": set(hooks.followed),
     }
-    parts = ["the scene's render listener"] * any(key < 0 for key in store.hooks.render_listeners)
-    if not parts and not any(kinds.values()):
+    lost = ["the scene's render listener"] if any(key < 0 for key in hooks.render_listeners) else []
+    if not lost and not any(nodes_by_hook.values()):
         return []
-    inside = store.snapshot().tree.under(np.array(roots, np.int64))
-    for what, nodes in kinds.items():
-        if living := sorted(node for node in nodes if inside[node]):
-            rest = len(living) - NAMED
-            parts.append(f"{what} of {', '.join(map(store.path, living[:NAMED]))}{f' and {rest:,} more' * (rest > 0)}")
-    return [f"A model cannot hold Python code, so the file is without {'; '.join(parts)}."] * bool(parts)
+    is_saved = store.snapshot().tree.under(np.array(roots, np.int64))
+    for hook, nodes in nodes_by_hook.items():
+        if saved := sorted(node for node in nodes if is_saved[node]):
+            more = f" and {len(saved) - MAX_PATHS_LISTED:,} more" if len(saved) > MAX_PATHS_LISTED else ""
+            lost.append(f"{hook} of {', '.join(map(store.path, saved[:MAX_PATHS_LISTED]))}{more}")
+    return [f"A model cannot hold Python code, so the file is without {'; '.join(lost)}."] if lost else []

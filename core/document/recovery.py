@@ -1,9 +1,6 @@
-"""Copies of unsaved work, which outlive a crash.
+"""Keeps copies of unsaved work that outlive a crash.
 
-Each open document has a folder: `lock`, held while its program lives; `model`; `side-N` for the files that the
-model names; and `about.json`, written last: {"version": 1, "path", "source", "side_files"}.
-It may also have "digest", of the file at "path" as the document knew it; "released", the entries of `model`
-that edits have let go of; and "copied_to", where Save as has put the side files.
+Each open document has a folder, whose files are described under "Recovery" in docs/files.md.
 """
 
 import json
@@ -26,12 +23,12 @@ from okeditor.core.formats.writing import write_atomically
 VERSION = 1
 
 
-def _home() -> Path:
+def _recovery_root() -> Path:
     return platformdirs.user_state_path("okeditor") / "recovery"
 
 
 def contents(document: Document) -> dict[str, bytes]:
-    """The files of a recovery folder, in the order in which to write them."""
+    """Returns the files of a recovery folder, in the order in which to write them: `about.json` comes last."""
     source = document.store.sources.file
     sides = source.reading.side_files if source else {}
     model, released = document.in_memory()
@@ -49,13 +46,14 @@ def contents(document: Document) -> dict[str, bytes]:
 
 
 class Recovery:
-    """One document's folder. While this holds the lock, no other window offers it."""
+    """One document's recovery folder. While this holds the lock, no other window offers to restore it."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.folder = folder or _home() / secrets.token_hex(8)
+        self.folder = folder or _recovery_root() / secrets.token_hex(8)
         self._lock = FileLock(self.folder / "lock", thread_local=False)
 
     def claim(self) -> bool:
+        """Creates the folder and takes its lock. Returns False if another window holds that."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             if not self._lock.is_locked:
@@ -84,27 +82,26 @@ class Recovery:
 
 @dataclass(frozen=True)
 class Abandoned:
-    """Unsaved work whose program is gone. `recovery` is claimed: release it, discard it or go on using it."""
+    """Unsaved work whose program is gone. Its `recovery` is claimed, so release it, discard it or go on using it."""
 
     recovery: Recovery
     path: Path | None
     time: datetime
 
     def restore(self) -> Document:
-        """A dirty document that saves to where the work belongs."""
+        """Loads the work as a dirty document, which saves to the original path."""
         folder = self.recovery.folder
         try:
             about = json.loads(read_file(folder / "about.json"))
             sides = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
             source = Path(about["source"] or folder / "model.glb")
-            document = document_from(
-                read_file(folder / "model"), Reading(source, lambda share, doing: None, side_files=sides)
-            )
+            document = document_from(read_file(folder / "model"), Reading(source, side_files=sides))
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
-        document.store.sources.file.released = about.get("released", {})
-        document.store.sources.file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
+        file = document.store.sources.file
+        file.released = about.get("released", {})
+        file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
         # The bytes that were just read are not those of either file. Without a digest, saving asks first.
         document.digests[real(source)] = None
         if self.path:
@@ -113,15 +110,15 @@ class Abandoned:
 
 
 def abandoned() -> list[Abandoned]:
-    """The newest first."""
+    """Finds and claims the recovery folders of programs that are gone, the newest first."""
     found = []
-    for file in _home().glob("*/about.json"):
+    for file in _recovery_root().glob("*/about.json"):
         recovery = Recovery(file.parent)
         try:
             about = json.loads(file.read_bytes())
             if about["version"] <= VERSION and recovery.claim():
                 time = datetime.fromtimestamp(file.stat().st_mtime)
                 found.append(Abandoned(recovery, Path(about["path"]) if about["path"] else None, time))
-        except (OSError, ValueError, KeyError, TypeError):  # Gone just now, or not ours.
+        except (OSError, ValueError, KeyError, TypeError):  # The folder has just been removed, or is not ours.
             recovery.release()
     return sorted(found, key=lambda each: each.time, reverse=True)

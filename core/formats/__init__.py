@@ -1,1 +1,1 @@
-"""Readers of model files."""
+"""Readers and writers of model files: glTF, OBJ, PLY and STL."""

@@ -1,4 +1,4 @@
-"""One scene from named meshes, for the formats that hold no more than that."""
+"""Builds a scene from named meshes. The OBJ, PLY and STL readers all end here."""
 
 from typing import NamedTuple
 
@@ -14,89 +14,95 @@ from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 
-# A 32-bit float keeps about seven digits. A model is recentred when it lies this many times its own size from the
-# origin; sooner at map coordinates, where its details are far smaller than it is.
+# A 32-bit float keeps about seven digits, so a model is recentred when it lies this many times its own size from the
+# origin. At map coordinates that happens sooner, because there the details are far smaller than the model.
 FAR_SIZES, FAR_SIZES_ON_A_MAP, MAP_DISTANCE = 1000, 4, 10_000
-# An object this many times its own size from the model's origin gets one of its own.
+# An object that lies this many times its own size from the model's origin gets an origin of its own.
 STRAY_SIZES = 100_000
 
 
 class Part(NamedTuple):
-    """A node. Its parent is an earlier part, by number. Its meshes' positions may still be 64-bit floats."""
+    """A node to be created, with a mesh and a material for each of its primitives.
+
+    `parent` is the index of an earlier node in the same list. The meshes' positions may still be 64-bit floats.
+    """
 
     name: str
-    ranges: list[tuple[Mesh, Material]]
+    primitives: list[tuple[Mesh, Material]]
     parent: int | None = None
 
 
-def assemble(parts: list[Part], reading: Reading) -> Model:
+def assemble(specs: list[Part], reading: Reading) -> Model:
     store = Store()
-    scene = OkScene(reading.path.stem, store=store)
-    parents = [scene.key if part.parent is None else part.parent for part in parts]
-    counts = np.array([len(part.ranges) for part in parts])
+    data, scene = store.data, OkScene(reading.path.stem, store=store)
+    parents = [scene.key if spec.parent is None else spec.parent for spec in specs]
+    counts = np.array([len(spec.primitives) for spec in specs])
     kinds = np.where(counts, KINDS.index(Kind.ITEM), KINDS.index(Kind.GROUP))
-    trs = np.tile(IDENTITY_TRS, (len(parts), 1))
-    trs[:, POSITION] = _recentre(parts, counts)
-    nodes = store.add_nodes([part.name for part in parts], parent=parents, kind=kinds, trs=trs)
+    trs = np.tile(IDENTITY_TRS, (len(specs), 1))
+    trs[:, POSITION] = _recentre(specs, counts)
+    nodes = store.add_nodes([spec.name for spec in specs], parent=parents, kind=kinds, trs=trs)
     for node, parent in enumerate(parents):
-        store.data.children.setdefault(parent, []).append(node)
-    ranges = [each for part in parts for each in part.ranges]
-    distinct = {id(material): material for _, material in ranges}  # Hashing a material is slow.
-    ids = {key: store.data.material_id(material) for key, material in distinct.items()}
-    store.data.meshes += [mesh for mesh, _ in ranges]
-    store.set_ranges(nodes, counts, np.arange(len(ranges)), np.array([ids[id(material)] for _, material in ranges]))
+        data.children.setdefault(parent, []).append(node)
+    primitives = [each for spec in specs for each in spec.primitives]
+    distinct = {id(material): material for _, material in primitives}  # Hashing a material is slow.
+    ids = {key: data.material_id(material) for key, material in distinct.items()}
+    data.meshes += [mesh for mesh, _ in primitives]
+    materials = np.array([ids[id(material)] for _, material in primitives])
+    store.set_ranges(nodes, counts, np.arange(len(primitives)), materials)
     return Model(store, [scene])
 
 
-def _recentre(parts: list[Part], counts: Array) -> Array:
-    """Turns the positions into 32-bit floats, taking out any offset that would round their shape away.
+def _recentre(specs: list[Part], counts: Array) -> Array:
+    """Converts the positions to 32-bit floats, first subtracting any offset that would round their shape away.
 
-    Returns each part's translation. The roots share one offset where that is enough, so that they still sort as they
-    would with their origins in one place.
+    `counts` (nodes,) has each node's number of primitives. Returns the nodes' translations, (nodes, 3). The roots share
+    one offset where that is enough, so that they still sort as they would with their origins in one place.
     """
-    meshes = [mesh for part in parts for mesh, _ in part.ranges]
-    bounds, drawn = measure(meshes), np.flatnonzero(counts)
-    low = np.minimum.reduceat(bounds["low"], starts_of(counts[drawn])).astype(np.float64)
-    high = np.maximum.reduceat(bounds["high"], starts_of(counts[drawn])).astype(np.float64)
+    meshes = [mesh for spec in specs for mesh, _ in spec.primitives]
+    bounds, with_mesh = measure(meshes), np.flatnonzero(counts)
+    # The bounding box of each node in `with_mesh`, (len(with_mesh), 3), and then that of the whole model.
+    low = np.minimum.reduceat(bounds["low"], starts_of(counts[with_mesh])).astype(np.float64)
+    high = np.maximum.reduceat(bounds["high"], starts_of(counts[with_mesh])).astype(np.float64)
     [centre], [size] = _rounded_centres(low.min(0)[None], high.max(0)[None])
     distance = np.abs(centre).max()
     is_far = distance > size * (FAR_SIZES_ON_A_MAP if distance > MAP_DISTANCE else FAR_SIZES) > 0
-    origins = np.tile(centre if is_far else np.zeros(3), (len(parts), 1))
+    # Each node's origin in the file's coordinates, (nodes, 3): the shared one, unless the node lies far from that.
+    origins = np.tile(centre if is_far else np.zeros(3), (len(specs), 1))
     centres, sizes = _rounded_centres(low, high)
-    stray = (np.abs(centres - origins[drawn]).max(1) > sizes * STRAY_SIZES) & (sizes > 0)
-    origins[drawn[stray]] = centres[stray]
-    for part, origin, moved in zip(parts, origins, np.any(origins, axis=1).tolist(), strict=True):
-        for mesh, _ in part.ranges:
+    stray = (np.abs(centres - origins[with_mesh]).max(1) > sizes * STRAY_SIZES) & (sizes > 0)
+    origins[with_mesh[stray]] = centres[stray]
+    for spec, origin, moved in zip(specs, origins, np.any(origins, axis=1).tolist(), strict=True):
+        for mesh, _ in spec.primitives:
             mesh.positions = (mesh.positions - origin if moved else mesh.positions).astype(np.float32, copy=False)
-    parents = np.array([-1 if part.parent is None else part.parent for part in parts])
+    parents = np.array([-1 if spec.parent is None else spec.parent for spec in specs])
     return np.where(parents[:, None] < 0, origins, origins - origins[parents])
 
 
 def _rounded_centres(low: Array, high: Array) -> tuple[Array, Array]:
-    """The centre of each box, rounded to a power of ten near its size so that it reads well, and its longest side."""
+    """Returns each box's centre, rounded to a power of ten near its size so that it reads well, and its longest side."""
     sizes = (high - low).max(1)
     step = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-30)))[:, None]
     return np.round((low + high) / 2 / step) * step + 0.0, sizes
 
 
 def plain_material(name: str, colored: bool) -> Material:
-    """For what the file gives no material: grey, or white if that would darken the vertices' own colours."""
+    """Makes a material for geometry that has none: grey, or white where grey would darken vertex colours."""
     return Material((1.0 if colored else 0.6,) * 3, name=name, double_sided=True)
 
 
-def vertex_colors(encoded: Array, full: float) -> Array:
-    """Rows of sRGB, with or without alpha, that run from 0 to `full`."""
-    colors = np.nan_to_num(encoded / full, nan=1).clip(0, 1)
+def vertex_colors(encoded: Array, maximum: float) -> Array:
+    """Converts sRGB rows, (vertices, 3 or 4) from 0 to `maximum`, to linear RGBA from 0 to 1."""
+    colors = np.nan_to_num(encoded / maximum, nan=1).clip(0, 1)
     colors[:, :3] = to_linear(colors[:, :3])
     return with_alpha(colors.astype(np.float32))
 
 
 def as_attribute(values: Array) -> Array:
-    """Normals or UVs as the GPU takes them. Exporters write NaN for those of a face without area."""
+    """Converts normals or UVs to finite 32-bit floats. Exporters write NaN for those of a degenerate face."""
     return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0).clip(-1e9, 1e9).astype(np.float32)
 
 
-def flipped(uvs: Array) -> Array:
-    """Our V runs down the image, and that of these formats runs up."""
-    turned: Array = as_attribute(uvs) * np.array([1, -1], np.float32) + np.array([0, 1], np.float32)
-    return turned
+def flip_v(uvs: Array) -> Array:
+    """Converts UVs whose V runs up the image, as in OBJ and PLY, to glTF's and ours, whose V runs down."""
+    flipped: Array = as_attribute(uvs) * np.array([1, -1], np.float32) + np.array([0, 1], np.float32)
+    return flipped

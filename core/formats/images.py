@@ -6,7 +6,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,14 @@ from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.inputs import note_loaded
 from okeditor.core.formats.reading import Reading, read_file
 
-# Named one by one because some of Pillow's other readers start programs.
+# The formats are listed because some of Pillow's other readers start external programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")
 MAX_PIXELS = 16384**2
 PREVIEW_SIDE = 512
-# Pillow warns from its limit on and refuses from twice that, which by default is less than a real 16K texture.
+# Pillow warns above this limit and refuses above twice it. Its default would refuse a real 16K texture.
 PIL.Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+# For each media subtype, the offset and the bytes of its magic number.
 _SIGNATURES = {
     "png": (0, b"\x89PNG"), "jpeg": (0, b"\xff\xd8\xff"), "webp": (8, b"WEBP"), "ktx2": (0, b"\xabKTX 20"),
     "avif": (4, b"ftypavi"), "vnd-ms.dds": (0, b"DDS |"), "gif": (0, b"GIF8"), "bmp": (0, b"BM"),
@@ -37,31 +38,31 @@ _TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels"
 
 
 class _Unreadable(Exception):
-    """Unlike a LoadError, it does not stop the model."""
+    """An image cannot be decoded. Unlike a LoadError, this does not stop the model from opening."""
 
 
 class LazyImage(Image, ABC):
-    """An image whose pixels are made when they are asked for, since a model's may not all fit in memory.
+    """An image that is decoded whenever its pixels are needed, since a model's images may not all fit in memory.
 
-    What is small stays from the first time: the alpha histogram and a preview.
-    Damage that the header does not show sets `problem` only then.
+    Its alpha histogram and a small preview are cached at the first decoding. Only then does damage that the header does
+    not show set `problem`.
     """
 
     def __init__(self, name: str, size: tuple[int, int]) -> None:
         self.name, self.size, self.problem, self.missing = name, size, "", False
-        self._kept: Array | None = None
-        self._facts: tuple[Array, Array] | None = None
+        self._cached_pixels: Array | None = None
+        self._summary: tuple[Array, Array] | None = None
         self._scaled: tuple[object, Array] | None = None
 
     @abstractmethod
     def _decode(self) -> Array: ...
 
     def keep_if_room(self, reading: Reading) -> None:
-        """The first images of a model are decoded at once and stay in memory, so that a small model is quick."""
+        """Decodes the image now and caches its pixels, if the model's budget for that is not yet used up."""
         if reading.may_keep_image(self.size[0] * self.size[1] * 4):
-            self._kept = self._decoded()
+            self._cached_pixels = self._decode_or_placeholder()
 
-    def _decoded(self) -> Array:
+    def _decode_or_placeholder(self) -> Array:
         try:
             return self._decode()
         except _Unreadable as error:
@@ -70,27 +71,30 @@ class LazyImage(Image, ABC):
 
     @property
     def pixels(self) -> Array:
-        if self._kept is not None:
-            return self._kept
-        pixels = self._decoded()
-        self._facts = self._facts or self._facts_of(pixels)
+        if self._cached_pixels is not None:
+            return self._cached_pixels
+        pixels = self._decode_or_placeholder()
+        self._summary = self._summary or self._summarize(pixels)
         return pixels
 
-    def _facts_of(self, pixels: Array) -> tuple[Array, Array]:
+    def _summarize(self, pixels: Array) -> tuple[Array, Array]:
+        """Returns the alpha histogram and the preview."""
         step = -(-max(self.size) // PREVIEW_SIDE)
         return alpha_histogram_of(pixels), pixels[::step, ::step].copy()
 
-    def _known_facts(self) -> tuple[Array, Array]:
-        self._facts = self._facts or self._facts_of(self._decoded() if self._kept is None else self._kept)
-        return self._facts
+    def _cached_summary(self) -> tuple[Array, Array]:
+        self._summary = self._summary or self._summarize(
+            self._decode_or_placeholder() if self._cached_pixels is None else self._cached_pixels
+        )
+        return self._summary
 
     @cached_property
     def alpha_histogram(self) -> Array:
-        return self._known_facts()[0]
+        return self._cached_summary()[0]
 
     @property
     def preview(self) -> Array:
-        return self._known_facts()[1] if self._kept is None else self._kept
+        return self._cached_summary()[1] if self._cached_pixels is None else self._cached_pixels
 
     def scaled(self, size: tuple[int, int], averaged: bool = True) -> Array:
         kept = self._scaled
@@ -101,10 +105,10 @@ class LazyImage(Image, ABC):
 
 
 class FileImage(LazyImage):
-    """From the bytes of an image file. `reread` gets them again, if they are from a file of their own."""
+    """An image from the bytes of an image file. If it has a file of its own, `reread` reads that again."""
 
     def __init__(self, data: bytes, name: str, reread: Callable[[], bytes] | None = None) -> None:
-        size, self.may_have_alpha = _header(data)
+        size, self.may_have_alpha = _read_header(data)
         super().__init__(name, size)
         self.encoded, self._reread = data, reread
 
@@ -119,25 +123,29 @@ class FileImage(LazyImage):
 
 
 def try_image(reading: Reading, name: str, read: Callable[[], bytes], reread: Callable[[], bytes] | None) -> Image:
-    """Without a notice, for where another image may stand in."""
+    """Returns the image, or else a placeholder. It gives no notice, since the caller may have another image to try."""
     try:
         data = read()
     except LoadError as error:
-        return placeholder(name, str(error), missing=not isinstance(error, NotAnImage))
+        return placeholder_for(name, error)
     try:
         image = FileImage(data, name, reread)
         image.keep_if_room(reading)
         if not image.problem:
             return image
-        unread = placeholder(name, image.problem)
+        stand_in = placeholder(name, image.problem)
     except _Unreadable as error:
-        unread = placeholder(name, str(error))
-    unread.may_have_alpha = media_type(data) != "image/jpeg"
-    return unread
+        stand_in = placeholder(name, str(error))
+    stand_in.may_have_alpha = media_type(data) != "image/jpeg"
+    return stand_in
 
 
 def placeholder(name: str, problem: str, missing: bool = False) -> Image:
     return Image(_CHECKER, name, problem.replace(f"'{name}'", "it"), missing=missing)
+
+
+def placeholder_for(name: str, error: LoadError) -> Image:
+    return placeholder(name, str(error), missing=not isinstance(error, NotAnImage))
 
 
 def noticed(reading: Reading, image: Image) -> Image:
@@ -147,20 +155,23 @@ def noticed(reading: Reading, image: Image) -> Image:
 
 
 def media_type(data: bytes) -> str | None:
-    """None for anything that is not an image."""
+    """Returns the MIME type that the magic number shows, or None if it is not that of an image."""
     return next((f"image/{name}" for name, (at, start) in _SIGNATURES.items() if data.startswith(start, at)), None)
 
 
 def is_whole_image(data: bytes) -> bool:
-    """False for a file that a paint program is still writing. KTX2 may have no decoder, and is taken on trust."""
+    """Tells whether the data decodes, which a file that a paint program is still writing does not.
+
+    KTX2 is taken on trust, since its decoder may not be installed.
+    """
     try:
-        return media_type(data) == "image/ktx2" or bool(_header(data) and _decode(data).size)
+        return media_type(data) == "image/ktx2" or bool(_read_header(data) and _decode(data).size)
     except _Unreadable:
         return False
 
 
 def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
-    """The image as its file holds it now, as PNG or JPEG, which every reader knows."""
+    """Returns what the image's file holds now, as PNG or JPEG, which every reader supports."""
     image = image.current()
     if media_type(image.encoded) in ("image/png", "image/jpeg") and (keep_alpha or not image.has_alpha):
         return image.encoded
@@ -170,13 +181,12 @@ def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
 
 
 def load_texture(path: str | os.PathLike[str]) -> Texture:
-    """An image file as a texture. Raises LoadError."""
+    """Loads an image file as a texture. Raises LoadError."""
     file = Path(path).absolute()
-    image = try_image(
-        Reading(file, lambda share, doing: None), file.name, lambda: read_file(file), lambda: read_file(file)
-    )
+    read = partial(read_file, file)
+    image = try_image(Reading(file), file.name, read, read)
     if not image.problem:
-        _ = image.preview  # One that was too large to be kept has not been decoded yet.
+        _ = image.preview  # This decodes an image that was too large to be cached, and so finds any damage.
     if image.problem:
         raise LoadError(printable(f"{os.fspath(path)}: {image.problem}"))
     note_loaded(lambda: [file])
@@ -184,19 +194,19 @@ def load_texture(path: str | os.PathLike[str]) -> Texture:
 
 
 def decoded_size(data: bytes) -> int:
-    """In bytes, from the header alone. Nothing, for an image that will not be decoded."""
+    """Returns the size of the pixels in bytes, from the header alone, or 0 if the image is unreadable."""
     try:
-        (width, height), _ = _header(data)
+        (width, height), _ = _read_header(data)
     except _Unreadable:
         return 0
     return width * height * 4
 
 
-def _header(data: bytes) -> tuple[tuple[int, int], bool]:
-    """The size, and whether there may be alpha."""
+def _read_header(data: bytes) -> tuple[tuple[int, int], bool]:
+    """Returns the width and height, and whether the image may have alpha."""
     if media_type(data) == "image/ktx2":
         _ktx2_decoder()
-        # Read here, since the transcoder takes memory as soon as it opens a file.
+        # We read the size ourselves, because the transcoder allocates memory as soon as it opens a file.
         size, alpha = (int.from_bytes(data[20:24], "little"), int.from_bytes(data[24:28], "little")), True
     else:
         with _reporting_damage(data):
@@ -217,7 +227,7 @@ def _reporting_damage(data: bytes) -> Iterator[None]:
         raise _Unreadable(_TOO_LARGE) from None
     except PIL.UnidentifiedImageError:
         raise _Unreadable("it is damaged" if media_type(data) else "it is not an image in a known format") from None
-    except Exception as error:  # Pillow's readers let nearly any kind escape.
+    except Exception as error:  # Pillow's readers raise nearly any kind of exception.
         raise _Unreadable(f"it is damaged ({error})") from None
 
 

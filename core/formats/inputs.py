@@ -13,13 +13,14 @@ _loaded: ContextVar[set[Path] | None] = ContextVar("loaded", default=None)
 
 
 def same_file(a: str | Path, b: str | Path) -> bool:
-    """Also through a link, or in another case where the file system ignores case."""
+    """Tells whether two paths name one existing file, even through a link or in another letter case."""
     with suppress(OSError, ValueError):
         return os.path.samefile(a, b)
     return False
 
 
 def refuse_to_replace(output: Path, inputs: Iterable[str | Path]) -> None:
+    """Raises SaveError if `output` is one of the `inputs`."""
     for each in inputs if output.exists() else ():
         if same_file(output, each):
             name = Path(each).name
@@ -30,7 +31,7 @@ def refuse_to_replace(output: Path, inputs: Iterable[str | Path]) -> None:
 
 @contextmanager
 def recording_loads() -> Iterator[set[Path]]:
-    """Gathers the files of every model and texture that is loaded inside. They are a script's inputs."""
+    """Collects the files of every model and texture that the block loads. They are a script's inputs."""
     files: set[Path] = set()
     token = _loaded.set(files)
     try:
@@ -40,6 +41,6 @@ def recording_loads() -> Iterator[set[Path]]:
 
 
 def note_loaded(files: Callable[[], Iterable[Path]]) -> None:
-    """`files` is called only during a recording, since finding them takes time."""
+    """Adds files to the current recording. `files` is called only if there is one, since finding them takes time."""
     if (recorded := _loaded.get()) is not None:
         recorded.update(files())

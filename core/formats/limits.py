@@ -1,19 +1,19 @@
-"""The most that a model may hold. docs/files.md states each of these."""
+"""Limits on the size of a model. docs/files.md states each of them."""
 
 from okeditor.core.errors import LoadError
 
 MAX_DECODED_BYTES = 4 << 30
 # Images are decoded one at a time, so this bounds time and not memory. It is 512 textures of 4096 x 4096.
 MAX_IMAGE_BYTES = 32 << 30
-# Of nodes, and of anything else that a file lists: meshes, materials, scenes.
+# The most nodes, meshes, materials, scenes or entries of any other list.
 MAX_ENTRIES = 2_000_000
 # A mesh has several accessors and buffer views.
 MAX_ACCESSORS = 8 * MAX_ENTRIES
 MAX_JSON_DEPTH = 128
 MAX_DISTANCE = 1e25
-# Cutting a polygon that is not convex can take time in the square of this.
+# Triangulating a concave polygon can take time that is quadratic in its number of corners.
 MAX_CONCAVE_CORNERS = 20_000
-# About what our own tables take for each range.
+# About what our own tables take for each primitive instance.
 BYTES_PER_RANGE = 256
 
 

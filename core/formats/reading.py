@@ -20,31 +20,38 @@ MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
 KEPT_IMAGE_BYTES = 256 << 20
 
-# Takes the share done and what is being done. It may raise to cancel the load.
+# Takes the fraction that is done and a description of the current step. It may raise to cancel the load.
 Progress = Callable[[float, str], None]
-# A file that a model names: the ways in which the name can be read, and the folder to look in first.
+# A file that a model names: the alternative spellings of its name, and the folder to search first.
 Reference = tuple[tuple[str, ...], Path | None]
+
+
+def no_progress(fraction: float, step: str) -> None:
+    pass
 
 
 @dataclass
 class Reading:
-    """One load under way. A `closed` one reads no file.
+    """The state of loading one model.
 
-    `outside_files` are those of the `side_files` that lie outside the model's folder.
-    `blockers` say what could not be read that a verdict would need.
-    `references` are all the files that the model names.
+    - `notices` tell the user what is not shown as the file means it.
+    - `side_files` has the contents of the buffers and images that a glTF names, by URI.
+    - `self_contained` forbids reading any other file, as for a model on the clipboard.
+    - `outside_files` are those URIs of `side_files` that lie outside the model's folder.
+    - `blockers` say what could not be read that judging the scene would need.
+    - `references` are all the files that the model names, as an ordered set.
     """
 
     path: Path
-    progress: Progress
+    progress: Progress = no_progress
     notices: list[str] = field(default_factory=list)
     side_files: dict[str, bytes] = field(default_factory=dict)
-    closed: bool = False
+    self_contained: bool = False
     outside_files: set[str] = field(default_factory=set)
     blockers: list[str] = field(default_factory=list)
     references: dict[Reference, None] = field(default_factory=dict)
-    _decoded: int = 0
-    _kept_images: int = 0
+    _reserved_bytes: int = 0
+    _kept_image_bytes: int = 0
 
     def notice(self, text: str) -> None:
         if len(self.notices) <= MAX_NOTICES:
@@ -53,43 +60,45 @@ class Reading:
                 self.notices.append(text)
 
     def spend(self, size: int, place: str) -> None:
-        """Called before memory is taken, since a tiny file can declare huge contents."""
-        self._decoded += size
-        check_bytes(self._decoded, place)
+        """Counts bytes against the model's memory limit. Call it before allocating, since a tiny file can declare huge
+        contents.
+        """
+        self._reserved_bytes += size
+        check_bytes(self._reserved_bytes, place)
 
     def blocker(self, cause: str) -> None:
         if len(self.blockers) < MAX_NOTICES and (cause := one_line(cause)) not in self.blockers:
             self.blockers.append(cause)
 
     def may_keep_image(self, size: int) -> bool:
-        """Whether an image of this many bytes may stay decoded in memory. If so, it is counted."""
-        fits = self._kept_images + size <= KEPT_IMAGE_BYTES
-        self._kept_images += size if fits else 0
+        """Tells whether an image of this many bytes may stay decoded in memory, and if so counts it."""
+        fits = self._kept_image_bytes + size <= KEPT_IMAGE_BYTES
+        self._kept_image_bytes += size if fits else 0
         return fits
 
     @cached_property
-    def _reach(self) -> Reach:
+    def _resolver(self) -> Reach:
         return Reach(self.path)
 
     def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
-        """The file that a model names, if it may have it. `names` are the ways in which the name can be read."""
-        if self.closed:
+        """Records that the model names a file, and returns its path. Raises LoadError if it is missing or forbidden."""
+        if self.self_contained:
             raise LoadError(f"'{names[0]}' was not found")
         self.references[tuple(names), folder] = None
-        return self._reach.locate(names, side, folder)
+        return self._resolver.locate(names, side, folder)
 
     def is_inside(self, path: Path) -> bool:
-        return self._reach.is_inside(path)
+        return self._resolver.is_inside(path)
 
     def files_named(self, more: Iterable[Reference] = ()) -> list[Path]:
-        """Those that exist now, whether or not the model may read them."""
-        reach, references = Reach(self.path), () if self.closed else (*self.references, *more)
-        return [path for names, folder in references for path in reach.candidates(names, folder)]
+        """Lists the existing files that the model names, whether or not it may read them."""
+        resolver, references = Reach(self.path), () if self.self_contained else (*self.references, *more)
+        return [path for names, folder in references for path in resolver.candidates(names, folder)]
 
 
 @dataclass
 class Model:
-    """What a reader returns."""
+    """What a reader returns. `current` is the index of the scene to show."""
 
     store: Store
     scenes: list[OkScene]
@@ -98,23 +107,24 @@ class Model:
 
 @contextmanager
 def without_collections() -> Iterator[None]:
-    """Parsing a file makes many objects and no garbage, and Python would look through them all again and again."""
-    was_on = gc.isenabled()
+    """Pauses the garbage collector. Parsing makes many objects and no garbage, and it would scan them again and again."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
+        if was_enabled:
             gc.enable()
 
 
 def one_line(message: str) -> str:
-    """Safe to show, and without the middle of any endless name in it."""
+    """Makes a message safe to show, and cuts the middle out of one that is too long."""
     half = LONGEST_MESSAGE // 2
     return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
 
 
 def read_file(path: Path) -> bytes:
+    """Reads a regular file of a size within the limit. Raises LoadError with the cause, but not the path."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

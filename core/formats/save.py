@@ -1,4 +1,4 @@
-"""Picks the writer for a path."""
+"""Saves and exports scenes, with the writer that the path's suffix calls for."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -35,7 +35,7 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 
 
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
-    """Everything, as changes to the file that the store came from. Returns the file's digest and notes for the user."""
+    """Saves all scenes as changes to the file that they came from. Returns the file's digest, and notes for the user."""
     source: Source | None = store.sources.file
     suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
@@ -51,21 +51,26 @@ def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> t
 
 
 def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:
-    """In the source's own form, with its side files where they are, and so with nothing pruned.
+    """Serialises the scenes in the source file's own form, without pruning and without writing side files.
 
-    It also returns the entries that a save would look at for pruning.
+    It also returns the entries that edits have released, which a later save must consider for pruning.
     """
     source, output = store.sources.file, write_changes(store, scenes)
     unused = {kind: sorted(own) for kind, own in released(output, source).items() if own} if source else {}
     return package(output, not source or source.data.startswith(MAGIC), "", None), unused
 
 
-def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> tuple[OkScene, list[str]]:
-    """Copies of these subtrees as the roots of a new scene, where they are in the world, and notes for the user."""
-    scene, roots = OkScene(), outermost(store, nodes) if above is None else np.array(nodes)
-    above = worlds(store, store.data.nodes.parent[roots]) if above is None else above
+def scene_of(store: Store, nodes: Sequence[int], parent_transforms: Array | None = None) -> tuple[OkScene, list[str]]:
+    """Copies subtrees into a new scene, as roots with the same world transforms. Returns it, and notes for the user.
+
+    `parent_transforms` (nodes, 4, 4) gives the world transforms of their parents, for subtrees that are in no scene.
+    """
+    scene, roots = OkScene(), outermost(store, nodes) if parent_transforms is None else np.array(nodes)
+    parent_transforms = (
+        worlds(store, store.data.nodes.parent[roots]) if parent_transforms is None else parent_transforms
+    )
     with scene.store.edit("Export") as step:
-        insert(scene.store, store, roots.tolist(), scene.key, "Export", above)
+        insert(scene.store, store, roots.tolist(), scene.key, "Export", parent_transforms)
     scene.activate()
     return scene, step.notes
 
@@ -73,7 +78,7 @@ def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> 
 def export(
     scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None, inputs: Collection[Path]
 ) -> list[str]:
-    """A new file with only what these scenes use. An OBJ holds just the current one."""
+    """Writes a new file with only what these scenes use, and returns notes for the user. An OBJ holds only `current`."""
     if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
         library = earlier_library(path)
         is_input = library and any(same_file(real(path).parent / library, each) for each in inputs)
@@ -82,7 +87,7 @@ def export(
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
             raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
-        sides.write_with(write_obj(queue, path.stem, sides.place))
+        sides.write_with(write_obj(queue, path.stem, sides.add))
         return [NOTE]
     output = write_anew(current.store, scenes, credit)
     sides = SideFiles(path)

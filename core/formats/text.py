@@ -1,4 +1,4 @@
-"""Text formats as bytes that numpy can search: OBJ, MTL, PLY and STL."""
+"""Normalises the text of OBJ, MTL, PLY and STL files into bytes that numpy can search and parse in bulk."""
 
 import re
 
@@ -9,7 +9,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.reading import decode_text
 
 NEWLINE, SPACE = b"\n "
-# The last is the end-of-file mark of DOS.
+# 0x1A is the end-of-file mark of DOS.
 _BLANKS = bytes.maketrans(b"\r\t\f\v\x1a", b"\n    ")
 _INDENT = re.compile(rb"\n +")
 # How Microsoft's C library prints NaN and infinity.
@@ -17,7 +17,7 @@ _NOT_A_NUMBER = re.compile(rb"-?1[.,]#(?:IND|INF|QNAN|SNAN|J|QO|R|IO)\d*")
 
 
 def plain_text(data: bytes) -> bytes:
-    """UTF-8, with spaces for blanks, no indents, and a newline after every line."""
+    """Converts text to UTF-8, with spaces as the only blanks, no indents, and a newline after every line."""
     if not data.isascii() or b"\0" in data:
         text = decode_text(data).rstrip("\0")
         if text.count("\0") > len(text) // 20:
@@ -30,7 +30,10 @@ def plain_text(data: bytes) -> bytes:
 
 
 def plain_numbers(text: bytes) -> bytes:
-    """A comma inside a word can only be a decimal comma: these formats separate numbers with spaces."""
+    """Rewrites decimal commas and Microsoft's NaNs as numpy reads them.
+
+    These formats separate numbers with spaces, so a comma inside a word can only be a decimal comma.
+    """
     if b"#" in text:
         text = _NOT_A_NUMBER.sub(b"nan", text)
     if b"," in text:
@@ -39,7 +42,7 @@ def plain_numbers(text: bytes) -> bytes:
 
 
 def numbers_of(text: bytes, count: int, kind: type = np.float64) -> Array | None:
-    """None unless the text is `count` numbers."""
+    """Parses numbers that whitespace separates. Returns None unless the text is exactly `count` of them."""
     try:
         values: Array = np.fromstring(text, kind, sep=" ") if count else np.empty(0, kind)
     except ValueError:
@@ -48,10 +51,15 @@ def numbers_of(text: bytes, count: int, kind: type = np.float64) -> Array | None
 
 
 def word_starts(in_word: Array) -> Array:
-    """Takes a mask of bytes whose first is not in a word."""
+    """Returns the offset at which each word starts, given a mask of the bytes in words. Byte 0 must not be in one."""
     return np.flatnonzero(in_word[1:] > in_word[:-1]) + 1
 
 
+def words_per_line(starts: Array, line_ends: Array) -> Array:
+    """Counts the words on each line, given the byte offsets at which words start and lines end."""
+    return np.diff(np.searchsorted(starts, line_ends), prepend=0)
+
+
 def shown(text: bytes) -> str:
-    """A piece of a file, quoted for a message."""
+    """Quotes a piece of a file for a message."""
     return f"'{text.strip()[:60].decode(errors='ignore')}'"

@@ -1,4 +1,4 @@
-"""Writes that either happen whole or leave the old file as it was."""
+"""Writes a file atomically, or a model with its side files. If a write fails, the old files stay as they were."""
 
 import glob
 import hashlib
@@ -25,7 +25,7 @@ def digest_of(data: bytes) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Through a symlink, keeping the permissions, and flushed to the disk."""
+    """Replaces a file by renaming a temporary one. It follows symlinks, keeps permissions and flushes to the disk."""
     target = real(path)
     prefix = f".{target.name[:100]}."
     _remove_stale_temporaries(target.parent, prefix)
@@ -34,7 +34,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         old = target.stat() if target.exists() else None
         if old and not stat.S_ISREG(old.st_mode):
             raise OSError("it is not a regular file")
-        # A rename would get past a read-only file, and root gets past anything.
+        # A rename would replace even a read-only file. The mode is checked too, since root has access to anything.
         if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
             raise OSError("it is read-only")
         mode = stat.S_IMODE(old.st_mode) if old else 0o666
@@ -45,7 +45,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         if old:
-            with suppress(OSError, AttributeError):  # Only some users and systems can.
+            with suppress(OSError, AttributeError):  # Not every user or system can change an owner.
                 os.chown(temporary, old.st_uid, old.st_gid)
             os.chmod(temporary, mode)
         _replace(temporary, target)
@@ -70,7 +70,7 @@ def _lock(descriptor: int) -> None:
 
 
 def _remove_stale_temporaries(folder: Path, prefix: str) -> None:
-    """Those that an earlier write of the same file left when it was killed."""
+    """Removes the temporary files that earlier writes of the same file left when they were killed."""
     for stale in folder.glob(glob.escape(prefix) + "[0-9a-f]" * 8 + ".tmp"):
         with suppress(OSError):
             if stale.is_file() and not stale.is_symlink():
@@ -88,43 +88,41 @@ def _replace(temporary: Path, target: Path) -> None:
 
 
 class SideFiles:
-    """Finds names in a folder for a model's side files, and never takes that of a file with other contents.
+    """Collects the side files of a model that is being saved, under names that overwrite no file with other contents.
 
-    `outdated` names the one file that may be replaced. If the model is a symlink, the folder is that of its target.
+    `replaceable` names the one file that may be overwritten. If the model is a symlink, the folder is that of its
+    target.
     """
 
-    def __init__(self, model: Path, outdated: str | None = None) -> None:
-        self._model, self.folder, self._outdated = model, real(model).parent, outdated
-        self._new: dict[Path, bytes] = {}
+    def __init__(self, model: Path, replaceable: str | None = None) -> None:
+        self._model, self.folder, self._replaceable = model, real(model).parent, replaceable
+        self._queued: dict[Path, bytes] = {}
         self.when_written: list[Callable[[], None]] = []
 
-    def place(self, name: str, data: bytes) -> str:
-        """Takes the relative name wanted for a file, and returns the one that it gets."""
+    def add(self, name: str, data: bytes) -> str:
+        """Queues a file for writing. Takes the relative name wanted for it, and returns the name that it gets."""
         hidden = any(part.startswith(".") and part != "." for part in name.split("/"))
         inside = real(self.folder / name).is_relative_to(self.folder)
-        if hidden or not inside:  # A model's names must not reach out of the folder, or into its settings.
+        if hidden or not inside:  # A model must not write outside its folder, or into hidden settings.
             name = name.rpartition("/")[2].lstrip(".") or "file"
         stem, suffix = os.path.splitext(name)
         for number in count(1):
             candidate = name if number == 1 else f"{stem}-{number}{suffix}"
             path = self.folder / candidate
-            if candidate == self._outdated and path not in self._new:
-                self._new[path] = data
+            occupied = candidate != self._replaceable and (os.path.lexists(path) or path == real(self._model))
+            if path not in self._queued and not occupied:
+                self._queued[path] = data
                 break
-            if path in self._new or os.path.lexists(path) or path == real(self._model):
-                with suppress(OSError):
-                    if self._new.get(path) == data or (path.is_file() and path.read_bytes() == data):
-                        break
-            else:
-                self._new[path] = data
-                break
+            with suppress(OSError):
+                if self._queued.get(path) == data or (path.is_file() and path.read_bytes() == data):
+                    break
         return candidate
 
     def write_with(self, model: bytes) -> None:
-        """The model goes last, so that it never names a file that is not there."""
+        """Writes the side files and then the model, so that it never names a missing file. A failure undoes them all."""
         written: dict[Path, bytes | None] = {}
         try:
-            for path, data in self._new.items():
+            for path, data in self._queued.items():
                 if path.parent != self.folder and self.folder.is_dir():
                     with suppress(OSError):  # The write reports it.
                         path.parent.mkdir(parents=True, exist_ok=True)

@@ -42,7 +42,7 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
     buffers = output.array("buffers")
     has_chunk = bool(binary) and bool(buffers) and "uri" not in output.entry("buffers", 0)
     if has_chunk and not as_glb:
-        uri = quote(sides.place(f"{stem}.bin", bytes(binary))) if sides else _data_uri(binary)
+        uri = quote(sides.add(f"{stem}.bin", bytes(binary))) if sides else _data_uri(binary)
         output.entry("buffers", 0).update(uri=uri, byteLength=len(binary))
     if output.binary and as_glb and (has_chunk or not buffers):
         padding = bytes(-len(binary) % 4)

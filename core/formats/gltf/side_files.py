@@ -79,7 +79,7 @@ class Relocation:
         wanted = unquote(uri).replace("\\", "/")
         path = PurePosixPath(wanted)
         stays_inside = not path.is_absolute() and ".." not in path.parts and ":" not in wanted
-        given = self._sides.place(wanted if stays_inside else path.name, data)
+        given = self._sides.add(wanted if stays_inside else path.name, data)
         if side is not Side.BUFFER:
             self._sides.when_written.append(lambda: self._base.copied_to.update({uri: self._sides.folder / given}))
         if given != wanted:

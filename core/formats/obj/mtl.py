@@ -1,4 +1,4 @@
-"""MTL material libraries. Their colours are the values that reach the screen, so they are decoded from sRGB."""
+"""Reads MTL material libraries. Their colours are the values that reach the screen, so they are decoded from sRGB."""
 
 import re
 from collections.abc import Collection
@@ -35,85 +35,92 @@ _OPTION = re.compile(
 )
 
 
-class Map(NamedTuple):
+class TextureMap(NamedTuple):
+    """A texture statement, such as `map_Kd -s 2 2 wood.png`."""
+
     file: Reference
     options: dict[str, str]
     line: int
 
 
 @dataclass
-class Entry:
-    """One `newmtl`: the rest and the line of each of its statements."""
+class MtlMaterial:
+    """One `newmtl` block. `statements` has the arguments and the line number for each keyword."""
 
     name: str
     path: Path
     statements: dict[str, tuple[str, int]] = field(default_factory=dict)
 
-    def map(self, keyword: str) -> Map | None:
-        rest, line = self.statements.get(keyword, ("", 0))
-        options = {(each[1] or each[3]).lower(): (each[2] or each[4]).lower() for each in _OPTION.finditer(rest)}
-        names = _readings(" ".join(_OPTION.split(rest)[::5]).strip())
-        return Map((names, self.path.parent), options, line) if names[0].strip("./\\") else None
+    def map(self, keyword: str) -> TextureMap | None:
+        arguments, line = self.statements.get(keyword, ("", 0))
+        options = {(each[1] or each[3]).lower(): (each[2] or each[4]).lower() for each in _OPTION.finditer(arguments)}
+        # The file name is what the options leave. `split` puts the pattern's four groups between those pieces.
+        names = _file_name_spellings(" ".join(_OPTION.split(arguments)[::5]).strip())
+        return TextureMap((names, self.path.parent), options, line) if names[0].strip("./\\") else None
 
 
-def _readings(name: str) -> tuple[str, ...]:
+def _file_name_spellings(name: str) -> tuple[str, ...]:
+    """Returns what a file name may mean: itself, itself without a comment, or a file URI."""
     forms = (name, without_remark(name), unquote(name).removeprefix("file://"))
     return tuple(dict.fromkeys(form.strip("\"'") for form in forms))
 
 
-def _loosely(name: str) -> str:
+def _loose_name(name: str) -> str:
+    """Normalises a material's name, for a `usemtl` that does not match its `newmtl` exactly."""
     return without_remark(name).strip('"').casefold().replace("_", " ")
 
 
-class Library:
+class MaterialLibrary:
+    """The materials of all the MTL files that one OBJ names."""
+
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._entries: dict[str, Entry] = {}
-        self._loose: dict[str, Entry] = {}
-        self._named: set[str] = set()
-        self._read: set[Path] = set()
+        self._entries: dict[str, MtlMaterial] = {}
+        self._by_loose_name: dict[str, MtlMaterial] = {}
+        self._file_names: set[str] = set()
+        self._parsed_files: set[Path] = set()
         self._problems: dict[str, str] = {}
         self._images: dict[Reference, Image] = {}
-        self._cutouts: dict[tuple[Image | None, Image, str | None], Image] = {}
+        self._combined_images: dict[tuple[Image | None, Image, str | None], Image] = {}
         self._materials: dict[tuple[str | None, bool], Material] = {}
 
     def add(self, names: str) -> None:
-        """One file whose name has spaces, or several files."""
+        """Reads the files of an `mtllib` statement, which may name several, or one whose name has spaces."""
         several = re.split(r"(?<=\.mtl)\"? +(?=.*\.mtl)", names, flags=re.IGNORECASE) if len(names) < 4096 else [names]
         for name in several:
-            if name and name not in self._named:
-                self._named.add(name)
-                forms = _readings(name)
+            if name and name not in self._file_names:
+                self._file_names.add(name)
+                forms = _file_name_spellings(name)
                 try:
                     self._parse(self._reading.locate(forms, Side.LIBRARY))
                 except LoadError as error:
                     self._problems[forms[0]] = str(error).replace(f"'{forms[0]}'", "it")
 
     def _parse(self, path: Path) -> None:
-        if path.resolve() in self._read:
+        if path.resolve() in self._parsed_files:
             return
-        entry, entries, data = Entry("", path), list[Entry](), read_file(path)
+        entry, entries, data = MtlMaterial("", path), list[MtlMaterial](), read_file(path)
         self._reading.spend(len(data), path.name)
-        for line, keyword, rest in Statements(data).others():
+        for line, keyword, arguments in Statements(data).others():
             if keyword == "newmtl":
-                entries.append(entry := Entry(name_in(rest), path))
-                self._entries[entry.name] = self._loose[_loosely(entry.name)] = entry
+                entries.append(entry := MtlMaterial(name_in(arguments), path))
+                self._entries[entry.name] = self._by_loose_name[_loose_name(entry.name)] = entry
             else:
-                entry.statements[ALIASES.get(keyword, keyword)] = rest, line
-        self._read.add(path.resolve())
+                entry.statements[ALIASES.get(keyword, keyword)] = arguments, line
+        self._parsed_files.add(path.resolve())
         if not entries:
             self._reading.notice(f"'{path.name}' defines no material.")
-        # Also the maps that are not drawn, so that no output replaces them.
+        # Maps that are not drawn are recorded too, so that no output replaces their files.
         for each in entries:
             maps = (each.map(keyword) for keyword in each.statements if keyword.startswith(_MAP_KEYWORDS))
             self._reading.references.update({found.file: None for found in maps if found})
 
-    def _entry(self, name: str | None) -> Entry | None:
-        return None if name is None else self._entries.get(name) or self._loose.get(_loosely(name))
+    def _entry(self, name: str | None) -> MtlMaterial | None:
+        return None if name is None else self._entries.get(name) or self._by_loose_name.get(_loose_name(name))
 
     def load_textures(self, used: Collection[str | None]) -> None:
-        """Called once, when every library has been named."""
-        if any(used) and not self._read:
+        """Loads the textures of the materials in use. Call it once, after the last `add`."""
+        if any(used) and not self._parsed_files:
             # An OBJ and its MTL are often renamed together, which leaves the old name inside.
             with suppress(LoadError):
                 self._parse(path := self._reading.locate([f"{self._reading.path.stem}.mtl"], Side.LIBRARY))
@@ -128,17 +135,20 @@ class Library:
         self._images = load_images([each.file for each in maps if each], self._reading)
 
     def material(self, name: str | None, colored: bool) -> Material:
-        """`colored` says that its vertices have colours."""
+        """Returns the material for a `usemtl` name. `colored` says that the mesh has vertex colours."""
         if (name, colored) not in self._materials:
             entry = self._entry(name) if name else None
-            if name and not entry and self._read and not self._problems:
+            if name and not entry and self._parsed_files and not self._problems:
                 self._reading.notice(f"The material '{name}' is shown in grey: no MTL file defines it.")
             self._materials[name, colored] = (
                 self._build(entry, name == entry.name) if entry else plain_material(name or "default", colored)
             )
         return self._materials[name, colored]
 
-    def _numbers(self, entry: Entry, text: str, line: int) -> list[float]:
+    def _numbers(self, entry: MtlMaterial, text: str, line: int) -> list[float]:
+        """Parses the arguments of a statement or an option. If they are not numbers, it gives a notice and returns
+        none.
+        """
         words = plain_numbers(text.encode()).partition(b"#")[0].removeprefix(b"-halo").removeprefix(b"xyz")
         values = numbers_of(words, len(words.split()))
         if values is not None and (np.abs(values) < 1e9).all():
@@ -147,7 +157,7 @@ class Library:
             self._reading.notice(f"Skipped line {line + 1} of {entry.path.name}: it should have finite numbers.")
         return []
 
-    def _build(self, entry: Entry, used_in_full: bool) -> Material:
+    def _build(self, entry: MtlMaterial, exact_name: bool) -> Material:
         def number(keyword: str, default: float) -> float:
             return [*self._numbers(entry, *entry.statements.get(keyword, ("", 0))), default][0]
 
@@ -155,40 +165,40 @@ class Library:
             values = (self._numbers(entry, *entry.statements.get(keyword, ("", 0))) * 3)[:3]
             if texture and not any(values):  # Exporters write black beside a texture to mean the texture alone.
                 return 1.0, 1.0, 1.0
-            in_bytes = keyword == "kd" and max(values, default=0) > 2
-            return tuple(to_linear(np.array(values or [default] * 3) / (255 if in_bytes else 1)).tolist())
+            from_0_to_255 = keyword == "kd" and max(values, default=0) > 2
+            return tuple(to_linear(np.array(values or [default] * 3) / (255 if from_0_to_255 else 1)).tolist())
 
-        texture, cutout, glow, normals, bumps = (self._texture(entry, keyword) for keyword in MAPS)
+        texture, opacity, emissive, normals, bumps = (self._texture(entry, keyword) for keyword in MAPS)
         diffuse = color("kd", 0.8, texture)
-        see_through = texture is not None and texture.image.has_alpha
-        for each in filter(None, (texture, cutout, glow, normals, bumps)):
-            if each.image.missing or each is cutout or (each is texture and each.image.may_have_alpha):
+        has_alpha = texture is not None and texture.image.has_alpha
+        for each in filter(None, (texture, opacity, emissive, normals, bumps)):
+            if each.image.missing or each is opacity or (each is texture and each.image.may_have_alpha):
                 require_image(self._reading, each.image)
-        if cutout and not cutout.image.problem and (cutout_map := entry.map("map_d")):
-            texture = self._with_alpha(texture, cutout, cutout_map.options.get("imfchan"))
-            see_through = texture.image.has_alpha
-            require_image(self._reading, cutout.image)
-        if normals is None and bumps and _holds_normals(bumps.image):
+        if opacity and not opacity.image.problem and (opacity_map := entry.map("map_d")):
+            texture = self._with_alpha(texture, opacity, opacity_map.options.get("imfchan"))
+            has_alpha = texture.image.has_alpha
+            require_image(self._reading, opacity.image)
+        if normals is None and bumps and _is_normal_map(bumps.image):
             normals = bumps
         normal_map = entry.map("bump" if normals is bumps else "norm")
         strength = self._numbers(entry, normal_map.options.get("bm", ""), normal_map.line) if normal_map else []
         alpha = number("d", 1 - number("tr", 0))
         return Material(
             tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
-            name=entry.name if used_in_full else without_remark(entry.name),
+            name=entry.name if exact_name else without_remark(entry.name),
             source_format="MTL",
-            alpha_mode="blend" if alpha < 1 or see_through else "opaque",
+            alpha_mode="blend" if alpha < 1 or has_alpha else "opaque",
             double_sided=True,
             metallic=min(max(number("pm", 0), 0), 1),
             roughness=min(max(number("pr", (2 / (max(number("ns", 0), 0) + 2)) ** 0.25), 0), 1),
-            emissive=color("ke", 0, glow),
+            emissive=color("ke", 0, emissive),
             normal_scale=strength[0] if strength and normals else 1.0,
             texture=texture,
-            emissive_texture=glow,
+            emissive_texture=emissive,
             normal_texture=None if normals and normals.image.problem else normals,
         )
 
-    def _texture(self, entry: Entry, keyword: str) -> Texture | None:
+    def _texture(self, entry: MtlMaterial, keyword: str) -> Texture | None:
         if not (found := entry.map(keyword)):
             return None
         sx, sy = [*self._numbers(entry, found.options.get("s", ""), found.line), 1, 1][:2]
@@ -197,17 +207,19 @@ class Library:
         # Our V runs down the image, and the options' V runs up.
         return Texture(self._images[found.file], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
 
-    def _with_alpha(self, texture: Texture | None, cutout: Texture, channel: str | None) -> Texture:
-        base, key = texture or cutout, (texture.image if texture else None, cutout.image, channel)
-        if key not in self._cutouts:
-            image = self._cutouts[key] = _ColorsWithAlpha(*key)
+    def _with_alpha(self, texture: Texture | None, opacity: Texture, channel: str | None) -> Texture:
+        """Combines map_Kd and map_d into one RGBA texture."""
+        base, key = texture or opacity, (texture.image if texture else None, opacity.image, channel)
+        if key not in self._combined_images:
+            image = self._combined_images[key] = _ColorsWithAlpha(*key)
             image.keep_if_room(self._reading)
-        return replace(base, image=self._cutouts[key])
+        return replace(base, image=self._combined_images[key])
 
 
 class _ColorsWithAlpha(LazyImage):
-    """map_Kd, or white, with map_d as its alpha. Unless told a channel, that is its alpha if it has any, else its
-    brightness.
+    """An image with the colours of map_Kd, or white, and with map_d as its alpha.
+
+    Unless `channel` (the -imfchan option) says otherwise, that is map_d's alpha if it has any, or else its brightness.
     """
 
     def __init__(self, colors: Image | None, opacity: Image, channel: str | None) -> None:
@@ -229,7 +241,7 @@ class _ColorsWithAlpha(LazyImage):
         return self if parts == (self._colors, self._opacity) else _ColorsWithAlpha(*parts, self._channel)
 
 
-def _holds_normals(image: Image) -> bool:
-    """Blender writes a normal map as a bump map, which for other programs is a grey map of heights."""
+def _is_normal_map(image: Image) -> bool:
+    """Tells a normal map by its average colour. Blender writes one as `bump`, where others write a height map."""
     red, green, blue = image.preview[::8, ::8, :3].mean((0, 1))
     return bool(abs(red - 128) < 40 and abs(green - 128) < 40 and blue > 190)

@@ -1,4 +1,4 @@
-"""A PLY file as one node: its faces and edges, or else its points."""
+"""Reads a PLY file as one node, with its faces, strips and edges, or else with its points."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
 from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.assembly import Part, as_attribute, assemble, flipped, plain_material, vertex_colors
+from okeditor.core.formats.assembly import Part, as_attribute, assemble, flip_v, plain_material, vertex_colors
 from okeditor.core.formats.ply.tables import TYPES, Column, Table, read_tables
 from okeditor.core.formats.polygons import triangulate
 from okeditor.core.formats.reading import Model, Reading
@@ -29,12 +29,14 @@ def read_ply(data: bytes, reading: Reading) -> Model:
     if "face" in tables:
         meshes += _faces(tables["face"], values, reading)
     if "tristrips" in tables:
-        meshes += _strips(_corners(tables["tristrips"], "strip").values, values)
+        meshes += _strips(_index_list(tables["tristrips"], "strip").values, values)
     if (ends := _columns(tables.get("edge", {}), ("vertex1", "vertex2"))) is not None:
-        meshes.append((Mesh.unchecked(indices=_checked(ends.ravel(), count, "edge", 2), topology=LINES, **values), 0))
+        meshes.append(
+            (Mesh.unchecked(indices=_checked_indices(ends.ravel(), count, "edge", 2), topology=LINES, **values), 0)
+        )
     meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), topology=POINTS, **values), 0)]
     # MeshLab names textures in comments.
-    files = [((text[11:].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
+    files = [((text.partition(" ")[2].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
     reading.references.update(dict.fromkeys(files))
     used = {at: files[at] for mesh, at in meshes if 0 <= at < len(files) and mesh.uvs is not None}
     images = load_images(used.values(), reading)
@@ -43,20 +45,19 @@ def read_ply(data: bytes, reading: Reading) -> Model:
         if image.may_have_alpha:
             _ = image.has_alpha  # Decoding it shows any damage.
             require_image(reading, image)
-    return assemble(
-        [Part(reading.path.stem, [(mesh, _material(mesh, textures.get(at))) for mesh, at in meshes])], reading
-    )
+    primitives = [(mesh, _material(mesh, textures.get(at))) for mesh, at in meshes]
+    return assemble([Part(reading.path.stem, primitives)], reading)
 
 
 def _material(mesh: Mesh, texture: Texture | None) -> Material:
-    clear_colors = mesh.colors is not None and mesh.colors[:, 3].min() < 1
-    see_through = clear_colors or (texture is not None and texture.image.has_alpha)
+    has_vertex_alpha = mesh.colors is not None and mesh.colors[:, 3].min() < 1
+    has_alpha = has_vertex_alpha or (texture is not None and texture.image.has_alpha)
     plain = plain_material("default", mesh.colors is not None or texture is not None)
-    return replace(plain, texture=texture, alpha_mode="blend" if see_through else "opaque")
+    return replace(plain, texture=texture, alpha_mode="blend" if has_alpha else "opaque")
 
 
 def _columns(table: Table, *choices: tuple[str, ...]) -> Array | None:
-    """The first set of properties that the table has, side by side."""
+    """Returns the first of these sets of scalar properties that the table has, as (rows, properties)."""
     for names in choices:
         if all(name in table and table[name].sizes is None for name in names):
             with np.errstate(invalid="ignore"):  # A signalling NaN.
@@ -79,67 +80,79 @@ def _colors(table: Table) -> Array | None:
 def _vertices(table: Table) -> Attributes:
     if (positions := _columns(table, ("x", "y", "z"))) is None:
         raise LoadError("it has no vertices with x, y and z")
-    if not (fine := np.abs(positions) < LARGEST_NUMBER).all():
-        raise LoadError(f"vertex {fine.all(1).argmin():,}: its position is NaN or beyond {LARGEST_NUMBER:g}")
+    if not (valid := np.abs(positions) < LARGEST_NUMBER).all():
+        raise LoadError(f"vertex {valid.all(1).argmin():,}: its position is NaN or beyond {LARGEST_NUMBER:g}")
     values = {"positions": positions}
     if (normals := _columns(table, ("nx", "ny", "nz"))) is not None and normals.any():
         values["normals"] = as_attribute(normals)
     if (uvs := _columns(table, *UV_NAMES)) is not None:
-        values["uvs"] = flipped(uvs)
+        values["uvs"] = flip_v(uvs)
     if (colors := _colors(table)) is not None:
         values["colors"] = colors
     return values
 
 
-def _corners(table: Table, what: str) -> Column:
+def _index_list(table: Table, what: str) -> Column:
+    """Returns the list property that holds vertex indices. Exporters differ over its name."""
     lists = [column for name, column in table.items() if column.sizes is not None and name != "texcoord"]
     if not lists:
         raise LoadError(f"a {what} has no list of vertices")
     return lists[0]
 
 
-def _checked(indices: Array, count: int, what: str, sizes: Array | int) -> Array:
-    if not (fine := (indices >= 0) & (indices < count)).all():
-        at = int(fine.argmin())
+def _checked_indices(indices: Array, count: int, what: str, sizes: Array | int) -> Array:
+    """Checks that the indices are below `count`. `sizes` has the number in each row, to name the row at fault."""
+    if not (valid := (indices >= 0) & (indices < count)).all():
+        at = int(valid.argmin())
         row = at // sizes if isinstance(sizes, int) else np.searchsorted(np.cumsum(sizes), at, "right")
         raise LoadError(f"{what} {row:,}: there is no vertex {indices[at]:.0f}")
     return indices.astype(np.uint32)
 
 
 def _faces(table: Table, values: Attributes, reading: Reading) -> list[tuple[Mesh, int]]:
-    """A mesh for each texture, with that one's number."""
-    written, sizes, _ = _corners(table, "face")
+    """Triangulates the faces. Returns a mesh for each texture, with that texture's number."""
+    written, sizes, _ = _index_list(table, "face")
     assert sizes is not None
-    corners, faces = _checked(written, len(values["positions"]), "face", sizes), np.flatnonzero(sizes >= 3)
+    vertex_of = _checked_indices(written, len(values["positions"]), "face", sizes)  # (corners,)
+
+    # Only the faces with at least three corners are kept. `triangles` is (triangles, 3) of corner indices.
+    faces = np.flatnonzero(sizes >= 3)
     if len(faces) < len(sizes):
         reading.notice(f"Skipped {counted(len(sizes) - len(faces), 'face')} with too few corners.")
     if not len(faces):
         return []
-    places = concat_ranges(starts_of(sizes)[faces], sizes[faces])
-    picked, face = triangulate(values["positions"], corners[places], sizes[faces], lambda at: f"face {faces[at]:,}")
-    own: Attributes = {}
+    kept = concat_ranges(starts_of(sizes)[faces], sizes[faces])
+    triangles, face_of = triangulate(
+        values["positions"], vertex_of[kept], sizes[faces], lambda at: f"face {faces[at]:,}"
+    )
+    triangles = kept[triangles]
+
+    # If the faces have UVs or colours of their own, they cannot share vertices, and every corner becomes one.
+    per_corner: Attributes = {}
     if "texcoord" in table and np.array_equal(np.asarray(table["texcoord"].sizes), 2 * sizes):
-        own["uvs"] = flipped(table["texcoord"].values.reshape(-1, 2))
+        per_corner["uvs"] = flip_v(table["texcoord"].values.reshape(-1, 2))
     if "colors" not in values and (colors := _colors(table)) is not None:
-        own["colors"] = np.repeat(colors, sizes, axis=0)
-    if own:  # Faces then share no vertices.
-        values = {name: column[corners] for name, column in values.items()} | own
-    triangles = places[picked].astype(np.uint32) if own else corners[places[picked]]
-    numbers = _columns(table, ("texnumber",))
-    if numbers is None:
-        return [(Mesh.unchecked(indices=triangles.ravel(), topology=TRIANGLES, **values), 0)]
-    texture = np.nan_to_num(numbers[faces[face], 0]).clip(-1, 255).astype(np.int64)
+        per_corner["colors"] = np.repeat(colors, sizes, axis=0)
+    if per_corner:
+        values = {name: column[vertex_of] for name, column in values.items()} | per_corner
+    indices = triangles.astype(np.uint32) if per_corner else vertex_of[triangles]
+
+    if (numbers := _columns(table, ("texnumber",))) is None:
+        return [(Mesh.unchecked(indices=indices.ravel(), topology=TRIANGLES, **values), 0)]
+    texture_of = np.nan_to_num(numbers[faces[face_of], 0]).clip(-1, 255).astype(np.int64)  # (triangles,)
     return [
-        (Mesh.unchecked(indices=triangles[texture == at].ravel(), topology=TRIANGLES, **values).compacted(), at)
-        for at in np.unique(texture).tolist()
+        (Mesh.unchecked(indices=indices[texture_of == at].ravel(), topology=TRIANGLES, **values).compacted(), at)
+        for at in np.unique(texture_of).tolist()
     ]
 
 
 def _strips(indices: Array, values: Attributes) -> list[tuple[Mesh, int]]:
-    """Each strip ends at an index of -1."""
-    places = np.arange(len(indices))
-    along = places - np.maximum.accumulate(np.where(indices == -1, places, -1))
-    last, odd = places[along >= 3], along[along >= 3] % 2
+    """Converts triangle strips, each of which ends at an index of -1, to a triangle list."""
+    offsets = np.arange(len(indices))
+    # Number the indices of each strip from 1, as their distance from the last -1.
+    ordinal = offsets - np.maximum.accumulate(np.where(indices == -1, offsets, -1))
+    # From the third on, each index ends a triangle. Every other triangle swaps its first two, to keep the winding.
+    last, odd = offsets[ordinal >= 3], ordinal[ordinal >= 3] % 2
     triangles = indices[np.stack([last - 1 - odd, last - 2 + odd, last], 1).ravel()]
-    corners = _checked(triangles, len(values["positions"]), "triangle", 3)
+    corners = _checked_indices(triangles, len(values["positions"]), "triangle", 3)
     return [(Mesh.unchecked(indices=corners, topology=TRIANGLES, **values), 0)] if len(corners) else []

@@ -1,24 +1,36 @@
-"""The elements of a PLY as columns of numbers. trimesh reads them, once they are known to be all there."""
+"""Parses a PLY's header, and its elements into columns of numbers.
 
-import io
+In PLY an *element* is a table, such as "vertex" or "face", and a *property* is one of its columns. A list property has
+several values in each row, after their count.
+"""
+
 import re
 import struct
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.reading import Reading
-from okeditor.core.formats.text import NEWLINE, SPACE, numbers_of, plain_numbers, plain_text, shown, word_starts
+from okeditor.core.formats.text import (
+    NEWLINE,
+    SPACE,
+    numbers_of,
+    plain_numbers,
+    plain_text,
+    shown,
+    word_starts,
+    words_per_line,
+)
 
+# PLY's number types, as the format characters that both struct and numpy understand.
 TYPES = {
     "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d",
     "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "float32": "f", "float64": "d",
     "int64": "q", "uint64": "Q", "float16": "e",
 }  # fmt: skip
-ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 LONGEST_HEADER = 1 << 20
 ROWS_AT_ONCE = 50_000
 
@@ -40,7 +52,7 @@ class Element(NamedTuple):
 
 
 class Column(NamedTuple):
-    """A property's values. For a list they are end to end, and `sizes` has each row's number of them."""
+    """A property's values. Those of a list lie end to end, and `sizes` (rows,) has each row's number of them."""
 
     values: Array
     sizes: Array | None
@@ -51,7 +63,7 @@ Table = dict[str, Column]
 
 
 def read_tables(data: bytes, reading: Reading) -> tuple[dict[str, Table], list[str]]:
-    """The elements by name, and the comments."""
+    """Returns the elements by name, and the header's comments."""
     if not _BINARY.search(data, 0, 4096):
         data = plain_text(data)
     if not data[:64].lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(b"ply"):
@@ -59,26 +71,28 @@ def read_tables(data: bytes, reading: Reading) -> tuple[dict[str, Table], list[s
     if not (end := _HEADER_END.search(data, 0, LONGEST_HEADER)):
         raise LoadError("it is truncated: its header has no 'end_header'")
     header = plain_text(data[: end.start()]).split(b"\n")
-    order, elements, comments = _header(header)
+    order, elements, comments = _parse_header(header)
     tables = {}
     if order:
         at = end.end()
         for element in elements:
             reading.progress(0.3, f"Reading each {element.name}")
-            tables[element.name], at = _binary(element, order, data, at)
+            read = _read_rows_with_lists if any(each.count_type for each in element.properties) else _read_fixed_rows
+            tables[element.name], at = read(element, order, data, at)
         return tables, comments
-    text = _Text(data[end.end() - 1 :], len(header))
+    text = _TextBody(data[end.end() - 1 :], len(header))
     for element in elements:
         tables[element.name] = text.read(element, reading)
     return tables, comments
 
 
-def _header(lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
+def _parse_header(lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
+    """Returns the byte order (empty for text), the elements that have any rows, and the comments."""
     order, elements, comments = None, list[Element](), []
     for number, line in enumerate(lines, 1):
         match line.decode().lower().split():
-            case ["format", name, *_] if name in ORDERS:
-                order = ORDERS[name]
+            case ["format", name, *_] if name in BYTE_ORDERS:
+                order = BYTE_ORDERS[name]
             case ["element", name, length] if length.isascii() and length.isdigit() and len(length) < 19:
                 elements.append(Element(name, int(length), []))
             case ["property", "list", count, kind, name] if (
@@ -99,115 +113,108 @@ def _header(lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
     return order, [each for each in elements if each.length], comments
 
 
-def _truncated(element: Element, held: int) -> LoadError:
-    return LoadError(f"it is truncated: it ends in {element.name} {held + 1:,} of {element.length:,}")
+def _truncated(element: Element, complete_rows: int) -> LoadError:
+    return LoadError(f"it is truncated: it ends in {element.name} {complete_rows + 1:,} of {element.length:,}")
 
 
-def _through_trimesh(element: Element, order: str, body: bytes) -> list[Any]:
-    """One element alone, under plain names: trimesh would otherwise go on to build a mesh in its own way."""
-    from trimesh.exchange.ply import load_ply
+class _TextBody:
+    """Reads the elements of a text file, in order.
 
-    form = next(name for name, each in ORDERS.items() if each == order)
-    lines = ["ply", f"format {form} 1.0", f"element rows {element.length}"]
-    for at, each in enumerate(element.properties):
-        kind = each.type if order else "double"  # As text, a number that does not fit its type would wrap around.
-        lines.append(f"property {f'list {each.count_type} ' if each.count_type else ''}{kind} p{at}")
-    file = io.BytesIO("\n".join([*lines, "end_header\n"]).encode() + body)
-    data = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]["rows"]["data"]
-    return [data[f"p{at}"] for at in range(len(element.properties))]
-
-
-class _Text:
-    """The rows of a text file. `body` starts with the end of the header's last line, which is line `first_line`."""
+    `body` starts with the newline that ends the header. That makes the header's last line, which is `first_line` of the
+    file, line 0 here.
+    """
 
     def __init__(self, body: bytes, first_line: int) -> None:
-        self._body, self._first_line, self._done = _COMMENT.sub(b"\n", plain_numbers(body)), first_line, 0
-        values = np.frombuffer(self._body, np.uint8)
-        self._ends = np.flatnonzero(values == NEWLINE)
-        self._widths = np.diff(np.searchsorted(word_starts(values > SPACE), self._ends), prepend=0)
-        self._rows = np.flatnonzero(self._widths)
+        self._body, self._first_line, self._rows_read = _COMMENT.sub(b"\n", plain_numbers(body)), first_line, 0
+        chars = np.frombuffer(self._body, np.uint8)
+        self._ends = np.flatnonzero(chars == NEWLINE)  # (lines,): the byte offset of each line's end.
+        self._widths = words_per_line(word_starts(chars > SPACE), self._ends)  # (lines,)
+        self._rows = np.flatnonzero(self._widths)  # The lines that are not blank.
 
     def read(self, element: Element, reading: Reading) -> Table:
-        rows = self._rows[self._done :][: element.length]
+        rows = self._rows[self._rows_read :][: element.length]
         if len(rows) < element.length:
             raise _truncated(element, len(rows))
-        self._done += len(rows)
+        self._rows_read += len(rows)
         pieces = []
-        for some in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
-            reading.progress(0.8 * some[0] / len(self._ends), f"Reading each {element.name}")
-            pieces.append(self._piece(element, some))
-        return {
-            each.name: Column(np.concatenate(values), np.concatenate(sizes) if each.count_type else None, each.type)
-            for each, column in zip(element.properties, zip(*pieces, strict=True), strict=True)
-            for values, sizes in [zip(*column, strict=True)]
-        }
+        for batch in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
+            reading.progress(0.8 * batch[0] / len(self._ends), f"Reading each {element.name}")
+            pieces.append(self._parse_rows(element, batch))
+        table = {}
+        for each, *parts in zip(element.properties, *pieces, strict=True):
+            values, sizes = map(np.concatenate, zip(*parts, strict=True))
+            table[each.name] = Column(values, sizes if each.count_type else None, each.type)
+        return table
 
     def _span(self, first: int, last: int) -> bytes:
         return self._body[self._ends[first - 1] + 1 : self._ends[last]]
 
-    def _fault(self, row: int, cause: str) -> LoadError:
+    def _error(self, row: int, cause: str) -> LoadError:
         return LoadError(f"line {self._first_line + row}: {shown(self._span(row, row))} {cause}")
 
-    def _piece(self, element: Element, rows: Array) -> list[tuple[Array, Array]]:
-        """Each property's values, and each row's number of them."""
-        text, widths, ones = self._span(rows[0], rows[-1]), self._widths[rows], np.ones(len(rows), np.int64)
-        even = (widths == len(element.properties)).all() and rows[-1] - rows[0] < len(rows)
-        if even and not any(each.count_type for each in element.properties):
-            with suppress(ValueError, KeyError):  # What follows finds the line.
-                columns = _through_trimesh(element._replace(length=len(rows)), "", text)
-                return [(column.reshape(len(rows)), ones) for column in columns]
-        if (numbers := numbers_of(text, int(widths.sum()))) is None:
+    def _parse_rows(self, element: Element, rows: Array) -> list[tuple[Array, Array]]:
+        """Parses these lines. Returns, for each property, its values and each row's number of them."""
+        widths = self._widths[rows]
+        if (numbers := numbers_of(self._span(rows[0], rows[-1]), int(widths.sum()))) is None:
             bad = (row for row in rows.tolist() if numbers_of(self._span(row, row), self._widths[row]) is None)
-            raise self._fault(next(bad, rows[0]), "should be numbers")
-        ends = np.cumsum(widths)
-        at, piece = ends - widths, []
+            raise self._error(next(bad, rows[0]), "should be numbers")
+
+        # All rows are read in step, a property at a time. `cursor` and `row_ends` are (rows,) of indices into `numbers`.
+        row_ends = np.cumsum(widths)
+        cursor, columns = row_ends - widths, []
         for each in element.properties:
-            sizes = numbers.take(at, mode="clip") if each.count_type else ones
-            at = at + bool(each.count_type)
-            if not (fits := (sizes >= 0) & (sizes <= ends - at)).all():
-                raise self._fault(rows[fits.argmin()], f"is too short for a {element.name}")
+            sizes = np.ones(len(rows), np.int64)
+            if each.count_type:
+                sizes, cursor = numbers.take(cursor, mode="clip"), cursor + 1
+            if not (fits := (sizes >= 0) & (sizes <= row_ends - cursor)).all():
+                raise self._error(rows[fits.argmin()], f"is too short for a {element.name}")
             sizes = sizes.astype(np.int64)
-            piece.append((numbers[concat_ranges(at, sizes)], sizes))
-            at = at + sizes
-        return piece
+            columns.append((numbers[concat_ranges(cursor, sizes)], sizes))
+            cursor = cursor + sizes
+        return columns
 
 
-def _binary(element: Element, order: str, data: bytes, start: int) -> tuple[Table, int]:
-    """Returns where the next element starts, too."""
-    if all(each.count_type is None for each in element.properties):
-        size = sum(struct.calcsize(order + TYPES[each.type]) for each in element.properties)
-        if (end := start + size * element.length) > len(data):
-            raise _truncated(element, (len(data) - start) // size)
-        columns = _through_trimesh(element, order, data[start:end])
-        return {
-            each.name: Column(column, None, each.type) for each, column in zip(element.properties, columns, strict=True)
-        }, end
-    # trimesh cannot read binary lists of differing lengths, such as triangles among quads.
-    steps = [
+def _read_fixed_rows(element: Element, order: str, data: bytes, start: int) -> tuple[Table, int]:
+    """Reads a binary element without lists. Returns it, and the offset at which the next element starts."""
+    row_type = np.dtype([("", order + TYPES[each.type]) for each in element.properties])
+    if (end := start + row_type.itemsize * element.length) > len(data):
+        raise _truncated(element, (len(data) - start) // row_type.itemsize)
+    rows = np.frombuffer(data, row_type, element.length, start)
+    return {each.name: Column(rows[f"f{at}"], None, each.type) for at, each in enumerate(element.properties)}, end
+
+
+def _read_rows_with_lists(element: Element, order: str, data: bytes, start: int) -> tuple[Table, int]:
+    """Reads a binary element with lists. Returns it, and the offset at which the next element starts."""
+    # For each property: the format of its count if it is a list, and the bytes of one value.
+    layout = [
         (
             each.count_type and struct.Struct(order + TYPES[each.count_type].upper()),
             struct.calcsize(order + TYPES[each.type]),
         )
         for each in element.properties
     ]
-    places, at = [], start
+
+    # Where a row starts depends on all the counts before it, so finding the offsets takes a loop.
+    offsets, at = [], start
     for row in range(element.length):
-        for counter, size in steps:
-            places.append(at)
-            if not counter:
+        for count_format, size in layout:
+            offsets.append(at)
+            if not count_format:
                 at += size
-            elif at + counter.size <= len(data):
-                at += counter.size + size * counter.unpack_from(data, at)[0]
+            elif at + count_format.size <= len(data):
+                at += count_format.size + size * count_format.unpack_from(data, at)[0]
             else:
-                at += counter.size
+                at += count_format.size
         if at > len(data):
             raise _truncated(element, row)
-    edges, table = np.array([*places, at]), {}
-    for number, (each, (counter, size)) in enumerate(zip(element.properties, steps, strict=True)):
-        starts = edges[number : -1 : len(steps)] + (counter.size if counter else 0)
-        lengths = edges[number + 1 :: len(steps)] - starts
-        sizes = lengths // size
-        at_any_byte = np.ndarray(len(data) - size + 1, order + TYPES[each.type], data, strides=1)
-        values = at_any_byte[np.repeat(starts, sizes) + concat_ranges(0 * sizes, sizes) * size]
-        table[each.name] = Column(values, sizes if counter else None, each.type)
+
+    # `edges` is (rows * properties + 1,): the byte offset of every cell, row by row, and then the end.
+    edges, table = np.array([*offsets, at]), {}
+    for number, (each, (count_format, size)) in enumerate(zip(element.properties, layout, strict=True)):
+        starts = edges[number : -1 : len(layout)] + (count_format.size if count_format else 0)  # (rows,)
+        sizes = (edges[number + 1 :: len(layout)] - starts) // size
+        # With a stride of one byte, item N of this view is the value that starts at byte N, aligned or not.
+        value_at = np.ndarray(len(data) - size + 1, order + TYPES[each.type], data, strides=1)
+        values = value_at[np.repeat(starts, sizes) + concat_ranges(np.zeros_like(sizes), sizes) * size]
+        table[each.name] = Column(values, sizes if count_format else None, each.type)
     return table, at
