@@ -1,4 +1,6 @@
-"""Animations follow what they animate: a dropped node or material loses its channels, and a copy gets its own."""
+"""Keeps animations in step with what they animate: a deleted node or material loses its channels, and a copy gets its
+own.
+"""
 
 from collections.abc import Collection, Mapping
 from copy import deepcopy
@@ -32,19 +34,20 @@ def _retargeted(channel: Json, index: int) -> Json:
 
 
 def drop_channels(output: Output, gone: Collection[Target]) -> None:
+    """Removes the channels that animate these targets, and any animation that is left without channels."""
     animations = output.array("animations")
     for index in range(len(animations)):
         animation = output.entry("animations", index)
         before = animation.get("channels", ())
         kept = animation["channels"] = [each for each in before if _target(each) not in gone]
-        # A sampler that has lost its channels repeats one that stays, and so lets go of its keys.
-        for idle in {each["sampler"] for each in before} - {each["sampler"] for each in kept} if kept else ():
-            animation["samplers"][idle] = dict(animation["samplers"][kept[0]["sampler"]])
+        # An unused sampler becomes a copy of a used one. That releases its accessors, and renumbers no sampler.
+        for unused in {each["sampler"] for each in before} - {each["sampler"] for each in kept} if kept else ():
+            animation["samplers"][unused] = dict(animation["samplers"][kept[0]["sampler"]])
     animations[:] = [each for each in animations if each["channels"]]
 
 
 def copy_channels(output: Output, source: Source, copier: Copier, batches: list[Mapping[Target, int]]) -> None:
-    """Each batch maps nodes and materials of the source to their copies."""
+    """Gives copied entries the channels of their originals. Each batch maps entries of `source` to their copies."""
     for index in range(len(source.array("animations"))):
         old = copier.entry("animations", index)
         targeted = [(_target(channel), channel) for channel in old.get("channels", ())]
@@ -52,7 +55,8 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
             _retargeted(channel, batch[target])
             for batch in batches
             for target, channel in targeted
-            if target in batch and (channel["target"].get("path") != "weights" or _has_targets(output, batch[target]))
+            if target in batch
+            and (channel["target"].get("path") != "weights" or _has_morph_targets(output, batch[target]))
         ]
         if channels and copier.same:
             output.entry("animations", index)["channels"] += channels
@@ -65,12 +69,12 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
 
 
 def uncopied_pointers(source: Source) -> list[str]:
-    """Those that a new file loses, since they animate no node, mesh or material."""
+    """Lists the KHR_animation_pointer targets that a new file loses: those outside nodes, meshes and materials."""
     channels = (each for animation in source.member("animations", []) for each in animation.get("channels", ()))
     pointers = (_pointer(each["target"]).get("pointer", "") for each in channels)
     return [each for each in pointers if each and not each.startswith(("/nodes/", "/meshes/", "/materials/"))]
 
 
-def _has_targets(output: Output, node: int) -> bool:
+def _has_morph_targets(output: Output, node: int) -> bool:
     mesh = output.entry("nodes", node).get("mesh")
     return mesh is not None and "targets" in output.entry("meshes", mesh)["primitives"][0]

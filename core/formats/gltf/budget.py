@@ -1,5 +1,11 @@
-"""What a glTF says that it will decode to, added up before any of that memory is taken."""
+"""Estimates the memory that a glTF will decode to, and refuses the file before any of it is allocated.
 
+A file of a few hundred bytes can declare an accessor of a billion zeros, or instance one mesh a million times. So the
+sizes that its JSON declares are added up first. They are floats, which cannot overflow.
+An index that points at nothing counts as size 0 here. The reader reports it later, with its location.
+"""
+
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -11,24 +17,29 @@ from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
 from okeditor.core.formats.images import decoded_size
 from okeditor.core.formats.limits import BYTES_PER_RANGE, check_bytes, check_image_bytes
 
-# A position, a normal and a UV; and an instance's transform, while it is applied.
-_BYTES_PER_VERTEX, _BYTES_PER_INSTANCE = 32, 256
+_BYTES_PER_VERTEX = 32  # A position, a normal and a UV.
+_BYTES_PER_MORPHED_VERTEX = 24  # The offsets of a position and a normal, in one morph target.
+_BYTES_PER_INDEX = 4
+_BYTES_PER_INSTANCE = 256  # A GPU instance's transform, while it is being applied.
 _BYTES_PER_JOINT = 128
 
 
 def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
-    """References that lead nowhere count as nothing here: reading them says what is wrong."""
-    counts = np.array([*(each.count for each in gltf.accessors), 0], np.float64)
+    """Raises LoadError if the total is over a limit. It names the largest entry of the array that took it over."""
+    sizes_by_array = {"accessors": _accessor_bytes(gltf)}
+    if gltf.meshes and gltf.nodes:
+        sizes_by_array["meshes"], sizes_by_array["nodes"] = _geometry_bytes(gltf)
     total = 0.0
-    for name, sizes in (("accessors", _unbacked(gltf)), *_geometry(gltf, counts)):
+    for name, sizes in sizes_by_array.items():
         if len(sizes):
             total += sizes.sum()
             check_bytes(int(total), f"{name}[{sizes.argmax()}]")
-    if len(sizes := _images(gltf, buffers)):
+    if len(sizes := _image_bytes(gltf, buffers)):
         check_image_bytes(int(sizes.sum()), f"images[{sizes.argmax()}]")
 
 
-def _unbacked(gltf: schema.Gltf) -> Array:
+def _accessor_bytes(gltf: schema.Gltf) -> Array:
+    """Returns (accessors,). Only one that is sparse or has no buffer view takes memory: the others point into a buffer."""
     sizes = np.zeros(len(gltf.accessors))
     for index, each in enumerate(gltf.accessors):
         if each.buffer_view is None or each.sparse:
@@ -36,47 +47,59 @@ def _unbacked(gltf: schema.Gltf) -> Array:
     return sizes
 
 
-def _geometry(gltf: schema.Gltf, counts: Array) -> list[tuple[str, Array]]:
-    """For each mesh that is used, its size once; for each node, that of its ranges and of the copies that it needs."""
+def _geometry_bytes(gltf: schema.Gltf) -> tuple[Array, Array]:
+    """Returns the bytes that each mesh takes once for all its nodes, and those that each node takes for itself.
 
-    def count(accessors: list[int | None]) -> Array:
-        found: Array = counts.take([len(counts) if each is None else each for each in accessors], mode="clip")
-        return found
+    The arrays over accessors and over meshes have an extra last row of zero, which a missing or bad index selects.
+    """
+    accessor_counts = np.array([*(each.count for each in gltf.accessors), 0], np.float64)
 
-    if not gltf.meshes or not gltf.nodes:
-        return []
+    def counts_of(accessors: Iterable[int | None]) -> Array:
+        rows = np.array([len(gltf.accessors) if each is None else each for each in accessors], np.int64)
+        return accessor_counts.take(rows, mode="clip")
+
+    # 1. Size every primitive of every mesh. These arrays are (primitives,).
     primitives = [each for mesh in gltf.meshes for each in mesh.primitives]
-    vertices = count([each.attributes.get("POSITION") for each in primitives] or [None])[: len(primitives)]
-    indices = count([each.indices for each in primitives] or [None])[: len(primitives)]
-    indices = np.where(indices, indices, vertices)
-    targets = np.array([len(each.targets) for each in primitives])
-    # A primitive keeps only the vertices that it names, unless it is deformed.
-    ranges = np.array([*(len(mesh.primitives) for mesh in gltf.meshes), 0])
-    owner = np.repeat(np.arange(len(ranges)), ranges)
-    kept, whole = (
-        np.bincount(owner, each * _BYTES_PER_VERTEX + vertices * targets * 24 + indices * 4, len(ranges))
-        for each in (np.minimum(vertices, indices), vertices)
-    )
-    mesh = np.minimum([len(gltf.meshes) if node.mesh is None else node.mesh for node in gltf.nodes], len(gltf.meshes))
-    own = ranges[mesh] * float(BYTES_PER_RANGE)
-    morphs = np.bincount(owner, targets, len(ranges)) > 0
-    copied = np.array([*(any(each.weights) for each in gltf.meshes), False])[mesh]
-    for target in (each.target for animation in gltf.animations for each in animation.channels):
-        if target.path == "weights" and target.node is not None and target.node < len(mesh):
-            copied[target.node] |= morphs[mesh[target.node]]
-    joints = [len(skin.joints) for skin in gltf.skins]
+    vertices = counts_of(each.attributes.get("POSITION") for each in primitives)
+    indices = counts_of(each.indices for each in primitives)
+    indices = np.where(indices, indices, vertices)  # A primitive without indices is given one for each vertex.
+    morph_targets = np.array([len(each.targets) for each in primitives])
+    other_bytes = vertices * morph_targets * _BYTES_PER_MORPHED_VERTEX + indices * _BYTES_PER_INDEX
+
+    # 2. Add them up by mesh, into arrays that are (meshes + 1,). A shared mesh keeps only the vertices that its indices
+    # name, so at most one for each index. A node's own copy of a mesh keeps them all.
+    primitive_counts = np.array([*(len(mesh.primitives) for mesh in gltf.meshes), 0])
+    rows, no_mesh = len(primitive_counts), len(gltf.meshes)
+    mesh_of_primitive = np.repeat(np.arange(rows), primitive_counts)
+    shared_bytes = np.bincount(mesh_of_primitive, np.minimum(vertices, indices) * _BYTES_PER_VERTEX + other_bytes, rows)
+    copy_bytes = np.bincount(mesh_of_primitive, vertices * _BYTES_PER_VERTEX + other_bytes, rows)
+    has_morph_targets = np.bincount(mesh_of_primitive, morph_targets, rows) > 0
+
+    # 3. A node pays for its primitive instances, for a copy of its mesh if it is morphed or skinned, and for one more
+    # copy for each GPU instance. These arrays are (nodes,).
+    mesh_of_node = np.minimum([no_mesh if node.mesh is None else node.mesh for node in gltf.nodes], no_mesh)
+    node_bytes = primitive_counts[mesh_of_node] * float(BYTES_PER_RANGE)
+    needs_copy = np.array([*(any(mesh.weights) for mesh in gltf.meshes), False])[mesh_of_node]
+    for target in (channel.target for animation in gltf.animations for channel in animation.channels):
+        if target.path == "weights" and target.node is not None and target.node < len(gltf.nodes):
+            needs_copy[target.node] |= has_morph_targets[mesh_of_node[target.node]]
     for index, node in enumerate(gltf.nodes):
         if node.extensions and node.extensions.instancing:
-            instances = count([None, *node.extensions.instancing.attributes.values()]).max()
-            own[index] += instances * (whole[mesh[index]] + _BYTES_PER_INSTANCE)
+            instances = counts_of(node.extensions.instancing.attributes.values()).max(initial=0)
+            node_bytes[index] += instances * (copy_bytes[mesh_of_node[index]] + _BYTES_PER_INSTANCE)
         elif node.skin is not None or node.weights:
-            copied[index] = True
-            own[index] += sum(joints[node.skin : node.skin + 1]) * _BYTES_PER_JOINT if node.skin is not None else 0
-    own += whole[mesh] * copied
-    return [("meshes", kept * (np.bincount(mesh, minlength=len(ranges)) > 0)), ("nodes", own)]
+            needs_copy[index] = True
+            if node.skin is not None and node.skin < len(gltf.skins):
+                node_bytes[index] += len(gltf.skins[node.skin].joints) * _BYTES_PER_JOINT
+    node_bytes[needs_copy] += copy_bytes[mesh_of_node[needs_copy]]
+
+    # 4. A mesh that no node uses is never read.
+    is_used = np.bincount(mesh_of_node, minlength=rows) > 0
+    return np.where(is_used, shared_bytes, 0), node_bytes
 
 
-def _images(gltf: schema.Gltf, buffers: Buffers) -> Array:
+def _image_bytes(gltf: schema.Gltf, buffers: Buffers) -> Array:
+    """Returns (images,): the size of each image's pixels, from its header."""
     sizes = np.zeros(len(gltf.images))
     for index in range(len(sizes)):
         with suppress(LoadError):

@@ -1,4 +1,8 @@
-"""From URIs, buffers and views to arrays. Every read is checked against its bounds."""
+"""Reads buffers, buffer views, accessors and image data, checking every read against its bounds.
+
+A buffer is a block of bytes, from a file, a data URI or the GLB's binary chunk. A buffer view is a slice of one, which
+may be compressed. An accessor reads a view as `count` values of `width` numbers each, perhaps interleaved with others.
+"""
 
 import base64
 import binascii
@@ -17,20 +21,23 @@ from okeditor.core.formats.images import media_type
 from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, Side
 from okeditor.core.formats.reading import Reading, read_file
 
-COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+# The values of an accessor's componentType, and their numpy types.
+BYTE, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, INT, UNSIGNED_INT, FLOAT = range(5120, 5127)
+COMPONENTS = {BYTE: "i1", UNSIGNED_BYTE: "u1", SHORT: "<i2", UNSIGNED_SHORT: "<u2", UNSIGNED_INT: "<u4", FLOAT: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-# What an accessor with no data behind it may always have. Beyond that, a value for each byte that the model has.
-FREE_ZEROS = 1_000_000
-# Twice what the encoding can reach.
-MESHOPT_RATIO = 2048
+# An accessor without a buffer view may have this many values, or one for each byte of the buffers if that is more.
+MAX_VALUES_WITHOUT_DATA = 1_000_000
+# This is twice the best compression ratio that meshopt can reach.
+MAX_MESHOPT_RATIO = 2048
 
-# glTF leaves out 5124, the signed int, but exporters use it for indices.
-_DTYPES = {code: np.dtype(name) for code, name in (COMPONENTS | {5124: "<i4"}).items()}
-_FLOAT = _DTYPES[5126]
-_UNMISTAKABLE = ("image/png", "image/jpeg", "image/webp", "image/ktx2")
+# glTF does not allow INT, but exporters use it for indices.
+_DTYPES = {code: np.dtype(name) for code, name in (COMPONENTS | {INT: "<i4"}).items()}
+_FLOAT = _DTYPES[FLOAT]
+_TYPES_WITH_LONG_SIGNATURES = ("image/png", "image/jpeg", "image/webp", "image/ktx2")
 
 
 def as_floats(values: Array, normalized: bool) -> Array:
+    """Converts to 32-bit floats. `normalized` integers are scaled to the range from 0, or from -1, to 1."""
     if values.dtype == _FLOAT:
         return values
     floats = values.astype(np.float32)
@@ -38,14 +45,17 @@ def as_floats(values: Array, normalized: bool) -> Array:
 
 
 def names_of(uri: str) -> tuple[str, ...]:
-    """The file names that a URI may mean."""
+    """Returns the file names that a URI may mean."""
     name = uri.removeprefix("file://")
     # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
     return tuple(dict.fromkeys((unquote(name), unquote(name, "cp1252"), name)))
 
 
 class Buffers:
-    """`is_used` says whether any object needs the file at a URI. Only then may it lie outside the model's folder."""
+    """Reads the binary data of one glTF, and caches it. Every `place` says who refers to the data, for a message.
+
+    `is_used` tells whether any object needs the file at a URI. Only then may it lie outside the model's folder.
+    """
 
     def __init__(
         self, gltf: schema.Gltf, binary: memoryview | None, reading: Reading, is_used: Callable[[str], bool]
@@ -54,7 +64,7 @@ class Buffers:
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
         self._files: dict[Path, bytes] = {}
-        self._made: dict[int, Array] = {}
+        self._built: dict[int, Array] = {}
         self._floats: dict[int, Array] = {}
 
     def locate(self, uri: str, side: Side) -> Path:
@@ -72,7 +82,7 @@ class Buffers:
         return self._fetch(image.uri, Side.IMAGE)
 
     def keep_side_files(self, drawn: Collection[int]) -> None:
-        """Reads those that nothing drawn has needed, since a save to another folder takes them along.
+        """Reads the side files that drawing did not need, since saving to another folder copies them too.
 
         `drawn` are the images that a material has asked for already.
         """
@@ -87,7 +97,10 @@ class Buffers:
                         self._reading.blocker(f"a texture cannot be read: {error}")
 
     def _fetch(self, uri: str, side: Side) -> bytes:
-        """Only images and model data get through, or a model could pull a private file into whatever is saved."""
+        """Returns the bytes at a URI.
+
+        A file must be an image or model data. Otherwise a model could pull a private file into whatever is saved.
+        """
         if uri.startswith("data:"):
             header, _, body = uri.partition(",")
             try:
@@ -99,7 +112,7 @@ class Buffers:
             data = self._files.get(path) or read_file(path)
             # Some signatures are only two letters, with which any text may start.
             kind, named = media_type(data), path.suffix.lower() in IMAGE_SUFFIXES
-            if side is Side.IMAGE and not (kind in _UNMISTAKABLE or (kind and named)):
+            if side is Side.IMAGE and not (kind in _TYPES_WITH_LONG_SIGNATURES or (kind and named)):
                 raise NotAnImage("it is not an image in a known format")
             self._reading.spend(0 if path in self._files else len(data), uri)
             if not self._reading.is_inside(path):
@@ -131,8 +144,8 @@ class Buffers:
         if index not in self._views:
             view = pick(self._gltf.buffer_views, index, "buffer view", place)
             place = f"bufferViews[{index}]"
-            packed = view.extensions and (view.extensions.ext_meshopt or view.extensions.khr_meshopt)
-            self._views[index] = self._unpack(packed, place) if packed else self._slice(view, place)
+            compressed = view.extensions and (view.extensions.ext_meshopt or view.extensions.khr_meshopt)
+            self._views[index] = self._decompress(compressed, place) if compressed else self._slice(view, place)
         return self._views[index]
 
     def _slice(self, span: schema.BufferView | schema.Meshopt, place: str) -> memoryview:
@@ -141,23 +154,25 @@ class Buffers:
             raise LoadError(f"{place}: it runs past the end of buffer {span.buffer}")
         return data
 
-    def _unpack(self, packed: schema.Meshopt, place: str) -> memoryview:
-        self._reading.spend(size := packed.count * packed.byte_stride, place)
-        data = bytes(self._slice(packed, place))
-        if size > MESHOPT_RATIO * len(data) or not packed.byte_stride:
-            raise LoadError(f"{place}: its meshopt data is damaged (it cannot hold {packed.count:,} values)")
+    def _decompress(self, compressed: schema.Meshopt, place: str) -> memoryview:
+        self._reading.spend(size := compressed.count * compressed.byte_stride, place)
+        data = bytes(self._slice(compressed, place))
+        if size > MAX_MESHOPT_RATIO * len(data) or not compressed.byte_stride:
+            raise LoadError(f"{place}: its meshopt data is damaged (it cannot hold {compressed.count:,} values)")
         try:
-            rows = meshopt.decode_gltf_buffer(data, packed.count, packed.byte_stride, packed.mode, packed.filter)
+            rows = meshopt.decode_gltf_buffer(
+                data, compressed.count, compressed.byte_stride, compressed.mode, compressed.filter
+            )
         except (ValueError, RuntimeError, KeyError) as error:
             raise LoadError(f"{place}: its meshopt data is damaged ({error})") from None
         return memoryview(rows.tobytes())
 
     def draco(self, view: int, place: str) -> tuple[dict[int, Array], Array | None]:
-        """The attributes by their Draco ids, and the indices."""
+        """Decodes a Draco buffer view. Returns the attributes by their Draco ids, and the indices."""
         return draco.decode(bytes(self.view(view, place)), self._reading, place)
 
     def accessor(self, index: int, widths: Collection[int], place: str) -> Array:
-        """count x width, in the file's own number type."""
+        """Returns an accessor's values, (count, width), in the file's own number type. Its width must be in `widths`."""
         accessor = pick(self._gltf.accessors, index, "accessor", place)
         dtype, width = _DTYPES.get(accessor.component_type), WIDTHS.get(accessor.type)
         if dtype is None:
@@ -166,35 +181,38 @@ class Buffers:
             raise LoadError(f"{place}: accessor {index} is {accessor.type}, which does not fit here")
         if accessor.buffer_view is not None and not accessor.sparse:
             return self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index)
-        if index not in self._made:
-            self._made[index] = self._make(accessor, width, dtype, index)
-        return self._made[index]
+        if index not in self._built:
+            self._built[index] = self._build(accessor, width, dtype, index)
+        return self._built[index]
 
-    def _make(self, accessor: schema.Accessor, width: int, dtype: np.dtype[np.generic], index: int) -> Array:
-        """The values of an accessor that has no buffer view, or sparse changes to one."""
+    def _build(self, accessor: schema.Accessor, width: int, dtype: np.dtype[np.generic], index: int) -> Array:
+        """Builds the values of an accessor that is sparse, or has no buffer view and so starts as zeros."""
         place = f"accessors[{index}]"
         self._reading.spend(accessor.count * width * dtype.itemsize, place)
         if accessor.buffer_view is not None:
             values = self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index).copy()
-        elif accessor.count > FREE_ZEROS and accessor.count > sum(map(len, self._buffers.values())):
-            raise LoadError(f"{place}: it has {accessor.count:,} values and no data, past the limit of {FREE_ZEROS:,}")
+        elif accessor.count > MAX_VALUES_WITHOUT_DATA and accessor.count > sum(map(len, self._buffers.values())):
+            raise LoadError(
+                f"{place}: it has {accessor.count:,} values and no data, past the limit of {MAX_VALUES_WITHOUT_DATA:,}"
+            )
         else:
             values = np.zeros((accessor.count, width), dtype)
         if sparse := accessor.sparse:
-            where, what = sparse.indices, sparse.values
-            if where.component_type not in (5121, 5123, 5125):
+            # Overwrite the rows that `indices`, (sparse.count, 1), names with those of `patch`, (sparse.count, width).
+            indices, patch = sparse.indices, sparse.values
+            if indices.component_type not in (UNSIGNED_BYTE, UNSIGNED_SHORT, UNSIGNED_INT):
                 raise LoadError(f"{place}.sparse: its indices must be unsigned")
             rows = self._read(
-                where.buffer_view, where.byte_offset, sparse.count, 1, _DTYPES[where.component_type], index
+                indices.buffer_view, indices.byte_offset, sparse.count, 1, _DTYPES[indices.component_type], index
             )
             if len(rows) and rows.max() >= len(values):
                 raise LoadError(f"{place}.sparse: index {rows.max()} is past the accessor's end")
-            values[rows[:, 0]] = self._read(what.buffer_view, what.byte_offset, sparse.count, width, dtype, index)
+            values[rows[:, 0]] = self._read(patch.buffer_view, patch.byte_offset, sparse.count, width, dtype, index)
         values.flags.writeable = False
         return values
 
     def floats(self, index: int, widths: Collection[int], place: str) -> Array:
-        """Shared by all who ask, and so read-only."""
+        """Returns an accessor's values as 32-bit floats. The array is shared between callers, and so is read-only."""
         values = self.accessor(index, widths, place)
         if values.dtype == _FLOAT:
             return values
@@ -204,12 +222,18 @@ class Buffers:
             self._floats[index].flags.writeable = False
         return self._floats[index]
 
-    def _read(self, view: int, offset: int, count: int, width: int, dtype: np.dtype[np.generic], owner: int) -> Array:
-        data = self._views[view] if view in self._views else self.view(view, f"accessors[{owner}]")
+    def _read(
+        self, view: int, offset: int, count: int, width: int, dtype: np.dtype[np.generic], accessor: int
+    ) -> Array:
+        """Returns a (count, width) array that points into a buffer view, without copying.
+
+        Value N starts at byte `offset + N * stride`. The stride is the view's byteStride, or else the size of a value.
+        """
+        data = self._views[view] if view in self._views else self.view(view, f"accessors[{accessor}]")
         size = dtype.itemsize
         stride = self._gltf.buffer_views[view].byte_stride or width * size
         if stride < width * size and count > 1:
-            raise LoadError(f"accessors[{owner}]: its values are longer than the byteStride of buffer view {view}")
+            raise LoadError(f"accessors[{accessor}]: its values are longer than the byteStride of buffer view {view}")
         if offset + (stride * (count - 1) + width * size if count else 0) > len(data):
-            raise LoadError(f"accessors[{owner}]: it runs past the end of buffer view {view}")
+            raise LoadError(f"accessors[{accessor}]: it runs past the end of buffer view {view}")
         return np.ndarray((count, width), dtype, data, offset, (stride, size))

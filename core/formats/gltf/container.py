@@ -1,4 +1,4 @@
-"""Takes a .gltf or .glb apart into its JSON and its binary chunk."""
+"""Splits a .gltf or .glb into its JSON and its binary chunks, and parses the JSON."""
 
 import re
 import struct
@@ -14,15 +14,18 @@ from okeditor.core.formats.reading import decode_text
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 _JSON_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")
+# Group 1 is a lone surrogate. Escaped backslashes and whole surrogate pairs are matched only to be skipped.
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 _OLD_VERSION = "it is glTF 1.0, and only glTF 2.0 can be opened"
 
 
-class _Invalid(LoadError):
-    """JSON that does not fit the schema. The message starts with the place."""
+class _SchemaError(LoadError):
+    """The JSON does not fit the schema. The message starts with the location."""
 
 
 class Container(NamedTuple):
+    """A file's JSON, and the type and body of each GLB chunk that follows it."""
+
     json: bytes | memoryview
     chunks: list[tuple[bytes, memoryview]]
 
@@ -52,27 +55,30 @@ def unpack(data: bytes) -> Container:
         at += 8 + size
     if not chunks or chunks[0][0] != JSON_CHUNK:
         raise LoadError("its first GLB chunk is not JSON")
-    text = _as_json(bytes(chunks[0][1]))  # Where that has changed nothing, no second copy is kept.
+    text = _as_json(bytes(chunks[0][1]))  # If this changes nothing, a view of `data` is kept in place of the copy.
     return Container(chunks[0][1][: len(text)] if data.startswith(text, 20) else text, chunks[1:])
 
 
 def _as_json(data: bytes) -> bytes:
-    """UTF-8, without the zeros that some exporters pad with, or the end mark of DOS."""
+    """Converts JSON to UTF-8, without the zeros that some exporters pad it with, or the end-of-file mark of DOS."""
     if not data.isascii() or b"\0" in data[:4]:
         data = decode_text(data).lstrip("\ufeff").encode()
-    if b"\\" in data:  # JavaScript writes half a character where it cuts a name short.
+    if b"\\" in data:  # JavaScript leaves a lone surrogate where it cuts a name in the middle of a character.
         data = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
     check_extent(data)
     return data.rstrip(b"\0\x1a ") if data[-1:] in b"\0\x1a" else data
 
 
 def open_gltf(data: bytes) -> tuple[Container, Gltf]:
-    """Where small faults stand in the way, the container's JSON is a mended one."""
+    """Unpacks and parses a file. A top-level member that does not fit the schema is sanitised, and tried once more.
+
+    The container that is returned then holds the sanitised JSON.
+    """
     container, tried = unpack(data), set[str]()
     while True:
         try:
             return container, parse(container.json)
-        except _Invalid as error:
+        except _SchemaError as error:
             member = re.split(r"[.\[:]", str(error))[0]
             if member in tried or not (text := mended(bytes(container.json), member)):
                 raise
@@ -89,7 +95,7 @@ def parse(text: bytes | memoryview) -> Gltf:
             raise
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
-        raise _Invalid(f"{place.rstrip('`')}: {cause}" if place else cause) from None
+        raise _SchemaError(f"{place.rstrip('`')}: {cause}" if place else cause) from None
     except msgspec.DecodeError as error:
         if position := re.search(r"\(byte (\d+)\)", str(error)):
             at, text = int(position[1]), bytes(text)
@@ -105,9 +111,9 @@ def parse(text: bytes | memoryview) -> Gltf:
 def _check_version(header: Header) -> None:
     if header.asset is None:
         raise LoadError("it is JSON but not glTF: it has no 'asset'")
-    version, least = str(header.asset.version), header.asset.min_version
+    version, min_version = str(header.asset.version), header.asset.min_version
     if (major := version.partition(".")[0]) != "2":
         raise LoadError(_OLD_VERSION if major == "1" else f"glTF version {version} is unknown")
     # A later 2.x can be read as 2.0, unless the file says that it cannot.
-    if [int(number) for number in re.findall(r"\d{1,9}", str(least or ""))[:2]] > [2, 0]:
-        raise LoadError(f"asset.minVersion: it needs a reader of glTF {least}, and only glTF 2.0 can be opened")
+    if [int(number) for number in re.findall(r"\d{1,9}", str(min_version or ""))[:2]] > [2, 0]:
+        raise LoadError(f"asset.minVersion: it needs a reader of glTF {min_version}, and only glTF 2.0 can be opened")

@@ -1,8 +1,7 @@
-"""Carries entries of one glTF file into another, with all that they refer to and with new indices."""
+"""Copies entries from one glTF file into another, with all that they refer to, and gives them new indices."""
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -12,18 +11,20 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import COMPONENTS
 from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put, put_extension
+from okeditor.core.formats.gltf.references import objects_in
 from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
 
-# Extensions whose indices we can follow. Beside them, those of materials refer to nothing but textures.
+# The extensions whose indices we know how to follow. So are all KHR_materials_*, which refer only to textures.
 FOLLOWED = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_avif", "EXT_texture_webp",
     "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds", "KHR_animation_pointer",
 ))  # fmt: skip
 _MAY_BE_EXTENDED = re.compile(rb"extensions|\\u")
-DRACO = "KHR_draco_mesh_compression"
+DRACO, VARIANTS = "KHR_draco_mesh_compression", "KHR_materials_variants"
+_ANY_WIDTH = range(17)
 
 
 def is_followed(extension: str) -> bool:
@@ -31,58 +32,62 @@ def is_followed(extension: str) -> bool:
 
 
 def unknown_extensions(source: Source) -> list[str]:
-    """Those that may hold indices which we cannot follow."""
+    """Lists the file's extensions that may hold indices which we cannot follow."""
     used = source.member("extensionsUsed", [])
     return [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
 
 
-def _mappings(primitive: Json) -> list[Json]:
-    mappings: list[Json] = primitive.get("extensions", {}).get("KHR_materials_variants", {}).get("mappings", [])
+def _variant_mappings(primitive: Json) -> list[Json]:
+    mappings: list[Json] = primitive.get("extensions", {}).get(VARIANTS, {}).get("mappings", [])
     return mappings
 
 
 class Copier:
-    """Within one file it is the identity: indices stay, and so does every extension."""
+    """Copies entries of `source` into `output`, each only once. Most methods take an old index and return the new one.
+
+    If the output is a save of that same file, nothing is copied: indices stay as they are, and so does every extension.
+    """
 
     def __init__(self, source: Source, output: Output) -> None:
         self._source, self._output, self.same = source, output, source is output.base
-        self._done: dict[tuple[str, int], int] = {}
+        self._new_indices: dict[tuple[str, int], int] = {}
         self._required = source.member("extensionsRequired", [])
 
     def entry(self, name: str, index: int) -> Json:
-        """A copy whose own references are still to be followed."""
+        """Returns a copy of an entry. The indices in it are still those of the source."""
         entry = self._source.entry(name, index)
-        return self._cleaned(entry) if _MAY_BE_EXTENDED.search(self._source.array(name)[index]) else entry
+        return (
+            self._without_unknown_extensions(entry)
+            if _MAY_BE_EXTENDED.search(self._source.array(name)[index])
+            else entry
+        )
 
-    def _cleaned(self, entry: Json) -> Json:
-        waiting: list[Any] = [] if self.same else [entry]
-        while waiting:
-            value = waiting.pop()
-            if isinstance(value, dict):
-                for name in list(value.get("extensions") or ()):
-                    if is_followed(name):
-                        self._output.uses(name, name in self._required)
-                    else:
-                        self._output.note(f"{name} was left out: its references could not be followed into a new file.")
-                        del value["extensions"][name]
-                put(value, "extensions", value.get("extensions"), {})
-                waiting += [each for key, each in value.items() if key != "extras"]
-            elif isinstance(value, list):
-                waiting += value
+    def _without_unknown_extensions(self, entry: Json) -> Json:
+        """Removes the extensions that cannot be followed into a new file, and declares the others as used."""
+        for value in () if self.same else objects_in(entry):
+            for name in list(value.get("extensions") or ()):
+                if is_followed(name):
+                    self._output.uses(name, name in self._required)
+                else:
+                    self._output.note_left_out(name)
+                    del value["extensions"][name]
+            put(value, "extensions", value.get("extensions"), {})
         return entry
 
     def _once(self, name: str, index: int, make: Callable[[], int]) -> int:
         if self.same:
             return index
-        if (name, index) not in self._done:
-            self._done[name, index] = make()
-        return self._done[name, index]
+        if (name, index) not in self._new_indices:
+            self._new_indices[name, index] = make()
+        return self._new_indices[name, index]
 
     def plain(self, name: str, index: int) -> int:
+        """Copies an entry that refers to no other, such as a sampler or a camera."""
         return self._once(name, index, lambda: self._output.append(name, self.entry(name, index)))
 
     def of_extension(self, extension: str, name: str, index: int) -> Json:
-        return self._cleaned(self._source.member("extensions", {})[extension][name][index])
+        """Returns a copy of an entry in the array of a root extension, such as a light."""
+        return self._without_unknown_extensions(self._source.member("extensions", {})[extension][name][index])
 
     def in_extension(self, extension: str, name: str, index: int) -> int:
         def make() -> int:
@@ -95,7 +100,7 @@ class Copier:
             entry = self.entry("accessors", index)
             for key in ("bufferView", "byteOffset", "sparse"):
                 entry.pop(key, None)
-            values = self._source.buffers.accessor(index, range(17), f"accessors[{index}]")
+            values = self._source.buffers.accessor(index, _ANY_WIDTH, f"accessors[{index}]")
             return self._output.add_accessor(values, target, **entry)
 
         return self._once("accessors", index, make)
@@ -127,6 +132,7 @@ class Copier:
         return self._once("textures", index, make)
 
     def material(self, index: int) -> Json:
+        """Returns a copy of a material's entry, having copied its textures."""
         entry = self.entry("materials", index)
         waiting = [entry]
         while waiting:
@@ -138,47 +144,53 @@ class Copier:
         return entry
 
     def primitive(self, entry: Json, material_index: Callable[[int], int]) -> Json:
-        """Follows the references of a primitive from `entry("meshes", ...)`, all but its own material."""
+        """Copies what a primitive from `entry("meshes", ...)` refers to, except its own material, and updates it."""
         if self.same:
             return entry
         draco = entry.get("extensions", {}).get(DRACO)
-        packed = draco["attributes"] if draco else ()
+        compressed = draco["attributes"] if draco else ()
         if draco:
             view = draco["bufferView"]
             draco["bufferView"] = self._once(
                 "views", view, lambda: self._output.add_view(self._source.buffers.view(view, ""))
             )
         for name, index in entry["attributes"].items():
-            entry["attributes"][name] = self._unbacked(index) if name in packed else self.accessor(index, VERTICES)
+            entry["attributes"][name] = (
+                self._draco_accessor(index) if name in compressed else self.accessor(index, VERTICES)
+            )
         if "indices" in entry:
-            entry["indices"] = self._unbacked(entry["indices"]) if draco else self.accessor(entry["indices"], INDICES)
+            entry["indices"] = (
+                self._draco_accessor(entry["indices"]) if draco else self.accessor(entry["indices"], INDICES)
+            )
         for target in entry.get("targets", ()):
             target.update({name: self.accessor(index, VERTICES) for name, index in target.items()})
         return self._with_variants(entry, material_index)
 
     def _with_variants(self, entry: Json, material_index: Callable[[int], int]) -> Json:
-        for mapping in _mappings(entry):
-            # All of them, in order: one that no range mentions is the way back to the default.
-            for variant in range(len(self._source.member("extensions", {})["KHR_materials_variants"]["variants"])):
-                self.in_extension("KHR_materials_variants", "variants", variant)
+        for mapping in _variant_mappings(entry):
+            # All variants are copied, in order: choosing one that no primitive maps shows the default materials.
+            for variant in range(len(self._source.member("extensions", {})[VARIANTS]["variants"])):
+                self.in_extension(VARIANTS, "variants", variant)
             mapping["material"] = material_index(mapping["material"])
-            mapping["variants"] = [
-                self.in_extension("KHR_materials_variants", "variants", v) for v in mapping["variants"]
-            ]
+            mapping["variants"] = [self.in_extension(VARIANTS, "variants", v) for v in mapping["variants"]]
         if "KHR_mesh_quantization" in self._source.member("extensionsUsed", []):
             self._output.uses("KHR_mesh_quantization", required=True)
         return entry
 
     def recut(self, entry: Json, mesh: Mesh, origin: MeshOrigin, material_index: Callable[[int], int]) -> Json:
-        """A primitive with the mesh's triangles, and every attribute and morph target that the file had for them."""
+        """Rewrites a primitive that was split, with the mesh's triangles and every attribute and morph target of the
+        file.
+        """
         assert origin.flipped is not None
         buffers, draco = self._source.buffers, entry.get("extensions", {}).get(DRACO)
-        packed = buffers.draco(draco["bufferView"], "")[0] if draco else {}
+        compressed = buffers.draco(draco["bufferView"], "")[0] if draco else {}
         for attributes in (entry["attributes"], *entry.get("targets", ())):
             for name, index in attributes.items():
                 old = self.entry("accessors", index)
                 from_draco = draco and attributes is entry["attributes"] and name in draco["attributes"]
-                values = packed[draco["attributes"][name]] if from_draco else buffers.accessor(index, range(17), "")
+                values = (
+                    compressed[draco["attributes"][name]] if from_draco else buffers.accessor(index, _ANY_WIDTH, "")
+                )
                 values = values[origin.vertices].astype(COMPONENTS[old["componentType"]])
                 if name in ("NORMAL", "TANGENT"):
                     if from_draco and values.dtype.kind == "f":  # Draco's rounding leaves them not quite of length 1.
@@ -191,12 +203,14 @@ class Copier:
         entry["indices"] = self._output.add_indices(mesh.indices)
         if not self.same:
             return self._with_variants(entry, material_index)
-        for mapping in _mappings(entry):  # A mesh that now has both sides as triangles needs one-sided materials.
+        for mapping in _variant_mappings(
+            entry
+        ):  # A mesh that now has both sides as triangles needs one-sided materials.
             mapping["material"] = material_index(int(mapping["material"]))
         return entry
 
-    def _unbacked(self, index: int) -> int:
-        """An accessor whose values are in Draco data."""
+    def _draco_accessor(self, index: int) -> int:
+        """Copies an accessor whose values are in Draco data, and which so needs no buffer view."""
         entry = self.entry("accessors", index)
         return self._output.append(
             "accessors", {k: v for k, v in entry.items() if k not in ("bufferView", "byteOffset")}

@@ -1,4 +1,7 @@
-"""Draco-compressed geometry. Its decoder takes the memory that a header asks for, so the header is read here first."""
+"""Decodes Draco-compressed geometry.
+
+The decoder allocates whatever a header asks for, so we read the header first and check the sizes in it.
+"""
 
 import io
 
@@ -9,17 +12,17 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.reading import Reading
 
-# Faces and vertices that any data may hold, and those that each of its bytes adds. A flat grid reaches about 30.
-FREE_ELEMENTS, ELEMENTS_PER_BYTE = 1_000_000, 256
+# The data may declare this many faces and vertices, plus so many for each of its bytes. A flat grid has about 30.
+BASE_ELEMENTS, ELEMENTS_PER_BYTE = 1_000_000, 256
 _BYTES_PER_ELEMENT = 24
 _HAS_METADATA, _POINT_CLOUD, _EDGEBREAKER = 0x80, 0, 1
 
 
 def decode(data: bytes, reading: Reading, place: str) -> tuple[dict[int, Array], Array | None]:
-    """The attributes by their Draco ids, and the indices."""
+    """Returns the attributes by their Draco ids, and the indices, which a point cloud lacks."""
     try:
-        elements = _declared(io.BytesIO(data))
-        if elements > FREE_ELEMENTS + ELEMENTS_PER_BYTE * len(data):
+        elements = _declared_elements(io.BytesIO(data))
+        if elements > BASE_ELEMENTS + ELEMENTS_PER_BYTE * len(data):
             raise ValueError(f"{len(data):,} bytes cannot hold {elements:,} faces and vertices")
     except ValueError as error:
         raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
@@ -33,8 +36,9 @@ def decode(data: bytes, reading: Reading, place: str) -> tuple[dict[int, Array],
     return by_id, None if faces is None else np.asarray(faces, np.uint32).ravel()
 
 
-def _declared(file: io.BytesIO) -> int:
-    magic, (major, minor, geometry, method, _, flags) = _take(file, 5), _take(file, 6)
+def _declared_elements(file: io.BytesIO) -> int:
+    """Reads the number of faces plus vertices from the header."""
+    magic, (major, minor, geometry, method, _, flags) = _read_exactly(file, 5), _read_exactly(file, 6)
     if magic != b"DRACO":
         raise ValueError("it has no Draco header")
     if flags & _HAS_METADATA:
@@ -43,30 +47,31 @@ def _declared(file: io.BytesIO) -> int:
             _skip_metadata(file)
         _skip_metadata(file)
     if geometry == _POINT_CLOUD:
-        return int.from_bytes(_take(file, 4), "little")
+        return int.from_bytes(_read_exactly(file, 4), "little")
     if (major, minor) != (2, 2):
         raise ValueError(f"it is version {major}.{minor}, and glTF uses 2.2")
     if method != _EDGEBREAKER:
         return _varint(file) + _varint(file)
-    _take(file, 1)
+    _read_exactly(file, 1)  # The traversal method.
     elements = _varint(file) + _varint(file)
-    _take(file, 1)
-    _varint(file)
-    return elements + _varint(file)  # Each split adds a vertex.
+    _read_exactly(file, 1)  # The number of attribute decoders.
+    _varint(file)  # The number of symbols.
+    return elements + _varint(file)  # Each split symbol adds a vertex.
 
 
 def _skip_metadata(file: io.BytesIO) -> None:
+    """Skips a metadata block, which holds key and value pairs, and then named blocks of the same form."""
     waiting = 1
     while waiting:
         for _ in range(_varint(file)):
-            _take(file, _take(file, 1)[0])
-            _take(file, _varint(file))
+            _read_exactly(file, _read_exactly(file, 1)[0])
+            _read_exactly(file, _varint(file))
         waiting += _varint(file) - 1
         if waiting:
-            _take(file, _take(file, 1)[0])
+            _read_exactly(file, _read_exactly(file, 1)[0])
 
 
-def _take(file: io.BytesIO, size: int) -> bytes:
+def _read_exactly(file: io.BytesIO, size: int) -> bytes:
     if len(data := file.read(size)) < size:
         raise ValueError("it ends too early")
     return data
@@ -75,7 +80,7 @@ def _take(file: io.BytesIO, size: int) -> bytes:
 def _varint(file: io.BytesIO) -> int:
     value = 0
     for shift in range(0, 35, 7):
-        [byte] = _take(file, 1)
+        [byte] = _read_exactly(file, 1)
         value |= (byte & 0x7F) << shift
         if byte < 0x80:
             return value

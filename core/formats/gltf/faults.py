@@ -1,4 +1,4 @@
-"""Looks for a fault in the parts of a glTF that opening does not read, to explain why it could not be rewritten."""
+"""Validates the parts of a glTF that opening does not read. It runs only after a save has failed, to say why."""
 
 from functools import cache
 from typing import Any
@@ -8,7 +8,7 @@ from okeditor.core.formats.gltf.source import Source
 
 
 def first_fault(source: Source) -> str | None:
-    """Its place and cause."""
+    """Returns the location and the cause of the first fault that it finds."""
     used = source.member("extensionsUsed", [])
     if not isinstance(used, list) or not all(isinstance(name, str) for name in used):
         return "extensionsUsed: it is not a list of names"
@@ -36,7 +36,7 @@ def _broken_channel(entries_of: Entries) -> str | None:
 
 
 def _broken_link(source: Source, entries_of: Entries) -> str | None:
-    """The indices that pruning does not follow: into samplers, and into the lists of extensions."""
+    """Checks the indices that `references` does not follow: those of samplers and of material variants."""
     root = [source.member("extensions", {})]
     variants = "primitives/*/extensions/KHR_materials_variants/mappings/*/variants/*"
     links = (

@@ -1,4 +1,4 @@
-"""The lights of KHR_lights_punctual, read and written."""
+"""Reads and writes the lights of KHR_lights_punctual."""
 
 import math
 
@@ -10,7 +10,7 @@ from okeditor.core.formats.gltf.source import Json
 
 
 def read_light(light: schema.Light, index: int) -> Light:
-    """Exporters write a range of 0 for none, and cones a little out of bounds."""
+    """Converts a light, allowing for exporters that write a range of 0 for none, or cone angles out of bounds."""
     outer = min(max(math.degrees(light.spot.outer_cone_angle), 0.01), 90)
     inner = min(max(math.degrees(light.spot.inner_cone_angle), 0), outer)
     try:

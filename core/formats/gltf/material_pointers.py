@@ -1,4 +1,4 @@
-"""The properties of a material that KHR_animation_pointer can animate, and that change a pixel here."""
+"""The properties of a material that KHR_animation_pointer can animate, and that our renderer draws."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from okeditor.core.data.animation import Channel, MaterialAnimation
 from okeditor.core.formats.gltf import schema
 
 _PBR, _GLOSSY = "pbrMetallicRoughness", "extensions/KHR_materials_pbrSpecularGlossiness"
-_GLASS, _VOLUME = "extensions/KHR_materials_transmission", "extensions/KHR_materials_volume"
+_TRANSMISSION, _VOLUME = "extensions/KHR_materials_transmission", "extensions/KHR_materials_volume"
 _TEXTURES = {
     f"{_PBR}/baseColorTexture": "texture",
     f"{_PBR}/metallicRoughnessTexture": "metallic_roughness_texture",
@@ -16,7 +16,7 @@ _TEXTURES = {
     "normalTexture": "normal_texture",
     "occlusionTexture": "occlusion_texture",
     "emissiveTexture": "emissive_texture",
-    f"{_GLASS}/transmissionTexture": "transmission_texture",
+    f"{_TRANSMISSION}/transmissionTexture": "transmission_texture",
     f"{_VOLUME}/thicknessTexture": "thickness_texture",
 }
 # For each pointer below /materials/N/: the path of its channel, and how many numbers it has.
@@ -32,7 +32,7 @@ MATERIAL_PATHS = {
     "occlusionTexture/strength": ("occlusion_strength", 1),
     "emissiveFactor": ("emissive.factor", 3),
     "extensions/KHR_materials_emissive_strength/emissiveStrength": ("emissive.strength", 1),
-    f"{_GLASS}/transmissionFactor": ("transmission", 1),
+    f"{_TRANSMISSION}/transmissionFactor": ("transmission", 1),
     f"{_VOLUME}/thicknessFactor": ("absorption.thickness", 1),
     f"{_VOLUME}/attenuationDistance": ("absorption.distance", 1),
     f"{_VOLUME}/attenuationColor": ("absorption.color", 3),
@@ -54,13 +54,14 @@ def absorption_parts(material: schema.Material) -> dict[str, Any]:
 
 
 def transform_parts(info: schema.TextureInfo) -> dict[str, Any]:
-    moved = info.extensions.transform
-    return {"offset": moved.offset, "rotation": moved.rotation, "scale": moved.scale}
+    transform = info.extensions.transform
+    return {"offset": transform.offset, "rotation": transform.rotation, "scale": transform.scale}
 
 
 def material_animation(
     material: schema.Material, maps: Mapping[str, schema.TextureInfo | None], channels: Sequence[Channel]
 ) -> MaterialAnimation:
+    """Pairs a material's channels with the glTF values that our derived properties are computed from."""
     parts = {name: transform_parts(info or schema.TextureInfo(index=0)) for name, info in maps.items()}
     parts |= {"emissive": emission_parts(material), "absorption": absorption_parts(material)}
     return MaterialAnimation(tuple(channels), parts)

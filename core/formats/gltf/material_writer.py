@@ -1,4 +1,4 @@
-"""Materials as glTF: only the fields that differ from where each came from are written."""
+"""Writes materials as glTF. Only the fields that differ from the material's original entry are written."""
 
 import math
 from dataclasses import fields
@@ -19,7 +19,7 @@ _WRAP_CODES = {name: code for code, name in WRAP_NAMES.items()}
 _FILTER_CODES = {name: code for code, name in FILTER_NAMES.items()}
 
 
-def _unit(value: float) -> float:
+def _clamp01(value: float) -> float:
     return min(max(value, 0), 1)
 
 
@@ -30,30 +30,32 @@ class MaterialWriter:
         self._textures: dict[tuple[object, ...], int] = {}
 
     def patch(self, entry: Json, old: Material, new: Material) -> Json:
+        """Updates `entry`, which describes the material `old`, so that it describes `new`."""
         changed = {each.name for each in fields(new) if getattr(old, each.name) != getattr(new, each.name)}
         glossy = entry.get("extensions", {}).get(GLOSSY)
         if (glossy is None) != (new.specular is None):
             self._extension(entry, GLOSSY, glossy := None if new.specular is None else {})
             changed |= {"color", "texture", "metallic", "metallic_roughness_texture", "roughness"}
         pbr = entry.get("pbrMetallicRoughness", {})
-        colored, prefix = (pbr, "baseColor") if glossy is None else (glossy, "diffuse")
+        color_holder, prefix = (pbr, "baseColor") if glossy is None else (glossy, "diffuse")
         gloss = {} if glossy is None else glossy
-        plain = (
+        # Each row has our field, the JSON object and key that hold it, its value, and glTF's default.
+        factors = (
             ("name", entry, "name", new.name, ""),
-            ("color", colored, f"{prefix}Factor", list(map(_unit, new.color)), [1, 1, 1, 1]),
-            ("metallic", pbr, "metallicFactor", _unit(new.metallic), 1),
-            ("roughness", pbr, "roughnessFactor", _unit(new.roughness), 1),
-            ("roughness", gloss, "glossinessFactor", 1 - _unit(new.roughness), 1),
-            ("specular", gloss, "specularFactor", list(map(_unit, new.specular or ())), None),
+            ("color", color_holder, f"{prefix}Factor", list(map(_clamp01, new.color)), [1, 1, 1, 1]),
+            ("metallic", pbr, "metallicFactor", _clamp01(new.metallic), 1),
+            ("roughness", pbr, "roughnessFactor", _clamp01(new.roughness), 1),
+            ("roughness", gloss, "glossinessFactor", 1 - _clamp01(new.roughness), 1),
+            ("specular", gloss, "specularFactor", list(map(_clamp01, new.specular or ())), None),
             ("alpha_mode", entry, "alphaMode", new.alpha_mode.replace("additive", "blend").upper(), "OPAQUE"),
             ("alpha_cutoff", entry, "alphaCutoff", max(new.alpha_cutoff, 0), 0.5),
             ("double_sided", entry, "doubleSided", bool(new.double_sided), False),
         )
-        for name, holder, key, value, default in plain:
+        for name, holder, key, value, default in factors:
             if name in changed:
                 put(holder, key, value, default)
         maps = (
-            ("texture", colored, f"{prefix}Texture"),
+            ("texture", color_holder, f"{prefix}Texture"),
             ("metallic_roughness_texture", pbr, "metallicRoughnessTexture"),
             ("specular_glossiness_texture", gloss, "specularGlossinessTexture"),
             ("normal_texture", entry, "normalTexture"),
@@ -62,11 +64,11 @@ class MaterialWriter:
         )
         for name, holder, key in maps:
             if name in changed:
-                put(holder, key, self._info(getattr(new, name)))
+                put(holder, key, self._texture_info(getattr(new, name)))
         if changed & {"normal_texture", "normal_scale"}:
             put(entry.get("normalTexture", {}), "scale", new.normal_scale, 1)
         if changed & {"occlusion_texture", "occlusion_strength"}:
-            put(entry.get("occlusionTexture", {}), "strength", _unit(new.occlusion_strength), 1)
+            put(entry.get("occlusionTexture", {}), "strength", _clamp01(new.occlusion_strength), 1)
         if pbr or "pbrMetallicRoughness" in entry:
             entry["pbrMetallicRoughness"] = pbr
         self._patch_extensions(entry, new, changed)
@@ -87,26 +89,26 @@ class MaterialWriter:
             extension("KHR_materials_unlit", {} if new.unlit else None)
         if "emissive" in changed:
             strength = max(*new.emissive, 1)
-            put(entry, "emissiveFactor", [_unit(value / strength) for value in new.emissive], [0, 0, 0])
+            put(entry, "emissiveFactor", [_clamp01(value / strength) for value in new.emissive], [0, 0, 0])
             extension("KHR_materials_emissive_strength", {"emissiveStrength": strength} if strength > 1 else None)
         if changed & {"transmission", "transmission_texture"}:
-            glass = inner(entry, "extensions", "KHR_materials_transmission")
-            glass["transmissionFactor"] = _unit(new.transmission)
+            transmission = inner(entry, "extensions", "KHR_materials_transmission")
+            transmission["transmissionFactor"] = _clamp01(new.transmission)
             if "transmission_texture" in changed:
-                put(glass, "transmissionTexture", self._info(new.transmission_texture))
-            extension("KHR_materials_transmission", glass)
+                put(transmission, "transmissionTexture", self._texture_info(new.transmission_texture))
+            extension("KHR_materials_transmission", transmission)
         if changed & {"absorption", "thickness_texture"}:
             volume = inner(entry, "extensions", "KHR_materials_volume")
-            thickness, most = float(volume.get("thicknessFactor", 0)) or 1, max(new.absorption)
-            left = [math.exp(-max(each, 0) / most) for each in new.absorption] if most > 0 else None
+            thickness, strongest = float(volume.get("thicknessFactor", 0)) or 1, max(new.absorption)
+            attenuation = [math.exp(-max(each, 0) / strongest) for each in new.absorption] if strongest > 0 else None
             put(volume, "thicknessFactor", thickness)
-            put(volume, "attenuationColor", left)
-            put(volume, "attenuationDistance", left and thickness / most)
+            put(volume, "attenuationColor", attenuation)
+            put(volume, "attenuationDistance", attenuation and thickness / strongest)
             if "thickness_texture" in changed:
-                put(volume, "thicknessTexture", self._info(new.thickness_texture))
+                put(volume, "thicknessTexture", self._texture_info(new.thickness_texture))
             extension("KHR_materials_volume", volume)
 
-    def _info(self, texture: Texture | None) -> Json | None:
+    def _texture_info(self, texture: Texture | None) -> Json | None:
         if texture is None:
             return None
         key = texture.image, texture.wrap, texture.mag_filter, texture.min_filter
@@ -122,11 +124,12 @@ class MaterialWriter:
             self._textures[key] = self._output.append("textures", entry)
         info: Json = {"index": self._textures[key]}
         put(info, "texCoord", texture.uv_set, 0)
+        # Decompose the 2 x 3 UV matrix into an offset, a rotation and a scale.
         a, b, x, c, d, y = texture.transform
         if (a, b, x, c, d, y) != (1, 0, 0, 0, 1, 0):
-            turn = math.atan2(-c, a)
-            scale = [math.hypot(a, c), b * math.sin(turn) + d * math.cos(turn)]
-            info["extensions"] = {"KHR_texture_transform": {"offset": [x, y], "rotation": turn, "scale": scale}}
+            rotation = math.atan2(-c, a)
+            scale = [math.hypot(a, c), b * math.sin(rotation) + d * math.cos(rotation)]
+            info["extensions"] = {"KHR_texture_transform": {"offset": [x, y], "rotation": rotation, "scale": scale}}
             self._output.uses("KHR_texture_transform")
         return info
 

@@ -1,4 +1,4 @@
-"""glTF materials, textures and images."""
+"""Reads glTF materials, with their textures and images."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -34,7 +34,7 @@ class MaterialReader:
         self.images: dict[int, Image] = {}
 
     def read_all(self, file: object, channels: Channels) -> list[Material]:
-        """The file's materials under their own indices, then glTF's default one. `channels` are by index too."""
+        """Returns the file's materials in order, and then glTF's default material. `channels` are keyed by material."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
         materials = list[Material]()
         try:
@@ -91,8 +91,8 @@ class MaterialReader:
         )
 
     def _texture(self, info: schema.TextureInfo, place: str) -> Texture:
-        moved = info.extensions.transform
-        uv_set = info.tex_coord if moved.tex_coord is None else moved.tex_coord
+        transform = info.extensions.transform
+        uv_set = info.tex_coord if transform.tex_coord is None else transform.tex_coord
         if uv_set >= UV_SETS:
             self._reading.notice(
                 f"{place} uses TEXCOORD_{uv_set}, but only {UV_SETS} UV sets are drawn: it gets the first."
@@ -112,9 +112,12 @@ class MaterialReader:
         )
 
     def _first_readable(self, texture: schema.Texture, place: str) -> Image:
-        """KTX2 comes after the plain image, so that the picture is the same where it cannot be decoded."""
-        more, image = texture.extensions, placeholder(place, "it names no image")
-        for each in (more.webp, more.avif, texture, more.basisu, more.dds):
+        """Returns the first of a texture's alternative images that can be read.
+
+        KTX2 comes after the plain image, so that the picture is the same whether or not its decoder is installed.
+        """
+        extensions, image = texture.extensions, placeholder(place, "it names no image")
+        for each in (extensions.webp, extensions.avif, texture, extensions.basisu, extensions.dds):
             if each.source is not None and not (image := self._image(each.source, place)).problem:
                 break
         return image

@@ -1,4 +1,4 @@
-"""A glTF file being written. What is not asked for by name passes through as the bytes that it was."""
+"""A glTF file that is being written. Whatever is not changed passes through as its original bytes."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from okeditor.core.data.text import printable
 from okeditor.core.formats.gltf.buffers import COMPONENTS, WIDTHS
 from okeditor.core.formats.gltf.source import Json, Source, decode, encode
 
+# The values of a buffer view's target.
 VERTICES, INDICES = 34962, 34963
 
 _CODES = {np.dtype(name): code for code, name in COMPONENTS.items()}
@@ -17,7 +18,7 @@ _TYPES = {width: name for name, width in WIDTHS.items()}
 
 
 def put(entry: Json, key: str, value: Any, default: Any = None) -> None:
-    """Sets a member, or leaves it out where glTF's default says the same."""
+    """Sets a member of a JSON object, or removes it if the value is None or glTF's default."""
     if value == default or value is None:
         entry.pop(key, None)
     else:
@@ -25,6 +26,7 @@ def put(entry: Json, key: str, value: Any, default: Any = None) -> None:
 
 
 def inner(entry: Json, *keys: str) -> Json:
+    """Returns the object that these keys lead to, and creates any that is missing on the way."""
     for key in keys:
         entry = entry.setdefault(key, {})
     return entry
@@ -37,7 +39,11 @@ def put_extension(entry: Json, name: str, value: Json | None) -> None:
 
 
 class Output:
-    """Entries are only ever added to an array, since unknown extensions may hold indices into it."""
+    """The JSON and the new binary data of a file, as changes to the file `base`, if there is one.
+
+    An entry stays a `msgspec.Raw` until it is asked for. Entries are appended and never removed or reordered, since
+    unknown extensions may hold indices.
+    """
 
     def __init__(self, base: Source | None) -> None:
         self.base = base
@@ -54,6 +60,9 @@ class Output:
         if (text := printable(text)) not in self.notes:
             self.notes.append(text)
 
+    def note_left_out(self, extension: str) -> None:
+        self.note(f"{extension} was left out: its references could not be followed into a new file.")
+
     def array(self, name: str) -> list[Any]:
         if not isinstance(self.members.get(name), list):
             self.members[name] = list(self.base.array(name)) if self.base else []
@@ -61,7 +70,7 @@ class Output:
         return entries
 
     def entry(self, name: str, index: int) -> Json:
-        """To be changed in place."""
+        """Returns an entry, to be changed in place."""
         entries = self.array(name)
         if isinstance(entries[index], msgspec.Raw):
             entries[index] = decode(entries[index])
@@ -69,7 +78,7 @@ class Output:
         return entry
 
     def plain_entries(self, name: str) -> list[Any]:
-        """A whole list as it is now, quickly and for reading only. What is still the base's bytes is decoded once."""
+        """Returns a whole array as it is now, for reading only. That is much faster than calling `entry` for each."""
         if name not in self._plain:
             self._plain[name] = self.base.plain_entries(name) if self.base else []
         if not isinstance(entries := self.members.get(name), list):
@@ -89,7 +98,7 @@ class Output:
         return len(entries) - 1
 
     def uses(self, extension: str, required: bool = False) -> None:
-        for name in ("extensionsUsed", "extensionsRequired")[: 1 + required]:
+        for name in ("extensionsUsed", "extensionsRequired") if required else ("extensionsUsed",):
             if extension not in (decode(each) if isinstance(each, msgspec.Raw) else each for each in self.array(name)):
                 self.append(name, extension)
 
@@ -100,10 +109,10 @@ class Output:
         return self.append("bufferViews", self.new_views[-1])
 
     def add_accessor(self, values: Array, target: int | None = None, bounds: bool = False, **members: Any) -> int:
-        """`values` is count x width, in the number type to be stored."""
+        """Appends an accessor with its own buffer view. `values` is (count, width), in the number type to be stored."""
         rows = np.ascontiguousarray(values).view(np.uint8)
         view: dict[str, int] = {} if target is None else {"target": target}
-        if target == VERTICES and rows.shape[1] % 4:
+        if target == VERTICES and rows.shape[1] % 4:  # glTF aligns each vertex attribute to four bytes.
             rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
             view["byteStride"] = rows.shape[1]
         accessor = members | {
@@ -120,5 +129,5 @@ class Output:
         return self.add_accessor(indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None], INDICES)
 
     def json(self) -> bytes:
-        """Empty arrays are left out, as glTF demands."""
+        """Encodes the JSON. Empty arrays are left out, as glTF demands."""
         return encode({name: value for name, value in self.members.items() if not isinstance(value, list) or value})

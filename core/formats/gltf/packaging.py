@@ -1,4 +1,4 @@
-"""Lays a glTF out as a .glb or a .gltf, with the side files that it needs where it is going."""
+"""Serialises an output as a .glb or a .gltf, and queues the side files that it needs at its destination."""
 
 import base64
 import struct
@@ -9,7 +9,7 @@ import msgspec
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output
-from okeditor.core.formats.gltf.schema import MESHOPT_EXTENSIONS
+from okeditor.core.formats.gltf.references import spans_of
 from okeditor.core.formats.gltf.side_files import Relocation
 from okeditor.core.formats.gltf.source import Json, Source
 from okeditor.core.formats.images import media_type
@@ -17,9 +17,10 @@ from okeditor.core.formats.writing import SideFiles
 
 
 def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, edited: bool = True) -> bytes:
-    """Without `sides` no side file is written."""
+    """Returns the bytes of the model's file. Without `sides`, no side file is written."""
     base = output.base
     was_glb = base is not None and base.data.startswith(MAGIC)
+    # Put back the buffers that pruning has rewritten. Those that are side files are dealt with next.
     binary: bytes | memoryview = (base.container.binary or b"") if base else b""
     for index, data in output.buffers.items():
         entry = output.entry("buffers", index)
@@ -27,18 +28,20 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
             binary = data
         elif entry["uri"].startswith("data:"):
             entry["uri"] = _data_uri(data)
+    # Embed the side files if a .gltf becomes a .glb, or else copy them to the destination.
     embeds = as_glb and not was_glb
     if base and embeds:
         binary = _embed(output, base)
     if base and sides:
-        relocation = Relocation(output, base, sides)
+        copier = Relocation(output, base, sides)
         if not embeds:
-            relocation.buffers_and_images()
-        relocation.files_of_extensions()
-        edited |= relocation.changed
+            copier.buffers_and_images()
+        copier.files_of_extensions()
+        edited |= copier.changed
     if base and not edited and as_glb == was_glb:
         return base.data
 
+    # Find a home for the old binary chunk, and for the data that edits have added.
     buffers = output.array("buffers")
     has_chunk = bool(binary) and bool(buffers) and "uri" not in output.entry("buffers", 0)
     if has_chunk and not as_glb:
@@ -53,7 +56,7 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
             buffers.append({})
         output.entry("buffers", 0)["byteLength"] = len(binary)
     elif output.binary:
-        # Inside the JSON, so that one rename commits the whole save.
+        # The new data goes inside the JSON, so that one rename commits the whole save.
         index = output.append("buffers", {"byteLength": len(output.binary), "uri": _data_uri(output.binary)})
         for view in output.new_views:
             view["buffer"] = index
@@ -65,6 +68,7 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
 
 
 def _indent(base: Source | None) -> int:
+    """Returns the indentation of the original JSON, or 2."""
     second = bytes(base.container.json[:200]).partition(b"\n")[2] if base else b""
     return len(second) - len(second.lstrip(b" ")) or 2
 
@@ -82,15 +86,15 @@ def _glb(chunks: list[tuple[bytes, bytes | memoryview]]) -> bytes:
 
 
 def _embed(output: Output, base: Source) -> bytes:
-    """Joins the buffers into one for the binary chunk, and moves the images into views."""
+    """Joins the buffers into one, which it returns for the binary chunk, and moves the images into buffer views."""
     binary, kept = bytearray(), list[Json]()
-    moved: dict[int, tuple[int, int]] = {}
+    moved: dict[int, tuple[int, int]] = {}  # For each old buffer, its new index and its offset there.
     for index in range(len(base.array("buffers"))):
         entry = output.entry("buffers", index)
         try:
-            # All of it: views may reach past a careless byteLength.
+            # All the data is taken, since views may reach past a careless byteLength.
             data = output.buffers.get(index) or base.buffers.buffer(index, "buffers")
-        except LoadError:  # Such as meshopt's fallback buffer, which has no data.
+        except LoadError:  # A buffer may have no data, as meshopt's fallback buffer has not.
             kept.append(entry)
             moved[index] = len(kept), 0
             continue
@@ -102,11 +106,7 @@ def _embed(output: Output, base: Source) -> bytes:
         binary = binary or bytearray(4)
         output.array("buffers")[:] = [first | {"byteLength": len(binary)}, *kept]
     for index in range(len(base.array("bufferViews"))):
-        view = output.entry("bufferViews", index)
-        for span in (
-            view,
-            *(value for name, value in view.get("extensions", {}).items() if name in MESHOPT_EXTENSIONS),
-        ):
+        for span in spans_of(output.entry("bufferViews", index)):
             span["buffer"], shift = moved.get(span["buffer"], (span["buffer"], 0))
             if shift:
                 span["byteOffset"] = span.get("byteOffset", 0) + shift

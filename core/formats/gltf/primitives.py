@@ -1,4 +1,4 @@
-"""glTF primitives as meshes of points, lines or triangles."""
+"""Reads glTF primitives as meshes: indexed lists of points, lines or triangles."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, 
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
-from okeditor.core.formats.gltf.buffers import Buffers, as_floats
+from okeditor.core.formats.gltf.buffers import FLOAT, UNSIGNED_BYTE, UNSIGNED_SHORT, Buffers, as_floats
 from okeditor.core.formats.reading import Reading
 
 ATTRIBUTES = {
@@ -22,14 +22,16 @@ ATTRIBUTES = {
     **{f"TEXCOORD_{number}": name for number, name in enumerate(UV_NAMES)},
     "COLOR_0": "colors",
 }
-# Those that choose a vertex's colour and alpha.
+# The attributes that can change a vertex's colour and alpha.
 COLOR_ATTRIBUTES = frozenset(name for name in ATTRIBUTES if name.startswith(("COLOR", "TEXCOORD")))
-CORNERS_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
+TOPOLOGY_OF_MODE = (POINTS, LINES, LINES, LINES, TRIANGLES, TRIANGLES, TRIANGLES)
 LINE_LOOP, LINE_STRIP, TRIANGLE_LIST, TRIANGLE_STRIP, TRIANGLE_FAN = range(2, 7)
 
-_KEPT = {name: ATTRIBUTE_WIDTHS[ours] for name, ours in ATTRIBUTES.items()}
-# Some exporters add a component, which viewers ignore.
-_WIDTHS = {name: (2, 3, 4) if width == 2 else (3, 4) for name, width in _KEPT.items()} | {"POSITION": (3,)}
+# For each attribute, the width that we store, and the widths that we accept: some exporters add a component.
+_STORED_WIDTHS = {name: ATTRIBUTE_WIDTHS[ours] for name, ours in ATTRIBUTES.items()}
+_ACCEPTED_WIDTHS = {name: (2, 3, 4) if width == 2 else (3, 4) for name, width in _STORED_WIDTHS.items()} | {
+    "POSITION": (3,)
+}
 _NUMBERS_PER_CHECK = 1 << 22
 
 Attributes = dict[str, Array]
@@ -38,7 +40,9 @@ Attributes = dict[str, Array]
 class PrimitiveReader:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, reading: Reading) -> None:
         self._gltf, self._buffers, self._reading = gltf, buffers, reading
-        self._users = Counter(each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives)
+        self._position_users = Counter(
+            each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives
+        )
 
     def read(
         self,
@@ -47,18 +51,26 @@ class PrimitiveReader:
         place: str,
         deform: Callable[[Attributes], None] | None = None,
     ) -> Mesh:
-        """`deform` may replace positions and normals, and sees the joints and weights too."""
+        """Reads one primitive. Its indices and numbers are checked later, by `check_meshes`.
+
+        `deform` is called with the attributes by their glTF names, joints and weights included, and may replace any of
+        them.
+        """
         draco = primitive.extensions and primitive.extensions.draco
         values, indices = self._decompress(primitive, draco, place) if draco else ({}, None)
         for name, accessor in primitive.attributes.items():
-            if name not in values and (name in _WIDTHS or (deform and name.startswith(("JOINTS_", "WEIGHTS_")))):
-                values[name] = self._buffers.floats(accessor, _WIDTHS.get(name, (4,)), place)
+            if name not in values and (
+                name in _ACCEPTED_WIDTHS or (deform and name.startswith(("JOINTS_", "WEIGHTS_")))
+            ):
+                values[name] = self._buffers.floats(accessor, _ACCEPTED_WIDTHS.get(name, (4,)), place)
         count = len(values["POSITION"])
         for name in list(values) if len(values) > 1 else ():
-            if values[name].shape != (count, _KEPT.get(name, 4)):
+            if values[name].shape != (count, _STORED_WIDTHS.get(name, 4)):
                 self._fit(values, name, count, place)
         if "COLOR_0" in values:
-            values["COLOR_0"] = _from_0_to_1(values["COLOR_0"], self._gltf.accessors[primitive.attributes["COLOR_0"]])
+            values["COLOR_0"] = _normalize_colors(
+                values["COLOR_0"], self._gltf.accessors[primitive.attributes["COLOR_0"]]
+            )
         if indices is None and primitive.indices is not None:
             indices = self._buffers.accessor(primitive.indices, (1,), place)[:, 0]
             if indices.dtype.kind != "u":
@@ -67,30 +79,35 @@ class PrimitiveReader:
             self._reading.spend(12 * (count if indices is None else len(indices)), place)
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):  # Draco data may hold less than its accessors say.
-            return _nothing(origin)
+            return _degenerate_mesh(origin)
         if not count:
             raise LoadError(f"{place}: it has indices, and no vertices")
         if deform or "NORMAL" not in values:  # Tangents would not follow, and glTF ignores them without normals.
             values.pop("TANGENT", None)
-        if deform:  # What it keeps of them would escape check_meshes.
-            values.update({name: _tamed(values[name]) for name in values.keys() & _KEPT.keys() - {"POSITION"}})
+        if deform:  # It keeps attributes that check_meshes never sees, so they are sanitised here.
+            values.update(
+                {name: _sanitised(values[name]) for name in values.keys() & _STORED_WIDTHS.keys() - {"POSITION"}}
+            )
             deform(values)
         kept = {ATTRIBUTES[name]: column for name, column in values.items() if name in ATTRIBUTES}
-        mesh = Mesh.unchecked(indices=indices, topology=CORNERS_OF_MODE[primitive.mode], **kept)
+        mesh = Mesh.unchecked(indices=indices, topology=TOPOLOGY_OF_MODE[primitive.mode], **kept)
         mesh.origin = origin
-        if deform:  # It has seen the vertices under these numbers.
+        if deform:  # Its rig relies on this numbering of the vertices.
             return mesh
         # Vertices that belong to other primitives would widen this one's bounds.
-        shared = self._users[primitive.attributes["POSITION"]] > 1
+        shared = self._position_users[primitive.attributes["POSITION"]] > 1
         return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
 
     def _fit(self, values: Attributes, name: str, count: int, place: str) -> None:
+        """Trims an attribute to `count` rows of the width that we store, or drops it if it has too few."""
         column = values.pop(name)
         if len(column) < count:
             self._reading.notice(f"{place}: {name} is left out: it has {len(column):,} values for {count:,} positions.")
         else:
             values[name] = (
-                with_alpha(column[:count]) if name in ("COLOR_0", "TANGENT") else column[:count, : _KEPT.get(name, 4)]
+                with_alpha(column[:count])
+                if name in ("COLOR_0", "TANGENT")
+                else column[:count, : _STORED_WIDTHS.get(name, 4)]
             )
 
     def _unsigned(self, indices: Array, place: str) -> Array:
@@ -105,19 +122,19 @@ class PrimitiveReader:
         by_id, faces = self._buffers.draco(draco.buffer_view, place)
         values = {}
         for name, unique_id in draco.attributes.items():
-            if name in primitive.attributes and (name in _WIDTHS or name.startswith(("JOINTS_", "WEIGHTS_"))):
+            if name in primitive.attributes and (name in _ACCEPTED_WIDTHS or name.startswith(("JOINTS_", "WEIGHTS_"))):
                 column = by_id.get(unique_id)
-                if column is None or column.ndim != 2 or column.shape[1] not in _WIDTHS.get(name, (4,)):
+                if column is None or column.ndim != 2 or column.shape[1] not in _ACCEPTED_WIDTHS.get(name, (4,)):
                     raise LoadError(f"{place}: its Draco data lacks {name}")
                 accessor = schema.pick(self._gltf.accessors, primitive.attributes[name], "accessor", place)
                 self._reading.spend(column.size * 4, place)
-                bytes_for_floats = name == "COLOR_0" and accessor.component_type == 5126
+                bytes_for_floats = name == "COLOR_0" and accessor.component_type == FLOAT
                 values[name] = as_floats(column, accessor.normalized or bytes_for_floats)
         return values, faces
 
 
 def drawn_parts(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
-    """The numbers of a mesh's primitives, without those that have nothing to draw, as optimisers leave some."""
+    """Lists the indices of a mesh's primitives that have anything to draw. Optimisers leave empty ones behind."""
 
     def is_empty(primitive: schema.Primitive) -> bool:
         position, indices = primitive.attributes.get("POSITION"), primitive.indices
@@ -126,66 +143,73 @@ def drawn_parts(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
         counted = position if indices is None else indices
         if max(position, counted) >= len(gltf.accessors):
             return False  # Reading it says what is wrong.
-        return gltf.accessors[counted].count < CORNERS_OF_MODE[primitive.mode]
+        return gltf.accessors[counted].count < TOPOLOGY_OF_MODE[primitive.mode]
 
     return [part for part, primitive in enumerate(mesh.primitives) if not is_empty(primitive)]
 
 
-def _from_0_to_1(colors: Array, accessor: schema.Accessor) -> Array:
-    """Whole-number colours must be marked as normalized, and can mean nothing else when they are not."""
-    full = {5121: 255, 5123: 65535}.get(accessor.component_type)
-    if accessor.normalized or not full:
+def _normalize_colors(colors: Array, accessor: schema.Accessor) -> Array:
+    """Scales integer colours that are not marked as normalized. glTF demands the mark, and they can mean nothing else."""
+    maximum = {UNSIGNED_BYTE: 255, UNSIGNED_SHORT: 65535}.get(accessor.component_type)
+    if accessor.normalized or not maximum:
         return colors
-    return with_alpha(colors[:, : 3 if accessor.type == "VEC3" else 4] / np.float32(full))
+    return with_alpha(colors[:, : 3 if accessor.type == "VEC3" else 4] / np.float32(maximum))
 
 
 def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None:
-    """Indices and numbers, checked for many meshes at once: per mesh, the calls would cost more than the work."""
-    counts, vertices = (
+    """Refuses bad indices and positions, and zeroes NaN in the other attributes.
+
+    Meshes are checked in batches, since numpy calls for each mesh would cost more than the work.
+    """
+    index_counts, vertex_counts = (
         np.fromiter(map(len, map(attrgetter(name), meshes)), np.int64) for name in ("indices", "positions")
     )
-    edges = [*run_starts(np.cumsum(counts + 12 * vertices) // _NUMBERS_PER_CHECK).tolist(), len(meshes)]
+    # Start a new batch whenever the running total of numbers passes a multiple of _NUMBERS_PER_CHECK.
+    edges = [*run_starts(np.cumsum(index_counts + 12 * vertex_counts) // _NUMBERS_PER_CHECK).tolist(), len(meshes)]
     for start, end in pairwise(edges):
         batch = meshes[start:end]
-        highest = np.maximum.reduceat(np.concatenate([mesh.indices for mesh in batch]), starts_of(counts[start:end]))
-        for at in np.flatnonzero(highest >= vertices[start:end])[:1].tolist():
+        highest = np.maximum.reduceat(
+            np.concatenate([mesh.indices for mesh in batch]), starts_of(index_counts[start:end])
+        )
+        for at in np.flatnonzero(highest >= vertex_counts[start:end])[:1].tolist():
             raise LoadError(
-                f"{place_of(start + at)}: index {highest[at]:,} is past its {vertices[start + at]:,} vertices"
+                f"{place_of(start + at)}: index {highest[at]:,} is past its {vertex_counts[start + at]:,} vertices"
             )
         for name in ATTRIBUTE_WIDTHS:
             columns = list(map(attrgetter(name), batch))
-            if _tame([column for column in columns if column is not None]):
+            if _all_finite([column for column in columns if column is not None]):
                 continue
             for at, column in enumerate(columns):
-                if column is not None and not _tame([column]):
+                if column is not None and not _all_finite([column]):
                     if name == "positions":
                         raise LoadError(f"{place_of(start + at)}: a position is NaN or beyond {LARGEST_NUMBER:g}")
-                    setattr(batch[at], name, _tamed(column))
+                    setattr(batch[at], name, _sanitised(column))
 
 
-def _tamed(column: Array) -> Array:
-    """Exporters write NaN for the normals and UVs of a face without area."""
-    return column if _tame([column]) else np.where(np.abs(column) < LARGEST_NUMBER, column, np.float32(0))
+def _sanitised(column: Array) -> Array:
+    """Replaces NaN and huge numbers with 0. Exporters write NaN for the normals and UVs of a degenerate face."""
+    return column if _all_finite([column]) else np.where(np.abs(column) < LARGEST_NUMBER, column, np.float32(0))
 
 
-def _tame(columns: list[Array]) -> bool:
+def _all_finite(columns: list[Array]) -> bool:
     return not columns or bool(np.abs(np.concatenate(columns)).max() < LARGEST_NUMBER)
 
 
-def _nothing(origin: MeshOrigin) -> Mesh:
-    """One triangle that covers no pixel."""
+def _degenerate_mesh(origin: MeshOrigin) -> Mesh:
+    """Makes a mesh of one triangle that covers no pixel."""
     mesh = Mesh([[0, 0, 0]], [0, 0, 0])
     mesh.origin = origin
     return mesh
 
 
 def _as_list(indices: Array, mode: int) -> Array:
+    """Converts the indices of a strip, a loop or a fan to those of a list, and drops an incomplete last primitive."""
     if mode in (LINE_LOOP, LINE_STRIP):
         ends = np.roll(indices, -1) if mode == LINE_LOOP else indices[1:]
         return np.stack([indices[: len(ends)], ends], 1).ravel()
     if mode in (TRIANGLE_STRIP, TRIANGLE_FAN):
         i = np.arange(max(len(indices) - 2, 0))
-        corners = [i, i + 1 + i % 2, i + 2 - i % 2] if mode == TRIANGLE_STRIP else [i + 1, i + 2, 0 * i]
+        corners = [i, i + 1 + i % 2, i + 2 - i % 2] if mode == TRIANGLE_STRIP else [i + 1, i + 2, np.zeros_like(i)]
         return indices[np.stack(corners, 1).ravel()]
-    spare = len(indices) % CORNERS_OF_MODE[mode]
+    spare = len(indices) % TOPOLOGY_OF_MODE[mode]
     return indices[:-spare] if spare else indices

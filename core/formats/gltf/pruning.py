@@ -1,34 +1,37 @@
-"""Drops the content of the meshes, materials and textures that only a deleted or changed object used.
+"""Empties the meshes, materials, textures and data that only a deleted or changed object used.
 
-A saved model is passed on, and must not carry what its author took out. Each such entry becomes an empty but valid
-one, so that nothing is renumbered. What the file never used stays, as does everything else that was not edited.
+A saved model is passed on, and must not carry what its author took out. Each such entry is replaced with a minimal
+valid one, so that nothing is renumbered. What the file never used stays, as does everything else that was not edited.
+An entry is *released* when an edit removes a reference to it. Only released entries are candidates for pruning.
 """
 
 import io
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
 
 import msgspec
 import numpy as np
 import PIL.Image
 
 from okeditor.core.formats.gltf.animation_writer import drop_channels
+from okeditor.core.formats.gltf.buffers import FLOAT
 from okeditor.core.formats.gltf.copier import unknown_extensions
 from okeditor.core.formats.gltf.erasing import erase
 from okeditor.core.formats.gltf.output import VERTICES, Output
 from okeditor.core.formats.gltf.references import Indices, reached_from, referred_to, referring_kinds, used_uris
 from okeditor.core.formats.gltf.source import Json, Source
 
+# Each of these arrays refers only to later ones, so one pass in this order finds everything.
 _PRUNED = ("meshes", "materials", "textures", "images", "accessors", "bufferViews")
 
 
 def released(output: Output, base: Source) -> Indices:
-    """What the file's edited entries referred to, and no longer do. Other entries may still refer to it."""
-    before: Indices = defaultdict(set, {kind: set(own) for kind, own in base.released.items()})
+    """Returns what the edited entries used to refer to, and no longer do. Other entries may still refer to it."""
+    before: Indices = defaultdict(set, {kind: set(indices) for kind, indices in base.released.items()})
     after: Indices = defaultdict(set)
     for kind in ("nodes", "skins", "materials"):
         if isinstance(entries := output.members.get(kind), list):
+            # An entry that is still raw bytes has not been edited.
             edited = [
                 at for at, each in enumerate(entries[: len(base.array(kind))]) if not isinstance(each, msgspec.Raw)
             ]
@@ -37,7 +40,7 @@ def released(output: Output, base: Source) -> Indices:
     if isinstance(entries := output.members.get("animations"), list):  # Whole animations may have gone.
         referred_to("animations", base.plain_entries("animations"), before)
         referred_to("animations", output.plain_entries("animations"), after)
-    return defaultdict(set, {kind: own - after[kind] for kind, own in before.items()})
+    return defaultdict(set, {kind: indices - after[kind] for kind, indices in before.items()})
 
 
 def prune(output: Output, base: Source) -> None:
@@ -51,16 +54,19 @@ def prune(output: Output, base: Source) -> None:
             )
         return
     unused: Indices = defaultdict(set)
-    blanks = _Blanks(output)
+    empty = _EmptyEntries(output)
     for kind in _PRUNED:
+        # Whatever an unused entry referred to is released in its turn.
         unused[kind] = _unreferenced(output, base, kind, candidates[kind])
         referred_to(kind, [base.entry(kind, index) for index in unused[kind]], candidates)
-        for index in sorted(unused[kind]) if kind != "bufferViews" else ():
-            output.array(kind)[index] = blanks.of(kind)
+        if kind != "bufferViews":  # `erase` still needs those.
+            for index in sorted(unused[kind]):
+                output.array(kind)[index] = empty.of(kind)
         if kind == "images" and unused[kind]:  # A texture that no object uses may still name one of them.
             for index, texture in enumerate(output.plain_entries("textures")):
                 if referred_to("textures", [texture], defaultdict(set))["images"] & unused[kind]:
-                    output.array("textures")[index] = blanks.of("textures")
+                    output.array("textures")[index] = empty.of("textures")
+        # KHR_animation_pointer channels go with their meshes and materials, and release their keyframes.
         if kind == "materials" and base.has_pointers and (unused["meshes"] or unused["materials"]):
             drop_channels(output, {(each, index) for each in ("meshes", "materials") for index in unused[each]})
             referred_to("animations", base.plain_entries("animations"), candidates)
@@ -70,10 +76,10 @@ def prune(output: Output, base: Source) -> None:
 
 
 def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int]) -> set[int]:
-    """Those of the candidates that are not needed now.
+    """Returns the candidates that nothing needs any more.
 
-    A material, a texture or an image is needed only by an object. Data is needed by any entry that refers to it,
-    since that entry would not be valid without it.
+    A material, a texture or an image is needed only if a node leads to it. A mesh or data is needed by any entry that
+    refers to it, since that entry would not be valid without it.
     """
     kept: Indices = defaultdict(set)
     if candidates and kind in ("materials", "textures", "images"):
@@ -85,14 +91,17 @@ def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int])
 
 
 def _withhold_unused_outside_files(output: Output, base: Source) -> None:
-    """An image from outside the model's folder goes along only if an object uses it, whatever else refers to it."""
+    """Keeps an image outside the model's folder from being copied, unless an object in a scene uses it."""
     images = {entry.get("uri") for entry in base.plain_entries("images")}
     if outside := base.reading.outside_files & images:
         output.withheld = outside - used_uris(output.plain_entries)
 
 
 def _note_shared_vertices(output: Output, base: Source, unused: Indices) -> None:
-    """Some exporters give all meshes one list of vertices. That stays whole, since its bounds and numbering hold."""
+    """Tells the user if a deleted object's vertices stay, because other meshes share their accessor.
+
+    Such an accessor is left whole, since its bounds and the other meshes' indices must stay true.
+    """
     if {} not in output.array("nodes"):  # Nothing was deleted, so a fix has made the old meshes unused.
         return
     for index in sorted(unused["meshes"]):
@@ -104,23 +113,20 @@ def _note_shared_vertices(output: Output, base: Source, unused: Indices) -> None
                 )
 
 
-class _Blanks:
-    """The least that each kind of entry can be. They share one triangle and one pixel, added when first needed."""
+class _EmptyEntries:
+    """Makes the smallest valid entry of each kind. They share one triangle and one pixel, added when first needed."""
 
     def __init__(self, output: Output) -> None:
         self._output = output
 
     def of(self, kind: str) -> Json:
-        entry: dict[str, Any] = {}
         if kind == "meshes":
-            entry = {"primitives": [{"attributes": {"POSITION": self._triangle}}]}
-        elif kind == "textures":  # glTF allows a texture without a source, but not every engine does.
-            entry = {"source": self._image}
-        elif kind == "images":
-            entry = dict(self._pixel)
-        elif kind == "accessors":
-            entry = {"componentType": 5126, "count": 1, "type": "SCALAR"}
-        return entry
+            return {"primitives": [{"attributes": {"POSITION": self._triangle}}]}
+        if kind == "textures":  # glTF allows a texture without a source, but not every engine does.
+            return {"source": self._image}
+        if kind == "images":
+            return dict(self._pixel)
+        return {"componentType": FLOAT, "count": 1, "type": "SCALAR"} if kind == "accessors" else {}
 
     @cached_property
     def _triangle(self) -> int:

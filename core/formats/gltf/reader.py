@@ -1,4 +1,4 @@
-"""A glTF file as a store and its scenes. Nodes and materials keep their indices as ids."""
+"""Reads a glTF file into a store and its scenes. Nodes and materials keep their glTF indices as ids."""
 
 import math
 from itertools import chain
@@ -13,7 +13,7 @@ from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.data.traits import read_traits
-from okeditor.core.data.transforms import compose, decompose
+from okeditor.core.data.transforms import SCALE, compose, decompose
 from okeditor.core.data.tree_index import preorder
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
@@ -30,6 +30,7 @@ from okeditor.core.formats.gltf.source import Source
 from okeditor.core.formats.limits import BYTES_PER_RANGE
 from okeditor.core.formats.reading import Model, Reading
 from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import FREE, NO_MATRIX
 
@@ -50,19 +51,22 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     for name in gltf.extensions_required:
         if name not in UNDERSTOOD:
             reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
-            if not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS:  # The others only shade.
+            if (
+                not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS
+            ):  # These cannot change a verdict.
                 reading.blocker(f"the file requires {name}, which okeditor does not draw")
     reading.progress(0.1, "Reading the hierarchy")
     store = Store()
     _add_nodes(gltf, store, reading)
+    _add_node_properties(gltf, store.data, reading)
     scenes = _add_scenes(gltf, store, reading)
-    material_channels = AnimationReader(gltf, buffers, reading).read_into(store)
+    material_channels = AnimationReader(gltf, buffers, reading).read_into(store.data)
     materials = MaterialReader(gltf, buffers, reading)
     source.materials = materials.read_all(source, material_channels)
     source.skins = read_skins(gltf, buffers)
     store.data.add_materials(source.materials)
     _add_meshes(gltf, store, buffers, source)
-    _add_variants(gltf, store, source)
+    _add_variants(gltf, store.data, source)
     buffers.keep_side_files(materials.images)
     source.remember(store)
     if gltf.scene >= len(scenes):
@@ -78,63 +82,70 @@ def _kind_without_mesh(node: schema.Node) -> Kind:
     return Kind.GROUP if node.children else Kind.OBJECT
 
 
-def _apart(value: Any) -> Any:
-    """A deep copy, with lists for tuples. The originals lie among the parsed nodes, whose memory they would pin."""
+def _fresh_copy(value: Any) -> Any:
+    """Makes a deep copy, with lists for tuples.
+
+    The originals are allocated among the parsed nodes, and keeping them would stop Python from freeing that memory.
+    """
     return msgspec.msgpack.decode(msgspec.msgpack.encode(value))
 
 
 def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
-    nodes = gltf.nodes
+    nodes, data = gltf.nodes, store.data
+    # `trs` is (nodes, 10). `matrices` is (len(with_matrix), 4, 4), transposed from glTF's column-major order.
     numbers = chain.from_iterable(node.translation + node.rotation + node.scale for node in nodes)
     trs = np.fromiter(numbers, np.float64, len(nodes) * 10).reshape(-1, 10)
-    by_matrix = [index for index, node in enumerate(nodes) if node.matrix]
-    matrices = np.array([nodes[index].matrix for index in by_matrix]).reshape(-1, 4, 4).transpose(0, 2, 1)
-    wild = ~np.all(np.abs(trs) < LARGEST_NUMBER, axis=1)
-    wild[by_matrix] |= ~(np.abs(matrices) < LARGEST_NUMBER).all((1, 2))
-    if wild.any():
-        raise LoadError(f"nodes[{wild.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
-    matrices[:, 3], matrix_row = (0, 0, 0, 1), np.full(len(nodes), NO_MATRIX)
-    trs[by_matrix], matrix_row[by_matrix] = (
-        decompose(matrices),
-        store.data.matrices.append(len(matrices), local=matrices),
-    )
-    sheared = np.abs(compose(trs[by_matrix]) - matrices).max((1, 2), initial=0) > 1e-3 * np.abs(trs[by_matrix, 7:]).max(
-        1, initial=0
-    )
-    for at in np.flatnonzero(sheared)[:3]:
+    with_matrix = [index for index, node in enumerate(nodes) if node.matrix]
+    matrices = np.array([nodes[index].matrix for index in with_matrix]).reshape(-1, 4, 4).transpose(0, 2, 1)
+    invalid = ~np.all(np.abs(trs) < LARGEST_NUMBER, axis=1)
+    invalid[with_matrix] |= ~(np.abs(matrices) < LARGEST_NUMBER).all((1, 2))
+    if invalid.any():
+        raise LoadError(f"nodes[{invalid.argmax()}]: its transform is NaN or beyond {LARGEST_NUMBER:g}")
+
+    # A matrix is kept as it is, and also decomposed for editing. If composing that gives another matrix, it has shear.
+    matrices[:, 3] = 0, 0, 0, 1
+    trs[with_matrix] = decomposed = decompose(matrices)
+    matrix_row = np.full(len(nodes), NO_MATRIX)
+    matrix_row[with_matrix] = data.matrices.append(len(matrices), local=matrices)
+    error = np.abs(compose(decomposed) - matrices).max((1, 2), initial=0)
+    for at in np.flatnonzero(error > 1e-3 * np.abs(decomposed[:, SCALE]).max(1, initial=0))[:3]:
         reading.notice(
-            f"The matrix of nodes[{by_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
+            f"The matrix of nodes[{with_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
         )
-    store.data.children = _apart({index: node.children for index, node in enumerate(nodes) if node.children})
+
+    data.children = _fresh_copy({index: node.children for index, node in enumerate(nodes) if node.children})
     item = KINDS.index(Kind.ITEM)
     store.add_nodes(
-        _apart([node.name or "" for node in nodes]),
-        parent=_parents(store.data.children, len(nodes)),
+        _fresh_copy([node.name or "" for node in nodes]),
+        parent=_parents(data.children, len(nodes)),
         kind=[item if node.mesh is not None else KINDS.index(_kind_without_mesh(node)) for node in nodes],
         trs=trs,
         matrix=matrix_row,
     )
-    for index in [
-        at for at, node in enumerate(nodes) if node.camera is not None or node.extras is not None or node.extensions
-    ]:
-        node = nodes[index]
+
+
+def _add_node_properties(gltf: schema.Gltf, data: SceneData, reading: Reading) -> None:
+    """Reads what only a few nodes have: cameras, lights, visibility and extras."""
+    for index, node in enumerate(gltf.nodes):
         if node.camera is not None:
-            camera = pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]")
-            store.data.lenses[index] = _lens(camera, node.camera, reading)
-        if node.extras is not None:
-            store.data.extras[index] = node.extras
+            data.lenses[index] = _lens(
+                pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera, reading
+            )
         if node.extensions:
-            store.data.extended.add(index)
-        if node.extensions and node.extensions.light:
-            lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
-            store.data.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
-        if node.extensions and not node.extensions.visibility.visible:
-            store.data.invisible[index] = True
-        for problem in read_traits(node.extras)[1] if node.extras else ():
-            reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
+            data.extended.add(index)
+            if node.extensions.light:
+                lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
+                data.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
+            if not node.extensions.visibility.visible:
+                data.invisible[index] = True
+        if node.extras is not None:
+            data.extras[index] = node.extras
+            for problem in read_traits(node.extras)[1] if node.extras else ():
+                reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
 
 
 def _parents(children: dict[int, list[int]], count: int) -> list[int]:
+    """Returns each node's parent, or FREE for a root. Raises LoadError unless the nodes form trees."""
     parent = [FREE] * count
     for node, below in children.items():
         for child in below:
@@ -144,7 +155,7 @@ def _parents(children: dict[int, list[int]], count: int) -> list[int]:
                 raise LoadError(f"nodes[{node}].children: node {child} already has a parent")
             parent[child] = node
     reached = preorder([node for node in range(count) if parent[node] == FREE], children)
-    if len(reached) < count:
+    if len(reached) < count:  # A node that no root leads to is in a cycle or below one. Climb until one repeats.
         node, seen = min(set(range(count)).difference(reached)), set()
         while node not in seen:
             seen.add(node)
@@ -154,14 +165,14 @@ def _parents(children: dict[int, list[int]], count: int) -> list[int]:
 
 
 def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
-    flat = camera.type == "orthographic"
-    given = camera.orthographic if flat else camera.perspective
+    orthographic = camera.type == "orthographic"
+    given = camera.orthographic if orthographic else camera.perspective
     # Exporters write the largest float for no far plane at all.
     near, far = (
         plane if plane and 1 / LARGEST_NUMBER < plane < LARGEST_NUMBER else None for plane in (given.znear, given.zfar)
     )
     try:
-        if flat:
+        if orthographic:
             return Lens(near=0 if given.znear == 0 else near, far=far, ortho_height=2 * abs(given.ymag))
         return Lens(math.degrees(given.yfov), near, far)
     except SceneError as error:
@@ -189,69 +200,72 @@ def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkSce
 
 
 def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Source) -> None:
-    reading = source.reading
+    """Reads the primitives that nodes use, and gives each node its primitive instances."""
+    reading, data = source.reading, store.data
     primitives = PrimitiveReader(gltf, buffers, reading)
-    pose = RestPose(gltf, buffers, primitives, reading)
-    mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)
+    posed_meshes = RestPose(gltf, buffers, primitives, reading)
+    mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)  # (nodes,)
     for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1].tolist():
         raise LoadError(f"nodes[{index}]: there is no mesh {mesh_of[index]}")
-    items, morphed = (
-        np.flatnonzero(mesh_of >= 0),
-        {node for node, paths in store.data.animated.items() if WEIGHTS in paths},
-    )
-    own = posed_nodes(gltf, mesh_of)
-    own[list(morphed)] = True
-    # A mesh is read for its first user, and for each that poses it.
-    _, makers, maker_of = np.unique(
-        np.where(own[items], -1 - items, mesh_of[items]), return_index=True, return_inverse=True
-    )
-    default, firsts, places, materials = len(gltf.materials), np.zeros(len(items), np.int64), list[str](), list[int]()
-    parts = [drawn_parts(gltf, mesh) for mesh in gltf.meshes]
+    drawn = [drawn_parts(gltf, mesh) for mesh in gltf.meshes]
     source.empty_parts = {
-        index: set(range(len(mesh.primitives))).difference(own)
-        for index, (mesh, own) in enumerate(zip(gltf.meshes, parts, strict=True))
-        if len(own) < len(mesh.primitives)
+        index: set(range(len(mesh.primitives))).difference(parts)
+        for index, (mesh, parts) in enumerate(zip(gltf.meshes, drawn, strict=True))
+        if len(parts) < len(mesh.primitives)
     }
-    for done, at in enumerate(np.sort(makers).tolist()):
+
+    # 1. Group the items (the nodes with a mesh) that can share geometry. One that poses its mesh is a group by itself.
+    # `first_items` is (groups,) of indices into `items`, and `group_of` is (items,).
+    items = np.flatnonzero(mesh_of >= 0)
+    morphed = {node for node, paths in data.animated.items() if WEIGHTS in paths}
+    is_posed = posed_nodes(gltf, mesh_of)
+    is_posed[list(morphed)] = True
+    group_keys = np.where(is_posed[items], -1 - items, mesh_of[items])
+    _, first_items, group_of = np.unique(group_keys, return_index=True, return_inverse=True)
+
+    # 2. Read the primitives of each group's first item into `data.meshes`. The two lists run parallel to that.
+    first_mesh, places, materials = np.zeros(len(items), np.int64), list[str](), list[int]()
+    for done, at in enumerate(np.sort(first_items).tolist()):
         if done % 512 == 0:
-            reading.progress(0.5 + 0.35 * done / len(makers), "Reading meshes")
-        index, firsts[at] = items.item(at), len(store.data.meshes)
-        mesh_index, posed = mesh_of.item(index), own.item(index)
+            reading.progress(0.5 + 0.35 * done / len(first_items), "Reading meshes")
+        index, first_mesh[at] = items.item(at), len(data.meshes)
+        mesh_index, posed = mesh_of.item(index), is_posed.item(index)
         mesh = gltf.meshes[mesh_index]
         if (skin := gltf.nodes[index].skin) is not None:
-            store.data.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
-        for part in parts[mesh_index]:
+            data.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
+        for part in drawn[mesh_index]:
             primitive = mesh.primitives[part]
             places.append(f"meshes[{mesh_index}].primitives[{part}]")
             if primitive.material is not None:
                 pick(gltf.materials, primitive.material, "material", places[-1])
-            materials.append(default if primitive.material is None else primitive.material)
+            # The default material comes after the file's own.
+            materials.append(len(gltf.materials) if primitive.material is None else primitive.material)
             origin = MeshOrigin(source, mesh_index, part, primitive.indices is not None)
             if primitive.targets and any(COLOR_ATTRIBUTES & target.keys() for target in primitive.targets):
                 origin = origin._replace(morphs_color=True)
-            store.data.meshes.append(
-                pose.mesh(index, mesh, origin, store.data.skins.get(index), index in morphed)
+            data.meshes.append(
+                posed_meshes.read(index, mesh, origin, data.skins.get(index), index in morphed)
                 if posed
                 else primitives.read(primitive, origin, places[-1])
             )
-    check_meshes(store.data.meshes, places.__getitem__)
-    counts = np.array([len(own) for own in parts], np.int64)[mesh_of[items]]
+    check_meshes(data.meshes, places.__getitem__)
+
+    # 3. Give every item the meshes of its group. `counts` is (items,), and `meshes` is (primitive instances,).
+    counts = np.array([len(parts) for parts in drawn], np.int64)[mesh_of[items]]
     reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
-    meshes = concat_ranges(firsts[makers][maker_of], counts)
+    meshes = concat_ranges(first_mesh[first_items][group_of], counts)
     store.set_ranges(items, counts, meshes, np.array(materials, np.int64)[meshes])
 
 
-def _add_variants(gltf: schema.Gltf, store: Store, source: Source) -> None:
+def _add_variants(gltf: schema.Gltf, data: SceneData, source: Source) -> None:
     names: list[str] = []
     for at, variant in enumerate(gltf.extensions.variants.variants):
-        unfit = not variant.name or variant.name in store.data.variants
-        names.append(f"{variant.name} ({at})".strip() if unfit else variant.name)
-        store.data.variants[names[-1]] = {}
+        needs_number = not variant.name or variant.name in data.variants
+        names.append(f"{variant.name} ({at})".strip() if needs_number else variant.name)
+        data.variants[names[-1]] = {}
     for index, mesh in enumerate(gltf.meshes if names else ()):
         for part, primitive in enumerate(mesh.primitives):
             for mapping in primitive.extensions.variants.mappings if primitive.extensions else ():
                 pick(gltf.materials, mapping.material, "material", place := f"meshes[{index}].primitives[{part}]")
                 for variant_index in mapping.variants:
-                    store.data.variants[pick(names, variant_index, "variant", place)][source, index, part] = (
-                        mapping.material
-                    )
+                    data.variants[pick(names, variant_index, "variant", place)][source, index, part] = mapping.material

@@ -1,12 +1,17 @@
-"""Which entries of a glTF refer to which. It works on plain JSON, and passes over anything of the wrong shape."""
+"""Follows the indices by which the entries of a glTF refer to each other.
+
+It works on plain JSON, and skips anything of the wrong shape. A *kind* is the name of a top-level array.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-# For each top-level list: where its entries hold indices, and into which list. A * stands for every element or member,
-# and ** for everything at any depth.
+from okeditor.core.formats.gltf.schema import MESHOPT_EXTENSIONS
+
+# For each kind: the paths at which its entries hold indices, and the kind that those point into. A * stands for every
+# element or member, and ** for everything at any depth.
 _PATHS = {
     "scenes": {"nodes/*": "nodes"},
     "nodes": {"mesh": "meshes", "extensions/EXT_mesh_gpu_instancing/attributes/*": "accessors"},
@@ -30,16 +35,17 @@ _PATHS = {
     "accessors": {"bufferView": "bufferViews", "sparse/*/bufferView": "bufferViews"},
     "bufferViews": {"buffer": "buffers", "extensions/*/buffer": "buffers"},
 }
-# No list refers to one before it.
+# No kind refers to one before it.
 KINDS = tuple(_PATHS)
 
-# Indices, by the name of their list.
+# Sets of indices, by kind.
 Indices = defaultdict[str, set[int]]
-# Gives the entries of a top-level list.
+# Returns the entries of a kind.
 Entries = Callable[[str], list[Any]]
 
 
 def values_at(entries: list[Any], path: str) -> list[Any]:
+    """Returns all the values that a path, such as "primitives/*/material", leads to in these entries."""
     for step in path.split("/"):
         if step == "*":
             entries = [each for entry in entries for each in _members(entry)]
@@ -52,6 +58,20 @@ def values_at(entries: list[Any], path: str) -> list[Any]:
     return entries
 
 
+def objects_in(root: Any) -> Iterator[dict[str, Any]]:
+    """Yields every JSON object at any depth, except in extras. The caller may change each before it is descended into."""
+    waiting = [root]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict):
+            yield value
+        waiting += [each for each in _members(value) if isinstance(each, dict | list)]
+
+
+def spans_of(view: dict[str, Any]) -> list[dict[str, Any]]:
+    """Returns the objects that point into a buffer: the buffer view itself, and its meshopt extension if it has one."""
+    return [view, *(each for name, each in view.get("extensions", {}).items() if name in MESHOPT_EXTENSIONS)]
+
+
 def _members(value: Any) -> Iterable[Any]:
     if isinstance(value, dict):
         return (each for key, each in value.items() if key != "extras")
@@ -59,7 +79,7 @@ def _members(value: Any) -> Iterable[Any]:
 
 
 def _as_indices(values: list[Any]) -> set[int]:
-    """Exporters also write 3.0 and "3"."""
+    """Returns the values that are indices. Exporters also write 3 as 3.0 or "3"."""
     indices = {value for value in values if type(value) is int}
     for value in (value for value in values if type(value) is not int):
         with suppress(TypeError, ValueError, OverflowError):
@@ -68,7 +88,7 @@ def _as_indices(values: list[Any]) -> set[int]:
 
 
 def referred_to(kind: str, entries: list[Any], into: Indices, only: Collection[str] | None = None) -> Indices:
-    """Adds what these entries of a list refer to directly: in every other list, or `only` in some."""
+    """Adds the indices that these entries hold to `into`, and returns that. `only` limits it to some kinds."""
     for path, other in _PATHS[kind].items():
         if only is None or other in only:
             into[other].update(_as_indices(values_at(entries, path)))
@@ -80,7 +100,7 @@ def referring_kinds(kind: str) -> list[str]:
 
 
 def used_uris(entries_of: Entries) -> set[str]:
-    """The images that the materials of objects in a scene use, and the buffers that any node or animation uses."""
+    """Returns the URIs of the images that objects in a scene use, and of the buffers that any node or animation uses."""
     nodes = entries_of("nodes")
     in_scenes = referred_to("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
     waiting = list(in_scenes)
@@ -89,15 +109,15 @@ def used_uris(entries_of: Entries) -> set[str]:
         in_scenes |= below
         waiting = list(below)
     every = {kind: set(range(len(entries_of(kind)))) for kind in ("nodes", "skins", "animations")}
-    shown = reached_from(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
-    files = _picked(entries_of("images"), shown["images"])
+    reached = reached_from(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
+    files = _picked(entries_of("images"), reached["images"])
     files += _picked(entries_of("buffers"), reached_from(entries_of, every)["buffers"])
     return {uri for uri in values_at(files, "uri") if isinstance(uri, str)}
 
 
 def reached_from(entries_of: Entries, start: dict[str, set[int]], until: str | None = None) -> Indices:
-    """All that these entries refer to, directly or not. Only the lists up to `until` are filled."""
-    reached: Indices = defaultdict(set, {kind: set(own) for kind, own in start.items()})
+    """Returns all that the `start` entries refer to, directly or not. Only the kinds up to `until` are followed."""
+    reached: Indices = defaultdict(set, {kind: set(indices) for kind, indices in start.items()})
     wanted = KINDS[: KINDS.index(until) + 1] if until else None
     for kind in wanted[:-1] if wanted else KINDS:
         if reached[kind]:
@@ -114,14 +134,13 @@ def is_index(value: Any, entries: Any) -> bool:
 
 
 def broken_reference(entries_of: Entries) -> str | None:
-    """The first place that should hold an index, and holds something else."""
+    """Describes the first member that should hold an index, and holds something else."""
     for kind, paths in _PATHS.items():
         for path, other in paths.items():
             targets = entries_of(other)
             for at, entry in enumerate(entries_of(kind)):
                 for value in values_at([entry], path):
                     if not is_index(value, targets):
-                        return (
-                            f"{kind}[{at}]: {path.replace('/', '.')} is {value!r:.40}, which is not one of the {other}"
-                        )
+                        member = path.replace("/", ".")
+                        return f"{kind}[{at}]: {member} is {value!r:.40}, which is not one of the {other}"
     return None

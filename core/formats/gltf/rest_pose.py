@@ -1,4 +1,4 @@
-"""A node's own geometry: with its rig, if joints or an animation move it, and with its GPU instances spelled out."""
+"""Reads the geometry that a node cannot share with others: skinned, morphed and GPU-instanced meshes."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from okeditor.core.formats.reading import Reading
 
 
 def posed_nodes(gltf: schema.Gltf, mesh_of: Array) -> Array:
-    """A mask of the nodes whose geometry is not simply their mesh's. `mesh_of` is -1 for one without a mesh."""
+    """Returns a mask, (nodes,), of those with a skin, morph weights or GPU instances. `mesh_of` is -1 for no mesh."""
     posed: Array = np.array([*(any(mesh.weights) for mesh in gltf.meshes), False])[mesh_of]
     for index in [at for at, node in enumerate(gltf.nodes) if node.skin is not None or node.weights or node.extensions]:
         node = gltf.nodes[index]
@@ -43,6 +43,7 @@ def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
 
 
 def _influences(values: Attributes, count: int, skin: Skin | None, place: str) -> tuple[Array, Array]:
+    """Returns each vertex's joints and normalised weights, both (vertices, 4 * sets), or (vertices, 0) without a skin."""
     sets = [name[7:] for name in values if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in values]
     if not (skin and sets):
         return np.zeros((count, 0), np.int32), np.zeros((count, 0), np.float32)
@@ -51,7 +52,7 @@ def _influences(values: Attributes, count: int, skin: Skin | None, place: str) -
     joints = np.where(weights > 0, joints, 0)
     if not (joints.min() >= 0 and joints.max() < len(skin.joints)):
         raise LoadError(f"{place}: a vertex uses joint {joints.max():g}, and its skin has {len(skin.joints)}")
-    weights[~weights.any(1), 0] = 1  # As other viewers do, rather than fling the vertex to the origin.
+    weights[~weights.any(1), 0] = 1  # Other viewers do the same. With no weight, it would go to the origin.
     return joints.astype(np.int32), weights / weights.sum(1, keepdims=True)
 
 
@@ -59,23 +60,29 @@ class RestPose:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, primitives: PrimitiveReader, reading: Reading) -> None:
         self._gltf, self._buffers, self._primitives, self._reading = gltf, buffers, primitives, reading
 
-    def mesh(self, index: int, source: schema.Mesh, origin: MeshOrigin, skin: Skin | None, morphs: bool) -> Mesh:
-        """Unless an animation `morphs` it, the morph targets are applied here, once."""
+    def read(
+        self, index: int, source: schema.Mesh, origin: MeshOrigin, skin: Skin | None, weights_animated: bool
+    ) -> Mesh:
+        """Reads one primitive for node `index`.
+
+        Its morph targets are applied here, once, unless an animation drives their weights. A mesh that animation or
+        joints can move is returned with its rig. GPU instances are expanded into one large mesh.
+        """
         node, place = self._gltf.nodes[index], f"nodes[{index}]"
         primitive, weights = source.primitives[origin.part], np.zeros(morph_count(self._gltf, node.mesh))
         given = (node.weights or source.weights)[: len(weights)]
         weights[: len(given)] = given
         instancing = node.extensions.instancing if node.extensions else None
-        live = morphs and not (instancing and instancing.attributes)
-        seen: Attributes = {}
+        morphs_later = weights_animated and not (instancing and instancing.attributes)
+        attributes: Attributes = {}
 
         def deform(values: Attributes) -> None:
-            for weight, target in zip(weights, () if live else primitive.targets, strict=False):
+            for weight, target in zip(weights, () if morphs_later else primitive.targets, strict=False):
                 for name in values.keys() & target.keys() & ATTRIBUTES.keys() if weight else ():
                     values[name] = values[name] + np.float32(weight) * self._offsets(target, name, values[name], place)
-            if "COLOR_0" in values and any("COLOR_0" in target for target in primitive.targets) and not live:
+            if "COLOR_0" in values and any("COLOR_0" in target for target in primitive.targets) and not morphs_later:
                 values["COLOR_0"] = values["COLOR_0"].clip(0, 1)
-            seen.update(values)
+            attributes.update(values)
 
         # Damaged numbers pass through, and are refused with their place by check_meshes.
         with np.errstate(all="ignore"):
@@ -84,13 +91,15 @@ class RestPose:
                 mesh = self._repeat(mesh, self._instances(instancing, place), place)
                 mesh.origin = origin._replace(instanced=True)
                 return mesh
-        if not seen:
+        if not attributes:  # The primitive turned out to be empty.
             return mesh
-        count, weights = len(mesh.positions), weights[: len(weights) * live]
-        morphed = {name for target in primitive.targets for name in target} & seen.keys() if live else set()
+        count, weights = len(mesh.positions), weights if morphs_later else weights[:0]
+        morphed = (
+            {name for target in primitive.targets for name in target} & attributes.keys() if morphs_later else set()
+        )
 
         def stacked(name: str, like: Array) -> Array:
-            """Targets x vertices x width. A primitive may have fewer targets than others of its mesh."""
+            """Returns an attribute's offsets, (targets, vertices, width), with zeros for targets that lack it."""
             self._reading.spend(len(weights) * like.size * 4, place)
             offsets = np.zeros((len(weights), *like.shape), np.float32)
             for row, target in zip(offsets, primitive.targets, strict=False):
@@ -99,20 +108,21 @@ class RestPose:
             return offsets
 
         targets = np.concatenate([stacked(name, mesh.positions) for name in ("POSITION", "NORMAL")], axis=2)
-        color_targets = {ATTRIBUTES[name]: stacked(name, seen[name]) for name in morphed & COLOR_ATTRIBUTES}
+        color_targets = {ATTRIBUTES[name]: stacked(name, attributes[name]) for name in morphed & COLOR_ATTRIBUTES}
         if not all((np.abs(each) < 1e15).all() for each in (targets, weights, *color_targets.values())):
             raise LoadError(f"{place}: a morph target or its weight is NaN or infinite")
-        rig = Rig(mesh, *_influences(seen if skin else {}, count, skin, place), targets, weights, color_targets)
+        rig = Rig(mesh, *_influences(attributes if skin else {}, count, skin, place), targets, weights, color_targets)
         return PosedMesh(rig) if rig.skinned or len(targets) else mesh
 
     def _offsets(self, target: dict[str, int], name: str, like: Array, place: str) -> Array:
-        """One target's offsets of an attribute, in the shape of `like`. A colour's may lack alpha."""
+        """Returns one morph target's offsets of an attribute, in the shape of `like`. Those of a colour may lack alpha."""
         values = self._buffers.floats(target[name], (3, 4) if name == "COLOR_0" else (like.shape[1],), place)
         if len(values) != len(like):
             raise LoadError(f"{place}: a morph target's {name} has the wrong number of values")
         return np.pad(values, ((0, 0), (0, like.shape[1] - values.shape[1])))
 
     def _instances(self, instancing: schema.Instancing, place: str) -> Array:
+        """Returns the matrices of EXT_mesh_gpu_instancing, (instances, 4, 4)."""
         parts = {"TRANSLATION": POSITION, "ROTATION": ROTATION, "SCALE": SCALE}
         given = {
             name: self._buffers.floats(accessor, (4 if name == "ROTATION" else 3,), place)
@@ -129,9 +139,10 @@ class RestPose:
         return compose(trs)
 
     def _repeat(self, mesh: Mesh, matrices: Array, place: str) -> Mesh:
+        """Joins a transformed copy of the mesh for each instance. A mirrored copy has its winding reversed."""
         self._reading.spend(len(matrices) * (len(mesh.positions) * 64 + len(mesh.indices) * 4), place)
         if mesh.indices.max() >= len(mesh.positions):
-            return mesh  # For check_meshes to refuse.
+            return mesh  # check_meshes will refuse it.
         values = {name: np.tile(column, (len(matrices), 1)) for name, column in mesh.attributes.items()}
         values["positions"] = transform_points(matrices[:, None], mesh.positions).reshape(-1, 3).astype(np.float32)
         mirrored = np.linalg.det(matrices) < 0

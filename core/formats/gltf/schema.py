@@ -18,27 +18,28 @@ METADATA_EXTENSIONS = ("KHR_xmp", "KHR_xmp_json_ld")
 T = TypeVar("T")
 Index = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Size = Annotated[int, Meta(ge=0, le=2**53)]
-Two = tuple[float, float]
-Three = tuple[float, float, float]
-Four = tuple[float, float, float, float]
+Vec2 = tuple[float, float]
+Vec3 = tuple[float, float, float]
+Vec4 = tuple[float, float, float, float]
 
 
 def pick(items: Sequence[T], index: int, kind: str, place: str) -> T:
+    """Returns an entry by its index, or raises a LoadError that says where the bad index is."""
     if index >= len(items):
         raise LoadError(f"{place}: there is no {kind} {index}")
     return items[index]
 
 
-class Part(msgspec.Struct, rename="camel", gc=False, kw_only=True):
+class GltfObject(msgspec.Struct, rename="camel", gc=False, kw_only=True):
     pass
 
 
-class Buffer(Part):
+class Buffer(GltfObject):
     byte_length: Size
     uri: str | None = None
 
 
-class Meshopt(Part):
+class Meshopt(GltfObject):
     buffer: Index
     byte_length: Size
     byte_stride: Index
@@ -48,12 +49,12 @@ class Meshopt(Part):
     filter: str = "NONE"
 
 
-class ViewExtensions(Part):
+class ViewExtensions(GltfObject):
     ext_meshopt: Meshopt | None = field(default=None, name="EXT_meshopt_compression")
     khr_meshopt: Meshopt | None = field(default=None, name="KHR_meshopt_compression")
 
 
-class BufferView(Part):
+class BufferView(GltfObject):
     buffer: Index
     byte_length: Size
     byte_offset: Size = 0
@@ -61,19 +62,19 @@ class BufferView(Part):
     extensions: ViewExtensions | None = None
 
 
-class SparsePart(Part):
+class SparseData(GltfObject):
     buffer_view: Index
     byte_offset: Size = 0
     component_type: int = 0
 
 
-class Sparse(Part):
+class Sparse(GltfObject):
     count: Size
-    indices: SparsePart
-    values: SparsePart
+    indices: SparseData
+    values: SparseData
 
 
-class Accessor(Part):
+class Accessor(GltfObject):
     component_type: int
     count: Size
     type: str
@@ -83,26 +84,26 @@ class Accessor(Part):
     sparse: Sparse | None = None
 
 
-class Draco(Part):
+class Draco(GltfObject):
     buffer_view: Index
     attributes: dict[str, Index]
 
 
-class Mapping(Part):
+class VariantMapping(GltfObject):
     material: Index
     variants: tuple[Index, ...] = ()
 
 
-class Mappings(Part):
-    mappings: tuple[Mapping, ...] = ()
+class VariantMappings(GltfObject):
+    mappings: tuple[VariantMapping, ...] = ()
 
 
-class PrimitiveExtensions(Part):
-    variants: Mappings = field(default_factory=Mappings, name="KHR_materials_variants")
+class PrimitiveExtensions(GltfObject):
+    variants: VariantMappings = field(default_factory=VariantMappings, name="KHR_materials_variants")
     draco: Draco | None = field(default=None, name="KHR_draco_mesh_compression")
 
 
-class Primitive(Part):
+class Primitive(GltfObject):
     attributes: dict[str, Index]
     indices: Index | None = None
     material: Index | None = None
@@ -111,136 +112,136 @@ class Primitive(Part):
     extensions: PrimitiveExtensions | None = None
 
 
-class Mesh(Part):
+class Mesh(GltfObject):
     primitives: tuple[Primitive, ...] = ()
     weights: tuple[float, ...] = ()
 
 
-class Instancing(Part):
+class Instancing(GltfObject):
     attributes: dict[str, Index] = {}
 
 
-class LightUse(Part):
+class LightReference(GltfObject):
     light: Index
 
 
-class Visibility(Part):
+class Visibility(GltfObject):
     visible: bool = True
 
 
-class NodeExtensions(Part):
+class NodeExtensions(GltfObject):
     visibility: Visibility = field(default_factory=Visibility, name="KHR_node_visibility")
-    light: LightUse | None = field(default=None, name="KHR_lights_punctual")
+    light: LightReference | None = field(default=None, name="KHR_lights_punctual")
     instancing: Instancing | None = field(default=None, name="EXT_mesh_gpu_instancing")
 
 
-class Node(Part):
+class Node(GltfObject):
     name: str | None = ""
     children: tuple[Index, ...] = ()
     mesh: Index | None = None
     camera: Index | None = None
     skin: Index | None = None
-    translation: Three = (0.0, 0.0, 0.0)
-    rotation: Four = (0.0, 0.0, 0.0, 1.0)
-    scale: Three = (1.0, 1.0, 1.0)
+    translation: Vec3 = (0.0, 0.0, 0.0)
+    rotation: Vec4 = (0.0, 0.0, 0.0, 1.0)
+    scale: Vec3 = (1.0, 1.0, 1.0)
     matrix: Annotated[tuple[float, ...], Meta(min_length=16, max_length=16)] | None = None
     weights: tuple[float, ...] = ()
     extensions: NodeExtensions | None = None
     extras: Any = None
 
 
-class Skin(Part):
+class Skin(GltfObject):
     joints: Annotated[tuple[Index, ...], Meta(min_length=1)]
     inverse_bind_matrices: Index | None = None
     skeleton: Index | None = None
 
 
-class Pointer(Part):
+class Pointer(GltfObject):
     pointer: str = ""
 
 
-class TargetExtensions(Part):
+class TargetExtensions(GltfObject):
     animation_pointer: Pointer = field(default_factory=Pointer, name="KHR_animation_pointer")
 
 
-class ChannelTarget(Part):
+class ChannelTarget(GltfObject):
     extensions: TargetExtensions = field(default_factory=TargetExtensions)
     node: Index | None = None
     path: str = ""
 
 
-class Channel(Part):
+class Channel(GltfObject):
     target: ChannelTarget
     sampler: Index = 0
 
 
-class Keys(Part):
+class AnimationSampler(GltfObject):
     input: Index
     output: Index
     interpolation: str = "LINEAR"
 
 
-class Animation(Part):
+class Animation(GltfObject):
     name: str | None = ""
     channels: tuple[Channel, ...] = ()
-    samplers: tuple[Keys, ...] = ()
+    samplers: tuple[AnimationSampler, ...] = ()
 
 
-class Spot(Part):
+class Spot(GltfObject):
     inner_cone_angle: float = 0.0
     outer_cone_angle: float = 0.7853981633974483
 
 
-class Light(Part):
+class Light(GltfObject):
     type: str
-    color: Three = (1.0, 1.0, 1.0)
+    color: Vec3 = (1.0, 1.0, 1.0)
     intensity: float = 1.0
     range: float | None = None
     spot: Spot = field(default_factory=Spot)
 
 
-class Lights(Part):
+class Lights(GltfObject):
     lights: tuple[Light, ...] = ()
 
 
-class Variant(Part):
+class Variant(GltfObject):
     name: str = ""
 
 
-class Variants(Part):
+class Variants(GltfObject):
     variants: tuple[Variant, ...] = ()
 
 
-class RootExtensions(Part):
+class RootExtensions(GltfObject):
     variants: Variants = field(default_factory=Variants, name="KHR_materials_variants")
     punctual: Lights = field(default_factory=Lights, name="KHR_lights_punctual")
 
 
-class Projection(Part):
+class Projection(GltfObject):
     yfov: float = 0.8
     ymag: float = 1.0
     znear: float | None = None
     zfar: float | None = None
 
 
-class Camera(Part):
+class Camera(GltfObject):
     type: str = "perspective"
     perspective: Projection = field(default_factory=Projection)
     orthographic: Projection = field(default_factory=Projection)
 
 
-class TextureTransform(Part):
-    offset: Two = (0.0, 0.0)
+class TextureTransform(GltfObject):
+    offset: Vec2 = (0.0, 0.0)
     rotation: float = 0.0
-    scale: Two = (1.0, 1.0)
+    scale: Vec2 = (1.0, 1.0)
     tex_coord: Index | None = None
 
 
-class TextureInfoExtensions(Part):
+class TextureInfoExtensions(GltfObject):
     transform: TextureTransform = field(default_factory=TextureTransform, name="KHR_texture_transform")
 
 
-class TextureInfo(Part):
+class TextureInfo(GltfObject):
     index: Index
     tex_coord: Index = 0
     scale: float = 1.0
@@ -248,53 +249,53 @@ class TextureInfo(Part):
     extensions: TextureInfoExtensions = field(default_factory=TextureInfoExtensions)
 
 
-class MetallicRoughness(Part):
-    base_color_factor: Four = (1.0, 1.0, 1.0, 1.0)
+class MetallicRoughness(GltfObject):
+    base_color_factor: Vec4 = (1.0, 1.0, 1.0, 1.0)
     base_color_texture: TextureInfo | None = None
     metallic_factor: float = 1.0
     roughness_factor: float = 1.0
     metallic_roughness_texture: TextureInfo | None = None
 
 
-class SpecularGlossiness(Part):
-    diffuse_factor: Four = (1.0, 1.0, 1.0, 1.0)
+class SpecularGlossiness(GltfObject):
+    diffuse_factor: Vec4 = (1.0, 1.0, 1.0, 1.0)
     diffuse_texture: TextureInfo | None = None
-    specular_factor: Three = (1.0, 1.0, 1.0)
+    specular_factor: Vec3 = (1.0, 1.0, 1.0)
     glossiness_factor: float = 1.0
     specular_glossiness_texture: TextureInfo | None = None
 
 
-class Transmission(Part):
+class Transmission(GltfObject):
     transmission_factor: float = 0.0
     transmission_texture: TextureInfo | None = None
 
 
-class Volume(Part):
+class Volume(GltfObject):
     thickness_factor: float = 0.0
     thickness_texture: TextureInfo | None = None
     attenuation_distance: float | None = None
-    attenuation_color: Three = (1.0, 1.0, 1.0)
+    attenuation_color: Vec3 = (1.0, 1.0, 1.0)
 
 
-class EmissiveStrength(Part):
+class EmissiveStrength(GltfObject):
     emissive_strength: float = 1.0
 
 
-class MaterialExtensions(Part):
-    unlit: Part | None = field(default=None, name="KHR_materials_unlit")
+class MaterialExtensions(GltfObject):
+    unlit: GltfObject | None = field(default=None, name="KHR_materials_unlit")
     specular_glossiness: SpecularGlossiness | None = field(default=None, name="KHR_materials_pbrSpecularGlossiness")
     transmission: Transmission = field(default_factory=Transmission, name="KHR_materials_transmission")
     volume: Volume = field(default_factory=Volume, name="KHR_materials_volume")
     emissive: EmissiveStrength = field(default_factory=EmissiveStrength, name="KHR_materials_emissive_strength")
 
 
-class Material(Part):
+class Material(GltfObject):
     name: str | None = ""
     pbr_metallic_roughness: MetallicRoughness = field(default_factory=MetallicRoughness)
     normal_texture: TextureInfo | None = None
     occlusion_texture: TextureInfo | None = None
     emissive_texture: TextureInfo | None = None
-    emissive_factor: Three = (0.0, 0.0, 0.0)
+    emissive_factor: Vec3 = (0.0, 0.0, 0.0)
     alpha_mode: str = "OPAQUE"
     alpha_cutoff: float = 0.5
     double_sided: bool = False
@@ -302,11 +303,11 @@ class Material(Part):
     extras: Any = None
 
 
-class TextureSource(Part):
+class TextureSource(GltfObject):
     source: Index | None = None
 
 
-class TextureExtensions(Part):
+class TextureExtensions(GltfObject):
     webp: TextureSource = field(default_factory=TextureSource, name="EXT_texture_webp")
     avif: TextureSource = field(default_factory=TextureSource, name="EXT_texture_avif")
     dds: TextureSource = field(default_factory=TextureSource, name="MSFT_texture_dds")
@@ -318,30 +319,30 @@ class Texture(TextureSource):
     extensions: TextureExtensions = field(default_factory=TextureExtensions)
 
 
-class Sampler(Part):
+class Sampler(GltfObject):
     mag_filter: int = 9729
     min_filter: int = 9987
     wrap_s: int = 10497
     wrap_t: int = 10497
 
 
-class Image(Part):
+class Image(GltfObject):
     name: str | None = ""
     uri: str | None = None
     buffer_view: Index | None = None
 
 
-class Scene(Part):
+class Scene(GltfObject):
     name: str | None = ""
     nodes: tuple[Index, ...] = ()
 
 
-class Asset(Part):
+class Asset(GltfObject):
     version: str | float = "1.0"
     min_version: str | float | None = None
 
 
-class Header(Part):
+class Header(GltfObject):
     asset: Asset | None = None
 
 

@@ -1,4 +1,4 @@
-"""Takes the files that a glTF names along to where it is saved."""
+"""Copies the files that a glTF names to the folder where it is saved."""
 
 import re
 from collections.abc import Iterator
@@ -19,11 +19,11 @@ from okeditor.core.formats.writing import SideFiles
 
 
 class Relocation:
-    """One save of a file that has side files. `changed` says whether any URI had to change."""
+    """Handles the side files of one save. Afterwards, `changed` says whether any URI had to change."""
 
     def __init__(self, output: Output, base: Source, sides: SideFiles) -> None:
         self._output, self._base, self._sides = output, base, sides
-        self._at_home = sides.folder == real(base.reading.path).parent
+        self._same_folder = sides.folder == real(base.reading.path).parent
         self.changed = False
 
     def buffers_and_images(self) -> None:
@@ -34,46 +34,47 @@ class Relocation:
                 if (uri := entry.get("uri", "data:")).startswith("data:"):
                     continue
                 if uri in output.withheld or uri not in base.reading.side_files:
-                    if not self._at_home:
+                    if not self._same_folder:
                         output.note(
                             f"'{uri[:80]}' was not copied: it is missing, or outside the model's folder and unused."
                         )
                 elif side is Side.IMAGE:
-                    self._take(entry, "uri", side, base.image(index))
+                    self._copy(entry, "uri", side, base.image(index))
                 else:
-                    self._take(entry, "uri", side, output.buffers.get(index, base.reading.side_files[uri]))
-                    if self._at_home and entry["uri"] != uri:
+                    self._copy(entry, "uri", side, output.buffers.get(index, base.reading.side_files[uri]))
+                    if self._same_folder and entry["uri"] != uri:
                         old = "still holds what was taken out" if index in output.buffers else "has changed or moved"
                         now = f"The model's data is now in '{unquote(entry['uri'])}'."
                         output.note(f"{now} '{unquote(uri)}' {old}, and this model no longer uses it.")
 
     def files_of_extensions(self) -> None:
-        """Such as the sounds of an audio extension. They are read only now, since nothing here uses them."""
+        """Copies the files that extensions name, such as sounds. Nothing else needs them, so they are read only now."""
         output, base = self._output, self._base
-        own = {entry.get("uri") for name in ("buffers", "images") for entry in base.plain_entries(name)}
-        if own.issuperset(base.uris):
+        handled = {entry.get("uri") for name in ("buffers", "images") for entry in base.plain_entries(name)}
+        if handled.issuperset(base.uris):
             return
         for name, member in list(output.members.items()):
             if name != "extras" and (name == "extensions" or b'"extensions"' in encode(member)):
                 holder = {name: decode(encode(member)) if isinstance(member, msgspec.Raw) else _decoded(output, name)}
                 output.members[name] = holder[name]
                 for entry, key in _file_members(holder):
-                    self._take_asset(entry, key)
+                    self._copy_asset(entry, key)
 
-    def _take_asset(self, entry: Json, key: str) -> None:
+    def _copy_asset(self, entry: Json, key: str) -> None:
         uri, base = entry[key], self._base
         try:
             data = read_file(base.copied_to.get(uri) or base.reading.locate(names_of(uri), Side.ASSET))
         except LoadError as error:
-            if not self._at_home and "://" not in uri:
+            if not self._same_folder and "://" not in uri:
                 self._output.note(f"A file that an extension names was not copied: {str(error)[:200]}.")
         else:
-            self._take(entry, key, Side.ASSET, data)
+            self._copy(entry, key, Side.ASSET, data)
 
-    def _take(self, entry: Json, key: str, side: Side, data: bytes) -> None:
+    def _copy(self, entry: Json, key: str, side: Side, data: bytes) -> None:
+        """Queues a copy of the file that `entry[key]` names, unless it is in place already, and updates the URI."""
         uri = entry[key]
         with suppress(LoadError):
-            if self._at_home and read_file(self._base.reading.locate(names_of(uri), side)) == data:
+            if self._same_folder and read_file(self._base.reading.locate(names_of(uri), side)) == data:
                 self._base.copied_to.pop(uri, None)
                 return
         wanted = unquote(uri).replace("\\", "/")
@@ -87,13 +88,13 @@ class Relocation:
 
 
 def _decoded(output: Output, name: str) -> Any:
-    """A member that has been edited, with the entries that are still bytes decoded in place."""
+    """Returns a top-level member that has been edited, having decoded in place those of its entries that are still raw."""
     member = output.members[name]
     return [output.entry(name, index) for index in range(len(member))] if isinstance(member, list) else member
 
 
 def _file_members(root: Json) -> Iterator[tuple[Json, str]]:
-    """Each object inside an extension that names a file, with the key of that name."""
+    """Yields each object inside an extension that names a file, with the key of that name."""
     waiting: list[tuple[Any, bool]] = [(root, False)]
     while waiting:
         value, in_extension = waiting.pop()
@@ -101,6 +102,7 @@ def _file_members(root: Json) -> Iterator[tuple[Json, str]]:
             waiting += [(each, in_extension) for each in value]
         for key, each in value.items() if isinstance(value, dict) else ():
             if not isinstance(each, str):
-                waiting += [(each, in_extension or key == "extensions")] if key != "extras" else []
+                if key != "extras":
+                    waiting.append((each, in_extension or key == "extensions"))
             elif in_extension and each and not each.startswith("data:") and re.search(f"{FILE_KEY}$", key):
                 yield value, key

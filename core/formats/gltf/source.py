@@ -1,4 +1,4 @@
-"""A glTF file as it was opened: its bytes, and what we made of them. Saving writes the difference from this."""
+"""A glTF file as it was opened: its bytes, and what was read from them. Saving writes the difference from this."""
 
 import re
 from collections.abc import Sequence
@@ -24,26 +24,26 @@ from okeditor.core.formats.writing import digest_of
 from okeditor.core.store.store import Store
 
 Json = dict[str, Any]
-# How the names end of the members in which glTF and its extensions name a file. Each has a pattern of its own:
-# three searches for a fixed first letter take an eighth of the time of one search for any of them.
+# The endings of the keys under which glTF and its extensions name a file. Each has a pattern of its own, because three
+# searches for a fixed first letter take an eighth of the time of one search for any of them.
 _FILE_KEYS = ("ur[il]", "U(?:r[il]|R[IL])", "src")
 FILE_KEY = f"(?:{'|'.join(_FILE_KEYS)})"
 _FILE_MEMBERS = [re.compile(key.encode() + rb'"\s*:\s*(?!"data:)("(?:[^"\\]|\\.){0,2048}")') for key in _FILE_KEYS]
 
 
 class _Number(Decimal):
-    """Keeps every digit of a number that we pass through. JSON may write an index as 3.0."""
+    """A number that keeps every digit as it passes through. It can be an index too, which JSON may write as 3.0."""
 
     def __index__(self) -> int:
         return int(self)
 
 
-def _plain(number: Any) -> Any:
+def _encodable(number: Any) -> Any:
     return number.item() if isinstance(number, np.generic) else Decimal(number)
 
 
 decode = msgspec.json.Decoder(float_hook=_Number).decode
-encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_plain).encode
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_encodable).encode
 
 
 class Source:
@@ -53,21 +53,19 @@ class Source:
         self.skins: Sequence[Skin] = ()
         # For each mesh that has any, the primitives that were left out because they have nothing to draw.
         self.empty_parts: dict[int, set[int]] = {}
-        # Entries that were let go of before these bytes were written, as in a recovery copy. Saving drops them.
+        # The entries that edits released before these bytes were written, as for a recovery copy. Saving prunes them.
         self.released: dict[str, list[int]] = {}
-        # For each URI, where the last save copied its file to. That copy is the one that the user now works on.
+        # For each URI, the copy that the last save made of its file. The user now works on that copy.
         self.copied_to: dict[str, Path] = {}
         self._arrays: dict[str, list[msgspec.Raw]] = {}
 
     def remember(self, store: Store) -> None:
-        self.trs, self.names = store.data.nodes.trs.copy(), tuple(store.data.names)
-        self.extras, self.lenses, self.lights = (
-            dict(store.data.extras),
-            dict(store.data.lenses),
-            dict(store.data.lights),
-        )
-        self.roots = {key: list(store.data.children[key]) for key in store.scenes}
-        store.sources.file, store.sources.loaded = self, store.data.nodes.count
+        """Records the scene data as it was loaded, for a save to compare with, and makes this the store's file."""
+        data = store.data
+        self.trs, self.names = data.nodes.trs.copy(), tuple(data.names)
+        self.extras, self.lenses, self.lights = dict(data.extras), dict(data.lenses), dict(data.lights)
+        self.roots = {key: list(data.children[key]) for key in store.scenes}
+        store.sources.file, store.sources.loaded = self, data.nodes.count
         store.sources.touched.clear()
 
     @cached_property
@@ -80,7 +78,7 @@ class Source:
         return self._arrays[name]
 
     def entry(self, name: str, index: int) -> Json:
-        """A copy of its own."""
+        """Decodes an entry afresh, so that the caller may change it."""
         entry: Json = decode(self.array(name)[index])
         return entry
 
@@ -89,11 +87,11 @@ class Source:
 
     @cached_property
     def buffers(self) -> Buffers:
-        reading = Reading(self.reading.path, lambda share, doing: None, side_files=self.reading.side_files)
+        reading = Reading(self.reading.path, side_files=self.reading.side_files)
         return Buffers(parse(self.container.json), self.container.binary, reading, self.uses_file)
 
     def plain_entries(self, name: str) -> list[Any]:
-        """A whole list, quickly and for reading only."""
+        """Decodes a whole array quickly, for reading only: its floats may lose digits."""
         entries = msgspec.json.Decoder(float_hook=float).decode(self.members.get(name, b"[]"))
         return entries if isinstance(entries, list) else []
 
@@ -119,7 +117,7 @@ class Source:
         return digest_of(self.data)
 
     def image(self, index: int) -> bytes:
-        """As its file holds it now: it may have been repainted since the model was opened."""
+        """Returns an image as its file holds it now, since it may have been repainted after the model was opened."""
         data, uri = self.buffers.image(index), self.entry("images", index).get("uri")
         if uri in self.reading.side_files:
             with suppress(LoadError):

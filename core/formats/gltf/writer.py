@@ -1,4 +1,4 @@
-"""A store as glTF: as changes to the file that it came from, or as a new file with only what its scenes use."""
+"""Writes a store as glTF: as changes to the file that it came from, or as a new file with only what its scenes use."""
 
 import math
 from collections import defaultdict
@@ -38,7 +38,7 @@ def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
 
 
 def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -> Output:
-    """`credit` is the file whose copyright and other root data go along."""
+    """Writes a new file. `credit` is the file whose `asset`, with its copyright, and root extras are carried over."""
     with store.playback.authored():
         output = _Writer(store, None).write(scenes)
     if credit:
@@ -46,13 +46,13 @@ def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -
         put(output.members, "extras", credit.member("extras", None))
         for name in credit.member("extensionsUsed", []):
             if not is_followed(name) and name in credit.member("extensions", {}):
-                output.note(f"{name} was left out: its references could not be followed into a new file.")
+                output.note_left_out(name)
             if name == "KHR_animation_pointer" and (lost := uncopied_pointers(credit)):
                 output.note(f"The animation of {lost[0]} was left out: only nodes, meshes and materials keep theirs.")
     return output
 
 
-def _is_recut(mesh: Mesh) -> bool:
+def _is_split(mesh: Mesh) -> bool:
     return mesh.origin is not None and mesh.origin.flipped is not None
 
 
@@ -61,13 +61,15 @@ def _is_skinned(mesh: Mesh) -> bool:
 
 
 class _Writer:
+    """Writes one file. With a `base`, that file's nodes keep their indices, and only those that changed are rewritten."""
+
     def __init__(self, store: Store, base: Source | None) -> None:
-        self._store, self._base, self._output = store, base, Output(base)
+        self._store, self._data, self._base, self._output = store, store.data, base, Output(base)
         self._loaded = store.sources.loaded if base else 0
         self._material_writer = MaterialWriter(self._output)
         self._copiers: dict[Source, Copier] = {}
-        self._index: dict[int, int] = {}
-        self._made: dict[tuple[object, ...], Any] = {}
+        self._new_index: dict[int, int] = {}  # The glTF index of each node that is not in the base.
+        self._written: dict[tuple[object, ...], Any] = {}  # The meshes, materials and skins so far, for nodes to share.
         # For each file, and each set of entries that were copied from it together: the index of each copy.
         self._copies: defaultdict[Source, defaultdict[object, dict[Target, int]]] = defaultdict(
             lambda: defaultdict(dict)
@@ -75,24 +77,23 @@ class _Writer:
 
     def write(self, scenes: Sequence[OkScene]) -> Output:
         store, output, loaded = self._store, self._output, self._loaded
-        tree, deleted = store.snapshot().tree, store.data.nodes.deleted
-        loose = np.flatnonzero((tree.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
-        roots = dict.fromkeys([*(root for scene in scenes for root in scene.root_ids), *loose])
+        tree, deleted = store.snapshot().tree, self._data.nodes.deleted
+        in_no_scene = np.flatnonzero((tree.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
+        roots = dict.fromkeys([*(root for scene in scenes for root in scene.root_ids), *in_no_scene])
         alive = tree.subtrees(np.array(list(roots), np.int64))
         new = np.sort(alive[alive >= loaded]).tolist()
-        self._index = {node: loaded + at for at, node in enumerate(new)}
+        self._new_index = {node: loaded + at for at, node in enumerate(new)}
         gone = set(np.flatnonzero(deleted[:loaded]).tolist())
         for node in new:
             origin = store.sources.origin(node)
             entry = self._copier(origin.source).entry("nodes", origin.entry) if origin else {}
             output.append("nodes", self._node(node, entry, origin))
-        for node in sorted(
-            {node for node in self._patch_materials() | store.sources.touched if 0 <= node < loaded} - gone
-        ):
+        touched = self._patch_materials() | store.sources.touched
+        for node in sorted({node for node in touched if 0 <= node < loaded} - gone):
             self._node(node, output.entry("nodes", node), store.sources.origin(node))
-        self._animate(new)
+        self._copy_animations(new)
         if self._base:
-            self._unlink(self._base, gone)
+            self._remove_deleted(self._base, gone)
         self._scenes(scenes)
         return output
 
@@ -102,39 +103,40 @@ class _Writer:
         return self._copiers[source]
 
     def _indices(self, nodes: Sequence[int]) -> list[int]:
-        return [self._index.get(node, node) for node in nodes if node < self._loaded or node in self._index]
+        """Converts node ids to glTF indices, leaving out the nodes that are not written."""
+        return [self._new_index.get(node, node) for node in nodes if node < self._loaded or node in self._new_index]
 
     # Nodes
 
     def _node(self, node: int, entry: Json, origin: Origin | None) -> Json:
-        store = self._store
+        """Updates a node's entry, which is empty or that of its origin, wherever the node differs from that."""
+        data = self._data
         source: Source | None = origin.source if origin and not origin.geometry_only else None
         if origin and origin.geometry_only:
             instancing = entry.get("extensions", {}).get(INSTANCING)
             entry = {key: entry[key] for key in ("mesh", "weights") if key in entry}
             put_extension(entry, INSTANCING, instancing)
 
-        def was(table: str) -> Any:
+        def original(table: str) -> Any:
             return getattr(source, table).get(origin.entry) if source and origin else None
 
-        if not (source and origin) or store.data.names[node] != source.names[origin.entry]:
-            put(entry, "name", store.data.names[node], "")
-        self._transform(
-            entry, store.data.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS
-        )
-        put(entry, "children", self._indices(store.data.children.get(node, ())), [])
-        if not same_json(store.data.extras.get(node), was("extras")):
-            put(entry, "extras", store.data.extras.get(node))
-        if (node in store.data.invisible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
-            inner(entry, "extensions", VISIBILITY)["visible"] = node not in store.data.invisible
+        if not (source and origin) or data.names[node] != source.names[origin.entry]:
+            put(entry, "name", data.names[node], "")
+        self._transform(entry, data.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS)
+        put(entry, "children", self._indices(data.children.get(node, ())), [])
+        if not same_json(data.extras.get(node), original("extras")):
+            put(entry, "extras", data.extras.get(node))
+        visible = node not in data.invisible
+        if (not visible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
+            inner(entry, "extensions", VISIBILITY)["visible"] = visible
             self._output.uses(VISIBILITY)
         self._geometry(node, entry, origin)
         copier = self._copier(source) if source else None
-        if lens := store.data.lenses.get(node):
-            entry["camera"] = self._camera(lens, was("lenses"), entry.get("camera"), copier)
-        if light := store.data.lights.get(node):
+        if lens := data.lenses.get(node):
+            entry["camera"] = self._camera(lens, original("lenses"), entry.get("camera"), copier)
+        if light := data.lights.get(node):
             holder = inner(entry, "extensions", LIGHTS)
-            holder["light"] = self._light(light, was("lights"), holder.get("light"), copier)
+            holder["light"] = self._light(light, original("lights"), holder.get("light"), copier)
         return entry
 
     @staticmethod
@@ -151,7 +153,7 @@ class _Writer:
         if copier and index is not None and lens == old:
             return copier.plain("cameras", index)
         entry = copier.entry("cameras", index) if copier and index is not None else {}
-        kind, other = ("orthographic", "perspective")[:: 1 if lens.ortho_height else -1]
+        kind, other = ("orthographic", "perspective") if lens.ortho_height else ("perspective", "orthographic")
         entry.pop(other, None)
         projection = inner(entry, kind)
         if lens.near is None or (lens.ortho_height and lens.far is None):
@@ -176,16 +178,16 @@ class _Writer:
     # Meshes, materials and skins
 
     def _geometry(self, node: int, entry: Json, origin: Origin | None) -> None:
-        store, primitives = self._store, self._store.data.primitives_of(node)
-        meshes = [store.data.meshes[mesh] for mesh in store.data.primitives.mesh[primitives].tolist()]
-        skin = store.data.skins.get(node)
-        joints = skin.joints[~store.data.nodes.deleted[skin.joints]].tolist() if skin else []
+        """Sets the mesh, the skin and the GPU instances in a node's entry."""
+        data, primitives = self._data, self._data.primitives_of(node)
+        meshes = [data.meshes[mesh] for mesh in data.primitives.mesh[primitives].tolist()]
+        skin = data.skins.get(node)
+        joints = skin.joints[~data.nodes.deleted[skin.joints]].tolist() if skin else []
         skinned = skin is not None and len(self._indices(joints)) == len(skin.joints)
         if not skinned and any(map(_is_skinned, meshes)):
-            self._output.note(
-                f"'{store.data.names[node]}' is saved in its pose, without a skin: its joints are not with it."
-            )
-        # The file's own primitives serve as long as the node has what they were posed with.
+            self._output.note(f"'{data.names[node]}' is saved in its pose, without a skin: its joints are not with it.")
+        # For each mesh, the index of the file's primitive that it was read from, or None if it must be written anew. A
+        # skinned primitive can be reused only while the node has its joints.
         parts = [
             mesh.origin.part
             if origin
@@ -206,46 +208,49 @@ class _Writer:
                 entry.pop(name, None)
             put_extension(entry, INSTANCING, None)
         if meshes:
-            materials = [self._material(material) for material in store.data.primitives.material[primitives].tolist()]
+            materials = [self._material(material) for material in data.primitives.material[primitives].tolist()]
             shapes = [
-                mesh if part is None or _is_recut(mesh) else part for mesh, part in zip(meshes, parts, strict=True)
+                mesh if part is None or _is_split(mesh) else part for mesh, part in zip(meshes, parts, strict=True)
             ]
             key = ("mesh", origin and origin.source, entry.get("mesh"), *shapes, *materials)
-            if key not in self._made:
-                self._made[key] = self._mesh(node, origin, entry.get("mesh", 0), parts, materials)
-            entry["mesh"] = self._made[key]
+            if key not in self._written:
+                self._written[key] = self._mesh(node, origin, entry.get("mesh", 0), meshes, parts, materials)
+            entry["mesh"] = self._written[key]
 
     def _mesh(
-        self, node: int, origin: Origin | None, index: int, parts: list[int | None], materials: list[int | None]
+        self,
+        node: int,
+        origin: Origin | None,
+        index: int,
+        meshes: list[Mesh],
+        parts: list[int | None],
+        materials: list[int | None],
     ) -> int:
-        store = self._store
+        """Returns the index of a glTF mesh with these primitives. If nothing differs, that is the original `index`."""
+        data = self._data
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
         empty = origin.source.empty_parts.get(index, ()) if origin else ()
         drawn = [part for part in range(len(old)) if part not in empty]
         unchanged = parts == drawn and materials == [old[part].get("material") for part in drawn]
-        meshes = [
-            store.data.meshes[mesh] for mesh in store.data.primitives.mesh[store.data.primitives_of(node)].tolist()
-        ]
-        if origin and origin.source is self._base and unchanged and not any(map(_is_recut, meshes)):
+
+        if origin and origin.source is self._base and unchanged and not any(map(_is_split, meshes)):
             return index
         entry["primitives"] = []
-        for instance, mesh, part, material in zip(
-            store.data.primitives_of(node), meshes, parts, materials, strict=True
-        ):
+        for instance, mesh, part, material in zip(data.primitives_of(node), meshes, parts, materials, strict=True):
             if origin and mesh.origin and part is not None:
                 copier, primitive = self._copier(origin.source), deepcopy(old[part])
                 variant = partial(self._variant, origin.source, mesh.origin.one_sided)
                 primitive = (
                     copier.recut(primitive, mesh, mesh.origin, variant)
-                    if _is_recut(mesh)
+                    if _is_split(mesh)
                     else copier.primitive(primitive, variant)
                 )
             else:
-                textured = any(store.data.materials[store.data.primitives.material[instance]].maps)
-                if (mesh, textured) not in self._made:
-                    self._made[mesh, textured] = write_primitive(self._output, mesh, textured)
-                primitive = dict(self._made[mesh, textured])
+                textured = any(data.materials[data.primitives.material[instance]].maps)
+                if (mesh, textured) not in self._written:
+                    self._written[mesh, textured] = write_primitive(self._output, mesh, textured)
+                primitive = dict(self._written[mesh, textured])
             put(primitive, "material", material)
             entry["primitives"].append(primitive)
         made = self._output.append("meshes", entry)
@@ -254,34 +259,36 @@ class _Writer:
         return made
 
     def _variant(self, source: Source, one_sided: bool, index: int) -> int:
-        """A material that no range has now, but that a variant can switch to."""
-        store = self._store
-        own = index if source is store.sources.file else store.data.material_id(source.materials[index])
+        """Returns the new index of a material that a variant can switch to, even if no primitive has it now."""
+        store, data = self._store, self._data
+        material = index if source is store.sources.file else data.material_id(source.materials[index])
         if one_sided:
-            own = store.data.one_sided[own] if own in store.data.one_sided else one_sided_copy(store, own)
-        material = self._material(own)
-        return material or 0
+            material = data.one_sided[material] if material in data.one_sided else one_sided_copy(store, material)
+        return self._material(material) or 0
 
     def _patch_materials(self) -> set[int]:
-        """Writes changes to the file's own materials. Returns the nodes whose default material became a real one."""
+        """Writes the changes to the file's own materials.
+
+        If the default material was edited it needs an entry, and the nodes that use it are returned, to be rewritten.
+        """
         if self._base is None:
             return set()
-        store, loaded = self._store, self._base.materials
-        for index, (old, new) in enumerate(zip(loaded[:-1], store.data.materials, strict=False)):
+        loaded, current = self._base.materials, self._data.materials
+        for index, (old, new) in enumerate(zip(loaded[:-1], current, strict=False)):
             if old != new:
                 self._material_writer.patch(self._output.entry("materials", index), old, new)
-        primitives, default = store.snapshot().primitives, len(loaded) - 1
-        return (
-            set()
-            if store.data.materials[default] == loaded[default]
-            else set(primitives.node[primitives.material == default].tolist())
-        )
+        default = len(loaded) - 1
+        if current[default] == loaded[default]:
+            return set()
+        primitives = self._store.snapshot().primitives
+        return set(primitives.node[primitives.material == default].tolist())
 
     def _material(self, index: int) -> int | None:
+        """Returns a material's glTF index, and writes it if need be. An unedited default material has none."""
         if self._base and index < len(self._base.materials) - 1:
             return index
-        if ("material", index) not in self._made:
-            material, made = self._store.data.materials[index], None
+        if ("material", index) not in self._written:
+            material, made = self._data.materials[index], None
             origin = material.origin
             listed = origin is not None and origin.entry < len(origin.source.materials) - 1
             if origin is None or listed or material != origin.source.materials[-1]:
@@ -290,50 +297,51 @@ class _Writer:
                 made = self._output.append("materials", self._material_writer.patch(entry, old, material))
                 if origin and listed and origin.source.has_pointers:
                     self._copies[origin.source]["material", made]["materials", origin.entry] = made
-            self._made["material", index] = made
-        found: int | None = self._made["material", index]
+            self._written["material", index] = made
+        found: int | None = self._written["material", index]
         return found
 
     def _skin(self, node: int, origin: Origin, index: int) -> int:
-        skin, copier = self._store.data.skins[node], self._copier(origin.source)
+        skin, copier = self._data.skins[node], self._copier(origin.source)
         if self._base and origin.source is self._base and skin is self._base.skins[index]:
             return index
         key = ("skin", origin.source, index, *skin.joints.tolist())
-        if key not in self._made:
+        if key not in self._written:
             entry: Json = copier.entry("skins", index) | {"joints": self._indices(skin.joints.tolist())}
             put(entry, "skeleton", None if skin.skeleton is None else next(iter(self._indices([skin.skeleton])), None))
             if "inverseBindMatrices" in entry:
                 entry["inverseBindMatrices"] = copier.accessor(entry["inverseBindMatrices"])
-            self._made[key] = self._output.append("skins", entry)
-        return int(self._made[key])
+            self._written[key] = self._output.append("skins", entry)
+        return int(self._written[key])
 
-    # What hangs on nodes
+    # Animations, deleted nodes and scenes
 
-    def _animate(self, new: list[int]) -> None:
+    def _copy_animations(self, new: list[int]) -> None:
         for node in new:
-            if node in self._store.data.animated and (origin := self._store.sources.origin(node)):
-                self._copies[origin.source][origin.batch]["nodes", origin.entry] = self._index[node]
+            if node in self._data.animated and (origin := self._store.sources.origin(node)):
+                self._copies[origin.source][origin.batch]["nodes", origin.entry] = self._new_index[node]
         for source, maps in self._copies.items():
             copy_channels(self._output, source, self._copier(source), list(maps.values()))
 
-    def _unlink(self, base: Source, gone: set[int]) -> None:
-        store, output = self._store, self._output
+    def _remove_deleted(self, base: Source, gone: set[int]) -> None:
+        """Empties the deleted nodes, and the unused skins that edits have left invalid."""
+        store, data, output = self._store, self._data, self._output
         unknown = unknown_extensions(base)
-        used = {id(skin) for node, skin in store.data.skins.items() if store.scene_key(node) != FREE}
+        used = {id(skin) for node, skin in data.skins.items() if store.scene_key(node) != FREE}
         emptied = set()
         for index, skin in enumerate(base.skins):
             lost = not gone.isdisjoint([*skin.joints.tolist(), skin.skeleton])
-            moved = any(store.sources.touched.intersection(store.data.lineage(joint)) for joint in skin.joints.tolist())
-            if id(skin) not in used and (lost or (moved and not skin.holds_together(store.data.lineage))):
-                # No entry may go, since that would renumber the rest.
+            moved = any(store.sources.touched.intersection(data.lineage(joint)) for joint in skin.joints.tolist())
+            if id(skin) not in used and (lost or (moved and not skin.holds_together(data.lineage))):
+                # Removing the entry would renumber the rest.
                 output.array("skins")[index] = {"joints": [int(skin.joints[0])]}
                 emptied.add(index)
         for node in range(self._loaded) if emptied else ():
-            if node in store.data.skins and output.entry("nodes", node).get("skin") in emptied:
+            if node in data.skins and output.entry("nodes", node).get("skin") in emptied:
                 del output.entry("nodes", node)["skin"]
         for node in gone:
             if unknown:
-                put(output.entry("nodes", node), "children", self._indices(store.data.children.get(node, ())), [])
+                put(output.entry("nodes", node), "children", self._indices(data.children.get(node, ())), [])
             else:
                 output.array("nodes")[node] = {}
         if gone and unknown:
