@@ -12,9 +12,9 @@ from okeditor.core.edit.transform_edits import outermost, worlds
 from okeditor.core.errors import EditError
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.reader import read_gltf
-from okeditor.core.formats.gltf.writer import write_anew
-from okeditor.core.formats.reading import Reading
-from okeditor.core.formats.save import scene_of
+from okeditor.core.formats.gltf.writer import write_new_file
+from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.save import copy_to_new_scene
 from okeditor.core.store.copying import copy_trees
 from okeditor.core.store.store import Store
 
@@ -40,14 +40,14 @@ class Clip:
 
     @cached_property
     def glb(self) -> bytes:
-        scene, _ = scene_of(self._store, self._roots, self._parent_transforms)
-        return package(write_anew(scene.store, [scene], self._store.sources.file), True, "", None)
+        scene, _ = copy_to_new_scene(self._store, self._roots, self._parent_transforms)
+        return package(write_new_file(scene.store, [scene], self._store.sources.file), True, "", None)
 
     def paste(self, store: Store, parent: int) -> Array:
         return insert(store, self._store, self._roots, parent, "Paste", self._parent_transforms)
 
 
 def paste_glb(store: Store, data: bytes, parent: int) -> Array:
-    model = read_gltf(data, Reading(Path("clipboard.glb").absolute(), self_contained=True))
+    model = read_gltf(data, LoadContext(Path("clipboard.glb").absolute(), self_contained=True))
     roots = model.scenes[model.current].root_ids
     return insert(store, model.store, roots, parent, "Paste", worlds(model.store, model.store.data.nodes.parent[roots]))

@@ -17,12 +17,12 @@ from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.edit import adding, hierarchy
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
-from okeditor.core.formats.gltf.buffers import names_of
-from okeditor.core.formats.gltf.faults import first_fault
-from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.gltf.buffers import file_names_of
+from okeditor.core.formats.gltf.source import SourceFile
+from okeditor.core.formats.gltf.validation import first_fault
 from okeditor.core.formats.inputs import refuse_to_replace, same_file
-from okeditor.core.formats.path_resolution import real
-from okeditor.core.formats.reading import Reading, one_line
+from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.formats.reading import LoadContext, one_line
 from okeditor.core.formats.writing import digest_of
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
@@ -71,7 +71,7 @@ class Document(OkSceneHandler):
         # The history's tokens for the state in which the document was opened, and for that which was last saved.
         self._opened = self.history.token if not self.history.steps else None
         self.saved: object = self._opened
-        self.reading: Reading | None = None
+        self.context: LoadContext | None = None
         # The files of imported models, and those that a script loaded.
         self.other_inputs: set[Path] = set()
         # The digest of each file as this document last wrote it. None stands for contents that are not known.
@@ -297,19 +297,21 @@ class Document(OkSceneHandler):
             raise ChangedOnDisk(printable(f"{target}: not saved: another program has changed it since it was read"))
         edited = self.history.token is not self._opened
         with _reporting_source_faults(self.store.sources.file, target):
-            self.digests[real(target)], notes = save.save(self.store, self.scenes, target, edited)
+            self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited)
         self.path, self.saved = target, self.history.token
         return notes + lost_hook_notes(self.store, self._all_roots)
 
     @property
     def inputs(self) -> set[Path]:
         """The files that the document was made from, and every file that those name. No output may replace one."""
-        source: Source | None = self.store.sources.file
+        source: SourceFile | None = self.store.sources.file
         files = {*filter(None, (self.path, self._original_path)), *self.other_inputs}
         files.update(self.script.files if self.script else ())
         files.update(source.copied_to.values() if source else ())
-        if self.reading:
-            files.update(self.reading.files_named((names_of(uri), None) for uri in (source.uris if source else ())))
+        if self.context:
+            files.update(
+                self.context.files_named((file_names_of(uri), None) for uri in (source.uris if source else ()))
+            )
         return files
 
     def refuse_to_save_over_input(self, target: Path) -> None:
@@ -324,16 +326,16 @@ class Document(OkSceneHandler):
         It is an empty string if the document has done neither, and None if the contents are not known.
         """
         for known, digest in self.digests.items():
-            if known == real(path) or same_file(known, path):
+            if known == real_path(path) or same_file(known, path):
                 return digest
-        source: Source | None = self.store.sources.file
-        return source.digest if source and same_file(source.reading.path, path) else ""
+        source: SourceFile | None = self.store.sources.file
+        return source.digest if source and same_file(source.context.path, path) else ""
 
     def accept_file(self) -> None:
         """Treats the present contents of the document's file as seen, so that saving may replace them."""
         with suppress(OSError):
             if self.path:
-                self.digests[real(self.path)] = digest_of(self.path.read_bytes())
+                self.digests[real_path(self.path)] = digest_of(self.path.read_bytes())
 
     def _changed_on_disk(self, path: Path) -> bool:
         """Tells whether another program has changed the file. A deleted file does not count: there is nothing to lose."""
@@ -377,7 +379,7 @@ class Document(OkSceneHandler):
         inputs = self.inputs
         refuse_to_replace(target, inputs)
         roots = self._all_roots if objects is None else self._ids(objects)
-        current, notes = (self.scene, []) if objects is None else save.scene_of(self.store, roots)
+        current, notes = (self.scene, []) if objects is None else save.copy_to_new_scene(self.store, roots)
         scenes = self.scenes if objects is None else [current]
         with _reporting_source_faults(self.store.sources.file, target):
             dropped = save.export(scenes, current, target, self.store.sources.file, inputs)
@@ -385,7 +387,7 @@ class Document(OkSceneHandler):
 
 
 @contextmanager
-def _reporting_source_faults(source: Source | None, path: Path) -> Iterator[None]:
+def _reporting_source_faults(source: SourceFile | None, path: Path) -> Iterator[None]:
     """Turns an exception into a SaveError if a fault in the source file explains it.
 
     Opening checks only what it draws, so a fault elsewhere can first show when that part is rewritten. If no fault is

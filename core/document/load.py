@@ -10,23 +10,23 @@ from okeditor.core.data.arrays import lengths
 from okeditor.core.document.document import Document
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.gltf.reader import read_gltf
-from okeditor.core.formats.inputs import note_loaded
+from okeditor.core.formats.inputs import record_loaded
 from okeditor.core.formats.limits import MAX_DISTANCE
 from okeditor.core.formats.obj.reader import read_obj
 from okeditor.core.formats.ply.reader import read_ply
 from okeditor.core.formats.reading import (
+    LoadContext,
     Model,
     Progress,
-    Reading,
+    gc_paused,
     no_progress,
     one_line,
     read_file,
-    without_collections,
 )
 from okeditor.core.formats.stl import read_stl
 from okeditor.core.store.store import Store
 
-READERS: dict[str, Callable[[bytes, Reading], Model]] = {
+READERS: dict[str, Callable[[bytes, LoadContext], Model]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
     ".obj": read_obj,
@@ -37,33 +37,33 @@ READERS: dict[str, Callable[[bytes, Reading], Model]] = {
 
 def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
     """Opens a glTF, GLB, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
-    reading = Reading(Path(path).absolute(), progress or no_progress)
+    context = LoadContext(Path(path).absolute(), progress or no_progress)
     try:
-        reading.progress(0, "Reading the file")
-        data = read_file(reading.path)
-        with without_collections():
-            document = document_from(data, reading)
+        context.progress(0, "Reading the file")
+        data = read_file(context.path)
+        with gc_paused():
+            document = document_from(data, context)
     except OkError as error:
         raise LoadError(one_line(f"{os.fspath(path)}: {error}")) from None
-    reading.progress = no_progress  # The document keeps the context, which must not keep the caller alive.
-    note_loaded(lambda: document.inputs)
+    context.progress = no_progress  # The document keeps the context, which must not keep the caller alive.
+    record_loaded(lambda: document.inputs)
     return document
 
 
-def document_from(data: bytes, reading: Reading) -> Document:
-    reader = READERS.get(reading.path.suffix.lower())
-    if reading.path.suffix.lower() == ".py":
+def document_from(data: bytes, context: LoadContext) -> Document:
+    reader = READERS.get(context.path.suffix.lower())
+    if context.path.suffix.lower() == ".py":
         raise LoadError("it is a script, not a model, and loading a model never runs code")
     if reader is None:
         raise LoadError(f"this kind of file cannot be opened: use {', '.join(READERS)}")
     if not data:
         raise LoadError("it is empty")
-    model = reader(data, reading)
-    reading.progress(0.9, "Placing objects")
+    model = reader(data, context)
+    context.progress(0.9, "Placing objects")
     _check_distances(model.store)
-    model.store.add_blockers(reading.blockers)
-    document = Document(*model.scenes, current=model.current, path=reading.path)
-    document.notices, document.reading = reading.notices, reading
+    model.store.add_blockers(context.blockers)
+    document = Document(*model.scenes, current=model.current, path=context.path)
+    document.notices, document.context = context.notices, context
     document.scene.queue()
     return document
 
@@ -74,5 +74,5 @@ def _check_distances(store: Store) -> None:
         transforms = store.snapshot().transforms
         distances = lengths(transforms.center) + transforms.radius
     for node in np.flatnonzero(~(distances < MAX_DISTANCE))[:1].tolist():
-        place = f"node {node} '{store.data.names[node]}'".removesuffix(" ''")
-        raise LoadError(f"{place}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")
+        location = f"node {node} '{store.data.names[node]}'".removesuffix(" ''")
+        raise LoadError(f"{location}: it reaches further from the origin than the limit of {MAX_DISTANCE:g}")

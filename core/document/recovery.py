@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from
 from okeditor.core.errors import LoadError, SaveError
-from okeditor.core.formats.path_resolution import real
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.formats.reading import LoadContext, read_file
 from okeditor.core.formats.writing import write_atomically
 
 VERSION = 1
@@ -30,18 +30,18 @@ def _recovery_root() -> Path:
 def contents(document: Document) -> dict[str, bytes]:
     """Returns the files of a recovery folder, in the order in which to write them: `about.json` comes last."""
     source = document.store.sources.file
-    sides = source.reading.side_files if source else {}
+    side_files = source.context.side_files if source else {}
     model, released = document.in_memory()
     about = {
         "version": VERSION,
         "path": document.path and str(document.path),
-        "source": str(source.reading.path) if source else None,
-        "side_files": list(sides),
+        "source": str(source.context.path) if source else None,
+        "side_files": list(side_files),
         "digest": document.path and document.known_digest(document.path),
         "released": released,
         "copied_to": {uri: str(path) for uri, path in source.copied_to.items()} if source else {},
     }
-    files = {f"side-{at}": data for at, data in enumerate(sides.values())}
+    files = {f"side-{at}": data for at, data in enumerate(side_files.values())}
     return files | {"model": model, "about.json": json.dumps(about).encode()}
 
 
@@ -93,9 +93,9 @@ class Abandoned:
         folder = self.recovery.folder
         try:
             about = json.loads(read_file(folder / "about.json"))
-            sides = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
+            side_files = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
             source = Path(about["source"] or folder / "model.glb")
-            document = document_from(read_file(folder / "model"), Reading(source, side_files=sides))
+            document = document_from(read_file(folder / "model"), LoadContext(source, side_files=side_files))
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
@@ -103,9 +103,9 @@ class Abandoned:
         file.released = about.get("released", {})
         file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
         # The bytes that were just read are not those of either file. Without a digest, saving asks first.
-        document.digests[real(source)] = None
+        document.digests[real_path(source)] = None
         if self.path:
-            document.digests[real(self.path)] = about.get("digest") or None
+            document.digests[real_path(self.path)] = about.get("digest") or None
         return document
 
 

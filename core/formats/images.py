@@ -18,8 +18,8 @@ from okeditor.core.data.image import Image, alpha_histogram_of
 from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
-from okeditor.core.formats.inputs import note_loaded
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.inputs import record_loaded
+from okeditor.core.formats.reading import LoadContext, read_file
 
 # The formats are listed because some of Pillow's other readers start external programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")
@@ -57,9 +57,9 @@ class LazyImage(Image, ABC):
     @abstractmethod
     def _decode(self) -> Array: ...
 
-    def keep_if_room(self, reading: Reading) -> None:
+    def keep_if_room(self, context: LoadContext) -> None:
         """Decodes the image now and caches its pixels, if the model's budget for that is not yet used up."""
-        if reading.may_keep_image(self.size[0] * self.size[1] * 4):
+        if context.may_keep_image(self.size[0] * self.size[1] * 4):
             self._cached_pixels = self._decode_or_placeholder()
 
     def _decode_or_placeholder(self) -> Array:
@@ -117,12 +117,12 @@ class FileImage(LazyImage):
 
     def current(self) -> Image:
         with suppress(LoadError):
-            if self._reread and (data := self._reread()) != self.encoded and is_whole_image(data):
+            if self._reread and (data := self._reread()) != self.encoded and is_complete_image(data):
                 return FileImage(data, self.name, self._reread)
         return self
 
 
-def try_image(reading: Reading, name: str, read: Callable[[], bytes], reread: Callable[[], bytes] | None) -> Image:
+def try_image(context: LoadContext, name: str, read: Callable[[], bytes], reread: Callable[[], bytes] | None) -> Image:
     """Returns the image, or else a placeholder. It gives no notice, since the caller may have another image to try."""
     try:
         data = read()
@@ -130,7 +130,7 @@ def try_image(reading: Reading, name: str, read: Callable[[], bytes], reread: Ca
         return placeholder_for(name, error)
     try:
         image = FileImage(data, name, reread)
-        image.keep_if_room(reading)
+        image.keep_if_room(context)
         if not image.problem:
             return image
         stand_in = placeholder(name, image.problem)
@@ -148,9 +148,9 @@ def placeholder_for(name: str, error: LoadError) -> Image:
     return placeholder(name, str(error), missing=not isinstance(error, NotAnImage))
 
 
-def noticed(reading: Reading, image: Image) -> Image:
+def report_if_unreadable(context: LoadContext, image: Image) -> Image:
     if image.problem:
-        reading.notice(f"The texture '{image.name}' is shown as a placeholder: {image.problem}.")
+        context.notice(f"The texture '{image.name}' is shown as a placeholder: {image.problem}.")
     return image
 
 
@@ -159,7 +159,7 @@ def media_type(data: bytes) -> str | None:
     return next((f"image/{name}" for name, (at, start) in _SIGNATURES.items() if data.startswith(start, at)), None)
 
 
-def is_whole_image(data: bytes) -> bool:
+def is_complete_image(data: bytes) -> bool:
     """Tells whether the data decodes, which a file that a paint program is still writing does not.
 
     KTX2 is taken on trust, since its decoder may not be installed.
@@ -184,12 +184,12 @@ def load_texture(path: str | os.PathLike[str]) -> Texture:
     """Loads an image file as a texture. Raises LoadError."""
     file = Path(path).absolute()
     read = partial(read_file, file)
-    image = try_image(Reading(file), file.name, read, read)
+    image = try_image(LoadContext(file), file.name, read, read)
     if not image.problem:
         _ = image.preview  # This decodes an image that was too large to be cached, and so finds any damage.
     if image.problem:
         raise LoadError(printable(f"{os.fspath(path)}: {image.problem}"))
-    note_loaded(lambda: [file])
+    record_loaded(lambda: [file])
     return Texture(image)
 
 

@@ -40,7 +40,7 @@ def recording_loads() -> Iterator[set[Path]]:
         _loaded.reset(token)
 
 
-def note_loaded(files: Callable[[], Iterable[Path]]) -> None:
+def record_loaded(files: Callable[[], Iterable[Path]]) -> None:
     """Adds files to the current recording. `files` is called only if there is one, since finding them takes time."""
     if (recorded := _loaded.get()) is not None:
         recorded.update(files())

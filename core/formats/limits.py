@@ -14,18 +14,18 @@ MAX_DISTANCE = 1e25
 # Triangulating a concave polygon can take time that is quadratic in its number of corners.
 MAX_CONCAVE_CORNERS = 20_000
 # About what our own tables take for each primitive instance.
-BYTES_PER_RANGE = 256
+BYTES_PER_PRIMITIVE_INSTANCE = 256
 
 
-def check_bytes(size: int, place: str) -> None:
+def check_bytes(size: int, location: str) -> None:
     if size > MAX_DECODED_BYTES:
-        raise LoadError(f"{place}: the model would decode to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
+        raise LoadError(f"{location}: the model would decode to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
 
 
-def check_image_bytes(size: int, place: str) -> None:
+def check_image_bytes(size: int, location: str) -> None:
     if size > MAX_IMAGE_BYTES:
         raise LoadError(
-            f"{place}: the model's images would decode to more than the limit of {MAX_IMAGE_BYTES >> 30} GB"
+            f"{location}: the model's images would decode to more than the limit of {MAX_IMAGE_BYTES >> 30} GB"
         )
 
 

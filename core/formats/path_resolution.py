@@ -34,7 +34,7 @@ _GENERAL_FOLDER = re.compile(r"|(private/)?(tmp|var|var/tmp)|mnt|media|Volumes|(
 _NETWORK = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
-class Side(Enum):
+class FileRole(Enum):
     """What a model uses a file as. The value has the suffixes that such a file may have."""
 
     IMAGE = IMAGE_SUFFIXES
@@ -43,16 +43,16 @@ class Side(Enum):
     ASSET = ASSET_SUFFIXES
 
 
-class Reach:
+class PathResolver:
     """Finds the files of one model. Wherever a method takes `names`, they are alternative spellings of one name."""
 
     def __init__(self, model: Path) -> None:
         self._stem = model.stem.casefold()
         # A model that is a symlink may have its files beside the link, or beside what that points at.
-        self._model_folders = list(dict.fromkeys([real(model).parent, real(model.parent)]))
+        self._model_folders = list(dict.fromkeys([real_path(model).parent, real_path(model.parent)]))
         self._listings: dict[Path, dict[str, str]] = {}
 
-    def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
+    def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
         """Returns the first candidate that the model may read, or raises LoadError with the reason why there is none."""
         if _NETWORK.match(names[0]):
             raise LoadError(f"'{names[0]}' is on the network, which opening a model never touches")
@@ -60,7 +60,7 @@ class Reach:
             raise LoadError(f"its name is longer than {LONGEST_REFERENCE:,} characters")
         refusal = ""
         for path in self.candidates(names, folder):
-            if not (why := self._refusal(path, side)):
+            if not (why := self._refusal(path, role)):
                 return path
             refusal = refusal or why
         raise LoadError(f"'{names[0]}' {refusal or 'was not found'}")
@@ -78,7 +78,7 @@ class Reach:
 
     def is_inside(self, path: Path) -> bool:
         """Tells whether a file is in the model's folder or below it, and not hidden there."""
-        target = real(path)
+        target = real_path(path)
         return any(
             target.is_relative_to(model_folder) and not _is_hidden(target.relative_to(model_folder))
             for model_folder in self._model_folders
@@ -118,27 +118,29 @@ class Reach:
             self._listings[folder] = {_casefolded(name): name for name in names}
         return self._listings[folder]
 
-    def _refusal(self, path: Path, side: Side) -> str:
+    def _refusal(self, path: Path, role: FileRole) -> str:
         """Says why the model may not read this file, or returns an empty string if it may."""
-        target, inside = real(path), self.is_inside(path)
-        if side is Side.ASSET:
+        target, inside = real_path(path), self.is_inside(path)
+        if role is FileRole.ASSET:
             if not inside:
                 return "is outside the model's folder"
-            return "" if target.suffix.lower() in side.value else "is not a kind of file that models are known to use"
+            return "" if target.suffix.lower() in role.value else "is not a kind of file that models are known to use"
         # Stores such as git-annex keep a model and its files side by side, as symlinks to files of any name.
         common = _common_folder(self._model_folders[0], target)
         in_link_store = not self._model_folders[-1].is_relative_to(common) and _in_same_project(
             self._model_folders[0], target
         )
         suffix = (path if in_link_store else target).suffix.lower()
-        if side is Side.BUFFER:
+        if role is FileRole.BUFFER:
             # Any bytes make a buffer, so its name and place are all that there is to go by.
-            if suffix not in side.value:
+            if suffix not in role.value:
                 return "is not model data: a buffer's file must end in .bin"
             if not (inside or in_link_store or target.stem.casefold() == self._stem):
                 return "is outside the model's folder, where a buffer must have the model's own name"
-        elif not inside and suffix not in side.value:
-            return f"is outside the model's folder, and is not {'an image' if side is Side.IMAGE else 'an MTL file'}"
+        elif not inside and suffix not in role.value:
+            return (
+                f"is outside the model's folder, and is not {'an image' if role is FileRole.IMAGE else 'an MTL file'}"
+            )
         if not inside and not any(_in_same_project(model_folder, target) for model_folder in self._model_folders):
             return "is not in the model's own folders: copy it beside the model"
         return ""
@@ -157,7 +159,7 @@ def _in_same_project(model_folder: Path, file: Path) -> bool:
     common = _common_folder(model_folder, file)
     if not file.is_relative_to(common) or _is_hidden(rest := file.relative_to(common)):
         return False
-    holds_user_home = real(Path(os.path.expanduser("~"))).is_relative_to(common)
+    holds_user_home = real_path(Path(os.path.expanduser("~"))).is_relative_to(common)
     if not holds_user_home and not _GENERAL_FOLDER.fullmatch("/".join(common.parts[1:])):
         return True
     # Even there, a folder of textures next to the model's folder counts.
@@ -168,7 +170,7 @@ def _is_hidden(relative: Path) -> bool:
     return any(part.startswith(".") for part in relative.parts)
 
 
-def real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """Follows symlinks. Unlike Path.resolve, it raises nothing for a loop of them."""
     return Path(os.path.realpath(path))
 

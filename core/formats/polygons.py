@@ -11,13 +11,15 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_CONCAVE_CORNERS
 
 
-def triangulate(positions: Array, corners: Array, sizes: Array, place_of: Callable[[int], str]) -> tuple[Array, Array]:
+def triangulate(
+    positions: Array, corners: Array, sizes: Array, location_of: Callable[[int], str]
+) -> tuple[Array, Array]:
     """Triangulates polygons: convex ones as fans, and concave ones by ear clipping.
 
     - `positions` (vertices, 3).
     - `corners` (corners,): the vertex at each corner, one polygon after another.
     - `sizes` (polygons,): each polygon's number of corners, at least 3.
-    - `place_of` says where a polygon is in the file, for a message.
+    - `location_of` says where a polygon is in the file, for a message.
 
     Returns the triangles, (triangles, 3) of indices into `corners`, and the polygon of each, (triangles,).
     """
@@ -36,7 +38,7 @@ def triangulate(positions: Array, corners: Array, sizes: Array, place_of: Callab
     concave = np.unique(polygon_of[np.einsum("ni,ni->n", normals, polygon_normals[polygon_of]) < 0])
     if len(too_large := concave[sizes[concave] > MAX_CONCAVE_CORNERS]):
         cause = f"a concave face has more corners than the limit of {MAX_CONCAVE_CORNERS:,}"
-        raise LoadError(f"{place_of(int(too_large[0]))}: {cause}")
+        raise LoadError(f"{location_of(int(too_large[0]))}: {cause}")
 
     # A concave quad is split along its other diagonal.
     quads, other_diagonal = concave[sizes[concave] == 4], np.array([[1, 2, 3], [1, 3, 0]])

@@ -12,7 +12,7 @@ from pathlib import Path
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_DECODED_BYTES, check_bytes
-from okeditor.core.formats.path_resolution import Reach, Side
+from okeditor.core.formats.path_resolution import FileRole, PathResolver
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 
@@ -31,7 +31,7 @@ def no_progress(fraction: float, step: str) -> None:
 
 
 @dataclass
-class Reading:
+class LoadContext:
     """The state of loading one model.
 
     - `notices` tell the user what is not shown as the file means it.
@@ -59,12 +59,12 @@ class Reading:
             if (text := one_line(text)) not in self.notices:
                 self.notices.append(text)
 
-    def spend(self, size: int, place: str) -> None:
+    def reserve(self, size: int, location: str) -> None:
         """Counts bytes against the model's memory limit. Call it before allocating, since a tiny file can declare huge
         contents.
         """
         self._reserved_bytes += size
-        check_bytes(self._reserved_bytes, place)
+        check_bytes(self._reserved_bytes, location)
 
     def blocker(self, cause: str) -> None:
         if len(self.blockers) < MAX_NOTICES and (cause := one_line(cause)) not in self.blockers:
@@ -77,22 +77,22 @@ class Reading:
         return fits
 
     @cached_property
-    def _resolver(self) -> Reach:
-        return Reach(self.path)
+    def _resolver(self) -> PathResolver:
+        return PathResolver(self.path)
 
-    def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
+    def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
         """Records that the model names a file, and returns its path. Raises LoadError if it is missing or forbidden."""
         if self.self_contained:
             raise LoadError(f"'{names[0]}' was not found")
         self.references[tuple(names), folder] = None
-        return self._resolver.locate(names, side, folder)
+        return self._resolver.locate(names, role, folder)
 
     def is_inside(self, path: Path) -> bool:
         return self._resolver.is_inside(path)
 
     def files_named(self, more: Iterable[Reference] = ()) -> list[Path]:
         """Lists the existing files that the model names, whether or not it may read them."""
-        resolver, references = Reach(self.path), () if self.self_contained else (*self.references, *more)
+        resolver, references = PathResolver(self.path), () if self.self_contained else (*self.references, *more)
         return [path for names, folder in references for path in resolver.candidates(names, folder)]
 
 
@@ -106,7 +106,7 @@ class Model:
 
 
 @contextmanager
-def without_collections() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pauses the garbage collector. Parsing makes many objects and no garbage, and it would scan them again and again."""
     was_enabled = gc.isenabled()
     gc.disable()

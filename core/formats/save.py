@@ -14,12 +14,12 @@ from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
-from okeditor.core.formats.gltf.source import Source
-from okeditor.core.formats.gltf.writer import write_anew, write_changes
+from okeditor.core.formats.gltf.source import SourceFile
+from okeditor.core.formats.gltf.writer import write_changes, write_new_file
 from okeditor.core.formats.inputs import same_file
-from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
-from okeditor.core.formats.path_resolution import real
-from okeditor.core.formats.reading import without_collections
+from okeditor.core.formats.obj.writer import NOTE, replaceable_mtl, write_obj
+from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.formats.reading import gc_paused
 from okeditor.core.formats.writing import SideFiles, digest_of
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
@@ -36,17 +36,17 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
     """Saves all scenes as changes to the file that they came from. Returns the file's digest, and notes for the user."""
-    source: Source | None = store.sources.file
-    suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
+    source: SourceFile | None = store.sources.file
+    suffix, side_files = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
     if source and edited:
-        with without_collections():
+        with gc_paused():
             prune(output, source)
-    same_kind = source is not None and suffix == source.reading.path.suffix.lower()
+    same_kind = source is not None and suffix == source.context.path.suffix.lower()
     as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
-    data = package(output, as_glb, path.stem, sides, edited)
-    sides.write_with(data)
+    data = package(output, as_glb, path.stem, side_files, edited)
+    side_files.write_with(data)
     return digest_of(data), output.notes
 
 
@@ -60,7 +60,9 @@ def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str,
     return package(output, not source or source.data.startswith(MAGIC), "", None), unused
 
 
-def scene_of(store: Store, nodes: Sequence[int], parent_transforms: Array | None = None) -> tuple[OkScene, list[str]]:
+def copy_to_new_scene(
+    store: Store, nodes: Sequence[int], parent_transforms: Array | None = None
+) -> tuple[OkScene, list[str]]:
     """Copies subtrees into a new scene, as roots with the same world transforms. Returns it, and notes for the user.
 
     `parent_transforms` (nodes, 4, 4) gives the world transforms of their parents, for subtrees that are in no scene.
@@ -76,20 +78,20 @@ def scene_of(store: Store, nodes: Sequence[int], parent_transforms: Array | None
 
 
 def export(
-    scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None, inputs: Collection[Path]
+    scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
     """Writes a new file with only what these scenes use, and returns notes for the user. An OBJ holds only `current`."""
     if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
-        library = earlier_library(path)
-        is_input = library and any(same_file(real(path).parent / library, each) for each in inputs)
-        sides = SideFiles(path, None if is_input else library)
+        library = replaceable_mtl(path)
+        is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
+        side_files = SideFiles(path, None if is_input else library)
         with current.store.playback.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
             raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
-        sides.write_with(write_obj(queue, path.stem, sides.add))
+        side_files.write_with(write_obj(queue, path.stem, side_files.add))
         return [NOTE]
-    output = write_anew(current.store, scenes, credit)
-    sides = SideFiles(path)
-    sides.write_with(package(output, suffix == ".glb", path.stem, sides))
+    output = write_new_file(current.store, scenes, credit)
+    side_files = SideFiles(path)
+    side_files.write_with(package(output, suffix == ".glb", path.stem, side_files))
     return output.notes

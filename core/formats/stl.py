@@ -9,10 +9,10 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.assembly import Part, assemble, plain_material
 from okeditor.core.formats.limits import check_count
-from okeditor.core.formats.reading import Model, Reading
-from okeditor.core.formats.text import numbers_of, plain_numbers, plain_text, shown
+from okeditor.core.formats.reading import LoadContext, Model
+from okeditor.core.formats.scene_builder import NodeSpec, build_scene, default_material
+from okeditor.core.formats.text import normalize_numbers, normalize_text, parse_numbers, quoted
 
 HEADER_BYTES, FACET_BYTES = 84, 50
 
@@ -22,25 +22,25 @@ _FACET = re.compile(rb"\nfacet", re.IGNORECASE)
 _VERTEX = re.compile(rb"\nvertex(.*)", re.IGNORECASE)
 
 
-def read_stl(data: bytes, reading: Reading) -> Model:
+def read_stl(data: bytes, context: LoadContext) -> Model:
     count = int.from_bytes(data[HEADER_BYTES - 4 : HEADER_BYTES], "little")
     # The header of a binary file often starts with "solid" too, but zeros soon follow.
     start = data[: HEADER_BYTES + 2 * FACET_BYTES]
     looks_like_text = b"\0" not in start or b"facet" in data[:1024].replace(b"\0", b"").lower()
     is_text = _TEXT_START.match(data) and looks_like_text and len(data) != HEADER_BYTES + FACET_BYTES * count
-    solids = _read_text(plain_text(data), reading) if is_text else [("", _read_binary(data, count))]
+    solids = _read_text(normalize_text(data), context) if is_text else [("", _read_binary(data, count))]
     if not solids:
         raise LoadError("it has no triangles")
-    parts, material = [], plain_material("default", False)
+    parts, material = [], default_material("default", False)
     for name, points in solids:
-        reading.spend(len(points) * 16, "its triangles")
+        context.reserve(len(points) * 16, "its triangles")
         if not (finite := np.abs(points) < LARGEST_NUMBER).all():
             raise LoadError(
                 f"facet {finite.all(1).argmin() // 3 + 1:,}: a position is NaN or beyond {LARGEST_NUMBER:g}"
             )
         mesh = Mesh.unchecked(points, np.arange(len(points), dtype=np.uint32), TRIANGLES)
-        parts.append(Part(name or reading.path.stem, [(mesh, material)]))
-    return assemble(parts, reading)
+        parts.append(NodeSpec(name or context.path.stem, [(mesh, material)]))
+    return build_scene(parts, context)
 
 
 def _read_binary(data: bytes, count: int) -> Array:
@@ -63,7 +63,7 @@ def _read_binary(data: bytes, count: int) -> Array:
     return points
 
 
-def _read_text(text: bytes, reading: Reading) -> list[tuple[str, Array]]:
+def _read_text(text: bytes, context: LoadContext) -> list[tuple[str, Array]]:
     """Returns the name and the positions of each solid that has any facets."""
     from trimesh.exchange.stl import load_stl_ascii
 
@@ -73,8 +73,8 @@ def _read_text(text: bytes, reading: Reading) -> list[tuple[str, Array]]:
     if not boundaries or not boundaries[-1][1]:
         raise LoadError("it is truncated: it ends without 'endsolid'")
     for start, end in pairwise(boundaries):
-        reading.progress(0.8 * start.start() / len(text), "Reading triangles")
-        body = plain_numbers(text[start.end() : end.start()])
+        context.progress(0.8 * start.start() / len(text), "Reading triangles")
+        body = normalize_numbers(text[start.end() : end.start()])
         if facets := len(_FACET.findall(body)):
             try:
                 # Only the vertices matter. trimesh would log a traceback for a normal that it cannot read.
@@ -91,8 +91,8 @@ def _read_text(text: bytes, reading: Reading) -> list[tuple[str, Array]]:
 def _find_error(text: bytes, start: int, end: int) -> LoadError:
     """Finds the line to blame for a solid that could not be parsed."""
     for vertex in _VERTEX.finditer(text, start, end):
-        if numbers_of(plain_numbers(vertex[1]), 3) is None:
+        if parse_numbers(normalize_numbers(vertex[1]), 3) is None:
             line = text.count(b"\n", 0, vertex.start()) + 1
-            return LoadError(f"line {line}: {shown(vertex[0])} should be 3 numbers")
+            return LoadError(f"line {line}: {quoted(vertex[0])} should be 3 numbers")
     line = text.count(b"\n", 0, start)
     return LoadError(f"line {line}: a facet of this solid does not have 3 vertices")

@@ -16,7 +16,7 @@ _INDENT = re.compile(rb"\n +")
 _NOT_A_NUMBER = re.compile(rb"-?1[.,]#(?:IND|INF|QNAN|SNAN|J|QO|R|IO)\d*")
 
 
-def plain_text(data: bytes) -> bytes:
+def normalize_text(data: bytes) -> bytes:
     """Converts text to UTF-8, with spaces as the only blanks, no indents, and a newline after every line."""
     if not data.isascii() or b"\0" in data:
         text = decode_text(data).rstrip("\0")
@@ -29,7 +29,7 @@ def plain_text(data: bytes) -> bytes:
     return data if data.endswith(b"\n") else data + b"\n"
 
 
-def plain_numbers(text: bytes) -> bytes:
+def normalize_numbers(text: bytes) -> bytes:
     """Rewrites decimal commas and Microsoft's NaNs as numpy reads them.
 
     These formats separate numbers with spaces, so a comma inside a word can only be a decimal comma.
@@ -41,7 +41,7 @@ def plain_numbers(text: bytes) -> bytes:
     return text
 
 
-def numbers_of(text: bytes, count: int, kind: type = np.float64) -> Array | None:
+def parse_numbers(text: bytes, count: int, kind: type = np.float64) -> Array | None:
     """Parses numbers that whitespace separates. Returns None unless the text is exactly `count` of them."""
     try:
         values: Array = np.fromstring(text, kind, sep=" ") if count else np.empty(0, kind)
@@ -60,6 +60,6 @@ def words_per_line(starts: Array, line_ends: Array) -> Array:
     return np.diff(np.searchsorted(starts, line_ends), prepend=0)
 
 
-def shown(text: bytes) -> str:
+def quoted(text: bytes) -> str:
     """Quotes a piece of a file for a message."""
     return f"'{text.strip()[:60].decode(errors='ignore')}'"

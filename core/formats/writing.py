@@ -14,7 +14,7 @@ from pathlib import Path
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.path_resolution import real
+from okeditor.core.formats.path_resolution import real_path
 
 # Windows refuses to replace a file that any program has open, as a virus scanner or a viewer does for a moment.
 REPLACE_WAITS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if sys.platform == "win32" else ()
@@ -26,7 +26,7 @@ def digest_of(data: bytes) -> str:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Replaces a file by renaming a temporary one. It follows symlinks, keeps permissions and flushes to the disk."""
-    target = real(path)
+    target = real_path(path)
     prefix = f".{target.name[:100]}."
     _remove_stale_temporaries(target.parent, prefix)
     temporary = target.with_name(f"{prefix}{secrets.token_hex(4)}.tmp")
@@ -95,21 +95,21 @@ class SideFiles:
     """
 
     def __init__(self, model: Path, replaceable: str | None = None) -> None:
-        self._model, self.folder, self._replaceable = model, real(model).parent, replaceable
+        self._model, self.folder, self._replaceable = model, real_path(model).parent, replaceable
         self._queued: dict[Path, bytes] = {}
         self.when_written: list[Callable[[], None]] = []
 
     def add(self, name: str, data: bytes) -> str:
         """Queues a file for writing. Takes the relative name wanted for it, and returns the name that it gets."""
         hidden = any(part.startswith(".") and part != "." for part in name.split("/"))
-        inside = real(self.folder / name).is_relative_to(self.folder)
+        inside = real_path(self.folder / name).is_relative_to(self.folder)
         if hidden or not inside:  # A model must not write outside its folder, or into hidden settings.
             name = name.rpartition("/")[2].lstrip(".") or "file"
         stem, suffix = os.path.splitext(name)
         for number in count(1):
             candidate = name if number == 1 else f"{stem}-{number}{suffix}"
             path = self.folder / candidate
-            occupied = candidate != self._replaceable and (os.path.lexists(path) or path == real(self._model))
+            occupied = candidate != self._replaceable and (os.path.lexists(path) or path == real_path(self._model))
             if path not in self._queued and not occupied:
                 self._queued[path] = data
                 break

@@ -21,8 +21,8 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
 from okeditor.core.formats.gltf.material_pointers import MATERIAL_PATHS
-from okeditor.core.formats.gltf.schema import POINTER, pick
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.gltf.schema import POINTER, entry_at
+from okeditor.core.formats.reading import LoadContext
 from okeditor.core.store.scene_data import SceneData
 
 _WIDTHS = {path: part.stop - part.start for path, part in PART_OF_PATH.items()} | {WEIGHTS: 1, VISIBLE: 1}
@@ -45,8 +45,8 @@ def morph_count(gltf: schema.Gltf, mesh: int | None) -> int:
 
 
 class AnimationReader:
-    def __init__(self, gltf: schema.Gltf, buffers: Buffers, reading: Reading) -> None:
-        self._gltf, self._buffers, self._reading = gltf, buffers, reading
+    def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
+        self._gltf, self._buffers, self._context = gltf, buffers, context
         self._arrays: dict[tuple[int, int, int], Array] = {}
 
     def read_into(self, data: SceneData) -> Channels:
@@ -59,7 +59,7 @@ class AnimationReader:
             found, left_out = self._channels(data, index, source)
             if left_out:
                 more = f" (and {len(left_out) - 1:,} more)" if len(left_out) > 1 else ""
-                self._reading.notice(f"A channel is kept but not played{more}: {left_out[0]}.")
+                self._context.notice(f"A channel is kept but not played{more}: {left_out[0]}.")
             if found:
                 duration = max(float(times[-1]) for times in {id(each.times): each.times for each in found}.values())
                 name = source.name or f"Animation {index}"
@@ -74,47 +74,50 @@ class AnimationReader:
         self, data: SceneData, index: int, source: schema.Animation
     ) -> tuple[list[_PendingChannel], list[str]]:
         """Returns the channels of an animation that can be played, and the reason for each that cannot."""
-        found, places, left_out = list[_PendingChannel](), [], []
+        found, locations, left_out = list[_PendingChannel](), [], []
         for at, channel in enumerate(source.channels):
-            place, pointer = f"animations[{index}].channels[{at}]", channel.target.extensions.animation_pointer.pointer
+            location, pointer = (
+                f"animations[{index}].channels[{at}]",
+                channel.target.extensions.animation_pointer.pointer,
+            )
             if parsed := POINTER.match(pointer):
                 kind, entry, path = parsed[1], int(parsed[2]), parsed[3]
             elif channel.target.node is not None:
                 kind, entry, path = "nodes", channel.target.node, channel.target.path
             else:
-                left_out += [f"{place} animates {pointer}"] if pointer else []
+                left_out += [f"{location} animates {pointer}"] if pointer else []
                 continue
             material_property = kind == "materials" and entry < len(self._gltf.materials) and MATERIAL_PATHS.get(path)
             if kind == "nodes" and entry < data.nodes.count:
                 data.animated[entry] = data.animated.get(entry, frozenset()) | {path}
             if kind == "nodes" and path in _WIDTHS and (path != VISIBLE or self._output_has_width(source, channel, 1)):
-                mesh, width = pick(self._gltf.nodes, entry, "node", place).mesh, _WIDTHS[path]
+                mesh, width = entry_at(self._gltf.nodes, entry, "node", location).mesh, _WIDTHS[path]
                 columns = morph_count(self._gltf, mesh) if path == WEIGHTS else width
             elif material_property and self._output_has_width(source, channel, material_property[1]):
                 path, width = material_property
                 columns = width
             else:
-                left_out.append(f"{place} animates {pointer or path}")
+                left_out.append(f"{location} animates {pointer or path}")
                 # Any other target is a camera, a light or shading that is not drawn, and cannot change a verdict.
                 if path.startswith((WEIGHTS, VISIBLE)) or material_property:
-                    self._reading.blocker(f"{place} animates {pointer or path}, which okeditor cannot play")
+                    self._context.blocker(f"{location} animates {pointer or path}, which okeditor cannot play")
                 continue
-            sampler = pick(source.samplers, channel.sampler, "sampler", place)
-            times = self._array(sampler.input, 1, 0, place)
-            values = self._array(sampler.output, width, columns, place)
+            sampler = entry_at(source.samplers, channel.sampler, "sampler", location)
+            times = self._array(sampler.input, 1, 0, location)
+            values = self._array(sampler.output, width, columns, location)
             wanted = len(times) * (3 if sampler.interpolation == CUBIC else 1)
             if sampler.interpolation not in (STEP, LINEAR, CUBIC):
-                left_out.append(f"{place} has the unknown interpolation {sampler.interpolation}")
-                self._reading.blocker(left_out[-1])
+                left_out.append(f"{location} has the unknown interpolation {sampler.interpolation}")
+                self._context.blocker(left_out[-1])
             elif not 0 < wanted <= len(values) or not columns:
-                left_out.append(f"{place} has {len(times):,} times, and too few values for them")
+                left_out.append(f"{location} has {len(times):,} times, and too few values for them")
                 if len(times) and columns:  # Otherwise it has nothing to play.
-                    self._reading.blocker(left_out[-1])
+                    self._context.blocker(left_out[-1])
             else:
                 found.append(_PendingChannel((kind, entry), path, sampler.interpolation, times, values))
-                places.append(place)
-        _check_keyframes([each.times for each in found], places, increasing=True)
-        _check_keyframes([each.values for each in found], places, increasing=False)
+                locations.append(location)
+        _check_keyframes([each.times for each in found], locations, increasing=True)
+        _check_keyframes([each.values for each in found], locations, increasing=False)
         return found, left_out
 
     def _output_has_width(self, source: schema.Animation, channel: schema.Channel, width: int) -> bool:
@@ -123,20 +126,20 @@ class AnimationReader:
         output = source.samplers[channel.sampler].output if channel.sampler < len(source.samplers) else len(accessors)
         return output < len(accessors) and WIDTHS.get(accessors[output].type) == width
 
-    def _array(self, accessor: int, width: int, columns: int, place: str) -> Array:
+    def _array(self, accessor: int, width: int, columns: int, location: str) -> Array:
         """Reads an accessor as (keyframes, columns), or as a flat array if `columns` is 0."""
         if (key := (accessor, width, columns)) not in self._arrays:
-            flat = self._buffers.floats(accessor, (width,), place).ravel()
+            flat = self._buffers.floats(accessor, (width,), location).ravel()
             self._arrays[key] = flat[: len(flat) // columns * columns].reshape(-1, columns) if columns else flat
         return self._arrays[key]
 
 
-def _check_keyframes(arrays: list[Array], places: list[str], increasing: bool) -> None:
+def _check_keyframes(arrays: list[Array], locations: list[str], increasing: bool) -> None:
     """Checks that keyframes are finite and, if `increasing`, in order.
 
     All the arrays are checked at once, since numpy calls for each channel would cost more than the work.
     """
-    distinct = {id(array): (array, place) for array, place in zip(arrays, places, strict=True)}.values()
+    distinct = {id(array): (array, location) for array, location in zip(arrays, locations, strict=True)}.values()
     if not distinct:
         return
     numbers = np.concatenate([array.ravel() for array, _ in distinct])

@@ -8,7 +8,7 @@ from copy import deepcopy
 from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.schema import POINTER
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.source import Json, SourceFile
 
 # A top-level list, such as "nodes", and an index into it.
 Target = tuple[str, int]
@@ -33,20 +33,20 @@ def _retargeted(channel: Json, index: int) -> Json:
     return channel | {"target": target}
 
 
-def drop_channels(output: Output, gone: Collection[Target]) -> None:
+def drop_channels(output: Output, removed: Collection[Target]) -> None:
     """Removes the channels that animate these targets, and any animation that is left without channels."""
     animations = output.array("animations")
     for index in range(len(animations)):
         animation = output.entry("animations", index)
         before = animation.get("channels", ())
-        kept = animation["channels"] = [each for each in before if _target(each) not in gone]
+        kept = animation["channels"] = [each for each in before if _target(each) not in removed]
         # An unused sampler becomes a copy of a used one. That releases its accessors, and renumbers no sampler.
         for unused in {each["sampler"] for each in before} - {each["sampler"] for each in kept} if kept else ():
             animation["samplers"][unused] = dict(animation["samplers"][kept[0]["sampler"]])
     animations[:] = [each for each in animations if each["channels"]]
 
 
-def copy_channels(output: Output, source: Source, copier: Copier, batches: list[Mapping[Target, int]]) -> None:
+def copy_channels(output: Output, source: SourceFile, copier: Copier, batches: list[Mapping[Target, int]]) -> None:
     """Gives copied entries the channels of their originals. Each batch maps entries of `source` to their copies."""
     for index in range(len(source.array("animations"))):
         old = copier.entry("animations", index)
@@ -58,7 +58,7 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
             if target in batch
             and (channel["target"].get("path") != "weights" or _has_morph_targets(output, batch[target]))
         ]
-        if channels and copier.same:
+        if channels and copier.same_file:
             output.entry("animations", index)["channels"] += channels
         elif channels:
             used = {sampler: at for at, sampler in enumerate(dict.fromkeys(each["sampler"] for each in channels))}
@@ -68,7 +68,7 @@ def copy_channels(output: Output, source: Source, copier: Copier, batches: list[
             output.append("animations", old | {"channels": channels, "samplers": samplers})
 
 
-def uncopied_pointers(source: Source) -> list[str]:
+def uncopied_pointers(source: SourceFile) -> list[str]:
     """Lists the KHR_animation_pointer targets that a new file loses: those outside nodes, meshes and materials."""
     channels = (each for animation in source.member("animations", []) for each in animation.get("channels", ()))
     pointers = (_pointer(each["target"]).get("pointer", "") for each in channels)

@@ -16,14 +16,21 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.gltf import draco, schema
-from okeditor.core.formats.gltf.schema import pick
+from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.images import media_type
-from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, Side
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, FileRole
+from okeditor.core.formats.reading import LoadContext, read_file
 
 # The values of an accessor's componentType, and their numpy types.
 BYTE, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, INT, UNSIGNED_INT, FLOAT = range(5120, 5127)
-COMPONENTS = {BYTE: "i1", UNSIGNED_BYTE: "u1", SHORT: "<i2", UNSIGNED_SHORT: "<u2", UNSIGNED_INT: "<u4", FLOAT: "<f4"}
+COMPONENT_TYPES = {
+    BYTE: "i1",
+    UNSIGNED_BYTE: "u1",
+    SHORT: "<i2",
+    UNSIGNED_SHORT: "<u2",
+    UNSIGNED_INT: "<u4",
+    FLOAT: "<f4",
+}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 # An accessor without a buffer view may have this many values, or one for each byte of the buffers if that is more.
 MAX_VALUES_WITHOUT_DATA = 1_000_000
@@ -31,7 +38,7 @@ MAX_VALUES_WITHOUT_DATA = 1_000_000
 MAX_MESHOPT_RATIO = 2048
 
 # glTF does not allow INT, but exporters use it for indices.
-_DTYPES = {code: np.dtype(name) for code, name in (COMPONENTS | {INT: "<i4"}).items()}
+_DTYPES = {code: np.dtype(name) for code, name in (COMPONENT_TYPES | {INT: "<i4"}).items()}
 _FLOAT = _DTYPES[FLOAT]
 _TYPES_WITH_LONG_SIGNATURES = ("image/png", "image/jpeg", "image/webp", "image/ktx2")
 
@@ -44,7 +51,7 @@ def as_floats(values: Array, normalized: bool) -> Array:
     return np.maximum(floats / np.iinfo(values.dtype).max, -1) if normalized and values.dtype.kind in "iu" else floats
 
 
-def names_of(uri: str) -> tuple[str, ...]:
+def file_names_of(uri: str) -> tuple[str, ...]:
     """Returns the file names that a URI may mean."""
     name = uri.removeprefix("file://")
     # Exporters often leave a % in a file name unescaped, or escape the bytes of a Windows code page.
@@ -52,34 +59,34 @@ def names_of(uri: str) -> tuple[str, ...]:
 
 
 class Buffers:
-    """Reads the binary data of one glTF, and caches it. Every `place` says who refers to the data, for a message.
+    """Reads the binary data of one glTF, and caches it. Every `location` says who refers to the data, for a message.
 
     `is_used` tells whether any object needs the file at a URI. Only then may it lie outside the model's folder.
     """
 
     def __init__(
-        self, gltf: schema.Gltf, binary: memoryview | None, reading: Reading, is_used: Callable[[str], bool]
+        self, gltf: schema.Gltf, binary: memoryview | None, context: LoadContext, is_used: Callable[[str], bool]
     ) -> None:
-        self._gltf, self._binary, self._reading, self._is_used = gltf, binary, reading, is_used
+        self._gltf, self._binary, self._context, self._is_used = gltf, binary, context, is_used
         self._buffers: dict[int, memoryview] = {}
         self._views: dict[int, memoryview] = {}
         self._files: dict[Path, bytes] = {}
         self._built: dict[int, Array] = {}
         self._floats: dict[int, Array] = {}
 
-    def locate(self, uri: str, side: Side) -> Path:
-        path = self._reading.locate(names_of(uri), side)
-        if not self._reading.is_inside(path) and not self._is_used(uri):
+    def locate(self, uri: str, role: FileRole) -> Path:
+        path = self._context.locate(file_names_of(uri), role)
+        if not self._context.is_inside(path) and not self._is_used(uri):
             raise LoadError("it is outside the model's folder, and no object uses it")
         return path
 
     def image(self, index: int) -> bytes:
-        image, place = self._gltf.images[index], f"images[{index}]"
+        image, location = self._gltf.images[index], f"images[{index}]"
         if image.buffer_view is not None:
-            return bytes(self.view(image.buffer_view, place))
+            return bytes(self.view(image.buffer_view, location))
         if image.uri is None:
             raise LoadError("it has no data")
-        return self._fetch(image.uri, Side.IMAGE)
+        return self._fetch(image.uri, FileRole.IMAGE)
 
     def keep_side_files(self, drawn: Collection[int]) -> None:
         """Reads the side files that drawing did not need, since saving to another folder copies them too.
@@ -87,16 +94,16 @@ class Buffers:
         `drawn` are the images that a material has asked for already.
         """
         images = [each.uri for index, each in enumerate(self._gltf.images) if index not in drawn]
-        for uris, side in ((images, Side.IMAGE), ([each.uri for each in self._gltf.buffers], Side.BUFFER)):
+        for uris, role in ((images, FileRole.IMAGE), ([each.uri for each in self._gltf.buffers], FileRole.BUFFER)):
             for uri in (each for each in dict.fromkeys(uris) if each and not each.startswith("data:")):
                 try:
-                    self._fetch(uri, side)
+                    self._fetch(uri, role)
                 except LoadError as error:
-                    if side is Side.IMAGE and not isinstance(error, NotAnImage) and self._is_used(uri):
-                        self._reading.notice(f"A texture that is not drawn cannot be read: {error}.")
-                        self._reading.blocker(f"a texture cannot be read: {error}")
+                    if role is FileRole.IMAGE and not isinstance(error, NotAnImage) and self._is_used(uri):
+                        self._context.notice(f"A texture that is not drawn cannot be read: {error}.")
+                        self._context.blocker(f"a texture cannot be read: {error}")
 
-    def _fetch(self, uri: str, side: Side) -> bytes:
+    def _fetch(self, uri: str, role: FileRole) -> bytes:
         """Returns the bytes at a URI.
 
         A file must be an image or model data. Otherwise a model could pull a private file into whatever is saved.
@@ -107,22 +114,22 @@ class Buffers:
                 return base64.b64decode(unquote(body) + "==") if header.endswith(";base64") else unquote_to_bytes(body)
             except (binascii.Error, ValueError):
                 raise LoadError("its embedded data is damaged") from None
-        if uri not in self._reading.side_files:
-            path = self.locate(uri, side).resolve()
+        if uri not in self._context.side_files:
+            path = self.locate(uri, role).resolve()
             data = self._files.get(path) or read_file(path)
             # Some signatures are only two letters, with which any text may start.
             kind, named = media_type(data), path.suffix.lower() in IMAGE_SUFFIXES
-            if side is Side.IMAGE and not (kind in _TYPES_WITH_LONG_SIGNATURES or (kind and named)):
+            if role is FileRole.IMAGE and not (kind in _TYPES_WITH_LONG_SIGNATURES or (kind and named)):
                 raise NotAnImage("it is not an image in a known format")
-            self._reading.spend(0 if path in self._files else len(data), uri)
-            if not self._reading.is_inside(path):
-                self._reading.outside_files.add(uri)
-            self._files[path] = self._reading.side_files[uri] = data
-        return self._reading.side_files[uri]
+            self._context.reserve(0 if path in self._files else len(data), uri)
+            if not self._context.is_inside(path):
+                self._context.outside_files.add(uri)
+            self._files[path] = self._context.side_files[uri] = data
+        return self._context.side_files[uri]
 
-    def buffer(self, index: int, place: str) -> memoryview:
+    def buffer(self, index: int, location: str) -> memoryview:
         if index not in self._buffers:
-            buffer = pick(self._gltf.buffers, index, "buffer", place)
+            buffer = entry_at(self._gltf.buffers, index, "buffer", location)
             try:
                 self._buffers[index] = self._load(buffer, index)
             except LoadError as error:
@@ -134,51 +141,51 @@ class Buffers:
             if index or self._binary is None:
                 raise LoadError("it has no data")
             return self._binary
-        data = self._fetch(buffer.uri, Side.BUFFER)
+        data = self._fetch(buffer.uri, FileRole.BUFFER)
         if len(data) + 3 < buffer.byte_length:
             what = "its data" if buffer.uri.startswith("data:") else f"'{buffer.uri}'"
             raise LoadError(f"{what} is truncated: it has {len(data):,} of {buffer.byte_length:,} bytes")
         return memoryview(data)
 
-    def view(self, index: int, place: str) -> memoryview:
+    def view(self, index: int, location: str) -> memoryview:
         if index not in self._views:
-            view = pick(self._gltf.buffer_views, index, "buffer view", place)
-            place = f"bufferViews[{index}]"
+            view = entry_at(self._gltf.buffer_views, index, "buffer view", location)
+            location = f"bufferViews[{index}]"
             compressed = view.extensions and (view.extensions.ext_meshopt or view.extensions.khr_meshopt)
-            self._views[index] = self._decompress(compressed, place) if compressed else self._slice(view, place)
+            self._views[index] = self._decompress(compressed, location) if compressed else self._slice(view, location)
         return self._views[index]
 
-    def _slice(self, span: schema.BufferView | schema.Meshopt, place: str) -> memoryview:
-        data = self.buffer(span.buffer, place)[span.byte_offset : span.byte_offset + span.byte_length]
+    def _slice(self, span: schema.BufferView | schema.Meshopt, location: str) -> memoryview:
+        data = self.buffer(span.buffer, location)[span.byte_offset : span.byte_offset + span.byte_length]
         if len(data) < span.byte_length:
-            raise LoadError(f"{place}: it runs past the end of buffer {span.buffer}")
+            raise LoadError(f"{location}: it runs past the end of buffer {span.buffer}")
         return data
 
-    def _decompress(self, compressed: schema.Meshopt, place: str) -> memoryview:
-        self._reading.spend(size := compressed.count * compressed.byte_stride, place)
-        data = bytes(self._slice(compressed, place))
+    def _decompress(self, compressed: schema.Meshopt, location: str) -> memoryview:
+        self._context.reserve(size := compressed.count * compressed.byte_stride, location)
+        data = bytes(self._slice(compressed, location))
         if size > MAX_MESHOPT_RATIO * len(data) or not compressed.byte_stride:
-            raise LoadError(f"{place}: its meshopt data is damaged (it cannot hold {compressed.count:,} values)")
+            raise LoadError(f"{location}: its meshopt data is damaged (it cannot hold {compressed.count:,} values)")
         try:
             rows = meshopt.decode_gltf_buffer(
                 data, compressed.count, compressed.byte_stride, compressed.mode, compressed.filter
             )
         except (ValueError, RuntimeError, KeyError) as error:
-            raise LoadError(f"{place}: its meshopt data is damaged ({error})") from None
+            raise LoadError(f"{location}: its meshopt data is damaged ({error})") from None
         return memoryview(rows.tobytes())
 
-    def draco(self, view: int, place: str) -> tuple[dict[int, Array], Array | None]:
+    def draco(self, view: int, location: str) -> tuple[dict[int, Array], Array | None]:
         """Decodes a Draco buffer view. Returns the attributes by their Draco ids, and the indices."""
-        return draco.decode(bytes(self.view(view, place)), self._reading, place)
+        return draco.decode(bytes(self.view(view, location)), self._context, location)
 
-    def accessor(self, index: int, widths: Collection[int], place: str) -> Array:
+    def accessor(self, index: int, widths: Collection[int], location: str) -> Array:
         """Returns an accessor's values, (count, width), in the file's own number type. Its width must be in `widths`."""
-        accessor = pick(self._gltf.accessors, index, "accessor", place)
+        accessor = entry_at(self._gltf.accessors, index, "accessor", location)
         dtype, width = _DTYPES.get(accessor.component_type), WIDTHS.get(accessor.type)
         if dtype is None:
             raise LoadError(f"accessors[{index}]: componentType {accessor.component_type} is unknown")
         if width is None or width not in widths:
-            raise LoadError(f"{place}: accessor {index} is {accessor.type}, which does not fit here")
+            raise LoadError(f"{location}: accessor {index} is {accessor.type}, which does not fit here")
         if accessor.buffer_view is not None and not accessor.sparse:
             return self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index)
         if index not in self._built:
@@ -187,13 +194,13 @@ class Buffers:
 
     def _build(self, accessor: schema.Accessor, width: int, dtype: np.dtype[np.generic], index: int) -> Array:
         """Builds the values of an accessor that is sparse, or has no buffer view and so starts as zeros."""
-        place = f"accessors[{index}]"
-        self._reading.spend(accessor.count * width * dtype.itemsize, place)
+        location = f"accessors[{index}]"
+        self._context.reserve(accessor.count * width * dtype.itemsize, location)
         if accessor.buffer_view is not None:
             values = self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index).copy()
         elif accessor.count > MAX_VALUES_WITHOUT_DATA and accessor.count > sum(map(len, self._buffers.values())):
             raise LoadError(
-                f"{place}: it has {accessor.count:,} values and no data, past the limit of {MAX_VALUES_WITHOUT_DATA:,}"
+                f"{location}: it has {accessor.count:,} values and no data, past the limit of {MAX_VALUES_WITHOUT_DATA:,}"
             )
         else:
             values = np.zeros((accessor.count, width), dtype)
@@ -201,23 +208,23 @@ class Buffers:
             # Overwrite the rows that `indices`, (sparse.count, 1), names with those of `patch`, (sparse.count, width).
             indices, patch = sparse.indices, sparse.values
             if indices.component_type not in (UNSIGNED_BYTE, UNSIGNED_SHORT, UNSIGNED_INT):
-                raise LoadError(f"{place}.sparse: its indices must be unsigned")
+                raise LoadError(f"{location}.sparse: its indices must be unsigned")
             rows = self._read(
                 indices.buffer_view, indices.byte_offset, sparse.count, 1, _DTYPES[indices.component_type], index
             )
             if len(rows) and rows.max() >= len(values):
-                raise LoadError(f"{place}.sparse: index {rows.max()} is past the accessor's end")
+                raise LoadError(f"{location}.sparse: index {rows.max()} is past the accessor's end")
             values[rows[:, 0]] = self._read(patch.buffer_view, patch.byte_offset, sparse.count, width, dtype, index)
         values.flags.writeable = False
         return values
 
-    def floats(self, index: int, widths: Collection[int], place: str) -> Array:
+    def floats(self, index: int, widths: Collection[int], location: str) -> Array:
         """Returns an accessor's values as 32-bit floats. The array is shared between callers, and so is read-only."""
-        values = self.accessor(index, widths, place)
+        values = self.accessor(index, widths, location)
         if values.dtype == _FLOAT:
             return values
         if index not in self._floats:
-            self._reading.spend(values.size * 4, place)
+            self._context.reserve(values.size * 4, location)
             self._floats[index] = as_floats(values, self._gltf.accessors[index].normalized)
             self._floats[index].flags.writeable = False
         return self._floats[index]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf.extent import check_extent
-from okeditor.core.formats.gltf.sanitising import mended
+from okeditor.core.formats.gltf.json_limits import check_json_limits
+from okeditor.core.formats.gltf.sanitising import sanitise
 from okeditor.core.formats.gltf.schema import Gltf, Header
 from okeditor.core.formats.reading import decode_text
 
@@ -65,7 +65,7 @@ def _as_json(data: bytes) -> bytes:
         data = decode_text(data).lstrip("\ufeff").encode()
     if b"\\" in data:  # JavaScript leaves a lone surrogate where it cuts a name in the middle of a character.
         data = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
-    check_extent(data)
+    check_json_limits(data)
     return data.rstrip(b"\0\x1a ") if data[-1:] in b"\0\x1a" else data
 
 
@@ -80,7 +80,7 @@ def open_gltf(data: bytes) -> tuple[Container, Gltf]:
             return container, parse(container.json)
         except _SchemaError as error:
             member = re.split(r"[.\[:]", str(error))[0]
-            if member in tried or not (text := mended(bytes(container.json), member)):
+            if member in tried or not (text := sanitise(bytes(container.json), member)):
                 raise
             container = container._replace(json=text)
             tried.add(member)
@@ -94,8 +94,8 @@ def parse(text: bytes | memoryview) -> Gltf:
             _check_version(msgspec.json.decode(text, type=Header))
             raise
     except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$.")
-        raise _SchemaError(f"{place.rstrip('`')}: {cause}" if place else cause) from None
+        cause, _, location = str(error).partition(" - at `$.")
+        raise _SchemaError(f"{location.rstrip('`')}: {cause}" if location else cause) from None
     except msgspec.DecodeError as error:
         if position := re.search(r"\(byte (\d+)\)", str(error)):
             at, text = int(position[1]), bytes(text)

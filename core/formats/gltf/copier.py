@@ -9,15 +9,15 @@ from okeditor.core.data.arrays import lengths
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf.buffers import COMPONENTS
-from okeditor.core.formats.gltf.output import INDICES, VERTICES, Output, put, put_extension
+from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES
+from okeditor.core.formats.gltf.output import ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER, Output, set_extension, set_member
 from okeditor.core.formats.gltf.references import objects_in
 from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.images import media_type
 
 # The extensions whose indices we know how to follow. So are all KHR_materials_*, which refer only to textures.
-FOLLOWED = frozenset((
+FOLLOWED_EXTENSIONS = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_avif", "EXT_texture_webp",
     "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
     "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds", "KHR_animation_pointer",
@@ -28,10 +28,10 @@ _ANY_WIDTH = range(17)
 
 
 def is_followed(extension: str) -> bool:
-    return extension in FOLLOWED or extension.startswith("KHR_materials_")
+    return extension in FOLLOWED_EXTENSIONS or extension.startswith("KHR_materials_")
 
 
-def unknown_extensions(source: Source) -> list[str]:
+def unknown_extensions(source: SourceFile) -> list[str]:
     """Lists the file's extensions that may hold indices which we cannot follow."""
     used = source.member("extensionsUsed", [])
     return [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
@@ -48,8 +48,8 @@ class Copier:
     If the output is a save of that same file, nothing is copied: indices stay as they are, and so does every extension.
     """
 
-    def __init__(self, source: Source, output: Output) -> None:
-        self._source, self._output, self.same = source, output, source is output.base
+    def __init__(self, source: SourceFile, output: Output) -> None:
+        self._source, self._output, self.same_file = source, output, source is output.base
         self._new_indices: dict[tuple[str, int], int] = {}
         self._required = source.member("extensionsRequired", [])
 
@@ -64,34 +64,34 @@ class Copier:
 
     def _without_unknown_extensions(self, entry: Json) -> Json:
         """Removes the extensions that cannot be followed into a new file, and declares the others as used."""
-        for value in () if self.same else objects_in(entry):
+        for value in () if self.same_file else objects_in(entry):
             for name in list(value.get("extensions") or ()):
                 if is_followed(name):
-                    self._output.uses(name, name in self._required)
+                    self._output.declare_extension(name, name in self._required)
                 else:
                     self._output.note_left_out(name)
                     del value["extensions"][name]
-            put(value, "extensions", value.get("extensions"), {})
+            set_member(value, "extensions", value.get("extensions"), {})
         return entry
 
     def _once(self, name: str, index: int, make: Callable[[], int]) -> int:
-        if self.same:
+        if self.same_file:
             return index
         if (name, index) not in self._new_indices:
             self._new_indices[name, index] = make()
         return self._new_indices[name, index]
 
-    def plain(self, name: str, index: int) -> int:
+    def copy_entry(self, name: str, index: int) -> int:
         """Copies an entry that refers to no other, such as a sampler or a camera."""
         return self._once(name, index, lambda: self._output.append(name, self.entry(name, index)))
 
-    def of_extension(self, extension: str, name: str, index: int) -> Json:
+    def extension_entry(self, extension: str, name: str, index: int) -> Json:
         """Returns a copy of an entry in the array of a root extension, such as a light."""
         return self._without_unknown_extensions(self._source.member("extensions", {})[extension][name][index])
 
-    def in_extension(self, extension: str, name: str, index: int) -> int:
+    def copy_extension_entry(self, extension: str, name: str, index: int) -> int:
         def make() -> int:
-            return self._output.append_to_extension(extension, name, self.of_extension(extension, name, index))
+            return self._output.append_to_extension(extension, name, self.extension_entry(extension, name, index))
 
         return self._once(name, index, make)
 
@@ -123,7 +123,7 @@ class Copier:
         def make() -> int:
             entry = self.entry("textures", index)
             if "sampler" in entry:
-                entry["sampler"] = self.plain("samplers", entry["sampler"])
+                entry["sampler"] = self.copy_entry("samplers", entry["sampler"])
             for holder in (entry, *entry.get("extensions", {}).values()):
                 if "source" in holder:
                     holder["source"] = self._image(holder["source"])
@@ -134,18 +134,18 @@ class Copier:
     def material(self, index: int) -> Json:
         """Returns a copy of a material's entry, having copied its textures."""
         entry = self.entry("materials", index)
-        waiting = [entry]
-        while waiting:
-            for key, value in waiting.pop().items():
+        pending = [entry]
+        while pending:
+            for key, value in pending.pop().items():
                 if isinstance(value, dict) and key != "extras":
-                    waiting.append(value)
+                    pending.append(value)
                     if key.endswith("Texture") and "index" in value:
                         value["index"] = self._texture(value["index"])
         return entry
 
     def primitive(self, entry: Json, material_index: Callable[[int], int]) -> Json:
         """Copies what a primitive from `entry("meshes", ...)` refers to, except its own material, and updates it."""
-        if self.same:
+        if self.same_file:
             return entry
         draco = entry.get("extensions", {}).get(DRACO)
         compressed = draco["attributes"] if draco else ()
@@ -156,28 +156,32 @@ class Copier:
             )
         for name, index in entry["attributes"].items():
             entry["attributes"][name] = (
-                self._draco_accessor(index) if name in compressed else self.accessor(index, VERTICES)
+                self._draco_accessor(index) if name in compressed else self.accessor(index, ARRAY_BUFFER)
             )
         if "indices" in entry:
             entry["indices"] = (
-                self._draco_accessor(entry["indices"]) if draco else self.accessor(entry["indices"], INDICES)
+                self._draco_accessor(entry["indices"])
+                if draco
+                else self.accessor(entry["indices"], ELEMENT_ARRAY_BUFFER)
             )
         for target in entry.get("targets", ()):
-            target.update({name: self.accessor(index, VERTICES) for name, index in target.items()})
+            target.update({name: self.accessor(index, ARRAY_BUFFER) for name, index in target.items()})
         return self._with_variants(entry, material_index)
 
     def _with_variants(self, entry: Json, material_index: Callable[[int], int]) -> Json:
         for mapping in _variant_mappings(entry):
             # All variants are copied, in order: choosing one that no primitive maps shows the default materials.
             for variant in range(len(self._source.member("extensions", {})[VARIANTS]["variants"])):
-                self.in_extension(VARIANTS, "variants", variant)
+                self.copy_extension_entry(VARIANTS, "variants", variant)
             mapping["material"] = material_index(mapping["material"])
-            mapping["variants"] = [self.in_extension(VARIANTS, "variants", v) for v in mapping["variants"]]
+            mapping["variants"] = [self.copy_extension_entry(VARIANTS, "variants", v) for v in mapping["variants"]]
         if "KHR_mesh_quantization" in self._source.member("extensionsUsed", []):
-            self._output.uses("KHR_mesh_quantization", required=True)
+            self._output.declare_extension("KHR_mesh_quantization", required=True)
         return entry
 
-    def recut(self, entry: Json, mesh: Mesh, origin: MeshOrigin, material_index: Callable[[int], int]) -> Json:
+    def split_primitive(
+        self, entry: Json, mesh: Mesh, origin: MeshOrigin, material_index: Callable[[int], int]
+    ) -> Json:
         """Rewrites a primitive that was split, with the mesh's triangles and every attribute and morph target of the
         file.
         """
@@ -191,17 +195,17 @@ class Copier:
                 values = (
                     compressed[draco["attributes"][name]] if from_draco else buffers.accessor(index, _ANY_WIDTH, "")
                 )
-                values = values[origin.vertices].astype(COMPONENTS[old["componentType"]])
+                values = values[origin.vertices].astype(COMPONENT_TYPES[old["componentType"]])
                 if name in ("NORMAL", "TANGENT"):
                     if from_draco and values.dtype.kind == "f":  # Draco's rounding leaves them not quite of length 1.
                         values[:, :3] /= np.maximum(lengths(values[:, :3]), 1e-20)[:, None]
                     values[origin.flipped] *= -1
                 kept = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
-                attributes[name] = self._output.add_accessor(values, VERTICES, bounds=name == "POSITION", **kept)
-        put_extension(entry, DRACO, None)
+                attributes[name] = self._output.add_accessor(values, ARRAY_BUFFER, bounds=name == "POSITION", **kept)
+        set_extension(entry, DRACO, None)
         entry.pop("mode", None)
         entry["indices"] = self._output.add_indices(mesh.indices)
-        if not self.same:
+        if not self.same_file:
             return self._with_variants(entry, material_index)
         for mapping in _variant_mappings(
             entry

@@ -10,7 +10,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.reading import LoadContext
 
 # The data may declare this many faces and vertices, plus so many for each of its bytes. A flat grid has about 30.
 BASE_ELEMENTS, ELEMENTS_PER_BYTE = 1_000_000, 256
@@ -18,19 +18,19 @@ _BYTES_PER_ELEMENT = 24
 _HAS_METADATA, _POINT_CLOUD, _EDGEBREAKER = 0x80, 0, 1
 
 
-def decode(data: bytes, reading: Reading, place: str) -> tuple[dict[int, Array], Array | None]:
+def decode(data: bytes, context: LoadContext, location: str) -> tuple[dict[int, Array], Array | None]:
     """Returns the attributes by their Draco ids, and the indices, which a point cloud lacks."""
     try:
         elements = _declared_elements(io.BytesIO(data))
         if elements > BASE_ELEMENTS + ELEMENTS_PER_BYTE * len(data):
             raise ValueError(f"{len(data):,} bytes cannot hold {elements:,} faces and vertices")
     except ValueError as error:
-        raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
-    reading.spend(elements * _BYTES_PER_ELEMENT, place)
+        raise LoadError(f"{location}: its Draco data is damaged ({error})") from None
+    context.reserve(elements * _BYTES_PER_ELEMENT, location)
     try:
         decoded = DracoPy.decode(data)
     except Exception as error:  # DracoPy's errors share no base class.
-        raise LoadError(f"{place}: its Draco data is damaged ({error})") from None
+        raise LoadError(f"{location}: its Draco data is damaged ({error})") from None
     faces = getattr(decoded, "faces", None)
     by_id = {each["unique_id"]: each["data"] for each in decoded.attributes if each["data"] is not None}
     return by_id, None if faces is None else np.asarray(faces, np.uint32).ravel()
@@ -61,13 +61,13 @@ def _declared_elements(file: io.BytesIO) -> int:
 
 def _skip_metadata(file: io.BytesIO) -> None:
     """Skips a metadata block, which holds key and value pairs, and then named blocks of the same form."""
-    waiting = 1
-    while waiting:
+    pending = 1
+    while pending:
         for _ in range(_varint(file)):
             _read_exactly(file, _read_exactly(file, 1)[0])
             _read_exactly(file, _varint(file))
-        waiting += _varint(file) - 1
-        if waiting:
+        pending += _varint(file) - 1
+        if pending:
             _read_exactly(file, _read_exactly(file, 1)[0])
 
 

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
-from okeditor.core.formats.gltf.materials import FILTER_NAMES, WRAP_NAMES
-from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
+from okeditor.core.formats.gltf.material_reader import FILTER_NAMES, WRAP_NAMES
+from okeditor.core.formats.gltf.output import Output, ensure_object, set_extension, set_member
 from okeditor.core.formats.gltf.source import Json
 from okeditor.core.formats.images import media_type, portable_bytes
 
@@ -53,7 +53,7 @@ class MaterialWriter:
         )
         for name, holder, key, value, default in factors:
             if name in changed:
-                put(holder, key, value, default)
+                set_member(holder, key, value, default)
         maps = (
             ("texture", color_holder, f"{prefix}Texture"),
             ("metallic_roughness_texture", pbr, "metallicRoughnessTexture"),
@@ -64,24 +64,24 @@ class MaterialWriter:
         )
         for name, holder, key in maps:
             if name in changed:
-                put(holder, key, self._texture_info(getattr(new, name)))
+                set_member(holder, key, self._texture_info(getattr(new, name)))
         if changed & {"normal_texture", "normal_scale"}:
-            put(entry.get("normalTexture", {}), "scale", new.normal_scale, 1)
+            set_member(entry.get("normalTexture", {}), "scale", new.normal_scale, 1)
         if changed & {"occlusion_texture", "occlusion_strength"}:
-            put(entry.get("occlusionTexture", {}), "strength", _clamp01(new.occlusion_strength), 1)
+            set_member(entry.get("occlusionTexture", {}), "strength", _clamp01(new.occlusion_strength), 1)
         if pbr or "pbrMetallicRoughness" in entry:
             entry["pbrMetallicRoughness"] = pbr
         self._patch_extensions(entry, new, changed)
         if changed & {"alpha_mode", "depth_write", "overlay"}:
             blend = "additive" if new.alpha_mode == "additive" else None
             ours = {"blend": blend, "depthWrite": bool(new.depth_write) or None, "overlay": bool(new.overlay) or None}
-            put(entry, "extras", with_okinawa(entry.get("extras"), **ours))
+            set_member(entry, "extras", with_okinawa(entry.get("extras"), **ours))
         return entry
 
     def _extension(self, entry: Json, name: str, value: Json | None) -> None:
-        put_extension(entry, name, value)
+        set_extension(entry, name, value)
         if value is not None:
-            self._output.uses(name)
+            self._output.declare_extension(name)
 
     def _patch_extensions(self, entry: Json, new: Material, changed: set[str]) -> None:
         extension = partial(self._extension, entry)
@@ -89,23 +89,23 @@ class MaterialWriter:
             extension("KHR_materials_unlit", {} if new.unlit else None)
         if "emissive" in changed:
             strength = max(*new.emissive, 1)
-            put(entry, "emissiveFactor", [_clamp01(value / strength) for value in new.emissive], [0, 0, 0])
+            set_member(entry, "emissiveFactor", [_clamp01(value / strength) for value in new.emissive], [0, 0, 0])
             extension("KHR_materials_emissive_strength", {"emissiveStrength": strength} if strength > 1 else None)
         if changed & {"transmission", "transmission_texture"}:
-            transmission = inner(entry, "extensions", "KHR_materials_transmission")
+            transmission = ensure_object(entry, "extensions", "KHR_materials_transmission")
             transmission["transmissionFactor"] = _clamp01(new.transmission)
             if "transmission_texture" in changed:
-                put(transmission, "transmissionTexture", self._texture_info(new.transmission_texture))
+                set_member(transmission, "transmissionTexture", self._texture_info(new.transmission_texture))
             extension("KHR_materials_transmission", transmission)
         if changed & {"absorption", "thickness_texture"}:
-            volume = inner(entry, "extensions", "KHR_materials_volume")
+            volume = ensure_object(entry, "extensions", "KHR_materials_volume")
             thickness, strongest = float(volume.get("thicknessFactor", 0)) or 1, max(new.absorption)
             attenuation = [math.exp(-max(each, 0) / strongest) for each in new.absorption] if strongest > 0 else None
-            put(volume, "thicknessFactor", thickness)
-            put(volume, "attenuationColor", attenuation)
-            put(volume, "attenuationDistance", attenuation and thickness / strongest)
+            set_member(volume, "thicknessFactor", thickness)
+            set_member(volume, "attenuationColor", attenuation)
+            set_member(volume, "attenuationDistance", attenuation and thickness / strongest)
             if "thickness_texture" in changed:
-                put(volume, "thicknessTexture", self._texture_info(new.thickness_texture))
+                set_member(volume, "thicknessTexture", self._texture_info(new.thickness_texture))
             extension("KHR_materials_volume", volume)
 
     def _texture_info(self, texture: Texture | None) -> Json | None:
@@ -123,14 +123,14 @@ class MaterialWriter:
             entry = {"sampler": self._output.append("samplers", sampler), "source": self._image(texture.image)}
             self._textures[key] = self._output.append("textures", entry)
         info: Json = {"index": self._textures[key]}
-        put(info, "texCoord", texture.uv_set, 0)
+        set_member(info, "texCoord", texture.uv_set, 0)
         # Decompose the 2 x 3 UV matrix into an offset, a rotation and a scale.
         a, b, x, c, d, y = texture.transform
         if (a, b, x, c, d, y) != (1, 0, 0, 0, 1, 0):
             rotation = math.atan2(-c, a)
             scale = [math.hypot(a, c), b * math.sin(rotation) + d * math.cos(rotation)]
             info["extensions"] = {"KHR_texture_transform": {"offset": [x, y], "rotation": rotation, "scale": scale}}
-            self._output.uses("KHR_texture_transform")
+            self._output.declare_extension("KHR_texture_transform")
         return info
 
     def _image(self, image: Image) -> int:

@@ -4,8 +4,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import lengths
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES, Mesh
-from okeditor.core.formats.gltf.output import VERTICES, Output, put
-from okeditor.core.formats.gltf.primitives import ATTRIBUTES
+from okeditor.core.formats.gltf.output import ARRAY_BUFFER, Output, set_member
+from okeditor.core.formats.gltf.primitive_reader import ATTRIBUTES
 from okeditor.core.formats.gltf.source import Json
 from okeditor.core.formats.polygons import with_unit_normals
 
@@ -22,10 +22,10 @@ def write_primitive(output: Output, mesh: Mesh, textured: bool) -> Json:
     if (tangents := values.pop("tangents", None)) is not None and (sizes := lengths(tangents[:, :3])).all():
         values["tangents"] = np.column_stack([tangents[:, :3] / sizes[:, None], np.copysign(1, tangents[:, 3])])
     attributes = {
-        name: output.add_accessor(values[ours].astype("<f4"), VERTICES, bounds=ours == "positions")
+        name: output.add_accessor(values[ours].astype("<f4"), ARRAY_BUFFER, bounds=ours == "positions")
         for name, ours in ATTRIBUTES.items()
         if ours in values
     }
     primitive = {"attributes": attributes, "indices": output.add_indices(indices)}
-    put(primitive, "mode", _MODES[mesh.topology], _MODES[TRIANGLES])
+    set_member(primitive, "mode", _MODES[mesh.topology], _MODES[TRIANGLES])
     return primitive

@@ -7,17 +7,17 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
-from okeditor.core.formats.gltf.buffers import COMPONENTS, WIDTHS
-from okeditor.core.formats.gltf.source import Json, Source, decode, encode
+from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS
+from okeditor.core.formats.gltf.source import Json, SourceFile, decode, encode
 
 # The values of a buffer view's target.
-VERTICES, INDICES = 34962, 34963
+ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER = 34962, 34963
 
-_CODES = {np.dtype(name): code for code, name in COMPONENTS.items()}
+_CODES = {np.dtype(name): code for code, name in COMPONENT_TYPES.items()}
 _TYPES = {width: name for name, width in WIDTHS.items()}
 
 
-def put(entry: Json, key: str, value: Any, default: Any = None) -> None:
+def set_member(entry: Json, key: str, value: Any, default: Any = None) -> None:
     """Sets a member of a JSON object, or removes it if the value is None or glTF's default."""
     if value == default or value is None:
         entry.pop(key, None)
@@ -25,17 +25,17 @@ def put(entry: Json, key: str, value: Any, default: Any = None) -> None:
         entry[key] = value
 
 
-def inner(entry: Json, *keys: str) -> Json:
+def ensure_object(entry: Json, *keys: str) -> Json:
     """Returns the object that these keys lead to, and creates any that is missing on the way."""
     for key in keys:
         entry = entry.setdefault(key, {})
     return entry
 
 
-def put_extension(entry: Json, name: str, value: Json | None) -> None:
+def set_extension(entry: Json, name: str, value: Json | None) -> None:
     extensions = entry.get("extensions") or {}
-    put(extensions, name, value)
-    put(entry, "extensions", extensions, {})
+    set_member(extensions, name, value)
+    set_member(entry, "extensions", extensions, {})
 
 
 class Output:
@@ -45,7 +45,7 @@ class Output:
     unknown extensions may hold indices.
     """
 
-    def __init__(self, base: Source | None) -> None:
+    def __init__(self, base: SourceFile | None) -> None:
         self.base = base
         self.members: Json = dict(base.members) if base else {"asset": {"version": "2.0", "generator": "okeditor"}}
         self.binary = bytearray()
@@ -77,10 +77,10 @@ class Output:
         entry: Json = entries[index]
         return entry
 
-    def plain_entries(self, name: str) -> list[Any]:
+    def read_only_entries(self, name: str) -> list[Any]:
         """Returns a whole array as it is now, for reading only. That is much faster than calling `entry` for each."""
         if name not in self._plain:
-            self._plain[name] = self.base.plain_entries(name) if self.base else []
+            self._plain[name] = self.base.read_only_entries(name) if self.base else []
         if not isinstance(entries := self.members.get(name), list):
             return self._plain[name]
         return [self._plain[name][at] if isinstance(each, msgspec.Raw) else each for at, each in enumerate(entries)]
@@ -92,12 +92,12 @@ class Output:
     def append_to_extension(self, extension: str, name: str, entry: Json) -> int:
         if isinstance(self.members.get("extensions"), msgspec.Raw):
             self.members["extensions"] = decode(self.members["extensions"])
-        self.uses(extension)
-        entries = inner(self.members, "extensions", extension).setdefault(name, [])
+        self.declare_extension(extension)
+        entries = ensure_object(self.members, "extensions", extension).setdefault(name, [])
         entries.append(entry)
         return len(entries) - 1
 
-    def uses(self, extension: str, required: bool = False) -> None:
+    def declare_extension(self, extension: str, required: bool = False) -> None:
         for name in ("extensionsUsed", "extensionsRequired") if required else ("extensionsUsed",):
             if extension not in (decode(each) if isinstance(each, msgspec.Raw) else each for each in self.array(name)):
                 self.append(name, extension)
@@ -112,7 +112,7 @@ class Output:
         """Appends an accessor with its own buffer view. `values` is (count, width), in the number type to be stored."""
         rows = np.ascontiguousarray(values).view(np.uint8)
         view: dict[str, int] = {} if target is None else {"target": target}
-        if target == VERTICES and rows.shape[1] % 4:  # glTF aligns each vertex attribute to four bytes.
+        if target == ARRAY_BUFFER and rows.shape[1] % 4:  # glTF aligns each vertex attribute to four bytes.
             rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
             view["byteStride"] = rows.shape[1]
         accessor = members | {
@@ -126,7 +126,9 @@ class Output:
         return self.append("accessors", accessor)
 
     def add_indices(self, indices: Array) -> int:
-        return self.add_accessor(indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None], INDICES)
+        return self.add_accessor(
+            indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None], ELEMENT_ARRAY_BUFFER
+        )
 
     def json(self) -> bytes:
         """Encodes the JSON. Empty arrays are left out, as glTF demands."""

@@ -10,14 +10,14 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.references import spans_of
-from okeditor.core.formats.gltf.side_files import Relocation
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.side_files import SideFileCopier
+from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.images import media_type
 from okeditor.core.formats.writing import SideFiles
 
 
-def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, edited: bool = True) -> bytes:
-    """Returns the bytes of the model's file. Without `sides`, no side file is written."""
+def package(output: Output, as_glb: bool, stem: str, side_files: SideFiles | None, edited: bool = True) -> bytes:
+    """Returns the bytes of the model's file. Without `side_files`, no side file is written."""
     base = output.base
     was_glb = base is not None and base.data.startswith(MAGIC)
     # Put back the buffers that pruning has rewritten. Those that are side files are dealt with next.
@@ -32,8 +32,8 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
     embeds = as_glb and not was_glb
     if base and embeds:
         binary = _embed(output, base)
-    if base and sides:
-        copier = Relocation(output, base, sides)
+    if base and side_files:
+        copier = SideFileCopier(output, base, side_files)
         if not embeds:
             copier.buffers_and_images()
         copier.files_of_extensions()
@@ -45,7 +45,7 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
     buffers = output.array("buffers")
     has_chunk = bool(binary) and bool(buffers) and "uri" not in output.entry("buffers", 0)
     if has_chunk and not as_glb:
-        uri = quote(sides.add(f"{stem}.bin", bytes(binary))) if sides else _data_uri(binary)
+        uri = quote(side_files.add(f"{stem}.bin", bytes(binary))) if side_files else _data_uri(binary)
         output.entry("buffers", 0).update(uri=uri, byteLength=len(binary))
     if output.binary and as_glb and (has_chunk or not buffers):
         padding = bytes(-len(binary) % 4)
@@ -67,7 +67,7 @@ def package(output: Output, as_glb: bool, stem: str, sides: SideFiles | None, ed
     return _glb([(JSON_CHUNK, output.json()), *([(BINARY_CHUNK, binary)] if binary else []), *others])
 
 
-def _indent(base: Source | None) -> int:
+def _indent(base: SourceFile | None) -> int:
     """Returns the indentation of the original JSON, or 2."""
     second = bytes(base.container.json[:200]).partition(b"\n")[2] if base else b""
     return len(second) - len(second.lstrip(b" ")) or 2
@@ -85,7 +85,7 @@ def _glb(chunks: list[tuple[bytes, bytes | memoryview]]) -> bytes:
     return b"".join([struct.pack("<4sII", MAGIC, 2, 12 + sum(map(len, parts))), *parts])
 
 
-def _embed(output: Output, base: Source) -> bytes:
+def _embed(output: Output, base: SourceFile) -> bytes:
     """Joins the buffers into one, which it returns for the binary chunk, and moves the images into buffer views."""
     binary, kept = bytearray(), list[Json]()
     moved: dict[int, tuple[int, int]] = {}  # For each old buffer, its new index and its offset there.
@@ -94,7 +94,7 @@ def _embed(output: Output, base: Source) -> bytes:
         try:
             # All the data is taken, since views may reach past a careless byteLength.
             data = output.buffers.get(index) or base.buffers.buffer(index, "buffers")
-        except LoadError:  # A buffer may have no data, as meshopt's fallback buffer has not.
+        except LoadError:  # Some buffers have no data, such as meshopt's fallback.
             kept.append(entry)
             moved[index] = len(kept), 0
             continue

@@ -14,18 +14,24 @@ import numpy as np
 import PIL.Image
 
 from okeditor.core.formats.gltf.animation_writer import drop_channels
+from okeditor.core.formats.gltf.buffer_compaction import compact_buffers
 from okeditor.core.formats.gltf.buffers import FLOAT
 from okeditor.core.formats.gltf.copier import unknown_extensions
-from okeditor.core.formats.gltf.erasing import erase
-from okeditor.core.formats.gltf.output import VERTICES, Output
-from okeditor.core.formats.gltf.references import Indices, reached_from, referred_to, referring_kinds, used_uris
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.output import ARRAY_BUFFER, Output
+from okeditor.core.formats.gltf.references import (
+    Indices,
+    collect_references,
+    reachable_from,
+    referring_kinds,
+    used_uris,
+)
+from okeditor.core.formats.gltf.source import Json, SourceFile
 
 # Each of these arrays refers only to later ones, so one pass in this order finds everything.
 _PRUNED = ("meshes", "materials", "textures", "images", "accessors", "bufferViews")
 
 
-def released(output: Output, base: Source) -> Indices:
+def released(output: Output, base: SourceFile) -> Indices:
     """Returns what the edited entries used to refer to, and no longer do. Other entries may still refer to it."""
     before: Indices = defaultdict(set, {kind: set(indices) for kind, indices in base.released.items()})
     after: Indices = defaultdict(set)
@@ -35,15 +41,15 @@ def released(output: Output, base: Source) -> Indices:
             edited = [
                 at for at, each in enumerate(entries[: len(base.array(kind))]) if not isinstance(each, msgspec.Raw)
             ]
-            referred_to(kind, [base.entry(kind, at) for at in edited], before)
-            referred_to(kind, [entries[at] for at in edited], after)
+            collect_references(kind, [base.entry(kind, at) for at in edited], before)
+            collect_references(kind, [entries[at] for at in edited], after)
     if isinstance(entries := output.members.get("animations"), list):  # Whole animations may have gone.
-        referred_to("animations", base.plain_entries("animations"), before)
-        referred_to("animations", output.plain_entries("animations"), after)
+        collect_references("animations", base.read_only_entries("animations"), before)
+        collect_references("animations", output.read_only_entries("animations"), after)
     return defaultdict(set, {kind: indices - after[kind] for kind, indices in before.items()})
 
 
-def prune(output: Output, base: Source) -> None:
+def prune(output: Output, base: SourceFile) -> None:
     candidates, unknown = released(output, base), unknown_extensions(base)
     _withhold_unused_outside_files(output, base)
     if unknown:
@@ -58,24 +64,24 @@ def prune(output: Output, base: Source) -> None:
     for kind in _PRUNED:
         # Whatever an unused entry referred to is released in its turn.
         unused[kind] = _unreferenced(output, base, kind, candidates[kind])
-        referred_to(kind, [base.entry(kind, index) for index in unused[kind]], candidates)
-        if kind != "bufferViews":  # `erase` still needs those.
+        collect_references(kind, [base.entry(kind, index) for index in unused[kind]], candidates)
+        if kind != "bufferViews":  # `compact_buffers` still needs those.
             for index in sorted(unused[kind]):
                 output.array(kind)[index] = empty.of(kind)
         if kind == "images" and unused[kind]:  # A texture that no object uses may still name one of them.
-            for index, texture in enumerate(output.plain_entries("textures")):
-                if referred_to("textures", [texture], defaultdict(set))["images"] & unused[kind]:
+            for index, texture in enumerate(output.read_only_entries("textures")):
+                if collect_references("textures", [texture], defaultdict(set))["images"] & unused[kind]:
                     output.array("textures")[index] = empty.of("textures")
         # KHR_animation_pointer channels go with their meshes and materials, and release their keyframes.
         if kind == "materials" and base.has_pointers and (unused["meshes"] or unused["materials"]):
             drop_channels(output, {(each, index) for each in ("meshes", "materials") for index in unused[each]})
-            referred_to("animations", base.plain_entries("animations"), candidates)
+            collect_references("animations", base.read_only_entries("animations"), candidates)
     if unused["accessors"] or unused["bufferViews"]:
-        erase(output, base, unused["accessors"], unused["bufferViews"])
+        compact_buffers(output, base, unused["accessors"], unused["bufferViews"])
         _note_shared_vertices(output, base, unused)
 
 
-def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int]) -> set[int]:
+def _unreferenced(output: Output, base: SourceFile, kind: str, candidates: set[int]) -> set[int]:
     """Returns the candidates that nothing needs any more.
 
     A material, a texture or an image is needed only if a node leads to it. A mesh or data is needed by any entry that
@@ -83,21 +89,21 @@ def _unreferenced(output: Output, base: Source, kind: str, candidates: set[int])
     """
     kept: Indices = defaultdict(set)
     if candidates and kind in ("materials", "textures", "images"):
-        kept = reached_from(output.plain_entries, {"nodes": set(range(len(output.array("nodes"))))}, until=kind)
+        kept = reachable_from(output.read_only_entries, {"nodes": set(range(len(output.array("nodes"))))}, until=kind)
     elif candidates:
         for other in referring_kinds(kind):
-            referred_to(other, output.plain_entries(other), kept, only=[kind])
+            collect_references(other, output.read_only_entries(other), kept, only=[kind])
     return {index for index in candidates - kept[kind] if index < len(base.array(kind))}
 
 
-def _withhold_unused_outside_files(output: Output, base: Source) -> None:
+def _withhold_unused_outside_files(output: Output, base: SourceFile) -> None:
     """Keeps an image outside the model's folder from being copied, unless an object in a scene uses it."""
-    images = {entry.get("uri") for entry in base.plain_entries("images")}
-    if outside := base.reading.outside_files & images:
-        output.withheld = outside - used_uris(output.plain_entries)
+    images = {entry.get("uri") for entry in base.read_only_entries("images")}
+    if outside := base.context.outside_files & images:
+        output.withheld = outside - used_uris(output.read_only_entries)
 
 
-def _note_shared_vertices(output: Output, base: Source, unused: Indices) -> None:
+def _note_shared_vertices(output: Output, base: SourceFile, unused: Indices) -> None:
     """Tells the user if a deleted object's vertices stay, because other meshes share their accessor.
 
     Such an accessor is left whole, since its bounds and the other meshes' indices must stay true.
@@ -130,7 +136,7 @@ class _EmptyEntries:
 
     @cached_property
     def _triangle(self) -> int:
-        return self._output.add_accessor(np.zeros((3, 3), "<f4"), VERTICES, bounds=True)
+        return self._output.add_accessor(np.zeros((3, 3), "<f4"), ARRAY_BUFFER, bounds=True)
 
     @cached_property
     def _pixel(self) -> Json:

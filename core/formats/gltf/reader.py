@@ -18,23 +18,28 @@ from okeditor.core.data.tree_index import preorder
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.animation_reader import AnimationReader
-from okeditor.core.formats.gltf.budget import check_declared
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import open_gltf
 from okeditor.core.formats.gltf.lights import read_light
-from okeditor.core.formats.gltf.materials import MaterialReader
-from okeditor.core.formats.gltf.primitives import COLOR_ATTRIBUTES, PrimitiveReader, check_meshes, drawn_parts
-from okeditor.core.formats.gltf.rest_pose import RestPose, posed_nodes, read_skins
-from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, pick
-from okeditor.core.formats.gltf.source import Source
-from okeditor.core.formats.limits import BYTES_PER_RANGE
-from okeditor.core.formats.reading import Model, Reading
+from okeditor.core.formats.gltf.material_reader import MaterialReader
+from okeditor.core.formats.gltf.posed_mesh_reader import PosedMeshReader, posed_nodes, read_skins
+from okeditor.core.formats.gltf.primitive_reader import (
+    COLOR_ATTRIBUTES,
+    PrimitiveReader,
+    check_meshes,
+    drawable_primitives,
+)
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, entry_at
+from okeditor.core.formats.gltf.size_budget import check_size_budget
+from okeditor.core.formats.gltf.source import SourceFile
+from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE
+from okeditor.core.formats.reading import LoadContext, Model
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import FREE, NO_MATRIX
 
-UNDERSTOOD = frozenset((
+SUPPORTED_EXTENSIONS = frozenset((
     "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
     "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
@@ -43,25 +48,25 @@ UNDERSTOOD = frozenset((
 ))  # fmt: skip
 
 
-def read_gltf(data: bytes, reading: Reading) -> Model:
+def read_gltf(data: bytes, context: LoadContext) -> Model:
     container, gltf = open_gltf(data)
-    source = Source(data, container, reading)
-    buffers = Buffers(gltf, container.binary, reading, source.uses_file)
-    check_declared(gltf, buffers)
+    source = SourceFile(data, container, context)
+    buffers = Buffers(gltf, container.binary, context, source.uses_file)
+    check_size_budget(gltf, buffers)
     for name in gltf.extensions_required:
-        if name not in UNDERSTOOD:
-            reading.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
+        if name not in SUPPORTED_EXTENSIONS:
+            context.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
             if (
                 not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS
             ):  # These cannot change a verdict.
-                reading.blocker(f"the file requires {name}, which okeditor does not draw")
-    reading.progress(0.1, "Reading the hierarchy")
+                context.blocker(f"the file requires {name}, which okeditor does not draw")
+    context.progress(0.1, "Reading the hierarchy")
     store = Store()
-    _add_nodes(gltf, store, reading)
-    _add_node_properties(gltf, store.data, reading)
-    scenes = _add_scenes(gltf, store, reading)
-    material_channels = AnimationReader(gltf, buffers, reading).read_into(store.data)
-    materials = MaterialReader(gltf, buffers, reading)
+    _add_nodes(gltf, store, context)
+    _add_node_properties(gltf, store.data, context)
+    scenes = _add_scenes(gltf, store, context)
+    material_channels = AnimationReader(gltf, buffers, context).read_into(store.data)
+    materials = MaterialReader(gltf, buffers, context)
     source.materials = materials.read_all(source, material_channels)
     source.skins = read_skins(gltf, buffers)
     store.data.add_materials(source.materials)
@@ -70,7 +75,7 @@ def read_gltf(data: bytes, reading: Reading) -> Model:
     buffers.keep_side_files(materials.images)
     source.remember(store)
     if gltf.scene >= len(scenes):
-        reading.notice(f"The default scene {gltf.scene} does not exist, so the first one is shown.")
+        context.notice(f"The default scene {gltf.scene} does not exist, so the first one is shown.")
     return Model(store, scenes, gltf.scene if gltf.scene < len(scenes) else 0)
 
 
@@ -90,7 +95,7 @@ def _fresh_copy(value: Any) -> Any:
     return msgspec.msgpack.decode(msgspec.msgpack.encode(value))
 
 
-def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
+def _add_nodes(gltf: schema.Gltf, store: Store, context: LoadContext) -> None:
     nodes, data = gltf.nodes, store.data
     # `trs` is (nodes, 10). `matrices` is (len(with_matrix), 4, 4), transposed from glTF's column-major order.
     numbers = chain.from_iterable(node.translation + node.rotation + node.scale for node in nodes)
@@ -109,7 +114,7 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     matrix_row[with_matrix] = data.matrices.append(len(matrices), local=matrices)
     error = np.abs(compose(decomposed) - matrices).max((1, 2), initial=0)
     for at in np.flatnonzero(error > 1e-3 * np.abs(decomposed[:, SCALE]).max(1, initial=0))[:3]:
-        reading.notice(
+        context.notice(
             f"The matrix of nodes[{with_matrix[at]}] has shear, which glTF forbids: editing its transform removes it."
         )
 
@@ -124,24 +129,24 @@ def _add_nodes(gltf: schema.Gltf, store: Store, reading: Reading) -> None:
     )
 
 
-def _add_node_properties(gltf: schema.Gltf, data: SceneData, reading: Reading) -> None:
+def _add_node_properties(gltf: schema.Gltf, data: SceneData, context: LoadContext) -> None:
     """Reads what only a few nodes have: cameras, lights, visibility and extras."""
     for index, node in enumerate(gltf.nodes):
         if node.camera is not None:
             data.lenses[index] = _lens(
-                pick(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera, reading
+                entry_at(gltf.cameras, node.camera, "camera", f"nodes[{index}]"), node.camera, context
             )
         if node.extensions:
             data.extended.add(index)
             if node.extensions.light:
                 lights, light = gltf.extensions.punctual.lights, node.extensions.light.light
-                data.lights[index] = read_light(pick(lights, light, "light", f"nodes[{index}]"), light)
+                data.lights[index] = read_light(entry_at(lights, light, "light", f"nodes[{index}]"), light)
             if not node.extensions.visibility.visible:
                 data.invisible[index] = True
         if node.extras is not None:
             data.extras[index] = node.extras
             for problem in read_traits(node.extras)[1] if node.extras else ():
-                reading.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
+                context.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
 
 
 def _parents(children: dict[int, list[int]], count: int) -> list[int]:
@@ -164,7 +169,7 @@ def _parents(children: dict[int, list[int]], count: int) -> list[int]:
     return parent
 
 
-def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
+def _lens(camera: schema.Camera, index: int, context: LoadContext) -> Lens:
     orthographic = camera.type == "orthographic"
     given = camera.orthographic if orthographic else camera.perspective
     # Exporters write the largest float for no far plane at all.
@@ -176,21 +181,21 @@ def _lens(camera: schema.Camera, index: int, reading: Reading) -> Lens:
             return Lens(near=0 if given.znear == 0 else near, far=far, ortho_height=2 * abs(given.ymag))
         return Lens(math.degrees(given.yfov), near, far)
     except SceneError as error:
-        reading.notice(f"cameras[{index}] is given a plain lens in place of its own: {error}.")
+        context.notice(f"cameras[{index}] is given a plain lens in place of its own: {error}.")
         return Lens()
 
 
-def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkScene]:
+def _add_scenes(gltf: schema.Gltf, store: Store, context: LoadContext) -> list[OkScene]:
     parent = store.data.nodes.parent
     sources = gltf.scenes or (schema.Scene(nodes=tuple(np.flatnonzero(parent == FREE).tolist())),)
     scenes = []
     for index, source in enumerate(sources):
         scene = OkScene(source.name or "", store=store)
         if source.nodes:
-            pick(gltf.nodes, max(source.nodes), "node", f"scenes[{index}].nodes")
+            entry_at(gltf.nodes, max(source.nodes), "node", f"scenes[{index}].nodes")
         listed = np.array(list(dict.fromkeys(source.nodes)), np.int64)
         for node in listed[parent[listed] >= 0][:3]:
-            reading.notice(
+            context.notice(
                 f"scenes[{index}] lists node {node}, which has a parent: it is drawn under that parent only."
             )
         scene.root_ids.extend(listed[parent[listed] < 0].tolist())
@@ -199,16 +204,16 @@ def _add_scenes(gltf: schema.Gltf, store: Store, reading: Reading) -> list[OkSce
     return scenes
 
 
-def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Source) -> None:
+def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: SourceFile) -> None:
     """Reads the primitives that nodes use, and gives each node its primitive instances."""
-    reading, data = source.reading, store.data
-    primitives = PrimitiveReader(gltf, buffers, reading)
-    posed_meshes = RestPose(gltf, buffers, primitives, reading)
+    context, data = source.context, store.data
+    primitives = PrimitiveReader(gltf, buffers, context)
+    posed_meshes = PosedMeshReader(gltf, buffers, primitives, context)
     mesh_of = np.array([-1 if node.mesh is None else node.mesh for node in gltf.nodes], np.int64)  # (nodes,)
     for index in np.flatnonzero(mesh_of >= len(gltf.meshes))[:1].tolist():
         raise LoadError(f"nodes[{index}]: there is no mesh {mesh_of[index]}")
-    drawn = [drawn_parts(gltf, mesh) for mesh in gltf.meshes]
-    source.empty_parts = {
+    drawn = [drawable_primitives(gltf, mesh) for mesh in gltf.meshes]
+    source.empty_primitives = {
         index: set(range(len(mesh.primitives))).difference(parts)
         for index, (mesh, parts) in enumerate(zip(gltf.meshes, drawn, strict=True))
         if len(parts) < len(mesh.primitives)
@@ -224,20 +229,20 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
     _, first_items, group_of = np.unique(group_keys, return_index=True, return_inverse=True)
 
     # 2. Read the primitives of each group's first item into `data.meshes`. The two lists run parallel to that.
-    first_mesh, places, materials = np.zeros(len(items), np.int64), list[str](), list[int]()
+    first_mesh, locations, materials = np.zeros(len(items), np.int64), list[str](), list[int]()
     for done, at in enumerate(np.sort(first_items).tolist()):
         if done % 512 == 0:
-            reading.progress(0.5 + 0.35 * done / len(first_items), "Reading meshes")
+            context.progress(0.5 + 0.35 * done / len(first_items), "Reading meshes")
         index, first_mesh[at] = items.item(at), len(data.meshes)
         mesh_index, posed = mesh_of.item(index), is_posed.item(index)
         mesh = gltf.meshes[mesh_index]
         if (skin := gltf.nodes[index].skin) is not None:
-            data.skins[index] = pick(source.skins, skin, "skin", f"nodes[{index}]")
+            data.skins[index] = entry_at(source.skins, skin, "skin", f"nodes[{index}]")
         for part in drawn[mesh_index]:
             primitive = mesh.primitives[part]
-            places.append(f"meshes[{mesh_index}].primitives[{part}]")
+            locations.append(f"meshes[{mesh_index}].primitives[{part}]")
             if primitive.material is not None:
-                pick(gltf.materials, primitive.material, "material", places[-1])
+                entry_at(gltf.materials, primitive.material, "material", locations[-1])
             # The default material comes after the file's own.
             materials.append(len(gltf.materials) if primitive.material is None else primitive.material)
             origin = MeshOrigin(source, mesh_index, part, primitive.indices is not None)
@@ -246,18 +251,18 @@ def _add_meshes(gltf: schema.Gltf, store: Store, buffers: Buffers, source: Sourc
             data.meshes.append(
                 posed_meshes.read(index, mesh, origin, data.skins.get(index), index in morphed)
                 if posed
-                else primitives.read(primitive, origin, places[-1])
+                else primitives.read(primitive, origin, locations[-1])
             )
-    check_meshes(data.meshes, places.__getitem__)
+    check_meshes(data.meshes, locations.__getitem__)
 
     # 3. Give every item the meshes of its group. `counts` is (items,), and `meshes` is (primitive instances,).
     counts = np.array([len(parts) for parts in drawn], np.int64)[mesh_of[items]]
-    reading.spend(int(counts.sum()) * BYTES_PER_RANGE, "nodes")
+    context.reserve(int(counts.sum()) * BYTES_PER_PRIMITIVE_INSTANCE, "nodes")
     meshes = concat_ranges(first_mesh[first_items][group_of], counts)
     store.set_ranges(items, counts, meshes, np.array(materials, np.int64)[meshes])
 
 
-def _add_variants(gltf: schema.Gltf, data: SceneData, source: Source) -> None:
+def _add_variants(gltf: schema.Gltf, data: SceneData, source: SourceFile) -> None:
     names: list[str] = []
     for at, variant in enumerate(gltf.extensions.variants.variants):
         needs_number = not variant.name or variant.name in data.variants
@@ -266,6 +271,10 @@ def _add_variants(gltf: schema.Gltf, data: SceneData, source: Source) -> None:
     for index, mesh in enumerate(gltf.meshes if names else ()):
         for part, primitive in enumerate(mesh.primitives):
             for mapping in primitive.extensions.variants.mappings if primitive.extensions else ():
-                pick(gltf.materials, mapping.material, "material", place := f"meshes[{index}].primitives[{part}]")
+                entry_at(
+                    gltf.materials, mapping.material, "material", location := f"meshes[{index}].primitives[{part}]"
+                )
                 for variant_index in mapping.variants:
-                    data.variants[pick(names, variant_index, "variant", place)][source, index, part] = mapping.material
+                    data.variants[entry_at(names, variant_index, "variant", location)][source, index, part] = (
+                        mapping.material
+                    )

@@ -60,11 +60,11 @@ def values_at(entries: list[Any], path: str) -> list[Any]:
 
 def objects_in(root: Any) -> Iterator[dict[str, Any]]:
     """Yields every JSON object at any depth, except in extras. The caller may change each before it is descended into."""
-    waiting = [root]
-    while waiting:
-        if isinstance(value := waiting.pop(), dict):
+    pending = [root]
+    while pending:
+        if isinstance(value := pending.pop(), dict):
             yield value
-        waiting += [each for each in _members(value) if isinstance(each, dict | list)]
+        pending += [each for each in _members(value) if isinstance(each, dict | list)]
 
 
 def spans_of(view: dict[str, Any]) -> list[dict[str, Any]]:
@@ -87,7 +87,7 @@ def _as_indices(values: list[Any]) -> set[int]:
     return {index for index in indices if index >= 0}
 
 
-def referred_to(kind: str, entries: list[Any], into: Indices, only: Collection[str] | None = None) -> Indices:
+def collect_references(kind: str, entries: list[Any], into: Indices, only: Collection[str] | None = None) -> Indices:
     """Adds the indices that these entries hold to `into`, and returns that. `only` limits it to some kinds."""
     for path, other in _PATHS[kind].items():
         if only is None or other in only:
@@ -102,26 +102,26 @@ def referring_kinds(kind: str) -> list[str]:
 def used_uris(entries_of: Entries) -> set[str]:
     """Returns the URIs of the images that objects in a scene use, and of the buffers that any node or animation uses."""
     nodes = entries_of("nodes")
-    in_scenes = referred_to("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
-    waiting = list(in_scenes)
-    while waiting:
-        below = _as_indices(values_at(_picked(nodes, waiting), "children/*")) - in_scenes
+    in_scenes = collect_references("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
+    pending = list(in_scenes)
+    while pending:
+        below = _as_indices(values_at(_picked(nodes, pending), "children/*")) - in_scenes
         in_scenes |= below
-        waiting = list(below)
+        pending = list(below)
     every = {kind: set(range(len(entries_of(kind)))) for kind in ("nodes", "skins", "animations")}
-    reached = reached_from(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
+    reached = reachable_from(entries_of, {"nodes": in_scenes if entries_of("scenes") else every["nodes"]})
     files = _picked(entries_of("images"), reached["images"])
-    files += _picked(entries_of("buffers"), reached_from(entries_of, every)["buffers"])
+    files += _picked(entries_of("buffers"), reachable_from(entries_of, every)["buffers"])
     return {uri for uri in values_at(files, "uri") if isinstance(uri, str)}
 
 
-def reached_from(entries_of: Entries, start: dict[str, set[int]], until: str | None = None) -> Indices:
+def reachable_from(entries_of: Entries, start: dict[str, set[int]], until: str | None = None) -> Indices:
     """Returns all that the `start` entries refer to, directly or not. Only the kinds up to `until` are followed."""
     reached: Indices = defaultdict(set, {kind: set(indices) for kind, indices in start.items()})
     wanted = KINDS[: KINDS.index(until) + 1] if until else None
     for kind in wanted[:-1] if wanted else KINDS:
         if reached[kind]:
-            referred_to(kind, _picked(entries_of(kind), reached[kind]), reached, wanted)
+            collect_references(kind, _picked(entries_of(kind), reached[kind]), reached, wanted)
     return reached
 
 

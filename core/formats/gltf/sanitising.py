@@ -9,7 +9,7 @@ from okeditor.core.formats.gltf.references import objects_in
 _OPTIONAL_LISTS = ("translation", "rotation", "scale", "matrix")
 
 
-def mended(text: bytes, member: str) -> bytes | None:
+def sanitise(text: bytes, member: str) -> bytes | None:
     """Returns the JSON with one top-level member sanitised, or None if there was nothing to change."""
     try:
         members: dict[str, Any] = msgspec.json.decode(text, type=dict[str, msgspec.Raw])

@@ -23,10 +23,10 @@ Vec3 = tuple[float, float, float]
 Vec4 = tuple[float, float, float, float]
 
 
-def pick(items: Sequence[T], index: int, kind: str, place: str) -> T:
+def entry_at(items: Sequence[T], index: int, kind: str, location: str) -> T:
     """Returns an entry by its index, or raises a LoadError that says where the bad index is."""
     if index >= len(items):
-        raise LoadError(f"{place}: there is no {kind} {index}")
+        raise LoadError(f"{location}: there is no {kind} {index}")
     return items[index]
 
 

@@ -10,38 +10,38 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf.buffers import names_of
+from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.output import Output
-from okeditor.core.formats.gltf.source import FILE_KEY, Json, Source, decode, encode
-from okeditor.core.formats.path_resolution import Side, real
+from okeditor.core.formats.gltf.source import FILE_KEY, Json, SourceFile, decode, encode
+from okeditor.core.formats.path_resolution import FileRole, real_path
 from okeditor.core.formats.reading import read_file
 from okeditor.core.formats.writing import SideFiles
 
 
-class Relocation:
+class SideFileCopier:
     """Handles the side files of one save. Afterwards, `changed` says whether any URI had to change."""
 
-    def __init__(self, output: Output, base: Source, sides: SideFiles) -> None:
-        self._output, self._base, self._sides = output, base, sides
-        self._same_folder = sides.folder == real(base.reading.path).parent
+    def __init__(self, output: Output, base: SourceFile, side_files: SideFiles) -> None:
+        self._output, self._base, self._side_files = output, base, side_files
+        self._same_folder = side_files.folder == real_path(base.context.path).parent
         self.changed = False
 
     def buffers_and_images(self) -> None:
         output, base = self._output, self._base
-        for name, side in (("buffers", Side.BUFFER), ("images", Side.IMAGE)):
+        for name, role in (("buffers", FileRole.BUFFER), ("images", FileRole.IMAGE)):
             for index in range(len(base.array(name))):
                 entry = output.entry(name, index)
                 if (uri := entry.get("uri", "data:")).startswith("data:"):
                     continue
-                if uri in output.withheld or uri not in base.reading.side_files:
+                if uri in output.withheld or uri not in base.context.side_files:
                     if not self._same_folder:
                         output.note(
                             f"'{uri[:80]}' was not copied: it is missing, or outside the model's folder and unused."
                         )
-                elif side is Side.IMAGE:
-                    self._copy(entry, "uri", side, base.image(index))
+                elif role is FileRole.IMAGE:
+                    self._copy(entry, "uri", role, base.image(index))
                 else:
-                    self._copy(entry, "uri", side, output.buffers.get(index, base.reading.side_files[uri]))
+                    self._copy(entry, "uri", role, output.buffers.get(index, base.context.side_files[uri]))
                     if self._same_folder and entry["uri"] != uri:
                         old = "still holds what was taken out" if index in output.buffers else "has changed or moved"
                         now = f"The model's data is now in '{unquote(entry['uri'])}'."
@@ -50,7 +50,7 @@ class Relocation:
     def files_of_extensions(self) -> None:
         """Copies the files that extensions name, such as sounds. Nothing else needs them, so they are read only now."""
         output, base = self._output, self._base
-        handled = {entry.get("uri") for name in ("buffers", "images") for entry in base.plain_entries(name)}
+        handled = {entry.get("uri") for name in ("buffers", "images") for entry in base.read_only_entries(name)}
         if handled.issuperset(base.uris):
             return
         for name, member in list(output.members.items()):
@@ -63,26 +63,28 @@ class Relocation:
     def _copy_asset(self, entry: Json, key: str) -> None:
         uri, base = entry[key], self._base
         try:
-            data = read_file(base.copied_to.get(uri) or base.reading.locate(names_of(uri), Side.ASSET))
+            data = read_file(base.copied_to.get(uri) or base.context.locate(file_names_of(uri), FileRole.ASSET))
         except LoadError as error:
             if not self._same_folder and "://" not in uri:
                 self._output.note(f"A file that an extension names was not copied: {str(error)[:200]}.")
         else:
-            self._copy(entry, key, Side.ASSET, data)
+            self._copy(entry, key, FileRole.ASSET, data)
 
-    def _copy(self, entry: Json, key: str, side: Side, data: bytes) -> None:
+    def _copy(self, entry: Json, key: str, role: FileRole, data: bytes) -> None:
         """Queues a copy of the file that `entry[key]` names, unless it is in place already, and updates the URI."""
         uri = entry[key]
         with suppress(LoadError):
-            if self._same_folder and read_file(self._base.reading.locate(names_of(uri), side)) == data:
+            if self._same_folder and read_file(self._base.context.locate(file_names_of(uri), role)) == data:
                 self._base.copied_to.pop(uri, None)
                 return
         wanted = unquote(uri).replace("\\", "/")
         path = PurePosixPath(wanted)
         stays_inside = not path.is_absolute() and ".." not in path.parts and ":" not in wanted
-        given = self._sides.add(wanted if stays_inside else path.name, data)
-        if side is not Side.BUFFER:
-            self._sides.when_written.append(lambda: self._base.copied_to.update({uri: self._sides.folder / given}))
+        given = self._side_files.add(wanted if stays_inside else path.name, data)
+        if role is not FileRole.BUFFER:
+            self._side_files.when_written.append(
+                lambda: self._base.copied_to.update({uri: self._side_files.folder / given})
+            )
         if given != wanted:
             entry[key], self.changed = quote(given), True
 
@@ -95,14 +97,14 @@ def _decoded(output: Output, name: str) -> Any:
 
 def _file_members(root: Json) -> Iterator[tuple[Json, str]]:
     """Yields each object inside an extension that names a file, with the key of that name."""
-    waiting: list[tuple[Any, bool]] = [(root, False)]
-    while waiting:
-        value, in_extension = waiting.pop()
+    pending: list[tuple[Any, bool]] = [(root, False)]
+    while pending:
+        value, in_extension = pending.pop()
         if isinstance(value, list):
-            waiting += [(each, in_extension) for each in value]
+            pending += [(each, in_extension) for each in value]
         for key, each in value.items() if isinstance(value, dict) else ():
             if not isinstance(each, str):
                 if key != "extras":
-                    waiting.append((each, in_extension or key == "extensions"))
+                    pending.append((each, in_extension or key == "extensions"))
             elif in_extension and each and not each.startswith("data:") and re.search(f"{FILE_KEY}$", key):
                 yield value, key

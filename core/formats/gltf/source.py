@@ -17,9 +17,9 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import Container, parse
 from okeditor.core.formats.gltf.references import used_uris
-from okeditor.core.formats.images import is_whole_image, media_type
-from okeditor.core.formats.path_resolution import Side
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.images import is_complete_image, media_type
+from okeditor.core.formats.path_resolution import FileRole
+from okeditor.core.formats.reading import LoadContext, read_file
 from okeditor.core.formats.writing import digest_of
 from okeditor.core.store.store import Store
 
@@ -46,13 +46,13 @@ decode = msgspec.json.Decoder(float_hook=_Number).decode
 encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_encodable).encode
 
 
-class Source:
-    def __init__(self, data: bytes, container: Container, reading: Reading) -> None:
-        self.data, self.container, self.reading = data, container, reading
+class SourceFile:
+    def __init__(self, data: bytes, container: Container, context: LoadContext) -> None:
+        self.data, self.container, self.context = data, container, context
         self.materials: Sequence[Material] = ()
         self.skins: Sequence[Skin] = ()
         # For each mesh that has any, the primitives that were left out because they have nothing to draw.
-        self.empty_parts: dict[int, set[int]] = {}
+        self.empty_primitives: dict[int, set[int]] = {}
         # The entries that edits released before these bytes were written, as for a recovery copy. Saving prunes them.
         self.released: dict[str, list[int]] = {}
         # For each URI, the copy that the last save made of its file. The user now works on that copy.
@@ -87,17 +87,17 @@ class Source:
 
     @cached_property
     def buffers(self) -> Buffers:
-        reading = Reading(self.reading.path, side_files=self.reading.side_files)
-        return Buffers(parse(self.container.json), self.container.binary, reading, self.uses_file)
+        context = LoadContext(self.context.path, side_files=self.context.side_files)
+        return Buffers(parse(self.container.json), self.container.binary, context, self.uses_file)
 
-    def plain_entries(self, name: str) -> list[Any]:
+    def read_only_entries(self, name: str) -> list[Any]:
         """Decodes a whole array quickly, for reading only: its floats may lose digits."""
         entries = msgspec.json.Decoder(float_hook=float).decode(self.members.get(name, b"[]"))
         return entries if isinstance(entries, list) else []
 
     @cached_property
     def _used_uris(self) -> set[str]:
-        return used_uris(cache(self.plain_entries))
+        return used_uris(cache(self.read_only_entries))
 
     def uses_file(self, uri: str) -> bool:
         return uri in self._used_uris
@@ -119,8 +119,8 @@ class Source:
     def image(self, index: int) -> bytes:
         """Returns an image as its file holds it now, since it may have been repainted after the model was opened."""
         data, uri = self.buffers.image(index), self.entry("images", index).get("uri")
-        if uri in self.reading.side_files:
+        if uri in self.context.side_files:
             with suppress(LoadError):
-                now = read_file(self.copied_to.get(uri) or self.buffers.locate(uri, Side.IMAGE))
-                return now if now == data or (media_type(now) and is_whole_image(now)) else data
+                now = read_file(self.copied_to.get(uri) or self.buffers.locate(uri, FileRole.IMAGE))
+                return now if now == data or (media_type(now) and is_complete_image(now)) else data
         return data

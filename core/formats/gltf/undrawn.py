@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from okeditor.core.data.text import printable
-from okeditor.core.formats.gltf.reader import UNDERSTOOD
+from okeditor.core.formats.gltf.reader import SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.references import objects_in
-from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.store.store import Store
 
 _TITLES = {
@@ -30,7 +30,10 @@ def undrawn(store: Store, node: int | None) -> list[str]:
     else:
         holders = objects_in(list(_entries(store, node)))
         names = {name for each in holders if isinstance(each.get("extensions"), dict) for name in each["extensions"]}
-    return [f"{_TITLES[name]} ({name})" if name in _TITLES else printable(name) for name in sorted(names - UNDERSTOOD)]
+    return [
+        f"{_TITLES[name]} ({name})" if name in _TITLES else printable(name)
+        for name in sorted(names - SUPPORTED_EXTENSIONS)
+    ]
 
 
 def _entries(store: Store, node: int) -> Iterator[Any]:
@@ -43,6 +46,6 @@ def _entries(store: Store, node: int) -> Iterator[Any]:
     }
     for table, found in origins.items():
         for source, index in {each[:2] for each in found if each}:
-            listed = isinstance(source, Source) and index < len(source.array(table))  # The default material is not.
+            listed = isinstance(source, SourceFile) and index < len(source.array(table))  # The default material is not.
             if listed and b"extensions" in bytes(source.array(table)[index]):
                 yield source.entry(table, index)

@@ -23,8 +23,8 @@ from okeditor.core.formats.gltf.copier import Copier, is_followed, unknown_exten
 from okeditor.core.formats.gltf.lights import patch_light
 from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
-from okeditor.core.formats.gltf.output import Output, inner, put, put_extension
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.output import Output, ensure_object, set_extension, set_member
+from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import FREE
@@ -37,13 +37,13 @@ def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
         return _Writer(store, store.sources.file).write(scenes)
 
 
-def write_anew(store: Store, scenes: Sequence[OkScene], credit: Source | None) -> Output:
+def write_new_file(store: Store, scenes: Sequence[OkScene], credit: SourceFile | None) -> Output:
     """Writes a new file. `credit` is the file whose `asset`, with its copyright, and root extras are carried over."""
     with store.playback.authored():
         output = _Writer(store, None).write(scenes)
     if credit:
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
-        put(output.members, "extras", credit.member("extras", None))
+        set_member(output.members, "extras", credit.member("extras", None))
         for name in credit.member("extensionsUsed", []):
             if not is_followed(name) and name in credit.member("extensions", {}):
                 output.note_left_out(name)
@@ -63,15 +63,15 @@ def _is_skinned(mesh: Mesh) -> bool:
 class _Writer:
     """Writes one file. With a `base`, that file's nodes keep their indices, and only those that changed are rewritten."""
 
-    def __init__(self, store: Store, base: Source | None) -> None:
+    def __init__(self, store: Store, base: SourceFile | None) -> None:
         self._store, self._data, self._base, self._output = store, store.data, base, Output(base)
         self._loaded = store.sources.loaded if base else 0
         self._material_writer = MaterialWriter(self._output)
-        self._copiers: dict[Source, Copier] = {}
+        self._copiers: dict[SourceFile, Copier] = {}
         self._new_index: dict[int, int] = {}  # The glTF index of each node that is not in the base.
         self._written: dict[tuple[object, ...], Any] = {}  # The meshes, materials and skins so far, for nodes to share.
         # For each file, and each set of entries that were copied from it together: the index of each copy.
-        self._copies: defaultdict[Source, defaultdict[object, dict[Target, int]]] = defaultdict(
+        self._copies: defaultdict[SourceFile, defaultdict[object, dict[Target, int]]] = defaultdict(
             lambda: defaultdict(dict)
         )
 
@@ -83,21 +83,21 @@ class _Writer:
         alive = tree.subtrees(np.array(list(roots), np.int64))
         new = np.sort(alive[alive >= loaded]).tolist()
         self._new_index = {node: loaded + at for at, node in enumerate(new)}
-        gone = set(np.flatnonzero(deleted[:loaded]).tolist())
+        removed = set(np.flatnonzero(deleted[:loaded]).tolist())
         for node in new:
             origin = store.sources.origin(node)
             entry = self._copier(origin.source).entry("nodes", origin.entry) if origin else {}
             output.append("nodes", self._node(node, entry, origin))
         touched = self._patch_materials() | store.sources.touched
-        for node in sorted({node for node in touched if 0 <= node < loaded} - gone):
+        for node in sorted({node for node in touched if 0 <= node < loaded} - removed):
             self._node(node, output.entry("nodes", node), store.sources.origin(node))
         self._copy_animations(new)
         if self._base:
-            self._remove_deleted(self._base, gone)
+            self._remove_deleted(self._base, removed)
         self._scenes(scenes)
         return output
 
-    def _copier(self, source: Source) -> Copier:
+    def _copier(self, source: SourceFile) -> Copier:
         if source not in self._copiers:
             self._copiers[source] = Copier(source, self._output)
         return self._copiers[source]
@@ -111,31 +111,31 @@ class _Writer:
     def _node(self, node: int, entry: Json, origin: Origin | None) -> Json:
         """Updates a node's entry, which is empty or that of its origin, wherever the node differs from that."""
         data = self._data
-        source: Source | None = origin.source if origin and not origin.geometry_only else None
+        source: SourceFile | None = origin.source if origin and not origin.geometry_only else None
         if origin and origin.geometry_only:
             instancing = entry.get("extensions", {}).get(INSTANCING)
             entry = {key: entry[key] for key in ("mesh", "weights") if key in entry}
-            put_extension(entry, INSTANCING, instancing)
+            set_extension(entry, INSTANCING, instancing)
 
         def original(table: str) -> Any:
             return getattr(source, table).get(origin.entry) if source and origin else None
 
         if not (source and origin) or data.names[node] != source.names[origin.entry]:
-            put(entry, "name", data.names[node], "")
+            set_member(entry, "name", data.names[node], "")
         self._transform(entry, data.nodes.trs[node], source.trs[origin.entry] if source and origin else IDENTITY_TRS)
-        put(entry, "children", self._indices(data.children.get(node, ())), [])
+        set_member(entry, "children", self._indices(data.children.get(node, ())), [])
         if not same_json(data.extras.get(node), original("extras")):
-            put(entry, "extras", data.extras.get(node))
+            set_member(entry, "extras", data.extras.get(node))
         visible = node not in data.invisible
         if (not visible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
-            inner(entry, "extensions", VISIBILITY)["visible"] = visible
-            self._output.uses(VISIBILITY)
+            ensure_object(entry, "extensions", VISIBILITY)["visible"] = visible
+            self._output.declare_extension(VISIBILITY)
         self._geometry(node, entry, origin)
         copier = self._copier(source) if source else None
         if lens := data.lenses.get(node):
             entry["camera"] = self._camera(lens, original("lenses"), entry.get("camera"), copier)
         if light := data.lights.get(node):
-            holder = inner(entry, "extensions", LIGHTS)
+            holder = ensure_object(entry, "extensions", LIGHTS)
             holder["light"] = self._light(light, original("lights"), holder.get("light"), copier)
         return entry
 
@@ -147,15 +147,15 @@ class _Writer:
         for key, part in (("translation", POSITION), ("rotation", ROTATION), ("scale", SCALE)):
             if had_matrix or (trs[part] != old[part]).any():
                 values = (trs[part] / lengths(trs[part])).clip(-1, 1) if key == "rotation" else trs[part]
-                put(entry, key, values.tolist(), IDENTITY_TRS[part].tolist())
+                set_member(entry, key, values.tolist(), IDENTITY_TRS[part].tolist())
 
     def _camera(self, lens: Lens, old: Lens | None, index: int | None, copier: Copier | None) -> int:
         if copier and index is not None and lens == old:
-            return copier.plain("cameras", index)
+            return copier.copy_entry("cameras", index)
         entry = copier.entry("cameras", index) if copier and index is not None else {}
         kind, other = ("orthographic", "perspective") if lens.ortho_height else ("perspective", "orthographic")
         entry.pop(other, None)
-        projection = inner(entry, kind)
+        projection = ensure_object(entry, kind)
         if lens.near is None or (lens.ortho_height and lens.far is None):
             self._output.note("glTF cannot say that a camera's planes are fitted, so fixed ones are saved.")
         if lens.ortho_height:
@@ -166,13 +166,13 @@ class _Writer:
             )
         else:
             projection.update(yfov=math.radians(lens.fov), znear=lens.near or min(0.01, (lens.far or 1) / 100))
-            put(projection, "zfar", lens.far)
+            set_member(projection, "zfar", lens.far)
         return self._output.append("cameras", entry | {"type": kind})
 
     def _light(self, light: Light, old: Light | None, index: int | None, copier: Copier | None) -> int:
         if copier and index is not None and light == old:
-            return copier.in_extension(LIGHTS, "lights", index)
-        entry = copier.of_extension(LIGHTS, "lights", index) if copier and index is not None else {}
+            return copier.copy_extension_entry(LIGHTS, "lights", index)
+        entry = copier.extension_entry(LIGHTS, "lights", index) if copier and index is not None else {}
         return self._output.append_to_extension(LIGHTS, "lights", patch_light(entry, light))
 
     # Meshes, materials and skins
@@ -201,12 +201,12 @@ class _Writer:
             copier = self._copier(origin.source)
             instancing = entry.get("extensions", {}).get(INSTANCING, {}).get("attributes", {})
             instancing.update({name: copier.accessor(index) for name, index in instancing.items()})
-            put(entry, "skin", self._skin(node, origin, entry["skin"]) if skinned and "skin" in entry else None)
+            set_member(entry, "skin", self._skin(node, origin, entry["skin"]) if skinned and "skin" in entry else None)
         else:
             origin = None
             for name in ("mesh", "skin", "weights"):
                 entry.pop(name, None)
-            put_extension(entry, INSTANCING, None)
+            set_extension(entry, INSTANCING, None)
         if meshes:
             materials = [self._material(material) for material in data.primitives.material[primitives].tolist()]
             shapes = [
@@ -230,7 +230,7 @@ class _Writer:
         data = self._data
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
-        empty = origin.source.empty_parts.get(index, ()) if origin else ()
+        empty = origin.source.empty_primitives.get(index, ()) if origin else ()
         drawn = [part for part in range(len(old)) if part not in empty]
         unchanged = parts == drawn and materials == [old[part].get("material") for part in drawn]
 
@@ -242,7 +242,7 @@ class _Writer:
                 copier, primitive = self._copier(origin.source), deepcopy(old[part])
                 variant = partial(self._variant, origin.source, mesh.origin.one_sided)
                 primitive = (
-                    copier.recut(primitive, mesh, mesh.origin, variant)
+                    copier.split_primitive(primitive, mesh, mesh.origin, variant)
                     if _is_split(mesh)
                     else copier.primitive(primitive, variant)
                 )
@@ -251,14 +251,14 @@ class _Writer:
                 if (mesh, textured) not in self._written:
                     self._written[mesh, textured] = write_primitive(self._output, mesh, textured)
                 primitive = dict(self._written[mesh, textured])
-            put(primitive, "material", material)
+            set_member(primitive, "material", material)
             entry["primitives"].append(primitive)
         made = self._output.append("meshes", entry)
         if origin and origin.source.has_pointers:
             self._copies[origin.source]["mesh", made]["meshes", index] = made
         return made
 
-    def _variant(self, source: Source, one_sided: bool, index: int) -> int:
+    def _variant(self, source: SourceFile, one_sided: bool, index: int) -> int:
         """Returns the new index of a material that a variant can switch to, even if no primitive has it now."""
         store, data = self._store, self._data
         material = index if source is store.sources.file else data.material_id(source.materials[index])
@@ -308,7 +308,9 @@ class _Writer:
         key = ("skin", origin.source, index, *skin.joints.tolist())
         if key not in self._written:
             entry: Json = copier.entry("skins", index) | {"joints": self._indices(skin.joints.tolist())}
-            put(entry, "skeleton", None if skin.skeleton is None else next(iter(self._indices([skin.skeleton])), None))
+            set_member(
+                entry, "skeleton", None if skin.skeleton is None else next(iter(self._indices([skin.skeleton])), None)
+            )
             if "inverseBindMatrices" in entry:
                 entry["inverseBindMatrices"] = copier.accessor(entry["inverseBindMatrices"])
             self._written[key] = self._output.append("skins", entry)
@@ -323,14 +325,14 @@ class _Writer:
         for source, maps in self._copies.items():
             copy_channels(self._output, source, self._copier(source), list(maps.values()))
 
-    def _remove_deleted(self, base: Source, gone: set[int]) -> None:
+    def _remove_deleted(self, base: SourceFile, removed: set[int]) -> None:
         """Empties the deleted nodes, and the unused skins that edits have left invalid."""
         store, data, output = self._store, self._data, self._output
         unknown = unknown_extensions(base)
         used = {id(skin) for node, skin in data.skins.items() if store.scene_key(node) != FREE}
         emptied = set()
         for index, skin in enumerate(base.skins):
-            lost = not gone.isdisjoint([*skin.joints.tolist(), skin.skeleton])
+            lost = not removed.isdisjoint([*skin.joints.tolist(), skin.skeleton])
             moved = any(store.sources.touched.intersection(data.lineage(joint)) for joint in skin.joints.tolist())
             if id(skin) not in used and (lost or (moved and not skin.holds_together(data.lineage))):
                 # Removing the entry would renumber the rest.
@@ -339,30 +341,30 @@ class _Writer:
         for node in range(self._loaded) if emptied else ():
             if node in data.skins and output.entry("nodes", node).get("skin") in emptied:
                 del output.entry("nodes", node)["skin"]
-        for node in gone:
+        for node in removed:
             if unknown:
-                put(output.entry("nodes", node), "children", self._indices(data.children.get(node, ())), [])
+                set_member(output.entry("nodes", node), "children", self._indices(data.children.get(node, ())), [])
             else:
                 output.array("nodes")[node] = {}
-        if gone and unknown:
+        if removed and unknown:
             output.note(
                 f"Deleted objects are in no scene but still in the file, because {unknown[0]} may refer to them. "
                 "Export compacted to drop them."
             )
-        elif gone and base.array("animations"):
-            drop_channels(output, {("nodes", node) for node in gone})
+        elif removed and base.array("animations"):
+            drop_channels(output, {("nodes", node) for node in removed})
 
     def _scenes(self, scenes: Sequence[OkScene]) -> None:
-        source: Source | None = self._store.sources.file
+        source: SourceFile | None = self._store.sources.file
         listed = len(source.array("scenes")) if source else 0
         entries = []
         for scene in scenes:
             index = FREE - 1 - scene.key
             entry = self._copier(source).entry("scenes", index) if source and index < listed else {}
             if scene.name != (entry.get("name") or ""):
-                put(entry, "name", scene.name, "")
+                set_member(entry, "name", scene.name, "")
             if not self._base or index >= listed or scene.root_ids != self._base.roots[scene.key]:
-                put(entry, "nodes", self._indices(scene.root_ids), [])
+                set_member(entry, "nodes", self._indices(scene.root_ids), [])
             entries.append(entry)
         self._output.members["scenes"] = entries
         if not listed or not self._base or "scene" in self._base.members:

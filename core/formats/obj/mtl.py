@@ -16,13 +16,13 @@ from okeditor.core.data.color import to_linear
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.assembly import plain_material
 from okeditor.core.formats.images import LazyImage
-from okeditor.core.formats.obj.statements import Statements, name_in, without_remark
-from okeditor.core.formats.path_resolution import Side
-from okeditor.core.formats.reading import Reading, Reference, read_file
-from okeditor.core.formats.text import numbers_of, plain_numbers
-from okeditor.core.formats.textures import load_images, require_image
+from okeditor.core.formats.obj.statements import Statements, parse_name, without_comment
+from okeditor.core.formats.path_resolution import FileRole
+from okeditor.core.formats.reading import LoadContext, Reference, read_file
+from okeditor.core.formats.scene_builder import default_material
+from okeditor.core.formats.text import normalize_numbers, parse_numbers
+from okeditor.core.formats.texture_files import load_images, require_image
 
 MAPS = ("map_kd", "map_d", "map_ke", "norm", "bump")
 ALIASES = {"map_bump": "bump", "map_kn": "norm", "map_norm": "norm", "map_opacity": "map_d"}
@@ -61,20 +61,20 @@ class MtlMaterial:
 
 def _file_name_spellings(name: str) -> tuple[str, ...]:
     """Returns what a file name may mean: itself, itself without a comment, or a file URI."""
-    forms = (name, without_remark(name), unquote(name).removeprefix("file://"))
+    forms = (name, without_comment(name), unquote(name).removeprefix("file://"))
     return tuple(dict.fromkeys(form.strip("\"'") for form in forms))
 
 
 def _loose_name(name: str) -> str:
     """Normalises a material's name, for a `usemtl` that does not match its `newmtl` exactly."""
-    return without_remark(name).strip('"').casefold().replace("_", " ")
+    return without_comment(name).strip('"').casefold().replace("_", " ")
 
 
 class MaterialLibrary:
     """The materials of all the MTL files that one OBJ names."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, context: LoadContext) -> None:
+        self._context = context
         self._entries: dict[str, MtlMaterial] = {}
         self._by_loose_name: dict[str, MtlMaterial] = {}
         self._file_names: set[str] = set()
@@ -92,7 +92,7 @@ class MaterialLibrary:
                 self._file_names.add(name)
                 forms = _file_name_spellings(name)
                 try:
-                    self._parse(self._reading.locate(forms, Side.LIBRARY))
+                    self._parse(self._context.locate(forms, FileRole.LIBRARY))
                 except LoadError as error:
                     self._problems[forms[0]] = str(error).replace(f"'{forms[0]}'", "it")
 
@@ -100,20 +100,20 @@ class MaterialLibrary:
         if path.resolve() in self._parsed_files:
             return
         entry, entries, data = MtlMaterial("", path), list[MtlMaterial](), read_file(path)
-        self._reading.spend(len(data), path.name)
+        self._context.reserve(len(data), path.name)
         for line, keyword, arguments in Statements(data).others():
             if keyword == "newmtl":
-                entries.append(entry := MtlMaterial(name_in(arguments), path))
+                entries.append(entry := MtlMaterial(parse_name(arguments), path))
                 self._entries[entry.name] = self._by_loose_name[_loose_name(entry.name)] = entry
             else:
                 entry.statements[ALIASES.get(keyword, keyword)] = arguments, line
         self._parsed_files.add(path.resolve())
         if not entries:
-            self._reading.notice(f"'{path.name}' defines no material.")
+            self._context.notice(f"'{path.name}' defines no material.")
         # Maps that are not drawn are recorded too, so that no output replaces their files.
         for each in entries:
             maps = (each.map(keyword) for keyword in each.statements if keyword.startswith(_MAP_KEYWORDS))
-            self._reading.references.update({found.file: None for found in maps if found})
+            self._context.references.update({found.file: None for found in maps if found})
 
     def _entry(self, name: str | None) -> MtlMaterial | None:
         return None if name is None else self._entries.get(name) or self._by_loose_name.get(_loose_name(name))
@@ -123,25 +123,25 @@ class MaterialLibrary:
         if any(used) and not self._parsed_files:
             # An OBJ and its MTL are often renamed together, which leaves the old name inside.
             with suppress(LoadError):
-                self._parse(path := self._reading.locate([f"{self._reading.path.stem}.mtl"], Side.LIBRARY))
+                self._parse(path := self._context.locate([f"{self._context.path.stem}.mtl"], FileRole.LIBRARY))
                 if self._problems and all(self._entry(name) for name in used if name):
-                    self._reading.notice(f"'{path.name}' is used in place of '{next(iter(self._problems))}'.")
+                    self._context.notice(f"'{path.name}' is used in place of '{next(iter(self._problems))}'.")
                     self._problems.clear()
         for name, problem in self._problems.items():
-            self._reading.notice(f"The materials of '{name}' are shown in grey: {problem}.")
-            self._reading.blocker(f"the MTL file '{name}' cannot be read: {problem}")
+            self._context.notice(f"The materials of '{name}' are shown in grey: {problem}.")
+            self._context.blocker(f"the MTL file '{name}' cannot be read: {problem}")
         entries = [entry for name in sorted(filter(None, used)) if (entry := self._entry(name))]
         maps = (entry.map(keyword) for entry in entries for keyword in MAPS)
-        self._images = load_images([each.file for each in maps if each], self._reading)
+        self._images = load_images([each.file for each in maps if each], self._context)
 
     def material(self, name: str | None, colored: bool) -> Material:
         """Returns the material for a `usemtl` name. `colored` says that the mesh has vertex colours."""
         if (name, colored) not in self._materials:
             entry = self._entry(name) if name else None
             if name and not entry and self._parsed_files and not self._problems:
-                self._reading.notice(f"The material '{name}' is shown in grey: no MTL file defines it.")
+                self._context.notice(f"The material '{name}' is shown in grey: no MTL file defines it.")
             self._materials[name, colored] = (
-                self._build(entry, name == entry.name) if entry else plain_material(name or "default", colored)
+                self._build(entry, name == entry.name) if entry else default_material(name or "default", colored)
             )
         return self._materials[name, colored]
 
@@ -149,12 +149,12 @@ class MaterialLibrary:
         """Parses the arguments of a statement or an option. If they are not numbers, it gives a notice and returns
         none.
         """
-        words = plain_numbers(text.encode()).partition(b"#")[0].removeprefix(b"-halo").removeprefix(b"xyz")
-        values = numbers_of(words, len(words.split()))
+        words = normalize_numbers(text.encode()).partition(b"#")[0].removeprefix(b"-halo").removeprefix(b"xyz")
+        values = parse_numbers(words, len(words.split()))
         if values is not None and (np.abs(values) < 1e9).all():
             return values.tolist()  # type: ignore[no-any-return]
         if not text.startswith("spectral"):
-            self._reading.notice(f"Skipped line {line + 1} of {entry.path.name}: it should have finite numbers.")
+            self._context.notice(f"Skipped line {line + 1} of {entry.path.name}: it should have finite numbers.")
         return []
 
     def _build(self, entry: MtlMaterial, exact_name: bool) -> Material:
@@ -173,11 +173,11 @@ class MaterialLibrary:
         has_alpha = texture is not None and texture.image.has_alpha
         for each in filter(None, (texture, opacity, emissive, normals, bumps)):
             if each.image.missing or each is opacity or (each is texture and each.image.may_have_alpha):
-                require_image(self._reading, each.image)
+                require_image(self._context, each.image)
         if opacity and not opacity.image.problem and (opacity_map := entry.map("map_d")):
             texture = self._with_alpha(texture, opacity, opacity_map.options.get("imfchan"))
             has_alpha = texture.image.has_alpha
-            require_image(self._reading, opacity.image)
+            require_image(self._context, opacity.image)
         if normals is None and bumps and _is_normal_map(bumps.image):
             normals = bumps
         normal_map = entry.map("bump" if normals is bumps else "norm")
@@ -185,7 +185,7 @@ class MaterialLibrary:
         alpha = number("d", 1 - number("tr", 0))
         return Material(
             tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
-            name=entry.name if exact_name else without_remark(entry.name),
+            name=entry.name if exact_name else without_comment(entry.name),
             source_format="MTL",
             alpha_mode="blend" if alpha < 1 or has_alpha else "opaque",
             double_sided=True,
@@ -212,7 +212,7 @@ class MaterialLibrary:
         base, key = texture or opacity, (texture.image if texture else None, opacity.image, channel)
         if key not in self._combined_images:
             image = self._combined_images[key] = _ColorsWithAlpha(*key)
-            image.keep_if_room(self._reading)
+            image.keep_if_room(self._context)
         return replace(base, image=self._combined_images[key])
 
 

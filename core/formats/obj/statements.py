@@ -14,15 +14,15 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.text import (
     NEWLINE,
     SPACE,
-    numbers_of,
-    plain_numbers,
-    plain_text,
-    shown,
+    normalize_numbers,
+    normalize_text,
+    parse_numbers,
+    quoted,
     word_starts,
     words_per_line,
 )
 
-BULK = ("v", "vt", "vn", "f", "l", "p")
+NUMERIC_KEYWORDS = ("v", "vt", "vn", "f", "l", "p")
 # A chunk is small enough for the processor's cache, and for searching it line by line for an error.
 CHUNK_BYTES = 1 << 19
 
@@ -38,14 +38,14 @@ _POSSIBLE_COMMENT = re.compile(r"(?:^| )#(?!\d).*")
 
 
 class Statements:
-    """An index of a file's lines. `lines` has, for each keyword in BULK, the numbers of the lines that start with it.
+    """An index of a file's lines. `lines` has, for each keyword in NUMERIC_KEYWORDS, the numbers of the lines that start with it.
 
     Lines are counted from 0. A line that is continued with a backslash is joined and followed by blank ones, so that
     later lines keep their numbers.
     """
 
     def __init__(self, data: bytes) -> None:
-        text = plain_text(data)
+        text = normalize_text(data)
         if b"\\" in text and _CONTINUATION.search(text):
             text = _CONTINUED.sub(_joined, text + b"\n")
         self._lacks_final_newline = not data[-64:].rstrip(b"\0 \t").endswith((b"\n", b"\r"))
@@ -56,7 +56,7 @@ class Statements:
         first, second, third = (chars.take(self._starts + at, mode="clip") for at in range(3))
         self._is_other = (first != NEWLINE) & (first != _HASH)
         self.lines: dict[str, Array] = {}
-        for keyword in BULK:
+        for keyword in NUMERIC_KEYWORDS:
             matches = (first | _LOWER_CASE) == ord(keyword[0])
             matches &= (
                 ((second | _LOWER_CASE) == ord(keyword[1])) & (third <= SPACE) if keyword[1:] else second <= SPACE
@@ -72,12 +72,12 @@ class Statements:
         return self._lacks_final_newline and not self.text[self._ends[number] :].strip()
 
     def count_of(self, *letters: str) -> int:
-        """Counts the statements outside BULK whose keyword starts with one of these letters."""
+        """Counts the statements outside NUMERIC_KEYWORDS whose keyword starts with one of these letters."""
         first = np.frombuffer(self.text, np.uint8)[self._starts[self._is_other]] | _LOWER_CASE
         return int(np.isin(first, [ord(letter) for letter in letters]).sum())
 
     def others(self) -> Iterator[tuple[int, str, str]]:
-        """Yields the line number, the keyword and the arguments of every statement outside BULK."""
+        """Yields the line number, the keyword and the arguments of every statement outside NUMERIC_KEYWORDS."""
         for numbers in np.array_split(np.flatnonzero(self._is_other), len(self._is_other) // 65536 + 1):
             spans = zip(numbers.tolist(), self._starts[numbers].tolist(), self._ends[numbers].tolist(), strict=True)
             for number, start, end in spans:
@@ -95,11 +95,11 @@ class Statements:
             chars = np.frombuffer(chunk, np.uint8)
             starts = word_starts(chars > SPACE)
             counts = words_per_line(starts, np.flatnonzero(chars == NEWLINE))  # (statements,)
-            numbers = numbers_of(chunk, len(starts))  # (words,)
+            numbers = parse_numbers(chunk, len(starts))  # (words,)
             if numbers is None:
                 rows = zip(lines.tolist(), chunk.split(b"\n"), counts.tolist(), strict=False)
-                bad = next((line for line, row, count in rows if numbers_of(row, count) is None), int(lines[0]))
-                raise LoadError(f"line {bad + 1}: {shown(self.line(bad))} should be numbers")
+                bad = next((line for line, row, count in rows if parse_numbers(row, count) is None), int(lines[0]))
+                raise LoadError(f"line {bad + 1}: {quoted(self.line(bad))} should be numbers")
             table = np.full((len(lines), width), np.nan)
             if counts.min() == counts.max():
                 table[:, : counts[0]] = numbers.reshape(len(lines), counts[0])[:, :width]
@@ -119,7 +119,7 @@ class Statements:
             # Parse all the indices as one list. `starts`, `numbers` and the masks are all (indices,).
             chars = np.frombuffer(chunk, np.uint8)
             starts = word_starts((chars > SPACE) & (chars != _SLASH))
-            numbers = numbers_of(chunk.replace(b"/", b" "), len(starts), np.int64)
+            numbers = parse_numbers(chunk.replace(b"/", b" "), len(starts), np.int64)
 
             # An index after a slash is a vt or a vn. It is a vn if it follows a vt, or two slashes.
             after_slash = chars[starts - 1] == _SLASH
@@ -147,7 +147,7 @@ class Statements:
             # Blank out the keyword at the start of each line.
             line_offsets = starts_of(self._ends[lines] - self._starts[lines])
             np.frombuffer(chunk, np.uint8)[line_offsets[:, None] + np.arange(len(keyword))] = SPACE
-            text = plain_numbers(bytes(chunk))
+            text = normalize_numbers(bytes(chunk))
             yield lines, _COMMENT.sub(b"", text) if b"#" in text else text
 
 
@@ -161,14 +161,14 @@ def _bad_corner(lines: Array, chunk: bytes) -> LoadError:
     for line, row in zip(lines.tolist(), chunk.split(b"\n"), strict=False):
         for word in row.split():
             if not _CORNER.fullmatch(word):
-                return LoadError(f"line {line + 1}: {shown(word)} is not a corner such as 7 or 7/2/5")
+                return LoadError(f"line {line + 1}: {quoted(word)} is not a corner such as 7 or 7/2/5")
     return LoadError(f"line {lines[0] + 1} or soon after: a corner is not such as 7 or 7/2/5")
 
 
-def name_in(arguments: str) -> str:
+def parse_name(arguments: str) -> str:
     return " ".join(arguments.split()).strip('"')
 
 
-def without_remark(arguments: str) -> str:
+def without_comment(arguments: str) -> str:
     """Reads an ambiguous # as the start of a comment, so that "red #like this" becomes "red"."""
     return _POSSIBLE_COMMENT.sub("", arguments).strip() if "#" in arguments else arguments

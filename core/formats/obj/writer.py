@@ -94,7 +94,7 @@ def _unedited_export(path: Path) -> bytes | None:
     return None
 
 
-def earlier_library(path: Path) -> str | None:
+def replaceable_mtl(path: Path) -> str | None:
     """Returns the name of the MTL that a new export to this path may replace. Raises SaveError if the OBJ must stay."""
     if not path.is_file():
         return None

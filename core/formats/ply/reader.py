@@ -9,11 +9,18 @@ from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
 from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.assembly import Part, as_attribute, assemble, flip_v, plain_material, vertex_colors
-from okeditor.core.formats.ply.tables import TYPES, Column, Table, read_tables
+from okeditor.core.formats.ply.elements import TYPES, Column, Table, read_tables
 from okeditor.core.formats.polygons import triangulate
-from okeditor.core.formats.reading import Model, Reading
-from okeditor.core.formats.textures import load_images, require_image
+from okeditor.core.formats.reading import LoadContext, Model
+from okeditor.core.formats.scene_builder import (
+    NodeSpec,
+    build_scene,
+    default_material,
+    finite_float32,
+    flip_v,
+    vertex_colors,
+)
+from okeditor.core.formats.texture_files import load_images, require_image
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
@@ -21,13 +28,13 @@ COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffu
 Attributes = dict[str, Array]
 
 
-def read_ply(data: bytes, reading: Reading) -> Model:
-    reading.spend(len(data), "its elements")
-    tables, comments = read_tables(data, reading)
+def read_ply(data: bytes, context: LoadContext) -> Model:
+    context.reserve(len(data), "its elements")
+    tables, comments = read_tables(data, context)
     values = _vertices(tables.get("vertex", {}))
     count, meshes = len(values["positions"]), list[tuple[Mesh, int]]()
     if "face" in tables:
-        meshes += _faces(tables["face"], values, reading)
+        meshes += _faces(tables["face"], values, context)
     if "tristrips" in tables:
         meshes += _strips(_index_list(tables["tristrips"], "strip").values, values)
     if (ends := _columns(tables.get("edge", {}), ("vertex1", "vertex2"))) is not None:
@@ -37,22 +44,22 @@ def read_ply(data: bytes, reading: Reading) -> Model:
     meshes = meshes or [(Mesh.unchecked(indices=np.arange(count, dtype=np.uint32), topology=POINTS, **values), 0)]
     # MeshLab names textures in comments.
     files = [((text.partition(" ")[2].strip(),), None) for text in comments if text.lower().startswith("texturefile ")]
-    reading.references.update(dict.fromkeys(files))
+    context.references.update(dict.fromkeys(files))
     used = {at: files[at] for mesh, at in meshes if 0 <= at < len(files) and mesh.uvs is not None}
-    images = load_images(used.values(), reading)
+    images = load_images(used.values(), context)
     textures = {at: Texture(images[file]) for at, file in used.items()}
     for image in images.values():
         if image.may_have_alpha:
             _ = image.has_alpha  # Decoding it shows any damage.
-            require_image(reading, image)
+            require_image(context, image)
     primitives = [(mesh, _material(mesh, textures.get(at))) for mesh, at in meshes]
-    return assemble([Part(reading.path.stem, primitives)], reading)
+    return build_scene([NodeSpec(context.path.stem, primitives)], context)
 
 
 def _material(mesh: Mesh, texture: Texture | None) -> Material:
     has_vertex_alpha = mesh.colors is not None and mesh.colors[:, 3].min() < 1
     has_alpha = has_vertex_alpha or (texture is not None and texture.image.has_alpha)
-    plain = plain_material("default", mesh.colors is not None or texture is not None)
+    plain = default_material("default", mesh.colors is not None or texture is not None)
     return replace(plain, texture=texture, alpha_mode="blend" if has_alpha else "opaque")
 
 
@@ -84,7 +91,7 @@ def _vertices(table: Table) -> Attributes:
         raise LoadError(f"vertex {valid.all(1).argmin():,}: its position is NaN or beyond {LARGEST_NUMBER:g}")
     values = {"positions": positions}
     if (normals := _columns(table, ("nx", "ny", "nz"))) is not None and normals.any():
-        values["normals"] = as_attribute(normals)
+        values["normals"] = finite_float32(normals)
     if (uvs := _columns(table, *UV_NAMES)) is not None:
         values["uvs"] = flip_v(uvs)
     if (colors := _colors(table)) is not None:
@@ -109,7 +116,7 @@ def _checked_indices(indices: Array, count: int, what: str, sizes: Array | int) 
     return indices.astype(np.uint32)
 
 
-def _faces(table: Table, values: Attributes, reading: Reading) -> list[tuple[Mesh, int]]:
+def _faces(table: Table, values: Attributes, context: LoadContext) -> list[tuple[Mesh, int]]:
     """Triangulates the faces. Returns a mesh for each texture, with that texture's number."""
     written, sizes, _ = _index_list(table, "face")
     assert sizes is not None
@@ -118,7 +125,7 @@ def _faces(table: Table, values: Attributes, reading: Reading) -> list[tuple[Mes
     # Only the faces with at least three corners are kept. `triangles` is (triangles, 3) of corner indices.
     faces = np.flatnonzero(sizes >= 3)
     if len(faces) < len(sizes):
-        reading.notice(f"Skipped {counted(len(sizes) - len(faces), 'face')} with too few corners.")
+        context.notice(f"Skipped {counted(len(sizes) - len(faces), 'face')} with too few corners.")
     if not len(faces):
         return []
     kept = concat_ranges(starts_of(sizes)[faces], sizes[faces])

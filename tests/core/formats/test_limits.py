@@ -10,7 +10,7 @@ from support.files import triangle_gltf, write_json
 from support.samples import Gltf
 
 from okeditor import LoadError, load
-from okeditor.core.formats.gltf import extent
+from okeditor.core.formats.gltf import json_limits
 from okeditor.core.formats.limits import MAX_ENTRIES, MAX_JSON_DEPTH
 
 HEAD = '{"asset": {"version": "2.0"}, "extras": {"a": "[{\\"\\\\"}, '
@@ -83,7 +83,7 @@ def test_past_a_limit_a_file_is_refused_in_little_memory(tmp_path, name):
 
 @pytest.mark.parametrize("chunk", [3, 1 << 20])
 def test_extras_may_nest_up_to_the_limit_whatever_strings_hold(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(extent, "_CHUNK", chunk)
+    monkeypatch.setattr(json_limits, "_CHUNK", chunk)
     extras = '[[["\\' * 50
     for _ in range(MAX_JSON_DEPTH - 3):
         extras = {"]\\": extras}

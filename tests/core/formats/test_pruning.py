@@ -42,9 +42,9 @@ def with_secret(one_view=False):
 def all_bytes(path):
     """Of a model and of the files that it names, with embedded data decoded."""
     source = load(path).store.sources.file
-    uris = [each.get("uri", "") for name in ("buffers", "images") for each in source.plain_entries(name)]
+    uris = [each.get("uri", "") for name in ("buffers", "images") for each in source.read_only_entries(name)]
     embedded = [base64.b64decode(uri.partition(",")[2]) for uri in uris if uri.startswith("data:")]
-    return b"".join([source.data, *source.reading.side_files.values(), *embedded])
+    return b"".join([source.data, *source.context.side_files.values(), *embedded])
 
 
 def secrets_in(path):
@@ -78,7 +78,7 @@ def test_a_deleted_objects_content_is_dropped(renderer, validator, tmp_path, for
     assert [each for each in validator.errors(saved) if each["code"] not in known] == []
     after = load(saved)
     assert differing(renderer.render(after.scene).image, renderer.render(document.scene).image, by=0) == 0
-    assert after.store.sources.file.plain_entries("materials") == [
+    assert after.store.sources.file.read_only_entries("materials") == [
         before.entry("materials", 0),
         {},
         {"name": "never used"},

@@ -10,7 +10,7 @@ from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure, with_alpha
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION
-from okeditor.core.formats.reading import Model, Reading
+from okeditor.core.formats.reading import LoadContext, Model
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 
@@ -21,7 +21,7 @@ FAR_SIZES, FAR_SIZES_ON_A_MAP, MAP_DISTANCE = 1000, 4, 10_000
 STRAY_SIZES = 100_000
 
 
-class Part(NamedTuple):
+class NodeSpec(NamedTuple):
     """A node to be created, with a mesh and a material for each of its primitives.
 
     `parent` is the index of an earlier node in the same list. The meshes' positions may still be 64-bit floats.
@@ -32,9 +32,9 @@ class Part(NamedTuple):
     parent: int | None = None
 
 
-def assemble(specs: list[Part], reading: Reading) -> Model:
+def build_scene(specs: list[NodeSpec], context: LoadContext) -> Model:
     store = Store()
-    data, scene = store.data, OkScene(reading.path.stem, store=store)
+    data, scene = store.data, OkScene(context.path.stem, store=store)
     parents = [scene.key if spec.parent is None else spec.parent for spec in specs]
     counts = np.array([len(spec.primitives) for spec in specs])
     kinds = np.where(counts, KINDS.index(Kind.ITEM), KINDS.index(Kind.GROUP))
@@ -52,7 +52,7 @@ def assemble(specs: list[Part], reading: Reading) -> Model:
     return Model(store, [scene])
 
 
-def _recentre(specs: list[Part], counts: Array) -> Array:
+def _recentre(specs: list[NodeSpec], counts: Array) -> Array:
     """Converts the positions to 32-bit floats, first subtracting any offset that would round their shape away.
 
     `counts` (nodes,) has each node's number of primitives. Returns the nodes' translations, (nodes, 3). The roots share
@@ -85,7 +85,7 @@ def _rounded_centres(low: Array, high: Array) -> tuple[Array, Array]:
     return np.round((low + high) / 2 / step) * step + 0.0, sizes
 
 
-def plain_material(name: str, colored: bool) -> Material:
+def default_material(name: str, colored: bool) -> Material:
     """Makes a material for geometry that has none: grey, or white where grey would darken vertex colours."""
     return Material((1.0 if colored else 0.6,) * 3, name=name, double_sided=True)
 
@@ -97,12 +97,12 @@ def vertex_colors(encoded: Array, maximum: float) -> Array:
     return with_alpha(colors.astype(np.float32))
 
 
-def as_attribute(values: Array) -> Array:
+def finite_float32(values: Array) -> Array:
     """Converts normals or UVs to finite 32-bit floats. Exporters write NaN for those of a degenerate face."""
     return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0).clip(-1e9, 1e9).astype(np.float32)
 
 
 def flip_v(uvs: Array) -> Array:
     """Converts UVs whose V runs up the image, as in OBJ and PLY, to glTF's and ours, whose V runs down."""
-    flipped: Array = as_attribute(uvs) * np.array([1, -1], np.float32) + np.array([0, 1], np.float32)
+    flipped: Array = finite_float32(uvs) * np.array([1, -1], np.float32) + np.array([0, 1], np.float32)
     return flipped

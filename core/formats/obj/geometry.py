@@ -13,11 +13,11 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, concat_ranges, run_starts, starts_of
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.assembly import as_attribute, flip_v, vertex_colors
 from okeditor.core.formats.obj.statements import Statements
 from okeditor.core.formats.polygons import smooth_normals, triangulate
-from okeditor.core.formats.reading import Reading
-from okeditor.core.formats.text import shown
+from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.scene_builder import finite_float32, flip_v, vertex_colors
+from okeditor.core.formats.text import quoted
 
 VERTEX_DATA = {"v": "vertex", "vt": "UV", "vn": "normal"}
 
@@ -38,8 +38,8 @@ class Geometry:
     `vn`.
     """
 
-    def __init__(self, statements: Statements, reading: Reading) -> None:
-        self._statements, self._reading = statements, reading
+    def __init__(self, statements: Statements, context: LoadContext) -> None:
+        self._statements, self._context = statements, context
         table = self._read_vertex_data("v", 3, 6, 0.1)
         self.positions = np.ascontiguousarray(table[:, :3])
         self._colors = None
@@ -50,20 +50,20 @@ class Geometry:
             self._colors = vertex_colors(np.frombuffer(paint, np.uint8).reshape(-1, 4)[:, 1:], 255)
         # A last row of zeros is what the index -1 selects, for a corner without a UV or a normal.
         self._uvs = np.vstack([flip_v(self._read_vertex_data("vt", 0, 2, 0.25)), np.zeros(2, np.float32)])
-        self._normals = np.vstack([as_attribute(self._read_vertex_data("vn", 0, 3, 0.35)), np.zeros(3, np.float32)])
+        self._normals = np.vstack([finite_float32(self._read_vertex_data("vn", 0, 3, 0.35)), np.zeros(3, np.float32)])
 
     def _read_vertex_data(self, keyword: str, required: int, width: int, progress: float) -> Array:
         """Returns (statements, width), padded with NaN. The first `required` numbers of each row must be finite."""
         lines, chunks = self._statements.lines[keyword], [np.empty((0, width))]
-        self._reading.spend(len(lines) * width * 4, f"its '{keyword}' lines")
+        self._context.reserve(len(lines) * width * 4, f"its '{keyword}' lines")
         for chunk in self._statements.numbers(keyword, width):
-            self._reading.progress(progress, "Reading vertices")
+            self._context.progress(progress, "Reading vertices")
             chunks.append(chunk)
         table = np.concatenate(chunks)
         if not (finite := np.abs(table[:, :required]) < LARGEST_NUMBER).all():
             line = int(lines[finite.all(1).argmin()])
             raise LoadError(
-                f"line {line + 1}: {shown(self._statements.line(line))} should be {required} finite numbers"
+                f"line {line + 1}: {quoted(self._statements.line(line))} should be {required} finite numbers"
             )
         return table
 
@@ -72,8 +72,8 @@ class Geometry:
         lines, done = self._statements.lines[keyword], 0
         tables, all_sizes = [], []
         for written, sizes in self._statements.corners(keyword):
-            self._reading.progress(0.5, "Reading faces")
-            self._reading.spend(written.shape[1] * 12, f"line {lines[done] + 1}")
+            self._context.progress(0.5, "Reading faces")
+            self._context.reserve(written.shape[1] * 12, f"line {lines[done] + 1}")
             tables.append(self._resolve(written, np.repeat(lines[done : done + len(sizes)], sizes)))
             all_sizes.append(sizes)
             done += len(sizes)
@@ -128,7 +128,7 @@ class Geometry:
             element_of = np.repeat(np.arange(len(sizes)), sizes - topology + 1)
             primitives = concat_ranges(starts_of(sizes), sizes - topology + 1)[:, None] + np.arange(topology)
             normals, normal = self._normals, np.full_like(normal, -1)
-        self._reading.progress(0.7, "Building meshes")
+        self._context.progress(0.7, "Building meshes")
 
         # 3. Weld equal corners of one owner. `kept` (vertices,) has the corner that each vertex is made from.
         first_equal = _first_equal_corners(position, uv, normal, np.repeat(owners.astype(np.int32), sizes))

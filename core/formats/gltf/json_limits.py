@@ -18,7 +18,7 @@ _OTHER = bytes(set(range(256)) - set(b'"[{]}'))
 _LIMITS = {"accessors": MAX_ACCESSORS, "bufferViews": MAX_ACCESSORS}
 
 
-def check_extent(text: bytes) -> None:
+def check_json_limits(text: bytes) -> None:
     # For each top-level member that is an array or an object, `entries` counts the arrays and objects directly in it.
     depth, entries = 0, [0]
     for steps in _brackets(text):

@@ -13,7 +13,7 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import FLOAT, UNSIGNED_BYTE, UNSIGNED_SHORT, Buffers, as_floats
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.reading import LoadContext
 
 ATTRIBUTES = {
     "POSITION": "positions",
@@ -38,8 +38,8 @@ Attributes = dict[str, Array]
 
 
 class PrimitiveReader:
-    def __init__(self, gltf: schema.Gltf, buffers: Buffers, reading: Reading) -> None:
-        self._gltf, self._buffers, self._reading = gltf, buffers, reading
+    def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
+        self._gltf, self._buffers, self._context = gltf, buffers, context
         self._position_users = Counter(
             each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives
         )
@@ -48,7 +48,7 @@ class PrimitiveReader:
         self,
         primitive: schema.Primitive,
         origin: MeshOrigin,
-        place: str,
+        location: str,
         deform: Callable[[Attributes], None] | None = None,
     ) -> Mesh:
         """Reads one primitive. Its indices and numbers are checked later, by `check_meshes`.
@@ -57,31 +57,31 @@ class PrimitiveReader:
         them.
         """
         draco = primitive.extensions and primitive.extensions.draco
-        values, indices = self._decompress(primitive, draco, place) if draco else ({}, None)
+        values, indices = self._decompress(primitive, draco, location) if draco else ({}, None)
         for name, accessor in primitive.attributes.items():
             if name not in values and (
                 name in _ACCEPTED_WIDTHS or (deform and name.startswith(("JOINTS_", "WEIGHTS_")))
             ):
-                values[name] = self._buffers.floats(accessor, _ACCEPTED_WIDTHS.get(name, (4,)), place)
+                values[name] = self._buffers.floats(accessor, _ACCEPTED_WIDTHS.get(name, (4,)), location)
         count = len(values["POSITION"])
         for name in list(values) if len(values) > 1 else ():
             if values[name].shape != (count, _STORED_WIDTHS.get(name, 4)):
-                self._fit(values, name, count, place)
+                self._fit(values, name, count, location)
         if "COLOR_0" in values:
             values["COLOR_0"] = _normalize_colors(
                 values["COLOR_0"], self._gltf.accessors[primitive.attributes["COLOR_0"]]
             )
         if indices is None and primitive.indices is not None:
-            indices = self._buffers.accessor(primitive.indices, (1,), place)[:, 0]
+            indices = self._buffers.accessor(primitive.indices, (1,), location)[:, 0]
             if indices.dtype.kind != "u":
-                indices = self._unsigned(indices, place)
+                indices = self._unsigned(indices, location)
         if indices is None or primitive.mode != TRIANGLE_LIST:
-            self._reading.spend(12 * (count if indices is None else len(indices)), place)
+            self._context.reserve(12 * (count if indices is None else len(indices)), location)
         indices = _as_list(np.arange(count, dtype=np.uint32) if indices is None else indices, primitive.mode)
         if not len(indices):  # Draco data may hold less than its accessors say.
             return _degenerate_mesh(origin)
         if not count:
-            raise LoadError(f"{place}: it has indices, and no vertices")
+            raise LoadError(f"{location}: it has indices, and no vertices")
         if deform or "NORMAL" not in values:  # Tangents would not follow, and glTF ignores them without normals.
             values.pop("TANGENT", None)
         if deform:  # It keeps attributes that check_meshes never sees, so they are sanitised here.
@@ -98,11 +98,13 @@ class PrimitiveReader:
         shared = self._position_users[primitive.attributes["POSITION"]] > 1
         return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
 
-    def _fit(self, values: Attributes, name: str, count: int, place: str) -> None:
+    def _fit(self, values: Attributes, name: str, count: int, location: str) -> None:
         """Trims an attribute to `count` rows of the width that we store, or drops it if it has too few."""
         column = values.pop(name)
         if len(column) < count:
-            self._reading.notice(f"{place}: {name} is left out: it has {len(column):,} values for {count:,} positions.")
+            self._context.notice(
+                f"{location}: {name} is left out: it has {len(column):,} values for {count:,} positions."
+            )
         else:
             values[name] = (
                 with_alpha(column[:count])
@@ -110,30 +112,30 @@ class PrimitiveReader:
                 else column[:count, : _STORED_WIDTHS.get(name, 4)]
             )
 
-    def _unsigned(self, indices: Array, place: str) -> Array:
+    def _unsigned(self, indices: Array, location: str) -> Array:
         if not ((indices >= 0) & (indices < 2**31) & (indices == np.floor(indices))).all():
-            raise LoadError(f"{place}: its indices must be whole numbers, from 0")
-        self._reading.spend(len(indices) * 4, place)
+            raise LoadError(f"{location}: its indices must be whole numbers, from 0")
+        self._context.reserve(len(indices) * 4, location)
         return indices.astype(np.uint32)
 
     def _decompress(
-        self, primitive: schema.Primitive, draco: schema.Draco, place: str
+        self, primitive: schema.Primitive, draco: schema.Draco, location: str
     ) -> tuple[Attributes, Array | None]:
-        by_id, faces = self._buffers.draco(draco.buffer_view, place)
+        by_id, faces = self._buffers.draco(draco.buffer_view, location)
         values = {}
         for name, unique_id in draco.attributes.items():
             if name in primitive.attributes and (name in _ACCEPTED_WIDTHS or name.startswith(("JOINTS_", "WEIGHTS_"))):
                 column = by_id.get(unique_id)
                 if column is None or column.ndim != 2 or column.shape[1] not in _ACCEPTED_WIDTHS.get(name, (4,)):
-                    raise LoadError(f"{place}: its Draco data lacks {name}")
-                accessor = schema.pick(self._gltf.accessors, primitive.attributes[name], "accessor", place)
-                self._reading.spend(column.size * 4, place)
+                    raise LoadError(f"{location}: its Draco data lacks {name}")
+                accessor = schema.entry_at(self._gltf.accessors, primitive.attributes[name], "accessor", location)
+                self._context.reserve(column.size * 4, location)
                 bytes_for_floats = name == "COLOR_0" and accessor.component_type == FLOAT
                 values[name] = as_floats(column, accessor.normalized or bytes_for_floats)
         return values, faces
 
 
-def drawn_parts(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
+def drawable_primitives(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
     """Lists the indices of a mesh's primitives that have anything to draw. Optimisers leave empty ones behind."""
 
     def is_empty(primitive: schema.Primitive) -> bool:
@@ -156,7 +158,7 @@ def _normalize_colors(colors: Array, accessor: schema.Accessor) -> Array:
     return with_alpha(colors[:, : 3 if accessor.type == "VEC3" else 4] / np.float32(maximum))
 
 
-def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None:
+def check_meshes(meshes: Sequence[Mesh], location_of: Callable[[int], str]) -> None:
     """Refuses bad indices and positions, and zeroes NaN in the other attributes.
 
     Meshes are checked in batches, since numpy calls for each mesh would cost more than the work.
@@ -173,7 +175,7 @@ def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None
         )
         for at in np.flatnonzero(highest >= vertex_counts[start:end])[:1].tolist():
             raise LoadError(
-                f"{place_of(start + at)}: index {highest[at]:,} is past its {vertex_counts[start + at]:,} vertices"
+                f"{location_of(start + at)}: index {highest[at]:,} is past its {vertex_counts[start + at]:,} vertices"
             )
         for name in ATTRIBUTE_WIDTHS:
             columns = list(map(attrgetter(name), batch))
@@ -182,7 +184,7 @@ def check_meshes(meshes: Sequence[Mesh], place_of: Callable[[int], str]) -> None
             for at, column in enumerate(columns):
                 if column is not None and not _all_finite([column]):
                     if name == "positions":
-                        raise LoadError(f"{place_of(start + at)}: a position is NaN or beyond {LARGEST_NUMBER:g}")
+                        raise LoadError(f"{location_of(start + at)}: a position is NaN or beyond {LARGEST_NUMBER:g}")
                     setattr(batch[at], name, _sanitised(column))
 
 

@@ -12,25 +12,25 @@ from okeditor.core.data.material import FILTERS, UV_SETS, Material, Texture, abs
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
-from okeditor.core.formats.gltf.buffers import Buffers, names_of
+from okeditor.core.formats.gltf.buffers import Buffers, file_names_of
 from okeditor.core.formats.gltf.material_pointers import (
     absorption_parts,
     emission_parts,
     material_animation,
     transform_parts,
 )
-from okeditor.core.formats.gltf.schema import pick
-from okeditor.core.formats.images import noticed, placeholder, try_image
-from okeditor.core.formats.path_resolution import Side
-from okeditor.core.formats.reading import Reading, read_file
+from okeditor.core.formats.gltf.schema import entry_at
+from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
+from okeditor.core.formats.path_resolution import FileRole
+from okeditor.core.formats.reading import LoadContext, read_file
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=True))
 
 
 class MaterialReader:
-    def __init__(self, gltf: schema.Gltf, buffers: Buffers, reading: Reading) -> None:
-        self._gltf, self._buffers, self._reading = gltf, buffers, reading
+    def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
+        self._gltf, self._buffers, self._context = gltf, buffers, context
         self.images: dict[int, Image] = {}
 
     def read_all(self, file: object, channels: Channels) -> list[Material]:
@@ -45,7 +45,7 @@ class MaterialReader:
         return materials
 
     def _material(self, source: schema.Material, origin: Origin, channels: Sequence[Channel]) -> Material:
-        place = f"materials[{origin.entry}]"
+        location = f"materials[{origin.entry}]"
         pbr, extensions, ours = source.pbr_metallic_roughness, source.extensions, okinawa_extras(source.extras)
         if glossy := extensions.specular_glossiness:
             pbr = schema.MetallicRoughness(
@@ -55,7 +55,7 @@ class MaterialReader:
                 roughness_factor=1 - glossy.glossiness_factor,
             )
         if source.alpha_mode.upper() not in ("OPAQUE", "MASK", "BLEND"):
-            raise LoadError(f"{place}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
+            raise LoadError(f"{location}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
         absorbed = absorption(**absorption_parts(source))
         maps = {
             "texture": pbr.base_color_texture,
@@ -67,7 +67,7 @@ class MaterialReader:
             "specular_glossiness_texture": glossy.specular_glossiness_texture if glossy else None,
             "thickness_texture": extensions.volume.thickness_texture if any(absorbed) or channels else None,
         }
-        textures: dict[str, Any] = {name: self._texture(info, place) for name, info in maps.items() if info}
+        textures: dict[str, Any] = {name: self._texture(info, location) for name, info in maps.items() if info}
         return Material(
             name=source.name or "",
             origin=origin,
@@ -90,20 +90,20 @@ class MaterialReader:
             **textures,
         )
 
-    def _texture(self, info: schema.TextureInfo, place: str) -> Texture:
+    def _texture(self, info: schema.TextureInfo, location: str) -> Texture:
         transform = info.extensions.transform
         uv_set = info.tex_coord if transform.tex_coord is None else transform.tex_coord
         if uv_set >= UV_SETS:
-            self._reading.notice(
-                f"{place} uses TEXCOORD_{uv_set}, but only {UV_SETS} UV sets are drawn: it gets the first."
+            self._context.notice(
+                f"{location} uses TEXCOORD_{uv_set}, but only {UV_SETS} UV sets are drawn: it gets the first."
             )
-        texture = pick(self._gltf.textures, info.index, "texture", place)
-        place = f"textures[{info.index}]"
+        texture = entry_at(self._gltf.textures, info.index, "texture", location)
+        location = f"textures[{info.index}]"
         sampler = schema.Sampler()
         if texture.sampler is not None:
-            sampler = pick(self._gltf.samplers, texture.sampler, "sampler", place)
+            sampler = entry_at(self._gltf.samplers, texture.sampler, "sampler", location)
         return Texture(
-            noticed(self._reading, self._first_readable(texture, place)),
+            report_if_unreadable(self._context, self._first_readable(texture, location)),
             wrap=(WRAP_NAMES.get(sampler.wrap_s, "repeat"), WRAP_NAMES.get(sampler.wrap_t, "repeat")),
             mag_filter=FILTER_NAMES.get(sampler.mag_filter, "linear").partition("_")[0],
             min_filter=FILTER_NAMES.get(sampler.min_filter, "linear_mipmap_linear"),
@@ -111,27 +111,27 @@ class MaterialReader:
             transform=uv_transform(**transform_parts(info)),
         )
 
-    def _first_readable(self, texture: schema.Texture, place: str) -> Image:
+    def _first_readable(self, texture: schema.Texture, location: str) -> Image:
         """Returns the first of a texture's alternative images that can be read.
 
         KTX2 comes after the plain image, so that the picture is the same whether or not its decoder is installed.
         """
-        extensions, image = texture.extensions, placeholder(place, "it names no image")
+        extensions, image = texture.extensions, placeholder(location, "it names no image")
         for each in (extensions.webp, extensions.avif, texture, extensions.basisu, extensions.dds):
-            if each.source is not None and not (image := self._image(each.source, place)).problem:
+            if each.source is not None and not (image := self._image(each.source, location)).problem:
                 break
         return image
 
-    def _image(self, index: int, place: str) -> Image:
+    def _image(self, index: int, location: str) -> Image:
         if index not in self.images:
-            image = pick(self._gltf.images, index, "image", place)
-            self._reading.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
+            image = entry_at(self._gltf.images, index, "image", location)
+            self._context.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
-            reread = partial(_reread, self._reading, image.uri) if image.uri and on_disk else None
-            self.images[index] = try_image(self._reading, name, lambda: self._buffers.image(index), reread)
+            reread = partial(_reread, self._context, image.uri) if image.uri and on_disk else None
+            self.images[index] = try_image(self._context, name, lambda: self._buffers.image(index), reread)
         return self.images[index]
 
 
-def _reread(reading: Reading, uri: str) -> bytes:
-    return read_file(reading.locate(names_of(uri), Side.IMAGE))
+def _reread(context: LoadContext, uri: str) -> bytes:
+    return read_file(context.locate(file_names_of(uri), FileRole.IMAGE))

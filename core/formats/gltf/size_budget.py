@@ -15,7 +15,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
 from okeditor.core.formats.images import decoded_size
-from okeditor.core.formats.limits import BYTES_PER_RANGE, check_bytes, check_image_bytes
+from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE, check_bytes, check_image_bytes
 
 _BYTES_PER_VERTEX = 32  # A position, a normal and a UV.
 _BYTES_PER_MORPHED_VERTEX = 24  # The offsets of a position and a normal, in one morph target.
@@ -24,7 +24,7 @@ _BYTES_PER_INSTANCE = 256  # A GPU instance's transform, while it is being appli
 _BYTES_PER_JOINT = 128
 
 
-def check_declared(gltf: schema.Gltf, buffers: Buffers) -> None:
+def check_size_budget(gltf: schema.Gltf, buffers: Buffers) -> None:
     """Raises LoadError if the total is over a limit. It names the largest entry of the array that took it over."""
     sizes_by_array = {"accessors": _accessor_bytes(gltf)}
     if gltf.meshes and gltf.nodes:
@@ -78,7 +78,7 @@ def _geometry_bytes(gltf: schema.Gltf) -> tuple[Array, Array]:
     # 3. A node pays for its primitive instances, for a copy of its mesh if it is morphed or skinned, and for one more
     # copy for each GPU instance. These arrays are (nodes,).
     mesh_of_node = np.minimum([no_mesh if node.mesh is None else node.mesh for node in gltf.nodes], no_mesh)
-    node_bytes = primitive_counts[mesh_of_node] * float(BYTES_PER_RANGE)
+    node_bytes = primitive_counts[mesh_of_node] * float(BYTES_PER_PRIMITIVE_INSTANCE)
     needs_copy = np.array([*(any(mesh.weights) for mesh in gltf.meshes), False])[mesh_of_node]
     for target in (channel.target for animation in gltf.animations for channel in animation.channels):
         if target.path == "weights" and target.node is not None and target.node < len(gltf.nodes):

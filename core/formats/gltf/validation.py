@@ -4,26 +4,26 @@ from functools import cache
 from typing import Any
 
 from okeditor.core.formats.gltf.references import Entries, broken_reference, is_index, values_at
-from okeditor.core.formats.gltf.source import Source
+from okeditor.core.formats.gltf.source import SourceFile
 
 
-def first_fault(source: Source) -> str | None:
+def first_fault(source: SourceFile) -> str | None:
     """Returns the location and the cause of the first fault that it finds."""
     used = source.member("extensionsUsed", [])
     if not isinstance(used, list) or not all(isinstance(name, str) for name in used):
         return "extensionsUsed: it is not a list of names"
-    waiting: list[tuple[str, Any]] = [(name, source.member(name, None)) for name in source.members if name != "extras"]
-    while waiting:
-        place, value = waiting.pop()
-        holder, _, key = place.rpartition(".")
+    pending: list[tuple[str, Any]] = [(name, source.member(name, None)) for name in source.members if name != "extras"]
+    while pending:
+        location, value = pending.pop()
+        holder, _, key = location.rpartition(".")
         needs_object = key == "extensions" or key.endswith("Texture") or holder.endswith("extensions")
         if value is None or (needs_object and not isinstance(value, dict)):
-            return f"{place}: it is {'null' if value is None else 'not an object'}"
+            return f"{location}: it is {'null' if value is None else 'not an object'}"
         if isinstance(value, dict):
-            waiting += [(f"{place}.{key}", each) for key, each in value.items() if key != "extras"]
+            pending += [(f"{location}.{key}", each) for key, each in value.items() if key != "extras"]
         elif isinstance(value, list):
-            waiting += [(f"{place}[{at}]", each) for at, each in enumerate(value)]
-    entries_of = cache(source.plain_entries)
+            pending += [(f"{location}[{at}]", each) for at, each in enumerate(value)]
+    entries_of = cache(source.read_only_entries)
     return broken_reference(entries_of) or _broken_channel(entries_of) or _broken_link(source, entries_of)
 
 
@@ -35,7 +35,7 @@ def _broken_channel(entries_of: Entries) -> str | None:
     return None
 
 
-def _broken_link(source: Source, entries_of: Entries) -> str | None:
+def _broken_link(source: SourceFile, entries_of: Entries) -> str | None:
     """Checks the indices that `references` does not follow: those of samplers and of material variants."""
     root = [source.member("extensions", {})]
     variants = "primitives/*/extensions/KHR_materials_variants/mappings/*/variants/*"

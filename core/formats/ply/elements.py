@@ -12,14 +12,14 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.reading import Reading
+from okeditor.core.formats.reading import LoadContext
 from okeditor.core.formats.text import (
     NEWLINE,
     SPACE,
-    numbers_of,
-    plain_numbers,
-    plain_text,
-    shown,
+    normalize_numbers,
+    normalize_text,
+    parse_numbers,
+    quoted,
     word_starts,
     words_per_line,
 )
@@ -62,27 +62,27 @@ class Column(NamedTuple):
 Table = dict[str, Column]
 
 
-def read_tables(data: bytes, reading: Reading) -> tuple[dict[str, Table], list[str]]:
+def read_tables(data: bytes, context: LoadContext) -> tuple[dict[str, Table], list[str]]:
     """Returns the elements by name, and the header's comments."""
     if not _BINARY.search(data, 0, 4096):
-        data = plain_text(data)
+        data = normalize_text(data)
     if not data[:64].lstrip(b"\xef\xbb\xbf \r\n").lower().startswith(b"ply"):
         raise LoadError("it is not a PLY model: it does not start with 'ply'")
     if not (end := _HEADER_END.search(data, 0, LONGEST_HEADER)):
         raise LoadError("it is truncated: its header has no 'end_header'")
-    header = plain_text(data[: end.start()]).split(b"\n")
+    header = normalize_text(data[: end.start()]).split(b"\n")
     order, elements, comments = _parse_header(header)
     tables = {}
     if order:
         at = end.end()
         for element in elements:
-            reading.progress(0.3, f"Reading each {element.name}")
+            context.progress(0.3, f"Reading each {element.name}")
             read = _read_rows_with_lists if any(each.count_type for each in element.properties) else _read_fixed_rows
             tables[element.name], at = read(element, order, data, at)
         return tables, comments
     text = _TextBody(data[end.end() - 1 :], len(header))
     for element in elements:
-        tables[element.name] = text.read(element, reading)
+        tables[element.name] = text.read(element, context)
     return tables, comments
 
 
@@ -102,7 +102,7 @@ def _parse_header(lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
             case ["property", kind, name] if elements and kind in TYPES:
                 elements[-1].properties.append(Property(name, kind, None))
             case ["format" | "element" | "property", *_]:
-                raise LoadError(f"line {number}: {shown(line)} is not understood")
+                raise LoadError(f"line {number}: {quoted(line)} is not understood")
             case ["comment", *_]:
                 comments.append(line.decode()[len("comment") :].strip())
     if order is None:
@@ -125,20 +125,20 @@ class _TextBody:
     """
 
     def __init__(self, body: bytes, first_line: int) -> None:
-        self._body, self._first_line, self._rows_read = _COMMENT.sub(b"\n", plain_numbers(body)), first_line, 0
+        self._body, self._first_line, self._rows_read = _COMMENT.sub(b"\n", normalize_numbers(body)), first_line, 0
         chars = np.frombuffer(self._body, np.uint8)
         self._ends = np.flatnonzero(chars == NEWLINE)  # (lines,): the byte offset of each line's end.
         self._widths = words_per_line(word_starts(chars > SPACE), self._ends)  # (lines,)
         self._rows = np.flatnonzero(self._widths)  # The lines that are not blank.
 
-    def read(self, element: Element, reading: Reading) -> Table:
+    def read(self, element: Element, context: LoadContext) -> Table:
         rows = self._rows[self._rows_read :][: element.length]
         if len(rows) < element.length:
             raise _truncated(element, len(rows))
         self._rows_read += len(rows)
         pieces = []
         for batch in np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1):
-            reading.progress(0.8 * batch[0] / len(self._ends), f"Reading each {element.name}")
+            context.progress(0.8 * batch[0] / len(self._ends), f"Reading each {element.name}")
             pieces.append(self._parse_rows(element, batch))
         table = {}
         for each, *parts in zip(element.properties, *pieces, strict=True):
@@ -150,13 +150,13 @@ class _TextBody:
         return self._body[self._ends[first - 1] + 1 : self._ends[last]]
 
     def _error(self, row: int, cause: str) -> LoadError:
-        return LoadError(f"line {self._first_line + row}: {shown(self._span(row, row))} {cause}")
+        return LoadError(f"line {self._first_line + row}: {quoted(self._span(row, row))} {cause}")
 
     def _parse_rows(self, element: Element, rows: Array) -> list[tuple[Array, Array]]:
         """Parses these lines. Returns, for each property, its values and each row's number of them."""
         widths = self._widths[rows]
-        if (numbers := numbers_of(self._span(rows[0], rows[-1]), int(widths.sum()))) is None:
-            bad = (row for row in rows.tolist() if numbers_of(self._span(row, row), self._widths[row]) is None)
+        if (numbers := parse_numbers(self._span(rows[0], rows[-1]), int(widths.sum()))) is None:
+            bad = (row for row in rows.tolist() if parse_numbers(self._span(row, row), self._widths[row]) is None)
             raise self._error(next(bad, rows[0]), "should be numbers")
 
         # All rows are read in step, a property at a time. `cursor` and `row_ends` are (rows,) of indices into `numbers`.

@@ -14,13 +14,13 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.gltf.buffers import COMPONENTS, WIDTHS
-from okeditor.core.formats.gltf.output import Output, put
-from okeditor.core.formats.gltf.references import referred_to, spans_of
-from okeditor.core.formats.gltf.source import Json, Source
+from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS
+from okeditor.core.formats.gltf.output import Output, set_member
+from okeditor.core.formats.gltf.references import collect_references, spans_of
+from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.limits import MAX_DECODED_BYTES
 
-_COMPONENT_BYTES = {code: np.dtype(name).itemsize for code, name in COMPONENTS.items()}
+_COMPONENT_BYTES = {code: np.dtype(name).itemsize for code, name in COMPONENT_TYPES.items()}
 # The columns of a matrix may be padded, so these widths are the most that one can take.
 _WIDTHS = WIDTHS | {"MAT2": 8, "MAT3": 12}
 
@@ -38,7 +38,7 @@ class _Region(NamedTuple):
     strided: bool
 
 
-def erase(output: Output, base: Source, accessors: set[int], views: set[int]) -> None:
+def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views: set[int]) -> None:
     """Cuts unused `views` out of their buffers, and zeroes unused `accessors` that share a view with used ones."""
     old_views = [output.entry("bufferViews", index) for index in range(len(base.array("bufferViews")))]
     unused_masks = _unused_bytes(output, base, old_views, accessors, views)
@@ -65,7 +65,7 @@ def erase(output: Output, base: Source, accessors: set[int], views: set[int]) ->
 
     # 2. Rewrite each buffer that changes: zero, cut, and then append the recompressed data.
     for buffer in {*removed, *zeroed}:
-        with suppress(LoadError):  # A buffer may have no data, as meshopt's fallback buffer has not.
+        with suppress(LoadError):  # Some buffers have no data, such as meshopt's fallback.
             data = np.frombuffer(base.buffers.buffer(buffer, "buffers"), np.uint8).copy()
             _zero(data, zeroed[buffer], kept[buffer])
             contents = _cut(data, removed[buffer], kept[buffer])
@@ -91,16 +91,18 @@ def _regions(accessor: Json) -> Iterator[_Region]:
 
 
 def _unused_bytes(
-    output: Output, base: Source, views: list[Json], accessors: set[int], removed_views: set[int]
+    output: Output, base: SourceFile, views: list[Json], accessors: set[int], removed_views: set[int]
 ) -> dict[int, Array]:
     """Returns a mask, (byteLength,), of the bytes that only unused accessors cover, for each view that stays."""
     whole = defaultdict[str, set[int]](set)  # An image or Draco data needs the whole of its view.
     for kind in ("images", "meshes"):
-        referred_to(kind, output.plain_entries(kind), whole, only=["bufferViews"])
+        collect_references(kind, output.read_only_entries(kind), whole, only=["bufferViews"])
     unused = [each for index in accessors for each in _regions(base.entry("accessors", index))]
     shared = {each.view for each in unused if each.view < len(views)} - removed_views - whole["bufferViews"]
     masks = {view: np.zeros(min(int(views[view]["byteLength"]), MAX_DECODED_BYTES), bool) for view in shared}
-    used = (each for accessor in (output.plain_entries("accessors") if masks else ()) for each in _regions(accessor))
+    used = (
+        each for accessor in (output.read_only_entries("accessors") if masks else ()) for each in _regions(accessor)
+    )
     # Accessors may overlap, so the bytes of the unused ones are marked first, and those of the used ones then cleared.
     for regions, is_unused in ((unused, True), (used, False)):
         for view, offset, number, size, strided in regions:
@@ -114,7 +116,7 @@ def _unused_bytes(
     return {view: mask for view, mask in masks.items() if mask.any()}
 
 
-def _recompress(base: Source, span: Json, mask: Array) -> bytes:
+def _recompress(base: SourceFile, span: Json, mask: Array) -> bytes:
     """Decodes meshopt data, zeroes the masked bytes and encodes it again.
 
     Its filter is not applied, so the other bytes stay exactly as they are.
@@ -181,5 +183,5 @@ def _cut(data: Array, removed: list[Json], kept: list[Json]) -> bytearray:
     shifts = cut_before[np.searchsorted(run_starts, starts)]
     for span, start, shift in zip(kept, starts.tolist(), shifts.tolist(), strict=True):
         if shift:
-            put(span, "byteOffset", max(start - shift, 0), 0)
+            set_member(span, "byteOffset", max(start - shift, 0), 0)
     return bytearray(data[:word_bytes].view(np.uint32)[~is_cut].tobytes() + data[word_bytes:].tobytes())
