@@ -243,7 +243,8 @@ def exercise(path, renderer):
     try:
         document = load(path)
     except LoadError as error:
-        assert str(error).isprintable() and path.name in str(error)
+        assert str(error).isprintable()
+        assert path.name in str(error)
         return False
     scene = document.scene
     view = renderer.render(scene).draws.view

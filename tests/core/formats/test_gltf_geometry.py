@@ -29,7 +29,8 @@ def test_the_seven_modes_follow_the_specification(mesh_of, mode, expected, index
     indices = {"indices": gltf.accessor([4, 3, 2, 1, 0], index_type)} if index_type else {}
     mesh = mesh_of(gltf.item({"POSITION": gltf.accessor(POINTS[:5][:: -1 if indices else 1])}, mode=mode, **indices))
     wanted = POINTS[[[int(digit) for digit in word] for word in expected.split()]]
-    assert np.array_equal(mesh.positions[mesh.indices].reshape(-1, mesh.topology, 3), wanted) and mesh.normals is None
+    assert np.array_equal(mesh.positions[mesh.indices].reshape(-1, mesh.topology, 3), wanted)
+    assert mesh.normals is None
 
 
 @pytest.mark.parametrize("backed", [True, False])
@@ -124,8 +125,10 @@ def test_attributes_with_small_faults_are_mended(tmp_path):
     }
     document = load(write_json(tmp_path / "a.gltf", gltf.item(attributes)))
     mesh = document.scene.roots[0].ranges[0].mesh
-    assert mesh.normals.tolist() == [[0, 0, 0], [0, 0, 1], [0, 0, 1]] and np.array_equal(mesh.uvs, POINTS[:3, :2])
-    assert np.allclose(mesh.colors, (1, 0.2, 0, 1)) and mesh.uvs2 is None
+    assert mesh.normals.tolist() == [[0, 0, 0], [0, 0, 1], [0, 0, 1]]
+    assert np.array_equal(mesh.uvs, POINTS[:3, :2])
+    assert np.allclose(mesh.colors, (1, 0.2, 0, 1))
+    assert mesh.uvs2 is None
     assert document.notices == ["meshes[0].primitives[0]: TEXCOORD_1 is left out: it has 2 values for 3 positions."]
 
 
@@ -138,8 +141,11 @@ def test_json_with_small_faults_opens_and_is_mended_only_by_an_edit(tmp_path, va
     gltf["meshes"][0]["primitives"][0]["material"] = 0
     document = load(path := write_json(tmp_path / "a.gltf", gltf))
     item = document.scene.find("/7")
-    assert item.ranges[0].material.color == (1, 0, 0, 1) and item.extras == {"kept": None}
-    assert document.to_bytes() and not document.save() and json.loads(path.read_text()) == gltf
+    assert item.ranges[0].material.color == (1, 0, 0, 1)
+    assert item.extras == {"kept": None}
+    assert document.to_bytes()
+    assert not document.save()
+    assert json.loads(path.read_text()) == gltf
     item.name = "seven"
     document.save()
     assert validator.errors(path) == []
@@ -195,4 +201,5 @@ def test_primitives_that_share_one_large_accessor_do_not_each_count_it(tmp_path)
     attributes = {"POSITION": gltf.accessor(np.tile(POINTS, (40_000, 1)), "i2")}
     gltf.item(attributes, indices=gltf.accessor([0, 1, 2], "u1"))["meshes"][0]["primitives"] *= 2000
     ranges = load(write_json(tmp_path / "a.gltf", gltf)).scene.roots[0].ranges
-    assert len(ranges) == 2000 and len(ranges[-1].mesh.positions) == 3
+    assert len(ranges) == 2000
+    assert len(ranges[-1].mesh.positions) == 3

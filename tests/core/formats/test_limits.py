@@ -100,11 +100,14 @@ def test_a_chain_50_000_deep_opens_draws_and_saves(tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(triangle_gltf(nodes=nodes)))
     load(tmp_path / "a.gltf").export(tmp_path / "b.glb")
     scene = load(tmp_path / "b.glb").scene
-    assert len(scene.draw()) == 1 and scene.queue().extent().min(0).tolist() == [50_000, 0, 0]
+    assert len(scene.draw()) == 1
+    assert scene.queue().extent().min(0).tolist() == [50_000, 0, 0]
 
 
 def test_notices_and_messages_stay_short(tmp_path):
     names = ["x" * 9999, *map(str, range(500))]
     (tmp_path / "a.obj").write_text("v 0 0 0\n" + "".join(f"mtllib {name}.mtl\n" for name in names))
     notices = load(tmp_path / "a.obj").notices
-    assert len(notices) == 51 and max(map(len, notices)) < 700 and "more notices" in notices[-1]
+    assert len(notices) == 51
+    assert max(map(len, notices)) < 700
+    assert "more notices" in notices[-1]

@@ -54,8 +54,10 @@ def test_an_obj_saved_another_way_is_the_same_scene(tmp_path, save):
     (tmp_path / "A.OBJ").write_bytes(save(QUAD_OBJ))
     document = load(tmp_path / "A.OBJ")
     [(mesh, material)] = document.scene.find("/größe").ranges
-    assert not document.notices and area(mesh).sum() == 1.5
-    assert material.name == "rot é" and material.color == pytest.approx((1, 0.214, 0, 0.5), abs=1e-3)
+    assert not document.notices
+    assert area(mesh).sum() == 1.5
+    assert material.name == "rot é"
+    assert material.color == pytest.approx((1, 0.214, 0, 0.5), abs=1e-3)
 
 
 def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
@@ -83,7 +85,8 @@ def test_obj_objects_groups_and_materials_become_nodes_and_ranges(tmp_path):
 def test_a_concave_polygon_keeps_its_shape_and_winding(tmp_path, corners):
     ell = "".join(f"v {x} {y} 0\n" for x, y in ((0, 0), (3, 0), (3, 1), (1, 1), (1, 3), (0, 3)))
     areas = area(obj(tmp_path, f"{ell}f {corners}").scene.roots[0].ranges[0].mesh) * (-1 if corners[0] == "6" else 1)
-    assert areas.min() >= 0 and areas.sum() == 5
+    assert areas.min() >= 0
+    assert areas.sum() == 5
 
 
 def test_mtl_prefers_d_and_finds_textures_named_on_another_machine(tmp_path):
@@ -95,8 +98,10 @@ def test_mtl_prefers_d_and_finds_textures_named_on_another_machine(tmp_path):
     )
     document = obj(tmp_path, f"mtllib a.mtl\nusemtl Material #25\n{TRIANGLE}f 1 2 3", mtl)
     material = document.scene.roots[0].ranges[0].material
-    assert not document.notices and (material.name, material.color[3]) == ("Material #25", 0.75)
-    assert tuple(material.texture.image.pixels[0, 0]) == (255, 0, 0, 100) and material.texture.wrap[0] == "clamp"
+    assert not document.notices
+    assert (material.name, material.color[3]) == ("Material #25", 0.75)
+    assert tuple(material.texture.image.pixels[0, 0]) == (255, 0, 0, 100)
+    assert material.texture.wrap[0] == "clamp"
 
 
 def test_a_missing_mtl_gives_grey_and_a_notice(tmp_path):
@@ -147,7 +152,8 @@ def test_bulk_parsing_agrees_with_a_plain_reading(tmp_path, monkeypatch, seed):
 
 def test_a_vertex_is_shared_by_the_corners_that_agree(tmp_path):
     mesh = only_range(obj(tmp_path, f"{TRIANGLE}vt 0 0\nvt 1 1\nf 1/1 2/1 3/1\nf 1/2 3/1 2/1\nf 1/2 2/1 3/1")).mesh
-    assert len(mesh.positions) == 4 and len(mesh.indices) == 9
+    assert len(mesh.positions) == 4
+    assert len(mesh.indices) == 9
 
 
 def test_two_objects_of_one_name_stay_two_and_a_group_is_continued(tmp_path):
@@ -172,15 +178,18 @@ def test_concave_polygons_in_any_plane_cover_their_own_area_once(tmp_path, seed)
         mesh = root.ranges[0].mesh
         a, b, c = mesh.positions[mesh.indices.reshape(-1, 3).T]
         pieces = np.cross(b - a, c - a)
-        assert (pieces @ whole > -1e-6).all() and np.allclose(pieces.sum(0), whole, atol=1e-5)
+        assert (pieces @ whole > -1e-6).all()
+        assert np.allclose(pieces.sum(0), whole, atol=1e-5)
 
 
 def test_lines_points_and_a_bare_point_cloud(tmp_path):
     lines, points = (
         mesh for mesh, _ in obj(tmp_path, f"{TRIANGLE}vt 0 0\nl 1/1 2/1 3/1\np 3 -3").scene.roots[0].ranges
     )
-    assert lines.topology == 2 and lines.positions[lines.indices, :2].tolist() == [[0, 0], [1, 0], [1, 0], [0, 1]]
-    assert points.topology == 1 and points.positions[points.indices, :2].tolist() == [[0, 1], [0, 0]]
+    assert lines.topology == 2
+    assert lines.positions[lines.indices, :2].tolist() == [[0, 0], [1, 0], [1, 0], [0, 1]]
+    assert points.topology == 1
+    assert points.positions[points.indices, :2].tolist() == [[0, 1], [0, 0]]
     cloud = only_range(obj(tmp_path, TRIANGLE)).mesh
     assert (cloud.topology, len(cloud.indices)) == (1, 3)
 
@@ -248,7 +257,8 @@ def test_a_face_without_area_in_the_middle_is_skipped(tmp_path):
 def test_a_material_is_found_by_its_name_as_people_write_it(tmp_path, used, defined):
     mtl = f"newmtl Material #26\nnewmtl {defined}\nKd 1 0 0\nnewmtl Colour #00ff00\nnewmtl Material #27_c\n"
     document = obj(tmp_path, f"mtllib a.mtl\nusemtl {used}\n{TRIANGLE}f 1 2 3", mtl)
-    assert only_range(document).material.color == (1, 0, 0, 1) and not document.notices
+    assert only_range(document).material.color == (1, 0, 0, 1)
+    assert not document.notices
 
 
 @pytest.mark.parametrize(
@@ -258,7 +268,8 @@ def test_a_library_is_found_by_its_name_as_people_write_it(tmp_path, names):
     (tmp_path / "b.mtl").write_text("newmtl other")
     (tmp_path / "my lib.mtl").write_text("newmtl m\nd 0.5")
     document = obj(tmp_path, f"usemtl m\n{TRIANGLE}f 1 2 3\nmtllib {names}")
-    assert only_range(document).material.color[3] == 0.5 and not document.notices
+    assert only_range(document).material.color[3] == 0.5
+    assert not document.notices
 
 
 def test_an_mtl_renamed_with_its_obj_is_used(tmp_path):
@@ -278,13 +289,15 @@ def test_an_mtl_renamed_with_its_obj_is_used(tmp_path):
 )
 def test_colours_and_alpha(tmp_path, lines, color):
     material, notices = material_of(tmp_path, lines)
-    assert material.color == pytest.approx(color) and not notices
+    assert material.color == pytest.approx(color)
+    assert not notices
     assert material.alpha_mode == ("blend" if color[3] < 1 else "opaque")
 
 
 def test_a_bad_number_in_an_mtl_costs_only_its_line(tmp_path):
     material, notices = material_of(tmp_path, "Ns 1.#INF00\nd 0.5")
-    assert material.color[3] == 0.5 and notices == ["Skipped line 2 of a.mtl: it should have finite numbers."]
+    assert material.color[3] == 0.5
+    assert notices == ["Skipped line 2 of a.mtl: it should have finite numbers."]
 
 
 @pytest.mark.parametrize(
@@ -304,7 +317,9 @@ def test_a_texture_is_found_by_its_name_as_people_write_it(tmp_path, name):
     (tmp_path / "textures").mkdir()
     Image.new("RGB", (3, 2)).save(tmp_path / "textures" / "bois é.png")
     material, notices = material_of(tmp_path, f"Kd 0 0 0\nmap_Kd {name}")
-    assert not notices and material.texture.image.pixels.shape == (2, 3, 4) and material.color == (1, 1, 1, 1)
+    assert not notices
+    assert material.texture.image.pixels.shape == (2, 3, 4)
+    assert material.color == (1, 1, 1, 1)
 
 
 def test_scale_and_offset_move_the_uvs(tmp_path):
@@ -319,7 +334,8 @@ def test_scale_and_offset_move_the_uvs(tmp_path):
 def test_a_map_gives_alpha(tmp_path, lines, alpha):
     Image.new("RGBA", (2, 2), (10, 20, 30, 40)).save(tmp_path / "a.png")
     material, _ = material_of(tmp_path, lines)
-    assert material.texture.image.pixels[0, 0, 3] == alpha and material.alpha_mode == "blend"
+    assert material.texture.image.pixels[0, 0, 3] == alpha
+    assert material.alpha_mode == "blend"
 
 
 @pytest.mark.parametrize(("color", "used"), [((128, 128, 255), True), ((128, 128, 128), False)])

@@ -88,7 +88,8 @@ def test_ply_faces_have_their_own_colours_uvs_and_textures(tmp_path):
     [(mesh, material)] = small_ply(tmp_path, header, rows, "comment TextureFile Old Wall.png\n")
     assert np.allclose(corners(mesh, "colors")[[1, 4]], [(1, 0, 0, 1), (0, 0, 1, 0.2)])
     assert corners(mesh, "uvs")[[1, 5]].tolist() == [[1, 1], [1, 0.75]]
-    assert material.texture.image.pixels.shape == (2, 3, 4) and material.alpha_mode == "blend"
+    assert material.texture.image.pixels.shape == (2, 3, 4)
+    assert material.alpha_mode == "blend"
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,8 @@ def test_a_missing_texture_is_a_placeholder_with_a_notice(tmp_path):
     assert load(path).notices == ["The texture 'wo od.png' is shown as a placeholder: it was not found."]
     Image.new("RGB", (3, 2)).save(tmp_path / "WO OD.png")
     document = load(path)
-    assert not document.notices and document.scene.roots[0].ranges[0].material.texture.image.pixels.shape == (2, 3, 4)
+    assert not document.notices
+    assert document.scene.roots[0].ranges[0].material.texture.image.pixels.shape == (2, 3, 4)
 
 
 def test_all_scenes_load_and_a_root_can_be_shared(tmp_path):
@@ -101,7 +102,8 @@ def test_all_scenes_load_and_a_root_can_be_shared(tmp_path):
 def test_a_load_reports_progress_and_can_be_cancelled():
     shares = []
     load(CASES / "cycle.gltf", lambda share, doing: shares.append(share))
-    assert len(shares) > 2 and shares == sorted(shares)
+    assert len(shares) > 2
+    assert shares == sorted(shares)
     with pytest.raises(ZeroDivisionError):
         load(CASES / "cycle.gltf", lambda share, doing: 1 / (share < 0.5))
 

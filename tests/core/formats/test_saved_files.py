@@ -27,7 +27,8 @@ TRAITS = {
 def test_every_key_of_version_1_is_read():
     document = load(SAVED / "extras-1.gltf")
     find = document.scene.find
-    assert {name: find(f"/{name}").traits for name in TRAITS} == TRAITS and not document.notices
+    assert {name: find(f"/{name}").traits for name in TRAITS} == TRAITS
+    assert not document.notices
     assert find("/group").get_item_tags(find("/group/glow")) == ["a", "b"]
     material = find("/group/glow").ranges[0].material
     assert (material.alpha_mode, material.depth_write, material.overlay) == ("additive", True, True)
@@ -46,16 +47,20 @@ def test_a_recovery_folder_of_version_1_is_restored_with_its_side_file(recovery_
     [left] = abandoned()
     document = left.restore()
     left.recovery.release()
-    assert document.dirty and document.path == Path("/models/pane.gltf") and not document.notices
+    assert document.dirty
+    assert document.path == Path("/models/pane.gltf")
+    assert not document.notices
     document.save(tmp_path / "restored.glb")
     pane = load(tmp_path / "restored.glb").scene.find("/renamed")
-    assert pane.position == (1, 2, 3) and pane.ranges[0].mesh.positions.max(0).tolist() == [2, 2, 0]
+    assert pane.position == (1, 2, 3)
+    assert pane.ranges[0].mesh.positions.max(0).tolist() == [2, 2, 0]
 
 
 def test_a_recovery_folder_of_a_later_version_is_left_alone(recovery_folder):
     about = recovery_folder / "about.json"
     about.write_text(about.read_text().replace('"version": 1', '"version": 2'))
-    assert abandoned() == [] and about.exists()
+    assert abandoned() == []
+    assert about.exists()
 
 
 def test_a_recovery_folder_with_a_digest_and_released_entries(tmp_path):

@@ -33,7 +33,8 @@ def edit_randomly(document, seed, count):
 def test_public_models_save_byte_for_byte_and_stay_valid_after_edits(path, tmp_path, renderer, validator):
     document, copy = load(path), tmp_path / path.name
     document.save(copy)
-    assert copy.read_bytes() == path.read_bytes() and same_picture(renderer, document.scene, load(copy).scene, 0)
+    assert copy.read_bytes() == path.read_bytes()
+    assert same_picture(renderer, document.scene, load(copy).scene, 0)
 
     edit_randomly(document, zlib.crc32(path.parent.name.encode()) + int(os.environ.get("EDIT_SEED", 0)), 14)
     assert document.dirty
@@ -61,9 +62,8 @@ def test_an_obj_is_saved_as_valid_gltf_and_never_overwritten(path, tmp_path, ren
     document.export(tmp_path / "again.obj")
     assert same_picture(renderer, document.scene, load(tmp_path / "again.obj").scene)
     document.save(tmp_path / "a.glb")
-    assert validator.errors(tmp_path / "a.glb") == [] and same_picture(
-        renderer, document.scene, load(tmp_path / "a.glb").scene
-    )
+    assert validator.errors(tmp_path / "a.glb") == []
+    assert same_picture(renderer, document.scene, load(tmp_path / "a.glb").scene)
 
 
 @pytest.mark.parametrize(
@@ -115,22 +115,30 @@ def test_an_edit_changes_only_what_it_touched(tmp_path):
     gltf = rich_gltf(True)
     saved, _ = saved_after(tmp_path, gltf, lambda document: setattr(document.scene.find("/a"), "name", "z"))
     gltf["nodes"][0]["name"] = "z"
-    assert saved == gltf and list(saved) == list(gltf)
+    assert saved == gltf
+    assert list(saved) == list(gltf)
 
 
 def test_a_deleted_node_leaves_an_empty_entry_and_takes_its_animation(tmp_path):
     saved, notes = saved_after(tmp_path, rich_gltf(False), lambda document: document.scene.find("/a/c").delete())
-    assert saved["nodes"][2] == {} and "children" not in saved["nodes"][0] and "animations" not in saved and not notes
+    assert saved["nodes"][2] == {}
+    assert "children" not in saved["nodes"][0]
+    assert "animations" not in saved
+    assert not notes
 
 
 def test_with_an_unknown_extension_a_deleted_node_is_kept_and_compacting_drops_it(tmp_path):
     gltf = rich_gltf(True)
     saved, [note] = saved_after(tmp_path, gltf, lambda document: document.scene.find("/a/c").delete())
-    assert saved["nodes"][2] == gltf["nodes"][2] and "children" not in saved["nodes"][0] and "ACME_link" in note
+    assert saved["nodes"][2] == gltf["nodes"][2]
+    assert "children" not in saved["nodes"][0]
+    assert "ACME_link" in note
     [note] = load(tmp_path / "a.gltf").export(tmp_path / "b.gltf")
     compact = json.loads((tmp_path / "b.gltf").read_text())
-    assert [node["name"] for node in compact["nodes"]] == ["a", "b", "d"] and "ACME_link" in note
-    assert compact["extras"] == gltf["extras"] and compact["scenes"][0]["extras"] == {"k": 1}
+    assert [node["name"] for node in compact["nodes"]] == ["a", "b", "d"]
+    assert "ACME_link" in note
+    assert compact["extras"] == gltf["extras"]
+    assert compact["scenes"][0]["extras"] == {"k": 1}
 
 
 def test_scenes_can_be_added_renamed_reordered_and_removed(tmp_path):
@@ -147,7 +155,8 @@ def test_scenes_can_be_added_renamed_reordered_and_removed(tmp_path):
         {"name": "third", "nodes": [4]},
         {"name": "renamed", "nodes": [0, 1], "extras": {"k": 1}},
     ]
-    assert saved["scene"] == 1 and saved["nodes"][3] == {}
+    assert saved["scene"] == 1
+    assert saved["nodes"][3] == {}
 
 
 def test_tags_and_our_material_keys_are_saved_in_extras(tmp_path, validator):
@@ -159,7 +168,8 @@ def test_tags_and_our_material_keys_are_saved_in_extras(tmp_path, validator):
     material = json.loads((tmp_path / "a.gltf").read_text())["materials"][0]
     assert material["extras"] == {"okinawa": {"blend": "additive", "depthWrite": True, "overlay": True}}
     [item] = load(tmp_path / "a.gltf").scene.find("/lamps").get_items_with_tag("lit")
-    assert item.ranges[0].material.emissive == (4, 2, 0) and validator.errors(tmp_path / "a.gltf") == []
+    assert item.ranges[0].material.emissive == (4, 2, 0)
+    assert validator.errors(tmp_path / "a.gltf") == []
 
 
 def test_save_as_takes_textures_along_and_overwrites_no_other_file(tmp_path):
@@ -198,9 +208,9 @@ def test_a_save_keeps_permissions_and_symlinks(edited, tmp_path):
     edited.path.chmod(0o640)
     (link := tmp_path / "link.gltf").symlink_to(edited.path)
     edited.save(link)
-    assert (
-        link.is_symlink() and link.stat().st_mode & 0o777 == 0o640 and load(tmp_path / "a.gltf").scene.find("/sphere")
-    )
+    assert link.is_symlink()
+    assert link.stat().st_mode & 0o777 == 0o640
+    assert load(tmp_path / "a.gltf").scene.find("/sphere")
 
 
 def test_a_read_only_target_stays_whole_and_the_document_dirty(edited):
@@ -208,7 +218,8 @@ def test_a_read_only_target_stays_whole_and_the_document_dirty(edited):
     edited.path.chmod(0o444)
     with pytest.raises(SaveError, match="read-only"):
         edited.save()
-    assert edited.dirty and edited.path.read_bytes() == before
+    assert edited.dirty
+    assert edited.path.read_bytes() == before
 
 
 def run(script, *arguments):
@@ -255,11 +266,14 @@ def test_killed_work_is_offered_back_but_a_live_program_s_is_not(edited):
     live.write(contents(edited))
     assert run(KILLED, edited.path).returncode == run(KILLED).returncode == -9
     found = abandoned()
-    assert {each.path for each in found} == {edited.path, None} and len(found) == 2
+    assert {each.path for each in found} == {edited.path, None}
+    assert len(found) == 2
     assert abandoned() == []
     for each in found:
         document = each.restore()
-        assert document.dirty and document.scene.find("/cone") and document.path == each.path
+        assert document.dirty
+        assert document.scene.find("/cone")
+        assert document.path == each.path
         each.recovery.discard()
     assert abandoned() == []
     live.discard()

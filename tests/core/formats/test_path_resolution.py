@@ -82,12 +82,13 @@ def test_a_private_file_gets_into_nothing_that_is_written(home, uri):
     gltf["buffers"].append({"uri": uri, "byteLength": len(SECRET)})
     for document in (load(write_json(folder / "a.gltf", gltf)), textured(folder, ".obj", uri)):
         written = everything_written(document, home / "out")
-        assert b"hunter2" not in written and base64.b64encode(SECRET)[:24] not in written
+        assert b"hunter2" not in written
+        assert base64.b64encode(SECRET)[:24] not in written
     with pytest.raises(LoadError, match=r"buffers\[0\]: .*(not model data|outside the model's folder)"):
         load(write_json(folder / "a.gltf", gltf | {"buffers": gltf["buffers"][1:]}))
 
 
-def test_a_model_that_is_a_link_gains_no_reach(home):
+def test_a_model_that_is_a_link_may_read_no_more_files(home):
     folder = home / "game/models/car"
     (folder / ".store").mkdir()
     (folder / "link.bin").symlink_to("../secret.txt")
@@ -124,7 +125,8 @@ def test_saving_through_a_symlink_puts_side_files_beside_its_target(home, name):
     (document.save if name == "a.gltf" else document.export)(folder / name)
     for path in (folder / name, home / "out" / name):
         reopened = load(path)
-        assert not reopened.notices and reopened.scene.roots[0].ranges[0].material.texture
+        assert not reopened.notices
+        assert reopened.scene.roots[0].ranges[0].material.texture
 
 
 def test_a_model_and_its_buffer_may_both_be_links_into_a_store(tmp_path):
