@@ -1,4 +1,4 @@
-"""Copies and pastes subtrees. Between programs they travel as a GLB, and within one as store rows, which lose nothing."""
+"""Copies and pastes subtrees: as a GLB between programs, and as store rows, which lose nothing, within one."""
 
 import secrets
 from collections.abc import Sequence

@@ -23,7 +23,7 @@ from okeditor.core.formats.gltf.validation import first_fault
 from okeditor.core.formats.inputs import refuse_to_replace, same_file
 from okeditor.core.formats.path_resolution import real_path
 from okeditor.core.formats.reading import LoadContext, one_line
-from okeditor.core.formats.writing import digest_of
+from okeditor.core.formats.writing import digest_of, not_saved
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.loop import Loop
@@ -39,7 +39,7 @@ _NO_SCENE_CHANGES = "scenes cannot be added, moved or removed"
 
 @dataclass(frozen=True)
 class Script:
-    """The script that made a document. `files` has its file and then its modules'. `view` is what it passed to show()."""
+    """The script that made a document. `files` are the script and its modules. `view` is what it passed to show()."""
 
     files: tuple[Path, ...]
     module: ModuleType | None = None
@@ -134,7 +134,7 @@ class Document(OkSceneHandler):
     # Objects
 
     def add(self, what: str, parent: OkObject | None = None, position: ArrayLike | None = None) -> OkObject:
-        """Adds a "group", "box", "camera", "point light" and so on, as the last child of `parent`, at a world position."""
+        """Adds a "group", "box", "camera", "point light" and so on, as `parent`'s last child, at a world position."""
         return self.scene.add(what, parent, position)
 
     def group(self, objects: Iterable[OkObject], name: str = "group") -> OkObject:
@@ -294,7 +294,7 @@ class Document(OkSceneHandler):
         target = Path(path or self.path or "").absolute()
         self.refuse_to_save_over_input(target)
         if not overwrite and self._changed_on_disk(target):
-            raise ChangedOnDisk(printable(f"{target}: not saved: another program has changed it since it was read"))
+            raise ChangedOnDisk(not_saved(target, "another program has changed it since it was read"))
         edited = self.history.token is not self._opened
         with _reporting_source_faults(self.store.sources.file, target):
             self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited)
@@ -338,7 +338,7 @@ class Document(OkSceneHandler):
                 self.digests[real_path(self.path)] = digest_of(self.path.read_bytes())
 
     def _changed_on_disk(self, path: Path) -> bool:
-        """Tells whether another program has changed the file. A deleted file does not count: there is nothing to lose."""
+        """Tells whether another program has changed the file. Deleting it does not count, as nothing can be lost."""
         with suppress(OSError):  # The write reports it.
             if path.is_file() and (known := self.known_digest(path)) != "":
                 return digest_of(path.read_bytes()) != known
@@ -374,7 +374,7 @@ class Document(OkSceneHandler):
         return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
 
     def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
-        """Writes these subtrees, or everything, as a compacted .glb or .gltf or as an .obj. The document is unchanged."""
+        """Writes these subtrees, or everything, as a compacted .glb or .gltf, or an .obj. The document stays as is."""
         target = Path(path).absolute()
         inputs = self.inputs
         refuse_to_replace(target, inputs)

@@ -69,7 +69,7 @@ def document_from(data: bytes, context: LoadContext) -> Document:
 
 
 def _check_distances(store: Store) -> None:
-    """Refuses a model that no camera can frame. Transforms and positions that are each valid can multiply up to that."""
+    """Refuses a model too large for any camera to frame, which valid transforms and positions can multiply up to."""
     with np.errstate(over="ignore", invalid="ignore"):
         transforms = store.snapshot().transforms
         distances = lengths(transforms.center) + transforms.radius

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
+from okeditor.core.formats.writing import not_saved
 
 _loaded: ContextVar[set[Path] | None] = ContextVar("loaded", default=None)
 
@@ -23,10 +23,7 @@ def refuse_to_replace(output: Path, inputs: Iterable[str | Path]) -> None:
     """Raises SaveError if `output` is one of the `inputs`."""
     for each in inputs if output.exists() else ():
         if same_file(output, each):
-            name = Path(each).name
-            raise SaveError(
-                printable(f"{output}: not saved: that would replace the input '{name}': choose another name")
-            )
+            raise SaveError(not_saved(output, f"that would replace the input '{Path(each).name}': choose another name"))
 
 
 @contextmanager

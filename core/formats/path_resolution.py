@@ -53,7 +53,7 @@ class PathResolver:
         self._listings: dict[Path, dict[str, str]] = {}
 
     def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
-        """Returns the first candidate that the model may read, or raises LoadError with the reason why there is none."""
+        """Returns the first candidate that the model may read, or raises a LoadError that says why there is none."""
         if _NETWORK.match(names[0]):
             raise LoadError(f"'{names[0]}' is on the network, which opening a model never touches")
         if len(names[0]) > LONGEST_REFERENCE:

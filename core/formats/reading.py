@@ -2,6 +2,7 @@
 
 import gc
 import json
+import logging
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from okeditor.core.store.store import Store
 MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
 KEPT_IMAGE_BYTES = 256 << 20
+# UnicodeDammit warns that it has replaced characters whenever the text is empty.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 # Takes the fraction that is done and a description of the current step. It may raise to cancel the load.
 Progress = Callable[[float, str], None]
@@ -107,7 +110,7 @@ class Model:
 
 @contextmanager
 def gc_paused() -> Iterator[None]:
-    """Pauses the garbage collector. Parsing makes many objects and no garbage, and it would scan them again and again."""
+    """Pauses the garbage collector, which would keep scanning the many objects that parsing makes, and free none."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

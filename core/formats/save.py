@@ -10,7 +10,6 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit.adding import insert
 from okeditor.core.edit.transform_edits import outermost, worlds
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
@@ -20,7 +19,7 @@ from okeditor.core.formats.inputs import same_file
 from okeditor.core.formats.obj.writer import NOTE, replaceable_mtl, write_obj
 from okeditor.core.formats.path_resolution import real_path
 from okeditor.core.formats.reading import gc_paused
-from okeditor.core.formats.writing import SideFiles, digest_of
+from okeditor.core.formats.writing import SideFiles, digest_of, not_saved
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
@@ -35,7 +34,7 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 
 
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
-    """Saves all scenes as changes to the file that they came from. Returns the file's digest, and notes for the user."""
+    """Saves the scenes as changes to the file that they came from. Returns its new digest, and notes for the user."""
     source: SourceFile | None = store.sources.file
     suffix, side_files = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
@@ -44,7 +43,7 @@ def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> t
         with gc_paused():
             prune(output, source)
     same_kind = source is not None and suffix == source.context.path.suffix.lower()
-    as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
+    as_glb = source.is_glb if source and same_kind else suffix == ".glb"
     data = package(output, as_glb, path.stem, side_files, edited)
     side_files.write_with(data)
     return digest_of(data), output.notes
@@ -57,7 +56,7 @@ def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str,
     """
     source, output = store.sources.file, write_changes(store, scenes)
     unused = {kind: sorted(own) for kind, own in released(output, source).items() if own} if source else {}
-    return package(output, not source or source.data.startswith(MAGIC), "", None), unused
+    return package(output, not source or source.is_glb, "", None), unused
 
 
 def copy_to_new_scene(
@@ -80,7 +79,7 @@ def copy_to_new_scene(
 def export(
     scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
-    """Writes a new file with only what these scenes use, and returns notes for the user. An OBJ holds only `current`."""
+    """Writes a new file with only what these scenes use. Returns notes for the user. An OBJ holds only `current`."""
     if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
         library = replaceable_mtl(path)
         is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
@@ -88,7 +87,7 @@ def export(
         with current.store.playback.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
-            raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
+            raise SaveError(not_saved(path, "there is no geometry, and an OBJ holds nothing else"))
         side_files.write_with(write_obj(queue, path.stem, side_files.add))
         return [NOTE]
     output = write_new_file(current.store, scenes, credit)

@@ -79,7 +79,7 @@ def _recentre(specs: list[NodeSpec], counts: Array) -> Array:
 
 
 def _rounded_centres(low: Array, high: Array) -> tuple[Array, Array]:
-    """Returns each box's centre, rounded to a power of ten near its size so that it reads well, and its longest side."""
+    """Returns each box's centre, rounded to a power of ten near its size so as to read well, and its longest side."""
     sizes = (high - low).max(1)
     step = 10 ** np.floor(np.log10(np.maximum(sizes, 1e-30)))[:, None]
     return np.round((low + high) / 2 / step) * step + 0.0, sizes

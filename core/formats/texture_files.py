@@ -48,6 +48,6 @@ def _reread(context: LoadContext, reference: Reference) -> bytes:
 
 
 def require_image(context: LoadContext, image: Image) -> None:
-    """Keeps the scene from being judged if the image is unreadable: in these formats its alpha picks the render pass."""
+    """Keeps the scene from being judged if the image is unreadable, since its alpha picks the render pass."""
     if image.problem:
         context.blocker(unreadable_texture(image))

@@ -24,6 +24,11 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def not_saved(path: Path, cause: str) -> str:
+    """Words the message of a SaveError."""
+    return printable(f"{path}: not saved: {cause}")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Replaces a file by renaming a temporary one. It follows symlinks, keeps permissions and flushes to the disk."""
     target = real_path(path)
@@ -52,7 +57,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     except OSError as error:
         with suppress(OSError):
             temporary.unlink()
-        raise SaveError(printable(f"{path}: not saved: {(error.strerror or str(error)).lower()}")) from None
+        raise SaveError(not_saved(path, (error.strerror or str(error)).lower())) from None
     with suppress(OSError):  # Windows cannot open a folder, and needs no such flush.
         folder = os.open(target.parent, os.O_RDONLY)
         try:
@@ -119,7 +124,7 @@ class SideFiles:
         return candidate
 
     def write_with(self, model: bytes) -> None:
-        """Writes the side files and then the model, so that it never names a missing file. A failure undoes them all."""
+        """Writes the side files first, so that the model never names a missing one. A failure undoes them all."""
         written: dict[Path, bytes | None] = {}
         try:
             for path, data in self._queued.items():

@@ -6,27 +6,23 @@ from collections.abc import Collection, Mapping
 from copy import deepcopy
 
 from okeditor.core.formats.gltf.copier import Copier
-from okeditor.core.formats.gltf.output import Output
+from okeditor.core.formats.gltf.output import Output, get_extension
 from okeditor.core.formats.gltf.schema import POINTER
 from okeditor.core.formats.gltf.source import Json, SourceFile
 
-# A top-level list, such as "nodes", and an index into it.
+ANIMATION_POINTER = "KHR_animation_pointer"
+# A top-level array, such as "nodes", and an index into it.
 Target = tuple[str, int]
 
 
-def _pointer(target: Json) -> Json:
-    pointer: Json = target.get("extensions", {}).get("KHR_animation_pointer", {})
-    return pointer
-
-
 def _target(channel: Json) -> Target:
-    named = POINTER.match(_pointer(channel["target"]).get("pointer", ""))
+    named = POINTER.match(get_extension(channel["target"], ANIMATION_POINTER).get("pointer", ""))
     return (named[1], int(named[2])) if named else ("nodes", channel["target"].get("node", -1))
 
 
 def _retargeted(channel: Json, index: int) -> Json:
     target = deepcopy(channel["target"])
-    if pointer := _pointer(target):
+    if pointer := get_extension(target, ANIMATION_POINTER):
         pointer["pointer"] = POINTER.sub(rf"/\1/{index}/\3", pointer["pointer"], count=1)
     else:
         target["node"] = index
@@ -71,7 +67,7 @@ def copy_channels(output: Output, source: SourceFile, copier: Copier, batches: l
 def uncopied_pointers(source: SourceFile) -> list[str]:
     """Lists the KHR_animation_pointer targets that a new file loses: those outside nodes, meshes and materials."""
     channels = (each for animation in source.member("animations", []) for each in animation.get("channels", ()))
-    pointers = (_pointer(each["target"]).get("pointer", "") for each in channels)
+    pointers = (get_extension(each["target"], ANIMATION_POINTER).get("pointer", "") for each in channels)
     return [each for each in pointers if each and not each.startswith(("/nodes/", "/meshes/", "/materials/"))]
 
 

@@ -40,7 +40,7 @@ class _Region(NamedTuple):
 
 def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views: set[int]) -> None:
     """Cuts unused `views` out of their buffers, and zeroes unused `accessors` that share a view with used ones."""
-    old_views = [output.entry("bufferViews", index) for index in range(len(base.array("bufferViews")))]
+    old_views = output.base_entries("bufferViews")
     unused_masks = _unused_bytes(output, base, old_views, accessors, views)
 
     # 1. Sort the spans by what happens to them. Each of these is keyed by buffer.

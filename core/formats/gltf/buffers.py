@@ -33,7 +33,7 @@ COMPONENT_TYPES = {
 }
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 # An accessor without a buffer view may have this many values, or one for each byte of the buffers if that is more.
-MAX_VALUES_WITHOUT_DATA = 1_000_000
+MAX_ZEROS = 1_000_000
 # This is twice the best compression ratio that meshopt can reach.
 MAX_MESHOPT_RATIO = 2048
 
@@ -179,7 +179,7 @@ class Buffers:
         return draco.decode(bytes(self.view(view, location)), self._context, location)
 
     def accessor(self, index: int, widths: Collection[int], location: str) -> Array:
-        """Returns an accessor's values, (count, width), in the file's own number type. Its width must be in `widths`."""
+        """Returns an accessor's values, (count, width), in the file's number type. Its width must be in `widths`."""
         accessor = entry_at(self._gltf.accessors, index, "accessor", location)
         dtype, width = _DTYPES.get(accessor.component_type), WIDTHS.get(accessor.type)
         if dtype is None:
@@ -198,9 +198,9 @@ class Buffers:
         self._context.reserve(accessor.count * width * dtype.itemsize, location)
         if accessor.buffer_view is not None:
             values = self._read(accessor.buffer_view, accessor.byte_offset, accessor.count, width, dtype, index).copy()
-        elif accessor.count > MAX_VALUES_WITHOUT_DATA and accessor.count > sum(map(len, self._buffers.values())):
+        elif accessor.count > MAX_ZEROS and accessor.count > sum(map(len, self._buffers.values())):
             raise LoadError(
-                f"{location}: it has {accessor.count:,} values and no data, past the limit of {MAX_VALUES_WITHOUT_DATA:,}"
+                f"{location}: it has {accessor.count:,} values and no data, past the limit of {MAX_ZEROS:,}"
             )
         else:
             values = np.zeros((accessor.count, width), dtype)

@@ -10,25 +10,27 @@ from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES
-from okeditor.core.formats.gltf.output import ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER, Output, set_extension, set_member
+from okeditor.core.formats.gltf.output import (
+    ARRAY_BUFFER,
+    ELEMENT_ARRAY_BUFFER,
+    Output,
+    get_extension,
+    set_extension,
+    set_member,
+)
 from okeditor.core.formats.gltf.references import objects_in
-from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.images import media_type
 
-# The extensions whose indices we know how to follow. So are all KHR_materials_*, which refer only to textures.
-FOLLOWED_EXTENSIONS = frozenset((
-    "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_avif", "EXT_texture_webp",
-    "KHR_draco_mesh_compression", "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_meshopt_compression",
-    "KHR_node_visibility", "KHR_texture_basisu", "KHR_texture_transform", "MSFT_texture_dds", "KHR_animation_pointer",
-))  # fmt: skip
 _MAY_BE_EXTENDED = re.compile(rb"extensions|\\u")
 DRACO, VARIANTS = "KHR_draco_mesh_compression", "KHR_materials_variants"
 _ANY_WIDTH = range(17)
 
 
 def is_followed(extension: str) -> bool:
-    return extension in FOLLOWED_EXTENSIONS or extension.startswith("KHR_materials_")
+    """Tells whether we can follow an extension's indices. Those of materials refer to nothing but textures."""
+    return extension in SUPPORTED_EXTENSIONS or extension.startswith("KHR_materials_")
 
 
 def unknown_extensions(source: SourceFile) -> list[str]:
@@ -38,8 +40,7 @@ def unknown_extensions(source: SourceFile) -> list[str]:
 
 
 def _variant_mappings(primitive: Json) -> list[Json]:
-    mappings: list[Json] = primitive.get("extensions", {}).get(VARIANTS, {}).get("mappings", [])
-    return mappings
+    return list(get_extension(primitive, VARIANTS).get("mappings", ()))
 
 
 class Copier:
@@ -74,11 +75,12 @@ class Copier:
             set_member(value, "extensions", value.get("extensions"), {})
         return entry
 
-    def _once(self, name: str, index: int, make: Callable[[], int]) -> int:
+    def _once(self, name: str, index: int, copy: Callable[[], int]) -> int:
+        """Returns an entry's new index, and calls `copy` if it has none yet."""
         if self.same_file:
             return index
         if (name, index) not in self._new_indices:
-            self._new_indices[name, index] = make()
+            self._new_indices[name, index] = copy()
         return self._new_indices[name, index]
 
     def copy_entry(self, name: str, index: int) -> int:
@@ -90,23 +92,23 @@ class Copier:
         return self._without_unknown_extensions(self._source.member("extensions", {})[extension][name][index])
 
     def copy_extension_entry(self, extension: str, name: str, index: int) -> int:
-        def make() -> int:
+        def copy() -> int:
             return self._output.append_to_extension(extension, name, self.extension_entry(extension, name, index))
 
-        return self._once(name, index, make)
+        return self._once(name, index, copy)
 
     def accessor(self, index: int, target: int | None = None) -> int:
-        def make() -> int:
+        def copy() -> int:
             entry = self.entry("accessors", index)
             for key in ("bufferView", "byteOffset", "sparse"):
                 entry.pop(key, None)
             values = self._source.buffers.accessor(index, _ANY_WIDTH, f"accessors[{index}]")
             return self._output.add_accessor(values, target, **entry)
 
-        return self._once("accessors", index, make)
+        return self._once("accessors", index, copy)
 
     def _image(self, index: int) -> int:
-        def make() -> int:
+        def copy() -> int:
             entry = self.entry("images", index)
             try:
                 data = self._source.image(index)
@@ -117,10 +119,10 @@ class Copier:
                 "images", entry | {"bufferView": self._output.add_view(data), "mimeType": media_type(data)}
             )
 
-        return self._once("images", index, make)
+        return self._once("images", index, copy)
 
     def _texture(self, index: int) -> int:
-        def make() -> int:
+        def copy() -> int:
             entry = self.entry("textures", index)
             if "sampler" in entry:
                 entry["sampler"] = self.copy_entry("samplers", entry["sampler"])
@@ -129,25 +131,22 @@ class Copier:
                     holder["source"] = self._image(holder["source"])
             return self._output.append("textures", entry)
 
-        return self._once("textures", index, make)
+        return self._once("textures", index, copy)
 
     def material(self, index: int) -> Json:
         """Returns a copy of a material's entry, having copied its textures."""
         entry = self.entry("materials", index)
-        pending = [entry]
-        while pending:
-            for key, value in pending.pop().items():
-                if isinstance(value, dict) and key != "extras":
-                    pending.append(value)
-                    if key.endswith("Texture") and "index" in value:
-                        value["index"] = self._texture(value["index"])
+        for holder in objects_in(entry):
+            for key, value in holder.items():
+                if key.endswith("Texture") and isinstance(value, dict) and "index" in value:
+                    value["index"] = self._texture(value["index"])
         return entry
 
     def primitive(self, entry: Json, material_index: Callable[[int], int]) -> Json:
         """Copies what a primitive from `entry("meshes", ...)` refers to, except its own material, and updates it."""
         if self.same_file:
             return entry
-        draco = entry.get("extensions", {}).get(DRACO)
+        draco = get_extension(entry, DRACO)
         compressed = draco["attributes"] if draco else ()
         if draco:
             view = draco["bufferView"]
@@ -186,7 +185,7 @@ class Copier:
         file.
         """
         assert origin.flipped is not None
-        buffers, draco = self._source.buffers, entry.get("extensions", {}).get(DRACO)
+        buffers, draco = self._source.buffers, get_extension(entry, DRACO)
         compressed = buffers.draco(draco["bufferView"], "")[0] if draco else {}
         for attributes in (entry["attributes"], *entry.get("targets", ())):
             for name, index in attributes.items():

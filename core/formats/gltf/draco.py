@@ -24,11 +24,10 @@ def decode(data: bytes, context: LoadContext, location: str) -> tuple[dict[int, 
         elements = _declared_elements(io.BytesIO(data))
         if elements > BASE_ELEMENTS + ELEMENTS_PER_BYTE * len(data):
             raise ValueError(f"{len(data):,} bytes cannot hold {elements:,} faces and vertices")
-    except ValueError as error:
-        raise LoadError(f"{location}: its Draco data is damaged ({error})") from None
-    context.reserve(elements * _BYTES_PER_ELEMENT, location)
-    try:
+        context.reserve(elements * _BYTES_PER_ELEMENT, location)
         decoded = DracoPy.decode(data)
+    except LoadError:
+        raise
     except Exception as error:  # DracoPy's errors share no base class.
         raise LoadError(f"{location}: its Draco data is damaged ({error})") from None
     faces = getattr(decoded, "faces", None)

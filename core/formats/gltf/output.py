@@ -25,6 +25,12 @@ def set_member(entry: Json, key: str, value: Any, default: Any = None) -> None:
         entry[key] = value
 
 
+def get_extension(entry: Json, name: str) -> Json:
+    """Returns an entry's extension, or an empty object if it has none."""
+    extension: Json = entry.get("extensions", {}).get(name, {})
+    return extension
+
+
 def ensure_object(entry: Json, *keys: str) -> Json:
     """Returns the object that these keys lead to, and creates any that is missing on the way."""
     for key in keys:
@@ -76,6 +82,10 @@ class Output:
             entries[index] = decode(entries[index])
         entry: Json = entries[index]
         return entry
+
+    def base_entries(self, name: str) -> list[Json]:
+        """Returns the entries that came from the base, without those appended since, to be changed in place."""
+        return [self.entry(name, index) for index in range(len(self.base.array(name)) if self.base else 0)]
 
     def read_only_entries(self, name: str) -> list[Any]:
         """Returns a whole array as it is now, for reading only. That is much faster than calling `entry` for each."""

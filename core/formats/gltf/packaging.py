@@ -19,7 +19,7 @@ from okeditor.core.formats.writing import SideFiles
 def package(output: Output, as_glb: bool, stem: str, side_files: SideFiles | None, edited: bool = True) -> bytes:
     """Returns the bytes of the model's file. Without `side_files`, no side file is written."""
     base = output.base
-    was_glb = base is not None and base.data.startswith(MAGIC)
+    was_glb = base is not None and base.is_glb
     # Put back the buffers that pruning has rewritten. Those that are side files are dealt with next.
     binary: bytes | memoryview = (base.container.binary or b"") if base else b""
     for index, data in output.buffers.items():
@@ -89,8 +89,7 @@ def _embed(output: Output, base: SourceFile) -> bytes:
     """Joins the buffers into one, which it returns for the binary chunk, and moves the images into buffer views."""
     binary, kept = bytearray(), list[Json]()
     moved: dict[int, tuple[int, int]] = {}  # For each old buffer, its new index and its offset there.
-    for index in range(len(base.array("buffers"))):
-        entry = output.entry("buffers", index)
+    for index, entry in enumerate(output.base_entries("buffers")):
         try:
             # All the data is taken, since views may reach past a careless byteLength.
             data = output.buffers.get(index) or base.buffers.buffer(index, "buffers")
@@ -105,13 +104,12 @@ def _embed(output: Output, base: SourceFile) -> bytes:
         first = {key: value for key, value in output.entry("buffers", 0).items() if key != "uri" and not moved[0][0]}
         binary = binary or bytearray(4)
         output.array("buffers")[:] = [first | {"byteLength": len(binary)}, *kept]
-    for index in range(len(base.array("bufferViews"))):
-        for span in spans_of(output.entry("bufferViews", index)):
+    for view in output.base_entries("bufferViews"):
+        for span in spans_of(view):
             span["buffer"], shift = moved.get(span["buffer"], (span["buffer"], 0))
             if shift:
                 span["byteOffset"] = span.get("byteOffset", 0) + shift
-    for index in range(len(base.array("images"))):
-        entry = output.entry("images", index)
+    for index, entry in enumerate(output.base_entries("images")):
         if "uri" in entry:
             try:
                 if entry["uri"] in output.withheld:

@@ -43,7 +43,7 @@ def read_skins(gltf: schema.Gltf, buffers: Buffers) -> list[Skin]:
 
 
 def _influences(values: Attributes, count: int, skin: Skin | None, location: str) -> tuple[Array, Array]:
-    """Returns each vertex's joints and normalised weights, both (vertices, 4 * sets), or (vertices, 0) without a skin."""
+    """Returns the joints and the normalised weights, both (vertices, 4 * sets). Without a skin there are no sets."""
     sets = [name[7:] for name in values if name.startswith("JOINTS_") and f"WEIGHTS_{name[7:]}" in values]
     if not (skin and sets):
         return np.zeros((count, 0), np.int32), np.zeros((count, 0), np.float32)
@@ -119,7 +119,7 @@ class PosedMeshReader:
         return PosedMesh(rig) if rig.skinned or len(targets) else mesh
 
     def _offsets(self, target: dict[str, int], name: str, like: Array, location: str) -> Array:
-        """Returns one morph target's offsets of an attribute, in the shape of `like`. Those of a colour may lack alpha."""
+        """Returns a morph target's offsets of an attribute, shaped as `like`. Those of a colour may lack alpha."""
         values = self._buffers.floats(target[name], (3, 4) if name == "COLOR_0" else (like.shape[1],), location)
         if len(values) != len(like):
             raise LoadError(f"{location}: a morph target's {name} has the wrong number of values")

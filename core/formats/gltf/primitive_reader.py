@@ -151,7 +151,7 @@ def drawable_primitives(gltf: schema.Gltf, mesh: schema.Mesh) -> list[int]:
 
 
 def _normalize_colors(colors: Array, accessor: schema.Accessor) -> Array:
-    """Scales integer colours that are not marked as normalized. glTF demands the mark, and they can mean nothing else."""
+    """Scales integer colours that lack the `normalized` flag. glTF demands it, and they can mean nothing else."""
     maximum = {UNSIGNED_BYTE: 255, UNSIGNED_SHORT: 65535}.get(accessor.component_type)
     if accessor.normalized or not maximum:
         return colors

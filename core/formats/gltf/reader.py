@@ -29,7 +29,7 @@ from okeditor.core.formats.gltf.primitive_reader import (
     check_meshes,
     drawable_primitives,
 )
-from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, entry_at
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXTENSIONS, entry_at
 from okeditor.core.formats.gltf.size_budget import check_size_budget
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE
@@ -38,14 +38,6 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import FREE, NO_MATRIX
-
-SUPPORTED_EXTENSIONS = frozenset((
-    "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
-    "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
-    "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
-    "KHR_texture_basisu", "KHR_texture_transform", "KHR_materials_variants", "KHR_node_visibility",
-    "EXT_texture_avif", "MSFT_texture_dds", "KHR_animation_pointer",
-))  # fmt: skip
 
 
 def read_gltf(data: bytes, context: LoadContext) -> Model:

@@ -59,7 +59,7 @@ def values_at(entries: list[Any], path: str) -> list[Any]:
 
 
 def objects_in(root: Any) -> Iterator[dict[str, Any]]:
-    """Yields every JSON object at any depth, except in extras. The caller may change each before it is descended into."""
+    """Yields every JSON object at any depth, except in extras. The caller may change one before its children come."""
     pending = [root]
     while pending:
         if isinstance(value := pending.pop(), dict):
@@ -100,7 +100,7 @@ def referring_kinds(kind: str) -> list[str]:
 
 
 def used_uris(entries_of: Entries) -> set[str]:
-    """Returns the URIs of the images that objects in a scene use, and of the buffers that any node or animation uses."""
+    """Returns the URIs of the images that objects in a scene use, and of the buffers that nodes or animations use."""
     nodes = entries_of("nodes")
     in_scenes = collect_references("scenes", entries_of("scenes"), defaultdict(set))["nodes"]
     pending = list(in_scenes)

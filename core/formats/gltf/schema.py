@@ -11,6 +11,14 @@ from okeditor.core.errors import LoadError
 
 # What a channel of KHR_animation_pointer animates: a top-level list, an entry of it, and a path within that.
 POINTER = re.compile(r"/(\w+)/(\d{1,10})/(.*)")
+# okeditor draws these, and can follow their indices into a new file.
+SUPPORTED_EXTENSIONS = frozenset((
+    "EXT_mesh_gpu_instancing", "EXT_meshopt_compression", "EXT_texture_webp", "KHR_draco_mesh_compression",
+    "KHR_lights_punctual", "KHR_materials_emissive_strength", "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_transmission", "KHR_materials_unlit", "KHR_mesh_quantization", "KHR_meshopt_compression",
+    "KHR_texture_basisu", "KHR_texture_transform", "KHR_materials_variants", "KHR_node_visibility",
+    "EXT_texture_avif", "MSFT_texture_dds", "KHR_animation_pointer",
+))  # fmt: skip
 MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 # These describe a model. They change no pixel, and hold no index into any of glTF's own lists.
 METADATA_EXTENSIONS = ("KHR_xmp", "KHR_xmp_json_ld")

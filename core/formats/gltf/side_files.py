@@ -29,8 +29,7 @@ class SideFileCopier:
     def buffers_and_images(self) -> None:
         output, base = self._output, self._base
         for name, role in (("buffers", FileRole.BUFFER), ("images", FileRole.IMAGE)):
-            for index in range(len(base.array(name))):
-                entry = output.entry(name, index)
+            for index, entry in enumerate(output.base_entries(name)):
                 if (uri := entry.get("uri", "data:")).startswith("data:"):
                     continue
                 if uri in output.withheld or uri not in base.context.side_files:
@@ -90,7 +89,7 @@ class SideFileCopier:
 
 
 def _decoded(output: Output, name: str) -> Any:
-    """Returns a top-level member that has been edited, having decoded in place those of its entries that are still raw."""
+    """Returns a top-level member that has been edited, after decoding its remaining raw entries in place."""
     member = output.members[name]
     return [output.entry(name, index) for index in range(len(member))] if isinstance(member, list) else member
 

@@ -39,7 +39,7 @@ def check_size_budget(gltf: schema.Gltf, buffers: Buffers) -> None:
 
 
 def _accessor_bytes(gltf: schema.Gltf) -> Array:
-    """Returns (accessors,). Only one that is sparse or has no buffer view takes memory: the others point into a buffer."""
+    """Returns (accessors,). One takes memory only if it is sparse or has no view: the others point into a buffer."""
     sizes = np.zeros(len(gltf.accessors))
     for index, each in enumerate(gltf.accessors):
         if each.buffer_view is None or each.sparse:

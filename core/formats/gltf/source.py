@@ -15,7 +15,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.data.skin import Skin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import Buffers
-from okeditor.core.formats.gltf.container import Container, parse
+from okeditor.core.formats.gltf.container import MAGIC, Container, parse
 from okeditor.core.formats.gltf.references import used_uris
 from okeditor.core.formats.images import is_complete_image, media_type
 from okeditor.core.formats.path_resolution import FileRole
@@ -49,6 +49,7 @@ encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_encodable).enco
 class SourceFile:
     def __init__(self, data: bytes, container: Container, context: LoadContext) -> None:
         self.data, self.container, self.context = data, container, context
+        self.is_glb = data.startswith(MAGIC)
         self.materials: Sequence[Material] = ()
         self.skins: Sequence[Skin] = ()
         # For each mesh that has any, the primitives that were left out because they have nothing to draw.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from okeditor.core.data.text import printable
-from okeditor.core.formats.gltf.reader import SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.references import objects_in
+from okeditor.core.formats.gltf.schema import SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.store.store import Store
 
@@ -23,7 +23,7 @@ _TITLES = {
 
 
 def undrawn(store: Store, node: int | None) -> list[str]:
-    """Returns a line for each such extension of a node, its meshes and their materials, or for None of the whole file."""
+    """Returns a line for each such extension of a node, its meshes and their materials. None means the whole file."""
     if node is None:
         used = store.sources.file.member("extensionsUsed", []) if store.sources.file else []
         names = {name for name in used if isinstance(name, str)} if isinstance(used, list) else set()

@@ -23,7 +23,7 @@ from okeditor.core.formats.gltf.copier import Copier, is_followed, unknown_exten
 from okeditor.core.formats.gltf.lights import patch_light
 from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
-from okeditor.core.formats.gltf.output import Output, ensure_object, set_extension, set_member
+from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
@@ -61,7 +61,7 @@ def _is_skinned(mesh: Mesh) -> bool:
 
 
 class _Writer:
-    """Writes one file. With a `base`, that file's nodes keep their indices, and only those that changed are rewritten."""
+    """Writes one file. The nodes of a `base` file keep their indices, and only those that changed are rewritten."""
 
     def __init__(self, store: Store, base: SourceFile | None) -> None:
         self._store, self._data, self._base, self._output = store, store.data, base, Output(base)
@@ -127,7 +127,7 @@ class _Writer:
         if not same_json(data.extras.get(node), original("extras")):
             set_member(entry, "extras", data.extras.get(node))
         visible = node not in data.invisible
-        if (not visible) == entry.get("extensions", {}).get(VISIBILITY, {}).get("visible", True):
+        if (not visible) == get_extension(entry, VISIBILITY).get("visible", True):
             ensure_object(entry, "extensions", VISIBILITY)["visible"] = visible
             self._output.declare_extension(VISIBILITY)
         self._geometry(node, entry, origin)
@@ -199,7 +199,7 @@ class _Writer:
         ]
         if origin and any(part is not None for part in parts):
             copier = self._copier(origin.source)
-            instancing = entry.get("extensions", {}).get(INSTANCING, {}).get("attributes", {})
+            instancing = get_extension(entry, INSTANCING).get("attributes", {})
             instancing.update({name: copier.accessor(index) for name, index in instancing.items()})
             set_member(entry, "skin", self._skin(node, origin, entry["skin"]) if skinned and "skin" in entry else None)
         else:

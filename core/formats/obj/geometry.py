@@ -178,7 +178,7 @@ class Geometry:
 def _first_equal_corners(position: Array, *others: Array) -> Array:
     """Maps each corner to the first one that equals it in all the arrays, each of which is (corners,).
 
-    Sorting all the corners would be slow. Most corners with one position agree in all else, so only the rest are sorted.
+    Sorting every corner would be slow. Most corners with one position agree in all else, so only the rest are sorted.
     """
     # Guess the first corner with the same position. Of repeated assignments the last wins, so they run backwards.
     first_at_position = np.empty(position.max() + 1, np.int32)

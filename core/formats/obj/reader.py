@@ -107,7 +107,7 @@ def _read_state_changes(statements: Statements, library: MaterialLibrary, contex
 
 
 def _nodes(pieces: list[tuple[Owner, Mesh]], library: MaterialLibrary, context: LoadContext) -> list[NodeSpec]:
-    """Makes a node for each object, with a child for each group if it has several. Groups outside any object are roots."""
+    """Makes a node for each object, with a child for each group if it has several. Groups in no object are roots."""
     objects: dict[tuple[int, str] | None, dict[str | None, NodeSpec]] = {}
     for owner, mesh in pieces:
         groups = objects.setdefault(owner.object, {})

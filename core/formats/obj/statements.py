@@ -38,7 +38,7 @@ _POSSIBLE_COMMENT = re.compile(r"(?:^| )#(?!\d).*")
 
 
 class Statements:
-    """An index of a file's lines. `lines` has, for each keyword in NUMERIC_KEYWORDS, the numbers of the lines that start with it.
+    """An index of a file's lines. `lines` maps each of NUMERIC_KEYWORDS to the numbers of the lines with it.
 
     Lines are counted from 0. A line that is continued with a backslash is joined and followed by blank ones, so that
     later lines keep their numbers.
@@ -136,7 +136,7 @@ class Statements:
             yield table, words_per_line(corner_starts, np.flatnonzero(chars == NEWLINE))
 
     def _chunks(self, keyword: str) -> Iterator[tuple[Array, bytes]]:
-        """Yields chunks of the lines with this keyword: their line numbers, and their text without keyword or comments."""
+        """Yields the lines with this keyword in chunks: their numbers, and their text without keyword or comments."""
         all_lines = self.lines[keyword]
         bytes_so_far = np.cumsum(self._ends[all_lines] - self._starts[all_lines])
         for lines in np.split(all_lines, run_starts(bytes_so_far // CHUNK_BYTES)[1:]) if len(all_lines) else ():

@@ -13,12 +13,12 @@ from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.color import to_srgb
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
-from okeditor.core.data.text import printable
 from okeditor.core.data.transforms import cofactors, transform_points
 from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.images import media_type, portable_bytes
 from okeditor.core.formats.polygons import with_unit_normals
 from okeditor.core.formats.reading import read_file
+from okeditor.core.formats.writing import not_saved
 from okeditor.core.traversal.scene_queue import SceneQueue
 
 NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and the rest are left out."
@@ -100,7 +100,7 @@ def replaceable_mtl(path: Path) -> str | None:
         return None
     if (body := _unedited_export(path)) is None:
         cause = "an OBJ is replaced only if okeditor exported it and it is unchanged: choose another name"
-        raise SaveError(printable(f"{path}: not saved: {cause}"))
+        raise SaveError(not_saved(path, cause))
     named = re.match(r"mtllib ([\w.-]+\.mtl)\n", body[:1024].decode(errors="replace"))
     return named[1] if named and _unedited_export(path.resolve().parent / named[1]) else None
 

@@ -159,7 +159,7 @@ class _TextBody:
             bad = (row for row in rows.tolist() if parse_numbers(self._span(row, row), self._widths[row]) is None)
             raise self._error(next(bad, rows[0]), "should be numbers")
 
-        # All rows are read in step, a property at a time. `cursor` and `row_ends` are (rows,) of indices into `numbers`.
+        # All rows are read in step, a property at a time. `cursor` and `row_ends`, both (rows,), index `numbers`.
         row_ends = np.cumsum(widths)
         cursor, columns = row_ends - widths, []
         for each in element.properties:

@@ -1,4 +1,4 @@
-"""Past a limit a file is refused before the memory is taken. Below, size and depth are no obstacle."""
+"""A file past a limit is refused before memory is allocated. Within the limits, size and depth are no obstacle."""
 
 import json
 import tracemalloc

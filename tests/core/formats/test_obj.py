@@ -60,6 +60,12 @@ def test_an_obj_saved_another_way_is_the_same_scene(tmp_path, save):
     assert material.color == pytest.approx((1, 0.214, 0, 0.5), abs=1e-3)
 
 
+def test_an_mtl_with_only_a_byte_order_mark_logs_nothing(tmp_path, caplog):
+    document = obj(tmp_path, f"mtllib a.mtl\n{TRIANGLE}f 1 2 3", "\ufeff")
+    assert document.notices == ["'a.mtl' defines no material."]
+    assert not caplog.records
+
+
 def test_utf_8_is_never_taken_for_another_encoding(tmp_path):
     assert obj(tmp_path, f"o ℃℃👩✅\n{TRIANGLE}f 1 2 3").scene.roots[0].name == "℃℃👩✅"
 
@@ -127,7 +133,7 @@ def random_obj(rng):
                 words.append(form.format(*written))
                 v, vt, vn = (each[i] for i, each in zip(at, data.values(), strict=True))
                 uv = (vt[0], 1 - vt[1]) if "{1}" in form else (0, 0)
-                expected.setdefault(tuple(owner), []).append([*v, *uv, *(vn * ("{2}" in form))])
+                expected.setdefault(tuple(owner), []).append([*v, *uv, *(vn if "{2}" in form else 0)])
         else:
             words = [rng.choice(["x", "y", "z z"])]
             if kind != "#":

@@ -66,7 +66,7 @@ def everything_written(document, folder):
 def test_a_picture_must_lie_in_the_model_s_own_project(home, suffix, folder, uri, allowed):
     (home / "game/models/car/link.png").symlink_to(home / "Pictures/passport.png")
     document = textured(home / folder, suffix, uri.format(home))
-    assert ["not in the model's own folders" in each for each in document.notices] == [True] * (not allowed)
+    assert ["not in the model's own folders" in each for each in document.notices] == ([] if allowed else [True])
     assert ((home / "Pictures/passport.png").read_bytes() in everything_written(document, home / "out")) == allowed
 
 
