@@ -29,9 +29,7 @@ LINE_LOOP, LINE_STRIP, TRIANGLE_LIST, TRIANGLE_STRIP, TRIANGLE_FAN = range(2, 7)
 
 # For each attribute, the width that we store, and the widths that we accept: some exporters add a component.
 _STORED_WIDTHS = {name: ATTRIBUTE_WIDTHS[ours] for name, ours in ATTRIBUTES.items()}
-_ACCEPTED_WIDTHS = {name: (2, 3, 4) if width == 2 else (3, 4) for name, width in _STORED_WIDTHS.items()} | {
-    "POSITION": (3,)
-}
+_ACCEPTED_WIDTHS = {name: range(min(width, 3), 5) for name, width in _STORED_WIDTHS.items()} | {"POSITION": (3,)}
 _NUMBERS_PER_CHECK = 1 << 22
 
 Attributes = dict[str, Array]

@@ -109,7 +109,7 @@ class SourceFile:
 
     @cached_property
     def uris(self) -> list[str]:
-        """Every file that the JSON names, in a buffer, an image or any extension."""
+        """Lists every file that the JSON names, in a buffer, an image or any extension."""
         found = (msgspec.json.decode(text) for each in _FILE_MEMBERS for text in each.findall(self.container.json))
         return list(dict.fromkeys(filter(None, found)))
 

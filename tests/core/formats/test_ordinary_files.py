@@ -95,7 +95,11 @@ def test_empty_primitives_of_every_kind(validator, tmp_path, keep_one):
     document.scene.roots[0].duplicate()
     document.save()
     document.export(tmp_path / "a.glb")
-    assert len(load(tmp_path / "a.gltf").scene.draw()) == len(load(tmp_path / "a.glb").scene.draw()) == 2 * keep_one
+    assert (
+        len(load(tmp_path / "a.gltf").scene.draw())
+        == len(load(tmp_path / "a.glb").scene.draw())
+        == (2 if keep_one else 0)
+    )
     assert validator.errors(tmp_path / "a.glb") == []
 
 
