@@ -133,7 +133,7 @@ def random_obj(rng):
                 words.append(form.format(*written))
                 v, vt, vn = (each[i] for i, each in zip(at, data.values(), strict=True))
                 uv = (vt[0], 1 - vt[1]) if "{1}" in form else (0, 0)
-                expected.setdefault(tuple(owner), []).append([*v, *uv, *(vn if "{2}" in form else 0)])
+                expected.setdefault(tuple(owner), []).append([*v, *uv, *(vn if "{2}" in form else (0, 0, 0))])
         else:
             words = [rng.choice(["x", "y", "z z"])]
             if kind != "#":
