@@ -1,8 +1,8 @@
 """What every reader shares: progress, notices, limits, and access to the files beside a model."""
 
-import codecs
 import gc
 import json
+import logging
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,39 +13,48 @@ from pathlib import Path
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_DECODED_BYTES, check_bytes
-from okeditor.core.formats.path_resolution import Reach, Side
+from okeditor.core.formats.path_resolution import FileRole, PathResolver
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 
 MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
 KEPT_IMAGE_BYTES = 256 << 20
+# UnicodeDammit warns that it has replaced characters whenever the text is empty.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
-# Takes the share done and what is being done. It may raise to cancel the load.
+# Takes the fraction that is done and a description of the current step. It may raise to cancel the load.
 Progress = Callable[[float, str], None]
-# A file that a model names: the ways in which the name can be read, and the folder to look in first.
+# A file that a model names: the alternative spellings of its name, and the folder to search first.
 Reference = tuple[tuple[str, ...], Path | None]
 
 
-@dataclass
-class Reading:
-    """One load under way. A `closed` one reads no file.
+def no_progress(fraction: float, step: str) -> None:
+    pass
 
-    `outside_files` are those of the `side_files` that lie outside the model's folder.
-    `blockers` say what could not be read that a verdict would need.
-    `references` are all the files that the model names.
+
+@dataclass
+class LoadContext:
+    """The state of loading one model.
+
+    - `notices` tell the user what is not shown as the file means it.
+    - `side_files` has the contents of the buffers and images that a glTF names, by URI.
+    - `self_contained` forbids reading any other file, as for a model on the clipboard.
+    - `outside_files` are those URIs of `side_files` that lie outside the model's folder.
+    - `blockers` say what could not be read that judging the scene would need.
+    - `references` are all the files that the model names, as an ordered set.
     """
 
     path: Path
-    progress: Progress
+    progress: Progress = no_progress
     notices: list[str] = field(default_factory=list)
     side_files: dict[str, bytes] = field(default_factory=dict)
-    closed: bool = False
+    self_contained: bool = False
     outside_files: set[str] = field(default_factory=set)
     blockers: list[str] = field(default_factory=list)
     references: dict[Reference, None] = field(default_factory=dict)
-    _decoded: int = 0
-    _kept_images: int = 0
+    _reserved_bytes: int = 0
+    _kept_image_bytes: int = 0
 
     def notice(self, text: str) -> None:
         if len(self.notices) <= MAX_NOTICES:
@@ -53,44 +62,46 @@ class Reading:
             if (text := one_line(text)) not in self.notices:
                 self.notices.append(text)
 
-    def spend(self, size: int, place: str) -> None:
-        """Called before memory is taken, since a tiny file can declare huge contents."""
-        self._decoded += size
-        check_bytes(self._decoded, place)
+    def reserve(self, size: int, location: str) -> None:
+        """Counts bytes against the model's memory limit. Call it before allocating, since a tiny file can declare huge
+        contents.
+        """
+        self._reserved_bytes += size
+        check_bytes(self._reserved_bytes, location)
 
     def blocker(self, cause: str) -> None:
         if len(self.blockers) < MAX_NOTICES and (cause := one_line(cause)) not in self.blockers:
             self.blockers.append(cause)
 
     def may_keep_image(self, size: int) -> bool:
-        """Whether an image of this many bytes may stay decoded in memory. If so, it is counted."""
-        fits = self._kept_images + size <= KEPT_IMAGE_BYTES
-        self._kept_images += size if fits else 0
+        """Tells whether an image of this many bytes may stay decoded in memory, and if so counts it."""
+        fits = self._kept_image_bytes + size <= KEPT_IMAGE_BYTES
+        self._kept_image_bytes += size if fits else 0
         return fits
 
     @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self.path)
+    def _resolver(self) -> PathResolver:
+        return PathResolver(self.path)
 
-    def locate(self, names: Sequence[str], side: Side, folder: Path | None = None) -> Path:
-        """The file that a model names, if it may have it. `names` are the ways in which the name can be read."""
-        if self.closed:
+    def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
+        """Records that the model names a file, and returns its path. Raises LoadError if it is missing or forbidden."""
+        if self.self_contained:
             raise LoadError(f"'{names[0]}' was not found")
         self.references[tuple(names), folder] = None
-        return self._reach.locate(names, side, folder)
+        return self._resolver.locate(names, role, folder)
 
     def is_inside(self, path: Path) -> bool:
-        return self._reach.is_inside(path)
+        return self._resolver.is_inside(path)
 
     def files_named(self, more: Iterable[Reference] = ()) -> list[Path]:
-        """Those that exist now, whether or not the model may read them."""
-        reach, references = Reach(self.path), () if self.closed else (*self.references, *more)
-        return [path for names, folder in references for path in reach.candidates(names, folder)]
+        """Lists the existing files that the model names, whether or not it may read them."""
+        resolver, references = PathResolver(self.path), () if self.self_contained else (*self.references, *more)
+        return [path for names, folder in references for path in resolver.candidates(names, folder)]
 
 
 @dataclass
 class Model:
-    """What a reader returns."""
+    """What a reader returns. `current` is the index of the scene to show."""
 
     store: Store
     scenes: list[OkScene]
@@ -98,24 +109,25 @@ class Model:
 
 
 @contextmanager
-def without_collections() -> Iterator[None]:
-    """Parsing a file makes many objects and no garbage, and Python would look through them all again and again."""
-    was_on = gc.isenabled()
+def gc_paused() -> Iterator[None]:
+    """Pauses the garbage collector, which would keep scanning the many objects that parsing makes, and free none."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if was_on:
+        if was_enabled:
             gc.enable()
 
 
 def one_line(message: str) -> str:
-    """Safe to show, and without the middle of any endless name in it."""
+    """Makes a message safe to show, and cuts the middle out of one that is too long."""
     half = LONGEST_MESSAGE // 2
     return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
 
 
 def read_file(path: Path) -> bytes:
+    """Reads a regular file of a size within the limit. Raises LoadError with the cause, but not the path."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -131,13 +143,10 @@ def read_file(path: Path) -> bytes:
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, -16 or -32, with any stray byte read as Windows-1252. Guessing by statistics misreads short names."""
-    return data.decode(json.detect_encoding(data), "okeditor-1252")
+    """Decodes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252.
 
+    The encodings are tried in order, because guessing by statistics misreads short names. Latin-1 takes any byte.
+    """
+    from bs4 import UnicodeDammit  # It is slow to import, and most models are ASCII.
 
-def _as_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("okeditor-1252", _as_1252)
+    return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]).unicode_markup or ""

@@ -1,4 +1,4 @@
-"""Picks the writer for a path."""
+"""Saves and exports scenes, with the writer that the path's suffix calls for."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -10,17 +10,16 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit.adding import insert
 from okeditor.core.edit.transform_edits import outermost, worlds
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.gltf.container import MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
-from okeditor.core.formats.gltf.source import Source
-from okeditor.core.formats.gltf.writer import write_anew, write_changes
+from okeditor.core.formats.gltf.source import SourceFile
+from okeditor.core.formats.gltf.writer import write_changes, write_new_file
 from okeditor.core.formats.inputs import same_file
-from okeditor.core.formats.obj.writer import NOTE, earlier_library, write_obj
-from okeditor.core.formats.path_resolution import real
-from okeditor.core.formats.reading import without_collections
-from okeditor.core.formats.writing import SideFiles, digest_of
+from okeditor.core.formats.obj.writer import NOTE, replaceable_mtl, write_obj
+from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.formats.reading import gc_paused
+from okeditor.core.formats.writing import SideFiles, digest_of, not_saved
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
@@ -35,56 +34,63 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 
 
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
-    """Everything, as changes to the file that the store came from. Returns the file's digest and notes for the user."""
-    source: Source | None = store.sources.file
-    suffix, sides = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
+    """Saves the scenes as changes to the file that they came from. Returns its new digest, and notes for the user."""
+    source: SourceFile | None = store.sources.file
+    suffix, side_files = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
     if source and edited:
-        with without_collections():
+        with gc_paused():
             prune(output, source)
-    same_kind = source is not None and suffix == source.reading.path.suffix.lower()
-    as_glb = source.data.startswith(MAGIC) if source and same_kind else suffix == ".glb"
-    data = package(output, as_glb, path.stem, sides, edited)
-    sides.write_with(data)
+    same_kind = source is not None and suffix == source.context.path.suffix.lower()
+    as_glb = source.is_glb if source and same_kind else suffix == ".glb"
+    data = package(output, as_glb, path.stem, side_files, edited)
+    side_files.write_with(data)
     return digest_of(data), output.notes
 
 
 def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:
-    """In the source's own form, with its side files where they are, and so with nothing pruned.
+    """Serialises the scenes in the source file's own form, without pruning and without writing side files.
 
-    It also returns the entries that a save would look at for pruning.
+    It also returns the entries that edits have released, which a later save must consider for pruning.
     """
     source, output = store.sources.file, write_changes(store, scenes)
     unused = {kind: sorted(own) for kind, own in released(output, source).items() if own} if source else {}
-    return package(output, not source or source.data.startswith(MAGIC), "", None), unused
+    return package(output, not source or source.is_glb, "", None), unused
 
 
-def scene_of(store: Store, nodes: Sequence[int], above: Array | None = None) -> tuple[OkScene, list[str]]:
-    """Copies of these subtrees as the roots of a new scene, where they are in the world, and notes for the user."""
-    scene, roots = OkScene(), outermost(store, nodes) if above is None else np.array(nodes)
-    above = worlds(store, store.data.nodes.parent[roots]) if above is None else above
+def copy_to_new_scene(
+    store: Store, nodes: Sequence[int], parent_transforms: Array | None = None
+) -> tuple[OkScene, list[str]]:
+    """Copies subtrees into a new scene, as roots with the same world transforms. Returns it, and notes for the user.
+
+    `parent_transforms` (nodes, 4, 4) gives the world transforms of their parents, for subtrees that are in no scene.
+    """
+    scene, roots = OkScene(), outermost(store, nodes) if parent_transforms is None else np.array(nodes)
+    parent_transforms = (
+        worlds(store, store.data.nodes.parent[roots]) if parent_transforms is None else parent_transforms
+    )
     with scene.store.edit("Export") as step:
-        insert(scene.store, store, roots.tolist(), scene.key, "Export", above)
+        insert(scene.store, store, roots.tolist(), scene.key, "Export", parent_transforms)
     scene.activate()
     return scene, step.notes
 
 
 def export(
-    scenes: Sequence[OkScene], current: OkScene, path: Path, credit: Source | None, inputs: Collection[Path]
+    scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
-    """A new file with only what these scenes use. An OBJ holds just the current one."""
+    """Writes a new file with only what these scenes use. Returns notes for the user. An OBJ holds only `current`."""
     if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
-        library = earlier_library(path)
-        is_input = library and any(same_file(real(path).parent / library, each) for each in inputs)
-        sides = SideFiles(path, None if is_input else library)
+        library = replaceable_mtl(path)
+        is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
+        side_files = SideFiles(path, None if is_input else library)
         with current.store.playback.authored():
             queue = Collector().collect(current.store, current.root_ids, current.root_ids)
         if not len(queue):
-            raise SaveError(printable(f"{path}: not saved: there is no geometry, and an OBJ holds nothing else"))
-        sides.write_with(write_obj(queue, path.stem, sides.place))
+            raise SaveError(not_saved(path, "there is no geometry, and an OBJ holds nothing else"))
+        side_files.write_with(write_obj(queue, path.stem, side_files.add))
         return [NOTE]
-    output = write_anew(current.store, scenes, credit)
-    sides = SideFiles(path)
-    sides.write_with(package(output, suffix == ".glb", path.stem, sides))
+    output = write_new_file(current.store, scenes, credit)
+    side_files = SideFiles(path)
+    side_files.write_with(package(output, suffix == ".glb", path.stem, side_files))
     return output.notes

@@ -1,4 +1,4 @@
-"""Past a limit a file is refused before the memory is taken. Below, size and depth are no obstacle."""
+"""A file past a limit is refused before memory is allocated. Within the limits, size and depth are no obstacle."""
 
 import json
 import tracemalloc
@@ -10,7 +10,7 @@ from support.files import triangle_gltf, write_json
 from support.samples import Gltf
 
 from okeditor import LoadError, load
-from okeditor.core.formats.gltf import extent
+from okeditor.core.formats.gltf import json_limits
 from okeditor.core.formats.limits import MAX_ENTRIES, MAX_JSON_DEPTH
 
 HEAD = '{"asset": {"version": "2.0"}, "extras": {"a": "[{\\"\\\\"}, '
@@ -83,7 +83,7 @@ def test_past_a_limit_a_file_is_refused_in_little_memory(tmp_path, name):
 
 @pytest.mark.parametrize("chunk", [3, 1 << 20])
 def test_extras_may_nest_up_to_the_limit_whatever_strings_hold(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(extent, "_CHUNK", chunk)
+    monkeypatch.setattr(json_limits, "_CHUNK", chunk)
     extras = '[[["\\' * 50
     for _ in range(MAX_JSON_DEPTH - 3):
         extras = {"]\\": extras}
@@ -100,11 +100,14 @@ def test_a_chain_50_000_deep_opens_draws_and_saves(tmp_path):
     (tmp_path / "a.gltf").write_text(json.dumps(triangle_gltf(nodes=nodes)))
     load(tmp_path / "a.gltf").export(tmp_path / "b.glb")
     scene = load(tmp_path / "b.glb").scene
-    assert len(scene.draw()) == 1 and scene.queue().extent().min(0).tolist() == [50_000, 0, 0]
+    assert len(scene.draw()) == 1
+    assert scene.queue().extent().min(0).tolist() == [50_000, 0, 0]
 
 
 def test_notices_and_messages_stay_short(tmp_path):
     names = ["x" * 9999, *map(str, range(500))]
     (tmp_path / "a.obj").write_text("v 0 0 0\n" + "".join(f"mtllib {name}.mtl\n" for name in names))
     notices = load(tmp_path / "a.obj").notices
-    assert len(notices) == 51 and max(map(len, notices)) < 700 and "more notices" in notices[-1]
+    assert len(notices) == 51
+    assert max(map(len, notices)) < 700
+    assert "more notices" in notices[-1]
