@@ -383,3 +383,11 @@ def test_an_export_that_fails_leaves_the_earlier_mtl(tmp_path):
     with pytest.raises(SaveError, match="read-only"):
         load(CASES / "cycle.gltf").export(tmp_path / "x.obj")
     assert (tmp_path / "x.mtl").read_bytes() == before
+
+
+def test_a_comment_in_windows_1252_does_not_part_utf8_names_from_their_materials(tmp_path):
+    (tmp_path / "a.mtl").write_bytes("newmtl dépoli\nd 0.5\n".encode())
+    text = "mtllib a.mtl\no pièce\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl dépoli\nf 1 2 3\n"
+    (tmp_path / "a.obj").write_bytes("# révisé\n".encode("cp1252") + text.encode())
+    [draw] = load(tmp_path / "a.obj").scene.draw()
+    assert (draw.path, draw.material.name, draw.render_pass) == ("/pièce", "dépoli", "blended")
