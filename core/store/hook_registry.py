@@ -1,6 +1,7 @@
 """The Python objects that stand for a store's nodes, and the user's code that is attached to them."""
 
 from collections import defaultdict
+from copy import copy
 from typing import Any
 
 
@@ -17,3 +18,10 @@ class HookRegistry:
         self.failing: set[tuple[int, str]] = set()
         # Whether a hook is being called now, and whether that is for the blended pass.
         self.running = self.in_blended_pass = False
+
+    def copied(self) -> "HookRegistry":
+        """Returns a registry with the same objects and listeners, which later changes to this one leave alone."""
+        twin = copy(self)
+        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        twin.overriding.update({hook: set(nodes) for hook, nodes in twin.overriding.items()})
+        return twin

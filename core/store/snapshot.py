@@ -98,12 +98,11 @@ class Snapshot:
         nodes: Array,
         local_matrices: Callable[[Array], Array],
         skins: Mapping[int, Skin],
-        morph_weights: Mapping[int, Array | None],
+        morph_weights: Mapping[int, Array],
     ) -> "Snapshot":
         """Returns a snapshot with new world matrices for these nodes and their descendants.
 
-        It poses again the skins whose joints have moved, and each node in `morph_weights`. None there stands for the
-        weights of the rest pose.
+        It poses again each skinned mesh whose node or joints have moved, and each node in `morph_weights`.
         """
         snapshot, to_pose = self, set(morph_weights)
         if len(nodes):
@@ -133,7 +132,7 @@ class Snapshot:
         return within_reach(matrix)
 
     def _posed(
-        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array | None]
+        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array]
     ) -> PrimitiveInstances:
         primitives = self.primitives
         low, high, meshes = primitives.low.copy(), primitives.high.copy(), list(primitives.meshes)

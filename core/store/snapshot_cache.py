@@ -7,6 +7,7 @@ import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.kinds import KINDS, Kind
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Names
 from okeditor.core.data.primitives import PrimitiveInstances, passes_of
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
@@ -52,9 +53,9 @@ class SnapshotCache:
             kind[traits.having(name)] = KINDS.index(Kind(name))
 
         if old and Changed.PRIMITIVES not in self._kinds:
-            primitives, unposed = old.primitives, {}
+            primitives = old.primitives
         else:
-            primitives, unposed = self._primitives(data, variant, stepped), dict.fromkeys(data.skins)
+            primitives = self._primitives(data, variant, stepped)
 
         snapshot = Snapshot(
             version,
@@ -72,7 +73,7 @@ class SnapshotCache:
             data.blockers,
         )
         moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(known, count)])
-        snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, unposed)
+        snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, {})
         self._keep(snapshot)
         return snapshot
 
@@ -81,12 +82,21 @@ class SnapshotCache:
         count = data.primitives.count
         columns = data.primitives.rows(slice(0, count))
         columns["material"] = data.materials_under(variant, np.arange(count))
+        meshes = tuple[Mesh, ...]()
+        if self._last:
+            # The scene data has each skinned mesh as it was added. Keep the pose that the last snapshot gave it:
+            # `Snapshot.moved` poses it again only if its node or a joint has moved.
+            old = self._last.primitives
+            meshes = tuple(old.meshes)
+            if old.posed:
+                columns["low"] = np.concatenate([old.low, columns["low"][old.lasting :]])
+                columns["high"] = np.concatenate([old.high, columns["high"][old.lasting :]])
         morphed = (node for node, paths in data.animated.items() if WEIGHTS in paths)
         return PrimitiveInstances(
             owner=self._owner,
             lasting=count,
             posed=tuple(primitive for node in {*data.skins, *morphed} for primitive in data.primitives_of(node)),
-            meshes=tuple(data.meshes),
+            meshes=meshes + tuple(data.meshes[len(meshes) :]),
             materials=tuple(data.materials),
             variant=variant,
             stepped=frozenset(stepped),

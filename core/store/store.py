@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from copy import copy
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -320,7 +319,7 @@ class Store:
             twin.data, twin._snapshots = self.data.copied(), SnapshotCache(self.snapshot())
             twin.version, twin.family, twin.scenes = self.version, self.family, dict(self.scenes)
         twin.sources = replace(self.sources, origins=dict(self.sources.origins), touched=set(self.sources.touched))
-        vars(twin.hooks).update({name: copy(value) for name, value in vars(self.hooks).items()})
+        twin.hooks = self.hooks.copied()
         own, playback = self.playback, PlaybackState(twin.data)
         playback.pose, playback.stepped_materials = own.pose and own.pose.copied(), set(own.stepped_materials)
         playback.playing, playback.variant = own.playing, own.variant
