@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, normalized, starts_of
+from okeditor.core.data.arrays import Array, normalized, read_only, starts_of
 from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, slerp
 
 PART_OF_PATH = {"translation": POSITION, "rotation": ROTATION, "scale": SCALE}
@@ -50,6 +51,13 @@ class MaterialAnimation:
 
     channels: tuple[Channel, ...]
     parts: Mapping[str, Mapping[str, Any]]
+
+    def __post_init__(self) -> None:
+        for channel in self.channels:
+            read_only(channel.times)
+            read_only(channel.values)
+        parts = {field: MappingProxyType(dict(values)) for field, values in self.parts.items()}
+        object.__setattr__(self, "parts", MappingProxyType(parts))
 
     @property
     def fields(self) -> set[str]:

@@ -65,11 +65,17 @@ def along_axes(points: Array, axes: Array) -> Array:
     return np.moveaxis(np.array([columns[0] * x + columns[1] * y + columns[2] * z for x, y, z in axes]), 0, -1)
 
 
+def read_only(array: Array) -> Array:
+    """Makes the array read-only, without copying it, and returns it."""
+    array.setflags(write=False)
+    return array
+
+
 def freeze(record: object) -> None:
     """Makes the arrays among an object's attributes read-only."""
     for value in vars(record).values():
         if isinstance(value, np.ndarray):
-            value.flags.writeable = False
+            read_only(value)
 
 
 def vec3(values: Array) -> Vec3:

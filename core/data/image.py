@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import PIL.Image
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, read_only
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SceneError
 
@@ -25,7 +25,8 @@ class Image:
         pixels = np.ascontiguousarray(pixels)
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4 or not pixels.size:
             raise SceneError(f"an image must be uint8, height x width x 4, not {pixels.dtype} {pixels.shape}")
-        self._pixels, self.size = pixels, (pixels.shape[1], pixels.shape[0])
+        self._pixels = read_only(pixels.copy()) if pixels.flags.writeable else pixels
+        self.size = pixels.shape[1], pixels.shape[0]
         self.name, self.problem, self.missing = name, problem, missing
 
     def __repr__(self) -> str:
@@ -68,7 +69,7 @@ class Image:
 
 
 def alpha_histogram_of(pixels: Array) -> Array:
-    return np.array(PIL.Image.fromarray(pixels).getchannel("A").histogram())
+    return read_only(np.array(PIL.Image.fromarray(pixels).getchannel("A").histogram()))
 
 
 def unreadable_texture(image: Image) -> str:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array, along_axes, starts_of
+from okeditor.core.data.arrays import Array, along_axes, read_only, starts_of
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import SceneError
 
@@ -65,7 +65,7 @@ class Mesh:
         self.normals = None if normals is None else _vectors(normals, "normals", (3,), count)
         self.uvs = None if uvs is None else _vectors(uvs, "uvs", (2,), count)
         self.uvs2 = self.uvs3 = self.uvs4 = self.tangents = self.origin = None
-        self.colors = None if colors is None else with_alpha(_vectors(colors, "colors", (3, 4), count))
+        self.colors = None if colors is None else read_only(with_alpha(_vectors(colors, "colors", (3, 4), count)))
 
     @classmethod
     def unchecked(
@@ -82,6 +82,9 @@ class Mesh:
         tangents: Array | None = None,
     ) -> Self:
         """For readers, which check a whole file at once and need no copies."""
+        for array in (positions, indices, normals, uvs, uvs2, colors, uvs3, uvs4, tangents):
+            if array is not None:
+                array.setflags(False)  # This is `read_only` inlined: a file can have 100,000 meshes.
         mesh = cls.__new__(cls)
         mesh.positions, mesh.indices, mesh.topology = positions, indices, topology
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors
@@ -113,7 +116,7 @@ class Mesh:
         used, indices = np.unique(self.indices, return_inverse=True)
         kept = {name: values[used] for name, values in self.attributes.items()}
         mesh = Mesh.unchecked(indices=indices.astype(np.uint32), topology=self.topology, **kept)
-        mesh.origin = self.origin and self.origin._replace(vertices=used)
+        mesh.origin = self.origin and self.origin._replace(vertices=read_only(used))
         return mesh
 
 
@@ -152,8 +155,7 @@ def _vectors(values: ArrayLike, what: str, widths: tuple[int, ...], count: int |
         raise SceneError(f"{what} must be {count or 'n'} x {' or '.join(map(str, widths))}, not {array.shape}")
     if not np.isfinite(array).all():
         raise SceneError(f"{what} must be finite numbers")
-    array.flags.writeable = False
-    return array
+    return read_only(array)
 
 
 def _indices(values: ArrayLike, vertex_count: int, topology: int) -> Array:
@@ -164,6 +166,4 @@ def _indices(values: ArrayLike, vertex_count: int, topology: int) -> Array:
         )
     if array.min() < 0 or array.max() >= vertex_count:
         raise SceneError(f"indices must lie between 0 and {vertex_count - 1}")
-    array = array.astype(np.uint32)
-    array.flags.writeable = False
-    return array
+    return read_only(array.astype(np.uint32))

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, normalized, starts_of
+from okeditor.core.data.arrays import Array, freeze, normalized, read_only, starts_of
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
 
@@ -45,6 +46,11 @@ class Rig:
     targets: Array
     morph: Array
     color_targets: Mapping[str, Array]
+
+    def __post_init__(self) -> None:
+        freeze(self)
+        offsets = {name: read_only(each) for name, each in self.color_targets.items()}
+        object.__setattr__(self, "color_targets", MappingProxyType(offsets))
 
     @property
     def skinned(self) -> bool:
@@ -98,7 +104,8 @@ class PosedMesh(Mesh):
         for name, offsets in rig.color_targets.items():
             values = getattr(rig.rest, name) + np.einsum("t,tni->ni", self.morph, offsets)
             limits = (0, 1) if name == "colors" else (-_FURTHEST, _FURTHEST)
-            setattr(self, name, values.clip(*limits).astype(np.float32))
+            setattr(self, name, read_only(values.clip(*limits).astype(np.float32)))
+        freeze(self)
 
     @cached_property
     def _matrices(self) -> Array:
@@ -112,7 +119,7 @@ class PosedMesh(Mesh):
     @cached_property
     def positions(self) -> Array:  # type: ignore[override]
         morphed = self.rig.rest.positions + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., :3])
-        return transform_points(self._matrices, morphed).clip(-_FURTHEST, _FURTHEST).astype(np.float32)
+        return read_only(transform_points(self._matrices, morphed).clip(-_FURTHEST, _FURTHEST).astype(np.float32))
 
     @cached_property
     def normals(self) -> Array | None:  # type: ignore[override]
@@ -120,4 +127,4 @@ class PosedMesh(Mesh):
             return None
         morphed = self.rig.rest.normals + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., 3:])
         normals = np.einsum("...ij,...j->...i", cofactors(self._matrices), morphed)
-        return normalized(normals).astype(np.float32)
+        return read_only(normalized(normals).astype(np.float32))

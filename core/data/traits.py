@@ -1,14 +1,13 @@
 """What an object is and does beyond glTF: its keys in `extras.okinawa`, as typed records."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, read_only
 from okeditor.core.data.extras import okinawa_extras
 
 MAX_PARTICLES = 20_000
@@ -128,33 +127,43 @@ def read_traits(extras: Any) -> tuple[Traits, list[str]]:
     return Traits(**good) if good else NO_TRAITS, problems
 
 
-class TraitTable(dict[int, Traits]):
-    """The nodes that have any trait. It is replaced, never changed, so the lists that it gives out hold."""
+class TraitTable(Mapping[int, Traits]):
+    """The traits of each node that has any. It never changes, so it can cache the arrays that it hands out."""
+
+    def __init__(self, traits: Iterable[tuple[int, Traits]] = ()) -> None:
+        self._traits = {node: own for node, own in traits if own != NO_TRAITS}
+        self._arrays: dict[str, Array] = {}
+
+    def __getitem__(self, node: int) -> Traits:
+        return self._traits[node]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._traits)
+
+    def __len__(self) -> int:
+        return len(self._traits)
 
     def updated(self, extras: Mapping[int, Any], nodes: Iterable[int]) -> "TraitTable":
+        """Reads these nodes' traits again. If none has changed it returns this table, so that caches stay valid."""
         changed = {node: own for node in nodes if (own := read_traits(extras.get(node))[0]) != self.of(node)}
-        if not changed:
-            return self
-        return TraitTable({node: own for node, own in (self | changed).items() if own != NO_TRAITS})
+        return TraitTable((self._traits | changed).items()) if changed else self
 
     def of(self, node: int) -> Traits:
-        return self.get(node, NO_TRAITS)
-
-    @cached_property
-    def _made(self) -> dict[str, Array]:
-        return {}
+        return self._traits.get(node, NO_TRAITS)
 
     def having(self, name: str) -> Array:
-        """The nodes with this trait, in rising order. A node is of one kind only."""
-        if name not in self._made:
-            is_kind = name in RECORD_OF_KIND
-            nodes = (n for n, own in self.items() if (own.kind == name if is_kind else getattr(own, name) is not None))
-            self._made[name] = np.sort(np.fromiter(nodes, np.int64))
-        return self._made[name]
+        """Returns the nodes with this trait, in ascending order. A node with several kinds counts as the first."""
+        if name not in self._arrays:
+            if name in RECORD_OF_KIND:
+                nodes = [node for node, own in self._traits.items() if own.kind == name]
+            else:
+                nodes = [node for node, own in self._traits.items() if getattr(own, name) is not None]
+            self._arrays[name] = read_only(np.array(sorted(nodes), np.int64))
+        return self._arrays[name]
 
     def column(self, name: str, field: str = "") -> Array:
-        """A trait's value, or one field of it, for each node of `having`."""
-        if (key := f"{name}.{field}") not in self._made:
-            values = [getattr(self[node], name) for node in self.having(name).tolist()]
-            self._made[key] = np.array([getattr(each, field) for each in values] if field else values)
-        return self._made[key]
+        """Returns a trait's value, or one field of it, for each node of `having(name)`."""
+        if (key := f"{name}.{field}") not in self._arrays:
+            values = [getattr(self._traits[node], name) for node in self.having(name).tolist()]
+            self._arrays[key] = read_only(np.array([getattr(each, field) for each in values] if field else values))
+        return self._arrays[key]

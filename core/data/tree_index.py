@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges, covered, freeze
+from okeditor.core.data.arrays import Array, concat_ranges, covered, freeze, read_only
 
 
 def preorder(roots: Sequence[int], children: Mapping[int, list[int]]) -> list[int]:
@@ -86,7 +86,7 @@ class TreeIndex:
     def depth(self) -> Array:
         depth: Array = (self.parent >= 0).astype(np.int32)
         fold_down(depth, self.parent, np.add)
-        return depth
+        return read_only(depth)
 
     def subtrees(self, nodes: Array) -> Array:
         """These nodes with their descendants, tree after tree."""

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.arrays import Array, lengths, read_only
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
@@ -32,7 +32,10 @@ def recut(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -> 
         vertices = used if origin.vertices is None else origin.vertices[used]
         turned = turned if origin.flipped is None else turned ^ origin.flipped[used]
         made.origin = origin._replace(
-            indexed=True, vertices=vertices, flipped=turned, one_sided=one_sided or origin.one_sided
+            indexed=True,
+            vertices=read_only(vertices),
+            flipped=read_only(turned),
+            one_sided=one_sided or origin.one_sided,
         )
     return PosedMesh(mesh.rig.of_part(made, used, keys % 2 == 1), mesh.palette) if isinstance(mesh, PosedMesh) else made
 

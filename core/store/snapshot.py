@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges, freeze, slices, starts_of
+from okeditor.core.data.arrays import Array, concat_ranges, freeze, read_only, slices, starts_of
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.paths import Names, Paths
@@ -36,7 +37,8 @@ class Snapshot:
     animated: Array  # The ids of the nodes that an animation or a skin moves.
     blockers: tuple[str, ...]  # What could not be read from the file, and a verdict would need.
     time: float = 0.0
-    paused_seconds: Mapping[int, float] = field(default_factory=dict)  # For how long each emitter was not stepped.
+    # For how long each emitter was not stepped.
+    paused_seconds: Mapping[int, float] = field(default_factory=lambda: MappingProxyType({}))
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -53,9 +55,10 @@ class Snapshot:
             if name in ("static", "animated"):
                 moving = np.concatenate([self.animated, self.traits.having("speed"), self.traits.having("spin")])
                 items = self.listed(Kind.ITEM)
-                self._lists[name] = items[self.tree.under(moving)[items] == (name == "animated")]
+                nodes = items[self.tree.under(moving)[items] == (name == "animated")]
             else:
-                self._lists[name] = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
+                nodes = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
+            self._lists[name] = read_only(nodes)
         return self._lists[name]
 
     def primitives_of(self, nodes: Array) -> Array:

@@ -88,9 +88,8 @@ class SnapshotCache:
             # `Snapshot.moved` poses it again only if its node or a joint has moved.
             old = self._last.primitives
             meshes = tuple(old.meshes)
-            if old.posed:
-                columns["low"] = np.concatenate([old.low, columns["low"][old.lasting :]])
-                columns["high"] = np.concatenate([old.high, columns["high"][old.lasting :]])
+            columns["low"] = np.concatenate([old.low, columns["low"][old.lasting :]])
+            columns["high"] = np.concatenate([old.high, columns["high"][old.lasting :]])
         morphed = (node for node, paths in data.animated.items() if WEIGHTS in paths)
         return PrimitiveInstances(
             owner=self._owner,
