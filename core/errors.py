@@ -6,7 +6,7 @@ class OkError(Exception):
 
 
 class SceneError(OkError, ValueError):
-    """A value or a change that a scene cannot take."""
+    """A value or a change that is not valid for a scene."""
 
 
 class EditError(SceneError):
@@ -14,15 +14,15 @@ class EditError(SceneError):
 
 
 class SaveError(OkError):
-    """A file that could not be written. What was there is whole."""
+    """A file could not be written. The file that was there before is intact."""
 
 
 class ChangedOnDisk(SaveError):
-    """A save that would replace what another program has written since."""
+    """Saving would overwrite what another program has written since the file was opened."""
 
 
 class NotJudged(OkError):
-    """A scene that lacks something which a verdict needs, such as a texture."""
+    """A scene cannot be checked, because something that the verdict needs is missing, such as a texture."""
 
 
 class PathError(OkError, LookupError):
@@ -34,7 +34,7 @@ class LoadError(OkError):
 
 
 class NotAnImage(LoadError):
-    """A texture's file that is there, but is in no format that can be decoded."""
+    """A texture's file exists, but is in no format that can be decoded."""
 
 
 class RenderError(OkError):

@@ -1,1 +1,1 @@
-"""Nodes, meshes and materials, as rows in arrays."""
+"""The value types that scenes are made of, such as meshes, materials and animations, and the math on them."""

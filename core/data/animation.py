@@ -1,4 +1,4 @@
-"""glTF animations, and their value at any time, for all channels at once."""
+"""glTF animations, and keyframe sampling for many channels at once."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -20,17 +20,21 @@ END_TOLERANCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Animation:
-    """One clip. It loops, and at its very end still shows the last key."""
+    """One animation clip. It loops, but at exactly its duration it still shows the last keyframe."""
 
     name: str
     duration: float
 
     def clock(self, time: float) -> float:
+        """Converts the time since playback began to a time within the clip."""
         return time if time <= self.duration + END_TOLERANCE or not self.duration else time % self.duration
 
 
 class Channel(NamedTuple):
-    """`values` has a row for each time; or for CUBIC three: the tangent in, the value and the tangent out."""
+    """The keyframes of one property, such as a node's "rotation".
+
+    `values` has one row for each of `times`, or for CUBIC three: the in-tangent, the value and the out-tangent.
+    """
 
     animation: Animation
     path: str
@@ -44,9 +48,9 @@ Channels = Mapping[int, Sequence[Channel]]
 
 @dataclass(frozen=True, eq=False)
 class MaterialAnimation:
-    """A material's channels. A path is a field of the material, or "field.part" if the field is made of several values.
+    """A material's channels. A path is a field of the material, or "field.part" for a field made of several values.
 
-    `parts` has those values as they are at rest, for each such field.
+    For each such field, `parts` has the values that its parts have when nothing is playing.
     """
 
     channels: tuple[Channel, ...]
@@ -65,59 +69,76 @@ class MaterialAnimation:
 
 
 def default_animations(channels: Iterable[Sequence[Channel]], animations: Sequence[Animation]) -> tuple[Animation, ...]:
-    """All of them if no two move the same thing, as an exporter writes one for each object. Otherwise the first.
+    """Chooses what plays by default: all animations if no two drive the same property, and otherwise the first.
 
-    `channels` has those of each node and of each material.
+    Some exporters write one animation for each object. `channels` has one sequence for each node and each material.
     """
     clash = any(len({each.path for each in own}) < len(own) for own in channels)
     return tuple(animations[:1] if clash else animations)
 
 
-class _Bundle:
-    """Channels of one animation, path, interpolation and width. Those with the same times share the search."""
+def _packed(arrays: Sequence[Array]) -> tuple[Array, Array, Array]:
+    """Concatenates arrays, taking one that is listed several times only once.
+
+    Returns the result, the length of each distinct array, and for each of `arrays` its index among the distinct ones.
+    """
+    distinct = {id(array): array for array in arrays}
+    index = {key: at for at, key in enumerate(distinct)}
+    counts = np.array([len(array) for array in distinct.values()])
+    which = np.array([index[id(array)] for array in arrays])
+    return np.concatenate(list(distinct.values()), dtype=np.float64), counts, which
+
+
+class _ChannelBatch:
+    """Channels that are sampled together, because they have the same animation, path, interpolation and width.
+
+    A *timeline* is one array of keyframe times. Channels often share one, and it is searched once for all of them.
+    """
 
     def __init__(self, members: Sequence[tuple[int, Channel]]) -> None:
         self.nodes = np.array([node for node, _ in members])
         self.first = members[0][1]
-        distinct = list({id(channel.times): channel.times for _, channel in members}.values())
-        place = {id(times): at for at, times in enumerate(distinct)}
-        self._timing = np.array([place[id(channel.times)] for _, channel in members])
-        self._counts = np.array([len(times) for times in distinct])
-        self._starts, self._times = starts_of(self._counts), np.concatenate(distinct, dtype=np.float64)
-        # Complex numbers sort by the real part first, so one search serves every list of times.
-        self._keys = np.repeat(np.arange(len(distinct)), self._counts) + 1j * self._times
-        tables = list({id(channel.values): channel.values for _, channel in members}.values())
-        first_row = dict(zip(map(id, tables), starts_of(np.array(list(map(len, tables)))).tolist(), strict=True))
-        self._rows = np.array([first_row[id(channel.values)] for _, channel in members])
-        self._values = np.concatenate(tables, dtype=np.float64)
+        # `_times` has the keyframes of all timelines end to end, and `_timeline` has each channel's timeline.
+        self._times, counts, self._timeline = _packed([channel.times for _, channel in members])
+        self._first_key = starts_of(counts)  # For each timeline, an index into `_times`.
+        self._last_key = self._first_key + counts - 1
+        # Complex numbers sort by the real part first. With the timeline there, one binary search serves them all.
+        self._search_keys = np.repeat(np.arange(len(counts)), counts) + 1j * self._times
+        self._values, counts, which = _packed([channel.values for _, channel in members])  # rows x width
+        self._first_row = starts_of(counts)[which]  # For each channel, an index into `_values`.
         if self.first.path == "rotation" and self.first.interpolation != CUBIC:
             self._values = normalized(self._values)
 
     def at(self, time: float) -> Array:
-        last = self._starts + self._counts - 1
-        found = np.searchsorted(self._keys, np.arange(len(last)) + 1j * time, "right") - 1
-        before = np.maximum(found, self._starts)
-        after = np.minimum(before + 1, last)
+        """Returns channels x width values. Outside its keyframes, a channel holds its first or last value."""
+        # For each timeline, find the keyframes around `time`, and the fraction of the way from one to the other.
+        found = np.searchsorted(self._search_keys, np.arange(len(self._first_key)) + 1j * time, "right") - 1
+        before = np.maximum(found, self._first_key)
+        after = np.minimum(before + 1, self._last_key)
         span = self._times[after] - self._times[before]
-        share = np.clip((time - self._times[before]) / np.where(span > 0, span, np.inf), 0, 1)[self._timing, None]
-        per_key = 3 if self.first.interpolation == CUBIC else 1
-        a, b = (self._rows + ((key - self._starts) * per_key)[self._timing] for key in (before, after))
-        turning, take = self.first.path == "rotation", self._values.take
+        fraction = np.clip((time - self._times[before]) / np.where(span > 0, span, np.inf), 0, 1)
+
+        # For each channel, `a` and `b` are the first rows of those two keyframes in `_values`.
+        rows_per_key = 3 if self.first.interpolation == CUBIC else 1
+        a, b = (self._first_row + ((key - self._first_key) * rows_per_key)[self._timeline] for key in (before, after))
+        t, is_rotation, take = fraction[self._timeline, None], self.first.path == "rotation", self._values.take
+
         if self.first.interpolation == STEP:
-            held: Array = take(a, 0)
-            return held
-        if self.first.interpolation == LINEAR:
+            values: Array = take(a, 0)
+        elif self.first.interpolation == LINEAR:
             start, end = take(a, 0), take(b, 0)
-            between: Array = slerp(start, end, share) if turning else start + (end - start) * share
-            return between
-        rest, arrived = 1 - share, share * share * (3 - 2 * share)
-        bend = span[self._timing, None] * share * rest * (take(a + 2, 0) * rest - take(b, 0) * share)
-        values: Array = take(a + 1, 0) * (1 - arrived) + take(b + 1, 0) * arrived + bend
-        return normalized(values) if turning else values
+            values = slerp(start, end, t) if is_rotation else start + (end - start) * t
+        else:
+            # A cubic Hermite spline. Row a + 2 is one keyframe's out-tangent, and row b is the next one's in-tangent.
+            smoothstep = t * t * (3 - 2 * t)
+            tangents = span[self._timeline, None] * t * (1 - t) * (take(a + 2, 0) * (1 - t) - take(b, 0) * t)
+            values = take(a + 1, 0) * (1 - smoothstep) + take(b + 1, 0) * smoothstep + tangents
+            values = normalized(values) if is_rotation else values
+        return values
 
 
 class Tracks:
-    """The channels of some animations. Where two move the same thing, the later animation wins."""
+    """The channels of some animations, ready to sample. Where two drive the same property, the later one wins."""
 
     def __init__(self, channels: Channels, animations: Collection[Animation]) -> None:
         self.animations = tuple(animations)
@@ -128,9 +149,9 @@ class Tracks:
                 if each.animation in rank:
                     key = rank[each.animation], each.path, each.interpolation, each.values.shape[1]
                     groups[key].append((node, each))
-        self._bundles = [_Bundle(groups[key]) for key in sorted(groups)]
+        self._batches = [_ChannelBatch(groups[key]) for key in sorted(groups)]
 
     def at(self, time: float) -> Iterator[tuple[str, Array, Array]]:
-        """Paths, each with some nodes and a row of values for each."""
-        for bundle in self._bundles:
-            yield bundle.first.path, bundle.nodes, bundle.at(bundle.first.animation.clock(time))
+        """Yields a path, the ids of the nodes or materials that it drives, and a row of values for each of them."""
+        for batch in self._batches:
+            yield batch.first.path, batch.nodes, batch.at(batch.first.animation.clock(time))

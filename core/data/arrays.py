@@ -1,4 +1,4 @@
-"""The few array idioms that everything else is built on."""
+"""Small numpy helpers that the rest of the package is built on."""
 
 from typing import Any, ClassVar, Self
 
@@ -10,30 +10,30 @@ from okeditor.core.errors import SceneError
 Array = NDArray[Any]
 Vec3 = tuple[float, float, float]
 
-# Leaves a 32-bit float room to be multiplied.
+# The limit on any coordinate. It is well below the largest 32-bit float, so a GPU can still multiply it.
 LARGEST_NUMBER = 1e30
 
 
 def starts_of(counts: Array) -> Array:
-    """Where each piece starts when pieces of these lengths are laid end to end."""
+    """Returns the exclusive prefix sum: where each piece starts when pieces of these lengths are laid end to end."""
     starts: Array = np.cumsum(counts, dtype=np.int64) - counts
     return starts
 
 
 def concat_ranges(starts: Array, counts: Array) -> Array:
-    """`range(start, start + count)` for every pair, joined."""
+    """Concatenates `range(start, start + count)` for every pair: [5, 1] and [2, 3] give [5, 6, 1, 2, 3]."""
     joined: Array = np.repeat(starts - starts_of(counts), counts)
     joined += np.arange(len(joined))
     return joined
 
 
 def slices(count: int) -> list[slice]:
-    """For work on matrices: few enough at a time to stay in the processor's cache, and to need no large copies."""
+    """Splits `count` matrices into batches that stay in the processor's cache and need no large temporary arrays."""
     return [slice(start, start + 4096) for start in range(0, count, 4096)]
 
 
 def run_starts(*columns: Array) -> Array:
-    """The rows at which any column differs from the row before."""
+    """Returns the first row of each run of equal rows. A row is one entry of each column."""
     changed = np.zeros(len(columns[0]), bool)
     changed[:1] = True
     for column in columns:
@@ -42,7 +42,8 @@ def run_starts(*columns: Array) -> Array:
 
 
 def covered(starts: Array, counts: Array, length: int) -> Array:
-    """A mask of the positions inside any of the ranges, which may overlap."""
+    """Returns a mask of the `length` positions that lie inside any of the ranges, which may overlap."""
+    # Count +1 where a range starts and -1 where it ends. The running sum is the number of ranges at a position.
     edges = np.bincount(starts, minlength=length + 1) - np.bincount(starts + counts, minlength=length + 1)
     mask: Array = np.cumsum(edges[:length]) > 0
     return mask
@@ -54,13 +55,13 @@ def lengths(vectors: Array) -> Array:
 
 
 def normalized(vectors: Array) -> Array:
-    """Of length 1, but for those of length 0."""
+    """Scales each vector to length 1. A zero vector stays zero."""
     unit: Array = vectors / np.maximum(lengths(vectors), 1e-300)[..., None]
     return unit
 
 
 def along_axes(points: Array, axes: Array) -> Array:
-    """points @ axes.T, without BLAS: on a tall array its threads cost ten times the work, and then spin."""
+    """Computes `points @ axes.T` without BLAS, whose threads cost ten times the work on a tall array."""
     columns = np.moveaxis(points, -1, 0)
     return np.moveaxis(np.array([columns[0] * x + columns[1] * y + columns[2] * z for x, y, z in axes]), 0, -1)
 
@@ -83,7 +84,7 @@ def vec3(values: Array) -> Vec3:
 
 
 def finite(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
-    """A user's numbers as float64, or an error that says what `what` must be."""
+    """Converts a user's numbers to float64. For a bad shape or value, it raises a SceneError that names `what`."""
     try:
         array = np.array(values, np.float64)
     except (TypeError, ValueError):
@@ -95,7 +96,10 @@ def finite(values: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
 
 
 class Table:
-    """Columns that grow together. Each is longer than `count`, and rows past it are not in use."""
+    """A growable structure of arrays. Each column is an attribute, and only its first `count` rows are in use.
+
+    `DEFAULTS` gives each column's name, and the value that sets its type, its shape and what a new row holds.
+    """
 
     DEFAULTS: ClassVar[dict[str, Array]]
 
@@ -123,4 +127,5 @@ class Table:
         return twin
 
     def rows(self, ids: Array | slice) -> dict[str, Array]:
+        """Returns these rows of every column: views for a slice, and copies for an array of ids."""
         return {name: self.__dict__[name][ids] for name in self.DEFAULTS}

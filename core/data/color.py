@@ -1,4 +1,4 @@
-"""sRGB, the encoding of screens and images, and the linear values that materials hold."""
+"""Converts between sRGB, the encoding of screens and images, and the linear values that materials hold."""
 
 import numpy as np
 from numpy.typing import ArrayLike

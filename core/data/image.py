@@ -13,10 +13,11 @@ from okeditor.core.errors import SceneError
 class Image:
     """RGBA bytes, height x width x 4, top row first. An image never changes, and equals only itself.
 
-    `problem` says why it is only a placeholder. If it is `missing`, its file could not be found or opened.
+    An image with a `problem` is a placeholder for one that could not be read. If it is also `missing`, the file could
+    not be found or opened.
     """
 
-    # The file that it was decoded from, which saving uses in place of the pixels.
+    # The bytes of the file that it was decoded from. Saving writes these, and does not encode the pixels again.
     encoded = b""
     # False if its format or header rules alpha out. Unlike `has_alpha`, this needs no decoding.
     may_have_alpha = True
@@ -48,11 +49,11 @@ class Image:
 
     @property
     def has_alpha(self) -> bool:
-        """Whether any pixel is less than solid."""
+        """Whether any pixel has an alpha below 255."""
         return self.may_have_alpha and bool(self.alpha_histogram[:255].any())
 
     def scaled(self, size: tuple[int, int], averaged: bool = True) -> Array:
-        """The pixels at a smaller size: each the average of those that it replaces, or else one of them."""
+        """Returns the pixels at a smaller size: with a box filter if `averaged`, and otherwise by nearest neighbour."""
         if size == self.size:
             return self.pixels
         method = PIL.Image.Resampling.BOX if averaged else PIL.Image.Resampling.NEAREST
@@ -61,17 +62,18 @@ class Image:
         return np.asarray(PIL.Image.merge("RGBA", [band.resize(size, method) for band in bands]))
 
     def keep_scaled(self, size: tuple[int, int], averaged: bool) -> None:
-        """Makes that call of `scaled` quick from now on, if the image has to be decoded for it."""
+        """Caches the result of `scaled`. Only a subclass that decodes its pixels for each use needs to."""
 
     def current(self) -> "Image":
-        """The image as its file holds it now. It may have been repainted since it was read."""
+        """Returns the image as its file holds it now. It may have been repainted since it was read."""
         return self
 
 
 def alpha_histogram_of(pixels: Array) -> Array:
+    """Counts the pixels that have each of the 256 alpha values."""
     return read_only(np.array(PIL.Image.fromarray(pixels).getchannel("A").histogram()))
 
 
 def unreadable_texture(image: Image) -> str:
-    """Why a placeholder keeps a scene from being judged."""
+    """Returns the blocker for a placeholder image: the sentence that says why its scene cannot be judged."""
     return printable(f"the texture '{image.name}' cannot be read: {image.problem}")

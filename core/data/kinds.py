@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
-    """The first five follow from glTF, and the rest from an object's traits."""
+    """The first five kinds follow from the glTF node, and the others from the object's traits."""
 
     OBJECT = "object"
     GROUP = "group"
@@ -20,6 +20,6 @@ class Kind(StrEnum):
     SOUND = "sound"
 
 
-KINDS = tuple(Kind)
-# What objects can be listed by: an item is also static or animated, and anything can be an area.
+KINDS = tuple(Kind)  # Arrays hold a kind as its index in this tuple.
+# The lists that a scene keeps. Besides its kind, an item is static or animated, and any object can be an area.
 LISTS = (*KINDS, "static", "animated", "area")

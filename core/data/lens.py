@@ -1,4 +1,4 @@
-"""What a camera sees, apart from where it stands."""
+"""A camera's projection."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,10 @@ from okeditor.core.errors import SceneError
 
 @dataclass(frozen=True)
 class Lens:
-    """`fov` is vertical, in degrees. With `ortho_height` there is no perspective. A plane left out is fitted."""
+    """`fov` is the vertical field of view, in degrees. With an `ortho_height`, the projection is orthographic.
+
+    A `near` or `far` plane of None is fitted to the scene.
+    """
 
     fov: float = 50.0
     near: float | None = None

@@ -1,4 +1,4 @@
-"""A punctual light, as KHR_lights_punctual has it."""
+"""A punctual light, as KHR_lights_punctual defines it."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,9 @@ LIGHT_TYPES = ("point", "spot", "directional")
 
 @dataclass(frozen=True)
 class Light:
-    """It shines down its node's -Z. `color` is linear. `intensity` is in candela, or in lux if directional.
+    """A light shines down its node's -Z. `color` is linear. `intensity` is in candela, or in lux if directional.
 
-    A spot fades between the half-angles `inner_cone` and `cone`, in degrees. Nothing beyond `range` is lit.
+    A spot light fades between the half-angles `inner_cone` and `cone`, in degrees. Nothing beyond `range` is lit.
     """
 
     type: str = "point"

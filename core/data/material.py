@@ -1,4 +1,4 @@
-"""How a range looks, and the pass and blend state that follow from that."""
+"""Materials and textures, and the render pass that a material asks for."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class RenderPass(StrEnum):
     OVERLAY = "overlay"
 
 
-# Arrays hold a pass as its place in this tuple.
+# Arrays hold a pass as its index in this tuple.
 PASSES = tuple(RenderPass)
 OPAQUE, BLENDED, OVERLAY = range(3)
 
@@ -51,7 +51,7 @@ _BLACK = (0.0, 0.0, 0.0)
 
 @dataclass(frozen=True)
 class Texture:
-    """An image and how it is sampled. `transform` is the two rows of an affine map of the UVs."""
+    """An image and its sampler. `transform` holds the two rows of a 2 x 3 affine matrix that is applied to the UVs."""
 
     image: Image
     wrap: tuple[str, str] = ("repeat", "repeat")
@@ -72,6 +72,7 @@ class Texture:
         object.__setattr__(self, "transform", tuple(finite(self.transform, (6,), "transform").tolist()))
 
     def mapped(self, uvs: Array) -> Array:
+        """Applies `transform` to n x 2 UVs. Values that are not finite count as 0."""
         transform = np.clip(self.transform, -1e9, 1e9).reshape(2, 3)
         moved: Array = np.nan_to_num(uvs.astype(np.float64), posinf=0, neginf=0) @ transform[:, :2].T + transform[:, 2]
         return moved
@@ -79,11 +80,12 @@ class Texture:
 
 @dataclass(frozen=True)
 class Material:
-    """Colours are linear. Left out, `alpha_mode` is "blend" if the colour's alpha is below 1, else "opaque".
+    """A PBR material. Colours are linear.
 
-    With a `specular` colour the material is specular-glossiness, and its glossiness is 1 - `roughness`.
-    Of the light that it transmits, exp(-`absorption` x the item's scale) comes through.
-    Its `animation` is part of its value, so that a copy plays as the original does.
+    By default, `alpha_mode` is "blend" if the colour's alpha is below 1, and otherwise "opaque". With a `specular`
+    colour the material is specular-glossiness, and its glossiness is 1 - `roughness`. Transmitted light is multiplied
+    by exp(-`absorption` x the item's scale). The `animation` is part of the material's value, so that a copy plays as
+    the original does.
     """
 
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
@@ -122,7 +124,7 @@ class Material:
         for name in ("alpha_cutoff", "metallic", "roughness", "transmission", "normal_scale", "occlusion_strength"):
             if not (type(value := getattr(self, name)) is float and abs(value) < LARGEST_NUMBER):
                 object.__setattr__(self, name, float(finite(value, (), name)))
-        for name in ("emissive", "absorption") + ("specular",) * (self.specular is not None):
+        for name in ("emissive", "absorption") if self.specular is None else ("emissive", "absorption", "specular"):
             if (value := getattr(self, name)) is not _BLACK:
                 object.__setattr__(self, name, tuple(finite(value, (3,), name).tolist()))
         for name, texture in zip(MAPS, self.maps, strict=True):
@@ -155,7 +157,7 @@ class Material:
 
     @property
     def alpha_images(self) -> list[Image]:
-        """The images that decide how much of it is see-through. Glass takes that from nearly every map."""
+        """The images that affect its transparency. For a transmissive material, that is all of its maps."""
         if self.transmission > 0 or (self.animation and "transmission" in self.animation.fields):
             return [texture.image for texture in self.maps if texture]
         return [self.texture.image] if self.texture and self.alpha_mode != "opaque" else []
@@ -165,7 +167,7 @@ DEFAULT_MATERIAL = Material(name="default")
 
 
 def uv_transform(offset: Sequence[float], rotation: float, scale: Sequence[float]) -> tuple[float, ...]:
-    """KHR_texture_transform's values as the `transform` of a texture."""
+    """Converts the values of KHR_texture_transform to the `transform` of a texture."""
     cos, sin = math.cos(rotation), math.sin(rotation)
     return cos * scale[0], sin * scale[1], offset[0], -sin * scale[0], cos * scale[1], offset[1]
 
@@ -175,6 +177,6 @@ def emission(factor: Sequence[float], strength: float) -> tuple[float, ...]:
 
 
 def absorption(thickness: float, distance: float, color: Sequence[float]) -> tuple[float, ...]:
-    """KHR_materials_volume's values by Beer's law: after each `distance`, `color` of the light is left."""
+    """Converts KHR_materials_volume by Beer's law: after each `distance`, the fraction `color` of the light is left."""
     crossings = min(max(thickness, 0) / distance, 1e12) if distance > 0 else 0
     return tuple(math.log(1 / min(max(left, 1e-6), 1)) * crossings for left in color)

@@ -1,4 +1,4 @@
-"""Materials at a moment of their animations."""
+"""Samples animated materials (KHR_animation_pointer)."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ _LARGEST_KEY = 1e12
 
 
 class MaterialTracks:
-    """The channels that some clips have for a list of materials."""
+    """The channels that the animations in `playing` have for a list of materials."""
 
     def __init__(self, materials: Sequence[Material], playing: Sequence[Animation]) -> None:
         self.materials, self.playing = materials, playing
@@ -23,7 +23,7 @@ class MaterialTracks:
         self._tracks = Tracks(channels, playing)
 
     def at(self, time: float) -> dict[int, Material]:
-        """The animated materials, by their place in the list."""
+        """Returns each animated material as it is at this time, by its index in the list."""
         values: defaultdict[int, dict[str, Any]] = defaultdict(dict)
         for path, ids, rows in self._tracks.at(time):
             for at, row in zip(ids.tolist(), np.clip(rows, -_LARGEST_KEY, _LARGEST_KEY).tolist(), strict=True):
@@ -32,12 +32,14 @@ class MaterialTracks:
 
 
 def _with_values(material: Material, values: Mapping[str, Any]) -> Material:
+    """Returns the material with these sampled values, which are keyed by channel path."""
     assert material.animation
     changes = {path: value for path, value in values.items() if "." not in path}
     if "glossiness" in changes:
         changes["roughness"] = 1 - changes.pop("glossiness")
     # An edit may have changed the material's workflow since the channels were read.
     changes.pop("specular" if material.specular is None else "metallic", None)
+    # A field that is computed from several glTF values takes the rest value of each one that is not animated.
     for field in {path.partition(".")[0] for path in values if "." in path}:
         parts = {part: values.get(f"{field}.{part}", rest) for part, rest in material.animation.parts[field].items()}
         if field not in MAPS:

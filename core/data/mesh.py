@@ -1,4 +1,4 @@
-"""The geometry of one range."""
+"""The vertices and indices of one primitive, which Okinawa calls a range."""
 
 from collections.abc import Sequence
 from enum import IntFlag
@@ -11,15 +11,18 @@ from okeditor.core.data.arrays import Array, along_axes, read_only, starts_of
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import SceneError
 
-# A primitive is known by its number of topology.
+# A topology is stored as the number of indices in each point, line or triangle.
 POINTS, LINES, TRIANGLES = 1, 2, 3
 PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
 ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4, "uvs3": 2, "uvs4": 2, "tangents": 4}
 UV_NAMES = ("uvs", "uvs2", "uvs3", "uvs4")
+# The directions from a cube's centre to its faces, edges and corners: one of each of the 13 opposite pairs.
 _DIRECTIONS = (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1).astype(np.float32)
 
 
 class AttributeMask(IntFlag):
+    """The optional data that a mesh has. INDICES is unset only for a mesh that its file draws without indices."""
+
     NORMALS = 1
     COLORS = 2
     INDICES = 4
@@ -81,7 +84,10 @@ class Mesh:
         uvs4: Array | None = None,
         tangents: Array | None = None,
     ) -> Self:
-        """For readers, which check a whole file at once and need no copies."""
+        """Makes a mesh without checking or copying, for readers that check a whole file at once.
+
+        The arrays become read-only. If they are views, the caller must not write to what they are views of.
+        """
         for array in (positions, indices, normals, uvs, uvs2, colors, uvs3, uvs4, tangents):
             if array is not None:
                 array.setflags(False)  # This is `read_only` inlined: a file can have 100,000 meshes.
@@ -101,18 +107,18 @@ class Mesh:
         return uvs
 
     def extremes(self) -> Array:
-        """The vertices that reach furthest along 26 directions: nearly the convex hull."""
+        """Returns the outermost vertex along each of 26 directions, which approximates the convex hull."""
         spread = np.ptp(self.positions, axis=0)
-        reach = along_axes(self.positions, _DIRECTIONS / np.where(spread > 1e-20, spread, np.inf)).T
-        points: Array = self.positions[np.append(reach.argmin(1), reach.argmax(1))]
+        distances = along_axes(self.positions, _DIRECTIONS / np.where(spread > 1e-20, spread, np.inf)).T
+        points: Array = self.positions[np.append(distances.argmin(1), distances.argmax(1))]
         return points
 
     def collapsed(self) -> "Mesh":
-        """One triangle that covers no pixel."""
+        """Returns a stand-in of one degenerate triangle, which covers no pixel."""
         return Mesh(self.positions[:1], [0, 0, 0])
 
     def compacted(self) -> "Mesh":
-        """Without the vertices that no index names."""
+        """Returns the mesh without the vertices that no index refers to."""
         used, indices = np.unique(self.indices, return_inverse=True)
         kept = {name: values[used] for name, values in self.attributes.items()}
         mesh = Mesh.unchecked(indices=indices.astype(np.uint32), topology=self.topology, **kept)
@@ -125,23 +131,23 @@ def with_alpha(colors: Array) -> Array:
 
 
 def measure(meshes: Sequence[Mesh]) -> dict[str, Array]:
-    """The sizes, attributes and bounds of many meshes, none of them empty."""
+    """Returns the sizes, attribute masks and bounds of non-empty meshes, as columns of the primitive table."""
     vertex_count = np.array([len(mesh.positions) for mesh in meshes], np.int32)
     positions = np.concatenate([np.empty((0, 3), np.float32), *(mesh.positions for mesh in meshes)])
     starts = starts_of(vertex_count)
     normals, colors, indices, tangents = map(int, AttributeMask)
-    has = [
-        normals * (m.normals is not None)
-        + colors * (m.colors is not None)
-        + indices * (not m.origin or m.origin.indexed)
-        + tangents * (m.tangents is not None)
-        for m in meshes
+    masks = [
+        (0 if mesh.normals is None else normals)
+        | (0 if mesh.colors is None else colors)
+        | (0 if mesh.origin and not mesh.origin.indexed else indices)
+        | (0 if mesh.tangents is None else tangents)
+        for mesh in meshes
     ]
     return {
         "vertex_count": vertex_count,
         "index_count": np.array([len(mesh.indices) for mesh in meshes], np.int32),
         "topology": np.array([mesh.topology for mesh in meshes], np.int8),
-        "attribute_mask": np.array(has, np.int8),
+        "attribute_mask": np.array(masks, np.int8),
         "low": np.minimum.reduceat(positions, starts),
         "high": np.maximum.reduceat(positions, starts),
     }

@@ -1,4 +1,4 @@
-"""Where something came from, so that saving can keep what we do not interpret."""
+"""Where in a file something came from, so that saving can keep what okeditor does not interpret."""
 
 from typing import Any, NamedTuple
 
@@ -6,31 +6,23 @@ from okeditor.core.data.arrays import Array
 
 
 class Origin(NamedTuple):
-    """Entry `entry` of a file, which only the format's own code looks into.
+    """The entry of a file that a node or a material was read from."""
 
-    Nodes that were copied together share a `batch`. With `geometry_only`, a node has just the entry's mesh.
-    """
-
-    source: Any
+    source: Any  # The opened file. Only its own format's code looks into it.
     entry: int
-    batch: object = None
-    geometry_only: bool = False
+    batch: object = None  # A token that nodes share if they were copied together.
+    geometry_only: bool = False  # The node has taken over the entry's mesh, and nothing else of it.
 
 
 class MeshOrigin(NamedTuple):
-    """Primitive `part` of a file's mesh `entry`. `vertices` has the file's number of each vertex, if they differ.
-
-    `flipped` is there once the faces were recut, and says which vertices were turned to face the other way.
-    A `one_sided` mesh was two-sided, and now has a triangle for each side that it shows.
-    With `morphs_color`, a morph target changes its colours or UVs, and so perhaps its alpha.
-    """
+    """The glTF primitive that a mesh was read from: `meshes[entry].primitives[part]` of `source`."""
 
     source: Any
     entry: int
     part: int
     indexed: bool = True
-    instanced: bool = False
-    vertices: Array | None = None
-    flipped: Array | None = None
-    one_sided: bool = False
-    morphs_color: bool = False
+    instanced: bool = False  # The mesh holds all the copies that EXT_mesh_gpu_instancing asks for.
+    vertices: Array | None = None  # Each vertex's index in the file, if the vertices were renumbered.
+    flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
+    one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
+    morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.

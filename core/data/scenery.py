@@ -21,18 +21,20 @@ _SKY_COLORS = np.array([
 
 
 def terrain_mesh(terrain: Terrain) -> Mesh:
-    """Smoothed random heights, in layers of ever smaller hills."""
+    """Builds a height field from fractal value noise: each octave has hills half as wide as the one before."""
     side, random = terrain.cells + 1, np.random.default_rng(terrain.seed)
     along, heights = np.linspace(0, 1, side), np.zeros((side, side))
     for octave in range(_OCTAVES):
-        place = along * terrain.hills * 2**octave
-        cell, share = place.astype(np.int64), place % 1
-        share, knots = share * share * (3 - 2 * share), random.random((cell[-1] + 2,) * 2) - 0.5
-        rows = knots[cell] + (knots[cell + 1] - knots[cell]) * share[:, None]
-        heights += (rows[:, cell] + (rows[:, cell + 1] - rows[:, cell]) * share) * terrain.height / 2.3**octave
+        # Interpolate a lattice of random heights with smoothstep: first between its rows, and then between its columns.
+        coordinate = along * terrain.hills * 2**octave
+        cell, fraction = coordinate.astype(np.int64), coordinate % 1
+        fraction, lattice = fraction * fraction * (3 - 2 * fraction), random.random((cell[-1] + 2,) * 2) - 0.5
+        rows = lattice[cell] + (lattice[cell + 1] - lattice[cell]) * fraction[:, None]
+        heights += (rows[:, cell] + (rows[:, cell + 1] - rows[:, cell]) * fraction) * terrain.height / 2.3**octave
     x, z = np.meshgrid(along, along)
-    down_z, down_x = np.gradient(-heights, 1 / terrain.cells)
-    normals = np.stack([down_x, np.ones_like(x), down_z], 2).reshape(-1, 3)
+    normal_z, normal_x = np.gradient(-heights, 1 / terrain.cells)
+    normals = np.stack([normal_x, np.ones_like(x), normal_z], 2).reshape(-1, 3)
+    # The first vertex of each cell. The offsets that are added to it below make the cell's two triangles.
     first = (np.arange(side - 1)[:, None] * side + np.arange(side - 1)).reshape(-1, 1)
     return Mesh(
         np.stack([x - 0.5, heights, z - 0.5], 2).reshape(-1, 3),
@@ -44,10 +46,10 @@ def terrain_mesh(terrain: Terrain) -> Mesh:
 
 @cache
 def sky_dome() -> Mesh:
-    """A sphere that faces inwards."""
-    ball = shapes.sphere()
-    colors = np.stack([np.interp(ball.positions[:, 1] * 2, _SKY_HEIGHTS, each) for each in _SKY_COLORS.T], 1)
-    return Mesh(ball.positions, ball.indices[::-1], normals=-2 * ball.positions, uvs=ball.uvs, colors=colors)
+    """Returns a sphere that faces inwards, with the sky's gradient in its vertex colours."""
+    sphere = shapes.sphere()
+    colors = np.stack([np.interp(sphere.positions[:, 1] * 2, _SKY_HEIGHTS, each) for each in _SKY_COLORS.T], 1)
+    return Mesh(sphere.positions, sphere.indices[::-1], normals=-2 * sphere.positions, uvs=sphere.uvs, colors=colors)
 
 
 @cache

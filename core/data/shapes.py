@@ -1,4 +1,4 @@
-"""Primitive meshes, one unit across and centred on the origin."""
+"""The basic shapes that a user can add. Each is one unit across and centred on the origin."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,22 +13,27 @@ _QUAD = np.array([0, 1, 2, 0, 2, 3])
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
-def _faces(frames: Sequence[Array], lift: float) -> Mesh:
-    """A square for each (right, up) pair, moved `lift` along its normal."""
+def _faces(frames: Sequence[Array], offset: float) -> Mesh:
+    """Builds a unit square for each pair of right and up axes, moved by `offset` along its normal."""
     normals = np.repeat([np.cross(*frame) for frame in frames], 4, axis=0)
-    positions = np.vstack([_CORNERS @ frame for frame in frames]) + normals * lift
+    positions = np.vstack([_CORNERS @ frame for frame in frames]) + normals * offset
     uvs = np.tile(_CORNERS * (1, -1) + 0.5, (len(frames), 1))
     return Mesh(positions, _QUAD + 4 * np.arange(len(frames))[:, None], normals=normals, uvs=uvs)
 
 
 def lathe(profile: Array, segments: int = SEGMENTS) -> Mesh:
-    """Turns rows of (radius, height, normal's radius, normal's height), listed upwards, around Y."""
+    """Builds a surface of revolution around Y.
+
+    Each row of `profile` is a radius, a height, and the radial and vertical parts of the normal, from the bottom up.
+    """
     angle = np.linspace(0, 2 * np.pi, segments + 1)
-    around = np.stack([np.sin(angle), 0 * angle, np.cos(angle)], 1)
+    around = np.stack([np.sin(angle), np.zeros_like(angle), np.cos(angle)], 1)
+    # Both are profile rows x angles x 3.
     positions, normals = (
         profile[:, at, None, None] * around + profile[:, at + 1, None, None] * (0, 1, 0) for at in (0, 2)
     )
     uvs = np.stack(np.meshgrid(angle / angle[-1], 0.5 - profile[:, 1]), 2)
+    # Make two triangles from the first vertex of each quad, and drop those at the axis, which have no area.
     first = (np.arange(len(profile) - 1)[:, None] * (segments + 1) + np.arange(segments)).ravel()
     triangles = (first[:, None] + np.array([0, 1, segments + 2, segments + 1])[_QUAD]).reshape(-1, 3)
     a, b, c = positions.reshape(-1, 3)[triangles.T]
@@ -38,7 +43,7 @@ def lathe(profile: Array, segments: int = SEGMENTS) -> Mesh:
 
 @cache
 def plane() -> Mesh:
-    """Facing +Z."""
+    """Returns a square that faces +Z."""
     return _faces([np.eye(3)[:2]], 0)
 
 

@@ -1,4 +1,4 @@
-"""Meshes that follow joints or morph targets."""
+"""Skinning and morph targets."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,45 +7,43 @@ from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, freeze, normalized, read_only, starts_of
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, normalized, read_only, starts_of
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
-
-_FURTHEST = 1e30
 
 
 @dataclass(frozen=True, eq=False)
 class Skin:
-    """`joints` and `skeleton`, which must be above them all, are nodes."""
+    """A glTF skin. `joints` are node ids, and so is `skeleton`, whose subtree must hold them all."""
 
     joints: Array
     inverse_binds: Array
     skeleton: int | None = None
 
     def holds_together(self, lineage: Callable[[int], list[int]]) -> bool:
+        """Tells whether the joints have one root and are all in the subtree of `skeleton`, as glTF requires."""
         lines = [lineage(joint) for joint in self.joints.tolist()]
         return len({line[0] for line in lines}) == 1 and all(self.skeleton in (None, *line) for line in lines)
 
     def palette(self, world: Array, node: int) -> Array:
-        """Each joint's matrix in the node's space: glTF ignores a skinned node's transform, and a frame applies it."""
+        """Returns the matrix palette, joints x 4 x 4, from the world matrices of all nodes.
+
+        It is in the space of `node`, because glTF ignores a skinned node's transform while a draw applies it.
+        """
         matrices: Array = np.linalg.pinv(world[node]) @ world[self.joints] @ self.inverse_binds
-        return matrices.clip(-_FURTHEST, _FURTHEST)
+        return matrices.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
 
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """A mesh as it was bound. Each vertex has places in the skin's joints with `weights` that sum to 1, or none.
-
-    `targets` is morph targets x vertices x 6: offsets of the position and of the normal. `morph` is their rest weights.
-    `color_targets` has the offsets of the colours and of each UV set that is morphed: targets x vertices x width.
-    """
+    """A mesh in its bind pose, with its skinning weights and morph targets."""
 
     rest: Mesh
-    joints: Array
-    weights: Array
-    targets: Array
-    morph: Array
-    color_targets: Mapping[str, Array]
+    joints: Array  # vertices x influences: indices into the skin's joints. Without a skin there are no influences.
+    weights: Array  # vertices x influences. Each row sums to 1.
+    targets: Array  # morph targets x vertices x 6: the offsets of the position and of the normal.
+    morph: Array  # The weight of each morph target when nothing is playing.
+    color_targets: Mapping[str, Array]  # For the colours and each morphed UV set: morph targets x vertices x width.
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -57,16 +55,18 @@ class Rig:
         return bool(self.joints.shape[1])
 
     def of_part(self, part: Mesh, vertices: Array, flipped: Array) -> "Rig":
+        """Returns the rig of `part`, a mesh made of these vertices. `flipped` marks those with reversed normals."""
         targets = self.targets[:, vertices]
         targets[:, flipped, 3:] *= -1
         color_targets = {name: offsets[:, vertices] for name, offsets in self.color_targets.items()}
         return Rig(part, self.joints[vertices], self.weights[vertices], targets, self.morph, color_targets)
 
     @cached_property
-    def _boxes(self) -> tuple[Array, Array, Array]:
-        """The joints in use, and for each the box around the vertices that it pulls."""
+    def _joint_boxes(self) -> tuple[Array, Array, Array]:
+        """The joints that are used, and for each the two corners of the box around the vertices that it influences."""
         if not self.skinned:
             return np.zeros(1, np.int64), self.rest.positions.min(0)[None], self.rest.positions.max(0)[None]
+        # List every (vertex, joint) influence, sort them by joint, and reduce each joint's run of positions.
         vertex, column = np.nonzero(self.weights)
         joint = self.joints[vertex, column]
         used, counts = np.unique(joint, return_counts=True)
@@ -74,24 +74,26 @@ class Rig:
         return used, np.minimum.reduceat(points, starts_of(counts)), np.maximum.reduceat(points, starts_of(counts))
 
     @cached_property
-    def _reach(self) -> Array:
+    def _offset_range(self) -> Array:
+        """The least and the greatest position offset of each morph target: 2 x morph targets x 3."""
         return np.array([self.targets[..., :3].min(1), self.targets[..., :3].max(1)])
 
     def bounds(self, palette: Array | None, morph: Array) -> tuple[Array, Array]:
-        """A box that holds the posed mesh, at a cost that does not grow with its vertices."""
-        used, low, high = self._boxes
+        """Returns a conservative box around the posed mesh, at a cost that does not grow with its vertices."""
+        used, low, high = self._joint_boxes
         if len(morph):
-            reach = self._reach * morph[:, None]
-            low, high = low + reach.min(0).sum(0), high + reach.max(0).sum(0)
+            # A negative weight swaps a target's least and greatest offsets.
+            offsets = self._offset_range * morph[:, None]
+            low, high = low + offsets.min(0).sum(0), high + offsets.max(0).sum(0)
         if palette is not None:
             low, high = world_boxes(palette[used], low, high)
-        return low.min(0).clip(-_FURTHEST, _FURTHEST), high.max(0).clip(-_FURTHEST, _FURTHEST)
+        return low.min(0).clip(-LARGEST_NUMBER, LARGEST_NUMBER), high.max(0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
 
 
 class PosedMesh(Mesh):
-    """A rig in one pose. The GPU poses it for drawing; the vertices here are worked out only if they are read.
+    """A rig in one pose. The GPU poses it for drawing, so positions and normals are computed only if they are read.
 
-    Morphed colours and UVs are rare, and are worked out here at once.
+    Morphed colours and UVs are rare, and are computed at once.
     """
 
     rig: Rig
@@ -103,12 +105,13 @@ class PosedMesh(Mesh):
         self.morph = rig.morph if morph is None or len(morph) != len(rig.morph) else morph
         for name, offsets in rig.color_targets.items():
             values = getattr(rig.rest, name) + np.einsum("t,tni->ni", self.morph, offsets)
-            limits = (0, 1) if name == "colors" else (-_FURTHEST, _FURTHEST)
+            limits = (0, 1) if name == "colors" else (-LARGEST_NUMBER, LARGEST_NUMBER)
             setattr(self, name, read_only(values.clip(*limits).astype(np.float32)))
         freeze(self)
 
     @cached_property
-    def _matrices(self) -> Array:
+    def _vertex_matrices(self) -> Array:
+        """The linear blend skinning matrix of each vertex, vertices x 3 x 4, or the identity without a palette."""
         if self.palette is None:
             return np.eye(4)
         matrices = np.zeros((len(self.rig.joints), 3, 4))
@@ -119,12 +122,14 @@ class PosedMesh(Mesh):
     @cached_property
     def positions(self) -> Array:  # type: ignore[override]
         morphed = self.rig.rest.positions + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., :3])
-        return read_only(transform_points(self._matrices, morphed).clip(-_FURTHEST, _FURTHEST).astype(np.float32))
+        return read_only(
+            transform_points(self._vertex_matrices, morphed).clip(-LARGEST_NUMBER, LARGEST_NUMBER).astype(np.float32)
+        )
 
     @cached_property
     def normals(self) -> Array | None:  # type: ignore[override]
         if self.rig.rest.normals is None:
             return None
         morphed = self.rig.rest.normals + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., 3:])
-        normals = np.einsum("...ij,...j->...i", cofactors(self._matrices), morphed)
+        normals = np.einsum("...ij,...j->...i", cofactors(self._vertex_matrices), morphed)
         return read_only(normalized(normals).astype(np.float32))

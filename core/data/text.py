@@ -1,12 +1,13 @@
-"""Wording shared by every interface."""
+"""Text formatting that the window and the command line share."""
 
 
 def printable(text: str) -> str:
-    """A name from a file, with whatever could steer a terminal or break a line spelled out."""
+    """Escapes the characters that could control a terminal or break a line, as a name from a file may have."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """Formats a count with its noun, such as "1 object" or "1,200 objects"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,4 +1,4 @@
-"""What an object is and does beyond glTF: its keys in `extras.okinawa`, as typed records."""
+"""Traits: what an object is and does beyond glTF. They are its keys in `extras.okinawa`, as typed records."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any
@@ -23,7 +23,7 @@ class Record(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Terrain(Record, frozen=True):
-    """The recipe of a height field one unit across. `hills` is how many fit side by side."""
+    """The parameters of a height field one unit across. `hills` is how many hills fit side by side."""
 
     cells: Annotated[int, Meta(ge=1, le=512)] = 48
     height: Length = 0.12
@@ -58,13 +58,13 @@ class Emitter(Record, frozen=True):
 
 
 class Fog(Record, frozen=True):
-    """Fills the box around its range. The material's alpha is what a look straight through the box covers."""
+    """A fog volume fills the box around its range. The material's alpha is the opacity straight through that box."""
 
     slices: Annotated[int, Meta(ge=1, le=64)] = 12
 
 
 class Trigger(Record, frozen=True):
-    """The unit box around the object's origin."""
+    """A trigger volume is the unit box around the object's origin."""
 
 
 class Sound(Record, frozen=True):
@@ -116,7 +116,7 @@ NO_TRAITS = Traits()
 
 
 def read_traits(extras: Any) -> tuple[Traits, list[str]]:
-    """The traits, and what is wrong with each key that had to be left out."""
+    """Parses the traits in a node's extras. It also returns a message for each invalid key, which it leaves out."""
     ours, good, problems = okinawa_extras(extras), {}, []
     for name, key in KEY_OF_TRAIT.items() if ours else ():
         if key in ours:

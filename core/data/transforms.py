@@ -1,4 +1,7 @@
-"""Matrices, quaternions (x, y, z, w) and the engine's Euler angles. A TRS is ten numbers: 3 + 4 + 3."""
+"""Math on matrices, quaternions and the engine's Euler angles.
+
+A quaternion is (x, y, z, w). A TRS is ten numbers: a translation, a rotation quaternion and a scale.
+"""
 
 from functools import reduce
 
@@ -13,7 +16,7 @@ BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not
 
 
 def _rotation(x: Array, y: Array, z: Array, w: Array) -> Array:
-    """Rows, columns, and then whatever axes the quaternion's parts have."""
+    """Returns rotation matrices as 3 x 3 x the shape of `x`. The quaternions need not have unit length."""
     s = 2 / np.maximum(x * x + y * y + z * z + w * w, 1e-300)
     rows = [
         [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
@@ -24,43 +27,41 @@ def _rotation(x: Array, y: Array, z: Array, w: Array) -> Array:
 
 
 def compose(trs: Array) -> Array:
-    """translate x rotate x scale"""
+    """Converts each TRS to the 4 x 4 matrix translation @ rotation @ scale."""
     rows = trs.reshape(-1, 10)
     matrices = np.empty((len(rows), 4, 4))
-    for part in slices(len(rows)):  # With the nodes along the last axis, where numpy is quick.
-        columns = np.ascontiguousarray(rows[part].T)
-        turned = np.zeros((4, 4, columns.shape[1]))
-        turned[:3, :3], turned[:3, 3], turned[3, 3] = (
-            _rotation(*columns[ROTATION]) * columns[SCALE],
-            columns[POSITION],
-            1,
-        )
-        matrices[part] = turned.transpose(2, 0, 1)
+    for part in slices(len(rows)):
+        columns = np.ascontiguousarray(rows[part].T)  # 10 x nodes: numpy is fastest along a long last axis.
+        batch = np.zeros((4, 4, columns.shape[1]))
+        batch[:3, :3] = _rotation(*columns[ROTATION]) * columns[SCALE]
+        batch[:3, 3], batch[3, 3] = columns[POSITION], 1
+        matrices[part] = batch.transpose(2, 0, 1)
     return matrices.reshape(*trs.shape[:-1], 4, 4)
 
 
 def world_along(locals_from_root: Array) -> Array:
+    """Multiplies the local matrices from a root down to a node, which gives the node's world matrix."""
     with np.errstate(over="ignore", invalid="ignore"):
-        matrix: Array = within_reach(reduce(np.matmul, locals_from_root, np.eye(4))[None])[0]
+        matrix: Array = collapse_overflowed(reduce(np.matmul, locals_from_root, np.eye(4))[None])[0]
     return matrix
 
 
-def within_reach(matrices: Array) -> Array:
-    """Scales can multiply up past what a GPU holds. Such a node counts as scaled to nothing. It works in place."""
+def collapse_overflowed(matrices: Array) -> Array:
+    """Replaces, in place, each matrix that is too large for a GPU by a zero scale. Nested scales can grow so far."""
     if not -LARGEST_NUMBER < matrices.min(initial=0) <= matrices.max(initial=0) < LARGEST_NUMBER:
         matrices[~(np.abs(matrices).max((1, 2)) < LARGEST_NUMBER)] = np.diag([0, 0, 0, 1])
     return matrices
 
 
 def decompose(matrices: Array) -> Array:
-    """The TRS of each of n matrices. A mirror goes into the scale of X, and shear is lost."""
+    """Converts n x 4 x 4 matrices to n TRS. A reflection becomes a negative scale in X, and shear is flattened."""
     linear = matrices[:, :3, :3]
     scale = lengths(linear.transpose(0, 2, 1))
     scale[np.linalg.det(linear) < 0, 0] *= -1
     axes = linear / np.where(scale == 0, 1, scale)[:, None, :]
-    for axis in range(3):
-        lost = scale[:, axis] == 0
-        axes[lost, :, axis] = np.cross(axes[lost, :, axis - 2], axes[lost, :, axis - 1])
+    for axis in range(3):  # An axis with a zero scale has no direction, so take it from the other two.
+        flattened = scale[:, axis] == 0
+        axes[flattened, :, axis] = np.cross(axes[flattened, :, axis - 2], axes[flattened, :, axis - 1])
     (a, b, c), (d, e, f), (g, h, i) = axes.transpose(1, 2, 0)
     # Row k is the quaternion times its component k, so the row with the largest diagonal is the most accurate.
     candidates = np.array([
@@ -74,7 +75,7 @@ def decompose(matrices: Array) -> Array:
 
 
 def quaternion_from_euler(angles: Array) -> Array:
-    """From (pitch, yaw, roll): yaw (Y) x pitch (X) x roll (Z)."""
+    """Converts (pitch, yaw, roll) in radians to the rotation yaw (Y) @ pitch (X) @ roll (Z)."""
     (sx, sy, sz), (cx, cy, cz) = np.sin(angles.T / 2), np.cos(angles.T / 2)
     return np.array([
         sx * cy * cz + cx * sy * sz,
@@ -85,30 +86,31 @@ def quaternion_from_euler(angles: Array) -> Array:
 
 
 def euler_from_quaternion(quaternions: Array) -> Array:
+    """Returns (pitch, yaw, roll) in radians. It is the inverse of `quaternion_from_euler`."""
     m = _rotation(*np.moveaxis(quaternions, -1, 0))
-    level = np.hypot(m[1, 0], m[1, 1])
-    locked = level < 1e-7  # Straight up or down, yaw and roll share an axis.
+    cos_pitch = np.hypot(m[1, 0], m[1, 1])
+    locked = cos_pitch < 1e-7  # Gimbal lock: straight up or down, yaw and roll t an axis.
     yaw_if_locked, yaw_if_free = np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2])
     yaw = np.where(locked, yaw_if_locked, yaw_if_free)
-    pitch, roll = np.arctan2(-m[1, 2], level), np.arctan2(m[1, 0], m[1, 1])
-    angles: Array = np.stack([pitch, yaw, np.where(locked, 0, roll)], -1) + 0.0
+    pitch, roll = np.arctan2(-m[1, 2], cos_pitch), np.arctan2(m[1, 0], m[1, 1])
+    angles: Array = np.stack([pitch, yaw, np.where(locked, 0, roll)], -1) + 0.0  # Adding 0 turns -0.0 into 0.0.
     return angles
 
 
 def quaternion_product(a: Array, b: Array) -> Array:
-    """The rotation b, then a."""
+    """Returns the rotation that applies `b` and then `a`."""
     vector = a[..., 3:] * b[..., :3] + b[..., 3:] * a[..., :3] + np.cross(a[..., :3], b[..., :3])
     product = np.concatenate([vector, a[..., 3:] * b[..., 3:] - (a[..., :3] * b[..., :3]).sum(-1, keepdims=True)], -1)
     return normalized(product)
 
 
-def slerp(a: Array, b: Array, share: Array | float) -> Array:
-    """Rows of unit quaternions, turned at an even pace the short way round."""
+def slerp(a: Array, b: Array, t: Array | float) -> Array:
+    """Interpolates rows of unit quaternions spherically, along the shorter arc."""
     cosine = np.einsum("ni,ni->n", a, b)[:, None]
     angle = np.arccos(np.minimum(np.abs(cosine), 1 - 1e-12))
     scale = 1 / np.sin(angle)
-    turned: Array = a * (np.sin(angle * (1 - share)) * scale) + b * np.copysign(np.sin(angle * share) * scale, cosine)
-    return turned
+    between: Array = a * (np.sin(angle * (1 - t)) * scale) + b * np.copysign(np.sin(angle * t) * scale, cosine)
+    return between
 
 
 def transform_points(matrices: Array, points: Array) -> Array:
@@ -117,20 +119,20 @@ def transform_points(matrices: Array, points: Array) -> Array:
 
 
 def cofactors(matrices: Array) -> Array:
-    """What normals are multiplied by. Unlike an inverse, it exists for a flattened matrix too."""
+    """Returns the matrices that transform normals. Unlike the inverse transpose, they exist for singular ones too."""
     a, b, c = (matrices[..., row, :3] for row in range(3))
     return np.stack([np.cross(b, c), np.cross(c, a), np.cross(a, b)], axis=-2)
 
 
 def box_corners(matrices: Array, low: Array, high: Array) -> Array:
-    """The corners of n boxes, each moved by its matrix: n x 8 x 3."""
+    """Returns the corners of n boxes, each transformed by its matrix: n x 8 x 3."""
     local = low[:, None] + (high - low)[:, None] * BOX_CORNERS
     corners: Array = local @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]
     return corners
 
 
 def world_boxes(matrices: Array, low: Array, high: Array) -> tuple[Array, Array]:
-    """The axis-aligned boxes around n moved boxes."""
+    """Returns the low and high corners of the axis-aligned boxes around n transformed boxes."""
     center = transform_points(matrices, (low + high) / 2)
-    reach = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), (high - low) / 2)
-    return center - reach, center + reach
+    half_size = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), (high - low) / 2)
+    return center - half_size, center + half_size

@@ -1,4 +1,4 @@
-"""Preorder, depth and subtree extents, derived from the child lists. Nothing here recurses."""
+"""The tree index: all nodes in depth-first preorder, in which every subtree is one slice. Nothing here recurses."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from okeditor.core.data.arrays import Array, concat_ranges, covered, freeze, rea
 
 
 def preorder(roots: Sequence[int], children: Mapping[int, list[int]]) -> list[int]:
+    """Lists the roots and their descendants depth first, with each node before its children."""
     order: list[int] = []
     stack = list(reversed(roots))
     while stack:
@@ -20,8 +21,12 @@ def preorder(roots: Sequence[int], children: Mapping[int, list[int]]) -> list[in
     return order
 
 
-def fold_down(values: Array, parent: Array, combine: np.ufunc) -> None:
-    """Replaces each value by `combine` over its ancestors' values and its own, in log(depth) passes."""
+def combine_with_ancestors(values: Array, parent: Array, combine: np.ufunc) -> None:
+    """Combines each node's value with those of all its ancestors, in place: `np.matmul` gives world matrices.
+
+    This is pointer jumping. `values[node]` always covers the path from the node up to, but not including,
+    `above[node]`. Each pass doubles the length of that path, so it takes log2(depth) passes.
+    """
     above = parent.copy()
     active = np.flatnonzero(above >= 0)
     while len(active):
@@ -30,86 +35,107 @@ def fold_down(values: Array, parent: Array, combine: np.ufunc) -> None:
         active = active[above[active] >= 0]
 
 
+def _inverse_permutation(order: Array) -> Array:
+    inverse = np.empty_like(order)
+    inverse[order] = np.arange(len(order))
+    return inverse
+
+
 @dataclass(frozen=True, eq=False)
 class TreeIndex:
-    """Every tree of a store. The subtree of a node is `order[position[node]:][:size[node]]`."""
+    """Indexes every tree of a store. The subtree of a node is `order[position[node]:][:size[node]]`."""
 
-    parent: Array
-    order: Array
-    position: Array
-    size: Array
+    parent: Array  # By node id. It is negative for a root.
+    order: Array  # The node ids in preorder. An index into this is a *position*.
+    position: Array  # By node id: the inverse of `order`.
+    size: Array  # By node id: the number of nodes in its subtree, with itself.
 
     def __post_init__(self) -> None:
         freeze(self)
 
     @classmethod
     def of(cls, parent: Array, children: Mapping[int, list[int]]) -> "TreeIndex":
+        """Builds the index from scratch."""
         order = np.array(preorder(np.flatnonzero(parent < 0).tolist(), children), np.int64)
-        position = np.empty_like(order)
-        position[order] = np.arange(len(order))
+        position = _inverse_permutation(order)
+        # `last` maps each position to that of the node's last child, or to itself for a leaf.
         last = np.arange(len(order))
-        attached = order[parent[order] >= 0]
-        np.maximum.at(last, position[parent[attached]], position[attached])
+        has_parent = np.flatnonzero(parent >= 0)
+        np.maximum.at(last, position[parent[has_parent]], position[has_parent])
+        # Follow last children down by pointer jumping. The leaf that this reaches is the end of the subtree.
         while not np.array_equal(further := last[last], last):
             last = further
         return cls(parent.copy(), order, position, last[position] - position + 1)
 
     def relinked(self, parent: Array, children: Mapping[int, list[int]], changed: Collection[int]) -> "TreeIndex":
-        """After the child lists of some nodes have changed. Any subtree without one of them moves as a slice."""
+        """Returns the index after nodes were added, and the lists of children of the nodes `changed` were edited.
+
+        It equals `TreeIndex.of(parent, children)`, but copies each unchanged subtree as a slice of the old order.
+        """
+        # 1. A node is dirty if its subtree may differ: it is new, or changed, or an old ancestor of a changed node.
         known, count = len(self.order), len(parent)
-        opened = set(range(known, count))
+        dirty = set(range(known, count))
         for node in changed:
-            while 0 <= node < known and node not in opened:
-                opened.add(node)
+            while 0 <= node < known and node not in dirty:
+                dirty.add(node)
                 node = int(self.parent[node])
-        if len(opened) > count // 8:
+        if len(dirty) > count // 8:
             return TreeIndex.of(parent, children)
-        # Each piece is an opened node alone or an unchanged subtree. ~node marks where an opened one ends.
-        pieces, ends, stack = list[int](), dict[int, int](), np.flatnonzero(parent < 0)[::-1].tolist()
+
+        # 2. Traverse the new trees, but descend only into dirty nodes. That cuts the new order into pieces, each of
+        # which is either one dirty node or a whole clean subtree. On the stack, ~node marks the end of a subtree.
+        pieces: list[int] = []  # The first node of each piece.
+        last_piece: dict[int, int] = {}  # For each dirty node, the index of the last piece in its subtree.
+        stack = np.flatnonzero(parent < 0)[::-1].tolist()
         while stack:
             if (node := stack.pop()) < 0:
-                ends[~node] = len(pieces)
+                last_piece[~node] = len(pieces) - 1
                 continue
             pieces.append(node)
-            if node in opened:
+            if node in dirty:
                 stack += [~node, *children.get(node, ())[::-1]]
-        new = np.arange(known, count)
-        size, alone = np.append(self.size, 0 * new), list(ends)
-        size[alone] = 1
+
+        # 3. Copy the pieces from the old order, with the new nodes appended to it. For now, `size` is a piece's length.
+        new, dirty_ids = np.arange(known, count), list(last_piece)
+        size = np.append(self.size, np.ones_like(new))
+        size[dirty_ids] = 1
         order = np.append(self.order, new)[concat_ranges(np.append(self.position, new)[pieces], size[pieces])]
-        position = np.empty_like(order)
-        position[order] = np.arange(count)
-        size[alone] = np.cumsum(size[pieces])[np.array(list(ends.values()), np.int64) - 1] - position[alone]
+        position = _inverse_permutation(order)
+
+        # 4. A dirty node's subtree ends where its last piece does.
+        size[dirty_ids] = np.cumsum(size[pieces])[list(last_piece.values())] - position[dirty_ids]
         return TreeIndex(parent.copy(), order, position, size)
 
     @cached_property
     def depth(self) -> Array:
+        """The number of ancestors of each node."""
         depth: Array = (self.parent >= 0).astype(np.int32)
-        fold_down(depth, self.parent, np.add)
+        combine_with_ancestors(depth, self.parent, np.add)
         return read_only(depth)
 
     def subtrees(self, nodes: Array) -> Array:
-        """These nodes with their descendants, tree after tree."""
+        """Returns these nodes with their descendants, one subtree after another."""
         found: Array = self.order[concat_ranges(self.position[nodes], self.size[nodes])]
         return found
 
     def under(self, nodes: Array) -> Array:
-        """A mask of these nodes and their descendants."""
+        """Returns a mask, by node id, of these nodes and their descendants."""
         if self.size[nodes].sum() < len(self.order):
             few = np.zeros(len(self.order), bool)
             few[self.subtrees(nodes)] = True
             return few
+        # Nested subtrees would be listed many times over, so mark their ranges of positions instead.
         mask: Array = covered(self.position[nodes], self.size[nodes], len(self.order))[self.position]
         return mask
 
     def outermost(self, nodes: Array) -> Array:
-        """Those that are under no other of them, in the order given."""
+        """Returns those of the nodes that are not descendants of the others, in the order given."""
         parent = self.parent[nodes]
         tops: Array = nodes[(parent < 0) | ~self.under(nodes)[np.maximum(parent, 0)]]
         return tops
 
     def subtree_sums(self, values: Array) -> Array:
-        """For each node, the sum of the values in its subtree."""
+        """Takes a value for each node, and returns for each node the sum over its subtree."""
         running = np.concatenate([[0], np.cumsum(values[self.order])])
         sums: Array = running[self.position + self.size] - running[self.position]
         return sums
@@ -124,7 +150,7 @@ class TreeIndex:
 
 
 def lineage(parent: Array, node: int) -> list[int]:
-    """The node's root first, the node last."""
+    """Lists the node's ancestors from its root down, and then the node itself."""
     chain = []
     while node >= 0:
         chain.append(node)

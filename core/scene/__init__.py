@@ -1,1 +1,1 @@
-"""The engine's classes, as handles on rows."""
+"""The engine's classes. An object holds no data itself: it is a handle to a node of a store."""

@@ -1,4 +1,4 @@
-"""OkCamera: an object that looks down its -Z."""
+"""OkCamera: an object with a lens, which looks down its own -Z axis."""
 
 from dataclasses import asdict, replace
 
@@ -42,7 +42,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
 
     @property
     def listener(self) -> RenderListener | None:
-        """Fills the queues of the frames that this camera sees."""
+        """The render listener that fills the queues of the frames that this camera sees."""
         return self._store.hooks.render_listeners.get(self._id)
 
     @listener.setter
@@ -50,7 +50,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
         set_listener(self._store, self._id, listener)
 
     def follow(self, target: OkObject | None) -> None:
-        """Its view moves as the target does while the scene plays. A camera under the target also turns with it."""
+        """Moves the view with the target while the scene plays. To turn with it too, make the camera its child."""
         if target is None:
             self._store.hooks.followed.pop(self._id, None)
         elif row_of(target)[0] is not self._store:
@@ -60,11 +60,12 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
         self._store.announce(Changed.HOOKS)
 
     def view(self, picture: View | None = None) -> View:
-        """What the camera sees, at the size and with the background of `picture`."""
+        """Returns what the camera sees, at the size and with the background of `picture`."""
         return view_through(self._store, self._id, picture or View())
 
 
 def set_listener(store: Store, key: int, listener: RenderListener | None) -> None:
+    """Sets or removes the render listener of a camera node or a scene key."""
     if listener is None:
         store.hooks.render_listeners.pop(key, None)
     elif isinstance(listener, RenderListener):
@@ -75,7 +76,10 @@ def set_listener(store: Store, key: int, listener: RenderListener | None) -> Non
 
 
 def view_through(store: Store, node: int, picture: View, moment: Snapshot | None = None) -> View:
-    """Works for any node with a lens, since a file's node can hold both a mesh and a camera."""
+    """Returns the view from any node with a lens, since a file's node can hold both a mesh and a camera.
+
+    The node is placed as in the snapshot `moment`, or by default as the present frame shows it.
+    """
     world = (moment or store.shown()).transforms.matrix
     _, up, back, eye = world[node, :3].T
     if (target := store.hooks.followed.get(node)) is not None:

@@ -1,4 +1,4 @@
-"""OkItemGroup: children that can be found by tag."""
+"""OkItemGroup: an object whose children can be found by tag."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from okeditor.core.scene.object import OkObject
 
 
 class OkItemGroup(OkObject, kind=Kind.GROUP):
-    """Its items are its children, and each is asked for its own pass."""
+    """Its items are its children, and each chooses its own render pass. Tags are saved in the items' extras."""
 
     def add_item(self, item: OkObject, tags: str | Iterable[str] = ()) -> None:
         """Adds an item last, unlike `attach`."""

@@ -1,4 +1,4 @@
-"""OkSceneHandler: the scenes, and which one is current."""
+"""OkSceneHandler: a list of scenes, one of which is current."""
 
 from okeditor.core.data.text import counted
 from okeditor.core.errors import SceneError
@@ -6,7 +6,7 @@ from okeditor.core.scene.scene import OkScene
 
 
 class OkSceneHandler:
-    """The current scene is active, and the one that it replaces is deactivated."""
+    """Making a scene current activates it, and deactivates the one that was current before."""
 
     def __init__(self) -> None:
         self._scenes: list[OkScene] = []

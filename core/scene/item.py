@@ -21,7 +21,7 @@ class Range(NamedTuple):
 
 
 class OkItem(OkObject, kind=Kind.ITEM):
-    """Ranges of faces, each with one material. Give it a Mesh, or the positions and indices to make one from."""
+    """An object with ranges, each a mesh with one material. Give it a Mesh, or the positions and indices for one."""
 
     def __init__(
         self,
@@ -36,10 +36,10 @@ class OkItem(OkObject, kind=Kind.ITEM):
 
     @property
     def ranges(self) -> tuple[Range, ...]:
-        store = self._store
+        store, data = self._store, self._store.data
         return tuple(
-            Range(store.mesh_at_rest(primitive), store.data.materials[store.data.primitives.material[primitive]])
-            for primitive in store.data.primitives_of(self._id)
+            Range(store.mesh_at_rest(primitive), data.materials[data.primitives.material[primitive]])
+            for primitive in data.primitives_of(self._id)
         )
 
     def add_range(
@@ -47,11 +47,11 @@ class OkItem(OkObject, kind=Kind.ITEM):
     ) -> None:
         if not isinstance(material, Material):
             raise TypeError(f"material must be a Material, not {type(material).__name__}")
-        store = self._store
+        store, data = self._store, self._store.data
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
         primitives = self._primitives(None)
-        meshes = np.append(store.data.primitives.mesh[primitives], [store.data.mesh_id(mesh)])
-        used = np.append(store.data.primitives.material[primitives], [store.data.material_id(material)])
+        meshes = np.append(data.primitives.mesh[primitives], [data.mesh_id(mesh)])
+        used = np.append(data.primitives.material[primitives], [data.material_id(material)])
         store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
 
     def set_material(self, material: Material, index: int | None = None) -> None:
@@ -66,7 +66,7 @@ class OkItem(OkObject, kind=Kind.ITEM):
         materials.make_unique(self._store, self._primitives(index))
 
     def _primitives(self, index: int | None) -> Array:
-        """Those to edit."""
+        """Prepares an edit, and returns the ids of the primitive instances of one range, or with None of all."""
         refuse_deleted(self._store, self._id)
         primitives = self._store.data.primitives_of(self._id)
         return np.array(primitives if index is None else [primitives[index]], np.int64)
@@ -78,11 +78,11 @@ class OkItem(OkObject, kind=Kind.ITEM):
         return self._is_mixed() or super().draws_in_pass(blended)
 
     def draw_self(self, queue: DrawQueue) -> None:
-        """Submits the ranges: all of them, or of a mixed item those that belong in the pass that is asking."""
-        asking = RenderPass.BLENDED if self.in_blended_pass() else RenderPass.OPAQUE
+        """Submits the ranges. An item with both opaque and blended ranges submits only those of the present pass."""
+        present_pass = RenderPass.BLENDED if self.in_blended_pass() else RenderPass.OPAQUE
         mixed = self._is_mixed()
         for index, own in enumerate(self._range_passes()):
-            if own == asking or (not mixed and own != RenderPass.OVERLAY):
+            if own == present_pass or (not mixed and own != RenderPass.OVERLAY):
                 queue.submit_range(index)
 
     def _range_passes(self) -> list[RenderPass]:

@@ -1,4 +1,4 @@
-"""Who has entered or left a trigger's box."""
+"""Detects what has entered or left a trigger volume."""
 
 from collections.abc import Iterator
 
@@ -7,26 +7,29 @@ import numpy as np
 from okeditor.core.data.arrays import Array, Vec3, along_axes
 from okeditor.core.store.snapshot import Snapshot
 
-VIEWER = -1
+VIEWER = -1  # Stands for the viewer where a node id is expected.
 
 
-class Occupants:
-    """A trigger notices the viewer, and the origin of each moving object that has no moving ancestor."""
+class TriggerOccupancy:
+    """Remembers what is inside each trigger: the viewer, or the origin of a moving node with no moving ancestor."""
 
     def __init__(self) -> None:
-        self._inside: set[tuple[int, int]] = set()
+        self._inside: set[tuple[int, int]] = set()  # Pairs of a trigger and an occupant.
 
     def changes(
         self, snapshot: Snapshot, triggers: Array, moving: Array, viewer: Vec3 | None
     ) -> Iterator[tuple[int, int, bool]]:
-        """A trigger, a node or VIEWER, and whether it came in. Triggers that are not listed keep their occupants."""
+        """Yields a trigger, a node or VIEWER, and whether that has entered: first all exits, and then all entries.
+
+        A trigger that is not among `triggers` keeps its occupants. A trigger ignores itself and its ancestors.
+        """
         tree, world = snapshot.tree, snapshot.transforms.matrix
         others = tree.outermost(moving)
         points = world[others, :3, 3]
         if viewer is not None:
             others, points = np.append(others, VIEWER), np.vstack([points, viewer])
-        asked = set(triggers.tolist())
-        inside = {pair for pair in self._inside if pair[0] not in asked}
+        tested = set(triggers.tolist())
+        inside = {pair for pair in self._inside if pair[0] not in tested}
         for trigger in triggers[snapshot.transforms.rank[triggers] == 3].tolist():
             with np.errstate(over="ignore", invalid="ignore"):  # A box too thin to invert holds nothing.
                 local = along_axes(points - world[trigger, :3, 3], np.linalg.inv(world[trigger, :3, :3]))

@@ -1,10 +1,12 @@
-"""Copies of whole trees, within a store or from one to another."""
+"""Copies subtrees, within a store or from one to another."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from okeditor.core.data.arrays import concat_ranges, starts_of
+from okeditor.core.data.animation import Channel
+from okeditor.core.data.arrays import Array, concat_ranges, starts_of
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.tree_index import preorder
@@ -14,90 +16,108 @@ from okeditor.core.store.tables import FREE, NO_MATRIX
 
 
 def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool = False) -> dict[int, int]:
-    """Adds unlinked copies to `target`, and returns the id of each node's copy. Meshes are shared.
+    """Adds copies of these subtrees to `target`, in no scene, and returns the id of each node's copy.
 
-    With `merge`, a material that equals one of the target's becomes that one.
+    The copies share their meshes with the originals. With `merge`, a material that equals one of the target's is
+    replaced by that one. Otherwise it gets an id of its own there.
     """
-    old = preorder(roots, source.data.children)
-    rows = source.data.nodes.rows(np.array(old, np.int64))
-    new_ids = np.arange(len(old)) + target.data.nodes.count
-    twins = dict(zip(old, new_ids.tolist(), strict=True))
-    rows["parent"] = np.array([twins.get(parent, FREE) for parent in rows["parent"].tolist()])
-    rows["deleted"][:] = bool(target.history)  # Until it is linked in, and again once that is undone.
-    copied = concat_ranges(rows["first_primitive"], rows["primitive_count"])
-    primitives, all_meshes = source.data.primitives.rows(copied), tuple[Mesh, ...]()
-    if source.data.skins:  # A copy that leaves its joints behind keeps the pose that they give it now.
-        posed = source.snapshot().primitives
-        primitives["low"], primitives["high"], all_meshes = posed.low[copied], posed.high[copied], tuple(posed.meshes)
-    primitives["node"] = np.repeat(new_ids, rows["primitive_count"])
-    if source is not target or source.data.skins or source.data.channels:
-        own = source is target
-        meshes = [(mesh, (all_meshes or source.data.meshes)[mesh]) for mesh in primitives["mesh"].tolist()]
-        primitives["mesh"] = np.array(
-            [at if own and not isinstance(mesh, PosedMesh) else target.data.mesh_id(mesh) for at, mesh in meshes]
-        )
-    if source is not target:
-        exact = rows["matrix"] != NO_MATRIX
-        rows["matrix"][exact] = target.data.matrices.append(
-            int(exact.sum()), local=source.data.matrices.local[rows["matrix"][exact]]
-        )
-        used, which = np.unique(primitives["material"], return_inverse=True)
-        materials = [source.data.materials[each] for each in used.tolist()]
-        ids = (
-            np.array([target.data.material_id(each) for each in materials], np.int32)
-            if merge
-            else target.data.add_materials(materials)
-        )
-        primitives["material"] = ids[which]
-    rows["first_primitive"] = target.data.primitives.count + starts_of(rows["primitive_count"])
-    target.data.primitives.append(len(primitives["node"]), **primitives)
+    old, new = source.data, target.data
+    nodes = preorder(roots, old.children)
+    new_ids = np.arange(len(nodes)) + new.nodes.count
+    copy_of = dict(zip(nodes, new_ids.tolist(), strict=True))
 
-    animations = list(target.data.animations)
+    # Copy the rows of the nodes and of their primitive instances. The ids in them are still those of the source.
+    rows = old.nodes.rows(np.array(nodes, np.int64))
+    primitives = _primitive_rows(source, concat_ranges(rows["first_primitive"], rows["primitive_count"]), target)
+
+    # Make those ids refer to the target.
+    rows["parent"] = np.array([copy_of.get(parent, FREE) for parent in rows["parent"].tolist()])
+    rows["first_primitive"] = new.primitives.count + starts_of(rows["primitive_count"])
+    primitives["node"] = np.repeat(new_ids, rows["primitive_count"])
+    channels: list[Channel] = []
     if source is not target:
-        recoloured = (channel.animation for each in materials if each.animation for channel in each.animation.channels)
-        animations += [each for each in dict.fromkeys(recoloured) if each not in animations]
-    batches: dict[tuple[int, int], object] = {}
-    for node, twin in twins.items():
-        if source.data.children.get(node):
-            target.data.children[twin] = [twins[child] for child in source.data.children[node]]
-        for table in ("lenses", "lights", "extras", "animated", "channels", "invisible"):
-            if node in (values := getattr(source.data, table)):
-                getattr(target.data, table)[twin] = values[node]
-        played = (channel.animation for channel in source.data.channels.get(node, ()))
-        animations += [each for each in dict.fromkeys(played) if each not in animations]
-        if node in source.data.extended:
-            target.data.extended.add(twin)
-        if origin := source.sources.origin(node):
-            batch = batches.setdefault((id(origin.source), id(origin.batch)), object())
-            target.sources.origins[twin] = origin._replace(batch=batch)
-        if skin := source.data.skins.get(node):
-            if twins.keys() >= set(skin.joints.tolist()):
-                joints = np.array([twins[joint] for joint in skin.joints.tolist()])
-                skeleton = None if skin.skeleton is None else twins.get(skin.skeleton)
-                target.data.skins[twin] = Skin(joints, skin.inverse_binds, skeleton)
-            elif source is target:
-                target.data.skins[twin] = skin
-    target.add_nodes([source.data.names[node] for node in old], **rows)
-    if animations != target.data.animations:
-        target.put_attribute(target.data, "animations", animations)
+        has_matrix = rows["matrix"] != NO_MATRIX
+        matrices = old.matrices.local[rows["matrix"][has_matrix]]
+        rows["matrix"][has_matrix] = new.matrices.append(len(matrices), local=matrices)
+        used, which = np.unique(primitives["material"], return_inverse=True)
+        materials = [old.materials[each] for each in used.tolist()]
+        ids = np.array(list(map(new.material_id, materials)), np.int32) if merge else new.add_materials(materials)
+        primitives["material"] = ids[which]
+        channels += (channel for each in materials if each.animation for channel in each.animation.channels)
+
+    # In a document, a copy counts as deleted until it is linked into a scene, and again once that is undone.
+    rows["deleted"][:] = bool(target.history)
+    new.primitives.append(len(primitives["node"]), **primitives)
+    _copy_node_properties(source, target, copy_of)
+    target.add_nodes([old.names[node] for node in nodes], **rows)
+
+    # The target needs every animation that drives a copied material or node.
+    channels += (channel for node in nodes for channel in old.channels.get(node, ()))
+    animations = list(dict.fromkeys([*new.animations, *(channel.animation for channel in channels)]))
+    if animations != new.animations:
+        target.put_attribute(new, "animations", animations)
     target.announce(Changed.PRIMITIVES)
-    return twins
+    return copy_of
+
+
+def _primitive_rows(source: Store, primitives: Array, target: Store) -> dict[str, Array]:
+    """Returns copies of these rows of the source's primitive table, with mesh ids that are valid in the target."""
+    data = source.data
+    rows = data.primitives.rows(primitives)
+    meshes: Sequence[Mesh] = data.meshes
+    if data.skins:  # A copy that leaves its joints behind keeps the pose that they give it now.
+        posed = source.snapshot().primitives
+        rows["low"], rows["high"], meshes = posed.low[primitives], posed.high[primitives], posed.meshes
+    # Within one store, only a skinned or morphed mesh needs a new id, because each use of it is posed on its own.
+    if source is not target or data.skins or data.channels:
+        rows["mesh"] = np.array([
+            target.data.mesh_id(meshes[mesh]) if source is not target or isinstance(meshes[mesh], PosedMesh) else mesh
+            for mesh in rows["mesh"].tolist()
+        ])  # fmt: skip
+    return rows
+
+
+def _copy_node_properties(source: Store, target: Store, copy_of: dict[int, int]) -> None:
+    """Copies what is kept by node id outside the node table."""
+    old, new = source.data, target.data
+    names = "lenses", "lights", "extras", "animated", "channels", "invisible"
+    tables = [(getattr(old, name), getattr(new, name)) for name in names]
+    batches = defaultdict[tuple[int, int], object](object)  # A new batch for each file and batch among the originals.
+    for node, copy in copy_of.items():
+        if children := old.children.get(node):
+            new.children[copy] = [copy_of[child] for child in children]
+        for old_table, new_table in tables:
+            if node in old_table:
+                new_table[copy] = old_table[node]
+        if node in old.extended:
+            new.extended.add(copy)
+        if origin := source.sources.origin(node):
+            target.sources.origins[copy] = origin._replace(batch=batches[id(origin.source), id(origin.batch)])
+        # A skin follows the copies of its joints if they were all copied, or else the originals if they are at hand.
+        if skin := old.skins.get(node):
+            if copy_of.keys() >= set(skin.joints.tolist()):
+                joints = np.array([copy_of[joint] for joint in skin.joints.tolist()])
+                skeleton = None if skin.skeleton is None else copy_of.get(skin.skeleton)
+                new.skins[copy] = Skin(joints, skin.inverse_binds, skeleton)
+            elif source is target:
+                new.skins[copy] = skin
 
 
 def adopt(target: Store, source: Store, root: int) -> None:
-    """Moves a tree to another store. Its handles follow it."""
+    """Moves a subtree to another store. The user's objects, hooks and listeners then refer to the new nodes."""
     source.playback.refuse_in_step("an object cannot go to another scene, or under an object that is in none,")
-    twins = copy_trees(source, [root], target, merge=True)
+    copy_of = copy_trees(source, [root], target, merge=True)
     if source.scenes:
         with source.edit("Move to another scene"):
             source.set_parent([root], FREE)
-            source.put(list(twins), deleted=True)
-    for node in source.hooks.objects.keys() & twins.keys():
-        target.hooks.objects[twins[node]] = source.hooks.objects.pop(node)
-        target.hooks.objects[twins[node]].rebind(target, twins[node])
-    for hook, nodes in source.hooks.overriding.items():
-        target.hooks.overriding[hook].update(twins[node] for node in nodes & twins.keys())
-        nodes.difference_update(twins)
-    for node in source.hooks.render_listeners.keys() & twins.keys():
-        target.hooks.render_listeners[twins[node]] = source.hooks.render_listeners.pop(node)
-    target.hooks.followed |= {twins[a]: twins[b] for a, b in source.hooks.followed.items() if a in twins and b in twins}
+            source.put(list(copy_of), deleted=True)
+    old, new = source.hooks, target.hooks
+    for node in old.objects.keys() & copy_of.keys():
+        new.objects[copy_of[node]] = old.objects.pop(node)
+        new.objects[copy_of[node]].rebind(target, copy_of[node])
+    for hook, nodes in old.overriding.items():
+        new.overriding[hook].update(copy_of[node] for node in nodes & copy_of.keys())
+        nodes.difference_update(copy_of)
+    for node in old.render_listeners.keys() & copy_of.keys():
+        new.render_listeners[copy_of[node]] = old.render_listeners.pop(node)
+    new.followed |= {copy_of[a]: copy_of[b] for a, b in old.followed.items() if a in copy_of and b in copy_of}

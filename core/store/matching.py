@@ -1,4 +1,4 @@
-"""Which objects of a scene that was read again are the ones from before."""
+"""Matches the nodes of a reloaded scene to those from before, so that the selection and the like can be kept."""
 
 from collections import defaultdict
 
@@ -9,24 +9,27 @@ from okeditor.core.store.store import Store
 
 
 def counterparts(old: Store, old_key: int, new: Store, new_key: int) -> Array:
-    """For each old node, the node of the new scene with the same path, or -1."""
+    """Returns for each old node the node of the new scene with the same path, or -1.
+
+    Siblings that share a name are matched in order.
+    """
     if old.data.names == new.data.names and old.data.children == new.data.children and old_key == new_key:
         return np.arange(old.data.nodes.count)
     found, pairs = np.full(old.data.nodes.count, -1), [(old_key, new_key)]
-    for old_parent, new_parent in pairs:
+    for old_parent, new_parent in pairs:  # A breadth-first search: the list grows while it is read.
         named = defaultdict[str, list[int]](list)
         for child in reversed(new.data.children.get(new_parent, ())):
             named[new.data.names[child]].append(child)
         for child in old.data.children[old_parent]:
-            if left := named[old.data.names[child]]:
-                found[child] = twin = left.pop()
+            if unmatched := named[old.data.names[child]]:
+                found[child] = match = unmatched.pop()
                 if child in old.data.children:
-                    pairs.append((child, twin))
+                    pairs.append((child, match))
     return found
 
 
-def carried(mask: Array, twins: Array, count: int) -> Array:
-    """A mask of old nodes, as one of the new."""
-    moved, kept = np.zeros(count, bool), twins[: len(mask)][mask]
+def carried(mask: Array, matches: Array, count: int) -> Array:
+    """Converts a mask of old nodes to a mask of the `count` new ones. `matches` comes from `counterparts`."""
+    moved, kept = np.zeros(count, bool), matches[: len(mask)][mask]
     moved[kept[kept >= 0]] = True
     return moved

@@ -31,6 +31,13 @@ class PlaybackState:
         self.after_step: list[tuple[int, Callable[[], object]]] = []  # Removals that wait for the end of the step.
         self.stepped_materials: set[int] = set()  # The materials that a step has ever changed or replaced.
 
+    def copied(self, data: SceneData) -> "PlaybackState":
+        """Returns the state for a fork with this copy of the authored scene data. Its journal is empty."""
+        twin = PlaybackState(data)
+        twin.pose, twin.stepped_materials = self.pose and self.pose.copied(), set(self.stepped_materials)
+        twin.playing, twin.variant = self.playing, self.variant
+        return twin
+
     def refuse_in_step(self, what: str) -> None:
         """Guards an action that a reset could not take back."""
         if self.stepping:
@@ -39,7 +46,7 @@ class PlaybackState:
     def reset(self) -> None:
         if not self.stepping:
             self.pose = None
-            self.journal.take_back()
+            self.journal.undo_all()
 
     def undo_step_edits(self) -> None:
         """Must come before an edit, which has to start from the authored scene.
@@ -55,7 +62,7 @@ class PlaybackState:
         """Inside, the scene data is as if nothing had played. It may only be read."""
         pose, self.pose = self.pose, None
         try:
-            with self.journal.lifted():
+            with self.journal.undone():
                 yield
         finally:
             self.pose = pose

@@ -14,8 +14,8 @@ from okeditor.core.data.paths import Names, Paths
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
-from okeditor.core.data.transforms import within_reach, world_boxes
-from okeditor.core.data.tree_index import TreeIndex, fold_down
+from okeditor.core.data.transforms import collapse_overflowed, world_boxes
+from okeditor.core.data.tree_index import TreeIndex, combine_with_ancestors
 from okeditor.core.data.world_transforms import WorldTransforms
 
 
@@ -131,8 +131,8 @@ class Snapshot:
                 above = self.transforms.matrix.take(parent[tops[part]], 0)
                 matrix[tops[part]] = above @ matrix.take(tops[part], 0)
             if parent_is_dirty.any():
-                fold_down(matrix, np.where(parent_is_dirty, np.searchsorted(ids, parent), -1), np.matmul)
-        return within_reach(matrix)
+                combine_with_ancestors(matrix, np.where(parent_is_dirty, np.searchsorted(ids, parent), -1), np.matmul)
+        return collapse_overflowed(matrix)
 
     def _posed(
         self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array]

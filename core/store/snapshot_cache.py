@@ -19,8 +19,10 @@ from okeditor.core.store.snapshot import Snapshot
 
 
 class SnapshotCache:
+    """Keeps the last snapshot, and adds up the changes that have been announced since."""
+
     def __init__(self, last: Snapshot | None = None) -> None:
-        self._owner = object()
+        self._owner = object()  # See `PrimitiveInstances.owner`.
         self._keep(last)
 
     def _keep(self, snapshot: Snapshot | None) -> None:
@@ -35,7 +37,7 @@ class SnapshotCache:
             self._new_extras.update(changes.new_extras)
 
     def current(self, data: SceneData, version: int, variant: str | None, stepped: Collection[int]) -> Snapshot:
-        """`stepped` are the materials that step hooks have changed."""
+        """Returns the snapshot of this version. `stepped` are the ids of the materials that step hooks have changed."""
         old, nodes, count = self._last, data.nodes, data.nodes.count
         if old and old.version == version:
             return old
@@ -72,6 +74,7 @@ class SnapshotCache:
             old.animated if old and count == known else np.array([*data.channels, *data.skins], np.int64),
             data.blockers,
         )
+        # So far it has the old world transforms. Compute those of the nodes that have moved or are new.
         moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(known, count)])
         snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, {})
         self._keep(snapshot)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import Any, Literal
 
 import numpy as np
@@ -75,7 +77,7 @@ class Store:
         self.data.children[key] = []
         return key
 
-    # Undo steps and notices
+    # Undo steps and announcements
 
     @contextmanager
     def edit(self, name: str) -> Iterator[UndoStep]:
@@ -135,7 +137,7 @@ class Store:
         """Sets columns of the node table."""
         ids, values, touched = np.atleast_1d(nodes), dict(columns), self._touched
         moving = [_CHANGED_BY_COLUMN[name] for name in values if name in _CHANGED_BY_COLUMN]
-        kinds = Changed(sum(each.value for each in moving)) or Changed.PROPERTIES
+        kinds = reduce(or_, moving) if moving else Changed.PROPERTIES
 
         def swap() -> None:
             table, pose, listed = self.data.nodes, self.playback.pose, ids.tolist()
@@ -211,7 +213,7 @@ class Store:
     def set_trs(self, node: int, part: slice, values: Array) -> None:
         """Sets a translation, rotation or scale. During a step it goes to the pose, and the document stays as it is."""
         if self.playback.pose and self.playback.stepping:
-            return self.playback.pose.hold(self.data, np.array([node]), part, values)
+            return self.playback.pose.set_part(self.data, np.array([node]), part, values)
         trs = self.data.nodes.trs[node].copy()
         trs[part] = values
         if (trs != self.data.nodes.trs[node]).any():
@@ -319,11 +321,7 @@ class Store:
             twin.data, twin._snapshots = self.data.copied(), SnapshotCache(self.snapshot())
             twin.version, twin.family, twin.scenes = self.version, self.family, dict(self.scenes)
         twin.sources = replace(self.sources, origins=dict(self.sources.origins), touched=set(self.sources.touched))
-        twin.hooks = self.hooks.copied()
-        own, playback = self.playback, PlaybackState(twin.data)
-        playback.pose, playback.stepped_materials = own.pose and own.pose.copied(), set(own.stepped_materials)
-        playback.playing, playback.variant = own.playing, own.variant
-        twin.playback = playback
+        twin.hooks, twin.playback = self.hooks.copied(), self.playback.copied(twin.data)
         return twin
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""The columns of nodes and of ranges."""
+"""The column layout of the tables of nodes, matrices and primitive instances."""
 
 from typing import ClassVar
 
@@ -7,7 +7,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, Table
 from okeditor.core.data.transforms import IDENTITY_TRS
 
-# The parent of a node that nothing holds. A root's parent is its scene's key, which is lower still.
+# The parent of a node that is in no scene and under no node. A root's parent is its scene's key, which is below this.
 FREE = -1
 NO_MATRIX = -1
 
@@ -23,23 +23,26 @@ class NodeTable(Table):
         "primitive_count": np.array(0, np.int32),
     }
     parent: Array
-    kind: Array
+    kind: Array  # An index into KINDS.
     deleted: Array
-    trs: Array
-    matrix: Array  # A row of the MatrixTable, for as long as a file's matrix stands in place of the TRS.
-    first_primitive: Array
+    trs: Array  # nodes x 10: the local translation, rotation and scale.
+    matrix: Array  # A row of the MatrixTable that overrides `trs` until the node is moved, or NO_MATRIX.
+    first_primitive: Array  # With `primitive_count`, the node's rows in the PrimitiveTable.
     primitive_count: Array
 
 
 class MatrixTable(Table):
-    """Its rows never change."""
+    """The exact local matrices of nodes that a file gave a matrix in place of a TRS. Its rows never change."""
 
     DEFAULTS: ClassVar = {"local": np.eye(4)}
     local: Array
 
 
 class PrimitiveTable(Table):
-    """A slot is one range of one node. Its node and mesh never change, so the GPU can keep it."""
+    """A row is a primitive instance: one range of one node. `PrimitiveInstances` describes the columns.
+
+    Only a row's material ever changes, so the GPU can keep its geometry. A node that gets another mesh gets new rows.
+    """
 
     DEFAULTS: ClassVar = {
         **{name: np.array(0, np.int32) for name in ("node", "mesh", "material", "vertex_count", "index_count")},

@@ -1,4 +1,4 @@
-"""Undo. A step is a list of swaps, each of which trades the value that it holds for the one in the store."""
+"""The undo stack. A step is a list of swaps, each of which trades the value that it holds for the one in the store."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,18 +16,22 @@ Swap = Callable[[], None]
 
 @dataclass(eq=False)
 class UndoStep:
-    """`notes` tell the user what else the step did. `kept` has the keys whose old value it holds already."""
+    """One entry of the undo history, which may be made of many changes."""
 
     name: str
     selected_before: Array
     selected_after: Array | None = None
     swaps: list[Swap] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Sentences that tell the user about the step's side effects.
+    # The nodes whose old list of children a swap already holds, so that the present list may be changed in place.
     kept: set[object] = field(default_factory=set)
 
 
 class UndoStack:
-    """The first `done` of `steps` are applied. `prepare` is called before anything is undone or redone."""
+    """The first `done` of `steps` are applied, and the others can be redone. `open` is the step being recorded.
+
+    `prepare` is called before anything is undone or redone.
+    """
 
     def __init__(self, prepare: Callable[[], None] = lambda: None) -> None:
         self._prepare = prepare
@@ -40,7 +44,7 @@ class UndoStack:
 
     @property
     def token(self) -> object:
-        """Stands for the present state, and for no other ever."""
+        """An object that identifies the present state. No other state ever has the same one."""
         return self.steps[self.done - 1] if self.done else self._start
 
     def begin(self, name: str) -> None:
@@ -48,13 +52,12 @@ class UndoStack:
         self.open = UndoStep(name, self.selection)
 
     def rewind(self, keep: int = 0) -> None:
-        """Takes back the open step, or all but its first swaps. A drag does so before each move."""
-        step = self.open
-        if step and len(step.swaps) > keep:
-            self._prepare()
-        while step and len(step.swaps) > keep:
-            step.swaps.pop()()
-        if step:
+        """Undoes all but the first `keep` swaps of the open step, which stays open. A drag does so before each move."""
+        if step := self.open:
+            if len(step.swaps) > keep:
+                self._prepare()
+            while len(step.swaps) > keep:
+                step.swaps.pop()()
             step.kept.clear()
 
     def cancel(self) -> None:
@@ -76,7 +79,7 @@ class UndoStack:
 
     @contextmanager
     def edit(self, name: str) -> Iterator[UndoStep]:
-        """One step, or a part of the open one. An exception takes back all that the block did."""
+        """Records the block as one step, or as a part of the open one. An exception undoes all that the block did."""
         outer = self.open
         step = self.open = outer or UndoStep(name, self.selection)
         swaps, notes = len(step.swaps), len(step.notes)
@@ -93,6 +96,7 @@ class UndoStack:
             self.commit()
 
     def go_to(self, done: int) -> None:
+        """Undoes or redoes steps until `done` of them are applied."""
         self._refuse_if_open()
         done = min(max(done, 0), len(self.steps))
         if done == self.done:
