@@ -1,6 +1,7 @@
 """Small numpy helpers that the rest of the package is built on."""
 
-from typing import Any, ClassVar, Self
+from copy import copy
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +10,7 @@ from okeditor.core.errors import SceneError
 
 Array = NDArray[Any]
 Vec3 = tuple[float, float, float]
+T = TypeVar("T")
 
 # The limit on any coordinate. It is well below the largest 32-bit float, so a GPU can still multiply it.
 LARGEST_NUMBER = 1e30
@@ -79,6 +81,13 @@ def freeze(record: object) -> None:
             read_only(value)
 
 
+def copy_with_attributes(record: T) -> T:
+    """Copies an object one level deep, so that the copy has lists, dictionaries and arrays of its own."""
+    twin = copy(record)
+    vars(twin).update({name: copy(value) for name, value in vars(record).items()})
+    return twin
+
+
 def vec3(values: Array) -> Vec3:
     return float(values[0]), float(values[1]), float(values[2])
 
@@ -121,7 +130,7 @@ class Table:
             self.__dict__[name][start : self.count] = values.get(name, default)
         return np.arange(start, self.count)
 
-    def copied(self) -> Self:
+    def __copy__(self) -> Self:
         twin = type(self)()
         twin.append(self.count, **self.rows(slice(self.count)))
         return twin

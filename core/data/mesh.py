@@ -89,8 +89,8 @@ class Mesh:
         The arrays become read-only. If they are views, the caller must not write to what they are views of.
         """
         for array in (positions, indices, normals, uvs, uvs2, colors, uvs3, uvs4, tangents):
-            if array is not None:
-                array.setflags(False)  # This is `read_only` inlined: a file can have 100,000 meshes.
+            if array is not None and array.flags.writeable:  # Asking is quicker, and most are read-only already.
+                read_only(array)
         mesh = cls.__new__(cls)
         mesh.positions, mesh.indices, mesh.topology = positions, indices, topology
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from okeditor.core.data import shapes
-from okeditor.core.data.arrays import lengths
+from okeditor.core.data.arrays import normalized
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import Mesh
@@ -39,7 +39,7 @@ def terrain_mesh(terrain: Terrain) -> Mesh:
     return Mesh(
         np.stack([x - 0.5, heights, z - 0.5], 2).reshape(-1, 3),
         first + np.array([0, side, side + 1, 0, side + 1, 1]),
-        normals=normals / lengths(normals)[:, None],
+        normals=normalized(normals),
         uvs=np.stack([x, z], 2).reshape(-1, 2),
     )
 

@@ -7,9 +7,13 @@ from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, normalized, read_only, starts_of
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, normalized, read_only
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
+
+
+def _clamped(values: Array) -> Array:
+    return values.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +34,7 @@ class Skin:
 
         It is in the space of `node`, because glTF ignores a skinned node's transform while a draw applies it.
         """
-        matrices: Array = np.linalg.pinv(world[node]) @ world[self.joints] @ self.inverse_binds
-        return matrices.clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+        return _clamped(np.linalg.pinv(world[node]) @ world[self.joints] @ self.inverse_binds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +72,10 @@ class Rig:
         # List every (vertex, joint) influence, sort them by joint, and reduce each joint's run of positions.
         vertex, column = np.nonzero(self.weights)
         joint = self.joints[vertex, column]
-        used, counts = np.unique(joint, return_counts=True)
-        points = self.rest.positions[vertex[np.argsort(joint, kind="stable")]]
-        return used, np.minimum.reduceat(points, starts_of(counts)), np.maximum.reduceat(points, starts_of(counts))
+        by_joint = np.argsort(joint, kind="stable")
+        used, starts = np.unique(joint[by_joint], return_index=True)
+        points = self.rest.positions[vertex[by_joint]]
+        return used, np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
 
     @cached_property
     def _offset_range(self) -> Array:
@@ -87,7 +91,7 @@ class Rig:
             low, high = low + offsets.min(0).sum(0), high + offsets.max(0).sum(0)
         if palette is not None:
             low, high = world_boxes(palette[used], low, high)
-        return low.min(0).clip(-LARGEST_NUMBER, LARGEST_NUMBER), high.max(0).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+        return _clamped(low.min(0)), _clamped(high.max(0))
 
 
 class PosedMesh(Mesh):
@@ -105,8 +109,8 @@ class PosedMesh(Mesh):
         self.morph = rig.morph if morph is None or len(morph) != len(rig.morph) else morph
         for name, offsets in rig.color_targets.items():
             values = getattr(rig.rest, name) + np.einsum("t,tni->ni", self.morph, offsets)
-            limits = (0, 1) if name == "colors" else (-LARGEST_NUMBER, LARGEST_NUMBER)
-            setattr(self, name, read_only(values.clip(*limits).astype(np.float32)))
+            values = values.clip(0, 1) if name == "colors" else _clamped(values)
+            setattr(self, name, read_only(values.astype(np.float32)))
         freeze(self)
 
     @cached_property
@@ -122,9 +126,7 @@ class PosedMesh(Mesh):
     @cached_property
     def positions(self) -> Array:  # type: ignore[override]
         morphed = self.rig.rest.positions + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., :3])
-        return read_only(
-            transform_points(self._vertex_matrices, morphed).clip(-LARGEST_NUMBER, LARGEST_NUMBER).astype(np.float32)
-        )
+        return read_only(_clamped(transform_points(self._vertex_matrices, morphed)).astype(np.float32))
 
     @cached_property
     def normals(self) -> Array | None:  # type: ignore[override]

@@ -11,7 +11,7 @@ from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
 
 POSITION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 IDENTITY_TRS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 1], np.float64)
-BOX_CORNERS = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)], np.float64)
+BOX_CORNERS = np.array(list(np.ndindex(2, 2, 2)), np.float64)
 BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
 
 
@@ -54,7 +54,7 @@ def collapse_overflowed(matrices: Array) -> Array:
 
 
 def decompose(matrices: Array) -> Array:
-    """Converts n x 4 x 4 matrices to n TRS. A reflection becomes a negative scale in X, and shear is flattened."""
+    """Converts n x 4 x 4 matrices to n TRS. A reflection becomes a negative scale in X, and shear is lost."""
     linear = matrices[:, :3, :3]
     scale = lengths(linear.transpose(0, 2, 1))
     scale[np.linalg.det(linear) < 0, 0] *= -1
@@ -71,7 +71,7 @@ def decompose(matrices: Array) -> Array:
         [h - f, c - g, d - b, 1 + a + e + i],
     ]).transpose(2, 0, 1)  # fmt: skip
     rotation = candidates[np.arange(len(matrices)), np.einsum("nii->ni", candidates).argmax(1)]
-    return np.hstack([matrices[:, :3, 3], rotation / lengths(rotation)[:, None], scale])
+    return np.hstack([matrices[:, :3, 3], normalized(rotation), scale])
 
 
 def quaternion_from_euler(angles: Array) -> Array:
@@ -89,9 +89,8 @@ def euler_from_quaternion(quaternions: Array) -> Array:
     """Returns (pitch, yaw, roll) in radians. It is the inverse of `quaternion_from_euler`."""
     m = _rotation(*np.moveaxis(quaternions, -1, 0))
     cos_pitch = np.hypot(m[1, 0], m[1, 1])
-    locked = cos_pitch < 1e-7  # Gimbal lock: straight up or down, yaw and roll t an axis.
-    yaw_if_locked, yaw_if_free = np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2])
-    yaw = np.where(locked, yaw_if_locked, yaw_if_free)
+    locked = cos_pitch < 1e-7  # Gimbal lock: straight up or down, yaw and roll share an axis.
+    yaw = np.where(locked, np.arctan2(-m[2, 0], m[0, 0]), np.arctan2(m[0, 2], m[2, 2]))
     pitch, roll = np.arctan2(-m[1, 2], cos_pitch), np.arctan2(m[1, 0], m[1, 1])
     angles: Array = np.stack([pitch, yaw, np.where(locked, 0, roll)], -1) + 0.0  # Adding 0 turns -0.0 into 0.0.
     return angles

@@ -1,4 +1,4 @@
-"""Setting a node's extras, and the traits that live in them."""
+"""Sets a node's extras, the traits that are saved in them, and its visibility."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,40 +8,42 @@ import numpy as np
 
 from okeditor.core.data.extras import checked_extras, okinawa_extras, same_json, with_okinawa
 from okeditor.core.data.scenery import terrain_mesh
-from okeditor.core.data.traits import KEY_OF_TRAIT, RECORD_OF_KIND, Area, Terrain, Traits, read_traits
+from okeditor.core.data.traits import KEY_OF_TRAIT, RECORD_OF_KIND, Area, Traits, read_traits
 from okeditor.core.data.transforms import world_boxes
 from okeditor.core.edit.hierarchy import refuse_deleted
-from okeditor.core.edit.transform_edits import inverses
+from okeditor.core.edit.transform_edits import inverse_worlds, set_node_ranges
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import ABSENT, Store
 
 
 def set_extras(store: Store, node: int, extras: Any) -> None:
+    """Replaces a node's extras. It refuses a newly invalid trait, but keeps one that was invalid already."""
     refuse_deleted(store, node)
     extras, old = checked_extras(extras), store.data.extras.get(node)
-    for problem in set(read_traits(extras)[1]).difference(read_traits(old)[1]):
-        raise EditError(problem)
+    if problems := set(read_traits(extras)[1]).difference(read_traits(old)[1]):
+        raise EditError(problems.pop())
     if not same_json(extras, old):
         store.put_entry("extras", node, ABSENT if extras is None else extras, "Set extras")
 
 
 def set_traits(store: Store, nodes: Sequence[int], **traits: Any) -> None:
-    """A record or a dict is laid over the keys that are there. None, or a speed or spin of zero, removes a trait."""
-    for name in traits.keys() - KEY_OF_TRAIT.keys():
-        raise EditError(f"there is no trait '{name}': choose from {', '.join(KEY_OF_TRAIT)}")
+    """Merges each record or dict into the trait's present fields. None, or a zero speed or spin, removes a trait."""
+    if unknown := traits.keys() - KEY_OF_TRAIT.keys():
+        raise EditError(f"there is no trait '{unknown.pop()}': choose from {', '.join(KEY_OF_TRAIT)}")
     new = {KEY_OF_TRAIT[name]: msgspec.to_builtins(value, enc_hook=_as_list) for name, value in traits.items()}
     new |= {name: None for name in ("speed", "spin") if name in new and not np.any(new[name])}
-    if any(new.get(kind) is not None for kind in RECORD_OF_KIND):
+    if any(new.get(kind) is not None for kind in RECORD_OF_KIND):  # A node has one kind, so remove the others.
         new = dict.fromkeys(RECORD_OF_KIND) | new
     with store.edit(f"Set {', '.join(traits).replace('_', ' ')}"):
         for node in nodes:
-            before, ours = read_traits(store.data.extras.get(node))[0], okinawa_extras(store.data.extras.get(node))
-            merged = {key: _over(ours.get(key), value) for key, value in new.items()}
+            extras = store.data.extras.get(node)
+            before, ours = read_traits(extras)[0], okinawa_extras(extras)
+            merged = {key: _merged(ours.get(key), value) for key, value in new.items()}
             if isinstance(merged.get("area"), dict) and not before.area:
                 given = {key: value for key, value in merged["area"].items() if value != getattr(Area(), key, None)}
                 merged["area"] = _fitted_area(store, node) | given
-            set_extras(store, node, with_okinawa(store.data.extras.get(node), **merged))
-            _follow(store, node, before, read_traits(store.data.extras.get(node))[0])
+            set_extras(store, node, with_okinawa(extras, **merged))
+            _update_dependents(store, node, before, read_traits(store.data.extras.get(node))[0])
 
 
 def _as_list(value: Any) -> Any:
@@ -50,7 +52,7 @@ def _as_list(value: Any) -> Any:
     return value.tolist()
 
 
-def _over(old: Any, new: Any) -> Any:
+def _merged(old: Any, new: Any) -> Any:
     if not isinstance(new, dict):
         return new
     merged = (old if isinstance(old, dict) else {}) | new
@@ -58,45 +60,39 @@ def _over(old: Any, new: Any) -> Any:
 
 
 def _fitted_area(store: Store, node: int) -> dict[str, Any]:
-    """Around what is under the node, and with a name that no other area has."""
+    """Returns the fields of a new area: a box around the node's subtree, and a name that no other area has."""
     snapshot = store.snapshot()
-    primitive, low, high = (
-        snapshot.primitives_of(snapshot.tree.subtrees(np.array([node]))),
-        np.full(3, -0.5),
-        np.full(3, 0.5),
-    )
-    if len(primitive):
-        matrices = inverses(store, np.array([node])) @ snapshot.transforms.matrix[snapshot.primitives.node[primitive]]
-        lows, highs = world_boxes(matrices, snapshot.primitives.low[primitive], snapshot.primitives.high[primitive])
+    primitives, own = snapshot.primitives, snapshot.primitives_of(snapshot.tree.subtrees(np.array([node])))
+    low, high = np.full(3, -0.5), np.full(3, 0.5)
+    if len(own):
+        to_node = inverse_worlds(store, np.array([node])) @ snapshot.transforms.matrix[primitives.node[own]]
+        lows, highs = world_boxes(to_node, primitives.low[own], primitives.high[own])
         low, high = lows.min(0), highs.max(0)
-    taken = {
-        own.area.name for other, own in snapshot.traits.items() if own.area and not store.data.nodes.deleted[other]
-    }
+    taken = {area.name for area in _areas(store).values()}
     stem = store.data.names[node] or "area"
     name = next(each for each in (stem, *(f"{stem} {at}" for at in range(2, len(taken) + 3))) if each not in taken)
     return {"name": name, "center": ((low + high) / 2).round(6).tolist(), "size": (high - low).round(6).tolist()}
 
 
-def _follow(store: Store, node: int, before: Traits, after: Traits) -> None:
-    """What else a change of traits changes."""
-    if before.terrain and after.terrain and before.terrain != after.terrain:
-        _rebuild(store, node, after.terrain)
+def _areas(store: Store) -> dict[int, Area]:
+    deleted = store.data.nodes.deleted
+    return {node: own.area for node, own in store.snapshot().traits.items() if own.area and not deleted[node]}
+
+
+def _update_dependents(store: Store, node: int, before: Traits, after: Traits) -> None:
+    """Rebuilds the mesh of a changed terrain, and renames a renamed area in the `sees` of the others."""
+    data = store.data
+    if before.terrain and after.terrain and before.terrain != after.terrain and (own := data.primitives_of(node)):
+        meshes = data.primitives.mesh[own]
+        meshes[0] = data.mesh_id(terrain_mesh(after.terrain))
+        set_node_ranges(store, node, meshes, data.primitives.material[own])
     if before.area and after.area and before.area.name != after.area.name:
-        areas = {other: own.area for other, own in store.snapshot().traits.items() if own.area}
-        old, new = before.area.name, after.area.name
-        shared = any(area.name == old and not store.data.nodes.deleted[other] for other, area in areas.items())
+        areas, old, new = _areas(store), before.area.name, after.area.name
+        old_is_in_use = any(area.name == old for area in areas.values())
         for other, area in areas.items():
-            if area.sees and old in area.sees and not store.data.nodes.deleted[other]:
-                kept = [name for name in area.sees if shared or name != old]
+            if area.sees and old in area.sees:
+                kept = [name for name in area.sees if old_is_in_use or name != old]
                 set_traits(store, [other], area={"sees": list(dict.fromkeys([*kept, new]))})
-
-
-def _rebuild(store: Store, node: int, terrain: Terrain) -> None:
-    primitives = store.data.primitives_of(node)
-    meshes = store.data.primitives.mesh[primitives]
-    if len(meshes):
-        meshes[0] = store.data.mesh_id(terrain_mesh(terrain))
-        store.set_ranges(np.array([node]), np.array([len(meshes)]), meshes, store.data.primitives.material[primitives])
 
 
 def set_visible(store: Store, nodes: Sequence[int], visible: bool) -> None:

@@ -1,10 +1,11 @@
-"""Moving nodes in the world, exactly or not at all."""
+"""Moves, rotates and scales nodes in world space, and moves their origins. An edit is exact, or it is refused."""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.transforms import (
     POSITION,
@@ -25,125 +26,160 @@ from okeditor.core.store.tables import NO_MATRIX
 SHEAR_TOLERANCE = 1e-6
 
 
+def label(store: Store, node: int) -> str:
+    """Returns what a message calls the node: its name, or its path if it has none."""
+    return store.data.names[node] or store.path(node)
+
+
 def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
-    """The nodes that are under no other of them, in tree order."""
+    """Returns those of the nodes that are not descendants of the others, in the order of their scene's tree."""
     store.playback.undo_step_edits()
-    if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # Then the size of the scene does not matter.
+    if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # This spares a snapshot of the whole scene.
         return given
     tree = store.snapshot().tree
     ids = tree.outermost(given)
     if len(ids) < 2:
         return ids
-    place = np.full(len(tree.order), len(tree.order))
-    walk = tree.subtrees(np.array(store.roots_around(int(ids[0]))))
-    place[walk] = np.arange(len(walk))
-    ordered: Array = ids[np.argsort(place[ids], kind="stable")]
+    # The tree index orders roots by id, so rank the nodes by a traversal of the scene. Nodes outside it come last.
+    rank = np.full(len(tree.order), len(tree.order))
+    traversal = tree.subtrees(np.array(store.roots_around(int(ids[0]))))
+    rank[traversal] = np.arange(len(traversal))
+    ordered: Array = ids[np.argsort(rank[ids], kind="stable")]
     return ordered
 
 
 def worlds(store: Store, keys: Array) -> Array:
-    """The world matrix of each node. A scene's is the identity."""
+    """Returns the world matrix of each node, n x 4 x 4. For a scene's key, or FREE, it is the identity."""
+    if len(keys) == 1:  # Multiplying along its ancestors is quicker than a snapshot of the whole scene.
+        lineage = np.array(store.data.lineage(int(keys[0])), np.int64)
+        return world_along(store.playback.starting_matrices(lineage))[None]
     matrices = np.tile(np.eye(4), (len(keys), 1, 1))
-    if len(keys) == 1:
-        matrices[0] = world_along(
-            store.playback.starting_matrices(np.array(store.data.lineage(int(keys[0])), np.int64))
-        )
-    else:
-        matrices[keys >= 0] = store.starting_snapshot().transforms.matrix[keys[keys >= 0]]
+    matrices[keys >= 0] = store.starting_snapshot().transforms.matrix[keys[keys >= 0]]
     return matrices
 
 
-def inverses(store: Store, keys: Array) -> Array:
+def inverse_worlds(store: Store, keys: Array) -> Array:
+    """Returns the inverse of each world matrix, or raises an EditError if one is singular."""
     matrices = worlds(store, keys)
-    scales = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)
-    for at in np.flatnonzero(scales[:, 2] <= scales[:, 0] * 1e-12)[:1]:
-        raise EditError(
-            f"{store.path(int(keys[at]))} is scaled to zero, so nothing under it can keep a place in the world"
-        )
+    scales = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)  # n x 3, largest first.
+    if len(singular := keys[scales[:, 2] <= scales[:, 0] * 1e-12]):
+        path = store.path(int(singular[0]))
+        raise EditError(f"{path} is scaled to zero, so nothing under it can keep a place in the world")
     return np.linalg.inv(matrices)
 
 
-def as_trs(matrices: Array) -> tuple[Array, Array]:
-    """The nearest TRS of each matrix, and a mask of those that it is."""
+def to_local(store: Store, key: int, point: Array) -> Array:
+    """Converts a point in the world to the space of a node or a scene."""
+    local: Array = inverse_worlds(store, np.array([key]))[0] @ np.append(point, 1)
+    return local[:3]
+
+
+def nearest_trs(matrices: Array) -> tuple[Array, Array]:
+    """Decomposes matrices into TRS. It also returns a mask of the exact ones, whose matrix has no shear."""
     if not (np.abs(matrices) < LARGEST_NUMBER).all():
         raise EditError(f"the result would be NaN or beyond {LARGEST_NUMBER:g}")
     trs = decompose(matrices)
-    error = lengths((compose(trs) - matrices)[:, :3, :3].transpose(0, 2, 1))
+    error = lengths((compose(trs) - matrices)[:, :3, :3].transpose(0, 2, 1))  # n x 3: one for each axis.
     return trs, np.all(error <= SHEAR_TOLERANCE * np.abs(trs[:, SCALE]), axis=1)
 
 
-def unshear(matrix: Array) -> Array:
-    """Two TRS whose product is the matrix: a place, turn and stretch, then a turn alone."""
-    left, stretch, right = np.linalg.svd(matrix[:3, :3])
+def factor_shear(matrix: Array) -> Array:
+    """Factors a matrix that may shear into two TRS: an outer one, and an inner one that only rotates.
+
+    The singular value decomposition gives rotation @ scale @ rotation. If the last factor is a reflection, the
+    reflection is moved into the scale.
+    """
+    left, scales, right = np.linalg.svd(matrix[:3, :3])
     outer, inner = matrix.copy(), np.eye(4)
-    handed = np.array([np.sign(np.linalg.det(right)), 1, 1])
-    outer[:3, :3], inner[:3, :3] = left * stretch * handed, right * handed[:, None]
+    reflection = np.array([np.sign(np.linalg.det(right)), 1, 1])
+    outer[:3, :3], inner[:3, :3] = left * scales * reflection, right * reflection[:, None]
     return decompose(np.array([outer, inner]))
 
 
 def set_trs(store: Store, nodes: Array | int, trs: Array) -> None:
+    """Sets the whole local transform of each node."""
     if not (np.abs(trs) < LARGEST_NUMBER).all():
         raise EditError(f"a transform cannot be NaN or beyond {LARGEST_NUMBER:g}")
-    if store.playback.pose and store.playback.stepping:  # It jumps there, as its parent may be another.
+    if store.playback.pose and store.playback.stepping:
+        # The node may have a new parent, so it must not be interpolated from its posed transform.
         store.playback.pose.release(np.atleast_1d(nodes), np.ones(np.atleast_2d(trs).shape, bool))
     if (trs != store.data.nodes.trs[nodes]).any():
         store.put(nodes, trs=trs, matrix=NO_MATRIX)
 
 
-def add_helper(store: Store, name: str, trs: Array) -> int:
+def add_group_node(store: Store, name: str, trs: Array) -> int:
+    """Adds an empty group that is not yet linked to a parent."""
     return int(store.add_nodes([name], kind=KINDS.index(Kind.GROUP), trs=trs)[0])
 
 
-def add_geometry_child(store: Store, node: int, name: str, meshes: Array, materials: Array, index: int = 0) -> int:
-    """A child in the node's own place, to take over some of its ranges."""
+def set_node_ranges(store: Store, node: int, meshes: ArrayLike, materials: ArrayLike) -> None:
+    """Replaces the ranges of one node by these pairs of mesh id and material id."""
+    store.set_ranges(np.array([node]), np.array([np.size(meshes)]), np.asarray(meshes), np.asarray(materials))
+
+
+def add_geometry_child(
+    store: Store, node: int, name: str, meshes: ArrayLike, materials: ArrayLike, index: int = 0
+) -> int:
+    """Adds a child with the identity transform, to take over some of the node's ranges."""
     child = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM))[0])
     if origin := store.sources.origin(node):
         store.sources.origins[child] = origin._replace(geometry_only=True, batch=object())
-    store.set_ranges(np.array([child]), np.array([len(meshes)]), meshes, materials)
+    set_node_ranges(store, child, meshes, materials)
     store.set_parent([child], node, index)
     return child
 
 
 def move(store: Store, nodes: Sequence[int] | Array, offset: Array) -> None:
-    """By an offset in the world."""
+    """Moves the nodes by an offset in world space."""
     ids = outermost(store, nodes)
     trs = store.data.nodes.trs[ids]
-    trs[:, POSITION] += inverses(store, store.data.nodes.parent[ids])[:, :3, :3] @ offset
+    trs[:, POSITION] += inverse_worlds(store, store.data.nodes.parent[ids])[:, :3, :3] @ offset
     with store.edit("Move"):
         set_trs(store, ids, trs)
 
 
-def _swing(store: Store, ids: Array, linear: Array, pivot: Array) -> tuple[Array, Array]:
-    """The nodes' TRS with their origins moved by a linear map about a point, and their parents' inverses."""
-    trs, into = store.data.nodes.trs[ids], inverses(store, store.data.nodes.parent[ids])
-    arms = worlds(store, ids)[:, :3, 3] - pivot
-    trs[:, POSITION] += np.einsum("nij,nj->ni", into[:, :3, :3], arms @ linear.T - arms)
-    return trs, into[:, :3, :3]
+def _move_about_pivot(store: Store, ids: Array, linear: Array, pivot: Array) -> tuple[Array, Array]:
+    """Applies a 3 x 3 world-space matrix about `pivot` to the nodes' origins only.
+
+    Returns the nodes' new TRS, n x 10, and the n x 3 x 3 matrices from world space to their parents' spaces.
+    """
+    trs, to_parent = store.data.nodes.trs[ids], inverse_worlds(store, store.data.nodes.parent[ids])[:, :3, :3]
+    from_pivot = worlds(store, ids)[:, :3, 3] - pivot
+    trs[:, POSITION] += np.einsum("nij,nj->ni", to_parent, from_pivot @ linear.T - from_pivot)
+    return trs, to_parent
 
 
 def rotate(store: Store, nodes: Sequence[int] | Array, axis: Array, angle: float, pivot: Array) -> None:
-    """About an axis in the world. Under a stretched parent a node turns in that parent's space, as it must."""
+    """Rotates the nodes by `angle` radians about a world axis through `pivot`.
+
+    Under a parent with a non-uniform scale, a true world rotation would need shear, so a node rotates in that parent's
+    space.
+    """
     ids = outermost(store, nodes)
-    turn = np.append(axis / lengths(axis) * np.sin(angle / 2), np.cos(angle / 2))
-    trs, into = _swing(store, ids, compose(np.array([0, 0, 0, *turn, 1, 1, 1]))[:3, :3], pivot)
-    axes = into @ axis * np.sign(np.linalg.det(into))[:, None]
-    turns = np.column_stack([axes / lengths(axes)[:, None] * np.sin(angle / 2), np.full(len(ids), turn[3])])
-    trs[:, ROTATION] = quaternion_product(turns, trs[:, ROTATION])
+    quaternion = np.append(axis / lengths(axis) * np.sin(angle / 2), np.cos(angle / 2))
+    trs, to_parent = _move_about_pivot(store, ids, compose(np.array([0, 0, 0, *quaternion, 1, 1, 1]))[:3, :3], pivot)
+    # The axis in each parent's space, n x 3. A mirrored parent reverses the sense of the rotation.
+    axes = to_parent @ axis * np.sign(np.linalg.det(to_parent))[:, None]
+    local_quaternions = np.column_stack([normalized(axes) * np.sin(angle / 2), np.full(len(ids), quaternion[3])])
+    trs[:, ROTATION] = quaternion_product(local_quaternions, trs[:, ROTATION])
     with store.edit("Rotate"):
         set_trs(store, ids, trs)
 
 
 def scale(store: Store, nodes: Sequence[int] | Array, factors: Array, axes: Array, pivot: Array) -> None:
-    """Along each node's own axes, so that none is sheared. Their origins spread along `axes` from the pivot."""
+    """Scales each node along its own axes, so that none is sheared.
+
+    Their origins move away from `pivot` by the same factors, along the world directions in the rows of `axes`.
+    """
     ids = outermost(store, nodes)
-    trs, _ = _swing(store, ids, axes.T @ np.diag(factors) @ np.linalg.pinv(axes.T), pivot)
+    trs, _ = _move_about_pivot(store, ids, axes.T @ np.diag(factors) @ np.linalg.pinv(axes.T), pivot)
     trs[:, SCALE] *= factors
     with store.edit("Scale"):
         set_trs(store, ids, trs)
 
 
 def components(store: Store, nodes: Array) -> Array:
-    """Position, pitch-yaw-roll in degrees, and scale: nine numbers for each node."""
+    """Returns nine numbers for each node: its position, its pitch, yaw and roll in degrees, and its scale."""
     trs = store.data.nodes.trs[nodes]
     return np.hstack([trs[:, POSITION], np.degrees(euler_from_quaternion(trs[:, ROTATION])), trs[:, SCALE]])
 
@@ -157,54 +193,55 @@ def set_component(store: Store, nodes: Array, which: int, value: float) -> None:
         angles[:, which - 3] = np.radians(value)
         trs[:, ROTATION] = quaternion_from_euler(angles)
     else:
-        trs[:, which + (which > 5)] = value
+        trs[:, which if which < 3 else which + 1] = value  # The rotation takes four numbers of a TRS.
     with store.edit(("Move", "Rotate", "Scale")[which // 3]):
         set_trs(store, nodes, trs)
 
 
 def bounds_centre(store: Store, node: int) -> Array:
+    """Returns the centre of the world box around the node's subtree."""
     snapshot = store.starting_snapshot()
     low, high = snapshot.bounds(snapshot.tree.subtrees(np.array([node])))
     centre: Array = (low + high) / 2
     return centre
 
 
+def _refuse_fixed_origin(store: Store, node: int) -> None:
+    data = store.data
+    children = data.children.get(node, ())
+    if node in data.lenses or node in data.lights:
+        why = "the origin of {} is where its camera or light is"
+    elif node in data.animated or any("translation" in data.animated.get(child, ()) for child in children):
+        why = "an animation moves {} or a child of it from the old origin"
+    elif node in data.skins or any(node in skin.joints for skin in data.skins.values()):
+        why = "{} is part of a skin, which is bound to its origin"
+    else:
+        return
+    raise EditError(f"{why.format(store.path(node))}: group it, and set the group's")
+
+
 def set_origin(store: Store, node: int, point: Array | None = None) -> None:
-    """Moves a node's origin to a point in the world, or to the centre of its bounds, and nothing that is drawn.
+    """Moves a node's origin to a point in the world, or to the centre of its bounds. Nothing that is drawn moves.
 
     glTF has no pivot and vertices may be shared, so the node's own geometry goes into a new first child.
     """
-    store.playback.undo_step_edits()
-    children = np.array(store.data.children.get(node, ()), np.int64)
-    for refused, why in (
-        (node in store.data.lenses or node in store.data.lights, "the origin of {} is where its camera or light is"),
-        (
-            node in store.data.animated
-            or any("translation" in store.data.animated.get(each, ()) for each in children.tolist()),
-            "an animation moves {} or a child of it from the old origin",
-        ),
-        (
-            node in store.data.skins or any(node in skin.joints for skin in store.data.skins.values()),
-            "{} is part of a skin, which is bound to its origin",
-        ),
-    ):
-        if refused:
-            raise EditError(f"{why.format(store.path(node))}: group it, and set the group's")
-    point = bounds_centre(store, node) if point is None else point
-    shift = (inverses(store, np.array([node]))[0] @ np.append(point, 1))[:3]
-    if not shift.any():
+    data, playback = store.data, store.playback
+    playback.undo_step_edits()
+    _refuse_fixed_origin(store, node)
+    offset = to_local(store, node, bounds_centre(store, node) if point is None else point)
+    if not offset.any():
         return
+    children = np.array(data.children.get(node, ()), np.int64)
     with store.edit("Set origin") as step:
-        if primitives := store.data.primitives_of(node):
-            name = f"{store.data.names[node]} geometry".strip()
-            part = add_geometry_child(
-                store, node, name, store.data.primitives.mesh[primitives], store.data.primitives.material[primitives]
-            )
+        if own := data.primitives_of(node):
+            name = f"{data.names[node]} geometry".strip()
+            child = add_geometry_child(store, node, name, data.primitives.mesh[own], data.primitives.material[own])
             store.put(node, first_primitive=0, primitive_count=0, kind=KINDS.index(Kind.GROUP))
-            children, whose = np.append(children, part), store.data.names[node] or store.path(node)
-            step.notes.append(f"glTF has no pivot, so the geometry of '{whose}' is now in a child of it.")
-        own, below = store.playback.starting_trs(node), store.playback.starting_trs(children)
-        own[POSITION] += store.playback.starting_matrices(np.array([node]))[0, :3, :3] @ shift
-        below[:, POSITION] -= shift
-        set_trs(store, node, own)
-        set_trs(store, children, below)
+            children = np.append(children, child)
+            step.notes.append(f"glTF has no pivot, so the geometry of '{label(store, node)}' is now in a child of it.")
+        # The node moves by the offset, which is in its own space, and its children move back by as much.
+        node_trs, children_trs = playback.starting_trs(node), playback.starting_trs(children)
+        node_trs[POSITION] += playback.starting_matrices(np.array([node]))[0, :3, :3] @ offset
+        children_trs[:, POSITION] -= offset
+        set_trs(store, node, node_trs)
+        set_trs(store, children, children_trs)

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from okeditor.core.data.arrays import lengths, vec3
+from okeditor.core.data.arrays import lengths, normalized, vec3
 from okeditor.core.data.kinds import Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.edit.hierarchy import refuse_deleted
@@ -86,6 +86,6 @@ def view_through(store: Store, node: int, picture: View, moment: Snapshot | None
         eye = eye + world[target, :3, 3] - store.snapshot().transforms.matrix[target, :3, 3]
     if not (lengths(up) and lengths(back) and np.cross(up, back).any()):
         raise SceneError(f"the camera {store.path(node)} has a zero scale, so it looks nowhere")
-    ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.data.lenses[node])
+    ahead, lens = eye - normalized(back) * picture.distance, asdict(store.data.lenses[node])
     listener = store.hooks.render_listeners.get(node)
-    return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(up / lengths(up)), listener=listener, **lens)
+    return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(normalized(up)), listener=listener, **lens)

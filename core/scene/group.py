@@ -13,7 +13,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
 
     def add_item(self, item: OkObject, tags: str | Iterable[str] = ()) -> None:
         """Adds an item last, unlike `attach`."""
-        self.attach(item, len(self._store.data.children.get(self._id, ())))
+        self.attach(item, self.get_item_count())
         self.set_item_tags(item, tags)
 
     def remove_item(self, item: OkObject) -> None:

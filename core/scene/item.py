@@ -11,6 +11,7 @@ from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.edit import materials
 from okeditor.core.edit.hierarchy import refuse_deleted
+from okeditor.core.edit.transform_edits import set_node_ranges
 from okeditor.core.scene.object import OkObject
 from okeditor.core.traversal.hooks import DrawQueue
 
@@ -47,12 +48,12 @@ class OkItem(OkObject, kind=Kind.ITEM):
     ) -> None:
         if not isinstance(material, Material):
             raise TypeError(f"material must be a Material, not {type(material).__name__}")
-        store, data = self._store, self._store.data
+        data = self._store.data
         mesh = positions if isinstance(positions, Mesh) else Mesh(positions, indices)
         primitives = self._primitives(None)
         meshes = np.append(data.primitives.mesh[primitives], [data.mesh_id(mesh)])
         used = np.append(data.primitives.material[primitives], [data.material_id(material)])
-        store.set_ranges(np.array([self._id]), np.array([len(meshes)]), meshes, used)
+        set_node_ranges(self._store, self._id, meshes, used)
 
     def set_material(self, material: Material, index: int | None = None) -> None:
         """Gives one range, or all, another material."""

@@ -1,8 +1,9 @@
 """The Python objects that stand for a store's nodes, and the user's code that is attached to them."""
 
 from collections import defaultdict
-from copy import copy
 from typing import Any
+
+from okeditor.core.data.arrays import copy_with_attributes
 
 
 class HookRegistry:
@@ -21,7 +22,6 @@ class HookRegistry:
 
     def copied(self) -> "HookRegistry":
         """Returns a registry with the same objects and listeners, which later changes to this one leave alone."""
-        twin = copy(self)
-        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
+        twin = copy_with_attributes(self)
         twin.overriding.update({hook: set(nodes) for hook, nodes in twin.overriding.items()})
         return twin

@@ -13,17 +13,18 @@ def counterparts(old: Store, old_key: int, new: Store, new_key: int) -> Array:
 
     Siblings that share a name are matched in order.
     """
-    if old.data.names == new.data.names and old.data.children == new.data.children and old_key == new_key:
-        return np.arange(old.data.nodes.count)
-    found, pairs = np.full(old.data.nodes.count, -1), [(old_key, new_key)]
+    before, after = old.data, new.data
+    if before.names == after.names and before.children == after.children and old_key == new_key:
+        return np.arange(before.nodes.count)
+    found, pairs = np.full(before.nodes.count, -1), [(old_key, new_key)]
     for old_parent, new_parent in pairs:  # A breadth-first search: the list grows while it is read.
-        named = defaultdict[str, list[int]](list)
-        for child in reversed(new.data.children.get(new_parent, ())):
-            named[new.data.names[child]].append(child)
-        for child in old.data.children[old_parent]:
-            if unmatched := named[old.data.names[child]]:
+        by_name = defaultdict[str, list[int]](list)
+        for child in reversed(after.children.get(new_parent, ())):
+            by_name[after.names[child]].append(child)
+        for child in before.children[old_parent]:
+            if unmatched := by_name[before.names[child]]:
                 found[child] = match = unmatched.pop()
-                if child in old.data.children:
+                if child in before.children:
                     pairs.append((child, match))
     return found
 

@@ -73,8 +73,8 @@ class PlaybackState:
 
     # Local transforms as the last step left them
 
-    def trs(self, node: int) -> Array:
-        return self.pose.trs(self._data, node) if self.pose else self._data.nodes.trs[node].copy()
+    def trs(self, nodes: Array | int) -> Array:
+        return self.pose.trs(self._data, nodes) if self.pose else self._data.nodes.trs[nodes].copy()
 
     def angles(self, node: int) -> Array:
         if self.pose:
@@ -93,7 +93,7 @@ class PlaybackState:
     # The local transforms that a change starts from: the pose during a step, and otherwise the authored values
 
     def starting_trs(self, nodes: Array | int) -> Array:
-        return self.pose.trs(self._data, nodes) if self.pose and self.stepping else self._data.nodes.trs[nodes].copy()
+        return self.trs(nodes) if self.stepping else self._data.nodes.trs[nodes].copy()
 
     def starting_matrices(self, nodes: Array) -> Array:
         return self.local_matrices(nodes) if self.stepping else self._data.authored_matrices(nodes)

@@ -1,7 +1,6 @@
 """The pose: the transforms, morph weights and visibility that playback shows in place of the authored ones."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from types import MappingProxyType
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from okeditor.core.data.animation import PART_OF_PATH, VISIBLE, WEIGHTS, Animation, Tracks
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, copy_with_attributes
 from okeditor.core.data.material_animation import MaterialTracks
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion, quaternion_from_euler, slerp
@@ -64,9 +63,7 @@ class Pose:
         return self._nodes
 
     def copied(self) -> "Pose":
-        twin = copy(self)
-        twin.__dict__.update({k: v.copy() for k, v in vars(self).items() if isinstance(v, np.ndarray | dict | list)})
-        return twin
+        return copy_with_attributes(self)
 
     def begin_step(self, seconds: float) -> None:
         """Makes the current state the previous one, and advances the time."""

@@ -1,13 +1,12 @@
 """What a document holds: its nodes, primitive instances, meshes, materials and animations."""
 
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
 
 from okeditor.core.data.animation import Animation, Channel, default_animations
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, copy_with_attributes
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import Material
@@ -53,10 +52,7 @@ class SceneData:
 
     def copied(self) -> "SceneData":
         """Returns a copy with the same ids. Meshes and materials never change, so they are shared."""
-        twin = copy(self)
-        vars(twin).update({name: copy(value) for name, value in vars(self).items()})
-        twin.nodes, twin.matrices = self.nodes.copied(), self.matrices.copied()
-        twin.primitives = self.primitives.copied()
+        twin = copy_with_attributes(self)
         twin.children = {key: list(below) for key, below in self.children.items()}
         return twin
 

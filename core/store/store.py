@@ -35,7 +35,7 @@ _CHANGED_BY_TABLE = {
     "one_sided": Changed.PRIMITIVES,
 }
 _CHANGED_BY_COLUMN = {"parent": Changed.HIERARCHY, "trs": Changed.TRANSFORMS, "first_primitive": Changed.PRIMITIVES}
-# A fork that, on this thread, answers in place of the store that it was made from. See `Store.standing_in`.
+# A fork that, on this thread, is read in place of the store that it was made from. See `Store.standing_in`.
 STAND_IN: ContextVar["Store | None"] = ContextVar("stand_in", default=None)
 
 
@@ -301,8 +301,8 @@ class Store:
 
     def shown(self) -> Snapshot:
         """Returns the snapshot that a frame draws, which has the pose."""
-        pose = self.playback.pose
-        return pose.snapshot(self.data, self.snapshot()) if pose else self.snapshot()
+        pose, rest = self.playback.pose, self.snapshot()
+        return pose.snapshot(self.data, rest) if pose else rest
 
     def starting_snapshot(self) -> Snapshot:
         """Returns what a change starts from: the posed scene during a step, and otherwise the authored one."""

@@ -99,7 +99,7 @@ def test_what_a_step_spawned_cannot_be_edited(document):
     document.scene.add_object(once(lambda: document.add("box")))
     for edit in (lambda box: box.move(1, 0, 0), lambda box: box.edit_material(metallic=0.5)):
         document.scene.step(1)
-        with pytest.raises(EditError, match="making undone"):
+        with pytest.raises(EditError, match="the edit that added it was undone"):
             edit(document.scene.roots[-1])
     assert len(document.history.steps) == 1
 

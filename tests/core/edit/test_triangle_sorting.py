@@ -5,7 +5,7 @@ from support.scenes import differing, scene_of
 from okeditor import Material, Mesh, OkItem, View
 from okeditor.core.data.shapes import lathe
 from okeditor.core.edit import triangle_sorting
-from okeditor.core.edit.mesh_splitting import resorted
+from okeditor.core.edit.mesh_splitting import with_sorted_triangles
 
 
 def facing_z(z, x=0.0):
@@ -24,17 +24,17 @@ def test_hits_equal_a_ray_at_a_time(seed):
             if np.linalg.det(matrix) > 0 and (weights > 0).all():
                 found.append((weights @ triangle[:, 2], face))
         expected += [(cell, face, nearness) for nearness, face in sorted(found)]
-    assert np.stack(triangle_sorting._hits(corners), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
+    assert np.stack(triangle_sorting._rasterize(corners), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
 
 
 def test_a_stack_is_put_far_to_near_and_coplanar_layers_keep_their_order():
     stack = np.array([facing_z(0.3), facing_z(0.1, 0.2), facing_z(0.1), facing_z(0.2), facing_z(0)])
-    assert triangle_sorting.presorted(stack).tolist() == [4, 1, 2, 3, 0]
+    assert triangle_sorting.view_independent_order(stack).tolist() == [4, 1, 2, 3, 0]
 
 
 @pytest.mark.parametrize("corners", [np.zeros((3, 3, 3)), np.array([facing_z(0)]), np.zeros((0, 3, 3))])
 def test_what_covers_nothing_keeps_its_order(corners):
-    assert triangle_sorting.presorted(corners).tolist() == list(range(len(corners)))
+    assert triangle_sorting.view_independent_order(corners).tolist() == list(range(len(corners)))
 
 
 def test_a_concave_shape_comes_out_nearly_right_from_every_side(renderer):
@@ -47,7 +47,9 @@ def test_a_concave_shape_comes_out_nearly_right_from_every_side(renderer):
     positions = np.concatenate([each.positions[each.indices] for each in rings])
     mesh = Mesh(positions, colors=np.random.default_rng(0).random((len(positions) // 3, 3)).repeat(3, 0))
     before = scene_of(OkItem("rings", mesh, material=Material((1, 1, 1, 0.5), unlit=True, double_sided=True)))
-    after = scene_of(OkItem("rings", resorted(mesh, (True, False)), material=Material((1, 1, 1, 0.5), unlit=True)))
+    after = scene_of(
+        OkItem("rings", with_sorted_triangles(mesh, (True, False)), material=Material((1, 1, 1, 0.5), unlit=True))
+    )
     counts = np.zeros(2)
     for eye in np.random.default_rng(1).normal(size=(8, 3)):
         reports = [renderer.check(each, View(eye=tuple(eye / np.linalg.norm(eye) * 4))) for each in (before, after)]
