@@ -18,8 +18,7 @@ LARGEST_NUMBER = 1e30
 
 def starts_of(counts: Array) -> Array:
     """Returns the exclusive prefix sum: where each piece starts when pieces of these lengths are laid end to end."""
-    starts: Array = np.cumsum(counts, dtype=np.int64) - counts
-    return starts
+    return np.cumsum(counts, dtype=np.int64) - counts
 
 
 def concat_ranges(starts: Array, counts: Array) -> Array:
@@ -47,8 +46,7 @@ def covered(starts: Array, counts: Array, length: int) -> Array:
     """Returns a mask of the `length` positions that lie inside any of the ranges, which may overlap."""
     # Count +1 where a range starts and -1 where it ends. The running sum is the number of ranges at a position.
     edges = np.bincount(starts, minlength=length + 1) - np.bincount(starts + counts, minlength=length + 1)
-    mask: Array = np.cumsum(edges[:length]) > 0
-    return mask
+    return np.cumsum(edges[:length]) > 0
 
 
 def lengths(vectors: Array) -> Array:
@@ -58,8 +56,7 @@ def lengths(vectors: Array) -> Array:
 
 def normalized(vectors: Array) -> Array:
     """Scales each vector to length 1. A zero vector stays zero."""
-    unit: Array = vectors / np.maximum(lengths(vectors), 1e-300)[..., None]
-    return unit
+    return vectors / np.maximum(lengths(vectors), 1e-300)[..., None]
 
 
 def along_axes(points: Array, axes: Array) -> Array:

@@ -35,7 +35,7 @@ def terrain_mesh(terrain: Terrain) -> Mesh:
     normal_z, normal_x = np.gradient(-heights, 1 / terrain.cells)
     normals = np.stack([normal_x, np.ones_like(x), normal_z], 2).reshape(-1, 3)
     # The first vertex of each cell. The offsets that are added to it below make the cell's two triangles.
-    first = (np.arange(side - 1)[:, None] * side + np.arange(side - 1)).reshape(-1, 1)
+    first = np.arange(side * side).reshape(side, side)[:-1, :-1].reshape(-1, 1)
     return Mesh(
         np.stack([x - 0.5, heights, z - 0.5], 2).reshape(-1, 3),
         first + np.array([0, side, side + 1, 0, side + 1, 1]),

@@ -115,8 +115,7 @@ class TreeIndex:
 
     def subtrees(self, nodes: Array) -> Array:
         """Returns these nodes with their descendants, one subtree after another."""
-        found: Array = self.order[concat_ranges(self.position[nodes], self.size[nodes])]
-        return found
+        return self.order[concat_ranges(self.position[nodes], self.size[nodes])]
 
     def under(self, nodes: Array) -> Array:
         """Returns a mask, by node id, of these nodes and their descendants."""
@@ -125,14 +124,12 @@ class TreeIndex:
             few[self.subtrees(nodes)] = True
             return few
         # Nested subtrees would be listed many times over, so mark their ranges of positions instead.
-        mask: Array = covered(self.position[nodes], self.size[nodes], len(self.order))[self.position]
-        return mask
+        return covered(self.position[nodes], self.size[nodes], len(self.order))[self.position]
 
     def outermost(self, nodes: Array) -> Array:
         """Returns those of the nodes that are not descendants of the others, in the order given."""
         parent = self.parent[nodes]
-        tops: Array = nodes[(parent < 0) | ~self.under(nodes)[np.maximum(parent, 0)]]
-        return tops
+        return nodes[(parent < 0) | ~self.under(nodes)[np.maximum(parent, 0)]]
 
     def subtree_sums(self, values: Array) -> Array:
         """Takes a value for each node, and returns for each node the sum over its subtree."""

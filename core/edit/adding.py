@@ -22,7 +22,7 @@ from okeditor.core.store.store import Store
 
 ADDABLE = ("group", *SHAPES, "camera", *(f"{kind} light" for kind in LIGHT_TYPES), *RECORD_OF_KIND, "area")
 _SIZES = {"terrain": 10, "fog": 3, "trigger": 2}
-_KINDS_WITHOUT_GEOMETRY = {"trigger": Kind.OBJECT, "sound": Kind.OBJECT, "area": Kind.GROUP}
+_OTHER_KINDS = {"trigger": Kind.OBJECT, "sound": Kind.OBJECT, "area": Kind.GROUP}
 _LIGHT_OFFSET, _LIGHT_TILT = (0, 3, 3), np.array([-np.pi / 4, 0, 0])
 
 
@@ -32,9 +32,7 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
     if what not in ADDABLE:
         raise EditError(f"cannot add {what!r}: choose from {', '.join(ADDABLE)}")
     refuse_deleted(store, parent)
-    kind = (
-        Kind.ITEM if what in SHAPES or what in SCENERY else _KINDS_WITHOUT_GEOMETRY.get(what) or Kind(what.split()[-1])
-    )
+    kind = Kind.ITEM if what in SHAPES or what in SCENERY else _OTHER_KINDS.get(what) or Kind(what.split()[-1])
     with store.edit(f"Add {what}"):
         node = int(store.add_nodes([what], kind=KINDS.index(kind))[0])
         trs = IDENTITY_TRS.copy()

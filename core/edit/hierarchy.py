@@ -12,6 +12,7 @@ from okeditor.core.data.text import counted
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION
 from okeditor.core.data.tree_index import preorder
 from okeditor.core.edit.transform_edits import (
+    Nodes,
     add_group_node,
     factor_shear,
     inverse_worlds,
@@ -26,8 +27,6 @@ from okeditor.core.store.copying import copy_trees
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import FREE
 from okeditor.core.store.undo import UndoStep
-
-Nodes = Sequence[int] | Array
 
 
 def _step_name(store: Store, verb: str, nodes: Nodes) -> str:
@@ -145,8 +144,9 @@ def reparent(
 
 def _link_under_holders(store: Store, tops: Array, ids: Array) -> None:
     """Puts each node under its innermost holder. `tops` is what `_keep_world_transforms` returned for `ids`."""
-    for top, node in zip(tops[tops != ids].tolist(), ids[tops != ids].tolist(), strict=True):
-        store.set_parent([node], store.data.children[top][0] if store.data.children.get(top) else top)
+    for top, node in np.column_stack([tops, ids])[tops != ids].tolist():
+        inner = store.data.children.get(top)
+        store.set_parent([node], inner[0] if inner else top)
 
 
 def _keep_world_transforms(store: Store, ids: Array, old_to_new: Array, step: UndoStep) -> Array:
@@ -246,15 +246,16 @@ def group(store: Store, nodes: Nodes, name: str = "group") -> int:
     ids = outermost(store, nodes)
     if not len(ids):
         raise EditError("there is nothing to group")
-    key = _parent_in_scene(store, int(ids[0]))
+    members = ids.tolist()
+    key = _parent_in_scene(store, members[0])
     trs = IDENTITY_TRS.copy()
-    if data.animated.keys().isdisjoint(ids.tolist()) and (key < 0 or store.snapshot().transforms.rank[key] == 3):
+    if data.animated.keys().isdisjoint(members) and (key < 0 or store.snapshot().transforms.rank[key] == 3):
         trs[POSITION] = (inverse_worlds(store, np.array([key]))[0] @ worlds(store, ids)[:, :, 3].mean(0))[:3]
-    several_roots = data.lineage(int(ids[0]))[0] != data.lineage(int(ids[-1]))[0]
+    several_roots = data.lineage(members[0])[0] != data.lineage(members[-1])[0]
     with restructuring(store, _step_name(store, "Group", ids)) as step:
         new = add_group_node(store, name, trs)
-        store.set_parent([new], key, data.children[key].index(int(ids[0])))
-        siblings_in_place = not trs[POSITION].any() and set(ids.tolist()) <= set(data.children[key])
+        store.set_parent([new], key, data.children[key].index(members[0]))
+        siblings_in_place = not trs[POSITION].any() and set(members) <= set(data.children[key])
         reparent(store, ids, new, keep_world=not siblings_in_place)
         if several_roots and key >= 0:
             root = label(store, data.lineage(new)[0])
@@ -266,29 +267,28 @@ def group(store: Store, nodes: Nodes, name: str = "group") -> int:
 def ungroup(store: Store, nodes: Nodes) -> None:
     """Puts each node's children in its place. The node is deleted, unless it has geometry or data of its own."""
     data = store.data
-    ids = np.array([node for node in outermost(store, nodes).tolist() if data.children.get(node)], np.int64)
-    if not len(ids):
+    groups = [node for node in outermost(store, nodes).tolist() if data.children.get(node)]
+    if not groups:
         raise EditError("there is nothing to ungroup: no selected object has children")
+    ids = np.array(groups)
     _refuse_shared_roots(store, ids)
-    parents = [_parent_in_scene(store, node) for node in ids.tolist()]
-    counts = [len(data.children[node]) for node in ids.tolist()]
-    freed = np.array([child for node in ids.tolist() for child in data.children[node]])
+    parents = [_parent_in_scene(store, node) for node in groups]
+    counts = [len(data.children[node]) for node in groups]
+    freed = np.concatenate([data.children[node] for node in groups])
     has_data = data.extended.union(data.lenses, data.lights, data.extras, data.animated)
     with restructuring(store, _step_name(store, "Ungroup", ids)) as step:
         _note_animation(store, freed, parents[0], True, step)
-        tops = _keep_world_transforms(
-            store, freed, np.repeat(store.playback.starting_matrices(ids), counts, axis=0), step
-        )
-        after = dict(zip(ids.tolist(), np.split(tops, np.cumsum(counts)), strict=False))
-        for node in ids.tolist():
+        old_to_new = np.repeat(store.playback.starting_matrices(ids), counts, axis=0)
+        tops = _keep_world_transforms(store, freed, old_to_new, step)
+        for node in groups:
             store.put_entry("children", node, [])
         store.put(freed, parent=FREE)
-        _insert_after(store, parents, {node: each.tolist() for node, each in after.items()})
+        tops_by_group = zip(groups, np.split(tops, np.cumsum(counts)), strict=False)
+        _insert_after(store, parents, {node: own.tolist() for node, own in tops_by_group})
         _link_under_holders(store, tops, freed)
-        kept = [node for node in ids.tolist() if node in has_data or data.primitives_of(node)]
-        step.notes += [
-            f"'{label(store, node)}' stays, since it has geometry, an animation or data of its own." for node in kept
-        ]
+        kept = [node for node in groups if node in has_data or data.primitives_of(node)]
+        for node in kept:
+            step.notes.append(f"'{label(store, node)}' stays, since it has geometry, an animation or data of its own.")
         delete(store, np.setdiff1d(ids, kept))
         select(store, freed)
 

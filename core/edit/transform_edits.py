@@ -22,6 +22,8 @@ from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import NO_MATRIX
 
+Nodes = Sequence[int] | Array
+
 # Less shear than this is the rounding of 32-bit floats in a file.
 SHEAR_TOLERANCE = 1e-6
 
@@ -31,7 +33,7 @@ def label(store: Store, node: int) -> str:
     return store.data.names[node] or store.path(node)
 
 
-def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
+def outermost(store: Store, nodes: Nodes) -> Array:
     """Returns those of the nodes that are not descendants of the others, in the order of their scene's tree."""
     store.playback.undo_step_edits()
     if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # This spares a snapshot of the whole scene.
@@ -44,8 +46,7 @@ def outermost(store: Store, nodes: Sequence[int] | Array) -> Array:
     rank = np.full(len(tree.order), len(tree.order))
     traversal = tree.subtrees(np.array(store.roots_around(int(ids[0]))))
     rank[traversal] = np.arange(len(traversal))
-    ordered: Array = ids[np.argsort(rank[ids], kind="stable")]
-    return ordered
+    return ids[np.argsort(rank[ids], kind="stable")]
 
 
 def worlds(store: Store, keys: Array) -> Array:
@@ -129,7 +130,7 @@ def add_geometry_child(
     return child
 
 
-def move(store: Store, nodes: Sequence[int] | Array, offset: Array) -> None:
+def move(store: Store, nodes: Nodes, offset: Array) -> None:
     """Moves the nodes by an offset in world space."""
     ids = outermost(store, nodes)
     trs = store.data.nodes.trs[ids]
@@ -149,7 +150,7 @@ def _move_about_pivot(store: Store, ids: Array, linear: Array, pivot: Array) -> 
     return trs, to_parent
 
 
-def rotate(store: Store, nodes: Sequence[int] | Array, axis: Array, angle: float, pivot: Array) -> None:
+def rotate(store: Store, nodes: Nodes, axis: Array, angle: float, pivot: Array) -> None:
     """Rotates the nodes by `angle` radians about a world axis through `pivot`.
 
     Under a parent with a non-uniform scale, a true world rotation would need shear, so a node rotates in that parent's
@@ -166,7 +167,7 @@ def rotate(store: Store, nodes: Sequence[int] | Array, axis: Array, angle: float
         set_trs(store, ids, trs)
 
 
-def scale(store: Store, nodes: Sequence[int] | Array, factors: Array, axes: Array, pivot: Array) -> None:
+def scale(store: Store, nodes: Nodes, factors: Array, axes: Array, pivot: Array) -> None:
     """Scales each node along its own axes, so that none is sheared.
 
     Their origins move away from `pivot` by the same factors, along the world directions in the rows of `axes`.

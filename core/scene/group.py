@@ -36,7 +36,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
         item.extras = with_okinawa(self._member(item).extras, tags=listed or None)
 
     def add_tag_to_item(self, item: OkObject, tag: str) -> None:
-        self._store.playback.undo_step_edits()
+        self._store.playback.undo_step_edits()  # The tags that are read next must be the authored ones.
         self.set_item_tags(item, [*self.get_item_tags(item), tag])
 
     def remove_tag_from_item(self, item: OkObject, tag: str) -> None:

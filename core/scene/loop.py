@@ -52,8 +52,9 @@ def _apply_speed_and_spin(store: Store, pose: Pose, seconds: float, stepping: Ar
     """Moves and turns the nodes in the mask `stepping`. Animations are applied afterwards, and so override this."""
     traits = store.snapshot().traits
     for name in ("speed", "spin"):
-        if (own := stepping[traits.having(name)]).any():
-            nodes, delta = traits.having(name)[own], traits.column(name)[own] * seconds
+        nodes = traits.having(name)
+        if (own := stepping[nodes]).any():
+            nodes, delta = nodes[own], traits.column(name)[own] * seconds
             if name == "speed":
                 pose.set_part(store.data, nodes, POSITION, pose.trs(store.data, nodes)[:, POSITION] + delta)
             else:

@@ -113,8 +113,8 @@ def adopt(target: Store, source: Store, root: int) -> None:
             source.put(list(copy_of), deleted=True)
     old, new = source.hooks, target.hooks
     for node in old.objects.keys() & copy_of.keys():
-        new.objects[copy_of[node]] = old.objects.pop(node)
-        new.objects[copy_of[node]].rebind(target, copy_of[node])
+        new.objects[copy_of[node]] = handle = old.objects.pop(node)
+        handle.rebind(target, copy_of[node])
     for hook, nodes in old.overriding.items():
         new.overriding[hook].update(copy_of[node] for node in nodes & copy_of.keys())
         nodes.difference_update(copy_of)
