@@ -22,7 +22,7 @@ EDITS = (
 
 
 def random_edit(document, rng, kind):
-    """May raise EditError."""
+    """Makes one edit of this kind, as one undo step. It raises an EditError if the edit is refused."""
     objects = list(everything(document.scene.roots))
     if not objects:
         document.add("box")

@@ -44,7 +44,8 @@ def test_restructuring_moves_nothing_and_undoes_exactly(seed):
         with contextlib.suppress(EditError):
             random_edit(document, rng, kind)
         now = geometry(document)
-        assert now.keys() == placed.keys() and all(np.allclose(now[mesh], placed[mesh], atol=1e-4) for mesh in placed)
+        assert now.keys() == placed.keys()
+        assert all(np.allclose(now[mesh], placed[mesh], atol=1e-4) for mesh in placed)
     after, end = state(document), document.history.done
     document.history.go_to(start)
     assert state(document) == before
@@ -59,7 +60,9 @@ def test_an_edit_is_one_step_and_all_or_nothing():
         node.name = "pane"
         node.reparent(None)
         node.position = (0, np.nan, 0)
-    assert state(document) == before and not document.dirty and not document.history.steps
+    assert state(document) == before
+    assert not document.dirty
+    assert not document.history.steps
     with document.edit("Tidy up"):
         node.name, node.position = "pane", (0, 1, 0)
         node.reparent(None)
@@ -67,7 +70,8 @@ def test_an_edit_is_one_step_and_all_or_nothing():
     assert [step.name for step in document.history.steps] == ["Tidy up"]
     assert [each.path for each in everything(document.scene.roots)] == ["/house", "/pane"]
     document.undo()
-    assert state(document) == before and not document.dirty
+    assert state(document) == before
+    assert not document.dirty
 
 
 def test_the_saved_state_never_comes_back_by_chance(tmp_path):
@@ -90,22 +94,25 @@ def test_reordering_counts_places_as_they_are_before_the_move():
     assert [child.name for child in parent.children] == ["a", "b", "b 2", "c", "d", "d 2", "e"]
 
 
-def test_shear_gets_a_helper_and_the_modifier_keeps_the_local_transform():
+def test_shear_gets_a_holder_and_the_modifier_keeps_the_local_transform():
     document = crooked()
     node, parent = document.scene.find("/a/c/d"), document.scene.find("/f")
     local = node.local_matrix
     node.reparent(parent)
-    assert node.path == "/f/d holder/d" and "shear" in document.history.steps[-1].notes[0]
+    assert node.path == "/f/d holder/d"
+    assert "shear" in document.history.steps[-1].notes[0]
     document.undo()
     node.reparent(parent, keep_world=False)
-    assert node.path == "/f/d" and np.array_equal(node.local_matrix, local)
+    assert node.path == "/f/d"
+    assert np.array_equal(node.local_matrix, local)
 
 
 def refused(document, match, action):
     before, steps = state(document), len(document.history.steps)
     with pytest.raises(EditError, match=match):
         action()
-    assert state(document) == before and len(document.history.steps) == steps
+    assert state(document) == before
+    assert len(document.history.steps) == steps
 
 
 def test_a_cycle_a_singular_parent_and_nan_are_refused():
@@ -138,7 +145,8 @@ def test_skins_and_shared_roots_are_protected(tmp_path):
     prop.reparent(None, 0)
     prop.delete()
     document.delete([body, hip])
-    assert not document.scene.roots and document.scenes[1].roots == (prop,)
+    assert not document.scene.roots
+    assert document.scenes[1].roots == (prop,)
 
 
 def test_reparenting_an_animated_node_keeps_its_keys_and_says_so():
@@ -147,7 +155,8 @@ def test_reparenting_an_animated_node_keeps_its_keys_and_says_so():
     node = next(each for each in everything(document.scene.roots) if row_of(each)[1] in document.store.data.animated)
     local, world = node.local_matrix, node.world_matrix
     node.reparent(target)
-    assert np.array_equal(node.local_matrix, local) and np.allclose(node.world_matrix, world)
+    assert np.array_equal(node.local_matrix, local)
+    assert np.allclose(node.world_matrix, world)
     assert any("animation plays as before" in note for note in document.history.steps[-1].notes)
 
 
@@ -164,7 +173,8 @@ def test_a_shared_material_changes_for_all_until_it_is_made_unique():
     a = document.add("box")
     b = a.duplicate()
     a.edit_material(color=(1, 0, 0, 1))
-    assert b.ranges[0].material.color == (1, 0, 0, 1) and len(materials.users(document.store, 0)) == 2
+    assert b.ranges[0].material.color == (1, 0, 0, 1)
+    assert len(materials.users(document.store, 0)) == 2
     b.make_material_unique()
     b.edit_material(alpha_mode="blend")
     assert [draw.render_pass for draw in document.scene.draw()] == ["opaque", "blended"]
@@ -177,7 +187,8 @@ def test_paste_keeps_the_place_in_the_world_across_documents_and_programs():
     target.paste(clip, target.scene.find("/f"))
     paste_glb(target.store, clip.glb, target.scene.key)
     pasted = [each for each in everything(target.scene.roots) if each.name.startswith("d") and each.kind == "item"][1:]
-    assert len(pasted) == 2 and all(np.allclose(each.world_matrix, world, atol=1e-5) for each in pasted)
+    assert len(pasted) == 2
+    assert all(np.allclose(each.world_matrix, world, atol=1e-5) for each in pasted)
 
 
 def test_world_rotation_turns_about_the_pivot_under_a_mirrored_parent():
@@ -199,7 +210,8 @@ def test_a_paste_in_its_own_document_keeps_each_material_and_the_skin(tmp_path):
     document = load(write_json(tmp_path / "a.gltf", skinned_gltf()))
     clip = document.cut([document.scene.find("/body")])
     [body] = document.paste(clip)
-    assert row_of(body)[1] in document.store.data.skins and not document.history.steps[-1].notes
+    assert row_of(body)[1] in document.store.data.skins
+    assert not document.history.steps[-1].notes
     other = Document()
     other.paste(clip)
     assert "not its skin" in other.history.steps[-1].notes[0]

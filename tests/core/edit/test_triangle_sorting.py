@@ -13,18 +13,18 @@ def facing_z(z, x=0.0):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_hits_equal_a_ray_at_a_time(seed):
-    corners = np.random.default_rng(seed).uniform(-1, 1, (4, 3, 3))
-    low, side, expected = corners.min((0, 1)), np.ptp(corners[..., :2], axis=(0, 1)).max(), []
+def test_rasterizing_equals_casting_one_ray_at_a_time(seed):
+    triangles = np.random.default_rng(seed).uniform(-1, 1, (4, 3, 3))
+    low, side, expected = triangles.min((0, 1)), np.ptp(triangles[..., :2], axis=(0, 1)).max(), []
     for cell, place in enumerate(np.ndindex(triangle_sorting.GRID, triangle_sorting.GRID)):
         point, found = low[:2] + (np.array(place) + 0.5) / triangle_sorting.GRID * side, []
-        for face, triangle in enumerate(corners):
+        for face, triangle in enumerate(triangles):
             matrix = np.vstack([triangle[:, :2].T, np.ones(3)])
             weights = np.linalg.solve(matrix, [*point, 1])
             if np.linalg.det(matrix) > 0 and (weights > 0).all():
                 found.append((weights @ triangle[:, 2], face))
         expected += [(cell, face, nearness) for nearness, face in sorted(found)]
-    assert np.stack(triangle_sorting._rasterize(corners), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
+    assert np.stack(triangle_sorting._rasterize(triangles), 1) == pytest.approx(np.reshape(expected, (-1, 3)))
 
 
 def test_a_stack_is_put_far_to_near_and_coplanar_layers_keep_their_order():
@@ -32,9 +32,9 @@ def test_a_stack_is_put_far_to_near_and_coplanar_layers_keep_their_order():
     assert triangle_sorting.view_independent_order(stack).tolist() == [4, 1, 2, 3, 0]
 
 
-@pytest.mark.parametrize("corners", [np.zeros((3, 3, 3)), np.array([facing_z(0)]), np.zeros((0, 3, 3))])
-def test_what_covers_nothing_keeps_its_order(corners):
-    assert triangle_sorting.view_independent_order(corners).tolist() == list(range(len(corners)))
+@pytest.mark.parametrize("triangles", [np.zeros((3, 3, 3)), np.array([facing_z(0)]), np.zeros((0, 3, 3))])
+def test_what_covers_nothing_keeps_its_order(triangles):
+    assert triangle_sorting.view_independent_order(triangles).tolist() == list(range(len(triangles)))
 
 
 def test_a_concave_shape_comes_out_nearly_right_from_every_side(renderer):

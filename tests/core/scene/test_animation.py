@@ -52,7 +52,8 @@ def assert_plays_as_in_threejs(path, vertices):
                 posed = transform_points(queue.transforms.matrix[int(node)], queue.mesh(rows[0]).positions)
                 slack, (low, high) = 2e-4 * np.abs(points).max(), queue.boxes(rows)
                 np.testing.assert_allclose(posed, points, atol=slack)
-                assert (low - slack <= posed).all() and (posed <= high + slack).all()
+                assert (low - slack <= posed).all()
+                assert (posed <= high + slack).all()
                 seen[-1] = np.append(seen[-1], posed)
         assert np.ptp(seen, axis=0).max() > 1e-3
 
@@ -68,7 +69,7 @@ def test_models_play_as_in_threejs(validator, name, vertices):
 
 def test_random_channels_and_a_skin_with_morph_targets_play_as_in_threejs(validator, tmp_path):
     random, builder, channels = np.random.default_rng(6), Builder(), []
-    builder.gltf["nodes"] = [{"name": f"n{at}", "children": [at + 1] * (at % 3 < 2)} for at in range(12)]
+    builder.gltf["nodes"] = [{"name": f"n{at}", "children": [at + 1] if at % 3 < 2 else []} for at in range(12)]
     for node in range(12):
         for path, width in (("translation", 3), ("rotation", 4), ("scale", 3)):
             interpolation = str(random.choice(["STEP", "LINEAR", "CUBICSPLINE"]))
@@ -108,7 +109,8 @@ def test_pixel_history_and_previews_see_the_pose(renderer, tmp_path):
     before = renderer.preview(scene.find("/pane")).image
     scene.seek(1)
     x, y = map(int, CASE_VIEW.project(scene.queue().mesh(0).positions[:3].T @ [0.1, 0.1, 0.8])[:2])
-    assert x > 170 and [each.path for each in renderer.pixel(scene, x, y, CASE_VIEW).fragments] == ["/pane"]
+    assert x > 170
+    assert [each.path for each in renderer.pixel(scene, x, y, CASE_VIEW).fragments] == ["/pane"]
     assert differing(before, renderer.preview(scene.find("/pane")).image) > 0.05
     scene.reset()
     assert not renderer.pixel(scene, x, y, CASE_VIEW).fragments
@@ -116,7 +118,8 @@ def test_pixel_history_and_previews_see_the_pose(renderer, tmp_path):
 
 def test_clips_that_clash_play_one_at_a_time_and_others_together():
     fox, cubes = load(model("Fox")).scene, load(model("InterpolationTest")).scene
-    assert [each.name for each in fox.playing] == ["Survey"] and len(cubes.playing) == 9
+    assert [each.name for each in fox.playing] == ["Survey"]
+    assert len(cubes.playing) == 9
     fox.playing = "2"
     assert fox.playing[0].name == "Run"
     with pytest.raises(PathError, match="'Survey', 'Walk', 'Run'"):
@@ -129,7 +132,8 @@ def test_a_copy_plays_with_its_original_and_an_edit_keeps_the_moment(tmp_path):
     twin = red.duplicate()
     document.scene.seek(1.5)
     red.scale = (2, 2, 2)
-    assert document.scene.time == 1.5 and twin.position == red.position == pytest.approx((0, 0, 0.49))
+    assert document.scene.time == 1.5
+    assert twin.position == red.position == pytest.approx((0, 0, 0.49))
     assert red.render_matrix[0, 0] == 2
     document.save(tmp_path / "b.gltf")
     assert load(tmp_path / "b.gltf").scene.find("/red").position == (0, 0, -1)
@@ -153,4 +157,5 @@ def test_a_channel_with_too_few_values_is_left_out_with_a_notice(tmp_path):
     builder.clip("a", (0, "scale", [0, 1], [[2, 2, 2]] * 2, "STEP"), (0, "translation", [0, 1], [[1, 1, 1]], "LINEAR"))
     document = load(write_json(tmp_path / "a.gltf", builder.done()))
     document.scene.seek(0.5)
-    assert "channels[1]" in document.notices[0] and document.scene.roots[0].scale == (2, 2, 2)
+    assert "channels[1]" in document.notices[0]
+    assert document.scene.roots[0].scale == (2, 2, 2)

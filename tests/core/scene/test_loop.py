@@ -35,7 +35,8 @@ def test_each_phase_ends_before_the_next_and_a_refusal_prunes_all_three():
     scene = scene_of(group("a", cls("b"), cls=cls), group("c", below, cls=cls), cls("e"))
     scene.step(1)
     phases = [f"{phase} {name}" for phase in ("pre", "step", "post") for name in "abe"]
-    assert log == ["ask a", "ask b", "ask c", "ask e", *phases] and below.position == (0, 0, 0)
+    assert log == ["ask a", "ask b", "ask c", "ask e", *phases]
+    assert below.position == (0, 0, 0)
 
 
 def test_logic_runs_at_its_own_rate_and_frames_lie_between_steps():
@@ -97,7 +98,8 @@ def test_removals_wait_for_the_end_of_the_step():
     killer.pre_step = lambda dt: (child.delete(), scene.remove_object(root), log.append(len(scene.roots)))
     scene.step(1)
     assert log[2:] == [3, "pre child", "pre root", "step child", "step root", "post child", "post root"]
-    assert [each.name for each in everything(scene.roots)] == ["killer", "holder"] and not scene.step_errors
+    assert [each.name for each in everything(scene.roots)] == ["killer", "holder"]
+    assert not scene.step_errors
 
 
 class Vandal(OkObject):
@@ -124,13 +126,15 @@ def vandalised(tmp_path):
     document.save(tmp_path / "before.gltf")
     frame = [(draw.path, draw.material) for draw in document.scene.draw(CASE_VIEW)]
     document.scene.seek(0.2)
-    assert len(document.scene.draw(CASE_VIEW)) == 7 and not document.scene.step_errors
+    assert len(document.scene.draw(CASE_VIEW)) == 7
+    assert not document.scene.step_errors
     return document, frame
 
 
 def test_playing_never_changes_the_document(vandalised, tmp_path):
     document, frame = vandalised
-    assert not document.dirty and len(document.history.steps) == 1
+    assert not document.dirty
+    assert len(document.history.steps) == 1
     document.save(tmp_path / "after.gltf")
     assert (tmp_path / "after.gltf").read_text() == (tmp_path / "before.gltf").read_text()
     assert len(document.scene.draw(CASE_VIEW)) == 7
@@ -162,10 +166,12 @@ def test_a_hook_that_raises_stops_nothing_else():
     bad.pre_step, good.speed = lambda dt: 1 / 0, (1, 0, 0)
     scene = scene_of(bad, good)
     scene.step(2)
-    assert "ZeroDivisionError" in scene.step_errors["/bad"] and good.position == (2, 0, 0)
+    assert "ZeroDivisionError" in scene.step_errors["/bad"]
+    assert good.position == (2, 0, 0)
     bad.pre_step = scene.step
     scene.step(1)
-    assert "inside its own step" in scene.step_errors["/bad"] and scene.time == 3
+    assert "inside its own step" in scene.step_errors["/bad"]
+    assert scene.time == 3
 
 
 @pytest.mark.parametrize("time", [-1, math.nan, 1e9])
@@ -188,6 +194,7 @@ def test_triggers_report_objects_and_the_viewer_once_each_way():
         (4.0, "/ball left /door"),
         (6.0, "The viewer entered /door"),
     ]
-    assert calls == [ball, None] and listing(scene.draw(CASE_VIEW))
+    assert calls == [ball, None]
+    assert listing(scene.draw(CASE_VIEW))
     scene.reset()
     assert not scene.events

@@ -38,10 +38,13 @@ def test_a_scene_holds_and_owns_only_roots():
     with pytest.raises(SceneError, match="own ancestor"):
         b.attach(a)
     b.attach(c)
-    assert scene.roots == (a,) and scene.find("/a/b/c") is c
+    assert scene.roots == (a,)
+    assert scene.find("/a/b/c") is c
     scene.remove_object(a)
     other = scene_of(a)
-    assert not scene.roots and c.scene is other and other.find("/a/b/c") is c
+    assert not scene.roots
+    assert c.scene is other
+    assert other.find("/a/b/c") is c
 
 
 def test_an_inactive_scene_neither_steps_nor_draws():
@@ -53,7 +56,8 @@ def test_an_inactive_scene_neither_steps_nor_draws():
     scene.deactivate()
     scene.step(1)
     assert scene.roots[0].position == (0, 0, 0)
-    assert not scene.draw(CASE_VIEW) and scene.draw(CASE_VIEW).skipped == [("/a", "inactive")]
+    assert not scene.draw(CASE_VIEW)
+    assert scene.draw(CASE_VIEW).skipped == [("/a", "inactive")]
 
 
 def test_should_step_prunes_and_a_step_writes_only_the_pose():
@@ -108,7 +112,8 @@ def test_euler_angles_are_yaw_pitch_roll_and_the_matrix_is_trs():
     node = OkObject()
     node.position, node.rotation, node.scaling = (1, 2, 3), (0.3, -1.1, 2.0), (2, 3, 4)
     assert np.allclose(node.local_matrix[:3, :3], turn(1, -1.1) @ turn(0, 0.3) @ turn(2, 2.0) @ np.diag([2, 3, 4]))
-    assert np.allclose(node.local_matrix[:3, 3], (1, 2, 3)) and np.allclose(node.rotation, (0.3, -1.1, 2.0))
+    assert np.allclose(node.local_matrix[:3, 3], (1, 2, 3))
+    assert np.allclose(node.rotation, (0.3, -1.1, 2.0))
 
 
 def test_decompose_undoes_compose_even_mirrored_or_flattened():
@@ -121,7 +126,8 @@ def test_decompose_undoes_compose_even_mirrored_or_flattened():
 def test_every_path_is_printable_and_finds_its_own_object(names):
     scene = scene_of(*(group(name, *map(OkObject, names)) for name in names))
     for each in everything(scene.roots):
-        assert each.path.isprintable() and scene.find(each.path) is each
+        assert each.path.isprintable()
+        assert scene.find(each.path) is each
 
 
 def test_a_path_that_fits_several_objects_or_none_says_so():
@@ -148,7 +154,9 @@ def test_a_camera_looks_down_its_minus_z():
     camera = OkCamera("c", fov=30)
     camera.position, camera.rotation = (5, 0, 0), (0, np.pi / 2, 0)
     view = camera.view()
-    assert view.fov == 30 and view.eye == (5, 0, 0) and np.allclose(view.axes[2], (1, 0, 0))
+    assert view.fov == 30
+    assert view.eye == (5, 0, 0)
+    assert np.allclose(view.axes[2], (1, 0, 0))
 
 
 @pytest.mark.parametrize(
@@ -171,4 +179,5 @@ def test_a_deep_chain_needs_no_recursion():
     for _ in range(3000):
         top = group("link", top)
         top.position = (0, 0, -0.001)
-    assert len(scene_of(top).draw(CASE_VIEW)) == 1 and np.isclose(tip.world_matrix[2, 3], -3)
+    assert len(scene_of(top).draw(CASE_VIEW)) == 1
+    assert np.isclose(tip.world_matrix[2, 3], -3)

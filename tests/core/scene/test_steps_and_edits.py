@@ -68,12 +68,13 @@ def test_no_step_changes_a_byte_that_is_saved(document, tmp_path, name):
     scene.add_object(once(lambda: (ALLOWED | REFUSED)[name](document, red)))
     before, frame = written(document, tmp_path), listing(scene.draw(CASE_VIEW))
     scene.step(0.1)
-    assert ["during a step" in text for text in scene.step_errors.values()] == [True] * (name in REFUSED)
+    assert ["during a step" in text for text in scene.step_errors.values()] == ([True] if name in REFUSED else [])
     scene.step(0.1)
     assert written(document, tmp_path) == before
     scene.reset()
     assert written(document, tmp_path) == before
-    assert listing(scene.draw(CASE_VIEW)) == frame and scene.find("/red") is red
+    assert listing(scene.draw(CASE_VIEW)) == frame
+    assert scene.find("/red") is red
 
 
 def test_an_edit_starts_from_what_was_authored(document):
@@ -92,7 +93,9 @@ def test_an_edit_starts_from_what_was_authored(document):
     scene.step(1)
     blue.extras = {"state": "played"}
     scene.reset()
-    assert blue.ranges[0].material == material and blue.position == (0, 1, 0) and blue.extras == {"state": "played"}
+    assert blue.ranges[0].material == material
+    assert blue.position == (0, 1, 0)
+    assert blue.extras == {"state": "played"}
 
 
 def test_what_a_step_spawned_cannot_be_edited(document):
@@ -120,7 +123,9 @@ def test_resetting_is_no_edit(document):
     blue.reset_self = lambda: setattr(blue, "position", (9, 9, 9))
     document.scene.step(1)
     document.scene.reset()
-    assert blue.position == (0, 0, 0) and not document.dirty and not document.scene.step_errors
+    assert blue.position == (0, 0, 0)
+    assert not document.dirty
+    assert not document.scene.step_errors
 
 
 def test_an_interrupted_step_leaves_no_removal_for_the_next():
@@ -162,7 +167,8 @@ def test_a_step_places_things_where_playing_has_put_them():
     assert cup.world_matrix[:3, 3] == pytest.approx((0, 2 + 1 / 30, 0))
     assert scene.find("/hand/box").world_matrix[:3, 3] == pytest.approx((7, 7, 7))
     scene.reset()
-    assert cup.parent is None and cup.position == (0, 0, 0)
+    assert cup.parent is None
+    assert cup.position == (0, 0, 0)
 
 
 def test_seeking_and_stepping_agree_on_an_animated_object_with_a_speed(document):
