@@ -243,6 +243,17 @@ def test_an_incremental_snapshot_equals_one_made_from_scratch(tmp_path, seed):
             assert_same_snapshots(store.shown(), playback.pose.copied().snapshot(store.data, reference), nodes)
 
 
+def test_a_frame_made_from_the_one_before_equals_one_made_from_the_rest_pose(tmp_path):
+    document = rich_document(tmp_path)
+    document.scene.find("/spawner").delete()  # Its edits would give every step a new rest snapshot.
+    store = document.store
+    for _ in range(8):
+        document.scene.advance(0.02)
+        shown, rest = store.shown(), SnapshotCache().current(store.data, store.version, None, ())
+        reference = store.playback.pose.copied().snapshot(store.data, rest)
+        assert_same_snapshots(shown, reference, np.arange(store.data.nodes.count))
+
+
 def test_a_material_edit_does_not_pose_the_skins_again(tmp_path):
     document = rich_document(tmp_path)
     body, arm = document.scene.find("/body"), document.scene.find("/hip/arm")
