@@ -89,8 +89,8 @@ class Mesh:
         The arrays become read-only. If they are views, the caller must not write to what they are views of.
         """
         for array in (positions, indices, normals, uvs, uvs2, colors, uvs3, uvs4, tangents):
-            if array is not None and array.flags.writeable:  # Asking is quicker, and most are read-only already.
-                read_only(array)
+            if array is not None:  # This is a few times quicker than `read_only`, and a file can have 100,000 meshes.
+                array.setflags(False)  # type: ignore[call-arg, unused-ignore]
         mesh = cls.__new__(cls)
         mesh.positions, mesh.indices, mesh.topology = positions, indices, topology
         mesh.normals, mesh.uvs, mesh.uvs2, mesh.colors = normals, uvs, uvs2, colors

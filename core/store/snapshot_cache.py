@@ -1,6 +1,6 @@
 """Makes snapshots of the scene data. Each shares with the one before it every part that no change has touched."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from types import MappingProxyType
 
 import numpy as np
@@ -85,12 +85,12 @@ class SnapshotCache:
         count = data.primitives.count
         columns = data.primitives.rows(slice(0, count))
         columns["material"] = data.materials_under(variant, np.arange(count))
-        meshes: Sequence[Mesh] = ()
+        meshes: tuple[Mesh, ...] = ()
         if self._last:
             # The scene data has each skinned mesh as it was added. Keep the pose that the last snapshot gave it:
             # `Snapshot.moved` poses it again only if its node or a joint has moved.
             old = self._last.primitives
-            meshes = old.meshes
+            meshes = tuple(old.meshes)
             for name in ("low", "high"):
                 columns[name] = np.concatenate([getattr(old, name), columns[name][old.lasting :]])
         morphed = (node for node, paths in data.animated.items() if WEIGHTS in paths)
@@ -98,7 +98,7 @@ class SnapshotCache:
             owner=self._owner,
             lasting=count,
             posed=tuple(primitive for node in {*data.skins, *morphed} for primitive in data.primitives_of(node)),
-            meshes=(*meshes, *data.meshes[len(meshes) :]),
+            meshes=meshes + tuple(data.meshes[len(meshes) :]),
             materials=tuple(data.materials),
             variant=variant,
             stepped=frozenset(stepped),
