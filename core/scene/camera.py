@@ -1,10 +1,10 @@
-"""OkCamera: an object that looks down its -Z."""
+"""OkCamera: an object with a lens, which looks down its own -Z axis."""
 
 from dataclasses import asdict, replace
 
 import numpy as np
 
-from okeditor.core.data.arrays import lengths, vec3
+from okeditor.core.data.arrays import lengths, normalized, vec3
 from okeditor.core.data.kinds import Kind
 from okeditor.core.data.lens import Lens
 from okeditor.core.edit.hierarchy import refuse_deleted
@@ -42,7 +42,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
 
     @property
     def listener(self) -> RenderListener | None:
-        """Fills the queues of the frames that this camera sees."""
+        """The render listener that fills the queues of the frames that this camera sees."""
         return self._store.hooks.render_listeners.get(self._id)
 
     @listener.setter
@@ -50,7 +50,7 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
         set_listener(self._store, self._id, listener)
 
     def follow(self, target: OkObject | None) -> None:
-        """Its view moves as the target does while the scene plays. A camera under the target also turns with it."""
+        """Moves the view with the target while the scene plays. To turn with it too, make the camera its child."""
         if target is None:
             self._store.hooks.followed.pop(self._id, None)
         elif row_of(target)[0] is not self._store:
@@ -60,11 +60,12 @@ class OkCamera(OkObject, kind=Kind.CAMERA):
         self._store.announce(Changed.HOOKS)
 
     def view(self, picture: View | None = None) -> View:
-        """What the camera sees, at the size and with the background of `picture`."""
+        """Returns what the camera sees, at the size and with the background of `picture`."""
         return view_through(self._store, self._id, picture or View())
 
 
 def set_listener(store: Store, key: int, listener: RenderListener | None) -> None:
+    """Sets or removes the render listener of a camera node or a scene key."""
     if listener is None:
         store.hooks.render_listeners.pop(key, None)
     elif isinstance(listener, RenderListener):
@@ -75,13 +76,16 @@ def set_listener(store: Store, key: int, listener: RenderListener | None) -> Non
 
 
 def view_through(store: Store, node: int, picture: View, moment: Snapshot | None = None) -> View:
-    """Works for any node with a lens, since a file's node can hold both a mesh and a camera."""
+    """Returns the view from any node with a lens, since a file's node can hold both a mesh and a camera.
+
+    The node is placed as in the snapshot `moment`, or by default as the present frame shows it.
+    """
     world = (moment or store.shown()).transforms.matrix
     _, up, back, eye = world[node, :3].T
     if (target := store.hooks.followed.get(node)) is not None:
         eye = eye + world[target, :3, 3] - store.snapshot().transforms.matrix[target, :3, 3]
     if not (lengths(up) and lengths(back) and np.cross(up, back).any()):
         raise SceneError(f"the camera {store.path(node)} has a zero scale, so it looks nowhere")
-    ahead, lens = eye - back / lengths(back) * picture.distance, asdict(store.data.lenses[node])
+    ahead, lens = eye - normalized(back) * picture.distance, asdict(store.data.lenses[node])
     listener = store.hooks.render_listeners.get(node)
-    return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(up / lengths(up)), listener=listener, **lens)
+    return replace(picture, eye=vec3(eye), target=vec3(ahead), up=vec3(normalized(up)), listener=listener, **lens)

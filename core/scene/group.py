@@ -1,4 +1,4 @@
-"""OkItemGroup: children that can be found by tag."""
+"""OkItemGroup: an object whose children can be found by tag."""
 
 from collections.abc import Iterable
 
@@ -9,11 +9,11 @@ from okeditor.core.scene.object import OkObject
 
 
 class OkItemGroup(OkObject, kind=Kind.GROUP):
-    """Its items are its children, and each is asked for its own pass."""
+    """Its items are its children, and each chooses its own render pass. Tags are saved in the items' extras."""
 
     def add_item(self, item: OkObject, tags: str | Iterable[str] = ()) -> None:
         """Adds an item last, unlike `attach`."""
-        self.attach(item, len(self._store.data.children.get(self._id, ())))
+        self.attach(item, self.get_item_count())
         self.set_item_tags(item, tags)
 
     def remove_item(self, item: OkObject) -> None:
@@ -36,7 +36,7 @@ class OkItemGroup(OkObject, kind=Kind.GROUP):
         item.extras = with_okinawa(self._member(item).extras, tags=listed or None)
 
     def add_tag_to_item(self, item: OkObject, tag: str) -> None:
-        self._store.playback.undo_step_edits()
+        self._store.playback.undo_step_edits()  # The tags that are read next must be the authored ones.
         self.set_item_tags(item, [*self.get_item_tags(item), tag])
 
     def remove_tag_from_item(self, item: OkObject, tag: str) -> None:

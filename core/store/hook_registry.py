@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+from okeditor.core.data.arrays import copy_with_attributes
+
 
 class HookRegistry:
     """Nothing here is saved or undone. Unless a comment says otherwise, the keys are node ids."""
@@ -17,3 +19,9 @@ class HookRegistry:
         self.failing: set[tuple[int, str]] = set()
         # Whether a hook is being called now, and whether that is for the blended pass.
         self.running = self.in_blended_pass = False
+
+    def copied(self) -> "HookRegistry":
+        """Returns a registry with the same objects and listeners, which later changes to this one leave alone."""
+        twin = copy_with_attributes(self)
+        twin.overriding.update({hook: set(nodes) for hook, nodes in twin.overriding.items()})
+        return twin

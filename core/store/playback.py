@@ -31,6 +31,13 @@ class PlaybackState:
         self.after_step: list[tuple[int, Callable[[], object]]] = []  # Removals that wait for the end of the step.
         self.stepped_materials: set[int] = set()  # The materials that a step has ever changed or replaced.
 
+    def copied(self, data: SceneData) -> "PlaybackState":
+        """Returns the state for a fork with this copy of the authored scene data. Its journal is empty."""
+        twin = PlaybackState(data)
+        twin.pose, twin.stepped_materials = self.pose and self.pose.copied(), set(self.stepped_materials)
+        twin.playing, twin.variant = self.playing, self.variant
+        return twin
+
     def refuse_in_step(self, what: str) -> None:
         """Guards an action that a reset could not take back."""
         if self.stepping:
@@ -39,7 +46,7 @@ class PlaybackState:
     def reset(self) -> None:
         if not self.stepping:
             self.pose = None
-            self.journal.take_back()
+            self.journal.undo_all()
 
     def undo_step_edits(self) -> None:
         """Must come before an edit, which has to start from the authored scene.
@@ -55,7 +62,7 @@ class PlaybackState:
         """Inside, the scene data is as if nothing had played. It may only be read."""
         pose, self.pose = self.pose, None
         try:
-            with self.journal.lifted():
+            with self.journal.undone():
                 yield
         finally:
             self.pose = pose
@@ -66,8 +73,8 @@ class PlaybackState:
 
     # Local transforms as the last step left them
 
-    def trs(self, node: int) -> Array:
-        return self.pose.trs(self._data, node) if self.pose else self._data.nodes.trs[node].copy()
+    def trs(self, nodes: Array | int) -> Array:
+        return self.pose.trs(self._data, nodes) if self.pose else self._data.nodes.trs[nodes].copy()
 
     def angles(self, node: int) -> Array:
         if self.pose:
@@ -86,7 +93,7 @@ class PlaybackState:
     # The local transforms that a change starts from: the pose during a step, and otherwise the authored values
 
     def starting_trs(self, nodes: Array | int) -> Array:
-        return self.pose.trs(self._data, nodes) if self.pose and self.stepping else self._data.nodes.trs[nodes].copy()
+        return self.trs(nodes) if self.stepping else self._data.nodes.trs[nodes].copy()
 
     def starting_matrices(self, nodes: Array) -> Array:
         return self.local_matrices(nodes) if self.stepping else self._data.authored_matrices(nodes)

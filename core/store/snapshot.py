@@ -3,18 +3,19 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges, freeze, slices, starts_of
+from okeditor.core.data.arrays import Array, concat_ranges, freeze, read_only, slices, starts_of
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.paths import Names, Paths
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
-from okeditor.core.data.transforms import within_reach, world_boxes
-from okeditor.core.data.tree_index import TreeIndex, fold_down
+from okeditor.core.data.transforms import collapse_overflowed, world_boxes
+from okeditor.core.data.tree_index import TreeIndex, combine_with_ancestors
 from okeditor.core.data.world_transforms import WorldTransforms
 
 
@@ -36,7 +37,8 @@ class Snapshot:
     animated: Array  # The ids of the nodes that an animation or a skin moves.
     blockers: tuple[str, ...]  # What could not be read from the file, and a verdict would need.
     time: float = 0.0
-    paused_seconds: Mapping[int, float] = field(default_factory=dict)  # For how long each emitter was not stepped.
+    # For how long each emitter was not stepped.
+    paused_seconds: Mapping[int, float] = field(default_factory=lambda: MappingProxyType({}))
 
     def __post_init__(self) -> None:
         freeze(self)
@@ -53,9 +55,10 @@ class Snapshot:
             if name in ("static", "animated"):
                 moving = np.concatenate([self.animated, self.traits.having("speed"), self.traits.having("spin")])
                 items = self.listed(Kind.ITEM)
-                self._lists[name] = items[self.tree.under(moving)[items] == (name == "animated")]
+                nodes = items[self.tree.under(moving)[items] == (name == "animated")]
             else:
-                self._lists[name] = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
+                nodes = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
+            self._lists[name] = read_only(nodes)
         return self._lists[name]
 
     def primitives_of(self, nodes: Array) -> Array:
@@ -98,12 +101,11 @@ class Snapshot:
         nodes: Array,
         local_matrices: Callable[[Array], Array],
         skins: Mapping[int, Skin],
-        morph_weights: Mapping[int, Array | None],
+        morph_weights: Mapping[int, Array],
     ) -> "Snapshot":
         """Returns a snapshot with new world matrices for these nodes and their descendants.
 
-        It poses again the skins whose joints have moved, and each node in `morph_weights`. None there stands for the
-        weights of the rest pose.
+        It poses again each skinned mesh whose node or joints have moved, and each node in `morph_weights`.
         """
         snapshot, to_pose = self, set(morph_weights)
         if len(nodes):
@@ -129,11 +131,11 @@ class Snapshot:
                 above = self.transforms.matrix.take(parent[tops[part]], 0)
                 matrix[tops[part]] = above @ matrix.take(tops[part], 0)
             if parent_is_dirty.any():
-                fold_down(matrix, np.where(parent_is_dirty, np.searchsorted(ids, parent), -1), np.matmul)
-        return within_reach(matrix)
+                combine_with_ancestors(matrix, np.where(parent_is_dirty, np.searchsorted(ids, parent), -1), np.matmul)
+        return collapse_overflowed(matrix)
 
     def _posed(
-        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array | None]
+        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array]
     ) -> PrimitiveInstances:
         primitives = self.primitives
         low, high, meshes = primitives.low.copy(), primitives.high.copy(), list(primitives.meshes)

@@ -7,6 +7,7 @@ import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
 from okeditor.core.data.kinds import KINDS, Kind
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Names
 from okeditor.core.data.primitives import PrimitiveInstances, passes_of
 from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
@@ -18,8 +19,10 @@ from okeditor.core.store.snapshot import Snapshot
 
 
 class SnapshotCache:
+    """Keeps the last snapshot, and adds up the changes that have been announced since."""
+
     def __init__(self, last: Snapshot | None = None) -> None:
-        self._owner = object()
+        self._owner = object()  # See `PrimitiveInstances.owner`.
         self._keep(last)
 
     def _keep(self, snapshot: Snapshot | None) -> None:
@@ -34,7 +37,7 @@ class SnapshotCache:
             self._new_extras.update(changes.new_extras)
 
     def current(self, data: SceneData, version: int, variant: str | None, stepped: Collection[int]) -> Snapshot:
-        """`stepped` are the materials that step hooks have changed."""
+        """Returns the snapshot of this version. `stepped` are the ids of the materials that step hooks have changed."""
         old, nodes, count = self._last, data.nodes, data.nodes.count
         if old and old.version == version:
             return old
@@ -52,9 +55,9 @@ class SnapshotCache:
             kind[traits.having(name)] = KINDS.index(Kind(name))
 
         if old and Changed.PRIMITIVES not in self._kinds:
-            primitives, unposed = old.primitives, {}
+            primitives = old.primitives
         else:
-            primitives, unposed = self._primitives(data, variant, stepped), dict.fromkeys(data.skins)
+            primitives = self._primitives(data, variant, stepped)
 
         snapshot = Snapshot(
             version,
@@ -71,8 +74,9 @@ class SnapshotCache:
             old.animated if old and count == known else np.array([*data.channels, *data.skins], np.int64),
             data.blockers,
         )
+        # So far it has the old world transforms. Compute those of the nodes that have moved or are new.
         moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(known, count)])
-        snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, unposed)
+        snapshot = snapshot.moved(moved, data.authored_matrices, data.skins, {})
         self._keep(snapshot)
         return snapshot
 
@@ -81,12 +85,20 @@ class SnapshotCache:
         count = data.primitives.count
         columns = data.primitives.rows(slice(0, count))
         columns["material"] = data.materials_under(variant, np.arange(count))
+        meshes: tuple[Mesh, ...] = ()
+        if self._last:
+            # The scene data has each skinned mesh as it was added. Keep the pose that the last snapshot gave it:
+            # `Snapshot.moved` poses it again only if its node or a joint has moved.
+            old = self._last.primitives
+            meshes = tuple(old.meshes)
+            for name in ("low", "high"):
+                columns[name] = np.concatenate([getattr(old, name), columns[name][old.lasting :]])
         morphed = (node for node, paths in data.animated.items() if WEIGHTS in paths)
         return PrimitiveInstances(
             owner=self._owner,
             lasting=count,
             posed=tuple(primitive for node in {*data.skins, *morphed} for primitive in data.primitives_of(node)),
-            meshes=tuple(data.meshes),
+            meshes=meshes + tuple(data.meshes[len(meshes) :]),
             materials=tuple(data.materials),
             variant=variant,
             stepped=frozenset(stepped),

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from copy import copy
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import Any, Literal
 
 import numpy as np
@@ -34,7 +35,7 @@ _CHANGED_BY_TABLE = {
     "one_sided": Changed.PRIMITIVES,
 }
 _CHANGED_BY_COLUMN = {"parent": Changed.HIERARCHY, "trs": Changed.TRANSFORMS, "first_primitive": Changed.PRIMITIVES}
-# A fork that, on this thread, answers in place of the store that it was made from. See `Store.standing_in`.
+# A fork that, on this thread, is read in place of the store that it was made from. See `Store.standing_in`.
 STAND_IN: ContextVar["Store | None"] = ContextVar("stand_in", default=None)
 
 
@@ -76,7 +77,7 @@ class Store:
         self.data.children[key] = []
         return key
 
-    # Undo steps and notices
+    # Undo steps and announcements
 
     @contextmanager
     def edit(self, name: str) -> Iterator[UndoStep]:
@@ -136,7 +137,7 @@ class Store:
         """Sets columns of the node table."""
         ids, values, touched = np.atleast_1d(nodes), dict(columns), self._touched
         moving = [_CHANGED_BY_COLUMN[name] for name in values if name in _CHANGED_BY_COLUMN]
-        kinds = Changed(sum(each.value for each in moving)) or Changed.PROPERTIES
+        kinds = reduce(or_, moving) if moving else Changed.PROPERTIES
 
         def swap() -> None:
             table, pose, listed = self.data.nodes, self.playback.pose, ids.tolist()
@@ -212,7 +213,7 @@ class Store:
     def set_trs(self, node: int, part: slice, values: Array) -> None:
         """Sets a translation, rotation or scale. During a step it goes to the pose, and the document stays as it is."""
         if self.playback.pose and self.playback.stepping:
-            return self.playback.pose.hold(self.data, np.array([node]), part, values)
+            return self.playback.pose.set_part(self.data, np.array([node]), part, values)
         trs = self.data.nodes.trs[node].copy()
         trs[part] = values
         if (trs != self.data.nodes.trs[node]).any():
@@ -300,8 +301,8 @@ class Store:
 
     def shown(self) -> Snapshot:
         """Returns the snapshot that a frame draws, which has the pose."""
-        pose = self.playback.pose
-        return pose.snapshot(self.data, self.snapshot()) if pose else self.snapshot()
+        pose, rest = self.playback.pose, self.snapshot()
+        return pose.snapshot(self.data, rest) if pose else rest
 
     def starting_snapshot(self) -> Snapshot:
         """Returns what a change starts from: the posed scene during a step, and otherwise the authored one."""
@@ -320,11 +321,7 @@ class Store:
             twin.data, twin._snapshots = self.data.copied(), SnapshotCache(self.snapshot())
             twin.version, twin.family, twin.scenes = self.version, self.family, dict(self.scenes)
         twin.sources = replace(self.sources, origins=dict(self.sources.origins), touched=set(self.sources.touched))
-        vars(twin.hooks).update({name: copy(value) for name, value in vars(self.hooks).items()})
-        own, playback = self.playback, PlaybackState(twin.data)
-        playback.pose, playback.stepped_materials = own.pose and own.pose.copied(), set(own.stepped_materials)
-        playback.playing, playback.variant = own.playing, own.variant
-        twin.playback = playback
+        twin.hooks, twin.playback = self.hooks.copied(), self.playback.copied(twin.data)
         return twin
 
     @contextmanager
