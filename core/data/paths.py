@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from urllib.parse import quote
 
 from okeditor.core.data.arrays import Array
@@ -25,12 +26,12 @@ class Names(tuple[str, ...]):
     """The name of each node, by id."""
 
     @cached_property
-    def folded(self) -> list[str]:
-        return [name.casefold() for name in self]
+    def folded(self) -> tuple[str, ...]:
+        return tuple([name.casefold() for name in self])
 
     @cached_property
-    def counts(self) -> Counter[str]:
-        return Counter(self)
+    def counts(self) -> Mapping[str, int]:
+        return MappingProxyType(Counter(self))
 
 
 class Paths:

@@ -180,7 +180,7 @@ class _Writer:
     def _geometry(self, node: int, entry: Json, origin: Origin | None) -> None:
         """Sets the mesh, the skin and the GPU instances in a node's entry."""
         data, primitives = self._data, self._data.primitives_of(node)
-        meshes = [data.meshes[mesh] for mesh in data.primitives.mesh[primitives].tolist()]
+        meshes = [self._store.mesh_at_rest(each) for each in primitives]
         skin = data.skins.get(node)
         joints = skin.joints[~data.nodes.deleted[skin.joints]].tolist() if skin else []
         skinned = skin is not None and len(self._indices(joints)) == len(skin.joints)

@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
+from support.animated import bending_pane
 from support.files import CASES, model, models, triangle_gltf, write_json
 from support.random_edits import EDITS, random_edit
 from support.scenes import differing, everything
@@ -296,3 +297,16 @@ def test_a_saved_model_opens_even_if_its_buffer_was_taken_or_replaced(tmp_path, 
     damage(tmp_path / folder / "b.bin")
     document.save()
     assert len(load(document.path).scene.draw()) == 2
+
+
+def test_a_skin_that_has_lost_its_joints_is_saved_in_its_pose(tmp_path):
+    gltf = bending_pane()
+    gltf["nodes"][2]["translation"] = [3, 0, 0]
+    gltf["scenes"] = [{"nodes": [0]}, {"nodes": [1]}]
+    document = load(write_json(tmp_path / "a.gltf", gltf))
+    posed = document.scene.roots[0].ranges[0].mesh.positions
+    document.scenes[1].roots[0].delete()
+    document.scene.roots[0].name = "renamed"
+    document.save(tmp_path / "b.glb")
+    assert posed[:, 0].max() == 4
+    assert load(tmp_path / "b.glb").scene.roots[0].ranges[0].mesh.positions == pytest.approx(posed)
