@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, run_starts, starts_of
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, read_only, run_starts, starts_of
 from okeditor.core.data.mesh import ATTRIBUTE_WIDTHS, LINES, POINTS, TRIANGLES, UV_NAMES, Mesh, with_alpha
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
@@ -183,7 +183,7 @@ def check_meshes(meshes: Sequence[Mesh], location_of: Callable[[int], str]) -> N
                 if column is not None and not _all_finite([column]):
                     if name == "positions":
                         raise LoadError(f"{location_of(start + at)}: a position is NaN or beyond {LARGEST_NUMBER:g}")
-                    setattr(batch[at], name, _sanitised(column))
+                    setattr(batch[at], name, read_only(_sanitised(column)))
 
 
 def _sanitised(column: Array) -> Array:
