@@ -25,11 +25,13 @@ def wait_for(condition):
 
 def rest(window):
     """Until it has been calm for a while, since some panels follow on a timer."""
-    session, busy_at = window.session, time.monotonic()
+    context, busy_at = window.context, time.monotonic()
 
     def calm():
         nonlocal busy_at
-        if window.files.loading or not (session.at_rest and session.background.idle and window.diagnosis.current):
+        if window.workspace.files.loading or not (
+            context.at_rest and window.workspace.background.idle and window.workspace.diagnosis.current
+        ):
             busy_at = time.monotonic()
         return time.monotonic() - busy_at > 0.7
 
@@ -41,14 +43,14 @@ def save(widget, name):
 
 
 def finding_and_fix(window):
-    window.files.open_demo()
-    window.session.set_view(View(eye=(4.5, 5.6, 19.5), target=(-1.6, 3.1, 0), fov=36))
+    window.workspace.files.open_demo()
+    window.context.camera.set_view(View(eye=(4.5, 5.6, 19.5), target=(-1.6, 3.1, 0), fov=36))
     rest(window)
-    window.menus.actions["Next finding"].trigger()
+    window.registry.qactions["debug.next_finding"].trigger()
     rest(window)
     save(window, "finding.png")
 
-    window.findings.try_first_fix()
+    window.panels.widgets["findings"].try_first_fix()
     dialog = window.findChild(FixDialog)
     dialog.resize(900, 540)
     wait_for(lambda: dialog.repair)
@@ -58,11 +60,11 @@ def finding_and_fix(window):
 
 
 def motion(window):
-    window.files.open(str(ROOT / "examples" / "fairground.py"), named=True)
+    window.workspace.files.open(str(ROOT / "examples" / "fairground.py"), named=True)
     rest(window)
-    window.motion.seconds.setValue(5.5)
-    window.menus.actions["Record faults over time"].trigger()
-    wait_for(lambda: not window.recording.under_way)
+    window.panels.widgets["motion"].seconds.setValue(5.5)
+    window.registry.qactions["play.record"].trigger()
+    wait_for(lambda: not window.workspace.recording.under_way)
     rest(window)
     save(window, "motion.png")
 
@@ -72,7 +74,7 @@ if __name__ == "__main__":
     application.setStyle("Fusion")
     window = MainWindow()
     window.resize(1366, 820)
-    window.reset_layout()
+    window.panels.reset_layout()
     window.show()
     finding_and_fix(window)
     motion(window)

@@ -37,6 +37,6 @@ window = okeditor.show(okeditor.load(DEMO))
 canvas = window.viewport.canvas
 canvas.painted.connect(lambda: canvas.preparing is None and application.exit(0))
 QTimer.singleShot(120_000, lambda: application.exit(1))
-assert application.exec() == 0 and not canvas.problem and len(window.session.frame)
+assert application.exec() == 0 and not canvas.problem and len(window.context.frame)
 window.close()
 print("The installed package renders, checks and opens its window.")

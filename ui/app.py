@@ -22,8 +22,11 @@ def run(file: str | None, setup: Callable[[Document], View | None], engine: str)
     """The window on a file, or on the demo scene."""
 
     def start(window: "MainWindow") -> None:
-        window.session.set_engine(engine)
-        window.files.open(file, setup, named=True) if file else window.files.open_demo()
+        window.context.camera.set_engine(engine)
+        if file:
+            window.workspace.files.open(file, setup, named=True)
+        else:
+            window.workspace.files.open_demo()
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved work is recoverable.
     _launch(start)
@@ -40,8 +43,8 @@ def show(subject: Subject, view: View | None = None) -> "MainWindow":
     end_script_with(document, view)
 
     def start(window: "MainWindow") -> None:
-        window.session.set_engine((view or View()).engine)
-        window.files.show(document, view)
+        window.context.camera.set_engine((view or View()).engine)
+        window.workspace.files.show(document, view)
 
     return _launch(start)
 
@@ -58,7 +61,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         from PySide6.QtGui import QOpenGLContext, QSurfaceFormat
         from PySide6.QtWidgets import QApplication
 
-        from okeditor.ui.dialogs.faults import Faults
+        from okeditor.ui.error_reports import Faults
         from okeditor.ui.viewport.canvas import surface_format
         from okeditor.ui.window import MainWindow
     except ImportError as error:
@@ -98,7 +101,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     if existing is None:
         QApplication.processEvents()  # The window appears before the scene is made ready.
     start(window)
-    window.autosave.offer()
+    window.workspace.autosave.offer()
     if ours and not QThread.currentThread().loopLevel():
         loop = QEventLoop()
         window.closed.connect(loop.quit)

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtWidgets import QApplication, QProgressDialog, QWidget
 
-from okeditor.ui.state.session import Session
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.ui.state.background import Background
 
 SLICE_SECONDS, DIALOG_SECONDS = 0.04, 0.25
 
@@ -17,7 +18,9 @@ class Stopped(BaseException):
 
 
 @contextmanager
-def waiting(window: QWidget, session: Session, doing: str, can_stop: bool = True) -> Iterator[Callable[[], None]]:
+def waiting(
+    window: QWidget, context: DocumentContext, background: Background, doing: str, can_stop: bool = True
+) -> Iterator[Callable[[], None]]:
     """Gives a checkpoint for the work to call often, at points where the store is whole.
 
     Between slices the window paints. Input waits at first, and then goes to a dialog that keeps every command away.
@@ -38,8 +41,12 @@ def waiting(window: QWidget, session: Session, doing: str, can_stop: bool = True
                 dialog.setCancelButton(None)  # type: ignore[arg-type, unused-ignore]
             dialog.show()
         answering, flags = dialog is not None and dialog.isVisible(), QEventLoop.ProcessEventsFlag
-        with session.held():
-            QApplication.processEvents(flags.AllEvents if answering else flags.ExcludeUserInputEvents)
+        context.is_held = True
+        try:
+            with background.held():
+                QApplication.processEvents(flags.AllEvents if answering else flags.ExcludeUserInputEvents)
+        finally:
+            context.is_held = False
         due = time.monotonic() + SLICE_SECONDS
         if can_stop and dialog and not dialog.isVisible():
             raise Stopped

@@ -47,9 +47,12 @@ def wait(window):
 
 
 def busy(window):
-    session, files = window.session, window.files
+    context, files = window.context, window.workspace.files
     calm = (
-        session.at_rest and session.background.idle and window.diagnosis.current and window.inspector.thumbnails.settled
+        context.at_rest
+        and window.workspace.background.idle
+        and window.workspace.diagnosis.current
+        and window.panels.widgets["inspector"].thumbnails.settled
     )
     return files.loading or files.saving.under_way or window.viewport.canvas.preparing is not None or not calm
 
@@ -84,32 +87,34 @@ def longest_stall(window, action):
 
 def applying_a_fix(window):
     """Promotes 100 objects. The trial before it runs in the background, and is left out."""
-    session, queue = window.session, window.session.queue
-    [fix] = Offers(session.store, queue, ENGINES["okinawa"])._promotion(np.flatnonzero(queue.render_pass == 1)[:100])
-    dialog = FixDialog(window, session, fix)
-    session.background.cancel("fix")
-    dialog.repair = Repair((fix,), [], [], [], "", None, None, 0, False, session.store.version)
+    context, queue = window.context, window.context.queue
+    [fix] = Offers(context.store, queue, ENGINES["okinawa"])._promotion(np.flatnonzero(queue.render_pass == 1)[:100])
+    dialog = FixDialog(window, context, window.workspace.background, fix)
+    window.workspace.background.cancel("fix")
+    dialog.repair = Repair((fix,), [], [], [], "", None, None, 0, False, context.store.version)
     dialog.accept()
 
 
 def interactions(window, path):
-    session, canvas, tree = window.session, window.viewport.canvas, window.tree
+    context, canvas, tree = window.context, window.viewport.canvas, window.panels.widgets["scene"]
     wait(window)
     results = {
-        "longest stall: opening, thumbnails and findings": longest_stall(window, lambda: window.files.open(path))
+        "longest stall: opening, thumbnails and findings": longest_stall(
+            window, lambda: window.workspace.files.open(path)
+        )
     }
-    rng, store, queue = np.random.default_rng(), session.store, session.queue
+    rng, store, queue = np.random.default_rng(), context.store, context.queue
     items, roots = (
         rng.choice(queue.node, (6, TRIES), replace=False).tolist(),
         rng.choice(queue.traversal.roots, TRIES).tolist(),
     )
-    width, height = session.view.size
+    width, height = context.camera.view.size
 
     def edit(command):
-        return lambda at: session.edit(lambda: command(at))
+        return lambda at: context.edit(lambda: command(at))
 
     results["repaint with no change"] = median(window, lambda at: canvas.update())
-    results["select"] = median(window, lambda at: session.select([items[0][at]]))
+    results["select"] = median(window, lambda at: context.selection.set([items[0][at]]))
     results["pick"] = median(window, lambda at: canvas.hit(width / 2 + 9 * at, height / 2))
     results["search, per key"] = median(window, lambda at: tree.search.setText("box12345"[: at + 1]))
     tree.search.clear()
@@ -118,34 +123,34 @@ def interactions(window, path):
     results["move"] = median(window, edit(lambda at: transform_edits.move(store, [items[2][at]], np.ones(3))))
     results["reparent"] = median(window, edit(lambda at: hierarchy.reparent(store, [items[3][at]], roots[at])))
     results["delete"] = median(window, edit(lambda at: hierarchy.delete(store, [items[4][at]])))
-    results["undo"] = median(window, lambda at: session.document.undo())
+    results["undo"] = median(window, lambda at: context.document.undo())
     with tempfile.TemporaryDirectory() as folder:
         results["longest stall: saving"] = longest_stall(
-            window, lambda: window.files.saving.save_to(Path(folder) / "city.glb")
+            window, lambda: window.workspace.files.saving.save_to(Path(folder) / "city.glb")
         )
     results["longest stall: applying a fix"] = longest_stall(window, lambda: applying_a_fix(window))
-    session.document.undo()
-    results["longest stall: sweep"] = longest_stall(window, window.diagnosis.start_sweep)
-    session.select([])
-    session.frame_rows(np.arange(len(session.queue)))
-    session.show(smooth=False)
-    window.show_panel("Draws")
-    results["frame"] = median(window, lambda at: session.show(grid=bool(at % 2)), part=1)
-    results["scrubbed frame"] = median(window, lambda at: session.show(until=len(queue) * (at + 1) // 8), part=1)
-    bar = window.draws.view.verticalScrollBar()
+    context.document.undo()
+    results["longest stall: sweep"] = longest_stall(window, window.workspace.diagnosis.start_sweep)
+    context.selection.set([])
+    context.camera.frame_nodes()
+    context.set_display(smooth=False)
+    window.panels.show("draws")
+    results["frame"] = median(window, lambda at: context.set_display(grid=bool(at % 2)), part=1)
+    results["scrubbed frame"] = median(window, lambda at: context.set_display(until=len(queue) * (at + 1) // 8), part=1)
+    bar = window.panels.widgets["draws"].view.verticalScrollBar()
     results["scroll the draws"] = median(window, lambda at: bar.setValue(bar.maximum() * at // TRIES))
     return results
 
 
 def workflow(window, path):
     """Each figure lasts until the window has shown the result and drawn its frame."""
-    session, canvas, tree = window.session, window.viewport.canvas, window.tree
+    context, canvas, tree = window.context, window.viewport.canvas, window.panels.widgets["scene"]
 
     def until_drawn(action):
         wait(window)
         start = time.perf_counter()
         action()
-        while window.files.loading or window.files.saving.under_way or canvas.preparing is not None:
+        while window.workspace.files.loading or window.workspace.files.saving.under_way or canvas.preparing is not None:
             QApplication.processEvents()
             time.sleep(0.001)
         canvas.repaint()
@@ -156,12 +161,14 @@ def workflow(window, path):
         tree.select_matches()
         tree.search.clear()
 
-    results = {"open": until_drawn(lambda: window.files.open(path)), "search and select": until_drawn(browse)}
-    node, store = session.selection[:1], session.store
-    results["move"] = until_drawn(lambda: session.edit(lambda: transform_edits.move(store, node, np.ones(3))))
-    results["reparent"] = until_drawn(lambda: session.edit(lambda: hierarchy.reparent(store, node, 0)))
-    results["save"] = until_drawn(lambda: window.files.saving.save_to(Path(path).with_name("saved.glb")))
-    results["findings"] = seconds(lambda: (session.set_view(navigation.orbit(session.view, 0.3, 0)), wait(window)))
+    results = {"open": until_drawn(lambda: window.workspace.files.open(path)), "search and select": until_drawn(browse)}
+    node, store = context.selection.nodes[:1], context.store
+    results["move"] = until_drawn(lambda: context.edit(lambda: transform_edits.move(store, node, np.ones(3))))
+    results["reparent"] = until_drawn(lambda: context.edit(lambda: hierarchy.reparent(store, node, 0)))
+    results["save"] = until_drawn(lambda: window.workspace.files.saving.save_to(Path(path).with_name("saved.glb")))
+    results["findings"] = seconds(
+        lambda: (context.camera.set_view(navigation.orbit(context.camera.view, 0.3, 0)), wait(window))
+    )
     return results | {"peak memory": megabytes()}
 
 
@@ -171,21 +178,23 @@ def gl_objects(backend=None):
 
 
 def endurance(window, path):
-    session, canvas, levels = window.session, window.viewport.canvas, []
+    context, canvas, levels = window.context, window.viewport.canvas, []
     for done in range(1, ROUNDS + 1):
-        window.files.open(path)
+        window.workspace.files.open(path)
         wait(window)
-        session.select(session.queue.node[:1])
-        session.edit(lambda: hierarchy.duplicate(session.store, session.selection))
+        context.selection.set(context.queue.node[:1])
+        context.edit(lambda: hierarchy.duplicate(context.store, context.selection.nodes))
         canvas.repaint()
-        session.document.saved = session.document.history.token
-        window.files.new()
+        context.document.saved = context.document.history.token
+        window.workspace.files.new()
         if done in (ROUNDS // 10, ROUNDS):
             wait(window)
             gc.collect()
             canvas.makeCurrent()
-            levels.append((megabytes("VmRSS"), gl_objects() + session.background._gl.submit(gl_objects).result()))
-    window.files.open(path)
+            levels.append(
+                (megabytes("VmRSS"), gl_objects() + window.workspace.background._gl.submit(gl_objects).result())
+            )
+    window.workspace.files.open(path)
     wait(window)
     for _ in ("settling", "idling"):
         idle, start = QEventLoop(), time.process_time()
@@ -209,5 +218,5 @@ if __name__ == "__main__":
         main_window.show()
         measure = {each.__name__: each for each in (interactions, workflow, endurance)}[sys.argv[1]]
         print(json.dumps(measure(main_window, sys.argv[2])))
-        main_window.session.document.saved = main_window.session.document.history.token
+        main_window.context.document.saved = main_window.context.document.history.token
         main_window.close()

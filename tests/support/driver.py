@@ -20,10 +20,11 @@ def pixels(image):
 
 class Driver:
     def __init__(self, qtbot, window):
-        self.qtbot, self.window, self.session, self.viewport = qtbot, window, window.session, window.viewport
-        self.tree = window.tree.view
+        self.qtbot, self.window, self.context, self.viewport = qtbot, window, window.context, window.viewport
+        self.workspace, self.panels = window.workspace, window.panels.widgets
+        self.tree = self.panels["scene"].view
         window.resize(1200, 800)
-        window.session.show(smooth=False, grid=False)
+        window.context.set_display(smooth=False, grid=False)
         with qtbot.waitExposed(window):
             window.show()
         self.activate()
@@ -34,32 +35,39 @@ class Driver:
 
     def close(self):
         if self.window.isVisible():
-            self.session.document.history.cancel()
-            self.session.document.saved = self.session.document.history.token
+            self.context.document.history.cancel()
+            self.context.document.saved = self.context.document.history.token
             self.window.close()
 
     def rest(self):
-        window, session = self.window, self.session
+        window, context = self.window, self.context
 
         def calm():
-            busy = window.files.loading or window.viewport.canvas.preparing is not None or not session.background.idle
-            busy = busy or window.files.saving.under_way
+            busy = (
+                window.workspace.files.loading
+                or window.viewport.canvas.preparing is not None
+                or not window.workspace.background.idle
+            )
+            busy = busy or window.workspace.files.saving.under_way
             return bool(
-                not busy and session.at_rest and window.diagnosis.current and window.inspector.thumbnails.settled
+                not busy
+                and context.at_rest
+                and window.workspace.diagnosis.current
+                and window.panels.widgets["inspector"].thumbnails.settled
             )
 
         QApplication.processEvents()
         self.qtbot.waitUntil(calm, timeout=30_000)
 
     def saved(self):
-        self.qtbot.waitUntil(lambda: not self.window.files.saving.under_way, timeout=30_000)
+        self.qtbot.waitUntil(lambda: not self.workspace.files.saving.under_way, timeout=30_000)
 
     def open(self, path, view=CASE_VIEW):
-        self.window.files.open(str(CASES / path), lambda document: view)
+        self.workspace.files.open(str(CASES / path), lambda document: view)
         self.rest()
 
     def show(self, scene, view=CASE_VIEW):
-        self.window.files.show(Document(scene), view)
+        self.workspace.files.show(Document(scene), view)
         self.rest()
 
     def keys(self, *sequences):
@@ -89,7 +97,7 @@ class Driver:
             QTest.mouseRelease(widget, button, modifiers, end)
 
     def point(self, world):
-        x, y, _ = self.session.view.project(np.array(world, float))
+        x, y, _ = self.context.camera.view.project(np.array(world, float))
         return QPoint(int(x), int(y))
 
     def click(self, world, modifiers=NONE):
@@ -118,7 +126,7 @@ class Driver:
 
     @property
     def selected(self):
-        return [self.session.queue.paths.of(node) for node in self.session.selection.tolist()]
+        return [self.context.queue.paths.of(node) for node in self.context.selection.nodes.tolist()]
 
     def banner(self, topic):
-        return self.window.banners.shown[topic].label.text()
+        return self.workspace.banners.shown[topic].label.text()

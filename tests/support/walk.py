@@ -57,7 +57,7 @@ class Walk:
         self.app = self._launch()
         self.window = self.app.window
         self.window.resize(900, 600)
-        self.window.files.open(self._rng.choice(self._files), named=True)
+        self.window.workspace.files.open(self._rng.choice(self._files), named=True)
 
     def go(self, steps):
         moves = {
@@ -123,16 +123,18 @@ class Walk:
 
     def _command(self):
         """Those that have run least come first, so that a short walk gets to all."""
-        self.window.menus.refresh()
-        ready = [name for name, action in self.window.menus.actions.items() if action.isEnabled()]
+        self.window.registry.refresh()
+        ready = [name for name, action in self.window.registry.qactions.items() if action.isEnabled()]
         name = min(ready, key=lambda name: self.ran[name] + 1.5 * self._rng.random())
         self.ran[name] += 1
         self.done[-1] = name
-        self.window.menus.actions[name].trigger()
+        self.window.registry.qactions[name].trigger()
 
     def _select(self):
-        nodes = self.window.session.queue.traversal.nodes.tolist()
-        self.window.session.select(self._rng.sample(nodes, min(self._rng.choice([0, 1, 1, 1, 2, 5]), len(nodes))))
+        nodes = self.window.context.queue.traversal.nodes.tolist()
+        self.window.context.selection.set(
+            self._rng.sample(nodes, min(self._rng.choice([0, 1, 1, 1, 2, 5]), len(nodes)))
+        )
 
     def _mouse(self):
         rng, window = self._rng, self.window
@@ -170,15 +172,17 @@ class Walk:
 
     def _console(self):
         self.done[-1] = self._rng.choice(ENTRIES)
-        self.window.console.run(self.done[-1])
+        self.window.panels.widgets["console"].run(self.done[-1])
 
     def _open(self):
         """A file that is not ours loses its path, so that no save can reach it."""
         path = self.done[-1] = self._rng.choice(self._files + self._read_only)
-        self.window.files.open(path, lambda document: None if path in self._files else setattr(document, "path", None))
+        self.window.workspace.files.open(
+            path, lambda document: None if path in self._files else setattr(document, "path", None)
+        )
 
     def _dock(self):
-        dock = self._rng.choice(list(self.window.docks.values()))
+        dock = self._rng.choice(list(self.window.panels.docks.values()))
         dock.setFloating(not dock.isFloating() and self._rng.random() < 0.5)
         if not dock.isFloating():
             self.window.addDockWidget(self._rng.choice(AREAS), dock)
@@ -191,7 +195,7 @@ class Walk:
         self.window.setCentralWidget(self.window.viewport)
 
     def _touch_file(self):
-        path = self.window.session.document.path
+        path = self.window.context.document.path
         if path and path.parent == self._folder and path.exists():
             data = path.read_bytes()
             path.write_bytes(data[: len(data) // 2])
@@ -199,8 +203,8 @@ class Walk:
             path.write_bytes(data)
 
     def _close_during_load(self):
-        document = self.window.session.document
+        document = self.window.context.document
         document.saved = document.history.token
-        self.window.files.open(self._rng.choice(self._files), named=True)
-        assert self.window.files.loading
+        self.window.workspace.files.open(self._rng.choice(self._files), named=True)
+        assert self.window.workspace.files.loading
         self.window.close()

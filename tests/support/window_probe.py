@@ -38,9 +38,9 @@ def report(window):
     wanted = QSurfaceFormat.defaultFormat()
     return {
         "platform": QApplication.platformName(),
-        "findings": len(window.diagnosis.current.findings),
+        "findings": len(window.workspace.diagnosis.current.findings),
         "ratio": window.devicePixelRatioF(),
-        "view": window.session.view.size,
+        "view": window.context.camera.view.size,
         "framebuffer": [image.width(), image.height()],
         "covered": float(pixels[..., :3].any(2).mean()),
         "default_format": [*wanted.version(), wanted.profile().name],
@@ -51,7 +51,9 @@ def report(window):
 
 def poll(window):
     try:
-        if not (window.session.at_rest and window.diagnosis.current and window.viewport.canvas.preparing is None):
+        if not (
+            window.context.at_rest and window.workspace.diagnosis.current and window.viewport.canvas.preparing is None
+        ):
             return QTimer.singleShot(50, lambda: poll(window))
         if "move" in modes:
             modes.remove("move")

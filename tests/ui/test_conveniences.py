@@ -18,10 +18,9 @@ from support.scenes import differing, group, pane, scene_of
 from okeditor import load
 from okeditor.core.formats import writing
 from okeditor.ui import foreground
-from okeditor.ui.dialogs.faults import Faults
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.dialogs.palette import matching
-from okeditor.ui.glossary import COMMANDS
+from okeditor.ui.error_reports import Faults
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def file(app, tmp_path):
 
 
 def test_the_palette_runs_a_command_by_name(app, file):
-    palette = app.window.finder
+    palette = app.window.command_palette
     app.keys("Ctrl+K")
     QTest.keyClicks(palette.search, "delete")
     QTest.keyClick(palette.search, Qt.Key.Key_Return)
@@ -45,9 +44,8 @@ def test_the_palette_runs_a_command_by_name(app, file):
 
 
 def test_every_command_is_found_first_by_its_name_and_no_keys_clash(app):
-    commands = app.window.commands
+    commands = app.window.registry.table.values()
     assert all(matching(commands, each.text.removesuffix("…"))[0] is each for each in commands)
-    assert COMMANDS.keys() <= {each.text for each in commands}
     keys = [key.toString() for each in commands if each.keys for key in QKeySequence.listFromString(each.keys)]
     assert all(keys) and len(keys) == len(set(keys))
 
@@ -68,27 +66,27 @@ def test_every_control_has_an_accessible_name(app, file):
     assert len(controls) > 40 and unnamed == []
 
 
-def choose(app, text):
+def choose(app, action_id):
     menu = QApplication.activePopupWidget()
-    action = next(each for each in menu.actions() if each.text() == text)
+    action = next(each for each in menu.actions() if each.objectName() == action_id)
     QTest.mouseClick(menu, LEFT, NONE, menu.actionGeometry(action).center())
     app.activate()
 
 
 def test_a_right_click_acts_on_what_is_under_it(app, file):
     QTest.mouseClick(app.viewport, Qt.MouseButton.RightButton, NONE, app.point((0, 0, 0)))
-    choose(app, "Copy the path")
+    choose(app, "edit.copy_path")
     assert QApplication.clipboard().text() == "/house/near"
 
-    app.window.show_panel("Draws")
+    app.window.panels.show("draws")
     app.rest()
-    view = app.window.draws.view
-    for text in ("Draw up to here", "Copy as text"):
+    view = app.panels["draws"].view
+    for action_id in ("draws.up_to_here", "list.copy"):
         point = QPoint(120, view.rowViewportPosition(2) + 8)
         QTest.mouseClick(view.viewport(), Qt.MouseButton.RightButton, NONE, point)
         QApplication.sendEvent(view.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, point, point))
-        choose(app, text)
-    assert app.session.display.until == 0
+        choose(app, action_id)
+    assert app.context.display.until == 0
     assert [line.split("\t")[:2] for line in QApplication.clipboard().text().split("\n")] == [
         ["Object", "Draw"],
         ["near", "0"],
@@ -96,13 +94,13 @@ def test_a_right_click_acts_on_what_is_under_it(app, file):
 
 
 def test_draws_behind_another_tab_do_not_outlive_their_scene(app, file):
-    app.window.show_panel("Draws")
+    app.window.panels.show("draws")
     app.rest()
-    assert app.rows(app.window.draws.view)
-    app.window.show_panel("Findings")
+    assert app.rows(app.panels["draws"].view)
+    app.window.panels.show("findings")
     app.rest()
-    app.window.files.new()
-    assert app.rows(app.window.draws.view) == []
+    app.workspace.files.new()
+    assert app.rows(app.panels["draws"].view) == []
 
 
 def test_the_menu_key_works_in_every_panel(app, file):
@@ -127,9 +125,9 @@ def test_the_copied_command_renders_the_same_picture(app, file, keys, tmp_path, 
 
 
 def test_a_screenshot_has_the_marks_but_no_banner(app, file, tmp_path):
-    app.window.banners.say("file", ["In the way"], error=True)
+    app.workspace.banners.say("file", ["In the way"], error=True)
     app.answer(lambda dialog: dialog.accept())
-    app.window.menus.actions["Save a screenshot…"].trigger()
+    app.window.registry.qactions["file.save_screenshot"].trigger()
     saved, plain = np.array(Image.open(tmp_path / "my town-view.png").convert("RGB")), app.picture()
     assert differing(saved[:-90], plain[:-90]) == 0 < differing(saved[-90:, -90:], plain[-90:, -90:])
 
@@ -141,7 +139,7 @@ def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monke
     app.keys("Del", "Ctrl+S")
     app.click_row("near")
     app.keys("Del")
-    assert app.window.files.saving.under_way and app.rows(app.tree) == ["house"]
+    assert app.workspace.files.saving.under_way and app.rows(app.tree) == ["house"]
     go.set()
     app.saved()
     assert [each.path for each in load(file).scene.draw()] == ["/house/near"] and app.window.isWindowModified()
@@ -161,7 +159,7 @@ def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, mon
     app.show(scene_of(*inner))
     monkeypatch.setattr(foreground, "SLICE_SECONDS", 0)
     monkeypatch.setattr(foreground, "DIALOG_SECONDS", 0)
-    store, seen = app.session.store, []
+    store, seen = app.context.store, []
 
     def watch():
         if step := store.history.open:
@@ -173,16 +171,16 @@ def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, mon
     ticker = QTimer(interval=0)
     ticker.timeout.connect(watch)
     for stopping in (True, False):
-        dialog = FixDialog(app.window, app.session, None)
-        app.session.background.cancel("fix")  # Its own search, over many views, takes long.
-        dialog.repair = renderer.try_fix(app.session.scene, None, CASE_VIEW)
+        dialog = FixDialog(app.window, app.context, app.workspace.background, None)
+        app.workspace.background.cancel("fix")  # Its own search, over many views, takes long.
+        dialog.repair = renderer.try_fix(app.context.scene, None, CASE_VIEW)
         ticker.start()
         dialog.accept()
         ticker.stop()
         app.activate()
         app.rest()
         assert len(set(seen)) >= 3 and len(store.history.steps) == (not stopping)
-        assert (app.window.diagnosis.current.wrong_pixels > 0) == stopping
+        assert (app.workspace.diagnosis.current.wrong_pixels > 0) == stopping
 
 
 def test_a_failed_save_keeps_the_window_open(app, file):
@@ -190,7 +188,7 @@ def test_a_failed_save_keeps_the_window_open(app, file):
     app.keys("Del")
     file.chmod(0o444)
     app.answer(lambda box: box.button(box.StandardButton.Save).click())
-    assert not app.window.close() and "read-only" in app.banner("file") and app.session.document.dirty
+    assert not app.window.close() and "read-only" in app.banner("file") and app.context.document.dirty
 
 
 @pytest.mark.qt_no_exception_capture
@@ -202,13 +200,13 @@ def test_an_unexpected_error_gives_one_dialog_and_the_work_survives(app, file, t
     app.keys("Del")
 
     def faulty():
-        with app.session.document.edit("Half done"):
-            app.session.scene.find("/house/near").delete()
+        with app.context.document.edit("Half done"):
+            app.context.scene.find("/house/near").delete()
             raise IndexError("planted")
 
     for _ in range(3):
         QTimer.singleShot(0, faulty)
-    app.qtbot.waitUntil(lambda: faults.dialog is not None and "fault" in app.window.banners.shown)
+    app.qtbot.waitUntil(lambda: faults.dialog is not None and "fault" in app.workspace.banners.shown)
     faults.dialog.copy.click()
     text = QApplication.clipboard().text()
     assert text.startswith("okeditor ") and text.count("IndexError: planted") == 1 and printed == [IndexError]
@@ -237,5 +235,5 @@ def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(ap
     monkeypatch.setattr("okeditor.ui.files.opening.load", lambda *arguments: [][0])
     app.open("one-root.gltf")
     app.qtbot.waitUntil(lambda: faults.dialog is not None)
-    assert "IndexError" in faults.dialog.details.toPlainText() and not app.window.files.loading
+    assert "IndexError" in faults.dialog.details.toPlainText() and not app.workspace.files.loading
     faults.dialog.accept()

@@ -13,7 +13,7 @@ MIDDLE = (0.3, 0.2, 0)
 
 def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     app.open("one-root.gltf")
-    panel = app.window.findings
+    panel = app.panels["findings"]
     assert app.rows(panel.view) == ["same-root", "single-root"]
     assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding (Okinawa)")
     assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
@@ -28,16 +28,16 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
 
 def test_the_preview_says_whose_fault_it_is(app):
     app.open("one-root.gltf")
-    verdict = app.window.inspector.verdict
+    verdict = app.panels["inspector"].verdict
     for name, words in (("house", "Wrong on its own"), ("near", "wrong only in the scene")):
         app.click_row(name)
         app.qtbot.waitUntil(lambda words=words: words in verdict.text())
-    assert "same-root" in app.window.inspector.found.text()
+    assert "same-root" in app.panels["inspector"].found.text()
 
 
 def test_findings_follow_the_camera_once_it_rests(app):
     app.show(scene_of(group("house", pane("near", 1, double_sided=True), pane("far", -1, BLUE, double_sided=True))))
-    assert app.window.diagnosis.current.wrong_pixels
+    assert app.workspace.diagnosis.current.wrong_pixels
     app.keys("Ctrl+1")
     assert app.window.status.wrong.text() == "Checking this view…"
     app.rest()
@@ -46,19 +46,21 @@ def test_findings_follow_the_camera_once_it_rests(app):
 
 def test_the_sweep_goes_to_the_worst_view_and_a_bar_to_its_own(app):
     app.show(scene_of(group("house", pane("far", -1, BLUE, double_sided=True), pane("near", 1, double_sided=True))))
-    panel, diagnosis = app.window.findings, app.window.diagnosis
+    panel, diagnosis = app.panels["findings"], app.workspace.diagnosis
     QTest.mouseClick(panel.sweep_button, LEFT)
     app.qtbot.waitUntil(lambda: not diagnosis.sweeping, timeout=30_000)
     app.rest()
-    assert app.session.view.eye[2] < 0 and diagnosis.current.findings and "only a sample" in panel.sweep_note.text()
+    assert (
+        app.context.camera.view.eye[2] < 0 and diagnosis.current.findings and "only a sample" in panel.sweep_note.text()
+    )
     QTest.mouseClick(panel.strip, LEFT, NONE, panel.strip.bar(0).center().toPoint())
-    assert app.session.view.eye == diagnosis.samples[0].view.eye
+    assert app.context.camera.view.eye == diagnosis.samples[0].view.eye
 
 
 def test_the_draws_are_grouped_counted_filtered_and_tied_to_the_selection(app):
     app.open("behind-wall.gltf")
     app.keys("F8")
-    view = app.window.draws.view
+    view = app.panels["draws"].view
     names = ["Opaque pass, near to far", "wall", "Blended pass, far to near", "house", "near", "far"]
     app.qtbot.waitUntil(lambda: app.rows(view) == names and "…" not in app.rows(view, 5))
     written = app.rows(view, 5)
@@ -67,41 +69,41 @@ def test_the_draws_are_grouped_counted_filtered_and_tied_to_the_selection(app):
     assert app.selected == ["/house/near"]
     app.click_row("wall")
     assert view.outline.selected.nonzero()[0].tolist() == [1]
-    app.window.draws.search.setText("far")
+    app.panels["draws"].search.setText("far")
     assert app.rows(view) == [names[2], "house", "far"]
 
 
 def test_the_timeline_scrubs_by_drag_keys_and_play(app):
     app.show(scene_of(group("g", *(pane(f"p{n}", n, color, 1) for n, color in enumerate((RED, GREEN, BLUE))))))
     app.keys("F8")
-    timeline = app.window.draws.timeline
+    timeline = app.panels["draws"].timeline
     app.drag(timeline, QPoint(timeline.width() - 2, 9), QPoint(2, 9))
     red, green, blue = app.color(MIDDLE)
-    assert app.session.display.until == 0 and red > 200 and 10 < green < 90 and 10 < blue < 90
+    assert app.context.display.until == 0 and red > 200 and 10 < green < 90 and 10 < blue < 90
     timeline.setFocus()
     app.keys("Right")
     assert app.color(MIDDLE)[1] > 200 and (np.abs(app.picture() - (77, 242, 255)) <= 1).all(2).any()
     app.keys("Home", "P")
     app.qtbot.waitUntil(lambda: not timeline.playing)
-    assert app.session.display.until is None and app.color(MIDDLE) == (0, 0, 255)
+    assert app.context.display.until is None and app.color(MIDDLE) == (0, 0, 255)
 
 
 def test_a_pass_can_be_soloed(app):
     app.open("behind-wall.gltf")
-    app.window.menus.actions["Only the blended pass"].trigger()
-    assert app.color(MIDDLE)[1] < 30 and app.window.draws.solo.currentText() == "Only blended"
+    app.window.registry.qactions["solo.blended"].trigger()
+    assert app.color(MIDDLE)[1] < 30 and app.panels["draws"].solo.currentText() == "Only blended"
 
 
 def test_a_frozen_frame_keeps_its_list_and_shows_what_was_culled(app):
     app.show(scene_of(pane("seen", color=GREEN, alpha=1), pane("culled", color=GREEN, alpha=1, x=16)))
-    frozen = app.session.view
+    frozen = app.context.camera.view
     app.keys("Z", "Shift+F")
     app.rest()
-    assert [draw.path for draw in app.session.frame] == ["/seen"]
+    assert [draw.path for draw in app.context.frame] == ["/seen"]
     red, green, _ = app.color((16, 1, 0))
     assert app.color((1, 1, 0)) == (0, 255, 0) and red > green + 20
     app.keys("Z")
-    assert app.session.view == frozen
+    assert app.context.camera.view == frozen
 
 
 def test_modes_have_legends_and_the_wipe_compares(app):
@@ -124,16 +126,16 @@ def test_a_click_lists_the_pixel_s_history(app):
     app.open("depth-write.gltf")
     app.keys("F9")
     app.click(MIDDLE)
-    panel = app.window.pixel
+    panel = app.panels["pixel"]
     app.qtbot.waitUntil(lambda: panel.history is not None)
     assert app.rows(panel.view, 8) == ["blended", "failed depth against /house/near"]
     assert "Wrong" in panel.verdict.text() and np.array_equal(panel.history.color, app.color(MIDDLE))
 
 
 def test_the_demo_has_its_deliberate_faults(app):
-    app.window.files.open_demo()
+    app.workspace.files.open_demo()
     app.rest()
-    assert set(app.rows(app.window.findings.view)) == {
+    assert set(app.rows(app.panels["findings"].view)) == {
         "same-root", "sort-origin", "depth-write", "self-overlap", "needless-blend", "cutout-as-blend", "z-fighting",
     }  # fmt: skip
 
@@ -149,16 +151,16 @@ def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
     app.keys("F3", "F4")
     dialog = tried(app)
     assert " to 0 in " in dialog.summary.text() and "Saved in the file" in dialog.details.text()
-    assert dialog.pictures.titles[1] == "After: 0 wrong" and not app.session.document.dirty
+    assert dialog.pictures.titles[1] == "After: 0 wrong" and not app.context.document.dirty
     QTest.mouseClick(dialog.apply, LEFT)
     app.rest()
-    assert app.rows(app.window.history)[1:] == ["Promote 'near' and 'far' to roots"]
+    assert app.rows(app.panels["history"])[1:] == ["Promote 'near' and 'far' to roots"]
     assert app.window.status.wrong.text() == "No wrong pixels (Okinawa)"
 
 
 def test_fix_all_offers_nothing_where_no_order_helps(app):
     app.open("intersecting.gltf")
-    QTest.mouseClick(app.window.findings.fix_all, LEFT)
+    QTest.mouseClick(app.panels["findings"].fix_all, LEFT)
     dialog = tried(app)
     assert dialog.summary.text().startswith("No safe fix") and not dialog.apply.isEnabled()
     dialog.reject()
@@ -173,8 +175,8 @@ def test_every_panel_follows_the_engine_chosen_in_the_comparison(app):
     app.qtbot.waitUntil(lambda: bool(dialog.reports))
     assert [title.endswith(": 0 wrong") for title in dialog.gallery.titles] == [False] + [True] * 5
     QTest.mouseClick(dialog.gallery, LEFT, NONE, dialog.gallery.box(2).center())
-    app.window.show_panel("Draws")
+    app.window.panels.show("draws")
     app.rest()
     assert app.window.engines.currentText() == "three.js" and app.color(MIDDLE) != drawn
-    assert app.rows(app.window.findings.view) == [] and app.rows(app.window.draws.view)[1:] == ["far", "near"]
-    assert "three.js sorts each blended range" in app.window.inspector.details.text()
+    assert app.rows(app.panels["findings"].view) == [] and app.rows(app.panels["draws"].view)[1:] == ["far", "near"]
+    assert "three.js sorts each blended range" in app.panels["inspector"].details.text()

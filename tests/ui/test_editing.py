@@ -29,14 +29,14 @@ def town(app):
 
 
 def steps(app):
-    return app.rows(app.window.history)[1:]
+    return app.rows(app.panels["history"])[1:]
 
 
 def test_dragging_a_row_reparents_in_place_and_undo_restores_row_and_selection(town):
     picture = town.picture()
     town.drag(town.tree.viewport(), town.row("a"), town.row("shed"))
     assert town.selected == ["/shed/a"] and town.rows(town.tree) == ["b", "shed", "door", "a"]
-    town.session.select([])
+    town.context.selection.set([])
     assert np.array_equal(town.picture(), picture)
     town.keys("Ctrl+Z")
     assert town.selected == ["/a"] and town.rows(town.tree) == ["a", "b", "shed", "door"]
@@ -48,7 +48,7 @@ def test_dragging_between_rows_reorders_several_and_shift_keeps_the_local_transf
     town.drag(town.tree.viewport(), town.row("a"), town.row("door", 0.1), release=False)
     QTest.mouseRelease(town.tree.viewport(), LEFT, SHIFT, town.row("door", 0.1))
     assert town.rows(town.tree) == ["shed", "a", "b", "door"] and steps(town) == ["Reparent 2 objects"]
-    assert town.session.scene.find("/shed/a").position == (0, 0, 0)
+    assert town.context.scene.find("/shed/a").position == (0, 0, 0)
 
 
 def test_a_drop_that_makes_a_cycle_is_refused_with_the_reason(town):
@@ -62,7 +62,7 @@ def handle_point(app, axes, at=-1):
 
 
 def test_the_move_gizmo_follows_the_cursor_in_one_step_and_uploads_no_geometry(town):
-    node, geometry = town.session.scene.find("/a"), town.viewport.canvas._painter._geometry
+    node, geometry = town.context.scene.find("/a"), town.viewport.canvas._painter._geometry
     town.click_row("a")
     town.keys("G")
     start, uploaded = handle_point(town, (0,)), geometry._vertices
@@ -82,15 +82,15 @@ def test_escape_cancels_a_gizmo_drag(town):
     town.keys("G")
     start = handle_point(town, (1,))
     town.drag(town.viewport, start, start - QPoint(0, 50), release=False)
-    assert town.session.scene.find("/a").position[1] > 0.5
+    assert town.context.scene.find("/a").position[1] > 0.5
     town.keys("Del", "Esc")
     QTest.mouseRelease(town.viewport, LEFT, NONE, start)
-    assert town.session.scene.find("/a").position == (0, 0, 0) and not steps(town) and town.selected == ["/a"]
+    assert town.context.scene.find("/a").position == (0, 0, 0) and not steps(town) and town.selected == ["/a"]
 
 
 def test_the_rotate_and_scale_gizmos_and_local_axes(town):
-    node = town.session.scene.find("/a")
-    town.session.set_view(View(eye=(1, 2, 10)))
+    node = town.context.scene.find("/a")
+    town.context.camera.set_view(View(eye=(1, 2, 10)))
     town.click_row("a")
     town.keys("R", "N")
     town.drag(town.viewport, handle_point(town, (2,), 6), handle_point(town, (2,), 18))
@@ -108,15 +108,15 @@ def test_the_rotate_and_scale_gizmos_and_local_axes(town):
 def test_number_fields_take_a_comma_and_a_drag_for_the_whole_selection(town):
     town.click_row("a")
     town.click_row("b", CTRL)
-    x, y = town.window.inspector.transform.fields[:2]
+    x, y = town.panels["inspector"].transform.fields[:2]
     assert (x.text(), x.placeholderText()) == ("", "mixed")
     QTest.mouseClick(y, LEFT)
     town.type("1,5")
     town.keys("Return")
-    assert [root.position for root in town.session.scene.roots[:2]] == [(0, 1.5, 0), (-2, 1.5, 0)]
+    assert [root.position for root in town.context.scene.roots[:2]] == [(0, 1.5, 0), (-2, 1.5, 0)]
     y.clearFocus()
     town.drag(y, QPoint(5, 5), QPoint(55, 5))
-    assert town.session.scene.roots[0].position[1] == pytest.approx(2.5) and len(steps(town)) == 2
+    assert town.context.scene.roots[0].position[1] == pytest.approx(2.5) and len(steps(town)) == 2
     QTest.mouseClick(y, LEFT)
     town.type("nan")
     town.keys("Return")
@@ -125,10 +125,10 @@ def test_number_fields_take_a_comma_and_a_drag_for_the_whole_selection(town):
 
 def test_what_was_typed_goes_to_the_object_that_it_was_typed_for(town):
     town.click_row("a")
-    QTest.mouseClick(town.window.inspector.transform.fields[2], LEFT)
+    QTest.mouseClick(town.panels["inspector"].transform.fields[2], LEFT)
     town.type("-4")
-    town.session.select(town.session.queue.traversal.roots[1:2])
-    assert [root.position[2] for root in town.session.scene.roots] == [-4, 0, 0]
+    town.context.selection.set(town.context.queue.traversal.roots[1:2])
+    assert [root.position[2] for root in town.context.scene.roots] == [-4, 0, 0]
 
 
 def test_numbers_follow_the_locale_and_ambiguous_ones_are_refused():
@@ -143,25 +143,25 @@ def test_saving_takes_in_whatever_is_half_typed(app, file):
     app.keys("F2")
     app.type("typed")
     app.keys("Ctrl+S")
-    app.window.inspector.extras.text.setFocus()
+    app.panels["inspector"].extras.text.setFocus()
     app.type("[true]")
     app.keys("Ctrl+S")
     app.saved()
     assert load(file).scene.find("/house/typed").extras == [True]
-    app.window.inspector.name.setFocus()
+    app.panels["inspector"].name.setFocus()
     app.type("x")
     app.answer(lambda box: box.button(Button.Save).click())
     app.keys("Ctrl+N")
-    assert "x" in load(file).scene.roots[0].children[1].name and app.window.inspector.name.text() == "Scene"
+    assert "x" in load(file).scene.roots[0].children[1].name and app.panels["inspector"].name.text() == "Scene"
 
 
 def test_an_undo_in_another_scene_goes_there(town):
     town.click_row("a")
     town.keys("Del")
-    first = town.session.scene
-    town.session.document.new_scene()
-    town.session.document.history.go_to(0)
-    assert town.session.scene is first and town.selected == ["/a"]
+    first = town.context.scene
+    town.context.document.new_scene()
+    town.context.document.history.go_to(0)
+    assert town.context.scene is first and town.selected == ["/a"]
 
 
 def test_keyboard_edits_and_the_history_panel(town):
@@ -175,8 +175,8 @@ def test_keyboard_edits_and_the_history_panel(town):
     town.keys("Ctrl+Shift+V", "Ctrl+Shift+G", "Ctrl+Shift+P", "Ctrl+Up", "Ctrl+Up")
     assert town.rows(town.tree) == ["gate", "gate 2", "b", "shed", "door"] and town.selected == ["/gate 2"]
     town.keys("Del", "F10")
-    town.window.history.scrollToTop()
-    town.click_cell(town.window.history, 1)
+    town.panels["history"].scrollToTop()
+    town.click_cell(town.panels["history"], 1)
     assert town.rows(town.tree) == ["gate", "b", "shed", "door"] and len(steps(town)) == 10
 
 
@@ -189,23 +189,23 @@ def test_a_copy_pastes_into_another_window(town, launch, monkeypatch, at_once):
     town.rest()
     other = launch()
     other.keys("Ctrl+V")
-    assert other.selected == ["/shed"] and other.session.scene.find("/shed/door").world_matrix[0, 3] == 3
+    assert other.selected == ["/shed"] and other.context.scene.find("/shed/door").world_matrix[0, 3] == 3
     QApplication.clipboard().clear()
 
 
 def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
     app.open("depth-write.gltf")
     app.click_row("near")
-    ranges = app.window.inspector.ranges
+    ranges = app.panels["inspector"].ranges
     ranges.flags["depth_write"].click()
     app.rest()
-    assert app.rows(app.window.findings.view)[0] == "same-root"
-    before = app.window.inspector.preview.image
+    assert app.rows(app.panels["findings"].view)[0] == "same-root"
+    before = app.panels["inspector"].preview.image
     ranges.mode.setFocus()
     app.keys("Home")
     app.rest()
-    assert app.color((0, 0, 0)) == (255, 0, 0) and not app.window.diagnosis.current.findings
-    assert app.window.inspector.preview.image != before
+    assert app.color((0, 0, 0)) == (255, 0, 0) and not app.workspace.diagnosis.current.findings
+    assert app.panels["inspector"].preview.image != before
     app.keys("Ctrl+D")
     assert "shared by 2 objects" in ranges.sharing.text()
     ranges.unique.click()
@@ -213,18 +213,18 @@ def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
 
 
 def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, validator):
-    for action in app.window.menus.menus["Add"].actions():
-        app.session.select([])
+    for action in app.window.registry.qmenus["add"].actions():
+        app.context.selection.set([])
         for _ in range(2):  # The second goes beside the first, or into a group.
             action.trigger()
-    app.session.document.save(tmp_path / "a.glb")
+    app.context.document.save(tmp_path / "a.glb")
     assert validator.errors(tmp_path / "a.glb") == []
     app.tree.outline.expanded[:] = False
     app.tree.outline.refold()
     app.rest()
-    assert {root.kind for root in app.session.scene.roots} == set(Kind) - {Kind.OBJECT}
+    assert {root.kind for root in app.context.scene.roots} == set(Kind) - {Kind.OBJECT}
     app.click_row("camera")
-    extras = app.window.inspector.extras
+    extras = app.panels["inspector"].extras
     extras.text.setFocus()
     app.type("{oops")
     extras.apply.click()
@@ -232,7 +232,7 @@ def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, vali
     extras.text.selectAll()
     app.type('{"team": "red"}')
     extras.apply.click()
-    assert app.session.scene.find("/camera").extras == {"team": "red"}
+    assert app.context.scene.find("/camera").extras == {"team": "red"}
 
 
 @pytest.fixture
@@ -265,29 +265,29 @@ def test_save_as_adds_the_suffix_and_our_own_save_causes_no_reload(app, file):
         dialog.accept()
 
     app.keys("Del")
-    document = app.session.document
+    document = app.context.document
     app.answer(name_it)
     app.keys("Ctrl+Shift+S")
     app.qtbot.wait(500)
-    assert app.session.document is document and document.path == file.with_name("b.gltf") and not document.dirty
+    assert app.context.document is document and document.path == file.with_name("b.gltf") and not document.dirty
 
 
 def test_a_clean_file_changed_by_another_program_reloads_in_place(app, file):
-    view = app.session.view
+    view = app.context.camera.view
     rename_on_disk(file)
     app.qtbot.waitUntil(lambda: "theirs" in app.rows(app.tree))
-    assert app.selected == ["/house/far"] and app.session.view == view
+    assert app.selected == ["/house/far"] and app.context.camera.view == view
 
 
 def test_a_dirty_file_changed_by_another_program_asks(app, file):
     app.keys("Del")
     rename_on_disk(file)
-    app.qtbot.waitUntil(lambda: "disk" in app.window.banners.shown)
+    app.qtbot.waitUntil(lambda: "disk" in app.workspace.banners.shown)
     assert app.rows(app.tree) == ["house", "near"]
     app.answer(lambda box: box.button(Button.Cancel).click())
     app.keys("Ctrl+S")
     assert "theirs" in file.read_text()
-    app.window.banners.shown["disk"].buttons["Reload, losing my edits"].click()
+    app.workspace.banners.shown["disk"].buttons["Reload, losing my edits"].click()
     app.rest()
     assert app.rows(app.tree) == ["house", "theirs", "far"]
 
@@ -311,20 +311,20 @@ def test_two_killed_windows_both_get_their_work_back(app, tmp_path):
     try:
         folder = type(path)(os.environ["XDG_STATE_HOME"])
         app.qtbot.waitUntil(lambda: len(list(folder.rglob("about.json"))) == 2, timeout=40_000)
-        app.window.autosave.offer()
-        assert "recovery" not in app.window.banners.shown
+        app.workspace.autosave.offer()
+        assert "recovery" not in app.workspace.banners.shown
     finally:
         for each in windows:
             each.kill()
             each.wait()
-    app.window.autosave.offer()
+    app.workspace.autosave.offer()
     restored = {}
     for number in range(2):
-        app.window.banners.shown["recovery"].buttons["Restore"].click()
-        document = app.session.document
+        app.workspace.banners.shown["recovery"].buttons["Restore"].click()
+        document = app.context.document
         assert document.dirty
         restored[document.path] = document.scene.roots[-1].name
-        app.window.files.saving.save_to(tmp_path / f"{number}.glb")
+        app.workspace.files.saving.save_to(tmp_path / f"{number}.glb")
         app.saved()
-    assert restored == {None: "cone", path: "box"} and "recovery" not in app.window.banners.shown
+    assert restored == {None: "cone", path: "box"} and "recovery" not in app.workspace.banners.shown
     app.qtbot.waitUntil(lambda: not list(folder.rglob("about.json")))

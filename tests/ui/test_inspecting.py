@@ -17,9 +17,9 @@ from okeditor.ui.viewport import canvas
 def test_the_viewport_shows_what_the_headless_renderer_does(app):
     app.open("glow-in-group.gltf")
     assert app.rows(app.tree) == ["backdrop", "lamp", "glow", "wall"]
-    with Renderer(*app.session.view.size) as renderer:
-        assert np.array_equal(app.picture(), renderer.render(app.session.scene, app.session.view).image[..., :3])
-    assert app.window.files.recent == [str(CASES / "glow-in-group.gltf")]
+    with Renderer(*app.context.camera.view.size) as renderer:
+        assert np.array_equal(app.picture(), renderer.render(app.context.scene, app.context.camera.view).image[..., :3])
+    assert app.workspace.files.names.recent == [str(CASES / "glow-in-group.gltf")]
 
 
 def test_a_bad_file_gets_one_message_and_the_scene_stays(app, tmp_path):
@@ -31,7 +31,7 @@ def test_a_bad_file_gets_one_message_and_the_scene_stays(app, tmp_path):
 
 def test_a_load_can_be_cancelled(app):
     app.open("one-root.gltf")
-    app.window.files.open(str(CASES / "cycle.gltf"))
+    app.workspace.files.open(str(CASES / "cycle.gltf"))
     assert app.window.status.progress.isVisible()
     QTest.mouseClick(app.window.status.cancel, LEFT)
     app.rest()
@@ -54,16 +54,16 @@ def test_a_dropped_file_opens_with_its_notices_and_scenes(app, tmp_path):
 
 
 def test_search_filters_the_tree_and_enter_selects_the_matches(app):
-    app.window.files.open_demo()
+    app.workspace.files.open_demo()
     before = app.rows(app.tree)
     app.keys("Ctrl+F")
     app.type("glass material:amber pass:blended")
     assert app.rows(app.tree) == ["bus stop", "back glass"]
     app.keys("Return")
     assert app.selected == ["/bus stop/back glass"]
-    app.window.tree.search.clear()
-    app.window.tree.filters.aboutToShow.emit()
-    next(each for each in app.window.tree.filters.findChild(QMenu).actions() if each.text() == "camera").trigger()
+    app.panels["scene"].search.clear()
+    app.panels["scene"].filters.aboutToShow.emit()
+    next(each for each in app.panels["scene"].filters.findChild(QMenu).actions() if each.text() == "camera").trigger()
     assert app.rows(app.tree) == ["overview"] and before[-1] == "overview"
 
 
@@ -100,7 +100,7 @@ def test_hidden_things_are_counted_and_one_click_shows_them(app):
     app.keys("H")
     assert app.color((0, 0, 0)) == (0, 0, 255) and app.window.status.hidden.text().startswith("1 hidden")
     app.rest()
-    assert "hidden in the editor" in app.window.inspector.details.text()
+    assert "hidden in the editor" in app.panels["inspector"].details.text()
     app.click_row("aside")
     app.keys("Shift+H")
     assert app.window.status.hidden.text().startswith("2 hidden")
@@ -112,11 +112,11 @@ def test_the_camera_orbits_pans_zooms_flies_and_frames(app):
     camera = OkCamera("cam", fov=20)
     camera.position = (0, 3, 30)
     app.show(scene_of(pane("a", alpha=1), pane("b", x=9, alpha=1), camera))
-    session, start = app.session, QPoint(200, 200)
+    context, start = app.context, QPoint(200, 200)
     app.drag(app.viewport, start, start + QPoint(100, 0))
-    assert session.view.eye[0] < -5 and session.view.distance == pytest.approx(10) and app.selected == []
-    before = app.point(session.view.target)
-    anchor = session.view.target
+    assert context.camera.view.eye[0] < -5 and context.camera.view.distance == pytest.approx(10) and app.selected == []
+    before = app.point(context.camera.view.target)
+    anchor = context.camera.view.target
     app.drag(app.viewport, start, start + QPoint(40, 30), button=Qt.MouseButton.MiddleButton)
     assert (app.point(anchor) - before - QPoint(40, 30)).manhattanLength() <= 2
 
@@ -127,17 +127,19 @@ def test_the_camera_orbits_pans_zooms_flies_and_frames(app):
             spot, spot, QPoint(), QPoint(0, 360), Qt.MouseButton.NoButton, NONE, Qt.ScrollPhase.NoScrollPhase, False
         ),
     )
-    assert session.view.distance < 8 and (app.point((1.5, 1, 0)) - spot).manhattanLength() <= 2
+    assert context.camera.view.distance < 8 and (app.point((1.5, 1, 0)) - spot).manhattanLength() <= 2
 
     app.viewport.setFocus()
-    old = session.view
+    old = context.camera.view
     app.keys("W")
-    assert np.subtract(session.view.eye, old.eye) @ old.axes[2] < 0
+    assert np.subtract(context.camera.view.eye, old.eye) @ old.axes[2] < 0
     app.click_row("b")
     app.keys("F", "7")
-    assert session.view.target == pytest.approx((9, 0, 0)) and session.view.axes[2] == pytest.approx((0, 1, 0))
+    assert context.camera.view.target == pytest.approx((9, 0, 0)) and context.camera.view.axes[2] == pytest.approx(
+        (0, 1, 0)
+    )
     app.keys("0")
-    assert (session.view.eye, session.view.fov) == ((0, 3, 30), 20)
+    assert (context.camera.view.eye, context.camera.view.fov) == ((0, 3, 30), 20)
 
 
 def test_thumbnails_show_each_child_and_a_click_descends(app):
@@ -150,13 +152,13 @@ def test_thumbnails_show_each_child_and_a_click_descends(app):
     )
     app.click_row("shelf")
     app.rest()
-    strip = app.window.inspector.thumbnails
+    strip = app.panels["inspector"].thumbnails
     seen = pixels(strip.viewport().grab().toImage())
     assert [tuple(seen[34, strip.tile(at).center().x()]) for at in (0, 1)] == [(255, 0, 0), (0, 255, 0)]
     assert len(strip.cache) < 10
     QTest.mouseClick(strip.viewport(), LEFT, NONE, strip.tile(1).center())
     app.rest()
-    preview = app.window.inspector.preview
+    preview = app.panels["inspector"].preview
     front = pixels(preview.image)
     assert app.selected == ["/shelf/green"] and tuple(front[85, preview.width() // 2]) == (0, 255, 0)
     app.drag(preview, QPoint(50, 50), QPoint(90, 50))
@@ -167,16 +169,16 @@ def test_thumbnails_show_each_child_and_a_click_descends(app):
 def test_the_inspector_gives_each_range_its_pass_and_state(app):
     app.open("mixed-ranges.gltf")
     app.click_row("window")
-    inspector = app.window.inspector
+    inspector = app.panels["inspector"]
     facts = inspector.ranges.facts
     assert inspector.headline.text() == "Draw #0 and #2 of 3" and "the nearest of 2 roots" in inspector.details.text()
-    assert [facts[name].text() for name in ("Pass", "Blend", "Depth")] == [
+    assert [facts[name].text() for name in ("pass", "blend", "depth")] == [
         "blended",
         "SRC_ALPHA, ONE_MINUS_SRC_ALPHA",
         "test LESS, write off",
     ]
     QTest.keyClick(inspector.ranges.chooser, Qt.Key.Key_Down)
-    assert [facts[name].text() for name in ("Pass", "Blend", "Depth")] == ["opaque", "off", "test LESS, write on"]
+    assert [facts[name].text() for name in ("pass", "blend", "depth")] == ["opaque", "off", "test LESS, write on"]
 
 
 def test_a_live_scene_follows_its_hooks_and_says_who_refused(app):
@@ -188,14 +190,14 @@ def test_a_live_scene_follows_its_hooks_and_says_who_refused(app):
 
     district = group("district", pane("glass", alpha=1), cls=District)
     app.show(scene_of(district))
-    strip = app.window.inspector.thumbnails
+    strip = app.panels["inspector"].thumbnails
     assert app.color((0, 0, 0)) == (255, 0, 0)
     district.open = False
     app.qtbot.waitUntil(
         lambda: app.color((0, 0, 0)) != (255, 0, 0) and all(each.empty for each in strip.cache.values())
     )
     app.click_row("glass")
-    assert "&#x27;district&#x27; said no" in app.window.inspector.details.text()
+    assert "&#x27;district&#x27; said no" in app.panels["inspector"].details.text()
 
 
 def test_names_stay_text(app):
@@ -218,11 +220,13 @@ def test_an_idle_window_paints_nothing(app):
 
 def test_the_layout_and_theme_are_remembered(launch):
     first = launch()
-    first.window.docks["Inspector"].close()
-    first.window.menus.actions["Dark theme"].trigger()
+    first.window.panels.docks["inspector"].close()
+    first.window.registry.qactions["view.dark_theme"].trigger()
     first.close()
     second = launch().window
-    assert theme() is LIGHT and second.docks["Inspector"].isHidden() and not second.docks["Scene"].isHidden()
+    assert (
+        theme() is LIGHT and second.panels.docks["inspector"].isHidden() and not second.panels.docks["scene"].isHidden()
+    )
 
 
 def test_the_picture_survives_a_new_context(app):
@@ -240,8 +244,8 @@ def test_show_returns_at_once_inside_an_application(qtbot):
     scene = scene_of(pane("a"))
     window = okeditor.show(scene, CASE_VIEW)
     scene.add_object(pane("b"))
-    qtbot.waitUntil(lambda: window.tree.model.rowCount() == 2)
-    window.session.document.undo()
+    qtbot.waitUntil(lambda: window.panels.widgets["scene"].model.rowCount() == 2)
+    window.context.document.undo()
     assert len(scene.roots) == 1 and window.close()
 
 
@@ -250,7 +254,7 @@ def test_a_slow_scene_is_simplified_only_while_the_camera_moves(app, monkeypatch
     app.show(scene_of(pane("large", x=-2, half=1, alpha=1), *(pane("small", x=x, half=0.2, alpha=1) for x in range(4))))
     whole = app.picture()
     app.viewport.canvas._seconds_a_draw = canvas.SLOW_SECONDS / 4
-    app.session.set_view(app.session.view, moving=True)
+    app.context.camera.set_view(app.context.camera.view, moving=True)
     assert app.color((-2, 0, 0)) == (255, 0, 0) != app.color((1, 0, 0))
     assert "Simplified" in app.viewport.canvas.legend.title
     app.rest()

@@ -11,7 +11,7 @@ def test_a_lights_fields_change_the_picture_and_drag_by_a_share(app):
     lamp.light, lamp.position = Light(color=(1, 0, 0), intensity=50_000), (0, 0, 2)
     app.show(scene_of(pane("wall", color=(0.5, 0.5, 0.5), alpha=1, unlit=False), lamp))
     app.click_row("lamp")
-    fields = app.window.inspector.findChild(LightSection).fields
+    fields = app.panels["inspector"].findChild(LightSection).fields
     assert fields["range"].isVisible() and not fields["inner_cone"].isVisible()
 
     def redness_with_range(text):

@@ -21,16 +21,16 @@ def path(tmp_path):
 
 
 def start(app, path):
-    app.window.files.open(str(path), lambda document: CASE_VIEW, named=True)
+    app.workspace.files.open(str(path), lambda document: CASE_VIEW, named=True)
     app.rest()
 
 
 def wait_for_roots(app, *names):
-    app.qtbot.waitUntil(lambda: tuple(each.name for each in app.session.scene.roots) == names, timeout=15_000)
+    app.qtbot.waitUntil(lambda: tuple(each.name for each in app.context.scene.roots) == names, timeout=15_000)
 
 
 def wait_for_failure(app, text):
-    app.qtbot.waitUntil(lambda: "file" in app.window.banners.shown and text in app.banner("file"), timeout=15_000)
+    app.qtbot.waitUntil(lambda: "file" in app.workspace.banners.shown and text in app.banner("file"), timeout=15_000)
 
 
 def press(text):
@@ -44,29 +44,29 @@ def test_a_reload_keeps_what_the_user_has_set_up_and_a_failure_keeps_the_scene(a
     app.click_row("far")
     app.keys("H", "3")
     app.click_row("near")
-    view = app.session.view
+    view = app.context.camera.view
 
     write_script(path, "house.attach(pane('new'))\n" + shed + "scene.add_object(pane('sign'))")
     wait_for_roots(app, "house", "shed", "sign")
-    assert app.session.view == view and app.selected == ["/house/near"] and app.session.hidden_count == 1
+    assert app.context.camera.view == view and app.selected == ["/house/near"] and app.context.hidden.count == 1
     assert app.rows(app.tree) == ["house", "new", "near", "far", "shed", "sign"]
 
     write_script(path, "def build():\n    1 / 0\nbuild()")
     wait_for_failure(app, f"scene.py: line {LINE + 1}: ZeroDivisionError")
-    assert "in build\n    1 / 0" in app.window.banners.shown["file"].details.toPlainText()
-    assert len(app.session.scene.roots) == 3 and app.selected == ["/house/near"]
+    assert "in build\n    1 / 0" in app.workspace.banners.shown["file"].details.toPlainText()
+    assert len(app.context.scene.roots) == 3 and app.selected == ["/house/near"]
 
     write_script(path)
     wait_for_roots(app, "house")
-    assert not app.window.banners.shown and app.selected == ["/house/near"]
+    assert not app.workspace.banners.shown and app.selected == ["/house/near"]
 
 
 def test_a_scene_that_was_playing_plays_on_after_a_reload_and_shows_a_step_that_raises(app, path):
     start(app, write_script(path, "house.step_self = lambda dt: house.move(dt, 0, 0)"))
-    app.window.playback.play(True)
+    app.workspace.playback.play(True)
     write_script(path, "house.name = 'new'\nhouse.step_self = lambda dt: oops")
     wait_for_roots(app, "new")
-    app.qtbot.waitUntil(lambda: "NameError" in "".join(app.session.hook_errors.values()))
+    app.qtbot.waitUntil(lambda: "NameError" in "".join(app.context.hook_errors.values()))
 
 
 def test_a_script_that_fails_at_first_is_followed_with_its_modules(app, path, tmp_path):
@@ -76,7 +76,7 @@ def test_a_script_that_fails_at_first_is_followed_with_its_modules(app, path, tm
     for name in ("hut", "hall"):
         (tmp_path / "names.py").write_text(f"NAME = '{name}'")
         wait_for_roots(app, name)
-    assert app.session.view.eye == CASE_VIEW.eye
+    assert app.context.camera.view.eye == CASE_VIEW.eye
 
 
 @pytest.mark.parametrize("first", [False, True])
@@ -85,7 +85,7 @@ def test_mending_an_endless_script_stops_it(app, path, first):
         start(app, write_script(path))
     write_script(path, LEAVES_A_MARK + "\nwhile True: pass")
     if first:
-        app.window.files.open(str(path), named=True)
+        app.workspace.files.open(str(path), named=True)
     app.qtbot.waitUntil(lambda: has_run(path))
     write_script(path, "house.name = 'mended'")
     wait_for_roots(app, "mended")
@@ -104,11 +104,11 @@ def test_a_dropped_or_recent_script_asks_first(app, path):
     app.window.dropEvent(drop)
     wait_for_roots(app, "house")
 
-    app.window.files.new()
+    app.workspace.files.new()
     path.with_name("scene.py.ran").unlink()
-    app.window.recent.aboutToShow.emit()
+    app.window.registry.qmenus["file.recent"].aboutToShow.emit()
     app.answer(press("Cancel"))
-    app.window.recent.actions()[0].trigger()
+    app.window.registry.qmenus["file.recent"].actions()[0].trigger()
     app.rest()
     assert not has_run(path)
 
@@ -118,14 +118,14 @@ def test_recovered_work_does_not_run_its_script(app, path):
     document.add("box")
     (left := Recovery()).write(contents(document))
     left.release()
-    app.window.autosave.offer()
-    app.window.banners.shown["recovery"].buttons["Restore"].click()
+    app.workspace.autosave.offer()
+    app.workspace.banners.shown["recovery"].buttons["Restore"].click()
     write_script(path, LEAVES_A_MARK)
-    app.qtbot.waitUntil(lambda: "disk" in app.window.banners.shown)
+    app.qtbot.waitUntil(lambda: "disk" in app.workspace.banners.shown)
     app.answer(press("Cancel"))
-    app.window.banners.shown["disk"].buttons["Reload, losing my edits"].click()
+    app.workspace.banners.shown["disk"].buttons["Reload, losing my edits"].click()
     app.rest()
-    assert len(app.session.scene.roots) == 2 and not has_run(path)
+    assert len(app.context.scene.roots) == 2 and not has_run(path)
 
 
 def test_save_asks_for_a_model_to_write(app, path):
@@ -134,7 +134,7 @@ def test_save_asks_for_a_model_to_write(app, path):
     app.answer(lambda dialog: dialog.accept())
     app.keys("Ctrl+S")
     app.rest()
-    assert path.read_text() == source and app.session.document.path == path.with_suffix(".glb")
+    assert path.read_text() == source and app.context.document.path == path.with_suffix(".glb")
     assert "should_draw() of /house" in app.banner("file")
 
 
@@ -148,7 +148,7 @@ def test_a_hook_that_raises_shows_on_its_node_and_the_rest_goes_on(app):
     faulty, stepper = pane("faulty", x=-3, cls=Faulty), pane("stepper", x=3, half=0.5)
     stepper.step_self = lambda dt: {}["key"]
     app.show(scene := scene_of(group("house", faulty), stepper, pane("wall", alpha=1, half=0.5)))
-    section, tips = app.window.inspector.hook_error, app.window.tree.model.tooltip
+    section, tips = app.panels["inspector"].hook_error, app.panels["scene"].model.tooltip
     assert app.color((0, 0, 0)) == (255, 0, 0)
     assert "below it" in tips(0) and "ZeroDivisionError" in tips(1)
     app.click_row("house")
@@ -162,7 +162,7 @@ def test_a_hook_that_raises_shows_on_its_node_and_the_rest_goes_on(app):
     app.qtbot.waitUntil(section.isHidden)
     assert (marked != pixels(app.tree.grab().toImage())).any()
     scene.step(0.1)
-    app.session.refresh()
+    app.context.refresh()
     app.click_row("stepper")
     assert "KeyError: 'key'" in section.traceback.toPlainText()
 
@@ -181,19 +181,19 @@ def test_show_names_what_is_wrong_with_the_hosts_application(qapp):
 def console(app):
     app.show(scene_of(group("house", pane("near", 1), pane("far", -1))))
     app.click_row("near")
-    app.window.show_panel("Console")
+    app.window.panels.show("console")
 
     def enter(*lines):
         for line in lines:
             app.type(line)
             app.keys("Return")
-        return app.window.console.transcript.toPlainText()
+        return app.panels["console"].transcript.toPlainText()
 
     return enter
 
 
 def test_a_console_entry_is_one_undo_step(app, console, tmp_path):
-    history = app.session.document.history
+    history = app.context.document.history
     assert console("selection[0].path").endswith("'/house/near'") and not history.steps
     console("for each in scene.find('/house').children:", "each.name += '!'", "each.move(1, 0, 0)", "")
     assert app.rows(app.tree) == ["house", "near!", "far!"] and len(history.steps) == 1
@@ -220,13 +220,13 @@ def test_a_console_entry_that_raises_changes_nothing(app, console):
     )
     for stops, source in enumerate(endless, 1):
         app.answer(lambda dialog: dialog.cancel())
-        app.window.console.run(source)
+        app.panels["console"].run(source)
         assert console().count("Stopped at") == stops
-    assert not app.session.document.history.steps and app.rows(app.tree)[1] == "near"
+    assert not app.context.document.history.steps and app.rows(app.tree)[1] == "near"
 
 
 def test_the_console_completes_and_remembers(app, console, launch):
-    prompt = app.window.console.prompt
+    prompt = app.panels["console"].prompt
     for typed, whole in (("sce", "scene"), (".find('/h", ".find('/house"), ("/n", "/near"), ("').posi", "').position")):
         before = prompt.toPlainText()
         app.type(typed)
@@ -243,4 +243,4 @@ def test_the_console_completes_and_remembers(app, console, launch):
     app.keys("Down")
     assert prompt.toPlainText() == "document.re"
     app.close()
-    assert launch().window.console.prompt.history == ["scene.find('/house/near').position"]
+    assert launch().window.panels.widgets["console"].prompt.history == ["scene.find('/house/near').position"]

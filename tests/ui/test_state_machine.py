@@ -32,16 +32,21 @@ def described(document):
 
 
 def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, qtlog):
-    window, session = app.window, app.session
-    models = (window.tree.model, window.draws.model, window.findings.model, window.history.outline)
+    window, context = app.window, app.context
+    models = (
+        window.panels.widgets["scene"].model,
+        window.panels.widgets["draws"].model,
+        window.panels.widgets["findings"].model,
+        window.panels.widgets["history"].outline,
+    )
     testers = [QAbstractItemModelTester(each, QAbstractItemModelTester.FailureReportingMode.Warning) for each in models]
-    window.show_panel("Draws")
+    window.panels.show("draws")
 
     class Machine(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
             self.document = load(FILE)
-            window.files.show(self.document, CASE_VIEW)
+            window.workspace.files.show(self.document, CASE_VIEW)
             self.states, self.saved = [described(self.document)], self.document.history.token
 
         @rule(kind=st.sampled_from(EDITS), seed=st.integers(0, 999))
@@ -80,14 +85,14 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
 
         @invariant()
         def the_window_mirrors_the_document(self):
-            session.refresh()
-            window.draws.refresh()
-            window.tree.model.expanded[:] = True
-            window.tree.model.refold()
+            context.refresh()
+            window.panels.widgets["draws"].refresh()
+            window.panels.widgets["scene"].model.expanded[:] = True
+            window.panels.widgets["scene"].model.refold()
             objects = list(everything(self.document.scene.roots))
-            assert [window.tree.model.node(entry) for entry in window.tree.model.rows] == [
-                row_of(each)[1] for each in objects
-            ]
+            assert [
+                window.panels.widgets["scene"].model.node(entry) for entry in window.panels.widgets["scene"].model.rows
+            ] == [row_of(each)[1] for each in objects]
             assert not window.grab().isNull()
 
     run_state_machine_as_test(Machine, settings=settings(max_examples=20, stateful_step_count=20))

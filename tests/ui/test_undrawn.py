@@ -21,7 +21,7 @@ BODY = {"extensions": {"ACME_body": {"mass": 2}}}
 def test_what_is_not_drawn_is_listed_and_survives_edits(app, tmp_path):
     path = square_file(tmp_path, matte(extensions=EXTENSIONS), [QUARTERS], node=BODY)
     app.open(path)
-    inspector = app.window.inspector
+    inspector = app.panels["inspector"]
     assert inspector.undrawn.isVisible() and "Sheen" in inspector.undrawn.names.text()
     app.click_row("square")
     assert inspector.undrawn.names.text().splitlines() == [
@@ -36,7 +36,7 @@ def test_what_is_not_drawn_is_listed_and_survives_edits(app, tmp_path):
     app.keys("Ctrl+A")
     app.type("0.5\r")
     app.keys("Ctrl+S")
-    app.qtbot.waitUntil(lambda: not app.session.document.dirty)
+    app.qtbot.waitUntil(lambda: not app.context.document.dirty)
     saved = json.loads(path.read_text())
     assert saved["materials"][0]["extensions"] == EXTENSIONS | {
         "KHR_materials_transmission": {"transmissionFactor": 0.5}

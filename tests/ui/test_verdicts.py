@@ -11,15 +11,15 @@ from support.scenes import BLUE, group, pane, scene_of
 
 from okeditor import OkItem, load
 from okeditor.core.document.recovery import Recovery, contents
-from okeditor.ui.commands.keys import shortcuts
 from okeditor.ui.dialogs.fix import FixDialog
+from okeditor.ui.keys import shortcuts
 
 
 def sweep(app):
     app.keys("Ctrl+Shift+F")
-    app.qtbot.waitUntil(lambda: not app.window.diagnosis.sweeping, timeout=60_000)
+    app.qtbot.waitUntil(lambda: not app.workspace.diagnosis.sweeping, timeout=60_000)
     app.rest()
-    return app.window.findings.sweep_note.text()
+    return app.panels["findings"].sweep_note.text()
 
 
 def test_the_sweep_goes_to_the_variant_and_the_moment_of_the_worst_view(app, tmp_path):
@@ -27,8 +27,8 @@ def test_the_sweep_goes_to_the_variant_and_the_moment_of_the_worst_view(app, tmp
     app.open(write_json(tmp_path / "a.gltf", builder.done()))
     assert "variant 'glass', at 1 s of 'pass'" in sweep(app)
     assert app.window.time_bar.variants.currentText() == "glass"
-    assert app.window.diagnosis.current.wrong_pixels > 0
-    assert not app.session.document.dirty
+    assert app.workspace.diagnosis.current.wrong_pixels > 0
+    assert not app.context.document.dirty
 
 
 def test_the_sweep_plays_step_hooks(app):
@@ -38,8 +38,8 @@ def test_the_sweep_plays_step_hooks(app):
 
     app.show(scene_of(group("g", pane("mover", -2, cls=Creeping), pane("still", 0, BLUE))))
     assert "its step hooks" in sweep(app)
-    assert app.session.scene.time > 2
-    assert app.window.diagnosis.current.wrong_pixels > 0
+    assert app.context.scene.time > 2
+    assert app.workspace.diagnosis.current.wrong_pixels > 0
 
 
 def test_the_sweep_says_that_it_left_the_other_scenes_out(app):
@@ -52,9 +52,9 @@ def test_a_missing_texture_is_not_judged_anywhere(app):
     app.click_row("g")
     app.rest()
     assert app.window.status.wrong.text().startswith("Not judged")
-    assert "'pal.png'" in app.window.findings.limits.text()
+    assert "'pal.png'" in app.panels["findings"].limits.text()
     assert sweep(app).startswith("Not judged")
-    app.qtbot.waitUntil(lambda: app.window.inspector.verdict.text().startswith("Not judged"))
+    app.qtbot.waitUntil(lambda: app.panels["inspector"].verdict.text().startswith("Not judged"))
     app.keys("Shift+F4")
     dialog = app.window.findChild(FixDialog)
     app.qtbot.waitUntil(lambda: "not fixed" in dialog.summary.text())
@@ -70,8 +70,8 @@ def test_saving_restored_work_asks_before_it_replaces_a_newer_file(launch, tmp_p
     recovery.release()
     write_json(path, triangle_gltf(nodes=[{"name": "theirs"}]))
     app, asked = launch(), []
-    app.window.autosave.offer()
-    app.window.autosave._restore()
+    app.workspace.autosave.offer()
+    app.workspace.autosave._restore()
     app.rest()
     app.answer(lambda box: asked.append(box.text()) or box.button(QMessageBox.StandardButton[button]).click())
     app.keys("Ctrl+S")
@@ -79,7 +79,7 @@ def test_saving_restored_work_asks_before_it_replaces_a_newer_file(launch, tmp_p
     app.saved()
     assert asked == ["Another program changed a.gltf. Replace its version with yours?"]
     assert json.loads(path.read_text())["nodes"][0]["name"] == name
-    assert app.session.document.dirty == (name == "theirs")
+    assert app.context.document.dirty == (name == "theirs")
 
 
 def test_copied_names_stay_text_in_a_spreadsheet(app):
@@ -91,8 +91,8 @@ def test_copied_names_stay_text_in_a_spreadsheet(app):
 
 
 def test_on_macos_no_key_is_the_systems_or_is_used_twice(app):
-    keys = {each.text: shortcuts(each.keys, "darwin") for each in app.window.commands}
+    keys = {each.id: shortcuts(each.keys, "darwin") for each in app.window.registry.table.values()}
     every = [key.toString() for own in keys.values() for key in own]
     assert len(every) == len(set(every))
     assert not {"Ctrl+Space", "Meta+Space", "Ctrl+Tab", "Ctrl+H", "Ctrl+M", "Ctrl+`", "F11"}.intersection(every)
-    assert keys["Delete"][0] == QKeySequence("Backspace")
+    assert keys["edit.delete"][0] == QKeySequence("Backspace")

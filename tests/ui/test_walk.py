@@ -13,7 +13,7 @@ def test_a_random_walk_over_every_command_raises_nothing(launch, tmp_path, monke
     seed, steps = map(int, os.environ.get("OKEDITOR_WALK", "1,0").split(","))
     public = [path for path in sorted(MODELS.glob("*/*.glb")) if path.stat().st_size < 3e6]
     walk = Walk(launch, tmp_path, seed, public if steps else ())
-    commands = {each.text for each in walk.window.commands}
+    commands = walk.window.registry.table.keys()
     walk.go(steps or 2 * len(commands))
     if walk.faults:
         raise ExceptionGroup("the window raised", list({repr(each): each for each in walk.faults}.values()))

@@ -19,7 +19,7 @@ def in_picture(view, points):
 
 def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_one(app):
     app.show(scene_of(pane("buried", -1, half=1), pane("wall", alpha=1), pane("away", x=90)))
-    inspector = app.window.inspector
+    inspector = app.panels["inspector"]
     app.click_row("buried")
     app.rest()
     assert inspector.not_visible.isVisible() and "behind or inside &#x27;wall" in inspector.not_visible.text()
@@ -33,18 +33,18 @@ def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_o
 
 
 def test_things_added_in_a_row_are_siblings_and_lights_land_in_the_picture(app):
-    add = app.window.menus.actions
+    add = app.window.registry.qactions
     for distance in (0.3, 4, 11, 70):
-        app.window.files.show(Document(), view := View(eye=(1, 2, distance), target=(1, 2, 0)))
-        for name in ("Point light", "Spot light", "Directional light"):
+        app.workspace.files.show(Document(), view := View(eye=(1, 2, distance), target=(1, 2, 0)))
+        for name in ("add.point_light", "add.spot_light", "add.directional_light"):
             add[name].trigger()
-        assert len(app.session.scene.roots) == 3 and app.session.view.eye == view.eye
-        assert in_picture(app.session.view, [root.position for root in app.session.scene.roots])
-    for name in ("Empty group", "Box", "Sphere"):
+        assert len(app.context.scene.roots) == 3 and app.context.camera.view.eye == view.eye
+        assert in_picture(app.context.camera.view, [root.position for root in app.context.scene.roots])
+    for name in ("add.group", "add.box", "add.sphere"):
         add[name].trigger()
     assert app.selected == ["/group/sphere"]
     app.click_row("sphere")
-    add["Billboard"].trigger()
+    add["add.billboard"].trigger()
     assert app.selected == ["/group/sphere/billboard"]
 
 
@@ -57,11 +57,11 @@ def test_imported_models_are_one_object_each_and_come_into_view(app, tmp_path, m
         monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_, chosen=chosen: (list(map(str, chosen)), ""))
         app.keys("Ctrl+I")
         app.rest()
-    scene = app.session.scene
+    scene = app.context.scene
     assert [root.name for root in scene.roots] == ["crates", "far", "near", "rear"]
     assert [child.name for child in scene.roots[0].children] == ["a", "b"] and "still sorted" in app.banner("edit")
-    assert in_picture(app.session.view, [(0, 0, 0), (400, 0, 0), (300, 90, 0)])
-    assert len(app.session.document.history.steps) == 3
+    assert in_picture(app.context.camera.view, [(0, 0, 0), (400, 0, 0), (300, 90, 0)])
+    assert len(app.context.document.history.steps) == 3
 
 
 def test_a_reload_keeps_the_clip_the_time_and_the_variant(app, tmp_path):
@@ -81,19 +81,19 @@ def test_a_reload_keeps_the_clip_the_time_and_the_variant(app, tmp_path):
     }
     gltf["animations"] = [{"name": name, **clip} for name in ("walk", "run")]
     app.open(write_json(tmp_path / "a.gltf", gltf))
-    old = app.session.document
+    old = app.context.document
     old.variant = "night"
-    app.window.playback.choose(old.scene.animations[1:])
-    app.window.playback.seek(75)
+    app.workspace.playback.choose(old.scene.animations[1:])
+    app.workspace.playback.seek(75)
     app.keys("Ctrl+R")
     app.rest()
-    bar, new = app.window.time_bar, app.session.document
+    bar, new = app.window.time_bar, app.context.document
     assert new is not old and new.scene.time == 75 and not new.dirty
     assert (bar.clips.currentText(), bar.variants.currentText()) == ("run", "night")
 
 
 def test_the_demo_has_something_to_play(app):
-    app.window.files.open_demo()
+    app.workspace.files.open_demo()
     app.rest()
     before = app.picture()
     app.keys("Shift+Space", "Shift+Space", "Shift+Space")
@@ -108,11 +108,13 @@ def test_check_boxes_stand_out_and_numbers_fit_their_fields(app, theme):
     app.show(scene_of(item))
     app.click_row("it")
     app.rest()
-    rules = app.window.inspector.rules
+    rules = app.panels["inspector"].rules
     for each in (rules.visible, rules.area):
         square = pixels(each.grab().toImage())[:, :15].mean(2)
         assert np.ptp(square) > 100
-    field = next(each for each in app.window.inspector.findChildren(type(rules.box["size"][0])) if "e-" in each.text())
+    field = next(
+        each for each in app.panels["inspector"].findChildren(type(rules.box["size"][0])) if "e-" in each.text()
+    )
     assert field.fontMetrics().horizontalAdvance(field.text()) < field.width() - 8
     assert float(field.text()) == pytest.approx(-1.23456e-5, rel=0.05)
 
@@ -135,20 +137,20 @@ def test_a_level_plays_from_a_number_field_and_the_panels_say_what_is_left_out(a
     window = app.window
     assert "Rules leave out 1 object" in window.status.cost.text()
     app.click_row("mover")
-    writes = window.inspector.ranges.flags["depth_write"]
+    writes = window.panels.widgets["inspector"].ranges.flags["depth_write"]
     assert writes.isChecked() and not writes.isEnabled()
-    window.inspector.motion.speed[0].setFocus()
-    window.inspector.motion.speed[0].selectAll()
+    window.panels.widgets["inspector"].motion.speed[0].setFocus()
+    window.panels.widgets["inspector"].motion.speed[0].selectAll()
     app.type("2")
     app.keys("Return")
     app.rest()
-    assert window.motion.path.currentText() == "from this camera"
+    assert window.panels.widgets["motion"].path.currentText() == "from this camera"
     app.keys("Space")
-    assert window.playback.playing
-    app.qtbot.waitUntil(lambda: window.findings.view.empty_text.startswith("Pause"))
+    assert window.workspace.playback.playing
+    app.qtbot.waitUntil(lambda: window.panels.widgets["findings"].view.empty_text.startswith("Pause"))
     app.keys("Space")
     app.rest()
-    assert window.findings.view.empty_text.startswith("No pixel")
+    assert window.panels.widgets["findings"].view.empty_text.startswith("No pixel")
 
 
 def test_a_fault_of_something_that_need_not_blend_offers_opaque_first(app):
@@ -156,9 +158,9 @@ def test_a_fault_of_something_that_need_not_blend_offers_opaque_first(app):
     app.show(scene_of(group("house", solid, pane("far", -1, (0, 0, 1)))))
     app.keys("F3")
     app.rest()
-    assert app.window.diagnosis.chosen.cause == "same-root"
-    assert [fix.kind for fix in app.window.findings.fixes][:2] == ["opaque", "promote"]
-    inspector = app.window.inspector
+    assert app.workspace.diagnosis.chosen.cause == "same-root"
+    assert [fix.kind for fix in app.panels["findings"].fixes][:2] == ["opaque", "promote"]
+    inspector = app.panels["inspector"]
     for name in ("near", "far"):  # With a texture and without, nothing is wider than the panel.
         app.click_row(name)
         app.rest()
@@ -171,11 +173,11 @@ def test_a_recording_keeps_its_trigger_events_at_an_earlier_frame(app):
     scene = scene_of(mover)
     scene.add("trigger")
     app.show(scene)
-    motion, recording = app.window.motion, app.window.recording
+    motion, recording = app.panels["motion"], app.workspace.recording
     recording.start(0.25, orbit=False)
     app.qtbot.waitUntil(lambda: not recording.under_way, timeout=30_000)
     recording.go_to(1)
     app.rest()
     assert not scene.events and app.rows(motion.events, 1) == ["/mover left /trigger", "/mover entered /trigger"]
-    app.window.playback.reset()
+    app.workspace.playback.reset()
     assert app.rows(motion.events) == []

@@ -1,75 +1,78 @@
-"""What a right click, or the Menu key, offers in each panel. A name is a command or, with a slash, a whole menu."""
+"""What a right click, or the Menu key, offers in each panel."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QPoint
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
+from okeditor.ui.actions import SEPARATOR, Action, ActionRegistry
+from okeditor.ui.commands.editing import Editing
+from okeditor.ui.commands.sharing import Sharing
+from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.panels.draws import DrawsPanel
+from okeditor.ui.panels.findings import FindingsPanel
+from okeditor.ui.panels.motion import MotionPanel
+from okeditor.ui.panels.pixel import PixelPanel
+from okeditor.ui.panels.registry import Panels
+from okeditor.ui.panels.stats import StatsPanel
+from okeditor.ui.panels.tree import TreePanel
 from okeditor.ui.widgets.outline import OutlineView
+from okeditor.ui.workspace import Workspace
 
-if TYPE_CHECKING:
-    from okeditor.ui.window import MainWindow
-
-LOOK = ("Frame the selection", "Hide or show the selection", "Isolate the selection", "Show all")
+VIEW = ("view.frame_selection", "view.hide", "view.isolate", "view.show_all")
+EXTRACT = ("edit.copy_path", "file.export_selection")
 EDIT = (
-    "/Add", "Rename", "Cut", "Copy", "Paste", "Paste inside", "Duplicate", "Delete", "", "Group", "Ungroup",
-    "Promote to root", "Origin to the centre of the bounds", "", "Copy the path", "Export the selection…",
+    "add", "edit.rename", "edit.cut", "edit.copy", "edit.paste", "edit.paste_inside", "edit.duplicate", "edit.delete",
+    SEPARATOR, "edit.group", "edit.ungroup", "edit.promote", "edit.center_origin", SEPARATOR, *EXTRACT,
 )  # fmt: skip
-SHARE = ("Copy this view as a command", "Save a screenshot…")
-
-Entry = str | tuple[str, Callable[[], object]]
+SHARE = ("view.copy_render_command", "file.save_screenshot")
 
 
 class ContextMenus(QObject):
-    """`of[widget]` is its menu."""
+    """`of[widget]` is that widget's menu."""
 
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
+    def __init__(
+        self, workspace: Workspace, panels: Panels, actions: ActionRegistry, editing: Editing, sharing: Sharing
+    ) -> None:
+        super().__init__(workspace.window)
+        self._viewport, self._actions, self._editing = workspace.viewport, actions, editing
         self.of: dict[QWidget, QMenu] = {}
-        tree, draws, inspector = window.tree.view, window.draws.view, window.inspector
+        tree, draws, findings = panels.of(TreePanel).view, panels.of(DrawsPanel).view, panels.of(FindingsPanel).view
 
-        def copy(view: OutlineView) -> Entry:
-            return "Copy as text", partial(window.sharing.copy_rows, view)
+        def add(widget: QWidget, *entries: str | Action | None) -> None:
+            menu = self.of[widget] = QMenu(workspace.window)
+            menu.setToolTipsVisible(True)
+            actions.add_to(menu, *entries)
+            widget.installEventFilter(self)
 
-        def folding(view: OutlineView) -> tuple[Entry, ...]:
-            return ("Unfold all", partial(view.fold_all, True)), ("Fold all", partial(view.fold_all, False))
+        def copy(view: OutlineView) -> Action:
+            return Action("list.copy", "Copy as text", partial(sharing.copy_rows, view))
+
+        def folding(view: OutlineView) -> list[Action]:
+            unfold = Action("list.unfold", "Unfold all", partial(view.fold_all, True))
+            return [unfold, Action("list.fold", "Fold all", partial(view.fold_all, False))]
 
         def scrub() -> None:
             if 0 <= draws.entry < len(draws.outline.size):
                 draws.entered_entry.emit(draws.entry)
 
-        self.add(tree, *LOOK, *folding(tree), "", *EDIT)
-        self.add(window.viewport, *LOOK, "/View/From", "", *EDIT, "", *SHARE)
-        for pictures in (inspector.preview, inspector.thumbnails):
-            self.add(pictures, "Select the parent", *LOOK, "", "Copy the path", "Export the selection…")
-        self.add(draws, ("Draw up to here", scrub), "Show the whole frame", "", *LOOK, "", *folding(draws), copy(draws))
-        findings = ("Try the finding's first fix…", "Fix all…", "Find the worst view")
-        self.add(window.findings.view, *findings, "", *LOOK, "", copy(window.findings.view), *SHARE)
-        self.add(window.pixel.view, *LOOK, "", "Copy the path", copy(window.pixel.view))
-        for view in (window.motion.events, window.stats.hooks):
-            self.add(view, *LOOK, "", "Copy the path", copy(view))
-        self.add(window.history, "Undo", "Redo")
-        window.viewport.menu_wanted.connect(partial(self._show, window.viewport))
-
-    def add(self, widget: QWidget, *entries: Entry) -> None:
-        menus, menu = self._window.menus, self.of.setdefault(widget, QMenu(self._window))
-        menu.setToolTipsVisible(True)
-        for entry in entries:
-            if isinstance(entry, tuple):
-                menu.addAction(entry[0]).triggered.connect(lambda checked=False, run=entry[1]: run())
-            elif entry.startswith("/"):
-                menu.addMenu(menus.menus[entry[1:]])
-            else:
-                menu.addActions(menus.listed(entry))
-        widget.installEventFilter(self)
+        add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
+        add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
+        for pictures in (panels.of(Inspector).preview, panels.of(Inspector).thumbnails):
+            add(pictures, "edit.select_parent", *VIEW, SEPARATOR, *EXTRACT)
+        scrubbing = Action("draws.up_to_here", "Draw up to here", scrub), "draws.show_all"
+        add(draws, *scrubbing, SEPARATOR, *VIEW, SEPARATOR, *folding(draws), copy(draws))
+        fixing = "debug.try_fix", "debug.fix_all", "debug.sweep"
+        add(findings, *fixing, SEPARATOR, *VIEW, SEPARATOR, copy(findings), *SHARE)
+        for view in (panels.of(PixelPanel).view, panels.of(MotionPanel).events, panels.of(StatsPanel).hooks):
+            add(view, *VIEW, SEPARATOR, "edit.copy_path", copy(view))
+        add(panels.widgets["history"], "edit.undo", "edit.redo")
+        self._viewport.menu_wanted.connect(partial(self._show, self._viewport))
 
     def _show(self, widget: QWidget, place: QPoint) -> None:
-        self._window.menus.refresh()
-        self._window.editing.end_row()
+        self._actions.refresh()
+        self._editing.end_series()
         self.of[widget].popup(place)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -78,6 +81,6 @@ class ContextMenus(QObject):
         assert isinstance(event, QContextMenuEvent)
         if event.reason() != QContextMenuEvent.Reason.Mouse:
             self._show(watched, watched.mapToGlobal(watched.rect().center()))
-        elif watched is not self._window.viewport:  # There a right press may be the start of a drag.
+        elif watched is not self._viewport:  # There a right press may start a drag, so the menu waits for the release.
             self._show(watched, event.globalPos())
         return True

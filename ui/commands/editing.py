@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 from PySide6.QtCore import QByteArray, QLocale, QMimeData
-from PySide6.QtWidgets import QApplication, QInputDialog, QWidget
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 from okeditor.core.data.material import BLENDED
 from okeditor.core.document.clipboard import Clip, paste_glb
@@ -16,23 +16,23 @@ from okeditor.core.errors import EditError
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
 from okeditor.ui.inspector.fields import parse_number
-from okeditor.ui.state.session import Session
+from okeditor.ui.workspace import Workspace
 
 GLB, CLIP_ID = "model/gltf-binary", "application/x-okeditor-clip"
 COPIED_AT_ONCE = 1000
 
 
 class Editing:
-    def __init__(self, window: QWidget, session: Session) -> None:
-        self._window, self._session = window, session
+    def __init__(self, workspace: Workspace) -> None:
+        self._window, self._context, self._background = workspace.window, workspace.context, workspace.background
         self._clip: Clip | None = None
         self._just_made: int | None = None
-        session.selection_changed.connect(self._follow_selection)
+        self._context.selection.changed.connect(self._follow_selection)
 
     def copy(self) -> None:
-        session = self._session
-        clip = self._clip = Clip(session.store, session.selection)
-        text = "\n".join(session.queue.paths.of(node) for node in session.selection[:1000].tolist())
+        context = self._context
+        clip = self._clip = Clip(context.store, context.selection.nodes)
+        text = "\n".join(context.queue.paths.of(node) for node in context.selection.nodes[:1000].tolist())
 
         def offer(glb: bytes | None) -> None:
             data = QMimeData()
@@ -45,7 +45,7 @@ class Editing:
         offer(clip.glb if clip.size <= COPIED_AT_ONCE else None)
         if clip.size > COPIED_AT_ONCE:  # This window can paste it meanwhile, and others once it is written.
             later = clip.detached()
-            session.background.compute(
+            self._background.compute(
                 "clipboard", lambda check: later.glb, lambda glb: offer(glb) if self._own_clip() is clip else None
             )
 
@@ -56,17 +56,17 @@ class Editing:
 
     def cut(self) -> None:
         self.copy()
-        with self._session.store.edit("Cut"):
-            hierarchy.delete(self._session.store, self._session.selection)
+        with self._context.store.edit("Cut"):
+            hierarchy.delete(self._context.store, self._context.selection.nodes)
 
     def paste(self, inside: bool) -> None:
         """Beside the selected object, or inside it."""
-        session, data, node = self._session, QApplication.clipboard().mimeData(), self._session.current
-        parent = session.scene.key if node is None else node if inside else session.store.parent_key(node)
+        context, data, node = self._context, QApplication.clipboard().mimeData(), self._context.selection.current
+        parent = context.scene.key if node is None else node if inside else context.store.parent_key(node)
         if clip := self._own_clip():
-            clip.paste(session.store, parent)
+            clip.paste(context.store, parent)
         elif data is not None and data.hasFormat(GLB):
-            paste_glb(session.store, bytes(data.data(GLB).data()), parent)
+            paste_glb(context.store, bytes(data.data(GLB).data()), parent)
         elif data is not None and data.hasFormat(CLIP_ID):
             raise EditError("The other window is still writing its copy. Paste again in a moment.")
         else:
@@ -74,62 +74,62 @@ class Editing:
 
     def _parent_for_new(self) -> int | None:
         """The selected object; but several things that are made in a row become siblings, not a chain."""
-        session, node = self._session, self._session.current
+        context, node = self._context, self._context.selection.current
         if node is not None and node == self._just_made:
-            node = session.store.parent_key(node)
+            node = context.store.parent_key(node)
         return None if node is None or node < 0 else node
 
-    def end_row(self) -> None:
+    def end_series(self) -> None:
         """The user has pointed at the selected object, so the next new one goes under it."""
         self._just_made = None
 
     def _follow_selection(self) -> None:
-        if self._session.current != self._just_made:
-            self.end_row()
+        if self._context.selection.current != self._just_made:
+            self.end_series()
 
     def add(self, what: str) -> None:
         """Under the selected object, or else as a root where the camera looks."""
-        session, view, parent = self._session, self._session.view, self._parent_for_new()
-        store, size = session.store, grid_spacing(view)
+        context, view, parent = self._context, self._context.camera.view, self._parent_for_new()
+        store, size = context.store, grid_spacing(view)
         if parent is not None:
             scale = np.abs(transform_edits.worlds(store, np.array([parent]))[0, :3, :3]).max()
             node = adding.add(store, what, parent, None, size / scale if scale else 1)
         elif what.endswith("light"):  # It stands off by a few sizes, which must be within the picture.
             reach = float(view.half_extent.min()) * (1 if view.ortho_height else view.distance)
-            node = adding.add(store, what, session.scene.key, np.array(view.target), float(f"{reach / 7:.2g}"))
+            node = adding.add(store, what, context.scene.key, np.array(view.target), float(f"{reach / 7:.2g}"))
         else:
-            node = adding.add(store, what, session.scene.key, np.round(np.divide(view.target, size)) * size, size)
+            node = adding.add(store, what, context.scene.key, np.round(np.divide(view.target, size)) * size, size)
         self._just_made = None if what in ("group", "area") else node
         if what != "sky":
-            session.reveal(transform_edits.worlds(store, np.array([node]))[:, :3, 3])
+            context.camera.reveal(transform_edits.worlds(store, np.array([node]))[:, :3, 3])
 
     def importer(self) -> Callable[[Document], bool]:
         """What puts a model under the object that is selected now, once the model is loaded."""
-        session, parent = self._session, self._parent_for_new()
+        context, parent = self._context, self._parent_for_new()
 
         def take(model: Document) -> None:
-            store, there = session.store, parent is not None and session.queue.traversal.position[parent] >= 0
+            store, there = context.store, parent is not None and context.queue.traversal.position[parent] >= 0
             queue, name = model.scene.queue(), model.path.name if model.path else "model"
             with store.edit(f"Import {name}") as step:
-                roots = session.document.import_model(model, handle(store, parent or 0) if there else None)
+                roots = context.document.import_model(model, handle(store, parent or 0) if there else None)
                 if len(roots) > 1 and not there and len(np.unique(queue.root[queue.render_pass == BLENDED])) > 1:
                     step.notes.append(f"The parts of {name} stay separate roots, so that its glass is still sorted.")
                 elif len(roots) > 1:
-                    hierarchy.group(store, session.document.history.selection, PurePath(name).stem)
+                    hierarchy.group(store, context.document.history.selection, PurePath(name).stem)
             if roots:
-                self._just_made, snapshot = session.current, store.snapshot()
-                low, high = snapshot.bounds(snapshot.tree.subtrees(session.selection))
-                session.reveal(np.array([*product(*zip(low, high, strict=True))]))
+                self._just_made, snapshot = context.selection.current, store.snapshot()
+                low, high = snapshot.bounds(snapshot.tree.subtrees(context.selection.nodes))
+                context.camera.reveal(np.array([*product(*zip(low, high, strict=True))]))
 
-        return lambda model: session.edit(lambda: take(model))
+        return lambda model: context.edit(lambda: take(model))
 
     def center_origins(self) -> None:
-        with self._session.store.edit("Set origin"):
-            for node in self._session.selection.tolist():
-                transform_edits.set_origin(self._session.store, node)
+        with self._context.store.edit("Set origin"):
+            for node in self._context.selection.nodes.tolist():
+                transform_edits.set_origin(self._context.store, node)
 
     def type_origin(self) -> None:
-        store, nodes = self._session.store, self._session.selection
+        store, nodes = self._context.store, self._context.selection.nodes
         old = " ".join(f"{each:.6g}" for each in transform_edits.worlds(store, nodes[-1:])[0, :3, 3]).replace(
             ".", QLocale().decimalPoint()
         )
@@ -144,14 +144,11 @@ class Editing:
                 for node in nodes.tolist():
                     transform_edits.set_origin(store, node, np.array(point))
 
-    def shift(self, by: int) -> None:
-        hierarchy.shift(self._session.store, self._session.selection, by)
-
     def parent_to_last(self) -> None:
-        selection = self._session.selection
-        hierarchy.reparent(self._session.store, selection[:-1], int(selection[-1]))
+        selection = self._context.selection.nodes
+        hierarchy.reparent(self._context.store, selection[:-1], int(selection[-1]))
 
     def rename_scene(self) -> None:
-        name, accepted = QInputDialog.getText(self._window, "Rename scene", "Name:", text=self._session.scene.name)
+        name, accepted = QInputDialog.getText(self._window, "Rename scene", "Name:", text=self._context.scene.name)
         if accepted:
-            self._session.scene.name = name
+            self._context.scene.name = name

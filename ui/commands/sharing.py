@@ -1,7 +1,6 @@
 """Takes what the window shows out of it: as a command, a picture or text."""
 
 import re
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QBuffer, QPoint
 from PySide6.QtGui import QImage, QImageWriter, QPainter
@@ -17,9 +16,7 @@ from okeditor.core.frame.view import View
 from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
 from okeditor.ui.widgets.outline import OutlineView
-
-if TYPE_CHECKING:
-    from okeditor.ui.window import MainWindow
+from okeditor.ui.workspace import Workspace
 
 PICTURES = {".png": "PNG", ".jpg": "JPEG"}
 COPIED_ROWS = 10_000
@@ -32,29 +29,32 @@ def _as_text_cell(text: str) -> str:
 
 
 class Sharing:
-    def __init__(self, window: "MainWindow") -> None:
-        self._window, self._session = window, window.session
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._context = workspace, workspace.context
+
+    def _say(self, text: str) -> None:
+        self._workspace.window.statusBar().showMessage(text, 4000)
 
     def _copy(self, text: str, what: str) -> None:
         QApplication.clipboard().setText(text)
-        self._window.status.showMessage(f"Copied {what}", 4000)
+        self._say(f"Copied {what}")
 
     def copy_command(self, render: bool) -> None:
         """One that renders the frame being debugged to a file, or one that opens the window on it."""
-        session, window = self._session, self._window
-        document, display, view = session.document, session.display, session.frozen or session.view
-        if (file := window.files.source) is None:
-            return session.refused.emit("A command needs a file: save the scene first.")
-        through = session.camera is not None and not session.frozen
-        options = ["--camera", session.queue.paths.of(session.camera or 0)] if through else camera_options(view)
+        context = self._context
+        document, display, view = context.document, context.display, context.camera.frame_view
+        if (file := self._workspace.files.names.source) is None:
+            return context.refused.emit("A command needs a file: save the scene first.")
+        through = context.camera.node is not None and not context.camera.frozen
+        options = ["--camera", context.queue.paths.of(context.camera.node or 0)] if through else camera_options(view)
         options += scene_options(
             document.current_scene_index if len(document.scenes) > 1 else None,
             view.engine if view.engine != View().engine or document.script else None,
-            session.scene.time if session.store.playback.pose else None,
-            [each.name for each in session.store.playback.playing or ()] if session.store.playback.pose else [],
+            context.scene.time if context.store.playback.pose else None,
+            [each.name for each in context.store.playback.playing or ()] if context.store.playback.pose else [],
             document.variant,
         )
-        left_out = {"your unsaved edits": document.dirty, "what you have hidden": session.hidden_count}
+        left_out = {"your unsaved edits": document.dirty, "what you have hidden": context.hidden.count}
         if render:
             options += ["--size", "{}x{}".format(*view.size), "--background", ",".join(map(str, view.background))]
             options += ["--mode", str(display.mode)] * (display.mode != Mode.SHADED)
@@ -63,11 +63,11 @@ class Sharing:
             left_out |= {"the solo pass": display.solo is not None, "the wipe": display.wipe is not None}
         self._copy(command_line(["render"] * render, str(file), options), "the command")
         if names := [name for name, there in left_out.items() if there]:
-            session.noted.emit([f"The copied command knows nothing of {' or '.join(names)}."])
+            context.noted.emit([f"The copied command knows nothing of {' or '.join(names)}."])
 
     def _picture(self) -> QImage:
         """The viewport with its marks, but without the messages that float over it."""
-        viewport = self._window.viewport
+        viewport = self._workspace.viewport
         image = viewport.canvas.grabFramebuffer().convertToFormat(QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(viewport.devicePixelRatioF())
         with QPainter(image) as painter:
@@ -76,23 +76,24 @@ class Sharing:
 
     def copy_screenshot(self) -> None:
         QApplication.clipboard().setImage(self._picture())
-        self._window.status.showMessage("Copied the picture", 4000)
+        self._say("Copied the picture")
 
     def save_screenshot(self) -> None:
-        window, image = self._window, self._picture()
-        if path := choose_target(window, "Save a screenshot", window.files.suggested("-view", ".png"), PICTURES):
+        workspace, image = self._workspace, self._picture()
+        suggested = workspace.files.names.suggested("-view", ".png")
+        if path := choose_target(workspace.window, "Save a screenshot", suggested, PICTURES):
             try:
                 suffix, data = suffix_of(path, (*PICTURES, ".jpeg")), QBuffer()
-                refuse_to_replace(path, self._session.document.inputs)
+                refuse_to_replace(path, self._context.document.inputs)
                 QImageWriter(data, suffix[1:].encode()).write(image)
                 write_atomically(path, bytes(data.data().data()))
             except OkError as error:
-                return window.banners.say("file", [str(error)], error=True)
-            window.status.showMessage(f"Saved {printable(path.name)}", 4000)
+                return workspace.banners.say("file", [str(error)], error=True)
+            self._say(f"Saved {printable(path.name)}")
 
     def copy_paths(self) -> None:
-        nodes = self._session.selection.tolist()
-        self._copy("\n".join(map(self._session.queue.paths.of, nodes)), counted(len(nodes), "path"))
+        nodes = self._context.selection.nodes.tolist()
+        self._copy("\n".join(map(self._context.queue.paths.of, nodes)), counted(len(nodes), "path"))
 
     def copy_rows(self, view: OutlineView) -> None:
         """The selected rows, or else all, with tabs between the columns."""

@@ -1,26 +1,350 @@
-"""Every command of the window, in the order of the menus. The palette and the list of keys read it too."""
+"""Every action of the window, in the order of the menus.
 
-from typing import TYPE_CHECKING
+A new action needs only a row here: its menu entry, shortcut, tooltip, palette entry and line in the help follow.
+The toolbar, the context menus and the tests name an action by its id, so its text is free to change.
+"""
 
-from okeditor.ui.commands.command import Command
-from okeditor.ui.commands.debug_menu import debug_commands
-from okeditor.ui.commands.edit_menu import add_commands, edit_commands
-from okeditor.ui.commands.file_menu import file_commands
-from okeditor.ui.commands.play_menu import play_commands
-from okeditor.ui.commands.view_menu import view_commands
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from okeditor.ui.window import MainWindow
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.context.playback import SPEEDS
+from okeditor.core.data.material import PASSES
+from okeditor.core.edit import hierarchy
+from okeditor.core.edit.adding import ADDABLE
+from okeditor.core.frame import navigation
+from okeditor.core.frame.engines import ENGINES
+from okeditor.ui.actions import SEPARATOR, Action, Menu
+from okeditor.ui.commands.editing import Editing
+from okeditor.ui.commands.sharing import Sharing
+from okeditor.ui.dialogs.engines import EnginesDialog
+from okeditor.ui.dialogs.help import show_about
+from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.panels.draws import DrawsPanel
+from okeditor.ui.panels.findings import FindingsPanel
+from okeditor.ui.panels.motion import MotionPanel
+from okeditor.ui.panels.registry import PANELS, Panels
+from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.theme import DARK, LIGHT, Theme, theme
+from okeditor.ui.viewport.gizmo import Tool
+from okeditor.ui.workspace import Workspace
+
+ADD_TIPS = {
+    "terrain": "Hills, generated from a seed.",
+    "sky": "It surrounds the camera, behind everything.",
+    "billboard": "A card that turns to the camera. It starts as a glow.",
+    "emitter": "Seeded particles, such as smoke, in the blended pass.",
+    "fog": "A box of haze, in the blended pass.",
+    "trigger": "A box that notices what enters and leaves it.",
+    "sound": "A marker with a range. The editor plays no audio.",
+    "area": "A group with a box. From inside it, only the areas that it sees are drawn.",
+}
+MODE_TIPS = {
+    "shaded": "The frame as the engine draws it, faults included.",
+    "exact": "The frame with the see-through layers of every pixel in the right order.",
+    "errors": "The wrong pixels: those where the frame differs from the exact frame.",
+    "overdraw": "How many fragments pass the depth test at each pixel.",
+    "passes": "A colour for each pass: opaque, blended and overlay.",
+    "order": "A gradient from the first draw to the last.",
+    "depth": "The distance along the view axis, in scene units.",
+    "wireframe": "The edges of the triangles.",
+}
+FINDING_TIP = "A finding is a pair of draws whose order makes wrong pixels."
+DRAW_TIP = "A draw is one range of faces, with one material, in one pass."
 
 
-def commands(window: "MainWindow") -> list[Command]:
-    menus = (file_commands, edit_commands, add_commands, view_commands, play_commands, debug_commands, _help)
-    return [command for menu in menus for command in menu(window)]
+class Window(Protocol):
+    """What the actions need from the main window, which imports this module."""
+
+    guest: bool
+    workspace: Workspace
+    panels: Panels
+    editing: Editing
+    sharing: Sharing
+
+    def set_theme(self, chosen: Theme) -> None: ...
+    def show_palette(self) -> None: ...
+    def show_help(self) -> None: ...
 
 
-def _help(window: "MainWindow") -> list[Command]:
+# The table is laid out by hand, with an action to a line and its tooltip under it.
+# fmt: off
+def menu_bar(window: Window) -> list[Menu]:
+    workspace, panels, editing, sharing = window.workspace, window.panels, window.editing, window.sharing
+    context, files, viewport, playback = workspace.context, workspace.files, workspace.viewport, workspace.playback
+    camera, selection, hidden = context.camera, context.selection, context.hidden
+    tree, findings, timeline = panels.of(TreePanel), panels.of(FindingsPanel), panels.of(DrawsPanel).timeline
+
+    def selected() -> int:
+        return len(selection.nodes)
+
+    def can_play() -> bool:
+        return context.scene.moves or playback.playing
+
+    def wiping() -> bool:
+        return context.display.wipe is not None
+
+    def edit(
+        id: str, text: str, run: Callable[[], object], keys: str = "", icon: str = "",
+        enabled: Callable[[], object] | None = selected, tip: str = "",
+    ) -> Action:
+        """Makes an action whose refusal and notes are shown to the user. By default it needs a selection."""
+        return Action(id, text, partial(context.edit, run), keys, icon, enabled, tip=tip)
+
+    def on_selection(command: Callable[..., object], *arguments: object) -> Callable[[], object]:
+        return lambda: command(context.store, selection.nodes, *arguments)
+
+    def in_panel(panel_id: str, run: Callable[..., None], *arguments: object) -> Callable[[], None]:
+        def show_and_run() -> None:
+            panels.show(panel_id)
+            run(*arguments)
+
+        return show_and_run
+
+    def move_scene(by: int) -> None:
+        context.document.move_scene(context.scene, context.document.current_scene_index + by)
+
+    def look_from(side: str) -> None:
+        camera.set_view(navigation.from_side(camera.view, side))
+
+    def change_speed(by: int) -> None:
+        playback.set_speed(SPEEDS[min(max(SPEEDS.index(playback.speed) + by, 0), len(SPEEDS) - 1)])
+
+    def slide_wipe(by: float) -> None:
+        context.set_display(wipe=min(max((context.display.wipe or 0) + by, 0), 1))
+
+    def tool(each: Tool, keys: str, icon: str) -> Action:
+        run = partial(viewport.configure, tool=each)
+        return Action(f"tool.{each.name.lower()}", each, run, keys, icon, checked=lambda: viewport.tool == each)
+
+    def display_flag(name: str, text: str, icon: str = "", tip: str = "") -> Action:
+        def is_on() -> object:
+            return getattr(context.display, name)
+
+        return Action(f"view.{name}", text, lambda: context.set_display(**{name: not is_on()}), icon=icon,
+                      checked=is_on, tip=tip)
+
+    def mode(number: int, each: Mode) -> Action:
+        return Action(f"mode.{each}", each.capitalize(), partial(context.set_display, mode=each, wipe=None),
+                      f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
+
+    def engine(name: str) -> Action:
+        return Action(f"engine.{name}", ENGINES[name].title, partial(camera.set_engine, name),
+                      checked=lambda: camera.view.engine == name)
+
+    def solo(index: int, name: str) -> Action:
+        return Action(f"solo.{name}", f"Only the {name} pass",
+                      lambda: context.set_display(solo=None if context.display.solo == index else index),
+                      checked=lambda: context.display.solo == index)
+
+    add_entries: list[Action | None] = []
+    for kind in ADDABLE:
+        if kind in ("box", "camera", "terrain", "trigger"):
+            add_entries.append(SEPARATOR)
+        text = "Empty group" if kind == "group" else kind.capitalize()
+        add_entries.append(edit(f"add.{kind.replace(' ', '_')}", text, partial(editing.add, kind), enabled=None,
+                                tip=ADD_TIPS.get(kind, "")))
+
     return [
-        Command("Help", "Find a command…", lambda: window.finder.open(), "Ctrl+K", "console-line"),
-        Command("Help", "Mouse, keys and marks", window.show_help, "F1"),
-        Command("Help", "About okeditor", window.show_about),
+        Menu("file", "File", [
+            Action("file.new", "New", files.new, "Ctrl+N", "file-outline"),
+            Action("file.open", "Open…", files.choose, "Ctrl+O", "folder-open-outline"),
+            Menu("file.recent", "Open recent", []),
+            Action("file.open_demo", "Open the demo scene", files.open_demo),
+            Action("file.reload", "Reload", files.revert, "Ctrl+R", "refresh", lambda: context.document.path,
+                   tip="Reads the file again, or runs the script again. The camera, the selection and the clip stay."),
+            Action("file.import", "Import under the selection…", lambda: files.import_models(editing.importer()),
+                   "Ctrl+I", tip="Copies one or more models into this scene, each as one object."),
+            SEPARATOR,
+            Action("file.save", "Save", files.saving.save, "Ctrl+S", "content-save-outline"),
+            Action("file.save_as", "Save as…", files.saving.save_as, "Ctrl+Shift+S"),
+            Action("file.export_selection", "Export the selection…", partial(files.saving.export, True), "Ctrl+E",
+                   enabled=selected, tip="Writes only the selected subtrees to a new glTF or OBJ file."),
+            Action("file.export_compacted", "Export compacted…", partial(files.saving.export, False),
+                   tip="Writes a new file without what no scene uses. Save keeps all of it."),
+            Action("file.save_screenshot", "Save a screenshot…", sharing.save_screenshot, "Ctrl+Alt+S",
+                   "camera-outline", tip="Writes the viewport, with its marks, to an image."),
+            SEPARATOR,
+            Action("file.quit", "Quit", workspace.window.close, "Ctrl+Q"),
+        ]),
+        Menu("edit", "Edit", [
+            Action("edit.undo", "Undo", lambda: context.document.undo(), "Ctrl+Z", "undo",
+                   lambda: context.document.history.done),
+            Action("edit.redo", "Redo", lambda: context.document.redo(), "Ctrl+Shift+Z; Ctrl+Y", "redo",
+                   lambda: context.document.history.done < len(context.document.history.steps)),
+            SEPARATOR,
+            edit("edit.cut", "Cut", editing.cut, "Ctrl+X", "content-cut"),
+            edit("edit.copy", "Copy", editing.copy, "Ctrl+C", "content-copy"),
+            edit("edit.copy_path", "Copy the path", sharing.copy_paths,
+                 tip="Copies a path such as /house/door, which --node and scene.find() accept."),
+            edit("edit.paste", "Paste", partial(editing.paste, False), "Ctrl+V", "content-paste", enabled=None,
+                 tip="Pastes beside the selected object, in the place in the world where it was copied."),
+            edit("edit.paste_inside", "Paste inside", partial(editing.paste, True), "Ctrl+Shift+V",
+                 tip="Pastes as a child of the selected object."),
+            edit("edit.duplicate", "Duplicate", on_selection(hierarchy.duplicate), "Ctrl+D"),
+            edit("edit.delete", "Delete", on_selection(hierarchy.delete), "Del", "delete-outline"),
+            Action("edit.rename", "Rename", in_panel("scene", tree.rename), "F2", enabled=selected),
+            SEPARATOR,
+            edit("edit.group", "Group", on_selection(hierarchy.group), "Ctrl+G"),
+            edit("edit.ungroup", "Ungroup", on_selection(hierarchy.ungroup), "Ctrl+Shift+G"),
+            edit("edit.promote", "Promote to root", on_selection(hierarchy.promote), "Ctrl+Shift+P",
+                 tip="Takes the objects out of their parents. Only roots are sorted by distance."),
+            edit("edit.reparent", "Put under the last selected", editing.parent_to_last, "Ctrl+P",
+                 enabled=lambda: selected() > 1, tip="Reparents the others, keeping their places in the world."),
+            edit("edit.draw_earlier", "Draw earlier", on_selection(hierarchy.shift, -1), "Ctrl+Up",
+                 tip="Moves it up among its siblings. Under one root, the tree's order is the draw order."),
+            edit("edit.draw_later", "Draw later", on_selection(hierarchy.shift, 1), "Ctrl+Down",
+                 tip="Moves it down among its siblings. Under one root, the tree's order is the draw order."),
+            edit("edit.center_origin", "Origin to the centre of the bounds", editing.center_origins,
+                 tip="Roots are sorted by their origins. Nothing that is drawn moves."),
+            edit("edit.set_origin", "Set origin…", editing.type_origin,
+                 tip="Moves the point that a root is sorted by. Nothing that is drawn moves."),
+            SEPARATOR,
+            Action("edit.find", "Find", in_panel("scene", tree.start_search), "Ctrl+F", "magnify"),
+            Action("edit.select_all", "Select all, or all matches", tree.select_matches, "Ctrl+A"),
+            Action("edit.select_parent", "Select the parent", panels.of(Inspector).select_parent, "Backspace",
+                   enabled=selected),
+            Menu("tool", "Tool", [
+                tool(Tool.SELECT, "V", "cursor-default-outline"),
+                tool(Tool.MOVE, "G", "cursor-move"),
+                tool(Tool.ROTATE, "R", "rotate-3d-variant"),
+                tool(Tool.SCALE, "T", "arrow-expand"),
+                SEPARATOR,
+                Action("tool.local", "Local axes", lambda: viewport.configure(local=not viewport.local), "L",
+                       "axis-arrow", checked=lambda: viewport.local,
+                       tip="Handles follow the object's own axes, not the world's."),
+                Action("tool.snap", "Snap", lambda: viewport.configure(snap=not viewport.snap), "N", "magnet",
+                       checked=lambda: viewport.snap,
+                       tip="Handles move in steps. Ctrl does the opposite during a drag."),
+            ]),
+            Menu("scene", "Scenes", [
+                edit("scene.new", "New scene",
+                     lambda: context.document.new_scene(f"Scene {len(context.document.scenes) + 1}"), enabled=None),
+                edit("scene.rename", "Rename scene…", editing.rename_scene, enabled=None),
+                edit("scene.move_up", "Move scene up", partial(move_scene, -1),
+                     enabled=lambda: context.document.current_scene_index),
+                edit("scene.move_down", "Move scene down", partial(move_scene, 1),
+                     enabled=lambda: context.scene is not context.document.scenes[-1]),
+                edit("scene.remove", "Remove scene", lambda: context.document.remove_scene(context.scene),
+                     enabled=lambda: len(context.document.scenes) > 1),
+            ]),
+        ]),
+        Menu("add", "Add", add_entries),
+        Menu("view", "View", [
+            Action("view.frame_selection", "Frame the selection", context.frame_selection, "F",
+                   "image-filter-center-focus", tip="Moves the camera until the selection fills the view."),
+            Action("view.frame_all", "Frame everything", camera.frame_nodes, "Shift+F"),
+            Menu("view.from", "From", [
+                Action(f"view.from_{side.lower()}", side, partial(look_from, side), keys)
+                for side, keys in zip(navigation.SIDES, ("1", "Ctrl+1", "3", "Ctrl+3", "7", "Ctrl+7"), strict=True)
+            ]),
+            Action("view.orthographic", "Orthographic",
+                   lambda: camera.set_view(navigation.with_perspective(camera.view, bool(camera.view.ortho_height))),
+                   "5", checked=lambda: camera.view.ortho_height,
+                   tip="No perspective: sizes do not change with distance."),
+            Action("view.next_camera", "Look through the next camera",
+                   lambda: camera.look_through_next(selection.current), "0", "video-outline",
+                   lambda: context.store.data.lenses),
+            SEPARATOR,
+            Action("view.hide", "Hide or show the selection", lambda: hidden.toggle(selection.nodes), "H",
+                   "eye-off-outline", selected, tip="Hides in this window only. Hiding is never saved."),
+            Action("view.isolate", "Isolate the selection", lambda: hidden.isolate(selection.nodes), "Shift+H",
+                   enabled=selected, tip="Hides everything else."),
+            Action("view.show_all", "Show all", partial(hidden.set, None), "Ctrl+Shift+H",
+                   enabled=lambda: hidden.mask is not None),
+            SEPARATOR,
+            display_flag("grid", "Grid", "grid"),
+            display_flag("bounds", "Bounds of the selection"),
+            display_flag("smooth", "Smooth edges at rest",
+                         tip="Antialiases the still picture. Wrong pixels are always counted without it."),
+            Action("view.dark_theme", "Dark theme", lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
+                   enabled=lambda: not window.guest, checked=lambda: theme() is DARK),
+            Menu("view.copy", "Copy", [
+                Action("view.copy_render_command", "Copy this view as a command", partial(sharing.copy_command, True),
+                       "Ctrl+Shift+C", tip="A line for the terminal that renders this very frame to an image."),
+                Action("view.copy_open_command", "Copy a command that opens this view",
+                       partial(sharing.copy_command, False),
+                       tip="A line for the terminal that opens this window at this camera."),
+                Action("view.copy_screenshot", "Copy a screenshot", sharing.copy_screenshot),
+            ]),
+            Menu("panel", "Panels", [
+                Action("panel.viewport", "Viewport", viewport.setFocus, "Ctrl+Shift+0"),
+                *(Action(f"panel.{each.id}", each.title, partial(panels.show, each.id), each.keys)
+                  for each in sorted(PANELS, key=lambda each: (len(each.keys), each.keys))),  # F9 comes before F10.
+                SEPARATOR,
+                Action("panel.reset_layout", "Reset the layout", panels.reset_layout),
+            ]),
+        ]),
+        Menu("play", "Play", [
+            Action("play.toggle", "Play or pause", lambda: playback.play(not playback.playing), "Space", "play",
+                   can_play,
+                   tip="Runs animations, speeds, spins, emitters and step hooks. It never changes the document."),
+            Action("play.step", "One step", playback.one_step, "Shift+Space", "step-forward-2", can_play,
+                   tip="One step of the logic, which runs 30 times a second."),
+            Action("play.frame", "One frame", playback.one_frame, "]", "step-forward", can_play,
+                   tip="One sixtieth of a second. A frame lies between two steps, and can have a stale order."),
+            Action("play.reset", "Reset", playback.reset, "Ctrl+Space", "skip-backward", can_play,
+                   tip="Takes back all that playing has done."),
+            SEPARATOR,
+            Action("play.faster", "Faster", partial(change_speed, 1), ">", enabled=can_play),
+            Action("play.slower", "Slower", partial(change_speed, -1), "<", enabled=can_play),
+            Action("play.follow", "Follow the selection",
+                   lambda: camera.follow(selection.current if camera.following is None else None), "Shift+L",
+                   enabled=lambda: selected() or camera.following is not None,
+                   checked=lambda: camera.following is not None,
+                   tip="The camera moves along with the selected object."),
+            SEPARATOR,
+            Action("play.record", "Record faults over time", in_panel("motion", panels.of(MotionPanel).toggle),
+                   "Ctrl+Shift+R", "record-circle-outline",
+                   tip="Plays the scene with the engine's sort interval, and plots each frame's wrong pixels."),
+            Action("play.compute_visibility", "Compute visibility", workspace.diagnosis.compute_visibility,
+                   enabled=lambda: len(context.queue.snapshot.listed("area")),
+                   tip="Fills each area's list of the areas that it sees, from a sample of views."),
+        ]),
+        Menu("debug", "Debug", [
+            *(mode(*each) for each in enumerate(Mode, 1)),
+            SEPARATOR,
+            Action("debug.compare", "Compare with the exact frame",
+                   lambda: context.set_display(mode=Mode.SHADED, wipe=None if wiping() else 0.5), "C", "compare",
+                   checked=wiping, tip="A wipe between the frame as drawn and the frame with every layer in order."),
+            Action("debug.wipe_left", "Wipe left", partial(slide_wipe, -0.05), "Alt+Left", enabled=wiping),
+            Action("debug.wipe_right", "Wipe right", partial(slide_wipe, 0.05), "Alt+Right", enabled=wiping),
+            SEPARATOR,
+            Action("debug.next_finding", "Next finding", in_panel("findings", findings.step, 1), "F3", tip=FINDING_TIP),
+            Action("debug.previous_finding", "Previous finding", in_panel("findings", findings.step, -1), "Shift+F3",
+                   tip=FINDING_TIP),
+            Action("debug.sweep", "Find the worst view", in_panel("findings", findings.toggle_sweep), "Ctrl+Shift+F",
+                   "radar", tip="Sweeps views around the scene, and goes to the one with the most wrong pixels."),
+            Action("debug.try_fix", "Try the finding's first fix…", findings.try_first_fix, "F4",
+                   enabled=lambda: findings.fixes, tip="Shows what the fix would do, before anything is changed."),
+            Action("debug.fix_all", "Fix all…", partial(findings.try_fix, None), "Shift+F4", "auto-fix",
+                   tip="Searches for the safe fixes that lower the wrong pixels, and shows them before anything is "
+                       "changed."),
+            Menu("engine", "Engine", [
+                *map(engine, ENGINES),
+                SEPARATOR,
+                Action("debug.compare_engines", "Compare engines…",
+                       lambda: EnginesDialog(workspace.window, context, workspace.background).open(), "Ctrl+Shift+E",
+                       tip="This view in each engine's draw order, side by side."),
+            ]),
+            SEPARATOR,
+            Action("draws.previous", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", tip=DRAW_TIP),
+            Action("draws.play", "Play the draws", lambda: timeline.play(not timeline.playing), "P", "play",
+                   checked=lambda: timeline.playing, tip="Builds up this one frame, draw by draw."),
+            Action("draws.next", "Next draw", partial(timeline.step, 1), ".", "skip-next", tip=DRAW_TIP),
+            Action("draws.show_all", "Show the whole frame", timeline.stop, "/", "stop",
+                   lambda: context.display.until is not None),
+            Menu("solo", "Solo", [solo(*each) for each in enumerate(PASSES)]),
+            Action("debug.freeze", "Freeze", lambda: camera.freeze(not camera.frozen), "Z", "snowflake",
+                   checked=lambda: camera.frozen,
+                   tip="Keeps this frame's culling and order while the camera moves, to see them from outside."),
+        ]),
+        Menu("help", "Help", [
+            Action("help.palette", "Find a command…", window.show_palette, "Ctrl+K", "console-line",
+                   tip="The command palette: type a part of any command's name."),
+            Action("help.keys", "Mouse, keys and marks", window.show_help, "F1"),
+            Action("help.about", "About okeditor", partial(show_about, workspace.window)),
+        ]),
     ]
+# fmt: on

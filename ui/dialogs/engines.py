@@ -5,17 +5,17 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import from_comparison
 from okeditor.core.analysis.report import Report, under_each_engine
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.frame.engines import ENGINES
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.widgets.basic import column, label, row
 from okeditor.ui.widgets.gallery import Gallery
 
 
 class EnginesDialog(QDialog):
-    def __init__(self, parent: QWidget, session: Session) -> None:
+    def __init__(self, parent: QWidget, context: DocumentContext, background: Background) -> None:
         super().__init__(parent)
-        self._session = session
+        self._context = context
         self.reports: dict[str, Report] = {}
         self.note, self.gallery, self.errors = (
             label("Drawing this view in each engine's order…"),
@@ -29,11 +29,11 @@ class EnginesDialog(QDialog):
         self.errors.setChecked(True)
         self.errors.toggled.connect(lambda: self._show(self.reports))
         self.gallery.chosen.connect(self._choose)
-        self.finished.connect(lambda: session.background.cancel("engines"))
+        self.finished.connect(lambda: background.cancel("engines"))
         self.finished.connect(self.deleteLater)
-        draws = session.frame
-        session.background.paint(
-            "engines", Urgency.NOW, lambda backend, check: under_each_engine(backend, draws, check), self._show
+        draws = context.frame
+        background.render(
+            "engines", Priority.NOW, lambda backend, check: under_each_engine(backend, draws, check), self._show
         )
 
     def _show(self, reports: dict[str, Report]) -> None:
@@ -50,5 +50,5 @@ class EnginesDialog(QDialog):
         ])  # fmt: skip
 
     def _choose(self, at: int) -> None:
-        self._session.set_engine(list(self.reports)[at])
+        self._context.camera.set_engine(list(self.reports)[at])
         self.accept()

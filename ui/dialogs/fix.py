@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QProgressBar, QWidget
 
 from okeditor.core.analysis.survey import survey
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.errors import EditError, NotJudged, RenderError
 from okeditor.core.fix.offers import Fix
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.repair import Repair, ViewChange
 from okeditor.core.repair.search import try_fixes
 from okeditor.ui.foreground import Stopped, waiting
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import column, label
 from okeditor.ui.widgets.gallery import Gallery
@@ -47,9 +47,9 @@ class _ChangesModel(OutlineModel):
 class FixDialog(QDialog):
     _progressed = Signal(str)
 
-    def __init__(self, parent: QWidget, session: Session, fix: Fix | None) -> None:
+    def __init__(self, parent: QWidget, context: DocumentContext, background: Background, fix: Fix | None) -> None:
         super().__init__(parent)
-        self._window, self._session = parent.window(), session
+        self._window, self._context, self._background = parent.window(), context, background
         self.repair: Repair | None = None
         self.summary, self.details = label("Measuring the scene", "strong", wrap=True), label(wrap=True)
         self.busy, self.pictures, self.model = QProgressBar(), Gallery(4), _ChangesModel()
@@ -86,10 +86,10 @@ class FixDialog(QDialog):
         self._start(fix)
 
     def _start(self, fix: Fix | None) -> None:
-        session = self._session
-        session.store.playback.undo_step_edits()
-        surveyed = survey([session.scene], every_variant=True, with_guards=True)
-        view, said = session.frozen or session.view, [""]
+        context = self._context
+        context.store.playback.undo_step_edits()
+        surveyed = survey([context.scene], every_variant=True, with_guards=True)
+        view, said = context.camera.frame_view, [""]
 
         def work(painter: GlBackend, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:
@@ -105,7 +105,7 @@ class FixDialog(QDialog):
             except (NotJudged, RenderError) as error:
                 return f"{str(error)[:1].upper()}{str(error)[1:]}."
 
-        session.background.paint("fix", Urgency.NOW, work, self._show)
+        self._background.render("fix", Priority.NOW, work, self._show)
 
     def _show(self, repair: Repair | str) -> None:
         self.busy.hide()
@@ -132,9 +132,9 @@ class FixDialog(QDialog):
         self.apply.setFocus()
 
     def _finish(self, accepted: int) -> None:
-        session, repair = self._session, self.repair
-        session.background.cancel("fix")
+        context, repair = self._context, self.repair
+        self._background.cancel("fix")
         if accepted and repair:
-            with suppress(Stopped), waiting(self._window, session, "Applying the fix") as checkpoint:
-                session.edit(lambda: repair.apply(session.scene, checkpoint))
+            with suppress(Stopped), waiting(self._window, context, self._background, "Applying the fix") as checkpoint:
+                context.edit(lambda: repair.apply(context.scene, checkpoint))
         self.deleteLater()

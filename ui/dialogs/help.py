@@ -1,14 +1,17 @@
 """What the mouse, the keys and the marks mean."""
 
 import html
+import platform
+from collections.abc import Iterable
 
-from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
+from PySide6.QtCore import qVersion
+from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
-from okeditor.ui.commands.command import Command
-from okeditor.ui.commands.keys import key_names
+from okeditor.ui.actions import Action
+from okeditor.ui.keys import key_names
 from okeditor.ui.widgets.basic import column
 
-FIXED = {
+GESTURES_AND_MARKS = {
     "Viewport": {
         "Drag, or arrow keys": "Orbit",
         "Middle drag, or Shift with either of those": "Pan",
@@ -48,13 +51,22 @@ FIXED = {
 }
 
 
-def show_help(parent: QWidget, commands: list[Command]) -> None:
-    topics = {title: dict(entries) for title, entries in FIXED.items()}
-    for command in commands:
-        if command.keys:
-            topics.setdefault(command.menu.partition("/")[0] + " menu", {})["; ".join(key_names(command.keys))] = (
-                command.text
-            )
+def versions() -> str:
+    from importlib.metadata import version  # It would add a thirtieth of a second to every start.
+
+    return f"okeditor {version('okeditor')}, Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}"
+
+
+def show_about(parent: QWidget) -> None:
+    QMessageBox.about(parent, "okeditor", f"A scene inspector, editor and draw-order debugger.\n\n{versions()}")
+
+
+def show_help(parent: QWidget, actions: Iterable[Action]) -> None:
+    topics = dict(GESTURES_AND_MARKS)
+    for action in actions:
+        if action.keys:
+            topic = topics.setdefault(f"{action.menu.partition('/')[0]} menu", {})
+            topic["; ".join(key_names(action.keys))] = action.text
     text = QTextBrowser()
     text.setAccessibleName("Mouse, keys and marks")
     text.setHtml(

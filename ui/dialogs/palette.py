@@ -1,15 +1,15 @@
 """Finds a command by typing. It also lists every command with its keys."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QRect, Qt
 from PySide6.QtGui import QAction, QColor, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 
-from okeditor.ui.commands.command import Command
-from okeditor.ui.commands.keys import key_names
-from okeditor.ui.glossary import COMMANDS
+from okeditor.ui.actions import Action, ActionRegistry
+from okeditor.ui.keys import key_names
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import column, label
@@ -18,11 +18,11 @@ from okeditor.ui.widgets.outline import OutlineModel, OutlineView
 MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-def matching(commands: list[Command], typed: str) -> list[Command]:
+def matching(commands: Iterable[Action], typed: str) -> list[Action]:
     """Every word must be somewhere. A match in the name comes before one in the menu, the keys or the explanation."""
     words = typed.casefold().split()
 
-    def rank(command: Command) -> int | None:
+    def rank(command: Action) -> int | None:
         name = command.text.casefold().removesuffix("…")
         labelled = f"{name} {command.menu} {command.keys}".casefold()
         tests = (
@@ -30,7 +30,7 @@ def matching(commands: list[Command], typed: str) -> list[Command]:
             name.startswith(" ".join(words)),
             all(re.search(rf"\b{re.escape(word)}", name) for word in words),
             all(word in labelled for word in words),
-            all(word in f"{labelled} {COMMANDS.get(command.text, '')}".casefold() for word in words),
+            all(word in f"{labelled} {command.tip}".casefold() for word in words),
         )
         return tests.index(True) if any(tests) else None
 
@@ -43,7 +43,7 @@ class _Matches(OutlineModel):
 
     def __init__(self, actions: dict[str, QAction]) -> None:
         super().__init__()
-        self._actions, self.commands = actions, list[Command]()
+        self._actions, self.commands = actions, list[Action]()
 
     def text(self, entry: int, column: int) -> str:
         command = self.commands[entry]
@@ -51,7 +51,7 @@ class _Matches(OutlineModel):
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         command = self.commands[entry]
-        action = self._actions[command.text]
+        action = self._actions[command.id]
         color = theme().text if action.isEnabled() and not column else theme().muted
         painter.setPen(QColor(color))
         if not column and (name := "check" if action.isChecked() else command.icon):
@@ -60,10 +60,10 @@ class _Matches(OutlineModel):
 
 
 class Palette(QFrame):
-    def __init__(self, window: QWidget, commands: list[Command], actions: dict[str, QAction]) -> None:
+    def __init__(self, window: QWidget, registry: ActionRegistry) -> None:
         super().__init__(window, Qt.WindowType.Popup)
-        self._window, self._commands, self._actions = window, commands, actions
-        self.search, self.model, self.hint = QLineEdit(), _Matches(actions), label(role="hint", wrap=True)
+        self._window, self._commands, self._actions = window, registry.table.values(), registry.qactions
+        self.search, self.model, self.hint = QLineEdit(), _Matches(self._actions), label(role="hint", wrap=True)
         self.search.setPlaceholderText("Type a command")
         self.search.setAccessibleName("Command to find")
         self.view = OutlineView(self.model, "Commands", folds=False, many=False)
@@ -98,11 +98,11 @@ class Palette(QFrame):
 
     def _choose(self, entry: int) -> None:
         self.view.show_selected(np.array([entry]), True)
-        name = self.model.commands[entry].text
-        self.hint.setText("Not available now. " * (not self._actions[name].isEnabled()) + COMMANDS.get(name, ""))
+        command = self.model.commands[entry]
+        self.hint.setText(command.tip if self._actions[command.id].isEnabled() else f"Not available now. {command.tip}")
 
     def _run(self) -> None:
-        if self.model.commands and (action := self._actions[self.model.commands[self.view.entry].text]).isEnabled():
+        if self.model.commands and (action := self._actions[self.model.commands[self.view.entry].id]).isEnabled():
             self.hide()
             action.trigger()
 

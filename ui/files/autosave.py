@@ -4,12 +4,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.text import printable
 from okeditor.core.document.recovery import Abandoned, Recovery, abandoned, contents
 from okeditor.core.document.script import is_script
 from okeditor.core.errors import OkError
 from okeditor.ui.files.opening import Files
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import timer
 
@@ -19,27 +20,27 @@ DELAY_MILLISECONDS = 700
 class Autosave(QObject):
     _failed = Signal(str)
 
-    def __init__(self, session: Session, files: Files, banners: Banners) -> None:
+    def __init__(self, context: DocumentContext, files: Files, banners: Banners) -> None:
         super().__init__(files)
-        self._session, self._files, self._banners = session, files, banners
-        self._document, self._recovery = session.document, Recovery()
+        self._context, self._files, self._banners = context, files, banners
+        self._document, self._recovery = context.document, Recovery()
         self._offers: list[Abandoned] = []
         # One thread, so that writes and removals happen in the order in which they were asked for.
         self._disk = ThreadPoolExecutor(1, "okeditor-recovery")
         self._due = timer(self, DELAY_MILLISECONDS, self.write)
         self._failed.connect(self._complain, Qt.ConnectionType.QueuedConnection)
-        session.history_changed.connect(self._follow)
+        context.history_changed.connect(self._follow)
         files.changed.connect(self._follow)
 
     def _follow(self) -> None:
-        document = self._session.document
+        document = self._context.document
         if document is not self._document or not document.dirty:
             self._due.stop()
             self._disk.submit(self._recovery.discard)
             self._document, self._recovery = document, Recovery()
         self._banners.dismiss("autosave")  # The next try says it again if it still holds.
-        if document.dirty and not self._due.isActive():
-            self._due.start()
+        if document.dirty:
+            ensure_started(self._due)
 
     def write(self) -> None:
         if self._document.history.open:

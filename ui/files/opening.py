@@ -8,6 +8,8 @@ from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import READERS, load
@@ -18,16 +20,16 @@ from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
+from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.saving import Saving
 from okeditor.ui.files.watching import Stamps, Watch, stamps_of
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.banners import Banners
-from okeditor.ui.widgets.basic import stored_list, timer
+from okeditor.ui.widgets.basic import timer
 
 PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
 OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
-RECENT = 10
 
 Setup = Callable[[Document], View | None]
 
@@ -61,41 +63,25 @@ class Files(QObject):
     changed = Signal()
     _reported = Signal(object, float, str)
 
-    def __init__(self, window: QWidget, session: Session, banners: Banners, settings: QSettings) -> None:
+    def __init__(
+        self, window: QWidget, context: DocumentContext, background: Background, banners: Banners, settings: QSettings
+    ) -> None:
         super().__init__(window)
-        self._window, self._session, self._banners, self._settings = window, session, banners, settings
+        self._window, self._context, self._background, self._banners = window, context, background, banners
+        self.names = FileNames(context, settings)
         self.loading: object = None
         self._reloading: object = None
         self._setup: Setup | None = None
-        self._demo: Document | None = None
         self._import_folder = ""
-        self.saving = Saving(window, session, banners, self)
+        self.saving = Saving(window, context, background, banners, self.names)
+        self.saving.saved.connect(self.follow_path)
         self.watch = Watch(self)
         self.watch.changed.connect(self._changed_on_disk)
-        session.history_changed.connect(self._follow_saves)
-        self._followed: tuple[Document, object] = session.document, session.document.saved
+        context.history_changed.connect(self._follow_saves)
+        self._followed: tuple[Document, object] = context.document, context.document.saved
         # A document and its scenes hold each other, and Python's collector does not know how large one is.
         self._collection = timer(self, 2000, gc.collect)
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
-
-    @property
-    def title(self) -> str:
-        path = self._session.document.path
-        return printable(path.name) if path else "Demo" if self._session.document is self._demo else "Untitled"
-
-    @property
-    def source(self) -> Path | None:
-        """The file that a command would have to name."""
-        return self._session.document.path or (DEMO_SCENE if self._session.document is self._demo else None)
-
-    def suggested(self, tag: str, suffix: str) -> Path:
-        """For a new file that is made from this one."""
-        old = self._session.document.path or Path(self._folder()) / self.title.lower()
-        return old.with_name(old.stem + tag + suffix)
-
-    @property
-    def recent(self) -> list[str]:
-        return stored_list(self._settings, "recent")
 
     # Opening
 
@@ -104,7 +90,7 @@ class Files(QObject):
             self.show(Document())
 
     def choose(self) -> None:
-        if path := QFileDialog.getOpenFileName(self._window, "Open", self._folder(), OPENABLE)[0]:
+        if path := QFileDialog.getOpenFileName(self._window, "Open", self.names.recent_folder, OPENABLE)[0]:
             self.open(path)
 
     def open_dropped(self, paths: list[str]) -> None:
@@ -117,7 +103,7 @@ class Files(QObject):
         """A script runs unasked only if the user has `named` it on the command line."""
         if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
             return
-        old = self._session.document
+        old = self._context.document
         if is_script(path) and old.path is None and not old.history.steps and not old.scene.root_ids:
             # With nothing else to show, the window follows the script even if its first run fails or never ends.
             waiting = Document(path=Path(path).absolute())
@@ -128,7 +114,7 @@ class Files(QObject):
 
         def done(document: Document) -> None:
             # The old scene could be edited while the new one loaded.
-            if self._session.document.history.token is before or self.saving.may_discard():
+            if self._context.document.history.token is before or self.saving.may_discard():
                 self._show_first(document, setup)
 
         self._load(path, done, lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)))
@@ -140,28 +126,30 @@ class Files(QObject):
         except OkError as error:
             document.notices.append(f"{error}")
         if view and document.script and document.script.view:
-            self._session.set_engine(view.engine)
+            self._context.camera.set_engine(view.engine)
         self.show(document, view)
 
     def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
-        kept = ["The scene is the one from before."] * bool(self._session.scene.root_ids)
+        kept = ["The scene is the one from before."] * bool(self._context.scene.root_ids)
         text = str(error).replace(printable(str(error.files[0])), printable(error.files[0].name), 1)
         self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
 
     def open_demo(self) -> None:
         if self.saving.may_discard():
-            document = self._demo = load(DEMO_SCENE)
+            document = self.names.demo = load(DEMO_SCENE)
             document.path = None
             self.show(document)
-            self._session.look_through(next(iter(document.store.data.lenses)))
+            self._context.camera.look_through(next(iter(document.store.data.lenses)))
 
     def import_models(self, take: Callable[[Document], bool]) -> None:
         """Asks for files, and hands them over one by one until one is refused."""
-        document, notices = self._session.document, list[str]()
-        paths = QFileDialog.getOpenFileNames(self._window, "Import", self._import_folder or self._folder(), MODELS)[0]
+        document, notices = self._context.document, list[str]()
+        paths = QFileDialog.getOpenFileNames(
+            self._window, "Import", self._import_folder or self.names.recent_folder, MODELS
+        )[0]
 
         def done(model: Document) -> None:
-            if self._session.document is document and take(model):
+            if self._context.document is document and take(model):
                 notices.extend(model.notices)
                 self._banners.say("file", notices)
                 if paths:
@@ -178,7 +166,7 @@ class Files(QObject):
         token = self.loading = object()
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
-        known = _sources(self._session.document)
+        known = _sources(self._context.document)
 
         def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
             def progress(share: float, doing: str) -> None:
@@ -198,7 +186,7 @@ class Files(QObject):
                 done(result)
             elif script_failed:
                 script_failed(result)
-            document = self._session.document
+            document = self._context.document
             if document is result or (isinstance(result, ScriptError) and document.path == file):
                 files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
                 self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
@@ -207,14 +195,14 @@ class Files(QObject):
             self.cancel()
             self._banners.say("file", [message], error=True)
 
-        self._session.background.compute("load", work, finished, failed)
+        self._background.compute("load", work, finished, failed)
 
     def _progress(self, token: object, share: float, doing: str) -> None:
         if token is self.loading:
             self.progressed.emit(share, doing)
 
     def cancel(self) -> None:
-        self._session.background.cancel("load")
+        self._background.cancel("load")
         self.loading = None
         self.progressed.emit(-1.0, "")
 
@@ -224,48 +212,43 @@ class Files(QObject):
         self.saving.close()
 
     def show(self, document: Document, view: View | None = None) -> None:
-        self._replace(document, lambda: self._session.open(document, view))
+        self._replace(document, lambda: self._context.open(document, view))
 
     def _replace(self, document: Document, show: Callable[[], None]) -> None:
         self.cancel()
         for topic in ("edit", "disk"):
             self._banners.dismiss(topic)
         self._banners.say("file", document.notices)
-        self._demo = self._demo if document is self._demo else None
+        self.names.demo = self.names.demo if document is self.names.demo else None
         self._followed = document, document.saved
-        if self._session.store.data.nodes.count and not self._collection.isActive():
-            self._collection.start()
+        if self._context.store.data.nodes.count:
+            ensure_started(self._collection)
         show()
         self.follow_path()
 
     def _follow_saves(self) -> None:
         """Those made by Python, too."""
         document, saved = self._followed
-        if document is self._session.document and document.saved is not saved and not document.dirty:
+        if document is self._context.document and document.saved is not saved and not document.dirty:
             self.follow_path()
 
     def follow_path(self) -> None:
-        document = self._session.document
+        document = self._context.document
         self._followed, path = (document, document.saved), document.path
         self.watch.follow(stamps_of(_sources(document)))
         if path and path.exists():
-            self._settings.setValue(
-                "recent", [str(path), *(each for each in self.recent if each != str(path))][:RECENT]
-            )
+            self.names.add_recent(path)
         self.changed.emit()
-
-    def _folder(self) -> str:
-        return str(Path(self.recent[0]).parent) if self.recent else ""
 
     # Changes by other programs
 
     def _changed_on_disk(self) -> None:
-        document = self._session.document
+        document = self._context.document
         # A script that is still running may never end, and the change may be what mends that.
         if self.saving.under_way or (self.loading and not (self.loading is self._reloading and _script_of(document))):
             return
         if document.dirty or document.history.open:
-            text = f"Another program changed {self.title}, and you have unsaved edits."
+            text = f"Another program changed {self.names.title}, and you have unsaved edits."
             self._banners.say(
                 "disk", [text], buttons={"Reload, losing my edits": self.reload, "Keep mine": self._keep_mine}
             )
@@ -274,8 +257,8 @@ class Files(QObject):
 
     def _keep_mine(self) -> None:
         self.watch.accept()
-        self._session.document.accept_file()
-        self._session.document.saved = None
+        self._context.document.accept_file()
+        self._context.document.saved = None
         self._banners.dismiss("disk")
         self.changed.emit()
 
@@ -285,7 +268,7 @@ class Files(QObject):
 
     def reload(self) -> None:
         """Keeps the scene, the camera and the selection, as far as the new file still has them."""
-        session, old = self._session, self._session.document
+        context, old = self._context, self._context.document
         before, script = old.history.token, _script_of(old)
         if old.path is None or (is_script(old.path) and not script and not may_run(self._window, old.path)):
             return
@@ -296,7 +279,7 @@ class Files(QObject):
             elif script and script.module is None:
                 self._show_first(document, self._setup)
             else:
-                self._replace(document, lambda: session.reopen(document))
+                self._replace(document, lambda: context.reopen(document))
 
         self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
         if script:

@@ -4,22 +4,20 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document
 from okeditor.core.errors import ChangedOnDisk, OkError
 from okeditor.core.scene.object import handle
 from okeditor.ui.dialogs.questions import Button, ask, choose_target
+from okeditor.ui.files.names import FileNames
 from okeditor.ui.foreground import waiting
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.banners import Banners
-
-if TYPE_CHECKING:
-    from okeditor.ui.files.opening import Files
 
 GLTF = {".glb": "Binary glTF", ".gltf": "glTF"}
 EXPORTS = GLTF | {".obj": "OBJ with MTL"}
@@ -37,11 +35,15 @@ class Saving(QObject):
     """`said` is for the status bar, with the milliseconds to show it for, or 0 until the next."""
 
     said = Signal(str, int)
+    saved = Signal()
     _ended = Signal(object)
 
-    def __init__(self, window: QWidget, session: Session, banners: Banners, files: "Files") -> None:
-        super().__init__(files)
-        self._window, self._session, self._banners, self._files = window, session, banners, files
+    def __init__(
+        self, window: QWidget, context: DocumentContext, background: Background, banners: Banners, names: FileNames
+    ) -> None:
+        super().__init__(window)
+        self._window, self._context, self._banners, self._names = window, context, banners, names
+        self._background = background
         self._disk = ThreadPoolExecutor(1, "okeditor-save")
         self._write: _Write | None = None
         self._ended.connect(self._end, Qt.ConnectionType.QueuedConnection)
@@ -53,7 +55,7 @@ class Saving(QObject):
     def finish(self) -> None:
         """Returns once nothing is being written."""
         while write := self._write:
-            with waiting(self._window, self._session, "Saving", can_stop=False) as checkpoint:
+            with waiting(self._window, self._context, self._background, "Saving", can_stop=False) as checkpoint:
                 while not wait([write.notes], 0.02).done:
                     checkpoint()
             self._end(write)
@@ -62,19 +64,19 @@ class Saving(QObject):
         self._disk.shutdown()
 
     def may_discard(self) -> bool:
-        self._session.typing_ends.emit()
+        self._context.commit_typing.emit()
         self.finish()
-        if not self._session.document.dirty:
+        if not self._context.document.dirty:
             return True
-        answer = ask(self._window, f"Save the changes to {self._files.title}?", Button.Save | Button.Discard)
+        answer = ask(self._window, f"Save the changes to {self._names.title}?", Button.Save | Button.Discard)
         if answer == Button.Save:
             self.save()
             self.finish()
-        return answer == Button.Discard or (answer == Button.Save and not self._session.document.dirty)
+        return answer == Button.Discard or (answer == Button.Save and not self._context.document.dirty)
 
     def save(self) -> None:
         self.finish()
-        document = self._session.document
+        document = self._context.document
         if document.path and document.can_save_in_place:
             self.save_to(document.path)
         else:
@@ -85,22 +87,22 @@ class Saving(QObject):
             self.save_to(path)
 
     def save_to(self, path: Path, overwrite: bool = False) -> None:
-        document, copy = self._session.document, self._copy()
+        document, copy = self._context.document, self._copy()
 
         def done() -> None:
             document.path, document.saved = copy.path, copy.saved
-            if document is self._session.document:
+            if document is self._context.document:
                 self._banners.dismiss("disk")
-                self._files.follow_path()
+                self.saved.emit()
 
         self._start(lambda: copy.save(path, overwrite=overwrite), done, "Saving", "Saved", path)
         self._disk.submit(copy.store.release)
 
     def export(self, selection: bool) -> None:
-        session = self._session
-        document, nodes = session.document, session.selection.tolist()
+        context = self._context
+        document, nodes = context.document, context.selection.nodes.tolist()
         path = choose_target(self._window, "Export", self._suggested("-part" if selection else "-compact"), EXPORTS)
-        if path is None or document is not session.document:
+        if path is None or document is not context.document:
             return
 
         def write(source: Document) -> list[str]:
@@ -110,20 +112,20 @@ class Saving(QObject):
         # An OBJ is what the hooks draw, and they may be asked only on this thread.
         if path.suffix.lower() == ".obj" and any(document.store.hooks.overriding.values()):
             notes = list[str]()
-            if session.edit(lambda: notes.extend(write(document))):
+            if context.edit(lambda: notes.extend(write(document))):
                 self._start(notes.copy, lambda: None, "Exporting", "Exported", path)
         else:
             self._start(lambda: write(copy), lambda: None, "Exporting", "Exported", path)
         self._disk.submit(copy.store.release)
 
     def _suggested(self, tag: str) -> Path:
-        old = self._session.document.path
-        return self._files.suggested(tag, old.suffix.lower() if old and old.suffix.lower() in GLTF else ".glb")
+        old = self._context.document.path
+        return self._names.suggested(tag, old.suffix.lower() if old and old.suffix.lower() in GLTF else ".glb")
 
     def _copy(self) -> Document:
-        self._session.typing_ends.emit()
+        self._context.commit_typing.emit()
         self.finish()
-        return self._session.document.detached()
+        return self._context.document.detached()
 
     def _start(self, work: Callable[[], list[str]], done: Callable[[], None], doing: str, did: str, path: Path) -> None:
         write = self._write = _Write(self._disk.submit(work), done, f"{did} {printable(path.name)}", path)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, Signal
 
+from okeditor.core.context.events import ensure_started
 from okeditor.ui.widgets.basic import timer
 
 QUIET_MILLISECONDS = 300
@@ -34,7 +35,7 @@ class Watch(QObject):
         self._quiet = timer(self, QUIET_MILLISECONDS, self._check)
         # The folder too, since most programs save by replacing the file.
         self._watcher.fileChanged.connect(lambda: self._quiet.start())
-        self._watcher.directoryChanged.connect(lambda: self._quiet.isActive() or self._quiet.start())
+        self._watcher.directoryChanged.connect(lambda: ensure_started(self._quiet))
 
     def follow(self, known: Stamps) -> None:
         """The files as they were when read. One that has changed since then is reported."""

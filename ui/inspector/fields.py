@@ -21,15 +21,16 @@ from PySide6.QtWidgets import (
     QColorDialog,
     QComboBox,
     QFormLayout,
+    QLayout,
     QLineEdit,
     QSizePolicy,
     QToolButton,
     QWidget,
 )
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.errors import EditError
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import label, tip
 
 PADDING = 12
@@ -54,11 +55,11 @@ class NumberField(QLineEdit):
     """Type a number, or drag sideways. A drag is one undo step, and Esc takes it back."""
 
     def __init__(
-        self, session: Session, name: str, apply: Callable[[float], object], step: Callable[[], float],
+        self, context: DocumentContext, name: str, apply: Callable[[float], object], step: Callable[[], float],
         limits: tuple[float, float] = (-math.inf, math.inf),
     ) -> None:  # fmt: skip
         super().__init__()
-        self._session, self._name, self._apply, self._step, self._limits = session, name, apply, step, limits
+        self._context, self._name, self._apply, self._step, self._limits = context, name, apply, step, limits
         self._value: float | None = None
         self._pressed: tuple[float, float] | None = None
         self._dragging = False
@@ -91,7 +92,7 @@ class NumberField(QLineEdit):
         if self.isModified():
             self.setModified(False)
             if text := self.text().strip():
-                self._session.edit(lambda: self._apply(parse_number(text, QLocale())))
+                self._context.edit(lambda: self._apply(parse_number(text, QLocale())))
             self.show_value(self._value, self.placeholderText())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -107,10 +108,10 @@ class NumberField(QLineEdit):
         if not self._dragging and abs(event.position().x() - x) > 3 and self._value is not None:
             self.setFocus()
             self._dragging = True
-            self._session.begin_gesture(f"Set {self._name.lower()}")
+            self._context.begin_drag(f"Set {self._name.lower()}")
         if self._dragging:
             value = min(max(start + round(event.position().x() - x) * step, self._limits[0]), self._limits[1])
-            if not self._session.gesture(lambda: self._apply(value)):
+            if not self._context.drag(lambda: self._apply(value)):
                 self._end_drag(keep=False)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
@@ -122,7 +123,7 @@ class NumberField(QLineEdit):
     def _end_drag(self, keep: bool) -> None:
         dragging, self._dragging, self._pressed = self._dragging, False, None
         if dragging:
-            self._session.end_gesture(keep)
+            self._context.end_drag(keep)
             self.clearFocus()
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
@@ -194,11 +195,17 @@ def check_box(text: str, explanation: str, toggled: Callable[[bool], object]) ->
 class Section(QWidget):
     """A heading over a form. Those about a node have `show_node`, which returns whether they apply to it."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, tooltip: str = "") -> None:
         super().__init__()
         self.form = QFormLayout(self)
         self.form.setContentsMargins(0, 0, 0, 0)
         self.form.setVerticalSpacing(4)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.heading = label(title, "heading")
+        self.heading = label(title, "heading", tooltip=tooltip)
         self.form.addRow(self.heading)
+
+    def add_row(self, title: str, field: QWidget | QLayout, tooltip: str = "") -> None:
+        """Adds a field whose label has a tooltip. Qt makes the label, so that screen readers tie the two together."""
+        self.form.addRow(title, field)
+        if tooltip:
+            self.form.labelForField(field).setToolTip(tip(tooltip))

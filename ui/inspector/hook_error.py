@@ -4,8 +4,8 @@ import re
 
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.text import counted
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import CodeView, column, link, rich_label
 
 # The frame in which we call the hook tells its author nothing.
@@ -15,23 +15,23 @@ _OUR_CALL = re.compile(r'^  File "[^"]*[/\\]core[/\\]traversal[/\\]\w+\.py", .*\
 class HookError(QWidget):
     """Of the selected object, or else a link to the first one below it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext) -> None:
         super().__init__()
-        self._session = session
+        self._context = context
         self.summary, self.traceback = rich_label(), CodeView("Traceback")
         self.summary.setProperty("role", "error")
         self.summary.setMargin(4)
         self.setLayout(column(self.summary, self.traceback))
-        self.summary.linkActivated.connect(lambda node: session.select([int(node)]))
-        for signal in (session.hook_errors_changed, session.selection_changed):
+        self.summary.linkActivated.connect(lambda node: context.selection.set([int(node)]))
+        for signal in (context.hook_errors_changed, context.selection.changed):
             signal.connect(self._show)
         self.hide()
 
     def _show(self) -> None:
-        session, node, errors = self._session, self._session.current, self._session.hook_errors
+        context, node, errors = self._context, self._context.selection.current, self._context.hook_errors
         below = list(errors)
         if errors and node is not None:
-            inside = session.queue.snapshot.tree.under(session.selection[-1:])
+            inside = context.queue.snapshot.tree.under(context.selection.nodes[-1:])
             below = [each for each in errors if inside[each]]
         self.setVisible(bool(below))
         self.traceback.setVisible(node in errors)
@@ -39,5 +39,5 @@ class HookError(QWidget):
             self.summary.setText("A hook of this object raised, and was ignored.")
             self.traceback.show_text(_OUR_CALL.sub("", errors[node]))
         elif below:
-            first = link(below[0], session.queue.paths.label(below[0]))
+            first = link(below[0], context.queue.paths.label(below[0]))
             self.summary.setText(f"A hook raised in {counted(len(below), 'object')} here. Select {first} to see why.")

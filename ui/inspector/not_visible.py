@@ -6,40 +6,40 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from okeditor.core.analysis.not_visible import NotVisible, why_not_visible
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import link
 
 
 class NotVisibleLabel(QLabel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._session = session
+        self._context, self._background = context, background
         self.setTextFormat(Qt.TextFormat.RichText)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.setWordWrap(True)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.linkActivated.connect(lambda node: session.select([int(node)]))
-        session.selection_changed.connect(self._forget)
-        session.view_changed.connect(lambda: session.background.cancel("unseen"))
+        self.linkActivated.connect(lambda node: context.selection.set([int(node)]))
+        context.selection.changed.connect(self._forget)
+        context.camera.changed.connect(lambda: self._background.cancel("unseen"))
         self.hide()
 
     def _forget(self) -> None:
-        self._session.background.cancel("unseen")
+        self._background.cancel("unseen")
         self._show(None)
 
     def ask(self) -> None:
-        session, node = self._session, self._session.current
-        if node is None or session.running:
+        context, node = self._context, self._context.selection.current
+        if node is None or context.running:
             return self._forget()
-        draws = session.frame
-        session.background.paint(
+        draws = context.frame
+        self._background.render(
             "unseen",
-            Urgency.IDLE,
+            Priority.IDLE,
             lambda backend, check: why_not_visible(backend, draws, node, check),
-            lambda unseen: self._show(unseen) if session.current == node else None,
-            finish_older=session.scene.has_draw_hooks,
+            lambda unseen: self._show(unseen) if context.selection.current == node else None,
+            finish_older=context.scene.has_draw_hooks,
         )
 
     def _show(self, unseen: NotVisible | None) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from okeditor.core.analysis.explain import explain, verdict
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
@@ -24,40 +25,44 @@ from okeditor.ui.inspector.ranges import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
-from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, timer
+from okeditor.ui.workspace import Workspace
 
 LISTED_FINDINGS = 4
 FRAME_IT = -1
 
 
 class Inspector(QScrollArea):
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._diagnosis = session, diagnosis
+        context, background, diagnosis = workspace.context, workspace.background, workspace.diagnosis
+        self._context, self._diagnosis = context, diagnosis
         self._previewed: tuple[object, ...] = ()
         self._about: list[Finding | Advice] = []
         self.up = IconButton("arrow-up-left", "Select the parent", self.select_parent)
         self.name, self.path = QLineEdit(), label(role="hint", wrap=True)
         self.name.setAccessibleName("Name")
         self.name.setPlaceholderText("unnamed")
-        self.preview, self.verdict, self.thumbnails = Preview(session), label(wrap=True), Thumbnails(session)
+        self.preview, self.verdict, self.thumbnails = (
+            Preview(context, background),
+            label(wrap=True),
+            Thumbnails(context, background),
+        )
         self.headline, self.details, self.found = label(role="strong", wrap=True), rich_label(), rich_label()
-        self.not_visible = NotVisibleLabel(session)
+        self.not_visible = NotVisibleLabel(context, background)
         self.order = holding(column(label("In this frame", "heading"), self.headline, self.not_visible, self.details))
         self.findings = holding(column(label("Findings and advice", "heading"), self.found))
         self.ranges, self.transform, self.extras = (
-            RangeSection(session),
-            TransformSection(session),
-            ExtrasSection(session),
+            RangeSection(context),
+            TransformSection(context),
+            ExtrasSection(context),
         )
-        self.kind, self.motion, self.rules = KindSection(session), MotionSection(session), RulesSection(session)
+        self.kind, self.motion, self.rules = KindSection(context), MotionSection(context), RulesSection(context)
         self._properties = (
-            CameraSection(session), LightSection(session), self.transform, self.kind, self.ranges, self.motion,
+            CameraSection(context), LightSection(context), self.transform, self.kind, self.ranges, self.motion,
             self.rules, self.extras,
         )  # fmt: skip
-        self.hook_error, self.undrawn = HookError(session), UndrawnSection(session)
+        self.hook_error, self.undrawn = HookError(context), UndrawnSection(context)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
         self.setWidget(
             holding(column(*top, self.order, self.findings, self.undrawn, *self._properties, None, margin=6))
@@ -68,20 +73,20 @@ class Inspector(QScrollArea):
         self.setFocusProxy(self.name)
 
         self.name.editingFinished.connect(self._rename)
-        self.thumbnails.descend.connect(lambda node: session.select([node]))
+        self.thumbnails.descend.connect(lambda node: context.selection.set([node]))
         self.details.linkActivated.connect(
-            lambda node: session.frame_selection() if int(node) == FRAME_IT else session.select([int(node)])
+            lambda node: context.frame_selection() if int(node) == FRAME_IT else context.selection.set([int(node)])
         )
         self.found.linkActivated.connect(lambda at: diagnosis.choose(self._about[int(at)]))
         self.preview.judged.connect(self._show_findings)
-        session.typing_ends.connect(self._commit_typing)
-        session.selection_changed.connect(self.refresh)
-        session.queue_changed.connect(self._show_properties)
-        session.engine_changed.connect(self.refresh)
-        session.settled.connect(self._show_order)
-        session.pulsed.connect(self._show_order)
+        context.commit_typing.connect(self._commit_typing)
+        context.selection.changed.connect(self.refresh)
+        context.queue_changed.connect(self._show_properties)
+        context.camera.engine_changed.connect(self.refresh)
+        context.settled.connect(self._show_order)
+        context.progressed.connect(self._show_order)
         self.rules.compute.clicked.connect(diagnosis.compute_visibility)
-        session.settled.connect(self.preview.judge)
+        context.settled.connect(self.preview.judge)
         diagnosis.changed.connect(self._show_findings)
         # A hook under a refused ancestor changes no frame, but does change its own thumbnail.
         self._live = timer(self, 250, self._show_pictures, repeat=True)
@@ -90,8 +95,8 @@ class Inspector(QScrollArea):
         self.refresh()
 
     def select_parent(self) -> None:
-        if (node := self._session.current) is not None:
-            self._session.select(self._session.store.data.lineage(node)[-2:-1])
+        if (node := self._context.selection.current) is not None:
+            self._context.selection.set(self._context.store.data.lineage(node)[-2:-1])
 
     def _commit_typing(self) -> None:
         """What was typed belongs to the objects that were selected then."""
@@ -101,13 +106,13 @@ class Inspector(QScrollArea):
         self.extras.commit()
 
     def _rename(self) -> None:
-        session, name = self._session, self.name.text()
+        context, name = self._context, self.name.text()
         if self.name.isModified():
             self.name.setModified(False)
-            if session.current is None:
-                session.edit(lambda: setattr(session.scene, "name", name))
+            if context.selection.current is None:
+                context.edit(lambda: setattr(context.scene, "name", name))
             else:
-                session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
+                context.edit(lambda: hierarchy.rename(context.store, context.selection.nodes, name))
 
     def refresh(self) -> None:
         self._show_properties()
@@ -117,11 +122,11 @@ class Inspector(QScrollArea):
         """After an edit the order waits for the next rest, since it needs a new frame."""
         if not self.isVisible():
             return self._live.stop()
-        session, node, queue = self._session, self._session.current, self._session.queue
-        if session.scene.has_draw_hooks and not self._live.isActive():
-            self._live.start()
+        context, node, queue = self._context, self._context.selection.current, self._context.queue
+        if context.scene.has_draw_hooks:
+            ensure_started(self._live)
         if not self.name.isModified():
-            self.name.setText(session.scene.name if node is None else session.store.data.names[node])
+            self.name.setText(context.scene.name if node is None else context.store.data.names[node])
             self.name.setCursorPosition(0)
         self.up.setEnabled(node is not None)
         if node is None:
@@ -130,7 +135,7 @@ class Inspector(QScrollArea):
                 f"and {counted(len(queue.traversal.nodes), 'object')}"
             )
         else:
-            path, others = queue.paths.of(node), len(session.selection) - 1
+            path, others = queue.paths.of(node), len(context.selection.nodes) - 1
             path = path if len(path) < 200 else f"{path[:60]}…{path[-120:]}"
             # Zero-width spaces let a long path wrap.
             self.path.setText(
@@ -145,52 +150,52 @@ class Inspector(QScrollArea):
         self._show_findings()
 
     def _show_pictures(self) -> None:
-        session, node = self._session, self._session.current
-        if not session.scene.has_draw_hooks:
+        context, node = self._context, self._context.selection.current
+        if not context.scene.has_draw_hooks:
             self._live.stop()
-        if session.store.version != session.queue.snapshot.version:
+        if context.store.version != context.queue.snapshot.version:
             return
-        draws = None if node is None else handle(session.store, node).draw()
+        draws = None if node is None else handle(context.store, node).draw()
         if node is not None:
-            self.preview.outline = outline(session.queue.snapshot, node, session.store.data.lenses.get(node), 1.0)
+            self.preview.outline = outline(context.queue.snapshot, node, context.store.data.lenses.get(node), 1.0)
         self.preview.setVisible(
             bool(draws)
             or (node is not None and bool(len(self.preview.outline)))
-            or bool(draws is not None and session.queue.snapshot.primitive_count[draws.queue.traversal.nodes].any())
+            or bool(draws is not None and context.queue.snapshot.primitive_count[draws.queue.traversal.nodes].any())
         )
-        shown = (session.store, node, None if draws is None else signature(draws, session))
+        shown = (context.store, node, None if draws is None else signature(draws, context))
         if shown != self._previewed:
             self.preview.show_draws(draws, shown[:2] == self._previewed[:2])
             self._previewed = shown
-        children = session.store.data.children.get(session.scene.key if node is None else node, [])
+        children = context.store.data.children.get(context.scene.key if node is None else node, [])
         self.thumbnails.setVisible(bool(children))
         self.thumbnails.show_nodes(children)
 
     def _show_order(self) -> None:
-        session, node = self._session, self._session.current
+        context, node = self._context, self._context.selection.current
         if not self.isVisible():
             return
         self.not_visible.ask()
         if node is None:
             self.order.show()
-            self.headline.setText(counted(len(session.frame), "draw"))
+            self.headline.setText(counted(len(context.frame), "draw"))
             self.details.setText("Select an object to see its pass, its place in the order, or why it is not drawn.")
             return
-        explanation = explain(session.frame, node)
+        explanation = explain(context.frame, node)
         lines = [html.escape(line) for line in explanation.details]
         if explanation.cause is not None:
             lines[-1] += " " + link(explanation.cause, "Select it")
-        elif session.frame.reason(node) == Reason.CULLED and not session.frozen:
+        elif context.frame.reason(node) == Reason.CULLED and not context.camera.frozen:
             lines[-1] += " " + link(FRAME_IT, "Frame it")
         self.order.setVisible(explanation.drawn or not self._is_marker(node))
         self.headline.setText(explanation.headline)
         self.details.setText("<br>".join([lines[0], " ".join(lines[1:])]).removesuffix("<br>"))
 
     def _is_marker(self, node: int) -> bool:
-        return KINDS[int(self._session.queue.snapshot.kind[node])] in ("camera", "light", "trigger", "sound")
+        return KINDS[int(self._context.queue.snapshot.kind[node])] in ("camera", "light", "trigger", "sound")
 
     def _show_findings(self) -> None:
-        node = self._session.current
+        node = self._context.selection.current
         self._about = [] if node is None or not self.isVisible() else self._diagnosis.about(node)
         lines = [
             f"{link(at, each.cause if isinstance(each, Finding) else each.kind)}: {html.escape(each.message)}"
@@ -205,5 +210,5 @@ class Inspector(QScrollArea):
         self.verdict.setText(
             verdict(*counts, in_scene, judged=not (report and report.not_judged))
             if counts
-            else "Checking it on its own…" * (not self._session.running)
+            else "Checking it on its own…" * (not self._context.running)
         )

@@ -8,6 +8,8 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPai
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.arrays import Array, vec3
 from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.exact import compare
@@ -17,8 +19,7 @@ from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.pictures import framed, preview_image
 from okeditor.core.traversal.draw_list import DrawList
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer, tip, to_qimage
 
@@ -37,9 +38,9 @@ class Preview(QWidget):
 
     judged = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._session = session
+        self._context, self._background = context, background
         self.draws: DrawList | None = None
         self.image: QImage | None = None
         self.outline: Array = np.empty((0, 3))
@@ -57,8 +58,8 @@ class Preview(QWidget):
         self.draws = draws
         if not same_object or not draws:
             self.image = self.wrong_alone = None
-            self._session.background.cancel("preview")
-            self._session.background.cancel("verdict")
+            self._background.cancel("preview")
+            self._background.cancel("verdict")
         self._request()
         self.update()
 
@@ -67,30 +68,29 @@ class Preview(QWidget):
         return View(
             size=(max(round(self.width() * ratio), 1), round(self.height() * ratio)),
             background=theme().studio,
-            engine=self._session.view.engine,
+            engine=self._context.camera.view.engine,
         )
 
     def _request(self) -> None:
         if draws := self.draws:
             picture, direction = self._picture(), vec3(self._direction)
-            self._session.background.paint(
+            self._background.render(
                 "preview",
-                Urgency.NOW,
+                Priority.NOW,
                 lambda painter, _: preview_image(painter, framed(draws, picture, direction), samples_for(draws)),
                 self._take,
                 finish_older=True,
             )
-            if not self._rested.isActive():
-                self._rested.start()
+            ensure_started(self._rested)
 
     def _take(self, pixels: Array) -> None:
         self.image = to_qimage(pixels, self.devicePixelRatioF())
         self.update()
 
     def judge(self) -> None:
-        if not (draws := self.draws) or self._session.running:
+        if not (draws := self.draws) or self._context.running:
             return
-        picture, direction, view = self._picture(), vec3(self._direction), self._session.frozen or self._session.view
+        picture, direction, view = self._picture(), vec3(self._direction), self._context.camera.frame_view
 
         def work(painter: GlBackend, checkpoint: Checkpoint) -> tuple[int, int]:
             if not (draws.render_pass == BLENDED).any():
@@ -103,7 +103,7 @@ class Preview(QWidget):
             self.wrong_alone = counts
             self.judged.emit()
 
-        self._session.background.paint("verdict", Urgency.IDLE, work, done)
+        self._background.render("verdict", Priority.IDLE, work, done)
 
     def _turn(self, dx: float, dy: float) -> None:
         self._direction = turned(self._direction, np.array([0, 0, -1]), -dx * 0.012, dy * 0.012)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from okeditor.core.analysis.explain import BLEND_FUNCTIONS, CULLING, describe_image
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Material
@@ -18,7 +19,6 @@ from okeditor.core.edit import materials
 from okeditor.core.formats.images import load_texture
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import IconButton, holding, label, row, tip, to_qimage
 
 SWATCH = 56
@@ -32,6 +32,15 @@ MAP_TITLES = (
 )  # fmt: skip
 NAME_WIDTH = 240
 NUMBERS = {"alpha_cutoff": "Cut-off", "metallic": "Metallic", "roughness": "Roughness", "transmission": "Transmission"}
+CUTOFF_TIP = "A masked surface has holes where its alpha is below this."
+MODE_TIP = "Opaque ignores alpha. Mask cuts holes and needs no sorting. Blend is see-through. Additive glows."
+FACT_TIPS = {
+    "pass": "Opaque ranges draw first, then blended ones, then overlays.",
+    "blend": "How its colour is mixed with what is already in the pixel.",
+    "depth": "Whether nearer surfaces hide it, and whether it hides further ones that are drawn later.",
+    "culling": "Which side of its faces is left out.",
+    "geometry": "",
+}
 FLAGS = {
     "double_sided": ("Double-sided", "Back faces are drawn too."),
     "depth_write": ("Depth write", "A blended range also writes depth. Opaque ranges always do."),
@@ -52,21 +61,21 @@ def _swatches(image: Image, ratio: float) -> QPixmap:
 
 
 class RangeSection(Section):
-    def __init__(self, session: Session) -> None:
-        super().__init__("Range")
-        self._session, self._node = session, -1
-        self._queue: SceneQueue = session.queue
+    def __init__(self, context: DocumentContext) -> None:
+        super().__init__("Range", "A range is a set of faces that share one material: a glTF primitive.")
+        self._context, self._node = context, -1
+        self._queue: SceneQueue = context.queue
         self._material: Material | None = None
         self.chooser = Choice("Range", lambda index: self._show_range())
         self.form.addRow(self.chooser)
-        self.facts = {name: label(wrap=True) for name in ("Pass", "Blend", "Depth", "Culling", "Geometry")}
+        self.facts = {name: label(wrap=True) for name in FACT_TIPS}
         for name, value in self.facts.items():
-            self.form.addRow(name, value)
+            self.add_row(name.capitalize(), value, FACT_TIPS[name])
 
         self.form.addRow(label("Material", "heading"))
         self.sharing, self.unique = label(wrap=True), QPushButton("Make it unique")
         self.unique.clicked.connect(
-            lambda: session.edit(lambda: materials.make_unique(session.store, self._primitives()))
+            lambda: context.edit(lambda: materials.make_unique(context.store, self._primitives()))
         )
         self.form.addRow(self.sharing)
         self.form.addRow(row(self.unique, None))
@@ -78,13 +87,13 @@ class RangeSection(Section):
         self.form.addRow(self.maps)
 
     def _add_editors(self) -> None:
-        session, form = self._session, self.editor.form
+        context, form = self._context, self.editor.form
         self.mode = Choice("Alpha mode", lambda index: self._edit(alpha_mode=ALPHA_MODES[index]))
         self.mode.addItems([mode.capitalize() for mode in ALPHA_MODES])
-        self.color = ColorButton("Colour", lambda color: session.edit(lambda: self._set_color(slice(3), color)))
-        self.alpha = NumberField(session, "Alpha", partial(self._set_color, 3), lambda: 0.005, (0, 1))
+        self.color = ColorButton("Colour", lambda color: context.edit(lambda: self._set_color(slice(3), color)))
+        self.alpha = NumberField(context, "Alpha", partial(self._set_color, 3), lambda: 0.005, (0, 1))
         self.numbers = {
-            name: NumberField(session, text, partial(self._set_number, name), lambda: 0.005, (0, 1))
+            name: NumberField(context, text, partial(self._set_number, name), lambda: 0.005, (0, 1))
             for name, text in NUMBERS.items()
         }
         self.flags = {name: check_box(*words, partial(self._set_flag, name)) for name, words in FLAGS.items()}
@@ -92,10 +101,11 @@ class RangeSection(Section):
         self.swatch.setToolTip("The texture's colour, and its alpha")
         self.choose = IconButton("image-outline", "Choose an image", self._choose_texture)
         self.remove = IconButton("close", "Remove the texture", lambda: self._edit(texture=None))
-        form.addRow("Mode", self.mode)
-        form.addRow("Colour", row(self.color, label("Alpha"), self.alpha, grow=self.alpha))
-        for field in self.numbers.values():
-            form.addRow(field.accessibleName(), field)
+        self.editor.add_row("Mode", self.mode, MODE_TIP)
+        alpha_label = label("Alpha", tooltip="1 hides what is behind it, and 0 cannot be seen.")
+        form.addRow("Colour", row(self.color, alpha_label, self.alpha, grow=self.alpha))
+        for name, field in self.numbers.items():
+            self.editor.add_row(NUMBERS[name], field, CUTOFF_TIP if name == "alpha_cutoff" else "")
         flags = list(self.flags.values())
         for pair in (flags[:2], flags[2:]):
             form.addRow(holding(row(*pair)))
@@ -105,37 +115,37 @@ class RangeSection(Section):
 
     def _primitives(self) -> Array:
         """This range, and every range of the other selected objects."""
-        snapshot, selection = self._session.queue.snapshot, self._session.selection
+        snapshot, selection = self._context.queue.snapshot, self._context.selection.nodes
         return np.append(
             snapshot.primitives_of(selection[selection != self._node]),
             snapshot.first_primitive[self._node] + self.chooser.currentData(),
         )
 
     def _edit(self, **values: Any) -> None:
-        self._session.edit(lambda: materials.change(self._session.store, self._primitives(), **values))
+        self._context.edit(lambda: materials.change(self._context.store, self._primitives(), **values))
         self._show_range()
 
     def _set_flag(self, name: str, on: bool) -> None:
         self._edit(**{name: on})
 
     def _set_number(self, name: str, value: float) -> None:
-        materials.change(self._session.store, self._primitives(), **{name: value})
+        materials.change(self._context.store, self._primitives(), **{name: value})
 
     def _set_color(self, channels: slice | int, value: Any) -> None:
-        materials.set_color(self._session.store, self._primitives(), channels, value)
+        materials.set_color(self._context.store, self._primitives(), channels, value)
 
     def _choose_texture(self) -> None:
         path, _ = QFileDialog.getOpenFileName(
             self, "Choose a texture", "", "Images (*.png *.jpg *.jpeg *.webp *.bmp *.tga *.tif *.tiff)"
         )
         if path:
-            self._session.edit(
-                lambda: materials.change(self._session.store, self._primitives(), texture=load_texture(path))
+            self._context.edit(
+                lambda: materials.change(self._context.store, self._primitives(), texture=load_texture(path))
             )
 
     def show_node(self, node: int) -> bool:
         """Also for a range that this frame leaves out, with the state that it would have."""
-        self._queue = queue = self._session.queue.as_if_drawn(node)
+        self._queue = queue = self._context.queue.as_if_drawn(node)
         numbers = np.unique(queue.range).tolist()
         kept = max(self.chooser.currentIndex(), 0) if node == self._node else 0
         self._node = node
@@ -152,15 +162,15 @@ class RangeSection(Section):
         return bool(numbers)
 
     def _show_range(self) -> None:
-        queue, store = self._queue, self._session.store
+        queue, store = self._queue, self._context.store
         rows = np.flatnonzero(queue.range == self.chooser.currentData()).tolist()
         state, mesh, material = queue.states[rows[0]], queue.mesh(rows[0]), queue.material(rows[0])
         facts = {
-            "Pass": " and ".join(PASSES[queue.render_pass[at]] for at in rows),
-            "Blend": BLEND_FUNCTIONS[state.blend],
-            "Depth": f"test {'LESS' if state.depth_test else 'off'}, write {'on' if state.depth_write else 'off'}",
-            "Culling": CULLING[state.cull],
-            "Geometry": f"{counted(len(mesh.indices) // mesh.topology, PRIMITIVE_NAMES[mesh.topology])}, "
+            "pass": " and ".join(PASSES[queue.render_pass[at]] for at in rows),
+            "blend": BLEND_FUNCTIONS[state.blend],
+            "depth": f"test {'LESS' if state.depth_test else 'off'}, write {'on' if state.depth_write else 'off'}",
+            "culling": CULLING[state.cull],
+            "geometry": f"{counted(len(mesh.indices) // mesh.topology, PRIMITIVE_NAMES[mesh.topology])}, "
             + counted(len(mesh.positions), "vertex", "vertices"),
         }
         for name, text in facts.items():

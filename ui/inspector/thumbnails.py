@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.frame.view import View
@@ -24,25 +25,24 @@ from okeditor.core.render.pictures import framed, preview_image
 from okeditor.core.scene.object import handle
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.inspector.preview import samples_for
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.widgets.badges import KIND_ICONS
-from okeditor.ui.widgets.basic import timer, tip, to_qimage
+from okeditor.ui.widgets.basic import horizontal_step, timer, tip, to_qimage
 
 SIDE, PITCH = 68, 73
 KEPT = 600
 
 
-def signature(draws: DrawList, session: Session) -> tuple[object, ...]:
+def signature(draws: DrawList, context: DocumentContext) -> tuple[object, ...]:
     """Differs whenever the picture of a subtree might."""
     return (
-        draws.queue.snapshot.version,
+        context.appearance_version,
         draws.queue.snapshot.time,
-        id(session.store.playback.pose),
+        id(context.store.playback.pose),
         draws.queue.hook_results,
         theme().name,
-        session.view.engine,
+        context.camera.view.engine,
     )
 
 
@@ -57,9 +57,9 @@ class _Thumbnail:
 class Thumbnails(QAbstractScrollArea):
     descend = Signal(int)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._session = session
+        self._context, self._background = context, background
         self.nodes: Sequence[int] = ()
         self.cache: dict[int, _Thumbnail] = {}
         self._round = self._focus = 0
@@ -71,7 +71,7 @@ class Thumbnails(QAbstractScrollArea):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFixedHeight(SIDE + self.fontMetrics().height() + 14)
         self.horizontalScrollBar().setSingleStep(PITCH)
-        session.scene_changed.connect(self._forget)
+        context.scene_changed.connect(self._forget)
 
     def _forget(self) -> None:
         self._cancel(keep=())
@@ -80,7 +80,7 @@ class Thumbnails(QAbstractScrollArea):
     def _cancel(self, keep: Sequence[int]) -> None:
         for node in self._asked.difference(keep):
             self._asked.remove(node)
-            self._session.background.cancel(("thumbnail", node))
+            self._background.cancel(("thumbnail", node))
             self.cache.pop(node, None)
 
     def show_nodes(self, nodes: Sequence[int]) -> None:
@@ -113,11 +113,13 @@ class Thumbnails(QAbstractScrollArea):
             return
         node, ratio = due[0], self.devicePixelRatioF()
         entry = self.cache[node] = self.cache.pop(node, _Thumbnail())
-        draws = handle(self._session.store, node).draw()
+        draws = handle(self._context.store, node).draw()
         entry.checked, entry.empty = self._round, not draws
-        if draws and entry.signature != signature(draws, self._session):
-            entry.signature = signature(draws, self._session)
-            picture = View(size=(round(SIDE * ratio),) * 2, background=theme().studio, engine=self._session.view.engine)
+        if draws and entry.signature != signature(draws, self._context):
+            entry.signature = signature(draws, self._context)
+            picture = View(
+                size=(round(SIDE * ratio),) * 2, background=theme().studio, engine=self._context.camera.view.engine
+            )
 
             def done(pixels: Array) -> None:
                 entry.image = to_qimage(pixels, ratio)
@@ -125,9 +127,9 @@ class Thumbnails(QAbstractScrollArea):
                 self.viewport().update()
 
             self._asked.add(node)
-            self._session.background.paint(
+            self._background.render(
                 ("thumbnail", node),
-                Urgency.THUMBNAIL,
+                Priority.THUMBNAIL,
                 lambda painter, _: preview_image(painter, framed(draws, picture), samples_for(draws)),
                 done,
             )
@@ -140,7 +142,7 @@ class Thumbnails(QAbstractScrollArea):
         return not self.isVisible() or not (self._asked or self._due())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        queue, colors = self._session.queue, theme()
+        queue, colors = self._context.queue, theme()
         with QPainter(self.viewport()) as painter:
             painter.fillRect(self.viewport().rect(), QColor(colors.window))
             for at in self._in_view():
@@ -172,7 +174,7 @@ class Thumbnails(QAbstractScrollArea):
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (node := self._at(event.pos().x())) is not None:
-            QToolTip.showText(event.globalPos(), tip(self._session.queue.paths.of(node), "Click to select it."), self)
+            QToolTip.showText(event.globalPos(), tip(self._context.queue.paths.of(node), "Click to select it."), self)
             return True
         return super().viewportEvent(event)
 
@@ -186,8 +188,7 @@ class Thumbnails(QAbstractScrollArea):
         event.setAccepted(bar.maximum() > 0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
-        if step:
+        if step := horizontal_step(event):
             self._focus = min(max(self._focus + step, 0), len(self.nodes) - 1)
             self.horizontalScrollBar().setValue(self._focus * PITCH - (self.viewport().width() - SIDE) // 2)
             self.viewport().update()

@@ -9,14 +9,14 @@ import msgspec
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QPushButton, QSizePolicy, QWidget
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.text import printable
 from okeditor.core.data.traits import RECORD_OF_KIND, Traits
 from okeditor.core.edit import properties
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.traversal.rules import area_of
 from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box
-from okeditor.ui.state.session import Session
-from okeditor.ui.widgets.basic import label, menu_text, row, tip
+from okeditor.ui.widgets.basic import add_checkable, label, menu_text, row, tip
 
 WITHOUT_GEOMETRY = ("trigger", "sound")
 HINTS = {
@@ -28,20 +28,21 @@ HINTS = {
     "trigger": "Its scale is its size. The Motion panel logs who enters and leaves while the scene plays.",
     "sound": "A marker for the game: the editor plays no audio.",
 }
+SEES_TIP = "The other areas that are drawn while the viewer is inside this one."
 UNITS = {"rate": "Rate /s", "life": "Life s", "spread": "Spread °"}
 
 
 class _TraitSection(Section):
-    def __init__(self, session: Session, title: str) -> None:
+    def __init__(self, context: DocumentContext, title: str) -> None:
         super().__init__(title)
-        self._session = session
+        self._context = context
 
     def _traits(self, node: int) -> Traits:
-        return self._session.store.snapshot().traits.of(node)
+        return self._context.store.snapshot().traits.of(node)
 
     def _set(self, name: str, change: Callable[[Any], Any]) -> None:
         """`change` makes each selected node's new value from its old one."""
-        store, nodes = self._session.store, self._session.selection.tolist()
+        store, nodes = self._context.store, self._context.selection.nodes.tolist()
         new = [change(getattr(self._traits(node), name)) for node in nodes]
         with store.edit(f"Set {name.replace('_', ' ')}"):
             for node, value in zip(nodes, new, strict=True):
@@ -57,19 +58,19 @@ class _TraitSection(Section):
         def commit() -> None:
             if box.isModified():
                 box.setModified(False)
-                self._session.edit(partial(self._set_field, name, field, box.text()))
+                self._context.edit(partial(self._set_field, name, field, box.text()))
 
         box.editingFinished.connect(commit)
-        self._session.typing_ends.connect(commit)
+        self._context.commit_typing.connect(commit)
         return box
 
     def _vector(self, title: str, apply: Callable[[int, float], None], step: Callable[[], float]) -> list[NumberField]:
         return [
-            NumberField(self._session, f"{title} {axis}", partial(apply, at), step) for at, axis in enumerate("XYZ")
+            NumberField(self._context, f"{title} {axis}", partial(apply, at), step) for at, axis in enumerate("XYZ")
         ]
 
     def _length_step(self) -> float:
-        return grid_spacing(self._session.view) / 50
+        return grid_spacing(self._context.camera.view) / 50
 
 
 def _with(vector: tuple[float, ...] | None, at: int, value: float) -> list[float]:
@@ -88,11 +89,11 @@ def _show(widget: QWidget, value: Any) -> None:
 class KindSection(_TraitSection):
     """Its fields follow from the kinds' records, so a new kind needs only a hint."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, "Kind")
+    def __init__(self, context: DocumentContext) -> None:
+        super().__init__(context, "Kind")
         self._kinds: list[str] = []
         self.kind, self.hint = Choice("Kind", self._choose), label(role="hint", wrap=True)
-        self.form.addRow("Acts as", self.kind)
+        self.add_row("Acts as", self.kind, "What the engine does with it. Other viewers show its plain mesh.")
         self.fields: dict[tuple[str, str], QWidget] = {}
         for kind, record in RECORD_OF_KIND.items():
             for field in msgspec.structs.fields(record):
@@ -102,27 +103,27 @@ class KindSection(_TraitSection):
         self.form.addRow(self.hint)
 
     def _field(self, kind: str, name: str, title: str, default: object) -> QWidget:
-        session, apply = self._session, partial(self._set_field, kind, name)
+        context, apply = self._context, partial(self._set_field, kind, name)
         if isinstance(default, bool):
-            return check_box(title, "It turns about its own Y only.", lambda on: session.edit(partial(apply, on)))
+            return check_box(title, "It turns about its own Y only.", lambda on: context.edit(partial(apply, on)))
         if isinstance(default, int):
-            return NumberField(session, title, lambda value: apply(round(value)), lambda: 0.2, (1, math.inf))
+            return NumberField(context, title, lambda value: apply(round(value)), lambda: 0.2, (1, math.inf))
         if isinstance(default, float):
-            return NumberField(session, title, apply, lambda: max(default / 100, 0.01))
+            return NumberField(context, title, apply, lambda: max(default / 100, 0.01))
         return self._text(kind, name, title)
 
     def _choose(self, at: int) -> None:
-        session, chosen = self._session, [None, *self._kinds][at]
+        context, chosen = self._context, [None, *self._kinds][at]
         traits = {kind: dict[str, object]() if kind == chosen else None for kind in RECORD_OF_KIND}
 
         def command() -> None:
-            with session.store.edit("Set kind"):
-                properties.set_traits(session.store, session.selection.tolist(), **traits)
+            with context.store.edit("Set kind"):
+                properties.set_traits(context.store, context.selection.nodes.tolist(), **traits)
 
-        session.edit(command)
+        context.edit(command)
 
     def show_node(self, node: int) -> bool:
-        store, traits = self._session.store, self._traits(node)
+        store, traits = self._context.store, self._traits(node)
         bare = not store.data.primitives_of(node)
         kinds = [kind for kind in RECORD_OF_KIND if (kind in WITHOUT_GEOMETRY) == bare or kind == traits.kind]
         if kinds != self._kinds:
@@ -140,12 +141,12 @@ class KindSection(_TraitSection):
 
 
 class MotionSection(_TraitSection):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, "Motion, each second")
+    def __init__(self, context: DocumentContext) -> None:
+        super().__init__(context, "Motion, each second")
         self.speed = self._vector("Speed", partial(self._set_axis, "speed", 1), self._length_step)
         self.spin = self._vector("Spin", partial(self._set_axis, "spin", math.radians(1)), lambda: 1.0)
-        self.form.addRow("Speed", row(*self.speed))
-        self.form.addRow("Spin °", row(*self.spin))
+        self.add_row("Speed", row(*self.speed), "Units a second, in its parent's space, while the scene plays.")
+        self.add_row("Spin °", row(*self.spin), "Degrees of pitch, yaw and roll a second, while the scene plays.")
 
     def _set_axis(self, name: str, unit: float, at: int, value: float) -> None:
         self._set(name, lambda old: _with(old, at, value * unit))
@@ -161,14 +162,14 @@ class MotionSection(_TraitSection):
 class RulesSection(_TraitSection):
     """`compute` is the button that asks for the areas' lists to be sampled."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, "Rules")
+    def __init__(self, context: DocumentContext) -> None:
+        super().__init__(context, "Rules")
         self.visible = check_box("Visible", "Saved in the file, for this subtree.", self._set_visible)
         self.form.addRow(self.visible)
         self.limits: dict[str, tuple[QCheckBox, NumberField]] = {}
         for name, title in (("draw_within", "Draw within"), ("step_within", "Step within")):
             box = check_box(title, "Only while its origin is this close to the viewer.", partial(self._limit, name))
-            field = NumberField(session, title, partial(self._set_limit, name), self._length_step, (0, math.inf))
+            field = NumberField(context, title, partial(self._set_limit, name), self._length_step, (0, math.inf))
             self.limits[name] = box, field
             self._add_switched(box, field)
         self.area = check_box("Area", "From inside its box, only the areas that it sees are drawn.", self._make_area)
@@ -183,7 +184,7 @@ class RulesSection(_TraitSection):
         self.pauses = check_box(
             "Pause while unseen",
             "It is not stepped either.",
-            lambda on: session.edit(partial(self._set_field, "area", "pauses", on)),
+            lambda on: context.edit(partial(self._set_field, "area", "pauses", on)),
         )
         self.compute = QPushButton("Compute visibility")
         self.compute.setToolTip(tip("Fills the list of every area, from a sample of views."))
@@ -193,33 +194,33 @@ class RulesSection(_TraitSection):
             row(*self.box["center"]), row(*self.box["size"]), self.sees, self.pauses, self.compute,
         ]  # fmt: skip
         for title, each in zip(("Centre", "Size", "Sees", "", ""), self._area_rows, strict=True):
-            self.form.addRow(title, each)
+            self.add_row(title, each, SEES_TIP if each is self.sees else "")
 
     def _add_switched(self, box: QCheckBox, field: QWidget) -> None:
         box.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)  # Level with its field.
         self.form.addRow(box, field)
 
     def _set_visible(self, visible: bool) -> None:
-        session = self._session
-        session.edit(lambda: properties.set_visible(session.store, session.selection.tolist(), visible))
+        context = self._context
+        context.edit(lambda: properties.set_visible(context.store, context.selection.nodes.tolist(), visible))
 
     def _limit(self, name: str, on: bool) -> None:
-        reach = float(f"{self._session.view.distance * 1.5:.2g}")
-        self._session.edit(lambda: self._set(name, lambda old: reach if on else None))
+        reach = float(f"{self._context.camera.view.distance * 1.5:.2g}")
+        self._context.edit(lambda: self._set(name, lambda old: reach if on else None))
 
     def _set_limit(self, name: str, value: float) -> None:
         self._set(name, lambda old: value)
 
     def _make_area(self, on: bool) -> None:
-        self._session.edit(lambda: self._set("area", lambda old: {} if on else None))
+        self._context.edit(lambda: self._set("area", lambda old: {} if on else None))
 
     def _set_box(self, field: str, at: int, value: float) -> None:
         self._set("area", lambda old: old and {field: _with(getattr(old, field), at, value)})
 
     def _list_areas(self) -> None:
-        session, snapshot = self._session, self._session.store.snapshot()
-        own, areas = area_of(snapshot, session.current or 0), snapshot.traits.having("area")
-        names = {area_of(snapshot, node).name for node in areas[session.queue.traversal.inside[areas]].tolist()} - {
+        context, snapshot = self._context, self._context.store.snapshot()
+        own, areas = area_of(snapshot, context.selection.current or 0), snapshot.traits.having("area")
+        names = {area_of(snapshot, node).name for node in areas[context.queue.traversal.inside[areas]].tolist()} - {
             own.name
         }
         seen = names if own.sees is None else set(own.sees)
@@ -227,15 +228,12 @@ class RulesSection(_TraitSection):
         choices = [("Every area", own.sees is None, sorted(names) if own.sees is None else None)]
         choices += [(name, name in seen, sorted(seen ^ {name})) for name in sorted(names | seen)]
         for text, on, sees in choices:
-            action = self._others.addAction(menu_text(printable(text)))
-            action.setCheckable(True)
-            action.setChecked(on)
             command = partial(self._set_field, "area", "sees", sees)
-            action.triggered.connect(lambda checked=False, command=command: session.edit(command))
+            add_checkable(self._others, printable(text), on, partial(context.edit, command))
 
     def show_node(self, node: int) -> bool:
         traits = self._traits(node)
-        self.visible.setChecked(node not in self._session.store.data.invisible)
+        self.visible.setChecked(node not in self._context.store.data.invisible)
         for name, (box, field) in self.limits.items():
             box.setChecked(getattr(traits, name) is not None)
             field.show_value(getattr(traits, name), "no limit")

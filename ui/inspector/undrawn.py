@@ -1,23 +1,23 @@
 """The inspector's section on what the file holds and the picture does not show."""
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.formats.gltf.undrawn import undrawn
 from okeditor.ui.inspector.fields import Section
-from okeditor.ui.state.session import Session
 from okeditor.ui.widgets.basic import label
 
 LISTED = 20
 
 
 class UndrawnSection(Section):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext) -> None:
         super().__init__("Not drawn, but kept on save")
-        self._session = session
+        self._context = context
         self.names = label(wrap=True)
         self.form.addRow(self.names)
 
     def show_node(self, node: int | None) -> bool:
         """With None, for the whole file."""
-        lines = undrawn(self._session.store, node)
+        lines = undrawn(self._context.store, node)
         rest = len(lines) - LISTED
         self.names.setText("\n".join(lines[:LISTED] + [f"And {rest:,} more."] * (rest > 0)))
         return bool(lines)

@@ -3,16 +3,16 @@
 import os
 import textwrap
 
-from PySide6.QtCore import QEvent, QSettings, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QStringListModel, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QWidget
 
 from okeditor.core.data.text import printable
 from okeditor.ui.foreground import waiting
 from okeditor.ui.panels.interpreter import Interpreter, is_complete
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import CodeView, column, fixed_font, stored_list
+from okeditor.ui.workspace import Workspace
 
 Key, Move = Qt.Key, QTextCursor.MoveOperation
 
@@ -168,34 +168,36 @@ class Transcript(CodeView):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         menu = self.createStandardContextMenu()
-        menu.addAction("Clear").triggered.connect(lambda: self.forget())
+        menu.addAction("Clear", self.forget)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(event.globalPos())
 
 
 class Console(QWidget):
-    def __init__(self, session: Session, settings: QSettings) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._settings, self._interpreter = session, settings, Interpreter()
+        context, settings = workspace.context, workspace.settings
+        self._background = workspace.background
+        self._context, self._settings, self._interpreter = context, settings, Interpreter()
         self.transcript, self.prompt = Transcript(), Prompt(stored_list(settings, "console"))
         self.setLayout(column(self.transcript, self.prompt, margin=4, grow=self.transcript))
         self.setFocusProxy(self.prompt)
         self.prompt.entered.connect(self.run)
         self.prompt.completion_wanted.connect(
-            lambda before: self.prompt.offer(*self._interpreter.completions(before, session.document))
+            lambda before: self.prompt.offer(*self._interpreter.completions(before, context.document))
         )
 
     def run(self, source: str) -> None:
-        session = self._session
+        context = self._context
         self._settings.setValue("console", self.prompt.history)
         self.transcript.add(">>> " + source.replace("\n", "\n... "), "accent")
-        session.typing_ends.emit()
-        with waiting(self, session, "The Console is running") as checkpoint:
-            outcome = self._interpreter.run(source, session.document, checkpoint)
+        context.commit_typing.emit()
+        with waiting(self, context, self._background, "The Console is running") as checkpoint:
+            outcome = self._interpreter.run(source, context.document, checkpoint)
         for text, color in ((outcome.output, "text"), (outcome.error, "wrong")):
             if text:
                 self.transcript.add(text, color)
         if outcome.undone:
             self.transcript.add("The entry's edits were taken back.", "muted")
-        session.refresh()
-        session.history_changed.emit()
+        context.refresh()
+        context.history_changed.emit()

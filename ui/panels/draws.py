@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from okeditor.core.analysis.explain import short_state
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES
 from okeditor.core.data.mesh import PRIMITIVE_NAMES, TRIANGLES
@@ -17,12 +18,12 @@ from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.timeline import Timeline
 from okeditor.ui.panels.tree import search_box
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon, paint_pass
 from okeditor.ui.widgets.basic import action_button, column, on_screen, row, timer, tip
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.workspace import Workspace
 
 PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
 OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
@@ -35,12 +36,21 @@ class DrawsModel(OutlineModel):
     """An entry covers the draws from `first` up to `stop`."""
 
     HEADERS = ("Object", "Draw", "Sort distance", "Material", "Triangles", "Pixels written", "State")
+    HEADER_TIPS = (
+        "",
+        "Its place in the frame's order, counted from 0.",
+        "The distance from the eye to the point that the engine sorts it by.",
+        "",
+        "",
+        "How many of its fragments passed the depth test. Later draws may cover them.",
+        "The blending, depth and culling state that it is drawn with.",
+    )
     RIGHT_ALIGNED = (INDEX, DISTANCE, TRIANGLE_COUNT, PIXELS)
     counted = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._session, self.draws = session, session.frame
+        self._context, self._background, self.draws = context, background, context.frame
         self.kind = self.first = self.stop = self.entry_of = self._keys = self._triangles = np.empty(0, np.int64)
         self._pages: dict[int, list[int]] = {}
         self._wanted: list[int] = []
@@ -132,13 +142,13 @@ class DrawsModel(OutlineModel):
                     self.counted.emit()
 
             if page not in self._pages:
-                self._session.background.paint(("written", place), Urgency.IDLE, work, done)
+                self._background.render(("written", place), Priority.IDLE, work, done)
 
     def tooltip(self, entry: int) -> str | None:
         return None if self.kind[entry] == PASS_ROW else tip(self.draws.queue.paths.of(self.node(entry)))
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
-        until, kind = self._session.display.until, self.kind[entry]
+        until, kind = self._context.display.until, self.kind[entry]
         ghost = until is not None and self.first[entry] > until
         if ghost or (column and kind != DRAW_ROW):
             painter.setPen(QColor(theme().muted))
@@ -154,10 +164,11 @@ class DrawsModel(OutlineModel):
 
 
 class DrawsPanel(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._choosing = session, False
-        self.model = DrawsModel(session)
+        context = workspace.context
+        self._context, self._choosing = context, False
+        self.model = DrawsModel(context, workspace.background)
         self.view = OutlineView(self.model, "Draws")
         self.view.set_widths(29, 10, 11, 14, 9, 12)
         self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
@@ -166,26 +177,29 @@ class DrawsPanel(QWidget):
         self.solo = QComboBox()
         self.solo.setAccessibleName("Solo a pass")
         self.solo.addItems(["All passes", *(f"Only {name}" for name in PASSES)])
-        self.timeline = Timeline(session)
+        self.timeline = Timeline(context)
         self._bar = row(self.timeline, self.solo, self.search, grow=self.timeline)
         self.setLayout(column(self._bar, self.view, margin=4))
         self.setFocusProxy(self.view)
 
-        self.solo.activated.connect(lambda index: session.show(solo=index - 1 if index else None))
+        self.solo.activated.connect(lambda index: context.set_display(solo=index - 1 if index else None))
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: session.show(until=int(self.model.stop[entry]) - 1))
+        self.view.entered_entry.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
         self.model.counted.connect(lambda: self.view.viewport().update())
-        session.settled.connect(self._show)
-        session.scene_changed.connect(self.model.forget)
-        session.scene_changed.connect(self._show)
-        session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
-        session.display_changed.connect(self._follow_scrub)
+        context.settled.connect(self._show)
+        context.scene_changed.connect(self.model.forget)
+        context.scene_changed.connect(self._show)
+        context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
+        context.display_changed.connect(self._follow_scrub)
+        context.progressed.connect(self.refresh)
+        workspace.panels_rearranged.connect(self.refresh)
 
-    def add_buttons(self, before: list[QAction], after: QAction) -> None:
-        for at, action in enumerate(before):
-            self._bar.insertWidget(at, action_button(action))
-        self._bar.insertWidget(len(before) + 1, action_button(after, show_text=True))
+    def add_buttons(self, actions: dict[str, QAction]) -> None:
+        """Puts buttons around the timeline. Their actions refer to this panel, so they are made after it."""
+        for at, action_id in enumerate(("draws.previous", "draws.play", "draws.next", "draws.show_all")):
+            self._bar.insertWidget(at, action_button(actions[action_id]))
+        self._bar.insertWidget(self._bar.indexOf(self.solo), action_button(actions["debug.freeze"], show_text=True))
 
     def refresh(self) -> None:
         self._show()
@@ -193,28 +207,28 @@ class DrawsPanel(QWidget):
 
     def _show(self) -> None:
         if on_screen(self):
-            self.model.show(self._session.frame, Search(self.search.text()))
+            self.model.show(self._context.frame, Search(self.search.text()))
             self._show_selection(False)
 
     def _show_selection(self, reveal: bool) -> None:
-        session, model = self._session, self.model
-        if on_screen(self) and model.draws.queue.primitives.owner is session.queue.primitives.owner:
-            mine = session.queue.snapshot.tree.under(session.selection)[model.draws.node]
+        context, model = self._context, self.model
+        if on_screen(self) and model.draws.queue.primitives.owner is context.queue.primitives.owner:
+            mine = context.queue.snapshot.tree.under(context.selection.nodes)[model.draws.node]
             self.view.show_selected(model.entry_of[mine[: len(model.entry_of)].nonzero()[0]][::-1], reveal)
 
     def _choose(self, entries: Array) -> None:
         model, self._choosing = self.model, True
         draws = entries[model.kind[entries] == DRAW_ROW]
         if len(entries) == 1 and model.kind[entries[0]] == ROOT_ROW:
-            self._session.select([model.node(int(entries[0]))])
+            self._context.selection.set([model.node(int(entries[0]))])
         else:
-            self._session.select(list(dict.fromkeys(model.draws.node[model.first[draws]].tolist())))
-        if len(draws) and self._session.display.until is not None:
-            self._session.show(until=int(model.first[draws[-1]]))
+            self._context.selection.set(list(dict.fromkeys(model.draws.node[model.first[draws]].tolist())))
+        if len(draws) and self._context.display.until is not None:
+            self._context.set_display(until=int(model.first[draws[-1]]))
         self._choosing = False
 
     def _follow_scrub(self) -> None:
-        until, solo = self._session.display.until, self._session.display.solo
+        until, solo = self._context.display.until, self._context.display.solo
         self.solo.setCurrentIndex(0 if solo is None else solo + 1)
         if until is not None and until < len(self.model.entry_of):
             self.view.scrollTo(self.model.index(self.model.row_of(int(self.model.entry_of[until])), 0))

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
 
 from okeditor.core.analysis.sweep import worst
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.blockers import in_short
@@ -16,12 +17,12 @@ from okeditor.core.diagnose.wording import share
 from okeditor.core.fix.offers import Fix
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
-from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, tip
+from okeditor.ui.widgets.basic import IconButton, column, holding, horizontal_step, label, link, rich_label, row, tip
 from okeditor.ui.widgets.gallery import Gallery
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.workspace import Workspace
 
 INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
 PLAYING = "Pause to check a frame, or press Record in the Motion panel to check them all."
@@ -30,6 +31,10 @@ WRONG = "A pixel is wrong when it differs from the exact frame, in which see-thr
 
 class FindingsModel(OutlineModel):
     HEADERS = ("Cause", "Pixels", "What happens")
+    HEADER_TIPS = (
+        "Why the order is wrong. Advice holds from any view.",
+        "How many wrong pixels of this view it makes. A pixel can count for several findings.",
+    )
     RIGHT_ALIGNED = (1,)
 
     def __init__(self) -> None:
@@ -61,16 +66,16 @@ class FindingsModel(OutlineModel):
 class SweepStrip(QWidget):
     """A bar for each swept view, as tall as its error. A click goes there."""
 
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
-        self._session, self._diagnosis, self._at = session, diagnosis, -1
+        self._context, self._diagnosis, self._at = context, diagnosis, -1
         self.setAccessibleName("Error of each swept view")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         self.setFixedHeight(28)
         self.setMinimumWidth(200)
         self.setMaximumWidth(420)
-        session.view_changed.connect(self.update)
+        context.camera.changed.connect(self.update)
 
     def bar(self, at: int) -> QRectF:
         width = self.width() / max(self._diagnosis.planned, 1)
@@ -87,7 +92,7 @@ class SweepStrip(QWidget):
         with QPainter(self) as painter:
             for at in range(self._diagnosis.planned):
                 bar = self.bar(at)
-                here = at < len(samples) and samples[at].view.eye == self._session.view.eye
+                here = at < len(samples) and samples[at].view.eye == self._context.camera.view.eye
                 painter.fillRect(bar, QColor(theme().selection if here else theme().base))
                 if at < len(samples):
                     bar.setTop(bar.bottom() - 2 - (bar.height() - 2) * samples[at].share / top)
@@ -106,8 +111,7 @@ class SweepStrip(QWidget):
         self._go_to(self._sample_at(event.position()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        step = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()))
-        if step:
+        if step := horizontal_step(event):
             self._go_to(self._at + step)
         else:
             event.ignore()
@@ -119,14 +123,16 @@ class SweepStrip(QWidget):
 
 
 class FindingsPanel(QWidget):
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._diagnosis = session, diagnosis
+        context, diagnosis = workspace.context, workspace.diagnosis
+        self._background = workspace.background
+        self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
         self.view = OutlineView(self.model, "Findings", folds=False, many=False)
         self.view.set_widths(17, 8)
         self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
-        self.strip, self.sweep_note = SweepStrip(session, diagnosis), label(role="hint", wrap=True)
+        self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
         self.sweep_note.setToolTip(tip(WRONG))
         self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
         self.crops, self.message, self.fix = Gallery(3), label(wrap=True), label(role="strong", wrap=True)
@@ -151,13 +157,13 @@ class FindingsPanel(QWidget):
         self.setFocusProxy(self.view)
 
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: session.frame_selection())
+        self.view.entered_entry.connect(lambda entry: context.frame_selection())
         self.offers.linkActivated.connect(lambda at: self.try_fix(self.fixes[int(at)]))
         diagnosis.changed.connect(self._list)
         diagnosis.chosen_changed.connect(self._describe)
         diagnosis.swept.connect(self._show_sweep)
-        session.settled.connect(self._show_sweep)
-        session.pulsed.connect(self._show_sweep)
+        context.settled.connect(self._show_sweep)
+        context.progressed.connect(self._show_sweep)
         self._list()
 
     def toggle_sweep(self) -> None:
@@ -165,8 +171,8 @@ class FindingsPanel(QWidget):
 
     def try_fix(self, fix: Fix | None) -> None:
         """With None, all safe fixes."""
-        self._session.typing_ends.emit()
-        FixDialog(self, self._session, fix).open()
+        self._context.commit_typing.emit()
+        FixDialog(self, self._context, self._background, fix).open()
 
     def try_first_fix(self) -> None:
         if fix := next((each for each in self.fixes if each.saved_in_file), None):
@@ -213,7 +219,7 @@ class FindingsPanel(QWidget):
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples
-        running, clean = self._session.running, "No pixel is wrong from this view. Another may be worse."
+        running, clean = self._context.running, "No pixel is wrong from this view. Another may be worse."
         if diagnosis.report and diagnosis.report.not_judged:
             clean = "This view could not be judged."
         self.view.empty_text = PLAYING if running else clean if diagnosis.report else "Checking this view…"
@@ -239,6 +245,6 @@ class FindingsPanel(QWidget):
             return f"Not judged: {in_short(diagnosis.sweep_gaps)}."
         sample, scope = worst(diagnosis.samples), f" ({diagnosis.sweep_scope})" if diagnosis.sweep_scope else ""
         place = f", {sample.state.name}" if sample.share and sample.state.name else ""
-        others = " The other scenes were not swept." if len(self._session.document.scenes) > 1 else ""
+        others = " The other scenes were not swept." if len(self._context.document.scenes) > 1 else ""
         result = f"Worst of {len(diagnosis.samples)} views{scope}: {share(sample.share)}{place}."
         return f"{result} A sweep is only a sample.{others}"

@@ -4,29 +4,30 @@ import numpy as np
 from PySide6.QtCore import QRect
 from PySide6.QtGui import QColor, QPainter
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import tip
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.workspace import Workspace
 
 
 class _StepsModel(OutlineModel):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext) -> None:
         super().__init__()
-        self._session = session
+        self._context = context
 
     def text(self, entry: int, column: int) -> str:
-        return printable(self._session.document.history.steps[entry - 1].name) if entry else "Start"
+        return printable(self._context.document.history.steps[entry - 1].name) if entry else "Start"
 
     def tooltip(self, entry: int) -> str | None:
-        notes = self._session.document.history.steps[entry - 1].notes if entry else []
+        notes = self._context.document.history.steps[entry - 1].notes if entry else []
         return tip(*notes[:10]) if notes else None
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
-        document = self._session.document
+        document = self._context.document
         if entry > document.history.done:
             painter.setPen(QColor(theme().muted))
         if entry and document.history.steps[entry - 1] is document.saved:
@@ -35,18 +36,19 @@ class _StepsModel(OutlineModel):
 
 
 class HistoryPanel(OutlineView):
-    def __init__(self, session: Session) -> None:
-        super().__init__(_StepsModel(session), "History", folds=False, many=False)
-        self._session = session
+    def __init__(self, workspace: Workspace) -> None:
+        context = workspace.context
+        super().__init__(_StepsModel(context), "History", folds=False, many=False)
+        self._context = context
         self.chosen.connect(self._go_to)
-        session.history_changed.connect(self._list)
+        context.history_changed.connect(self._list)
         self._list()
 
     def _list(self) -> None:
-        history = self._session.document.history
+        history = self._context.document.history
         self.outline.set_flat(len(history.steps) + 1)
         self.show_selected(np.array([history.done]), True)
 
     def _go_to(self, entries: Array) -> None:
-        if len(entries) and not self._session.document.history.open:
-            self._session.document.history.go_to(int(entries[0]))
+        if len(entries) and not self._context.document.history.open:
+            self._context.document.history.go_to(int(entries[0]))

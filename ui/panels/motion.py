@@ -9,18 +9,18 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QSplitter, QW
 
 from okeditor.core.analysis.survey import DEFAULT_SECONDS
 from okeditor.core.analysis.temporal import FRAME_RATE, MAX_FRAMES, summary
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.wording import share
 from okeditor.core.frame.engines import ENGINES
 from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of
-from okeditor.ui.state.recording import Recording
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import IconButton, column, holding, label, row, timer, tip
+from okeditor.ui.widgets.basic import IconButton, column, holding, horizontal_step, label, row, timer, tip
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
 from okeditor.ui.widgets.plots import follow_theme, graphs, new_plot
+from okeditor.ui.workspace import Workspace
 
 INTRODUCTION = (
     "Some faults show only in motion, since the engine sorts its roots only every few frames. "
@@ -41,9 +41,10 @@ class EventModel(OutlineModel):
 
 
 class MotionPanel(QWidget):
-    def __init__(self, session: Session, recording: Recording) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._recording = session, recording
+        context, recording = workspace.context, workspace.recording
+        self._context, self._recording = context, recording
         self.record = IconButton("record-circle-outline", "Record", self.toggle, show_text=True)
         self.path, self.seconds, self.interval = QComboBox(), QDoubleSpinBox(), QSpinBox()
         self.path.addItems(["from this camera", "circling the target"])
@@ -78,10 +79,10 @@ class MotionPanel(QWidget):
         self._length, self._moves = 0.0, False
         self.interval.valueChanged.connect(self._set_interval)
         self.events.chosen.connect(self._select_trigger)
-        recording.changed.connect(lambda: None if self._soon.isActive() else self._soon.start())
-        session.queue_changed.connect(self._follow_scene)
-        session.scene_changed.connect(self._offer_path)
-        session.settled.connect(self._show_words)
+        recording.changed.connect(lambda: ensure_started(self._soon))
+        context.queue_changed.connect(self._follow_scene)
+        context.scene_changed.connect(self._offer_path)
+        context.settled.connect(self._show_words)
         self._follow_scene()
         self._offer_path()
         self._show()
@@ -93,28 +94,28 @@ class MotionPanel(QWidget):
             self._recording.start(self.seconds.value(), orbit=self.path.currentIndex() == 1)
 
     def _set_interval(self, frames: int) -> None:
-        self._session.scene.sort_interval = frames
+        self._context.scene.sort_interval = frames
         self._show_words()
 
     def _offer_path(self) -> None:
-        self._moves = self._session.scene.moves
+        self._moves = self._context.scene.moves
         self.path.setCurrentIndex(int(not self._moves))
 
     def _follow_scene(self) -> None:
-        scene = self._session.scene
+        scene = self._context.scene
         self.interval.setValue(scene.sort_interval)
         if self._length != (length := scene.duration or DEFAULT_SECONDS):
             self._length = length
             self.seconds.setValue(length)
         if self._moves != scene.moves:
             self._offer_path()
-        self.events.setVisible(bool(len(self._session.queue.snapshot.listed("trigger"))))
+        self.events.setVisible(bool(len(self._context.queue.snapshot.listed("trigger"))))
         if (events := list(self._recording.events)[::-1]) != self.model.events:
             self.model.events = events
             self.model.set_flat(len(events))
 
     def _select_trigger(self, entries: Array) -> None:
-        self._session.select([row_of(self.model.events[at].trigger)[1] for at in entries.tolist()])
+        self._context.selection.set([row_of(self.model.events[at].trigger)[1] for at in entries.tolist()])
 
     def _show_words(self) -> None:
         recording, moments = self._recording, self._recording.moments
@@ -172,7 +173,7 @@ class MotionPanel(QWidget):
         self._recording.go_to(round(self.plot.plotItem.vb.mapSceneToView(click.scenePos()).x() * FRAME_RATE))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if step := {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key())):
+        if step := horizontal_step(event):
             self._recording.go_to(self._recording.at + step)
         else:
             event.ignore()

@@ -1,6 +1,6 @@
 """The history of one pixel."""
 
-from PySide6.QtCore import QRect, Signal
+from PySide6.QtCore import QRect, QSignalBlocker
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QSpinBox, QWidget
 
@@ -9,14 +9,14 @@ from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory, pixel_history
 from okeditor.core.diagnose.wording import ordinal
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_pass, paint_swatch
 from okeditor.ui.widgets.basic import column, label, on_screen, row, tip
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.workspace import Workspace
 
-OBJECT, SOURCE, AFTER, SHOULD = 1, 3, 5, 7
+OBJECT, SOURCE, AFTER, EXACT_ORDER = 1, 3, 5, 7
 
 
 def _rgb(color: tuple[int, ...]) -> str:
@@ -24,7 +24,18 @@ def _rgb(color: tuple[int, ...]) -> str:
 
 
 class HistoryModel(OutlineModel):
-    HEADERS = ("Draw", "Object", "Depth", "Source", "Alpha", "After", "Came", "Should", "Result")
+    HEADERS = ("Draw", "Object", "Depth", "Source", "Alpha", "After", "Blend order", "Exact order", "Result")
+    HEADER_TIPS = (
+        "Its place in the frame's order, counted from 0.",
+        "",
+        "Its distance along the view axis. Nearer surfaces hide further ones.",
+        "The fragment's own colour, before blending.",
+        "1 hides what is behind it, and 0 cannot be seen.",
+        "The pixel's colour once this fragment was blended in.",
+        "The place in which it was blended into this pixel.",
+        "The place that it would have if this pixel's fragments were sorted from far to near.",
+        "Whether it was drawn, or what rejected it.",
+    )
     RIGHT_ALIGNED = (0, 2, 4)
 
     def __init__(self) -> None:
@@ -33,10 +44,10 @@ class HistoryModel(OutlineModel):
 
     def text(self, entry: int, column: int) -> str:
         f = self.fragments[entry]
-        came, should = (ordinal(place) if place else "-" for place in (f.drawn, f.exact))
+        drawn, exact = (ordinal(place) if place else "-" for place in (f.drawn, f.exact))
         return (
             f"{f.draw:,}", f"{f.path.rpartition('/')[2]}  #{f.range}", f"{f.depth:.6g}", _rgb(f.color),
-            f"{f.alpha:.2f}", _rgb(f.after), came, should + "  ≠" * (f.drawn != f.exact), f.outcome,
+            f"{f.alpha:.2f}", _rgb(f.after), drawn, exact if f.drawn == f.exact else f"{exact}  ≠", f.outcome,
         )[column]  # fmt: skip
 
     def tooltip(self, entry: int) -> str:
@@ -45,7 +56,7 @@ class HistoryModel(OutlineModel):
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         fragment = self.fragments[entry]
-        if column == SHOULD and fragment.drawn != fragment.exact:
+        if column == EXACT_ORDER and fragment.drawn != fragment.exact:
             painter.setPen(QColor(theme().wrong))
         elif fragment.drawn is None:
             painter.setPen(QColor(theme().muted))
@@ -60,16 +71,15 @@ class HistoryModel(OutlineModel):
 class PixelPanel(QWidget):
     """`pixel` is in the frame's own pixels, from the top left."""
 
-    moved = Signal()
-
-    def __init__(self, session: Session) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session = session
+        context, self._background, self._hud = workspace.context, workspace.background, workspace.viewport.hud
+        self._context = context
         self.pixel: tuple[int, int] | None = None
         self.history: PixelHistory | None = None
         self.model = HistoryModel()
         self.view = OutlineView(self.model, "Pixel history", folds=False, many=False)
-        self.view.set_widths(4, 21, 8, 14, 5, 14, 5, 6)
+        self.view.set_widths(4, 21, 8, 14, 5, 14, 10, 10)
         self.verdict = label(wrap=True)
         self._boxes = [QSpinBox(), QSpinBox()]
         for box, name in zip(self._boxes, "XY", strict=True):
@@ -81,22 +91,28 @@ class PixelPanel(QWidget):
         self.setLayout(column(top, self.view, margin=4))
         self.setFocusProxy(self.view)
         self.view.chosen.connect(self._choose)
-        session.settled.connect(self.refresh)
-        session.scene_changed.connect(self._forget)
-        session.display_changed.connect(lambda: self._show(self.history))
+        context.settled.connect(self.refresh)
+        context.scene_changed.connect(self._forget)
+        context.scene_changed.connect(self._refresh_and_mark)
+        workspace.panels_rearranged.connect(self._refresh_and_mark)
+        workspace.viewport.pixel_clicked.connect(self.inspect)
+        context.display_changed.connect(lambda: self._show(self.history))
         self._forget()
 
     def inspect(self, x: int, y: int) -> None:
         self.pixel = x, y
         for box, value in zip(self._boxes, self.pixel, strict=True):
-            box.blockSignals(True)
-            box.setValue(value)
-            box.blockSignals(False)
+            with QSignalBlocker(box):
+                box.setValue(value)
+        self._refresh_and_mark()
+
+    def _refresh_and_mark(self) -> None:
         self.refresh()
-        self.moved.emit()
+        self._hud.pixel = self.pixel if on_screen(self) else None
+        self._hud.update()
 
     def _forget(self) -> None:
-        self._session.background.cancel("pixel")
+        self._background.cancel("pixel")
         self.pixel = None
         self._show(None)
 
@@ -104,19 +120,21 @@ class PixelPanel(QWidget):
         if self.pixel is None or not on_screen(self):
             return
         draws, (x, y), (width, height) = (
-            self._session.frame,
+            self._context.frame,
             self.pixel,
-            (self._session.frozen or self._session.view).size,
+            self._context.camera.frame_view.size,
         )
         if x >= width or y >= height:
             return self._forget()
-        self._session.background.paint(
-            "pixel", Urgency.NOW, lambda painter, check: pixel_history(painter, draws, x, y, check), self._show
+        self._background.render(
+            "pixel", Priority.NOW, lambda painter, check: pixel_history(painter, draws, x, y, check), self._show
         )
 
     def _show(self, history: PixelHistory | None) -> None:
         self.history, self.model.fragments = history, history.fragments if history else []
-        how = "Type a pixel of the frozen frame above" if self._session.frozen else "Click a pixel in the viewport"
+        how = (
+            "Type a pixel of the frozen frame above" if self._context.camera.frozen else "Click a pixel in the viewport"
+        )
         self.view.empty_text = "Nothing is drawn here." if history else f"{how} to see every fragment that reached it."
         self.model.set_flat(len(self.model.fragments))
         verdict = ""
@@ -132,4 +150,4 @@ class PixelPanel(QWidget):
 
     def _choose(self, entries: Array) -> None:
         self.view.show_selected(entries, False)
-        self._session.select([self.model.fragments[entry].node for entry in entries.tolist()])
+        self._context.selection.set([self.model.fragments[entry].node for entry in entries.tolist()])

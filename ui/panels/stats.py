@@ -9,19 +9,19 @@ import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.context.events import ensure_started
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.text import counted
 from okeditor.core.traversal.scene_queue import REASONS, Reason
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
-from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.widgets.basic import column, on_screen, rich_label, row, timer
 from okeditor.ui.widgets.outline import OutlineModel, OutlineView
 from okeditor.ui.widgets.plots import follow_theme, new_plot
+from okeditor.ui.workspace import Workspace
 
 FRAMES = 240
 LISTED_HOOKS = 20
-PHASES = ("pre-update", "update", "post-update", "place and ask", "cull and sort", "draw")
+PHASES = ("pre-update", "update", "post-update", "traversal and hooks", "cull and sort", "draw")
 COUNTS = ("draw", "GL call", "triangle", "culled object")
 COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
 # Colour is never the only signal.
@@ -44,9 +44,10 @@ class HookModel(OutlineModel):
 class StatsPanel(QWidget):
     """`samples` has a row of PHASES, in milliseconds, and COUNTS for each frame drawn while it was on the screen."""
 
-    def __init__(self, session: Session, canvas: Canvas) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._canvas = session, canvas
+        context, canvas = workspace.context, workspace.viewport.canvas
+        self._context, self._canvas = context, canvas
         self.samples: deque[list[float]] = deque(maxlen=FRAMES)
         self._sampled: object = None
         self._frames = 0
@@ -62,9 +63,12 @@ class StatsPanel(QWidget):
         self.setLayout(layout)
         self.setFocusProxy(self.hooks)
         self._soon = timer(self, 250, self._show)
-        self.hooks.chosen.connect(lambda entries: session.select([self.model.costs[at][0] for at in entries.tolist()]))
+        self.hooks.chosen.connect(
+            lambda entries: context.selection.set([self.model.costs[at][0] for at in entries.tolist()])
+        )
         canvas.painted.connect(self.sample)
-        session.scene_changed.connect(self._forget)
+        workspace.panels_rearranged.connect(self.sample)
+        context.scene_changed.connect(self._forget)
 
     def _forget(self) -> None:
         self.samples.clear()
@@ -72,16 +76,16 @@ class StatsPanel(QWidget):
         self.model.set_flat(0)
 
     def sample(self) -> None:
-        session, canvas = self._session, self._canvas
-        if canvas.preparing is not None or self._sampled is session.frame:
+        context, canvas = self._context, self._canvas
+        if canvas.preparing is not None or self._sampled is context.frame:
             return
-        seconds = session.scene.loop.seconds | session.seconds | {"draw": canvas.seconds}
-        session.scene.loop.seconds.clear()
-        session.seconds.clear()
+        seconds = context.scene.loop.seconds | context.seconds | {"draw": canvas.seconds}
+        context.scene.loop.seconds.clear()
+        context.seconds.clear()
         self._frames += 1
         if not on_screen(self):
             return
-        frame = self._sampled = session.frame
+        frame = self._sampled = context.frame
         primitives, primitive = frame.queue.primitives, frame.queue.primitive[frame.rows]
         triangles = (
             int(primitives.index_count[primitive][primitives.topology[primitive] == TRIANGLES].sum(dtype=np.int64))
@@ -92,8 +96,8 @@ class StatsPanel(QWidget):
         self.samples.append([*times, len(frame), canvas.calls, triangles, int(culled)])
         if len(self.samples) == 1:
             self._show()
-        elif not self._soon.isActive():
-            self._soon.start()
+        else:
+            ensure_started(self._soon)
 
     def _show(self) -> None:
         if not self.samples:
@@ -131,7 +135,7 @@ class StatsPanel(QWidget):
         self._plots[1].getAxis("left").setTicks([[(power, f"{10**power:,}") for power in range(10)]])
 
     def _show_hooks(self) -> None:
-        store, position = self._session.store, self._session.queue.traversal.position
+        store, position = self._context.store, self._context.queue.traversal.position
         self.hooks.empty_text = (
             "Play the scene to time its hooks."
             if any(store.hooks.overriding.values())

@@ -5,25 +5,24 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from okeditor.core.data.text import counted
 from okeditor.core.frame.engines import ENGINES
-from okeditor.ui.files.opening import Files
 from okeditor.ui.panels.findings import WRONG
-from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
-from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.widgets.basic import IconButton, label, tip
+from okeditor.ui.workspace import Workspace
 
 
 class StatusBar(QStatusBar):
     findings_wanted = Signal()
 
-    def __init__(self, session: Session, diagnosis: Diagnosis, canvas: Canvas, files: Files) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._diagnosis, self._canvas = session, diagnosis, canvas
+        context, diagnosis = workspace.context, workspace.diagnosis
+        canvas, files = workspace.viewport.canvas, workspace.files
+        self._context, self._diagnosis, self._canvas = context, diagnosis, canvas
         self.cost, self.doing, self.progress = label(role="hint"), label(), QProgressBar()
         self.progress.setFixedSize(160, 14)
         self.progress.setTextVisible(False)
         self.cancel = IconButton("close", "Cancel", files.cancel, show_text=True)
-        self.hidden = IconButton("eye-outline", "Show all", lambda: session.set_hidden(None), show_text=True)
+        self.hidden = IconButton("eye-outline", "Show all", lambda: context.hidden.set(None), show_text=True)
         self.wrong = IconButton("timer-sand", "Show the findings", self.findings_wanted.emit, show_text=True)
         self.cost.setToolTip(tip("A draw is one range of faces in one pass. Neighbours in the order share a GL call."))
         self.wrong.setToolTip(tip(WRONG, "Click to see the findings."))
@@ -35,16 +34,16 @@ class StatusBar(QStatusBar):
         canvas.painted.connect(self._show_cost)
         files.progressed.connect(self._show_progress)
         files.saving.said.connect(self.showMessage)
-        session.queue_changed.connect(self._show_hidden)
-        for signal in (diagnosis.changed, session.view_changed, session.queue_changed):
+        context.queue_changed.connect(self._show_hidden)
+        for signal in (diagnosis.changed, context.camera.changed, context.queue_changed):
             signal.connect(self._show_wrong)
         self._show_progress(-1, "")
         self._show_hidden()
 
     def _show_cost(self) -> None:
-        canvas, draws = self._canvas, counted(len(self._session.frame), "draw")
+        canvas, draws = self._canvas, counted(len(self._context.frame), "draw")
         cost = f", {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms" * bool(canvas.seconds)
-        ruled = len(set(self._session.frame.visibility.nodes.tolist()))
+        ruled = len(set(self._context.frame.visibility.nodes.tolist()))
         self.cost.setText(draws + cost + f". Rules leave out {counted(ruled, 'object')} from here" * bool(ruled))
 
     def _show_progress(self, share: float, doing: str) -> None:
@@ -54,12 +53,12 @@ class StatusBar(QStatusBar):
             widget.setVisible(share >= 0)
 
     def _show_hidden(self) -> None:
-        count = self._session.hidden_count
+        count = self._context.hidden.count
         self.hidden.setText(f"{count:,} hidden: show all")
         self.hidden.setVisible(count > 0)
 
     def _show_wrong(self) -> None:
-        report, running = self._diagnosis.current, self._session.running
+        report, running = self._diagnosis.current, self._context.running
         if report is None:
             text, icon = "Not checked while it plays" if running else "Checking this view…", "timer-sand"
         elif report.not_judged:

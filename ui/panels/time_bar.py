@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QComboBox, QSlider, QStyle, QToolBar
 
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.playback import SPEEDS, Playback
 from okeditor.core.data.animation import Animation
 from okeditor.core.data.text import printable
-from okeditor.ui.state.playback import SPEEDS, Playback
-from okeditor.ui.state.session import Session
-from okeditor.ui.widgets.basic import label, tip
+from okeditor.ui.widgets.basic import label, set_items, tip
 
 # Where no clip gives a length, the slider grows by this much at a time.
 OPEN_ENDED_SECONDS = 10
@@ -34,19 +34,12 @@ def _chooser(name: str, explanation: str, letters: int) -> QComboBox:
     return box
 
 
-def _offer(box: QComboBox, names: list[str], current: int) -> None:
-    if names != [box.itemText(at) for at in range(box.count())]:
-        box.clear()
-        box.addItems(names)
-    box.setCurrentIndex(current)
-
-
 class TimeBar(QToolBar):
     """It is there only when the scene has something to play or to choose."""
 
-    def __init__(self, session: Session, playback: Playback) -> None:
+    def __init__(self, context: DocumentContext, playback: Playback) -> None:
         super().__init__("Time")
-        self._session, self._playback = session, playback
+        self._context, self._playback = context, playback
         self._choices: list[tuple[Animation, ...]] = []
         self.clips = _chooser("Clip", "The animation that plays.", 12)
         self.speeds = _chooser("Speed", "How fast the scene plays. A step keeps its length.", 4)
@@ -66,24 +59,24 @@ class TimeBar(QToolBar):
         self.speeds.activated.connect(lambda at: playback.set_speed(SPEEDS[at]))
         self.variants.activated.connect(self._choose_variant)
         self.slider.actionTriggered.connect(lambda action: playback.seek(self.slider.sliderPosition() / 1000))
-        for signal in (session.queue_changed, session.scene_changed, playback.changed):
+        for signal in (context.queue_changed, context.scene_changed, playback.changed):
             signal.connect(self._show)
-        session.moved.connect(self._show_time)
+        context.advanced.connect(self._show_time)
         self._show()
 
     def _choose_variant(self, at: int) -> None:
-        document = self._session.document
+        document = self._context.document
         document.variant = document.variants[at - 1] if at else None
 
     def _show(self) -> None:
-        scene, document = self._session.scene, self._session.document
+        scene, document = self._context.scene, self._context.document
         clips, variants, moves = scene.animations, document.variants, scene.moves
         self._choices = [clips] * (len(clips) > 1) + [(each,) for each in clips] + [()]
         names = ["All clips"] * (len(clips) > 1) + [printable(each.name) for each in clips] + ["No clip"]
         if (playing := scene.playing) not in self._choices:
             self._choices, names = [playing, *self._choices], [f"{len(playing)} clips", *names]
-        _offer(self.clips, names, self._choices.index(playing))
-        _offer(self.variants, ["Default", *map(printable, variants)], (None, *variants).index(document.variant))
+        set_items(self.clips, names, self._choices.index(playing))
+        set_items(self.variants, ["Default", *map(printable, variants)], (None, *variants).index(document.variant))
         self.speeds.setCurrentIndex(SPEEDS.index(self._playback.speed))
         parts: list[tuple[list[QAction], object]] = [
             (self._clip_part, clips), (self._time_part, moves), (self._variant_part, variants),
@@ -95,7 +88,7 @@ class TimeBar(QToolBar):
         self._show_time()
 
     def _show_time(self) -> None:
-        scene = self._session.scene
+        scene = self._context.scene
         seconds, length = scene.time, scene.duration
         seconds = Animation("", length).clock(seconds)
         self.time.setText(

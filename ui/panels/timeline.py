@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.modes import PASS_COLORS
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.material import PASSES
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer, tip
 
@@ -21,9 +21,9 @@ PLAY_STEPS = 120
 class Timeline(QWidget):
     playing_changed = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: DocumentContext) -> None:
         super().__init__()
-        self._session = session
+        self._context = context
         self._player = timer(self, 70, self._advance, repeat=True)
         self.setAccessibleName("Timeline of draws")
         self.setToolTip(
@@ -31,25 +31,25 @@ class Timeline(QWidget):
         )
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(160, 26)
-        for signal in (session.display_changed, session.settled):
+        for signal in (context.display_changed, context.settled):
             signal.connect(self.update)
-        session.scene_changed.connect(self.stop)
+        context.scene_changed.connect(self.stop)
 
     @property
     def playing(self) -> bool:
         return self._player.isActive()
 
     def go_to(self, draw: int) -> None:
-        count = len(self._session.frame)
-        self._session.show(until=min(max(draw, 0), count - 1) if count else None)
+        count = len(self._context.frame)
+        self._context.set_display(until=min(max(draw, 0), count - 1) if count else None)
 
     def step(self, by: int) -> None:
-        until, count = self._session.display.until, len(self._session.frame)
+        until, count = self._context.display.until, len(self._context.frame)
         self.go_to(min(until, count - 1) + by if until is not None else 0 if by > 0 else count - 1)
 
     def stop(self) -> None:
         self._player.stop()
-        self._session.show(until=None)
+        self._context.set_display(until=None)
         self.playing_changed.emit()
 
     def play(self, on: bool) -> None:
@@ -57,7 +57,7 @@ class Timeline(QWidget):
         self.playing_changed.emit()
 
     def _advance(self) -> None:
-        until, count = self._session.display.until, len(self._session.frame)
+        until, count = self._context.display.until, len(self._context.frame)
         if not count or (until is not None and until >= count - 1):
             self.stop()
         else:
@@ -65,13 +65,13 @@ class Timeline(QWidget):
 
     def _scale(self) -> tuple[list[int], list[float]]:
         """Where each pass starts, as a draw and as an x, and where the last one ends."""
-        counts = np.diff(np.searchsorted(self._session.frame.render_pass, range(4)))
+        counts = np.diff(np.searchsorted(self._context.frame.render_pass, range(4)))
         shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE) * (counts > 0)
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
         return np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        (draws, xs), until, height = self._scale(), self._session.display.until, self.height() - 4
+        (draws, xs), until, height = self._scale(), self._context.display.until, self.height() - 4
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 2, self.width(), height), QColor(theme().line))
             head = self.width() if until is None else float(np.interp(until + 1, draws, xs))

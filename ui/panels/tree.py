@@ -1,5 +1,7 @@
 """The scene tree with its search."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
 
@@ -11,9 +13,8 @@ from okeditor.core.edit import hierarchy
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.panels.tree_view import Drop, TreeView
-from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
-from okeditor.ui.widgets.basic import IconButton, column, label, menu_text, row, tip
+from okeditor.ui.widgets.basic import IconButton, add_checkable, column, label, row, tip
+from okeditor.ui.workspace import Workspace
 
 LISTED_MATERIALS = 40
 
@@ -28,10 +29,11 @@ def search_box(placeholder: str) -> QLineEdit:
 
 
 class TreePanel(QWidget):
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._session, self._diagnosis, self._choosing = session, diagnosis, False
-        self.model = TreeModel(session.queue)
+        context, diagnosis = workspace.context, workspace.diagnosis
+        self._context, self._diagnosis, self._choosing = context, diagnosis, False
+        self.model = TreeModel(context.queue)
         self.view = TreeView(self.model)
         self.search = search_box("Search")
         self.filters, self._submenus = QMenu(self), list[QMenu]()
@@ -46,35 +48,39 @@ class TreePanel(QWidget):
         self.search.textChanged.connect(self._searched)
         self.search.returnPressed.connect(self.select_matches)
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: session.frame_selection())
+        self.view.entered_entry.connect(lambda entry: context.frame_selection())
         self.view.dropped.connect(self._drop)
         self.view.renamed.connect(
-            lambda name: session.edit(lambda: hierarchy.rename(session.store, session.selection, name))
+            lambda name: context.edit(lambda: hierarchy.rename(context.store, context.selection.nodes, name))
         )
-        session.scene_changed.connect(self._show_new_scene)
-        session.reopened.connect(self._keep_place)
-        session.hook_errors_changed.connect(self._show_errors)
-        session.typing_ends.connect(lambda: self.view.end_rename(True))
-        session.queue_changed.connect(self._show)
-        session.selection_changed.connect(lambda: self._show_selection(not self._choosing))
-        session.history_changed.connect(self._reveal_moved)
+        context.scene_changed.connect(self._show_new_scene)
+        context.reloaded.connect(self._keep_place)
+        context.hook_errors_changed.connect(self._show_errors)
+        context.commit_typing.connect(lambda: self.view.end_rename(True))
+        context.queue_changed.connect(self._show)
+        context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
+        context.history_changed.connect(self._reveal_moved)
         diagnosis.changed.connect(self._blame)
-        self._revealed, self._scrolled = session.queue.traversal, 0
+        self._revealed, self._scrolled = context.queue.traversal, 0
         self._show(new_scene=True)
 
+    def start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
     def rename(self) -> None:
-        if (node := self._session.current) is not None:
+        if (node := self._context.selection.current) is not None:
             self._show_selection(True)
-            self.view.start_rename(int(self.model.queue.traversal.position[node]), self._session.store.data.names[node])
+            self.view.start_rename(int(self.model.queue.traversal.position[node]), self._context.store.data.names[node])
 
     def select_matches(self) -> None:
         """Or everything, if there is no search."""
         matches, nodes = self.model.matches, self.model.queue.traversal.nodes
-        self._session.select((nodes if matches is None else nodes[matches])[::-1])
+        self._context.selection.set((nodes if matches is None else nodes[matches])[::-1])
         self.view.setFocus()
 
     def _show(self, new_scene: bool = False) -> None:
-        self.model.show(self._session.queue, Search(self.search.text()), new_scene)
+        self.model.show(self._context.queue, Search(self.search.text()), new_scene)
         total, matches = len(self.model.size), self.model.matches
         self.count.setText(counted(total, "object") if matches is None else f"{matches.sum():,} of {total:,} match")
         self.view.empty_text = "Nothing matches." if total else "The scene is empty.\nOpen a file, or use the Add menu."
@@ -90,7 +96,7 @@ class TreePanel(QWidget):
         self.view.verticalScrollBar().setValue(self._scrolled)
 
     def _show_errors(self) -> None:
-        self.model.show_errors(self._session.hook_errors)
+        self.model.show_errors(self._context.hook_errors)
         self.view.viewport().update()
 
     def _searched(self) -> None:
@@ -99,7 +105,7 @@ class TreePanel(QWidget):
         self._show_selection(self.model.matches is None)
 
     def _show_selection(self, reveal: bool) -> None:
-        self.view.show_selected(self.model.queue.traversal.position[self._session.selection], reveal)
+        self.view.show_selected(self.model.queue.traversal.position[self._context.selection.nodes], reveal)
 
     def _reveal_moved(self) -> None:
         if self._revealed is not self.model.queue.traversal:
@@ -112,12 +118,12 @@ class TreePanel(QWidget):
 
     def _choose(self, entries: Array) -> None:
         self._choosing = True
-        self._session.select(self.model.queue.traversal.nodes[entries])
+        self._context.selection.set(self.model.queue.traversal.nodes[entries])
         self._choosing = False
 
     def _drop(self, drop: Drop, keep_world: bool) -> None:
-        session, store = self._session, self._session.store
-        parent, index = session.scene.key, None
+        context, store = self._context, self._context.store
+        parent, index = context.scene.key, None
         if drop.entry >= 0:
             node = self.model.node(drop.entry)
             first_child = drop.side > 0 and self.model.expanded[drop.entry] and self.model.size[drop.entry] > 1
@@ -126,10 +132,10 @@ class TreePanel(QWidget):
             else:
                 parent = store.parent_key(node)
                 index = store.data.children[parent].index(node) + (drop.side > 0)
-        session.edit(lambda: hierarchy.reparent(store, session.selection, parent, index, keep_world))
+        context.edit(lambda: hierarchy.reparent(store, context.selection.nodes, parent, index, keep_world))
 
     def _list_filters(self) -> None:
-        queue, words = self._session.queue, self.search.text().split()
+        queue, words = self._context.queue, self.search.text().split()
         used = np.bincount(queue.primitives.material[queue.primitive]).argsort()[::-1][:LISTED_MATERIALS]
         materials = sorted(
             {name for at in used.tolist() if (name := printable(queue.primitives.materials[at].name).strip())}
@@ -145,8 +151,5 @@ class TreePanel(QWidget):
             for value in values:
                 terms = [f"{field}:{word}" for word in value.split()]
                 on = set(terms) <= set(words)
-                action = menu.addAction(menu_text(value))
-                action.setCheckable(True)
-                action.setChecked(on)
-                text = " ".join(others if on else others + terms)
-                action.triggered.connect(lambda checked=False, text=text: self.search.setText(text))
+                toggled = " ".join(others if on else others + terms)
+                add_checkable(menu, value, on, partial(self.search.setText, toggled))

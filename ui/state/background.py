@@ -18,7 +18,7 @@ from okeditor.core.render.context import GlThread
 T = TypeVar("T")
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
     NOW = 0
     THUMBNAIL = 1
     FINDINGS = 2
@@ -34,7 +34,7 @@ class _Job:
     key: Hashable
     work: Callable[..., Any]
     done: Callable[[Any], None]
-    urgency: Urgency = Urgency.NOW
+    priority: Priority = Priority.NOW
     failed: Callable[[str], None] | None = None
     cancelled: bool = False
 
@@ -54,7 +54,7 @@ class Background(QObject):
         self._gl, self._cpu = GlThread(), ThreadPoolExecutor(3, "okeditor-work")
         self._waiting: dict[Hashable, _Job] = {}
         self._running: set[_Job] = set()
-        self._painting: _Job | None = None
+        self._rendering: _Job | None = None
         self._held: list[tuple[_Job, Future[Any]]] | None = None
         self._closed = threading.Event()
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -63,10 +63,10 @@ class Background(QObject):
     def idle(self) -> bool:
         return not self._waiting and not self._running
 
-    def paint(
+    def render(
         self,
         key: Hashable,
-        urgency: Urgency,
+        priority: Priority,
         work: Callable[[GlBackend, Checkpoint], T],
         done: Callable[[T], None],
         finish_older: bool = False,
@@ -74,7 +74,7 @@ class Background(QObject):
         """With `finish_older`, one under way still delivers: a stream of requests would otherwise never show."""
         if not finish_older:
             self.cancel(key)
-        self._waiting[key] = _Job(key, work, done, urgency)
+        self._waiting[key] = _Job(key, work, done, priority)
         self._next()
 
     def compute(
@@ -114,8 +114,8 @@ class Background(QObject):
         self._gl.close()
 
     def _next(self) -> None:
-        if self._painting is None and self._waiting and not self._closed.is_set():
-            job = self._painting = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.urgency).key)
+        if self._rendering is None and self._waiting and not self._closed.is_set():
+            job = self._rendering = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.priority).key)
             self._watch(job, self._gl.submit(lambda backend: job.work(backend, job.checkpoint)))
 
     def _watch(self, job: _Job, future: Future[Any]) -> None:
@@ -126,8 +126,8 @@ class Background(QObject):
         if self._held is not None:
             return self._held.append((job, future))
         self._running.discard(job)
-        if job is self._painting:
-            self._painting = None
+        if job is self._rendering:
+            self._rendering = None
         try:
             if job.cancelled:
                 return

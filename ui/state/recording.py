@@ -2,44 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 
-from PySide6.QtCore import QObject, Signal
-
 from okeditor.core.analysis.sweep import RANKING_SIDE
 from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, frame_count, judge, orbit_path, shots
 from okeditor.core.analysis.viewpoints import reduced
+from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.events import Signal
+from okeditor.core.context.playback import Playback
 from okeditor.core.errors import OkError
 from okeditor.core.scene.camera import view_through
 from okeditor.core.scene.loop import Event
 from okeditor.core.traversal.draw_list import DrawList
-from okeditor.ui.state.background import Urgency
-from okeditor.ui.state.playback import Playback
-from okeditor.ui.state.session import Session
+from okeditor.ui.state.background import Background, Priority
 
 
-class Recording(QObject):
+class Recording:
     """`at` is the moment that the viewport was last sent to."""
 
-    changed = Signal()
-
-    def __init__(self, session: Session, playback: Playback) -> None:
-        super().__init__(session)
-        self._session, self._playback = session, playback
+    def __init__(self, context: DocumentContext, background: Background, playback: Playback) -> None:
+        self._context, self._background, self._playback = context, background, playback
+        self.changed = Signal[()]()
         self.moments: list[FrameResult] = []
         self.planned, self.at = 0, -1
         self._events: Sequence[Event] = ()
         self._shots: Iterator[tuple[float, DrawList]] | None = None
         self._made_for: tuple[object, ...] = ()
-        for signal in (session.taking_over, session.history_changed):
+        for signal in (context.stop_playing, context.history_changed):
             signal.connect(self.stop)
-        session.scene_changed.connect(self._forget)
+        context.scene_changed.connect(self._forget)
 
     @property
     def under_way(self) -> bool:
         return self._shots is not None
 
     def _state(self) -> tuple[object, ...]:
-        session = self._session
-        return session.document.history.token, session.view.engine, session.scene.sort_interval, session.scene.playing
+        context = self._context
+        return (
+            context.document.history.token,
+            context.camera.view.engine,
+            context.scene.sort_interval,
+            context.scene.playing,
+        )
 
     @property
     def outdated(self) -> bool:
@@ -48,27 +50,27 @@ class Recording(QObject):
     @property
     def events(self) -> Sequence[Event]:
         """The scene's trigger events. At a frame of the recording they are all of its events, the later ones too."""
-        scene = self._session.scene
+        scene = self._context.scene
         at_frame = 0 <= self.at < len(self.moments) and abs(scene.time - self.moments[self.at].time) < 1e-6
         return self._events if at_frame and not self.outdated else scene.events
 
     def start(self, seconds: float, orbit: bool) -> None:
-        session = self._session
+        context = self._context
         self._playback.play(False)
-        view, camera = reduced(session.frozen or session.view, RANKING_SIDE), session.camera
+        view, camera = reduced(context.camera.frame_view, RANKING_SIDE), context.camera.node
         path: CameraPath = orbit_path(view, seconds)
         if not orbit:
-            path = lambda time: view if camera is None else view_through(session.store, camera, view)  # noqa: E731
+            path = lambda time: view if camera is None else view_through(context.store, camera, view)  # noqa: E731
         self.moments, self.planned, self.at = [], frame_count(seconds, FRAME_RATE), -1
-        self._shots, self._made_for = shots(session.scene, path, seconds, hidden=session.hidden), self._state()
-        session.set_running(True, watched=False)
+        self._shots, self._made_for = shots(context.scene, path, seconds, hidden=context.hidden.mask), self._state()
+        context.set_running(True, watched=False)
         self._next(None)
 
     def _next(self, earlier: DrawList | None) -> None:
         try:
             shot = next(self._shots, None) if self._shots else None
         except OkError as error:
-            self._session.refused.emit(str(error))
+            self._context.refused.emit(str(error))
             shot = None
         if shot is None:
             self.stop()
@@ -81,16 +83,16 @@ class Recording(QObject):
             self.moments.append(moment)
             self._next(draws)
 
-        self._session.background.paint(
-            "recording", Urgency.IDLE, lambda backend, check: judge(backend, index, time, draws, earlier, check), done
+        self._background.render(
+            "recording", Priority.IDLE, lambda backend, check: judge(backend, index, time, draws, earlier, check), done
         )
         self.changed.emit()
 
     def stop(self) -> None:
         if self._shots:
-            self._shots, self._events = None, self._session.scene.events
-            self._session.background.cancel("recording")
-            self._session.set_running(False)
+            self._shots, self._events = None, self._context.scene.events
+            self._background.cancel("recording")
+            self._context.set_running(False)
         self.changed.emit()
 
     def _forget(self) -> None:
@@ -101,13 +103,13 @@ class Recording(QObject):
         """Shows a frame as it was drawn, with the order that it had."""
         if not self.moments:
             return
-        session, self.at = self._session, min(max(index, 0), len(self.moments) - 1)
-        moment, camera = self.moments[self.at], session.camera
+        context, self.at = self._context, min(max(index, 0), len(self.moments) - 1)
+        moment, camera = self.moments[self.at], context.camera.node
         self._playback.reset()
-        session.edit(lambda: session.scene.advance(moment.time))
-        if session.frozen:
-            session.freeze(False)
-        if camera is None or moment.view.eye != session.view.eye:
-            session.set_view(moment.view)
-        session.keep_order(None if self.outdated else moment.kept)
+        context.edit(lambda: context.scene.advance(moment.time))
+        if context.camera.frozen:
+            context.camera.freeze(False)
+        if camera is None or moment.view.eye != context.camera.view.eye:
+            context.camera.set_view(moment.view)
+        context.keep_order(None if self.outdated else moment.kept)
         self.changed.emit()

@@ -1,4 +1,4 @@
-"""Paints the session's frame with OpenGL, and only when something has changed."""
+"""Paints the context's frame with OpenGL, and only when something has changed."""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import GHOST, PAINTERS, Legend, from_comparison
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.transforms import BOX_CORNERS
 from okeditor.core.errors import OkError
@@ -23,7 +24,6 @@ from okeditor.core.render.pictures import paint_shaded
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.outlines import outline, volume_outline
 from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import LIGHT, theme
 from okeditor.ui.viewport.frozen import culled_draws, frozen_lines
 from okeditor.ui.widgets.basic import timer
@@ -51,10 +51,10 @@ class Canvas(QOpenGLWidget):
 
     painted = Signal()
 
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
         self.setFormat(surface_format())
-        self._session, self._diagnosis = session, diagnosis
+        self._context, self._diagnosis = context, diagnosis
         self._painter: GlBackend | None = None
         self._guides: Guides | None = None
         self._steps: Iterator[float] | None = None
@@ -66,8 +66,8 @@ class Canvas(QOpenGLWidget):
         self.problem = ""
         self.calls, self.seconds, self._seconds_a_draw = 0, 0.0, 0.0
         for signal in (
-            session.queue_changed, session.view_changed, session.settled, session.selection_changed,
-            session.display_changed, session.moved, diagnosis.changed,
+            context.queue_changed, context.camera.changed, context.settled, context.selection.changed,
+            context.display_changed, context.advanced, diagnosis.changed,
         ):  # fmt: skip
             signal.connect(self.update)
 
@@ -89,7 +89,7 @@ class Canvas(QOpenGLWidget):
     def follow_size(self) -> None:
         ratio = self.devicePixelRatioF()
         size = max(int(self.width() * ratio + 0.5), 1), max(int(self.height() * ratio + 0.5), 1)
-        self._session.set_picture(size, theme().backdrop)
+        self._context.camera.set_viewport(size, theme().backdrop)
 
     def paintGL(self) -> None:
         if self._painter and self._guides:
@@ -112,8 +112,8 @@ class Canvas(QOpenGLWidget):
 
     def _split(self) -> tuple[DrawList, DrawList, DrawList]:
         """What is shown, what is still to come, and the draw that the scrubber is on."""
-        session, display = self._session, self._session.display
-        draws = session.frame.seen_from(session.view) if session.frozen else session.frame
+        context, display = self._context, self._context.display
+        draws = context.frame.seen_from(context.camera.view) if context.camera.frozen else context.frame
         if display.until is None and display.solo is None:
             return draws, draws.only(slice(0)), draws.only(slice(0))
         index, until = np.arange(len(draws)), len(draws) if display.until is None else display.until
@@ -121,23 +121,23 @@ class Canvas(QOpenGLWidget):
         return draws.only(wanted & (index <= until)), draws.only(wanted & (index > until)), draws.only(index == until)
 
     def _paint(self, backend: GlBackend, guides: Guides) -> None:
-        session = self._session
-        target = backend.targets.get("viewport", session.view.size)
+        context = self._context
+        target = backend.targets.get("viewport", context.camera.view.size)
         if not self._prepare(backend):
-            target.clear(session.view.background)
+            target.clear(context.camera.view.background)
             return target.copy_to(self.defaultFramebufferObject())
-        display, (shown, to_come, scrubbed) = session.display, self._split()
-        whole = not session.frozen and display.until is None and display.solo is None
+        display, (shown, to_come, scrubbed) = context.display, self._split()
+        whole = not context.camera.frozen and display.until is None and display.solo is None
         compared = display.mode in (Mode.EXACT, Mode.ERRORS) or display.wipe is not None
         report = self._diagnosis.current if compared and whole else None
         smooth = (
-            display.smooth and session.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
+            display.smooth and context.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
         )
-        light = session.moving and len(shown) > MANY_DRAWS and len(shown) * self._seconds_a_draw > SLOW_SECONDS
+        light = context.camera.moving and len(shown) > MANY_DRAWS and len(shown) * self._seconds_a_draw > SLOW_SECONDS
         if light := light and whole and display.mode == Mode.SHADED and not compared:
             count = int(SLOW_SECONDS / 3 / self._seconds_a_draw)
-            shown = shown.only(most_prominent(shown.queue, shown.rows, session.view, count))
-        key = (session.frame, session.view, replace(display, bounds=False), report, smooth, light)
+            shown = shown.only(most_prominent(shown.queue, shown.rows, context.camera.view, count))
+        key = (context.frame, context.camera.view, replace(display, bounds=False), report, smooth, light)
         if key != self._key:
             self._key, self.legend, start, calls = key, None, time.perf_counter(), backend.calls
             if report and display.wipe is not None:
@@ -149,7 +149,7 @@ class Canvas(QOpenGLWidget):
             elif display.mode in PAINTERS and display.wipe is None:
                 self.legend = PAINTERS[display.mode](backend, shown, target)
             else:
-                grid = grid_lines(session.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
+                grid = grid_lines(context.camera.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
                 between = (
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
@@ -171,16 +171,16 @@ class Canvas(QOpenGLWidget):
                     self.legend = Legend("Showing the frame as drawn", note=why)
             target.bind()
             backend.draw(to_come, GHOST)
-            if session.frozen:
-                backend.draw(*culled_draws(session.frame, shown))
+            if context.camera.frozen:
+                backend.draw(*culled_draws(context.frame, shown))
         target.copy_to(self.defaultFramebufferObject())
         self._mark(guides, shown, scrubbed)
 
     def _prepare(self, backend: GlBackend) -> bool:
         """Uploads a new document in slices, between which the window answers."""
-        session = self._session
-        if self._prepared is not session.store:
-            self._prepared, self._steps, self.seconds = session.store, self._preparation(backend), 0.0
+        context = self._context
+        if self._prepared is not context.store:
+            self._prepared, self._steps, self.seconds = context.store, self._preparation(backend), 0.0
         deadline = time.perf_counter() + SLICE_SECONDS
         for share in self._steps or ():
             self.preparing = share
@@ -191,42 +191,44 @@ class Canvas(QOpenGLWidget):
         return True
 
     def _preparation(self, backend: GlBackend) -> Iterator[float]:
-        draws = self._session.frame
+        draws = self._context.frame
         yield from (0.6 * share for share in backend.upload(draws.queue))
-        for samples, done in ((1, 0.6), (SAMPLES, 0.8))[: 1 + self._session.display.smooth]:
+        for samples, done in ((1, 0.6), (SAMPLES, 0.8))[: 1 + self._context.display.smooth]:
             small = backend.targets.get(f"warm-up {samples}", (8, 8), samples)
             yield from (done + 0.2 * share for share in backend.warm_up(draws, small))
 
     def _mark(self, guides: Guides, shown: DrawList, scrubbed: DrawList) -> None:
-        session, framebuffer = self._session, self.defaultFramebufferObject()
-        snapshot, width = session.queue.snapshot, round(2 * self.devicePixelRatioF())
+        context, framebuffer = self._context, self.defaultFramebufferObject()
+        snapshot, width = context.queue.snapshot, round(2 * self.devicePixelRatioF())
         self._mark_shapes(guides, shown)
-        if len(session.selection):
-            under = snapshot.tree.under(session.selection)
+        if len(context.selection.nodes):
+            under = snapshot.tree.under(context.selection.nodes)
             selected = shown.only(under[shown.node])
-            if len(selected) < 20_000 or session.at_rest:
+            if len(selected) < 20_000 or context.at_rest:
                 guides.outline(selected, framebuffer, SELECTED, width)
             queue = shown.queue
-            if session.display.bounds and len(rows := np.flatnonzero(under[queue.node] & ~queue.sky)):
+            if context.display.bounds and len(rows := np.flatnonzero(under[queue.node] & ~queue.sky)):
                 low, high = queue.boxes(rows)
-                own = len(rows) <= min(len(session.selection), MAX_BOXES)
+                own = len(rows) <= min(len(context.selection.nodes), MAX_BOXES)
                 corners = queue.corners(rows) if own else low.min(0) + (high.max(0) - low.min(0)) * BOX_CORNERS
                 guides.lines(shown, box_lines(corners, (*SELECTED[:3], 0.35)))
         guides.outline(scrubbed, framebuffer, SCRUBBED, width)
-        if session.frozen:
-            guides.lines(shown, frozen_lines(session.frame, (0.92, 0.92, 0.92)))
+        if context.camera.frozen:
+            guides.lines(shown, frozen_lines(context.frame, (0.92, 0.92, 0.92)))
 
     def _mark_shapes(self, guides: Guides, shown: DrawList) -> None:
         """Every trigger and area faintly, and what else the selection has that draws nothing."""
-        session, snapshot = self._session, self._session.queue.snapshot
+        context, snapshot = self._context, self._context.queue.snapshot
         volumes = np.append(snapshot.listed("trigger"), snapshot.listed("area"))
-        volumes = volumes[session.queue.traversal.inside[volumes]]
-        volumes = volumes if session.hidden is None else volumes[~session.hidden[volumes]]
+        volumes = volumes[context.queue.traversal.inside[volumes]]
+        volumes = volumes if context.hidden.mask is None else volumes[~context.hidden.mask[volumes]]
         lines = [colored(volume_outline(snapshot, node), VOLUME) for node in volumes[:MAX_BOXES].tolist()]
         lines += [
-            colored(outline(snapshot, node, session.store.data.lenses.get(node), session.view.distance / 6), SELECTED)
-            for node in session.selection[-MAX_SHAPES:].tolist()
-            if node != session.camera
+            colored(
+                outline(snapshot, node, context.store.data.lenses.get(node), context.camera.view.distance / 6), SELECTED
+            )
+            for node in context.selection.nodes[-MAX_SHAPES:].tolist()
+            if node != context.camera.node
         ]
         if lines:
             guides.lines(shown, np.vstack(lines))

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import WRONG_COLOR, Legend
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import ordinal
-from okeditor.ui.commands.keys import key_names
+from okeditor.ui.keys import key_names
 from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
@@ -42,7 +42,7 @@ class Hud(QWidget):
 
     def __init__(
         self,
-        session: Session,
+        context: DocumentContext,
         diagnosis: Diagnosis,
         canvas: Canvas,
         gizmo: Callable[[], Gizmo | None],
@@ -50,7 +50,7 @@ class Hud(QWidget):
     ) -> None:
         super().__init__()
         self._blocked = blocked
-        self._session, self._diagnosis, self._canvas, self._gizmo = session, diagnosis, canvas, gizmo
+        self._context, self._diagnosis, self._canvas, self._gizmo = context, diagnosis, canvas, gizmo
         self.pixel: tuple[int, int] | None = None
         self._hot: tuple[int, ...] | None = None
         self._amount = ""
@@ -64,16 +64,16 @@ class Hud(QWidget):
 
     def markers(self) -> list[tuple[int, Array]]:
         """Cameras, lights, triggers and sounds, which have no geometry to click, with their pixels."""
-        session, queue = self._session, self._session.queue
+        context, queue = self._context, self._context.queue
         listed = (queue.snapshot.listed(kind).tolist() for kind in ("trigger", "sound"))
-        nodes = np.fromiter(chain(session.store.data.lenses, session.store.data.lights, *listed), np.int64)
+        nodes = np.fromiter(chain(context.store.data.lenses, context.store.data.lights, *listed), np.int64)
         nodes = nodes[nodes < len(queue.traversal.position)]
         nodes = nodes[queue.traversal.position[nodes] >= 0]
-        nodes = nodes[:MAX_MARKERS] if session.hidden is None else nodes[~session.hidden[nodes]][:MAX_MARKERS]
+        nodes = nodes[:MAX_MARKERS] if context.hidden.mask is None else nodes[~context.hidden.mask[nodes]][:MAX_MARKERS]
         return [(int(nodes[at]), place) for at, place in self._in_view(queue.transforms.matrix[nodes, :3, 3])]
 
     def _in_view(self, points: Array) -> list[tuple[int, Array]]:
-        view = self._session.view
+        view = self._context.camera.view
         places = view.project(points)
         inside = (
             (places[:, 2] > view.distance * 0.05) & (places[:, :2] >= 0).all(1) & (places[:, :2] <= view.size).all(1)
@@ -84,7 +84,7 @@ class Hud(QWidget):
         return QPointF(pixel[0] / self.devicePixelRatioF(), pixel[1] / self.devicePixelRatioF())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        session, canvas, middle = self._session, self._canvas, QPointF(self.width() / 2, self.height() / 2)
+        context, canvas, middle = self._context, self._canvas, QPointF(self.width() / 2, self.height() / 2)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if canvas.problem or canvas.preparing is not None:
@@ -93,55 +93,57 @@ class Hud(QWidget):
             self._paint_finding(painter)
             self._paint_markers(painter)
             self._paint_wipe(painter)
-            if self.pixel and not session.frozen:
+            if self.pixel and not context.camera.frozen:
                 for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):
                     painter.setPen(QPen(color, width))
                     painter.setBrush(Qt.BrushStyle.NoBrush)
                     painter.drawEllipse(self._point(np.add(self.pixel, 0.5)), 6, 6)
-            paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), session.view.axes)
+            paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), context.camera.view.axes)
             taken = [QRectF(self.width() - 72, self.height() - 72, 72, 72)]
-            if legend := canvas.legend or (FROZEN if session.frozen else None):
+            if legend := canvas.legend or (FROZEN if context.camera.frozen else None):
                 taken.append(paint_legend(painter, self.rect(), legend))
             if captions := self._captions():
                 taken.append(paint_tag(painter, QPointF(self.width() / 2, 18), "   ·   ".join(captions)))
-            if session.frozen or session.display.mode == Mode.ORDER:
-                self._paint_tags(painter, self._ranks() if session.frozen else self._neighbours(), taken)
+            if context.camera.frozen or context.display.mode == Mode.ORDER:
+                self._paint_tags(painter, self._ranks() if context.camera.frozen else self._neighbours(), taken)
             if gizmo := self._gizmo():
                 paint_gizmo(painter, gizmo, self._hot, self._amount, self._point)
 
     def _captions(self) -> list[str]:
-        session, until, captions = self._session, self._session.display.until, []
-        if session.camera is not None:
-            captions.append(f"Through '{session.queue.paths.label(session.camera)}'")
-        elif session.view.ortho_height:
+        context, until, captions = self._context, self._context.display.until, []
+        if context.camera.node is not None:
+            captions.append(f"Through '{context.queue.paths.label(context.camera.node)}'")
+        elif context.camera.view.ortho_height:
             captions.append("Orthographic")
-        if session.following is not None:
-            captions.append(f"Following '{session.queue.paths.label(session.following)}'")
-        sorting = session.frame.sorting
-        if session.at_rest and sorting.kept_order is not None and not np.array_equal(sorting.rank, sorting.fresh_rank):
+        if context.camera.following is not None:
+            captions.append(f"Following '{context.queue.paths.label(context.camera.following)}'")
+        sorting = context.frame.sorting
+        if context.at_rest and sorting.kept_order is not None and not np.array_equal(sorting.rank, sorting.fresh_rank):
             captions.append("Sorted some frames ago: moving the camera sorts afresh")
         if self._blocked():
             captions.append(f"The handles are back after Reset ({key_names('Ctrl+Space')[0]})")
-        if session.display.solo is not None:
-            captions.append(f"Only the {PASSES[session.display.solo]} pass")
-        if until is not None and until < len(session.frame):
-            name = session.queue.paths.label(int(session.frame.node[until]))
-            captions.append(f"Draw #{until:,} of {len(session.frame):,}: {name}   (Esc shows all)")
-        if len(session.queue) and not len(session.frame) and not session.frozen:
+        if context.display.solo is not None:
+            captions.append(f"Only the {PASSES[context.display.solo]} pass")
+        if until is not None and until < len(context.frame):
+            name = context.queue.paths.label(int(context.frame.node[until]))
+            captions.append(f"Draw #{until:,} of {len(context.frame):,}: {name}   (Esc shows all)")
+        if len(context.queue) and not len(context.frame) and not context.camera.frozen:
             captions.append("Nothing is in view: Shift+F frames the scene")
         return captions
 
     def _paint_finding(self, painter: QPainter) -> None:
         """Stripes, through which the fault itself can still be seen."""
-        finding, report, session = self._diagnosis.chosen, self._diagnosis.current, self._session
-        partial = session.frozen or (session.display.wipe, session.display.until, session.display.solo) != (None,) * 3
+        finding, report, context = self._diagnosis.chosen, self._diagnosis.current, self._context
+        partial = (
+            context.camera.frozen or (context.display.wipe, context.display.until, context.display.solo) != (None,) * 3
+        )
         if not isinstance(finding, Finding) or report is None or partial:
             return
         if self._marks is None or self._marks[0] is not finding:
             y, x = np.divmod(finding.where, report.wrong.shape[1])
             image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*WRONG_COLOR, 0), np.uint8)
             stripe = ((x + y) // round(2 * self.devicePixelRatioF())) % 4 == 0
-            color = (255, 255, 255) if session.display.mode == Mode.ERRORS else WRONG_COLOR
+            color = (255, 255, 255) if context.display.mode == Mode.ERRORS else WRONG_COLOR
             image[..., :3], image[y - y.min(), x - x.min(), 3] = (
                 color,
                 np.where(stripe | (finding.pixels < 200), 255, 30),
@@ -154,11 +156,11 @@ class Hud(QWidget):
             painter.drawRoundedRect(QRectF(corner, marks.deviceIndependentSize()).adjusted(-9, -9, 9, 9), 6, 6)
 
     def _paint_markers(self, painter: QPainter) -> None:
-        session = self._session
+        context = self._context
         for node, place in self.markers():
-            point, selected = self._point(place), node in session.selection
+            point, selected = self._point(place), node in context.selection.nodes
             color = QColor.fromRgbF(*SELECTED) if selected else QColor(theme().text)
-            name = KIND_ICONS[KINDS[int(session.queue.snapshot.kind[node])]]
+            name = KIND_ICONS[KINDS[int(context.queue.snapshot.kind[node])]]
             icon(name, color.name()).paint(painter, QRect(int(point.x()) - 10, int(point.y()) - 10, 20, 20))
 
     def _paint_tags(self, painter: QPainter, tags: list[Tag], taken: list[QRectF]) -> None:
@@ -180,11 +182,11 @@ class Hud(QWidget):
             painter.drawEllipse(QPointF(*point), 3, 3)
 
     def _ranks(self) -> list[Tag]:
-        session, frame = self._session, self._session.frame
+        context, frame = self._context, self._context.frame
         sorting = frame.sorting
         roots = sorting.node[sorting.nearest_first]
         chosen = frame.queue.snapshot.tree.subtree_sums(
-            np.bincount(session.selection, minlength=len(frame.queue.traversal.position))
+            np.bincount(context.selection.nodes, minlength=len(frame.queue.traversal.position))
         )
         seen = sorted(self._in_view(sorting.points[sorting.nearest_first]), key=lambda each: not chosen[roots[each[0]]])
         return [
@@ -193,15 +195,15 @@ class Hud(QWidget):
         ]
 
     def _neighbours(self) -> list[Tag]:
-        session, frame = self._session, self._session.frame
-        own = np.flatnonzero(frame.queue.snapshot.tree.under(session.selection)[frame.node])[:12]
+        context, frame = self._context, self._context.frame
+        own = np.flatnonzero(frame.queue.snapshot.tree.under(context.selection.nodes)[frame.node])[:12]
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])
         return [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)]
 
     def _paint_wipe(self, painter: QPainter) -> None:
-        if (wipe := self._session.display.wipe) is not None:
+        if (wipe := self._context.display.wipe) is not None:
             grip = QPointF(wipe * self.width(), self.height() / 2)
             painter.setPen(QPen(INK, 1.5))
             painter.drawLine(QPointF(grip.x(), 0), QPointF(grip.x(), self.height()))

@@ -8,10 +8,10 @@ from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.frame import navigation
 from okeditor.ui.state.diagnosis import Diagnosis
-from okeditor.ui.state.session import Session
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.viewport.gizmo import GRIP, Gizmo, Handle, Tool
 from okeditor.ui.viewport.hud import Hud
@@ -46,12 +46,12 @@ class Viewport(QWidget):
     pixel_clicked = Signal(int, int)
     menu_wanted = Signal(QPoint)
 
-    def __init__(self, session: Session, diagnosis: Diagnosis) -> None:
+    def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
-        self._session = session
+        self._context = context
         self.tool, self.local, self.snap = Tool.SELECT, False, False
-        self.canvas = Canvas(session, diagnosis)
-        self.hud = Hud(session, diagnosis, self.canvas, self.gizmo, self._gizmo_is_blocked)
+        self.canvas = Canvas(context, diagnosis)
+        self.hud = Hud(context, diagnosis, self.canvas, self.gizmo, self._gizmo_is_blocked)
         layout = self._layers = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for layer in (self.canvas, self.hud):
@@ -88,25 +88,30 @@ class Viewport(QWidget):
 
     def _gizmo_is_blocked(self) -> bool:
         """Handles edit where things were authored, so they would mislead on what playing has moved."""
-        store, nodes = self._session.store, self._session.selection
+        store, nodes = self._context.store, self._context.selection.nodes
         if self.tool == Tool.SELECT or not store.playback.pose or not len(nodes):
             return False
         shown, authored = (each.transforms.matrix[nodes] for each in (store.shown(), store.snapshot()))
         return bool(store.playback.journal) or not np.array_equal(shown, authored)
 
     def gizmo(self) -> Gizmo | None:
-        session = self._session
-        if self.tool == Tool.SELECT or not len(session.selection) or self._gizmo_is_blocked():
+        context = self._context
+        if self.tool == Tool.SELECT or not len(context.selection.nodes) or self._gizmo_is_blocked():
             return None
-        return Gizmo(session.store, session.selection, session.view, self.tool, self.local, self.devicePixelRatioF())
+        return Gizmo(
+            context.store, context.selection.nodes, context.camera.view, self.tool, self.local, self.devicePixelRatioF()
+        )
 
     def _pixel(self, event: QMouseEvent | QWheelEvent) -> Array:
         point = event.position() * self.devicePixelRatioF()
         return np.array([point.x(), point.y()])
 
     def _on_wipe(self, point: Array) -> bool:
-        wipe = self._session.display.wipe
-        return wipe is not None and abs(point[0] - wipe * self._session.view.size[0]) <= GRIP * self.devicePixelRatioF()
+        wipe = self._context.display.wipe
+        return (
+            wipe is not None
+            and abs(point[0] - wipe * self._context.camera.view.size[0]) <= GRIP * self.devicePixelRatioF()
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._drag:
@@ -117,12 +122,12 @@ class Viewport(QWidget):
             gizmo = self.gizmo()
             if gizmo and (handle := gizmo.handle_at(point)):
                 self._drag.grip = gizmo, handle
-                self._session.begin_gesture(self.tool)
+                self._context.begin_drag(self.tool)
             else:
                 self._drag.wiping = self._on_wipe(point)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        session, drag, point = self._session, self._drag, self._pixel(event)
+        context, drag, point = self._context, self._drag, self._pixel(event)
         if drag is None:
             handle = (gizmo := self.gizmo()) and gizmo.handle_at(point)
             self.hud.highlight(handle.axes if handle else None)
@@ -135,16 +140,16 @@ class Viewport(QWidget):
             snap = self.snap != bool(event.modifiers() & Modifier.ControlModifier)
             command, amount = drag.grip[0].drag(drag.grip[1], drag.start, point, snap)
             self.hud.highlight(drag.grip[1].axes, amount)
-            if not session.gesture(command):
+            if not context.drag(command):
                 self._end_drag(keep=False)
         elif drag.wiping:
-            session.show(wipe=float(np.clip(point[0] / session.view.size[0], 0, 1)))
+            context.set_display(wipe=float(np.clip(point[0] / context.camera.view.size[0], 0, 1)))
         elif drag.button == Button.RightButton:
-            session.set_view(navigation.look(session.view, -dx * turn / 2, dy * turn / 2), moving=True)
+            context.camera.set_view(navigation.look(context.camera.view, -dx * turn / 2, dy * turn / 2), moving=True)
         elif drag.button == Button.MiddleButton or event.modifiers() & Modifier.ShiftModifier:
-            session.set_view(navigation.pan(session.view, dx, dy), moving=True)
+            context.camera.set_view(navigation.pan(context.camera.view, dx, dy), moving=True)
         else:
-            session.set_view(navigation.orbit(session.view, -dx * turn, dy * turn), moving=True)
+            context.camera.set_view(navigation.orbit(context.camera.view, -dx * turn, dy * turn), moving=True)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag = self._drag
@@ -154,34 +159,34 @@ class Viewport(QWidget):
         elif drag and not drag.moved and drag.button == Button.RightButton:
             self._picked = []
             if (node := self._next_at(drag.start)) is not None and not self._within_selection(node):
-                self._session.select([node])
+                self._context.selection.set([node])
             self.menu_wanted.emit(event.globalPosition().toPoint())
 
     def _within_selection(self, node: int) -> bool:
-        return bool(np.isin(self._session.store.data.lineage(node), self._session.selection).any())
+        return bool(np.isin(self._context.store.data.lineage(node), self._context.selection.nodes).any())
 
     def _end_drag(self, keep: bool) -> None:
         drag, self._drag = self._drag, None
         if drag and drag.grip:
-            self._session.end_gesture(keep)
+            self._context.end_drag(keep)
             self.hud.highlight(None)
 
     def _click(self, point: Array, toggle: bool) -> None:
         """Another click on the same spot picks what is behind."""
-        session, (last, frame) = self._session, self._picked_at
-        again = frame == (session.queue, session.view) and lengths(point - last) <= CLICK_PIXELS
-        self._picked = self._picked if again and not toggle and self._picked[-1:] == [session.current] else []
-        self._picked_at = point, (session.queue, session.view)
+        context, (last, frame) = self._context, self._picked_at
+        again = frame == (context.queue, context.camera.view) and lengths(point - last) <= CLICK_PIXELS
+        self._picked = self._picked if again and not toggle and self._picked[-1:] == [context.selection.current] else []
+        self._picked_at = point, (context.queue, context.camera.view)
         node = self._next_at(point)
         if node is None and self._picked:
             self._picked = []
             node = self._next_at(point)
         if node is not None:
             self._picked.append(node)
-            session.toggle(node) if toggle else session.select([node])
+            context.selection.toggle(node) if toggle else context.selection.set([node])
         elif not toggle:
-            session.select([])
-        if not session.frozen:
+            context.selection.set([])
+        if not context.camera.frozen:
             self.pixel_clicked.emit(int(point[0]), int(point[1]))
 
     def _next_at(self, point: Array) -> int | None:
@@ -192,16 +197,16 @@ class Viewport(QWidget):
         return hit.node if hit else None
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        session, point, (last, view) = self._session, self._pixel(event), self._zoomed
+        context, point, (last, view) = self._context, self._pixel(event), self._zoomed
         if event.angleDelta().y() and not (self._drag and self._drag.grip):
             # After one step the target is at the depth of what is under the cursor, so no new pick is needed.
-            known = view is session.view and lengths(point - last) <= CLICK_PIXELS
-            hit = None if known else self.canvas.hit(point[0], point[1], session.queue.snapshot.listed("sky"))
+            known = view is context.camera.view and lengths(point - last) <= CLICK_PIXELS
+            hit = None if known else self.canvas.hit(point[0], point[1], context.queue.snapshot.listed("sky"))
             scale = 0.85 ** (event.angleDelta().y() / 120)
-            session.set_view(
-                navigation.zoom(session.view, point[0], point[1], scale, hit.depth if hit else None), moving=True
+            context.camera.set_view(
+                navigation.zoom(context.camera.view, point[0], point[1], scale, hit.depth if hit else None), moving=True
             )
-            self._zoomed = point, session.view
+            self._zoomed = point, context.camera.view
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and self._drag and self._drag.grip:
@@ -210,14 +215,14 @@ class Viewport(QWidget):
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        session, key = self._session, Key(event.key())
+        context, key = self._context, Key(event.key())
         self._fast = bool(event.modifiers() & Modifier.ShiftModifier)
         if key == Key.Key_Escape and self._drag:
             self._end_drag(keep=False)
         elif self._drag and self._drag.grip:
             return
         elif key == Key.Key_Escape:
-            session.select([]) if session.display.until is None else session.show(until=None)
+            context.selection.set([]) if context.display.until is None else context.set_display(until=None)
         elif key in FLY_KEYS and not event.modifiers() & Modifier.ControlModifier:
             self._held.add(key)
             if not self._flight.isActive():
@@ -226,11 +231,15 @@ class Viewport(QWidget):
                 self._fly()
         elif key in ARROWS:
             dx, dy = np.multiply(ARROWS[key], 25)
-            turned = navigation.orbit(session.view, dx * RADIANS_PER_PIXEL, -dy * RADIANS_PER_PIXEL)
-            session.set_view(navigation.pan(session.view, -dx, -dy) if self._fast else turned, moving=True)
+            turned = navigation.orbit(context.camera.view, dx * RADIANS_PER_PIXEL, -dy * RADIANS_PER_PIXEL)
+            context.camera.set_view(
+                navigation.pan(context.camera.view, -dx, -dy) if self._fast else turned, moving=True
+            )
         elif key in (Key.Key_Plus, Key.Key_Equal, Key.Key_Minus):
-            x, y = np.divide(session.view.size, 2)
-            session.set_view(navigation.zoom(session.view, x, y, 1.2 if key == Key.Key_Minus else 1 / 1.2), moving=True)
+            x, y = np.divide(context.camera.view.size, 2)
+            context.camera.set_view(
+                navigation.zoom(context.camera.view, x, y, 1.2 if key == Key.Key_Minus else 1 / 1.2), moving=True
+            )
         else:
             event.ignore()
 
@@ -247,10 +256,10 @@ class Viewport(QWidget):
         if not self._held:
             return self._flight.stop()
         seconds, self._flown = min(time.perf_counter() - self._flown, 0.25), time.perf_counter()
-        view = self._session.view
+        view = self._context.camera.view
         offset = (
             np.sum([FLY_KEYS[key] for key in self._held], axis=0) * view.distance * seconds * (2 if self._fast else 0.6)
         )
-        self._session.set_view(navigation.fly(view, offset), moving=True)
+        self._context.camera.set_view(navigation.fly(view, offset), moving=True)
         if self._drag:
             self._drag.moved = True

@@ -2,15 +2,18 @@
 
 import html
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
-from PySide6.QtGui import QAction, QFont, QFontDatabase, QImage, QResizeEvent
+from PySide6.QtGui import QAction, QFont, QFontDatabase, QImage, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPlainTextEdit,
     QSizePolicy,
     QToolButton,
@@ -23,12 +26,14 @@ from okeditor.core.data.text import printable
 from okeditor.ui.theme import icon, theme
 
 
-def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+def label(text: str = "", role: str = "", wrap: bool = False, tooltip: str = "") -> QLabel:
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setProperty("role", role)
     made.setWordWrap(wrap)
+    if tooltip:
+        made.setToolTip(tip(tooltip))
     if wrap:  # One long word must not widen its panel.
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -112,6 +117,20 @@ def action_button(action: QAction, show_text: bool = False) -> QToolButton:
     return button
 
 
+def add_checkable(menu: QMenu, text: str, checked: bool, triggered: Callable[[], object]) -> None:
+    action = menu.addAction(menu_text(text), triggered)
+    action.setCheckable(True)
+    action.setChecked(checked)
+
+
+def set_items(box: QComboBox, names: list[str], current: int) -> None:
+    """Refills the box only if its items differ, since that would disturb a list that the user has open."""
+    if names != [box.itemText(at) for at in range(box.count())]:
+        box.clear()
+        box.addItems(names)
+    box.setCurrentIndex(current)
+
+
 def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int, grow: QObject | None) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(4)
@@ -155,9 +174,12 @@ def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repe
 
 
 def stored_list(settings: QSettings, key: str) -> list[str]:
-    """An INI file gives a list of one back as a string."""
-    listed = settings.value(key) or []
-    return [listed] if isinstance(listed, str) else list(listed) if isinstance(listed, list) else []
+    return cast(list[str], settings.value(key, [], list))
+
+
+def horizontal_step(event: QKeyEvent) -> int:
+    """Returns -1 for the Left key, 1 for the Right key, and 0 for any other."""
+    return {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()), 0)
 
 
 def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:

@@ -12,7 +12,6 @@ from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from okeditor.core.data.arrays import Array, covered
-from okeditor.ui.glossary import TERMS
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import tip
@@ -28,6 +27,7 @@ class OutlineModel(QAbstractTableModel):
 
     HEADERS: tuple[str, ...] = ("",)
     RIGHT_ALIGNED: tuple[int, ...] = ()
+    HEADER_TIPS: tuple[str, ...] = ()  # For the leading columns. An empty one gives no tooltip.
 
     def __init__(self) -> None:
         super().__init__()
@@ -78,8 +78,8 @@ class OutlineModel(QAbstractTableModel):
             return None
         if role == Role.TextAlignmentRole:
             return self.alignment(section)
-        if role == Role.ToolTipRole and self.HEADERS[section] in TERMS:
-            return tip(TERMS[self.HEADERS[section]])
+        if role == Role.ToolTipRole and section < len(self.HEADER_TIPS) and self.HEADER_TIPS[section]:
+            return tip(self.HEADER_TIPS[section])
         return self.HEADERS[section] if role == Role.DisplayRole else None
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:

@@ -1,30 +1,21 @@
 """What happens when our own code raises: the work is kept, and the user gets details to report."""
 
-import platform
 import sys
 import traceback
 from types import TracebackType
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt, Signal, qVersion
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 
+from okeditor.ui.dialogs.help import versions
 from okeditor.ui.widgets.basic import CodeView, column, label
-
-if TYPE_CHECKING:
-    from okeditor.ui.window import MainWindow
+from okeditor.ui.window import MainWindow
 
 KEPT_REPORTS = 5
 
 
-def versions() -> str:
-    from importlib.metadata import version  # It would add a thirtieth of a second to every start.
-
-    return f"okeditor {version('okeditor')}, Python {platform.python_version()}, Qt {qVersion()}, {platform.platform()}"
-
-
 class FaultDialog(QDialog):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self.details = CodeView("Details of the error")
         roles, buttons = QDialogButtonBox.ButtonRole, QDialogButtonBox()
@@ -41,7 +32,7 @@ class FaultDialog(QDialog):
         self.setWindowTitle("Unexpected error")
         self.resize(720, 420)
         self.copy.clicked.connect(lambda: QApplication.clipboard().setText(self.details.toPlainText()))
-        self.save.clicked.connect(lambda: window.files.saving.save_as())
+        self.save.clicked.connect(lambda: window.workspace.files.saving.save_as())
         buttons.accepted.connect(self.accept)
 
 
@@ -51,7 +42,7 @@ class Faults(QObject):
     _raised = Signal(str)
     _again = Signal(str)
 
-    def __init__(self, window: "MainWindow", guest: bool) -> None:
+    def __init__(self, window: MainWindow, guest: bool) -> None:
         super().__init__(window)
         self._window, self._guest = window, guest
         self._places: set[tuple[object, ...]] = set()
@@ -90,9 +81,9 @@ class Faults(QObject):
         self._reports = [*self._reports[: KEPT_REPORTS - 1], report]
         self.dialog.details.setPlainText("\n".join([versions(), "", *self._reports]))
         self.dialog.open()
-        self._window.autosave.write()
+        self._window.workspace.autosave.write()
 
     def _remind(self, text: str) -> None:
-        banners = self._window.banners
+        banners = self._window.workspace.banners
         if self._open and self.dialog and "fault" not in banners.shown:
             banners.say("fault", [text], error=True, buttons={"Details": self.dialog.open})

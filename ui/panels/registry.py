@@ -1,0 +1,95 @@
+"""The table of panels, and the docks that are made from it. A new panel needs only a row in `PANELS`."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDockWidget, QTabWidget, QWidget
+
+from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.panels.console import Console
+from okeditor.ui.panels.draws import DrawsPanel
+from okeditor.ui.panels.findings import FindingsPanel
+from okeditor.ui.panels.history import HistoryPanel
+from okeditor.ui.panels.motion import MotionPanel
+from okeditor.ui.panels.pixel import PixelPanel
+from okeditor.ui.panels.stats import StatsPanel
+from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.widgets.basic import timer
+from okeditor.ui.workspace import Workspace
+
+W = TypeVar("W")
+Area = Qt.DockWidgetArea
+LEFT, RIGHT, BOTTOM = Area.LeftDockWidgetArea, Area.RightDockWidgetArea, Area.BottomDockWidgetArea
+
+
+class Panel(NamedTuple):
+    """Saved layouts know a dock by its id, capitalised, so an id must never change."""
+
+    id: str
+    title: str
+    factory: Callable[[Workspace], QWidget]
+    area: Area
+    keys: str
+
+
+# The panels of one area become tabs in this order.
+PANELS = [
+    Panel("scene", "Scene", TreePanel, LEFT, "F5"),
+    Panel("history", "History", HistoryPanel, LEFT, "F10"),
+    Panel("inspector", "Inspector", Inspector, RIGHT, "F6"),
+    Panel("findings", "Findings", FindingsPanel, BOTTOM, "F7"),
+    Panel("draws", "Draws", DrawsPanel, BOTTOM, "F8"),
+    Panel("pixel", "Pixel", PixelPanel, BOTTOM, "F9"),
+    Panel("motion", "Motion", MotionPanel, BOTTOM, "Shift+F12"),
+    Panel("stats", "Stats", StatsPanel, BOTTOM, "F12"),
+    Panel("console", "Console", Console, BOTTOM, "F11"),
+]
+
+
+class Panels:
+    """`widgets` and `docks` are keyed by the panel's id."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._window = workspace.window
+        self.widgets = {panel.id: panel.factory(workspace) for panel in PANELS}
+        self.docks = {panel.id: QDockWidget(panel.title, self._window) for panel in PANELS}
+        rearranged = timer(self._window, 0, workspace.panels_rearranged.emit)
+        workspace.panels_rearranged.connect(self._hide_title_bars_of_tabs)
+        for name, dock in self.docks.items():
+            dock.setObjectName(name.capitalize())
+            dock.setWidget(self.widgets[name])
+            for signal in (dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged):
+                signal.connect(lambda: rearranged.start())
+
+    def of(self, kind: type[W]) -> W:
+        """Returns the panel of this class."""
+        return next(widget for widget in self.widgets.values() if isinstance(widget, kind))
+
+    def show(self, panel_id: str) -> None:
+        self.docks[panel_id].show()
+        self.docks[panel_id].raise_()
+        self.widgets[panel_id].setFocus()
+
+    def reset_layout(self) -> None:
+        window, first_tabs = self._window, dict[Area, QDockWidget]()
+        window.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
+        window.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        for panel in PANELS:
+            dock = self.docks[panel.id]
+            dock.setFloating(False)
+            window.addDockWidget(panel.area, dock)
+            dock.show()
+            if (first := first_tabs.setdefault(panel.area, dock)) is not dock:
+                window.tabifyDockWidget(first, dock)
+            first.raise_()
+        window.resizeDocks([first_tabs[LEFT], first_tabs[RIGHT]], [270, 320], Qt.Orientation.Horizontal)
+        window.resizeDocks([first_tabs[BOTTOM]], [max(window.height() * 2 // 7, 190)], Qt.Orientation.Vertical)
+
+    def _hide_title_bars_of_tabs(self) -> None:
+        """A tab names its panel already, and can be dragged like a title bar."""
+        window = self._window
+        for dock in self.docks.values():
+            tabbed = dock.parent() is window and any(not each.isHidden() for each in window.tabifiedDockWidgets(dock))
+            if tabbed != (dock.titleBarWidget() is not None):
+                dock.setTitleBarWidget(QWidget() if tabbed else None)  # type: ignore[arg-type]
