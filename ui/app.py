@@ -19,7 +19,7 @@ _open_windows: set["MainWindow"] = set()
 
 
 def run(file: str | None, setup: Callable[[Document], View | None], engine: str) -> None:
-    """The window on a file, or on the demo scene."""
+    """Opens the window on a file, or on the demo scene, and returns when it is closed."""
 
     def start(window: "MainWindow") -> None:
         window.context.camera.set_engine(engine)
@@ -33,7 +33,7 @@ def run(file: str | None, setup: Callable[[Document], View | None], engine: str)
 
 
 def show(subject: Subject, view: View | None = None) -> "MainWindow":
-    """The window on a live scene or a document. It returns when closed, or at once inside a Qt application.
+    """Opens the window on a live scene or a document. It returns when closed, or at once inside a Qt application.
 
     In a script that okeditor runs, it hands the scene to the command and ends the script.
     """
@@ -53,15 +53,15 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     from okeditor.core.render.context import GlThread
     from okeditor.core.render.gl import no_opengl
 
-    # Without a driver Qt aborts, so the headless context is asked first, while Qt loads.
+    # Qt aborts the process if there is no GL driver, so a headless context is tried first, while Qt is imported.
     probe = GlThread()
-    answer = probe.submit(lambda painter: None)
+    answer = probe.submit(lambda backend: None)
     try:
         from PySide6.QtCore import QEventLoop, QThread
         from PySide6.QtGui import QOpenGLContext, QSurfaceFormat
         from PySide6.QtWidgets import QApplication
 
-        from okeditor.ui.error_reports import Faults
+        from okeditor.ui.error_reports import ErrorReporter
         from okeditor.ui.viewport.canvas import surface_format
         from okeditor.ui.window import MainWindow
     except ImportError as error:
@@ -92,7 +92,7 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         raise no_opengl("the display offers no such context")
 
     window = MainWindow(guest=not ours)
-    Faults(window, guest=not ours)
+    ErrorReporter(window, guest=not ours)
     if ours:
         QApplication.setWindowIcon(window.windowIcon())  # For dialogs, and the dock on macOS.
     _open_windows.add(window)

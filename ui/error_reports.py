@@ -1,4 +1,4 @@
-"""What happens when our own code raises: the work is kept, and the user gets details to report."""
+"""Handles an exception from our own code: the user's work is kept, and a dialog gives the details to report."""
 
 import sys
 import traceback
@@ -14,7 +14,7 @@ from okeditor.ui.window import MainWindow
 KEPT_REPORTS = 5
 
 
-class FaultDialog(QDialog):
+class ErrorDialog(QDialog):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self.details = CodeView("Details of the error")
@@ -36,8 +36,11 @@ class FaultDialog(QDialog):
         buttons.accepted.connect(self.accept)
 
 
-class Faults(QObject):
-    """Qt hands what a slot raises to sys.excepthook. As a `guest`, only what began in our window is taken."""
+class ErrorReporter(QObject):
+    """Installs itself as sys.excepthook, to which Qt hands whatever a slot raises.
+
+    As a `guest` in another application, it takes only the exceptions that began in our own code.
+    """
 
     _raised = Signal(str)
     _again = Signal(str)
@@ -47,7 +50,7 @@ class Faults(QObject):
         self._window, self._guest = window, guest
         self._places: set[tuple[object, ...]] = set()
         self._reports: list[str] = []
-        self.dialog: FaultDialog | None = None
+        self.dialog: ErrorDialog | None = None
         self._before, sys.excepthook = sys.excepthook, self._hook
         # Queued, since the error may have come in the middle of a paint.
         self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
@@ -66,7 +69,7 @@ class Faults(QObject):
             self._before(kind, error, trace)
             return
         place = kind, *((frame.filename, frame.lineno) for frame in traceback.extract_tb(trace)[-1:])
-        # One in a timer or a paint comes again and again, and the user must still get to Save.
+        # An error in a timer or a paint repeats endlessly. Only the first gets a dialog, so that Save stays in reach.
         if place not in self._places:
             self._places.add(place)
             self._raised.emit("".join(traceback.format_exception(error)))
@@ -77,7 +80,7 @@ class Faults(QObject):
     def _show(self, report: str) -> None:
         if not self._open:
             return
-        self.dialog = self.dialog or FaultDialog(self._window)
+        self.dialog = self.dialog or ErrorDialog(self._window)
         self._reports = [*self._reports[: KEPT_REPORTS - 1], report]
         self.dialog.details.setPlainText("\n".join([versions(), "", *self._reports]))
         self.dialog.open()
@@ -85,5 +88,5 @@ class Faults(QObject):
 
     def _remind(self, text: str) -> None:
         banners = self._window.workspace.banners
-        if self._open and self.dialog and "fault" not in banners.shown:
-            banners.say("fault", [text], error=True, buttons={"Details": self.dialog.open})
+        if self._open and self.dialog and "error" not in banners.shown:
+            banners.say("error", [text], error=True, buttons={"Details": self.dialog.open})

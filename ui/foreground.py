@@ -1,4 +1,4 @@
-"""Long work that has to be on the window's thread, because it edits the document or must end before anything else."""
+"""Keeps the window alive during long work that has to run on the window's own thread."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,16 +14,21 @@ SLICE_SECONDS, DIALOG_SECONDS = 0.04, 0.25
 
 
 class Stopped(BaseException):
-    """By the user. No `except Exception` in the work may catch it."""
+    """The user pressed Stop. It is no Exception, so that an `except Exception` in the work cannot catch it."""
 
 
 @contextmanager
-def waiting(
+def responsive(
     window: QWidget, context: DocumentContext, background: Background, doing: str, can_stop: bool = True
 ) -> Iterator[Callable[[], None]]:
-    """Gives a checkpoint for the work to call often, at points where the store is whole.
+    """Yields a checkpoint, which the work must call often and only where the store is consistent.
 
-    Between slices the window paints. Input waits at first, and then goes to a dialog that keeps every command away.
+    The checkpoint lets Qt process events, so that the window paints and Stop works. Input is deferred at first, and
+    later goes to a modal dialog, so no command can run meanwhile. The context and the worker's results are held, so no
+    panel refreshes from the half-made edit.
+
+    Running the work on a thread would avoid the nested event loop. But a Console entry or a fix changes the live store,
+    which the window reads whenever it paints, and runs hooks, which are promised the window's thread.
     """
     dialog: QProgressDialog | None = None
     start = time.monotonic()

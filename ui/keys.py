@@ -1,4 +1,4 @@
-"""The keys that differ on macOS, where Qt reads Ctrl as the Command key."""
+"""Keyboard shortcuts, and those that differ on macOS, where Qt reads Ctrl as the Command key."""
 
 import sys
 
@@ -13,12 +13,12 @@ _ON_MACOS = {
 
 
 def shortcuts(keys: str, platform: str = sys.platform) -> list[QKeySequence]:
-    """Takes a command's keys as they are on Linux and Windows, with "; " between them."""
+    """Parses an action's keys, which are written as on Linux and Windows with "; " between alternatives."""
     if platform == "darwin":
         keys = _ON_MACOS.get(keys, keys)
     return QKeySequence.listFromString(keys) if keys else []
 
 
 def key_names(keys: str) -> list[str]:
-    """As this platform writes them."""
+    """Returns the shortcuts as this platform writes them."""
     return [each.toString(QKeySequence.SequenceFormat.NativeText) for each in shortcuts(keys)]

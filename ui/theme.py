@@ -1,4 +1,4 @@
-"""The light and dark looks, and icons in their colours."""
+"""The light and dark themes, and icons in their colours."""
 
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -13,6 +13,11 @@ from okeditor.resources import FOLDER
 
 @dataclass(frozen=True)
 class Theme:
+    """The colours that theme.qss and the painting code use.
+
+    `backdrop` is the viewport's background, and `studio` that of previews and thumbnails.
+    """
+
     name: str
     window: str
     base: str
@@ -48,7 +53,7 @@ def theme() -> Theme:
 
 
 def apply(chosen: Theme, target: QApplication | QWidget) -> None:
-    """To the application if it is ours, else to our window alone."""
+    """Applies a theme to the application if that is ours, or else to our window alone."""
     global _current
     _current = chosen
     role, palette = QPalette.ColorRole, QPalette(QColor(chosen.button), QColor(chosen.window))
@@ -69,7 +74,7 @@ def apply(chosen: Theme, target: QApplication | QWidget) -> None:
 
 
 def icon(name: str, color: str | None = None) -> QIcon:
-    """Without a colour, in that of text."""
+    """Returns a Material Design icon, by default in the colour of text."""
     return _icon(name, color or _current.text, _current.handle)
 
 

@@ -1,4 +1,4 @@
-"""Runs the context's scene against the clock."""
+"""Plays the context's scene in real time, or a step or a frame at a time."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from okeditor.core.context.events import Signal, TimerFactory
 from okeditor.core.data.animation import Animation
 
 SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
-# After a longer frame the scene falls behind the clock, or catching up would make the next one longer still.
+# In seconds. After a longer frame the scene falls behind the clock, since catching up would make the next one longer.
 LONGEST_FRAME = 0.25
 
 
@@ -20,7 +20,7 @@ class Playback:
         self.changed = Signal[()]()
         self._last = 0.0
         self._clock = make_timer(int(1000 / FRAME_RATE), self._tick, True)
-        self._interrupted = False
+        self._interrupted = False  # Whether it was playing when the scene was last replaced.
         context.stop_playing.connect(self._pause)
         context.scene_changed.connect(self._leave_scene)
         context.reloaded.connect(lambda new_ids: self.play(self._interrupted))
@@ -59,8 +59,8 @@ class Playback:
         ):
             self.play(False)
 
-    def _nudge(self, command: Callable[[], object]) -> None:
-        """One frame of a running game, which then stands still with the order that it had."""
+    def _run_one_frame(self, command: Callable[[], object]) -> None:
+        """Runs one frame as the game would, and then holds the order of roots that this frame had."""
         context = self._context
         self.play(False)
         context.set_running(True)
@@ -70,10 +70,10 @@ class Playback:
         context.keep_order(kept)
 
     def one_step(self) -> None:
-        self._nudge(lambda: self._context.scene.step(1 / self._context.scene.step_rate))
+        self._run_one_frame(lambda: self._context.scene.step(1 / self._context.scene.step_rate))
 
     def one_frame(self) -> None:
-        self._nudge(lambda: self._context.scene.advance(self.speed / FRAME_RATE))
+        self._run_one_frame(lambda: self._context.scene.advance(self.speed / FRAME_RATE))
 
     def seek(self, seconds: float) -> None:
         self.play(False)
@@ -85,6 +85,7 @@ class Playback:
         self._context.edit(self._context.scene.reset)
 
     def choose(self, animations: Sequence[Animation]) -> None:
+        """Plays these animation clips from their start."""
         playing, self._context.scene.playing = self.playing, animations
         self.seek(0)
         self.play(playing)

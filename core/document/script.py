@@ -1,4 +1,4 @@
-"""Runs a Python script that builds a scene. Nothing comes here unless the user has asked for that script to run."""
+"""Runs a Python script that builds a scene. Callers must first make sure that the user wants that script to run."""
 
 import ctypes
 import importlib
@@ -28,15 +28,15 @@ Subject = OkScene | OkSceneHandler
 
 
 class ScriptError(LoadError):
-    """The message is one line. `details` has the traceback, and `files` are the sources that it got to."""
+    """The message is one line. `details` has the traceback, and `files` are the source files that the run read."""
 
     def __init__(self, message: str, details: str = "", files: tuple[Path, ...] = ()) -> None:
         super().__init__(printable(message))
         self.details, self.files = details, files
 
 
-class _Ended(BaseException):
-    """No `except Exception` in the script may catch it."""
+class _ScriptEnded(BaseException):
+    """Ends a script early. It is no Exception, so that an `except Exception` in the script cannot catch it."""
 
 
 @dataclass
@@ -48,7 +48,7 @@ class _Run:
 
 _running: ContextVar[_Run | None] = ContextVar("script", default=None)
 _one_at_a_time = threading.Lock()
-# What the last script added to `sys`. It stays until the next runs, since a hook may import late.
+# What the last script added to `sys.path` and `sys.modules`. It stays until the next run, since a hook may import late.
 _folders: list[str] = []
 _modules: dict[str, Path] = {}
 
@@ -58,7 +58,7 @@ def is_script(path: str | os.PathLike[str]) -> bool:
 
 
 def document_of(subject: Subject) -> Document:
-    """The document that holds a scene, with that scene current. One is made if there is none."""
+    """Returns the document that holds a scene, with that scene current. One is made if there is none."""
     if isinstance(subject, Document):
         return subject
     if not isinstance(subject, Subject):
@@ -76,10 +76,10 @@ def document_of(subject: Subject) -> Document:
 
 
 def end_script_with(document: Document, view: View | None) -> None:
-    """For show(). Under okeditor it hands the scene over and ends the script; under plain Python it does nothing."""
+    """Hands show()'s arguments to `run_script` and ends the script. Under plain Python it does nothing."""
     if run := _running.get():
         run.shown.append((document, view))
-        raise _Ended
+        raise _ScriptEnded
 
 
 def run_script(path: str | os.PathLike[str], checkpoint: Callable[[], None] | None = None) -> Document:
@@ -107,15 +107,15 @@ def run_script(path: str | os.PathLike[str], checkpoint: Callable[[], None] | No
 
     with _one_at_a_time:
         with _as_main(module, file):
-            _until_stopped(execute, checkpoint) if checkpoint else execute()
+            _run_stoppably(execute, checkpoint) if checkpoint else execute()
         files = (file, *_modules.values())
     if isinstance(run.error, KeyboardInterrupt) and not checkpoint:
         raise run.error
-    ended_well = isinstance(run.error, _Ended) or (isinstance(run.error, SystemExit) and not run.error.code)
+    ended_well = isinstance(run.error, _ScriptEnded) or (isinstance(run.error, SystemExit) and not run.error.code)
     if run.error and not ended_well:
         raise _failure(name, run.error, files)
     try:
-        document, view = run.shown[0] if run.shown else (document_of(_subject(vars(module))), None)
+        document, view = run.shown[0] if run.shown else (document_of(_find_scene(vars(module))), None)
         if document.history.open:
             raise LoadError(f"it leaves the edit '{document.history.open.name}' open")
     except OkError as error:
@@ -125,7 +125,8 @@ def run_script(path: str | os.PathLike[str], checkpoint: Callable[[], None] | No
     return document
 
 
-def _subject(names: dict[str, object]) -> Subject:
+def _find_scene(names: dict[str, object]) -> Subject:
+    """Finds the scene, document or scene handler among the variables that a script has left."""
     for name in ("scene", "document"):
         if isinstance(named := names.get(name), Subject):
             return named
@@ -140,7 +141,10 @@ def _subject(names: dict[str, object]) -> Subject:
 
 @contextmanager
 def _as_main(module: ModuleType, file: Path) -> Iterator[None]:
-    """The modules beside a script are imported afresh for each run, so that changes to them count."""
+    """Sets up `sys` as `python FILE` would, and restores it afterwards.
+
+    The modules beside the script are imported afresh for each run, so that changes to them count.
+    """
     folder = file.resolve().parent
     for name in _modules:
         sys.modules.pop(name, None)
@@ -151,7 +155,7 @@ def _as_main(module: ModuleType, file: Path) -> Iterator[None]:
     importlib.invalidate_caches()
     linecache.clearcache()
     known, before = set(sys.modules), (sys.argv, sys.modules["__main__"], sys.dont_write_bytecode, sys.path[:])
-    # Cached bytecode is dated to the second, and would hide a quick edit.
+    # Python checks cached bytecode by whole seconds, so the cache would hide an edit made in the same second.
     sys.argv, sys.modules["__main__"], sys.dont_write_bytecode = [str(file)], module, True
     sys.path.insert(0, str(folder))
     try:
@@ -159,7 +163,7 @@ def _as_main(module: ModuleType, file: Path) -> Iterator[None]:
             yield
     finally:
         _folders.extend(each for each in sys.path if each not in before[3])
-        # Last from now on, so that a stray random.py there cannot stand in for what we import later.
+        # The script's folders now come last, so that a stray random.py there cannot shadow what we import later.
         sys.argv, sys.modules["__main__"], sys.dont_write_bytecode, sys.path[:] = *before[:3], before[3] + _folders
         for name in sys.modules.keys() - known:
             top, origin = name.partition(".")[0], Path(getattr(sys.modules[name], "__file__", None) or "")
@@ -167,8 +171,15 @@ def _as_main(module: ModuleType, file: Path) -> Iterator[None]:
                 _modules[name] = origin
 
 
-def _until_stopped(execute: Callable[[], None], checkpoint: Callable[[], None]) -> None:
-    """A daemon, so that a script that waits for ever cannot keep the program alive."""
+def _run_stoppably(execute: Callable[[], None], checkpoint: Callable[[], None]) -> None:
+    """Runs the script on its own thread, and raises `_ScriptEnded` in that thread once the checkpoint raises.
+
+    The standard library cannot stop a thread, so this calls CPython's C API for it. Each plainer way loses something. A
+    trace function slows the script severalfold, and displaces debuggers. A child process cannot hand back a scene whose
+    hooks are closures. An abandoned `while True` would compete with the window for the GIL for good.
+
+    The thread is a daemon, because the exception cannot interrupt a blocking call such as input().
+    """
     thread = threading.Thread(target=execute, name="okeditor-script", daemon=True)
     thread.start()
     try:
@@ -176,12 +187,13 @@ def _until_stopped(execute: Callable[[], None], checkpoint: Callable[[], None]) 
             checkpoint()
             thread.join(0.05)
     except BaseException:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_Ended))
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(_ScriptEnded))
         thread.join(0.2)
         raise
 
 
 def _failure(name: str, error: BaseException, files: tuple[Path, ...]) -> ScriptError:
+    """Makes the error whose message names the innermost line of the user's own files."""
     report = traceback.TracebackException(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
     places = [(Path(frame.filename), frame.lineno) for frame in report.stack]
     if isinstance(error, SyntaxError) and error.filename:
@@ -190,14 +202,15 @@ def _failure(name: str, error: BaseException, files: tuple[Path, ...]) -> Script
     folder = files[0].resolve().parent
     files = tuple(dict.fromkeys([*files, *(path for path, _ in places if _is_beside(path, folder))]))
     path, line = next((place for place in reversed(places) if place[0] in files), (files[0], None))
-    place = "" if line is None else f"line {line}{f' of {path.name}' * (path != files[0])}: "
+    of_module = "" if path == files[0] else f" of {path.name}"
+    place = "" if line is None else f"line {line}{of_module}: "
     cause = error.msg if isinstance(error, SyntaxError) else str(error)
-    message = f"{name}: {place}{type(error).__name__}{f': {cause}' * bool(cause)}"
+    message = f"{name}: {place}{type(error).__name__}" + (f": {cause}" if cause else "")
     return ScriptError(message, "".join(report.format()), files)
 
 
 def _is_beside(path: Path, folder: Path) -> bool:
-    """The user's own code: not Python's, nor a virtual environment's, should either lie in that folder."""
+    """Tells whether a file is the user's own module, and not Python's or a virtual environment's in that folder."""
     if not path.is_relative_to(folder) or path.is_relative_to(sysconfig.get_path("stdlib")):
         return False
     return all(map(str.isidentifier, path.relative_to(folder).with_suffix("").parts))

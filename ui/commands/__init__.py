@@ -1,1 +1,1 @@
-"""The window's commands: a table for each menu, and what is made from those tables."""
+"""The table of actions, the context menus, and the commands that need more than a line in that table."""

@@ -17,7 +17,7 @@ from okeditor.ui.panels.pixel import PixelPanel
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.panels.stats import StatsPanel
 from okeditor.ui.panels.tree import TreePanel
-from okeditor.ui.widgets.outline import OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
 VIEW = ("view.frame_selection", "view.hide", "view.isolate", "view.show_all")
@@ -46,16 +46,16 @@ class ContextMenus(QObject):
             actions.add_to(menu, *entries)
             widget.installEventFilter(self)
 
-        def copy(view: OutlineView) -> Action:
+        def copy(view: TreeTableView) -> Action:
             return Action("list.copy", "Copy as text", partial(sharing.copy_rows, view))
 
-        def folding(view: OutlineView) -> list[Action]:
+        def folding(view: TreeTableView) -> list[Action]:
             unfold = Action("list.unfold", "Unfold all", partial(view.fold_all, True))
             return [unfold, Action("list.fold", "Fold all", partial(view.fold_all, False))]
 
         def scrub() -> None:
-            if 0 <= draws.entry < len(draws.outline.size):
-                draws.entered_entry.emit(draws.entry)
+            if 0 <= draws.entry < len(draws.table.size):
+                draws.entry_activated.emit(draws.entry)
 
         add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
         add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)

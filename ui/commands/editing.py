@@ -43,14 +43,14 @@ class Editing:
             QApplication.clipboard().setMimeData(data)
 
         offer(clip.glb if clip.size <= COPIED_AT_ONCE else None)
-        if clip.size > COPIED_AT_ONCE:  # This window can paste it meanwhile, and others once it is written.
+        if clip.size > COPIED_AT_ONCE:  # This window can paste at once, and others when the worker has made the GLB.
             later = clip.detached()
             self._background.compute(
                 "clipboard", lambda check: later.glb, lambda glb: offer(glb) if self._own_clip() is clip else None
             )
 
     def _own_clip(self) -> Clip | None:
-        """If it is still what the clipboard holds."""
+        """Returns what this window copied last, if the clipboard still holds it."""
         data, clip = QApplication.clipboard().mimeData(), self._clip
         return clip if clip and data is not None and data.data(CLIP_ID).data() == clip.id.encode() else None
 
@@ -60,7 +60,7 @@ class Editing:
             hierarchy.delete(self._context.store, self._context.selection.nodes)
 
     def paste(self, inside: bool) -> None:
-        """Beside the selected object, or inside it."""
+        """Pastes beside the selected object, or inside it."""
         context, data, node = self._context, QApplication.clipboard().mimeData(), self._context.selection.current
         parent = context.scene.key if node is None else node if inside else context.store.parent_key(node)
         if clip := self._own_clip():
@@ -73,14 +73,14 @@ class Editing:
             raise EditError("There are no objects on the clipboard.")
 
     def _parent_for_new(self) -> int | None:
-        """The selected object; but several things that are made in a row become siblings, not a chain."""
+        """Returns the selected object, except that objects made one after another become siblings."""
         context, node = self._context, self._context.selection.current
         if node is not None and node == self._just_made:
             node = context.store.parent_key(node)
         return None if node is None or node < 0 else node
 
     def end_series(self) -> None:
-        """The user has pointed at the selected object, so the next new one goes under it."""
+        """Makes the next new object a child of the selected one. It is called when the user points at an object."""
         self._just_made = None
 
     def _follow_selection(self) -> None:
@@ -88,13 +88,13 @@ class Editing:
             self.end_series()
 
     def add(self, what: str) -> None:
-        """Under the selected object, or else as a root where the camera looks."""
+        """Adds an object under the selected one, or else as a root where the camera looks."""
         context, view, parent = self._context, self._context.camera.view, self._parent_for_new()
         store, size = context.store, grid_spacing(view)
         if parent is not None:
             scale = np.abs(transform_edits.worlds(store, np.array([parent]))[0, :3, :3]).max()
             node = adding.add(store, what, parent, None, size / scale if scale else 1)
-        elif what.endswith("light"):  # It stands off by a few sizes, which must be within the picture.
+        elif what.endswith("light"):  # A light is placed a few sizes away from its target, and must land in view.
             reach = float(view.half_extent.min()) * (1 if view.ortho_height else view.distance)
             node = adding.add(store, what, context.scene.key, np.array(view.target), float(f"{reach / 7:.2g}"))
         else:
@@ -104,7 +104,7 @@ class Editing:
             context.camera.reveal(transform_edits.worlds(store, np.array([node]))[:, :3, 3])
 
     def importer(self) -> Callable[[Document], bool]:
-        """What puts a model under the object that is selected now, once the model is loaded."""
+        """Returns a function that puts a loaded model under the object that is selected now."""
         context, parent = self._context, self._parent_for_new()
 
         def take(model: Document) -> None:

@@ -1,4 +1,4 @@
-"""Takes what the window shows out of it: as a command, a picture or text."""
+"""Exports what the window shows as a shell command, a picture or text."""
 
 import re
 
@@ -15,7 +15,7 @@ from okeditor.core.formats.writing import write_atomically
 from okeditor.core.frame.view import View
 from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
-from okeditor.ui.widgets.outline import OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
 PICTURES = {".png": "PNG", ".jpg": "JPEG"}
@@ -23,7 +23,7 @@ COPIED_ROWS = 10_000
 
 
 def _as_text_cell(text: str) -> str:
-    """An apostrophe before anything that a spreadsheet would take for a formula. It strips quotes and blanks first."""
+    """Puts an apostrophe before what a spreadsheet would take for a formula, even behind quotes or blanks."""
     is_number = re.fullmatch(r"-[\d.,]*", text)
     return f"'{text}" if re.match(r'[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]|"', text) and not is_number else text
 
@@ -40,7 +40,7 @@ class Sharing:
         self._say(f"Copied {what}")
 
     def copy_command(self, render: bool) -> None:
-        """One that renders the frame being debugged to a file, or one that opens the window on it."""
+        """Copies a shell command that renders the frame being debugged, or one that opens the window on it."""
         context = self._context
         document, display, view = context.document, context.display, context.camera.frame_view
         if (file := self._workspace.files.names.source) is None:
@@ -57,16 +57,18 @@ class Sharing:
         left_out = {"your unsaved edits": document.dirty, "what you have hidden": context.hidden.count}
         if render:
             options += ["--size", "{}x{}".format(*view.size), "--background", ",".join(map(str, view.background))]
-            options += ["--mode", str(display.mode)] * (display.mode != Mode.SHADED)
-            options += ["--until", str(display.until)] * (display.until is not None)
+            if display.mode != Mode.SHADED:
+                options += ["--mode", display.mode]
+            if display.until is not None:
+                options += ["--until", str(display.until)]
             options += ["-o", "view.png"]
             left_out |= {"the solo pass": display.solo is not None, "the wipe": display.wipe is not None}
-        self._copy(command_line(["render"] * render, str(file), options), "the command")
+        self._copy(command_line(["render"] if render else [], str(file), options), "the command")
         if names := [name for name, there in left_out.items() if there]:
-            context.noted.emit([f"The copied command knows nothing of {' or '.join(names)}."])
+            context.noted.emit([f"The copied command leaves out {' or '.join(names)}."])
 
     def _picture(self) -> QImage:
-        """The viewport with its marks, but without the messages that float over it."""
+        """Returns the viewport's picture with its overlay, but without the banners that float over it."""
         viewport = self._workspace.viewport
         image = viewport.canvas.grabFramebuffer().convertToFormat(QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(viewport.devicePixelRatioF())
@@ -95,15 +97,15 @@ class Sharing:
         nodes = self._context.selection.nodes.tolist()
         self._copy("\n".join(map(self._context.queue.paths.of, nodes)), counted(len(nodes), "path"))
 
-    def copy_rows(self, view: OutlineView) -> None:
-        """The selected rows, or else all, with tabs between the columns."""
-        model = view.outline
+    def copy_rows(self, view: TreeTableView) -> None:
+        """Copies the selected rows, or else all, with tabs between the columns."""
+        model = view.table
         chosen = model.rows[model.selected[model.rows]]
         entries = (chosen if len(chosen) else model.rows).tolist()
         rows = [
             [_as_text_cell(printable(model.text(entry, at))) for at in range(len(model.HEADERS))]
             for entry in entries[:COPIED_ROWS]
         ]
-        table = [model.HEADERS] * (len(model.HEADERS) > 1) + [tuple(row) for row in rows]
-        first = "the first " * (len(entries) > len(rows))
+        table = [list(model.HEADERS), *rows] if len(model.HEADERS) > 1 else rows
+        first = "the first " if len(entries) > len(rows) else ""
         self._copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))

@@ -1,4 +1,4 @@
-"""One view under every engine's order."""
+"""The dialog that shows one view in every engine's draw order."""
 
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 

@@ -14,17 +14,17 @@ from okeditor.core.fix.offers import Fix
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.repair import Repair, ViewChange
 from okeditor.core.repair.search import try_fixes
-from okeditor.ui.foreground import Stopped, waiting
+from okeditor.ui.foreground import Stopped, responsive
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import column, label
+from okeditor.ui.widgets.basic import abridged, column, label
 from okeditor.ui.widgets.gallery import Gallery
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 
 LISTED = 6
 
 
-class _ChangesModel(OutlineModel):
+class _ChangesModel(TreeTableModel):
     HEADERS = ("View", "Wrong before", "Wrong after", "")
     RIGHT_ALIGNED = (1, 2)
 
@@ -55,7 +55,7 @@ class FixDialog(QDialog):
         self.busy, self.pictures, self.model = QProgressBar(), Gallery(4), _ChangesModel()
         self.busy.setRange(0, 0)
         self.busy.setFixedHeight(6)
-        self.table = OutlineView(self.model, "Wrong pixels by view", folds=False, many=False)
+        self.table = TreeTableView(self.model, "Wrong pixels by view")
         self.table.set_widths(50, 14, 14)
         self.pictures.setFixedHeight(min(256, parent.window().height() // 2))
         self.pictures.hide()
@@ -91,7 +91,7 @@ class FixDialog(QDialog):
         surveyed = survey([context.scene], every_variant=True, with_guards=True)
         view, said = context.camera.frame_view, [""]
 
-        def work(painter: GlBackend, checkpoint: Checkpoint) -> Repair | str:
+        def work(backend: GlBackend, checkpoint: Checkpoint) -> Repair | str:
             def progress(doing: str) -> None:
                 checkpoint()
                 if doing != said[0]:
@@ -99,9 +99,9 @@ class FixDialog(QDialog):
                     self._progressed.emit(doing)
 
             try:
-                return try_fixes(painter, surveyed, fix, view, view, progress)
+                return try_fixes(backend, surveyed, fix, view, view, progress)
             except EditError as error:
-                return f"It cannot be made: {error}"
+                return f"The fix cannot be applied: {error}"
             except (NotJudged, RenderError) as error:
                 return f"{str(error)[:1].upper()}{str(error)[1:]}."
 
@@ -115,14 +115,13 @@ class FixDialog(QDialog):
             return self.summary.setText(repair)
         self.repair = repair
         self.summary.setText(repair.summary)
-        lines = [f"•  {fix.title}" for fix in repair.applied[:LISTED]]
-        lines += [f"And {len(repair.applied) - LISTED} more."] * (len(repair.applied) > LISTED)
+        lines = abridged([f"•  {fix.title}" for fix in repair.applied], LISTED)
         lines += dict.fromkeys(fix.note for fix in repair.applied)
         self.details.setText("\n".join(lines + repair.caveats))
         before, after = repair.shown
         counts = f"Before: {before.wrong_pixels:,} wrong", f"After: {after.wrong_pixels:,} wrong"
         titles = *counts, "Exact, before", "What changes"
-        self.caption.setText(f"Pictured, since it changes most: {repair.shown_name}.")
+        self.caption.setText(f"The pictures show the view that changes most: {repair.shown_name}.")
         for part in (self.pictures, self.caption):
             part.setVisible(bool(repair.applied))
         self.pictures.show_images(list(zip(titles, repair.crops, strict=True)))
@@ -135,6 +134,9 @@ class FixDialog(QDialog):
         context, repair = self._context, self.repair
         self._background.cancel("fix")
         if accepted and repair:
-            with suppress(Stopped), waiting(self._window, context, self._background, "Applying the fix") as checkpoint:
+            with (
+                suppress(Stopped),
+                responsive(self._window, context, self._background, "Applying the fix") as checkpoint,
+            ):
                 context.edit(lambda: repair.apply(context.scene, checkpoint))
         self.deleteLater()

@@ -1,4 +1,4 @@
-"""What the mouse, the keys and the marks mean."""
+"""The Help menu's dialogs: what the mouse, the keys and the marks mean, and the versions in use."""
 
 import html
 import platform

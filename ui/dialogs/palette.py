@@ -1,4 +1,4 @@
-"""Finds a command by typing. It also lists every command with its keys."""
+"""The command palette, which finds a command by typing. It also lists every command with its keys."""
 
 import re
 from collections.abc import Iterable
@@ -13,13 +13,16 @@ from okeditor.ui.keys import key_names
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import column, label
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 
 MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 def matching(commands: Iterable[Action], typed: str) -> list[Action]:
-    """Every word must be somewhere. A match in the name comes before one in the menu, the keys or the explanation."""
+    """Returns the commands that have every typed word, best first.
+
+    A match in the name ranks above one in the menu or the keys, and that above one in the tooltip.
+    """
     words = typed.casefold().split()
 
     def rank(command: Action) -> int | None:
@@ -38,7 +41,7 @@ def matching(commands: Iterable[Action], typed: str) -> list[Action]:
     return [command for _, command in sorted(ranked, key=lambda each: each[0])]
 
 
-class _Matches(OutlineModel):
+class _Matches(TreeTableModel):
     HEADERS = ("Command", "Menu", "Keys")
 
     def __init__(self, actions: dict[str, QAction]) -> None:
@@ -66,7 +69,7 @@ class Palette(QFrame):
         self.search, self.model, self.hint = QLineEdit(), _Matches(self._actions), label(role="hint", wrap=True)
         self.search.setPlaceholderText("Type a command")
         self.search.setAccessibleName("Command to find")
-        self.view = OutlineView(self.model, "Commands", folds=False, many=False)
+        self.view = TreeTableView(self.model, "Commands")
         self.view.horizontalHeader().hide()
         self.view.set_widths(38, 16)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)

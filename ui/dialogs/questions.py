@@ -39,7 +39,7 @@ def may_run(window: QWidget, script: Path) -> bool:
 
 
 def choose_target(window: QWidget, title: str, suggested: Path, formats: dict[str, str]) -> Path | None:
-    """`formats` names each suffix, and has that of `suggested`."""
+    """Asks for a file to write. `formats` maps each suffix, including that of `suggested`, to its name."""
     filters = {f"{name} (*{suffix})": suffix for suffix, name in formats.items()}
     dialog = QFileDialog(window, title, str(suggested.with_suffix("")))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

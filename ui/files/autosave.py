@@ -38,7 +38,7 @@ class Autosave(QObject):
             self._due.stop()
             self._disk.submit(self._recovery.discard)
             self._document, self._recovery = document, Recovery()
-        self._banners.dismiss("autosave")  # The next try says it again if it still holds.
+        self._banners.dismiss("autosave")  # The next write brings it back if that fails too.
         if document.dirty:
             ensure_started(self._due)
 
@@ -58,15 +58,15 @@ class Autosave(QObject):
         self._banners.say("autosave", [f"Your edits would not survive a crash: {message}"], error=True)
 
     def offer(self) -> None:
+        """Shows a banner for the first recovery copy that a crashed window has left."""
         self._offers += abandoned()
         self._banners.dismiss("recovery")
         if self._offers:
             offer, more = self._offers[0], len(self._offers) - 1
             name = printable(offer.path.name) if offer.path else "a document that was never saved"
-            text = (
-                f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}."
-                + f" {more} more will follow." * bool(more)
-            )
+            text = f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}."
+            if more:
+                text += f" {more} more will follow."
             self._banners.say("recovery", [text], buttons={"Restore": self._restore, "Discard": self._drop})
 
     def _restore(self) -> None:
@@ -86,7 +86,10 @@ class Autosave(QObject):
         self.offer()
 
     def close(self) -> None:
-        """After the user has saved or given up their edits. What was offered and not answered is offered again."""
+        """Removes the recovery copy, once the user has saved or given up their edits.
+
+        Unanswered offers stay on disk.
+        """
         self._due.stop()
         self._disk.submit(self._recovery.discard)
         self._disk.shutdown()

@@ -35,16 +35,17 @@ Setup = Callable[[Document], View | None]
 
 
 def _script_of(document: Document) -> Script | None:
-    """Only while the script is its file. A document restored after a crash has the path, but has run nothing."""
+    """Returns the script while it is the document's file. A restored document has the path, but no script."""
     return document.script if document.script and document.script.files[0] == document.path else None
 
 
 def _sources(document: Document) -> tuple[Path, ...]:
+    """Returns the files to watch: the script and its modules, or the model."""
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
-def _measured(document: Document, progress: Progress) -> Document:
-    """Works out, off the window's thread, what showing a document would ask for first."""
+def _warm_caches(document: Document, progress: Progress) -> Document:
+    """Fills, off the window's thread, the caches that showing the document would otherwise wait for."""
     queue = document.scene.queue()
     _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.tree.depth
     reduced = [
@@ -57,7 +58,10 @@ def _measured(document: Document, progress: Progress) -> Document:
 
 
 class Files(QObject):
-    """`progressed` gives a share and what is being done, and a negative share when nothing is."""
+    """`progressed` gives the fraction done and a description. The fraction is negative when nothing is loading.
+
+    `loading` is a token for the load under way, by which late progress reports of an earlier load are told apart.
+    """
 
     progressed = Signal(float, str)
     changed = Signal()
@@ -79,7 +83,7 @@ class Files(QObject):
         self.watch.changed.connect(self._changed_on_disk)
         context.history_changed.connect(self._follow_saves)
         self._followed: tuple[Document, object] = context.document, context.document.saved
-        # A document and its scenes hold each other, and Python's collector does not know how large one is.
+        # A closed document is a reference cycle that holds large arrays, which Python might not collect for long.
         self._collection = timer(self, 2000, gc.collect)
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
 
@@ -94,13 +98,16 @@ class Files(QObject):
             self.open(path)
 
     def open_dropped(self, paths: list[str]) -> None:
-        """A model is often dropped together with its textures."""
+        """Opens the first model among the files, since a model is often dropped together with its textures."""
         models = [path for path in paths if path.lower().endswith(tuple(READERS))]
         if paths:
             self.open(next(iter(models or filter(is_script, paths)), paths[0]))
 
     def open(self, path: str, setup: Setup | None = None, named: bool = False) -> None:
-        """A script runs unasked only if the user has `named` it on the command line."""
+        """Opens a model or a script. A script runs unasked only if the user has `named` it on the command line.
+
+        `setup` may change the document before it is shown, and returns the first view.
+        """
         if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
             return
         old = self._context.document
@@ -130,7 +137,7 @@ class Files(QObject):
         self.show(document, view)
 
     def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
-        kept = ["The scene is the one from before."] * bool(self._context.scene.root_ids)
+        kept = ["The previous scene is still shown."] if self._context.scene.root_ids else []
         text = str(error).replace(printable(str(error.files[0])), printable(error.files[0].name), 1)
         self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
 
@@ -162,7 +169,7 @@ class Files(QObject):
     def _load(
         self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None
     ) -> None:
-        """Runs a script only for a caller that is ready for one to fail."""
+        """Loads a file on the worker. A script is run only if the caller passes `script_failed`."""
         token = self.loading = object()
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
@@ -175,7 +182,7 @@ class Files(QObject):
 
             stamps = stamps_of([file, *known])
             try:
-                return run_script(path, checkpoint) if runs else _measured(load(path, progress), progress), stamps
+                return run_script(path, checkpoint) if runs else _warm_caches(load(path, progress), progress), stamps
             except ScriptError as error:
                 return error, stamps
 
@@ -227,7 +234,7 @@ class Files(QObject):
         self.follow_path()
 
     def _follow_saves(self) -> None:
-        """Those made by Python, too."""
+        """Notices a save that was made from Python, such as in the Console."""
         document, saved = self._followed
         if document is self._context.document and document.saved is not saved and not document.dirty:
             self.follow_path()
@@ -267,7 +274,7 @@ class Files(QObject):
             self.reload()
 
     def reload(self) -> None:
-        """Keeps the scene, the camera and the selection, as far as the new file still has them."""
+        """Reads the file again, and keeps the scene, the camera and the selection as far as it still has them."""
         context, old = self._context, self._context.document
         before, script = old.history.token, _script_of(old)
         if old.path is None or (is_script(old.path) and not script and not may_run(self._window, old.path)):

@@ -1,4 +1,4 @@
-"""Saving and exporting from the window. A copy of the document is written off its thread, so editing goes on."""
+"""Saves and exports. A copy of the document is written off the window's thread, so that editing can go on."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -15,7 +15,7 @@ from okeditor.core.errors import ChangedOnDisk, OkError
 from okeditor.core.scene.object import handle
 from okeditor.ui.dialogs.questions import Button, ask, choose_target
 from okeditor.ui.files.names import FileNames
-from okeditor.ui.foreground import waiting
+from okeditor.ui.foreground import responsive
 from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.banners import Banners
 
@@ -32,7 +32,7 @@ class _Write:
 
 
 class Saving(QObject):
-    """`said` is for the status bar, with the milliseconds to show it for, or 0 until the next."""
+    """`said` gives a message for the status bar and its duration in milliseconds, where 0 means until the next."""
 
     said = Signal(str, int)
     saved = Signal()
@@ -55,7 +55,7 @@ class Saving(QObject):
     def finish(self) -> None:
         """Returns once nothing is being written."""
         while write := self._write:
-            with waiting(self._window, self._context, self._background, "Saving", can_stop=False) as checkpoint:
+            with responsive(self._window, self._context, self._background, "Saving", can_stop=False) as checkpoint:
                 while not wait([write.notes], 0.02).done:
                     checkpoint()
             self._end(write)
@@ -64,6 +64,7 @@ class Saving(QObject):
         self._disk.shutdown()
 
     def may_discard(self) -> bool:
+        """Offers to save unsaved edits, and returns whether the document may now be replaced or closed."""
         self._context.commit_typing.emit()
         self.finish()
         if not self._context.document.dirty:
@@ -109,7 +110,7 @@ class Saving(QObject):
             return source.export(path, [handle(source.store, node) for node in nodes] if selection else None)
 
         copy = self._copy()
-        # An OBJ is what the hooks draw, and they may be asked only on this thread.
+        # An OBJ export holds what the hooks draw, and hooks may run only on this thread.
         if path.suffix.lower() == ".obj" and any(document.store.hooks.overriding.values()):
             notes = list[str]()
             if context.edit(lambda: notes.extend(write(document))):

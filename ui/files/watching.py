@@ -14,6 +14,8 @@ Stamps = dict[Path, tuple[int, ...] | None]
 
 
 def stamps_of(paths: Iterable[Path]) -> Stamps:
+    """Returns each file's modification time, size and inode, or None for a missing file."""
+
     def stamp(path: Path) -> tuple[int, ...] | None:
         try:
             return (status := path.stat()).st_mtime_ns, status.st_size, status.st_ino
@@ -24,7 +26,7 @@ def stamps_of(paths: Iterable[Path]) -> Stamps:
 
 
 class Watch(QObject):
-    """`changed` comes once the writing has stopped, and again after any later change until `follow` is called."""
+    """Emits `changed` once the writing has stopped, and again after any later change until `follow` is called."""
 
     changed = Signal()
 
@@ -33,12 +35,12 @@ class Watch(QObject):
         self._known: Stamps = {}
         self._watcher = QFileSystemWatcher(self)
         self._quiet = timer(self, QUIET_MILLISECONDS, self._check)
-        # The folder too, since most programs save by replacing the file.
+        # The folder is watched too, since most programs save by replacing the file.
         self._watcher.fileChanged.connect(lambda: self._quiet.start())
         self._watcher.directoryChanged.connect(lambda: ensure_started(self._quiet))
 
     def follow(self, known: Stamps) -> None:
-        """The files as they were when read. One that has changed since then is reported."""
+        """Watches these files, given their stamps from when they were read. A change since then is reported too."""
         if watched := self._watcher.files() + self._watcher.directories():
             self._watcher.removePaths(watched)
         self._known = known
@@ -50,7 +52,7 @@ class Watch(QObject):
 
     @property
     def stale(self) -> bool:
-        """A file that is gone has not changed: there is nothing newer to read or to lose."""
+        """Tells whether a file has changed. One that is gone has not: there is nothing newer to read or to lose."""
         return any(stamp not in (None, self._known[path]) for path, stamp in stamps_of(self._known).items())
 
     def _add_paths(self) -> None:

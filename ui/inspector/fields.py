@@ -37,7 +37,7 @@ PADDING = 12
 
 
 def parse_number(text: str, locale: QLocale) -> float:
-    """A decimal comma or point, whichever the locale has. 1,000 could be either where a comma groups digits."""
+    """Accepts a decimal comma or point. It refuses a text such as 1,000, where the comma might group digits."""
     text = "".join(text.split()).replace("\u2212", "-")
     if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{re.escape(locale.groupSeparator())}\d{{3}}", text):
         whole, _, rest = text.partition(locale.groupSeparator())
@@ -52,7 +52,10 @@ def parse_number(text: str, locale: QLocale) -> float:
 
 
 class NumberField(QLineEdit):
-    """Type a number, or drag sideways. A drag is one undo step, and Esc takes it back."""
+    """Takes a typed number, or a sideways drag. A drag is one undo step, and Esc takes it back.
+
+    `step` returns the change for one pixel of a drag.
+    """
 
     def __init__(
         self, context: DocumentContext, name: str, apply: Callable[[float], object], step: Callable[[], float],
@@ -71,14 +74,15 @@ class NumberField(QLineEdit):
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: float | None, otherwise: str = "mixed") -> None:
+        """Shows a value, or for None a placeholder. Text that the user is typing is left alone."""
         self._value = value
         self.setPlaceholderText(otherwise)
         if not (self.hasFocus() and self.isModified()):
-            self.setText("" if value is None else self._written(value).replace(".", QLocale().decimalPoint()))
+            self.setText("" if value is None else self._format(value).replace(".", QLocale().decimalPoint()))
             self.setCursorPosition(0)
 
-    def _written(self, value: float) -> str:
-        """With fewer digits where they would not fit: one that is cut off could be an exponent."""
+    def _format(self, value: float) -> str:
+        """Formats a value with as many digits as fit, since clipping the text could hide its exponent."""
         forms = [f"{round(value, 10) + 0.0:.{digits}g}" for digits in range(6, 1, -1)]
         room = self.width() - PADDING
         return next((each for each in forms if self.fontMetrics().horizontalAdvance(each) <= room), forms[0])
@@ -193,7 +197,7 @@ def check_box(text: str, explanation: str, toggled: Callable[[bool], object]) ->
 
 
 class Section(QWidget):
-    """A heading over a form. Those about a node have `show_node`, which returns whether they apply to it."""
+    """A heading over a form. A section about a node has `show_node`, which returns whether it applies to that node."""
 
     def __init__(self, title: str, tooltip: str = "") -> None:
         super().__init__()

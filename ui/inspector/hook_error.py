@@ -13,7 +13,7 @@ _OUR_CALL = re.compile(r'^  File "[^"]*[/\\]core[/\\]traversal[/\\]\w+\.py", .*\
 
 
 class HookError(QWidget):
-    """Of the selected object, or else a link to the first one below it."""
+    """Shows the selected object's traceback, or else a link to the first descendant that has one."""
 
     def __init__(self, context: DocumentContext) -> None:
         super().__init__()

@@ -22,11 +22,11 @@ class NotVisibleLabel(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.linkActivated.connect(lambda node: context.selection.set([int(node)]))
         context.selection.changed.connect(self._forget)
-        context.camera.changed.connect(lambda: self._background.cancel("unseen"))
+        context.camera.changed.connect(lambda: self._background.cancel("not visible"))
         self.hide()
 
     def _forget(self) -> None:
-        self._background.cancel("unseen")
+        self._background.cancel("not visible")
         self._show(None)
 
     def ask(self) -> None:
@@ -35,16 +35,16 @@ class NotVisibleLabel(QLabel):
             return self._forget()
         draws = context.frame
         self._background.render(
-            "unseen",
+            "not visible",
             Priority.IDLE,
             lambda backend, check: why_not_visible(backend, draws, node, check),
-            lambda unseen: self._show(unseen) if context.selection.current == node else None,
+            lambda reason: self._show(reason) if context.selection.current == node else None,
             finish_older=context.scene.has_draw_hooks,
         )
 
-    def _show(self, unseen: NotVisible | None) -> None:
-        self.setVisible(unseen is not None)
-        if unseen is None:
+    def _show(self, reason: NotVisible | None) -> None:
+        self.setVisible(reason is not None)
+        if reason is None:
             return self.clear()
-        select = "" if unseen.cause is None else link(unseen.cause, "Select it")
-        self.setText(f'<b style="color: {theme().wrong}">Drawn, but not seen:</b> {html.escape(unseen.text)} {select}')
+        select = "" if reason.cause is None else link(reason.cause, "Select it")
+        self.setText(f'<b style="color: {theme().wrong}">Drawn, but not seen:</b> {html.escape(reason.text)} {select}')

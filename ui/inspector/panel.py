@@ -18,14 +18,14 @@ from okeditor.core.traversal.outlines import outline
 from okeditor.core.traversal.scene_queue import Reason
 from okeditor.ui.inspector.fields import NumberField
 from okeditor.ui.inspector.hook_error import HookError
+from okeditor.ui.inspector.node_sections import CameraSection, ExtrasSection, LightSection, TransformSection
 from okeditor.ui.inspector.not_visible import NotVisibleLabel
-from okeditor.ui.inspector.placement import CameraSection, ExtrasSection, LightSection, TransformSection
 from okeditor.ui.inspector.preview import Preview
-from okeditor.ui.inspector.ranges import RangeSection
+from okeditor.ui.inspector.range_section import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
-from okeditor.ui.inspector.traits import KindSection, MotionSection, RulesSection
+from okeditor.ui.inspector.trait_sections import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.undrawn import UndrawnSection
-from okeditor.ui.widgets.basic import IconButton, column, holding, label, link, rich_label, row, timer
+from okeditor.ui.widgets.basic import IconButton, column, label, link, rich_label, row, timer, widget_with
 from okeditor.ui.workspace import Workspace
 
 LISTED_FINDINGS = 4
@@ -50,8 +50,10 @@ class Inspector(QScrollArea):
         )
         self.headline, self.details, self.found = label(role="strong", wrap=True), rich_label(), rich_label()
         self.not_visible = NotVisibleLabel(context, background)
-        self.order = holding(column(label("In this frame", "heading"), self.headline, self.not_visible, self.details))
-        self.findings = holding(column(label("Findings and advice", "heading"), self.found))
+        self.order = widget_with(
+            column(label("In this frame", "heading"), self.headline, self.not_visible, self.details)
+        )
+        self.findings = widget_with(column(label("Findings and advice", "heading"), self.found))
         self.ranges, self.transform, self.extras = (
             RangeSection(context),
             TransformSection(context),
@@ -65,7 +67,7 @@ class Inspector(QScrollArea):
         self.hook_error, self.undrawn = HookError(context), UndrawnSection(context)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
         self.setWidget(
-            holding(column(*top, self.order, self.findings, self.undrawn, *self._properties, None, margin=6))
+            widget_with(column(*top, self.order, self.findings, self.undrawn, *self._properties, None, margin=6))
         )
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -99,7 +101,7 @@ class Inspector(QScrollArea):
             self._context.selection.set(self._context.store.data.lineage(node)[-2:-1])
 
     def _commit_typing(self) -> None:
-        """What was typed belongs to the objects that were selected then."""
+        """Applies what has been typed, while the objects that it was typed for are still selected."""
         self._rename()
         if isinstance(field := self.focusWidget(), NumberField):
             field.commit()
@@ -119,7 +121,7 @@ class Inspector(QScrollArea):
         self._show_order()
 
     def _show_properties(self) -> None:
-        """After an edit the order waits for the next rest, since it needs a new frame."""
+        """Updates all but the place in the draw order, which needs a new frame and so waits until things settle."""
         if not self.isVisible():
             return self._live.stop()
         context, node, queue = self._context, self._context.selection.current, self._context.queue
@@ -141,7 +143,7 @@ class Inspector(QScrollArea):
             self.path.setText(
                 f"{KINDS[queue.snapshot.kind[node]].capitalize()} "
                 + path.replace("/", "\u200b/")
-                + f"  and {others:,} more" * bool(others)
+                + (f"  and {others:,} more" if others else "")
             )
         self.undrawn.setVisible(self.undrawn.show_node(node))
         for section in self._properties:
@@ -201,8 +203,9 @@ class Inspector(QScrollArea):
             f"{link(at, each.cause if isinstance(each, Finding) else each.kind)}: {html.escape(each.message)}"
             for at, each in enumerate(self._about[:LISTED_FINDINGS])
         ]
-        rest = len(self._about) - len(lines)
-        self.found.setText("<br>".join(lines + [f"And {rest:,} more in the Findings panel."] * bool(rest)))
+        if rest := len(self._about) - len(lines):
+            lines.append(f"And {rest:,} more in the Findings panel.")
+        self.found.setText("<br>".join(lines))
         self.findings.setVisible(bool(lines))
         counts, in_scene = self.preview.wrong_alone, any(isinstance(each, Finding) for each in self._about)
         report = self._diagnosis.report
@@ -210,5 +213,5 @@ class Inspector(QScrollArea):
         self.verdict.setText(
             verdict(*counts, in_scene, judged=not (report and report.not_judged))
             if counts
-            else "Checking it on its own…" * (not self._context.running)
+            else ("" if self._context.running else "Checking it on its own…")
         )

@@ -1,4 +1,4 @@
-"""The selected subtree on its own, which can be turned, and whether it is wrong on its own."""
+"""A picture of the selected subtree on its own, which can be turned, and a check of whether it is wrong on its own."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from okeditor.core.render.pictures import framed, preview_image
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import timer, tip, to_qimage
+from okeditor.ui.widgets.basic import ARROWS, timer, tip, to_qimage
 
 SMOOTH_UP_TO_DRAWS = 3000
 
@@ -31,9 +31,9 @@ def samples_for(draws: DrawList) -> int:
 
 
 class Preview(QWidget):
-    """`wrong_alone` counts the subtree's wrong pixels without the scene: from this side, and from the viewport's.
+    """`wrong_alone` counts the subtree's wrong pixels without the scene, from this side and from the viewport's.
 
-    `outline` has pairs of points that stand for an object that draws nothing.
+    `outline` has the shape (2n, 3): the ends of n lines that stand for an object that draws nothing, such as a light.
     """
 
     judged = Signal()
@@ -77,7 +77,7 @@ class Preview(QWidget):
             self._background.render(
                 "preview",
                 Priority.NOW,
-                lambda painter, _: preview_image(painter, framed(draws, picture, direction), samples_for(draws)),
+                lambda backend, _: preview_image(backend, framed(draws, picture, direction), samples_for(draws)),
                 self._take,
                 finish_older=True,
             )
@@ -92,11 +92,11 @@ class Preview(QWidget):
             return
         picture, direction, view = self._picture(), vec3(self._direction), self._context.camera.frame_view
 
-        def work(painter: GlBackend, checkpoint: Checkpoint) -> tuple[int, int]:
+        def work(backend: GlBackend, checkpoint: Checkpoint) -> tuple[int, int]:
             if not (draws.render_pass == BLENDED).any():
                 return 0, 0
             sides = framed(draws, replace(picture, background=view.background), direction), seen_alone(draws, view)
-            here, there = (compare(painter, side, checkpoint).wrong_pixels for side in sides)
+            here, there = (compare(backend, side, checkpoint).wrong_pixels for side in sides)
             return here, there
 
         def done(counts: tuple[int, int]) -> None:
@@ -118,14 +118,8 @@ class Preview(QWidget):
         self._turn(moved.x(), moved.y())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        steps = {
-            Qt.Key.Key_Left: (-20, 0),
-            Qt.Key.Key_Right: (20, 0),
-            Qt.Key.Key_Up: (0, -20),
-            Qt.Key.Key_Down: (0, 20),
-        }
-        if step := steps.get(Qt.Key(event.key())):
-            self._turn(*step)
+        if step := ARROWS.get(Qt.Key(event.key())):
+            self._turn(*np.multiply(step, 20))
         else:
             event.ignore()
 

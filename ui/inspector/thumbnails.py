@@ -35,7 +35,7 @@ KEPT = 600
 
 
 def signature(draws: DrawList, context: DocumentContext) -> tuple[object, ...]:
-    """Differs whenever the picture of a subtree might."""
+    """Returns a value that differs whenever the picture of a subtree might."""
     return (
         context.appearance_version,
         draws.queue.snapshot.time,
@@ -84,7 +84,7 @@ class Thumbnails(QAbstractScrollArea):
             self.cache.pop(node, None)
 
     def show_nodes(self, nodes: Sequence[int]) -> None:
-        """Those in view are checked again, and keep their old picture until a new one is there."""
+        """Has the thumbnails in view checked again. Each keeps its old picture until a new one has arrived."""
         if list(nodes) != self.nodes:
             self.nodes, self._focus = list(nodes), 0
             self.horizontalScrollBar().setValue(0)
@@ -104,14 +104,17 @@ class Thumbnails(QAbstractScrollArea):
         return range(left // PITCH, min((left + self.viewport().width()) // PITCH + 1, len(self.nodes)))
 
     def _due(self) -> list[int]:
+        """Returns the nodes in view that have not been checked since the last `show_nodes`."""
         shown = (self.nodes[at] for at in self._in_view())
         return [node for node in shown if node not in self.cache or self.cache[node].checked != self._round]
 
     def _fetch_one(self) -> None:
+        """Checks one thumbnail for each turn of the event loop, since traversing a subtree can be slow."""
         self._cancel(keep=[self.nodes[at] for at in self._in_view()])
         if not (due := self._due()):
             return
         node, ratio = due[0], self.devicePixelRatioF()
+        # Inserting it anew keeps the dictionary in order of use, so that the oldest is evicted below.
         entry = self.cache[node] = self.cache.pop(node, _Thumbnail())
         draws = handle(self._context.store, node).draw()
         entry.checked, entry.empty = self._round, not draws
@@ -130,7 +133,7 @@ class Thumbnails(QAbstractScrollArea):
             self._background.render(
                 ("thumbnail", node),
                 Priority.THUMBNAIL,
-                lambda painter, _: preview_image(painter, framed(draws, picture), samples_for(draws)),
+                lambda backend, _: preview_image(backend, framed(draws, picture), samples_for(draws)),
                 done,
             )
         while len(self.cache) > KEPT:

@@ -3,7 +3,7 @@
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.formats.gltf.undrawn import undrawn
 from okeditor.ui.inspector.fields import Section
-from okeditor.ui.widgets.basic import label
+from okeditor.ui.widgets.basic import abridged, label
 
 LISTED = 20
 
@@ -16,8 +16,7 @@ class UndrawnSection(Section):
         self.form.addRow(self.names)
 
     def show_node(self, node: int | None) -> bool:
-        """With None, for the whole file."""
+        """Lists what is not drawn for a node, or with None for the whole file."""
         lines = undrawn(self._context.store, node)
-        rest = len(lines) - LISTED
-        self.names.setText("\n".join(lines[:LISTED] + [f"And {rest:,} more."] * (rest > 0)))
+        self.names.setText("\n".join(abridged(lines, LISTED)))
         return bool(lines)

@@ -1,1 +1,1 @@
-"""The docks and bars round the viewport."""
+"""The docks and bars around the viewport. `registry` lists the docks."""

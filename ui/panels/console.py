@@ -1,4 +1,4 @@
-"""The Console: Python on the open scene."""
+"""The Console panel, which runs Python on the open scene."""
 
 import os
 import textwrap
@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QTextCharFormat,
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QWidget
 
 from okeditor.core.data.text import printable
-from okeditor.ui.foreground import waiting
+from okeditor.ui.foreground import responsive
 from okeditor.ui.panels.interpreter import Interpreter, is_complete
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import CodeView, column, fixed_font, stored_list
@@ -26,7 +26,7 @@ WELCOME = (
 
 
 class Prompt(QPlainTextEdit):
-    """`history` has the oldest entry first."""
+    """The input field. `history` has the earlier entries, oldest first."""
 
     entered = Signal(str)
     completion_wanted = Signal(str)
@@ -108,7 +108,7 @@ class Prompt(QPlainTextEdit):
                 self.completion_wanted.emit(self._before_cursor)
 
     def event(self, event: QEvent) -> bool:
-        # With nothing typed, Undo is the document's: the last entry is what the user wants back.
+        # With nothing typed, Undo and Redo go to the document, so that they take back the last entry.
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and not self.toPlainText():
             keys = event.key() in (Key.Key_Z, Key.Key_Y) and event.modifiers() & Qt.KeyboardModifier.ControlModifier
             if keys:
@@ -121,7 +121,7 @@ class Prompt(QPlainTextEdit):
         at_end = self.textCursor().blockNumber() == self.blockCount() - 1
         wanted = not modifiers & Qt.KeyboardModifier.ShiftModifier and at_end and is_complete(source)
         if not wanted and not modifiers & Qt.KeyboardModifier.ControlModifier:
-            indent = before[: len(before) - len(before.lstrip())] + INDENT * before.rstrip().endswith(":")
+            indent = before[: len(before) - len(before.lstrip())] + (INDENT if before.rstrip().endswith(":") else "")
             self.insertPlainText("\n" + indent)
             return self.ensureCursorVisible()
         self.clear()
@@ -145,17 +145,18 @@ class Transcript(CodeView):
         self.setMaximumBlockCount(KEPT_LINES)
 
     def add(self, text: str, color: str) -> None:
-        """`color` names one of the theme's."""
+        """Appends text. `color` is the name of a field of the theme."""
         lines = text.expandtabs().removesuffix("\n").split("\n")[-KEPT_LINES:]
-        text = "\n".join(printable(line[:LONGEST_LINE]) + "…" * (len(line) > LONGEST_LINE) for line in lines)
+        text = "\n".join(printable(line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…") for line in lines)
         self._parts = [*self._parts[-KEPT_ENTRIES:], (text, color)]
         cursor, look = QTextCursor(self.document()), QTextCharFormat()
         look.setForeground(QColor(getattr(theme(), color)))
         cursor.movePosition(Move.End)
-        cursor.insertText("\n" * (not self.document().isEmpty()) + text, look)
+        cursor.insertText(text if self.document().isEmpty() else f"\n{text}", look)
         self.moveCursor(Move.End)
 
     def forget(self) -> list[tuple[str, str]]:
+        """Clears the transcript, and returns its parts as pairs of text and colour."""
         parts, self._parts = self._parts, []
         self.clear()
         return parts
@@ -192,7 +193,7 @@ class Console(QWidget):
         self._settings.setValue("console", self.prompt.history)
         self.transcript.add(">>> " + source.replace("\n", "\n... "), "accent")
         context.commit_typing.emit()
-        with waiting(self, context, self._background, "The Console is running") as checkpoint:
+        with responsive(self, context, self._background, "The Console is running") as checkpoint:
             outcome = self._interpreter.run(source, context.document, checkpoint)
         for text, color in ((outcome.output, "text"), (outcome.error, "wrong")):
             if text:

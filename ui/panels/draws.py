@@ -22,7 +22,7 @@ from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon, paint_pass
 from okeditor.ui.widgets.basic import action_button, column, on_screen, row, timer, tip
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
@@ -32,8 +32,11 @@ PAGE = 256
 _PASS_TITLES = ("Opaque pass, near to far", "Blended pass, far to near", "Overlay pass, in tree order")
 
 
-class DrawsModel(OutlineModel):
-    """An entry covers the draws from `first` up to `stop`."""
+class DrawsModel(TreeTableModel):
+    """An entry is a pass, a root or a single draw, as `kind` says, and covers the draws from `first` up to `stop`.
+
+    Those three arrays have a value for each entry. `entry_of` has the entry of each draw.
+    """
 
     HEADERS = ("Object", "Draw", "Sort distance", "Material", "Triangles", "Pixels written", "State")
     HEADER_TIPS = (
@@ -61,6 +64,7 @@ class DrawsModel(OutlineModel):
             self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
         count, root, primitive = len(draws), draws.unit, queue.primitive[draws.rows]
+        # The first draw of each run that shares a pass, and of each run that shares both a pass and a root.
         passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
         pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
         # A root that is one draw and no more needs no heading.
@@ -69,13 +73,16 @@ class DrawsModel(OutlineModel):
         kind = np.repeat([PASS_ROW, ROOT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
         stop = np.concatenate([pass_stops, root_stops[headed], np.arange(count) + 1])
         depth = np.append(kind[: len(kind) - count], 1 + np.repeat(headed, root_stops - roots))
+        # The entries were listed as passes, roots, draws. A stable sort by first draw turns that into preorder.
         by_place = np.argsort(first, kind="stable")
         self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
         self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
+        # Running totals over the draws, like `matched` below, so that an entry's sum is one subtraction.
         self._triangles = np.cumulative_sum(
             queue.primitives.index_count[primitive] // queue.primitives.topology[primitive], include_initial=True
         )
 
+        # A heading is known from frame to frame by a key made of its node and its pass, so that it stays folded.
         folded = self._keys[~self.expanded]
         unit = root[self.first]
         self._keys = np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * 3 + draws.render_pass[self.first]
@@ -85,7 +92,7 @@ class DrawsModel(OutlineModel):
         self.set_entries(depth[by_place], size, expanded, matched[self.stop] > matched[self.first])
 
     def forget(self) -> None:
-        """Behind another tab the rows are not kept up, and must not outlive their scene."""
+        """Empties the list. Behind another tab it is not kept up to date, and must not outlive its scene."""
         self.entry_of = self._keys = np.empty(0, np.int64)
         self.set_flat(0)
 
@@ -110,9 +117,9 @@ class DrawsModel(OutlineModel):
         if column == DISTANCE and kind != PASS_ROW and draws.render_pass[first] != OVERLAY:
             return f"{draws.sorting.distance[draws.unit[first]]:.5g}"
         if column == TRIANGLE_COUNT:
-            count, corners = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).topology
+            count, topology = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).topology
             return (
-                f"{count:,}" if corners == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[corners])
+                f"{count:,}" if topology == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[topology])
             )
         if kind != DRAW_ROW or column == DISTANCE:
             return ""
@@ -121,6 +128,7 @@ class DrawsModel(OutlineModel):
         return printable(queue.material(at).name) if column == MATERIAL else short_state(queue.states[at])
 
     def _written(self, draw: int) -> str:
+        """Returns a draw's pixel count if it is known, and else schedules the count of its page."""
         if draw // PAGE in self._pages:
             return f"{self._pages[draw // PAGE][draw % PAGE]:,}"
         if draw // PAGE not in self._wanted:
@@ -129,12 +137,12 @@ class DrawsModel(OutlineModel):
         return "…"
 
     def _count_pixels(self) -> None:
-        """A page costs a frame, so it waits until scrolling or scrubbing has stopped."""
+        """Requests the pages in view. Each costs a whole frame, so this waits for scrolling or scrubbing to stop."""
         draws = self.draws
         for place, page in enumerate(self._wanted):
 
-            def work(painter: GlBackend, checkpoint: Checkpoint, page: int = page) -> list[int]:
-                return pixels_written(painter, draws, page * PAGE, (page + 1) * PAGE)
+            def work(backend: GlBackend, checkpoint: Checkpoint, page: int = page) -> list[int]:
+                return pixels_written(backend, draws, page * PAGE, (page + 1) * PAGE)
 
             def done(counts: list[int], page: int = page) -> None:
                 if draws is self.draws:
@@ -169,7 +177,7 @@ class DrawsPanel(QWidget):
         context = workspace.context
         self._context, self._choosing = context, False
         self.model = DrawsModel(context, workspace.background)
-        self.view = OutlineView(self.model, "Draws")
+        self.view = TreeTableView(self.model, "Draws", is_tree=True)
         self.view.set_widths(29, 10, 11, 14, 9, 12)
         self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
         self.search = search_box("Filter draws")
@@ -185,7 +193,7 @@ class DrawsPanel(QWidget):
         self.solo.activated.connect(lambda index: context.set_display(solo=index - 1 if index else None))
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
+        self.view.entry_activated.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
         self.model.counted.connect(lambda: self.view.viewport().update())
         context.settled.connect(self._show)
         context.scene_changed.connect(self.model.forget)

@@ -1,11 +1,11 @@
-"""What is wrong with this view, why, and what would mend it; and the search for the worst view."""
+"""The Findings panel: what is wrong with this view, why, and what would fix it. It also starts and plots the sweep."""
 
 import html
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QScrollArea, QSplitter, QToolTip, QWidget
+from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from okeditor.core.analysis.sweep import worst
 from okeditor.core.context.document_context import DocumentContext
@@ -19,17 +19,30 @@ from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
-from okeditor.ui.widgets.basic import IconButton, column, holding, horizontal_step, label, link, rich_label, row, tip
+from okeditor.ui.widgets.basic import (
+    IconButton,
+    column,
+    horizontal_step,
+    label,
+    link,
+    rich_label,
+    row,
+    splitter,
+    tip,
+    widget_with,
+)
 from okeditor.ui.widgets.gallery import Gallery
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
 PLAYING = "Pause to check a frame, or press Record in the Motion panel to check them all."
-WRONG = "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
+WRONG_PIXEL_TIP = (
+    "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
+)
 
 
-class FindingsModel(OutlineModel):
+class FindingsModel(TreeTableModel):
     HEADERS = ("Cause", "Pixels", "What happens")
     HEADER_TIPS = (
         "Why the order is wrong. Advice holds from any view.",
@@ -64,7 +77,7 @@ class FindingsModel(OutlineModel):
 
 
 class SweepStrip(QWidget):
-    """A bar for each swept view, as tall as its error. A click goes there."""
+    """Shows a bar for each swept view, as tall as its share of wrong pixels. A click goes to that view."""
 
     def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
@@ -129,11 +142,11 @@ class FindingsPanel(QWidget):
         self._background = workspace.background
         self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
-        self.view = OutlineView(self.model, "Findings", folds=False, many=False)
+        self.view = TreeTableView(self.model, "Findings")
         self.view.set_widths(17, 8)
         self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
         self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
-        self.sweep_note.setToolTip(tip(WRONG))
+        self.sweep_note.setToolTip(tip(WRONG_PIXEL_TIP))
         self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
         self.crops, self.message, self.fix = Gallery(3), label(wrap=True), label(role="strong", wrap=True)
         self.crops.setMinimumSize(250, 90)
@@ -142,22 +155,18 @@ class FindingsPanel(QWidget):
         words.setAccessibleName("The finding and its fixes")
         words.setWidgetResizable(True)
         words.setMinimumWidth(240)
-        words.setWidget(holding(column(self.message, self.fix, self.offers, None, margin=2)))
+        words.setWidget(widget_with(column(self.message, self.fix, self.offers, None, margin=2)))
         details = row(self.crops, words, margin=2)
         details.setStretch(0, 4)
         details.setStretch(1, 5)
-        self.details = holding(details)
-        split = QSplitter()
-        split.setChildrenCollapsible(False)
+        self.details = widget_with(details)
         top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
-        split.addWidget(self.view)
-        split.addWidget(self.details)
-        split.setSizes([2400, 7600])
+        split = splitter(self.view, self.details, [2400, 7600])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: context.frame_selection())
+        self.view.entry_activated.connect(lambda entry: context.frame_selection())
         self.offers.linkActivated.connect(lambda at: self.try_fix(self.fixes[int(at)]))
         diagnosis.changed.connect(self._list)
         diagnosis.chosen_changed.connect(self._describe)
@@ -170,7 +179,7 @@ class FindingsPanel(QWidget):
         (self._diagnosis.stop_sweep if self._diagnosis.sweeping else self._diagnosis.start_sweep)()
 
     def try_fix(self, fix: Fix | None) -> None:
-        """With None, all safe fixes."""
+        """Opens the dialog that tries a fix, or with None all the safe fixes."""
         self._context.commit_typing.emit()
         FixDialog(self, self._context, self._background, fix).open()
 
@@ -207,7 +216,7 @@ class FindingsPanel(QWidget):
         self.message.setText(chosen.message)
         self.fix.setText(chosen.fix)
         offers = (
-            link(at, f"Try: {fix.title}") + " (changes the look)" * fix.changes_look
+            link(at, f"Try: {fix.title}") + (" (changes the look)" if fix.changes_look else "")
             if fix.saved_in_file
             else html.escape(f"{fix.title}. {fix.note}")
             for at, fix in enumerate(self.fixes)
@@ -230,10 +239,10 @@ class FindingsPanel(QWidget):
         if diagnosis.sweeping:
             note = f"View {len(samples)} of {diagnosis.planned}…"
         elif running:
-            note = "These are from before it began to play." * bool(self.model.entries)
+            note = "These are from before it began to play." if self.model.entries else ""
         elif samples and diagnosis.sweep_is_outdated:
             note = "The scene or the engine has changed since this sweep."
-        elif samples or (diagnosis.planned and diagnosis.sweep_gaps):
+        elif samples or (diagnosis.planned and diagnosis.sweep_blockers):
             note = self._sweep_result()
         else:
             note = f"These are for this view. {INTRODUCTION}"
@@ -241,8 +250,8 @@ class FindingsPanel(QWidget):
 
     def _sweep_result(self) -> str:
         diagnosis = self._diagnosis
-        if diagnosis.sweep_gaps:
-            return f"Not judged: {in_short(diagnosis.sweep_gaps)}."
+        if diagnosis.sweep_blockers:
+            return f"Not judged: {in_short(diagnosis.sweep_blockers)}."
         sample, scope = worst(diagnosis.samples), f" ({diagnosis.sweep_scope})" if diagnosis.sweep_scope else ""
         place = f", {sample.state.name}" if sample.share and sample.state.name else ""
         others = " The other scenes were not swept." if len(self._context.document.scenes) > 1 else ""

@@ -1,4 +1,4 @@
-"""The undo steps by name. Choosing one goes back, or forward, to just after it."""
+"""The History panel, which lists the undo steps. Choosing one goes back, or forward, to just after it."""
 
 import numpy as np
 from PySide6.QtCore import QRect
@@ -10,11 +10,11 @@ from okeditor.core.data.text import printable
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import tip
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 
-class _StepsModel(OutlineModel):
+class _StepsModel(TreeTableModel):
     def __init__(self, context: DocumentContext) -> None:
         super().__init__()
         self._context = context
@@ -35,10 +35,10 @@ class _StepsModel(OutlineModel):
         return rect.adjusted(0, 0, -18, 0)
 
 
-class HistoryPanel(OutlineView):
+class HistoryPanel(TreeTableView):
     def __init__(self, workspace: Workspace) -> None:
         context = workspace.context
-        super().__init__(_StepsModel(context), "History", folds=False, many=False)
+        super().__init__(_StepsModel(context), "History")
         self._context = context
         self.chosen.connect(self._go_to)
         context.history_changed.connect(self._list)
@@ -46,7 +46,7 @@ class HistoryPanel(OutlineView):
 
     def _list(self) -> None:
         history = self._context.document.history
-        self.outline.set_flat(len(history.steps) + 1)
+        self.table.set_flat(len(history.steps) + 1)
         self.show_selected(np.array([history.done]), True)
 
     def _go_to(self, entries: Array) -> None:

@@ -1,4 +1,4 @@
-"""What the Console does with the text that is typed into it."""
+"""Runs and completes the Python that is typed into the Console."""
 
 import ast
 import builtins
@@ -41,7 +41,7 @@ class Outcome:
 
 
 def is_complete(source: str) -> bool:
-    """Whether Enter should run it. A block ends with an empty line, as in Python's own prompt."""
+    """Tells whether Enter should run the source. A block ends with an empty line, as at Python's own prompt."""
     with warnings.catch_warnings(action="ignore"):
         try:
             if codeop.compile_command(source, symbol="exec") is None:
@@ -53,7 +53,7 @@ def is_complete(source: str) -> bool:
 
 
 class _Output(io.TextIOBase):
-    """One for all entries, since a logger keeps the stream that it was made with. It holds the end of what comes."""
+    """Keeps the latest writes to stdout and stderr. All entries share one, since a logger keeps its first stream."""
 
     def __init__(self) -> None:
         self._parts: deque[str] = deque(maxlen=KEPT_WRITES)
@@ -68,7 +68,7 @@ class _Output(io.TextIOBase):
 
 
 class Interpreter:
-    """Its variables last as long as the window."""
+    """Holds the Console's variables, which last as long as the window."""
 
     def __init__(self) -> None:
         self.names: dict[str, Any] = {"__name__": "__console__", "okeditor": okeditor, "np": np, PAUSE: self._pause}
@@ -76,6 +76,7 @@ class Interpreter:
         self._bound, self._output = False, _Output()
 
     def bind(self, document: Document) -> None:
+        """Points `scene`, `document`, `selection` and `script` at what is open now."""
         if not self._bound:
             self.names |= {name: getattr(okeditor, name) for name in dir(okeditor) if name[0].isupper()}
             self._bound = True
@@ -88,7 +89,7 @@ class Interpreter:
         }
 
     def run(self, source: str, document: Document, checkpoint: Callable[[], None]) -> Outcome:
-        """As one undo step, and all or nothing. `checkpoint` is called in its loops, and may raise to stop."""
+        """Runs the source as one undo step, all or nothing. `checkpoint` is called in its loops, and may raise."""
         self.bind(document)
         file, output, selected = f"{SOURCE}{next(_entries)}>", self._output, list(self.names["selection"])
         linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
@@ -103,13 +104,17 @@ class Interpreter:
                     undone = bool(document.history.open and document.history.open.swaps)
                     raise
         except BaseException as error:
-            return Outcome(output.take(), _described(error), undone)
+            return Outcome(output.take(), _format_error(error), undone)
         finally:
             self._checkpoint = None
         return Outcome(output.take())
 
     def _pause(self) -> bool:
-        """A function that was typed may be called later, as a hook, or on another thread."""
+        """Calls the checkpoint of the running entry, and returns True so that it can be a comprehension's condition.
+
+        A typed function may also be called later as a hook, from another thread, or by the checkpoint's own repaint.
+        Then this does nothing.
+        """
         if (checkpoint := self._checkpoint) and threading.current_thread() is threading.main_thread():
             self._checkpoint = None
             try:
@@ -119,7 +124,8 @@ class Interpreter:
         return True
 
     def _execute(self, source: str, file: str) -> None:
-        tree = _with_pauses(ast.parse(source, file))
+        """Runs the source, and prints the value of a final expression as Python's own prompt does."""
+        tree = _insert_pauses(ast.parse(source, file))
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         exec(compile(tree, file, "exec"), self.names)
         if isinstance(last, ast.Expr):
@@ -129,6 +135,7 @@ class Interpreter:
                 print(repr(value))
 
     def _select(self, document: Document, before: list[OkObject]) -> None:
+        """Applies what the entry has assigned to `selection`."""
         wanted = self.names.get("selection", before)
         objects = [wanted] if isinstance(wanted, OkObject) else list(wanted or ())
         if objects != before:
@@ -137,7 +144,7 @@ class Interpreter:
             document.history.selection = np.array([row_of(each)[1] for each in dict.fromkeys(objects)], np.int64)
 
     def completions(self, before: str, document: Document) -> tuple[str, list[str]]:
-        """The word that ends this text, and what it may become. Nothing but find() is called to learn that."""
+        """Returns the word that ends this text, and what it may become. It calls no method but find()."""
         self.bind(document)
         if match := _PATH.search(before):
             word, paths, options = match[2], document.store.paths(document.scene.key), []
@@ -156,7 +163,7 @@ class Interpreter:
 
 @contextmanager
 def _streams(output: Any) -> Iterator[None]:
-    """With nothing to read, since input() would wait on a terminal that nobody is looking at."""
+    """Captures stdout and stderr. Stdin is empty, since input() would wait on a terminal that nobody watches."""
     stdin, sys.stdin = sys.stdin, io.StringIO()
     try:
         with redirect_stdout(output), redirect_stderr(output):
@@ -165,8 +172,14 @@ def _streams(output: Any) -> Iterator[None]:
         sys.stdin = stdin
 
 
-def _with_pauses(tree: ast.Module) -> ast.Module:
-    """Calls PAUSE in each round of a loop and each call of a function that was typed: there the store is whole."""
+def _insert_pauses(tree: ast.Module) -> ast.Module:
+    """Inserts a call of PAUSE at the start of each typed loop body, function and comprehension.
+
+    These are points between calls into the library, where the store is consistent, so the window may paint and Stop may
+    raise. A signal or an asynchronous exception could land in the middle of a swap. A trace function (sys.settrace)
+    slows every Python call of the entry, and Python removes it once it raises, so a loop with a bare `except` could
+    never be stopped.
+    """
 
     def pause(at: ast.stmt | ast.expr) -> ast.expr:
         return ast.copy_location(ast.Call(ast.Name(PAUSE, ast.Load()), [], []), at)
@@ -180,7 +193,8 @@ def _with_pauses(tree: ast.Module) -> ast.Module:
     return ast.fix_missing_locations(tree)
 
 
-def _described(error: BaseException) -> str:
+def _format_error(error: BaseException) -> str:
+    """Formats a traceback that starts at the typed code."""
     report = traceback.TracebackException.from_exception(error)
     typed = [at for at, frame in enumerate(report.stack) if frame.filename.startswith(SOURCE)]
     # The message of one of our own errors says all, and our frames would only bury it.

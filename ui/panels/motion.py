@@ -1,11 +1,11 @@
-"""Faults over time as a plot, and the log of what triggers have noticed."""
+"""The Motion panel: a plot of each recorded frame's wrong pixels, and the log of trigger events."""
 
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QSplitter, QWidget
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from okeditor.core.analysis.survey import DEFAULT_SECONDS
 from okeditor.core.analysis.temporal import FRAME_RATE, MAX_FRAMES, summary
@@ -17,9 +17,9 @@ from okeditor.core.frame.engines import ENGINES
 from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import IconButton, column, holding, horizontal_step, label, row, timer, tip
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.basic import IconButton, column, horizontal_step, label, row, splitter, timer, tip, widget_with
 from okeditor.ui.widgets.plots import follow_theme, graphs, new_plot
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 INTRODUCTION = (
@@ -28,7 +28,7 @@ INTRODUCTION = (
 )
 
 
-class EventModel(OutlineModel):
+class EventModel(TreeTableModel):
     HEADERS = ("Time", "Trigger event")
     RIGHT_ALIGNED = (0,)
 
@@ -62,14 +62,10 @@ class MotionPanel(QWidget):
         self.plot: Any = None
         self._left = column(self.summary, self.detail, None)
         self.model = EventModel()
-        self.events = OutlineView(self.model, "Trigger events", folds=False, many=False)
+        self.events = TreeTableView(self.model, "Trigger events")
         self.events.set_widths(7)
         self.events.empty_text = "Nothing has entered a trigger so far."
-        split = QSplitter()
-        split.setChildrenCollapsible(False)
-        split.addWidget(holding(self._left))
-        split.addWidget(self.events)
-        split.setSizes([6500, 3500])
+        split = splitter(widget_with(self._left), self.events, [6500, 3500])
         top = row(self.record, self.seconds, self.path, label("  Sort every"), self.interval, label("frames"), None)
         self.setLayout(column(top, split, margin=4, grow=split))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -81,10 +77,10 @@ class MotionPanel(QWidget):
         self.events.chosen.connect(self._select_trigger)
         recording.changed.connect(lambda: ensure_started(self._soon))
         context.queue_changed.connect(self._follow_scene)
-        context.scene_changed.connect(self._offer_path)
-        context.settled.connect(self._show_words)
+        context.scene_changed.connect(self._choose_default_path)
+        context.settled.connect(self._show_summary)
         self._follow_scene()
-        self._offer_path()
+        self._choose_default_path()
         self._show()
 
     def toggle(self) -> None:
@@ -95,9 +91,9 @@ class MotionPanel(QWidget):
 
     def _set_interval(self, frames: int) -> None:
         self._context.scene.sort_interval = frames
-        self._show_words()
+        self._show_summary()
 
-    def _offer_path(self) -> None:
+    def _choose_default_path(self) -> None:
         self._moves = self._context.scene.moves
         self.path.setCurrentIndex(int(not self._moves))
 
@@ -108,7 +104,7 @@ class MotionPanel(QWidget):
             self._length = length
             self.seconds.setValue(length)
         if self._moves != scene.moves:
-            self._offer_path()
+            self._choose_default_path()
         self.events.setVisible(bool(len(self._context.queue.snapshot.listed("trigger"))))
         if (events := list(self._recording.events)[::-1]) != self.model.events:
             self.model.events = events
@@ -117,32 +113,32 @@ class MotionPanel(QWidget):
     def _select_trigger(self, entries: Array) -> None:
         self._context.selection.set([row_of(self.model.events[at].trigger)[1] for at in entries.tolist()])
 
-    def _show_words(self) -> None:
-        recording, moments = self._recording, self._recording.moments
+    def _show_summary(self) -> None:
+        recording, results = self._recording, self._recording.results
         self.record.setText("Stop" if recording.under_way else "Record")
         self.record.show_icon("stop" if recording.under_way else "record-circle-outline")
-        self.summary.setText(f"{summary(moments)} ({ENGINES[moments[0].view.engine].title})" if moments else "")
-        self.summary.setVisible(bool(moments))
+        self.summary.setText(f"{summary(results)} ({ENGINES[results[0].view.engine].title})" if results else "")
+        self.summary.setVisible(bool(results))
         if recording.under_way:
-            detail = f"Frame {len(moments):,} of {recording.planned:,}…"
-        elif not moments:
+            detail = f"Frame {len(results):,} of {recording.planned:,}…"
+        elif not results:
             detail = INTRODUCTION
         elif recording.outdated:
             detail = "The scene, the clip, the engine or the interval has changed since this recording."
         elif recording.at < 0:
             detail = "Click the plot, or use Left and Right, to go to a frame."
         else:
-            moment = moments[recording.at]
-            swaps = "".join(f" {a} and {b} swap here." for a, b in moment.swaps[:2])
-            cause = f", mostly {moment.cause}" * bool(moment.cause)
-            detail = f"Frame {moment.index:,}, at {moment.time:.2f} s: "
-            detail += printable(f"{share(moment.wrong_pixels / moment.pixels)} wrong{cause}.{swaps}")
+            result = results[recording.at]
+            swaps = "".join(f" {a} and {b} swap here." for a, b in result.swaps[:2])
+            cause = f", mostly {result.cause}" if result.cause else ""
+            detail = f"Frame {result.index:,}, at {result.time:.2f} s: "
+            detail += printable(f"{share(result.wrong_pixels / result.pixels)} wrong{cause}.{swaps}")
         self.detail.setText(detail)
 
     def _show(self) -> None:
-        self._show_words()
-        recording, moments = self._recording, self._recording.moments
-        if moments and self.plot is None:
+        self._show_summary()
+        recording, results = self._recording, self._recording.results
+        if results and self.plot is None:
             self.plot = new_plot("Wrong pixels of each frame")
             self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.plot.addLegend(offset=(-4, 1), colCount=3, verSpacing=-6)
@@ -152,14 +148,15 @@ class MotionPanel(QWidget):
             self._left.insertWidget(1, self.plot, 100)
         if self.plot is None:
             return
-        self.plot.setVisible(bool(moments))
+        self.plot.setVisible(bool(results))
         self.plot.clear()
         follow_theme(self.plot)
         self.plot.plotItem.legend.setLabelTextColor(theme().text)
-        counts = np.array([(m.wrong_pixels, m.stale_pixels, m.pop_pixels) for m in moments]).reshape(-1, 3)
-        wrong, stale, pops = counts.T * 100 / (moments[0].pixels if moments else 1)
-        times, top = np.arange(len(moments)) / FRAME_RATE, wrong.max(initial=0) or 1
-        edges, filled = (np.arange(len(moments) + 1) - 0.5) / FRAME_RATE, {"stepMode": "center", "fillLevel": 0}
+        counts = np.array([(m.wrong_pixels, m.stale_pixels, m.pop_pixels) for m in results]).reshape(-1, 3)
+        # Three series with a percentage of the picture for each frame. A pop is a change caused by a new order.
+        wrong, stale, pops = counts.T * 100 / (results[0].pixels if results else 1)
+        times, top = np.arange(len(results)) / FRAME_RATE, wrong.max(initial=0) or 1
+        edges, filled = (np.arange(len(results) + 1) - 0.5) / FRAME_RATE, {"stepMode": "center", "fillLevel": 0}
         for values, color, name in ((wrong, theme().wrong, "wrong"), (stale, theme().accent, "stale order")):
             self.plot.plot(edges, values, name=name, pen=None if name != "wrong" else color, brush=color, **filled)
         marks = {"symbol": "t", "symbolSize": 9, "symbolPen": None, "symbolBrush": theme().text}

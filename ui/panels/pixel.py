@@ -1,4 +1,4 @@
-"""The history of one pixel."""
+"""The Pixel panel, which lists every fragment that reached one pixel."""
 
 from PySide6.QtCore import QRect, QSignalBlocker
 from PySide6.QtGui import QColor, QPainter
@@ -13,7 +13,7 @@ from okeditor.ui.state.background import Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_pass, paint_swatch
 from okeditor.ui.widgets.basic import column, label, on_screen, row, tip
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 OBJECT, SOURCE, AFTER, EXACT_ORDER = 1, 3, 5, 7
@@ -23,7 +23,7 @@ def _rgb(color: tuple[int, ...]) -> str:
     return ", ".join(map(str, color))
 
 
-class HistoryModel(OutlineModel):
+class HistoryModel(TreeTableModel):
     HEADERS = ("Draw", "Object", "Depth", "Source", "Alpha", "After", "Blend order", "Exact order", "Result")
     HEADER_TIPS = (
         "Its place in the frame's order, counted from 0.",
@@ -69,7 +69,7 @@ class HistoryModel(OutlineModel):
 
 
 class PixelPanel(QWidget):
-    """`pixel` is in the frame's own pixels, from the top left."""
+    """`pixel` is the inspected pixel's x and y in the frame, from the top left."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class PixelPanel(QWidget):
         self.pixel: tuple[int, int] | None = None
         self.history: PixelHistory | None = None
         self.model = HistoryModel()
-        self.view = OutlineView(self.model, "Pixel history", folds=False, many=False)
+        self.view = TreeTableView(self.model, "Pixel history")
         self.view.set_widths(4, 21, 8, 14, 5, 14, 10, 10)
         self.verdict = label(wrap=True)
         self._boxes = [QSpinBox(), QSpinBox()]
@@ -119,15 +119,12 @@ class PixelPanel(QWidget):
     def refresh(self) -> None:
         if self.pixel is None or not on_screen(self):
             return
-        draws, (x, y), (width, height) = (
-            self._context.frame,
-            self.pixel,
-            self._context.camera.frame_view.size,
-        )
+        draws, (x, y) = self._context.frame, self.pixel
+        width, height = self._context.camera.frame_view.size
         if x >= width or y >= height:
             return self._forget()
         self._background.render(
-            "pixel", Priority.NOW, lambda painter, check: pixel_history(painter, draws, x, y, check), self._show
+            "pixel", Priority.NOW, lambda backend, check: pixel_history(backend, draws, x, y, check), self._show
         )
 
     def _show(self, history: PixelHistory | None) -> None:

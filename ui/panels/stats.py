@@ -1,4 +1,4 @@
-"""What the latest frames cost: time by phase, counts, and the most costly hooks."""
+"""The Stats panel, which shows what the latest frames cost: time by phase, counts, and the most costly hooks."""
 
 import heapq
 import html
@@ -15,8 +15,8 @@ from okeditor.core.data.text import counted
 from okeditor.core.traversal.scene_queue import REASONS, Reason
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import column, on_screen, rich_label, row, timer
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
 from okeditor.ui.widgets.plots import follow_theme, new_plot
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 FRAMES = 240
@@ -24,12 +24,12 @@ LISTED_HOOKS = 20
 PHASES = ("pre-update", "update", "post-update", "traversal and hooks", "cull and sort", "draw")
 COUNTS = ("draw", "GL call", "triangle", "culled object")
 COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
-# Colour is never the only signal.
+# Curves differ in their dashes too, so that they can be told apart without colour.
 DASHES = (Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine)
 KEYS = ("···", "╌╌", "━━")
 
 
-class HookModel(OutlineModel):
+class HookModel(TreeTableModel):
     HEADERS = ("ms a frame", "Hook")
     RIGHT_ALIGNED = (0,)
 
@@ -42,7 +42,7 @@ class HookModel(OutlineModel):
 
 
 class StatsPanel(QWidget):
-    """`samples` has a row of PHASES, in milliseconds, and COUNTS for each frame drawn while it was on the screen."""
+    """`samples` has a row for each frame drawn while the panel was in view: PHASES in milliseconds, then COUNTS."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class StatsPanel(QWidget):
         self.keys = [rich_label(), rich_label()]
         self._columns = [column(each) for each in self.keys]
         self.model = HookModel()
-        self.hooks = OutlineView(self.model, "The most costly hooks", folds=False, many=False)
+        self.hooks = TreeTableView(self.model, "The most costly hooks")
         self.hooks.set_widths(10)
         layout = row(*self._columns, self.hooks, margin=4)
         for at, share in enumerate((4, 3, 3)):
@@ -104,6 +104,7 @@ class StatsPanel(QWidget):
             return
         if not self._plots:
             self._make_plots()
+        # `table` has the shape (quantity, frame). The legend gives times as medians, so that they can be read.
         table, recent = np.array(self.samples).T, np.median(np.array(self.samples)[-15:], axis=0)
         frames = np.arange(1 - len(self.samples), 1)
         words = [f"{name} {recent[at]:.1f} ms" for at, name in enumerate(PHASES)]

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from okeditor.core.data.text import counted
 from okeditor.core.frame.engines import ENGINES
-from okeditor.ui.panels.findings import WRONG
+from okeditor.ui.panels.findings import WRONG_PIXEL_TIP
 from okeditor.ui.widgets.basic import IconButton, label, tip
 from okeditor.ui.workspace import Workspace
 
@@ -25,7 +25,7 @@ class StatusBar(QStatusBar):
         self.hidden = IconButton("eye-outline", "Show all", lambda: context.hidden.set(None), show_text=True)
         self.wrong = IconButton("timer-sand", "Show the findings", self.findings_wanted.emit, show_text=True)
         self.cost.setToolTip(tip("A draw is one range of faces in one pass. Neighbours in the order share a GL call."))
-        self.wrong.setToolTip(tip(WRONG, "Click to see the findings."))
+        self.wrong.setToolTip(tip(WRONG_PIXEL_TIP, "Click to see the findings."))
         self.progress.setAccessibleName("Progress")
         self.cost.setIndent(6)
         self.addWidget(self.cost, 1)
@@ -42,9 +42,10 @@ class StatusBar(QStatusBar):
 
     def _show_cost(self) -> None:
         canvas, draws = self._canvas, counted(len(self._context.frame), "draw")
-        cost = f", {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms" * bool(canvas.seconds)
+        cost = f", {counted(canvas.calls, 'GL draw call')}, {canvas.seconds * 1000:.1f} ms" if canvas.seconds else ""
         ruled = len(set(self._context.frame.visibility.nodes.tolist()))
-        self.cost.setText(draws + cost + f". Rules leave out {counted(ruled, 'object')} from here" * bool(ruled))
+        rules = f". Rules leave out {counted(ruled, 'object')} from here" if ruled else ""
+        self.cost.setText(draws + cost + rules)
 
     def _show_progress(self, share: float, doing: str) -> None:
         self.doing.setText(doing)

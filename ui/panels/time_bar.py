@@ -1,4 +1,4 @@
-"""The toolbar under the viewport: the clip, the time and the speed; and the material variant."""
+"""The toolbar under the viewport, with the clip, the time, the speed and the material variant."""
 
 import math
 
@@ -35,7 +35,7 @@ def _chooser(name: str, explanation: str, letters: int) -> QComboBox:
 
 
 class TimeBar(QToolBar):
-    """It is there only when the scene has something to play or to choose."""
+    """It is shown only while the scene has something to play or a variant to choose."""
 
     def __init__(self, context: DocumentContext, playback: Playback) -> None:
         super().__init__("Time")
@@ -71,8 +71,10 @@ class TimeBar(QToolBar):
     def _show(self) -> None:
         scene, document = self._context.scene, self._context.document
         clips, variants, moves = scene.animations, document.variants, scene.moves
-        self._choices = [clips] * (len(clips) > 1) + [(each,) for each in clips] + [()]
-        names = ["All clips"] * (len(clips) > 1) + [printable(each.name) for each in clips] + ["No clip"]
+        self._choices = [*((each,) for each in clips), ()]
+        names = [*(printable(each.name) for each in clips), "No clip"]
+        if len(clips) > 1:
+            self._choices, names = [clips, *self._choices], ["All clips", *names]
         if (playing := scene.playing) not in self._choices:
             self._choices, names = [playing, *self._choices], [f"{len(playing)} clips", *names]
         set_items(self.clips, names, self._choices.index(playing))
@@ -91,9 +93,8 @@ class TimeBar(QToolBar):
         scene = self._context.scene
         seconds, length = scene.time, scene.duration
         seconds = Animation("", length).clock(seconds)
-        self.time.setText(
-            f"{seconds:.2f}{f' / {length:.2f}' * bool(length)} s" if scene.store.playback.pose else "at rest"
-        )
+        clock = f"{seconds:.2f} / {length:.2f} s" if length else f"{seconds:.2f} s"
+        self.time.setText(clock if scene.store.playback.pose else "at rest")
         if not self.slider.isSliderDown():
             length = length or max(math.ceil(seconds / OPEN_ENDED_SECONDS), 1) * OPEN_ENDED_SECONDS
             self.slider.setMaximum(int(min(length * 1000, 2**30)))

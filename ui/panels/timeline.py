@@ -64,7 +64,10 @@ class Timeline(QWidget):
             self.step(math.ceil(count / PLAY_STEPS))
 
     def _scale(self) -> tuple[list[int], list[float]]:
-        """Where each pass starts, as a draw and as an x, and where the last one ends."""
+        """Returns where each pass starts and the last one ends, both as draw indices and as x coordinates.
+
+        Interpolating between the two lists maps a draw to its place on the bar, and back.
+        """
         counts = np.diff(np.searchsorted(self._context.frame.render_pass, range(4)))
         shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE) * (counts > 0)
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()

@@ -1,4 +1,4 @@
-"""The scene tree with its search."""
+"""The Scene panel: the scene tree with its search."""
 
 from functools import partial
 
@@ -48,7 +48,7 @@ class TreePanel(QWidget):
         self.search.textChanged.connect(self._searched)
         self.search.returnPressed.connect(self.select_matches)
         self.view.chosen.connect(self._choose)
-        self.view.entered_entry.connect(lambda entry: context.frame_selection())
+        self.view.entry_activated.connect(lambda entry: context.frame_selection())
         self.view.dropped.connect(self._drop)
         self.view.renamed.connect(
             lambda name: context.edit(lambda: hierarchy.rename(context.store, context.selection.nodes, name))
@@ -74,7 +74,7 @@ class TreePanel(QWidget):
             self.view.start_rename(int(self.model.queue.traversal.position[node]), self._context.store.data.names[node])
 
     def select_matches(self) -> None:
-        """Or everything, if there is no search."""
+        """Selects what matches the search, or everything if there is no search."""
         matches, nodes = self.model.matches, self.model.queue.traversal.nodes
         self._context.selection.set((nodes if matches is None else nodes[matches])[::-1])
         self.view.setFocus()
@@ -91,8 +91,9 @@ class TreePanel(QWidget):
         self._show(new_scene=True)
         self.view.scrollToTop()
 
-    def _keep_place(self, twins: Array) -> None:
-        self.model.fold_as_before(twins)
+    def _keep_place(self, new_ids: Array) -> None:
+        """Restores the folding and the scroll position after a reload."""
+        self.model.fold_as_before(new_ids)
         self.view.verticalScrollBar().setValue(self._scrolled)
 
     def _show_errors(self) -> None:
@@ -122,6 +123,7 @@ class TreePanel(QWidget):
         self._choosing = False
 
     def _drop(self, drop: Drop, keep_world: bool) -> None:
+        """Reparents the selection. A drop just below an unfolded parent makes it that parent's first child."""
         context, store = self._context, self._context.store
         parent, index = context.scene.key, None
         if drop.entry >= 0:

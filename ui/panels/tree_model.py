@@ -1,6 +1,4 @@
-"""The hierarchy as rows. An entry is a place in the scene's walk."""
-
-from functools import cached_property
+"""The scene's hierarchy as table rows. An entry is a node's position in the scene's traversal."""
 
 import numpy as np
 from PySide6.QtCore import QRect, Qt
@@ -16,7 +14,7 @@ from okeditor.core.traversal.search import Search
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import BADGE, KIND_ICONS, paint_icon, paint_pass
 from okeditor.ui.widgets.basic import tip
-from okeditor.ui.widgets.outline import OutlineModel
+from okeditor.ui.widgets.tree_table import TreeTableModel
 
 # A scene opens with as many levels unfolded as fit in this many rows.
 FIRST_ROWS = 30
@@ -25,29 +23,18 @@ _DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_S
 
 
 def _count(ordered: Array, start: int, stop: int) -> int:
+    """Counts the values of a sorted array from `start` up to `stop`."""
     return int(ordered.searchsorted(stop) - ordered.searchsorted(start))
 
 
-class _PassCounts:
-    def __init__(self, queue: SceneQueue) -> None:
-        self._queue = queue
+class TreeModel(TreeTableModel):
+    """A subtree is a run of entries, so its badges are found by binary search in sorted arrays of entries."""
 
-    @cached_property
-    def _positions(self) -> list[Array]:
-        """For each pass, where in the walk its rows are. They come in tree order, so these are sorted."""
-        queue = self._queue
-        return np.split(queue.traversal.position[queue.node], np.searchsorted(queue.render_pass, [1, 2]))
-
-    def between(self, start: int, stop: int) -> list[int]:
-        return [_count(each, start, stop) for each in self._positions]
-
-
-class TreeModel(OutlineModel):
     def __init__(self, queue: SceneQueue) -> None:
         super().__init__()
         self.queue, self.search = queue, Search()
         self.matches: Array | None = None
-        self._passes = _PassCounts(queue)
+        self._pass_entries: list[Array] | None = None
         self._blamed = self._blamed_nodes = self._raising = np.empty(0, np.int64)
         self._unfolded = self._unfolded_before = np.empty(0, bool)
         self._errors: dict[int, str] = {}
@@ -56,9 +43,9 @@ class TreeModel(OutlineModel):
         return int(self.queue.traversal.nodes[entry])
 
     def show(self, queue: SceneQueue, search: Search, new_scene: bool = False) -> None:
-        """Folding is remembered by node, so that it outlives edits and searches."""
+        """Lists a new traversal. Folding is remembered by node id, so that it outlives edits and searches."""
         old, searched = self.queue, self.search
-        self.queue, self.search, self._passes = queue, search, _PassCounts(queue)
+        self.queue, self.search, self._pass_entries = queue, search, None
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
         self.show_errors({} if new_scene else self._errors)
         if queue.traversal is old.traversal and not search and not searched and not new_scene:
@@ -69,6 +56,7 @@ class TreeModel(OutlineModel):
         depth, size = tree.depth[nodes], tree.size[nodes]
         if new_scene:
             self._unfolded_before = self._unfolded
+            # How many levels fit in FIRST_ROWS, from the running total of the nodes at each depth.
             levels = np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")
             self._unfolded = tree.depth < levels - 1
         self._unfolded = np.pad(self._unfolded, (0, len(tree.size) - len(self._unfolded)))
@@ -76,15 +64,16 @@ class TreeModel(OutlineModel):
         if self.matches is None:
             self.set_entries(depth, size, self._unfolded[nodes])
         else:
-            running = np.concatenate([[0], np.cumsum(self.matches)])
+            # An entry has a match below it if the running total of matches grows across its descendants.
+            running = np.cumulative_sum(self.matches, dtype=np.int64, include_initial=True)
             below = running[np.arange(len(nodes)) + size] - running[1:] > 0
             self.set_entries(depth, np.where(below, size, 1), below, self.matches | below)
 
-    def fold_as_before(self, twins: Array) -> None:
-        """After a reload. Objects that are new keep the folding that a new scene gets."""
+    def fold_as_before(self, new_ids: Array) -> None:
+        """Carries the folding over a reload, given each old node's new id. New nodes keep their default."""
         count = len(self._unfolded)
-        known = carried(np.ones(len(twins), bool), twins, count)
-        self._unfolded = np.where(known, carried(self._unfolded_before, twins, count), self._unfolded)
+        known = carried(np.ones(len(new_ids), bool), new_ids, count)
+        self._unfolded = np.where(known, carried(self._unfolded_before, new_ids, count), self._unfolded)
         if not self.search:
             self.expanded = self._unfolded[self.queue.traversal.nodes]
             self.refold()
@@ -98,13 +87,22 @@ class TreeModel(OutlineModel):
     def text(self, entry: int, column: int) -> str:
         return self.queue.paths.label(self.node(entry))
 
-    def _facts(self, entry: int) -> tuple[int, list[int], list[int], int]:
+    def _ranges_by_pass(self, start: int, stop: int) -> list[int]:
+        """Counts the ranges that a run of entries has in each pass."""
+        if self._pass_entries is None:
+            # The entry of each row of the queue. Rows come by pass and then in tree order, so each part is sorted.
+            entries = self.queue.traversal.position[self.queue.node]
+            self._pass_entries = np.split(entries, np.searchsorted(self.queue.render_pass, [1, 2]))
+        return [_count(each, start, stop) for each in self._pass_entries]
+
+    def _counts(self, entry: int) -> tuple[int, list[int], list[int], int]:
+        """Counts an entry's descendants, its ranges by pass, its descendants' ranges by pass, and blamed nodes."""
         size = int(self.queue.traversal.tree.size[self.node(entry)])
         blamed = _count(self._blamed, entry, entry + size)
-        return size - 1, self._passes.between(entry, entry + 1), self._passes.between(entry + 1, entry + size), blamed
+        return size - 1, self._ranges_by_pass(entry, entry + 1), self._ranges_by_pass(entry + 1, entry + size), blamed
 
     def tooltip(self, entry: int) -> str:
-        node, (descendants, own, below, blamed) = self.node(entry), self._facts(entry)
+        node, (descendants, own, below, blamed) = self.node(entry), self._counts(entry)
         lines = [
             self.queue.paths.of(node),
             f"{KINDS[self.queue.snapshot.kind[node]]}, {counted(descendants, 'descendant')}",
@@ -118,10 +116,12 @@ class TreeModel(OutlineModel):
             lines.append(f"A hook raised {printable(self._errors[node].splitlines()[-1])}")
         if raising := _count(self._raising, entry + 1, entry + 1 + descendants):
             lines.append(f"A hook raised in {counted(raising, 'object')} below it")
-        return tip(*lines, *[f"{counted(blamed, 'object')} here with findings"] * bool(blamed))
+        if blamed:
+            lines.append(f"{counted(blamed, 'object')} here with findings")
+        return tip(*lines)
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
-        node, (descendants, own, below, blamed) = self.node(entry), self._facts(entry)
+        node, (descendants, own, below, blamed) = self.node(entry), self._counts(entry)
         reason, colors = REASONS[int(self.queue.reason[entry])], theme()
         paint_icon(painter, rect.left(), rect, KIND_ICONS[KINDS[int(self.queue.snapshot.kind[node])]], colors.muted)
         x = rect.right()

@@ -9,24 +9,27 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer
-from okeditor.ui.widgets.outline import OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableView
 
 HOVERS_TO_UNFOLD = 10
 
 
 class Drop(NamedTuple):
-    """Into an entry (side 0), before it (-1) or after it (1). With no entry, after the last root."""
+    """Says where a drag would land: in an entry (side 0), before it (-1) or after it (1).
+
+    Entry -1 means the very end.
+    """
 
     entry: int
     side: int
 
 
-class TreeView(OutlineView):
+class TreeView(TreeTableView):
     dropped = Signal(object, bool)
     renamed = Signal(str)
 
     def __init__(self, model: TreeModel) -> None:
-        super().__init__(model, "Scene tree")
+        super().__init__(model, "Scene tree", is_tree=True)
         self._pressed: QPoint | None = None
         self._narrow_on_release = False
         self._drop: Drop | None = None
@@ -39,8 +42,8 @@ class TreeView(OutlineView):
         self.editor.editingFinished.connect(lambda: self.end_rename(True))
 
     def start_rename(self, entry: int, name: str) -> None:
-        row = self.outline.row_of(entry)
-        self.scrollTo(self.outline.index(row, 0))
+        row = self.table.row_of(entry)
+        self.scrollTo(self.table.index(row, 0))
         box = self.arrow_rect(row) if row >= 0 else QRect(0, 0, 1, 24)
         self.editor.setGeometry(box.right(), box.top(), self.viewport().width() - box.right(), box.height())
         self.editor.setText(name)
@@ -74,7 +77,7 @@ class TreeView(OutlineView):
         can_drag = event.button() == Qt.MouseButton.LeftButton and entry >= 0 and not self.on_arrow(point)
         self._pressed = point if can_drag else None
         # A press on one of several selected rows may be the start of dragging them all.
-        self._narrow_on_release = can_drag and not event.modifiers() and bool(self.outline.selected[entry])
+        self._narrow_on_release = can_drag and not event.modifiers() and bool(self.table.selected[entry])
         if not self._narrow_on_release:
             super().mousePressEvent(event)
 
@@ -85,20 +88,21 @@ class TreeView(OutlineView):
         ):
             self._hover.start()
             self.viewport().setCursor(Qt.CursorShape.DragMoveCursor)
-            self._aim()
+            self._update_drop()
 
-    def _aim(self) -> None:
+    def _update_drop(self) -> None:
         row = self.rowAt(max(self._cursor.y(), 0))
         share = (self._cursor.y() - self.rowViewportPosition(row)) / max(self.rowHeight(row), 1)
-        drop = Drop(int(self.outline.rows[row]), (share > 0.75) - (share < 0.25)) if row >= 0 else Drop(-1, 1)
+        drop = Drop(int(self.table.rows[row]), (share > 0.75) - (share < 0.25)) if row >= 0 else Drop(-1, 1)
         if drop != self._drop:
             self._drop, self._hovers = drop, 0
             self.viewport().update()
 
     def _hovering(self) -> None:
+        """Scrolls while a drag is near an edge, and unfolds a row that it rests on."""
         y, bar = self._cursor.y(), self.verticalScrollBar()
         bar.setValue(bar.value() + (y > self.viewport().height() - 14) - (y < 14))
-        self._aim()
+        self._update_drop()
         self._hovers += 1
         if self._drop and self._drop.side == 0 and self._hovers == HOVERS_TO_UNFOLD:
             self.fold(self._drop.entry, True)
@@ -113,7 +117,7 @@ class TreeView(OutlineView):
         drop, pressed = self._drop, self._pressed
         self._end_drag()
         if drop and self.viewport().rect().contains(event.position().toPoint()):
-            if drop.entry < 0 or drop.side or not self.outline.selected[drop.entry]:
+            if drop.entry < 0 or drop.side or not self.table.selected[drop.entry]:
                 self.dropped.emit(drop, not event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         elif pressed and not drop and self._narrow_on_release and self.entry_at(pressed) >= 0:
             self.choose(self.entry_at(pressed), event.modifiers())
@@ -126,10 +130,10 @@ class TreeView(OutlineView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if self._drop is None or not len(self.outline.rows):
+        if self._drop is None or not len(self.table.rows):
             return
         entry, side = self._drop
-        box = self.arrow_rect(self.outline.row_of(entry) if entry >= 0 else len(self.outline.rows) - 1)
+        box = self.arrow_rect(self.table.row_of(entry) if entry >= 0 else len(self.table.rows) - 1)
         box.setRight(self.viewport().width() - 2)
         with QPainter(self.viewport()) as painter:
             painter.setPen(QPen(QColor(theme().accent), 2))

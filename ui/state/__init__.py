@@ -1,1 +1,1 @@
-"""What the panels show and change. Nothing here is a widget."""
+"""The worker threads, and the state that is computed on them. Nothing here is a widget."""

@@ -1,4 +1,4 @@
-"""Slow work, off the window's thread. A newer request replaces an older one with the same key."""
+"""Runs slow work off the window's thread. A newer request replaces an older one with the same key."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 
 class Priority(IntEnum):
+    """Of the GL jobs that are waiting, the lowest value goes first. A job that is running is never preempted."""
+
     NOW = 0
     THUMBNAIL = 1
     FINDINGS = 2
@@ -44,7 +46,11 @@ class _Job:
 
 
 class Background(QObject):
-    """Results arrive on the window's thread, and never for a job that was cancelled."""
+    """One GL thread, which takes jobs by priority, and a pool of threads for work that needs no GL.
+
+    Results arrive on the window's thread, and never for a job that was cancelled. Cancelling is cooperative: a running
+    job ends at its next call of the checkpoint that it is given.
+    """
 
     failed = Signal(str)
     _finished = Signal(object, object)
@@ -71,7 +77,11 @@ class Background(QObject):
         done: Callable[[T], None],
         finish_older: bool = False,
     ) -> None:
-        """With `finish_older`, one under way still delivers: a stream of requests would otherwise never show."""
+        """Queues work for the GL thread.
+
+        With `finish_older`, a running job with this key still delivers. A steady stream of requests would otherwise
+        cancel each other and never show anything.
+        """
         if not finish_older:
             self.cancel(key)
         self._waiting[key] = _Job(key, work, done, priority)
@@ -84,6 +94,10 @@ class Background(QObject):
         done: Callable[[T], None],
         failed: Callable[[str], None] | None = None,
     ) -> None:
+        """Starts work on the pool.
+
+        If it is refused with an OkError, `failed` gets the message in place of the signal.
+        """
         self.cancel(key)
         if not self._closed.is_set():
             job = _Job(key, work, done, failed=failed)
@@ -96,7 +110,7 @@ class Background(QObject):
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """No result arrives inside."""
+        """Defers all results until the block has ended."""
         held = self._held = []
         try:
             yield
@@ -114,6 +128,7 @@ class Background(QObject):
         self._gl.close()
 
     def _next(self) -> None:
+        """Submits one GL job at a time, so that those still waiting can be overtaken or replaced."""
         if self._rendering is None and self._waiting and not self._closed.is_set():
             job = self._rendering = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.priority).key)
             self._watch(job, self._gl.submit(lambda backend: job.work(backend, job.checkpoint)))

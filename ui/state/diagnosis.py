@@ -22,7 +22,11 @@ from okeditor.ui.state.background import Background, Priority
 
 
 class Diagnosis:
-    """`report` and `advice` may lag behind the context; `current` is the report only while it does not."""
+    """`report` and `advice` are the latest results, which may lag behind the scene and the camera.
+
+    `chosen` is the finding or advice that the user has selected, and `blamed` has the ids of the nodes with findings.
+    `samples` are the views that the sweep has measured, out of `planned`.
+    """
 
     def __init__(self, context: DocumentContext, background: Background) -> None:
         self._context, self._background = context, background
@@ -36,18 +40,19 @@ class Diagnosis:
         self.planned = 0
         self.sweeping = False
         self.sweep_scope = ""
-        self.sweep_gaps: list[str] = []
+        self.sweep_blockers: list[str] = []
         self._advised: tuple[SceneQueue, str] | None = None
         self._swept: tuple[object, ...] = ()
         context.settled.connect(self._request)
-        context.camera.changed.connect(self._outdated)
+        context.camera.changed.connect(self._cancel_report)
         context.scene_changed.connect(self._forget)
         context.selection.changed.connect(self._follow_selection)
 
     @property
     def current(self) -> Report | None:
+        """Returns the report only if it is about the frame that is shown now."""
         context, draws = self._context, self.report.comparison.draws if self.report else None
-        live = context.scene.has_draw_hooks  # Such a scene never rests, so the last answer has to do.
+        live = context.scene.has_draw_hooks  # Such a scene never rests, so the last report has to do.
         if draws is None or context.running or draws.view != context.camera.frame_view:
             return None
         same_moment = draws.queue.snapshot.time == context.queue.snapshot.time
@@ -61,7 +66,7 @@ class Diagnosis:
         return self._swept != self._subject()
 
     def _subject(self) -> tuple[object, ...]:
-        """What a sweep is of. Going to one of its moments does not change that."""
+        """Identifies what a sweep measures. Going to another time in the scene does not change it."""
         queue = self._context.queue
         return queue.snapshot.version, queue.hook_results, id(queue.hidden), self._context.camera.view.engine
 
@@ -74,7 +79,7 @@ class Diagnosis:
         self.choose(None)
         self.changed.emit()
 
-    def _outdated(self) -> None:
+    def _cancel_report(self) -> None:
         if not self._context.camera.frozen:
             self._background.cancel("report")
 
@@ -121,12 +126,12 @@ class Diagnosis:
             self.choose(None)
 
     def fixes(self) -> list[Fix]:
-        """For what is chosen, while that is about the scene as it is."""
+        """Returns the fixes for the chosen entry, or none if the scene has changed since that was found."""
         chosen, context = self.chosen, self._context
         queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
         if chosen is None or not queue or queue.source.snapshot is not context.queue.snapshot:
             return []
-        # What need not blend needs no order, so that comes before any fix of the order.
+        # A material that is made opaque needs no sorting, so that fix is offered before any that changes the order.
         needless = [
             each
             for each in self.advice
@@ -140,7 +145,7 @@ class Diagnosis:
         return first + Offers(context.store, queue, engine).of(chosen)
 
     def about(self, node: int) -> list[Finding | Advice]:
-        """What concerns the node or anything under it."""
+        """Returns the findings and advice that concern the node or any of its descendants."""
         inside = self._context.queue.snapshot.tree.under(np.array([node]))
         findings = self.report.findings if self.report and inside[self.blamed].any() else []
         return [
@@ -165,15 +170,15 @@ class Diagnosis:
     # The sweep
 
     def start_sweep(self) -> None:
-        """Of the current scene, under every variant. Its step hooks are played first, on this thread."""
+        """Sweeps the current scene under every variant. Its step hooks are played first, on this thread."""
         context, view = self._context, self._context.camera.view
         sweep = Sweep(survey([context.scene], context.hidden.mask, every_variant=True), view)
         context.refresh()
         self._swept, self.sweep_scope = self._subject(), sweep.survey.scope
-        self.samples, self.planned, self.sweep_gaps, self.sweeping = [], sweep.planned, [], True
+        self.samples, self.planned, self.sweep_blockers, self.sweeping = [], sweep.planned, [], True
 
         def step(backend: GlBackend, checkpoint: Checkpoint) -> tuple[bool, list[Sample], int, list[str]]:
-            """With copies, since the next step changes the sweep's own."""
+            """Measures one view. It returns copies, since the next step changes the sweep's own lists."""
             try:
                 goes_on = sweep.step(backend, checkpoint)
             except RenderError as error:
@@ -181,7 +186,7 @@ class Diagnosis:
             return goes_on, list(sweep.samples), sweep.planned, list(sweep.blockers)
 
         def stepped(progress: tuple[bool, list[Sample], int, list[str]]) -> None:
-            self.sweeping, self.samples, self.planned, self.sweep_gaps = progress
+            self.sweeping, self.samples, self.planned, self.sweep_blockers = progress
             if self.sweeping:
                 self._background.render("sweep", Priority.IDLE, step, stepped)
             elif (
@@ -194,6 +199,7 @@ class Diagnosis:
         self.swept.emit()
 
     def go_to(self, sample: Sample) -> None:
+        """Shows a swept view, with the variant, clips and time that it was measured in."""
         context, state, was_current = self._context, sample.state, not self.sweep_is_outdated
         if context.camera.frozen:
             context.camera.freeze(False)

@@ -1,4 +1,4 @@
-"""Plays the scene frame by frame in the background, and keeps what was wrong with each."""
+"""Plays the scene frame by frame, and has the worker count the wrong pixels of each frame."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,12 +16,12 @@ from okeditor.ui.state.background import Background, Priority
 
 
 class Recording:
-    """`at` is the moment that the viewport was last sent to."""
+    """`results` has an entry for each frame judged so far, out of `planned`. `at` is the frame shown, or -1."""
 
     def __init__(self, context: DocumentContext, background: Background, playback: Playback) -> None:
         self._context, self._background, self._playback = context, background, playback
         self.changed = Signal[()]()
-        self.moments: list[FrameResult] = []
+        self.results: list[FrameResult] = []
         self.planned, self.at = 0, -1
         self._events: Sequence[Event] = ()
         self._shots: Iterator[tuple[float, DrawList]] | None = None
@@ -35,6 +35,7 @@ class Recording:
         return self._shots is not None
 
     def _state(self) -> tuple[object, ...]:
+        """Identifies all that a recording depends on."""
         context = self._context
         return (
             context.document.history.token,
@@ -49,9 +50,9 @@ class Recording:
 
     @property
     def events(self) -> Sequence[Event]:
-        """The scene's trigger events. At a frame of the recording they are all of its events, the later ones too."""
+        """Returns the scene's trigger events. At a recorded frame, those of the later frames are included."""
         scene = self._context.scene
-        at_frame = 0 <= self.at < len(self.moments) and abs(scene.time - self.moments[self.at].time) < 1e-6
+        at_frame = 0 <= self.at < len(self.results) and abs(scene.time - self.results[self.at].time) < 1e-6
         return self._events if at_frame and not self.outdated else scene.events
 
     def start(self, seconds: float, orbit: bool) -> None:
@@ -61,12 +62,13 @@ class Recording:
         path: CameraPath = orbit_path(view, seconds)
         if not orbit:
             path = lambda time: view if camera is None else view_through(context.store, camera, view)  # noqa: E731
-        self.moments, self.planned, self.at = [], frame_count(seconds, FRAME_RATE), -1
+        self.results, self.planned, self.at = [], frame_count(seconds, FRAME_RATE), -1
         self._shots, self._made_for = shots(context.scene, path, seconds, hidden=context.hidden.mask), self._state()
         context.set_running(True, watched=False)
         self._next(None)
 
     def _next(self, earlier: DrawList | None) -> None:
+        """Advances the scene by a frame and queues its check. After the last frame it goes to the worst one."""
         try:
             shot = next(self._shots, None) if self._shots else None
         except OkError as error:
@@ -74,13 +76,13 @@ class Recording:
             shot = None
         if shot is None:
             self.stop()
-            if any(each.wrong_pixels for each in self.moments):
-                self.go_to(max(self.moments, key=lambda each: each.wrong_pixels).index)
+            if any(each.wrong_pixels for each in self.results):
+                self.go_to(max(self.results, key=lambda each: each.wrong_pixels).index)
             return
-        (time, draws), index = shot, len(self.moments)
+        (time, draws), index = shot, len(self.results)
 
-        def done(moment: FrameResult) -> None:
-            self.moments.append(moment)
+        def done(result: FrameResult) -> None:
+            self.results.append(result)
             self._next(draws)
 
         self._background.render(
@@ -96,20 +98,20 @@ class Recording:
         self.changed.emit()
 
     def _forget(self) -> None:
-        self.moments, self.planned = [], 0
+        self.results, self.planned = [], 0
         self.stop()
 
     def go_to(self, index: int) -> None:
         """Shows a frame as it was drawn, with the order that it had."""
-        if not self.moments:
+        if not self.results:
             return
-        context, self.at = self._context, min(max(index, 0), len(self.moments) - 1)
-        moment, camera = self.moments[self.at], context.camera.node
+        context, self.at = self._context, min(max(index, 0), len(self.results) - 1)
+        result, camera = self.results[self.at], context.camera.node
         self._playback.reset()
-        context.edit(lambda: context.scene.advance(moment.time))
+        context.edit(lambda: context.scene.advance(result.time))
         if context.camera.frozen:
             context.camera.freeze(False)
-        if camera is None or moment.view.eye != context.camera.view.eye:
-            context.camera.set_view(moment.view)
-        context.keep_order(None if self.outdated else moment.kept)
+        if camera is None or result.view.eye != context.camera.view.eye:
+            context.camera.set_view(result.view)
+        context.keep_order(None if self.outdated else result.kept)
         self.changed.emit()

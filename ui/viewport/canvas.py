@@ -1,4 +1,4 @@
-"""Paints the context's frame with OpenGL, and only when something has changed."""
+"""Renders the context's frame with OpenGL, and only when something has changed."""
 
 import time
 from collections.abc import Iterator
@@ -47,7 +47,11 @@ def surface_format() -> QSurfaceFormat:
 
 
 class Canvas(QOpenGLWidget):
-    """`preparing` is the share of a new scene that has reached the GPU, until all has."""
+    """`preparing` is the fraction of a new scene that has reached the GPU, and None once all of it has.
+
+    The frame is rendered to an offscreen target and kept. A repaint that changes only the selection copies that target,
+    and draws the outlines over it.
+    """
 
     painted = Signal()
 
@@ -55,11 +59,11 @@ class Canvas(QOpenGLWidget):
         super().__init__()
         self.setFormat(surface_format())
         self._context, self._diagnosis = context, diagnosis
-        self._painter: GlBackend | None = None
+        self._backend: GlBackend | None = None
         self._guides: Guides | None = None
         self._steps: Iterator[float] | None = None
         self._prepared: object = None
-        self._key: tuple[object, ...] = ()
+        self._rendered_for: tuple[object, ...] = ()
         self._again = timer(self, 0, self.update)
         self.legend: Legend | None = None
         self.preparing: float | None = None
@@ -72,9 +76,9 @@ class Canvas(QOpenGLWidget):
             signal.connect(self.update)
 
     def initializeGL(self) -> None:
-        """Again whenever Qt gives the widget a new context. The old one took its objects with it."""
-        self._painter = GlBackend()
-        self._guides, self._steps, self._prepared, self._key = Guides(self._painter), None, None, ()
+        """Runs again whenever Qt gives the widget a new GL context. The old one took its objects with it."""
+        self._backend = GlBackend()
+        self._guides, self._steps, self._prepared, self._rendered_for = Guides(self._backend), None, None, ()
 
     def resizeGL(self, width: int, height: int) -> None:
         self.follow_size()
@@ -92,26 +96,27 @@ class Canvas(QOpenGLWidget):
         self._context.camera.set_viewport(size, theme().backdrop)
 
     def paintGL(self) -> None:
-        if self._painter and self._guides:
+        if self._backend and self._guides:
             try:
                 with reporting_lack_of_memory():
-                    self._paint(self._painter, self._guides)
+                    self._paint(self._backend, self._guides)
                 self.problem = ""
             except OkError as error:
                 self.problem = str(error)
             self.painted.emit()
 
     def hit(self, x: float, y: float, passed: Array | None = None) -> Hit | None:
-        if self._painter is None or self.preparing is not None:
+        """Picks at a pixel, looking through the nodes in `passed`."""
+        if self._backend is None or self.preparing is not None:
             return None
         self.makeCurrent()
         try:
-            return pick(self._painter, self._split()[0], int(x), int(y), np.empty(0) if passed is None else passed)
+            return pick(self._backend, self._split()[0], int(x), int(y), np.empty(0) if passed is None else passed)
         finally:
             self.doneCurrent()
 
     def _split(self) -> tuple[DrawList, DrawList, DrawList]:
-        """What is shown, what is still to come, and the draw that the scrubber is on."""
+        """Splits the frame into the draws that are shown, those still to come, and the one that the scrubber is on."""
         context, display = self._context, self._context.display
         draws = context.frame.seen_from(context.camera.view) if context.camera.frozen else context.frame
         if display.until is None and display.solo is None:
@@ -133,13 +138,15 @@ class Canvas(QOpenGLWidget):
         smooth = (
             display.smooth and context.at_rest and display.until is None and 0 < self.seconds < SMOOTH_BELOW_SECONDS
         )
-        light = context.camera.moving and len(shown) > MANY_DRAWS and len(shown) * self._seconds_a_draw > SLOW_SECONDS
-        if light := light and whole and display.mode == Mode.SHADED and not compared:
+        simplified = (
+            context.camera.moving and len(shown) > MANY_DRAWS and len(shown) * self._seconds_a_draw > SLOW_SECONDS
+        )
+        if simplified := simplified and whole and display.mode == Mode.SHADED and not compared:
             count = int(SLOW_SECONDS / 3 / self._seconds_a_draw)
             shown = shown.only(most_prominent(shown.queue, shown.rows, context.camera.view, count))
-        key = (context.frame, context.camera.view, replace(display, bounds=False), report, smooth, light)
-        if key != self._key:
-            self._key, self.legend, start, calls = key, None, time.perf_counter(), backend.calls
+        key = (context.frame, context.camera.view, replace(display, bounds=False), report, smooth, simplified)
+        if key != self._rendered_for:
+            self._rendered_for, self.legend, start, calls = key, None, time.perf_counter(), backend.calls
             if report and display.wipe is not None:
                 split = round(display.wipe * target.size[0])
                 target.write(np.hstack([report.frame[:, :split], report.exact[:, split:]]))
@@ -154,11 +161,11 @@ class Canvas(QOpenGLWidget):
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
                 paint_shaded(backend, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
-                if light:
+                if simplified:
                     self.legend = Legend("Simplified while moving", note=f"The {len(shown):,} largest draws.")
                 elif not smooth:
                     backend.finish()
-                    if not self.seconds:  # The first frame only shows whether smooth edges can be afforded.
+                    if not self.seconds:  # The first frame measured whether smooth edges are affordable.
                         self._again.start()
                     self.calls, self.seconds = backend.calls - calls, time.perf_counter() - start
                     self._seconds_a_draw = self.seconds / max(len(shown), MANY_DRAWS)
@@ -177,7 +184,7 @@ class Canvas(QOpenGLWidget):
         self._mark(guides, shown, scrubbed)
 
     def _prepare(self, backend: GlBackend) -> bool:
-        """Uploads a new document in slices, between which the window answers."""
+        """Uploads a new document in slices of time, so that the window stays responsive. Returns whether it is done."""
         context = self._context
         if self._prepared is not context.store:
             self._prepared, self._steps, self.seconds = context.store, self._preparation(backend), 0.0
@@ -191,13 +198,15 @@ class Canvas(QOpenGLWidget):
         return True
 
     def _preparation(self, backend: GlBackend) -> Iterator[float]:
+        """Uploads the scene and warms up its shaders, and yields the fraction done."""
         draws = self._context.frame
         yield from (0.6 * share for share in backend.upload(draws.queue))
-        for samples, done in ((1, 0.6), (SAMPLES, 0.8))[: 1 + self._context.display.smooth]:
+        for samples, done in [(1, 0.6), (SAMPLES, 0.8)] if self._context.display.smooth else [(1, 0.6)]:
             small = backend.targets.get(f"warm-up {samples}", (8, 8), samples)
             yield from (done + 0.2 * share for share in backend.warm_up(draws, small))
 
     def _mark(self, guides: Guides, shown: DrawList, scrubbed: DrawList) -> None:
+        """Draws the selection's outline and bounds, the scrubbed draw's outline and the frozen frustum."""
         context, framebuffer = self._context, self.defaultFramebufferObject()
         snapshot, width = context.queue.snapshot, round(2 * self.devicePixelRatioF())
         self._mark_shapes(guides, shown)
@@ -217,7 +226,7 @@ class Canvas(QOpenGLWidget):
             guides.lines(shown, frozen_lines(context.frame, (0.92, 0.92, 0.92)))
 
     def _mark_shapes(self, guides: Guides, shown: DrawList) -> None:
-        """Every trigger and area faintly, and what else the selection has that draws nothing."""
+        """Draws every trigger and area faintly, and the wire shape of selected objects that have no geometry."""
         context, snapshot = self._context, self._context.queue.snapshot
         volumes = np.append(snapshot.listed("trigger"), snapshot.listed("area"))
         volumes = volumes[context.queue.traversal.inside[volumes]]

@@ -1,4 +1,4 @@
-"""A frozen frame seen from outside: its frustum, and what it culled."""
+"""What is drawn for a frozen frame that is seen from outside: its frustum, and what it culled."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +21,7 @@ def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, DrawOverr
 
 
 def frozen_lines(frozen: DrawList, color: Sequence[float]) -> Array:
+    """Returns the edges of the frozen view's frustum, which is cut off behind the furthest thing that it draws."""
     view = projection_of(frozen).view
     centers, radii = (each[frozen.rows[~frozen.queue.sky[frozen.rows]]] for each in frozen.queue.spheres)
     reach = min(float((view.to_eye_space(centers)[:, 2] + radii).max(initial=view.distance)), view.far or np.inf)

@@ -28,12 +28,13 @@ class Tool(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Handle:
-    """`points` are pixels: a line for one axis, a square for two, and a single point for all three."""
+    """`points` has the shape (n, 2), in pixels: a polyline for one axis, a square for two, or a dot for all three."""
 
     axes: tuple[int, ...]
     points: Array
 
     def distance(self, point: Array) -> float:
+        """Returns the pixels from a point to the handle's nearest segment. A square or a dot is easier to hit."""
         if len(self.axes) > 1:
             return float(lengths(self.points.mean(0) - point)) / 1.5
         start, step = self.points[:-1], np.diff(self.points, axis=0)
@@ -42,7 +43,10 @@ class Handle:
 
 
 class Gizmo:
-    """At the middle of the nodes' origins. Scaling is always along local axes, since a TRS cannot shear."""
+    """Stands at the mean of the nodes' origins. `axes` has a unit vector in the world for each of X, Y and Z.
+
+    Scaling is always along local axes, since translation, rotation and scale cannot express shear.
+    """
 
     def __init__(self, store: Store, nodes: Array, view: View, tool: Tool, local: bool, ratio: float) -> None:
         self._store, self._nodes, self._view, self.tool, self._ratio = store, nodes, view, tool, ratio
@@ -57,10 +61,11 @@ class Gizmo:
 
     def _handles(self) -> list[Handle]:
         view = self._view
+        # The axes, scaled to the length in the world that covers SIZE pixels at the gizmo's depth.
         reach = self.axes * lengths(
             view.unproject(SIZE * self._ratio, 0, self._depth) - view.unproject(0, 0, self._depth)
         )
-        facing = np.abs(self.axes @ self._ray(self.center)[1])
+        towards_eye = np.abs(self.axes @ self._ray(self.center)[1])
 
         def at(offsets: Array) -> Array:
             return view.project(self.origin + offsets)[:, :2]
@@ -71,8 +76,12 @@ class Gizmo:
         square = np.array([[0.3, 0.3], [0.5, 0.3], [0.5, 0.5], [0.3, 0.5]])
         # An axis that points at the eye, or a plane seen edge on, cannot be dragged.
         return [
-            *(Handle((k,), at(np.array([[0.16], [1]]) * reach[k])) for k in ALL if facing[k] < 0.985),
-            *(Handle(((k + 1) % 3, (k + 2) % 3), at(square @ reach[[k - 2, k - 1]])) for k in ALL if facing[k] > 0.2),
+            *(Handle((k,), at(np.array([[0.16], [1]]) * reach[k])) for k in ALL if towards_eye[k] < 0.985),
+            *(
+                Handle(((k + 1) % 3, (k + 2) % 3), at(square @ reach[[k - 2, k - 1]]))
+                for k in ALL
+                if towards_eye[k] > 0.2
+            ),
             Handle(ALL, self.center[None]),
         ]
 
@@ -81,11 +90,13 @@ class Gizmo:
         return nearest if nearest and nearest.distance(point) <= GRIP * self._ratio else None
 
     def _ray(self, point: Array) -> tuple[Array, Array]:
+        """Returns the origin and unit direction, in the world, of the ray through a pixel."""
         start = self._view.unproject(point[0], point[1], 0)
         direction = self._view.unproject(point[0], point[1], self._depth) - start
         return start, direction / lengths(direction)
 
     def _on_plane(self, point: Array, normal: Array) -> Array:
+        """Returns where the ray through a pixel meets the plane through the gizmo's origin."""
         start, direction = self._ray(point)
         side = math.copysign(1, self._ray(self.center)[1] @ normal)
         # Beyond the plane's horizon the cursor would otherwise mean a point behind the eye.
@@ -95,7 +106,7 @@ class Gizmo:
         return reached
 
     def drag(self, handle: Handle, start: Array, now: Array, snap: bool) -> tuple[Callable[[], None], str]:
-        """The command for a drag between two pixels, and its amount in words."""
+        """Returns the command for a drag between two pixels, and its amount as text."""
         store, nodes, chosen, sight = self._store, self._nodes, list(handle.axes), self._ray(self.center)[1]
 
         def snapped(value: Array | float, step: float) -> Array:
@@ -115,6 +126,7 @@ class Gizmo:
             factors = np.ones(3)
             factors[chosen] = factor = max(float(snapped(grown, SCALE_STEP)), SCALE_STEP if snap else 0.01)
             return lambda: transform_edits.scale(store, nodes, factors, self.axes, self.origin), f"x {factor:.3g}"
+        # A move follows the cursor on a plane. For one axis, that is the plane through it that best faces the eye.
         if len(chosen) == 1:
             normal = sight - self.axes[chosen[0]] * (sight @ self.axes[chosen[0]])
         else:

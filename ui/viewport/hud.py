@@ -1,4 +1,4 @@
-"""Flat marks over the 3D picture: the legend, labels, a finding's pixels and the gizmo."""
+"""The 2D overlay on the picture: the legend, labels, a finding's pixels and the gizmo."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -21,7 +21,7 @@ from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
-from okeditor.ui.viewport.signs import INK, paint_axes, paint_gizmo, paint_legend, paint_tag, tag_size
+from okeditor.ui.viewport.hud_painting import INK, paint_axes, paint_gizmo, paint_legend, paint_tag, tag_size
 from okeditor.ui.viewport.tag_layout import leader_end, place_tags
 from okeditor.ui.widgets.badges import KIND_ICONS
 from okeditor.ui.widgets.basic import to_qimage
@@ -38,7 +38,7 @@ FROZEN = Legend(
 
 
 class Hud(QWidget):
-    """`pixel` is the one whose history is shown."""
+    """`pixel` is the pixel that the Pixel panel inspects, which gets a ring."""
 
     def __init__(
         self,
@@ -52,18 +52,18 @@ class Hud(QWidget):
         self._blocked = blocked
         self._context, self._diagnosis, self._canvas, self._gizmo = context, diagnosis, canvas, gizmo
         self.pixel: tuple[int, int] | None = None
-        self._hot: tuple[int, ...] | None = None
+        self._hovered_axes: tuple[int, ...] | None = None
         self._amount = ""
         self._marks: tuple[Finding, QPointF, QImage] | None = None
         diagnosis.chosen_changed.connect(self.update)
 
     def highlight(self, axes: tuple[int, ...] | None, amount: str = "") -> None:
-        if (axes, amount) != (self._hot, self._amount):
-            self._hot, self._amount = axes, amount
+        if (axes, amount) != (self._hovered_axes, self._amount):
+            self._hovered_axes, self._amount = axes, amount
             self.update()
 
     def markers(self) -> list[tuple[int, Array]]:
-        """Cameras, lights, triggers and sounds, which have no geometry to click, with their pixels."""
+        """Returns the node and pixel of each camera, light, trigger and sound. They have no geometry to click on."""
         context, queue = self._context, self._context.queue
         listed = (queue.snapshot.listed(kind).tolist() for kind in ("trigger", "sound"))
         nodes = np.fromiter(chain(context.store.data.lenses, context.store.data.lights, *listed), np.int64)
@@ -73,6 +73,7 @@ class Hud(QWidget):
         return [(int(nodes[at]), place) for at, place in self._in_view(queue.transforms.matrix[nodes, :3, 3])]
 
     def _in_view(self, points: Array) -> list[tuple[int, Array]]:
+        """Returns the index and pixel of each of the world points (n, 3) that is in the picture."""
         view = self._context.camera.view
         places = view.project(points)
         inside = (
@@ -107,7 +108,7 @@ class Hud(QWidget):
             if context.camera.frozen or context.display.mode == Mode.ORDER:
                 self._paint_tags(painter, self._ranks() if context.camera.frozen else self._neighbours(), taken)
             if gizmo := self._gizmo():
-                paint_gizmo(painter, gizmo, self._hot, self._amount, self._point)
+                paint_gizmo(painter, gizmo, self._hovered_axes, self._amount, self._point)
 
     def _captions(self) -> list[str]:
         context, until, captions = self._context, self._context.display.until, []
@@ -132,7 +133,7 @@ class Hud(QWidget):
         return captions
 
     def _paint_finding(self, painter: QPainter) -> None:
-        """Stripes, through which the fault itself can still be seen."""
+        """Hatches the chosen finding's pixels with stripes, through which the fault itself can still be seen."""
         finding, report, context = self._diagnosis.chosen, self._diagnosis.current, self._context
         partial = (
             context.camera.frozen or (context.display.wipe, context.display.until, context.display.solo) != (None,) * 3
@@ -140,6 +141,7 @@ class Hud(QWidget):
         if not isinstance(finding, Finding) or report is None or partial:
             return
         if self._marks is None or self._marks[0] is not finding:
+            # `where` has flat pixel indices. The image covers only their bounding box.
             y, x = np.divmod(finding.where, report.wrong.shape[1])
             image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*WRONG_COLOR, 0), np.uint8)
             stripe = ((x + y) // round(2 * self.devicePixelRatioF())) % 4 == 0
@@ -164,7 +166,7 @@ class Hud(QWidget):
             icon(name, color.name()).paint(painter, QRect(int(point.x()) - 10, int(point.y()) - 10, 20, 20))
 
     def _paint_tags(self, painter: QPainter, tags: list[Tag], taken: list[QRectF]) -> None:
-        """A tag that finds no room leaves just its dot."""
+        """Labels points, keeping clear of the `taken` boxes. A point whose label finds no room gets only its dot."""
         tags = [tag for tag in tags if not any(box.contains(self._point(tag[0])) for box in taken)]
         texts = [painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, TAG_WIDTH) for _, text, _ in tags]
         points = np.reshape([place for place, _, _ in tags], (-1, 2)) / self.devicePixelRatioF()
@@ -182,6 +184,7 @@ class Hud(QWidget):
             painter.drawEllipse(QPointF(*point), 3, 3)
 
     def _ranks(self) -> list[Tag]:
+        """Returns a tag with the rank of each root at its sort point. Roots that hold the selection come first."""
         context, frame = self._context, self._context.frame
         sorting = frame.sorting
         roots = sorting.node[sorting.nearest_first]
@@ -195,6 +198,7 @@ class Hud(QWidget):
         ]
 
     def _neighbours(self) -> list[Tag]:
+        """Returns a tag with the draw index for the selection's draws and for those around them in the order."""
         context, frame = self._context, self._context.frame
         own = np.flatnonzero(frame.queue.snapshot.tree.under(context.selection.nodes)[frame.node])[:12]
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)

@@ -1,4 +1,4 @@
-"""Finds room for the tags of points. A box is left, top, right, bottom."""
+"""Places labels near their points without overlap. A box is (left, top, right, bottom), in pixels."""
 
 import numpy as np
 
@@ -12,18 +12,19 @@ _REACH = np.repeat(REACHES, len(_ANGLES))
 
 
 def leader_end(point: Array, boxes: Array) -> Array:
-    """Where the line from a point meets its box."""
+    """Returns where the leader line from a point meets each box."""
     end: Array = np.clip(point, boxes[..., :2], boxes[..., 2:])
     return end
 
 
 def _overlap(these: Array, those: Array) -> Array:
+    """Returns a mask of shape (these, those) that says which boxes come closer to each other than GAP."""
     apart = (these[:, None, :2] >= those[:, 2:] + GAP) | (those[:, :2] >= these[:, None, 2:] + GAP)
     return np.asarray(~apart.any(2))
 
 
 def _cross(starts: Array, ends: Array, boxes: Array) -> Array:
-    """For each line and box, whether the line goes through the box."""
+    """Returns a mask of shape (lines, boxes) that says which lines go through which boxes, by the slab test."""
     step = np.where(np.abs(ends - starts) < 1e-9, 1e-9, ends - starts)[:, None]
     low, high = ((corner - starts[:, None]) / step for corner in (boxes[:, :2], boxes[:, 2:]))
     hit: Array = np.minimum(low, high).max(2).clip(0, None) < np.maximum(low, high).min(2).clip(None, 1)
@@ -31,7 +32,11 @@ def _cross(starts: Array, ends: Array, boxes: Array) -> Array:
 
 
 def place_tags(points: Array, sizes: Array, room: tuple[int, int], reserved: Array) -> dict[int, Array]:
-    """A box for each point that has room, the first served first. None covers a point, a line or another box."""
+    """Returns a box for each point that has room, by the point's index. `points` and `sizes` have the shape (n, 2).
+
+    It is greedy, so earlier points get the better places. Each tries 16 directions at every distance in REACHES. It
+    drops the candidates that leave the room, cover a point or a box, or make a leader line cross a box.
+    """
     dots, placed = np.hstack([points - DOT, points + DOT]), dict[int, Array]()
     boxes, starts, ends = reserved.reshape(-1, 4), np.empty((0, 2)), np.empty((0, 2))
     for at, (point, size) in enumerate(zip(points, sizes, strict=True)):
@@ -43,7 +48,7 @@ def place_tags(points: Array, sizes: Array, room: tuple[int, int], reserved: Arr
         tips = leader_end(point, options)
         clear = ~_cross(np.broadcast_to(point, tips.shape), tips, boxes).any(1) & ~_cross(starts, ends, options).any(0)
         if clear.any():
-            # Outwards, and the further the denser the crowd, so that it shuts in no later point.
+            # Prefer to go outwards, and further where points are dense, to leave room for later labels.
             wanted = min(10 * int(np.count_nonzero(np.abs(points - point).max(1) < 30)), 90)
             cost = np.abs(_REACH[free] - wanted) - 0.3 * np.clip(outward, -60, 60)
             best = int(np.argmin(np.where(clear, cost, np.inf)))

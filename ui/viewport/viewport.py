@@ -1,4 +1,4 @@
-"""The viewport: the canvas, the marks over it, and what the mouse and keys do there."""
+"""The viewport: the canvas, the overlay on it, and what the mouse and the keys do there."""
 
 import time
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.viewport.gizmo import GRIP, Gizmo, Handle, Tool
 from okeditor.ui.viewport.hud import Hud
-from okeditor.ui.widgets.basic import timer
+from okeditor.ui.widgets.basic import ARROWS, timer
 
 Key, Button, Modifier = Qt.Key, Qt.MouseButton, Qt.KeyboardModifier
 
@@ -29,7 +29,6 @@ FLY_KEYS = {
     Key.Key_S: (0, 0, 1),
     Key.Key_W: (0, 0, -1),
 }
-ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, -1), Key.Key_Down: (0, 1)}
 
 
 @dataclass
@@ -87,7 +86,7 @@ class Viewport(QWidget):
         self.hud.update()
 
     def _gizmo_is_blocked(self) -> bool:
-        """Handles edit where things were authored, so they would mislead on what playing has moved."""
+        """The gizmo edits authored transforms, so it is withheld from objects that playback has moved."""
         store, nodes = self._context.store, self._context.selection.nodes
         if self.tool == Tool.SELECT or not store.playback.pose or not len(nodes):
             return False
@@ -172,7 +171,7 @@ class Viewport(QWidget):
             self.hud.highlight(None)
 
     def _click(self, point: Array, toggle: bool) -> None:
-        """Another click on the same spot picks what is behind."""
+        """Selects what is under the cursor. Another click on the same spot selects what is behind that."""
         context, (last, frame) = self._context, self._picked_at
         again = frame == (context.queue, context.camera.view) and lengths(point - last) <= CLICK_PIXELS
         self._picked = self._picked if again and not toggle and self._picked[-1:] == [context.selection.current] else []
@@ -190,6 +189,7 @@ class Viewport(QWidget):
             self.pixel_clicked.emit(int(point[0]), int(point[1]))
 
     def _next_at(self, point: Array) -> int | None:
+        """Returns the nearest node at a pixel that earlier clicks there have not picked."""
         for node, place in self.hud.markers():
             if node not in self._picked and lengths(place - point) <= 1.5 * GRIP * self.devicePixelRatioF():
                 return node

@@ -28,7 +28,7 @@ BADGE = 15
 
 
 def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: int, own: bool = True) -> None:
-    """Filled for an object's own ranges; outlined for those of its descendants."""
+    """Paints a pass's letter. The badge is filled if the object's `own` ranges are in that pass, and hollow if not."""
     color, box = QColor(*PASS_COLORS[render_pass]), QRectF(x + 0.5, rect.center().y() - 5.5, BADGE - 2, BADGE - 2)
     text = painter.pen().color()
     painter.save()
@@ -55,6 +55,7 @@ def _pixmap(name: str, color: str, ratio: float) -> QPixmap:
 
 
 def paint_swatch(painter: QPainter, rect: QRect, color: tuple[int, ...]) -> QRect:
+    """Paints a colour sample at the left of a cell, and returns the room that is left."""
     box = QRect(rect.left(), rect.center().y() - 5, 18, 12)
     painter.fillRect(box.adjusted(-1, -1, 1, 1), QColor(128, 128, 128))
     painter.fillRect(box, QColor(*color))

@@ -1,10 +1,10 @@
-"""Messages over the top of the viewport. They block nothing, and leave its size and so its findings alone."""
+"""Messages that float over the viewport. They do not resize it, which would change the frame and its findings."""
 
 from collections.abc import Callable, Mapping
 
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from okeditor.ui.widgets.basic import CodeView, IconButton, column, label, row
+from okeditor.ui.widgets.basic import CodeView, IconButton, abridged, column, label, row
 
 LISTED_LINES = 3
 
@@ -32,7 +32,7 @@ class Banner(QFrame):
 
 
 class Banners(QWidget):
-    """One for each topic: a newer message replaces the older."""
+    """Shows one banner for each topic, so that a newer message replaces the older."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,10 +49,10 @@ class Banners(QWidget):
         buttons: Mapping[str, Callable[[], object]] | None = None,
         details: str = "",
     ) -> None:
+        """Shows the lines under a topic. With no lines, it only dismisses that topic's banner."""
         self.dismiss(topic)
         if lines:
-            rest = len(lines) - LISTED_LINES
-            text = "\n".join([line[:600] for line in lines[:LISTED_LINES]] + [f"And {rest:,} more."] * (rest > 0))
+            text = "\n".join(line[:600] for line in abridged(lines, LISTED_LINES))
             self.shown[topic] = Banner(text, error, buttons or {}, lambda: self.dismiss(topic), details)
             self._layout.addWidget(self.shown[topic])
 

@@ -1,4 +1,7 @@
-"""Small things that several panels need. Qt takes any text that looks like HTML as HTML, so names go through here."""
+"""Small widgets and layout helpers.
+
+Qt renders any text that looks like HTML as HTML. Names from a file must therefore go through `label`, `tip` or `link`.
+"""
 
 import html
 from collections.abc import Callable
@@ -16,6 +19,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPlainTextEdit,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -24,6 +28,9 @@ from PySide6.QtWidgets import (
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.ui.theme import icon, theme
+
+# The direction of each arrow key, as x and y on the screen.
+ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 
 
 def label(text: str = "", role: str = "", wrap: bool = False, tooltip: str = "") -> QLabel:
@@ -41,7 +48,7 @@ def label(text: str = "", role: str = "", wrap: bool = False, tooltip: str = "")
 
 
 def rich_label() -> QLabel:
-    """For text with links. Whatever goes into it must be escaped."""
+    """Returns a label for HTML with links. The caller must escape whatever goes into it."""
     made = label(wrap=True)
     made.setTextFormat(Qt.TextFormat.RichText)
     made.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
@@ -53,10 +60,17 @@ def link(target: int, text: str) -> str:
 
 
 def tip(*lines: str) -> str:
+    """Returns the HTML of a tooltip with these lines of plain text."""
     return "<qt>" + "<br>".join(html.escape(line[:1000]) for line in lines) + "</qt>"
 
 
+def abridged(lines: list[str], most: int) -> list[str]:
+    """Returns the first lines, and one that counts the rest."""
+    return lines if len(lines) <= most else [*lines[:most], f"And {len(lines) - most:,} more."]
+
+
 def menu_text(text: str) -> str:
+    """Escapes ampersands, which Qt would take for mnemonics."""
     return text.replace("&", "&&")
 
 
@@ -65,7 +79,7 @@ def fixed_font() -> QFont:
 
 
 class CodeView(QPlainTextEdit):
-    """Text to read and copy, such as a traceback."""
+    """Shows monospaced text to read and copy, such as a traceback."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -75,7 +89,7 @@ class CodeView(QPlainTextEdit):
         self.setTabChangesFocus(True)
 
     def show_text(self, text: str, lines: int = 9) -> None:
-        """Scrolled to its end, where a traceback has the cause."""
+        """Shows the text scrolled to its end, where a traceback has the cause."""
         text = "\n".join(printable(line[:2000]) for line in text.expandtabs().splitlines())
         if text != self.toPlainText():
             self.setPlainText(text)
@@ -90,7 +104,6 @@ class CodeView(QPlainTextEdit):
 class IconButton(QToolButton):
     def __init__(self, name: str, text: str, clicked: Callable[[], object], show_text: bool = False) -> None:
         super().__init__()
-        self._name = name
         self.setText(text)
         self.setToolTip(tip(text))
         self.setAccessibleName(text)
@@ -144,7 +157,7 @@ def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margi
 
 
 def row(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | None = None) -> QHBoxLayout:
-    """None is empty space that stretches."""
+    """Lays out parts side by side. A part that is None is empty space that stretches."""
     _fill(layout := QHBoxLayout(), parts, margin, grow)
     return layout
 
@@ -154,14 +167,23 @@ def column(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | No
     return layout
 
 
-def holding(layout: QLayout) -> QWidget:
+def splitter(left: QWidget, right: QWidget, sizes: list[int]) -> QSplitter:
+    made = QSplitter()
+    made.setChildrenCollapsible(False)
+    made.addWidget(left)
+    made.addWidget(right)
+    made.setSizes(sizes)
+    return made
+
+
+def widget_with(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
 def on_screen(widget: QWidget) -> bool:
-    """Qt counts a panel behind another tab as visible."""
+    """Tells whether the user can see a widget. Qt's isVisible() is true even for a panel behind another tab."""
     return widget.isVisible() and not widget.visibleRegion().isEmpty()
 
 
@@ -179,10 +201,11 @@ def stored_list(settings: QSettings, key: str) -> list[str]:
 
 def horizontal_step(event: QKeyEvent) -> int:
     """Returns -1 for the Left key, 1 for the Right key, and 0 for any other."""
-    return {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key()), 0)
+    return ARROWS.get(Qt.Key(event.key()), (0, 0))[0]
 
 
 def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:
+    """Copies RGBA bytes of shape (height, width, 4). `ratio` is the number of device pixels to a logical one."""
     pixels = np.ascontiguousarray(pixels)
     image = QImage(
         pixels.data, pixels.shape[1], pixels.shape[0], pixels.shape[1] * 4, QImage.Format.Format_RGBA8888

@@ -14,7 +14,7 @@ GAP = 6
 
 
 class Gallery(QWidget):
-    """A click, or a number key from 1, chooses a picture."""
+    """Emits `chosen` with a picture's index when it is clicked, or when its number from 1 is pressed."""
 
     chosen = Signal(int)
 
@@ -44,7 +44,7 @@ class Gallery(QWidget):
             for at, (title, image) in enumerate(zip(self.titles, self.images, strict=True)):
                 box = self.box(at)
                 size, keep = box.size() * self.devicePixelRatioF(), Qt.AspectRatioMode.IgnoreAspectRatio
-                # Enlarged, each pixel stays a square: single pixels are what this is about.
+                # Only shrinking is smoothed. An enlarged picture keeps square pixels, since single ones matter here.
                 shrunk = (
                     image.scaled(size, keep, Qt.TransformationMode.SmoothTransformation)
                     if image.width() > size.width()

@@ -1,4 +1,7 @@
-"""How the marks over the picture are drawn. They are light on dark in both themes, to read over any scene."""
+"""Paints the overlay's labels, legend, axes and gizmo.
+
+They are light on dark in both themes, to read over any scene.
+"""
 
 from collections.abc import Callable
 
@@ -70,6 +73,7 @@ def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> QRectF:
 
 
 def paint_axes(painter: QPainter, center: QPointF, view_axes: Array) -> None:
+    """Paints the world's axes, furthest first. The rows of `view_axes` are the view's right, up and back."""
     for axis in np.argsort(view_axes[2]).tolist():
         tip = center + QPointF(view_axes[0, axis], -view_axes[1, axis]) * 24
         painter.setPen(QPen(AXIS_COLORS[axis], 2))

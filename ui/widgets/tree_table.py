@@ -1,7 +1,7 @@
-"""Rows that fold, shown as a flat table.
+"""A tree or a list, shown as a flat table.
 
-QTreeView lays out every expanded row through the model, which in Python takes seconds at 100,000 rows. Here the
-visible rows are one array, and Python runs only for the rows on the screen.
+QTreeView lays out every expanded row through the model, which in Python takes seconds at 100,000 rows. Here the visible
+rows are one array, and Python runs only for the rows on the screen.
 """
 
 from typing import Any
@@ -22,8 +22,12 @@ TOP = QModelIndex()
 INDENT = 14
 
 
-class OutlineModel(QAbstractTableModel):
-    """Entries are numbered parents first. `size` counts an entry with all that is under it; `rows` are those shown."""
+class TreeTableModel(QAbstractTableModel):
+    """An *entry* is an item's index in preorder, so a subtree is a run of entries. A *row* is an index of Qt's.
+
+    `depth`, `size`, `expanded` and `selected` have a value for each entry, where `size` counts the entry and all its
+    descendants. `rows` has the entry of each row, in ascending order, and omits what is folded away or filtered out.
+    """
 
     HEADERS: tuple[str, ...] = ("",)
     RIGHT_ALIGNED: tuple[int, ...] = ()
@@ -46,6 +50,7 @@ class OutlineModel(QAbstractTableModel):
         return rect
 
     def set_entries(self, depth: Array, size: Array, expanded: Array, kept: Array | None = None) -> None:
+        """Replaces the items. `kept` is a mask of the entries that pass the filter."""
         self.depth, self.size, self.expanded, self._kept = depth, size, expanded, kept
         self.selected, self._branches = np.zeros(len(depth), bool), np.flatnonzero(size > 1)
         self.refold()
@@ -54,6 +59,7 @@ class OutlineModel(QAbstractTableModel):
         self.set_entries(np.zeros(count, np.int64), np.ones(count, np.int64), np.zeros(count, bool))
 
     def refold(self) -> None:
+        """Works out the rows again. A folded entry hides the run of `size - 1` entries that follows it."""
         folded = self._branches[~self.expanded[self._branches]]
         shown = ~covered(folded + 1, self.size[folded] - 1, len(self.size))
         self.beginResetModel()
@@ -64,6 +70,7 @@ class OutlineModel(QAbstractTableModel):
         return self._branches[(self._branches < entry) & (self._branches + self.size[self._branches] > entry)]
 
     def row_of(self, entry: int) -> int:
+        """Returns the row that shows an entry, or -1."""
         row = int(np.searchsorted(self.rows, entry))
         return row if row < len(self.rows) and self.rows[row] == entry else -1
 
@@ -95,19 +102,19 @@ class OutlineModel(QAbstractTableModel):
 
 
 class _Delegate(QStyledItemDelegate):
-    def __init__(self, view: "OutlineView") -> None:
+    def __init__(self, view: "TreeTableView") -> None:
         super().__init__(view)
         self._view = view
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        view, model, column = self._view, self._view.outline, index.column()
+        view, model, column = self._view, self._view.table, index.column()
         entry, rect = int(model.rows[index.row()]), view.visualRect(index)
         painter.save()
         if model.selected[entry]:
             painter.fillRect(rect, QColor(theme().selection))
         elif view.hasFocus() and entry == view.entry:
             painter.fillRect(rect, QColor(theme().window))
-        if column == 0 and view.folds:
+        if column == 0 and view.is_tree:
             arrow = view.arrow_rect(index.row())
             if model.size[entry] > 1:
                 paint_icon(
@@ -125,15 +132,19 @@ class _Delegate(QStyledItemDelegate):
         painter.restore()
 
 
-class OutlineView(QTableView):
-    """The selection is the owner's to set: `chosen` only asks for one, its newest entry last."""
+class TreeTableView(QTableView):
+    """Never changes the selection itself: `chosen` asks the owner for one, with the newest entry last.
+
+    `entry_activated` is emitted on a double click or Enter, and `entry` has the keyboard's focus. Only a tree has fold
+    arrows, and lets several entries be chosen.
+    """
 
     chosen = Signal(object)
-    entered_entry = Signal(int)
+    entry_activated = Signal(int)
 
-    def __init__(self, model: OutlineModel, name: str, folds: bool = True, many: bool = True) -> None:
+    def __init__(self, model: TreeTableModel, name: str, is_tree: bool = False) -> None:
         super().__init__()
-        self.outline, self.folds, self._many = model, folds, many
+        self.table, self.is_tree = model, is_tree
         self.entry = self._anchor = -1
         self.empty_text = ""
         self._scroll = 0
@@ -167,7 +178,7 @@ class OutlineView(QTableView):
         self.verticalScrollBar().setValue(self._scroll)
 
     def show_selected(self, entries: Array, reveal: bool) -> None:
-        model = self.outline
+        model = self.table
         model.selected = np.zeros(len(model.size), bool)
         model.selected[entries] = True
         if len(entries):
@@ -185,16 +196,19 @@ class OutlineView(QTableView):
         self.viewport().update()
 
     def fold(self, entry: int, expanded: bool, deep: bool = False) -> None:
-        self.outline.expanded[entry : entry + (self.outline.size[entry] if deep else 1)] = expanded
-        self.outline.refold()
+        self.table.expanded[entry : entry + (self.table.size[entry] if deep else 1)] = expanded
+        self.table.refold()
 
     def fold_all(self, expanded: bool) -> None:
-        self.outline.expanded[:] = expanded
-        self.outline.refold()
+        self.table.expanded[:] = expanded
+        self.table.refold()
 
     def arrow_rect(self, row: int) -> QRect:
-        """Indents are measured among the rows in view, so that a deep branch still has room for its names."""
-        model, first = self.outline, max(self.rowAt(0), 0)
+        """Returns the box of a row's fold arrow.
+
+        Indents are measured among the rows in view, so that a deep branch still has room for its names.
+        """
+        model, first = self.table, max(self.rowAt(0), 0)
         depths = model.depth[model.rows[first : first + self.viewport().height() // self.rowHeight(row) + 2]]
         least = max(int(depths.min()) - 2, 0) if len(depths) else 0
         step = min(INDENT, 0.4 * self.columnWidth(0) / max(int(depths.max(initial=0)) - least, 1))
@@ -203,22 +217,22 @@ class OutlineView(QTableView):
 
     def entry_at(self, point: QPoint) -> int:
         row = self.rowAt(point.y())
-        return int(self.outline.rows[row]) if row >= 0 else -1
+        return int(self.table.rows[row]) if row >= 0 else -1
 
     def on_arrow(self, point: QPoint) -> bool:
         entry = self.entry_at(point)
-        if not self.folds or entry < 0 or self.outline.size[entry] < 2:
+        if not self.is_tree or entry < 0 or self.table.size[entry] < 2:
             return False
         return self.arrow_rect(self.rowAt(point.y())).adjusted(-3, 0, 1, 0).contains(point)
 
     def choose(self, entry: int, modifiers: Qt.KeyboardModifier) -> None:
-        model, chosen = self.outline, np.array([entry])
-        if self._many and modifiers & Qt.KeyboardModifier.ShiftModifier and self._anchor >= 0:
+        model, chosen = self.table, np.array([entry])
+        if self.is_tree and modifiers & Qt.KeyboardModifier.ShiftModifier and self._anchor >= 0:
             low, high = sorted((self._anchor, entry))
             chosen = model.rows[(model.rows >= low) & (model.rows <= high)][:: 1 if entry == high else -1]
         else:
             self._anchor = entry
-            if self._many and modifiers & Qt.KeyboardModifier.ControlModifier:
+            if self.is_tree and modifiers & Qt.KeyboardModifier.ControlModifier:
                 others = np.flatnonzero(model.selected)
                 chosen = others[others != entry] if model.selected[entry] else np.append(others, entry)
         self.chosen.emit(chosen)
@@ -232,8 +246,8 @@ class OutlineView(QTableView):
         if entry < 0:
             self.chosen.emit(np.empty(0, np.int64))
         elif left and self.on_arrow(point):
-            self.fold(entry, not self.outline.expanded[entry], bool(event.modifiers()))
-        elif left or not self.outline.selected[entry]:
+            self.fold(entry, not self.table.expanded[entry], bool(event.modifiers()))
+        elif left or not self.table.selected[entry]:
             self.choose(entry, event.modifiers())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -244,10 +258,10 @@ class OutlineView(QTableView):
         if self.on_arrow(point):
             self.mousePressEvent(event)
         elif self.entry_at(point) >= 0:
-            self.entered_entry.emit(self.entry_at(point))
+            self.entry_activated.emit(self.entry_at(point))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        model, key, entry = self.outline, Qt.Key(event.key()), min(self.entry, len(self.outline.size) - 1)
+        model, key, entry = self.table, Qt.Key(event.key()), min(self.entry, len(self.table.size) - 1)
         row, page = (
             int(np.searchsorted(model.rows, entry)) - (entry < 0),
             self.viewport().height() // max(self.rowHeight(0), 1),
@@ -279,15 +293,15 @@ class OutlineView(QTableView):
         elif key == Qt.Key.Key_Right and branch and row + 1 < len(model.rows):
             self.choose(int(model.rows[row + 1]), Qt.KeyboardModifier.NoModifier)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and entry >= 0:
-            self.entered_entry.emit(entry)
-        elif event.matches(QKeySequence.StandardKey.SelectAll) and self._many:
+            self.entry_activated.emit(entry)
+        elif event.matches(QKeySequence.StandardKey.SelectAll) and self.is_tree:
             self.chosen.emit(model.rows)
         else:
             event.ignore()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if not len(self.outline.rows):
+        if not len(self.table.rows):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme().muted))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap

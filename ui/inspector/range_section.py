@@ -19,7 +19,7 @@ from okeditor.core.edit import materials
 from okeditor.core.formats.images import load_texture
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
-from okeditor.ui.widgets.basic import IconButton, holding, label, row, tip, to_qimage
+from okeditor.ui.widgets.basic import IconButton, label, row, tip, to_qimage, widget_with
 
 SWATCH = 56
 TRANSMISSION = (
@@ -50,7 +50,7 @@ FLAGS = {
 
 
 def _swatches(image: Image, ratio: float) -> QPixmap:
-    """The colour beside the alpha."""
+    """Returns a small picture of a texture's colour, beside one of its alpha in grey."""
     side = round(SWATCH * ratio)
     y, x = (np.linspace(0, size - 1, side).round().astype(int) for size in image.preview.shape[:2])
     small = image.preview[y][:, x]
@@ -108,13 +108,13 @@ class RangeSection(Section):
             self.editor.add_row(NUMBERS[name], field, CUTOFF_TIP if name == "alpha_cutoff" else "")
         flags = list(self.flags.values())
         for pair in (flags[:2], flags[2:]):
-            form.addRow(holding(row(*pair)))
+            form.addRow(widget_with(row(*pair)))
         texture = row(self.swatch, self.choose, self.remove, None)
         texture.setAlignment(Qt.AlignmentFlag.AlignTop)
         form.addRow("Texture", texture)
 
     def _primitives(self) -> Array:
-        """This range, and every range of the other selected objects."""
+        """Returns the primitive instances to edit: this range, and every range of the other selected objects."""
         snapshot, selection = self._context.queue.snapshot, self._context.selection.nodes
         return np.append(
             snapshot.primitives_of(selection[selection != self._node]),
@@ -144,7 +144,7 @@ class RangeSection(Section):
             )
 
     def show_node(self, node: int) -> bool:
-        """Also for a range that this frame leaves out, with the state that it would have."""
+        """Lists the node's ranges. One that this frame leaves out is shown with the state that it would have."""
         self._queue = queue = self._context.queue.as_if_drawn(node)
         numbers = np.unique(queue.range).tolist()
         kept = max(self.chooser.currentIndex(), 0) if node == self._node else 0
@@ -175,6 +175,7 @@ class RangeSection(Section):
         }
         for name, text in facts.items():
             self.facts[name].setText(text)
+        # Primitive instances past `lasting` were made by a draw_self() hook for this frame, and cannot be edited.
         own = queue.primitive[rows[0]] < queue.primitives.lasting
         users = len(materials.users(store, int(queue.primitives.material[queue.primitive[rows[0]]]))) if own else 0
         shared = (
@@ -199,9 +200,9 @@ class RangeSection(Section):
             self.editor.form.setRowVisible(field, applies[name])
         for name, box in self.flags.items():
             box.setChecked(getattr(material, name))
-        if settled := BLENDED not in queue.render_pass[rows]:
+        if fixed_by_pass := BLENDED not in queue.render_pass[rows]:
             self.flags["depth_write"].setChecked(state.depth_write)
-        self.flags["depth_write"].setEnabled(not settled)
+        self.flags["depth_write"].setEnabled(not fixed_by_pass)
         self.swatch.setPixmap(
             _swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap()
         )
@@ -214,5 +215,7 @@ class RangeSection(Section):
             for title, texture in zip(MAP_TITLES, material.maps, strict=True)
             if texture
         ]
-        self.maps.setText("\n".join(lines + [TRANSMISSION] * (material.transmission > 0)))
+        if material.transmission > 0:
+            lines.append(TRANSMISSION)
+        self.maps.setText("\n".join(lines))
         self.form.setRowVisible(self.maps, bool(self.maps.text()))

@@ -1,4 +1,4 @@
-"""The inspector's sections on where a node is, and on its camera, light and extras."""
+"""The inspector's sections on a node's transform, camera, light and extras."""
 
 import json
 from dataclasses import replace
@@ -30,7 +30,7 @@ class TransformSection(Section):
         for title, step in zip(("Position", "Rotation", "Scale"), steps, strict=True):
             for axis in "XYZ":
                 self.fields.append(NumberField(context, f"{title} {axis}", partial(self._set, len(self.fields)), step))
-            self.form.addRow(title + " °" * (title == "Rotation"), row(*self.fields[-3:]))
+            self.form.addRow(f"{title} °" if title == "Rotation" else title, row(*self.fields[-3:]))
         self.world = label(role="hint", wrap=True)
         self.form.addRow(self.world)
 
@@ -40,11 +40,12 @@ class TransformSection(Section):
     def show_node(self, node: int) -> bool:
         context, snapshot = self._context, self._context.queue.snapshot
         values = transform_edits.components(context.store, context.selection.nodes)
+        # `values` has a row of nine components for each selected node. A field is blank where they differ.
         for field, last, spread in zip(self.fields, values[-1].tolist(), np.ptp(values, axis=0), strict=True):
             field.show_value(last if spread < 1e-9 else None)
         origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.transforms.matrix[node, :3, 3])
-        mirrored = " Mirrored." * bool(snapshot.transforms.mirrored[node])
-        skinned = " Its joints place it: glTF ignores this transform." * (node in context.store.data.skins)
+        mirrored = " Mirrored." if snapshot.transforms.mirrored[node] else ""
+        skinned = " Its joints place it: glTF ignores this transform." if node in context.store.data.skins else ""
         self.world.setText(f"In the world at {origin}.{mirrored}{skinned}")
         return True
 
@@ -52,7 +53,7 @@ class TransformSection(Section):
 class _RecordSection(Section):
     """Edits the fields of a node's entry in one of the store's tables.
 
-    `numbers` has each field's title and its step in a drag. With a step of 0, that is a share of the value.
+    `numbers` has each field's title and its step for one pixel of a drag. A step of 0 means 1% of the value.
     """
 
     unset = "fitted"

@@ -41,7 +41,7 @@ class _TraitSection(Section):
         return self._context.store.snapshot().traits.of(node)
 
     def _set(self, name: str, change: Callable[[Any], Any]) -> None:
-        """`change` makes each selected node's new value from its old one."""
+        """Sets a trait on every selected node. `change` makes each new value from the old one."""
         store, nodes = self._context.store, self._context.selection.nodes.tolist()
         new = [change(getattr(self._traits(node), name)) for node in nodes]
         with store.edit(f"Set {name.replace('_', ' ')}"):
@@ -74,6 +74,7 @@ class _TraitSection(Section):
 
 
 def _with(vector: tuple[float, ...] | None, at: int, value: float) -> list[float]:
+    """Returns the vector with one component replaced."""
     return [value if axis == at else old for axis, old in enumerate(vector or (0, 0, 0))]
 
 
@@ -87,7 +88,7 @@ def _show(widget: QWidget, value: Any) -> None:
 
 
 class KindSection(_TraitSection):
-    """Its fields follow from the kinds' records, so a new kind needs only a hint."""
+    """Its fields are made from the kinds' records, so a new kind needs only an entry in HINTS."""
 
     def __init__(self, context: DocumentContext) -> None:
         super().__init__(context, "Kind")
@@ -160,7 +161,7 @@ class MotionSection(_TraitSection):
 
 
 class RulesSection(_TraitSection):
-    """`compute` is the button that asks for the areas' lists to be sampled."""
+    """`compute` is the button that samples which areas can be seen from each area."""
 
     def __init__(self, context: DocumentContext) -> None:
         super().__init__(context, "Rules")
@@ -197,6 +198,7 @@ class RulesSection(_TraitSection):
             self.add_row(title, each, SEES_TIP if each is self.sees else "")
 
     def _add_switched(self, box: QCheckBox, field: QWidget) -> None:
+        """Adds a row whose label is the check box that switches its field on."""
         box.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)  # Level with its field.
         self.form.addRow(box, field)
 
