@@ -152,6 +152,8 @@ class DocumentContext:
         self.display = replace(self.display, until=None, solo=None)
         self.camera.reset(view)
         self.scene_changed.emit()
+        # Pausing emits `queue_changed`, which no panel may get before it has heard of the new scene.
+        self.stop_playing.emit()
         self.refresh(force=True)
         self.selection.changed.emit()
         self.display_changed.emit()

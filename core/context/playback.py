@@ -39,7 +39,6 @@ class Playback:
 
     def _leave_scene(self) -> None:
         self._interrupted = self.playing
-        self._pause()
 
     def _pause(self) -> None:
         if self.playing:

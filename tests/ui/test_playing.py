@@ -33,9 +33,11 @@ def test_play_pause_step_and_reset_leave_the_document_alone(passing):
     app.qtbot.waitUntil(lambda: scene.time > 0.3)
     app.keys("Space")
     app.rest()
-    assert (app.picture() != before).any() and not app.context.document.dirty
+    assert (app.picture() != before).any()
+    assert not app.context.document.dirty
     app.keys("Ctrl+Space", "Shift+Space", "]")
-    assert scene.time == pytest.approx(1 / 30 + 1 / 60) and app.window.time_bar.time.text() == "0.05 / 2.00 s"
+    assert scene.time == pytest.approx(1 / 30 + 1 / 60)
+    assert app.window.time_bar.time.text() == "0.05 / 2.00 s"
     app.keys("<", "]")
     assert scene.time == pytest.approx(1 / 30 + 1 / 60 + 1 / 120)
     app.keys("Ctrl+Space")
@@ -43,12 +45,25 @@ def test_play_pause_step_and_reset_leave_the_document_alone(passing):
     assert (app.picture() == before).all()
 
 
+@pytest.mark.parametrize("keys", ["Space", "Ctrl+Shift+R"])
+def test_opening_a_smaller_document_ends_playing_and_recording(passing, keys):
+    passing.keys(keys)
+    assert passing.context.running
+    passing.keys("Ctrl+N")
+    passing.rest()
+    assert not passing.workspace.playback.playing
+    assert not passing.workspace.recording.under_way
+    assert passing.rows(passing.tree) == []
+
+
 def test_the_time_bar_is_there_only_when_something_moves(app):
     app.show(scene_of(pane("a")))
-    assert not app.window.time_bar.isVisible() and not app.window.registry.qactions["play.toggle"].isEnabled()
+    assert not app.window.time_bar.isVisible()
+    assert not app.window.registry.qactions["play.toggle"].isEnabled()
     app.click_row("a")
     fill(app, app.panels["inspector"].motion.spin[1], "90")
-    assert app.window.time_bar.isVisible() and app.window.registry.qactions["play.toggle"].isEnabled()
+    assert app.window.time_bar.isVisible()
+    assert app.window.registry.qactions["play.toggle"].isEnabled()
     assert app.context.scene.find("/a").spin == pytest.approx((0, np.pi / 2, 0))
 
 
@@ -60,7 +75,8 @@ def test_the_slider_poses_a_skin_and_a_click_picks_the_posed_shape(app, tmp_path
     assert app.context.scene.time == pytest.approx(1, abs=0.02)
     spot = app.context.queue.mesh(0).positions[:3].T @ [0.1, 0.1, 0.8]
     app.click(spot)
-    assert spot[0] > 1.5 and app.selected == ["/pane"]
+    assert spot[0] > 1.5
+    assert app.selected == ["/pane"]
     app.keys("Ctrl+Space")
     app.click(spot)
     assert app.selected == []
@@ -80,9 +96,9 @@ def test_a_recording_finds_the_stale_frames_and_a_click_shows_one(passing):
     app, panel, recording = passing, passing.window.panels.widgets["motion"], passing.window.workspace.recording
     panel.seconds.setValue(1.3)
     app.keys("Ctrl+Shift+R")
-    app.qtbot.waitUntil(lambda: len(recording.moments) == 78 and not recording.under_way, timeout=90_000)
+    app.qtbot.waitUntil(lambda: len(recording.results) == 78 and not recording.under_way, timeout=90_000)
     app.rest()
-    assert [each.index for each in recording.moments if each.stale_pixels] == list(range(61, 72))
+    assert [each.index for each in recording.results if each.stale_pixels] == list(range(61, 72))
     assert [each.cause for each in app.workspace.diagnosis.current.findings] == ["stale-order"]
     app.qtbot.waitUntil(lambda: "1 pop" in panel.summary.text())
     for seconds, causes in ((0.5, []), (1.1, ["stale-order"])):
@@ -109,7 +125,8 @@ def test_stats_count_the_frame_and_name_the_costly_hook_and_the_log_has_events(a
         lambda: len(stats.samples) > 5 and len(stats.model.costs) > 1 and app.panels["motion"].model.events != []
     )
     app.workspace.playback.play(False)
-    assert stats.samples[-1][-4:] == [1, 1, 2, 1] and max(each[1] for each in stats.samples) > 0
+    assert stats.samples[-1][-4:] == [1, 1, 2, 1]
+    assert max(each[1] for each in stats.samples) > 0
     assert app.rows(stats.hooks, 1)[0] == "step_self() of /ball"
     assert app.rows(app.panels["motion"].events, 1) == ["/ball entered /door"]
 
@@ -120,10 +137,12 @@ def test_each_kind_is_added_picked_previewed_and_filtered(app, kind):
     app.window.registry.qactions[f"add.{kind.lower()}"].trigger()
     app.rest()
     preview = app.panels["inspector"].preview
-    assert preview.isVisible() and (preview.image or len(preview.outline))
+    assert preview.isVisible()
+    assert preview.image or len(preview.outline)
     app.context.selection.set([])
-    app.click((0, 0.5 * (kind == "Emitter"), 0))
-    assert app.selected == [f"/{kind.lower()}"] and app.panels["inspector"].kind.kind.currentText() == kind
+    app.click((0, 0.5 if kind == "Emitter" else 0, 0))
+    assert app.selected == [f"/{kind.lower()}"]
+    assert app.panels["inspector"].kind.kind.currentText() == kind
     app.window.registry.qactions["add.box"].trigger()
     app.panels["scene"].search.setText(f"kind:{kind}")
     assert app.panels["scene"].count.text() == "1 of 2 match"
@@ -137,9 +156,11 @@ def test_the_inspector_edits_kinds_and_rules_and_gives_the_reason(app):
     fill(app, inspector.kind.fields["emitter", "rate"], "5")
     assert item.traits.emitter.rate == 5
     fill(app, inspector.kind.fields["emitter", "life"], "-1")
-    assert "okinawa.emitter.life" in app.banner("edit") and item.traits.emitter.life == 2
+    assert "okinawa.emitter.life" in app.banner("edit")
+    assert item.traits.emitter.life == 2
     fill(app, inspector.rules.limits["draw_within"][1], "3")
-    assert "drawn only within 3" in inspector.details.text() and not len(app.context.frame)
+    assert "drawn only within 3" in inspector.details.text()
+    assert not len(app.context.frame)
     inspector.rules.limits["draw_within"][0].click()
     assert item.traits.draw_within is None
 
@@ -152,7 +173,8 @@ def test_visibility_is_computed_from_the_inspector_and_undone(app):
         rules.area.click()
     rules.compute.click()
     app.rest()
-    assert rules.sees.text() == "a" and "sample" in app.banner("edit")
+    assert rules.sees.text() == "a"
+    assert "sample" in app.banner("edit")
     app.context.document.undo()
     assert rules.sees.text() == "every area"
 

@@ -25,10 +25,10 @@ GESTURES_AND_MARKS = {
     "Tree": {
         "Drag": "Reparent or reorder; with Shift, keep the local transform",
         "Shift and an arrow, or *": "Fold or unfold a whole branch",
-        "O, B, V": "Draws in the opaque, blended or overlay pass; outlined if only its descendants do",
-        "!": "Makes wrong pixels in this view; outlined if only its descendants do",
+        "O, B, V": "Draws in the opaque, blended or overlay pass; hollow if only its descendants do",
+        "!": "Makes wrong pixels in this view; hollow if only its descendants do",
         "A grey name": "Not drawn: hidden, invisible, refused or scaled to zero",
-        "A bug": "One of its Python hooks raised; outlined if only a descendant's did",
+        "A bug": "One of its Python hooks raised; hollow if only a descendant's did",
     },
     "Inspector": {
         "Drag a number sideways": "Change it, as one undo step; Esc takes it back",

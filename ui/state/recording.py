@@ -99,7 +99,6 @@ class Recording:
 
     def _forget(self) -> None:
         self.results, self.planned = [], 0
-        self.stop()
 
     def go_to(self, index: int) -> None:
         """Shows a frame as it was drawn, with the order that it had."""
