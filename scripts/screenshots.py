@@ -1,9 +1,9 @@
 """Works the window and saves the manual's pictures. Run it through scripts/screenshots."""
 
-import time
 from pathlib import Path
 
 import PIL.Image
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from okeditor import View
@@ -15,25 +15,21 @@ PATIENCE_SECONDS = 300
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the window did not come to rest")
-        QApplication.processEvents()
-        time.sleep(0.002)
+    loop, check = QEventLoop(), QTimer(interval=20)
+    check.timeout.connect(lambda: condition() and loop.quit())
+    check.start()
+    QTimer.singleShot(PATIENCE_SECONDS * 1000, loop, lambda: loop.exit(1))
+    if loop.exec():
+        raise TimeoutError("the window did not come to rest")
 
 
 def rest(window):
-    """Until it has been calm for a while, since some panels follow on a timer."""
-    context, busy_at = window.context, time.monotonic()
+    """Waits until the view is diagnosed and nothing is scheduled, since some panels follow on a timer."""
+    workspace = window.workspace
 
     def calm():
-        nonlocal busy_at
-        if window.workspace.files.loading or not (
-            context.at_rest and window.workspace.background.idle and window.workspace.diagnosis.current
-        ):
-            busy_at = time.monotonic()
-        return time.monotonic() - busy_at > 0.7
+        scheduled = any(each.isActive() and each.isSingleShot() for each in window.findChildren(QTimer))
+        return workspace.background.idle and workspace.diagnosis.current and not scheduled
 
     wait_for(calm)
 

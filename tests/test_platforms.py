@@ -6,7 +6,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -26,7 +25,7 @@ DRIVERS = {
 }
 RENDERER = (
     "from okeditor.core.render.context import GlThread; from okeditor.core.render.gl import gl; thread = GlThread(); "
-    "print(thread.submit(lambda painter: gl.glGetString(gl.GL_RENDERER)).result()); thread.close()"
+    "print(thread.submit(lambda backend: gl.glGetString(gl.GL_RENDERER)).result()); thread.close()"
 )
 
 
@@ -48,7 +47,7 @@ def test_another_driver_gives_the_same_verdict(tmp_path, driver):
     variables = DRIVERS[driver] | {"XDG_RUNTIME_DIR": str(tmp_path)}
     if driver not in python("-c", RENDERER, **variables).stdout:
         pytest.skip(f"Mesa has no {driver} here")
-    # Enough untextured triangles for the painter to flush between them, where it does.
+    # Enough untextured triangles for the GL backend to flush between them, where it does.
     document = Document()
     root = document.add("group")
     for at in range(8):
@@ -93,7 +92,7 @@ def test_without_egl_the_window_uses_glx():
 
 
 @linux_only
-def test_the_window_under_wayland(tmp_path_factory):
+def test_the_window_under_wayland(tmp_path_factory, qtbot):
     if not shutil.which("weston"):
         pytest.skip("needs weston")
     folder = tmp_path_factory.mktemp("w")
@@ -101,8 +100,7 @@ def test_the_window_under_wayland(tmp_path_factory):
     command = ["weston", "--backend=headless-backend.so", "--socket=w", "--no-config", "--width=1600", "--height=1000"]
     with subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL) as compositor:
         try:
-            while not (folder / "w").exists() and compositor.poll() is None:
-                time.sleep(0.05)
+            qtbot.waitUntil(lambda: (folder / "w").exists() or compositor.poll() is not None, timeout=60_000)
             seen = window(DISPLAY=None, **variables)
         finally:
             compositor.terminate()

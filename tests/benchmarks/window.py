@@ -35,15 +35,24 @@ painting = [0.0]
 def timed_paint(canvas, paint=Canvas.paintGL):
     start = time.perf_counter()
     paint(canvas)
-    painting[0] += (time.perf_counter() - start) * (canvas.preparing is None)
+    if canvas.preparing is None:
+        painting[0] += time.perf_counter() - start
+
+
+def run_until(condition):
+    """Runs the event loop until the condition holds."""
+    loop, check = QEventLoop(), QTimer(interval=1)
+    check.timeout.connect(lambda: condition() and loop.quit())
+    if not condition():
+        check.start()
+        loop.exec()
+        check.stop()
 
 
 def wait(window):
-    while busy(window):
-        QApplication.processEvents()
-        time.sleep(0.001)
+    run_until(lambda: not busy(window))
     QApplication.processEvents()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # Only a real event loop does this by itself.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # Those from outside any event loop.
 
 
 def busy(window):
@@ -58,7 +67,7 @@ def busy(window):
 
 
 def once(window, action):
-    """The interaction's own time, and the viewport's."""
+    """Returns the interaction's own time, and the viewport's."""
     wait(window)
     painting[0], start = 0.0, time.perf_counter()
     action()
@@ -71,7 +80,7 @@ def median(window, action, part=0):
 
 
 def longest_stall(window, action):
-    """Until all that the action has set off is done. The viewport's frames are left out; its uploads are not."""
+    """Returns the longest block of the event loop until all is done. It counts uploads, but not the frames drawn."""
 
     def now():
         return time.perf_counter() - painting[0]
@@ -150,9 +159,8 @@ def workflow(window, path):
         wait(window)
         start = time.perf_counter()
         action()
-        while window.workspace.files.loading or window.workspace.files.saving.under_way or canvas.preparing is not None:
-            QApplication.processEvents()
-            time.sleep(0.001)
+        files = window.workspace.files
+        run_until(lambda: not (files.loading or files.saving.under_way) and canvas.preparing is None)
         canvas.repaint()
         return time.perf_counter() - start
 

@@ -59,6 +59,10 @@ class Driver:
         QApplication.processEvents()
         self.qtbot.waitUntil(calm, timeout=30_000)
 
+    def scheduled(self):
+        """Returns the window's timers that are running."""
+        return [each for each in self.window.findChildren(QTimer) if each.isActive()]
+
     def saved(self):
         self.qtbot.waitUntil(lambda: not self.workspace.files.saving.under_way, timeout=30_000)
 

@@ -74,7 +74,7 @@ class Walk:
                     self._start()
                 self.done.append(move.__name__)
                 move()
-                self._wait(self._rng.choice([0] * 16 + [10, 30, 60, 250]))
+                self._rng.choices([self._turn, self._until_loaded, self._until_settled], [16, 2, 2])[0]()
                 self._close_popups()
         finally:
             self._answering.stop()
@@ -84,13 +84,26 @@ class Walk:
         error.add_note(f"after {len(self.done)} steps, the last being {self.done[-6:]}")
         self.faults.append(error)
 
-    def _wait(self, milliseconds):
+    def _turn(self, done=lambda: True):
+        """Runs the event loop once, and on until `done` holds and every modal dialog has been answered."""
         QApplication.processEvents()
-        if milliseconds:
-            self.app.qtbot.wait(milliseconds)
-        while QApplication.activeModalWidget():
-            self.app.qtbot.wait(10)
+        self.app.qtbot.waitUntil(lambda: bool(done()) and not QApplication.activeModalWidget(), timeout=120_000)
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def _until_loaded(self):
+        self._turn(lambda: not self.window.workspace.files.loading)
+
+    def _until_settled(self):
+        """A scene that plays, or whose hooks keep changing it, never comes to rest, but it does signal."""
+        context, signalled = self.window.context, []
+        for signal in (context.settled, context.progressed):
+            signal.connect(lambda: signalled.append(True))
+        self._turn(lambda: signalled or context.at_rest or not self.window.isVisible())
+
+    def _until_noticed(self):
+        watch, signalled = self.window.workspace.files.watch, []
+        watch.changed.connect(lambda: signalled.append(True))
+        self._turn(lambda: signalled or not watch.stale)
 
     def _close_popups(self):
         while popup := QApplication.activePopupWidget():
@@ -191,7 +204,7 @@ class Walk:
     def _redock_viewport(self):
         """As a window of its own and back, each of which gives it a new OpenGL context."""
         self.window.takeCentralWidget().show()
-        self._wait(self._rng.choice([0, 50]))
+        self._rng.choice([self._turn, self._until_loaded])()
         self.window.setCentralWidget(self.window.viewport)
 
     def _touch_file(self):
@@ -199,7 +212,7 @@ class Walk:
         if path and path.parent == self._folder and path.exists():
             data = path.read_bytes()
             path.write_bytes(data[: len(data) // 2])
-            self._wait(self._rng.choice([0, 400]))
+            self._rng.choice([self._turn, self._until_noticed])()
             path.write_bytes(data)
 
     def _close_during_load(self):

@@ -58,7 +58,9 @@ def poll(window):
         if "move" in modes:
             modes.remove("move")
             window.windowHandle().setScreen(QApplication.screens()[-1])
-            return QTimer.singleShot(500, lambda: poll(window))
+            return QTimer.singleShot(0, lambda: poll(window))
+        if window.devicePixelRatioF() != window.screen().devicePixelRatio():
+            return QTimer.singleShot(50, lambda: poll(window))
         print(json.dumps(report(window)))
     except Exception:
         traceback.print_exc()

@@ -20,7 +20,7 @@ from okeditor.core.formats import writing
 from okeditor.ui import foreground
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.dialogs.palette import matching
-from okeditor.ui.error_reports import Faults
+from okeditor.ui.error_reports import ErrorReporter
 
 
 @pytest.fixture
@@ -35,19 +35,22 @@ def test_the_palette_runs_a_command_by_name(app, file):
     app.keys("Ctrl+K")
     QTest.keyClicks(palette.search, "delete")
     QTest.keyClick(palette.search, Qt.Key.Key_Return)
-    assert palette.isVisible() and palette.hint.text().startswith("Not available")
+    assert palette.isVisible()
+    assert palette.hint.text().startswith("Not available")
     palette.search.setText("add light")
     QTest.keyClick(palette.search, Qt.Key.Key_Down)
     chosen = palette.model.commands[1].text
     QTest.keyClick(palette.search, Qt.Key.Key_Return)
-    assert not palette.isVisible() and app.selected == [f"/{chosen.lower()}"]
+    assert not palette.isVisible()
+    assert app.selected == [f"/{chosen.lower()}"]
 
 
 def test_every_command_is_found_first_by_its_name_and_no_keys_clash(app):
     commands = app.window.registry.table.values()
     assert all(matching(commands, each.text.removesuffix("…"))[0] is each for each in commands)
     keys = [key.toString() for each in commands if each.keys for key in QKeySequence.listFromString(each.keys)]
-    assert all(keys) and len(keys) == len(set(keys))
+    assert all(keys)
+    assert len(keys) == len(set(keys))
 
 
 def test_every_control_has_an_accessible_name(app, file):
@@ -63,7 +66,8 @@ def test_every_control_has_an_accessible_name(app, file):
         and not each.inherits("QTableCornerButton")
         and not QAccessible.queryAccessibleInterface(each).text(QAccessible.Text.Name)
     ]
-    assert len(controls) > 40 and unnamed == []
+    assert len(controls) > 40
+    assert unnamed == []
 
 
 def choose(app, action_id):
@@ -121,7 +125,8 @@ def test_the_copied_command_renders_the_same_picture(app, file, keys, tmp_path, 
     assert differing(rendered, app.picture()) < 0.0001 < differing(rendered, rendered[0, 0])
     app.click_row("far")
     app.keys("H", ".", "Ctrl+Shift+C")
-    assert "what you have hidden" in app.banner("edit") and "--until 0" in QApplication.clipboard().text()
+    assert "what you have hidden" in app.banner("edit")
+    assert "--until 0" in QApplication.clipboard().text()
 
 
 def test_a_screenshot_has_the_marks_but_no_banner(app, file, tmp_path):
@@ -139,17 +144,20 @@ def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monke
     app.keys("Del", "Ctrl+S")
     app.click_row("near")
     app.keys("Del")
-    assert app.workspace.files.saving.under_way and app.rows(app.tree) == ["house"]
+    assert app.workspace.files.saving.under_way
+    assert app.rows(app.tree) == ["house"]
     go.set()
     app.saved()
-    assert [each.path for each in load(file).scene.draw()] == ["/house/near"] and app.window.isWindowModified()
+    assert [each.path for each in load(file).scene.draw()] == ["/house/near"]
+    assert app.window.isWindowModified()
     app.keys("Ctrl+Z")
     assert not app.window.isWindowModified()
 
     go.clear()
     app.keys("Ctrl+Z", "Ctrl+S")
-    QTimer.singleShot(100, go.set)
-    assert app.window.close() and len(load(file).scene.draw()) == 2
+    QTimer.singleShot(0, go.set)  # It fires only once close() is waiting for the save.
+    assert app.window.close()
+    assert len(load(file).scene.draw()) == 2
 
 
 def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, monkeypatch):
@@ -179,7 +187,8 @@ def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, mon
         ticker.stop()
         app.activate()
         app.rest()
-        assert len(set(seen)) >= 3 and len(store.history.steps) == (not stopping)
+        assert len(set(seen)) >= 3
+        assert len(store.history.steps) == (not stopping)
         assert (app.workspace.diagnosis.current.wrong_pixels > 0) == stopping
 
 
@@ -188,14 +197,16 @@ def test_a_failed_save_keeps_the_window_open(app, file):
     app.keys("Del")
     file.chmod(0o444)
     app.answer(lambda box: box.button(box.StandardButton.Save).click())
-    assert not app.window.close() and "read-only" in app.banner("file") and app.context.document.dirty
+    assert not app.window.close()
+    assert "read-only" in app.banner("file")
+    assert app.context.document.dirty
 
 
 @pytest.mark.qt_no_exception_capture
 def test_an_unexpected_error_gives_one_dialog_and_the_work_survives(app, file, tmp_path, monkeypatch):
     printed = []
     monkeypatch.setattr(sys, "excepthook", lambda kind, *rest: printed.append(kind))
-    faults = Faults(app.window, guest=False)
+    reporter = ErrorReporter(app.window, guest=False)
     app.click_row("far")
     app.keys("Del")
 
@@ -206,10 +217,12 @@ def test_an_unexpected_error_gives_one_dialog_and_the_work_survives(app, file, t
 
     for _ in range(3):
         QTimer.singleShot(0, faulty)
-    app.qtbot.waitUntil(lambda: faults.dialog is not None and "fault" in app.workspace.banners.shown)
-    faults.dialog.copy.click()
+    app.qtbot.waitUntil(lambda: reporter.dialog is not None and "error" in app.workspace.banners.shown)
+    reporter.dialog.copy.click()
     text = QApplication.clipboard().text()
-    assert text.startswith("okeditor ") and text.count("IndexError: planted") == 1 and printed == [IndexError]
+    assert text.startswith("okeditor ")
+    assert text.count("IndexError: planted") == 1
+    assert printed == [IndexError]
 
     def name_it():
         dialog = QApplication.activeModalWidget()
@@ -217,23 +230,24 @@ def test_an_unexpected_error_gives_one_dialog_and_the_work_survives(app, file, t
         dialog.accept()
 
     QTimer.singleShot(0, name_it)
-    faults.dialog.save.click()
+    reporter.dialog.save.click()
     app.saved()
     assert [each.path for each in load(tmp_path / "kept.glb").scene.draw()] == ["/house/near"]
-    faults.dialog.accept()
+    reporter.dialog.accept()
 
 
 @pytest.mark.qt_no_exception_capture
 def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(app, monkeypatch):
     printed = []
     monkeypatch.setattr(sys, "excepthook", lambda kind, *rest: printed.append(kind))
-    faults = Faults(app.window, guest=True)
+    reporter = ErrorReporter(app.window, guest=True)
     QTimer.singleShot(0, lambda: 1 / 0)
     app.qtbot.waitUntil(lambda: printed == [ZeroDivisionError])
     app.rest()
-    assert faults.dialog is None
+    assert reporter.dialog is None
     monkeypatch.setattr("okeditor.ui.files.opening.load", lambda *arguments: [][0])
     app.open("one-root.gltf")
-    app.qtbot.waitUntil(lambda: faults.dialog is not None)
-    assert "IndexError" in faults.dialog.details.toPlainText() and not app.workspace.files.loading
-    faults.dialog.accept()
+    app.qtbot.waitUntil(lambda: reporter.dialog is not None)
+    assert "IndexError" in reporter.dialog.details.toPlainText()
+    assert not app.workspace.files.loading
+    reporter.dialog.accept()

@@ -18,9 +18,11 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding (Okinawa)")
     assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
     app.click_cell(panel.view, 0)
-    assert set(app.selected) == {"/house/near", "/house/far"} and "Promote them to roots" in panel.fix.text()
+    assert set(app.selected) == {"/house/near", "/house/far"}
+    assert "Promote them to roots" in panel.fix.text()
     drawn, exact = (pixels(image)[image.height() // 2, image.width() // 2] for image in panel.crops.images[:2])
-    assert drawn[2] > drawn[0] and exact[0] > exact[2]
+    assert drawn[2] > drawn[0]
+    assert exact[0] > exact[2]
     where = pixels(panel.crops.images[2])
     assert tuple(where[len(where) // 2, len(where) // 2]) == WRONG_COLOR != tuple(where[0, 0])
     assert (pixels(app.viewport.grab().toImage()) == WRONG_COLOR).all(2).sum() > 1000
@@ -50,9 +52,9 @@ def test_the_sweep_goes_to_the_worst_view_and_a_bar_to_its_own(app):
     QTest.mouseClick(panel.sweep_button, LEFT)
     app.qtbot.waitUntil(lambda: not diagnosis.sweeping, timeout=30_000)
     app.rest()
-    assert (
-        app.context.camera.view.eye[2] < 0 and diagnosis.current.findings and "only a sample" in panel.sweep_note.text()
-    )
+    assert app.context.camera.view.eye[2] < 0
+    assert diagnosis.current.findings
+    assert "only a sample" in panel.sweep_note.text()
     QTest.mouseClick(panel.strip, LEFT, NONE, panel.strip.bar(0).center().toPoint())
     assert app.context.camera.view.eye == diagnosis.samples[0].view.eye
 
@@ -64,11 +66,12 @@ def test_the_draws_are_grouped_counted_filtered_and_tied_to_the_selection(app):
     names = ["Opaque pass, near to far", "wall", "Blended pass, far to near", "house", "near", "far"]
     app.qtbot.waitUntil(lambda: app.rows(view) == names and "…" not in app.rows(view, 5))
     written = app.rows(view, 5)
-    assert int(written[1].replace(",", "")) == (app.picture() == (0, 255, 0)).all(2).sum() and written[4:] == ["0", "0"]
+    assert int(written[1].replace(",", "")) == (app.picture() == (0, 255, 0)).all(2).sum()
+    assert written[4:] == ["0", "0"]
     app.click_cell(view, 4)
     assert app.selected == ["/house/near"]
     app.click_row("wall")
-    assert view.outline.selected.nonzero()[0].tolist() == [1]
+    assert view.table.selected.nonzero()[0].tolist() == [1]
     app.panels["draws"].search.setText("far")
     assert app.rows(view) == [names[2], "house", "far"]
 
@@ -79,19 +82,25 @@ def test_the_timeline_scrubs_by_drag_keys_and_play(app):
     timeline = app.panels["draws"].timeline
     app.drag(timeline, QPoint(timeline.width() - 2, 9), QPoint(2, 9))
     red, green, blue = app.color(MIDDLE)
-    assert app.context.display.until == 0 and red > 200 and 10 < green < 90 and 10 < blue < 90
+    assert app.context.display.until == 0
+    assert red > 200
+    assert 10 < green < 90
+    assert 10 < blue < 90
     timeline.setFocus()
     app.keys("Right")
-    assert app.color(MIDDLE)[1] > 200 and (np.abs(app.picture() - (77, 242, 255)) <= 1).all(2).any()
+    assert app.color(MIDDLE)[1] > 200
+    assert (np.abs(app.picture() - (77, 242, 255)) <= 1).all(2).any()
     app.keys("Home", "P")
     app.qtbot.waitUntil(lambda: not timeline.playing)
-    assert app.context.display.until is None and app.color(MIDDLE) == (0, 0, 255)
+    assert app.context.display.until is None
+    assert app.color(MIDDLE) == (0, 0, 255)
 
 
 def test_a_pass_can_be_soloed(app):
     app.open("behind-wall.gltf")
     app.window.registry.qactions["solo.blended"].trigger()
-    assert app.color(MIDDLE)[1] < 30 and app.panels["draws"].solo.currentText() == "Only blended"
+    assert app.color(MIDDLE)[1] < 30
+    assert app.panels["draws"].solo.currentText() == "Only blended"
 
 
 def test_a_frozen_frame_keeps_its_list_and_shows_what_was_culled(app):
@@ -101,7 +110,8 @@ def test_a_frozen_frame_keeps_its_list_and_shows_what_was_culled(app):
     app.rest()
     assert [draw.path for draw in app.context.frame] == ["/seen"]
     red, green, _ = app.color((16, 1, 0))
-    assert app.color((1, 1, 0)) == (0, 255, 0) and red > green + 20
+    assert app.color((1, 1, 0)) == (0, 255, 0)
+    assert red > green + 20
     app.keys("Z")
     assert app.context.camera.view == frozen
 
@@ -117,7 +127,8 @@ def test_modes_have_legends_and_the_wipe_compares(app):
     app.keys("Alt+2")
     exact = app.color(MIDDLE)
     app.keys("C")
-    assert (app.color((-1, 0, 0)), app.color((1, 0, 0))) == (drawn, exact) and drawn != exact
+    assert (app.color((-1, 0, 0)), app.color((1, 0, 0))) == (drawn, exact)
+    assert drawn != exact
     app.drag(app.viewport, app.point((0, 2, 0)), app.point((-1.5, 2, 0)))
     assert app.color((-1, 0, 0)) == exact
 
@@ -129,7 +140,8 @@ def test_a_click_lists_the_pixel_s_history(app):
     panel = app.panels["pixel"]
     app.qtbot.waitUntil(lambda: panel.history is not None)
     assert app.rows(panel.view, 8) == ["blended", "failed depth against /house/near"]
-    assert "Wrong" in panel.verdict.text() and np.array_equal(panel.history.color, app.color(MIDDLE))
+    assert "Wrong" in panel.verdict.text()
+    assert np.array_equal(panel.history.color, app.color(MIDDLE))
 
 
 def test_the_demo_has_its_deliberate_faults(app):
@@ -150,8 +162,10 @@ def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
     app.open("one-root.gltf")
     app.keys("F3", "F4")
     dialog = tried(app)
-    assert " to 0 in " in dialog.summary.text() and "Saved in the file" in dialog.details.text()
-    assert dialog.pictures.titles[1] == "After: 0 wrong" and not app.context.document.dirty
+    assert " to 0 in " in dialog.summary.text()
+    assert "Saved in the file" in dialog.details.text()
+    assert dialog.pictures.titles[1] == "After: 0 wrong"
+    assert not app.context.document.dirty
     QTest.mouseClick(dialog.apply, LEFT)
     app.rest()
     assert app.rows(app.panels["history"])[1:] == ["Promote 'near' and 'far' to roots"]
@@ -162,7 +176,8 @@ def test_fix_all_offers_nothing_where_no_order_helps(app):
     app.open("intersecting.gltf")
     QTest.mouseClick(app.panels["findings"].fix_all, LEFT)
     dialog = tried(app)
-    assert dialog.summary.text().startswith("No safe fix") and not dialog.apply.isEnabled()
+    assert dialog.summary.text().startswith("No safe fix")
+    assert not dialog.apply.isEnabled()
     dialog.reject()
 
 
@@ -177,6 +192,8 @@ def test_every_panel_follows_the_engine_chosen_in_the_comparison(app):
     QTest.mouseClick(dialog.gallery, LEFT, NONE, dialog.gallery.box(2).center())
     app.window.panels.show("draws")
     app.rest()
-    assert app.window.engines.currentText() == "three.js" and app.color(MIDDLE) != drawn
-    assert app.rows(app.panels["findings"].view) == [] and app.rows(app.panels["draws"].view)[1:] == ["far", "near"]
+    assert app.window.engines.currentText() == "three.js"
+    assert app.color(MIDDLE) != drawn
+    assert app.rows(app.panels["findings"].view) == []
+    assert app.rows(app.panels["draws"].view)[1:] == ["far", "near"]
     assert "three.js sorts each blended range" in app.panels["inspector"].details.text()

@@ -35,11 +35,13 @@ def steps(app):
 def test_dragging_a_row_reparents_in_place_and_undo_restores_row_and_selection(town):
     picture = town.picture()
     town.drag(town.tree.viewport(), town.row("a"), town.row("shed"))
-    assert town.selected == ["/shed/a"] and town.rows(town.tree) == ["b", "shed", "door", "a"]
+    assert town.selected == ["/shed/a"]
+    assert town.rows(town.tree) == ["b", "shed", "door", "a"]
     town.context.selection.set([])
     assert np.array_equal(town.picture(), picture)
     town.keys("Ctrl+Z")
-    assert town.selected == ["/a"] and town.rows(town.tree) == ["a", "b", "shed", "door"]
+    assert town.selected == ["/a"]
+    assert town.rows(town.tree) == ["a", "b", "shed", "door"]
 
 
 def test_dragging_between_rows_reorders_several_and_shift_keeps_the_local_transform(town):
@@ -47,13 +49,15 @@ def test_dragging_between_rows_reorders_several_and_shift_keeps_the_local_transf
     town.click_row("b", CTRL)
     town.drag(town.tree.viewport(), town.row("a"), town.row("door", 0.1), release=False)
     QTest.mouseRelease(town.tree.viewport(), LEFT, SHIFT, town.row("door", 0.1))
-    assert town.rows(town.tree) == ["shed", "a", "b", "door"] and steps(town) == ["Reparent 2 objects"]
+    assert town.rows(town.tree) == ["shed", "a", "b", "door"]
+    assert steps(town) == ["Reparent 2 objects"]
     assert town.context.scene.find("/shed/a").position == (0, 0, 0)
 
 
 def test_a_drop_that_makes_a_cycle_is_refused_with_the_reason(town):
     town.drag(town.tree.viewport(), town.row("shed"), town.row("door"))
-    assert "its own ancestor" in town.banner("edit") and not steps(town)
+    assert "its own ancestor" in town.banner("edit")
+    assert not steps(town)
 
 
 def handle_point(app, axes, at=-1):
@@ -62,18 +66,22 @@ def handle_point(app, axes, at=-1):
 
 
 def test_the_move_gizmo_follows_the_cursor_in_one_step_and_uploads_no_geometry(town):
-    node, geometry = town.context.scene.find("/a"), town.viewport.canvas._painter._geometry
+    node, geometry = town.context.scene.find("/a"), town.viewport.canvas._backend._geometry
     town.click_row("a")
     town.keys("G")
     start, uploaded = handle_point(town, (0,)), geometry._vertices
     town.drag(town.viewport, start, start + town.point((1, 0, 0)) - town.point((0, 0, 0)) + QPoint(0, 25))
-    assert node.position == pytest.approx((1, 0, 0), abs=0.03) and node.position[1:] == (0, 0)
-    assert town.color((1, -0.3, 0)) == (255, 0, 0) and steps(town) == ["Move"] and geometry._vertices == uploaded
+    assert node.position == pytest.approx((1, 0, 0), abs=0.03)
+    assert node.position[1:] == (0, 0)
+    assert town.color((1, -0.3, 0)) == (255, 0, 0)
+    assert steps(town) == ["Move"]
+    assert geometry._vertices == uploaded
 
     town.keys("N")
     start = handle_point(town, (0, 1))
     town.drag(town.viewport, start, start + town.point((0.9, 2.1, 0)) - town.point((0, 0, 0)))
-    assert node.position == pytest.approx((2, 2, 0), abs=0.03) and node.position[1] == 2
+    assert node.position == pytest.approx((2, 2, 0), abs=0.03)
+    assert node.position[1] == 2
 
 
 def test_escape_cancels_a_gizmo_drag(town):
@@ -85,7 +93,9 @@ def test_escape_cancels_a_gizmo_drag(town):
     assert town.context.scene.find("/a").position[1] > 0.5
     town.keys("Del", "Esc")
     QTest.mouseRelease(town.viewport, LEFT, NONE, start)
-    assert town.context.scene.find("/a").position == (0, 0, 0) and not steps(town) and town.selected == ["/a"]
+    assert town.context.scene.find("/a").position == (0, 0, 0)
+    assert not steps(town)
+    assert town.selected == ["/a"]
 
 
 def test_the_rotate_and_scale_gizmos_and_local_axes(town):
@@ -102,7 +112,9 @@ def test_the_rotate_and_scale_gizmos_and_local_axes(town):
     town.keys("G", "L")
     start = handle_point(town, (0,))
     town.drag(town.viewport, start, start + (start - centre))
-    assert node.position[1] > 1 and node.position[0] == pytest.approx(0) and steps(town) == ["Rotate", "Scale", "Move"]
+    assert node.position[1] > 1
+    assert node.position[0] == pytest.approx(0)
+    assert steps(town) == ["Rotate", "Scale", "Move"]
 
 
 def test_number_fields_take_a_comma_and_a_drag_for_the_whole_selection(town):
@@ -116,11 +128,13 @@ def test_number_fields_take_a_comma_and_a_drag_for_the_whole_selection(town):
     assert [root.position for root in town.context.scene.roots[:2]] == [(0, 1.5, 0), (-2, 1.5, 0)]
     y.clearFocus()
     town.drag(y, QPoint(5, 5), QPoint(55, 5))
-    assert town.context.scene.roots[0].position[1] == pytest.approx(2.5) and len(steps(town)) == 2
+    assert town.context.scene.roots[0].position[1] == pytest.approx(2.5)
+    assert len(steps(town)) == 2
     QTest.mouseClick(y, LEFT)
     town.type("nan")
     town.keys("Return")
-    assert "not a finite number" in town.banner("edit") and y.text() == "2.5"
+    assert "not a finite number" in town.banner("edit")
+    assert y.text() == "2.5"
 
 
 def test_what_was_typed_goes_to_the_object_that_it_was_typed_for(town):
@@ -152,7 +166,8 @@ def test_saving_takes_in_whatever_is_half_typed(app, file):
     app.type("x")
     app.answer(lambda box: box.button(Button.Save).click())
     app.keys("Ctrl+N")
-    assert "x" in load(file).scene.roots[0].children[1].name and app.panels["inspector"].name.text() == "Scene"
+    assert "x" in load(file).scene.roots[0].children[1].name
+    assert app.panels["inspector"].name.text() == "Scene"
 
 
 def test_an_undo_in_another_scene_goes_there(town):
@@ -161,7 +176,8 @@ def test_an_undo_in_another_scene_goes_there(town):
     first = town.context.scene
     town.context.document.new_scene()
     town.context.document.history.go_to(0)
-    assert town.context.scene is first and town.selected == ["/a"]
+    assert town.context.scene is first
+    assert town.selected == ["/a"]
 
 
 def test_keyboard_edits_and_the_history_panel(town):
@@ -173,11 +189,13 @@ def test_keyboard_edits_and_the_history_panel(town):
     town.keys("Ctrl+X")
     town.click_row("shed")
     town.keys("Ctrl+Shift+V", "Ctrl+Shift+G", "Ctrl+Shift+P", "Ctrl+Up", "Ctrl+Up")
-    assert town.rows(town.tree) == ["gate", "gate 2", "b", "shed", "door"] and town.selected == ["/gate 2"]
+    assert town.rows(town.tree) == ["gate", "gate 2", "b", "shed", "door"]
+    assert town.selected == ["/gate 2"]
     town.keys("Del", "F10")
     town.panels["history"].scrollToTop()
     town.click_cell(town.panels["history"], 1)
-    assert town.rows(town.tree) == ["gate", "b", "shed", "door"] and len(steps(town)) == 10
+    assert town.rows(town.tree) == ["gate", "b", "shed", "door"]
+    assert len(steps(town)) == 10
 
 
 @pytest.mark.parametrize("at_once", [1000, 0])
@@ -189,7 +207,8 @@ def test_a_copy_pastes_into_another_window(town, launch, monkeypatch, at_once):
     town.rest()
     other = launch()
     other.keys("Ctrl+V")
-    assert other.selected == ["/shed"] and other.context.scene.find("/shed/door").world_matrix[0, 3] == 3
+    assert other.selected == ["/shed"]
+    assert other.context.scene.find("/shed/door").world_matrix[0, 3] == 3
     QApplication.clipboard().clear()
 
 
@@ -204,7 +223,8 @@ def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
     ranges.mode.setFocus()
     app.keys("Home")
     app.rest()
-    assert app.color((0, 0, 0)) == (255, 0, 0) and not app.workspace.diagnosis.current.findings
+    assert app.color((0, 0, 0)) == (255, 0, 0)
+    assert not app.workspace.diagnosis.current.findings
     assert app.panels["inspector"].preview.image != before
     app.keys("Ctrl+D")
     assert "shared by 2 objects" in ranges.sharing.text()
@@ -219,8 +239,8 @@ def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, vali
             action.trigger()
     app.context.document.save(tmp_path / "a.glb")
     assert validator.errors(tmp_path / "a.glb") == []
-    app.tree.outline.expanded[:] = False
-    app.tree.outline.refold()
+    app.tree.table.expanded[:] = False
+    app.tree.table.refold()
     app.rest()
     assert {root.kind for root in app.context.scene.roots} == set(Kind) - {Kind.OBJECT}
     app.click_row("camera")
@@ -256,7 +276,8 @@ def test_closing_asks_and_can_save(app, file):
     app.answer(lambda box: box.button(Button.Cancel).click())
     assert not app.window.close()
     app.answer(lambda box: box.button(Button.Save).click())
-    assert app.window.close() and len(load(file).scene.draw()) == 1
+    assert app.window.close()
+    assert len(load(file).scene.draw()) == 1
 
 
 def test_save_as_adds_the_suffix_and_our_own_save_causes_no_reload(app, file):
@@ -268,15 +289,21 @@ def test_save_as_adds_the_suffix_and_our_own_save_causes_no_reload(app, file):
     document = app.context.document
     app.answer(name_it)
     app.keys("Ctrl+Shift+S")
-    app.qtbot.wait(500)
-    assert app.context.document is document and document.path == file.with_name("b.gltf") and not document.dirty
+    app.saved()
+    app.qtbot.waitUntil(lambda: not app.scheduled())
+    assert not app.workspace.files.watch.stale
+    assert not app.workspace.files.loading
+    assert app.context.document is document
+    assert document.path == file.with_name("b.gltf")
+    assert not document.dirty
 
 
 def test_a_clean_file_changed_by_another_program_reloads_in_place(app, file):
     view = app.context.camera.view
     rename_on_disk(file)
     app.qtbot.waitUntil(lambda: "theirs" in app.rows(app.tree))
-    assert app.selected == ["/house/far"] and app.context.camera.view == view
+    assert app.selected == ["/house/far"]
+    assert app.context.camera.view == view
 
 
 def test_a_dirty_file_changed_by_another_program_asks(app, file):
@@ -326,5 +353,6 @@ def test_two_killed_windows_both_get_their_work_back(app, tmp_path):
         restored[document.path] = document.scene.roots[-1].name
         app.workspace.files.saving.save_to(tmp_path / f"{number}.glb")
         app.saved()
-    assert restored == {None: "cone", path: "box"} and "recovery" not in app.workspace.banners.shown
+    assert restored == {None: "cone", path: "box"}
+    assert "recovery" not in app.workspace.banners.shown
     app.qtbot.waitUntil(lambda: not list(folder.rglob("about.json")))

@@ -48,17 +48,21 @@ def test_a_reload_keeps_what_the_user_has_set_up_and_a_failure_keeps_the_scene(a
 
     write_script(path, "house.attach(pane('new'))\n" + shed + "scene.add_object(pane('sign'))")
     wait_for_roots(app, "house", "shed", "sign")
-    assert app.context.camera.view == view and app.selected == ["/house/near"] and app.context.hidden.count == 1
+    assert app.context.camera.view == view
+    assert app.selected == ["/house/near"]
+    assert app.context.hidden.count == 1
     assert app.rows(app.tree) == ["house", "new", "near", "far", "shed", "sign"]
 
     write_script(path, "def build():\n    1 / 0\nbuild()")
     wait_for_failure(app, f"scene.py: line {LINE + 1}: ZeroDivisionError")
     assert "in build\n    1 / 0" in app.workspace.banners.shown["file"].details.toPlainText()
-    assert len(app.context.scene.roots) == 3 and app.selected == ["/house/near"]
+    assert len(app.context.scene.roots) == 3
+    assert app.selected == ["/house/near"]
 
     write_script(path)
     wait_for_roots(app, "house")
-    assert not app.workspace.banners.shown and app.selected == ["/house/near"]
+    assert not app.workspace.banners.shown
+    assert app.selected == ["/house/near"]
 
 
 def test_a_scene_that_was_playing_plays_on_after_a_reload_and_shows_a_step_that_raises(app, path):
@@ -125,7 +129,8 @@ def test_recovered_work_does_not_run_its_script(app, path):
     app.answer(press("Cancel"))
     app.workspace.banners.shown["disk"].buttons["Reload, losing my edits"].click()
     app.rest()
-    assert len(app.context.scene.roots) == 2 and not has_run(path)
+    assert len(app.context.scene.roots) == 2
+    assert not has_run(path)
 
 
 def test_save_asks_for_a_model_to_write(app, path):
@@ -134,7 +139,8 @@ def test_save_asks_for_a_model_to_write(app, path):
     app.answer(lambda dialog: dialog.accept())
     app.keys("Ctrl+S")
     app.rest()
-    assert path.read_text() == source and app.context.document.path == path.with_suffix(".glb")
+    assert path.read_text() == source
+    assert app.context.document.path == path.with_suffix(".glb")
     assert "should_draw() of /house" in app.banner("file")
 
 
@@ -150,12 +156,15 @@ def test_a_hook_that_raises_shows_on_its_node_and_the_rest_goes_on(app):
     app.show(scene := scene_of(group("house", faulty), stepper, pane("wall", alpha=1, half=0.5)))
     section, tips = app.panels["inspector"].hook_error, app.panels["scene"].model.tooltip
     assert app.color((0, 0, 0)) == (255, 0, 0)
-    assert "below it" in tips(0) and "ZeroDivisionError" in tips(1)
+    assert "below it" in tips(0)
+    assert "ZeroDivisionError" in tips(1)
     app.click_row("house")
     assert "faulty" in section.summary.text()
     app.click_row("faulty")
     text = section.traceback.toPlainText()
-    assert section.traceback.isVisible() and "return 1 / (not self.broken)" in text and text.count("File ") == 1
+    assert section.traceback.isVisible()
+    assert "return 1 / (not self.broken)" in text
+    assert text.count("File ") == 1
 
     marked = pixels(app.tree.grab().toImage())
     faulty.broken = False
@@ -194,21 +203,30 @@ def console(app):
 
 def test_a_console_entry_is_one_undo_step(app, console, tmp_path):
     history = app.context.document.history
-    assert console("selection[0].path").endswith("'/house/near'") and not history.steps
+    assert console("selection[0].path").endswith("'/house/near'")
+    assert not history.steps
     console("for each in scene.find('/house').children:", "each.name += '!'", "each.move(1, 0, 0)", "")
-    assert app.rows(app.tree) == ["house", "near!", "far!"] and len(history.steps) == 1
+    assert app.rows(app.tree) == ["house", "near!", "far!"]
+    assert len(history.steps) == 1
     app.keys("Ctrl+Z")
     assert app.rows(app.tree) == ["house", "near", "far"]
     console("document.redo()", "selection = [scene.find('/house')]", f"document.save('{tmp_path}/a.glb')")
-    assert app.rows(app.tree)[1] == "near!" and app.selected == ["/house"]
-    assert app.window.windowTitle().startswith("a.glb") and not app.window.isWindowModified()
+    assert app.rows(app.tree)[1] == "near!"
+    assert app.selected == ["/house"]
+    assert app.window.windowTitle().startswith("a.glb")
+    assert not app.window.isWindowModified()
 
 
 def test_a_console_entry_that_raises_changes_nothing(app, console):
     text = console("selection[0].delete(); print('so far'); 1 / 0")
-    assert "so far\nTraceback" in text and "ZeroDivisionError" in text and "taken back" in text
-    assert "interpreter.py" not in text and app.selected == ["/house/near"]
-    assert "SyntaxError" in console("1 +* 2") and "EOFError" in console("input()") and "SystemExit" in console("exit()")
+    assert "so far\nTraceback" in text
+    assert "ZeroDivisionError" in text
+    assert "taken back" in text
+    assert "interpreter.py" not in text
+    assert app.selected == ["/house/near"]
+    assert "SyntaxError" in console("1 +* 2")
+    assert "EOFError" in console("input()")
+    assert "SystemExit" in console("exit()")
 
     assert console("import sys; kept = sys.stderr", "print('later', file=kept)").endswith("\nlater")
 
@@ -222,7 +240,8 @@ def test_a_console_entry_that_raises_changes_nothing(app, console):
         app.answer(lambda dialog: dialog.cancel())
         app.panels["console"].run(source)
         assert console().count("Stopped at") == stops
-    assert not app.context.document.history.steps and app.rows(app.tree)[1] == "near"
+    assert not app.context.document.history.steps
+    assert app.rows(app.tree)[1] == "near"
 
 
 def test_the_console_completes_and_remembers(app, console, launch):
@@ -235,7 +254,8 @@ def test_the_console_completes_and_remembers(app, console, launch):
     assert console("").endswith("(0.0, 0.0, 1.0)")
     app.type("document.re")
     app.keys("Tab")
-    assert "reparent" in prompt.completer.model().stringList() and QApplication.activePopupWidget()
+    assert "reparent" in prompt.completer.model().stringList()
+    assert QApplication.activePopupWidget()
     prompt.completer.popup().hide()
     app.activate()
     app.keys("Up")

@@ -37,7 +37,7 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
         window.panels.widgets["scene"].model,
         window.panels.widgets["draws"].model,
         window.panels.widgets["findings"].model,
-        window.panels.widgets["history"].outline,
+        window.panels.widgets["history"].table,
     )
     testers = [QAbstractItemModelTester(each, QAbstractItemModelTester.FailureReportingMode.Warning) for each in models]
     window.panels.show("draws")
@@ -65,7 +65,8 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
         def save(self, suffix):
             self.document.save(path := tmp_path / f"a{suffix}")
             self.saved = self.document.history.token
-            assert described(load(path)) == described(self.document) and validator.new_errors(path, FILE) == []
+            assert described(load(path)) == described(self.document)
+            assert validator.new_errors(path, FILE) == []
             assert self.document.history.done or suffix == ".glb" or path.read_bytes() == FILE.read_bytes()
 
         @invariant()
@@ -80,7 +81,8 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
                 store.snapshot(),
                 TreeIndex.of(store.data.nodes.parent[: store.data.nodes.count], store.data.children),
             )
-            assert np.array_equal(snapshot.tree.order, fresh.order) and np.array_equal(snapshot.tree.size, fresh.size)
+            assert np.array_equal(snapshot.tree.order, fresh.order)
+            assert np.array_equal(snapshot.tree.size, fresh.size)
             assert all(np.allclose(snapshot.transforms.matrix[row_of(each)[1]], each.world_matrix) for each in objects)
 
         @invariant()
@@ -96,6 +98,5 @@ def test_edits_undo_redo_and_save_hold_the_invariants(app, tmp_path, validator, 
             assert not window.grab().isNull()
 
     run_state_machine_as_test(Machine, settings=settings(max_examples=20, stateful_step_count=20))
-    assert testers and not [
-        each.message for each in qtlog.records if each.type != QtMsgType.QtDebugMsg and "FAIL" in each.message
-    ]
+    assert testers
+    assert not [each.message for each in qtlog.records if each.type != QtMsgType.QtDebugMsg and "FAIL" in each.message]

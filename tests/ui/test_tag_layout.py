@@ -19,6 +19,8 @@ def test_no_tag_covers_a_tag_a_point_a_line_or_the_legend(count, spread):
     for a, b in combinations([legend, *placed.values()], 2):
         assert (np.minimum(a[2:], b[2:]) <= np.maximum(a[:2], b[:2])).any()
     for at, box in placed.items():
-        assert (box >= 0).all() and (box[2:] <= (760, 430)).all() and not inside(points, box)
+        assert (box >= 0).all()
+        assert (box[2:] <= (760, 430)).all()
+        assert not inside(points, box)
         line = np.linspace(points[at], leader_end(points[at], box), 200)
         assert not any(inside(line, other) for number, other in placed.items() if number != at)

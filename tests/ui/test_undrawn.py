@@ -22,7 +22,8 @@ def test_what_is_not_drawn_is_listed_and_survives_edits(app, tmp_path):
     path = square_file(tmp_path, matte(extensions=EXTENSIONS), [QUARTERS], node=BODY)
     app.open(path)
     inspector = app.panels["inspector"]
-    assert inspector.undrawn.isVisible() and "Sheen" in inspector.undrawn.names.text()
+    assert inspector.undrawn.isVisible()
+    assert "Sheen" in inspector.undrawn.names.text()
     app.click_row("square")
     assert inspector.undrawn.names.text().splitlines() == [
         "ACME_<b>fur",

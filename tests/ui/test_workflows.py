@@ -22,10 +22,12 @@ def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_o
     inspector = app.panels["inspector"]
     app.click_row("buried")
     app.rest()
-    assert inspector.not_visible.isVisible() and "behind or inside &#x27;wall" in inspector.not_visible.text()
+    assert inspector.not_visible.isVisible()
+    assert "behind or inside &#x27;wall" in inspector.not_visible.text()
     inspector.not_visible.linkActivated.emit(inspector.not_visible.text().split('href="')[1].split('"')[0])
     app.rest()
-    assert app.selected == ["/wall"] and not inspector.not_visible.isVisible()
+    assert app.selected == ["/wall"]
+    assert not inspector.not_visible.isVisible()
     app.click_row("away")
     inspector.details.linkActivated.emit(inspector.details.text().split('href="')[1].split('"')[0])
     app.rest()
@@ -38,7 +40,8 @@ def test_things_added_in_a_row_are_siblings_and_lights_land_in_the_picture(app):
         app.workspace.files.show(Document(), view := View(eye=(1, 2, distance), target=(1, 2, 0)))
         for name in ("add.point_light", "add.spot_light", "add.directional_light"):
             add[name].trigger()
-        assert len(app.context.scene.roots) == 3 and app.context.camera.view.eye == view.eye
+        assert len(app.context.scene.roots) == 3
+        assert app.context.camera.view.eye == view.eye
         assert in_picture(app.context.camera.view, [root.position for root in app.context.scene.roots])
     for name in ("add.group", "add.box", "add.sphere"):
         add[name].trigger()
@@ -59,7 +62,8 @@ def test_imported_models_are_one_object_each_and_come_into_view(app, tmp_path, m
         app.rest()
     scene = app.context.scene
     assert [root.name for root in scene.roots] == ["crates", "far", "near", "rear"]
-    assert [child.name for child in scene.roots[0].children] == ["a", "b"] and "still sorted" in app.banner("edit")
+    assert [child.name for child in scene.roots[0].children] == ["a", "b"]
+    assert "still sorted" in app.banner("edit")
     assert in_picture(app.context.camera.view, [(0, 0, 0), (400, 0, 0), (300, 90, 0)])
     assert len(app.context.document.history.steps) == 3
 
@@ -88,7 +92,9 @@ def test_a_reload_keeps_the_clip_the_time_and_the_variant(app, tmp_path):
     app.keys("Ctrl+R")
     app.rest()
     bar, new = app.window.time_bar, app.context.document
-    assert new is not old and new.scene.time == 75 and not new.dirty
+    assert new is not old
+    assert new.scene.time == 75
+    assert not new.dirty
     assert (bar.clips.currentText(), bar.variants.currentText()) == ("run", "night")
 
 
@@ -138,7 +144,8 @@ def test_a_level_plays_from_a_number_field_and_the_panels_say_what_is_left_out(a
     assert "Rules leave out 1 object" in window.status.cost.text()
     app.click_row("mover")
     writes = window.panels.widgets["inspector"].ranges.flags["depth_write"]
-    assert writes.isChecked() and not writes.isEnabled()
+    assert writes.isChecked()
+    assert not writes.isEnabled()
     window.panels.widgets["inspector"].motion.speed[0].setFocus()
     window.panels.widgets["inspector"].motion.speed[0].selectAll()
     app.type("2")
@@ -178,6 +185,7 @@ def test_a_recording_keeps_its_trigger_events_at_an_earlier_frame(app):
     app.qtbot.waitUntil(lambda: not recording.under_way, timeout=30_000)
     recording.go_to(1)
     app.rest()
-    assert not scene.events and app.rows(motion.events, 1) == ["/mover left /trigger", "/mover entered /trigger"]
+    assert not scene.events
+    assert app.rows(motion.events, 1) == ["/mover left /trigger", "/mover entered /trigger"]
     app.workspace.playback.reset()
     assert app.rows(motion.events) == []

@@ -37,13 +37,15 @@ def roots(document):
 )
 def test_the_ways_to_end_a_script(path, ending):
     document = run_script(write_script(path, ending))
-    assert roots(document) == ["house"] and len(document.scene.draw()) == 2
-    assert document.path == path and not document.dirty
+    assert roots(document) == ["house"]
+    assert len(document.scene.draw()) == 2
+    assert document.path == path
+    assert not document.dirty
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
 def test_it_is_decoded_as_python_does(path, encoding):
-    source = "# coding: latin-1\n" * (encoding == "latin-1") + PRELUDE + "house.name = 'café'"
+    source = ("# coding: latin-1\n" if encoding == "latin-1" else "") + PRELUDE + "house.name = 'café'"
     path.write_bytes(source.replace("\n", "\r\n").encode(encoding))
     assert roots(run_script(path)) == ["café"]
 
@@ -64,7 +66,8 @@ def test_it_is_decoded_as_python_does(path, encoding):
 def test_a_failure_is_one_line_with_its_place(path, ending, cause):
     with pytest.raises(ScriptError) as caught:
         run_script(write_script(path, ending))
-    assert str(caught.value).startswith(f"{path}: ") and cause in str(caught.value)
+    assert str(caught.value).startswith(f"{path}: ")
+    assert cause in str(caught.value)
     assert "in execute" not in caught.value.details
 
 
@@ -74,7 +77,8 @@ def test_modules_beside_it_are_read_afresh_and_the_process_is_left_as_it_was(pat
     for name in ("one", "two"):
         (tmp_path / "parts.py").write_text(f"NAME = '{name}'")
         document = run_script(path)
-        assert roots(document) == [name] and document.script.files == (path, tmp_path / "parts.py")
+        assert roots(document) == [name]
+        assert document.script.files == (path, tmp_path / "parts.py")
     assert before == (os.getcwd(), sys.argv, sys.path[0], sys.modules["__main__"])
     (tmp_path / "parts.py").write_text("\nNAME = oops")
     with pytest.raises(ScriptError, match=r"line 2 of parts\.py: NameError") as caught:
@@ -113,7 +117,8 @@ def test_saving_overwrites_neither_the_script_nor_a_model_that_it_loaded(path, t
     document.save(tmp_path / "new.glb")
     with pytest.raises(SaveError):
         document.export(link)
-    assert path.read_text() == source and model.read_bytes() == original
+    assert path.read_text() == source
+    assert model.read_bytes() == original
     assert roots(load(tmp_path / "new.glb")) == roots(document)
 
 
@@ -125,7 +130,8 @@ def test_saving_names_the_code_that_is_left_out(tmp_path):
     document = Document(scene_of(*(Door(name) for name in "abcde"), plain := pane("plain"), top := group("top")))
     top.step_self = lambda dt: None
     [note] = document.save(tmp_path / "a.glb")
-    assert "should_draw() of /a, /b, /c and 2 more" in note and "step_self() of /top" in note
+    assert "should_draw() of /a, /b, /c and 2 more" in note
+    assert "step_self() of /top" in note
     assert "/top" in document.export(tmp_path / "b.glb", [top])[-1]
     assert document.export(tmp_path / "c.glb", [plain]) == []
     document.delete([each for each in document.scene.roots if each is not plain])
@@ -139,11 +145,14 @@ def test_an_entry_is_one_step_but_may_undo_and_save(tmp_path):
     with document.entry("Back"):
         document.undo()
         document.save(tmp_path / "a.glb")
-    assert [step.name for step in document.history.steps] == ["Both"] and a.name == "a" and not document.dirty
+    assert [step.name for step in document.history.steps] == ["Both"]
+    assert a.name == "a"
+    assert not document.dirty
     with pytest.raises(SceneError), document.entry("Inside"), document.edit("Block"):
         a.name = "c"
         document.undo()
-    assert a.name == "a" and document.history.open is None
+    assert a.name == "a"
+    assert document.history.open is None
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".obj"])
@@ -157,13 +166,14 @@ def test_a_detached_copy_writes_what_was_authored_and_leaves_the_playing_scene_a
     a.delete()
     version = document.store.version
     copy.export(before)
-    assert before.read_bytes() == expected and document.store.version == version
+    assert before.read_bytes() == expected
+    assert document.store.version == version
 
 
 def test_objects_are_matched_by_path_across_a_reload():
     old = scene_of(group("a", pane("x"), pane("x"), pane("gone")), group("b", pane("x")))
     new = scene_of(pane("new"), group("b", pane("y"), pane("x")), group("a", pane("x"), pane("x")))
-    twins = counterparts(old.store, old.key, new.store, new.key)
+    new_ids = counterparts(old.store, old.key, new.store, new.key)
     for path in ("/a", "/a/x[1]", "/a/x[2]", "/b/x"):
-        assert twins[row_of(old.find(path))[1]] == row_of(new.find(path))[1]
-    assert twins[row_of(old.find("/a/gone"))[1]] == -1
+        assert new_ids[row_of(old.find(path))[1]] == row_of(new.find(path))[1]
+    assert new_ids[row_of(old.find("/a/gone"))[1]] == -1
