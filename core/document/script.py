@@ -175,8 +175,8 @@ def _run_stoppably(execute: Callable[[], None], checkpoint: Callable[[], None]) 
     """Runs the script on its own thread, and raises `_ScriptEnded` in that thread once the checkpoint raises.
 
     The standard library cannot stop a thread, so this calls CPython's C API for it. Each plainer way loses something. A
-    trace function slows the script 2 to 3 times, and displaces debuggers. A child process cannot hand back a scene whose
-    hooks are closures. An abandoned `while True` would compete with the window for the GIL for good.
+    trace function slows the script 2 to 3 times, and displaces debuggers. A child process cannot hand back a scene
+    whose hooks are closures. An abandoned `while True` would compete with the window for the GIL for good.
 
     The thread is a daemon, because the exception cannot interrupt a blocking call such as input().
     """

@@ -12,7 +12,7 @@ from okeditor.core.analysis.explain import BLEND_FUNCTIONS, CULLING, describe_im
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES, Material
+from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES
 from okeditor.core.data.mesh import PRIMITIVE_NAMES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials
@@ -65,7 +65,6 @@ class RangeSection(Section):
         super().__init__("Range", "A range is a set of faces that share one material: a glTF primitive.")
         self._context, self._node = context, -1
         self._queue: SceneQueue = context.queue
-        self._material: Material | None = None
         self.chooser = Choice("Range", lambda index: self._show_range())
         self.form.addRow(self.chooser)
         self.facts = {name: label(wrap=True) for name in FACT_TIPS}
