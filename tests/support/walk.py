@@ -57,7 +57,7 @@ class Walk:
         self.app = self._launch()
         self.window = self.app.window
         self.window.resize(900, 600)
-        self.window.files.open(self._rng.choice(self._files), named=True)
+        self.window.workspace.files.open(self._rng.choice(self._files), named=True)
 
     def go(self, steps):
         moves = {
@@ -74,7 +74,7 @@ class Walk:
                     self._start()
                 self.done.append(move.__name__)
                 move()
-                self._wait(self._rng.choice([0] * 16 + [10, 30, 60, 250]))
+                self._rng.choices([self._turn, self._until_loaded, self._until_settled], [16, 2, 2])[0]()
                 self._close_popups()
         finally:
             self._answering.stop()
@@ -84,13 +84,26 @@ class Walk:
         error.add_note(f"after {len(self.done)} steps, the last being {self.done[-6:]}")
         self.faults.append(error)
 
-    def _wait(self, milliseconds):
+    def _turn(self, done=lambda: True):
+        """Runs the event loop once, and on until `done` holds and every modal dialog has been answered."""
         QApplication.processEvents()
-        if milliseconds:
-            self.app.qtbot.wait(milliseconds)
-        while QApplication.activeModalWidget():
-            self.app.qtbot.wait(10)
+        self.app.qtbot.waitUntil(lambda: bool(done()) and not QApplication.activeModalWidget(), timeout=120_000)
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def _until_loaded(self):
+        self._turn(lambda: not self.window.workspace.files.loading)
+
+    def _until_settled(self):
+        """A scene that plays, or whose hooks keep changing it, never comes to rest, but it does signal."""
+        context, signalled = self.window.context, []
+        for signal in (context.settled, context.progressed):
+            signal.connect(lambda: signalled.append(True))
+        self._turn(lambda: signalled or context.at_rest or not self.window.isVisible())
+
+    def _until_noticed(self):
+        watch, signalled = self.window.workspace.files.watch, []
+        watch.changed.connect(lambda: signalled.append(True))
+        self._turn(lambda: signalled or not watch.stale)
 
     def _close_popups(self):
         while popup := QApplication.activePopupWidget():
@@ -123,16 +136,18 @@ class Walk:
 
     def _command(self):
         """Those that have run least come first, so that a short walk gets to all."""
-        self.window.menus.refresh()
-        ready = [name for name, action in self.window.menus.actions.items() if action.isEnabled()]
+        self.window.registry.refresh()
+        ready = [name for name, action in self.window.registry.qactions.items() if action.isEnabled()]
         name = min(ready, key=lambda name: self.ran[name] + 1.5 * self._rng.random())
         self.ran[name] += 1
         self.done[-1] = name
-        self.window.menus.actions[name].trigger()
+        self.window.registry.qactions[name].trigger()
 
     def _select(self):
-        nodes = self.window.session.queue.traversal.nodes.tolist()
-        self.window.session.select(self._rng.sample(nodes, min(self._rng.choice([0, 1, 1, 1, 2, 5]), len(nodes))))
+        nodes = self.window.context.queue.traversal.nodes.tolist()
+        self.window.context.selection.set(
+            self._rng.sample(nodes, min(self._rng.choice([0, 1, 1, 1, 2, 5]), len(nodes)))
+        )
 
     def _mouse(self):
         rng, window = self._rng, self.window
@@ -170,15 +185,17 @@ class Walk:
 
     def _console(self):
         self.done[-1] = self._rng.choice(ENTRIES)
-        self.window.console.run(self.done[-1])
+        self.window.panels.widgets["console"].run(self.done[-1])
 
     def _open(self):
         """A file that is not ours loses its path, so that no save can reach it."""
         path = self.done[-1] = self._rng.choice(self._files + self._read_only)
-        self.window.files.open(path, lambda document: None if path in self._files else setattr(document, "path", None))
+        self.window.workspace.files.open(
+            path, lambda document: None if path in self._files else setattr(document, "path", None)
+        )
 
     def _dock(self):
-        dock = self._rng.choice(list(self.window.docks.values()))
+        dock = self._rng.choice(list(self.window.panels.docks.values()))
         dock.setFloating(not dock.isFloating() and self._rng.random() < 0.5)
         if not dock.isFloating():
             self.window.addDockWidget(self._rng.choice(AREAS), dock)
@@ -187,20 +204,20 @@ class Walk:
     def _redock_viewport(self):
         """As a window of its own and back, each of which gives it a new OpenGL context."""
         self.window.takeCentralWidget().show()
-        self._wait(self._rng.choice([0, 50]))
+        self._rng.choice([self._turn, self._until_loaded])()
         self.window.setCentralWidget(self.window.viewport)
 
     def _touch_file(self):
-        path = self.window.session.document.path
+        path = self.window.context.document.path
         if path and path.parent == self._folder and path.exists():
             data = path.read_bytes()
             path.write_bytes(data[: len(data) // 2])
-            self._wait(self._rng.choice([0, 400]))
+            self._rng.choice([self._turn, self._until_noticed])()
             path.write_bytes(data)
 
     def _close_during_load(self):
-        document = self.window.session.document
+        document = self.window.context.document
         document.saved = document.history.token
-        self.window.files.open(self._rng.choice(self._files), named=True)
-        assert self.window.files.loading
+        self.window.workspace.files.open(self._rng.choice(self._files), named=True)
+        assert self.window.workspace.files.loading
         self.window.close()

@@ -1,28 +1,31 @@
-"""Finds a command by typing. It also lists every command with its keys."""
+"""The command palette, which finds a command by typing. It also lists every command with its keys."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QRect, Qt
 from PySide6.QtGui import QAction, QColor, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QWidget
 
-from okeditor.ui.commands.command import Command
-from okeditor.ui.commands.keys import key_names
-from okeditor.ui.glossary import COMMANDS
+from okeditor.ui.actions import Action, ActionRegistry
+from okeditor.ui.keys import key_names
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import column, label
-from okeditor.ui.widgets.outline import OutlineModel, OutlineView
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 
 MOVES = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-def matching(commands: list[Command], typed: str) -> list[Command]:
-    """Every word must be somewhere. A match in the name comes before one in the menu, the keys or the explanation."""
+def matching(commands: Iterable[Action], typed: str) -> list[Action]:
+    """Returns the commands that have every typed word, best first.
+
+    A match in the name ranks above one in the menu or the keys, and that above one in the tooltip.
+    """
     words = typed.casefold().split()
 
-    def rank(command: Command) -> int | None:
+    def rank(command: Action) -> int | None:
         name = command.text.casefold().removesuffix("…")
         labelled = f"{name} {command.menu} {command.keys}".casefold()
         tests = (
@@ -30,7 +33,7 @@ def matching(commands: list[Command], typed: str) -> list[Command]:
             name.startswith(" ".join(words)),
             all(re.search(rf"\b{re.escape(word)}", name) for word in words),
             all(word in labelled for word in words),
-            all(word in f"{labelled} {COMMANDS.get(command.text, '')}".casefold() for word in words),
+            all(word in f"{labelled} {command.tip}".casefold() for word in words),
         )
         return tests.index(True) if any(tests) else None
 
@@ -38,12 +41,12 @@ def matching(commands: list[Command], typed: str) -> list[Command]:
     return [command for _, command in sorted(ranked, key=lambda each: each[0])]
 
 
-class _Matches(OutlineModel):
+class _Matches(TreeTableModel):
     HEADERS = ("Command", "Menu", "Keys")
 
     def __init__(self, actions: dict[str, QAction]) -> None:
         super().__init__()
-        self._actions, self.commands = actions, list[Command]()
+        self._actions, self.commands = actions, list[Action]()
 
     def text(self, entry: int, column: int) -> str:
         command = self.commands[entry]
@@ -51,7 +54,7 @@ class _Matches(OutlineModel):
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         command = self.commands[entry]
-        action = self._actions[command.text]
+        action = self._actions[command.id]
         color = theme().text if action.isEnabled() and not column else theme().muted
         painter.setPen(QColor(color))
         if not column and (name := "check" if action.isChecked() else command.icon):
@@ -60,13 +63,13 @@ class _Matches(OutlineModel):
 
 
 class Palette(QFrame):
-    def __init__(self, window: QWidget, commands: list[Command], actions: dict[str, QAction]) -> None:
+    def __init__(self, window: QWidget, registry: ActionRegistry) -> None:
         super().__init__(window, Qt.WindowType.Popup)
-        self._window, self._commands, self._actions = window, commands, actions
-        self.search, self.model, self.hint = QLineEdit(), _Matches(actions), label(role="hint", wrap=True)
+        self._window, self._commands, self._actions = window, registry.table.values(), registry.qactions
+        self.search, self.model, self.hint = QLineEdit(), _Matches(self._actions), label(role="hint", wrap=True)
         self.search.setPlaceholderText("Type a command")
         self.search.setAccessibleName("Command to find")
-        self.view = OutlineView(self.model, "Commands", folds=False, many=False)
+        self.view = TreeTableView(self.model, "Commands")
         self.view.horizontalHeader().hide()
         self.view.set_widths(38, 16)
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -98,11 +101,11 @@ class Palette(QFrame):
 
     def _choose(self, entry: int) -> None:
         self.view.show_selected(np.array([entry]), True)
-        name = self.model.commands[entry].text
-        self.hint.setText("Not available now. " * (not self._actions[name].isEnabled()) + COMMANDS.get(name, ""))
+        command = self.model.commands[entry]
+        self.hint.setText(command.tip if self._actions[command.id].isEnabled() else f"Not available now. {command.tip}")
 
     def _run(self) -> None:
-        if self.model.commands and (action := self._actions[self.model.commands[self.view.entry].text]).isEnabled():
+        if self.model.commands and (action := self._actions[self.model.commands[self.view.entry].id]).isEnabled():
             self.hide()
             action.trigger()
 

@@ -1,4 +1,4 @@
-"""Slow work, off the window's thread. A newer request replaces an older one with the same key."""
+"""Runs slow work off the window's thread. A newer request replaces an older one with the same key."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -18,7 +18,9 @@ from okeditor.core.render.context import GlThread
 T = TypeVar("T")
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
+    """Of the GL jobs that are waiting, the lowest value goes first. A job that is running is never preempted."""
+
     NOW = 0
     THUMBNAIL = 1
     FINDINGS = 2
@@ -34,7 +36,7 @@ class _Job:
     key: Hashable
     work: Callable[..., Any]
     done: Callable[[Any], None]
-    urgency: Urgency = Urgency.NOW
+    priority: Priority = Priority.NOW
     failed: Callable[[str], None] | None = None
     cancelled: bool = False
 
@@ -44,7 +46,11 @@ class _Job:
 
 
 class Background(QObject):
-    """Results arrive on the window's thread, and never for a job that was cancelled."""
+    """One GL thread, which takes jobs by priority, and a pool of threads for work that needs no GL.
+
+    Results arrive on the window's thread, and never for a job that was cancelled. Cancelling is cooperative: a running
+    job ends at its next call of the checkpoint that it is given.
+    """
 
     failed = Signal(str)
     _finished = Signal(object, object)
@@ -54,7 +60,7 @@ class Background(QObject):
         self._gl, self._cpu = GlThread(), ThreadPoolExecutor(3, "okeditor-work")
         self._waiting: dict[Hashable, _Job] = {}
         self._running: set[_Job] = set()
-        self._painting: _Job | None = None
+        self._rendering: _Job | None = None
         self._held: list[tuple[_Job, Future[Any]]] | None = None
         self._closed = threading.Event()
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -63,18 +69,22 @@ class Background(QObject):
     def idle(self) -> bool:
         return not self._waiting and not self._running
 
-    def paint(
+    def render(
         self,
         key: Hashable,
-        urgency: Urgency,
+        priority: Priority,
         work: Callable[[GlBackend, Checkpoint], T],
         done: Callable[[T], None],
         finish_older: bool = False,
     ) -> None:
-        """With `finish_older`, one under way still delivers: a stream of requests would otherwise never show."""
+        """Queues work for the GL thread.
+
+        With `finish_older`, a running job with this key still delivers. A steady stream of requests would otherwise
+        cancel each other and never show anything.
+        """
         if not finish_older:
             self.cancel(key)
-        self._waiting[key] = _Job(key, work, done, urgency)
+        self._waiting[key] = _Job(key, work, done, priority)
         self._next()
 
     def compute(
@@ -84,6 +94,10 @@ class Background(QObject):
         done: Callable[[T], None],
         failed: Callable[[str], None] | None = None,
     ) -> None:
+        """Starts work on the pool.
+
+        If it is refused with an OkError, `failed` gets the message in place of the signal.
+        """
         self.cancel(key)
         if not self._closed.is_set():
             job = _Job(key, work, done, failed=failed)
@@ -96,7 +110,7 @@ class Background(QObject):
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """No result arrives inside."""
+        """Defers all results until the block has ended."""
         held = self._held = []
         try:
             yield
@@ -114,8 +128,9 @@ class Background(QObject):
         self._gl.close()
 
     def _next(self) -> None:
-        if self._painting is None and self._waiting and not self._closed.is_set():
-            job = self._painting = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.urgency).key)
+        """Submits one GL job at a time, so that those still waiting can be overtaken or replaced."""
+        if self._rendering is None and self._waiting and not self._closed.is_set():
+            job = self._rendering = self._waiting.pop(min(self._waiting.values(), key=lambda each: each.priority).key)
             self._watch(job, self._gl.submit(lambda backend: job.work(backend, job.checkpoint)))
 
     def _watch(self, job: _Job, future: Future[Any]) -> None:
@@ -126,8 +141,8 @@ class Background(QObject):
         if self._held is not None:
             return self._held.append((job, future))
         self._running.discard(job)
-        if job is self._painting:
-            self._painting = None
+        if job is self._rendering:
+            self._rendering = None
         try:
             if job.cancelled:
                 return

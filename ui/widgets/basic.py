@@ -1,18 +1,25 @@
-"""Small things that several panels need. Qt takes any text that looks like HTML as HTML, so names go through here."""
+"""Small widgets and layout helpers.
+
+Qt renders any text that looks like HTML as HTML. Names from a file must therefore go through `label`, `tip` or `link`.
+"""
 
 import html
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QSettings, Qt, QTimer
-from PySide6.QtGui import QAction, QFont, QFontDatabase, QImage, QResizeEvent
+from PySide6.QtGui import QAction, QFont, QFontDatabase, QImage, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPlainTextEdit,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -22,13 +29,18 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.ui.theme import icon, theme
 
+# The direction of each arrow key, as x and y on the screen.
+ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 
-def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+
+def label(text: str = "", role: str = "", wrap: bool = False, tooltip: str = "") -> QLabel:
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
     made.setProperty("role", role)
     made.setWordWrap(wrap)
+    if tooltip:
+        made.setToolTip(tip(tooltip))
     if wrap:  # One long word must not widen its panel.
         made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -36,7 +48,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def rich_label() -> QLabel:
-    """For text with links. Whatever goes into it must be escaped."""
+    """Returns a label for HTML with links. The caller must escape whatever goes into it."""
     made = label(wrap=True)
     made.setTextFormat(Qt.TextFormat.RichText)
     made.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
@@ -48,10 +60,17 @@ def link(target: int, text: str) -> str:
 
 
 def tip(*lines: str) -> str:
+    """Returns the HTML of a tooltip with these lines of plain text."""
     return "<qt>" + "<br>".join(html.escape(line[:1000]) for line in lines) + "</qt>"
 
 
+def abridged(lines: list[str], most: int) -> list[str]:
+    """Returns the first lines, and one that counts the rest."""
+    return lines if len(lines) <= most else [*lines[:most], f"And {len(lines) - most:,} more."]
+
+
 def menu_text(text: str) -> str:
+    """Escapes ampersands, which Qt would take for mnemonics."""
     return text.replace("&", "&&")
 
 
@@ -60,7 +79,7 @@ def fixed_font() -> QFont:
 
 
 class CodeView(QPlainTextEdit):
-    """Text to read and copy, such as a traceback."""
+    """Shows monospaced text to read and copy, such as a traceback."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -70,7 +89,7 @@ class CodeView(QPlainTextEdit):
         self.setTabChangesFocus(True)
 
     def show_text(self, text: str, lines: int = 9) -> None:
-        """Scrolled to its end, where a traceback has the cause."""
+        """Shows the text scrolled to its end, where a traceback has the cause."""
         text = "\n".join(printable(line[:2000]) for line in text.expandtabs().splitlines())
         if text != self.toPlainText():
             self.setPlainText(text)
@@ -85,7 +104,6 @@ class CodeView(QPlainTextEdit):
 class IconButton(QToolButton):
     def __init__(self, name: str, text: str, clicked: Callable[[], object], show_text: bool = False) -> None:
         super().__init__()
-        self._name = name
         self.setText(text)
         self.setToolTip(tip(text))
         self.setAccessibleName(text)
@@ -112,6 +130,20 @@ def action_button(action: QAction, show_text: bool = False) -> QToolButton:
     return button
 
 
+def add_checkable(menu: QMenu, text: str, checked: bool, triggered: Callable[[], object]) -> None:
+    action = menu.addAction(menu_text(text), triggered)
+    action.setCheckable(True)
+    action.setChecked(checked)
+
+
+def set_items(box: QComboBox, names: list[str], current: int) -> None:
+    """Refills the box only if its items differ, since that would disturb a list that the user has open."""
+    if names != [box.itemText(at) for at in range(box.count())]:
+        box.clear()
+        box.addItems(names)
+    box.setCurrentIndex(current)
+
+
 def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int, grow: QObject | None) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(4)
@@ -125,7 +157,7 @@ def _fill(layout: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margi
 
 
 def row(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | None = None) -> QHBoxLayout:
-    """None is empty space that stretches."""
+    """Lays out parts side by side. A part that is None is empty space that stretches."""
     _fill(layout := QHBoxLayout(), parts, margin, grow)
     return layout
 
@@ -135,14 +167,23 @@ def column(*parts: QWidget | QLayout | None, margin: int = 0, grow: QObject | No
     return layout
 
 
-def holding(layout: QLayout) -> QWidget:
+def splitter(left: QWidget, right: QWidget, sizes: list[int]) -> QSplitter:
+    made = QSplitter()
+    made.setChildrenCollapsible(False)
+    made.addWidget(left)
+    made.addWidget(right)
+    made.setSizes(sizes)
+    return made
+
+
+def widget_with(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
 def on_screen(widget: QWidget) -> bool:
-    """Qt counts a panel behind another tab as visible."""
+    """Tells whether the user can see a widget. Qt's isVisible() is true even for a panel behind another tab."""
     return widget.isVisible() and not widget.visibleRegion().isEmpty()
 
 
@@ -155,12 +196,16 @@ def timer(owner: QObject, milliseconds: int, timeout: Callable[[], object], repe
 
 
 def stored_list(settings: QSettings, key: str) -> list[str]:
-    """An INI file gives a list of one back as a string."""
-    listed = settings.value(key) or []
-    return [listed] if isinstance(listed, str) else list(listed) if isinstance(listed, list) else []
+    return cast(list[str], settings.value(key, [], list))
+
+
+def horizontal_step(event: QKeyEvent) -> int:
+    """Returns -1 for the Left key, 1 for the Right key, and 0 for any other."""
+    return ARROWS.get(Qt.Key(event.key()), (0, 0))[0]
 
 
 def to_qimage(pixels: Array, ratio: float = 1.0) -> QImage:
+    """Copies RGBA bytes of shape (height, width, 4). `ratio` is the number of device pixels to a logical one."""
     pixels = np.ascontiguousarray(pixels)
     image = QImage(
         pixels.data, pixels.shape[1], pixels.shape[0], pixels.shape[1] * 4, QImage.Format.Format_RGBA8888
