@@ -211,8 +211,7 @@ def check(scene: OkScene | Document, view: View | None = None) -> Report:
 
 def fixes_for(scene: OkScene | Document, entry: Finding | Advice) -> list[Fix]:
     """Returns the fixes that are on offer for a finding or a piece of advice about this scene as it is now."""
-    queue = entry.frame.queue if isinstance(entry, Finding) else entry.queue
-    if not isinstance(queue, SceneQueue):
+    if not isinstance(queue := entry.queue, SceneQueue):
         raise SceneError("it is about a frame that was built without a scene, so no fix can be made for it")
     if queue.snapshot.version != scene.store.version:
         raise SceneError("the scene has changed since it was checked: check it again")

@@ -16,10 +16,10 @@ from okeditor.ui.window import MainWindow
 
 def show(window):
     def painted():
-        if window.viewport.canvas.preparing is None and len(window.session.frame):
-            session = window.session
-            print("drawn", session.hook_errors, repr(window.viewport.canvas.problem), flush=True)
-            session.document.saved = session.document.history.token
+        if window.viewport.canvas.preparing is None and len(window.context.frame):
+            context = window.context
+            print("drawn", context.hook_errors, repr(window.viewport.canvas.problem), flush=True)
+            context.document.saved = context.document.history.token
             window.viewport.canvas.painted.disconnect(painted)
             QTimer.singleShot(0, window.close)
     window.viewport.canvas.painted.connect(painted)

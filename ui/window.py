@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import printable
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.engines.registry import all_engines
 from okeditor.resources import FOLDER
 from okeditor.ui.actions import SEPARATOR, ActionRegistry
 from okeditor.ui.commands.context_menus import ContextMenus
@@ -89,8 +89,8 @@ class MainWindow(QMainWindow):
         self.scenes.setMinimumContentsLength(14)
         self.scenes.activated.connect(lambda index: context.edit(lambda: context.document.set_scene(index)))
         self.engines = add_box("Engine", "The engine whose rules order the draws. The shading is the same for all.")
-        self.engines.addItems([engine.title for engine in ENGINES.values()])
-        self.engines.activated.connect(lambda index: context.camera.set_engine(list(ENGINES)[index]))
+        self.engines.addItems([engine.title for engine in all_engines().values()])
+        self.engines.activated.connect(lambda index: context.camera.set_engine(list(all_engines())[index]))
         self.modes = add_box("Mode", "What the viewport shows.")
         modes = [registry.table[f"mode.{mode}"] for mode in Mode]
         for index, action in enumerate(modes):
@@ -142,7 +142,7 @@ class MainWindow(QMainWindow):
         self.setWindowModified(document.dirty)
         names = [printable(scene.name) or f"Scene {at}" for at, scene in enumerate(document.scenes)]
         set_items(self.scenes, names, document.current_scene_index)
-        self.engines.setCurrentIndex(list(ENGINES).index(self.context.camera.view.engine))
+        self.engines.setCurrentIndex(list(all_engines()).index(self.context.camera.view.engine))
         self.modes.setCurrentIndex(list(Mode).index(self.context.display.mode))
 
     def _list_recent(self) -> None:

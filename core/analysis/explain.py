@@ -1,7 +1,6 @@
 """Explains in plain sentences where an object comes in a frame, or why it is not drawn."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +40,15 @@ def describe_blend(blend: Blend) -> str:
     return f"{blend} (additive)" if blend == ADDITIVE_BLEND else str(blend)
 
 
-def describe_culling(states: Sequence[PipelineState], mirrored: bool) -> str:
-    """Takes the states of all the draws of one range."""
-    sides = {Cull.NONE: "none (double-sided)", Cull.BACK: "back faces", Cull.FRONT: "front faces"}
-    culled = dict.fromkeys(each.cull for each in states)
-    text = ", then ".join(sides[each] for each in culled)
-    return f"{text} (mirrored)" if mirrored and culled.keys() != {Cull.NONE} else text
+def describe_depth(state: PipelineState) -> str:
+    test = "off" if state.depth_test == DepthTest.ALWAYS else state.depth_test.name
+    return f"test {test}, write {'on' if state.depth_write else 'off'}"
+
+
+def describe_culling(cull: Cull, mirrored: bool) -> str:
+    if cull == Cull.NONE:
+        return "none (double-sided)"
+    return f"{cull.name.lower()} faces" + (" (mirrored)" if mirrored else "")
 
 
 def short_state(state: PipelineState) -> str:
@@ -87,7 +89,7 @@ def explain(draws: DrawList, node: int) -> Explanation:
         if len(own) > 4:
             listed = f"#{own[0]:,} to #{own[-1]:,} ({len(own):,} draws)"
         return Explanation(True, f"Draw {listed} of {len(draws):,}", _why_here(draws, node, own))
-    below = np.flatnonzero(tree.under(np.array([node]))[draws.node])
+    below = np.flatnonzero(tree.subtree_mask(np.array([node]))[draws.node])
     if len(below) and reason in (Reason.NO_GEOMETRY, Reason.NO_PASS):
         headline = f"{counted(len(below), 'draw')} below it, of {len(draws):,}"
         return Explanation(True, headline, ["It draws nothing itself.", *_why_here(draws, node, below)])

@@ -1,8 +1,7 @@
-"""The debug view modes, each with its legend. A new mode is one function and one line in _MODE_FUNCTIONS."""
+"""The debug view modes, each with its legend. A new mode is one function and one line in MODE_RENDERERS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import cycle
 
 import numpy as np
 
@@ -25,7 +24,8 @@ from okeditor.core.render.target import Target
 
 Rgb = tuple[int, int, int]
 
-PASS_COLORS: tuple[Rgb, ...] = ((86, 150, 230), (245, 160, 50), (80, 200, 150))
+_PASS_COLORS: dict[str, Rgb] = {"opaque": (86, 150, 230), "blended": (245, 160, 50), "overlay": (80, 200, 150)}
+_OTHER_PASS_COLOR: Rgb = (185, 145, 235)
 WRONG_COLOR: Rgb = (255, 45, 110)
 FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150), (150, 215, 70), (253, 231, 60))
 HEAT: tuple[Rgb, ...] = ((40, 50, 130), (120, 50, 160), (205, 65, 115), (250, 130, 50), (252, 210, 80), (255, 255, 225))
@@ -66,14 +66,18 @@ def _tinted(backend: GlBackend, frame: Frame, target: Target, colors: Array) -> 
     backend.render(frame, target, DrawOverrides("TINT", colors, ALPHA_BLEND, min_alpha=0.03))
 
 
+def pass_color(name: str) -> Rgb:
+    return _PASS_COLORS.get(name, _OTHER_PASS_COLOR)
+
+
 def _pass_colors(frame: Frame) -> Array:
-    colors: Array = np.array([(*color, 255) for color in PASS_COLORS], np.uint8)[frame.pass_index % len(PASS_COLORS)]
+    colors: Array = np.array([(*pass_color(each.name), 255) for each in frame.passes], np.uint8)[frame.pass_index]
     return colors
 
 
 def _pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
-    counts = np.bincount(frame.pass_index, minlength=len(frame.passes)).tolist()
-    return tuple((color, f"{each.name} ({n:,})") for color, each, n in zip(cycle(PASS_COLORS), frame.passes, counts))
+    counts = zip(frame.passes, frame.pass_counts.tolist(), strict=True)
+    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in counts)
 
 
 def _passes(backend: GlBackend, frame: Frame, target: Target) -> Legend:
@@ -154,7 +158,7 @@ def from_comparison(comparison: Comparison, mode: Mode) -> tuple[Array, Legend]:
     return marked(comparison.drawn, np.flatnonzero(comparison.wrong)), legend
 
 
-_MODE_FUNCTIONS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {
+MODE_RENDERERS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {
     Mode.PASSES: _passes,
     Mode.ORDER: _order,
     Mode.OVERDRAW: _overdraw,
@@ -165,8 +169,8 @@ _MODE_FUNCTIONS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {
 
 def paint_mode(backend: GlBackend, frame: Frame, target: Target, mode: Mode) -> Legend:
     """Renders any mode but the shaded one, which needs no legend."""
-    if mode in _MODE_FUNCTIONS:
-        return _MODE_FUNCTIONS[mode](backend, frame, target)
+    if mode in MODE_RENDERERS:
+        return MODE_RENDERERS[mode](backend, frame, target)
     image, legend = from_comparison(compare(backend, frame), mode)
     target.write(image)
     return legend

@@ -41,7 +41,7 @@ def why_not_visible(
 ) -> NotVisible | None:
     """Returns None if some of the node's subtree is seen, or if that has no draws or more than MAX_DRAWS."""
     queue, view = frame.queue, frame.view
-    in_subtree = queue.snapshot.tree.under(np.array([node]))
+    in_subtree = queue.snapshot.tree.subtree_mask(np.array([node]))
     own = in_subtree[frame.node]
     if not 0 < own.sum() <= MAX_DRAWS:
         return None

@@ -133,19 +133,19 @@ def judge_frame(
     )
 
 
-def blockers_in(moments: Sequence[FrameResult]) -> list[str]:
-    return list(dict.fromkeys(blocker for each in moments for blocker in each.not_judged))
+def blockers_in(results: Sequence[FrameResult]) -> list[str]:
+    return list(dict.fromkeys(blocker for each in results for blocker in each.not_judged))
 
 
-def summary(moments: Sequence[FrameResult]) -> str:
-    if blockers := blockers_in(moments):
+def summary(results: Sequence[FrameResult]) -> str:
+    if blockers := blockers_in(results):
         return f"Not judged: {in_short(blockers)}"
-    wrong, pops = [each for each in moments if each.wrong_pixels], sum(each.pop_pixels > 0 for each in moments)
+    wrong, pops = [each for each in results if each.wrong_pixels], sum(each.pop_pixels > 0 for each in results)
     if not wrong:
-        return f"No wrong pixels in {counted(len(moments), 'frame')}" + (f", {counted(pops, 'pop')}" if pops else "")
-    worst, stale = max(wrong, key=lambda each: each.wrong_pixels), sum(each.stale_pixels > 0 for each in moments)
+        return f"No wrong pixels in {counted(len(results), 'frame')}" + (f", {counted(pops, 'pop')}" if pops else "")
+    worst, stale = max(wrong, key=lambda each: each.wrong_pixels), sum(each.stale_pixels > 0 for each in results)
     return (
-        f"{len(wrong):,} of {counted(len(moments), 'frame')} wrong, "
+        f"{len(wrong):,} of {counted(len(results), 'frame')} wrong, "
         f"at worst {share(worst.wrong_pixels / worst.pixels)} "
         f"at {worst.time:.2f} s; {stale:,} with a stale order; {counted(pops, 'pop')}"
     )

@@ -61,7 +61,7 @@ INTERSECTING = PairCheck(
 
 def _describe_cycle(finding: Finding) -> Wording:
     others = finding.cycle[~np.isin(finding.cycle, finding.draws)]
-    [named] = quoted_apart(finding.frame.queue, finding.frame.rows[others[:1]])
+    [named] = quoted_apart(finding.queue, finding.frame.rows[others[:1]])
     rest = f"{named} and {len(others) - 1:,} more" if len(others) > 1 else named
     return Wording(
         f"{finding.inversion} With {rest} they form a ring in which each lies over the next.",

@@ -14,11 +14,11 @@ from okeditor.core.context.events import Signal, TimerFactory, ensure_started
 from okeditor.core.context.selection import HiddenSet, Selection
 from okeditor.core.data.arrays import Array
 from okeditor.core.document.document import Document
+from okeditor.core.engines.building import FrameSequence, build_frame
 from okeditor.core.errors import OkError
-from okeditor.core.frame.order import RootSorter, order
 from okeditor.core.frame.view import View
 from okeditor.core.store.changes import NOT_SAVED, Changed, ChangeSet
-from okeditor.core.store.matching import carried, counterparts
+from okeditor.core.store.matching import match_nodes, remap_mask
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.draw_list import DrawList
 
@@ -37,7 +37,7 @@ class Display:
 
     mode: Mode = Mode.SHADED
     until: int | None = None  # The last draw that is shown while the frame is scrubbed.
-    solo: int | None = None  # The only pass that is shown.
+    solo: str | None = None  # The name of the only pass that is shown.
     wipe: float | None = None  # Where the exact frame begins, as a fraction of the viewport's width.
     grid: bool = True
     bounds: bool = True
@@ -83,7 +83,7 @@ class DocumentContext:
         self._watched = True
         self._listener_error = ""
         self._frame: DrawList | None = None
-        self._sorter = RootSorter()
+        self._frames = FrameSequence()
         self._refresh_timer = make_timer(0, self.refresh, False)
         self._settle_timer = make_timer(SETTLE_MILLISECONDS, self._settle, False)
         self._poll_timer = make_timer(POLL_MILLISECONDS, self.refresh, True)
@@ -114,7 +114,7 @@ class DocumentContext:
         clips, seconds, posed = old.store.playback.playing, self.scene.time, bool(old.store.playback.pose)
         document.set_scene(min(old.current_scene_index, len(document.scenes) - 1))
         scene = document.scene
-        new_ids = counterparts(old.store, self.scene.key, document.store, scene.key)
+        new_ids = match_nodes(old.store, self.scene.key, document.store, scene.key)
         if old.variant in document.variants:
             document.variant = old.variant
         if clips is not None:
@@ -126,7 +126,7 @@ class DocumentContext:
         camera.frozen, self._frame = frozen, None
         if camera_node is not None and int(new_ids[camera_node]) in self.store.data.lenses:
             camera.look_through(int(new_ids[camera_node]))
-        self.hidden.set(None if hidden is None else carried(hidden, new_ids, self.store.data.nodes.count))
+        self.hidden.set(None if hidden is None else remap_mask(hidden, new_ids, self.store.data.nodes.count))
         self.selection.set(new_ids[selected][new_ids[selected] >= 0])
         self.reloaded.emit(new_ids)
         self.display = replace(self.display, solo=solo)
@@ -208,7 +208,7 @@ class DocumentContext:
         """A render listener is the user's code, and may give another order for the same scene and view."""
         if not self.store.hooks.render_listeners or (old := self._frame) is None:
             return False
-        new = order(self.queue, self.camera.frame_view, old.sorting.kept_order)
+        new = build_frame(self.queue, self.camera.frame_view, old.sorting.kept_order)
         return len(new.queue) > len(self.queue) or not np.array_equal(new.rows, old.rows)
 
     def _gather_hook_errors(self) -> None:
@@ -263,12 +263,12 @@ class DocumentContext:
             camera, kept = self.camera, self.camera.kept_sort
             with self._timed("cull and sort"):
                 if kept and np.array_equal(kept[0], self.queue.traversal.roots):
-                    self._frame = order(self.queue, camera.frame_view, kept[1])
+                    self._frame = build_frame(self.queue, camera.frame_view, kept[1])
                 else:
                     # In motion the roots are sorted only at the engine's interval, as they would be in the game.
                     in_motion = self.running or (camera.moving and not camera.frozen)
                     interval = self.scene.sort_interval if in_motion else 1
-                    self._frame = self._sorter.frame(self.queue, camera.frame_view, interval)
+                    self._frame = self._frames.frame(self.queue, camera.frame_view, interval)
         return self._frame
 
     def _drop_frame(self) -> None:

@@ -63,13 +63,13 @@ class HiddenSet:
 
     def toggle(self, nodes: Array) -> None:
         """Hides these subtrees, or shows them again if they are hidden entirely."""
-        chosen = self._owner.queue.snapshot.tree.under(nodes)
+        chosen = self._owner.queue.snapshot.tree.subtree_mask(nodes)
         mask = np.zeros_like(chosen) if self.mask is None else self.mask
         self.set(mask & ~chosen if mask[chosen].all() else mask | chosen)
 
     def isolate(self, nodes: Array) -> None:
         """Hides everything but these subtrees and those of their ancestors that have no geometry."""
         snapshot = self._owner.queue.snapshot
-        chosen = snapshot.tree.under(nodes)
+        chosen = snapshot.tree.subtree_mask(nodes)
         empty_ancestors = (snapshot.tree.subtree_sums(chosen) > 0) & (snapshot.primitive_count == 0)
         self.set(~chosen & ~empty_ancestors)

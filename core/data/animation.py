@@ -25,7 +25,7 @@ class Animation:
     name: str
     duration: float
 
-    def clock(self, time: float) -> float:
+    def local_time(self, time: float) -> float:
         """Converts the time since playback began to a time within the clip."""
         return time if time <= self.duration + END_TOLERANCE or not self.duration else time % self.duration
 
@@ -154,4 +154,4 @@ class Tracks:
     def at(self, time: float) -> Iterator[tuple[str, Array, Array]]:
         """Yields a path, the ids of the nodes or materials that it drives, and a row of values for each of them."""
         for batch in self._batches:
-            yield batch.first.path, batch.nodes, batch.at(batch.first.animation.clock(time))
+            yield batch.first.path, batch.nodes, batch.at(batch.first.animation.local_time(time))

@@ -13,7 +13,7 @@ from okeditor.core.errors import SceneError
 
 # A topology is stored as the number of indices in each point, line or triangle.
 POINTS, LINES, TRIANGLES = 1, 2, 3
-PRIMITIVE_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
+TOPOLOGY_NAMES = {POINTS: "point", LINES: "line", TRIANGLES: "triangle"}
 ATTRIBUTE_WIDTHS = {"positions": 3, "normals": 3, "uvs": 2, "uvs2": 2, "colors": 4, "uvs3": 2, "uvs4": 2, "tangents": 4}
 UV_NAMES = ("uvs", "uvs2", "uvs3", "uvs4")
 # The directions from a cube's centre to its faces, edges and corners: one of each of the 13 opposite pairs.
@@ -59,7 +59,7 @@ class Mesh:
         colors: ArrayLike | None = None,
         topology: int = TRIANGLES,
     ) -> None:
-        if topology not in PRIMITIVE_NAMES:
+        if topology not in TOPOLOGY_NAMES:
             raise SceneError(f"topology must be 1 (points), 2 (lines) or 3 (triangles), not {topology!r}")
         self.positions = _vectors(positions, "positions", (3,), None)
         count = len(self.positions)
@@ -168,7 +168,7 @@ def _indices(values: ArrayLike, vertex_count: int, topology: int) -> Array:
     array = np.asarray(values).ravel()
     if not len(array) or len(array) % topology or array.dtype.kind not in "iu":
         raise SceneError(
-            f"indices must be whole numbers, {topology} for each of at least one {PRIMITIVE_NAMES[topology]}"
+            f"indices must be whole numbers, {topology} for each of at least one {TOPOLOGY_NAMES[topology]}"
         )
     if array.min() < 0 or array.max() >= vertex_count:
         raise SceneError(f"indices must lie between 0 and {vertex_count - 1}")

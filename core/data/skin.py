@@ -24,7 +24,7 @@ class Skin:
     inverse_binds: Array
     skeleton: int | None = None
 
-    def holds_together(self, lineage: Callable[[int], list[int]]) -> bool:
+    def has_common_root(self, lineage: Callable[[int], list[int]]) -> bool:
         """Tells whether the joints have one root and are all in the subtree of `skeleton`, as glTF requires."""
         lines = [lineage(joint) for joint in self.joints.tolist()]
         return len({line[0] for line in lines}) == 1 and all(self.skeleton in (None, *line) for line in lines)

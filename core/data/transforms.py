@@ -39,7 +39,7 @@ def compose(trs: Array) -> Array:
     return matrices.reshape(*trs.shape[:-1], 4, 4)
 
 
-def world_along(locals_from_root: Array) -> Array:
+def world_from_locals(locals_from_root: Array) -> Array:
     """Multiplies the local matrices from a root down to a node, which gives the node's world matrix."""
     with np.errstate(over="ignore", invalid="ignore"):
         matrix: Array = collapse_overflowed(reduce(np.matmul, locals_from_root, np.eye(4))[None])[0]

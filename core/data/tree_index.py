@@ -117,7 +117,7 @@ class TreeIndex:
         """Returns these nodes with their descendants, one subtree after another."""
         return self.order[concat_ranges(self.position[nodes], self.size[nodes])]
 
-    def under(self, nodes: Array) -> Array:
+    def subtree_mask(self, nodes: Array) -> Array:
         """Returns a mask, by node id, of these nodes and their descendants."""
         if self.size[nodes].sum() < len(self.order):
             few = np.zeros(len(self.order), bool)
@@ -129,7 +129,7 @@ class TreeIndex:
     def outermost(self, nodes: Array) -> Array:
         """Returns those of the nodes that are not descendants of the others, in the order given."""
         parent = self.parent[nodes]
-        return nodes[(parent < 0) | ~self.under(nodes)[np.maximum(parent, 0)]]
+        return nodes[(parent < 0) | ~self.subtree_mask(nodes)[np.maximum(parent, 0)]]
 
     def subtree_sums(self, values: Array) -> Array:
         """Takes a value for each node, and returns for each node the sum over its subtree."""

@@ -14,6 +14,7 @@ from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.queue import Queue
 
 # Takes a FixContext and some rows of the queue, and yields fixes. Those need a scene, so the diagnosis only carries
 # providers from a check to its results.
@@ -62,6 +63,10 @@ class Finding:
     @property
     def pixels(self) -> int:
         return len(self.where)
+
+    @property
+    def queue(self) -> Queue:
+        return self.frame.queue
 
     @property
     def rows(self) -> Array:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.edit.adding import insert
-from okeditor.core.edit.transform_edits import outermost, worlds
+from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import EditError
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.reader import read_gltf
 from okeditor.core.formats.gltf.writer import write_new_file
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.save import copy_to_new_scene
 from okeditor.core.store.copying import copy_trees
 from okeditor.core.store.store import Store
@@ -30,7 +30,7 @@ class Clip:
         copies = copy_trees(store, roots.tolist(), store)
         self._store, self._roots = store, [copies[root] for root in roots.tolist()]
         self.size = len(copies)
-        self._parent_transforms = worlds(store, store.data.nodes.parent[roots])
+        self._parent_transforms = world_matrices(store, store.data.nodes.parent[roots])
 
     def detached(self) -> "Clip":
         """Returns a copy whose `glb` another thread can compute while the document is edited."""
@@ -50,4 +50,6 @@ class Clip:
 def paste_glb(store: Store, data: bytes, parent: int) -> Array:
     model = read_gltf(data, LoadContext(Path("clipboard.glb").absolute(), self_contained=True))
     roots = model.scenes[model.current].root_ids
-    return insert(store, model.store, roots, parent, "Paste", worlds(model.store, model.store.data.nodes.parent[roots]))
+    return insert(
+        store, model.store, roots, parent, "Paste", world_matrices(model.store, model.store.data.nodes.parent[roots])
+    )

@@ -17,13 +17,13 @@ from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.edit import adding, hierarchy
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
+from okeditor.core.formats.atomic_write import digest_of, not_saved
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.validation import first_fault
-from okeditor.core.formats.inputs import refuse_to_replace, same_file
+from okeditor.core.formats.input_protection import refuse_to_replace, same_file
+from okeditor.core.formats.load_context import LoadContext, one_line
 from okeditor.core.formats.path_resolution import real_path
-from okeditor.core.formats.reading import LoadContext, one_line
-from okeditor.core.formats.writing import digest_of, not_saved
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.loop import Loop

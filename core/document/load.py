@@ -10,11 +10,9 @@ from okeditor.core.data.arrays import lengths
 from okeditor.core.document.document import Document
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.formats.gltf.reader import read_gltf
-from okeditor.core.formats.inputs import record_loaded
+from okeditor.core.formats.input_protection import record_loaded
 from okeditor.core.formats.limits import MAX_DISTANCE
-from okeditor.core.formats.obj.reader import read_obj
-from okeditor.core.formats.ply.reader import read_ply
-from okeditor.core.formats.reading import (
+from okeditor.core.formats.load_context import (
     LoadContext,
     Model,
     Progress,
@@ -23,6 +21,8 @@ from okeditor.core.formats.reading import (
     one_line,
     read_file,
 )
+from okeditor.core.formats.obj.reader import read_obj
+from okeditor.core.formats.ply.reader import read_ply
 from okeditor.core.formats.stl import read_stl
 from okeditor.core.store.store import Store
 

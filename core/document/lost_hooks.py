@@ -19,7 +19,7 @@ def lost_hook_notes(store: Store, roots: Sequence[int]) -> list[str]:
     lost = ["the scene's render listener"] if any(key < 0 for key in hooks.render_listeners) else []
     if not lost and not any(nodes_by_hook.values()):
         return []
-    is_saved = store.snapshot().tree.under(np.array(roots, np.int64))
+    is_saved = store.snapshot().tree.subtree_mask(np.array(roots, np.int64))
     for hook, nodes in nodes_by_hook.items():
         if saved := sorted(node for node in nodes if is_saved[node]):
             more = f" and {len(saved) - MAX_PATHS_LISTED:,} more" if len(saved) > MAX_PATHS_LISTED else ""

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from
 from okeditor.core.errors import LoadError, SaveError
+from okeditor.core.formats.atomic_write import write_atomically
+from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import real_path
-from okeditor.core.formats.reading import LoadContext, read_file
-from okeditor.core.formats.writing import write_atomically
 
 VERSION = 1
 
@@ -109,7 +109,7 @@ class Abandoned:
         return document
 
 
-def abandoned() -> list[Abandoned]:
+def find_abandoned() -> list[Abandoned]:
     """Finds and claims the recovery folders of programs that are gone, the newest first."""
     found = []
     for file in _recovery_root().glob("*/about.json"):

@@ -18,8 +18,8 @@ from types import ModuleType
 from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document, Script
 from okeditor.core.errors import LoadError, OkError
-from okeditor.core.formats.inputs import recording_loads
-from okeditor.core.formats.reading import read_file
+from okeditor.core.formats.input_protection import recording_loads
+from okeditor.core.formats.load_context import read_file
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.scene import OkScene

@@ -15,7 +15,7 @@ from okeditor.core.data.traits import RECORD_OF_KIND, Sound
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE, quaternion_from_euler
 from okeditor.core.edit.hierarchy import make_names_unique, refuse_deleted, reparent, select
 from okeditor.core.edit.properties import set_traits
-from okeditor.core.edit.transform_edits import set_node_ranges, set_trs, to_local, worlds
+from okeditor.core.edit.transform_edits import set_node_ranges, set_trs, to_local, world_matrices
 from okeditor.core.errors import EditError
 from okeditor.core.store.copying import copy_trees
 from okeditor.core.store.store import Store
@@ -65,7 +65,7 @@ def add(store: Store, what: str, parent: int, place: Array | None = None, size: 
 
 def _light(store: Store, kind: str, parent: int, size: float) -> Light:
     """Returns a light that is bright a few times `size` away. Light falls off in world units, whatever the scale."""
-    distance = size * float(np.abs(worlds(store, np.array([parent]))[0, :3, :3]).max())
+    distance = size * float(np.abs(world_matrices(store, np.array([parent]))[0, :3, :3]).max())
     return Light(kind, intensity=3.0 if kind == "directional" else float(f"{min(100 * distance**2, 1e29):.3g}"))
 
 

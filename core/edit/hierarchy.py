@@ -20,12 +20,12 @@ from okeditor.core.edit.transform_edits import (
     nearest_trs,
     outermost,
     set_trs,
-    worlds,
+    world_matrices,
 )
 from okeditor.core.errors import EditError
 from okeditor.core.store.copying import copy_trees
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE
+from okeditor.core.store.tables import NO_PARENT
 from okeditor.core.store.undo import UndoStep
 
 
@@ -45,15 +45,15 @@ def restructuring(store: Store, name: str) -> Iterator[UndoStep]:
     data = store.data
 
     def is_intact(node: int, skin: Skin) -> bool:
-        return skin.holds_together(data.lineage) and store.scene_key(node) == store.scene_key(int(skin.joints[0]))
+        return skin.has_common_root(data.lineage) and store.scene_key(node) == store.scene_key(int(skin.joints[0]))
 
     intact = {
-        node: skin for node, skin in data.skins.items() if store.scene_key(node) != FREE and is_intact(node, skin)
+        node: skin for node, skin in data.skins.items() if store.scene_key(node) != NO_PARENT and is_intact(node, skin)
     }
     with store.edit(name) as step:
         yield step
         for node, skin in intact.items():
-            if store.scene_key(node) == FREE:
+            if store.scene_key(node) == NO_PARENT:
                 continue
             if len(deleted := skin.joints[data.nodes.deleted[skin.joints]]):
                 raise EditError(f"'{data.names[deleted[0]]}' is a joint that {store.path(node)} still uses")
@@ -62,7 +62,7 @@ def restructuring(store: Store, name: str) -> Iterator[UndoStep]:
 
 
 def _refuse_shared_roots(store: Store, nodes: Array) -> None:
-    roots = set(nodes[store.data.nodes.parent[nodes] < FREE].tolist())
+    roots = set(nodes[store.data.nodes.parent[nodes] < NO_PARENT].tolist())
     seen: set[int] = set()
     for key in store.scenes if roots else ():
         listed = roots.intersection(store.data.children[key])
@@ -72,7 +72,7 @@ def _refuse_shared_roots(store: Store, nodes: Array) -> None:
 
 
 def link(store: Store, node: int, parent: int, index: int | None = None) -> None:
-    """Attaches or, with FREE, detaches a node as the engine does: it keeps its local transform.
+    """Attaches or, with NO_PARENT, detaches a node as the engine does: it keeps its local transform.
 
     `index` is the node's position among its new siblings after the move.
     """
@@ -80,7 +80,7 @@ def link(store: Store, node: int, parent: int, index: int | None = None) -> None
         return store.set_parent([node], parent, index)
     refuse_deleted(store, parent)
     _refuse_shared_roots(store, np.array([node]))
-    with restructuring(store, "Detach" if parent == FREE else "Attach"):
+    with restructuring(store, "Detach" if parent == NO_PARENT else "Attach"):
         store.set_parent([node], parent, index)
         _undelete(store, [node])
 
@@ -133,11 +133,13 @@ def reparent(
             _note_animation(store, ids[arriving], parent, keep_world, step)
         tops = ids.copy()
         if keep_world and not only_reorders:
-            above = worlds(store, data.nodes.parent[ids]) if above is None else above
-            if (displaced := arriving & (above != worlds(store, np.array([parent]))).any((1, 2))).any():
+            above = world_matrices(store, data.nodes.parent[ids]) if above is None else above
+            if (displaced := arriving & (above != world_matrices(store, np.array([parent]))).any((1, 2))).any():
                 old_to_new = inverse_worlds(store, np.array([parent])) @ above[displaced]
                 tops[displaced] = _keep_world_transforms(store, ids[displaced], old_to_new, step)
-        store.set_parent(tops.tolist(), parent, at, only_from=parent if parent < FREE and only_reorders else FREE)
+        store.set_parent(
+            tops.tolist(), parent, at, only_from=parent if parent < NO_PARENT and only_reorders else NO_PARENT
+        )
         _undelete(store, ids.tolist())
         _link_under_holders(store, tops, ids)
 
@@ -204,7 +206,7 @@ def _note_animation(store: Store, ids: Array, parent: int, keep_world: bool, ste
             step.notes.append(f"The animation of '{name}' goes with it, {how}.")
 
 
-def shift(store: Store, nodes: Array, by: int) -> None:
+def move_among_siblings(store: Store, nodes: Array, by: int) -> None:
     """Moves the nodes one place earlier, or later if `by` is positive, among the siblings of the last node.
 
     Those with another parent stay where they are.
@@ -232,7 +234,7 @@ def promote(store: Store, nodes: Nodes) -> None:
 def _parent_in_scene(store: Store, node: int) -> int:
     """Returns the node's parent, or for a root its scene's key. It raises an EditError if there is neither."""
     key = store.parent_key(node)
-    if key == FREE:
+    if key == NO_PARENT:
         raise EditError(f"{store.path(node)} is in no scene")
     return key
 
@@ -250,7 +252,7 @@ def group(store: Store, nodes: Nodes, name: str = "group") -> int:
     key = _parent_in_scene(store, members[0])
     trs = IDENTITY_TRS.copy()
     if data.animated.keys().isdisjoint(members) and (key < 0 or store.snapshot().transforms.rank[key] == 3):
-        trs[POSITION] = (inverse_worlds(store, np.array([key]))[0] @ worlds(store, ids)[:, :, 3].mean(0))[:3]
+        trs[POSITION] = (inverse_worlds(store, np.array([key]))[0] @ world_matrices(store, ids)[:, :, 3].mean(0))[:3]
     several_roots = data.lineage(members[0])[0] != data.lineage(members[-1])[0]
     with restructuring(store, _step_name(store, "Group", ids)) as step:
         new = add_group_node(store, name, trs)
@@ -282,7 +284,7 @@ def ungroup(store: Store, nodes: Nodes) -> None:
         tops = _keep_world_transforms(store, freed, old_to_new, step)
         for node in groups:
             store.put_entry("children", node, [])
-        store.put(freed, parent=FREE)
+        store.put(freed, parent=NO_PARENT)
         tops_by_group = zip(groups, np.split(tops, np.cumsum(counts)), strict=False)
         _insert_after(store, parents, {node: own.tolist() for node, own in tops_by_group})
         _link_under_holders(store, tops, freed)
@@ -345,13 +347,13 @@ def delete(store: Store, nodes: Nodes, scene: int | None = None) -> None:
     ids = outermost(store, nodes)
     if not len(ids):
         return
-    roots = data.nodes.parent[ids] < FREE
+    roots = data.nodes.parent[ids] < NO_PARENT
     with restructuring(store, _step_name(store, "Delete", ids)) as step:
         if roots.any():
-            store.set_parent(ids[roots].tolist(), FREE, only_from=scene or store.scene_key(int(ids[roots][0])))
+            store.set_parent(ids[roots].tolist(), NO_PARENT, only_from=scene or store.scene_key(int(ids[roots][0])))
         if not roots.all():
-            store.set_parent(ids[~roots].tolist(), FREE)
-        gone = ids[data.nodes.parent[ids] == FREE]
+            store.set_parent(ids[~roots].tolist(), NO_PARENT)
+        gone = ids[data.nodes.parent[ids] == NO_PARENT]
         if len(gone) < len(ids):
             step.notes.append("Other scenes share that root, and keep it.")
         store.put(np.array(preorder(gone.tolist(), data.children), np.int64), deleted=True)
@@ -365,10 +367,10 @@ def rename(store: Store, nodes: Nodes, name: str) -> None:
             refuse_deleted(store, node)
             new = name if len(nodes) == 1 else f"{name} {number}"
             if new != store.data.names[node]:
-                store.put_entry("names", node, writable(new))
+                store.put_entry("names", node, checked_name(new))
 
 
-def writable(name: str) -> str:
+def checked_name(name: str) -> str:
     """Returns the name if it can be saved as UTF-8, and otherwise raises an EditError."""
     try:
         name.encode()

@@ -9,7 +9,7 @@ from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import MAPS, Material
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE
+from okeditor.core.store.tables import NO_PARENT
 
 UNIT_FACTORS = ("metallic", "roughness", "transmission", "occlusion_strength")
 
@@ -24,7 +24,7 @@ def primitives_using(store: Store, material: int, in_any_variant: bool = False) 
     node = data.primitives.node[primitives]
     range_index = primitives - nodes.first_primitive[node]
     is_current = (range_index >= 0) & (range_index < nodes.primitive_count[node])
-    in_use: Array = primitives[is_current & (nodes.parent[node] != FREE) & ~nodes.deleted[node]]
+    in_use: Array = primitives[is_current & (nodes.parent[node] != NO_PARENT) & ~nodes.deleted[node]]
     return in_use
 
 

@@ -20,7 +20,7 @@ from okeditor.core.store.store import Store
 MAX_PARTS = 300
 
 
-def recut(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -> Mesh:
+def submesh(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -> Mesh:
     """Returns a mesh of the triangles `faces`, in that order. Those marked in `flipped` face the other way."""
     rest = mesh.rig.rest if isinstance(mesh, PosedMesh) else mesh
     triangles = rest.indices.reshape(-1, 3)[faces].astype(np.int64)  # faces x 3 old vertex indices
@@ -46,7 +46,7 @@ def recut(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -> 
     return PosedMesh(mesh.rig.of_part(made, old_vertex, is_back), mesh.palette) if isinstance(mesh, PosedMesh) else made
 
 
-def can_recut(mesh: Mesh) -> bool:
+def can_split(mesh: Mesh) -> bool:
     return mesh.topology == TRIANGLES and not (mesh.origin and mesh.origin.instanced)
 
 
@@ -71,7 +71,7 @@ def with_sorted_triangles(mesh: Mesh, sides: tuple[bool, ...] = (False,), one_si
     order = np.argsort(np.round(distances / (np.abs(distances).max() or 1), 4), kind="stable")
 
     order = order[view_independent_order(candidates[order])]
-    return recut(mesh, order % count, np.repeat(sides, count)[order], one_sided)
+    return submesh(mesh, order % count, np.repeat(sides, count)[order], one_sided)
 
 
 def connected_parts(mesh: Mesh) -> Array:
@@ -150,7 +150,7 @@ def split_parts(store: Store, node: int, number: int) -> list[int]:
     if not 0 < label.max() < MAX_PARTS:
         raise EditError(f"{store.path(node)} has {label.max() + 1:,} connected parts: 2 to {MAX_PARTS} can be split")
     faces = (np.flatnonzero(label == each) for each in range(label.max() + 1))
-    parts = {f"part {at}": recut(mesh, own, np.zeros(len(own), bool)) for at, own in enumerate(faces, 1)}
+    parts = {f"part {at}": submesh(mesh, own, np.zeros(len(own), bool)) for at, own in enumerate(faces, 1)}
     return _move_to_children(store, node, number, parts, material)
 
 

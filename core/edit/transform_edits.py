@@ -16,7 +16,7 @@ from okeditor.core.data.transforms import (
     euler_from_quaternion,
     quaternion_from_euler,
     quaternion_product,
-    world_along,
+    world_from_locals,
 )
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
@@ -49,11 +49,11 @@ def outermost(store: Store, nodes: Nodes) -> Array:
     return ids[np.argsort(rank[ids], kind="stable")]
 
 
-def worlds(store: Store, keys: Array) -> Array:
-    """Returns the world matrix of each node, n x 4 x 4. For a scene's key, or FREE, it is the identity."""
+def world_matrices(store: Store, keys: Array) -> Array:
+    """Returns the world matrix of each node, n x 4 x 4. For a scene's key, or NO_PARENT, it is the identity."""
     if len(keys) == 1:  # Multiplying along its ancestors is quicker than a snapshot of the whole scene.
         lineage = np.array(store.data.lineage(int(keys[0])), np.int64)
-        return world_along(store.playback.starting_matrices(lineage))[None]
+        return world_from_locals(store.playback.starting_matrices(lineage))[None]
     matrices = np.tile(np.eye(4), (len(keys), 1, 1))
     matrices[keys >= 0] = store.starting_snapshot().transforms.matrix[keys[keys >= 0]]
     return matrices
@@ -61,7 +61,7 @@ def worlds(store: Store, keys: Array) -> Array:
 
 def inverse_worlds(store: Store, keys: Array) -> Array:
     """Returns the inverse of each world matrix, or raises an EditError if one is singular."""
-    matrices = worlds(store, keys)
+    matrices = world_matrices(store, keys)
     scales = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)  # n x 3, largest first.
     if len(singular := keys[scales[:, 2] <= scales[:, 0] * 1e-12]):
         path = store.path(int(singular[0]))
@@ -145,7 +145,7 @@ def _move_about_pivot(store: Store, ids: Array, linear: Array, pivot: Array) -> 
     Returns the nodes' new TRS, n x 10, and the n x 3 x 3 matrices from world space to their parents' spaces.
     """
     trs, to_parent = store.data.nodes.trs[ids], inverse_worlds(store, store.data.nodes.parent[ids])[:, :3, :3]
-    from_pivot = worlds(store, ids)[:, :3, 3] - pivot
+    from_pivot = world_matrices(store, ids)[:, :3, 3] - pivot
     trs[:, POSITION] += np.einsum("nij,nj->ni", to_parent, from_pivot @ linear.T - from_pivot)
     return trs, to_parent
 

@@ -117,7 +117,7 @@ class Engine:
         visibility = apply_rules(queue.snapshot, queue.traversal.position, view.eye)
         allowed = np.ones(len(queue), bool)
         if len(visibility.nodes):
-            by_node, lights = ~queue.snapshot.tree.under(visibility.nodes), queue.snapshot.lights
+            by_node, lights = ~queue.snapshot.tree.subtree_mask(visibility.nodes), queue.snapshot.lights
             allowed = by_node[queue.node]
             if not by_node[list(lights)].all():
                 lights = {node: light for node, light in lights.items() if by_node[node]}

@@ -29,7 +29,7 @@ from okeditor.core.traversal.scene_queue import SceneQueue
 
 
 def _root_names(finding: Finding) -> list[str]:
-    sorting, paths = order.sorting_of(finding.frame), finding.frame.queue.paths
+    sorting, paths = order.sorting_of(finding.frame), finding.queue.paths
     return [f"'{paths.label(root)}'" for root in sorting.node[sorting.unit[finding.rows]].tolist()]
 
 

@@ -22,7 +22,7 @@ def _sortable(context: FixContext, rows: Array, two_sided: bool) -> Array:
 
     def is_sortable(row: int) -> bool:
         is_alike = queue.material(row).double_sided == two_sided
-        return is_alike and mesh_splitting.can_recut(queue.mesh(row)) and queue.node[row] not in context.hooked
+        return is_alike and mesh_splitting.can_split(queue.mesh(row)) and queue.node[row] not in context.hooked
 
     return np.array(list(filter(is_sortable, rows.tolist())), np.int64)
 
@@ -70,7 +70,7 @@ class SplitParts(Fix):
     @classmethod
     def offer(cls, context: FixContext, rows: Array, as_roots: bool = False) -> Iterator[Self]:
         mesh, rows = context.queue.mesh(rows[0]), rows[:1]
-        can_split = context.is_free(int(context.queue.node[rows[0]])) and mesh_splitting.can_recut(mesh)
+        can_split = context.is_free(int(context.queue.node[rows[0]])) and mesh_splitting.can_split(mesh)
         if can_split and 0 < mesh_splitting.connected_parts(mesh).max() < mesh_splitting.MAX_PARTS:
             yield cls(f"Split {context.named(rows)} by connected part", context.targets(rows), as_roots)
 
@@ -118,7 +118,7 @@ class SplitShell(Fix):
         for outer in sides:
             inner, row = 1 - outer, rows[outer]
             holds_other = (low[outer] <= low[inner]).all() and (high[outer] >= high[inner]).all()
-            is_shell = queue.material(row).double_sided and mesh_splitting.can_recut(queue.mesh(row))
+            is_shell = queue.material(row).double_sided and mesh_splitting.can_split(queue.mesh(row))
             if holds_other and is_shell and not context.is_stepped(rows)[outer]:
                 names = quoted_apart(queue, rows)
                 title = f"Draw the back of {names[outer]} before {names[inner]}, and its front after"

@@ -18,8 +18,8 @@ from okeditor.core.data.image import Image, alpha_histogram_of
 from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
-from okeditor.core.formats.inputs import record_loaded
-from okeditor.core.formats.reading import LoadContext, read_file
+from okeditor.core.formats.input_protection import record_loaded
+from okeditor.core.formats.load_context import LoadContext, read_file
 
 # The formats are listed because some of Pillow's other readers start external programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")

@@ -8,18 +8,18 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.core.edit.adding import insert
-from okeditor.core.edit.transform_edits import outermost, worlds
+from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import SaveError
+from okeditor.core.formats.atomic_write import SideFiles, digest_of, not_saved
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.writer import write_changes, write_new_file
-from okeditor.core.formats.inputs import same_file
+from okeditor.core.formats.input_protection import same_file
+from okeditor.core.formats.load_context import gc_paused
 from okeditor.core.formats.obj.writer import NOTE, replaceable_mtl, write_obj
 from okeditor.core.formats.path_resolution import real_path
-from okeditor.core.formats.reading import gc_paused
-from okeditor.core.formats.writing import SideFiles, digest_of, not_saved
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
@@ -27,7 +27,7 @@ from okeditor.core.traversal.collecting import Collector
 GLTF_SUFFIXES = (".glb", ".gltf")
 
 
-def suffix_of(path: Path, allowed: Sequence[str]) -> str:
+def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
     if path.suffix.lower() not in allowed:
         raise SaveError(printable(f"{path}: the name must end in {' or '.join(allowed)}"))
     return path.suffix.lower()
@@ -36,7 +36,7 @@ def suffix_of(path: Path, allowed: Sequence[str]) -> str:
 def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
     """Saves the scenes as changes to the file that they came from. Returns its new digest, and notes for the user."""
     source: SourceFile | None = store.sources.file
-    suffix, side_files = suffix_of(path, GLTF_SUFFIXES), SideFiles(path)
+    suffix, side_files = checked_suffix(path, GLTF_SUFFIXES), SideFiles(path)
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
     if source and edited:
@@ -68,7 +68,7 @@ def copy_to_new_scene(
     """
     scene, roots = OkScene(), outermost(store, nodes) if parent_transforms is None else np.array(nodes)
     parent_transforms = (
-        worlds(store, store.data.nodes.parent[roots]) if parent_transforms is None else parent_transforms
+        world_matrices(store, store.data.nodes.parent[roots]) if parent_transforms is None else parent_transforms
     )
     with scene.store.edit("Export") as step:
         insert(scene.store, store, roots.tolist(), scene.key, "Export", parent_transforms)
@@ -80,7 +80,7 @@ def export(
     scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
     """Writes a new file with only what these scenes use. Returns notes for the user. An OBJ holds only `current`."""
-    if (suffix := suffix_of(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
+    if (suffix := checked_suffix(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
         library = replaceable_mtl(path)
         is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
         side_files = SideFiles(path, None if is_input else library)

@@ -10,7 +10,7 @@ from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh, measure, with_alpha
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION
-from okeditor.core.formats.reading import LoadContext, Model
+from okeditor.core.formats.load_context import LoadContext, Model
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 

@@ -10,7 +10,7 @@ from okeditor.core.data.arrays import LARGEST_NUMBER, Array
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import check_count
-from okeditor.core.formats.reading import LoadContext, Model
+from okeditor.core.formats.load_context import LoadContext, Model
 from okeditor.core.formats.scene_builder import NodeSpec, build_scene, default_material
 from okeditor.core.formats.text import normalize_numbers, normalize_text, parse_numbers, quoted
 

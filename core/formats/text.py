@@ -7,7 +7,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.reading import decode_text
+from okeditor.core.formats.load_context import decode_text
 
 NEWLINE, SPACE = b"\n "
 # 0x1A is the end-of-file mark of DOS.

@@ -8,8 +8,8 @@ from okeditor.core.data.image import Image, unreadable_texture
 from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.images import decoded_size, placeholder_for, report_if_unreadable, try_image
 from okeditor.core.formats.limits import check_image_bytes
+from okeditor.core.formats.load_context import LoadContext, Reference, read_file
 from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, FileRole
-from okeditor.core.formats.reading import LoadContext, Reference, read_file
 
 
 def load_images(references: Iterable[Reference], context: LoadContext) -> dict[Reference, Image]:

@@ -108,6 +108,11 @@ class Frame(Sequence[Draw]):
     def blends_in_linear_light(self) -> bool:
         return any(each.blend_space == "linear" for each in self.passes)
 
+    @property
+    def pass_counts(self) -> Array:
+        """The number of draws in each pass."""
+        return np.bincount(self.pass_index, minlength=len(self.passes))
+
     # More arrays with one entry for each draw
 
     @cached_property

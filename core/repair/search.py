@@ -136,7 +136,7 @@ class _Search:
             yield from ((fix, screening) for fix in bulk if not fix.changes_look)
         seen_in: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
         for finding, at in found:
-            pair = finding.cause, *sorted(finding.frame.queue.primitive[finding.rows])
+            pair = finding.cause, *sorted(finding.queue.primitive[finding.rows])
             seen_in.setdefault(pair, (finding, []))[1].append(at)
         for finding, views in list(seen_in.values())[:FINDINGS_TRIED]:
             fixes = contexts[self._views[views[0]].state].fixes_for(finding)

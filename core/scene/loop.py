@@ -58,7 +58,7 @@ def _apply_speed_and_spin(store: Store, pose: Pose, seconds: float, stepping: Ar
             if name == "speed":
                 pose.set_part(store.data, nodes, POSITION, pose.trs(store.data, nodes)[:, POSITION] + delta)
             else:
-                pose.turn(store.data, nodes, pose.angles(store.data, nodes) + delta)
+                pose.set_angles(store.data, nodes, pose.angles(store.data, nodes) + delta)
 
 
 def pose_at(store: Store, tracks: Tracks, time: float) -> Pose:
@@ -66,7 +66,7 @@ def pose_at(store: Store, tracks: Tracks, time: float) -> Pose:
     pose = Pose()
     pose.begin_step(time)
     _apply_speed_and_spin(store, pose, time, np.ones(store.data.nodes.count, bool))
-    pose.follow(store.data, tracks)
+    pose.apply_animations(store.data, tracks)
     return pose
 
 
@@ -107,7 +107,7 @@ class Loop:
         if self._pose is None or store.playback.pose is not self._pose or store.playback.stepping:
             self.reset()
             self._pose = store.playback.pose = Pose()
-            self._pose.follow(store.data, self._current_tracks())
+            self._pose.apply_animations(store.data, self._current_tracks())
             self._pose.begin_step(0)
         return self._pose
 
@@ -137,13 +137,13 @@ class Loop:
                 hooked = runner.ask_to_step(dt)
                 stepping = traversal.inside  # A mask, by node id, of the nodes that take part in this step.
                 if len(refused := np.append(paused_by_rules, np.array(runner.hook_results.refused, np.int64))):
-                    stepping = stepping & ~traversal.tree.under(refused)
+                    stepping = stepping & ~traversal.tree.subtree_mask(refused)
                 runner.call_each(hooked, "pre_step", dt)
             with self._phase("update"):
                 # Nodes that a hook has just added wait for the next step.
                 stepping = np.pad(stepping, (0, store.data.nodes.count - len(stepping)))
                 _apply_speed_and_spin(store, pose, dt, stepping)
-                pose.follow(store.data, self._current_tracks(), stepping)
+                pose.apply_animations(store.data, self._current_tracks(), stepping)
                 for node in (emitters := traits.having("emitter"))[~stepping[emitters]].tolist():
                     pose.paused_seconds[node] = pose.paused_seconds.get(node, 0) + dt
                 runner.call_each(hooked, "step_self", dt)

@@ -12,13 +12,13 @@ from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.traits import Traits, read_traits
-from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_along
+from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_quaternion, world_from_locals
 from okeditor.core.edit import hierarchy, properties, transform_edits
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import EditError
 from okeditor.core.store.copying import adopt
 from okeditor.core.store.store import STAND_IN, Store
-from okeditor.core.store.tables import FREE
+from okeditor.core.store.tables import NO_PARENT
 from okeditor.core.traversal.collecting import Collector
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.hooks import HOOKS, DrawQueue
@@ -218,7 +218,7 @@ class OkObject:
     @property
     def world_matrix(self) -> Array:
         """The world matrix as the last step left it."""
-        return world_along(self._store.playback.local_matrices(np.array(self._store.data.lineage(self._id))))
+        return world_from_locals(self._store.playback.local_matrices(np.array(self._store.data.lineage(self._id))))
 
     @property
     def render_matrix(self) -> Array:
@@ -262,7 +262,7 @@ class OkObject:
     def detach_from_parent(self) -> None:
         """Takes the object from its parent. It then belongs to no scene."""
         if self.parent is not None:
-            put_off(self, partial(hierarchy.link, self._store, self._id, FREE))
+            put_off(self, partial(hierarchy.link, self._store, self._id, NO_PARENT))
 
     def detach_all_children(self) -> None:
         for child in self.children:
@@ -273,7 +273,7 @@ class OkObject:
         if parent is not None and parent._store is not self._store:
             raise EditError(f"{parent.path} belongs to another document: copy and paste, or use attach()")
         key = self._store.scene_key(self._id) if parent is None else parent._id
-        if key == FREE:
+        if key == NO_PARENT:
             raise EditError(f"{self.path} is in no scene, so it cannot become a root")
         hierarchy.reparent(self._store, [self._id], key, index, keep_world)
 

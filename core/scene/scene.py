@@ -12,7 +12,7 @@ from okeditor.core.data.arrays import Array, Vec3, finite
 from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.text import printable
 from okeditor.core.edit import adding
-from okeditor.core.edit.hierarchy import link, restructuring, writable
+from okeditor.core.edit.hierarchy import checked_name, link, restructuring
 from okeditor.core.engines.building import FrameSequence
 from okeditor.core.errors import EditError, PathError, SceneError
 from okeditor.core.frame.view import THREE_QUARTERS, View
@@ -24,7 +24,7 @@ from okeditor.core.scene.loop import Event, Loop
 from okeditor.core.scene.object import OkObject, handle, put_off, row_of
 from okeditor.core.store.copying import adopt
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE
+from okeditor.core.store.tables import NO_PARENT
 from okeditor.core.traversal.collecting import Collector, build_queue
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.hooks import DRAW_HOOKS, STEP_HOOKS, HookResults, Traversal
@@ -61,7 +61,7 @@ class OkScene:
 
     @name.setter
     def name(self, name: str) -> None:
-        if (name := writable(str(name))) != self._name:
+        if (name := checked_name(str(name))) != self._name:
             self.store.put_attribute(self, "_name", name, "Rename scene")
 
     @property
@@ -106,7 +106,7 @@ class OkScene:
 
         def remove() -> None:
             with restructuring(store, "Remove root"):
-                store.set_parent([node], FREE, only_from=self.key)
+                store.set_parent([node], NO_PARENT, only_from=self.key)
 
         put_off(obj, remove)
 

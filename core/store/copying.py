@@ -12,7 +12,7 @@ from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.tree_index import preorder
 from okeditor.core.store.changes import Changed
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE, NO_MATRIX
+from okeditor.core.store.tables import NO_MATRIX, NO_PARENT
 
 
 def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool = False) -> dict[int, int]:
@@ -31,7 +31,7 @@ def copy_trees(source: Store, roots: Sequence[int], target: Store, merge: bool =
     primitives = _primitive_rows(source, concat_ranges(rows["first_primitive"], rows["primitive_count"]), target)
 
     # Make those ids refer to the target.
-    rows["parent"] = np.array([copy_of.get(parent, FREE) for parent in rows["parent"].tolist()])
+    rows["parent"] = np.array([copy_of.get(parent, NO_PARENT) for parent in rows["parent"].tolist()])
     rows["first_primitive"] = new.primitives.count + starts_of(rows["primitive_count"])
     primitives["node"] = np.repeat(new_ids, rows["primitive_count"])
     channels: list[Channel] = []
@@ -109,7 +109,7 @@ def adopt(target: Store, source: Store, root: int) -> None:
     copy_of = copy_trees(source, [root], target, merge=True)
     if source.scenes:
         with source.edit("Move to another scene"):
-            source.set_parent([root], FREE)
+            source.set_parent([root], NO_PARENT)
             source.put(list(copy_of), deleted=True)
     old, new = source.hooks, target.hooks
     for node in old.objects.keys() & copy_of.keys():

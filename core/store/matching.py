@@ -8,7 +8,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.store.store import Store
 
 
-def counterparts(old: Store, old_key: int, new: Store, new_key: int) -> Array:
+def match_nodes(old: Store, old_key: int, new: Store, new_key: int) -> Array:
     """Returns for each old node the node of the new scene with the same path, or -1.
 
     Siblings that share a name are matched in order.
@@ -29,8 +29,8 @@ def counterparts(old: Store, old_key: int, new: Store, new_key: int) -> Array:
     return found
 
 
-def carried(mask: Array, matches: Array, count: int) -> Array:
-    """Converts a mask of old nodes to a mask of the `count` new ones. `matches` comes from `counterparts`."""
+def remap_mask(mask: Array, matches: Array, count: int) -> Array:
+    """Converts a mask of old nodes to a mask of the `count` new ones. `matches` comes from `match_nodes`."""
     moved, kept = np.zeros(count, bool), matches[: len(mask)][mask]
     moved[kept[kept >= 0]] = True
     return moved

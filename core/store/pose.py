@@ -107,7 +107,7 @@ class Pose:
             angles[unknown] = euler_from_quaternion(self.trs(data, nodes[unknown])[:, ROTATION])
         return angles
 
-    def turn(self, data: SceneData, nodes: Array, angles: Array) -> None:
+    def set_angles(self, data: SceneData, nodes: Array, angles: Array) -> None:
         """Overrides the rotation of these nodes with Euler angles."""
         self.set_part(data, nodes, ROTATION, quaternion_from_euler(angles))
         self._angles[nodes], self._has_angles[nodes] = angles, True
@@ -121,7 +121,7 @@ class Pose:
             self._has_angles[edited] &= part != ROTATION
         self._version += 1
 
-    def follow(self, data: SceneData, tracks: Tracks, stepping: Array | None = None) -> None:
+    def apply_animations(self, data: SceneData, tracks: Tracks, stepping: Array | None = None) -> None:
         """Samples the animations at this pose's time. `stepping` is a mask, by node id, of the nodes that follow."""
         self._playing = tracks.animations
         for path, nodes, values in tracks.at(self.time):

@@ -55,7 +55,7 @@ class Snapshot:
             if name in ("static", "animated"):
                 moving = np.concatenate([self.animated, self.traits.having("speed"), self.traits.having("spin")])
                 items = self.listed(Kind.ITEM)
-                nodes = items[self.tree.under(moving)[items] == (name == "animated")]
+                nodes = items[self.tree.subtree_mask(moving)[items] == (name == "animated")]
             else:
                 nodes = np.flatnonzero(self.kind == KINDS.index(Kind(name)))
             self._lists[name] = read_only(nodes)
@@ -109,7 +109,7 @@ class Snapshot:
         """
         snapshot, to_pose = self, set(morph_weights)
         if len(nodes):
-            dirty = self.tree.under(nodes)
+            dirty = self.tree.subtree_mask(nodes)
             ids = np.flatnonzero(dirty)
             world = self._to_world(local_matrices(ids), ids, dirty)
             snapshot = replace(self, transforms=self.with_matrices(self.transforms, ids, world))

@@ -23,7 +23,7 @@ from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.store.snapshot_cache import SnapshotCache
 from okeditor.core.store.source_map import SourceMap
-from okeditor.core.store.tables import FREE, NO_MATRIX
+from okeditor.core.store.tables import NO_MATRIX, NO_PARENT
 from okeditor.core.store.undo import Swap, UndoStack, UndoStep
 
 ABSENT: Any = object()
@@ -72,7 +72,7 @@ class Store:
         return ids
 
     def add_scene(self, scene: object) -> int:
-        key = FREE - 1 - len(self.scenes)
+        key = NO_PARENT - 1 - len(self.scenes)
         self.scenes[key] = scene
         self.data.children[key] = []
         return key
@@ -221,10 +221,12 @@ class Store:
 
     def set_angles(self, node: int, angles: Array) -> None:
         if self.playback.pose and self.playback.stepping:
-            return self.playback.pose.turn(self.data, np.array([node]), angles[None])
+            return self.playback.pose.set_angles(self.data, np.array([node]), angles[None])
         self.set_trs(node, ROTATION, quaternion_from_euler(angles))
 
-    def set_parent(self, nodes: Sequence[int], parent: int, index: int | None = None, only_from: int = FREE) -> None:
+    def set_parent(
+        self, nodes: Sequence[int], parent: int, index: int | None = None, only_from: int = NO_PARENT
+    ) -> None:
         """Puts nodes among the children of a node or the roots of a scene: at `index` of those that stay, or last.
 
         A root leaves every scene that lists it, or just the scene `only_from`.
@@ -234,21 +236,21 @@ class Store:
             with self.edit("Reparent"):
                 return self.set_parent(nodes, parent, index, only_from)
         children, moving = self.data.children, set(nodes)
-        old_parents = set(self.data.nodes.parent[list(nodes)].tolist()) - {FREE}
+        old_parents = set(self.data.nodes.parent[list(nodes)].tolist()) - {NO_PARENT}
         holders = {key for key in old_parents if key >= 0}
         if holders != old_parents:
-            holders.update(self.scenes if only_from == FREE else [only_from])
+            holders.update(self.scenes if only_from == NO_PARENT else [only_from])
         relinked = [key for key in holders if not moving.isdisjoint(children[key])]
         for key in relinked:
             self._writable_children(key)[:] = [child for child in children[key] if child not in moving]
-        if parent != FREE:
+        if parent != NO_PARENT:
             siblings = self._writable_children(parent)
             at = len(siblings) if index is None else index
             siblings[at:at] = nodes
             relinked.append(parent)
         self.announce(Changed.HIERARCHY, relinked=relinked)
         # A root that stays in other scenes keeps one of those as its parent.
-        other_scenes = self.scenes if only_from != FREE else {}
+        other_scenes = self.scenes if only_from != NO_PARENT else {}
         homes = {root: key for key in other_scenes for root in moving.intersection(children[key])}
         self.put(list(nodes), parent=[homes.get(node, parent) for node in nodes])
 
@@ -264,22 +266,22 @@ class Store:
     # Scenes and paths
 
     def scene_key(self, node: int) -> int:
-        """Returns the key of the scene that holds the node, or FREE. Of several such scenes, it is the active one."""
+        """Returns the key of the scene that holds the node, or NO_PARENT. Of several such scenes, it is the active one."""
         root = self.data.lineage(node)[0]
         key = int(self.data.nodes.parent[root])
-        if key == FREE or self.scenes[key].is_active:
+        if key == NO_PARENT or self.scenes[key].is_active:
             return key
         return next((k for k, scene in self.scenes.items() if scene.is_active and root in self.data.children[k]), key)
 
     def parent_key(self, node: int) -> int:
-        """Returns the node's parent, or its scene's key, or FREE."""
+        """Returns the node's parent, or its scene's key, or NO_PARENT."""
         parent = int(self.data.nodes.parent[node])
-        return parent if parent >= FREE else self.scene_key(node)
+        return parent if parent >= NO_PARENT else self.scene_key(node)
 
     def roots_around(self, node: int) -> list[int]:
         """Returns the roots of the node's scene, or its own root if it is in no scene."""
         key = self.scene_key(node)
-        return self.data.lineage(node)[:1] if key == FREE else self.data.children[key]
+        return self.data.lineage(node)[:1] if key == NO_PARENT else self.data.children[key]
 
     def paths(self, key: int) -> Paths:
         """Returns the paths of a scene, or of the free tree with this root."""
@@ -291,7 +293,7 @@ class Store:
 
     def path(self, node: int) -> str:
         key = self.scene_key(node)
-        return self.paths(self.data.lineage(node)[0] if key == FREE else key).of(node)
+        return self.paths(self.data.lineage(node)[0] if key == NO_PARENT else key).of(node)
 
     # Snapshots and forks
 

@@ -8,13 +8,13 @@ from okeditor.core.data.arrays import Array, Table
 from okeditor.core.data.transforms import IDENTITY_TRS
 
 # The parent of a node that is in no scene and under no node. A root's parent is its scene's key, which is below this.
-FREE = -1
+NO_PARENT = -1
 NO_MATRIX = -1
 
 
 class NodeTable(Table):
     DEFAULTS: ClassVar = {
-        "parent": np.array(FREE, np.int32),
+        "parent": np.array(NO_PARENT, np.int32),
         "kind": np.array(0, np.int8),
         "deleted": np.array(False),
         "trs": IDENTITY_TRS,

@@ -102,9 +102,9 @@ def build_queue(
         reason[hidden[traversal.nodes]] = Reason.HIDDEN.code
     if snapshot.invisible:
         invisible = np.fromiter(snapshot.invisible, np.int64)
-        reason[traversal.tree.under(invisible)[traversal.nodes]] = Reason.INVISIBLE.code
+        reason[traversal.tree.subtree_mask(invisible)[traversal.nodes]] = Reason.INVISIBLE.code
     if results.refused:
-        reason[traversal.tree.under(np.array(results.refused))[traversal.nodes]] = Reason.ANCESTOR_REFUSED.code
+        reason[traversal.tree.subtree_mask(np.array(results.refused))[traversal.nodes]] = Reason.ANCESTOR_REFUSED.code
         reason[traversal.position[results.refused]] = Reason.REFUSED.code
 
     # The candidates that remain, by pass and then in tree order. Stable sorts of 8-bit keys take linear time.

@@ -46,7 +46,7 @@ class DrawList(Frame):
         reasons = np.where(self.queue.reason == Reason.DRAWN.code, Reason.CULLED.code, self.queue.reason)
         for nodes, reason in ((visibility.too_far, Reason.TOO_FAR), (visibility.culled_by_area, Reason.UNSEEN_AREA)):
             if len(nodes):
-                reasons[traversal.tree.under(nodes)[traversal.nodes]] = reason.code
+                reasons[traversal.tree.subtree_mask(nodes)[traversal.nodes]] = reason.code
         if self.offered is not None:
             reasons[traversal.position[self.offered]] = Reason.NOT_SUBMITTED.code
         reasons[traversal.position[self.node]] = Reason.DRAWN.code

@@ -134,7 +134,9 @@ class HookRunner:
         traversal, overriders = self._traversal, self._store.hooks.overriding[question]
         positions, at = traversal.positions_of(self._store, hooks), 0
         if positions and len(self._ruled_out):
-            positions = np.array(positions)[~traversal.tree.under(self._ruled_out)[traversal.nodes[positions]]].tolist()
+            positions = np.array(positions)[
+                ~traversal.tree.subtree_mask(self._ruled_out)[traversal.nodes[positions]]
+            ].tolist()
         while at < len(positions):
             node = int(traversal.nodes[positions[at]])
             if node in overriders and not self._call(node, question, *args):

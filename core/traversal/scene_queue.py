@@ -146,7 +146,7 @@ class SceneQueue(Queue):
         return replace(self, primitive=own, render_pass=render_pass, range=number, root=np.zeros_like(own))
 
     def rows_under(self, nodes: Array) -> Array:
-        return np.flatnonzero(self.snapshot.tree.under(nodes)[self.node])
+        return np.flatnonzero(self.snapshot.tree.subtree_mask(nodes)[self.node])
 
 
 def raised(who: str, traceback: str) -> str:

@@ -19,7 +19,7 @@ class Baseline:
     """It compares what was seen in any swept view: which view is the worst can change for no bad reason."""
 
     def __init__(self, path: Path) -> None:
-        from okeditor.core.formats.reading import decode_text, read_file
+        from okeditor.core.formats.load_context import decode_text, read_file
 
         try:
             files = [each for each in json.loads(decode_text(read_file(path)))["files"] if "error" not in each]

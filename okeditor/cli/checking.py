@@ -153,8 +153,8 @@ def _each(work: _Job, files: list[str], jobs: int) -> Iterator[Result]:
 def _write_page(path: Path, results: list[Result], skipped: list[Result], inputs: list[Path]) -> None:
     import jinja2
 
-    from okeditor.core.formats.inputs import refuse_to_replace
-    from okeditor.core.formats.writing import write_atomically
+    from okeditor.core.formats.atomic_write import write_atomically
+    from okeditor.core.formats.input_protection import refuse_to_replace
     from okeditor.resources import FOLDER
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

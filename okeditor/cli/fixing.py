@@ -18,9 +18,9 @@ from okeditor.core.errors import SaveError
 @json_option
 def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     """Apply the safe fixes that lower the wrong pixels, in one view or many."""
-    from okeditor.core.formats.save import GLTF_SUFFIXES, suffix_of
+    from okeditor.core.formats.save import GLTF_SUFFIXES, checked_suffix
 
-    suffix_of(output, GLTF_SUFFIXES)
+    checked_suffix(output, GLTF_SUFFIXES)
     if not output.parent.is_dir():  # Said now, since the search can take a minute.
         raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
     shot = Shot(**options)

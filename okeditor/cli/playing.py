@@ -48,24 +48,24 @@ def play(
             if orbit
             else lambda time: view_through(*row_of(camera), start) if camera else start
         )
-        moments = []
-        for moment in renderer.play(scene, path, length, fps):
-            show_progress(f"{moment.time:.2f} of {length:.2f} s")
-            moments.append(moment)
+        results = []
+        for result in renderer.play(scene, path, length, fps):
+            show_progress(f"{result.time:.2f} of {length:.2f} s")
+            results.append(result)
         show_progress("")
-        refuse_unjudged(blockers_in(moments))
+        refuse_unjudged(blockers_in(results))
     if as_json:
-        frames = [{name: getattr(each, name) for name in _FIELDS} for each in moments]
-        return print_json({"engine": start.engine, "summary": summary(moments), "frames": frames})
+        frames = [{name: getattr(each, name) for name in _FIELDS} for each in results]
+        return print_json({"engine": start.engine, "summary": summary(results), "frames": frames})
     row = "{:>6} {:>8} {:>8} {:>8} {:>8}  {}".format
-    if faulty := [each for each in moments if each.wrong_pixels or each.pop_pixels]:
+    if faulty := [each for each in results if each.wrong_pixels or each.pop_pixels]:
         click.echo(row("frame", "time", "wrong", "stale", "pop", "top cause"))
     for each in faulty:
         counts = each.wrong_pixels, each.stale_pixels, each.pop_pixels
         click.echo(row(each.index, f"{each.time:.3f}", *counts, _remark(each)))
-    click.echo(f"{summary(moments)} (engine {start.engine})")
+    click.echo(f"{summary(results)} (engine {start.engine})")
 
 
-def _remark(moment: "FrameResult") -> str:
-    swaps = [f"{first} and {second} swap" for first, second in moment.swaps[:3]]
-    return printable("; ".join([str(moment.cause)] * bool(moment.cause) + swaps))
+def _remark(result: "FrameResult") -> str:
+    swaps = [f"{first} and {second} swap" for first, second in result.swaps[:3]]
+    return printable("; ".join([result.cause, *swaps] if result.cause else swaps))

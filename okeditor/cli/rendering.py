@@ -32,8 +32,8 @@ def render(
     """Draw one frame to an image."""
     import PIL.Image
 
-    from okeditor.core.formats.inputs import refuse_to_replace
-    from okeditor.core.formats.writing import write_atomically
+    from okeditor.core.formats.atomic_write import write_atomically
+    from okeditor.core.formats.input_protection import refuse_to_replace
 
     if output.suffix.lower() not in SUFFIXES:
         raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")

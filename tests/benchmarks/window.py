@@ -19,9 +19,9 @@ from PySide6.QtCore import QEvent, QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from okeditor.core.edit import hierarchy, transform_edits
-from okeditor.core.fix.offers import Offers
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.hierarchy_fixes import Promote
 from okeditor.core.frame import navigation
-from okeditor.core.frame.engines import ENGINES
 from okeditor.core.render.gl import gl
 from okeditor.core.repair.repair import Repair
 from okeditor.ui.dialogs.fix import FixDialog
@@ -97,7 +97,7 @@ def longest_stall(window, action):
 def applying_a_fix(window):
     """Promotes 100 objects. The trial before it runs in the background, and is left out."""
     context, queue = window.context, window.context.queue
-    [fix] = Offers(context.store, queue, ENGINES["okinawa"])._promotion(np.flatnonzero(queue.render_pass == 1)[:100])
+    [fix] = Promote.offer(FixContext(context.store, queue), np.flatnonzero(queue.render_pass == 1)[:100])
     dialog = FixDialog(window, context, window.workspace.background, fix)
     window.workspace.background.cancel("fix")
     dialog.repair = Repair((fix,), [], [], [], "", None, None, 0, False, context.store.version)

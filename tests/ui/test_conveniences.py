@@ -16,7 +16,7 @@ from support.files import CASE_VIEW, CASES
 from support.scenes import differing, group, pane, scene_of
 
 from okeditor import load
-from okeditor.core.formats import writing
+from okeditor.core.formats import atomic_write
 from okeditor.ui import foreground
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.dialogs.palette import matching
@@ -138,8 +138,8 @@ def test_a_screenshot_has_the_marks_but_no_banner(app, file, tmp_path):
 
 
 def test_editing_goes_on_during_a_save_and_closing_waits_for_it(app, file, monkeypatch):
-    go, write = threading.Event(), writing.write_atomically
-    monkeypatch.setattr(writing, "write_atomically", lambda *arguments: (go.wait(20), write(*arguments)))
+    go, write = threading.Event(), atomic_write.write_atomically
+    monkeypatch.setattr(atomic_write, "write_atomically", lambda *arguments: (go.wait(20), write(*arguments)))
     app.click_row("far")
     app.keys("Del", "Ctrl+S")
     app.click_row("near")

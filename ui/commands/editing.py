@@ -92,7 +92,7 @@ class Editing:
         context, view, parent = self._context, self._context.camera.view, self._parent_for_new()
         store, size = context.store, grid_spacing(view)
         if parent is not None:
-            scale = np.abs(transform_edits.worlds(store, np.array([parent]))[0, :3, :3]).max()
+            scale = np.abs(transform_edits.world_matrices(store, np.array([parent]))[0, :3, :3]).max()
             node = adding.add(store, what, parent, None, size / scale if scale else 1)
         elif what.endswith("light"):  # A light is placed a few sizes away from its target, and must land in view.
             reach = float(view.half_extent.min()) * (1 if view.ortho_height else view.distance)
@@ -101,7 +101,7 @@ class Editing:
             node = adding.add(store, what, context.scene.key, np.round(np.divide(view.target, size)) * size, size)
         self._just_made = None if what in ("group", "area") else node
         if what != "sky":
-            context.camera.reveal(transform_edits.worlds(store, np.array([node]))[:, :3, 3])
+            context.camera.reveal(transform_edits.world_matrices(store, np.array([node]))[:, :3, 3])
 
     def importer(self) -> Callable[[Document], bool]:
         """Returns a function that puts a loaded model under the object that is selected now."""
@@ -130,7 +130,7 @@ class Editing:
 
     def type_origin(self) -> None:
         store, nodes = self._context.store, self._context.selection.nodes
-        old = " ".join(f"{each:.6g}" for each in transform_edits.worlds(store, nodes[-1:])[0, :3, 3]).replace(
+        old = " ".join(f"{each:.6g}" for each in transform_edits.world_matrices(store, nodes[-1:])[0, :3, 3]).replace(
             ".", QLocale().decimalPoint()
         )
         text, accepted = QInputDialog.getText(

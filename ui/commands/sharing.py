@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QApplication, QWidget
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import counted, printable
 from okeditor.core.errors import OkError
-from okeditor.core.formats.inputs import refuse_to_replace
-from okeditor.core.formats.save import suffix_of
-from okeditor.core.formats.writing import write_atomically
+from okeditor.core.formats.atomic_write import write_atomically
+from okeditor.core.formats.input_protection import refuse_to_replace
+from okeditor.core.formats.save import checked_suffix
 from okeditor.core.frame.view import View
 from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
@@ -85,7 +85,7 @@ class Sharing:
         suggested = workspace.files.names.suggested("-view", ".png")
         if path := choose_target(workspace.window, "Save a screenshot", suggested, PICTURES):
             try:
-                suffix, data = suffix_of(path, (*PICTURES, ".jpeg")), QBuffer()
+                suffix, data = checked_suffix(path, (*PICTURES, ".jpeg")), QBuffer()
                 refuse_to_replace(path, self._context.document.inputs)
                 QImageWriter(data, suffix[1:].encode()).write(image)
                 write_atomically(path, bytes(data.data().data()))

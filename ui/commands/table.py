@@ -13,8 +13,8 @@ from okeditor.core.context.playback import SPEEDS
 from okeditor.core.data.material import PASSES
 from okeditor.core.edit import hierarchy
 from okeditor.core.edit.adding import ADDABLE
+from okeditor.core.engines.registry import all_engines, engine_named
 from okeditor.core.frame import navigation
-from okeditor.core.frame.engines import ENGINES
 from okeditor.ui.actions import SEPARATOR, Action, Menu
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
@@ -130,13 +130,13 @@ def menu_bar(window: Window) -> list[Menu]:
                       f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
 
     def engine(name: str) -> Action:
-        return Action(f"engine.{name}", ENGINES[name].title, partial(camera.set_engine, name),
+        return Action(f"engine.{name}", engine_named(name).title, partial(camera.set_engine, name),
                       checked=lambda: camera.view.engine == name)
 
-    def solo(index: int, name: str) -> Action:
+    def solo(name: str) -> Action:
         return Action(f"solo.{name}", f"Only the {name} pass",
-                      lambda: context.set_display(solo=None if context.display.solo == index else index),
-                      checked=lambda: context.display.solo == index)
+                      lambda: context.set_display(solo=None if context.display.solo == name else name),
+                      checked=lambda: context.display.solo == name)
 
     add_entries: list[Action | None] = []
     for kind in ADDABLE:
@@ -192,9 +192,9 @@ def menu_bar(window: Window) -> list[Menu]:
                  tip="Takes the objects out of their parents. Only roots are sorted by distance."),
             edit("edit.reparent", "Put under the last selected", editing.parent_to_last, "Ctrl+P",
                  enabled=lambda: selected() > 1, tip="Reparents the others, keeping their places in the world."),
-            edit("edit.draw_earlier", "Draw earlier", on_selection(hierarchy.shift, -1), "Ctrl+Up",
+            edit("edit.draw_earlier", "Draw earlier", on_selection(hierarchy.move_among_siblings, -1), "Ctrl+Up",
                  tip="Moves it up among its siblings. Under one root, the tree's order is the draw order."),
-            edit("edit.draw_later", "Draw later", on_selection(hierarchy.shift, 1), "Ctrl+Down",
+            edit("edit.draw_later", "Draw later", on_selection(hierarchy.move_among_siblings, 1), "Ctrl+Down",
                  tip="Moves it down among its siblings. Under one root, the tree's order is the draw order."),
             edit("edit.center_origin", "Origin to the centre of the bounds", editing.center_origins,
                  tip="Roots are sorted by their origins. Nothing that is drawn moves."),
@@ -322,7 +322,7 @@ def menu_bar(window: Window) -> list[Menu]:
                    tip="Searches for the safe fixes that lower the wrong pixels, and shows them before anything is "
                        "changed."),
             Menu("engine", "Engine", [
-                *map(engine, ENGINES),
+                *map(engine, all_engines()),
                 SEPARATOR,
                 Action("debug.compare_engines", "Compare engines…",
                        lambda: EnginesDialog(workspace.window, context, workspace.background).open(), "Ctrl+Shift+E",
@@ -335,7 +335,7 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("draws.next", "Next draw", partial(timeline.step, 1), ".", "skip-next", tip=DRAW_TIP),
             Action("draws.show_all", "Show the whole frame", timeline.stop, "/", "stop",
                    lambda: context.display.until is not None),
-            Menu("solo", "Solo", [solo(*each) for each in enumerate(PASSES)]),
+            Menu("solo", "Solo", [solo(name.value) for name in PASSES]),
             Action("debug.freeze", "Freeze", lambda: camera.freeze(not camera.frozen), "Z", "snowflake",
                    checked=lambda: camera.frozen,
                    tip="Keeps this frame's culling and order while the camera moves, to see them from outside."),

@@ -4,9 +4,11 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import from_comparison
-from okeditor.core.analysis.report import Report, under_each_engine
+from okeditor.core.analysis.report import Report, report_on, under_each_engine
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.render.backend import GlBackend
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.widgets.basic import column, label, row
 from okeditor.ui.widgets.gallery import Gallery
@@ -31,10 +33,12 @@ class EnginesDialog(QDialog):
         self.gallery.chosen.connect(self._choose)
         self.finished.connect(lambda: background.cancel("engines"))
         self.finished.connect(self.deleteLater)
-        draws = context.frame
-        background.render(
-            "engines", Priority.NOW, lambda backend, check: under_each_engine(backend, draws, check), self._show
-        )
+        frames = under_each_engine(context.queue, context.camera.frame_view)
+
+        def work(backend: GlBackend, checkpoint: Checkpoint) -> dict[str, Report]:
+            return {name: report_on(backend, frame, checkpoint) for name, frame in frames.items()}
+
+        background.render("engines", Priority.NOW, work, self._show)
 
     def _show(self, reports: dict[str, Report]) -> None:
         self.reports = reports
@@ -43,7 +47,7 @@ class EnginesDialog(QDialog):
         )
         self.gallery.show_images([
             (
-                f"{number}  {ENGINES[name].title}: {report.wrong_pixels:,} wrong",
+                f"{number}  {engine_named(name).title}: {report.wrong_pixels:,} wrong",
                 from_comparison(report.comparison, Mode.ERRORS)[0] if self.errors.isChecked() else report.frame,
             )
             for number, (name, report) in enumerate(reports.items(), 1)

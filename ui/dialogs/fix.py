@@ -10,7 +10,7 @@ from okeditor.core.analysis.survey import survey
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.errors import EditError, NotJudged, RenderError
-from okeditor.core.fix.offers import Fix
+from okeditor.core.fix.fix import Fix
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.repair import Repair, ViewChange
 from okeditor.core.repair.search import try_fixes

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
 from okeditor.core.data.text import printable
-from okeditor.core.document.recovery import Abandoned, Recovery, abandoned, contents
+from okeditor.core.document.recovery import Abandoned, Recovery, contents, find_abandoned
 from okeditor.core.document.script import is_script
 from okeditor.core.errors import OkError
 from okeditor.ui.files.opening import Files
@@ -59,7 +59,7 @@ class Autosave(QObject):
 
     def offer(self) -> None:
         """Shows a banner for the first recovery copy that a crashed window has left."""
-        self._offers += abandoned()
+        self._offers += find_abandoned()
         self._banners.dismiss("recovery")
         if self._offers:
             offer, more = self._offers[0], len(self._offers) - 1

@@ -14,8 +14,9 @@ from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import READERS, load
 from okeditor.core.document.script import ScriptError, is_script, run_script
+from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import OkError
-from okeditor.core.formats.reading import Progress
+from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
 from okeditor.resources import DEMO_SCENE
@@ -47,7 +48,7 @@ def _sources(document: Document) -> tuple[Path, ...]:
 def _warm_caches(document: Document, progress: Progress) -> Document:
     """Fills, off the window's thread, the caches that showing the document would otherwise wait for."""
     queue = document.scene.queue()
-    _ = queue.overview, queue.spheres, queue.states, queue.root_rows, queue.snapshot.tree.depth
+    _ = queue.overview, queue.spheres, list_unsorted(queue), queue.root_rows, queue.snapshot.tree.depth
     reduced = [
         (image, fit) for image, fit in fit_textures(queue.primitives.materials).items() if fit.size != image.size
     ]

@@ -31,7 +31,7 @@ class HookError(QWidget):
         context, node, errors = self._context, self._context.selection.current, self._context.hook_errors
         below = list(errors)
         if errors and node is not None:
-            inside = context.queue.snapshot.tree.under(context.selection.nodes[-1:])
+            inside = context.queue.snapshot.tree.subtree_mask(context.selection.nodes[-1:])
             below = [each for each in errors if inside[each]]
         self.setVisible(bool(below))
         self.traceback.setVisible(node in errors)

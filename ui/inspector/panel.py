@@ -24,7 +24,7 @@ from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.range_section import RangeSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.trait_sections import KindSection, MotionSection, RulesSection
-from okeditor.ui.inspector.undrawn import UndrawnSection
+from okeditor.ui.inspector.unsupported_extensions import UndrawnSection
 from okeditor.ui.widgets.basic import IconButton, column, label, link, rich_label, row, timer, widget_with
 from okeditor.ui.workspace import Workspace
 
@@ -64,10 +64,12 @@ class Inspector(QScrollArea):
             CameraSection(context), LightSection(context), self.transform, self.kind, self.ranges, self.motion,
             self.rules, self.extras,
         )  # fmt: skip
-        self.hook_error, self.undrawn = HookError(context), UndrawnSection(context)
+        self.hook_error, self.unsupported_extensions = HookError(context), UndrawnSection(context)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)
         self.setWidget(
-            widget_with(column(*top, self.order, self.findings, self.undrawn, *self._properties, None, margin=6))
+            widget_with(
+                column(*top, self.order, self.findings, self.unsupported_extensions, *self._properties, None, margin=6)
+            )
         )
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -145,7 +147,7 @@ class Inspector(QScrollArea):
                 + path.replace("/", "\u200b/")
                 + (f"  and {others:,} more" if others else "")
             )
-        self.undrawn.setVisible(self.undrawn.show_node(node))
+        self.unsupported_extensions.setVisible(self.unsupported_extensions.show_node(node))
         for section in self._properties:
             section.setVisible(node is not None and section.show_node(node))
         self._show_pictures()

@@ -7,17 +7,16 @@ from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.analysis.measuring import compare
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
 from okeditor.core.data.arrays import Array, vec3
-from okeditor.core.data.material import BLENDED
-from okeditor.core.diagnose.exact import compare
+from okeditor.core.engines.building import build_preview, framed_preview
 from okeditor.core.frame.navigation import turned
-from okeditor.core.frame.order import seen_alone
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.backend import GlBackend
-from okeditor.core.render.pictures import framed, preview_image
+from okeditor.core.render.pictures import preview_image
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
@@ -77,7 +76,9 @@ class Preview(QWidget):
             self._background.render(
                 "preview",
                 Priority.NOW,
-                lambda backend, _: preview_image(backend, framed(draws, picture, direction), samples_for(draws)),
+                lambda backend, _: preview_image(
+                    backend, framed_preview(draws.queue, picture, direction), samples_for(draws)
+                ),
                 self._take,
                 finish_older=True,
             )
@@ -93,9 +94,12 @@ class Preview(QWidget):
         picture, direction, view = self._picture(), vec3(self._direction), self._context.camera.frame_view
 
         def work(backend: GlBackend, checkpoint: Checkpoint) -> tuple[int, int]:
-            if not (draws.render_pass == BLENDED).any():
+            if not draws.depth_sorted.any():
                 return 0, 0
-            sides = framed(draws, replace(picture, background=view.background), direction), seen_alone(draws, view)
+            sides = (
+                framed_preview(draws.queue, replace(picture, background=view.background), direction),
+                build_preview(draws.queue, view),
+            )
             here, there = (compare(backend, side, checkpoint).wrong_pixels for side in sides)
             return here, there
 

@@ -8,14 +8,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
-from okeditor.core.analysis.explain import BLEND_FUNCTIONS, CULLING, describe_image
+from okeditor.core.analysis.explain import describe_blend, describe_culling, describe_depth, describe_image
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import ALPHA_MODES, BLENDED, PASSES
-from okeditor.core.data.mesh import PRIMITIVE_NAMES
+from okeditor.core.data.mesh import TOPOLOGY_NAMES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials
+from okeditor.core.engines.building import list_unsorted
 from okeditor.core.formats.images import load_texture
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
@@ -163,13 +164,21 @@ class RangeSection(Section):
     def _show_range(self) -> None:
         queue, store = self._queue, self._context.store
         rows = np.flatnonzero(queue.range == self.chooser.currentData()).tolist()
-        state, mesh, material = queue.states[rows[0]], queue.mesh(rows[0]), queue.material(rows[0])
-        facts = {
-            "pass": " and ".join(PASSES[queue.render_pass[at]] for at in rows),
-            "blend": BLEND_FUNCTIONS[state.blend],
-            "depth": f"test {'LESS' if state.depth_test else 'off'}, write {'on' if state.depth_write else 'off'}",
-            "culling": CULLING[state.cull],
-            "geometry": f"{counted(len(mesh.indices) // mesh.topology, PRIMITIVE_NAMES[mesh.topology])}, "
+        mesh, material = queue.mesh(rows[0]), queue.material(rows[0])
+        frame = list_unsorted(queue, self._context.camera.view.engine)
+        draws = frame.only(np.isin(frame.rows, rows))
+        states = [draws.states[at] for at in draws.state_index.tolist()]
+        # An engine may draw a range several times, each in its own way.
+        described = {
+            "pass": [draws.passes[at].name for at in draws.pass_index.tolist()],
+            "blend": [describe_blend(each.blend) for each in states],
+            "depth": [describe_depth(each) for each in states],
+            "culling": [
+                describe_culling(each.cull, queue.transforms.mirrored[queue.transform[rows[0]]]) for each in states
+            ],
+        }
+        facts = {name: ", then ".join(dict.fromkeys(texts)) for name, texts in described.items()} | {
+            "geometry": f"{counted(len(mesh.indices) // mesh.topology, TOPOLOGY_NAMES[mesh.topology])}, "
             + counted(len(mesh.positions), "vertex", "vertices"),
         }
         for name, text in facts.items():
@@ -200,7 +209,7 @@ class RangeSection(Section):
         for name, box in self.flags.items():
             box.setChecked(getattr(material, name))
         if fixed_by_pass := BLENDED not in queue.render_pass[rows]:
-            self.flags["depth_write"].setChecked(state.depth_write)
+            self.flags["depth_write"].setChecked(any(each.depth_write for each in states))
         self.flags["depth_write"].setEnabled(not fixed_by_pass)
         self.swatch.setPixmap(
             _swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap()

@@ -20,8 +20,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
+from okeditor.core.engines.building import framed_preview
 from okeditor.core.frame.view import View
-from okeditor.core.render.pictures import framed, preview_image
+from okeditor.core.render.pictures import preview_image
 from okeditor.core.scene.object import handle
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.inspector.preview import samples_for
@@ -133,7 +134,7 @@ class Thumbnails(QAbstractScrollArea):
             self._background.render(
                 ("thumbnail", node),
                 Priority.THUMBNAIL,
-                lambda backend, _: preview_image(backend, framed(draws, picture), samples_for(draws)),
+                lambda backend, _: preview_image(backend, framed_preview(draws.queue, picture), samples_for(draws)),
                 done,
             )
         while len(self.cache) > KEPT:

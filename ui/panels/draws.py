@@ -9,9 +9,11 @@ from okeditor.core.analysis.explain import short_state
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, run_starts
-from okeditor.core.data.material import OPAQUE, OVERLAY, PASSES
-from okeditor.core.data.mesh import PRIMITIVE_NAMES, TRIANGLES
+from okeditor.core.data.material import OVERLAY
+from okeditor.core.data.mesh import TOPOLOGY_NAMES, TRIANGLES
 from okeditor.core.data.text import counted, printable
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.frame.pipeline_state import Cull
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.capture import pixels_written
 from okeditor.core.traversal.draw_list import DrawList
@@ -29,7 +31,6 @@ PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
 OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
 # Pixel counts need a query for each draw, so they are fetched for this many at a time, when seen.
 PAGE = 256
-_PASS_TITLES = ("Opaque pass, near to far", "Blended pass, far to near", "Overlay pass, in tree order")
 
 
 class DrawsModel(TreeTableModel):
@@ -63,12 +64,14 @@ class DrawsModel(TreeTableModel):
         if draws is not self.draws:
             self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
-        count, root, primitive = len(draws), draws.unit, queue.primitive[draws.rows]
+        count, root, primitive = len(draws), draws.unit, draws.primitive
         # The first draw of each run that shares a pass, and of each run that shares both a pass and a root.
-        passes, roots = run_starts(draws.render_pass), run_starts(draws.render_pass, root)
+        passes, roots = run_starts(draws.pass_index), run_starts(draws.pass_index, root)
         pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
-        # A root that is one draw and no more needs no heading.
-        headed = (root_stops - roots > 1) | (draws.node[roots] != draws.sorting.node[root[roots]])
+        # A root that is one range and no more needs no heading.
+        headed = (draws.rows[roots] != draws.rows[root_stops - 1]) | (
+            draws.node[roots] != draws.sorting.node[root[roots]]
+        )
         first = np.concatenate([passes, roots[headed], np.arange(count)])
         kind = np.repeat([PASS_ROW, ROOT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
         stop = np.concatenate([pass_stops, root_stops[headed], np.arange(count) + 1])
@@ -85,7 +88,10 @@ class DrawsModel(TreeTableModel):
         # A heading is known from frame to frame by a key made of its node and its pass, so that it stays folded.
         folded = self._keys[~self.expanded]
         unit = root[self.first]
-        self._keys = np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * 3 + draws.render_pass[self.first]
+        self._keys = (
+            np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * len(draws.passes)
+            + draws.pass_index[self.first]
+        )
         matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
         size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
         expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)
@@ -107,25 +113,32 @@ class DrawsModel(TreeTableModel):
         first, stop = int(self.first[entry]), int(self.stop[entry])
         at, node = int(draws.rows[first]), self.node(entry)
         if column == OBJECT and kind == PASS_ROW:
-            by_material = draws.render_pass[first] == OPAQUE and draws.engine.opaque_by_material
-            return "Opaque pass, by material" if by_material else _PASS_TITLES[int(draws.render_pass[first])]
+            render_pass = draws.passes[draws.pass_index[first]]
+            return f"{render_pass.name.capitalize()} pass, {render_pass.order}".removesuffix(", ")
         if column == OBJECT:
             several = kind == DRAW_ROW and (queue.snapshot.primitive_count[node] > 1 or queue.range[at] > 0)
-            return queue.paths.label(node) + (f"  (range {queue.range[at]})" if several else "")
+            details = [f"range {queue.range[at]}"] if several else []
+            if kind == DRAW_ROW and draws.states[draws.state_index[first]].cull == Cull.FRONT:
+                details.append("back faces")
+            return queue.paths.label(node) + (f"  ({', '.join(details)})" if details else "")
         if column == INDEX:
             return f"{first:,}" if kind == DRAW_ROW else counted(stop - first, "draw")
-        if column == DISTANCE and kind != PASS_ROW and draws.render_pass[first] != OVERLAY:
+        if column == DISTANCE and kind != PASS_ROW and queue.render_pass[at] != OVERLAY:
             return f"{draws.sorting.distance[draws.unit[first]]:.5g}"
         if column == TRIANGLE_COUNT:
             count, topology = int(self._triangles[stop] - self._triangles[first]), queue.mesh(at).topology
             return (
-                f"{count:,}" if topology == TRIANGLES or kind != DRAW_ROW else counted(count, PRIMITIVE_NAMES[topology])
+                f"{count:,}" if topology == TRIANGLES or kind != DRAW_ROW else counted(count, TOPOLOGY_NAMES[topology])
             )
         if kind != DRAW_ROW or column == DISTANCE:
             return ""
         if column == PIXELS:
             return self._written(first)
-        return printable(queue.material(at).name) if column == MATERIAL else short_state(queue.states[at])
+        return (
+            printable(queue.material(at).name)
+            if column == MATERIAL
+            else short_state(draws.states[draws.state_index[first]])
+        )
 
     def _written(self, draw: int) -> str:
         """Returns a draw's pixel count if it is known, and else schedules the count of its page."""
@@ -167,7 +180,13 @@ class DrawsModel(TreeTableModel):
         elif kind == DRAW_ROW and self.first[entry] == until:
             paint_icon(painter, rect.left(), rect, "arrow-right-bold", theme().accent)
         else:
-            paint_pass(painter, rect.left(), rect, int(self.draws.render_pass[self.first[entry]]), kind == PASS_ROW)
+            paint_pass(
+                painter,
+                rect.left(),
+                rect,
+                self.draws.passes[self.draws.pass_index[self.first[entry]]].name,
+                kind == PASS_ROW,
+            )
         return rect.adjusted(20, 0, 0, 0)
 
 
@@ -184,13 +203,14 @@ class DrawsPanel(QWidget):
         self.search.setMaximumWidth(220)
         self.solo = QComboBox()
         self.solo.setAccessibleName("Solo a pass")
-        self.solo.addItems(["All passes", *(f"Only {name}" for name in PASSES)])
+        self._list_passes()
         self.timeline = Timeline(context)
         self._bar = row(self.timeline, self.solo, self.search, grow=self.timeline)
         self.setLayout(column(self._bar, self.view, margin=4))
         self.setFocusProxy(self.view)
 
-        self.solo.activated.connect(lambda index: context.set_display(solo=index - 1 if index else None))
+        self.solo.activated.connect(lambda index: context.set_display(solo=self.solo.itemData(index)))
+        context.camera.engine_changed.connect(self._list_passes)
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
@@ -209,6 +229,16 @@ class DrawsPanel(QWidget):
             self._bar.insertWidget(at, action_button(actions[action_id]))
         self._bar.insertWidget(self._bar.indexOf(self.solo), action_button(actions["debug.freeze"], show_text=True))
 
+    def _list_passes(self) -> None:
+        """Offers the passes of the engine. If the one that was soloed is not among them, all are shown again."""
+        context = self._context
+        self.solo.clear()
+        self.solo.addItem("All passes")
+        for each in engine_named(context.camera.view.engine).passes:
+            self.solo.addItem(f"Only {each.name}", str(each.name))
+        self.solo.setCurrentIndex(max(self.solo.findData(context.display.solo), 0))
+        context.set_display(solo=self.solo.currentData())
+
     def refresh(self) -> None:
         self._show()
         self._show_selection(True)
@@ -221,7 +251,7 @@ class DrawsPanel(QWidget):
     def _show_selection(self, reveal: bool) -> None:
         context, model = self._context, self.model
         if on_screen(self) and model.draws.queue.primitives.owner is context.queue.primitives.owner:
-            mine = context.queue.snapshot.tree.under(context.selection.nodes)[model.draws.node]
+            mine = context.queue.snapshot.tree.subtree_mask(context.selection.nodes)[model.draws.node]
             self.view.show_selected(model.entry_of[mine[: len(model.entry_of)].nonzero()[0]][::-1], reveal)
 
     def _choose(self, entries: Array) -> None:
@@ -237,7 +267,7 @@ class DrawsPanel(QWidget):
 
     def _follow_scrub(self) -> None:
         until, solo = self._context.display.until, self._context.display.solo
-        self.solo.setCurrentIndex(0 if solo is None else solo + 1)
+        self.solo.setCurrentIndex(max(self.solo.findData(solo), 0))
         if until is not None and until < len(self.model.entry_of):
             self.view.scrollTo(self.model.index(self.model.row_of(int(self.model.entry_of[until])), 0))
         self.view.viewport().update()

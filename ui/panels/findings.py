@@ -14,7 +14,7 @@ from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
-from okeditor.core.fix.offers import Fix
+from okeditor.core.fix.fix import Fix
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.theme import theme

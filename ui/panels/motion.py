@@ -13,7 +13,7 @@ from okeditor.core.context.events import ensure_started
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.wording import share
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of
 from okeditor.ui.theme import theme
@@ -117,7 +117,7 @@ class MotionPanel(QWidget):
         recording, results = self._recording, self._recording.results
         self.record.setText("Stop" if recording.under_way else "Record")
         self.record.show_icon("stop" if recording.under_way else "record-circle-outline")
-        self.summary.setText(f"{summary(results)} ({ENGINES[results[0].view.engine].title})" if results else "")
+        self.summary.setText(f"{summary(results)} ({engine_named(results[0].view.engine).title})" if results else "")
         self.summary.setVisible(bool(results))
         if recording.under_way:
             detail = f"Frame {len(results):,} of {recording.planned:,}…"

@@ -4,10 +4,10 @@ from PySide6.QtCore import QRect, QSignalBlocker
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from okeditor.core.analysis.measuring import pixel_history
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory, pixel_history
+from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.state.background import Priority
 from okeditor.ui.theme import theme
@@ -61,7 +61,7 @@ class HistoryModel(TreeTableModel):
         elif fragment.drawn is None:
             painter.setPen(QColor(theme().muted))
         if column == OBJECT:
-            paint_pass(painter, rect.left(), rect, PASSES.index(fragment.render_pass))
+            paint_pass(painter, rect.left(), rect, fragment.render_pass)
             return rect.adjusted(20, 0, 0, 0)
         if column in (SOURCE, AFTER):
             return paint_swatch(painter, rect, fragment.color if column == SOURCE else fragment.after)

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from okeditor.core.data.text import counted
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.engines.registry import engine_named
 from okeditor.ui.panels.findings import WRONG_PIXEL_TIP
 from okeditor.ui.widgets.basic import IconButton, label, tip
 from okeditor.ui.workspace import Workspace
@@ -65,7 +65,7 @@ class StatusBar(QStatusBar):
         elif report.not_judged:
             text, icon = "Not judged: see Findings", "help-circle-outline"
         else:
-            text = f"{report.summary} ({ENGINES[report.engine].title})"
+            text = f"{report.summary} ({engine_named(report.engine).title})"
             icon = "alert-circle" if report.wrong_pixels else "check-circle-outline"
         self.wrong.setText(text)
         self.wrong.show_icon(icon)

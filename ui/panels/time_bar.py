@@ -92,7 +92,7 @@ class TimeBar(QToolBar):
     def _show_time(self) -> None:
         scene = self._context.scene
         seconds, length = scene.time, scene.duration
-        seconds = Animation("", length).clock(seconds)
+        seconds = Animation("", length).local_time(seconds)
         clock = f"{seconds:.2f} / {length:.2f} s" if length else f"{seconds:.2f} s"
         self.time.setText(clock if scene.store.playback.pose else "at rest")
         if not self.slider.isSliderDown():

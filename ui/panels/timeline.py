@@ -7,9 +7,8 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from okeditor.core.analysis.modes import PASS_COLORS
+from okeditor.core.analysis.modes import pass_color
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.data.material import PASSES
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer, tip
 
@@ -68,8 +67,9 @@ class Timeline(QWidget):
 
         Interpolating between the two lists maps a draw to its place on the bar, and back.
         """
-        counts = np.diff(np.searchsorted(self._context.frame.render_pass, range(4)))
-        shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE) * (counts > 0)
+        counts = self._context.frame.pass_counts
+        shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE)
+        shares[counts == 0] = 0
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
         return np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
 
@@ -78,8 +78,8 @@ class Timeline(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 2, self.width(), height), QColor(theme().line))
             head = self.width() if until is None else float(np.interp(until + 1, draws, xs))
-            for at, name in enumerate(PASSES):
-                box, color = QRectF(xs[at], 2, xs[at + 1] - xs[at], height), QColor(*PASS_COLORS[at])
+            for at, name in enumerate(each.name for each in self._context.frame.passes):
+                box, color = QRectF(xs[at], 2, xs[at + 1] - xs[at], height), QColor(*pass_color(name))
                 if box.width():
                     painter.fillRect(box, color.lighter(135) if head < box.right() else color)
                     painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)

@@ -8,7 +8,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted, printable
-from okeditor.core.store.matching import carried
+from okeditor.core.store.matching import remap_mask
 from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
 from okeditor.core.traversal.search import Search
 from okeditor.ui.theme import theme
@@ -72,8 +72,8 @@ class TreeModel(TreeTableModel):
     def fold_as_before(self, new_ids: Array) -> None:
         """Carries the folding over a reload, given each old node's new id. New nodes keep their default."""
         count = len(self._unfolded)
-        known = carried(np.ones(len(new_ids), bool), new_ids, count)
-        self._unfolded = np.where(known, carried(self._unfolded_before, new_ids, count), self._unfolded)
+        known = remap_mask(np.ones(len(new_ids), bool), new_ids, count)
+        self._unfolded = np.where(known, remap_mask(self._unfolded_before, new_ids, count), self._unfolded)
         if not self.search:
             self.expanded = self._unfolded[self.queue.traversal.nodes]
             self.refold()
@@ -127,7 +127,7 @@ class TreeModel(TreeTableModel):
         x = rect.right()
         for render_pass in (2, 1, 0):
             if own[render_pass] or below[render_pass]:
-                paint_pass(painter, x := x - BADGE - 1, rect, render_pass, bool(own[render_pass]))
+                paint_pass(painter, x := x - BADGE - 1, rect, PASSES[render_pass], bool(own[render_pass]))
         if blamed:
             paint_icon(
                 painter,

@@ -3,20 +3,23 @@
 import numpy as np
 
 from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
-from okeditor.core.analysis.report import Report, report_on
+from okeditor.core.analysis.report import Report, advice_on, report_on
 from okeditor.core.analysis.survey import survey
 from okeditor.core.analysis.sweep import Sweep, worst
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.checks.materials import NEEDLESS_BLEND
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import Signal
 from okeditor.core.data.arrays import Array
-from okeditor.core.diagnose.advice import Advice, AdviceKind, advise
+from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import RenderError
-from okeditor.core.fix.offers import Fix, Offers
-from okeditor.core.frame.engines import ENGINES
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix
 from okeditor.core.render.backend import GlBackend
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.state.background import Background, Priority
 
@@ -51,9 +54,9 @@ class Diagnosis:
     @property
     def current(self) -> Report | None:
         """Returns the report only if it is about the frame that is shown now."""
-        context, draws = self._context, self.report.comparison.draws if self.report else None
+        context, draws = self._context, self.report.comparison.frame if self.report else None
         live = context.scene.has_draw_hooks  # Such a scene never rests, so the last report has to do.
-        if draws is None or context.running or draws.view != context.camera.frame_view:
+        if not isinstance(draws, DrawList) or context.running or draws.view != context.camera.frame_view:
             return None
         same_moment = draws.queue.snapshot.time == context.queue.snapshot.time
         if draws.queue.source is not context.queue and not (live and same_moment):
@@ -97,11 +100,13 @@ class Diagnosis:
         engine = context.camera.view.engine
         if self._advised != (queue, engine):
             self._advised = queue, engine
-            self._background.compute("advice", lambda check: advise(queue, engine, check), self._take_advice)
+            self._background.compute(
+                "advice", lambda check: advice_on(list_unsorted(queue, engine), check), self._take_advice
+            )
 
     def _reported(self, report: Report) -> None:
         self.report = report
-        self.blamed = np.unique(report.comparison.draws.node[[draw for each in report.findings for draw in each.draws]])
+        self.blamed = np.unique(report.comparison.frame.node[[draw for each in report.findings for draw in each.draws]])
         if isinstance(old := self.chosen, Finding):
             same = (each for each in report.findings if set(each.nodes) == set(old.nodes))
             self.chosen = next(same, None)
@@ -128,25 +133,27 @@ class Diagnosis:
     def fixes(self) -> list[Fix]:
         """Returns the fixes for the chosen entry, or none if the scene has changed since that was found."""
         chosen, context = self.chosen, self._context
-        queue = chosen and (chosen.frame.queue if isinstance(chosen, Finding) else chosen.queue)
-        if chosen is None or not queue or queue.source.snapshot is not context.queue.snapshot:
+
+        def is_current(entry: Finding | Advice) -> bool:
+            source = entry.queue.source
+            return isinstance(source, SceneQueue) and source.snapshot is context.queue.snapshot
+
+        if chosen is None or not is_current(chosen):
             return []
         # A material that is made opaque needs no sorting, so that fix is offered before any that changes the order.
         needless = [
             each
             for each in self.advice
             if isinstance(chosen, Finding)
-            and each.kind == AdviceKind.NEEDLESS_BLEND
-            and each.queue.snapshot is context.queue.snapshot
+            and each.kind == NEEDLESS_BLEND.id
+            and is_current(each)
             and not set(chosen.nodes).isdisjoint(each.nodes)
         ]
-        engine = ENGINES[context.camera.view.engine]
-        first = [fix for each in needless for fix in Offers(context.store, each.queue, engine).of(each)]
-        return first + Offers(context.store, queue, engine).of(chosen)
+        return [fix for each in (*needless, chosen) for fix in FixContext(context.store, each.queue).fixes_for(each)]
 
     def about(self, node: int) -> list[Finding | Advice]:
         """Returns the findings and advice that concern the node or any of its descendants."""
-        inside = self._context.queue.snapshot.tree.under(np.array([node]))
+        inside = self._context.queue.snapshot.tree.subtree_mask(np.array([node]))
         findings = self.report.findings if self.report and inside[self.blamed].any() else []
         return [
             *(each for each in findings if any(inside[blamed] for blamed in each.nodes)),

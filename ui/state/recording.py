@@ -3,8 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from okeditor.core.analysis.sweep import RANKING_SIDE
-from okeditor.core.analysis.temporal import FRAME_RATE, CameraPath, FrameResult, frame_count, judge, orbit_path, shots
-from okeditor.core.analysis.viewpoints import reduced
+from okeditor.core.analysis.temporal import (
+    FRAME_RATE,
+    CameraPath,
+    FrameResult,
+    frame_count,
+    judge_frame,
+    orbit_path,
+    played_frames,
+)
+from okeditor.core.analysis.viewpoints import scaled_down
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import Signal
 from okeditor.core.context.playback import Playback
@@ -58,12 +66,15 @@ class Recording:
     def start(self, seconds: float, orbit: bool) -> None:
         context = self._context
         self._playback.play(False)
-        view, camera = reduced(context.camera.frame_view, RANKING_SIDE), context.camera.node
+        view, camera = scaled_down(context.camera.frame_view, RANKING_SIDE), context.camera.node
         path: CameraPath = orbit_path(view, seconds)
         if not orbit:
             path = lambda time: view if camera is None else view_through(context.store, camera, view)  # noqa: E731
         self.results, self.planned, self.at = [], frame_count(seconds, FRAME_RATE), -1
-        self._shots, self._made_for = shots(context.scene, path, seconds, hidden=context.hidden.mask), self._state()
+        self._shots, self._made_for = (
+            played_frames(context.scene, path, seconds, hidden=context.hidden.mask),
+            self._state(),
+        )
         context.set_running(True, watched=False)
         self._next(None)
 
@@ -86,7 +97,10 @@ class Recording:
             self._next(draws)
 
         self._background.render(
-            "recording", Priority.IDLE, lambda backend, check: judge(backend, index, time, draws, earlier, check), done
+            "recording",
+            Priority.IDLE,
+            lambda backend, check: judge_frame(backend, index, time, draws, earlier, check),
+            done,
         )
         self.changed.emit()
 
@@ -112,5 +126,5 @@ class Recording:
             context.camera.freeze(False)
         if camera is None or result.view.eye != context.camera.view.eye:
             context.camera.set_view(result.view)
-        context.keep_order(None if self.outdated else result.kept)
+        context.keep_order(None if self.outdated else result.kept_order)
         self.changed.emit()

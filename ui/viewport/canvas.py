@@ -10,7 +10,7 @@ from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from okeditor.core.analysis.mode_names import Mode
-from okeditor.core.analysis.modes import GHOST, PAINTERS, Legend, from_comparison
+from okeditor.core.analysis.modes import GHOST, MODE_RENDERERS, Legend, from_comparison
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.transforms import BOX_CORNERS
@@ -122,7 +122,7 @@ class Canvas(QOpenGLWidget):
         if display.until is None and display.solo is None:
             return draws, draws.only(slice(0)), draws.only(slice(0))
         index, until = np.arange(len(draws)), len(draws) if display.until is None else display.until
-        wanted = draws.render_pass == display.solo if display.solo is not None else index >= 0
+        wanted = draws.pass_mask(lambda each: display.solo in (None, each.name))
         return draws.only(wanted & (index <= until)), draws.only(wanted & (index > until)), draws.only(index == until)
 
     def _paint(self, backend: GlBackend, guides: Guides) -> None:
@@ -153,14 +153,16 @@ class Canvas(QOpenGLWidget):
             elif report:
                 image, self.legend = from_comparison(report.comparison, display.mode)
                 target.write(image)
-            elif display.mode in PAINTERS and display.wipe is None:
-                self.legend = PAINTERS[display.mode](backend, shown, target)
+            elif display.mode in MODE_RENDERERS and display.wipe is None:
+                self.legend = MODE_RENDERERS[display.mode](backend, shown, target)
             else:
                 grid = grid_lines(context.camera.view, (0.1, 0.1, 0.15) if theme() is LIGHT else (0.75, 0.8, 0.9))
-                between = (
+                draw_grid = (
                     (lambda: guides.lines(shown, grid, behind_things=True)) if display.grid and not compared else None
                 )
-                paint_shaded(backend, shown, target, SAMPLES if smooth and not len(to_come) else 1, between=between)
+                paint_shaded(
+                    backend, shown, target, SAMPLES if smooth and not len(to_come) else 1, before_blending=draw_grid
+                )
                 if simplified:
                     self.legend = Legend("Simplified while moving", note=f"The {len(shown):,} largest draws.")
                 elif not smooth:
@@ -211,7 +213,7 @@ class Canvas(QOpenGLWidget):
         snapshot, width = context.queue.snapshot, round(2 * self.devicePixelRatioF())
         self._mark_shapes(guides, shown)
         if len(context.selection.nodes):
-            under = snapshot.tree.under(context.selection.nodes)
+            under = snapshot.tree.subtree_mask(context.selection.nodes)
             selected = shown.only(under[shown.node])
             if len(selected) < 20_000 or context.at_rest:
                 guides.outline(selected, framebuffer, SELECTED, width)

@@ -7,8 +7,9 @@ import numpy as np
 
 from okeditor.core.analysis.modes import GHOST, WRONG_COLOR
 from okeditor.core.data.arrays import Array
-from okeditor.core.render.backend import DrawOverrides, projection_of
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.render.guides import box_lines
+from okeditor.core.render.overrides import DrawOverrides
 from okeditor.core.traversal.draw_list import DrawList
 
 CULLED = replace(GHOST, output="TINT", tints=(*WRONG_COLOR, 70))
@@ -17,12 +18,14 @@ CULLED = replace(GHOST, output="TINT", tints=(*WRONG_COLOR, 70))
 def culled_draws(frozen: DrawList, shown: DrawList) -> tuple[DrawList, DrawOverrides]:
     left_out = ~frozen.queue.sky
     left_out[frozen.rows] = False
-    return replace(shown, rows=np.flatnonzero(left_out)), CULLED
+    return engine_named(shown.engine).draw_rows(
+        shown.queue, np.flatnonzero(left_out), shown.sorting, shown.camera
+    ), CULLED
 
 
 def frozen_lines(frozen: DrawList, color: Sequence[float]) -> Array:
     """Returns the edges of the frozen view's frustum, which is cut off behind the furthest thing that it draws."""
-    view = projection_of(frozen).view
+    view = frozen.view
     centers, radii = (each[frozen.rows[~frozen.queue.sky[frozen.rows]]] for each in frozen.queue.spheres)
     reach = min(float((view.to_eye_space(centers)[:, 2] + radii).max(initial=view.distance)), view.far or np.inf)
     corners = [

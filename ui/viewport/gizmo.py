@@ -50,7 +50,7 @@ class Gizmo:
 
     def __init__(self, store: Store, nodes: Array, view: View, tool: Tool, local: bool, ratio: float) -> None:
         self._store, self._nodes, self._view, self.tool, self._ratio = store, nodes, view, tool, ratio
-        matrices = transform_edits.worlds(store, nodes)
+        matrices = transform_edits.world_matrices(store, nodes)
         self.origin: Array = matrices[:, :3, 3].mean(0)
         own = matrices[-1, :3, :3].T
         usable = (local or tool == Tool.SCALE) and lengths(own).all()

@@ -13,7 +13,6 @@ from okeditor.core.analysis.modes import WRONG_COLOR, Legend
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
-from okeditor.core.data.material import PASSES
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.keys import key_names
@@ -124,7 +123,7 @@ class Hud(QWidget):
         if self._blocked():
             captions.append(f"The handles are back after Reset ({key_names('Ctrl+Space')[0]})")
         if context.display.solo is not None:
-            captions.append(f"Only the {PASSES[context.display.solo]} pass")
+            captions.append(f"Only the {context.display.solo} pass")
         if until is not None and until < len(context.frame):
             name = context.queue.paths.label(int(context.frame.node[until]))
             captions.append(f"Draw #{until:,} of {len(context.frame):,}: {name}   (Esc shows all)")
@@ -200,7 +199,7 @@ class Hud(QWidget):
     def _neighbours(self) -> list[Tag]:
         """Returns a tag with the draw index for the selection's draws and for those around them in the order."""
         context, frame = self._context, self._context.frame
-        own = np.flatnonzero(frame.queue.snapshot.tree.under(context.selection.nodes)[frame.node])[:12]
+        own = np.flatnonzero(frame.queue.snapshot.tree.subtree_mask(context.selection.nodes)[frame.node])[:12]
         around = np.clip(own[:, None] + np.arange(-NEIGHBOURS, NEIGHBOURS + 1), 0, len(frame) - 1)
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])

@@ -5,7 +5,7 @@ from functools import cache
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPixmap
 
-from okeditor.core.analysis.modes import PASS_COLORS
+from okeditor.core.analysis.modes import pass_color
 from okeditor.core.data.kinds import Kind
 from okeditor.ui.theme import icon
 
@@ -23,13 +23,13 @@ KIND_ICONS = {
     Kind.TRIGGER: "flash-outline",
     Kind.SOUND: "volume-high",
 }
-PASS_LETTERS = "OBV"
+PASS_LETTERS = {"overlay": "V"}  # Any other pass has its initial.
 BADGE = 15
 
 
-def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: int, own: bool = True) -> None:
+def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: str, own: bool = True) -> None:
     """Paints a pass's letter. The badge is filled if the object's `own` ranges are in that pass, and hollow if not."""
-    color, box = QColor(*PASS_COLORS[render_pass]), QRectF(x + 0.5, rect.center().y() - 5.5, BADGE - 2, BADGE - 2)
+    color, box = QColor(*pass_color(render_pass)), QRectF(x + 0.5, rect.center().y() - 5.5, BADGE - 2, BADGE - 2)
     text = painter.pen().color()
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -41,7 +41,7 @@ def paint_pass(painter: QPainter, x: int, rect: QRect, render_pass: int, own: bo
     font.setBold(True)
     painter.setFont(font)
     painter.setPen(QColor("#10131a") if own else text)
-    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, PASS_LETTERS[render_pass])
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, PASS_LETTERS.get(render_pass, render_pass[:1].upper()))
     painter.restore()
 
 

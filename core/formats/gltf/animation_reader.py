@@ -22,7 +22,7 @@ from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import WIDTHS, Buffers
 from okeditor.core.formats.gltf.material_pointers import MATERIAL_PATHS
 from okeditor.core.formats.gltf.schema import POINTER, entry_at
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.store.scene_data import SceneData
 
 _WIDTHS = {path: part.stop - part.start for path, part in PART_OF_PATH.items()} | {WEIGHTS: 1, VISIBLE: 1}

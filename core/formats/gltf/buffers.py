@@ -18,8 +18,8 @@ from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.gltf import draco, schema
 from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.images import media_type
+from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, FileRole
-from okeditor.core.formats.reading import LoadContext, read_file
 
 # The values of an accessor's componentType, and their numpy types.
 BYTE, UNSIGNED_BYTE, SHORT, UNSIGNED_SHORT, INT, UNSIGNED_INT, FLOAT = range(5120, 5127)

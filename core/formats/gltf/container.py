@@ -10,7 +10,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.json_limits import check_json_limits
 from okeditor.core.formats.gltf.sanitising import sanitise
 from okeditor.core.formats.gltf.schema import Gltf, Header
-from okeditor.core.formats.reading import decode_text
+from okeditor.core.formats.load_context import decode_text
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 _JSON_START = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")

@@ -10,7 +10,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 
 # The data may declare this many faces and vertices, plus so many for each of its bytes. A flat grid has about 30.
 BASE_ELEMENTS, ELEMENTS_PER_BYTE = 1_000_000, 256

@@ -21,8 +21,8 @@ from okeditor.core.formats.gltf.material_pointers import (
 )
 from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
+from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import FileRole
-from okeditor.core.formats.reading import LoadContext, read_file
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=True))

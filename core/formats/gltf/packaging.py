@@ -7,13 +7,13 @@ from urllib.parse import quote
 import msgspec
 
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.atomic_write import SideFiles
 from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.references import spans_of
 from okeditor.core.formats.gltf.side_files import SideFileCopier
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.images import media_type
-from okeditor.core.formats.writing import SideFiles
 
 
 def package(output: Output, as_glb: bool, stem: str, side_files: SideFiles | None, edited: bool = True) -> bytes:

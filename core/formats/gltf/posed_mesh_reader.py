@@ -13,7 +13,7 @@ from okeditor.core.formats.gltf.animation_reader import morph_count
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.primitive_reader import ATTRIBUTES, COLOR_ATTRIBUTES, Attributes, PrimitiveReader
 from okeditor.core.formats.gltf.schema import entry_at
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 
 
 def posed_nodes(gltf: schema.Gltf, mesh_of: Array) -> Array:

@@ -13,7 +13,7 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import FLOAT, UNSIGNED_BYTE, UNSIGNED_SHORT, Buffers, as_floats
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 
 ATTRIBUTES = {
     "POSITION": "positions",

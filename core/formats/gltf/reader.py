@@ -33,11 +33,11 @@ from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXT
 from okeditor.core.formats.gltf.size_budget import check_size_budget
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE
-from okeditor.core.formats.reading import LoadContext, Model
+from okeditor.core.formats.load_context import LoadContext, Model
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE, NO_MATRIX
+from okeditor.core.store.tables import NO_MATRIX, NO_PARENT
 
 
 def read_gltf(data: bytes, context: LoadContext) -> Model:
@@ -142,16 +142,16 @@ def _add_node_properties(gltf: schema.Gltf, data: SceneData, context: LoadContex
 
 
 def _parents(children: dict[int, list[int]], count: int) -> list[int]:
-    """Returns each node's parent, or FREE for a root. Raises LoadError unless the nodes form trees."""
-    parent = [FREE] * count
+    """Returns each node's parent, or NO_PARENT for a root. Raises LoadError unless the nodes form trees."""
+    parent = [NO_PARENT] * count
     for node, below in children.items():
         for child in below:
             if child >= count:
                 raise LoadError(f"nodes[{node}].children: there is no node {child}")
-            if parent[child] != FREE:
+            if parent[child] != NO_PARENT:
                 raise LoadError(f"nodes[{node}].children: node {child} already has a parent")
             parent[child] = node
-    reached = preorder([node for node in range(count) if parent[node] == FREE], children)
+    reached = preorder([node for node in range(count) if parent[node] == NO_PARENT], children)
     if len(reached) < count:  # A node that no root leads to is in a cycle or below one. Climb until one repeats.
         node, seen = min(set(range(count)).difference(reached)), set()
         while node not in seen:
@@ -179,7 +179,7 @@ def _lens(camera: schema.Camera, index: int, context: LoadContext) -> Lens:
 
 def _add_scenes(gltf: schema.Gltf, store: Store, context: LoadContext) -> list[OkScene]:
     parent = store.data.nodes.parent
-    sources = gltf.scenes or (schema.Scene(nodes=tuple(np.flatnonzero(parent == FREE).tolist())),)
+    sources = gltf.scenes or (schema.Scene(nodes=tuple(np.flatnonzero(parent == NO_PARENT).tolist())),)
     scenes = []
     for index, source in enumerate(sources):
         scene = OkScene(source.name or "", store=store)
@@ -191,7 +191,7 @@ def _add_scenes(gltf: schema.Gltf, store: Store, context: LoadContext) -> list[O
                 f"scenes[{index}] lists node {node}, which has a parent: it is drawn under that parent only."
             )
         scene.root_ids.extend(listed[parent[listed] < 0].tolist())
-        parent[listed[parent[listed] == FREE]] = scene.key
+        parent[listed[parent[listed] == NO_PARENT]] = scene.key
         scenes.append(scene)
     return scenes
 

@@ -10,12 +10,12 @@ from urllib.parse import quote, unquote
 import msgspec
 
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.atomic_write import SideFiles
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.source import FILE_KEY, Json, SourceFile, decode, encode
+from okeditor.core.formats.load_context import read_file
 from okeditor.core.formats.path_resolution import FileRole, real_path
-from okeditor.core.formats.reading import read_file
-from okeditor.core.formats.writing import SideFiles
 
 
 class SideFileCopier:

@@ -14,13 +14,13 @@ import numpy as np
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import Skin
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.atomic_write import digest_of
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import MAGIC, Container, parse
 from okeditor.core.formats.gltf.references import used_uris
 from okeditor.core.formats.images import is_complete_image, media_type
+from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import FileRole
-from okeditor.core.formats.reading import LoadContext, read_file
-from okeditor.core.formats.writing import digest_of
 from okeditor.core.store.store import Store
 
 Json = dict[str, Any]

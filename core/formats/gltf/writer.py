@@ -27,7 +27,7 @@ from okeditor.core.formats.gltf.output import Output, ensure_object, get_extensi
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
-from okeditor.core.store.tables import FREE
+from okeditor.core.store.tables import NO_PARENT
 
 LIGHTS, INSTANCING, VISIBILITY = "KHR_lights_punctual", "EXT_mesh_gpu_instancing", "KHR_node_visibility"
 
@@ -78,7 +78,7 @@ class _Writer:
     def write(self, scenes: Sequence[OkScene]) -> Output:
         store, output, loaded = self._store, self._output, self._loaded
         tree, deleted = store.snapshot().tree, self._data.nodes.deleted
-        in_no_scene = np.flatnonzero((tree.parent[:loaded] == FREE) & ~deleted[:loaded]).tolist()
+        in_no_scene = np.flatnonzero((tree.parent[:loaded] == NO_PARENT) & ~deleted[:loaded]).tolist()
         roots = dict.fromkeys([*(root for scene in scenes for root in scene.root_ids), *in_no_scene])
         alive = tree.subtrees(np.array(list(roots), np.int64))
         new = np.sort(alive[alive >= loaded]).tolist()
@@ -329,12 +329,12 @@ class _Writer:
         """Empties the deleted nodes, and the unused skins that edits have left invalid."""
         store, data, output = self._store, self._data, self._output
         unknown = unknown_extensions(base)
-        used = {id(skin) for node, skin in data.skins.items() if store.scene_key(node) != FREE}
+        used = {id(skin) for node, skin in data.skins.items() if store.scene_key(node) != NO_PARENT}
         emptied = set()
         for index, skin in enumerate(base.skins):
             lost = not removed.isdisjoint([*skin.joints.tolist(), skin.skeleton])
             moved = any(store.sources.touched.intersection(data.lineage(joint)) for joint in skin.joints.tolist())
-            if id(skin) not in used and (lost or (moved and not skin.holds_together(data.lineage))):
+            if id(skin) not in used and (lost or (moved and not skin.has_common_root(data.lineage))):
                 # Removing the entry would renumber the rest.
                 output.array("skins")[index] = {"joints": [int(skin.joints[0])]}
                 emptied.add(index)
@@ -359,7 +359,7 @@ class _Writer:
         listed = len(source.array("scenes")) if source else 0
         entries = []
         for scene in scenes:
-            index = FREE - 1 - scene.key
+            index = NO_PARENT - 1 - scene.key
             entry = self._copier(source).entry("scenes", index) if source and index < listed else {}
             if scene.name != (entry.get("name") or ""):
                 set_member(entry, "name", scene.name, "")
@@ -368,5 +368,5 @@ class _Writer:
             entries.append(entry)
         self._output.members["scenes"] = entries
         if not listed or not self._base or "scene" in self._base.members:
-            default = FREE - 1 - (source.member("scene", 0) if source else 0)
+            default = NO_PARENT - 1 - (source.member("scene", 0) if source else 0)
             self._output.members["scene"] = next((at for at, scene in enumerate(scenes) if scene.key == default), 0)

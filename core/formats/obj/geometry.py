@@ -13,9 +13,9 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, concat_ranges, run_starts, starts_of
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.obj.statements import Statements
 from okeditor.core.formats.polygons import smooth_normals, triangulate
-from okeditor.core.formats.reading import LoadContext
 from okeditor.core.formats.scene_builder import finite_float32, flip_v, vertex_colors
 from okeditor.core.formats.text import quoted
 

@@ -17,9 +17,9 @@ from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.images import LazyImage
+from okeditor.core.formats.load_context import LoadContext, Reference, read_file
 from okeditor.core.formats.obj.statements import Statements, parse_name, without_comment
 from okeditor.core.formats.path_resolution import FileRole
-from okeditor.core.formats.reading import LoadContext, Reference, read_file
 from okeditor.core.formats.scene_builder import default_material
 from okeditor.core.formats.text import normalize_numbers, parse_numbers
 from okeditor.core.formats.texture_files import load_images, require_image

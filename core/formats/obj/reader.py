@@ -10,10 +10,10 @@ from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
 from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_ENTRIES, check_count
+from okeditor.core.formats.load_context import LoadContext, Model
 from okeditor.core.formats.obj.geometry import Geometry
 from okeditor.core.formats.obj.mtl import MaterialLibrary
 from okeditor.core.formats.obj.statements import Statements, parse_name, without_comment
-from okeditor.core.formats.reading import LoadContext, Model
 from okeditor.core.formats.scene_builder import NodeSpec, build_scene
 from okeditor.core.formats.text import quoted
 

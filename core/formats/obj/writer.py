@@ -15,10 +15,10 @@ from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
 from okeditor.core.data.transforms import cofactors, transform_points
 from okeditor.core.errors import LoadError, SaveError
+from okeditor.core.formats.atomic_write import not_saved
 from okeditor.core.formats.images import media_type, portable_bytes
+from okeditor.core.formats.load_context import read_file
 from okeditor.core.formats.polygons import with_unit_normals
-from okeditor.core.formats.reading import read_file
-from okeditor.core.formats.writing import not_saved
 from okeditor.core.traversal.scene_queue import SceneQueue
 
 NOTE = "OBJ keeps geometry, colours, alpha and colour textures. Hierarchy, animation and the rest are left out."

@@ -12,7 +12,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.reading import LoadContext
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.text import (
     NEWLINE,
     SPACE,

@@ -9,9 +9,9 @@ from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, Mesh
 from okeditor.core.data.text import counted
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.load_context import LoadContext, Model
 from okeditor.core.formats.ply.elements import TYPES, Column, Table, read_tables
 from okeditor.core.formats.polygons import triangulate
-from okeditor.core.formats.reading import LoadContext, Model
 from okeditor.core.formats.scene_builder import (
     NodeSpec,
     build_scene,

@@ -10,7 +10,7 @@ from support.files import CASE_VIEW, CASES, FAULTS
 from support.scenes import pane, scene_of
 
 from okeditor import Document, NotJudged, OkItem, RenderListener, load
-from okeditor.core.formats import reading
+from okeditor.core.formats import load_context
 from okeditor.core.render.target import Target
 
 NOISE = np.random.default_rng(0).integers(0, 256, (32, 32, 4))
@@ -32,7 +32,7 @@ def test_a_missing_file_is_named_and_stops_a_fix(renderer, name, cause):
 def test_a_damaged_texture_matters_only_where_it_could_affect_alpha(
     renderer, tmp_path, monkeypatch, mode, judged, kept_bytes
 ):
-    monkeypatch.setattr(reading, "KEPT_IMAGE_BYTES", kept_bytes)
+    monkeypatch.setattr(load_context, "KEPT_IMAGE_BYTES", kept_bytes)
     (tmp_path / "a.png").write_bytes(png(NOISE)[:500])
     builder = Builder()
     builder.add("nodes", mesh=builder.textured_pane(builder.texture(None, "a.png")))

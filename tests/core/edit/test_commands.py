@@ -274,5 +274,5 @@ def test_objects_and_scenes_of_others_are_refused_not_taken():
 )
 def test_shifting_moves_by_one_place_and_stops_at_the_ends(names, by, order):
     scene = scene_of(*map(pane, "abcd"))
-    hierarchy.shift(scene.store, np.array([scene.root_ids["abcd".index(each)] for each in names]), by)
+    hierarchy.move_among_siblings(scene.store, np.array([scene.root_ids["abcd".index(each)] for each in names]), by)
     assert "".join(each.name for each in scene.roots) == order

@@ -13,8 +13,8 @@ from support.animated import Builder, png
 from support.files import CASES, triangle_gltf, write_json
 
 from okeditor import ChangedOnDisk, Document, SaveError, load, run_script
-from okeditor.core.document.recovery import Recovery, abandoned, contents
-from okeditor.core.formats import writing
+from okeditor.core.document.recovery import Recovery, contents, find_abandoned
+from okeditor.core.formats import atomic_write
 from okeditor.core.formats.gltf import writer
 
 RED, GREEN, BLUE = ([[[*color, 255]]] for color in np.eye(3, dtype=int) * 255)
@@ -83,7 +83,7 @@ def test_restored_work_does_not_replace_a_newer_file(tmp_path, case):
     recovery.release()
     if case != "unchanged":
         write_json(path, triangle_gltf(nodes=[{"name": "theirs"}]))
-    [offer] = abandoned()
+    [offer] = find_abandoned()
     restored = offer.restore()
     offer.recovery.discard()
     if case == "unchanged":
@@ -138,7 +138,7 @@ def test_restored_work_knows_where_save_as_put_its_textures(home):
     document.scene.roots[0].name = "mine"
     recovery.write(contents(document))
     recovery.release()
-    [offer] = abandoned()
+    [offer] = find_abandoned()
     offer.restore().save()
     offer.recovery.discard()
     assert color_of(home / "out/a.gltf") == [0, 255, 0]
@@ -274,7 +274,7 @@ def test_no_model_is_written_over_an_input(tmp_path, verb, way):
 
 def test_a_killed_writes_temporary_file_is_cleared_and_a_live_one_is_not(tmp_path):
     program = (
-        "import os, sys, pathlib; from okeditor.core.formats.writing import write_atomically\n"
+        "import os, sys, pathlib; from okeditor.core.formats.atomic_write import write_atomically\n"
         "os.fsync = lambda descriptor: print(flush=True) or input()\n"
         "write_atomically(pathlib.Path(sys.argv[1]), b'theirs')"
     )
@@ -284,10 +284,10 @@ def test_a_killed_writes_temporary_file_is_cleared_and_a_live_one_is_not(tmp_pat
         [sys.executable, "-c", program, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:
         other.stdout.readline()
-        writing.write_atomically(path, b"first")
+        atomic_write.write_atomically(path, b"first")
         assert len(list(tmp_path.iterdir())) == 3
         other.kill()
-    writing.write_atomically(path, b"second")
+    atomic_write.write_atomically(path, b"second")
     assert sorted(each.name for each in tmp_path.iterdir()) == [".other.glb.0123abcd.tmp", "a[1].glb"]
 
 
@@ -302,13 +302,13 @@ def test_replacing_a_file_that_is_open_elsewhere_is_tried_again(tmp_path, monkey
         replace(old, new)
 
     (path := tmp_path / "a").write_bytes(b"old")
-    monkeypatch.setattr(writing, "REPLACE_WAITS", (0, 0))
+    monkeypatch.setattr(atomic_write, "REPLACE_WAITS", (0, 0))
     monkeypatch.setattr(os, "replace", reluctant)
     if refusals == 3:
         with pytest.raises(SaveError, match="access is denied"):
-            writing.write_atomically(path, b"new")
+            atomic_write.write_atomically(path, b"new")
     else:
-        writing.write_atomically(path, b"new")
+        atomic_write.write_atomically(path, b"new")
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old" if refusals == 3 else b"new"]
 
 

@@ -10,7 +10,7 @@ from support.files import FAULTS, models, write_json
 from support.scenes import differing, everything
 
 from okeditor import Material, View, load
-from okeditor.core.document.recovery import Recovery, abandoned, contents
+from okeditor.core.document.recovery import Recovery, contents, find_abandoned
 
 SECRET_TEXELS = np.random.default_rng(5).integers(0, 256, (8, 8, 4))
 SECRET_POSITION = np.float32(1.2345678).tobytes()
@@ -151,7 +151,7 @@ def test_work_that_is_restored_after_a_crash_is_pruned_too(tmp_path):
     document.scene.find("/secret").delete()
     recovery.write(contents(document))
     recovery.release()
-    [offer] = abandoned()
+    [offer] = find_abandoned()
     offer.restore().save()
     offer.recovery.discard()
     assert secrets_in(tmp_path / "a.gltf") == []

@@ -8,7 +8,7 @@ import pytest
 
 from okeditor import Area, Billboard, Emitter, Fog, Sky, Sound, Terrain, Trigger, load
 from okeditor.core.data.traits import KEY_OF_TRAIT, Traits
-from okeditor.core.document.recovery import abandoned
+from okeditor.core.document.recovery import find_abandoned
 
 SAVED = Path(__file__).parents[2] / "saved"
 TRAITS = {
@@ -44,7 +44,7 @@ def recovery_folder():
 
 
 def test_a_recovery_folder_of_version_1_is_restored_with_its_side_file(recovery_folder, tmp_path):
-    [left] = abandoned()
+    [left] = find_abandoned()
     document = left.restore()
     left.recovery.release()
     assert document.dirty
@@ -59,14 +59,14 @@ def test_a_recovery_folder_of_version_1_is_restored_with_its_side_file(recovery_
 def test_a_recovery_folder_of_a_later_version_is_left_alone(recovery_folder):
     about = recovery_folder / "about.json"
     about.write_text(about.read_text().replace('"version": 1', '"version": 2'))
-    assert abandoned() == []
+    assert find_abandoned() == []
     assert about.exists()
 
 
 def test_a_recovery_folder_with_a_digest_and_released_entries(tmp_path):
     """In it, the second of two objects was deleted."""
     shutil.copytree(SAVED / "recovery-1-digest", platformdirs.user_state_path("okeditor") / "recovery" / "left")
-    [left] = abandoned()
+    [left] = find_abandoned()
     document = left.restore()
     left.recovery.release()
     assert document.known_digest(Path("/models/panes.gltf")).startswith("813c54cf0ccc")

@@ -15,7 +15,7 @@ from support.random_edits import EDITS, random_edit
 from support.scenes import differing, everything
 
 from okeditor import Document, EditError, OkItemGroup, SaveError, load
-from okeditor.core.document.recovery import Recovery, abandoned, contents
+from okeditor.core.document.recovery import Recovery, contents, find_abandoned
 
 
 def same_picture(renderer, scene, other, share=0.003):
@@ -266,17 +266,17 @@ def test_killed_work_is_offered_back_but_a_live_program_s_is_not(edited):
     live = Recovery()
     live.write(contents(edited))
     assert run(KILLED, edited.path).returncode == run(KILLED).returncode == -9
-    found = abandoned()
+    found = find_abandoned()
     assert {each.path for each in found} == {edited.path, None}
     assert len(found) == 2
-    assert abandoned() == []
+    assert find_abandoned() == []
     for each in found:
         document = each.restore()
         assert document.dirty
         assert document.scene.find("/cone")
         assert document.path == each.path
         each.recovery.discard()
-    assert abandoned() == []
+    assert find_abandoned() == []
     live.discard()
 
 

@@ -9,7 +9,7 @@ from support.scripts import LEAVES_A_MARK, LINE, PRELUDE, has_run, write_script
 
 from okeditor import Document, LoadError, OkObject, SaveError, SceneError, ScriptError, load, run_script
 from okeditor.core.scene.object import row_of
-from okeditor.core.store.matching import counterparts
+from okeditor.core.store.matching import match_nodes
 
 
 @pytest.fixture
@@ -173,7 +173,7 @@ def test_a_detached_copy_writes_what_was_authored_and_leaves_the_playing_scene_a
 def test_objects_are_matched_by_path_across_a_reload():
     old = scene_of(group("a", pane("x"), pane("x"), pane("gone")), group("b", pane("x")))
     new = scene_of(pane("new"), group("b", pane("y"), pane("x")), group("a", pane("x"), pane("x")))
-    new_ids = counterparts(old.store, old.key, new.store, new.key)
+    new_ids = match_nodes(old.store, old.key, new.store, new.key)
     for path in ("/a", "/a/x[1]", "/a/x[2]", "/b/x"):
         assert new_ids[row_of(old.find(path))[1]] == row_of(new.find(path))[1]
     assert new_ids[row_of(old.find("/a/gone"))[1]] == -1

@@ -10,7 +10,7 @@ from support.files import CASE_VIEW
 from support.scenes import BLUE, alpha_texture, group, pane, scene_of
 
 from okeditor import Image, Material, Texture
-from okeditor.core.formats import reading
+from okeditor.core.formats import load_context
 from okeditor.core.render import texture_budget
 from okeditor.core.render.texture_budget import fit_textures
 
@@ -66,7 +66,7 @@ def test_advice_reads_every_texel_however_little_fits(renderer, tmp_path, monkey
         return [(each.kind, each.paths) for each in report.advice], report.notes
 
     whole, _ = advice()
-    monkeypatch.setattr(reading, "KEPT_IMAGE_BYTES", 0)
+    monkeypatch.setattr(load_context, "KEPT_IMAGE_BYTES", 0)
     monkeypatch.setattr(texture_budget, "ALPHA_BUDGET", 1024)
     reduced, [note] = advice()
     assert reduced == whole == [("cutout-as-blend", ["/0"]), ("cutout-as-blend", ["/1"]), ("needless-blend", ["/2"])]

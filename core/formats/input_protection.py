@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.writing import not_saved
+from okeditor.core.formats.atomic_write import not_saved
 
 _loaded: ContextVar[set[Path] | None] = ContextVar("loaded", default=None)
 

@@ -22,7 +22,7 @@ _TITLES = {
 }
 
 
-def undrawn(store: Store, node: int | None) -> list[str]:
+def unsupported_extensions(store: Store, node: int | None) -> list[str]:
     """Returns a line for each such extension of a node, its meshes and their materials. None means the whole file."""
     if node is None:
         used = store.sources.file.member("extensionsUsed", []) if store.sources.file else []

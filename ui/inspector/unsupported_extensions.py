@@ -1,7 +1,7 @@
 """The inspector's section on what the file holds and the picture does not show."""
 
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.formats.gltf.undrawn import undrawn
+from okeditor.core.formats.gltf.unsupported_extensions import unsupported_extensions
 from okeditor.ui.inspector.fields import Section
 from okeditor.ui.widgets.basic import abridged, label
 
@@ -17,6 +17,6 @@ class UndrawnSection(Section):
 
     def show_node(self, node: int | None) -> bool:
         """Lists what is not drawn for a node, or with None for the whole file."""
-        lines = undrawn(self._context.store, node)
+        lines = unsupported_extensions(self._context.store, node)
         self.names.setText("\n".join(abridged(lines, LISTED)))
         return bool(lines)
