@@ -266,7 +266,7 @@ class Store:
     # Scenes and paths
 
     def scene_key(self, node: int) -> int:
-        """Returns the key of the scene that holds the node, or NO_PARENT. Of several such scenes, it is the active one."""
+        """Returns the key of the scene that holds the node, or NO_PARENT. Of several, it is the active one."""
         root = self.data.lineage(node)[0]
         key = int(self.data.nodes.parent[root])
         if key == NO_PARENT or self.scenes[key].is_active:

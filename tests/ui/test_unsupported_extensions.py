@@ -22,10 +22,10 @@ def test_what_is_not_drawn_is_listed_and_survives_edits(app, tmp_path):
     path = square_file(tmp_path, matte(extensions=EXTENSIONS), [QUARTERS], node=BODY)
     app.open(path)
     inspector = app.panels["inspector"]
-    assert inspector.undrawn.isVisible()
-    assert "Sheen" in inspector.undrawn.names.text()
+    assert inspector.unsupported_extensions.isVisible()
+    assert "Sheen" in inspector.unsupported_extensions.names.text()
     app.click_row("square")
-    assert inspector.undrawn.names.text().splitlines() == [
+    assert inspector.unsupported_extensions.names.text().splitlines() == [
         "ACME_<b>fur",
         "ACME_body",
         "Clearcoat (KHR_materials_clearcoat)",
@@ -50,4 +50,4 @@ def test_what_is_not_drawn_is_listed_and_survives_edits(app, tmp_path):
         == COAT
     )
     app.open("one-root.gltf")
-    assert not inspector.undrawn.isVisible()
+    assert not inspector.unsupported_extensions.isVisible()
