@@ -153,6 +153,7 @@ class Renderer:
     ) -> Repair:
         """Measures a fix, or with None every safe one, in one view or a sweep. The scene stays as it is."""
         scene.store.playback.undo_step_edits()
+        fix = fix and fix.located_in(scene)
         surveyed = survey(
             _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
         )

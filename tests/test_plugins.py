@@ -13,7 +13,9 @@ import pytest
 from support.command import okeditor
 from support.scenes import BLUE, group, pane, scene_of
 
-from okeditor import Document, load
+from okeditor import ALPHA_BLEND, Document, Engine, MaterialDraw, OkError, PipelineState, Renderer, Sorting, View, load
+from okeditor.core.engines import unity
+from okeditor.core.engines.registry import engine_named
 
 VIEW = ("--eye", "0,0,10", "--target", "0,0,0", "--size", "128x128")
 ENTRY_POINTS = """
@@ -107,3 +109,34 @@ def test_a_broken_check_is_an_error_and_never_a_pass(model, tmp_path, target):
     assert done.returncode == 2
     assert "the plugin 'broken'" in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
+
+
+class BlendsCutOuts(Engine):
+    def import_material(self, material, queued_in):
+        return [MaterialDraw("blended", PipelineState(ALPHA_BLEND, depth_write=False))]
+
+    def sort(self, queue, view):
+        rows = np.arange(len(queue))
+        return Sorting(rows, rows, queue.node, queue.centres(rows), rows)
+
+
+def test_a_sweep_follows_the_engine_s_passes_and_not_the_materials(monkeypatch):
+    monkeypatch.setattr(unity, "ENGINE", BlendsCutOuts())
+    engine_named.cache_clear()
+    try:
+        cut_outs = pane("near", 1, alpha_mode="mask"), pane("far", 0, BLUE, alpha_mode="mask")
+        # Such a material has an alpha of 1, so without a depth write the far pane covers the near one.
+        document = Document(scene_of(), scene_of(*cut_outs))
+        with Renderer(64, 64, framing=View(engine="unity")) as renderer:
+            assert renderer.check(document).where.endswith("scene 1 'test'")
+            assert not renderer.check(document).passed()
+    finally:
+        engine_named.cache_clear()
+
+
+@pytest.mark.parametrize("draws", [[], [MaterialDraw("no such pass", PipelineState())]])
+def test_an_engine_that_loses_a_material_is_an_error(draws):
+    engine = BlendsCutOuts()
+    engine.name, engine.import_material = "lossy", lambda material, queued_in: draws
+    with pytest.raises(OkError, match="the engine 'lossy' must draw a blended material"):
+        engine.build_frame(scene_of(pane("pane")).queue(), View())

@@ -6,12 +6,13 @@ from collections.abc import Hashable
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import BLENDED, Material
+from okeditor.core.data.material import Material
 from okeditor.core.data.skin import PosedMesh
+from okeditor.core.engines.building import blended_rows
 from okeditor.core.traversal.scene_queue import SceneQueue
 
 
-def blended_key(queue: SceneQueue) -> Hashable:
+def blended_key(queue: SceneQueue, engine: str) -> Hashable:
     """Covers the blended rows: their geometry, transforms, materials and lights, and all that engines sort by."""
     snapshot, traits = queue.snapshot, queue.snapshot.traits
     # A listener, a hook's meshes and a rule can depend on anything, so such a queue equals no other.
@@ -22,7 +23,7 @@ def blended_key(queue: SceneQueue) -> Hashable:
         or len(traits.having("area"))
     ):
         return object()
-    rows = np.flatnonzero(queue.render_pass == BLENDED)
+    rows = np.flatnonzero(blended_rows(queue, engine))
     used, material = np.unique(queue.primitives.material[queue.primitive[rows]], return_inverse=True)
     lights = [node for node in snapshot.lights if queue.traversal.inside[node]]
     sorted_by = (_ranks(queue.root[rows]), _ranks(queue.node[rows]), queue.root_origins[queue.root[rows]])
@@ -35,9 +36,9 @@ def blended_key(queue: SceneQueue) -> Hashable:
     )
 
 
-def occluder_key(queue: SceneQueue) -> Hashable:
+def occluder_key(queue: SceneQueue, engine: str) -> Hashable:
     """Covers the other rows, as far as they can hide a blended one."""
-    rows = np.flatnonzero(queue.render_pass != BLENDED)
+    rows = np.flatnonzero(~blended_rows(queue, engine))
     used, material = np.unique(queue.primitives.material[queue.primitive[rows]], return_inverse=True)
     materials = [queue.primitives.materials[each] for each in used.tolist()]
     is_solid = np.array([is_plain_solid(each) for each in materials], bool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import OVERLAY
+from okeditor.core.data.material import RenderPass
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.wording import told_apart
 from okeditor.core.engines.registry import engine_named
@@ -111,7 +111,7 @@ def _why_here(draws: DrawList, node: int, indices: Array) -> list[str]:
     passes = f"Pass: {', '.join(used)}."
     if draws.offered is None and draws.queue.sky[own.rows].all():
         return [passes, "A sky draws first, around the eye, with no depth test or write."]
-    if draws.offered is None and (draws.queue.render_pass[own.rows] == OVERLAY).all():
+    if draws.offered is None and own.pass_mask(lambda each: each.name == RenderPass.OVERLAY).all():
         return [passes, "Overlays draw last, in tree order, whatever their distance."]
     return [passes, *engine_named(draws.engine).explain_order(draws, node, indices)]
 

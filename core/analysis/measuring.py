@@ -4,9 +4,9 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.diagnose.exact import Comparison, compare_with_exact
-from okeditor.core.diagnose.findings import Finding, find
+from okeditor.core.diagnose.findings import Finding, PairCheck, find
 from okeditor.core.diagnose.pixel_history import PixelHistory, PixelReplay
-from okeditor.core.engines.registry import pair_checks_for
+from okeditor.core.engines.registry import checks_for
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.fragments import Rect
 from okeditor.core.frame.frame import Frame
@@ -28,7 +28,7 @@ def compare(
 
 def findings_in(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Finding], bool]:
     """Returns the findings under all the checks that apply, and whether their pixels are only a sample."""
-    return find(comparison, pair_checks_for(comparison.frame), checkpoint)
+    return find(comparison, [each for each in checks_for(comparison.frame) if isinstance(each, PairCheck)], checkpoint)
 
 
 def pixel_history(
@@ -41,7 +41,7 @@ def pixel_history(
     passes = []
     for render_pass, group in frame.pass_groups(alike_in_capture):
         close = near_pixel(frame.queue, frame.rows[group], (render_pass.camera or frame.camera).view, x, y, POINT_SIZE)
-        passes.append((render_pass, group.start + close))
+        passes.append((render_pass, group[close]))
     nearby = np.concatenate([np.empty(0, np.int64), *(indices for _, indices in passes)])
     comparison = compare(backend, frame.only(nearby), checkpoint, rect)
     replay, target, complete = PixelReplay(frame), backend.targets.get("compare", view.size), True

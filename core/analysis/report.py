@@ -68,7 +68,12 @@ class Report:
         return not self.not_judged and self.comparison.counted_wrong * 100 <= max_wrong * self.wrong.size
 
     @property
+    def draws(self) -> Frame:
+        return self.comparison.frame
+
+    @property
     def frame(self) -> Array:
+        """The image of the frame as it was drawn. `draws` has its passes and draws."""
         return self.comparison.drawn
 
     @property
@@ -109,6 +114,8 @@ class Report:
             notes.append(
                 f"{counted(too_deep, 'pixel')} had too many layers to be judged, so the count is a lower bound."
             )
+        if self.comparison.frame.depth_sorted.any():
+            notes += [f"The target '{name}' was not judged." for name in self.comparison.frame.unjudged_targets]
         if self.sampled:
             notes.append(
                 "There are so many layers that each finding's pixels are a sample, and its count a lower bound."

@@ -144,7 +144,9 @@ class _Planner:
         if not (store.data.animations or drifts or has_hooks):
             return
         can_blend = (
-            has_hooks or scene.has_draw_hooks or any(each.blends or each.animation for each in store.data.materials)
+            has_hooks
+            or scene.has_draw_hooks
+            or any(each.alpha_mode != "opaque" or each.blends or each.animation for each in store.data.materials)
         )
         for playing, is_chosen in self._clip_choices(scene).items():
             self.clips.update(playing if wanted and is_chosen else ())

@@ -28,9 +28,8 @@ from okeditor.core.analysis.viewpoints import (
 )
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import lengths
-from okeditor.core.data.material import BLENDED
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.engines.building import build_frame
+from okeditor.core.engines.building import blended_rows, build_frame
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.traversal.draw_list import DrawList
@@ -99,16 +98,18 @@ class Sweep:
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
         queue = self.survey.queue(state)
         self.blockers.update(dict.fromkeys(queue.blockers()))
-        if self.samples and not (queue.render_pass == BLENDED).any() and not queue.hook_results.listener:
+        if self.samples and not blended_rows(queue, self._picture.engine).any() and not queue.hook_results.listener:
             return
         cameras = camera_views(self.survey.copy, state, queue, self._picture)
-        key = blended_key(queue) if len(self._states) > 1 else None
+        key = blended_key(queue, self._picture.engine) if len(self._states) > 1 else None
         content = self._contents.get(key)
         if state.main:
             radius = float(lengths(np.ptp(queue.overview, axis=0))) / 2 if len(queue.overview) else 0.0
             if content is None or radius < content.radius * TIGHTER:
                 views = cameras + all_round_views(state, queue, self._picture)
-                content = self._contents[key] = _SweptContent(views, radius, {key and occluder_key(queue)})
+                content = self._contents[key] = _SweptContent(
+                    views, radius, {key and occluder_key(queue, self._picture.engine)}
+                )
                 yield from self._add_all(views, to_come)
             self._content_at_rest[state.scene, state.variant] = content
         if content:
@@ -120,7 +121,7 @@ class Sweep:
         yield from self._add_all(cameras + moment_views(state, queue, at_rest, self._picture, self._moments), to_come)
         # Those views frame only what has moved. The rest is not in them, and the moment may uncover it.
         content = self._content_at_rest.get((state.scene, state.variant))
-        if content and len(changed_rows(queue, at_rest)[1]):
+        if content and len(changed_rows(queue, at_rest, self._picture.engine)[1]):
             yield from self._where_uncovered(content, state, cameras)
 
     def _add_all(self, views: list[Sample], to_come: int) -> Iterator[bool]:
@@ -131,7 +132,7 @@ class Sweep:
         """Measures the state's cameras that stand where no view of the shared content did."""
         swept = {each.view for each in content.views}
         own = [each for each in cameras if each.view not in swept]
-        occluders = occluder_key(self.survey.queue(state)) if own else None
+        occluders = occluder_key(self.survey.queue(state), self._picture.engine) if own else None
         for sample in own:
             if (key := (occluders, sample.view)) not in content.cameras:
                 content.cameras.add(key)
@@ -139,7 +140,10 @@ class Sweep:
 
     def _where_uncovered(self, content: _SweptContent, state: SceneState, cameras: list[Sample]) -> Iterator[bool]:
         """Draws a state from the views in which its own solid objects might hide less of the shared content."""
-        if len(self._states) == 1 or (occluders := occluder_key(self.survey.queue(state))) in content.occluders:
+        if (
+            len(self._states) == 1
+            or (occluders := occluder_key(self.survey.queue(state), self._picture.engine)) in content.occluders
+        ):
             return
         content.occluders.add(occluders)
         if content.unoccluded is None:

@@ -76,15 +76,22 @@ def played_frames(
         yield index / frame_rate, frames.frame(queue, view, scene.sort_interval)
 
 
-def _ranges(draws: DrawList, rows: Array) -> Array:
-    """Returns keys that stand for the same ranges in any frame, where row numbers may differ."""
-    keys: Array = draws.queue.node[rows].astype(np.int64) << 24 | draws.queue.range[rows]
-    return keys
+def _row_keys(frame: DrawList) -> Array:
+    """Returns a key for each row that stands for it in any frame, where the row numbers may differ.
+
+    It is made of the node, the range and, since a listener may submit a range several times, the occurrence.
+    """
+    queue = frame.queue
+    keys = (queue.node.astype(np.int64) << 20 | queue.range) << 16
+    order = np.argsort(keys, kind="stable")
+    keys[order] += np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    result: Array = keys
+    return result
 
 
 def _in_order_of(draws: DrawList, earlier: DrawList) -> DrawList:
     """Puts the blended draws that both frames know in the earlier one's order. The others keep their indices."""
-    keys, earlier_keys = _ranges(draws, draws.rows), _ranges(earlier, earlier.sorting.rows)
+    keys, earlier_keys = _row_keys(draws)[draws.rows], _row_keys(earlier)[earlier.sorting.rows]
     known = np.flatnonzero(draws.depth_sorted & np.isin(keys, earlier_keys))
     by_key = np.argsort(earlier_keys, kind="stable")
     earlier_index = by_key[np.searchsorted(earlier_keys, keys[known], sorter=by_key)]
@@ -119,7 +126,7 @@ def judge_frame(
 ) -> FrameResult:
     view, kept = draws.view, draws.sorting.kept_order
     if not draws.depth_sorted.any():
-        return FrameResult(index, time, view, kept, 0, 0, 0, [], None, "", draws.queue.blockers())
+        return FrameResult(index, time, view, kept, 0, 0, 0, [], None, "", draws.queue.blockers() + draws.blockers)
     report, popped, swaps = report_on(backend, draws, checkpoint), 0, []
     unchanged = draws if earlier is None else _in_order_of(draws, earlier)
     if not np.array_equal(unchanged.rows, draws.rows):

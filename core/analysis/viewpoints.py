@@ -8,7 +8,7 @@ import numpy as np
 
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.data.arrays import Array, Vec3, lengths
-from okeditor.core.data.material import BLENDED
+from okeditor.core.engines.building import blended_rows
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.view import View
@@ -65,7 +65,7 @@ def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, pictu
 def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
     """Returns orbits around the scene, and close views of where blended objects crowd."""
     samples = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
-    for rows in _clusters(queue):
+    for rows in _clusters(queue, picture.engine):
         name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
         for turn, rise in CLOSE_UPS:
             samples.append(
@@ -74,16 +74,16 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
     return samples
 
 
-def changed_rows(queue: SceneQueue, at_rest: SceneQueue) -> tuple[Array, Array]:
+def changed_rows(queue: SceneQueue, at_rest: SceneQueue, engine: str) -> tuple[Array, Array]:
     """Returns the blended rows that are not as they are at rest, and those that are."""
-    blended = np.flatnonzero(queue.render_pass == BLENDED)
-    differs = _differs(queue, blended, at_rest)
+    blended = np.flatnonzero(blended_rows(queue, engine))
+    differs = _differs(queue, blended, at_rest, engine)
     return blended[differs], blended[~differs]
 
 
 def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, picture: View, number: int) -> list[Sample]:
     """Returns views around the blended objects that have changed from rest. `number` counts the moments."""
-    changed, unchanged = changed_rows(queue, at_rest)
+    changed, unchanged = changed_rows(queue, at_rest, picture.engine)
     if len(queue.snapshot.traits.having("emitter")):  # Particles fly far from their emitter's own box.
         extent = queue.overview
     else:
@@ -96,10 +96,10 @@ def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, pict
     ]
 
 
-def _differs(queue: SceneQueue, rows: Array, other: SceneQueue) -> Array:
+def _differs(queue: SceneQueue, rows: Array, other: SceneQueue, engine: str) -> Array:
     """Marks the rows that the other queue does not blend, or has with another transform, pose or material."""
     primitive, transform = queue.primitive[rows], queue.transform[rows]
-    is_new = ~np.isin(primitive, other.primitive[other.render_pass == BLENDED])
+    is_new = ~np.isin(primitive, other.primitive[blended_rows(other, engine)])
     if is_new.all():
         return is_new
     has_moved = (queue.transforms.matrix[transform] != other.transforms.matrix.take(transform, 0, mode="clip")).any(
@@ -122,9 +122,9 @@ def _orbit_view(state: SceneState, picture: View, extent: Array, turn: float, ri
     return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, _direction(turn, rise)), state)
 
 
-def _clusters(queue: SceneQueue) -> Iterator[Array]:
+def _clusters(queue: SceneQueue, engine: str) -> Iterator[Array]:
     """Yields groups of blended rows that stand close together, the most crowded first."""
-    rows = np.flatnonzero(queue.render_pass == BLENDED)
+    rows = np.flatnonzero(blended_rows(queue, engine))
     low, high = queue.boxes(rows)
     center, radius = (low + high) / 2, lengths(high - low) / 2
     left = np.arange(len(rows))

@@ -16,6 +16,7 @@ from okeditor.core.diagnose.alpha import AlphaReader, SampledAlpha
 from okeditor.core.diagnose.findings import FixProvider, PairCheck, Wording
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, ALPHA_BLEND, NO_BLEND
 from okeditor.core.frame.queue import Queue
 
 
@@ -83,7 +84,7 @@ def advise(
     for kind, alike in groupby(checks, type):
         adjacent = list(alike)
         if kind is AlphaCheck:
-            advice += alpha_advice(frame.queue, adjacent, AlphaReader(), checkpoint)
+            advice += alpha_advice(frame, adjacent, AlphaReader(), checkpoint)
         for check in (each for each in adjacent if isinstance(each, FrameCheck)):
             try:
                 found = list(check.detect(frame, checkpoint))
@@ -100,11 +101,12 @@ def alpha_can_change(queue: Queue, row: int) -> bool:
     return material in queue.primitives.stepped or queue.material(row).alpha_is_animated or is_morphed
 
 
-def alpha_advice(queue: Queue, checks: Sequence[Check], reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
+def alpha_advice(frame: Frame, checks: Sequence[Check], reader: AlphaReader, checkpoint: Checkpoint) -> list[Advice]:
     """Runs the alpha checks among these. Each gives one piece of advice for a material, with all its rows."""
+    queue = frame.queue
     own_checks = [each for each in checks if isinstance(each, AlphaCheck)]
     groups: defaultdict[tuple[AlphaCheck, int], list[Array]] = defaultdict(list)
-    for material_id, rows in _rows_with_equal_alpha(queue):
+    for material_id, rows in _rows_with_equal_alpha(frame):
         checkpoint()
         if not alpha_can_change(queue, rows[0]):
             material = queue.material(rows[0])
@@ -115,10 +117,13 @@ def alpha_advice(queue: Queue, checks: Sequence[Check], reader: AlphaReader, che
     return [_worded(queue, check, np.sort(np.concatenate(parts))) for (check, _), parts in groups.items()]
 
 
-def _rows_with_equal_alpha(queue: Queue) -> Iterator[tuple[int, Array]]:
+def _rows_with_equal_alpha(frame: Frame) -> Iterator[tuple[int, Array]]:
     """Groups the rows that use alpha by material, and also by mesh where a texture or vertex colours vary it."""
+    queue = frame.queue
+    # Under any other blend, such as that of premultiplied colour, alpha does not say how much of a surface is seen.
+    is_plain = frame.rows_drawn(frame.state_mask(lambda each: each.blend in (NO_BLEND, ALPHA_BLEND, ADDITIVE_BLEND)))
     is_generated = queue.of_kind("emitter", "fog")  # Their alpha is made anew for each frame.
-    rows = np.flatnonzero(queue.material_mask(lambda each: each.alpha_mode != "opaque") & ~is_generated)
+    rows = np.flatnonzero(queue.material_mask(lambda each: each.alpha_mode != "opaque") & is_plain & ~is_generated)
     primitives, primitive = queue.primitives, queue.primitive[rows]
     varies = queue.material_mask(lambda each: each.texture is not None)[rows]
     varies |= primitives.attribute_mask[primitive] & AttributeMask.COLORS > 0

@@ -104,16 +104,13 @@ class _WorldTriangles:
 
 def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
     """Returns pairs of rows of the frame's queue. Raises GaveUp."""
-    queue = frame.queue
-
-    def any_draw(mask: Array) -> Array:
-        return np.bincount(frame.rows[mask], minlength=len(queue)) > 0
+    queue, any_draw = frame.queue, frame.rows_drawn
 
     # Masks of the queue's rows. One is two-sided if some draw of it shows its back faces.
     writes_depth = any_draw(frame.state_mask(lambda each: each.depth_write))
     two_sided = any_draw(frame.state_mask(lambda each: each.cull != Cull.BACK))
     blends = any_draw(frame.state_mask(lambda each: each.blend != NO_BLEND))
-    tests_depth = any_draw(frame.state_mask(lambda each: each.depth_test != DepthTest.ALWAYS))
+    tests_depth = any_draw(frame.state_mask(lambda each: each.depth_test != DepthTest.ALWAYS and any(each.color_mask)))
     still = ~queue.of_kind("billboard", "emitter", "fog")  # The others lie in other planes from each side.
     rows = np.flatnonzero(still & tests_depth & (queue.primitives.topology[queue.primitive] == TRIANGLES))
     low, high = queue.boxes(rows)

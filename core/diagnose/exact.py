@@ -7,9 +7,11 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.blending import decoded
 from okeditor.core.diagnose.compositing import Compositor
 from okeditor.core.frame.fragments import Fragments, PassFragments
 from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import DepthTest
 
 # A pixel is wrong when a channel is off by more than this.
 TOLERANCE = 2
@@ -47,8 +49,12 @@ class Comparison:
     @property
     def blockers(self) -> list[str]:
         """What keeps this one view from being judged. The queue has those that hold from any view."""
-        failed = "the layers that this OpenGL driver captured do not add up to the frame that it drew"
-        return [*self.frame.blockers, failed] if self.capture_failed else list(self.frame.blockers)
+        if not self.capture_failed:
+            return self.frame.blockers
+        cause = "the layers that this OpenGL driver captured do not add up to the frame that it drew"
+        if any(each.depth_test == DepthTest.EQUAL for each in self.frame.states):
+            cause += ". An EQUAL depth test is followed only against the depth of an earlier pass"
+        return [*self.frame.blockers, cause]
 
     @property
     def counted_wrong(self) -> int:
@@ -67,7 +73,7 @@ class Comparison:
 
 def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoint = never_cancelled) -> Comparison:
     """Builds the exact frame pass by pass, and checks on the way that the fragments reproduce the drawn image."""
-    overlaps, listed, unreproduced = list[Compositor](), 0, 0
+    overlaps, listed, unreproduced, too_deep = list[Compositor](), 0, 0, 0
     exact = fragments.image
     for captured in fragments.passes:
         # Where no fragment was counted, the pass must have changed nothing.
@@ -77,6 +83,10 @@ def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoin
         exact = captured.after.copy()
         if under is not captured.before:  # Earlier corrections stay wherever this pass draws nothing.
             np.copyto(_words(exact), _words(under), where=captured.counts == 0)
+        if captured.render_pass.depth_sorted:
+            too_deep += captured.too_deep
+        elif captured.too_deep:  # Here a pixel without a list is unknown only if it was wrong before the pass.
+            too_deep += min(captured.too_deep, int(differing(under, captured.before).sum()))
         for lists in captured.lists:
             checkpoint()
             compositor = Compositor(lists, frame, captured.render_pass)
@@ -87,7 +97,6 @@ def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoin
                 overlaps.append(compositor)
     if not overlaps:  # With nothing to swap, the last passes need not have been captured.
         exact = fragments.image.copy()
-    too_deep = sum(each.too_deep for each in fragments.passes)
     return Comparison(frame, fragments.image, exact, overlaps, too_deep, listed, unreproduced)
 
 
@@ -98,9 +107,12 @@ def _correct(compositor: Compositor, captured: PassFragments, under: Array, exac
     when the two images are compared.
     """
     before, below = captured.before[y, x, :3], under[y, x, :3]
-    rounding = captured.after[y, x, :3] - compositor.as_drawn(before)
+    after, replayed = captured.after[y, x, :3], compositor.as_drawn(before)
+    rounding, allowed = after - replayed, TOLERANCE + compositor.lists.draw.shape[1]
     # Any more than one step for each layer is a depth tie that the GPU broke the other way, or a faulty capture.
-    mismatched = np.abs(rounding).max(1, initial=0) > TOLERANCE + compositor.lists.draw.shape[1]
+    mismatched = np.abs(rounding).max(1, initial=0) > allowed
+    if captured.render_pass.blend_space == "linear":  # Near black, one step of alpha is several steps of sRGB.
+        mismatched &= np.abs(decoded(after, "linear") - decoded(replayed, "linear")).max(1, initial=0) > allowed
     rounding[mismatched] = 0
 
     is_sorted = captured.render_pass.depth_sorted

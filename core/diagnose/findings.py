@@ -13,6 +13,7 @@ from okeditor.core.data.text import counted
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.diagnose.wording import quoted_apart
+from okeditor.core.errors import OkError
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.queue import Queue
 
@@ -111,7 +112,11 @@ def find(
     if not comparison.wrong_pixels:
         return [], False
     pairs = InvertedPairs(comparison, checkpoint)
-    accepted = np.array([check.detect(pairs) for check in checks], bool).reshape(len(checks), len(pairs))
+    accepted = np.empty((len(checks), len(pairs)), bool)
+    for at, each in enumerate(checks):
+        if np.shape(mask := each.detect(pairs)) != (len(pairs),):
+            raise OkError(f"the check '{each.id}' must return a mask with one entry for each pair")
+        accepted[at] = mask
     columns = np.arange(len(pairs)), accepted.argmax(0), pairs.first, pairs.second
     findings = []
     for pair, check, first, second in np.stack(columns, 1)[np.argsort(-pairs.pixel_counts, kind="stable")].tolist():

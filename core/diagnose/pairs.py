@@ -17,6 +17,7 @@ from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.diagnose.compositing import Compositor, reordered
 from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.frame.pipeline_state import BlendEquation
 
 # Two fragments commute if swapping them moves no channel by this much, out of 255.
 COMMUTES = 0.5
@@ -146,6 +147,10 @@ def _blamed_layers(compositor: Compositor) -> tuple[tuple[Array, Array, Array], 
     inverted = (rank[:, early] > rank[:, late]) & passed[:, early] & passed[:, late]
     inverted &= ~(hidden_as_drawn[:, late] & hidden_if_exact[:, early])
     effect = np.where(inverted, _swap_effect(compositor, early, late), np.float32(0))
+    if any(each.blend.equation != BlendEquation.FUNC_ADD for each in compositor.frame.states):
+        # The other equations clamp, which that formula does not see. Where nothing else is to blame, any inversion is.
+        unexplained = ~effect.any(1) & passed.all(1)
+        effect[unexplained] = inverted[unexplained]
     # Many faint layers can add up to a wrong pixel with no pair that matters alone. Then the strongest is blamed.
     at, pair = np.nonzero((effect > 0) & (effect >= np.minimum(effect.max(1, keepdims=True), COMMUTES)))
 
@@ -163,11 +168,6 @@ def _swap_effect(compositor: Compositor, a: Array, b: Array) -> Array:
     coverage = np.broadcast_to(1 - terms.transmittance, terms.premultiplied.shape)
     for color, covers in zip(np.moveaxis(terms.premultiplied, 2, 0), np.moveaxis(coverage, 2, 0), strict=True):
         effect = np.maximum(effect, np.abs(color[:, a] * covers[:, b] - color[:, b] * covers[:, a]))
-    # MIN and MAX have no such formula. Each commutes with its own kind, and is taken not to with anything else.
-    for limit, neutral in ((terms.floor, 0), (terms.ceiling, 255)):
-        if limit.ndim > 1:
-            clamps = (limit != neutral).any(2)
-            effect = np.where(clamps[:, a] != clamps[:, b], np.maximum(effect, COMMUTES), effect)
     return effect
 
 

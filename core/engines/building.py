@@ -26,6 +26,16 @@ def list_unsorted(queue: SceneQueue, engine: str = DEFAULT_ENGINE) -> DrawList:
     return engine_named(engine).list_unsorted(queue)
 
 
+def blended_rows(queue: SceneQueue, engine: str) -> Array:
+    """Returns a mask of the rows that an engine draws in a depth-sorted pass, to whichever target."""
+    if (key := ("blended rows", engine)) not in queue.engine_cache:
+        frame = list_unsorted(queue, engine)
+        is_sorted = frame.pass_mask(lambda each: each.depth_sorted)
+        queue.engine_cache[key] = np.bincount(frame.rows[is_sorted], minlength=len(queue)) > 0
+    mask: Array = queue.engine_cache[key]
+    return mask
+
+
 def framed_preview(queue: SceneQueue, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
     """Shows the whole queue of a subtree from one side, with the size, background and engine of `picture`."""
     blank = picture.blank(PREVIEW_FOV)

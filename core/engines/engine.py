@@ -16,9 +16,18 @@ from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.diagnose.wording import ordinal
-from okeditor.core.frame.frame import Camera, Pass
+from okeditor.core.errors import OkError
+from okeditor.core.frame.frame import FrameCamera, Pass
 from okeditor.core.frame.frustum import cull
-from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, ALPHA_BLEND, NO_BLEND, Cull, DepthTest, PipelineState
+from okeditor.core.frame.pipeline_state import (
+    ADDITIVE_BLEND,
+    ALPHA_BLEND,
+    NO_BLEND,
+    Cull,
+    DepthTest,
+    PipelineState,
+    check_state,
+)
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.draw_list import DrawList
@@ -51,9 +60,9 @@ class _DrawTable(NamedTuple):
 
 
 class Engine:
-    """A subclass must set `title` and define `sort`. The defaults of the rest fit an engine that sorts objects."""
+    """A subclass sets `title` and defines `sort`. The defaults of the rest fit an engine that sorts objects."""
 
-    title: str
+    title = "the engine"
     name = ""  # The registry sets it, to the name of the module or of the entry point.
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "object"  # What sentences call the things that it sorts.
@@ -62,7 +71,7 @@ class Engine:
     batched = Wording("They are sorted as one batch, and draw in tree order within it.", "Take one out of the batch.")
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
-        """Returns the draws that the engine makes of each range with this material.
+        """Returns the draws, at least one, that the engine makes of each range with this material.
 
         `queued_in` is the pass that the material asks for, unless a hook or a render listener has chosen another.
         """
@@ -125,7 +134,7 @@ class Engine:
         visible, planes = cull(queue, view, ~queue.sky & allowed)
         sorting = self.sort_with_history(queue, view, kept_order)
         rows = np.concatenate([np.flatnonzero(queue.sky & allowed), sorting.rows[visible[sorting.rows]]])
-        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, Camera(view, planes), visibility)
+        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes), visibility)
 
     def build_preview(self, queue: SceneQueue, view: View) -> DrawList:
         """Draws the queue of a subtree on its own: with no rule, no culling, and the studio in place of its lights."""
@@ -134,7 +143,7 @@ class Engine:
             queue = queue.view_specific(snapshot=replace(queue.snapshot, lights={}))
         sorting, planes = self.sort(queue, view), cull(queue, view, ~queue.sky)[1]
         rows = np.concatenate([np.flatnonzero(queue.sky), sorting.rows[~queue.sky[sorting.rows]]])
-        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, Camera(view, planes))
+        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes))
 
     def list_unsorted(self, queue: SceneQueue) -> DrawList:
         """Lists every draw of the queue, pass by pass and in tree order. It has no camera, and each root is a unit."""
@@ -146,7 +155,7 @@ class Engine:
         queue: SceneQueue,
         rows: Array,
         sorting: Sorting,
-        camera: Camera | None = None,
+        camera: FrameCamera | None = None,
         visibility: VisibilityResult = ALL_VISIBLE,
     ) -> DrawList:
         """Makes the draws of these rows, which keep their order within each pass."""
@@ -156,7 +165,7 @@ class Engine:
         if (count != 1).any():
             entry, repeat = concat_ranges(entry, count), concat_ranges(np.zeros_like(count), count)
             rows = np.repeat(rows, count)
-        passes = tuple(replace(each, camera=camera) for each in self.passes)
+        passes = tuple(replace(each, camera=each.camera or camera) for each in self.passes)
         frame = DrawList(
             queue, passes, table.states, rows, table.pass_index[entry], table.state_index[entry], repeat,
             sorting=sorting, engine=self.name, visibility=visibility,
@@ -176,9 +185,12 @@ class Engine:
         used = np.flatnonzero(np.bincount(case))
 
         draws: list[MaterialDraw] = []
+        pass_index = {each.name: at for at, each in enumerate(self.passes)}
         counts = np.zeros(np.prod(shape), np.int32)
         for cell, material, queued_in, has_faces, is_sky in zip(used, *np.unravel_index(used, shape), strict=True):
             own = list(self.import_material(primitives.materials[material], PASSES[queued_in]))
+            if not own or any(each.render_pass not in pass_index for each in own):
+                raise OkError(f"the engine '{self.name}' must draw a {PASSES[queued_in]} material in one of its passes")
             if not has_faces:  # Points and lines have no sides, so draws that differ only in culling become one.
                 own = list(dict.fromkeys(_changed(each, cull=Cull.NONE) for each in own))
             if is_sky:
@@ -186,8 +198,9 @@ class Engine:
             draws += own
             counts[cell] = len(own)
 
-        pass_index = {each.name: at for at, each in enumerate(self.passes)}
         state_index = {state: at for at, state in enumerate(dict.fromkeys(each.state for each in draws))}
+        for state in state_index:
+            check_state(state, f"the engine '{self.name}'")
         return _DrawTable(
             starts_of(counts)[case],
             counts[case],

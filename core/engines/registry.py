@@ -8,7 +8,6 @@ from okeditor.core.checks.order import DRAW_ORDER
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
 from okeditor.core.checks.z_fighting import Z_FIGHTING
 from okeditor.core.diagnose.advice import Check
-from okeditor.core.diagnose.findings import PairCheck
 from okeditor.core.engines import render_listener
 from okeditor.core.engines.engine import Engine
 from okeditor.core.frame.frame import Frame
@@ -41,7 +40,3 @@ def checks_for(frame: Frame) -> tuple[Check, ...]:
     """Returns the checks in the order in which they are tried. Those of plugins come first, as the most specific."""
     own = engine_named(frame.engine).checks if frame.engine else OVERLAP_CHECKS
     return *plugin_checks(), *own, DRAW_ORDER, *COMMON_ADVICE
-
-
-def pair_checks_for(frame: Frame) -> list[PairCheck]:
-    return [each for each in checks_for(frame) if isinstance(each, PairCheck)]

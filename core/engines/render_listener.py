@@ -10,7 +10,7 @@ from okeditor.core.checks.overlap import OVERLAP_CHECKS
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.findings import PairCheck, Wording
 from okeditor.core.engines.engine import Engine
-from okeditor.core.frame.frame import Camera
+from okeditor.core.frame.frame import FrameCamera
 from okeditor.core.frame.frustum import cull
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.listeners import RenderListener, RenderQueues
@@ -43,7 +43,7 @@ class ListenerOrder(Engine):
                 return self._ask(own, listener)
         except (Exception, SystemExit):
             error = traceback.format_exc()
-            return replace(own, listener_error=error, blockers=(raised("the render listener", error),))
+            return replace(own, listener_error=error, build_errors=(raised("the render listener", error),))
 
     def _ask(self, own: DrawList, listener: RenderListener) -> DrawList:
         view, planes = own.camera
@@ -53,7 +53,7 @@ class ListenerOrder(Engine):
         if queue is not own.queue:  # It has submitted meshes of its own, which the planes must hold too.
             planes = cull(queue, view, np.isin(np.arange(len(queue)), sorting.rows) & ~queue.sky)[1]
             queue = with_sky(queue, view, planes)
-        frame = self.draw_rows(queue, sorting.rows, sorting, Camera(view, planes), own.visibility)
+        frame = self.draw_rows(queue, sorting.rows, sorting, FrameCamera(view, planes), own.visibility)
         if getattr(listener.on_draw, "__func__", None) is not RenderListener.on_draw:
             for draw in frame:
                 listener.on_draw(draw)

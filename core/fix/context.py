@@ -1,26 +1,28 @@
-"""What a fix provider may ask about a scene, so that it offers nothing that would break an animation, skin or hook."""
+"""Collects the fixes for a finding, and answers what a fix provider needs to know about the scene."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding, FixProvider
 from okeditor.core.diagnose.wording import quoted_apart
-from okeditor.core.fix.fix import Fix, Target
+from okeditor.core.fix.constraints import Constraints
+from okeditor.core.fix.fix import Fix, Target, scene_index
 from okeditor.core.frame.queue import Queue
 from okeditor.core.store.store import Store
+from okeditor.core.traversal.scene_queue import SceneQueue
 
 
-class FixContext:
+class FixContext(Constraints):
     """Holds a queue and the store that it was made from. Its methods take rows of that queue."""
 
     def __init__(self, store: Store, queue: Queue) -> None:
-        self.store, self.queue = store, queue
+        super().__init__(store)
+        self.queue = queue
         # What a hook has submitted or spawned is not in the file, so no edit reaches it.
         in_file = (queue.primitive < queue.primitives.lasting) & ~store.data.nodes.deleted[queue.node]
         self._in_file: Array = np.append(in_file, False)  # The last stands for any row that a listener has added.
@@ -31,7 +33,7 @@ class FixContext:
         """Returns what the entry's check offers, the most robust first."""
         rows = self.in_file(entry.rows)
         is_whole = len(rows) == len(entry.rows) if isinstance(entry, Finding) else len(rows) > 0
-        return self._offered(entry.check.fixes, rows) if is_whole else []
+        return [fix for provider in entry.check.fixes for fix in provider(self, rows)] if is_whole else []
 
     def bulk_fixes(self, findings: Sequence[Finding]) -> list[Fix]:
         """Returns fixes that each address all the findings with one cause."""
@@ -42,10 +44,7 @@ class FixContext:
         fixes = (fix for provider, pairs in by_provider.items() for fix in provider(self, np.array(pairs)))
         return sorted(fixes, key=lambda fix: fix.stage)
 
-    def _offered(self, providers: Iterable[FixProvider], rows: Array) -> list[Fix]:
-        return [fix for provider in providers for fix in provider(self, rows)]
-
-    # What must not be disturbed
+    # What an edit can reach
 
     def in_file(self, rows: Array) -> Array:
         """Returns those of the rows that an edit can reach."""
@@ -56,31 +55,25 @@ class FixContext:
         """Marks the rows whose material a step hook changes. The hook may expect to find the material that it knows."""
         return np.isin(self.queue.primitives.material[self.queue.primitive[rows]], list(self.queue.primitives.stepped))
 
-    @cached_property
-    def hooked(self) -> set[int]:
-        """The nodes that override any hook."""
-        return set[int]().union(*self.store.hooks.overriding.values())
-
-    @cached_property
-    def _binding(self) -> set[int]:
-        """The nodes that pass something on to their descendants: motion, a hook, a rule, or an extension's meaning."""
-        data = self.store.data
-        ruled = (node for node, extras in data.extras.items() if okinawa_extras(extras).keys() - {"tags"})
-        joints = (joint for skin in data.skins.values() for joint in skin.joints.tolist())
-        return {*data.animated, *data.extended, *data.invisible, *ruled, *joints, *self.hooked}
-
-    def is_free(self, node: int) -> bool:
-        """Whether a node can leave its ancestors and have its origin moved."""
-        data = self.store.data
-        if node in data.skins or node in data.lenses or node in data.lights:
-            return False
-        return self._binding.isdisjoint([*data.lineage(node), *data.children.get(node, ())])
-
     # Naming
 
     def targets(self, rows: Array) -> tuple[Target, ...]:
         listed = zip(self.queue.node[rows].tolist(), self.queue.range[rows].tolist(), strict=True)
-        return tuple(Target(self.queue.paths.of(node), number, node) for node, number in listed)
+        return tuple(self.target(node, number) for node, number in dict.fromkeys(listed))
+
+    def target(self, node: int, number: int | None = None) -> Target:
+        return Target(self.queue.paths.of(node), number, self._scene, node, self.store.family)
+
+    @cached_property
+    def _scene(self) -> int:
+        """The index of the scene that the queue's paths belong to. A root can be in several scenes."""
+        assert isinstance(self.queue, SceneQueue)
+        roots, children = list(self.queue.scene_roots), self.store.data.children
+        keys = [key for key in self.store.scenes if children[key] == roots]
+        # If a step has spawned a root, no scene has just these.
+        return scene_index(
+            self.store.scenes[keys[0] if keys else self.store.scene_key(int(self.queue.node[self._in_file.argmax()]))]
+        )
 
     def named(self, rows: Array) -> str:
         """Names one or two rows, and counts more."""

@@ -1,14 +1,16 @@
 """What all fixes share: their targets, applying them, and their JSON form."""
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol, Self
 
 import msgspec
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.edit.mesh_splitting import can_split
 from okeditor.core.errors import EditError, LoadError
+from okeditor.core.fix.constraints import Constraints
 from okeditor.core.plugins import CHECK_GROUP, load_plugin, plugin_names
 from okeditor.core.store.store import Store
 
@@ -16,20 +18,27 @@ FORMAT_VERSION = 1
 _CLASS_OF_KIND: dict[str, type["Fix"]] = {}
 
 
-class Scene(Protocol):
-    """What a fix needs of an OkScene."""
+class Subject(Protocol):
+    """An OkScene or a Document."""
 
     store: Store
-    key: int
+
+
+def scene_index(scene: Any) -> int:
+    """Returns a scene's index in its document, or 0 if it is in none."""
+    document = scene.store.document
+    return document.scenes.index(scene) if document and scene in document.scenes else 0
 
 
 @dataclass(frozen=True)
 class Target:
-    """An object, or one range of it. The path finds it again in another reading of the model, where ids may differ."""
+    """An object, or one range of it. The scene's index and the path find it again in another reading of the model."""
 
     path: str
     range: int | None = None
+    scene: int = 0
     node: int = -1
+    family: Any = field(default=None, compare=False, repr=False)  # That of the stores in which `node` is its id.
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,7 @@ class Fix:
     kind: ClassVar[str]
     changes_look: ClassVar[bool] = False
     edits_ranges: ClassVar[bool] = True  # With False, a target may be an object that has no geometry.
+    needs_triangles: ClassVar[bool] = False
     saved_in_file: ClassVar[bool] = True
     # Where a search tries several bulk fixes, those of a lower stage come first.
     stage: ClassVar[int] = 0
@@ -63,6 +73,11 @@ class Fix:
         return tuple(dict.fromkeys(each.node for each in self.targets))
 
     @property
+    def moved_nodes(self) -> Sequence[int]:
+        """The nodes that it takes from their ancestors, or whose origin it moves."""
+        return ()
+
+    @property
     def paths(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(each.path for each in self.targets))
 
@@ -75,10 +90,10 @@ class Fix:
         )
         return f"Saved in the file. {look}"
 
-    def apply(self, scene: Scene) -> None:
-        """Makes the edit as one undo step, on the objects that have the targets' paths in this scene."""
-        scene.store.playback.undo_step_edits()
-        self._found_in(scene).make(scene.store)
+    def apply(self, subject: Subject) -> None:
+        """Makes the edit as one undo step, in the model that it was offered for or in another reading of that."""
+        subject.store.playback.undo_step_edits()
+        self.located_in(subject).make(subject.store)
 
     def make(self, store: Store, checkpoint: Checkpoint = never_cancelled) -> None:
         """Makes the edit by node ids, so the store must be the one that the fix was offered for, or a fork of it."""
@@ -88,12 +103,14 @@ class Fix:
             checkpoint()
 
     def to_json(self) -> str:
-        without_ids = self._with_targets(lambda target: {"path": target.path, "range": target.range})
+        without_ids = self._with_targets(
+            lambda target: {"path": target.path, "range": target.range, "scene": target.scene}
+        )
         return json.dumps({"version": FORMAT_VERSION, "kind": self.kind} | msgspec.to_builtins(without_ids), indent=2)
 
     @staticmethod
-    def from_json(text: str | bytes, scene: Scene) -> "Fix":
-        """Reads a fix for a scene. Raises LoadError, or PathError if the scene lacks one of its objects."""
+    def from_json(text: str | bytes, subject: Subject) -> "Fix":
+        """Reads a fix for a scene or a document. Raises an OkError if it cannot be read, or does not fit."""
         try:
             saved = json.loads(text)
             header = msgspec.convert(saved, _Header)
@@ -106,19 +123,33 @@ class Fix:
             fix = msgspec.convert(saved, _CLASS_OF_KIND[header.kind])
         except (ValueError, RecursionError) as error:
             raise LoadError(f"the fix cannot be read: {error}") from None
-        return fix._found_in(scene)
+        return fix.located_in(subject)
 
-    def _found_in(self, scene: Scene) -> Self:
-        paths, data = scene.store.paths(scene.key), scene.store.data
+    def located_in(self, subject: Subject) -> Self:
+        """Returns the fix with the node ids of this scene or document. Raises an OkError if it does not fit there."""
+        store = subject.store
+        scenes: dict[int, Any] = (
+            dict(enumerate(store.document.scenes)) if subject is store.document else {scene_index(subject): subject}
+        )
 
-        def found(target: Target) -> Target:
-            node = paths.find(target.path)
-            number = target.range or 0
-            if (self.edits_ranges or target.range is not None) and not 0 <= number < len(data.primitives_of(node)):
-                raise EditError(f"{paths.of(node)} has no range {number}")
-            return replace(target, node=node)
+        def located(target: Target) -> Target:
+            if target.family is not store.family:
+                if target.scene not in scenes:
+                    raise EditError(f"the fix is for scene {target.scene}, which was not given")
+                node = store.paths(scenes[target.scene].key).find(target.path)
+                target = replace(target, node=node, family=store.family)
+            primitives, number = store.data.primitives_of(target.node), target.range or 0
+            if self.edits_ranges and not 0 <= number < len(primitives):
+                raise EditError(f"{store.path(target.node)} has no range {number}")
+            if self.needs_triangles and not can_split(store.mesh_at_rest(primitives[number])):
+                raise EditError(f"{store.path(target.node)} has no triangles of its own that could be reordered")
+            return replace(target, range=number) if self.edits_ranges else target
 
-        return self._with_targets(found)
+        fix, constraints = self._with_targets(located), Constraints(store)
+        for node in fix.moved_nodes:
+            if not constraints.is_free(node):
+                raise EditError(f"the fix would part {store.path(node)} from an animation, a skin, a hook or a rule")
+        return replace(fix, targets=tuple(dict.fromkeys(fix.targets)))
 
     def _with_targets(self, convert: Callable[[Target], Any]) -> Self:
         """Converts the targets in every field that is a tuple of them."""
@@ -144,8 +175,7 @@ class _Header(msgspec.Struct):
 class EngineSetting(Fix):
     """A change that only the engine's own code can make. The title says what it is."""
 
-    kind = "setting"
-    saved_in_file = False
+    kind, saved_in_file, edits_ranges = "setting", False, False
 
     def run(self, store: Store) -> None:
         raise EditError(f"'{self.title}' is a setting of the engine, and cannot be tried here")

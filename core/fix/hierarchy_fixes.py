@@ -33,6 +33,10 @@ class Promote(Fix):
             who = context.named(rows) if len(rows) <= 2 else counted(count, "object")
             yield cls(f"Promote {who} to {'roots' if count > 1 else 'a root'}", context.targets(rows))
 
+    @property
+    def moved_nodes(self) -> Sequence[int]:
+        return self.nodes
+
     def run(self, store: Store) -> Iterator[None]:
         return promote_and_centre(store, self.nodes)
 
@@ -54,11 +58,15 @@ class CentreOrigins(Fix):
                 if len(roots) <= 2
                 else counted(len(roots), "root")
             )
-            named = tuple(Target(paths.of(root), node=root) for root in roots)
+            named = tuple(map(context.target, roots))
             yield cls(f"Move the origin of {who} to the centre of the bounds", context.targets(rows), named)
 
+    @property
+    def moved_nodes(self) -> Sequence[int]:
+        return [each.node for each in self.roots]
+
     def run(self, store: Store) -> Iterator[None]:
-        return _centre_origins(store, [each.node for each in self.roots])
+        return _centre_origins(store, self.moved_nodes)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Fixes that reorder a mesh's triangles, or split it into several objects. No vertex moves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -30,7 +30,7 @@ def _sortable(context: FixContext, rows: Array, two_sided: bool) -> Array:
 class BackFacesFirst(Fix):
     """Makes two one-sided triangles of each two-sided one, and sorts them."""
 
-    kind, stage = "back-faces-first", 4
+    kind, stage, needs_triangles = "back-faces-first", 4, True
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
@@ -46,7 +46,7 @@ class BackFacesFirst(Fix):
 class SortTriangles(Fix):
     """Puts the triangles of a one-sided mesh in the one order that suits most directions."""
 
-    kind, stage = "sort-triangles", 5
+    kind, stage, needs_triangles = "sort-triangles", 5, True
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
@@ -59,13 +59,24 @@ class SortTriangles(Fix):
             yield
 
 
+class _Split(Fix):
+    @property
+    def moved_nodes(self) -> Sequence[int]:
+        return self.nodes
+
+    @property
+    def last_range_first(self) -> list[tuple[int, int]]:
+        """Splitting takes a range out of its node, so in this order the numbers of the others hold."""
+        return sorted(self.ranges, reverse=True)
+
+
 @dataclass(frozen=True)
-class SplitParts(Fix):
+class SplitParts(_Split):
     """Makes an object of each connected part of a range. With `as_roots`, it then promotes them."""
 
     as_roots: bool = False
 
-    kind = "split-parts"
+    kind, needs_triangles = "split-parts", True
 
     @classmethod
     def offer(cls, context: FixContext, rows: Array, as_roots: bool = False) -> Iterator[Self]:
@@ -75,12 +86,12 @@ class SplitParts(Fix):
             yield cls(f"Split {context.named(rows)} by connected part", context.targets(rows), as_roots)
 
     def run(self, store: Store) -> Iterator[None] | None:
-        parts = [part for node, number in self.ranges for part in mesh_splitting.split_parts(store, node, number)]
+        parts = [part for each in self.last_range_first for part in mesh_splitting.split_parts(store, *each)]
         return promote_and_centre(store, parts) if self.as_roots else None
 
 
 @dataclass(frozen=True)
-class SplitRanges(Fix):
+class SplitRanges(_Split):
     """Makes an object of each of two ranges of one item. With `as_roots`, it then promotes them."""
 
     as_roots: bool = False
@@ -93,13 +104,12 @@ class SplitRanges(Fix):
             yield cls(f"Make separate objects of {context.named(rows)}", context.targets(rows), as_roots)
 
     def run(self, store: Store) -> Iterator[None] | None:
-        # The last range goes first, so that the numbers of the others hold.
-        parts = [mesh_splitting.split_range(store, node, number) for node, number in sorted(set(self.ranges))[::-1]]
+        parts = [mesh_splitting.split_range(store, *each) for each in self.last_range_first]
         return promote_and_centre(store, parts) if self.as_roots else None
 
 
 @dataclass(frozen=True)
-class SplitShell(Fix):
+class SplitShell(_Split):
     """Splits a two-sided shell into its back and its front, and lists them before and after what is inside it.
 
     It helps only an engine that draws siblings in tree order. `shell` is the shell's index among the two targets.
@@ -126,9 +136,11 @@ class SplitShell(Fix):
                 return
 
     def run(self, store: Store) -> None:
-        if len(self.nodes) != 2:
+        if not len(self.nodes) == len(self.targets) == 2:
             raise EditError(f"'{self.title}' needs two targets: the shell, and what is inside it")
         (outer, number), (inner, _), data = self.ranges[self.shell], self.ranges[1 - self.shell], store.data
+        if not mesh_splitting.can_split(store.mesh_at_rest(data.primitives_of(outer)[number])):
+            raise EditError(f"{store.path(outer)} has no triangles of its own that could be split")
         back, front = mesh_splitting.split_sides(store, outer, number)
         if data.nodes.parent[inner] < 0:
             hierarchy.group(store, [inner], f"{data.names[inner]} in {data.names[outer]}")

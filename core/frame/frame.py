@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Literal, NamedTuple, Self, overload
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, run_starts
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import Material
-from okeditor.core.errors import RenderError
+from okeditor.core.errors import RenderError, SceneError
 from okeditor.core.frame.frustum import Planes, cull
 from okeditor.core.frame.pipeline_state import PipelineState
 from okeditor.core.frame.queue import Queue
@@ -20,7 +21,7 @@ SCREEN = "screen"
 BlendSpace = Literal["srgb", "linear"]
 
 
-class Camera(NamedTuple):
+class FrameCamera(NamedTuple):
     """A view, with the near and far planes that were fitted to what it shows."""
 
     view: View
@@ -32,15 +33,20 @@ class Pass:
     """Draws that go to one target from one camera.
 
     In a `depth_sorted` pass, each pixel's fragments are meant to arrive far to near, and the diagnosis judges that.
-    In any other pass the order is taken to be deliberate. `order` says in a few words how the pass is ordered.
+    Such passes are judged as one if they follow one another with the same camera and blend space. Any other order
+    is taken to be deliberate. `order` says in a few words how the pass is ordered.
     """
 
     name: str
     depth_sorted: bool = False
     blend_space: BlendSpace = "srgb"
     target: str = SCREEN
-    camera: Camera | None = None
+    camera: FrameCamera | None = None
     order: str = ""
+
+    def __post_init__(self) -> None:
+        if self.blend_space not in ("srgb", "linear"):
+            raise SceneError(f"blend_space must be srgb or linear, not {self.blend_space!r}")
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ class Frame(Sequence[Draw]):
     sorting: Sorting | None = None  # The sort keys, if they are known.
     engine: str = ""  # The name of the engine whose rules made this order, if that is known.
     target: str = SCREEN  # The target that is shown and judged. Passes to other targets are only listed.
-    blockers: tuple[str, ...] = ()  # What went wrong while the frame was built, and keeps it from being judged.
+    build_errors: tuple[str, ...] = ()  # What went wrong while the frame was built.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -93,7 +99,7 @@ class Frame(Sequence[Draw]):
         return f"<{type(self).__name__} of {len(self)} draws>"
 
     @property
-    def camera(self) -> Camera:
+    def camera(self) -> FrameCamera:
         """The camera of the first pass that draws to the target."""
         camera = next((each.camera for each in self.passes if each.target == self.target), None)
         if camera is None:
@@ -112,6 +118,21 @@ class Frame(Sequence[Draw]):
     def pass_counts(self) -> Array:
         """The number of draws in each pass."""
         return np.bincount(self.pass_index, minlength=len(self.passes))
+
+    @property
+    def unjudged_targets(self) -> list[str]:
+        """The other targets that get depth-sorted draws."""
+        used = (each for each, count in zip(self.passes, self.pass_counts, strict=True) if count and each.depth_sorted)
+        return sorted({each.target for each in used} - {self.target})
+
+    @property
+    def blockers(self) -> list[str]:
+        """What keeps this frame from being judged, beyond the blockers of its queue."""
+        elsewhere = [] if self.depth_sorted.any() else self.unjudged_targets
+        return [
+            *self.build_errors,
+            *(f"the blended draws go to the target '{name}', not to '{self.target}'" for name in elsewhere),
+        ]
 
     # More arrays with one entry for each draw
 
@@ -145,16 +166,25 @@ class Frame(Sequence[Draw]):
         mask: Array = np.array([test(each) for each in self.states], bool)[self.state_index]
         return mask
 
+    def rows_drawn(self, draws: Array) -> Array:
+        """Turns a mask of draws into a mask of the queue's rows: those with such a draw to the target."""
+        on_target = self.pass_mask(lambda each: each.target == self.target)
+        return np.bincount(self.rows[draws & on_target], minlength=len(self.queue)) > 0
+
     # Parts and variations
 
-    def pass_groups(self, key: Callable[[Pass], object]) -> Iterator[tuple[Pass, slice]]:
-        """Splits the draws to the target wherever the key of their pass changes. Yields each part's first pass too."""
-        keys = [(each.target, key(each)) for each in self.passes]
-        group = np.array([keys.index(each) for each in keys], np.int16)[self.pass_index]
-        starts = run_starts(group).tolist()
-        for start, stop in zip(starts, [*starts[1:], len(self)], strict=False):
-            if (first := self.passes[self.pass_index[start]]).target == self.target:
-                yield first, slice(start, stop)
+    def pass_groups(self, key: Callable[[Pass], object]) -> Iterator[tuple[Pass, Array]]:
+        """Groups the target's passes that follow one another and have equal keys.
+
+        For each group with any draws, it yields the first pass and the indices of the draws.
+        """
+        on_target = [(at, each) for at, each in enumerate(self.passes) if each.target == self.target]
+        for _, alike in groupby(on_target, lambda pair: key(pair[1])):
+            indices, passes = zip(*alike, strict=True)
+            in_group = np.zeros(len(self.passes), bool)
+            in_group[list(indices)] = True
+            if len(draws := np.flatnonzero(in_group[self.pass_index])):
+                yield passes[0], draws
 
     def only(self, chosen: Array | slice) -> Self:
         """Returns the frame with just these draws, which are numbered from 0 again."""
@@ -168,5 +198,5 @@ class Frame(Sequence[Draw]):
 
     def seen_from(self, view: View) -> Self:
         """Returns the same draws in the same order, to be drawn with another camera."""
-        camera = Camera(view, cull(self.queue, view)[1])
+        camera = FrameCamera(view, cull(self.queue, view)[1])
         return replace(self, passes=tuple(replace(each, camera=camera) for each in self.passes))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.errors import SceneError
 
 
 class BlendFactor(Enum):
@@ -83,3 +84,17 @@ class PipelineState(NamedTuple):
     depth_write: bool = True
     cull: Cull = Cull.BACK
     color_mask: tuple[bool, bool, bool] = (True, True, True)
+
+
+def check_state(state: object, owner: str) -> None:
+    """Raises SceneError for a state from outside that is not well formed. A wrong value would draw as some other."""
+    if not isinstance(state, PipelineState) or not isinstance(state.blend, Blend):
+        raise SceneError(f"{owner} needs a PipelineState with a Blend")
+    values = (*state.blend, state.depth_test, state.cull, state.color_mask)
+    for value, kind in zip(values, (BlendFactor, BlendFactor, BlendEquation, DepthTest, Cull, tuple), strict=True):
+        if not isinstance(value, kind):
+            raise SceneError(f"{owner} has {value!r} in its state where a {kind.__name__} belongs")
+    if len(state.color_mask) != 3:
+        raise SceneError(f"{owner} needs a colour mask of red, green and blue")
+    if (factor := state.blend.destination) in (BlendFactor.DST_COLOR, BlendFactor.ONE_MINUS_DST_COLOR):
+        raise SceneError(f"{factor.name} can only be a source factor, and {owner} has it as destination")

@@ -97,7 +97,7 @@ class Queue:
 
     @cached_property
     def spheres(self) -> tuple[Array, Array]:
-        """The centre and the radius of the bounding sphere of each row's whole item."""
+        """The centre and the radius of each row's bounding sphere. The rows of one transform share theirs."""
         return self.transforms.center.take(self.transform, 0), self.transforms.radius.take(self.transform)
 
     def mesh(self, row: int) -> Mesh:

@@ -17,7 +17,7 @@ class Sorting:
     node: Array  # The node that stands for each unit.
     points: Array  # The point in the world that each unit is sorted by: units x 3.
     distance: Array  # The sort key: how far the engine takes that point to be from the eye.
-    kept_order: Array | None = None  # The units, nearest first, if the engine keeps a sort for several frames.
+    kept_order: Array | None = None  # If the units are the roots, a sort of them that later frames may keep.
 
     @cached_property
     def nearest_first(self) -> Array:

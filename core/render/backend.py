@@ -113,11 +113,10 @@ class GlBackend:
             return
         deque(self.upload(frame.queue), maxlen=0)
         for render_pass, group in frame.pass_groups(lambda each: (each.camera, each.blend_space)):
-            draws = range(len(frame))[group]
             for part in self._geometry.parts(frame.queue.primitives, frame.primitive[group]):
-                chosen = slice(draws[part].start, draws[part].stop)
+                chosen = group[part]
                 tints = overrides.tints if isinstance(overrides.tints, tuple) else overrides.tints[chosen]
-                own = frame if len(draws[part]) == len(frame) else frame.only(chosen)
+                own = frame if len(chosen) == len(frame) else frame.only(chosen)
                 yield from self._draw_part(own, render_pass, replace(overrides, tints=tints), call_per_draw)
 
     def finish(self) -> None:

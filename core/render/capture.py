@@ -56,10 +56,11 @@ def capture_frame(
                 image = None
                 continue
             can_matter = draws.state_mask(lambda each: each.depth_write or not each.blend.vanishes_at_zero_alpha)
-            overrides = DrawOverrides(min_alpha=0 if can_matter.any() else INVISIBLE_ALPHA)
+            # In linear light, even the faintest fragment shows on black.
+            keeps_faint = can_matter.any() or render_pass.blend_space == "linear"
+            overrides = DrawOverrides(min_alpha=0 if keeps_faint else INVISIBLE_ALPHA)
             least = np.where(overlapping, 1, 2 if render_pass.depth_sorted else 256) if passes else 2
-            indices = np.arange(group.start, group.stop)
-            captured = capture(backend, frame, indices, target, overrides, rect, least, checkpoint)
+            captured = capture(backend, frame, group, target, overrides, rect, least, checkpoint)
             if render_pass.depth_sorted:
                 overlapping |= captured.counts > 1
             before = target.read_color(rect) if image is None else image
@@ -71,8 +72,8 @@ def capture_frame(
 
 
 def alike_in_capture(render_pass: Pass) -> object:
-    """Adjacent passes with equal keys are captured together, and judged as one."""
-    return render_pass.depth_sorted, render_pass.blend_space, render_pass.camera
+    """Adjacent passes with equal keys are captured together. Only depth-sorted ones share a key."""
+    return render_pass.depth_sorted or render_pass.name, render_pass.blend_space, render_pass.camera
 
 
 def capture(

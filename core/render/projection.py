@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.frame.frame import Camera
+from okeditor.core.frame.frame import FrameCamera
 
 # Past this ratio of far to near, 24 bits of ordinary depth would invent z-fighting.
 LOG_DEPTH_RATIO = 5000
@@ -13,7 +13,7 @@ KEY_LIGHT, FILL_LIGHT = np.array([-0.45, 0.62, 0.64]), np.array([0.85, -0.05, 0.
 
 
 class Projection:
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: FrameCamera) -> None:
         view, planes = self.view, self.planes = camera
         fitted = view.near is None and view.far is None and not view.ortho_height
         self.logarithmic = fitted and planes.far > planes.near * LOG_DEPTH_RATIO

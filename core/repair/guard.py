@@ -46,7 +46,10 @@ class Guard:
         """
         at_rest = set[tuple[Hashable, Hashable]]()
         for number, state in enumerate(self.states if len(self.states) > 1 and scratch is not self.start else ()):
-            keys = blended_key(self.start.queue(state)), blended_key(scratch.queue(state))
+            keys = (
+                blended_key(self.start.queue(state), self._picture.engine),
+                blended_key(scratch.queue(state), self._picture.engine),
+            )
             if keys[0] != keys[1] and keys not in at_rest:
                 if state.time is None:
                     at_rest.add(keys)

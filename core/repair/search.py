@@ -24,7 +24,7 @@ from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.blockers import in_short, refuse_unjudged
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
-from okeditor.core.engines.building import build_frame
+from okeditor.core.engines.building import build_frame, list_unsorted
 from okeditor.core.engines.registry import checks_for
 from okeditor.core.errors import EditError, NotJudged
 from okeditor.core.fix.context import FixContext
@@ -126,8 +126,8 @@ class _Search:
             by_state[self._views[at].state].append(finding)
         contexts = {state: FixContext(scratch.store, scratch.queue(state)) for state in by_state}
         for state, findings in by_state.items():
-            checks = checks_for(findings[0].frame)
-            advice = [] if about else alpha_advice(scratch.queue(state), checks, self._alphas, self._checkpoint)
+            whole = list_unsorted(scratch.queue(state), self._views[0].view.engine)
+            advice = [] if about else alpha_advice(whole, checks_for(whole), self._alphas, self._checkpoint)
             bulk = [
                 *(fix for each in advice for fix in contexts[state].fixes_for(each)),
                 *contexts[state].bulk_fixes(findings),

@@ -54,8 +54,8 @@ def start_floor(half_width):
     thread, made = GlThread(), {}
 
     def prepare(backend, draws):
-        backend.render(draws, backend.targets.get("frame", (WIDTH, HEIGHT)))  # Uploads the tables and the camera.
-        backend.finish()
+        # One draw is enough to upload the geometry, the tables and the camera.
+        backend.render(draws.only(slice(1)), backend.targets.get("frame", (WIDTH, HEIGHT)))
         primitive, geometry, variant = draws.primitive, backend._geometry, backend._variant_of_row[draws.rows]
         count = draws.queue.primitives.index_count[primitive]
         indices = geometry.indices[concat_ranges(geometry.first[primitive], count)]

@@ -1,4 +1,4 @@
-"""The frame's draws in order, grouped by pass and root, under a timeline that scrubs them."""
+"""The frame's draws in order, grouped by pass and sort unit, under a timeline that scrubs them."""
 
 import numpy as np
 from PySide6.QtCore import QRect, Signal
@@ -27,14 +27,14 @@ from okeditor.ui.widgets.basic import action_button, column, on_screen, row, tim
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
-PASS_ROW, ROOT_ROW, DRAW_ROW = range(3)
+PASS_ROW, UNIT_ROW, DRAW_ROW = range(3)
 OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
 # Pixel counts need a query for each draw, so they are fetched for this many at a time, when seen.
 PAGE = 256
 
 
 class DrawsModel(TreeTableModel):
-    """An entry is a pass, a root or a single draw, as `kind` says, and covers the draws from `first` up to `stop`.
+    """An entry is a pass, a sort unit or a single draw, as `kind` says, and covers the draws from `first` up to `stop`.
 
     Those three arrays have a value for each entry. `entry_of` has the entry of each draw.
     """
@@ -64,19 +64,19 @@ class DrawsModel(TreeTableModel):
         if draws is not self.draws:
             self._pages, self._wanted = {}, []
         self.draws, queue = draws, draws.queue
-        count, root, primitive = len(draws), draws.unit, draws.primitive
-        # The first draw of each run that shares a pass, and of each run that shares both a pass and a root.
-        passes, roots = run_starts(draws.pass_index), run_starts(draws.pass_index, root)
-        pass_stops, root_stops = np.append(passes, count)[1:], np.append(roots, count)[1:]
-        # A root that is one range and no more needs no heading.
-        headed = (draws.rows[roots] != draws.rows[root_stops - 1]) | (
-            draws.node[roots] != draws.sorting.node[root[roots]]
+        count, units_of_draws, primitive = len(draws), draws.unit, draws.primitive
+        # The first draw of each run that shares a pass, and of each run that shares both a pass and a unit.
+        passes, unit_starts = run_starts(draws.pass_index), run_starts(draws.pass_index, units_of_draws)
+        pass_stops, unit_stops = np.append(passes, count)[1:], np.append(unit_starts, count)[1:]
+        # A unit that is one range and no more needs no heading.
+        headed = (draws.rows[unit_starts] != draws.rows[unit_stops - 1]) | (
+            draws.node[unit_starts] != draws.sorting.node[units_of_draws[unit_starts]]
         )
-        first = np.concatenate([passes, roots[headed], np.arange(count)])
-        kind = np.repeat([PASS_ROW, ROOT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
-        stop = np.concatenate([pass_stops, root_stops[headed], np.arange(count) + 1])
-        depth = np.append(kind[: len(kind) - count], 1 + np.repeat(headed, root_stops - roots))
-        # The entries were listed as passes, roots, draws. A stable sort by first draw turns that into preorder.
+        first = np.concatenate([passes, unit_starts[headed], np.arange(count)])
+        kind = np.repeat([PASS_ROW, UNIT_ROW, DRAW_ROW], [len(passes), int(headed.sum()), count])
+        stop = np.concatenate([pass_stops, unit_stops[headed], np.arange(count) + 1])
+        depth = np.append(kind[: len(kind) - count], 1 + np.repeat(headed, unit_stops - unit_starts))
+        # The entries were listed as passes, units, draws. A stable sort by first draw turns that into preorder.
         by_place = np.argsort(first, kind="stable")
         self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
         self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
@@ -87,7 +87,7 @@ class DrawsModel(TreeTableModel):
 
         # A heading is known from frame to frame by a key made of its node and its pass, so that it stays folded.
         folded = self._keys[~self.expanded]
-        unit = root[self.first]
+        unit = units_of_draws[self.first]
         self._keys = (
             np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * len(draws.passes)
             + draws.pass_index[self.first]
@@ -175,7 +175,7 @@ class DrawsModel(TreeTableModel):
             painter.setPen(QColor(theme().muted))
         if column != OBJECT:
             return rect
-        if kind == ROOT_ROW:
+        if kind == UNIT_ROW:
             paint_icon(painter, rect.left(), rect, "file-tree-outline", theme().muted)
         elif kind == DRAW_ROW and self.first[entry] == until:
             paint_icon(painter, rect.left(), rect, "arrow-right-bold", theme().accent)
@@ -257,7 +257,7 @@ class DrawsPanel(QWidget):
     def _choose(self, entries: Array) -> None:
         model, self._choosing = self.model, True
         draws = entries[model.kind[entries] == DRAW_ROW]
-        if len(entries) == 1 and model.kind[entries[0]] == ROOT_ROW:
+        if len(entries) == 1 and model.kind[entries[0]] == UNIT_ROW:
             self._context.selection.set([model.node(int(entries[0]))])
         else:
             self._context.selection.set(list(dict.fromkeys(model.draws.node[model.first[draws]].tolist())))

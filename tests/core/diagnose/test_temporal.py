@@ -7,7 +7,7 @@ from support.command import okeditor
 from support.files import CASE_OPTIONS, CASE_VIEW, write_json
 from support.scenes import BLUE, pane, scene_of
 
-from okeditor import load
+from okeditor import RenderListener, load
 from okeditor.core.analysis.temporal import orbit_path
 
 
@@ -67,3 +67,24 @@ def test_the_play_command_lists_stale_frames_and_pops(passing):
         "frames"
     ]
     assert [each["index"] for each in frames if each["pop_pixels"]] == [21]
+
+
+def test_a_listener_that_submits_a_range_twice_makes_no_pop(renderer):
+    class Twice(RenderListener):
+        def fill_queues(self, queues):
+            for entry in [*queues.entries] * 2:
+                queues.submit(entry)
+
+    scene = scene_of(pane("near", 1), pane("far", 0, BLUE))
+    scene.listener = Twice()
+    assert [each.pop_pixels for each in renderer.play(scene, CASE_VIEW, 0.05)] == [0, 0, 0]
+
+
+def test_a_listener_that_raises_is_reported_even_if_nothing_is_blended(renderer):
+    class Broken(RenderListener):
+        def fill_queues(self, queues):
+            raise ValueError("no")
+
+    scene = scene_of(pane("wall", alpha=1))
+    scene.listener = Broken()
+    assert next(renderer.play(scene, CASE_VIEW, 0.05)).not_judged == ["the render listener raised ValueError: no"]

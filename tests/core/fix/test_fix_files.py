@@ -3,12 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support.files import CASE_VIEW, CASES
 from support.scenes import BLUE, RED, group, listing, pane, scene_of
 
 import okeditor
-from okeditor import Document, Fix, Material, OkError, OkItem
+from okeditor import Document, EditError, Fix, Material, Mesh, OkError, OkItem
 from okeditor.core.data.shapes import sphere
 from okeditor.core.fix.fix import _CLASS_OF_KIND
 
@@ -82,8 +83,13 @@ def test_a_fix_that_was_saved_at_version_1_still_applies(renderer):
         ({"targets": "all"}, "Expected `array`"),
         ({"targets": []}, "needs at least one target"),
         ({"targets": [{"path": "/nowhere"}]}, "no object at '/nowhere'"),
-        ({"targets": [{"path": "/g/near", "range": 3}]}, "has no range 3"),
-        ({"targets": [{"path": "/g/near", "range": -1}]}, "has no range -1"),
+        ({"targets": [{"path": "/g/near", "scene": 1}]}, "is for scene 1"),
+        ({"targets": [{"path": "/spinner/rider"}]}, "would part /spinner/rider from an animation"),
+        ({"kind": "sort-triangles", "targets": [{"path": "/lines"}]}, "has no triangles"),
+        ({"kind": "split-shell", "targets": [{"path": "/lines"}, {"path": "/g/near"}]}, "has no triangles"),
+        ({"kind": "split-shell", "targets": [{"path": "/g/near"}] * 2}, "needs two targets"),
+        ({"kind": "opaque", "targets": [{"path": "/g/near", "range": 3}]}, "has no range 3"),
+        ({"kind": "opaque", "targets": [{"path": "/g/near", "range": -1}]}, "has no range -1"),
         ({"kind": "opaque", "targets": [{"path": "/g"}]}, "/g has no range 0"),
         ({"kind": "opaque", "variant": "night"}, "the variant 'night'"),
         ({"kind": "split-shell"}, "needs two targets"),
@@ -92,7 +98,9 @@ def test_a_fix_that_was_saved_at_version_1_still_applies(renderer):
     ],
 )
 def test_a_fix_that_does_not_fit_is_refused_and_changes_nothing(change, message):
-    document = Document(scene_of(group("g", pane("near", 1))))
+    spinner, lines = group("spinner", pane("rider")), OkItem("lines", Mesh(np.eye(6, 3), topology=2))
+    spinner.spin = (0, 1, 0)
+    document = Document(scene_of(group("g", pane("near", 1)), spinner, lines))
     saved = {"version": 1, "kind": "promote", "title": "t", "targets": [{"path": "/g/near", "range": 0}]} | change
     with pytest.raises(OkError, match=message):
         Fix.from_json(json.dumps(saved), document.scene).apply(document.scene)
@@ -103,3 +111,24 @@ def test_a_fix_that_does_not_fit_is_refused_and_changes_nothing(change, message)
 def test_text_that_is_no_fix_is_refused(text):
     with pytest.raises(OkError, match="the fix cannot be read"):
         Fix.from_json(text, scene_of())
+
+
+def test_it_names_its_scene(renderer):
+    def two_scenes():
+        return Document(scene_of(pane("pane")), scene_of(pane("pane", alpha=1, alpha_mode="blend")))
+
+    document, again = two_scenes(), two_scenes()
+    document.set_scene(1)
+    [fix] = offered(renderer, document)
+    with pytest.raises(EditError, match="is for scene 1"):
+        fix.apply(again.scene)
+    Fix.from_json(fix.to_json(), again).apply(again)
+    assert [scene.find("/pane").ranges[0].material.alpha_mode for scene in again.scenes] == ["blend", "opaque"]
+
+
+def test_a_trial_on_another_reading_also_goes_by_path(renderer):
+    solid = {"alpha": 1, "alpha_mode": "blend"}
+    [fix] = offered(renderer, Document(scene_of(pane("x", **solid))))
+    again = scene_of(pane("y", -1), pane("x", **solid))
+    renderer.try_fix(again, fix, CASE_VIEW).apply(again)
+    assert [each.ranges[0].material.alpha_mode for each in again.roots] == ["blend", "opaque"]

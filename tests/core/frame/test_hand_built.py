@@ -21,11 +21,13 @@ from okeditor import (
     DepthTest,
     DrawCall,
     Material,
+    Mesh,
     Pass,
     PipelineState,
     SceneError,
     frame_from_calls,
 )
+from okeditor.core.analysis.modes import pass_color
 
 GLASS = PipelineState(ALPHA_BLEND, depth_write=False)
 SOLID, SORTED = Pass("solid"), Pass("glass", depth_sorted=True)
@@ -213,20 +215,98 @@ def test_each_depth_test_is_replayed_as_the_gpu_does_it(renderer, test):
 def test_each_pass_has_its_own_camera_and_target(renderer):
     inverted = [call("near", 1), call("far", 0, BLUE)]
     frame = frame_of((replace(SORTED, target="mirror"), inverted), (SOLID, [wall()]))
-    assert renderer.check(frame).wrong_pixels == 0
+    assert "go to the target 'mirror'" in renderer.check(frame).not_judged[0]
+    assert renderer.check(frame_of((replace(SORTED, target="mirror"), inverted), (SORTED, [wall()]))).notes == [
+        "The target 'mirror' was not judged."
+    ]
     assert np.array_equal(renderer.render(frame).image, renderer.render(frame_of((SOLID, [wall()]))).image)
     assert renderer.check(replace(frame, target="mirror")).findings[0].paths == ["/near", "/far"]
 
-    from_behind = frame_from_calls(replace(CASE_VIEW, eye=(0, 0, -10)), [(SOLID, [wall(), *inverted])]).camera
+    from_behind = replace(CASE_VIEW, eye=(0, 0, -10))
     two_sided = [each._replace(state=GLASS._replace(cull=Cull.NONE)) for each in inverted]
     assert renderer.check(frame_of((SOLID, []), (SORTED, two_sided))).wrong_pixels > 0
-    assert renderer.check(frame_of((SOLID, []), (replace(SORTED, camera=from_behind), two_sided))).wrong_pixels == 0
+    assert renderer.check(frame_of((SOLID, []), (SORTED, two_sided, from_behind))).wrong_pixels == 0
 
 
-def test_a_destination_factor_cannot_read_the_destination():
-    state = GLASS._replace(blend=Blend(BlendFactor.ONE, BlendFactor.DST_COLOR))
-    with pytest.raises(SceneError, match="DST_COLOR can only be a source factor"):
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        (GLASS._replace(blend=Blend(BlendFactor.ONE, BlendFactor.DST_COLOR)), "DST_COLOR can only be a source factor"),
+        (GLASS._replace(cull="back"), "'back' in its state where a Cull belongs"),
+        (GLASS._replace(cull=None), "where a Cull belongs"),
+        (GLASS._replace(depth_test=True), "where a DepthTest belongs"),
+        (GLASS._replace(color_mask=[True] * 3), "where a tuple belongs"),
+        (GLASS._replace(color_mask=(True,) * 4), "red, green and blue"),
+        (ALPHA_BLEND, "needs a PipelineState"),
+    ],
+)
+def test_a_malformed_state_is_refused(state, message):
+    with pytest.raises(SceneError, match=message):
         frame_of((SORTED, [call("pane", 0, state=state)]))
+
+
+def test_a_malformed_pass_or_call_is_refused():
+    with pytest.raises(SceneError, match="srgb or linear"):
+        Pass("glass", blend_space="sRGB")
+    for entry in [(SORTED, [], replace(CASE_VIEW, size=(9, 9))), (replace(SORTED, camera=CASE_VIEW), [])]:
+        with pytest.raises(SceneError, match="a View of the frame's size"):
+            frame_of(entry)
+    with pytest.raises(SceneError, match="needs a Mesh"):
+        frame_of((SORTED, [wall()._replace(mesh=None)]))
+
+
+def test_sorted_passes_are_judged_as_one_by_how_they_are_declared(renderer):
+    near, far = (SORTED, [call("near", 1)]), (replace(SORTED, name="more"), [call("far", 0, BLUE)])
+    shadow = Pass("shadow", target="shadow map")
+    assert renderer.check(frame_of(near, far)).wrong_pixels > 0
+    assert renderer.check(frame_of(near, (shadow, [wall()]), far)).wrong_pixels > 0
+    for between in ([], [call("out of view", 0, x=99)]):
+        assert renderer.check(frame_of(near, (Pass("decals"), between), far)).wrong_pixels == 0
+
+
+def test_a_deep_later_pass_is_unknown_only_over_wrong_pixels(renderer):
+    deep = (Pass("ui"), [call("label", 2, GREEN, 0.004, half=0.2)] * 300)
+    assert renderer.check(frame_of((SORTED, [call("far", 0, BLUE), call("near", 1)]), deep)).passed(0)
+    assert renderer.check(frame_of((SORTED, [call("near", 1), call("far", 0, BLUE)]), deep)).comparison.too_deep > 0
+
+
+def test_faint_linear_glass_on_black_is_judged(renderer):
+    fading = Mesh(square().positions, square().indices, colors=[(1, 1, 1, alpha) for alpha in (0, 0.05, 0.05, 0)])
+    calls = [call("haze", z, (1, 1, 1), 1)._replace(mesh=fading) for z in (0, 1)]
+    on_black = replace(CASE_VIEW, background=(0, 0, 0))
+    assert renderer.check(frame_from_calls(on_black, [(replace(SORTED, blend_space="linear"), calls)])).passed(0)
+
+
+def test_a_later_depth_prepass_is_followed(renderer):
+    solid = call("gun", 2, GREEN, 1, PipelineState(color_mask=(False,) * 3), half=0.5)
+    shaded = solid._replace(state=PipelineState(depth_test=DepthTest.EQUAL, depth_write=False))
+    passes = [(SORTED, [call("near", 1), call("far", 0, BLUE)]), (Pass("depth"), [solid]), (Pass("colour"), [shaded])]
+    assert check_against_the_gpu(renderer, passes).wrong_pixels > 0
+    wires = renderer.render(frame_of(*passes[1:]), mode="wireframe").image
+    assert (wires[..., :3] == pass_color("colour")).all(2).sum() > 50
+
+
+def test_an_inversion_that_shows_only_through_clamping_is_blamed(renderer):
+    takes_away = GLASS._replace(blend=ADDITIVE_BLEND._replace(equation=BlendEquation.FUNC_REVERSE_SUBTRACT))
+    calls = [
+        call("glow", 1, (1, 1, 1), 0.9, GLASS._replace(blend=ADDITIVE_BLEND)),
+        call("shade", 0, (1, 1, 1), 0.9, takes_away),
+    ]
+    [finding] = check_against_the_gpu(renderer, [(SORTED, calls)]).findings
+    assert finding.paths == ["/glow", "/shade"]
+
+
+def test_advice_follows_the_target_the_colour_mask_and_the_blend(renderer):
+    def solid(name, color, **state):
+        return wall()._replace(name=name, material=Material(color), state=PipelineState(**state))
+
+    glow = call("glow", 0, alpha=0, state=GLASS._replace(blend=Blend(BlendFactor.ONE, BlendFactor.ONE_MINUS_SRC_ALPHA)))
+    frame = frame_of(
+        (Pass("shadow", target="shadow map"), [solid("caster", GREEN)]),
+        (SOLID, [solid("depth only", BLUE, color_mask=(False,) * 3), solid("wall", RED, depth_test=DepthTest.LEQUAL)]),
+        (SORTED, [glow]),
+    )
+    assert renderer.check(frame).advice == []
 
 
 FRAGMENTS_FROM_ELSEWHERE = """

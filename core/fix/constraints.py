@@ -1,0 +1,31 @@
+"""What a fix must not disturb: an animation, a skin, a hook, a rule or the meaning of an extension."""
+
+from functools import cached_property
+
+from okeditor.core.data.extras import okinawa_extras
+from okeditor.core.store.store import Store
+
+
+class Constraints:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    @cached_property
+    def hooked(self) -> set[int]:
+        """The nodes that override any hook."""
+        return set[int]().union(*self.store.hooks.overriding.values())
+
+    @cached_property
+    def _binding(self) -> set[int]:
+        """The nodes that pass something on to their descendants: motion, a hook, a rule, or an extension's meaning."""
+        data = self.store.data
+        ruled = (node for node, extras in data.extras.items() if okinawa_extras(extras).keys() - {"tags"})
+        joints = (joint for skin in data.skins.values() for joint in skin.joints.tolist())
+        return {*data.animated, *data.extended, *data.invisible, *ruled, *joints, *self.hooked}
+
+    def is_free(self, node: int) -> bool:
+        """Whether a node can leave its ancestors and have its origin moved."""
+        data = self.store.data
+        if node in data.skins or node in data.lenses or node in data.lights:
+            return False
+        return self._binding.isdisjoint([*data.lineage(node), *data.children.get(node, ())])
