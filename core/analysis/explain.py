@@ -53,7 +53,7 @@ def describe_culling(cull: Cull, mirrored: bool) -> str:
 
 def short_state(state: PipelineState) -> str:
     depth = "depth write" if state.depth_write else "no depth" if state.depth_test == DepthTest.ALWAYS else "depth test"
-    sides = {Cull.NONE: "two-sided", Cull.BACK: "front faces", Cull.FRONT: "back faces"}[state.cull]
+    sides = {Cull.NONE: "two-sided", Cull.BACK: "one-sided", Cull.FRONT: "back faces only"}[state.cull]
     return f"{_BLEND_NAMES.get(state.blend, state.blend)}, {depth}, {sides}"
 
 

@@ -128,9 +128,7 @@ class Fix:
     def located_in(self, subject: Subject) -> Self:
         """Returns the fix with the node ids of this scene or document. Raises an OkError if it does not fit there."""
         store = subject.store
-        scenes: dict[int, Any] = (
-            dict(enumerate(store.document.scenes)) if subject is store.document else {scene_index(subject): subject}
-        )
+        scenes: dict[int, Any] = {scene_index(each): each for each in getattr(subject, "scenes", [subject])}
 
         def located(target: Target) -> Target:
             if target.family is not store.family:

@@ -88,7 +88,7 @@ def _egl_context() -> Iterator[None]:
 
 @contextmanager
 def _glx_context() -> Iterator[None]:
-    """For an X server whose driver has no EGL, as is common with remote desktops.
+    """Serves an X server whose driver has no EGL, as is common with remote desktops.
 
     It takes the driver's default context, which has its newest version. Asking for a version that the driver lacks
     is an X error, and Xlib ends the process for those.

@@ -341,10 +341,10 @@ class OkObject:
         """The scene was reset: put back any Python state that the steps have changed."""
 
     def on_enter(self, other: "OkObject | None") -> None:
-        """For a trigger: a moving object, or with None the viewer, has come into its box."""
+        """Called on a trigger when a moving object, or with None the viewer, has come into its box."""
 
     def on_leave(self, other: "OkObject | None") -> None:
-        """For a trigger: it has left again."""
+        """Called on a trigger when that object has left its box again."""
 
 
 def put_off(obj: OkObject, removal: Callable[[], object]) -> None:

@@ -1,4 +1,4 @@
-"""Holds a check against an earlier one, so that only what is new or worse fails."""
+"""Compares a check with an earlier one, so that only what is new or worse fails."""
 
 import json
 import os
@@ -16,7 +16,7 @@ def _key(file: str) -> str:
 
 
 class Baseline:
-    """It compares what was seen in any swept view: which view is the worst can change for no bad reason."""
+    """Compares what was seen in any swept view, since which view is the worst can change by chance."""
 
     def __init__(self, path: Path) -> None:
         from okeditor.core.formats.load_context import decode_text, read_file

@@ -12,7 +12,7 @@ import click
 
 from okeditor.cli.baseline import Baseline
 from okeditor.cli.folders import find_models
-from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
+from okeditor.cli.options import ViewRequest, complain, json_option, print_json, show_progress, view_options
 from okeditor.cli.results import Result, as_text, failure_of, pictures_of, result_of
 from okeditor.core.data.text import printable
 from okeditor.core.errors import OkError
@@ -50,11 +50,11 @@ def check(
         raise click.UsageError(f"--max-wrong must lie between 0 and 100, not {max_wrong:g}")
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{html}: the report's name must end in .html")
-    shot, earlier, found = Shot(**options), baseline and Baseline(baseline), find_models(files)
+    request, earlier, found = ViewRequest(**options), baseline and Baseline(baseline), find_models(files)
     models, inputs = list(found.files), [Path(each) for each in (*found.files, baseline) if each]
-    _renderer(shot)  # Bad options and a missing driver are no single file's fault.
+    _renderer(request)  # Bad options and a missing driver are no single file's fault.
     results = []
-    for result in _each(_Job(shot, max_wrong, html, found.errors), models, jobs or _cores()):
+    for result in _each(_Job(request, max_wrong, html, found.errors), models, jobs or _cores()):
         results.append(result)
         inputs += result.pop("inputs", [])
         show_progress("")
@@ -83,36 +83,36 @@ def _cores() -> int:
 
 
 @cache
-def _renderer(shot: Shot) -> "Renderer":
-    return shot.renderer()
+def _renderer(request: ViewRequest) -> "Renderer":
+    return request.renderer()
 
 
 @dataclass(frozen=True)
 class _Job:
     """Checks one file, here or in a worker. `errors` are those of the folders among the files."""
 
-    shot: Shot
+    request: ViewRequest
     max_wrong: float
     html: Path | None
     errors: dict[str, str]
 
     def __call__(self, file: str) -> Result:
-        """Whatever goes wrong with one file, the others and the report are still done."""
+        """Turns any failure into a result, so that the other files and the report are still done."""
         if file in self.errors:
-            return failure_of(file, self.shot, self.errors[file])
+            return failure_of(file, self.request, self.errors[file])
         extra: Result = {}
         try:
-            with self.shot.opened(file, sweeps=True) as (scene, view):
+            with self.request.opened(file, sweeps=True) as (scene, view):
                 document = scene.store.document
                 extra["inputs"] = list(document.inputs) if self.html else []
-                report = _renderer(self.shot).check(
-                    self.shot.subject(scene),
+                report = _renderer(self.request).check(
+                    self.request.subject(scene),
                     view,
                     lambda done, total: show_progress(f"{file}: view {done} of {total}"),
-                    every_moment=self.shot.time is None,
+                    every_moment=self.request.time is None,
                 )
                 extra |= {"pictures": pictures_of(report)} if self.html else {}
-                return result_of(file, document, report, self.shot, self.max_wrong) | extra
+                return result_of(file, document, report, self.request, self.max_wrong) | extra
         except OkError as error:
             message = str(error)
         except MemoryError:
@@ -120,11 +120,11 @@ class _Job:
         except Exception as error:
             traceback.print_exc()
             message = f"{file}: okeditor itself failed while checking it ({error!r})"
-        return failure_of(file, self.shot, message) | {"inputs": extra.get("inputs", [])}
+        return failure_of(file, self.request, message) | {"inputs": extra.get("inputs", [])}
 
 
 def _each(work: _Job, files: list[str], jobs: int) -> Iterator[Result]:
-    """In the order of the files."""
+    """Yields the results in the order of the files, however many processes check them."""
     if min(jobs, len(files)) == 1:
         yield from map(work, files)
         return
@@ -146,7 +146,9 @@ def _each(work: _Job, files: list[str], jobs: int) -> Iterator[Result]:
                     try:
                         yield alone.submit(work, files[0]).result()
                     except BrokenProcessPool:
-                        yield failure_of(files[0], work.shot, f"{files[0]}: checking it crashed or ran out of memory")
+                        yield failure_of(
+                            files[0], work.request, f"{files[0]}: checking it crashed or ran out of memory"
+                        )
                 files = files[1:]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from okeditor.cli.options import Shot, complain, json_option, print_json, show_progress, view_options
+from okeditor.cli.options import ViewRequest, complain, json_option, print_json, show_progress, view_options
 from okeditor.cli.results import advice_json, finding_json, listed
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
@@ -23,11 +23,13 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     checked_suffix(output, GLTF_SUFFIXES)
     if not output.parent.is_dir():  # Said now, since the search can take a minute.
         raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
-    shot = Shot(**options)
-    with shot.opened(file, sweeps=True) as (scene, view), shot.renderer() as renderer:
+    request = ViewRequest(**options)
+    with request.opened(file, sweeps=True) as (scene, view), request.renderer() as renderer:
         scene.store.document.refuse_to_save_over_input(output)
         try:
-            repair = renderer.try_fix(shot.subject(scene), None, view, show_progress, every_moment=shot.time is None)
+            repair = renderer.try_fix(
+                request.subject(scene), None, view, show_progress, every_moment=request.time is None
+            )
         finally:
             show_progress("")
         repair.apply(scene)
@@ -66,8 +68,8 @@ def engines(file: str, as_json: bool, **options: Any) -> None:
     """Count one view's wrong pixels under every engine's order."""
     from okeditor.core.diagnose.blockers import refuse_unjudged
 
-    shot = Shot(**options)
-    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+    request = ViewRequest(**options)
+    with request.opened(file) as (scene, view), request.renderer() as renderer:
         reports = renderer.compare_engines(scene, view)
         refuse_unjudged([blocker for report in reports.values() for blocker in report.not_judged])
     if as_json:

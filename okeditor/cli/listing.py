@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from okeditor.cli.options import Shot, complain, json_option, print_json, scene_option, view_options
+from okeditor.cli.options import ViewRequest, complain, json_option, print_json, scene_option, view_options
 
 MAX_INDENT = 40
 
@@ -17,7 +17,7 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
     """List the hierarchy, with the passes of each object."""
     from okeditor.core.data.kinds import KINDS
 
-    with Shot(scene=scene).opened(file) as (opened, _):
+    with ViewRequest(scene=scene).opened(file) as (opened, _):
         queue = opened.queue()
     nodes, paths = queue.traversal.nodes.tolist(), queue.paths
     kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
@@ -41,9 +41,9 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
 @json_option
 def order(file: str, as_json: bool, **options: Any) -> None:
     """List one frame's draws in order, and what was left out."""
-    shot = Shot(**options)
-    with shot.opened(file) as (scene, view):
-        draws = scene.draw(view, framing=shot.picture)
+    request = ViewRequest(**options)
+    with request.opened(file) as (scene, view):
+        draws = scene.draw(view, framing=request.picture)
     if as_json:
         listed = [
             {
@@ -73,10 +73,10 @@ def order(file: str, as_json: bool, **options: Any) -> None:
 @json_option
 def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
     """List every fragment at pixel X, Y, counted from the top left."""
-    shot = Shot(**options)
-    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+    request = ViewRequest(**options)
+    with request.opened(file) as (scene, view), request.renderer() as renderer:
         history = renderer.pixel(scene, x, y, view)
-    engine = (view or shot.picture).engine
+    engine = (view or request.picture).engine
     if not history.complete:
         complain(f"{file}: the pixel has too many fragments in one pass, and that pass is left out")
     if as_json:

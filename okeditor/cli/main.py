@@ -13,7 +13,7 @@ from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
-from okeditor.cli.options import Shot, complain, view_options
+from okeditor.cli.options import ViewRequest, complain, view_options
 from okeditor.cli.playing import play
 from okeditor.cli.rendering import render
 from okeditor.core.errors import OkError
@@ -53,10 +53,10 @@ def cli() -> None:
 @view_options
 def open_window(file: str | None, **view: Any) -> None:
     """Open the window. With no FILE, on the demo scene."""
-    shot = Shot(**view)
+    request = ViewRequest(**view)
     from okeditor.ui.app import run
 
-    run(file, shot.apply, shot.picture.engine)
+    run(file, request.apply, request.picture.engine)
 
 
 for command in (tree, render, order, pixel, check, play, fix, engines, convert, completion):

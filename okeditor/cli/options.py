@@ -84,8 +84,8 @@ def view_options(command: F) -> F:
 
 
 @dataclass(frozen=True)
-class Shot:
-    """What the view options ask for."""
+class ViewRequest:
+    """The camera, scene, time and variant that the view options ask for."""
 
     eye: tuple[float, float, float] | None = None
     target: tuple[float, float, float] | None = None
@@ -159,13 +159,13 @@ class Shot:
         return replace(lens, eye=self.eye, target=target, up=self.up or lens.up)
 
     def subject(self, scene: "OkScene") -> "OkScene | Document":
-        """What a command that sweeps is to cover: the whole document, unless a scene was chosen."""
+        """Returns what a sweep is to cover: the whole document, unless a scene was chosen."""
         document: Document = scene.store.document
         return document if self.scene is None else scene
 
     @contextmanager
     def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None"]]:
-        """Puts the file's name before any error."""
+        """Opens a file, and yields its scene and the view. Any error gets the file's name in front."""
         try:
             with prints_to_stderr():
                 document = open_document(file)
@@ -196,7 +196,7 @@ def prints_to_stderr() -> Iterator[None]:
 
 
 def open_document(file: str) -> "Document":
-    """A script runs, since the user has named it."""
+    """Loads a model, or runs a script, which is safe since the user has named it."""
     from okeditor.core.document.load import load
     from okeditor.core.document.script import is_script, run_script
 
@@ -211,7 +211,7 @@ def complain(text: str) -> None:
 
 
 def show_progress(text: str, logged: bool = False) -> None:
-    """On a terminal, one line that each call replaces. A log gets only what is `logged`."""
+    """Shows one line on a terminal, which each call replaces. A log gets only what is `logged`."""
     if sys.stderr.isatty():
         click.echo(f"\033[K{printable(text)[-78:]}\r", err=True, nl=False)
     elif logged:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from okeditor.cli.options import Shot, json_option, print_json, show_progress, view_options
+from okeditor.cli.options import ViewRequest, json_option, print_json, show_progress, view_options
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
@@ -36,13 +36,13 @@ def play(
     from okeditor.core.scene.camera import view_through
     from okeditor.core.scene.object import row_of
 
-    shot = Shot(**options)
-    if shot.time is not None or (orbit and shot.camera is not None):
+    request = ViewRequest(**options)
+    if request.time is not None or (orbit and request.camera is not None):
         raise click.UsageError("play starts at 0, so it takes no --time; and --orbit cannot be combined with --camera")
-    with shot.opened(file) as (scene, view), shot.renderer() as renderer:
+    with request.opened(file) as (scene, view), request.renderer() as renderer:
         scene.sort_interval, length = interval or scene.sort_interval, seconds or scene.duration or DEFAULT_SECONDS
-        start = view or scene.draw(framing=shot.picture).view or shot.picture
-        camera = None if shot.camera is None else scene.find_camera(shot.camera)
+        start = view or scene.draw(framing=request.picture).view or request.picture
+        camera = None if request.camera is None else scene.find_camera(request.camera)
         path = (
             orbit_path(start, length)
             if orbit

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from okeditor.cli.options import Shot, view_options
+from okeditor.cli.options import ViewRequest, view_options
 from okeditor.core.analysis.mode_names import Mode
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ def render(
 
     if output.suffix.lower() not in SUFFIXES:
         raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")
-    shot = Shot(**options)
-    with shot.opened(file) as (scene, view), shot.renderer(samples) as renderer:
+    request = ViewRequest(**options)
+    with request.opened(file) as (scene, view), request.renderer(samples) as renderer:
         refuse_to_replace(output, scene.store.document.inputs)
         if node is None:
             picture = renderer.render(scene, view, mode, until)

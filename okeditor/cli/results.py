@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from okeditor.cli.options import Shot, view_json
+from okeditor.cli.options import ViewRequest, view_json
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
@@ -31,28 +31,28 @@ def advice_json(advice: "Advice") -> Result:
     return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
 
 
-def _as_swept(report: "Report", shot: Shot, document: "Document") -> Shot:
-    """With the scene, the variant, the moment and the camera that the sweep found worst."""
+def _as_swept(report: "Report", request: ViewRequest, document: "Document") -> ViewRequest:
+    """Returns the request with the scene, the variant, the moment and the camera that the sweep found worst."""
     from okeditor.core.analysis.sweep import worst
 
     if not report.samples:
-        return shot
+        return request
     sample = worst(report.samples)
     state = sample.state
     if len(document.scenes) > 1:
-        shot = replace(shot, scene=[each.key for each in document.scenes].index(state.scene))
-    if state.time is not None and shot.time is None:
-        clips = (state.playing[0].name,) if len(state.playing) == 1 else shot.clip
-        shot = replace(shot, time=state.time, clip=clips)
-    return replace(shot, variant=state.variant, camera=sample.camera, fov=None)
+        request = replace(request, scene=[each.key for each in document.scenes].index(state.scene))
+    if state.time is not None and request.time is None:
+        clips = (state.playing[0].name,) if len(state.playing) == 1 else request.clip
+        request = replace(request, time=state.time, clip=clips)
+    return replace(request, variant=state.variant, camera=sample.camera, fov=None)
 
 
-def _left_out(shot: Shot, document: "Document") -> list[str]:
-    """A note on what a check of one view has not looked at."""
+def _left_out(request: ViewRequest, document: "Document") -> list[str]:
+    """Returns a note on what a check of one view has not looked at."""
     has_more = {
-        "other scenes": len(document.scenes) > 1 and shot.scene is None,
-        "variants": document.variants and shot.variant is None,
-        "animation": document.scene.moves and shot.time is None,
+        "other scenes": len(document.scenes) > 1 and request.scene is None,
+        "variants": document.variants and request.variant is None,
+        "animation": document.scene.moves and request.time is None,
     }
     names = " or ".join(name for name, there in has_more.items() if there)
     return (
@@ -62,26 +62,26 @@ def _left_out(shot: Shot, document: "Document") -> list[str]:
     )
 
 
-def reopening_command(file: str, view: "View", shot: Shot) -> str:
+def reopening_command(file: str, view: "View", request: ViewRequest) -> str:
     from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 
-    options = camera_options(view) if shot.camera is None else ["--camera", shot.camera]
-    options += scene_options(shot.scene, shot.engine, shot.time, shot.clip, shot.variant)
+    options = camera_options(view) if request.camera is None else ["--camera", request.camera]
+    options += scene_options(request.scene, request.engine, request.time, request.clip, request.variant)
     return command_line([], file, options)
 
 
-def failure_of(file: str, shot: Shot, message: str) -> Result:
-    """For a file of which nothing could be measured."""
-    return {"file": file, "engine": shot.picture.engine, "passed": False, "error": message}
+def failure_of(file: str, request: ViewRequest, message: str) -> Result:
+    """Returns the result of a file of which nothing could be measured."""
+    return {"file": file, "engine": request.picture.engine, "passed": False, "error": message}
 
 
-def result_of(file: str, document: "Document", report: "Report", shot: Shot, max_wrong: float) -> Result:
+def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, max_wrong: float) -> Result:
     from okeditor.core.analysis.sweep import largest_shares
     from okeditor.core.diagnose.blockers import in_short
 
-    notes = report.notes + ([] if report.samples else _left_out(shot, document))
-    shot = _as_swept(report, shot, document)
-    state = {"scene": shot.scene, "variant": shot.variant, "time": shot.time}
+    notes = report.notes + ([] if report.samples else _left_out(request, document))
+    request = _as_swept(report, request, document)
+    state = {"scene": request.scene, "variant": request.variant, "time": request.time}
     view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}
     error = {"error": f"{file}: not judged: {in_short(report.not_judged)}"} if report.not_judged else {}
     return error | {
@@ -93,10 +93,10 @@ def result_of(file: str, document: "Document", report: "Report", shot: Shot, max
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
         "lower_bound": bool(report.comparison.too_deep),
-        "view": view | ({} if shot.time is None else {"clips": shot.clip}),
+        "view": view | ({} if request.time is None else {"clips": request.clip}),
         "where": report.where,
         "scope": report.scope,
-        "command": reopening_command(file, report.view, shot),
+        "command": reopening_command(file, report.view, request),
         "findings": [finding_json(each) for each in report.findings],
         "advice": [advice_json(each) for each in report.advice],
         "notes": notes,

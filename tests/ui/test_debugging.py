@@ -103,6 +103,14 @@ def test_a_pass_can_be_soloed(app):
     assert app.panels["draws"].solo.currentText() == "Only blended"
 
 
+def test_the_draws_panel_lists_three_js_s_back_and_front_faces(app):
+    app.show(scene_of(pane("glass", double_sided=True)))
+    app.window.registry.qactions["engine.threejs"].trigger()
+    app.window.registry.qactions["panel.draws"].trigger()
+    app.rest()
+    assert app.rows(app.panels["draws"].view) == ["Blended pass, far to near", "glass  (back faces)", "glass"]
+
+
 def test_a_frozen_frame_keeps_its_list_and_shows_what_was_culled(app):
     app.show(scene_of(pane("seen", color=GREEN, alpha=1), pane("culled", color=GREEN, alpha=1, x=16)))
     frozen = app.context.camera.view
