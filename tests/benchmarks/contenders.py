@@ -54,15 +54,18 @@ def start_floor(half_width):
     thread, made = GlThread(), {}
 
     def prepare(backend, draws):
-        # One draw is enough to upload the geometry, the tables and the camera.
-        backend.render(draws.only(slice(1)), backend.targets.get("frame", (WIDTH, HEIGHT)))
+        queue, projection = draws.queue, Projection(draws.camera)
+        list(backend.upload(queue))
+        backend._tables.update(queue.primitives, queue.transforms, projection.anchor, backend._texture_layers)
+        backend.set_camera(projection)
+        backend._geometry.begin(None, draws.primitive[:0])
         primitive, geometry, variant = draws.primitive, backend._geometry, backend._variant_of_row[draws.rows]
         count = draws.queue.primitives.index_count[primitive]
         indices = geometry.indices[concat_ranges(geometry.first[primitive], count)]
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, gl.glGenBuffers(1))
         gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, indices.nbytes, indices, gl.GL_STATIC_DRAW)
         runs = run_starts(variant, draws.state_index)
-        defines = frozenset(["LOG_DEPTH"] if Projection(draws.camera).logarithmic else [])
+        defines = frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
         calls = []
         for at, size in zip(runs, np.add.reduceat(count, runs).tolist(), strict=True):
             own = backend._variants[variant[at]]

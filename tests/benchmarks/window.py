@@ -40,13 +40,14 @@ def timed_paint(canvas, paint=Canvas.paintGL):
 
 
 def run_until(condition):
-    """Runs the event loop until the condition holds."""
-    loop, check = QEventLoop(), QTimer(interval=1)
-    check.timeout.connect(lambda: condition() and loop.quit())
-    if not condition():
-        check.start()
-        loop.exec()
-        check.stop()
+    """Handles events until the condition holds.
+
+    It polls between rounds of events. A timer in a running event loop would be starved by the next frames, which
+    would then count towards the time that is being measured.
+    """
+    while not condition():
+        QApplication.processEvents()
+        time.sleep(0.001)
 
 
 def wait(window):
