@@ -92,9 +92,12 @@ def _row_keys(frame: DrawList) -> Array:
 def _in_order_of(draws: DrawList, earlier: DrawList) -> DrawList:
     """Puts the blended draws that both frames know in the earlier one's order. The others keep their indices."""
     keys, earlier_keys = _row_keys(draws)[draws.rows], _row_keys(earlier)[earlier.sorting.rows]
-    known = np.flatnonzero(draws.depth_sorted & np.isin(keys, earlier_keys))
-    by_key = np.argsort(earlier_keys, kind="stable")
-    earlier_index = by_key[np.searchsorted(earlier_keys, keys[known], sorter=by_key)]
+    if not len(earlier_keys):
+        return draws
+    blended, by_key = np.flatnonzero(draws.depth_sorted), np.argsort(earlier_keys, kind="stable")
+    nearest = by_key[np.searchsorted(earlier_keys, keys[blended], sorter=by_key).clip(max=len(by_key) - 1)]
+    found = earlier_keys[nearest] == keys[blended]
+    known, earlier_index = blended[found], nearest[found]
     order = np.arange(len(draws))
     order[known] = known[np.lexsort((earlier_index, draws.pass_index[known]))]
     return draws.only(order)

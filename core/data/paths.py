@@ -42,6 +42,7 @@ class Paths:
     ) -> None:
         self.names, self.parent, self._roots, self._children = names, parent, roots, children
         self._segments: dict[int, dict[int, str]] = {}
+        self._child_of_segment: dict[int, dict[str, int]] = {}
         self._paths: dict[int, str] = {}
 
     def of(self, node: int) -> str:
@@ -65,8 +66,12 @@ class Paths:
         node = -1
         for wanted in path.removeprefix("/").removesuffix("/").split("/"):
             segments = self._under(node)
-            matches = [child for child, segment in segments.items() if segment == wanted]
-            matches = matches or [child for child in segments if wanted and self.names[child] == wanted]
+            if node not in self._child_of_segment:
+                self._child_of_segment[node] = {segment: child for child, segment in segments.items()}
+            if (exact := self._child_of_segment[node].get(wanted)) is not None:
+                node = exact
+                continue
+            matches = [child for child in segments if wanted and self.names[child] == wanted]
             if len(matches) > 1:
                 raise PathError(
                     f"'{printable(path)}' fits {len(matches)} objects: "

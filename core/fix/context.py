@@ -1,5 +1,6 @@
 """Collects the fixes for a finding, and answers what a fix provider needs to know about the scene."""
 
+import weakref
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -62,7 +63,7 @@ class FixContext(Constraints):
         return tuple(self.target(node, number) for node, number in dict.fromkeys(listed))
 
     def target(self, node: int, number: int | None = None) -> Target:
-        return Target(self.queue.paths.of(node), number, self._scene, node, self.store.family)
+        return Target(self.queue.paths.of(node), number, self._scene, node, weakref.ref(self.store))
 
     @cached_property
     def _scene(self) -> int:

@@ -1,6 +1,7 @@
 """What all fixes share: their targets, applying them, and their JSON form."""
 
 import json
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Protocol, Self
@@ -38,7 +39,7 @@ class Target:
     range: int | None = None
     scene: int = 0
     node: int = -1
-    family: Any = field(default=None, compare=False, repr=False)  # That of the stores in which `node` is its id.
+    store: Any = field(default=None, compare=False, repr=False)  # A weak reference to where `node` is its id.
 
 
 @dataclass(frozen=True)
@@ -131,11 +132,11 @@ class Fix:
         scenes: dict[int, Any] = {scene_index(each): each for each in getattr(subject, "scenes", [subject])}
 
         def located(target: Target) -> Target:
-            if target.family is not store.family:
+            if target.store != weakref.ref(store):
                 if target.scene not in scenes:
                     raise EditError(f"the fix is for scene {target.scene}, which was not given")
                 node = store.paths(scenes[target.scene].key).find(target.path)
-                target = replace(target, node=node, family=store.family)
+                target = replace(target, node=node, store=weakref.ref(store))
             primitives, number = store.data.primitives_of(target.node), target.range or 0
             if self.edits_ranges and not 0 <= number < len(primitives):
                 raise EditError(f"{store.path(target.node)} has no range {number}")

@@ -132,3 +132,13 @@ def test_a_trial_on_another_reading_also_goes_by_path(renderer):
     again = scene_of(pane("y", -1), pane("x", **solid))
     renderer.try_fix(again, fix, CASE_VIEW).apply(again)
     assert [each.ranges[0].material.alpha_mode for each in again.roots] == ["blend", "opaque"]
+
+
+def test_the_fixes_of_a_search_go_by_path_when_they_are_applied_one_by_one(renderer):
+    document = Document(nested())
+    repair = renderer.try_fix(document, None, CASE_VIEW)
+    for _ in range(3):  # These take the ids that the search gave to the nodes that it made.
+        document.add("box", position=(99, 0, 0))
+    for fix in repair.applied:
+        fix.apply(document)
+    assert repair.before > repair.after == renderer.check(document.scene, CASE_VIEW).wrong_pixels
