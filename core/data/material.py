@@ -9,6 +9,7 @@ import numpy as np
 
 from okeditor.core.data.animation import MaterialAnimation
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, finite
+from okeditor.core.data.engine_settings import NO_SETTINGS, EngineSettings
 from okeditor.core.data.image import Image
 from okeditor.core.data.mesh import UV_NAMES
 from okeditor.core.data.origin import Origin
@@ -79,6 +80,14 @@ class Texture:
 
 
 @dataclass(frozen=True)
+class MToon:
+    """What VRM's MToon material says about order, in the terms of VRM 1.0. Both act only on a BLEND material."""
+
+    queue_offset: int = 0  # renderQueueOffsetNumber: a higher one is drawn later, whatever its distance.
+    z_write: bool = False  # transparentWithZWrite. Such materials are drawn before all other blended ones.
+
+
+@dataclass(frozen=True)
 class Material:
     """A PBR material. Colours are linear.
 
@@ -93,6 +102,8 @@ class Material:
     source_format: str = field(default="", kw_only=True, compare=False)
     origin: Origin | None = field(default=None, kw_only=True, repr=False)
     animation: MaterialAnimation | None = field(default=None, kw_only=True, repr=False)
+    engine_settings: EngineSettings = field(default=NO_SETTINGS, kw_only=True, repr=False)
+    mtoon: MToon | None = field(default=None, kw_only=True, repr=False)
     alpha_mode: str = ""
     alpha_cutoff: float = 0.5
     double_sided: bool = False

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from okeditor.core.checks.order import centre_sort_checks
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import PASSES, Material, RenderPass
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.text import counted
@@ -64,6 +65,12 @@ class Engine:
 
     title = "the engine"
     name = ""  # The registry sets it, to the name of the module or of the entry point.
+    # Whether the profile was held against the real engine, or only read from its source and docs; and which version.
+    evidence: Literal["run", "read"] = "read"
+    version = ""
+    reads_okinawa_extras = False  # Whether `extras.okinawa` and the kinds of object act.
+    settings: tuple[Setting, ...] = ()
+    language = ""  # That of the settings' code: "javascript", "gdscript", "csharp", "cpp" or "rust".
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
@@ -101,6 +108,10 @@ class Engine:
     def opaque_order(self) -> str:
         """The subject of a sentence on what its order saves in overdraw."""
         return f"The order of {self.title}"
+
+    def draw_calls(self, frame: DrawList) -> int:
+        """Returns the number of draw calls that the engine would make for this frame, without shadows and effects."""
+        return len(frame)
 
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:
         """Says in sentences why these draws, which are a node's own or its descendants', come where they do."""

@@ -133,6 +133,7 @@ CHECKS = (
 
 class Okinawa(Engine):
     title = "Okinawa"
+    reads_okinawa_extras = True
     sort_unit = "root"
     opaque_order = "Nearest-first"
     checks = CHECKS

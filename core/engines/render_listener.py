@@ -31,6 +31,7 @@ class ListenerOrder(Engine):
     """It cannot be chosen by name. An engine that has render listeners hands its own frame over to `refill`."""
 
     title, name = "the render listener", "render_listener"
+    reads_okinawa_extras = True
     checks = (*OVERLAP_CHECKS, LISTENER_ORDER)
 
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:

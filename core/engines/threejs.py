@@ -3,6 +3,7 @@
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.engines.engine import PASSES_BY_MATERIAL, Engine, MaterialDraw
@@ -17,9 +18,24 @@ from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.scene_queue import SceneQueue
 
+SETTINGS = (
+    Setting(
+        "renderOrder", "object", float, "A higher one is drawn later in its pass.", "{object}.renderOrder = {value};"
+    ),
+    Setting("depthWrite", "material", bool, "Whether it writes depth.", "{material}.depthWrite = {value};"),
+    Setting(
+        "blending",
+        "material",
+        ("NormalBlending", "AdditiveBlending"),
+        "How it blends.",
+        "{material}.blending = THREE.{value};",
+    ),
+)
+
 
 class ThreeJs(Engine):
-    title = "three.js"
+    title, evidence, version = "three.js", "run", "r188"
+    settings, language = SETTINGS, "javascript"
     passes = PASSES_BY_MATERIAL
     sort_unit = "range"
     order_setting = "renderOrder"

@@ -8,6 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, freeze, read_only, slices, starts_of
+from okeditor.core.data.engine_settings import EngineSettings
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.paths import Names, Paths
@@ -17,6 +18,8 @@ from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
 from okeditor.core.data.transforms import collapse_overflowed, world_boxes
 from okeditor.core.data.tree_index import TreeIndex, combine_with_ancestors
 from okeditor.core.data.world_transforms import WorldTransforms
+
+NO_NODE_SETTINGS: Mapping[int, EngineSettings] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ class Snapshot:
     time: float = 0.0
     # For how long each emitter was not stepped.
     paused_seconds: Mapping[int, float] = field(default_factory=lambda: MappingProxyType({}))
+    # By node, for those that have any. It stays the same object from one snapshot to the next until one changes.
+    engine_settings: Mapping[int, EngineSettings] = field(default_factory=lambda: NO_NODE_SETTINGS)
 
     def __post_init__(self) -> None:
         freeze(self)

@@ -63,6 +63,7 @@ def _with_snapshot(queue: SceneQueue, snapshot: Snapshot) -> SceneQueue:
         queue.primitives is old.primitives
         and old.primitives.material is snapshot.primitives.material
         and (old.traits is snapshot.traits and old.invisible == snapshot.invisible)
+        and old.engine_settings is snapshot.engine_settings
         and np.array_equal(old.transforms.rank, snapshot.transforms.rank)
     ):
         return queue.changed(snapshot=snapshot, primitives=snapshot.primitives, transforms=snapshot.transforms)
