@@ -30,6 +30,16 @@ def is_engine(name: str) -> bool:
     return name in BUILT_IN_ENGINES or name in plugin_names(ENGINE_GROUP)
 
 
+def engines_in(names: str | list[str]) -> tuple[str, ...]:
+    """Reads a list of engines, or one text with commas between them. "all" stands for every engine."""
+    found: list[str] = []
+    for name in map(str.strip, names.split(",") if isinstance(names, str) else names or [""]):
+        if name != "all" and not is_engine(name):
+            raise ValueError(f"{name!r} is not one of the engines {', '.join(map(repr, engine_names()))}")
+        found += engine_names() if name == "all" else [name]
+    return tuple(dict.fromkeys(found))
+
+
 def load_plugin(group: str, name: str, expected: Any) -> Any:
     """Imports an entry point. A broken one is an error, since a verdict without it could be a false pass."""
     entry = _entry_points().select(group=group)[name]

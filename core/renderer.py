@@ -73,6 +73,10 @@ class Renderer:
     def close(self) -> None:
         self._thread.close()
 
+    def set_framing(self, framing: View) -> None:
+        """Takes another size, lens, background and engine, and keeps what is on the GPU."""
+        self._framing, self.size = framing, framing.size
+
     def render(
         self, scene: OkScene | Frame, view: View | None = None, mode: str = "shaded", until: int | None = None
     ) -> Picture:

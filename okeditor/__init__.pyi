@@ -18,6 +18,8 @@ from .core.diagnose.advice import AlphaCheck as AlphaCheck
 from .core.diagnose.advice import FrameCheck as FrameCheck
 from .core.diagnose.findings import PairCheck as PairCheck
 from .core.diagnose.findings import Wording as Wording
+from .core.document.defaults import Defaults as Defaults
+from .core.document.defaults import defaults_for as defaults_for
 from .core.document.document import Document as Document
 from .core.document.load import load as load
 from .core.document.script import ScriptError as ScriptError

@@ -18,11 +18,13 @@ if TYPE_CHECKING:
 _open_windows: set["MainWindow"] = set()
 
 
-def run(file: str | None, setup: Callable[[Document], View | None], engine: str) -> None:
+def run(
+    file: str | None, setup: Callable[[Document], View | None], engine: str | None, max_wrong: float | None
+) -> None:
     """Opens the window on a file, or on the demo scene, and returns when it is closed."""
 
     def start(window: "MainWindow") -> None:
-        window.context.camera.set_engine(engine)
+        window.workspace.engine_choice.ask_for(engine, max_wrong)
         if file:
             window.workspace.files.open(file, setup, named=True)
         else:
@@ -42,11 +44,7 @@ def show(subject: Subject, view: View | None = None) -> "MainWindow":
     document = document_of(subject)
     end_script_with(document, view)
 
-    def start(window: "MainWindow") -> None:
-        window.context.camera.set_engine((view or View()).engine)
-        window.workspace.files.show(document, view)
-
-    return _launch(start)
+    return _launch(lambda window: window.workspace.files.show(document, view, with_its_engine=True))
 
 
 def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import printable
-from okeditor.core.engines.registry import all_engines
+from okeditor.core.engines.registry import engine_named
 from okeditor.resources import FOLDER
 from okeditor.ui.actions import SEPARATOR, ActionRegistry
 from okeditor.ui.commands.context_menus import ContextMenus
@@ -20,6 +20,7 @@ from okeditor.ui.dialogs.help import show_help
 from okeditor.ui.dialogs.palette import Palette
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
+from okeditor.ui.panels.engine_box import EngineBox
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.panels.status import StatusBar
 from okeditor.ui.panels.time_bar import TimeBar
@@ -88,9 +89,9 @@ class MainWindow(QMainWindow):
         self.scenes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.scenes.setMinimumContentsLength(14)
         self.scenes.activated.connect(lambda index: context.edit(lambda: context.document.set_scene(index)))
-        self.engines = add_box("Engine", "The engine whose rules order the draws. The shading is the same for all.")
-        self.engines.addItems([engine.title for engine in all_engines().values()])
-        self.engines.activated.connect(lambda index: context.camera.set_engine(list(all_engines())[index]))
+        self.engines = EngineBox(self.workspace)
+        for widget in (label(" Engine "), self.engines):
+            bar.addWidget(widget)
         self.modes = add_box("Mode", "What the viewport shows.")
         modes = [registry.table[f"mode.{mode}"] for mode in Mode]
         for index, action in enumerate(modes):
@@ -122,6 +123,8 @@ class MainWindow(QMainWindow):
         self.panels.of(TreePanel).view.chosen.connect(lambda entries: self.editing.end_series())
         self.status.findings_wanted.connect(lambda: self.panels.show("findings"))
         self.registry.qmenus["file.recent"].aboutToShow.connect(self._list_recent)
+        context.camera.engine_changed.connect(self._list_passes)
+        self._list_passes()
 
     def _show_listener_error(self, traceback: str) -> None:
         frames = [line.strip() for line in traceback.splitlines() if line.startswith("  File ")]
@@ -142,7 +145,6 @@ class MainWindow(QMainWindow):
         self.setWindowModified(document.dirty)
         names = [printable(scene.name) or f"Scene {at}" for at, scene in enumerate(document.scenes)]
         set_items(self.scenes, names, document.current_scene_index)
-        self.engines.setCurrentIndex(list(all_engines()).index(self.context.camera.view.engine))
         self.modes.setCurrentIndex(list(Mode).index(self.context.display.mode))
 
     def _list_recent(self) -> None:
@@ -152,6 +154,13 @@ class MainWindow(QMainWindow):
             menu.addAction(menu_text(printable(path)), partial(files.open, path))
         if menu.isEmpty():
             menu.addAction("No files yet").setEnabled(False)
+
+    def _list_passes(self) -> None:
+        menu = self.registry.qmenus["solo"]
+        menu.clear()
+        self.registry.add_to(
+            menu, *(f"solo.{each.name}" for each in engine_named(self.context.camera.view.engine).passes)
+        )
 
     def show_palette(self) -> None:
         self.command_palette.open()

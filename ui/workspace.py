@@ -13,6 +13,7 @@ from okeditor.ui.files.autosave import Autosave
 from okeditor.ui.files.opening import Files
 from okeditor.ui.state.background import Background
 from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.engine_choice import EngineChoice
 from okeditor.ui.state.recording import Recording
 from okeditor.ui.viewport.viewport import Viewport
 from okeditor.ui.widgets.banners import Banners
@@ -26,7 +27,8 @@ class Workspace:
         self.background = background = Background(window)
         self.diagnosis = Diagnosis(context, background)
         self.banners, self.viewport = Banners(), Viewport(context, self.diagnosis)
-        self.files = Files(window, context, background, self.banners, settings)
+        self.engine_choice = EngineChoice(context.camera, self.banners, settings)
+        self.files = Files(window, context, background, self.banners, settings, self.engine_choice)
         self.autosave = Autosave(context, self.files, self.banners)
         self.playback = Playback(context, partial(timer, window))
         self.recording = Recording(context, background, self.playback)

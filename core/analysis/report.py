@@ -20,6 +20,7 @@ from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
+from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.building import build_frame, list_unsorted
 from okeditor.core.engines.registry import checks_for
 from okeditor.core.frame.frame import Frame
@@ -63,7 +64,7 @@ class Report:
         """The view, scene, variant and moment that a sweep found worst."""
         return worst(self.samples).name if self.samples else ""
 
-    def passed(self, max_wrong: float = 0.1) -> bool:
+    def passed(self, max_wrong: float = MAX_WRONG) -> bool:
         """Whether it was judged, and at most this percentage of its pixels is wrong."""
         return not self.not_judged and self.comparison.counted_wrong * 100 <= max_wrong * self.wrong.size
 

@@ -99,6 +99,11 @@ class Engine:
         """An engine that does not sort in every frame overrides this, and goes on using an earlier `kept_order`."""
         return self.sort(queue, view)
 
+    @property
+    def keeps_order(self) -> bool:
+        """Whether a sort may serve for several frames, so that the sort interval matters."""
+        return type(self).sort_with_history is not Engine.sort_with_history
+
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """The causes of wrong pixels in its frames, in the order in which they are tried, and any advice of its own."""

@@ -24,18 +24,19 @@ class Baseline:
         try:
             files = [each for each in json.loads(decode_text(read_file(path)))["files"] if "error" not in each]
             self._known = {
-                _key(each["file"]): {frozenset(seen["paths"]): float(seen["wrong_percent"]) for seen in each["seen"]}
+                (_key(each["file"]), each["view"]["engine"]): {
+                    frozenset(seen["paths"]): float(seen["wrong_percent"]) for seen in each["seen"]
+                }
                 for each in files
             }
-            self._engines = {each["view"]["engine"] for each in files}
         except LoadError as error:
             raise LoadError(f"{path}: {error}") from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise LoadError(f"{path}: it is not the output of 'okeditor check --json' ({error!r})") from None
 
     def judge_frame(self, result: Result) -> None:
-        known = self._known.get(_key(result["file"]))
-        if known is None or result["view"]["engine"] not in self._engines:
+        known = self._known.get((_key(result["file"]), result["engine"]))
+        if known is None:
             result["notes"].append("The baseline does not have this file under this engine, so every finding is new.")
             known = {}
         result["regressions"] = []

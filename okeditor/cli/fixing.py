@@ -23,8 +23,7 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
     checked_suffix(output, GLTF_SUFFIXES)
     if not output.parent.is_dir():  # Said now, since the search can take a minute.
         raise SaveError(printable(f"{output}: not saved: its folder does not exist"))
-    request = ViewRequest(**options)
-    with request.opened(file, sweeps=True) as (scene, view), request.renderer() as renderer:
+    with ViewRequest(**options).opened(file, sweeps=True) as (scene, view, request), request.renderer() as renderer:
         scene.store.document.refuse_to_save_over_input(output)
         try:
             repair = renderer.try_fix(
@@ -65,21 +64,28 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
 @view_options
 @json_option
 def engines(file: str, as_json: bool, **options: Any) -> None:
-    """Count one view's wrong pixels under every engine's order."""
-    from okeditor.core.diagnose.blockers import refuse_unjudged
+    """Count one view's wrong pixels under every engine.
 
-    request = ViewRequest(**options)
-    with request.opened(file) as (scene, view), request.renderer() as renderer:
+    Each line also says whether the engine's profile was checked by running the real engine, or only read.
+    """
+    from okeditor.core.diagnose.blockers import refuse_unjudged
+    from okeditor.core.engines.evidence import evidence_label
+    from okeditor.core.engines.registry import all_engines
+
+    with ViewRequest(**options).opened(file) as (scene, view, request), request.renderer() as renderer:
         reports = renderer.compare_engines(scene, view)
         refuse_unjudged([blocker for report in reports.values() for blocker in report.not_judged])
+    rows = [(engine, reports[name]) for name, engine in all_engines().items()]
     if as_json:
-        print_json({
-            "engines": [
-                {"engine": name, "wrong_pixels": report.wrong_pixels, "findings": [*map(finding_json, report.findings)]}
-                for name, report in reports.items()
-            ]
-        })  # fmt: skip
-    else:
-        click.echo(
-            "\n".join(f"{name:<9} {report.wrong_pixels:>9,}  {report.summary}" for name, report in reports.items())
-        )
+        entries = [
+            {
+                "engine": engine.name, "evidence": engine.evidence, "version": engine.version,
+                "wrong_pixels": report.wrong_pixels, "findings": [*map(finding_json, report.findings)],
+            }
+            for engine, report in rows
+        ]  # fmt: skip
+        return print_json({"engines": entries})
+    names, summaries = max(map(len, reports)), max(len(report.summary) for report in reports.values())
+    for engine, report in rows:
+        evidence = ", ".join(filter(None, [evidence_label(engine), engine.version]))
+        click.echo(f"{engine.name:<{names}} {report.wrong_pixels:>9,}  {report.summary:<{summaries}}  ({evidence})")

@@ -1,12 +1,27 @@
 """The commands that list things: tree, order and pixel."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import click
 
-from okeditor.cli.options import ViewRequest, complain, json_option, print_json, scene_option, view_options
+from okeditor.cli.options import (
+    ViewRequest,
+    complain,
+    json_option,
+    open_document,
+    print_json,
+    scene_option,
+    view_options,
+    working_on,
+)
 
 MAX_INDENT = 40
+
+
+def _pass_width(names: Iterable[str]) -> int:
+    return max([8, *map(len, names)])
 
 
 @click.command()
@@ -17,8 +32,9 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
     """List the hierarchy, with the passes of each object."""
     from okeditor.core.data.kinds import KINDS
 
-    with ViewRequest(scene=scene).opened(file) as (opened, _):
-        queue = opened.queue()
+    with working_on(file):
+        ViewRequest(scene=scene).apply(document := open_document(file))
+        queue = document.scene.queue()
     nodes, paths = queue.traversal.nodes.tolist(), queue.paths
     kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
     rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.tree.depth[nodes].tolist(), strict=True)
@@ -41,8 +57,7 @@ def tree(file: str, scene: int | None, as_json: bool) -> None:
 @json_option
 def order(file: str, as_json: bool, **options: Any) -> None:
     """List one frame's draws in order, and what was left out."""
-    request = ViewRequest(**options)
-    with request.opened(file) as (scene, view):
+    with ViewRequest(**options).opened(file) as (scene, view, request):
         draws = scene.draw(view, framing=request.picture)
     if as_json:
         listed = [
@@ -55,13 +70,14 @@ def order(file: str, as_json: bool, **options: Any) -> None:
             }
             for d in draws
         ]
-        print_json({"draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
+        print_json({"engine": request.engine, "draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
         return
-    faces = {"FRONT": ", back faces"}
+    faces, width = {"FRONT": ", back faces"}, _pass_width(each.name for each in draws.passes)
     lines = [
-        f"{d.index:>6}  {d.render_pass:<8} {d.path}  (range {d.range}{faces.get(d.state.cull.name, '')})" for d in draws
+        f"{d.index:>6}  {d.render_pass:<{width}} {d.path}  (range {d.range}{faces.get(d.state.cull.name, '')})"
+        for d in draws
     ]
-    lines += [f"{'-':>6}  {'skipped':<8} {path}  ({reason})" for path, reason in draws.skipped]
+    lines += [f"{'-':>6}  {'skipped':<{width}} {path}  ({reason})" for path, reason in draws.skipped]
     click.echo("\n".join(lines))
 
 
@@ -73,10 +89,9 @@ def order(file: str, as_json: bool, **options: Any) -> None:
 @json_option
 def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
     """List every fragment at pixel X, Y, counted from the top left."""
-    request = ViewRequest(**options)
-    with request.opened(file) as (scene, view), request.renderer() as renderer:
+    with ViewRequest(**options).opened(file) as (scene, view, request), request.renderer() as renderer:
         history = renderer.pixel(scene, x, y, view)
-    engine = (view or request.picture).engine
+    engine = request.engine
     if not history.complete:
         complain(f"{file}: the pixel has too many fragments in one pass, and that pass is left out")
     if as_json:
@@ -97,7 +112,8 @@ def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
 
     word = "WRONG" if history.wrong else "right"
     click.echo(f"colour {rgb(history.color)}, exact {rgb(history.exact)}: {word} (engine {engine})")
-    row = "{:>6}  {:<8} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>5}  {}".format
+    width = _pass_width(each.render_pass for each in history.fragments)
+    row = partial("{:>6}  {:<{width}} {:>10}  {:<12} {:<6} {:<12} {:>5} {:>5}  {}".format, width=width)
     click.echo(row("draw", "pass", "depth", "source", "alpha", "after", "drawn", "exact", "object and result"))
     for f in history.fragments:
         values = f"{f.depth:.6g}", rgb(f.color), f"{f.alpha:.2f}", rgb(f.after), f.drawn or "-", f.exact or "-"

@@ -13,7 +13,7 @@ from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
-from okeditor.cli.options import ViewRequest, complain, view_options
+from okeditor.cli.options import ViewRequest, complain, max_wrong_option, view_options
 from okeditor.cli.playing import play
 from okeditor.cli.rendering import render
 from okeditor.core.errors import OkError
@@ -51,12 +51,14 @@ def cli() -> None:
 @cli.command("open")
 @click.argument("file", required=False)
 @view_options
-def open_window(file: str | None, **view: Any) -> None:
+@max_wrong_option
+def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
     """Open the window. With no FILE, on the demo scene."""
     request = ViewRequest(**view)
+    _ = request.picture  # A bad option is refused before the window opens.
     from okeditor.ui.app import run
 
-    run(file, request.apply, request.picture.engine)
+    run(file, request.apply, request.engine, max_wrong)
 
 
 for command in (tree, render, order, pixel, check, play, fix, engines, convert, completion):

@@ -5,19 +5,21 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
-from okeditor.core.plugins import engine_names
+from okeditor.core.plugins import DEFAULT_ENGINE, engine_names, engines_in
 
 if TYPE_CHECKING:
+    from okeditor.core.document.defaults import Defaults
     from okeditor.core.document.document import Document
     from okeditor.core.frame.view import View
     from okeditor.core.renderer import Renderer
@@ -41,24 +43,43 @@ def _numbers(form: str, kind: type) -> dict[str, Any]:
     return {"type": convert, "metavar": form}
 
 
-class _EngineChoice(click.Choice[str]):
-    """Looks for the engines of installed packages only when a name is needed, since that slows every start."""
-
-    case_sensitive = True
-
-    def __init__(self) -> None:
-        pass
-
-    @cached_property
-    def choices(self) -> Sequence[str]:  # type: ignore[override]
-        return engine_names()
+def _one_engine(text: str) -> str:
+    first, *more = engines_in(text)
+    if more:
+        raise ValueError(f"this command takes one engine, not '{text}'. Only 'okeditor check' takes several")
+    return first
 
 
+def _complete_engine(context: click.Context, option: click.Parameter, typed: str) -> list[CompletionItem]:
+    several = option.name == "engines"
+    before = typed[: typed.rfind(",") + 1] if several else ""
+    names = [*engine_names(), *(["all"] if several and not before else [])]
+    return [CompletionItem(before + name) for name in names if (before + name).startswith(typed)]
+
+
+def _percent(text: str) -> float:
+    if not 0 <= (value := float(text)) <= 100:
+        raise ValueError(f"it must lie between 0 and 100, not {value:g}")
+    return value
+
+
+def _default(value: object) -> str:
+    return f"[default: from okeditor.toml, or {value}]"
+
+
+_engine_option = partial(click.option, "--engine", shell_complete=_complete_engine)
+_one_engine_option = _engine_option(type=_one_engine, metavar="NAME", help=f"Whose rules. {_default(DEFAULT_ENGINE)}")
+engines_option = _engine_option(
+    "engines", type=engines_in, metavar="NAME,...|all", help=f"Whose rules. {_default(DEFAULT_ENGINE)}"
+)
+max_wrong_option = click.option(
+    "--max-wrong", type=_percent, metavar="PERCENT", help=f"Of a view's pixels. {_default(0.1)}"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 scene_option = click.option("--scene", type=int, metavar="N", help="Which scene, from 0. [default: the file's]")
 
 
-def view_options(command: F) -> F:
+def view_options(command: F, engine_option: Callable[[F], F] = _one_engine_option) -> F:
     options = (
         click.option("--eye", **_numbers("X,Y,Z", float), help="Where the camera stands."),
         click.option("--target", **_numbers("X,Y,Z", float), help="What it looks at. [default: the scene's centre]"),
@@ -68,9 +89,9 @@ def view_options(command: F) -> F:
         click.option("--near", type=float, metavar="DISTANCE", help="With --eye: the near plane. [default: fitted]"),
         click.option("--far", type=float, metavar="DISTANCE", help="With --eye: the far plane. [default: fitted]"),
         click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
-        click.option("--size", **_numbers("WxH", int), help="[default: 1280x720]"),
+        click.option("--size", **_numbers("WxH", int), help=_default("1280x720")),
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
-        click.option("--engine", type=_EngineChoice(), help="Whose ordering rules. [default: okinawa]"),
+        engine_option,
         scene_option,
         click.option("--time", type=float, metavar="SECONDS", help="Play up to this moment. [default: at rest]"),
         click.option(
@@ -163,18 +184,53 @@ class ViewRequest:
         document: Document = scene.store.document
         return document if self.scene is None else scene
 
+    def defaults(self, file: str) -> "Defaults":
+        """Returns the file's defaults, as far as no option overrides them."""
+        from okeditor.core.document.defaults import OPTION, defaults_for
+
+        return defaults_for(file).overridden(OPTION, engines=self.engine and (self.engine,), size=self.size)
+
     @contextmanager
-    def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None"]]:
-        """Opens a file, and yields its scene and the view. Any error gets the file's name in front."""
-        try:
-            with prints_to_stderr():
-                document = open_document(file)
-                view = self.apply(document, sweeps)  # First, since it chooses the scene.
-                yield document.scene, view
-        except LoadError:
-            raise
-        except OkError as error:
-            raise type(error)(f"{file}: {error}") from None
+    def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None", "ViewRequest"]]:
+        """Opens a file. Yields its scene, the view, and this request with the file's engine and size filled in."""
+        defaults = self.defaults(file)
+        with working_on(file):
+            document = open_document(file)
+            defaults = defaults.under_script(document.script.view if document.script else None)
+            for line in origins(replace(defaults, engines=(defaults.engine,)), "engines", "size"):
+                complain(line)
+            request = replace(self, engine=defaults.engine, size=defaults.size)
+            view = request.apply(document, sweeps)  # First, since it chooses the scene.
+            yield document.scene, view, request
+
+
+def origins(defaults: "Defaults", *names: str) -> list[str]:
+    """Says where those of these values came from that the user has not typed, and that are not okeditor's own."""
+    from okeditor.core.document.defaults import OPTION, SCRIPT
+
+    words = {
+        "engines": f"engine {','.join(defaults.engines)}",
+        "max_wrong": f"max-wrong {defaults.max_wrong:g}",
+        "size": "size {}x{}".format(*defaults.size),
+    }
+    by_source: dict[str, list[str]] = {}
+    for name in names:
+        source = defaults.sources.get(name, OPTION)
+        if source != OPTION and (source, defaults.engine) != (SCRIPT, DEFAULT_ENGINE):
+            by_source.setdefault(source, []).append(words[name])
+    return [f"using {', '.join(values)} from {source}" for source, values in by_source.items()]
+
+
+@contextmanager
+def working_on(file: str) -> Iterator[None]:
+    """Puts the file's name in front of any error, and keeps what a script prints out of the results."""
+    try:
+        with prints_to_stderr():
+            yield
+    except LoadError:
+        raise
+    except OkError as error:
+        raise type(error)(f"{file}: {error}") from None
 
 
 @contextmanager
@@ -195,13 +251,13 @@ def prints_to_stderr() -> Iterator[None]:
             os.close(results)
 
 
-def open_document(file: str) -> "Document":
+def open_document(file: str, with_notices: bool = True) -> "Document":
     """Loads a model, or runs a script, which is safe since the user has named it."""
     from okeditor.core.document.load import load
     from okeditor.core.document.script import is_script, run_script
 
     document = run_script(file) if is_script(file) else load(file)
-    for notice in document.notices:
+    for notice in document.notices if with_notices else ():
         complain(f"{file}: {notice}")
     return document
 

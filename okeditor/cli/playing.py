@@ -10,8 +10,6 @@ from okeditor.core.data.text import printable
 if TYPE_CHECKING:
     from okeditor.core.analysis.temporal import FrameResult
 
-    pass
-
 _FIELDS = ("index", "time", "wrong_pixels", "stale_pixels", "pop_pixels", "swaps", "cause", "message")
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
@@ -21,9 +19,7 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 @view_options
 @click.option("--seconds", type=_ABOVE_ZERO, help="How long. [default: the animation's length, or 4]")
 @click.option("--fps", type=_ABOVE_ZERO, default=60.0, help="Frames a second. [default: 60]")
-@click.option(
-    "--interval", type=click.IntRange(1), metavar="N", help="Frames between sorts of the roots. [default: 12]"
-)
+@click.option("--interval", type=click.IntRange(1), metavar="N", help="Frames between Okinawa's sorts. [default: 12]")
 @click.option("--orbit", is_flag=True, help="Go once around the target meanwhile.")
 @json_option
 def play(
@@ -39,7 +35,7 @@ def play(
     request = ViewRequest(**options)
     if request.time is not None or (orbit and request.camera is not None):
         raise click.UsageError("play starts at 0, so it takes no --time; and --orbit cannot be combined with --camera")
-    with request.opened(file) as (scene, view), request.renderer() as renderer:
+    with request.opened(file) as (scene, view, request), request.renderer() as renderer:
         scene.sort_interval, length = interval or scene.sort_interval, seconds or scene.duration or DEFAULT_SECONDS
         start = view or scene.draw(framing=request.picture).view or request.picture
         camera = None if request.camera is None else scene.find_camera(request.camera)

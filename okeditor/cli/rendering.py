@@ -37,8 +37,7 @@ def render(
 
     if output.suffix.lower() not in SUFFIXES:
         raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")
-    request = ViewRequest(**options)
-    with request.opened(file) as (scene, view), request.renderer(samples) as renderer:
+    with ViewRequest(**options).opened(file) as (scene, view, request), request.renderer(samples) as renderer:
         refuse_to_replace(output, scene.store.document.inputs)
         if node is None:
             picture = renderer.render(scene, view, mode, until)

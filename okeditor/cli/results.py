@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from okeditor.cli.options import ViewRequest, view_json
+from okeditor.cli.options import ViewRequest, origins, view_json
 from okeditor.core.data.text import printable
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from okeditor.core.data.arrays import Array
     from okeditor.core.diagnose.advice import Advice
     from okeditor.core.diagnose.findings import Finding
+    from okeditor.core.document.defaults import Defaults
     from okeditor.core.document.document import Document
     from okeditor.core.frame.view import View
 
@@ -70,14 +71,15 @@ def reopening_command(file: str, view: "View", request: ViewRequest) -> str:
     return command_line([], file, options)
 
 
-def failure_of(file: str, request: ViewRequest, message: str) -> Result:
-    """Returns the result of a file of which nothing could be measured."""
-    return {"file": file, "engine": request.picture.engine, "passed": False, "error": message}
+def failure_of(file: str, engine: str | None, message: str) -> Result:
+    """Returns the result of a file of which nothing could be measured. With faulty defaults it has no engine."""
+    return {"file": file, "engine": engine, "passed": False, "error": message}
 
 
-def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, max_wrong: float) -> Result:
+def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, defaults: "Defaults") -> Result:
     from okeditor.core.analysis.sweep import largest_shares
     from okeditor.core.diagnose.blockers import in_short
+    from okeditor.core.engines.registry import engine_named
 
     notes = report.notes + ([] if report.samples else _left_out(request, document))
     request = _as_swept(report, request, document)
@@ -87,7 +89,10 @@ def result_of(file: str, document: "Document", report: "Report", request: ViewRe
     return error | {
         "file": file,
         "engine": report.engine,
-        "passed": report.passed(max_wrong),
+        "evidence": engine_named(report.engine).evidence,
+        "passed": report.passed(defaults.max_wrong),
+        "max_wrong": defaults.max_wrong,
+        "defaults": origins(defaults, "engines", "max_wrong", "size"),
         "not_judged": report.not_judged,
         "summary": report.summary,
         "wrong_pixels": report.wrong_pixels,
@@ -135,21 +140,25 @@ def _data_uri(pixels: "Array", widest: int) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def listed(findings: list[Result], advice: list[Result]) -> list[str]:
+def listed(findings: list[Result], advice: list[Result], most: int = LISTED) -> list[str]:
     lines = []
     for title, entries in (("findings", findings), ("advice", advice)):
-        for each in entries[:LISTED]:
+        for each in entries[:most]:
             lines.append(f"  [{each.get('cause') or 'advice, ' + each['kind']}] {each['message']}\n      {each['fix']}")
-        if len(entries) > LISTED:
-            lines.append(f"  And {len(entries) - LISTED:,} more under '{title}' with --json.")
+        if len(entries) > most:
+            lines.append(f"  And {len(entries) - most:,} more under '{title}' with --json.")
     return lines
 
 
-def as_text(result: Result) -> str:
-    word = "??  " if result["not_judged"] else "ok  " if result["passed"] else "FAIL"
-    lines = [f"{word} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
+def verdict_word(result: Result) -> str:
+    return "??" if "error" in result else "ok" if result["passed"] else "FAIL"
+
+
+def as_text(result: Result, briefly: bool = False) -> str:
+    """With `briefly` it has only the largest finding, and neither advice nor notes."""
+    lines = [f"{verdict_word(result):<4} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
     lines += [f"  Also not judged: {blocker}." for blocker in result["not_judged"][1:LISTED]]
-    if result["swept"]:
+    if result["swept"] and not briefly:
         scope = f" ({result['scope']})" if result["scope"] else ""
         lines.append(
             f"  The worst of {len(result['swept'])} views{scope}. A sweep is a sample: another view may be worse."
@@ -158,4 +167,6 @@ def as_text(result: Result) -> str:
         lines.append(f"  See it: {result['command']}")
         lines += [f"  That view: {result['where']}"] if result["where"] else []
     lines += [f"  {each['message']}" for each in result.get("regressions", ())[:LISTED]]
+    if briefly:
+        return "\n".join(lines + listed(result["findings"], [], most=1))
     return "\n".join(lines + listed(result["findings"], result["advice"]) + [f"  {note}" for note in result["notes"]])

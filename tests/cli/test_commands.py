@@ -153,9 +153,10 @@ def test_fix_reports_what_it_did_and_what_remains(tmp_path):
 def test_every_command_takes_an_engine():
     assert as_json("order", ONE_ROOT, *CASE_OPTIONS, "--engine", "godot")["draws"][0]["path"] == "/house/far"
     assert okeditor("check", ONE_ROOT, *CASE_OPTIONS, "--engine", "threejs").returncode == 0
-    assert [each["wrong_pixels"] for each in as_json("engines", ONE_ROOT, *CASE_OPTIONS)["engines"]] == [10_000] + [
-        0
-    ] * 5
+    engines = {each["engine"]: each for each in as_json("engines", ONE_ROOT, *CASE_OPTIONS)["engines"]}
+    assert {name: each["wrong_pixels"] for name, each in engines.items() if each["wrong_pixels"]} == {"okinawa": 10_000}
+    assert (engines["threejs"]["evidence"], engines["unity"]["evidence"]) == ("run", "read")
+    assert engines["threejs"]["version"]
 
 
 def test_check_takes_folders_and_writes_one_page_in_which_names_stay_text(tmp_path):

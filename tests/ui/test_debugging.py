@@ -5,6 +5,7 @@ from support.driver import LEFT, NONE, pixels
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
 from okeditor.core.analysis.modes import WRONG_COLOR
+from okeditor.core.plugins import engine_names
 from okeditor.ui.dialogs.engines import EnginesDialog
 from okeditor.ui.dialogs.fix import FixDialog
 
@@ -196,7 +197,12 @@ def test_every_panel_follows_the_engine_chosen_in_the_comparison(app):
     app.keys("Ctrl+Shift+E")
     dialog = app.window.findChild(EnginesDialog)
     app.qtbot.waitUntil(lambda: bool(dialog.reports))
-    assert [title.endswith(": 0 wrong") for title in dialog.gallery.titles] == [False] + [True] * 5
+    assert len(dialog.gallery.titles) == len(engine_names())
+    assert ["\n0 wrong, 2 draw calls" in title for title in dialog.gallery.titles[:3]] == [False, True, True]
+    assert dialog.gallery.titles[0].startswith("1  Okinawa")
+    assert ["(run)" in title for title in dialog.gallery.titles[:3]] == [False, False, True]
+    boxes = [dialog.gallery.box(at) for at in range(len(engine_names()))]
+    assert all(dialog.gallery.rect().contains(box) and box.width() > 200 for box in boxes)
     QTest.mouseClick(dialog.gallery, LEFT, NONE, dialog.gallery.box(2).center())
     app.window.panels.show("draws")
     app.rest()

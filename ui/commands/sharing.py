@@ -12,7 +12,6 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.atomic_write import write_atomically
 from okeditor.core.formats.input_protection import refuse_to_replace
 from okeditor.core.formats.save import checked_suffix
-from okeditor.core.frame.view import View
 from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
 from okeditor.ui.widgets.tree_table import TreeTableView
@@ -49,7 +48,7 @@ class Sharing:
         options = ["--camera", context.queue.paths.of(context.camera.node or 0)] if through else camera_options(view)
         options += scene_options(
             document.current_scene_index if len(document.scenes) > 1 else None,
-            view.engine if view.engine != View().engine or document.script else None,
+            view.engine,  # Even the default, since an okeditor.toml or a remembered choice would replace it.
             context.scene.time if context.store.playback.pose else None,
             [each.name for each in context.store.playback.playing or ()] if context.store.playback.pose else [],
             document.variant,

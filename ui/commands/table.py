@@ -10,9 +10,10 @@ from typing import Protocol
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.context.playback import SPEEDS
-from okeditor.core.data.material import PASSES
+from okeditor.core.data.text import pass_title
 from okeditor.core.edit import hierarchy
 from okeditor.core.edit.adding import ADDABLE
+from okeditor.core.engines.evidence import evidence_sentence, title_with_evidence
 from okeditor.core.engines.registry import all_engines, engine_named
 from okeditor.core.frame import navigation
 from okeditor.ui.actions import SEPARATOR, Action, Menu
@@ -45,7 +46,7 @@ MODE_TIPS = {
     "exact": "The frame with the see-through layers of every pixel in the right order.",
     "errors": "The wrong pixels: those where the frame differs from the exact frame.",
     "overdraw": "How many fragments pass the depth test at each pixel.",
-    "passes": "A colour for each pass: opaque, blended and overlay.",
+    "passes": "A colour for each of the engine's passes, such as opaque and blended.",
     "order": "A gradient from the first draw to the last.",
     "depth": "The distance along the view axis, in scene units.",
     "wireframe": "The edges of the triangles.",
@@ -130,13 +131,17 @@ def menu_bar(window: Window) -> list[Menu]:
                       f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
 
     def engine(name: str) -> Action:
-        return Action(f"engine.{name}", engine_named(name).title, partial(camera.set_engine, name),
-                      checked=lambda: camera.view.engine == name)
+        return Action(f"engine.{name}", title_with_evidence(engine_named(name)), partial(camera.set_engine, name),
+                      checked=lambda: camera.view.engine == name, tip=evidence_sentence(engine_named(name)))
 
     def solo(name: str) -> Action:
-        return Action(f"solo.{name}", f"Only the {name} pass",
+        return Action(f"solo.{name}", f"Only the {pass_title(name)}",
                       lambda: context.set_display(solo=None if context.display.solo == name else name),
+                      enabled=lambda: any(each.name == name for each in engine_named(camera.view.engine).passes),
                       checked=lambda: context.display.solo == name)
+
+    # The Solo menu shows only those of the current engine.
+    every_pass = dict.fromkeys(str(each.name) for profile in all_engines().values() for each in profile.passes)
 
     add_entries: list[Action | None] = []
     for kind in ADDABLE:
@@ -189,17 +194,17 @@ def menu_bar(window: Window) -> list[Menu]:
             edit("edit.group", "Group", on_selection(hierarchy.group), "Ctrl+G"),
             edit("edit.ungroup", "Ungroup", on_selection(hierarchy.ungroup), "Ctrl+Shift+G"),
             edit("edit.promote", "Promote to root", on_selection(hierarchy.promote), "Ctrl+Shift+P",
-                 tip="Takes the objects out of their parents. Only roots are sorted by distance."),
+                 tip="Takes the objects out of their parents. Okinawa sorts only roots by distance."),
             edit("edit.reparent", "Put under the last selected", editing.parent_to_last, "Ctrl+P",
                  enabled=lambda: selected() > 1, tip="Reparents the others, keeping their places in the world."),
             edit("edit.draw_earlier", "Draw earlier", on_selection(hierarchy.move_among_siblings, -1), "Ctrl+Up",
-                 tip="Moves it up among its siblings. Under one root, the tree's order is the draw order."),
+                 tip="Moves it up among its siblings. The tree's order holds wherever the engine does not sort."),
             edit("edit.draw_later", "Draw later", on_selection(hierarchy.move_among_siblings, 1), "Ctrl+Down",
-                 tip="Moves it down among its siblings. Under one root, the tree's order is the draw order."),
+                 tip="Moves it down among its siblings. The tree's order holds wherever the engine does not sort."),
             edit("edit.center_origin", "Origin to the centre of the bounds", editing.center_origins,
-                 tip="Roots are sorted by their origins. Nothing that is drawn moves."),
+                 tip="Okinawa sorts roots by their origins. Nothing that is drawn moves."),
             edit("edit.set_origin", "Set origin…", editing.type_origin,
-                 tip="Moves the point that a root is sorted by. Nothing that is drawn moves."),
+                 tip="Moves the point that Okinawa sorts a root by. Nothing that is drawn moves."),
             SEPARATOR,
             Action("edit.find", "Find", in_panel("scene", tree.start_search), "Ctrl+F", "magnify"),
             Action("edit.select_all", "Select all, or all matches", tree.select_matches, "Ctrl+A"),
@@ -283,7 +288,7 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("play.step", "One step", playback.one_step, "Shift+Space", "step-forward-2", can_play,
                    tip="One step of the logic, which runs 30 times a second."),
             Action("play.frame", "One frame", playback.one_frame, "]", "step-forward", can_play,
-                   tip="One sixtieth of a second. A frame lies between two steps, and can have a stale order."),
+                   tip="One sixtieth of a second. A frame can lie between two steps."),
             Action("play.reset", "Reset", playback.reset, "Ctrl+Space", "skip-backward", can_play,
                    tip="Takes back all that playing has done."),
             SEPARATOR,
@@ -297,7 +302,7 @@ def menu_bar(window: Window) -> list[Menu]:
             SEPARATOR,
             Action("play.record", "Record faults over time", in_panel("motion", panels.of(MotionPanel).toggle),
                    "Ctrl+Shift+R", "record-circle-outline",
-                   tip="Plays the scene with the engine's sort interval, and plots each frame's wrong pixels."),
+                   tip="Plays the scene as the engine would, and plots each frame's wrong pixels."),
             Action("play.compute_visibility", "Compute visibility", workspace.diagnosis.compute_visibility,
                    enabled=lambda: len(context.queue.snapshot.listed("area")),
                    tip="Fills each area's list of the areas that it sees, from a sample of views."),
@@ -326,7 +331,7 @@ def menu_bar(window: Window) -> list[Menu]:
                 SEPARATOR,
                 Action("debug.compare_engines", "Compare engines…",
                        lambda: EnginesDialog(workspace.window, context, workspace.background).open(), "Ctrl+Shift+E",
-                       tip="This view in each engine's draw order, side by side."),
+                       tip="This view as each engine draws it, side by side."),
             ]),
             SEPARATOR,
             Action("draws.previous", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", tip=DRAW_TIP),
@@ -335,7 +340,7 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("draws.next", "Next draw", partial(timeline.step, 1), ".", "skip-next", tip=DRAW_TIP),
             Action("draws.show_all", "Show the whole frame", timeline.stop, "/", "stop",
                    lambda: context.display.until is not None),
-            Menu("solo", "Solo", [solo(name.value) for name in PASSES]),
+            Menu("solo", "Solo", [*map(solo, every_pass)]),
             Action("debug.freeze", "Freeze", lambda: camera.freeze(not camera.frozen), "Z", "snowflake",
                    checked=lambda: camera.frozen,
                    tip="Keeps this frame's culling and order while the camera moves, to see them from outside."),

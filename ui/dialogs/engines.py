@@ -1,4 +1,4 @@
-"""The dialog that shows one view in every engine's draw order."""
+"""The dialog that shows one view as every engine draws it."""
 
 from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
@@ -7,11 +7,21 @@ from okeditor.core.analysis.modes import from_comparison
 from okeditor.core.analysis.report import Report, report_on, under_each_engine
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.data.text import counted
+from okeditor.core.engines.evidence import title_with_evidence
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.render.backend import GlBackend
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.widgets.basic import column, label, row
 from okeditor.ui.widgets.gallery import Gallery
+
+
+def _verdict(report: Report) -> str:
+    assert isinstance(report.draws, DrawList)
+    calls = counted(engine_named(report.engine).draw_calls(report.draws), "draw call")
+    wrong = f"{'At least ' * bool(report.comparison.too_deep)}{report.wrong_pixels:,} wrong"
+    return f"{'Not judged' if report.not_judged else wrong}, {calls}"
 
 
 class EnginesDialog(QDialog):
@@ -20,13 +30,13 @@ class EnginesDialog(QDialog):
         self._context = context
         self.reports: dict[str, Report] = {}
         self.note, self.gallery, self.errors = (
-            label("Drawing this view in each engine's order…"),
-            Gallery(3),
+            label("Drawing this view as each engine would…", wrap=True),
+            Gallery(),
             QCheckBox("Mark the wrong pixels"),
         )
-        self.setLayout(column(row(self.note, None, self.errors), self.gallery, margin=10, grow=self.gallery))
+        self.setLayout(column(row(self.note, self.errors, grow=self.note), self.gallery, margin=10, grow=self.gallery))
         self.setWindowTitle("Compare engines")
-        self.resize(min(1100, parent.window().width()), min(560, parent.window().height()))
+        self.resize(min(1200, parent.window().width()), min(820, parent.window().height()))
         self.gallery.setFocus()
         self.errors.setChecked(True)
         self.errors.toggled.connect(lambda: self._show(self.reports))
@@ -43,11 +53,12 @@ class EnginesDialog(QDialog):
     def _show(self, reports: dict[str, Report]) -> None:
         self.reports = reports
         self.note.setText(
-            "Only the order differs, never the shading. Click a picture, or press its number, to work in that engine."
+            "Engines differ in order, passes and blend space; the lighting is the same. A profile that was run is "
+            "checked against the real engine. Click a picture, or press its number, to work in that engine."
         )
         self.gallery.show_images([
             (
-                f"{number}  {engine_named(name).title}: {report.wrong_pixels:,} wrong",
+                f"{number}  {title_with_evidence(engine_named(name))}\n{_verdict(report)}",
                 from_comparison(report.comparison, Mode.ERRORS)[0] if self.errors.isChecked() else report.frame,
             )
             for number, (name, report) in enumerate(reports.items(), 1)

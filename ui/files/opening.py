@@ -25,6 +25,7 @@ from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.saving import Saving
 from okeditor.ui.files.watching import Stamps, Watch, stamps_of
 from okeditor.ui.state.background import Background
+from okeditor.ui.state.engine_choice import EngineChoice
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import timer
 
@@ -69,10 +70,17 @@ class Files(QObject):
     _reported = Signal(object, float, str)
 
     def __init__(
-        self, window: QWidget, context: DocumentContext, background: Background, banners: Banners, settings: QSettings
+        self,
+        window: QWidget,
+        context: DocumentContext,
+        background: Background,
+        banners: Banners,
+        settings: QSettings,
+        engine_choice: EngineChoice,
     ) -> None:
         super().__init__(window)
         self._window, self._context, self._background, self._banners = window, context, background, banners
+        self._engine_choice = engine_choice
         self.names = FileNames(context, settings)
         self.loading: object = None
         self._reloading: object = None
@@ -133,8 +141,6 @@ class Files(QObject):
             view = setup(document) if setup else view
         except OkError as error:
             document.notices.append(f"{error}")
-        if view and document.script and document.script.view:
-            self._context.camera.set_engine(view.engine)
         self.show(document, view)
 
     def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
@@ -219,7 +225,9 @@ class Files(QObject):
         self.watch.follow({})
         self.saving.close()
 
-    def show(self, document: Document, view: View | None = None) -> None:
+    def show(self, document: Document, view: View | None = None, with_its_engine: bool = False) -> None:
+        """The view gives only the camera, unless it comes `with_its_engine`."""
+        self._engine_choice.enter(document, view if with_its_engine else None)
         self._replace(document, lambda: self._context.open(document, view))
 
     def _replace(self, document: Document, show: Callable[[], None]) -> None:
@@ -244,6 +252,7 @@ class Files(QObject):
         document = self._context.document
         self._followed, path = (document, document.saved), document.path
         self.watch.follow(stamps_of(_sources(document)))
+        self._engine_choice.keep_up(document)
         if path and path.exists():
             self.names.add_recent(path)
         self.changed.emit()

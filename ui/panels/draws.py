@@ -11,7 +11,7 @@ from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import OVERLAY
 from okeditor.core.data.mesh import TOPOLOGY_NAMES, TRIANGLES
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import counted, pass_title, printable
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.frame.pipeline_state import Cull
 from okeditor.core.render.backend import GlBackend
@@ -114,7 +114,7 @@ class DrawsModel(TreeTableModel):
         at, node = int(draws.rows[first]), self.node(entry)
         if column == OBJECT and kind == PASS_ROW:
             render_pass = draws.passes[draws.pass_index[first]]
-            return f"{render_pass.name.capitalize()} pass, {render_pass.order}".removesuffix(", ")
+            return f"{pass_title(render_pass.name).capitalize()}, {render_pass.order}".removesuffix(", ")
         if column == OBJECT:
             several = kind == DRAW_ROW and (queue.snapshot.primitive_count[node] > 1 or queue.range[at] > 0)
             details = [f"range {queue.range[at]}"] if several else []
@@ -203,6 +203,7 @@ class DrawsPanel(QWidget):
         self.search.setMaximumWidth(220)
         self.solo = QComboBox()
         self.solo.setAccessibleName("Solo a pass")
+        self.solo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._list_passes()
         self.timeline = Timeline(context)
         self._bar = row(self.timeline, self.solo, self.search, grow=self.timeline)

@@ -45,7 +45,7 @@ WRONG_PIXEL_TIP = (
 class FindingsModel(TreeTableModel):
     HEADERS = ("Cause", "Pixels", "What happens")
     HEADER_TIPS = (
-        "Why the order is wrong. Advice holds from any view.",
+        "Why the pixels are wrong. Advice holds from any view.",
         "How many wrong pixels of this view it makes. A pixel can count for several findings.",
     )
     RIGHT_ALIGNED = (1,)
@@ -139,7 +139,7 @@ class FindingsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         context, diagnosis = workspace.context, workspace.diagnosis
-        self._background = workspace.background
+        self._background, self._choice = workspace.background, workspace.engine_choice
         self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
         self.view = TreeTableView(self.model, "Findings")
@@ -171,6 +171,7 @@ class FindingsPanel(QWidget):
         diagnosis.changed.connect(self._list)
         diagnosis.chosen_changed.connect(self._describe)
         diagnosis.swept.connect(self._show_sweep)
+        self._choice.changed.connect(self._show_sweep)
         context.settled.connect(self._show_sweep)
         context.progressed.connect(self._show_sweep)
         self._list()
@@ -256,4 +257,7 @@ class FindingsPanel(QWidget):
         place = f", {sample.state.name}" if sample.share and sample.state.name else ""
         others = " The other scenes were not swept." if len(self._context.document.scenes) > 1 else ""
         result = f"Worst of {len(diagnosis.samples)} views{scope}: {share(sample.share)}{place}."
+        if sample.share:
+            limit = self._choice.defaults.max_wrong
+            result += f" That is {'within' if sample.share * 100 <= limit else 'over'} the limit of {limit:g}%."
         return f"{result} A sweep is only a sample.{others}"

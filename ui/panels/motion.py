@@ -23,7 +23,7 @@ from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 INTRODUCTION = (
-    "Some faults show only in motion, since the engine sorts its roots only every few frames. "
+    "Some faults show only in motion, {}. "
     "Record plays the scene as the engine would, and plots the wrong pixels of each frame."
 )
 
@@ -54,7 +54,7 @@ class MotionPanel(QWidget):
         for box, name, meaning in (
             (self.path, "Camera path", "If you look through a camera of the scene, the recording follows it."),
             (self.seconds, "Length", f"{FRAME_RATE:g} frames are judged for each second."),
-            (self.interval, "Sort interval", "Okinawa sorts its roots once in this many frames. It is not saved."),
+            (self.interval, "Sort interval", "The engine sorts once in this many frames. It is not saved."),
         ):
             box.setAccessibleName(name)
             box.setToolTip(tip(name, meaning))
@@ -66,7 +66,8 @@ class MotionPanel(QWidget):
         self.events.set_widths(7)
         self.events.empty_text = "Nothing has entered a trigger so far."
         split = splitter(widget_with(self._left), self.events, [6500, 3500])
-        top = row(self.record, self.seconds, self.path, label("  Sort every"), self.interval, label("frames"), None)
+        self._interval_row = widget_with(row(label("  Sort every"), self.interval, label("frames")))
+        top = row(self.record, self.seconds, self.path, self._interval_row, None)
         self.setLayout(column(top, split, margin=4, grow=split))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Wrong pixels of each frame")
@@ -78,6 +79,7 @@ class MotionPanel(QWidget):
         recording.changed.connect(lambda: ensure_started(self._soon))
         context.queue_changed.connect(self._follow_scene)
         context.scene_changed.connect(self._choose_default_path)
+        context.camera.engine_changed.connect(self._show_summary)
         context.settled.connect(self._show_summary)
         self._follow_scene()
         self._choose_default_path()
@@ -119,10 +121,13 @@ class MotionPanel(QWidget):
         self.record.show_icon("stop" if recording.under_way else "record-circle-outline")
         self.summary.setText(f"{summary(results)} ({engine_named(results[0].view.engine).title})" if results else "")
         self.summary.setVisible(bool(results))
+        engine = engine_named(self._context.camera.view.engine)
+        self._interval_row.setVisible(engine.keeps_order)
         if recording.under_way:
             detail = f"Frame {len(results):,} of {recording.planned:,}…"
         elif not results:
-            detail = INTRODUCTION
+            stale = f"since {engine.title} sorts its {engine.sort_unit}s only every few frames"
+            detail = INTRODUCTION.format(stale if engine.keeps_order else "such as a pop when two objects swap places")
         elif recording.outdated:
             detail = "The scene, the clip, the engine or the interval has changed since this recording."
         elif recording.at < 0:
@@ -157,7 +162,10 @@ class MotionPanel(QWidget):
         wrong, stale, pops = counts.T * 100 / (results[0].pixels if results else 1)
         times, top = np.arange(len(results)) / FRAME_RATE, wrong.max(initial=0) or 1
         edges, filled = (np.arange(len(results) + 1) - 0.5) / FRAME_RATE, {"stepMode": "center", "fillLevel": 0}
-        for values, color, name in ((wrong, theme().wrong, "wrong"), (stale, theme().accent, "stale order")):
+        series = [(wrong, theme().wrong, "wrong")]
+        if results and engine_named(results[0].view.engine).keeps_order:
+            series.append((stale, theme().accent, "stale order"))
+        for values, color, name in series:
             self.plot.plot(edges, values, name=name, pen=None if name != "wrong" else color, brush=color, **filled)
         marks = {"symbol": "t", "symbolSize": 9, "symbolPen": None, "symbolBrush": theme().text}
         self.plot.plot(times[pops > 0], wrong[pops > 0] + top * 0.12, name="pop", pen=None, **marks)

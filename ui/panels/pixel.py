@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from okeditor.core.analysis.measuring import pixel_history
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.text import counted
+from okeditor.core.data.text import counted, pass_title
 from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.state.background import Priority
@@ -52,7 +52,7 @@ class HistoryModel(TreeTableModel):
 
     def tooltip(self, entry: int) -> str:
         f = self.fragments[entry]
-        return tip(f"{f.path}, range {f.range}", f"In the {f.render_pass} pass: {f.outcome}")
+        return tip(f"{f.path}, range {f.range}", f"In the {pass_title(f.render_pass)}: {f.outcome}")
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         fragment = self.fragments[entry]

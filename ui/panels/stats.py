@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from okeditor.core.context.events import ensure_started
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.text import counted
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.traversal.scene_queue import REASONS, Reason
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import column, on_screen, rich_label, row, timer
@@ -22,7 +23,7 @@ from okeditor.ui.workspace import Workspace
 FRAMES = 240
 LISTED_HOOKS = 20
 PHASES = ("pre-update", "update", "post-update", "traversal and hooks", "cull and sort", "draw")
-COUNTS = ("draw", "GL call", "triangle", "culled object")
+COUNTS = ("engine draw call", "draw", "okeditor GL call", "triangle", "culled object")
 COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
 # Curves differ in their dashes too, so that they can be told apart without colour.
 DASHES = (Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine)
@@ -93,7 +94,8 @@ class StatsPanel(QWidget):
         )
         culled = np.count_nonzero(frame.reasons == REASONS.index(Reason.CULLED))
         times = [seconds.get(phase, 0) * 1000 for phase in PHASES]
-        self.samples.append([*times, len(frame), canvas.calls, triangles, int(culled)])
+        engine_calls = engine_named(frame.view.engine).draw_calls(frame)
+        self.samples.append([*times, engine_calls, len(frame), canvas.calls, triangles, int(culled)])
         if len(self.samples) == 1:
             self._show()
         else:

@@ -13,6 +13,7 @@ from okeditor.core.analysis.modes import WRONG_COLOR, Legend
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
+from okeditor.core.data.text import pass_title
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.keys import key_names
@@ -123,7 +124,7 @@ class Hud(QWidget):
         if self._blocked():
             captions.append(f"The handles are back after Reset ({key_names('Ctrl+Space')[0]})")
         if context.display.solo is not None:
-            captions.append(f"Only the {context.display.solo} pass")
+            captions.append(f"Only the {pass_title(context.display.solo)}")
         if until is not None and until < len(context.frame):
             name = context.queue.paths.label(int(context.frame.node[until]))
             captions.append(f"Draw #{until:,} of {len(context.frame):,}: {name}   (Esc shows all)")

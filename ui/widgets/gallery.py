@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -14,11 +14,14 @@ GAP = 6
 
 
 class Gallery(QWidget):
-    """Emits `chosen` with a picture's index when it is clicked, or when its number from 1 is pressed."""
+    """Emits `chosen` with a picture's index when it is clicked, or when its number from 1 is pressed.
+
+    Without `columns` it takes as many as make the pictures largest. A title may have several lines.
+    """
 
     chosen = Signal(int)
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int | None = None) -> None:
         super().__init__()
         self._columns = columns
         self.titles: list[str] = []
@@ -29,11 +32,17 @@ class Gallery(QWidget):
         self.setAccessibleName(", ".join(self.titles))
         self.update()
 
+    def _title_height(self) -> int:
+        return (1 + max(title.count("\n") for title in self.titles)) * self.fontMetrics().height() + 2
+
+    def _size_in(self, columns: int, at: int) -> QSize:
+        rows = math.ceil(len(self.images) / columns)
+        room = (self.width() + GAP) // columns - GAP, (self.height() + GAP) // rows - GAP - self._title_height()
+        return self.images[at].size().scaled(*room, Qt.AspectRatioMode.KeepAspectRatio)
+
     def box(self, at: int) -> QRect:
-        line, rows = self.fontMetrics().height() + 2, math.ceil(len(self.images) / self._columns)
-        room = (self.width() + GAP) // self._columns - GAP, (self.height() + GAP) // rows - GAP - line
-        size = self.images[at].size().scaled(*room, Qt.AspectRatioMode.KeepAspectRatio)
-        row, column = divmod(at, self._columns)
+        columns = self._columns or max(range(1, len(self.images) + 1), key=lambda each: self._size_in(each, 0).width())
+        line, size, (row, column) = self._title_height(), self._size_in(columns, at), divmod(at, columns)
         return QRect(
             column * (size.width() + GAP), row * (size.height() + GAP + line) + line, size.width(), size.height()
         )
@@ -51,7 +60,8 @@ class Gallery(QWidget):
                     else image
                 )
                 painter.drawImage(box, shrunk)
-                painter.drawText(box.left(), box.top() - 5, title)
+                for above, line in enumerate(reversed(title.splitlines())):
+                    painter.drawText(box.left(), box.top() - 5 - above * self.fontMetrics().height(), line)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for at in range(len(self.images)):

@@ -1,0 +1,60 @@
+"""The results of a check under several engines, as a table of files by engines."""
+
+from collections.abc import Sequence
+
+from okeditor.cli.results import Result, as_text, verdict_word
+from okeditor.core.data.text import printable
+
+
+def wrong_share(result: Result) -> str:
+    from okeditor.core.diagnose.wording import share
+
+    if "error" in result:
+        return ""
+    return (">" if result["lower_bound"] else "") + share(result["wrong_percent"] / 100)
+
+
+def file_details(results: list[Result]) -> list[str]:
+    """Returns what the table cannot hold about one file: each failure in short, and each note once."""
+    lines = [as_text(each, briefly=True) for each in results if not each["passed"]]
+    for note in dict.fromkeys(note for each in results for note in each["notes"]):
+        engines = [each["engine"] for each in results if note in each["notes"]]
+        under = f" (engine {','.join(engines)})" if len(engines) < len(results) else ""
+        lines.append(f"note {printable(results[0]['file'])}: {note}{under}")
+    return lines
+
+
+class EngineTable:
+    """Rows and columns come in the order of the results, unless `engines` gives that of the columns."""
+
+    def __init__(self, results: list[Result], engines: Sequence[str] = ()) -> None:
+        self.engines = engines or list(dict.fromkeys(each["engine"] for each in results if each["engine"]))
+        self._only_read = {each["engine"] for each in results if each.get("evidence") == "read"}
+        self.rows: dict[str, dict[str | None, Result]] = {}
+        for each in results:
+            self.rows.setdefault(each["file"], {})[each["engine"]] = each
+
+    def heading(self, engine: str) -> str:
+        return engine + "*" * (engine in self._only_read)
+
+    def cells(self, file: str) -> list[Result | None]:
+        """A file whose engines are not known has failed under all."""
+        return [self.rows[file].get(engine, self.rows[file].get(None)) for engine in self.engines]
+
+    @property
+    def legend(self) -> list[str]:
+        lines = ["A cell has the share of wrong pixels in the worst view that was checked."]
+        if any(None in self.cells(file) for file in self.rows):
+            lines.append("A dash marks an engine that is not among the file's.")
+        if self._only_read:
+            lines.append("* This engine's profile was only read from its source or docs, and not run.")
+        return lines
+
+    def as_text(self) -> str:
+        rows = [["file", *map(self.heading, self.engines)]]
+        for file in self.rows:
+            cells = (f"{verdict_word(each)} {wrong_share(each)}" if each else "-" for each in self.cells(file))
+            rows.append([printable(file), *cells])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join(["", *lines, "", *self.legend])
