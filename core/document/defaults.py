@@ -88,7 +88,7 @@ def _read(file: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise LoadError(f'it is not valid TOML: {error}. A line looks like engine = "godot"') from None
     if (version := table.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise LoadError(f"it has version {version!r}, and this okeditor reads {FORMAT_VERSION}")
+        raise LoadError(f"it has version {version!r}, and this okeditor reads only version = {FORMAT_VERSION}")
     values = {}
     for key, value in table.items():
         if key not in _KEYS:

@@ -70,7 +70,7 @@ def order(file: str, as_json: bool, **options: Any) -> None:
             }
             for d in draws
         ]
-        print_json({"engine": request.engine, "draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
+        print_json({"draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
         return
     faces, width = {"FRONT": ", back faces"}, _pass_width(each.name for each in draws.passes)
     lines = [

@@ -52,7 +52,7 @@ def table_of(text):
     return [re.split("  +", line) for line in text[text.index("\nfile  ") + 1 :].partition("\n\n")[0].splitlines()]
 
 
-@pytest.mark.parametrize("command", [["order"], ["pixel", 9, 9], ["play", "--seconds", 0.02], ["fix", "-o", "out.glb"]])
+@pytest.mark.parametrize("command", [["pixel", 9, 9], ["play", "--seconds", 0.02], ["fix", "-o", "out.glb"]])
 def test_a_command_takes_the_first_engine_says_so_and_gives_way_to_an_option(command):
     model = folder("game", 'engine = ["threejs", "unity"]')
     done = run(command[0], model, *command[1:], *VIEW, "--json")
@@ -62,7 +62,8 @@ def test_a_command_takes_the_first_engine_says_so_and_gives_way_to_an_option(com
     assert (json.loads(done.stdout)["engine"], done.stderr) == ("okinawa", "")
 
 
-def test_render_takes_the_engine_and_the_size():
+def test_order_and_render_take_the_engine_and_the_size():
+    assert "/house/far" in run("order", folder("game", 'engine = "unity"'), *VIEW).stdout.splitlines()[0]
     run("render", folder("game", 'engine = "unity"\nsize = [40, 30]'), "-o", "a.png")
     run("render", "panes.gltf", "-o", "b.png", "--engine", "unity", "--size", "40x30")
     run("render", "panes.gltf", "-o", "c.png", "--size", "40x30")
@@ -103,7 +104,7 @@ def test_see_it_shows_the_same_view_whatever_the_toml_says():
 def test_a_script_s_own_view(view, option, engine):
     Path("okeditor.toml").write_text('engine = "godot"')
     script = write_script(Path("a.py"), f"okeditor.show(scene, View({view}))")
-    assert json.loads(run("order", script, *option, "--json").stdout)["engine"] == engine
+    assert json.loads(run("pixel", script, 9, 9, *VIEW, *option, "--json").stdout)["engine"] == engine
     assert [each["engine"] for each in files(script, *VIEW, *option)] == [engine]
 
 
@@ -121,11 +122,12 @@ def test_a_table_of_files_by_engines():
     page = Path("a.html").read_text()
     cells = re.findall(r'<td><a href="#([\w-]+)"><span[^>]*>(.*?)</span>', page)
     sections = {anchor: re.sub("<.*?>", "", title) for anchor, title in re.findall(r'<h2 id="(.*?)">(.*)</h2>', page)}
-    assert len(cells) == 6
-    assert [sections[anchor] for anchor, _ in cells[-2:]] == [
+    assert len({anchor for anchor, _ in cells}) == 6
+    assert [sections[anchor] for anchor, _ in cells if "panes" in sections[anchor]] == [
         "panes.gltf under threejs Passed",
         "panes.gltf under okinawa Failed",
     ]
+    assert all(sections[anchor].endswith(word) for anchor, word in cells)
     assert check("panes.gltf", *VIEW, "--engine", "threejs,okinawa").return_value == 1
     assert check("panes.gltf", *VIEW, "--engine", "threejs,unity").return_value == 0
 

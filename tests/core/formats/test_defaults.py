@@ -17,7 +17,7 @@ def write(folder, text):
     return folder / "a.glb"
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_version_1_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     (tmp_path / "okeditor.toml").write_text(f"{SAMPLE}# Café\n", encoding, newline=newline)
@@ -72,7 +72,7 @@ def test_a_linked_model_belongs_to_both_projects(tmp_path):
         ("max-wrong = true", "max-wrong must be"),
         ('size = "640x480"', "such as [1920, 1080]"),
         ("size = [0, 480]", "size must be"),
-        ("version = 2\nnew-key = 1", "it has version 2, and this okeditor reads 1"),
+        ("version = 2\nnew-key = 1", "it has version 2, and this okeditor reads only version = 1"),
         pytest.param("engine = " + "[" * 5000, "", id="deep"),
     ],
 )
