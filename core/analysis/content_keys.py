@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.engine_settings import NO_SETTINGS
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.engines.building import blended_rows
@@ -32,6 +33,7 @@ def blended_key(queue: SceneQueue, engine: str) -> Hashable:
         tuple(queue.primitives.materials[each] for each in used.tolist()),
         tuple(snapshot.lights[node] for node in lights),
         tuple(traits.of(node) for node in queue.node[rows].tolist()) if traits else (),
+        _node_settings(queue, rows),
         snapshot.time if len(traits.having("emitter")) else None,
     )
 
@@ -47,13 +49,20 @@ def occluder_key(queue: SceneQueue, engine: str) -> Hashable:
     digest = _digest(
         queue, rows, number, queue.material_mask(lambda each: each.double_sided)[rows], queue.render_pass[rows]
     )
-    return digest, tuple(each for each, solid in zip(materials, is_solid, strict=True) if not solid)
+    others = tuple(each for each, solid in zip(materials, is_solid, strict=True) if not solid)
+    return digest, others, _node_settings(queue, rows)
 
 
 def is_plain_solid(material: Material) -> bool:
     """Whether it hides what is behind it whatever its colour, and cannot keep a scene from being judged."""
     is_solid = material.alpha_mode == "opaque" and not material.blends and not material.alpha_is_animated
+    is_solid = is_solid and material.engine_settings == NO_SETTINGS and not material.mtoon
     return is_solid and not any(texture.image.missing for texture in material.maps if texture)
+
+
+def _node_settings(queue: SceneQueue, rows: Array) -> Hashable:
+    table = queue.snapshot.engine_settings
+    return tuple(map(table.get, queue.node[rows].tolist())) if table else ()
 
 
 def _ranks(values: Array) -> Array:

@@ -146,6 +146,8 @@ class _Planner:
         can_blend = (
             has_hooks
             or scene.has_draw_hooks
+            or bool(queue.snapshot.engine_settings)  # A setting can make anything blend.
+            or any(each.engine_settings for each in store.data.materials)
             or any(each.alpha_mode != "opaque" or each.blends or each.animation for each in store.data.materials)
         )
         for playing, is_chosen in self._clip_choices(scene).items():

@@ -1,26 +1,36 @@
-"""Reads and changes glTF `extras`, which may be any JSON value. Our own keys are in `extras.okinawa`."""
+"""Reads and changes glTF `extras`, which may be any JSON value. Ours are `okinawa` and `engineSettings`."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from okeditor.core.errors import EditError
 
 
+def member_object(extras: object, key: str) -> dict[str, Any]:
+    """Returns the JSON object under a key, or an empty one if there is anything else."""
+    member = extras.get(key) if isinstance(extras, dict) else None
+    return member if isinstance(member, dict) else {}
+
+
 def okinawa_extras(extras: object) -> dict[str, Any]:
-    ours = extras.get("okinawa") if isinstance(extras, dict) else None
-    return ours if isinstance(ours, dict) else {}
+    return member_object(extras, "okinawa")
+
+
+def with_members(extras: Any, key: str, values: Mapping[str, Any]) -> Any:
+    """Returns the extras with these members of the object under `key` set. The value None removes a member."""
+    old = member_object(extras, key)
+    ours = {name: value for name, value in {**old, **values}.items() if value is not None or name not in values}
+    if ours == old and all(isinstance(value, bool) == isinstance(old[name], bool) for name, value in ours.items()):
+        return extras
+    if extras is not None and not isinstance(extras, dict):
+        raise EditError(f"its extras are not a JSON object, so the key '{key}' cannot be added to them")
+    others = {name: value for name, value in (extras or {}).items() if name != key}
+    return (others | {key: ours} if ours else others) or None
 
 
 def with_okinawa(extras: Any, **values: Any) -> Any:
-    """Returns the extras with these keys of `extras.okinawa` set. The value None removes a key."""
-    old = okinawa_extras(extras)
-    ours = {key: value for key, value in (old | values).items() if value is not None or key not in values}
-    if ours == old:
-        return extras
-    if extras is not None and not isinstance(extras, dict):
-        raise EditError("its extras are not a JSON object, so the key 'okinawa' cannot be added to them")
-    others = {key: value for key, value in (extras or {}).items() if key != "okinawa"}
-    return (others | {"okinawa": ours} if ours else others) or None
+    return with_members(extras, "okinawa", values)
 
 
 def same_json(a: Any, b: Any) -> bool:

@@ -8,11 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths, read_only
-from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.edit.materials import one_sided_copy
-from okeditor.core.edit.transform_edits import add_geometry_child, set_node_ranges
+from okeditor.core.edit.transform_edits import add_geometry_child, become_group, set_node_ranges
 from okeditor.core.edit.triangle_sorting import view_independent_order
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
@@ -98,7 +97,7 @@ def _replace_range(store: Store, node: int, number: int, mesh: Mesh | None, mate
         meshes[number], materials[number] = data.mesh_id(mesh), material
     set_node_ranges(store, node, meshes, materials)
     if not len(meshes):
-        store.put(node, kind=KINDS.index(Kind.GROUP))
+        become_group(store, node)
 
 
 def _range(store: Store, node: int, number: int) -> tuple[Mesh, int]:

@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
+from okeditor.core.data.engine_settings import KEY as SETTINGS_KEY
+from okeditor.core.data.engine_settings import without_settings
+from okeditor.core.data.extras import member_object
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.transforms import (
     POSITION,
@@ -19,7 +22,7 @@ from okeditor.core.data.transforms import (
     world_from_locals,
 )
 from okeditor.core.errors import EditError
-from okeditor.core.store.store import Store
+from okeditor.core.store.store import ABSENT, Store
 from okeditor.core.store.tables import NO_MATRIX
 
 Nodes = Sequence[int] | Array
@@ -121,13 +124,22 @@ def set_node_ranges(store: Store, node: int, meshes: ArrayLike, materials: Array
 def add_geometry_child(
     store: Store, node: int, name: str, meshes: ArrayLike, materials: ArrayLike, index: int = 0
 ) -> int:
-    """Adds a child with the identity transform, to take over some of the node's ranges."""
+    """Adds a child with the identity transform, to take over some of the node's ranges and its engine settings."""
     child = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM))[0])
     if origin := store.sources.origin(node):
         store.sources.origins[child] = origin._replace(geometry_only=True, batch=object())
+    if settings := member_object(store.data.extras.get(node), SETTINGS_KEY):
+        store.put_entry("extras", child, {SETTINGS_KEY: settings})
     set_node_ranges(store, child, meshes, materials)
     store.set_parent([child], node, index)
     return child
+
+
+def become_group(store: Store, node: int) -> None:
+    """Makes a group of a node whose children have taken over all of its ranges, and with them its engine settings."""
+    store.put(node, first_primitive=0, primitive_count=0, kind=KINDS.index(Kind.GROUP))
+    if member_object(extras := store.data.extras.get(node, {}), SETTINGS_KEY):
+        store.put_entry("extras", node, without_settings(extras) or ABSENT)
 
 
 def move(store: Store, nodes: Nodes, offset: Array) -> None:
@@ -237,7 +249,7 @@ def set_origin(store: Store, node: int, point: Array | None = None) -> None:
         if own := data.primitives_of(node):
             name = f"{data.names[node]} geometry".strip()
             child = add_geometry_child(store, node, name, data.primitives.mesh[own], data.primitives.material[own])
-            store.put(node, first_primitive=0, primitive_count=0, kind=KINDS.index(Kind.GROUP))
+            become_group(store, node)
             children = np.append(children, child)
             step.notes.append(f"glTF has no pivot, so the geometry of '{label(store, node)}' is now in a child of it.")
         # The node moves by the offset, which is in its own space, and its children move back by as much.

@@ -89,7 +89,9 @@ def export(
         if not len(queue):
             raise SaveError(not_saved(path, "there is no geometry, and an OBJ holds nothing else"))
         side_files.write_with(write_obj(queue, path.stem, side_files.add))
-        return [NOTE]
+        has_settings = any(node in queue.snapshot.engine_settings for node in queue.node.tolist())
+        has_settings |= any(each.engine_settings for each in queue.used_materials())
+        return [NOTE, "The engine settings are left out: only glTF keeps them."] if has_settings else [NOTE]
     output = write_new_file(current.store, scenes, credit)
     side_files = SideFiles(path)
     side_files.write_with(package(output, suffix == ".glb", path.stem, side_files))

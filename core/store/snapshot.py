@@ -8,7 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, freeze, read_only, slices, starts_of
-from okeditor.core.data.engine_settings import EngineSettings
+from okeditor.core.data.engine_settings import NO_NODE_SETTINGS, EngineSettings
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.paths import Names, Paths
@@ -18,8 +18,6 @@ from okeditor.core.data.traits import RECORD_OF_KIND, TraitTable
 from okeditor.core.data.transforms import collapse_overflowed, world_boxes
 from okeditor.core.data.tree_index import TreeIndex, combine_with_ancestors
 from okeditor.core.data.world_transforms import WorldTransforms
-
-NO_NODE_SETTINGS: Mapping[int, EngineSettings] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)

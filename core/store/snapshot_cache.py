@@ -6,6 +6,7 @@ from types import MappingProxyType
 import numpy as np
 
 from okeditor.core.data.animation import WEIGHTS
+from okeditor.core.data.engine_settings import NO_NODE_SETTINGS, updated_table
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Names
@@ -73,6 +74,9 @@ class SnapshotCache:
             frozenset(data.invisible),
             old.animated if old and count == known else np.array([*data.channels, *data.skins], np.int64),
             data.blockers,
+            engine_settings=updated_table(
+                old.engine_settings if old else NO_NODE_SETTINGS, data.extras, self._new_extras
+            ),
         )
         # So far it has the old world transforms. Compute those of the nodes that have moved or are new.
         moved = np.concatenate([np.fromiter(self._moved, np.int64), np.arange(known, count)])

@@ -87,7 +87,14 @@ class SceneQueue(Queue):
 
     def blockers(self) -> list[str]:
         hooks = self.hook_blockers(self.hook_results.errors)
-        return list(dict.fromkeys([*self.snapshot.blockers, *super().blockers(), *hooks]))
+        return list(dict.fromkeys([*self.snapshot.blockers, *super().blockers(), *self._unread_settings(), *hooks]))
+
+    def _unread_settings(self) -> list[str]:
+        """Settings of an unknown version may change any pixel."""
+        nodes = [node for node, own in self.snapshot.engine_settings.items() if own.unknown_version]
+        owners = [self.paths.of(node) for node in nodes if self.traversal.inside[node]]
+        owners += [f"'{each.name}'" for each in self.used_materials() if each.engine_settings.unknown_version]
+        return [printable(f"the engine settings of {owner} need a newer okeditor") for owner in owners[:1]]
 
     def hook_blockers(self, tracebacks: Mapping[int, str]) -> list[str]:
         """Takes the tracebacks by node. A node whose step hook raised may have left the scene since."""

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from okeditor.core.data.animation import Channel, Channels
+from okeditor.core.data.engine_settings import read_settings
 from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import FILTERS, UV_SETS, Material, Texture, absorption, emission, uv_transform
@@ -23,6 +24,7 @@ from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
 from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import FileRole
+from okeditor.core.scene.engine_settings import problems_in
 
 WRAP_NAMES = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 FILTER_NAMES = dict(zip((9728, 9729, 9984, 9985, 9986, 9987), FILTERS, strict=True))
@@ -56,6 +58,8 @@ class MaterialReader:
             )
         if source.alpha_mode.upper() not in ("OPAQUE", "MASK", "BLEND"):
             raise LoadError(f"{location}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
+        for problem in problems_in(source.extras, "material"):
+            self._context.notice(f"In the extras of {location}, a value is ignored: {problem}.")
         absorbed = absorption(**absorption_parts(source))
         maps = {
             "texture": pbr.base_color_texture,
@@ -72,6 +76,7 @@ class MaterialReader:
             name=source.name or "",
             origin=origin,
             animation=material_animation(source, maps, channels) if channels else None,
+            engine_settings=read_settings(source.extras),
             color=pbr.base_color_factor,
             alpha_mode="additive" if ours.get("blend") == "additive" else source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,

@@ -5,6 +5,7 @@ from dataclasses import fields
 from functools import partial
 from urllib.parse import quote
 
+from okeditor.core.data.engine_settings import with_changes
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
@@ -76,6 +77,8 @@ class MaterialWriter:
             blend = "additive" if new.alpha_mode == "additive" else None
             ours = {"blend": blend, "depthWrite": bool(new.depth_write) or None, "overlay": bool(new.overlay) or None}
             set_member(entry, "extras", with_okinawa(entry.get("extras"), **ours))
+        if "engine_settings" in changed:
+            set_member(entry, "extras", with_changes(entry.get("extras"), old.engine_settings, new.engine_settings))
         return entry
 
     def _extension(self, entry: Json, name: str, value: Json | None) -> None:

@@ -34,6 +34,7 @@ from okeditor.core.formats.gltf.size_budget import check_size_budget
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE
 from okeditor.core.formats.load_context import LoadContext, Model
+from okeditor.core.scene.engine_settings import problems_in
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.scene_data import SceneData
 from okeditor.core.store.store import Store
@@ -137,7 +138,7 @@ def _add_node_properties(gltf: schema.Gltf, data: SceneData, context: LoadContex
                 data.invisible[index] = True
         if node.extras is not None:
             data.extras[index] = node.extras
-            for problem in read_traits(node.extras)[1] if node.extras else ():
+            for problem in read_traits(node.extras)[1] + problems_in(node.extras, "object") if node.extras else ():
                 context.notice(f"In the extras of nodes[{index}], a value is ignored: {problem}.")
 
 
