@@ -103,9 +103,16 @@ def _write_page(
     worst_first = sorted(
         results, key=lambda each: (each["passed"], "error" not in each, -each.get("wrong_percent", 101))
     )
-    numbered = [each | {"anchor": f"file-{number}"} for number, each in enumerate(worst_first, 1)]
+    # A file that cannot be opened fails in the same way under every engine, and gets one section for all.
+    sections: dict[object, Result] = {}
+    numbered = []
+    for each in worst_first:
+        key = each["file"], each["engine"] if "summary" in each else each["error"]
+        section = sections.setdefault(key, each | {"anchor": f"file-{len(sections) + 1}", "engines": []})
+        section["engines"] += filter(None, [each["engine"]])
+        numbered.append(each | {"anchor": section["anchor"]})
     page = environment.from_string((FOLDER / "report.html").read_text(encoding="utf-8")).render(
-        results=numbered, table=table and EngineTable(numbered, table.engines), skipped=skipped
+        results=sections.values(), table=table and EngineTable(numbered, table.engines), skipped=skipped
     )
     refuse_to_replace(path, inputs)
     write_atomically(path, page.encode())

@@ -30,12 +30,17 @@ class EngineTable:
     def __init__(self, results: list[Result], engines: Sequence[str] = ()) -> None:
         self.engines = engines or list(dict.fromkeys(each["engine"] for each in results if each["engine"]))
         self._only_read = {each["engine"] for each in results if each.get("evidence") == "read"}
+        self._limits = {each["file"]: f"{each['max_wrong']:g}%" for each in results if "max_wrong" in each}
+        self.limits_differ = len(set(self._limits.values())) > 1
         self.rows: dict[str, dict[str | None, Result]] = {}
         for each in results:
             self.rows.setdefault(each["file"], {})[each["engine"]] = each
 
     def heading(self, engine: str) -> str:
         return engine + "*" * (engine in self._only_read)
+
+    def limit(self, file: str) -> str:
+        return self._limits.get(file, "")
 
     def cells(self, file: str) -> list[Result | None]:
         """A file whose engines are not known has failed under all."""
@@ -44,6 +49,8 @@ class EngineTable:
     @property
     def legend(self) -> list[str]:
         lines = ["A cell has the share of wrong pixels in the worst view that was checked."]
+        if self._limits and not self.limits_differ:
+            lines[0] += f" The limit is {next(iter(self._limits.values()))}."
         if any(None in self.cells(file) for file in self.rows):
             lines.append("A dash marks an engine that is not among the file's.")
         if self._only_read:
@@ -51,10 +58,10 @@ class EngineTable:
         return lines
 
     def as_text(self) -> str:
-        rows = [["file", *map(self.heading, self.engines)]]
+        rows = [["file", *map(self.heading, self.engines), "limit" * self.limits_differ]]
         for file in self.rows:
             cells = (f"{verdict_word(each)} {wrong_share(each)}" if each else "-" for each in self.cells(file))
-            rows.append([printable(file), *cells])
+            rows.append([printable(file), *cells, self.limit(file) * self.limits_differ])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         return "\n".join(["", *lines, "", *self.legend])

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -43,18 +42,30 @@ def _numbers(form: str, kind: type) -> dict[str, Any]:
     return {"type": convert, "metavar": form}
 
 
-def _one_engine(text: str) -> str:
-    first, *more = engines_in(text)
-    if more:
-        raise ValueError(f"this command takes one engine, not '{text}'. Only 'okeditor check' takes several")
-    return first
+class _EngineNames(click.ParamType):
+    """Looks for the engines of installed packages only when a name is needed, since that slows every start."""
 
+    name = "engine"
 
-def _complete_engine(context: click.Context, option: click.Parameter, typed: str) -> list[CompletionItem]:
-    several = option.name == "engines"
-    before = typed[: typed.rfind(",") + 1] if several else ""
-    names = [*engine_names(), *(["all"] if several and not before else [])]
-    return [CompletionItem(before + name) for name in names if (before + name).startswith(typed)]
+    def __init__(self, several: bool) -> None:
+        self._several = several
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"[{'|'.join(engine_names())}]" + (",...|all" if self._several else "")
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str | tuple[str, ...]:
+        try:
+            names = engines_in(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+        if len(names) > 1 and not self._several:
+            self.fail(f"this command takes one engine, not {value!r}. Only 'okeditor check' takes several", param, ctx)
+        return names if self._several else names[0]
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
+        before = incomplete[: incomplete.rfind(",") + 1] if self._several else ""
+        names = [*engine_names(), *(["all"] if self._several and not before else [])]
+        return [CompletionItem(before + name) for name in names if (before + name).startswith(incomplete)]
 
 
 def _percent(text: str) -> float:
@@ -67,11 +78,9 @@ def _default(value: object) -> str:
     return f"[default: from okeditor.toml, or {value}]"
 
 
-_engine_option = partial(click.option, "--engine", shell_complete=_complete_engine)
-_one_engine_option = _engine_option(type=_one_engine, metavar="NAME", help=f"Whose rules. {_default(DEFAULT_ENGINE)}")
-engines_option = _engine_option(
-    "engines", type=engines_in, metavar="NAME,...|all", help=f"Whose rules. {_default(DEFAULT_ENGINE)}"
-)
+_ENGINE_HELP = f"Whose rules decide what is seen. {_default(DEFAULT_ENGINE)}"
+_one_engine_option = click.option("--engine", type=_EngineNames(several=False), help=_ENGINE_HELP)
+engines_option = click.option("--engine", "engines", type=_EngineNames(several=True), help=_ENGINE_HELP)
 max_wrong_option = click.option(
     "--max-wrong", type=_percent, metavar="PERCENT", help=f"Of a view's pixels. {_default(0.1)}"
 )

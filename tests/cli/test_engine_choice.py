@@ -122,7 +122,7 @@ def test_a_table_of_files_by_engines():
     page = Path("a.html").read_text()
     cells = re.findall(r'<td><a href="#([\w-]+)"><span[^>]*>(.*?)</span>', page)
     sections = {anchor: re.sub("<.*?>", "", title) for anchor, title in re.findall(r'<h2 id="(.*?)">(.*)</h2>', page)}
-    assert len({anchor for anchor, _ in cells}) == 6
+    assert (len(cells), len(sections)) == (6, 5)
     assert [sections[anchor] for anchor, _ in cells if "panes" in sections[anchor]] == [
         "panes.gltf under threejs Passed",
         "panes.gltf under okinawa Failed",
@@ -133,9 +133,9 @@ def test_a_table_of_files_by_engines():
 
 
 def test_a_list_in_the_toml_gives_the_table_too():
-    both, one = folder("both", 'engine = ["unity", "threejs"]'), folder("one", 'engine = "threejs"')
+    both, one = folder("both", 'engine = ["unity", "threejs"]'), folder("one", 'engine = "threejs"\nmax-wrong = 2')
     assert table_of(check(both, one, *VIEW).stdout) == [
-        ["file", "unity*", "threejs"], [both, "ok 0.0%", "ok 0.0%"], [one, "-", "ok 0.0%"],
+        ["file", "unity*", "threejs", "limit"], [both, "ok 0.0%", "ok 0.0%", "0.1%"], [one, "-", "ok 0.0%", "2%"],
     ]  # fmt: skip
 
 

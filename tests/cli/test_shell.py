@@ -27,6 +27,7 @@ echo "${COMPREPLY[@]}"
         (["check", "a.glb", ""], ["<default>"]),
         (["render", "a.glb", "--mode", "e"], ["exact", "errors"]),
         (["a.glb", "--eng"], ["--engine"]),
+        (["check", "--engine", "godot,t"], ["godot,threejs"]),
     ],
 )
 def test_bash_completes(words, offered):
