@@ -42,7 +42,7 @@ def _numbers(form: str, kind: type) -> dict[str, Any]:
     return {"type": convert, "metavar": form}
 
 
-class _EngineNames(click.ParamType):
+class _EngineNames(click.ParamType):  # type: ignore[type-arg]  # In click 8.2 it takes no type argument.
     """Looks for the engines of installed packages only when a name is needed, since that slows every start."""
 
     name = "engine"
