@@ -98,6 +98,8 @@ class Checker:
                 with working_on(task.file):
                     if results and document.script:  # Its hooks may keep state that no reset takes back.
                         document = open_document(task.file, with_notices=False)
+                    elif results:
+                        document.scene.reset()
                     result = self._check(task, document, engine)
             except Exception as error:
                 result = failure_of(task.file, engine, _explained(task.file, error))
