@@ -22,8 +22,8 @@ from .core.document.document import Document as Document
 from .core.document.load import load as load
 from .core.document.script import ScriptError as ScriptError
 from .core.document.script import run_script as run_script
+from .core.engines.draw_table import MaterialDraw as MaterialDraw
 from .core.engines.engine import Engine as Engine
-from .core.engines.engine import MaterialDraw as MaterialDraw
 from .core.errors import ChangedOnDisk as ChangedOnDisk
 from .core.errors import EditError as EditError
 from .core.errors import LoadError as LoadError
@@ -48,6 +48,7 @@ from .core.frame.pipeline_state import BlendEquation as BlendEquation
 from .core.frame.pipeline_state import BlendFactor as BlendFactor
 from .core.frame.pipeline_state import Cull as Cull
 from .core.frame.pipeline_state import DepthTest as DepthTest
+from .core.frame.pipeline_state import Glass as Glass
 from .core.frame.pipeline_state import PipelineState as PipelineState
 from .core.frame.sorting import Sorting as Sorting
 from .core.frame.view import View as View

@@ -99,7 +99,7 @@ def test_the_plugin_s_fix_is_read_from_a_file(installed, model):
 def test_an_unknown_engine_is_refused_with_the_choices(installed, model):
     done = okeditor("check", model, "--engine", "nothing", **installed)
     assert done.returncode == 2
-    assert "'unity', 'prepass'" in done.stderr
+    assert "'unity'" in done.stderr and "'prepass'" in done.stderr
 
 
 @pytest.mark.parametrize("target", ["no_such_module:CHECK", "decal_check:is_decal_in_front"])

@@ -1,5 +1,7 @@
 """Joins the renderer to the diagnosis: captures the fragments of a frame, and hands them over to be judged."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
@@ -9,7 +11,7 @@ from okeditor.core.diagnose.pixel_history import PixelHistory, PixelReplay
 from okeditor.core.engines.registry import checks_for
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.fragments import Rect
-from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.frame import BACKDROP, Frame
 from okeditor.core.frame.frustum import near_pixel
 from okeditor.core.frame.pipeline_state import DepthTest
 from okeditor.core.render.backend import POINT_SIZE, GlBackend
@@ -38,8 +40,8 @@ def pixel_history(
     if not (0 <= x < view.size[0] and 0 <= y < view.size[1]):
         raise SceneError(f"the pixel {x}, {y} is outside the picture, which is {view.size[0]}x{view.size[1]}")
     # Each pass with the indices of its draws that may cover the pixel.
-    passes = []
-    for render_pass, group in frame.pass_groups(alike_in_capture):
+    passes, groups = [], [*frame.pass_groups(alike_in_capture), *replace(frame, target=BACKDROP).pass_groups(id)]
+    for render_pass, group in sorted(groups, key=lambda each: int(each[1][0])):
         close = near_pixel(frame.queue, frame.rows[group], (render_pass.camera or frame.camera).view, x, y, POINT_SIZE)
         passes.append((render_pass, group[close]))
     nearby = np.concatenate([np.empty(0, np.int64), *(indices for _, indices in passes)])
@@ -47,9 +49,10 @@ def pixel_history(
     replay, target, complete = PixelReplay(frame), backend.targets.get("compare", view.size), True
     with target.scissored(rect):
         for render_pass, indices in passes:
-            captured = capture(backend, frame, indices, target, _EVERY_FRAGMENT, rect, 1, checkpoint)
+            own = replace(frame, target=render_pass.target)
+            captured = capture(backend, own, indices, target, _EVERY_FRAGMENT, rect, 1, checkpoint)
             complete &= not captured.too_deep
             for lists in captured.lists:
-                replay.add_pass(lists, render_pass)
+                (replay.add_backdrop if render_pass.target == BACKDROP else replay.add_pass)(lists, render_pass)
     color, exact = (tuple(image[0, 0, :3].tolist()) for image in (comparison.drawn, comparison.exact))
     return PixelHistory(x, y, color, exact, replay.fragments, complete)

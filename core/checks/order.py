@@ -50,6 +50,16 @@ def tied(pairs: InvertedPairs) -> Array:
     return np.isclose(first, second, rtol=TIE, atol=0)
 
 
+def overridden(pairs: InvertedPairs) -> Array:
+    """Marks the pairs that an explicit order keeps apart, where the distances alone would not have misled."""
+    sorting, rows = sorting_of(pairs.frame), pairs.frame.rows
+    if sorting.explicit is None:
+        return np.zeros(len(pairs), bool)
+    near, far = (sorting.distance[units] for units in units_of(pairs))
+    mask: Array = (sorting.explicit[rows[pairs.first]] != sorting.explicit[rows[pairs.second]]) & (near <= far)
+    return mask
+
+
 def setting(title: str) -> FixProvider:
     """Offers a change to the engine's own code."""
     return lambda context, rows: [EngineSetting(title, context.targets(rows))]
@@ -89,7 +99,17 @@ def centre_sort_checks(title: str, order_setting: str, batched: Wording) -> tupl
     def describe_batch(finding: Finding) -> Wording:
         return Wording(f"{finding.inversion} {batched.message}", batched.fix)
 
+    def describe_priority(finding: Finding) -> Wording:
+        near, far = finding.names
+        by_mtoon = any(finding.queue.material(row).mtoon for row in finding.rows)
+        source = f"MToon's render queue, or {order_setting}," if by_mtoon else f"Their {order_setting}"
+        return Wording(
+            f"{finding.inversion} {source} overrides the sort by distance.",
+            f"Give both the same value, so that {title} sorts them, or let {far} come before {near}.",
+        )
+
     return (
+        PairCheck("priority", overridden, describe_priority, (setting(override),)),
         unsorted_ranges("object", (SplitRanges.offer, setting(override))),
         PairCheck("same-root", in_one_unit, describe_batch, (setting(override),)),
         PairCheck("sort-tie", tied, describe_tie, (Reorder.offer, setting(override))),

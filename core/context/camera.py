@@ -7,11 +7,11 @@ import numpy as np
 from okeditor.core.context.events import Signal
 from okeditor.core.context.owner import Owner
 from okeditor.core.data.arrays import Array, Vec3, vec3
+from okeditor.core.engines.building import resolved
 from okeditor.core.errors import OkError
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.scene.camera import view_through
 from okeditor.core.traversal.scene_queue import SceneQueue
-from okeditor.core.traversal.view_dependent import resolved_for_view
 
 
 class Camera:
@@ -44,7 +44,7 @@ class Camera:
             self.set_view(view)
         else:
             self.view = self.view.blank(View().fov)
-            self._frame_points(resolved_for_view(self._owner.queue, self.view).overview, THREE_QUARTERS)
+            self._frame_points(resolved(self._owner.queue, self.view).overview, THREE_QUARTERS)
 
     def set_view(self, view: View, moving: bool = False) -> None:
         self.node = self._framed = None
@@ -115,7 +115,7 @@ class Camera:
             low, high = queue.snapshot.bounds(queue.snapshot.tree.subtrees(nodes))
             margin = 0 if (high > low).any() else self.view.distance / 8
             return self._frame_points(np.array([low - margin, high + margin]))
-        queue = resolved_for_view(queue, self.view)
+        queue = resolved(queue, self.view)
         self._frame_points(queue.extent(None if len(rows) == len(queue) else rows[~queue.sky[rows]]))
 
     def reveal(self, points: Array) -> None:

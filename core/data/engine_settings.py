@@ -26,6 +26,20 @@ class Setting(NamedTuple):
     code: str  # The engine's statement that applies it, with {object} or {material}, and {value}.
     limits: tuple[float, float] = (-1e9, 1e9)  # Of a number.
 
+    @classmethod
+    def assigned(
+        cls,
+        name: str,
+        owner: Owner,
+        kind: type | tuple[str, ...],
+        meaning: str,
+        limits: tuple[float, float] = (-1e9, 1e9),
+        prefix: str = "",
+        end: str = ";",
+    ) -> "Setting":
+        """Declares a property that code assigns to. `prefix` goes before the value, and `end` after it."""
+        return cls(name, owner, kind, meaning, f"{{{owner}}}.{name} = {prefix}{{value}}{end}", limits)
+
     def accepts(self, value: object) -> bool:
         if isinstance(self.kind, tuple):
             return value in self.kind

@@ -1,6 +1,6 @@
 """Primitive instances as columns. A primitive instance is one mesh with one material, drawn at one transform."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -37,6 +37,8 @@ class PrimitiveInstances:
     posed: Sequence[int] = ()  # The instances that are skinned or morphed. Their vertices move, but stay as many.
     variant: str | None = None
     stepped: frozenset[int] = frozenset()  # The materials that a step hook has been seen to change.
+    # By mesh, the order in which to draw its triangles, if an engine's importer has changed that of the file.
+    triangle_order: Mapping[int, Array] | None = None
 
     def __post_init__(self) -> None:
         freeze(self)

@@ -63,6 +63,12 @@ def where_written(mask: Array, terms: BlendTerms) -> BlendTerms:
     )
 
 
+def faded(terms: BlendTerms, share: Array) -> BlendTerms:
+    """Returns terms with only this share of their effect, as if the fragments had that much less alpha."""
+    transmittance, premultiplied = 1 - (1 - terms.transmittance) * share, terms.premultiplied * share
+    return where_written(share > 0, terms._replace(transmittance=transmittance, premultiplied=premultiplied))
+
+
 def _factor(factor: BlendFactor, color: Array, alpha: Array) -> Array:
     match factor:
         case BlendFactor.ZERO:

@@ -15,7 +15,7 @@ from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.diagnose.advice import GaveUp
 from okeditor.core.diagnose.alpha import texture_uvs, wrapped
 from okeditor.core.frame.frame import Frame
-from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, DepthTest
+from okeditor.core.frame.pipeline_state import Cull, DepthTest
 from okeditor.core.frame.queue import Queue
 
 MAX_TRIANGLES = 3_000_000
@@ -109,8 +109,11 @@ def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
     # Masks of the queue's rows. One is two-sided if some draw of it shows its back faces.
     writes_depth = any_draw(frame.state_mask(lambda each: each.depth_write))
     two_sided = any_draw(frame.state_mask(lambda each: each.cull != Cull.BACK))
-    blends = any_draw(frame.state_mask(lambda each: each.blend != NO_BLEND))
+    blends = any_draw(frame.state_mask(lambda each: each.see_through))
     tests_depth = any_draw(frame.state_mask(lambda each: each.depth_test != DepthTest.ALWAYS and any(each.color_mask)))
+    offsets = list(dict.fromkeys(each.polygon_offset for each in frame.states))
+    offset = np.zeros(len(queue), np.int64)  # Surfaces with different polygon offsets do not fight.
+    offset[frame.rows] = np.array([offsets.index(each.polygon_offset) for each in frame.states], int)[frame.state_index]
     still = ~queue.of_kind("billboard", "emitter", "fog")  # The others lie in other planes from each side.
     rows = np.flatnonzero(still & tests_depth & (queue.primitives.topology[queue.primitive] == TRIANGLES))
     low, high = queue.boxes(rows)
@@ -146,7 +149,7 @@ def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
         a, b = shared[np.minimum(a, b)], shared[np.maximum(a, b)]
         row_a, row_b = faces.row[a], faces.row[b]
         facing_alike = np.einsum("ni,ni->n", faces.normal[a], faces.normal[b]) > 0
-        able = (row_a != row_b) & (writes_depth[row_a] | writes_depth[row_b])
+        able = (row_a != row_b) & (writes_depth[row_a] | writes_depth[row_b]) & (offset[row_a] == offset[row_b])
         able &= facing_alike | (sheet[row_a] & sheet[row_b] & (two_sided[row_a] | two_sided[row_b]))
         a, b = a[able], b[able]
         in_a, in_b, gap = _meeting_points(faces.corners[a], faces.corners[b], faces.normal[a])

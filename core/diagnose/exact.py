@@ -9,6 +9,7 @@ from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.blending import decoded
 from okeditor.core.diagnose.compositing import Compositor
+from okeditor.core.diagnose.glass import GlassPass
 from okeditor.core.frame.fragments import Fragments, PassFragments
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import DepthTest
@@ -74,7 +75,7 @@ class Comparison:
 def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoint = never_cancelled) -> Comparison:
     """Builds the exact frame pass by pass, and checks on the way that the fragments reproduce the drawn image."""
     overlaps, listed, unreproduced, too_deep = list[Compositor](), 0, 0, 0
-    exact = fragments.image
+    exact, glass = fragments.image, GlassPass(frame) if frame.has_glass else None
     for captured in fragments.passes:
         # Where no fragment was counted, the pass must have changed nothing.
         uncounted = np.nonzero((_words(captured.after) != _words(captured.before)) & (captured.counts == 0))
@@ -91,7 +92,10 @@ def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoin
             checkpoint()
             compositor = Compositor(lists, frame, captured.render_pass)
             y, x = np.divmod(lists.pixel, frame.view.size[0])
-            unreproduced += _correct(compositor, captured, under, exact, y - fragments.rect.y, x - fragments.rect.x)
+            y, x, replayed = y - fragments.rect.y, x - fragments.rect.x, None
+            if glass and compositor.is_glass.any():
+                replayed, compositor = glass.resolve(compositor, captured.before[y, x, :3])
+            unreproduced += _correct(compositor, replayed, captured, under, exact, y, x)
             listed += len(lists.pixel)
             if captured.render_pass.depth_sorted and lists.draw.shape[1] > 1:
                 overlaps.append(compositor)
@@ -100,20 +104,30 @@ def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoin
     return Comparison(frame, fragments.image, exact, overlaps, too_deep, listed, unreproduced)
 
 
-def _correct(compositor: Compositor, captured: PassFragments, under: Array, exact: Array, y: Array, x: Array) -> int:
+def _correct(
+    compositor: Compositor,
+    replayed: Array | None,
+    captured: PassFragments,
+    under: Array,
+    exact: Array,
+    y: Array,
+    x: Array,
+) -> int:
     """Writes these pixels of `exact`, starting from `under`. Returns how many the fragments do not reproduce.
 
     The GPU rounds after each layer and numpy does not. So the GPU's rounding is added to the result, and cancels out
-    when the two images are compared.
+    when the two images are compared. So does the double tint of glass, by which `replayed` differs from the compositor.
     """
     before, below = captured.before[y, x, :3], under[y, x, :3]
-    after, replayed = captured.after[y, x, :3], compositor.as_drawn(before)
+    after, plain = captured.after[y, x, :3], compositor.as_drawn(before)
+    replayed = plain if replayed is None else replayed
     rounding, allowed = after - replayed, TOLERANCE + compositor.lists.draw.shape[1]
     # Any more than one step for each layer is a depth tie that the GPU broke the other way, or a faulty capture.
     mismatched = np.abs(rounding).max(1, initial=0) > allowed
     if captured.render_pass.blend_space == "linear":  # Near black, one step of alpha is several steps of sRGB.
         mismatched &= np.abs(decoded(after, "linear") - decoded(replayed, "linear")).max(1, initial=0) > allowed
     rounding[mismatched] = 0
+    rounding += replayed - plain
 
     is_sorted = captured.render_pass.depth_sorted
     changes = compositor.disordered if is_sorted else np.zeros(len(y), bool)

@@ -29,7 +29,8 @@ class InvertedPairs:
     """The pairs of draws that make wrong pixels. A check's `detect` takes this, and returns a mask of the pairs.
 
     `first` and `second` are indices of draws in `frame`. The first was drawn earlier, and is in front. The two are
-    equal where a mesh overlaps itself. `by_depth_write` says that the first one's depth rejected the second.
+    equal where a mesh overlaps itself. `by_depth_write` says that the first one's depth rejected the second,
+    and `by_glass` that the first is glass which leaves the second out, whichever was drawn earlier.
     """
 
     def __init__(self, comparison: Comparison, checkpoint: Checkpoint) -> None:
@@ -62,7 +63,11 @@ class InvertedPairs:
         self._first, self._second = np.divmod(pair[self._starts], len(self._draws))
 
         self.first, self.second = self._draws[self._first], self._draws[self._second]
-        self.by_depth_write = np.isin(pair[self._starts], np.concatenate(rejections))
+        is_lost, is_glass = (
+            np.isin(pair[self._starts], np.concatenate(rejections)),
+            self.frame.shows_backdrop[self.first],
+        )
+        self.by_depth_write, self.by_glass = is_lost & ~is_glass, is_lost & is_glass
         self.pixel_counts = np.diff(self._starts, append=len(pair))
 
     def __len__(self) -> int:

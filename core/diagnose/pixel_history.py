@@ -1,16 +1,19 @@
 """Pixel history: every fragment at one pixel, rejected ones too."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
+from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.blending import blend_layer, decoded, encoded
 from okeditor.core.diagnose.compositing import Compositor
 from okeditor.core.diagnose.exact import TOLERANCE
+from okeditor.core.diagnose.glass import with_backdrop
 from okeditor.core.frame.fragments import FAR_DEPTH, FragmentLists
 from okeditor.core.frame.frame import Frame, Pass
-from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, PipelineState
+from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, Glass, PipelineState
 
 Rgb = tuple[int, ...]
 
@@ -18,6 +21,7 @@ Rgb = tuple[int, ...]
 class Result(StrEnum):
     WRITTEN = "written"
     BLENDED = "blended"
+    DEPTH_ONLY = "depth-only"
     FAILED_DEPTH = "failed-depth"
     CUT_OUT = "cut-out"
     BACK_FACE = "back-face"
@@ -74,11 +78,23 @@ class PixelReplay:
         self._frame, self._color = frame, np.array([frame.view.background], np.float64)
         self._depth, self._depth_writer = FAR_DEPTH, "the far plane"
         self._drawn = self._exact = 0
+        self._backdrop: Array | None = None
+
+    def add_backdrop(self, lists: FragmentLists, render_pass: Pass) -> None:
+        """Replays a pass to the backdrop on a copy. Its fragments are listed, but show only through glass."""
+        own = copy(self)
+        own.fragments, own._backdrop = [], self._color
+        own.add_pass(lists, render_pass)
+        self.fragments += [replace(each, drawn=None, exact=None) for each in own.fragments]
+        self._backdrop = own._color
 
     def add_pass(self, lists: FragmentLists, render_pass: Pass) -> None:
         """Takes the pixel's list for a pass, captured with culling and both tests turned off."""
         compositor, space = Compositor(lists, self._frame, render_pass), render_pass.blend_space
         start, depth_before_pass, in_exact_frame = len(self.fragments), self._depth, []
+        if render_pass.depth_sorted and self._backdrop is None:
+            self._backdrop = self._color
+        terms = compositor.terms if self._backdrop is None else with_backdrop(compositor, self._backdrop)[0]
         for layer, index in enumerate(lists.draw[0].tolist()):
             draw, depth = self._frame[index], int(lists.buffer_depth[0, layer])
             result = self._result(draw.state, lists, layer)
@@ -86,13 +102,14 @@ class PixelReplay:
             against = self._depth_writer if result == Result.FAILED_DEPTH else None
             # In the exact frame, fragments of a depth-sorted pass do not reject one another.
             lost_within_pass = against is not None and draw.state.depth_test.passes(depth, depth_before_pass)
-            in_exact_frame.append(reached or (render_pass.depth_sorted and lost_within_pass))
+            is_own_far_side = draw.state.glass == Glass.BACKDROP and against == draw.path
+            in_exact_frame.append(reached or (render_pass.depth_sorted and lost_within_pass and not is_own_far_side))
             if reached:
                 self._drawn += 1
-                blended = blend_layer(decoded(self._color, space).astype(np.float64), compositor.terms, layer)
+                blended = blend_layer(decoded(self._color, space).astype(np.float64), terms, layer)
                 self._color = encoded(blended, space).round()
-                if draw.state.depth_write:
-                    self._depth, self._depth_writer = depth, draw.path
+            if draw.state.depth_write and (reached or result == Result.DEPTH_ONLY):
+                self._depth, self._depth_writer = depth, draw.path
             self.fragments.append(
                 Fragment(
                     draw=index,
@@ -121,4 +138,6 @@ class PixelReplay:
             return Result.CUT_OUT
         if not state.depth_test.passes(lists.buffer_depth[0, layer], self._depth):
             return Result.FAILED_DEPTH
+        if not any(state.color_mask):
+            return Result.DEPTH_ONLY
         return Result.WRITTEN if state.blend == NO_BLEND else Result.BLENDED

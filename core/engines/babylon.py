@@ -3,30 +3,67 @@
 import numpy as np
 
 from okeditor.core.data.arrays import lengths
+from okeditor.core.data.engine_settings import Setting
+from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.diagnose.findings import Wording
-from okeditor.core.engines.engine import PASSES_BY_MATERIAL, Engine
-from okeditor.core.engines.sort_keys import (
-    first_alike,
-    is_cut_out,
-    material_order,
-    sorted_rows,
-    tree_position,
+from okeditor.core.engines.draw_table import MaterialDraw
+from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.passes import (
+    BACKDROP_PASS,
+    BLENDED_PASS,
+    OPAQUE_BY_MATERIAL,
+    OVERLAY_PASS,
+    TRANSMISSION_PASS,
 )
+from okeditor.core.engines.sort_keys import first_alike, is_cut_out, material_order, sorted_rows, tree_position
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.scene_queue import SceneQueue
+
+# The default alphaIndex is the largest number there is. This one is above any that can be set here.
+NO_ALPHA_INDEX = 1e18
+SETTINGS = (
+    Setting.assigned("alphaIndex", "object", float, "A lower one is drawn earlier. Objects without one come last."),
+    Setting.assigned("needDepthPrePass", "material", bool, "Draws its depth first, so only its nearest layer is seen."),
+    Setting.assigned("separateCullingPass", "material", bool, "Draws its back faces first, and then its front faces."),
+    Setting.assigned("forceDepthWrite", "material", bool, "Makes a blended material write depth."),
+    Setting.assigned("disableDepthWrite", "material", bool, "Keeps an opaque material from writing depth."),
+    Setting.assigned(
+        "alphaMode", "material", ("ALPHA_COMBINE", "ALPHA_ADD"), "How it blends.", prefix="BABYLON.Constants."
+    ),
+    Setting.assigned("zOffset", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
+    Setting.assigned("zOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
+)
 
 
 class Babylon(Engine):
-    title = "Babylon.js"
-    passes = PASSES_BY_MATERIAL
+    title, evidence, version = "Babylon.js", "run", "9.28"
+    settings, language, order_setting = SETTINGS, "javascript", "alphaIndex"
+    passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "range"
-    order_setting = "alphaIndex"
     batched = Wording(
         "They share a mesh, and Babylon.js draws its instances together, unsorted.",
         "Give each a mesh of its own, or load the file with createInstances off.",
     )
+
+    def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
+        [draw], own = super().import_material(material, queued_in), self.settings_of(material)
+        is_blend, is_sorted = material.alpha_mode == "blend", queued_in == RenderPass.BLENDED
+        if is_glass := material.transmission > 0 and is_sorted:
+            # Without BLEND it is really in the opaque list. The nearest surface wins there, as it does in this pass.
+            draw = draw.as_glass(material).to(BLENDED_PASS if is_blend else TRANSMISSION_PASS)
+        draw = draw.adjusted(
+            True if own.get("forceDepthWrite") else False if own.get("disableDepthWrite") else None,
+            additive=own.get("alphaMode") == "ALPHA_ADD" and is_blend and not is_glass,
+            offset=(own.get("zOffset", 0), own.get("zOffsetUnits", 0)),
+        )
+        draws = draw.back_then_front() if own.get("separateCullingPass") else [draw]
+        if is_blend and own.get("needDepthPrePass") and not own.get("disableDepthWrite"):
+            draws = [*(each.depth_only() for each in draws), *draws]
+        # Everything but glass is drawn into the backdrop too, even what lies in front of the glass.
+        return [*draws, *(each.to(BACKDROP_PASS) for each in draws if is_sorted and not is_glass)]
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         primitives, primitive = queue.primitives, queue.primitive
@@ -41,9 +78,15 @@ class Babylon(Engine):
         origins = queue.transforms.matrix[queue.transform[heads], :3, 3]
         points = np.where(is_indexed[:, None], queue.centres(heads), origins)
         distance, created = lengths(points - view.eye), tree_position(queue)[source]
+        index = self.object_setting(queue, "alphaIndex", NO_ALPHA_INDEX)[source]
         opaque = [is_cut_out(queue), material_order(queue), created]
-        rows = sorted_rows(queue, opaque, blended=[-distance[unit], created])
-        return Sorting(rows, unit, queue.node[heads], points, distance)
+        rows = sorted_rows(queue, opaque, blended=[index, -distance[unit], created])
+        return Sorting(rows, unit, queue.node[heads], points, distance, explicit=index)
+
+    def draw_calls(self, frame: DrawList) -> int:
+        """The instances of a mesh are one call. With glass in view, the opaque objects are drawn twice."""
+        calls = np.unique(frame.unit.astype(np.int64) << 8 | frame.repeat, return_index=True)[1]
+        return len(calls) + int(frame.before_blending[calls].sum()) * frame.has_glass
 
 
 ENGINE = Babylon()

@@ -22,6 +22,10 @@ def build_preview(queue: SceneQueue, view: View) -> DrawList:
     return engine_named(view.engine).build_preview(queue, view)
 
 
+def resolved(queue: SceneQueue, view: View) -> SceneQueue:
+    return engine_named(view.engine).resolved(queue, view)
+
+
 def list_unsorted(queue: SceneQueue, engine: str = DEFAULT_ENGINE) -> DrawList:
     return engine_named(engine).list_unsorted(queue)
 
@@ -38,12 +42,12 @@ def blended_rows(queue: SceneQueue, engine: str) -> Array:
 
 def framed_preview(queue: SceneQueue, picture: View, direction: Vec3 = THREE_QUARTERS) -> DrawList:
     """Shows the whole queue of a subtree from one side, with the size, background and engine of `picture`."""
-    blank = picture.blank(PREVIEW_FOV)
+    blank, queue = picture.blank(PREVIEW_FOV), engine_named(picture.engine).imported(queue)
     if len(queue) and queue.sky.all():  # It is seen from inside, and there is more to see above the horizon.
         direction = direction[0], -direction[1] / 2, direction[2]
     view = blank.framing(queue.extent(), direction)
-    if (resolved := resolved_for_view(queue, view)) is not queue:
-        view = blank.framing(resolved.extent(), direction)
+    if (fitted := resolved_for_view(queue, view)) is not queue:
+        view = blank.framing(fitted.extent(), direction)
     return build_preview(queue, view)
 
 

@@ -1,24 +1,25 @@
 """What every engine shares. A subclass in a module of its own says how that engine differs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from okeditor.core.checks.order import centre_sort_checks
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
-from okeditor.core.data.arrays import Array, concat_ranges, starts_of
-from okeditor.core.data.engine_settings import Setting
-from okeditor.core.data.material import PASSES, Material, RenderPass
-from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.data.arrays import Array, concat_ranges
+from okeditor.core.data.engine_settings import EngineSettings, Owner, Setting
+from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.text import counted
+from okeditor.core.data.traits import TraitTable
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.diagnose.wording import ordinal
-from okeditor.core.errors import OkError
-from okeditor.core.frame.frame import FrameCamera, Pass
+from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
+from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS
+from okeditor.core.frame.frame import BACKDROP, FrameCamera, Pass
 from okeditor.core.frame.frustum import cull
 from okeditor.core.frame.pipeline_state import (
     ADDITIVE_BLEND,
@@ -27,7 +28,6 @@ from okeditor.core.frame.pipeline_state import (
     Cull,
     DepthTest,
     PipelineState,
-    check_state,
 )
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
@@ -36,28 +36,7 @@ from okeditor.core.traversal.rules import ALL_VISIBLE, VisibilityResult, apply_r
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.core.traversal.view_dependent import resolved_for_view, with_sky
 
-# The passes of the built-in engines. Their indices are the constants OPAQUE, BLENDED and OVERLAY.
-OPAQUE_PASS = Pass(RenderPass.OPAQUE, order="near to far")
-BLENDED_PASS = Pass(RenderPass.BLENDED, depth_sorted=True, order="far to near")
-OVERLAY_PASS = Pass(RenderPass.OVERLAY, order="in tree order")
-PASSES_BY_MATERIAL = (replace(OPAQUE_PASS, order="by material"), BLENDED_PASS, OVERLAY_PASS)
-
-
-class MaterialDraw(NamedTuple):
-    """One of the draws that an engine makes of a range. `render_pass` is the name of one of the engine's passes."""
-
-    render_pass: str
-    state: PipelineState
-
-
-class _DrawTable(NamedTuple):
-    """The draws of every row of a queue, from any view. Those of row r are the `length[r]` from `first[r]` on."""
-
-    first: Array
-    length: Array
-    pass_index: Array
-    state_index: Array
-    states: tuple[PipelineState, ...]
+_NO_TRAITS = TraitTable()
 
 
 class Engine:
@@ -72,6 +51,8 @@ class Engine:
     settings: tuple[Setting, ...] = ()
     language = ""  # That of the settings' code: "javascript", "gdscript", "csharp", "cpp" or "rust".
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
+    depth_test = DepthTest.LEQUAL
+    sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
     # Why it may sort two objects as one unit, and the remedy.
@@ -85,11 +66,15 @@ class Engine:
         blend = ADDITIVE_BLEND if material.alpha_mode == "additive" else ALPHA_BLEND if material.blends else NO_BLEND
         state = PipelineState(
             blend,
-            DepthTest.ALWAYS if queued_in == RenderPass.OVERLAY else DepthTest.LESS,
+            DepthTest.ALWAYS if queued_in == RenderPass.OVERLAY else self.depth_test,
             depth_write=queued_in == RenderPass.OPAQUE or (queued_in == RenderPass.BLENDED and material.depth_write),
             cull=Cull.NONE if material.double_sided else Cull.BACK,
         )
         return [MaterialDraw(queued_in, state)]
+
+    def triangle_order(self, queue: SceneQueue) -> Mapping[int, Array] | None:
+        """An engine whose importer reorders triangles returns their order, for each mesh in which that can show."""
+        return None
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         """Orders every row of the queue. Culling comes afterwards, and draws then go to their passes in this order."""
@@ -115,13 +100,33 @@ class Engine:
 
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:
         """Says in sentences why these draws, which are a node's own or its descendants', come where they do."""
-        unit, place = self.sort_place(frame, draws)
-        head = int(frame.sorting.node[unit])
-        whose = "Its" if head == node else f"It goes with '{frame.queue.paths.label(head)}', whose"
-        return [
-            f"{self.title} sorts each blended {self.sort_unit} by the centre of its bounds, far to near.",
-            f"{whose} sort distance is {frame.sorting.distance[unit]:.4g}: {place}.",
-        ]
+        lines, sorting = [], frame.sorting
+        for at, first in zip(*np.unique(frame.pass_index[draws], return_index=True), strict=True):
+            render_pass, draw = frame.passes[at], draws[first]
+            if not render_pass.depth_sorted:
+                lines.append(self.explain_pass(render_pass))
+                continue
+            unit, units = frame.unit[draw], np.unique(frame.unit[frame.pass_index == at])
+            rank, head = int((sorting.distance[units] < sorting.distance[unit]).sum()), int(sorting.node[unit])
+            whose = "Its" if head == node else f"It goes with '{frame.queue.paths.label(head)}', whose"
+            lines += [
+                f"In the {render_pass.name} pass, {self.title} draws each {self.sort_unit} {render_pass.order}, "
+                f"by {self.sort_key}.",
+                f"{whose} sort distance is {sorting.distance[unit]:.4g}: the {f'{ordinal(rank + 1)} ' if rank else ''}"
+                f"nearest of {counted(len(units), self.sort_unit)} in that pass.",
+            ]
+            if sorting.explicit is not None and np.ptp(sorting.explicit[frame.rows[frame.pass_index == at]]):
+                lines.append(f"Not all of them have the same {self.order_setting}, which overrides that sort.")
+        return lines
+
+    def explain_pass(self, render_pass: Pass) -> str:
+        """The sentence for an object's draws in a pass that is not depth-sorted."""
+        if render_pass.target == BACKDROP:
+            return "It is also drawn into the copy of the frame that glass shows."
+        return (
+            f"{self.title} draws the {render_pass.name} pass {render_pass.order}. "
+            "The depth test decides what is seen there, so its turn matters only for speed."
+        )
 
     def sort_place(self, frame: DrawList, draws: Array) -> tuple[int, str]:
         """Returns the sort unit of the first blended draw among these, or else of the first, and its rank in words."""
@@ -129,11 +134,53 @@ class Engine:
         rank, units = int(frame.sorting.rank[unit]), counted(len(frame.sorting.node), self.sort_unit)
         return unit, f"the {ordinal(rank + 1)} nearest of {units}" if rank else f"the nearest of {units}"
 
+    # Settings
+
+    def settings_of(self, material: Material) -> dict[str, Any]:
+        """Returns the valid settings that a material has under this engine."""
+        return self._valid(material.engine_settings, "material") if material.engine_settings else {}
+
+    def object_setting(self, queue: SceneQueue, name: str, default: float | Array) -> Array:
+        """Returns the value of a setting of objects for each row, and `default` where it is not set."""
+        if (key := (self, name)) not in queue.engine_cache:
+            by_node = np.full(len(queue.names), np.nan)
+            for node, own in queue.snapshot.engine_settings.items():
+                by_node[node] = self._valid(own, "object").get(name, np.nan)
+            queue.engine_cache[key] = by_node[queue.node]
+        return np.where(np.isnan(queue.engine_cache[key]), default, queue.engine_cache[key])
+
+    def _valid(self, settings: EngineSettings, owner: Owner) -> dict[str, Any]:
+        return {each.name: value for each, value in settings.applied(self.name, self.settings, owner).items()}
+
     # Building frames
+
+    def imported(self, queue: SceneQueue) -> SceneQueue:
+        """Returns the queue as this engine's loader would leave it. The rows and their materials stay the same."""
+        queue = queue.source
+        if self.reads_okinawa_extras:
+            return queue
+        changes: dict[str, Any] = {}
+        if (render_pass := self._draw_table(queue).render_pass) is not queue.render_pass:
+            changes["render_pass"] = render_pass
+        if queue.snapshot.traits:
+            changes["snapshot"] = replace(queue.snapshot, traits=_NO_TRAITS)
+        # The GL backend makes its tables again for each new object of primitive instances, so this one is kept.
+        if (kept := queue.engine_cache.get((self, "import"))) is None:
+            kept = None, None, self.triangle_order(queue.changed(render_pass=render_pass))
+        if kept[0] is not queue.primitives:
+            kept = queue.primitives, kept[2] and replace(queue.primitives, triangle_order=kept[2]), kept[2]
+        queue.engine_cache[self, "import"] = kept
+        if kept[1]:
+            changes["primitives"] = kept[1]
+        return queue.view_specific(**changes) if changes else queue
+
+    def resolved(self, queue: SceneQueue, view: View) -> SceneQueue:
+        """Returns the imported queue, with any billboards and particles fitted to a view."""
+        return resolved_for_view(self.imported(queue), view)
 
     def build_frame(self, queue: SceneQueue, view: View, kept_order: Array | None = None) -> DrawList:
         """Applies the visibility rules, culls and sorts. A sky comes first, and is never culled."""
-        queue = resolved_for_view(queue.source, view)
+        queue = self.resolved(queue, view)
         visibility = apply_rules(queue.snapshot, queue.traversal.position, view.eye)
         allowed = np.ones(len(queue), bool)
         if len(visibility.nodes):
@@ -149,7 +196,7 @@ class Engine:
 
     def build_preview(self, queue: SceneQueue, view: View) -> DrawList:
         """Draws the queue of a subtree on its own: with no rule, no culling, and the studio in place of its lights."""
-        queue = resolved_for_view(queue.source, view)
+        queue = self.resolved(queue, view)
         if queue.snapshot.lights:
             queue = queue.view_specific(snapshot=replace(queue.snapshot, lights={}))
         sorting, planes = self.sort(queue, view), cull(queue, view, ~queue.sky)[1]
@@ -158,6 +205,7 @@ class Engine:
 
     def list_unsorted(self, queue: SceneQueue) -> DrawList:
         """Lists every draw of the queue, pass by pass and in tree order. It has no camera, and each root is a unit."""
+        queue = queue if self.reads_okinawa_extras else self.imported(queue)
         rows, roots = np.arange(len(queue)), queue.traversal.roots
         return self.draw_rows(queue, rows, Sorting(rows, queue.root, roots, queue.root_origins, np.zeros(len(roots))))
 
@@ -170,8 +218,7 @@ class Engine:
         visibility: VisibilityResult = ALL_VISIBLE,
     ) -> DrawList:
         """Makes the draws of these rows, which keep their order within each pass."""
-        if (table := queue.engine_cache.get(self)) is None:
-            table = queue.engine_cache[self] = self._import_materials(queue)
+        table = self._draw_table(queue)
         entry, count, repeat = table.first[rows], table.length[rows], np.zeros(len(rows), np.int8)
         if (count != 1).any():
             entry, repeat = concat_ranges(entry, count), concat_ranges(np.zeros_like(count), count)
@@ -181,45 +228,19 @@ class Engine:
             queue, passes, table.states, rows, table.pass_index[entry], table.state_index[entry], repeat,
             sorting=sorting, engine=self.name, visibility=visibility,
         )  # fmt: skip
+        if any(each.target == BACKDROP for each in passes) and not frame.has_glass and frame.to_backdrop.any():
+            frame = frame.only(~frame.to_backdrop)
+        return self.in_draw_order(frame)
+
+    def in_draw_order(self, frame: DrawList) -> DrawList:
+        """Takes the draws row by row, and gathers those of each pass."""
         is_by_pass = (frame.pass_index[1:] >= frame.pass_index[:-1]).all()
         return frame if is_by_pass else frame.only(np.argsort(frame.pass_index, kind="stable"))
 
-    def _import_materials(self, queue: SceneQueue) -> _DrawTable:
-        # Rows that agree in these four ways get the same draws. Each such case is one cell of `shape`.
-        primitives = queue.primitives
-        material_id, is_triangles = (
-            primitives.material[queue.primitive],
-            primitives.topology[queue.primitive] == TRIANGLES,
-        )
-        shape = len(primitives.materials) or 1, len(PASSES), 2, 2
-        case = np.ravel_multi_index((material_id, queue.render_pass, is_triangles, queue.sky), shape)
-        used = np.flatnonzero(np.bincount(case))
-
-        draws: list[MaterialDraw] = []
-        pass_index = {each.name: at for at, each in enumerate(self.passes)}
-        counts = np.zeros(np.prod(shape), np.int32)
-        for cell, material, queued_in, has_faces, is_sky in zip(used, *np.unravel_index(used, shape), strict=True):
-            own = list(self.import_material(primitives.materials[material], PASSES[queued_in]))
-            if not own or any(each.render_pass not in pass_index for each in own):
-                raise OkError(f"the engine '{self.name}' must draw a {PASSES[queued_in]} material in one of its passes")
-            if not has_faces:  # Points and lines have no sides, so draws that differ only in culling become one.
-                own = list(dict.fromkeys(_changed(each, cull=Cull.NONE) for each in own))
-            if is_sky:
-                own = [_changed(each, depth_test=DepthTest.ALWAYS, depth_write=False) for each in own]
-            draws += own
-            counts[cell] = len(own)
-
-        state_index = {state: at for at, state in enumerate(dict.fromkeys(each.state for each in draws))}
-        for state in state_index:
-            check_state(state, f"the engine '{self.name}'")
-        return _DrawTable(
-            starts_of(counts)[case],
-            counts[case],
-            np.array([pass_index[each.render_pass] for each in draws], np.int8),
-            np.array([state_index[each.state] for each in draws], np.int32),
-            tuple(state_index),
-        )
-
-
-def _changed(draw: MaterialDraw, **state: Any) -> MaterialDraw:
-    return MaterialDraw(draw.render_pass, draw.state._replace(**state))
+    def _draw_table(self, queue: SceneQueue) -> DrawTable:
+        if self not in queue.engine_cache:
+            queue.engine_cache[self] = draw_table(
+                queue, self.name, self.passes, self.import_material, self.reads_okinawa_extras
+            )
+        table: DrawTable = queue.engine_cache[self]
+        return table

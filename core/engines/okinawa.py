@@ -21,7 +21,7 @@ from okeditor.core.fix.context import FixContext, of_all_rows
 from okeditor.core.fix.hierarchy_fixes import CentreOrigins, Promote, Reorder
 from okeditor.core.fix.mesh_fixes import SplitRanges, SplitShell
 from okeditor.core.frame.frame import Frame
-from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND
+from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, DepthTest
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.draw_list import DrawList
@@ -133,7 +133,7 @@ CHECKS = (
 
 class Okinawa(Engine):
     title = "Okinawa"
-    reads_okinawa_extras = True
+    reads_okinawa_extras, depth_test = True, DepthTest.LESS
     sort_unit = "root"
     opaque_order = "Nearest-first"
     checks = CHECKS

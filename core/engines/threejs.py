@@ -1,4 +1,4 @@
-"""three.js makes an object of each range, and sorts those by the view depth of their centres."""
+"""three.js, and so model-viewer, makes an object of each range and sorts those by the view depth of their centres."""
 
 import numpy as np
 
@@ -6,55 +6,74 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
-from okeditor.core.engines.engine import PASSES_BY_MATERIAL, Engine, MaterialDraw
-from okeditor.core.engines.sort_keys import (
-    first_alike,
-    material_order,
-    sorted_rows,
-    tree_position,
+from okeditor.core.engines.draw_table import MaterialDraw
+from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.passes import (
+    BACKDROP_PASS,
+    BLENDED_PASS,
+    OPAQUE_BY_MATERIAL,
+    OVERLAY_PASS,
+    TRANSMISSION_PASS,
 )
+from okeditor.core.engines.sort_keys import first_alike, material_order, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import Cull
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
+from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.scene_queue import SceneQueue
 
 SETTINGS = (
-    Setting(
-        "renderOrder", "object", float, "A higher one is drawn later in its pass.", "{object}.renderOrder = {value};"
-    ),
-    Setting("depthWrite", "material", bool, "Whether it writes depth.", "{material}.depthWrite = {value};"),
-    Setting(
-        "blending",
-        "material",
-        ("NormalBlending", "AdditiveBlending"),
-        "How it blends.",
-        "{material}.blending = THREE.{value};",
-    ),
+    Setting.assigned("renderOrder", "object", float, "A higher one is drawn later in its pass. The default is 0."),
+    Setting.assigned("depthWrite", "material", bool, "Whether it writes depth."),
+    Setting.assigned("depthTest", "material", bool, "Without it, nothing hides the material."),
+    Setting.assigned("forceSinglePass", "material", bool, "Draws both sides at once, and not the back faces first."),
+    Setting.assigned("blending", "material", ("NormalBlending", "AdditiveBlending"), "How it blends.", prefix="THREE."),
+    Setting.assigned("polygonOffset", "material", bool, "Turns on the factor and the units below."),
+    Setting.assigned("polygonOffsetFactor", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
+    Setting.assigned("polygonOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
 
 
 class ThreeJs(Engine):
     title, evidence, version = "three.js", "run", "r188"
-    settings, language = SETTINGS, "javascript"
-    passes = PASSES_BY_MATERIAL
-    sort_unit = "range"
-    order_setting = "renderOrder"
+    settings, language, order_setting = SETTINGS, "javascript", "renderOrder"
+    passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
+    sort_unit, sort_key = "range", "the depth of its centre along the view"
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
-        """A transparent, two-sided material is drawn twice: its back faces, and then its front faces."""
-        [draw] = super().import_material(material, queued_in)
-        if material.double_sided and material.alpha_mode in ("blend", "additive"):
-            return [draw._replace(state=draw.state._replace(cull=side)) for side in (Cull.FRONT, Cull.BACK)]
-        return [draw]
+        [draw], own = super().import_material(material, queued_in), self.settings_of(material)
+        if is_glass := material.transmission > 0 and queued_in == RenderPass.BLENDED:
+            draw = draw.as_glass(material).to(TRANSMISSION_PASS)
+        offset = [own.get(f"polygonOffset{name}", 0) * own.get("polygonOffset", False) for name in ("Factor", "Units")]
+        draw = draw.adjusted(
+            own.get("depthWrite", True if material.mtoon and material.mtoon.z_write else None),
+            own.get("depthTest", True),
+            own.get("blending") == "AdditiveBlending" and not is_glass,
+            offset,
+        )
+        # MToon is a ShaderMaterial, which has forceSinglePass on.
+        in_two = material.alpha_mode == "blend" and not own.get("forceSinglePass", material.mtoon is not None)
+        draws = draw.back_then_front() if in_two else [draw]
+        if is_glass and material.double_sided:
+            draws.append(draw.changed(cull=Cull.FRONT).to(BACKDROP_PASS))
+        return draws
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         every_row = np.arange(len(queue))
         points = queue.centres(every_row)
         depth, ids = view.to_eye_space(points)[:, 2], _object_id_keys(queue)
-        # Transmissive objects have a list of their own, which is drawn before the other transparent ones.
-        is_plain = queue.material_mask(lambda material: material.transmission == 0)
-        rows = sorted_rows(queue, opaque=[material_order(queue), depth, *ids], blended=[is_plain, -depth, *ids])
-        return Sorting(rows, every_row, queue.node, points, depth)
+        order = self.object_setting(queue, "renderOrder", queue.material_values(_mtoon_render_order))
+        rows = sorted_rows(queue, opaque=[order, material_order(queue), depth, *ids], blended=[order, -depth, *ids])
+        return Sorting(rows, every_row, queue.node, points, depth, explicit=order)
+
+    def draw_calls(self, frame: DrawList) -> int:
+        """With glass in view, the opaque objects are drawn into the backdrop too."""
+        return len(frame) + int(frame.before_blending.sum()) * frame.has_glass
+
+
+def _mtoon_render_order(material: Material) -> int:
+    """What three-vrm sets. Materials that write depth get 0 to 9, and the others 10 to 19."""
+    return material.mtoon.queue_offset + (0 if material.mtoon.z_write else 19) if material.mtoon else 0
 
 
 def _object_id_keys(queue: SceneQueue) -> list[Array]:

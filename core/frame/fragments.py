@@ -10,7 +10,7 @@ from okeditor.core.frame.frame import Pass
 
 # The depth buffer has 24 bits, and is cleared to this.
 FAR_DEPTH = 2**24 - 1
-CUT_OUT_BIT, BACK_FACE_BIT = 1 << 28, 1 << 29
+COVERAGE_SHIFT, COVERAGE_STEPS, CUT_OUT_BIT, BACK_FACE_BIT = 24, 63, 1 << 30, 1 << 31
 
 
 class Rect(NamedTuple):
@@ -30,7 +30,7 @@ class FragmentLists:
 
     0. The shaded colour as RGBA bytes, sRGB-encoded and not yet blended.
     1. The depth along the view axis, in scene units, as a float.
-    2. The flags CUT_OUT_BIT and BACK_FACE_BIT. The lower bits are the renderer's own.
+    2. The flags CUT_OUT_BIT and BACK_FACE_BIT, and 6 bits of `coverage`. The low 24 bits are the renderer's own.
     3. The depth buffer's value in the high 24 bits, and the logarithm of the depth's slope in the low 8.
     """
 
@@ -48,6 +48,12 @@ class FragmentLists:
     @property
     def depth(self) -> Array:
         return self.packed[..., 1].view(np.float32)
+
+    @property
+    def coverage(self) -> Array:
+        """The alpha before transmission has lowered it, from 0 to 1 and rounded down."""
+        coverage: Array = (self.packed[..., 2] >> COVERAGE_SHIFT & COVERAGE_STEPS) / np.float32(COVERAGE_STEPS)
+        return coverage.astype(np.float32)
 
     @property
     def cut_out(self) -> Array:

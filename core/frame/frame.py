@@ -12,12 +12,15 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import Material
 from okeditor.core.errors import RenderError, SceneError
 from okeditor.core.frame.frustum import Planes, cull
-from okeditor.core.frame.pipeline_state import PipelineState
+from okeditor.core.frame.pipeline_state import Glass, PipelineState
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 
 SCREEN = "screen"
+# The target that glass shows. It starts as a copy of the picture and its depth, made just before the first depth-sorted
+# pass. Passes to it then add to that, and any glass among their draws shows the plain copy.
+BACKDROP = "backdrop"
 BlendSpace = Literal["srgb", "linear"]
 
 
@@ -123,7 +126,7 @@ class Frame(Sequence[Draw]):
     def unjudged_targets(self) -> list[str]:
         """The other targets that get depth-sorted draws."""
         used = (each for each, count in zip(self.passes, self.pass_counts, strict=True) if count and each.depth_sorted)
-        return sorted({each.target for each in used} - {self.target})
+        return sorted({each.target for each in used} - {self.target, BACKDROP})
 
     @property
     def blockers(self) -> list[str]:
@@ -155,8 +158,21 @@ class Frame(Sequence[Draw]):
     def before_blending(self) -> Array:
         """A mask of the draws in the passes before the first depth-sorted one: in most engines, the opaque pass."""
         first = next((at for at, each in enumerate(self.passes) if each.depth_sorted), len(self.passes))
-        mask: Array = self.pass_index < first
+        mask: Array = (self.pass_index < first) & ~self.to_backdrop
         return mask
+
+    @property
+    def to_backdrop(self) -> Array:
+        return self.pass_mask(lambda each: each.target == BACKDROP != self.target)
+
+    @property
+    def shows_backdrop(self) -> Array:
+        return self.state_mask(lambda each: each.glass == Glass.BACKDROP)
+
+    @property
+    def has_glass(self) -> bool:
+        """Whether any draw shows the backdrop."""
+        return any(each.glass == Glass.BACKDROP for each in self.states) and bool(self.shows_backdrop.any())
 
     def pass_mask(self, test: Callable[[Pass], bool]) -> Array:
         mask: Array = np.array([test(each) for each in self.passes], bool)[self.pass_index]
@@ -195,6 +211,12 @@ class Frame(Sequence[Draw]):
             state_index=self.state_index[chosen],
             repeat=self.repeat[chosen],
         )
+
+    def with_backdrop(self, indices: Array) -> Self:
+        """Like `only`, but also keeps the draws that make the backdrop."""
+        chosen = self.to_backdrop
+        chosen[indices] = True
+        return self.only(chosen)
 
     def seen_from(self, view: View) -> Self:
         """Returns the same draws in the same order, to be drawn with another camera."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, finite
 from okeditor.core.errors import SceneError
 
 
@@ -76,25 +76,48 @@ class Cull(Enum):
     FRONT = auto()
 
 
+class Glass(Enum):
+    """How a draw shows a material's transmission."""
+
+    LAYER = auto()  # As one more layer to blend over what is in the target.
+    BACKDROP = auto()  # Over the frame's backdrop, in place of what is in the target. See `BACKDROP` in frame.py.
+    SOLID = auto()  # Not at all.
+
+
 class PipelineState(NamedTuple):
-    """The defaults are those of an opaque, one-sided surface."""
+    """The defaults are those of an opaque, one-sided surface. The last two fields choose among shaders."""
 
     blend: Blend = NO_BLEND
     depth_test: DepthTest = DepthTest.LESS
     depth_write: bool = True
     cull: Cull = Cull.BACK
     color_mask: tuple[bool, bool, bool] = (True, True, True)
+    polygon_offset: tuple[float, float] = (0.0, 0.0)  # The factor and the units. Less than 0 is nearer.
+    # With None, the material's alpha mode says whether alpha is ignored, tested or put out. With a number it is always
+    # put out, and a fragment with less is discarded.
+    alpha_cutoff: float | None = None
+    glass: Glass = Glass.LAYER
+
+    @property
+    def see_through(self) -> bool:
+        return self.blend != NO_BLEND or self.glass == Glass.BACKDROP
 
 
 def check_state(state: object, owner: str) -> None:
     """Raises SceneError for a state from outside that is not well formed. A wrong value would draw as some other."""
     if not isinstance(state, PipelineState) or not isinstance(state.blend, Blend):
         raise SceneError(f"{owner} needs a PipelineState with a Blend")
-    values = (*state.blend, state.depth_test, state.cull, state.color_mask)
-    for value, kind in zip(values, (BlendFactor, BlendFactor, BlendEquation, DepthTest, Cull, tuple), strict=True):
+    values = (*state.blend, state.depth_test, state.cull, state.glass, state.color_mask, state.polygon_offset)
+    kinds = (BlendFactor, BlendFactor, BlendEquation, DepthTest, Cull, Glass, tuple, tuple)
+    for value, kind in zip(values, kinds, strict=True):
         if not isinstance(value, kind):
             raise SceneError(f"{owner} has {value!r} in its state where a {kind.__name__} belongs")
     if len(state.color_mask) != 3:
         raise SceneError(f"{owner} needs a colour mask of red, green and blue")
     if (factor := state.blend.destination) in (BlendFactor.DST_COLOR, BlendFactor.ONE_MINUS_DST_COLOR):
         raise SceneError(f"{factor.name} can only be a source factor, and {owner} has it as destination")
+    if state.polygon_offset != (0, 0) or state.alpha_cutoff is not None:
+        finite(state.polygon_offset, (2,), f"the polygon offset of {owner}")
+        finite(state.alpha_cutoff or 0, (), f"the alpha cut-off of {owner}")
+    if state.glass == Glass.BACKDROP and state.blend not in (NO_BLEND, ALPHA_BLEND):
+        raise SceneError(f"{owner} shows the backdrop, and so needs NO_BLEND or ALPHA_BLEND")

@@ -109,11 +109,14 @@ class Queue:
     def used_materials(self) -> list[Material]:
         return [self.primitives.materials[at] for at in np.unique(self.primitives.material[self.primitive]).tolist()]
 
+    def material_values(self, value: Callable[[Material], float]) -> Array:
+        """Returns a number for the material of each row. Each material is asked once."""
+        by_material = np.array([value(each) for each in self.primitives.materials])
+        values: Array = by_material[self.primitives.material[self.primitive]]
+        return values
+
     def material_mask(self, test: Callable[[Material], bool]) -> Array:
-        """Returns a mask of the rows whose material passes a test. Each material is tested once."""
-        by_material = np.array([test(each) for each in self.primitives.materials], bool)
-        mask: Array = by_material[self.primitives.material[self.primitive]]
-        return mask
+        return self.material_values(test).astype(bool, copy=False)
 
     # Bounds
 

@@ -18,6 +18,8 @@ class Sorting:
     points: Array  # The point in the world that each unit is sorted by: units x 3.
     distance: Array  # The sort key: how far the engine takes that point to be from the eye.
     kept_order: Array | None = None  # If the units are the roots, a sort of them that later frames may keep.
+    # For each row, a number for the explicit order that is set on it. It is equal for rows that only distance orders.
+    explicit: Array | None = None
 
     @cached_property
     def nearest_first(self) -> Array:

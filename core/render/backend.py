@@ -8,8 +8,8 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
-from okeditor.core.frame.frame import Frame, Pass
-from okeditor.core.frame.pipeline_state import PipelineState
+from okeditor.core.frame.frame import BACKDROP, Frame, Pass
+from okeditor.core.frame.pipeline_state import Glass, PipelineState
 from okeditor.core.frame.queue import Queue
 from okeditor.core.render.batching import Batch, plan_batch
 from okeditor.core.render.geometry import GeometryBuffers
@@ -78,6 +78,7 @@ class GlBackend:
         """Makes one draw with each shader and state in turn, so that compiling them all never comes as one stall."""
         pipeline = self._variant_of_row[frame.rows] * len(frame.states) + frame.state_index
         examples = np.unique(pipeline, return_index=True)[1]
+        self.clear(frame, target)  # A backdrop can be copied only from a target of the frame's format.
         for done, example in enumerate(examples.tolist(), 1):
             target.bind()
             self.draw(frame.only(slice(example, example + 1)))
@@ -112,6 +113,30 @@ class GlBackend:
         if not len(frame):
             return
         deque(self.upload(frame.queue), maxlen=0)
+        if overrides.output == "SHADED" and frame.has_glass:
+            yield from self._draw_passes(frame.only(frame.before_blending), overrides, call_per_draw)
+            self._make_backdrop(frame, overrides)
+            frame = frame.only(~frame.before_blending)
+        yield from self._draw_passes(frame, overrides, call_per_draw)
+
+    def _make_backdrop(self, frame: Frame, overrides: DrawOverrides) -> None:
+        """Copies the bound target, adds the frame's draws to the backdrop, and binds the result for glass to sample."""
+        bound = int(gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING))
+
+        def copy(use: str) -> Target:
+            target = self.targets.get(use, frame.view.size)
+            target.set_srgb(frame.blends_in_linear_light)
+            target.copy_from(bound)
+            return target
+
+        copy("opaque copy").bind_texture("backdrop")
+        if len(added := replace(frame.only(frame.to_backdrop), target=BACKDROP)):
+            (backdrop := copy("backdrop")).bind()
+            deque(self._draw_passes(added, overrides, call_per_draw=False), maxlen=0)
+            backdrop.bind_texture("backdrop")
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, bound)
+
+    def _draw_passes(self, frame: Frame, overrides: DrawOverrides, call_per_draw: bool) -> Iterator[None]:
         for render_pass, group in frame.pass_groups(lambda each: (each.camera, each.blend_space)):
             for part in self._geometry.parts(frame.queue.primitives, frame.primitive[group]):
                 chosen = group[part]
@@ -161,6 +186,7 @@ class GlBackend:
         # Qt shares the window's context, and expects these as OpenGL starts them.
         gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
         gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_FILL)
+        gl.glDisable(gl.GL_POLYGON_OFFSET_FILL)
         gl.glColorMask(True, True, True, True)
         gl.glBlendEquation(gl.GL_FUNC_ADD)
         for unit in range(MAP_UNITS):
@@ -170,19 +196,23 @@ class GlBackend:
         self, batch: Batch, overrides: DrawOverrides, defines: frozenset[str], instances: int
     ) -> Iterator[None]:
         """Makes one call for each run, and sets only what differs from the run before."""
-        programs: dict[frozenset[str], Program] = {}
+        programs: dict[tuple[frozenset[str], int], Program] = {}
         program: Program | None = None
         variant: ShaderVariant | None = None
         state: PipelineState | None = None
-        last_state, last_repeat = None, None
+        last_state, last_repeat = (-1, 0), None
         for run in batch.runs:
-            if (wanted := self._variants[run.variant]) is not variant:
-                if wanted.defines not in programs:
-                    programs[wanted.defines] = self._program(wanted, overrides, defines)
-                if is_new_program := programs[wanted.defines] is not program:
-                    program, last_repeat = programs[wanted.defines], None
+            wanted, is_new_state = self._variants[run.variant], run.state != last_state[0]
+            if wanted is not variant or is_new_state:
+                if (key := (wanted.defines, run.state)) not in programs:
+                    programs[key] = self._program(wanted, batch.states[run.state], overrides, defines)
+                if is_new_program := programs[key] is not program:
+                    program, last_repeat = programs[key], None
                     gl.glUseProgram(program.id)
-                wanted.bind(programs[wanted.defines], variant, is_new_program)
+                if is_new_program or wanted is not variant:
+                    wanted.bind(programs[key], variant, is_new_program)
+                if is_new_program or is_new_state:
+                    _set_uniforms(programs[key], batch.states[run.state])
                 variant = wanted
             if program and run.repeat != last_repeat and overrides.output != "SHADED":
                 gl.glUniform1i(program["drawIdOffset"], (last_repeat := run.repeat) * instances)
@@ -201,16 +231,34 @@ class GlBackend:
                 gl.glFlush()
             yield
 
-    def _program(self, variant: ShaderVariant, overrides: DrawOverrides, common: frozenset[str]) -> Program:
-        is_shaded = overrides.output in ("SHADED", "CAPTURE")
-        defines = {*(variant.defines if is_shaded else variant.shape_defines), *common, f"OUTPUT_{overrides.output}"}
+    def _program(
+        self, variant: ShaderVariant, state: PipelineState, overrides: DrawOverrides, common: frozenset[str]
+    ) -> Program:
+        output = "NONE" if overrides.output == "SHADED" and not any(state.color_mask) else overrides.output
+        is_shaded = output in ("SHADED", "CAPTURE")
+        defines = {*(variant.defines if is_shaded else variant.shape_defines), *common, f"OUTPUT_{output}"}
         if self._lights and "LIT" in defines:
             defines.add(f"LIGHTS {self._lights.capacity}")
+        if state.alpha_cutoff is not None:
+            defines |= {"OWN_CUTOFF", "MASK"}
+        if any(state.polygon_offset):
+            defines.add("POLYGON_OFFSET")
+        if state.glass == Glass.SOLID:
+            defines.discard("TRANSMISSION")
+        if state.glass == Glass.BACKDROP and output == "SHADED":
+            defines.add("BACKDROP")
         if not overrides.alpha_test:
             defines.discard("MASK")
-        if overrides.min_alpha and "ALPHA" in variant.defines:
+        if overrides.min_alpha and ("ALPHA" in variant.defines or "OWN_CUTOFF" in defines):
             defines.add("MIN_ALPHA")
         program = self.programs.use("primitive.vert", "primitive.frag", frozenset(defines))
         if "MIN_ALPHA" in defines:
             gl.glUniform1f(program["minAlpha"], overrides.min_alpha)
         return program
+
+
+def _set_uniforms(program: Program, state: PipelineState) -> None:
+    if state.alpha_cutoff is not None:
+        gl.glUniform1f(program["alphaCutoff"], state.alpha_cutoff)
+    if any(state.polygon_offset):
+        gl.glUniform2f(program["polygonOffset"], *state.polygon_offset)

@@ -14,7 +14,7 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array, starts_of
-from okeditor.core.frame.fragments import CUT_OUT_BIT, FragmentLists, Fragments, PassFragments, Rect
+from okeditor.core.frame.fragments import COVERAGE_SHIFT, FragmentLists, Fragments, PassFragments, Rect
 from okeditor.core.frame.frame import Frame, Pass
 from okeditor.core.frame.frustum import screen_boxes
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND
@@ -50,7 +50,7 @@ def capture_frame(
         backend.clear(frame, target)
         image = None
         for render_pass, group in frame.pass_groups(alike_in_capture):
-            draws = frame.only(group)
+            draws = frame.with_backdrop(group)
             if not render_pass.depth_sorted and not overlapping.any():
                 backend.draw(draws)
                 image = None
@@ -134,7 +134,7 @@ def draws_in(frame: Frame, packed: Array) -> Array:
     ids = draw_ids(frame) + 1
     index_of_id = np.full(ids.max(initial=0) + 2, -1, np.int32)
     index_of_id[ids] = np.arange(len(frame))
-    indices: Array = index_of_id.take(packed[..., 2] & (CUT_OUT_BIT - 1), mode="clip")
+    indices: Array = index_of_id.take(packed[..., 2] & (2**COVERAGE_SHIFT - 1), mode="clip")
     return indices
 
 

@@ -19,6 +19,7 @@ from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.render.gl import draw_elements, gl, is_software
 from okeditor.core.render.skinning import GpuSkinning
+from okeditor.core.render.triangle_orders import TriangleOrders
 
 LARGEST_COPIED_MESH = 2048
 COPIED_VERTEX_BUDGET = 32_000_000
@@ -69,6 +70,7 @@ class GeometryBuffers:
         self._shared: dict[int, int] = {}  # By mesh id, the first index of each mesh that is stored once.
         self._posed: dict[int, Mesh] = {}  # By primitive instance, the pose that its vertices are in.
         self._skinning: GpuSkinning | None = None
+        self._orders = TriangleOrders()
         self._vertices = self._index_count = self._vertex_room = 0
         # Geometry for a single frame lies at the end of the buffers. These are its table, and where it starts.
         self._transient: tuple[PrimitiveInstances, int, int] | None = None
@@ -98,7 +100,7 @@ class GeometryBuffers:
                 > CACHED_VERTICES
             ):
                 self.first[:], self._shared, self._posed, self._transient = -1, {}, {}, None
-                self._vertices = self._index_count = 0
+                self._vertices, self._index_count, self._orders = 0, 0, TriangleOrders()
             for _ in self._upload(primitives, primitive):
                 pass
             gl.glFinish()  # Or the triangles of many parts would pile up, waiting for their pixels.
@@ -118,6 +120,8 @@ class GeometryBuffers:
         if len(missing := wanted[self.first[wanted] < 0]):
             yield from self._upload_missing(primitives, missing)
         self._follow_poses(primitives)
+        if changed := self._orders.follow(primitives, self.first, self.indices, has_grown=len(missing) > 0):
+            self._index_buffer.write(changed.start, self.indices[changed])
 
     def _upload_missing(self, primitives: PrimitiveInstances, missing: Array) -> Iterator[float]:
         missing = missing[np.sort(np.unique(missing, return_index=True)[1])]

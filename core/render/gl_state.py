@@ -25,6 +25,9 @@ def set_state(state: PipelineState, mirrored: bool = False, previous: PipelineSt
         gl.glDepthMask(state.depth_write)
     if previous is None or state.color_mask != previous.color_mask:
         gl.glColorMask(*state.color_mask, True)
+    if previous is None or state.polygon_offset != previous.polygon_offset:
+        (gl.glEnable if any(state.polygon_offset) else gl.glDisable)(gl.GL_POLYGON_OFFSET_FILL)
+        gl.glPolygonOffset(*state.polygon_offset)
     (gl.glDisable if state.cull == Cull.NONE else gl.glEnable)(gl.GL_CULL_FACE)
     if state.cull != Cull.NONE:
         gl.glCullFace(gl.GL_BACK if (state.cull == Cull.BACK) != mirrored else gl.GL_FRONT)

@@ -27,12 +27,11 @@ class DrawOverrides:
 
     def applied_to(self, state: PipelineState) -> PipelineState:
         test = state.depth_test if self.depth_test is None else self.depth_test
-        return PipelineState(
-            state.blend if self.blend is None else self.blend,
-            DepthTest.LEQUAL if self.wireframe and test == DepthTest.EQUAL else test,  # Lines are drawn in front.
-            state.depth_write if self.depth_write is None else self.depth_write,
-            state.cull,
-            (True, True, True) if self.output == "CAPTURE" else state.color_mask,
+        return state._replace(
+            blend=state.blend if self.blend is None else self.blend,
+            depth_test=DepthTest.LEQUAL if self.wireframe and test == DepthTest.EQUAL else test,  # Lines lie in front.
+            depth_write=state.depth_write if self.depth_write is None else self.depth_write,
+            color_mask=(True, True, True) if self.output == "CAPTURE" else state.color_mask,
         )
 
 

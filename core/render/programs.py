@@ -15,6 +15,7 @@ UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
     "materialTable": 9,
     "tintTable": 10,
     "mask": 11,
+    "backdrop": 12,
     "bindTable": 14,
     "poseTable": 15,
 }

@@ -60,8 +60,8 @@ class Target:
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._capture if capture else self.framebuffer)
         gl.glViewport(0, 0, *self.size)
 
-    def bind_texture(self) -> None:
-        gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS["mask"])
+    def bind_texture(self, sampler: str = "mask") -> None:
+        gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS[sampler])
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
 
     def clear(self, color: tuple[int, int, int] = (0, 0, 0)) -> None:
@@ -93,6 +93,13 @@ class Target:
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer)
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
+
+    def copy_from(self, framebuffer: int) -> None:
+        """Copies the colours and the depth of a target of the same size and format."""
+        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, framebuffer)
+        gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self.framebuffer)
+        buffers = gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT
+        gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, buffers, gl.GL_NEAREST)
 
     def write(self, image: Array) -> None:
         self.bind_texture()

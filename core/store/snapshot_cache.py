@@ -105,6 +105,7 @@ class SnapshotCache:
             meshes=meshes + tuple(data.meshes[len(meshes) :]),
             materials=tuple(data.materials),
             variant=variant,
+            triangle_order=None,
             stepped=frozenset(stepped),
             transform=columns["node"],
             render_pass=passes_of(data.materials)[columns["material"]],

@@ -44,7 +44,7 @@ class Reason(StrEnum):
 REASONS = tuple(Reason)
 _LIGHT_IS_ON = {Reason.DRAWN, Reason.NO_GEOMETRY, Reason.NO_PASS, Reason.ZERO_SCALE}
 # The cached properties that depend on the rows alone, and so still hold when things have only moved.
-_CACHED_BY_ROWS = ("node", "transform", "sky", "root_rows", "pass_bits", "engine_cache")
+_CACHED_BY_ROWS = ("node", "transform", "engine_cache")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class SceneQueue(Queue):
     root: Array  # For each row, an index into `traversal.roots`.
     reason: Array  # For each node of the traversal, in its order, the code of a Reason.
     hidden: Array | None = None  # A mask, by node id, of the nodes whose own ranges the editor hides.
-    base: Any = None  # The queue that this one was made from for one view.
+    base: Any = None  # The queue that this one was made from, for one engine or one view.
 
     @cached_property
     def paths(self) -> Paths:
@@ -110,6 +110,8 @@ class SceneQueue(Queue):
         """Like `dataclasses.replace`, but keeps the cached properties that still hold."""
         new = replace(self, names=changes.get("snapshot", self.snapshot).names, **changes)
         kept = list(_CACHED_BY_ROWS) if new.primitive is self.primitive else []
+        if kept and new.render_pass is self.render_pass:
+            kept += ["root_rows", "pass_bits", *(["sky"] if new.snapshot.traits is self.snapshot.traits else [])]
         if new.names is self.names:
             kept.append("paths")
         vars(new).update({name: vars(self)[name] for name in kept if name in vars(self)})

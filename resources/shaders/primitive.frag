@@ -12,6 +12,11 @@ out vec4 result;
 
 // With MIN_ALPHA, blended fragments with less alpha than this are discarded.
 uniform float minAlpha;
+// With OWN_CUTOFF, this takes the place of the material's alpha mode.
+uniform float alphaCutoff;
+// With LOG_DEPTH the shader writes the depth, and so must add the polygon offset itself.
+uniform vec2 polygonOffset;
+uniform sampler2D backdrop;
 
 uniform sampler2DArray map0, map1, map2, map3, map4, map5, map6, map7;
 uniform vec2 mapStrength;  // Normal scale, occlusion strength.
@@ -89,10 +94,9 @@ vec4 surfaceColor(vec3 base, vec3 v) {
     return color;
 }
 
-vec4 shade(vec4 base, vec3 v) {
-    vec4 color = surfaceColor(max(base.rgb, 0.0), v);
-    if (vSurface.z == BLEND) color.a *= clamp(base.a, 0.0, 1.0);
-    return color;
+vec4 shade(vec3 base, float alpha, vec3 v) {
+    vec4 color = surfaceColor(max(base, 0.0), v);
+    return vec4(color.rgb, color.a * alpha);
 }
 
 void main() {
@@ -101,10 +105,21 @@ void main() {
     base *= texture(map0, vec3(vUv[TEXTURE], LAYER(0)));
 #endif
     vec3 v = normalize(toEye.xyz + toEyeStepX.xyz * gl_FragCoord.x + toEyeStepY.xyz * gl_FragCoord.y);
-    bool cut = base.a < vSurface.z;
+#ifdef OWN_CUTOFF
+    bool cut = base.a < alphaCutoff, blends = true;
+#else
+    bool cut = base.a < vSurface.z, blends = vSurface.z == BLEND;
+#endif
+    float alpha = blends ? clamp(base.a, 0.0, 1.0) : 1.0;
+    // A captured fragment has 6 bits for this, and the picture must be one that the fragments reproduce.
+    float coverage = floor(alpha * 63.0 + 0.01);
     float windowDepth = gl_FragCoord.z;
 #ifdef LOG_DEPTH
-    gl_FragDepth = windowDepth = logDepth(1.0 / gl_FragCoord.w);
+    windowDepth = logDepth(1.0 / gl_FragCoord.w);
+#ifdef POLYGON_OFFSET
+    windowDepth += dot(polygonOffset, vec2(max(abs(dFdx(windowDepth)), abs(dFdy(windowDepth))), 1.0 / 16777215.0));
+#endif
+    gl_FragDepth = windowDepth;
 #endif
 #ifdef WIREFRAME
     // In front of the edge's own faces. A polygon offset would miss a logarithmic depth.
@@ -112,10 +127,17 @@ void main() {
 #endif
 
 #if defined(OUTPUT_SHADED)
-    result = shade(base, v);
+    result = shade(base.rgb, alpha, v);
 #ifdef LINEAR_OUTPUT
     result.rgb = decodeSrgb(result.rgb);
 #endif
+#ifdef BACKDROP
+    // Of the share of the pixel that the glass covers, whatever it lets through comes from the backdrop.
+    float covers = max(max(coverage / 63.0, result.a), 1e-6);
+    result = vec4(mix(texelFetch(backdrop, ivec2(gl_FragCoord.xy), 0).rgb, result.rgb, result.a / covers), covers);
+#endif
+#elif defined(OUTPUT_NONE)
+    result = vec4(0.0);
 #elif defined(OUTPUT_TINT)
     result = vec4(vTint.rgb * (0.55 + 0.45 * abs(dot(surfaceNormal(v), keyLight.xyz))), vTint.a);
 #elif defined(OUTPUT_FLAT)
@@ -125,11 +147,11 @@ void main() {
     float depth = depthRange.z > 0.0 ? mix(depthRange.x, depthRange.y, gl_FragCoord.z) : 1.0 / gl_FragCoord.w;
     // How much the depth changes across the pixel, as eighths of a halving: rounding grows with it.
     uint slope = uint(clamp(64.0 - 8.0 * log2(max(fwidth(depth) / max(depth, 1e-30), 1e-30)), 0.0, 255.0));
-    uvec4 bytes = uvec4(shade(base, v) * 255.0 + 0.5);
+    uvec4 bytes = uvec4(shade(base.rgb, alpha, v) * 255.0 + 0.5);
     result = uvec4(
         bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24,
         floatBitsToUint(depth),
-        (vId ^ (gl_FrontFacing ? 0u : BACK_FACE)) | (cut ? CUT_OUT : 0u),
+        (vId ^ (gl_FrontFacing ? 0u : BACK_FACE)) | (cut ? CUT_OUT : 0u) | uint(coverage) << 24,
         min(uint(round(clamp(windowDepth, 0.0, 1.0) * 16777215.0)), 16777215u) << 8 | slope
     );
 #endif
@@ -138,6 +160,6 @@ void main() {
     if (cut) discard;
 #endif
 #ifdef MIN_ALPHA
-    if (vSurface.z == BLEND && base.a < minAlpha) discard;
+    if (blends && base.a < minAlpha) discard;
 #endif
 }

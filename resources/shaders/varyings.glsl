@@ -1,5 +1,5 @@
 // Each varying costs a software rasteriser dearly, so a variant has only those that it uses.
-#if (defined(LIT) && !defined(OUTPUT_FLAT)) || defined(OUTPUT_TINT)
+#if (defined(LIT) && !defined(OUTPUT_FLAT) && !defined(OUTPUT_NONE)) || defined(OUTPUT_TINT)
 #define NEEDS_NORMAL
 VARYING vec3 vNormal;
 #if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE) || defined(LIGHTS)
@@ -50,5 +50,5 @@ flat VARYING vec4 vTint;
 #endif
 #ifdef OUTPUT_CAPTURE
 flat VARYING uint vId;
-const uint CUT_OUT = 1u << 28, BACK_FACE = 1u << 29;
+const uint CUT_OUT = 1u << 30, BACK_FACE = 1u << 31;
 #endif

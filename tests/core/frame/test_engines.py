@@ -14,6 +14,7 @@ from okeditor.core.plugins import BUILT_IN_ENGINES
 
 RECORD = json.loads((Path(__file__).parents[2] / "engines" / "orders.json").read_text())
 SCENES = engine_scenes()
+BY_VIEW_DEPTH = {"threejs", "playcanvas", "filament"}
 
 
 @pytest.mark.parametrize("engine", ["threejs", "babylon"])
@@ -36,14 +37,9 @@ def names(scene, view, engine):
 def test_engines_differ_in_how_they_measure_distance():
     scene = scene_of(pane("aside", 1, x=6), pane("ahead", 0))
     flat = replace(CASE_VIEW, ortho_height=20)
-    assert {engine: names(scene, CASE_VIEW, engine)[0] for engine in BUILT_IN_ENGINES} == dict.fromkeys(
-        BUILT_IN_ENGINES, "aside"
-    ) | {"threejs": "ahead"}
-    assert [engine for engine in BUILT_IN_ENGINES if names(scene, flat, engine)[0] == "ahead"] == [
-        "threejs",
-        "godot",
-        "unity",
-    ]
+    by_depth = {engine for engine in BUILT_IN_ENGINES if names(scene, CASE_VIEW, engine)[0] == "ahead"}
+    by_depth_if_flat = {engine for engine in BUILT_IN_ENGINES if names(scene, flat, engine)[0] == "ahead"}
+    assert (by_depth, by_depth_if_flat) == (BY_VIEW_DEPTH, BY_VIEW_DEPTH | {"godot", "unity"})
 
 
 def test_godot_sorts_by_the_nearest_corner_when_orthographic():
@@ -70,7 +66,7 @@ def test_causes_and_advice_follow_the_engine(renderer, engine):
     ).findings or [None]
     assert (
         finding is None
-        if engine == "threejs"
+        if engine in BY_VIEW_DEPTH
         else (finding.cause == "sort-origin" and "root" not in finding.message + finding.fix)
     )
     assert renderer.check(scene_of(), view).wrong_pixels == 0
