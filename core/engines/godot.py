@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from okeditor.core.checks.overlap import self_overlap
 from okeditor.core.data.arrays import Array, lengths, run_starts, starts_of
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import BLENDED, Material, RenderPass
 from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.diagnose.advice import Check
+from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.passes import (
@@ -51,12 +55,23 @@ SETTINGS = (
     _setting("no_depth_test", "material", bool, "With it, nothing hides the material."),
     _enum("blend_mode", "material", ("BLEND_MODE_MIX", "BLEND_MODE_ADD"), "How it blends."),
 )
+_SELF_OVERLAP = replace(
+    self_overlap(),
+    describe=lambda finding: Wording(
+        self_overlap().describe(finding).message,
+        "Split it by connected part, or use MASK. Sorting its triangles helps little: Godot's importer reorders them.",
+    ),
+)
 
 
 class Godot(Engine):
     title, evidence, version = "Godot", "run", "4.6"
     settings, language, order_setting = SETTINGS, "gdscript", "sorting_offset or render_priority"
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        return tuple(_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Opaque materials are in the real pre-pass too. That changes no pixel, so those draws are only counted."""
