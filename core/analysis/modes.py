@@ -24,7 +24,14 @@ from okeditor.core.render.target import Target
 
 Rgb = tuple[int, int, int]
 
-_PASS_COLORS: dict[str, Rgb] = {"opaque": (86, 150, 230), "blended": (245, 160, 50), "overlay": (80, 200, 150)}
+_PASS_COLORS: dict[str, Rgb] = {
+    "opaque": (86, 150, 230),
+    "blended": (245, 160, 50),
+    "overlay": (80, 200, 150),
+    "depth pre-pass": (165, 172, 185),
+    "behind glass": (225, 130, 190),
+    "transmission": (235, 225, 110),
+}
 _OTHER_PASS_COLOR: Rgb = (185, 145, 235)
 WRONG_COLOR: Rgb = (255, 45, 110)
 FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150), (150, 215, 70), (253, 231, 60))

@@ -10,11 +10,10 @@ from okeditor.cli.options import (
     ViewRequest,
     complain,
     json_option,
-    open_document,
+    one_engine_option,
     print_json,
     scene_option,
     view_options,
-    working_on,
 )
 
 MAX_INDENT = 40
@@ -27,17 +26,19 @@ def _pass_width(names: Iterable[str]) -> int:
 @click.command()
 @click.argument("file")
 @scene_option
+@one_engine_option
 @json_option
-def tree(file: str, scene: int | None, as_json: bool) -> None:
+def tree(file: str, scene: int | None, engine: str | None, as_json: bool) -> None:
     """List the hierarchy, with the passes of each object."""
     from okeditor.core.data.kinds import KINDS
+    from okeditor.core.engines.registry import engine_named
 
-    with working_on(file):
-        ViewRequest(scene=scene).apply(document := open_document(file))
-        queue = document.scene.queue()
+    with ViewRequest(scene=scene, engine=engine).opened(file) as (opened, _, request):
+        queue = opened.queue()
+    imported = engine_named(request.picture.engine).imported(queue)
     nodes, paths = queue.traversal.nodes.tolist(), queue.paths
     kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
-    rows = zip(nodes, kinds, map(queue.passes_of, nodes), queue.snapshot.tree.depth[nodes].tolist(), strict=True)
+    rows = zip(nodes, kinds, map(imported.passes_of, nodes), queue.snapshot.tree.depth[nodes].tolist(), strict=True)
     if as_json:
         print_json(
             {"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]}

@@ -79,7 +79,7 @@ def _default(value: object) -> str:
 
 
 _ENGINE_HELP = f"Whose rules decide what is seen. {_default(DEFAULT_ENGINE)}"
-_one_engine_option = click.option("--engine", type=_EngineNames(several=False), help=_ENGINE_HELP)
+one_engine_option = click.option("--engine", type=_EngineNames(several=False), help=_ENGINE_HELP)
 engines_option = click.option("--engine", "engines", type=_EngineNames(several=True), help=_ENGINE_HELP)
 max_wrong_option = click.option(
     "--max-wrong", type=_percent, metavar="PERCENT", help=f"Of a view's pixels. {_default(0.1)}"
@@ -88,7 +88,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 scene_option = click.option("--scene", type=int, metavar="N", help="Which scene, from 0. [default: the file's]")
 
 
-def view_options(command: F, engine_option: Callable[[F], F] = _one_engine_option) -> F:
+def view_options(command: F, engine_option: Callable[[F], F] = one_engine_option) -> F:
     options = (
         click.option("--eye", **_numbers("X,Y,Z", float), help="Where the camera stands."),
         click.option("--target", **_numbers("X,Y,Z", float), help="What it looks at. [default: the scene's centre]"),

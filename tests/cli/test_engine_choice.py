@@ -172,3 +172,10 @@ def test_a_baseline_is_by_file_and_engine():
 def test_bad_options(arguments, message):
     with pytest.raises(click.UsageError, match=message):
         run(*arguments, "panes.gltf")
+
+
+def test_tree_lists_the_passes_of_the_engine():
+    Path("okeditor.toml").write_text('engine = "threejs"')
+    model = shutil.copy(CASES / "overlay.gltf", "a.gltf")
+    assert "overlay)" not in run("tree", model).stdout
+    assert "overlay)" in run("tree", model, "--engine", "okinawa").stdout

@@ -8,7 +8,7 @@ from support.files import CASE_VIEW, CASES
 from support.scripts import write_script
 
 from okeditor import Document, View
-from okeditor.core.engines.registry import all_engines, engine_named
+from okeditor.core.engines.registry import all_engines
 
 
 @pytest.fixture
@@ -28,7 +28,6 @@ def pick(app, name):
 
 
 def status(app):
-    app.rest()
     app.picture()
     return app.window.status.cost.text()
 
@@ -36,12 +35,6 @@ def status(app):
 def test_an_option_then_the_toml_then_the_last_choice(launch, model):
     app = launch()
     pick(app, "threejs")
-    app.close()
-
-    app = launch()
-    app.workspace.engine_choice.ask_for("ironseed", None)
-    app.open(model)
-    assert engine(app) == "ironseed"
     app.close()
 
     app = launch()
@@ -54,6 +47,9 @@ def test_an_option_then_the_toml_then_the_last_choice(launch, model):
     assert model.replace("one-root.gltf", "okeditor.toml") in app.window.engines.toolTip()
     app.workspace.files.new()
     assert engine(app) == "threejs"
+    app.workspace.engine_choice.ask_for("ironseed", None)
+    app.open(model)
+    assert (engine(app), app.window.settings.value("engine")) == ("ironseed", "threejs")
 
 
 def test_a_choice_outlives_a_reload_and_is_in_the_copied_command(app, model):
@@ -104,9 +100,20 @@ def test_the_status_bar_the_solo_menu_and_motion_follow_the_engine(app):
     app.window.panels.show("motion")
     for name, each in all_engines().items():
         pick(app, name)
-        assert status(app).startswith(f"2 draw calls in {each.title}")
+        # Godot draws each blended material in its depth pre-pass too.
+        assert status(app).startswith(f"{4 if name == 'godot' else 2} draw calls in {each.title}")
         solo = app.window.registry.qmenus["solo"].actions()
-        assert [action.objectName() for action in solo] == [f"solo.{own.name}" for own in engine_named(name).passes]
+        assert [action.objectName() for action in solo] == [f"solo.{own.name}" for own in each.passes]
         assert all(action.isEnabled() for action in solo)
         assert app.panels["motion"].interval.isVisible() == (name == "okinawa")
     assert "drew its 2 draws with 1 GL call" in app.window.status.cost.toolTip()
+
+
+def test_the_tree_shows_the_pass_that_the_engine_imports(app):
+    app.open("overlay.gltf")
+    app.panels["scene"].search.setText("pass:overlay")
+    for name, has_overlay in (("okinawa", True), ("threejs", False)):
+        pick(app, name)
+        tree = app.panels["scene"].model
+        assert tree.matches.any() == has_overlay
+        assert any("1 overlay" in tree.tooltip(entry) for entry in range(len(tree.size))) == has_overlay

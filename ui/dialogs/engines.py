@@ -53,8 +53,8 @@ class EnginesDialog(QDialog):
     def _show(self, reports: dict[str, Report]) -> None:
         self.reports = reports
         self.note.setText(
-            "Engines differ in order, passes and blend space; the lighting is the same. A profile that was run is "
-            "checked against the real engine. Click a picture, or press its number, to work in that engine."
+            "Engines differ in order, passes and blend space. The lighting is the same, and “run” marks a profile that "
+            "was checked against the real engine.\nClick a picture, or press its number, to work in that engine."
         )
         self.gallery.show_images([
             (

@@ -30,6 +30,10 @@ GESTURES_AND_MARKS = {
         "A grey name": "Not drawn: hidden, invisible, refused or scaled to zero",
         "A bug": "One of its Python hooks raised; hollow if only a descendant's did",
     },
+    "Draws and Pixel": {
+        "O, B, V": "The opaque, blended and overlay pass",
+        "D, T, G": "In some engines: the depth pre-pass, transmission, and the picture of what is behind glass",
+    },
     "Inspector": {
         "Drag a number sideways": "Change it, as one undo step; Esc takes it back",
         "Drag the preview, or arrow keys": "Turn it",

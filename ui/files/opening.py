@@ -46,10 +46,10 @@ def _sources(document: Document) -> tuple[Path, ...]:
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
-def _warm_caches(document: Document, progress: Progress) -> Document:
+def _warm_caches(document: Document, engine: str, progress: Progress) -> Document:
     """Fills, off the window's thread, the caches that showing the document would otherwise wait for."""
     queue = document.scene.queue()
-    _ = queue.overview, queue.spheres, list_unsorted(queue), queue.root_rows, queue.snapshot.tree.depth
+    _ = queue.overview, queue.spheres, list_unsorted(queue, engine), queue.root_rows, queue.snapshot.tree.depth
     reduced = [
         (image, fit) for image, fit in fit_textures(queue.primitives.materials).items() if fit.size != image.size
     ]
@@ -181,6 +181,7 @@ class Files(QObject):
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
         known = _sources(self._context.document)
+        engine = self._context.camera.view.engine if file in known else self._engine_choice.expected_for(file)
 
         def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
             def progress(share: float, doing: str) -> None:
@@ -189,7 +190,9 @@ class Files(QObject):
 
             stamps = stamps_of([file, *known])
             try:
-                return run_script(path, checkpoint) if runs else _warm_caches(load(path, progress), progress), stamps
+                if runs:
+                    return run_script(path, checkpoint), stamps
+                return _warm_caches(load(path, progress), engine, progress), stamps
             except ScriptError as error:
                 return error, stamps
 

@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewItem
 
 from okeditor.core.engines.evidence import evidence_sentence, title_with_evidence
@@ -18,6 +18,9 @@ class _WithEvidence(QStyledItemDelegate):
         super().initStyleOption(option, index)
         engine = engine_named(index.data(Qt.ItemDataRole.UserRole))
         cast(Any, option).text = title_with_evidence(engine)  # Not every version of the stubs has the field.
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return super().sizeHint(option, index) + QSize(0, 8)
 
 
 class EngineBox(QComboBox):

@@ -84,7 +84,10 @@ class Timeline(QWidget):
                     painter.fillRect(box, color.lighter(135) if head < box.right() else color)
                     painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)
                     painter.setPen(QColor("#10131a"))
-                    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{name} {draws[at + 1] - draws[at]:,}")
+                    count, metrics = f" {draws[at + 1] - draws[at]:,}", self.fontMetrics()
+                    room = int(box.width()) - metrics.horizontalAdvance(count) - 4
+                    text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room) + count
+                    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
             if until is not None:
                 painter.fillRect(QRectF(min(head, self.width() - 2) - 2, 0, 4, self.height()), QColor(theme().text))
 

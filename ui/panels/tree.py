@@ -10,6 +10,7 @@ from okeditor.core.data.kinds import LISTS
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import hierarchy
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.panels.tree_view import Drop, TreeView
@@ -58,6 +59,7 @@ class TreePanel(QWidget):
         context.hook_errors_changed.connect(self._show_errors)
         context.commit_typing.connect(lambda: self.view.end_rename(True))
         context.queue_changed.connect(self._show)
+        context.camera.engine_changed.connect(self._show)
         context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
         context.history_changed.connect(self._reveal_moved)
         diagnosis.changed.connect(self._blame)
@@ -80,7 +82,8 @@ class TreePanel(QWidget):
         self.view.setFocus()
 
     def _show(self, new_scene: bool = False) -> None:
-        self.model.show(self._context.queue, Search(self.search.text()), new_scene)
+        engine = engine_named(self._context.camera.view.engine)
+        self.model.show(self._context.queue, engine, Search(self.search.text()), new_scene)
         total, matches = len(self.model.size), self.model.matches
         self.count.setText(counted(total, "object") if matches is None else f"{matches.sum():,} of {total:,} match")
         self.view.empty_text = "Nothing matches." if total else "The scene is empty.\nOpen a file, or use the Add menu."

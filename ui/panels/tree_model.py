@@ -8,6 +8,9 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted, printable
+from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.plugins import DEFAULT_ENGINE
 from okeditor.core.store.matching import remap_mask
 from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
 from okeditor.core.traversal.search import Search
@@ -32,7 +35,7 @@ class TreeModel(TreeTableModel):
 
     def __init__(self, queue: SceneQueue) -> None:
         super().__init__()
-        self.queue, self.search = queue, Search()
+        self.queue, self.search, self._engine = queue, Search(), engine_named(DEFAULT_ENGINE)
         self.matches: Array | None = None
         self._pass_entries: list[Array] | None = None
         self._blamed = self._blamed_nodes = self._raising = np.empty(0, np.int64)
@@ -42,10 +45,10 @@ class TreeModel(TreeTableModel):
     def node(self, entry: int) -> int:
         return int(self.queue.traversal.nodes[entry])
 
-    def show(self, queue: SceneQueue, search: Search, new_scene: bool = False) -> None:
+    def show(self, queue: SceneQueue, engine: Engine, search: Search, new_scene: bool = False) -> None:
         """Lists a new traversal. Folding is remembered by node id, so that it outlives edits and searches."""
         old, searched = self.queue, self.search
-        self.queue, self.search, self._pass_entries = queue, search, None
+        self.queue, self._engine, self.search, self._pass_entries = queue, engine, search, None
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
         self.show_errors({} if new_scene else self._errors)
         if queue.traversal is old.traversal and not search and not searched and not new_scene:
@@ -60,7 +63,7 @@ class TreeModel(TreeTableModel):
             levels = np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")
             self._unfolded = tree.depth < levels - 1
         self._unfolded = np.pad(self._unfolded, (0, len(tree.size) - len(self._unfolded)))
-        self.matches = search.nodes(queue)[nodes] if search else None
+        self.matches = search.nodes(engine.imported(queue))[nodes] if search else None
         if self.matches is None:
             self.set_entries(depth, size, self._unfolded[nodes])
         else:
@@ -90,9 +93,12 @@ class TreeModel(TreeTableModel):
     def _ranges_by_pass(self, start: int, stop: int) -> list[int]:
         """Counts the ranges that a run of entries has in each pass."""
         if self._pass_entries is None:
-            # The entry of each row of the queue. Rows come by pass and then in tree order, so each part is sorted.
-            entries = self.queue.traversal.position[self.queue.node]
-            self._pass_entries = np.split(entries, np.searchsorted(self.queue.render_pass, [1, 2]))
+            # The entry of each row of the queue. The engine's loader may have moved a row to another pass.
+            entries, passes = (
+                self.queue.traversal.position[self.queue.node],
+                self._engine.imported(self.queue).render_pass,
+            )
+            self._pass_entries = [np.sort(entries[passes == at], kind="stable") for at in range(len(PASSES))]
         return [_count(each, start, stop) for each in self._pass_entries]
 
     def _counts(self, entry: int) -> tuple[int, list[int], list[int], int]:

@@ -1,5 +1,7 @@
 """Decides on the engine and the limit for the open document, and remembers the engine that the user picks."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QSettings
 
 from okeditor.core.context.camera import Camera
@@ -59,12 +61,22 @@ class EngineChoice:
         self._banners.say("defaults", lines if self.problem else [], True, again)
         self._apply()
 
+    def _decided(self, from_files: Defaults, view: View | None, picked: bool) -> Defaults:
+        defaults = from_files.overridden(OPTION, engines=self._asked_engine, max_wrong=self._asked_limit)
+        defaults = defaults.under_script(view)
+        if picked or "engines" not in defaults.sources:
+            return defaults.overridden(PICKED if picked else REMEMBERED, engines=self._remembered)
+        return defaults
+
+    def expected_for(self, model: Path) -> str:
+        """Returns the engine that a model will have once it is opened, so that a worker can prepare it."""
+        try:
+            return self._decided(defaults_for(model), None, False).engine
+        except LoadError:
+            return self._decided(Defaults(), None, False).engine
+
     def _apply(self) -> None:
-        defaults = self._from_files.overridden(OPTION, engines=self._asked_engine, max_wrong=self._asked_limit)
-        defaults = defaults.under_script(self._shown_view or self._script_view)
-        if self._picked or "engines" not in defaults.sources:
-            defaults = defaults.overridden(PICKED if self._picked else REMEMBERED, engines=self._remembered)
-        self.defaults = defaults
+        defaults = self.defaults = self._decided(self._from_files, self._shown_view or self._script_view, self._picked)
         if defaults.engine != self._camera.view.engine:
             self._setting = True
             try:

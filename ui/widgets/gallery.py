@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import QRect, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -16,7 +16,7 @@ GAP = 6
 class Gallery(QWidget):
     """Emits `chosen` with a picture's index when it is clicked, or when its number from 1 is pressed.
 
-    Without `columns` it takes as many as make the pictures largest. A title may have several lines.
+    Without `columns` it takes as many as make the pictures largest, and centres them. A title may have several lines.
     """
 
     chosen = Signal(int)
@@ -43,9 +43,8 @@ class Gallery(QWidget):
     def box(self, at: int) -> QRect:
         columns = self._columns or max(range(1, len(self.images) + 1), key=lambda each: self._size_in(each, 0).width())
         line, size, (row, column) = self._title_height(), self._size_in(columns, at), divmod(at, columns)
-        return QRect(
-            column * (size.width() + GAP), row * (size.height() + GAP + line) + line, size.width(), size.height()
-        )
+        left = 0 if self._columns else (self.width() + GAP - columns * (size.width() + GAP)) // 2
+        return QRect(QPoint(left + column * (size.width() + GAP), row * (size.height() + GAP + line) + line), size)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
