@@ -8,6 +8,7 @@ import numpy as np
 from okeditor.core.analysis.measuring import compare
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
@@ -84,7 +85,8 @@ def _pass_colors(frame: Frame) -> Array:
 
 def _pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
     counts = zip(frame.passes, frame.pass_counts.tolist(), strict=True)
-    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in counts)
+    listed = [(each, count) for each, count in counts if count or each.name in PASSES]  # All would not fit in a line.
+    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in listed)
 
 
 def _passes(backend: GlBackend, frame: Frame, target: Target) -> Legend:

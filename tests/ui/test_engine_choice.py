@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from PySide6.QtWidgets import QApplication
-from support.files import CASE_VIEW, CASES
+from support.files import CASE_VIEW, CASES, FAULTS
 from support.scripts import write_script
 
 from okeditor import Document, View
@@ -117,3 +117,11 @@ def test_the_tree_shows_the_pass_that_the_engine_imports(app):
         tree = app.panels["scene"].model
         assert tree.matches.any() == has_overlay
         assert any("1 overlay" in tree.tooltip(entry) for entry in range(len(tree.size))) == has_overlay
+
+
+def test_the_pass_behind_glass_can_be_soloed(app):
+    pick(app, "babylon")
+    app.open(FAULTS / "blend-behind-transmission.gltf")
+    app.window.registry.qactions["solo.behind glass"].trigger()
+    red, green, _ = app.color((0, 0, 0))
+    assert red > green + 50

@@ -124,7 +124,10 @@ class Hud(QWidget):
         if self._blocked():
             captions.append(f"The handles are back after Reset ({key_names('Ctrl+Space')[0]})")
         if context.display.solo is not None:
-            captions.append(f"Only the {pass_title(context.display.solo)}")
+            own = context.frame.pass_mask(lambda each: each.name == context.display.solo)
+            has_color = context.frame.state_mask(lambda each: any(each.color_mask))[own].any()
+            remark = "" if has_color else ", which writes no colour" if own.any() else ", which has no draws here"
+            captions.append(f"Only the {pass_title(context.display.solo)}{remark}")
         if until is not None and until < len(context.frame):
             name = context.queue.paths.label(int(context.frame.node[until]))
             captions.append(f"Draw #{until:,} of {len(context.frame):,}: {name}   (Esc shows all)")
