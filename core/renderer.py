@@ -109,6 +109,7 @@ class Renderer:
         scenes = _scenes_of(scene)
         if not scenes[0].is_active:
             raise SceneError(f"the scene {scenes[0].name!r} is not active, so it draws nothing to check: activate() it")
+        scenes[0].engine = (view or self._framing).engine
         if view:
             queue = scenes[0].with_step_errors(scenes[0].queue(viewer=view.eye))
             return self._run(partial(report_on, frame=build_frame(queue, replace(view, size=self.size))))
@@ -153,6 +154,7 @@ class Renderer:
     ) -> Repair:
         """Measures a fix, or with None every safe one, in one view or a sweep. The scene stays as it is."""
         scene.store.playback.undo_step_edits()
+        _scenes_of(scene)[0].engine = (view or self._framing).engine
         fix = fix and fix.located_in(scene)
         surveyed = survey(
             _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
@@ -165,7 +167,7 @@ class Renderer:
     def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
         """Checks one view under the order of every engine."""
         own = scene.draw(view and replace(view, size=self.size), framing=self._framing)
-        frames = under_each_engine(scene.with_step_errors(own.queue.source), own.view)
+        frames = under_each_engine(scene, own.view)
         return {name: self._run(partial(report_on, frame=frame)) for name, frame in frames.items()}
 
     def _frame(self, scene: OkScene | Frame, view: View | None) -> Frame:

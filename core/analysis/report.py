@@ -21,15 +21,17 @@ from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
 from okeditor.core.engines.building import build_frame, list_unsorted
-from okeditor.core.engines.registry import checks_for
+from okeditor.core.engines.registry import checks_for, engine_named
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
 from okeditor.core.plugins import engine_names
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.texture_budget import with_reduced_alpha
+from okeditor.core.scene.engine_settings import in_use, materials_of
+from okeditor.core.scene.scene import OkScene
+from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.traversal.draw_list import DrawList
-from okeditor.core.traversal.scene_queue import SceneQueue
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +47,7 @@ class Report:
     not_judged: list[str]
     samples: Sequence[Sample] = ()
     scope: str = ""
+    assumed_settings: int = 0  # How many engine settings the verdict follows.
 
     def __repr__(self) -> str:
         return f"<Report: {self.summary} (engine {self.engine})>"
@@ -108,8 +111,11 @@ class Report:
 
     @property
     def limits(self) -> list[str]:
-        """Notes on the limits that the counts of this view have met."""
+        """Notes on what the counts of this view assume, and on the limits that they have met."""
         notes = []
+        if count := self.assumed_settings:
+            assumed = counted(count, f"{engine_named(self.engine).title} setting")
+            notes.append(f"This verdict assumes {assumed}, which no loader reads and your game's code must apply.")
         if too_deep := self.comparison.too_deep:
             notes.append(
                 f"{counted(too_deep, 'pixel')} had too many layers to be judged, so the count is a lower bound."
@@ -161,19 +167,38 @@ def report_on(backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_c
     comparison = compare(backend, frame, checkpoint)
     findings, sampled = findings_in(comparison, checkpoint)
     # The fragments are by far the largest part, and nothing reads them again.
-    return Report(replace(comparison, overlaps=[]), findings, sampled, frame.queue.blockers() + comparison.blockers)
+    report = Report(replace(comparison, overlaps=[]), findings, sampled, frame.queue.blockers() + comparison.blockers)
+    if not (isinstance(frame, DrawList) and report.engine):
+        return report
+    queue = frame.queue.source
+    nodes, snapshot = queue.traversal.nodes, queue.snapshot
+    materials = snapshot.primitives.material[snapshot.primitives_of(nodes)]
+    return _assuming(report, snapshot, nodes, materials)
+
+
+def _assuming(report: Report, snapshot: Snapshot, nodes: Array, materials: Array) -> Report:
+    return replace(report, assumed_settings=sum(map(len, in_use(snapshot, report.engine, nodes, materials).values())))
 
 
 def report_on_worst(backend: GlBackend, sweep: Sweep) -> Report:
     """Reports on the worst view of a sweep that has ended."""
     report = report_on(backend, sweep.frame(worst(sweep.samples)))
     blockers = list(dict.fromkeys([*sweep.blockers, *report.not_judged]))
+    store, scenes = sweep.survey.copy.store, {state.scene for state in sweep.survey.wanted}
+    roots = {root for key in scenes for root in store.data.children[key]}
+    nodes = store.snapshot().tree.subtrees(np.array(sorted(roots), np.int64))
+    report = _assuming(report, store.snapshot(), nodes, materials_of(store, nodes)) if report.engine else report
     return replace(report, not_judged=blockers, samples=sweep.samples, scope=sweep.survey.scope)
 
 
-def under_each_engine(queue: SceneQueue, view: View) -> dict[str, DrawList]:
-    """Builds one view with every engine. A render listener may run, so this belongs on the thread of the scene."""
-    return {name: build_frame(queue, replace(view, engine=name)) for name in engine_names()}
+def under_each_engine(scene: OkScene, view: View, hidden: Array | None = None) -> dict[str, DrawList]:
+    """Builds one view with every engine. Hooks and listeners may run, so this belongs on the thread of the scene."""
+    frames, before = {}, scene.engine
+    for name in engine_names():
+        scene.engine = name
+        frames[name] = build_frame(scene.with_step_errors(scene.queue(hidden, view.eye)), replace(view, engine=name))
+    scene.engine = before
+    return frames
 
 
 def square_around(where: Array, shape: tuple[int, ...]) -> tuple[slice, slice]:

@@ -15,6 +15,7 @@ from okeditor.core.analysis.states import Clips, DocumentCopy, SceneState, under
 from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
+from okeditor.core.scene.loop import acting_traits
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import build_queue
@@ -139,7 +140,7 @@ class _Planner:
             wanted = has_hooks = False  # Playing the hooks again would lose the present moment.
         self.at_rest += self._states(scene, wanted)
         drifts = any(
-            queue.traversal.inside[queue.snapshot.traits.having(name)].any() for name in ("speed", "spin", "emitter")
+            queue.traversal.inside[acting_traits(store).having(name)].any() for name in ("speed", "spin", "emitter")
         )
         if not (store.data.animations or drifts or has_hooks):
             return

@@ -68,6 +68,7 @@ def played_frames(
     frames, count = FrameSequence(), frame_count(seconds, frame_rate)
     view: View | None = None
     scene.reset()
+    scene.engine = path(0).engine
     for index in range(count):
         scene.viewer = view.eye if view else None
         scene.advance(1 / frame_rate if index else 0)

@@ -26,7 +26,7 @@ SETTLE_MILLISECONDS = 200
 UNWATCHED_MILLISECONDS = 1000
 # A draw hook can depend on any Python variable, and nothing announces a change to one, so such a scene is polled.
 POLL_MILLISECONDS = 33
-# After a reload, a scene that must be played step by step is replayed only up to this time.
+# After a reload or a change of engine, a scene that may have to be stepped is replayed only up to this time.
 REPLAYED_SECONDS = 10
 _SAME_APPEARANCE = Changed.NAMES | NOT_SAVED
 
@@ -90,6 +90,7 @@ class DocumentContext:
         self.camera.frame_view_changed.connect(self._drop_frame)
         self.camera.changed.connect(self._postpone_settling)
         self.camera.mode_changed.connect(self.display_changed.emit)
+        self.camera.engine_changed.connect(self._change_engine)
         self.hidden.changed.connect(self.refresh)
         self._subscribe()
 
@@ -147,6 +148,7 @@ class DocumentContext:
 
     def _enter_scene(self, view: View | None) -> None:
         self.scene, self.hidden.mask, self.hook_errors = self.document.scene, None, {}
+        self._play_under_engine()
         self.queue = self.scene.queue()
         self.selection.nodes = self.document.history.selection = np.empty(0, np.int64)
         self.display = replace(self.display, until=None, solo=None)
@@ -165,6 +167,17 @@ class DocumentContext:
             self.appearance_version += 1
         ensure_started(self._refresh_timer)
 
+    def _change_engine(self) -> None:
+        self.refresh(force=True)
+
+    def _play_under_engine(self) -> None:
+        """Plays the scene under the camera's engine, even after code in the console has drawn it under another."""
+        scene, engine = self.scene, self.camera.view.engine
+        if scene.engine != engine:
+            if scene.time > REPLAYED_SECONDS and scene.plays_differently_under(engine):
+                scene.reset()
+            scene.engine = engine
+
     def _on_history_change(self) -> None:
         """Goes to the scene of the restored selection, since an undo in another scene would seem to do nothing."""
         wanted = self.document.history.selection
@@ -182,6 +195,7 @@ class DocumentContext:
             return
         if self.document.scene is not self.scene:
             return self._enter_scene(None)
+        self._play_under_engine()
         if self.scene.has_draw_hooks:
             ensure_started(self._poll_timer)
         else:

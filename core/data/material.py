@@ -85,6 +85,7 @@ class MToon:
 
     queue_offset: int = 0  # renderQueueOffsetNumber: a higher one is drawn later, whatever its distance.
     z_write: bool = False  # transparentWithZWrite. Such materials are drawn before all other blended ones.
+    outline: bool = False  # A VRM loader adds a draw for it, which okeditor does not make.
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ class Material:
         for name, texture in zip(MAPS, self.maps, strict=True):
             if texture is not None and not isinstance(texture, Texture):
                 raise TypeError(f"{name} must be a Texture, not {type(texture).__name__}")
+        if not isinstance(self.engine_settings, EngineSettings):
+            raise TypeError("a material's engine settings are set with an item's set_material_settings()")
         if self.specular is None and self.specular_glossiness_texture:
             raise SceneError("specular_glossiness_texture needs a specular colour")
         if self.specular is not None and (self.metallic or self.metallic_roughness_texture):

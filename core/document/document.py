@@ -279,7 +279,7 @@ class Document(OkSceneHandler):
     # Saving
 
     def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> list[str]:
-        """Saves as .glb or .gltf, keeping all that was not edited. Returns notes for the user.
+        """Saves as .glb, .gltf or .vrm, keeping all that was not edited. Returns notes for the user.
 
         Raises ChangedOnDisk if another program has changed the document's file, unless told to `overwrite` that.
         """

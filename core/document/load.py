@@ -29,6 +29,7 @@ from okeditor.core.store.store import Store
 READERS: dict[str, Callable[[bytes, LoadContext], Model]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
+    ".vrm": read_gltf,
     ".obj": read_obj,
     ".ply": read_ply,
     ".stl": read_stl,
@@ -36,7 +37,7 @@ READERS: dict[str, Callable[[bytes, LoadContext], Model]] = {
 
 
 def load(path: str | os.PathLike[str], progress: Progress | None = None) -> Document:
-    """Opens a glTF, GLB, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
+    """Opens a glTF, GLB, VRM, OBJ, PLY or STL file. Raises LoadError, which names the file and the cause."""
     context = LoadContext(Path(path).absolute(), progress or no_progress)
     try:
         context.progress(0, "Reading the file")

@@ -24,7 +24,7 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
 
-GLTF_SUFFIXES = (".glb", ".gltf")
+GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
 
 
 def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
@@ -37,13 +37,15 @@ def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> t
     """Saves the scenes as changes to the file that they came from. Returns its new digest, and notes for the user."""
     source: SourceFile | None = store.sources.file
     suffix, side_files = checked_suffix(path, GLTF_SUFFIXES), SideFiles(path)
+    if suffix == ".vrm" and not (source and (source.is_vrm or source.context.path.suffix.lower() == suffix)):
+        raise SaveError(not_saved(path, "it is not a VRM, with a humanoid and a licence: use .glb"))
     edited = edited or source is None or bool(source.released)
     output = write_changes(store, scenes) if edited else Output(source)
     if source and edited:
         with gc_paused():
             prune(output, source)
     same_kind = source is not None and suffix == source.context.path.suffix.lower()
-    as_glb = source.is_glb if source and same_kind else suffix == ".glb"
+    as_glb = source.is_glb if source and same_kind else suffix != ".gltf"
     data = package(output, as_glb, path.stem, side_files, edited)
     side_files.write_with(data)
     return digest_of(data), output.notes
@@ -80,7 +82,9 @@ def export(
     scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
     """Writes a new file with only what these scenes use. Returns notes for the user. An OBJ holds only `current`."""
-    if (suffix := checked_suffix(path, (*GLTF_SUFFIXES, ".obj"))) == ".obj":
+    if path.suffix.lower() == ".vrm":
+        raise SaveError(not_saved(path, "an export renumbers all that a VRM refers to: save it, or export a .glb"))
+    if (suffix := checked_suffix(path, (".glb", ".gltf", ".obj"))) == ".obj":
         library = replaceable_mtl(path)
         is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
         side_files = SideFiles(path, None if is_input else library)

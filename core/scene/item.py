@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.engine_settings import Value, read_settings
 from okeditor.core.data.kinds import Kind
 from okeditor.core.data.material import DEFAULT_MATERIAL, Material, RenderPass
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.edit import materials
 from okeditor.core.edit.hierarchy import refuse_deleted
 from okeditor.core.edit.transform_edits import set_node_ranges
+from okeditor.core.scene.engine_settings import by_name, set_on_materials, set_on_objects
 from okeditor.core.scene.object import OkObject
 from okeditor.core.traversal.hooks import DrawQueue
 
@@ -65,6 +67,24 @@ class OkItem(OkObject, kind=Kind.ITEM):
 
     def make_material_unique(self, index: int | None = None) -> None:
         materials.make_unique(self._store, self._primitives(index))
+
+    def engine_settings(self, engine: str) -> dict[str, Value]:
+        """Returns the settings that this engine applies to the item, such as {"renderOrder": 2}."""
+        return by_name(read_settings(self._store.data.extras.get(self._id)), engine, "object")
+
+    def set_engine_settings(self, engine: str, /, **values: Value | None) -> None:
+        """Sets them for its own ranges, and not for its children. None leaves one to the engine's loader again."""
+        set_on_objects(self._store, [self._id], engine, values)
+
+    def material_settings(self, engine: str, index: int = 0) -> dict[str, Value]:
+        """Returns the settings that this engine applies to the material that a range shows."""
+        store = self._store
+        [shown] = store.playback.shown_materials(np.array([store.data.primitives_of(self._id)[index]]))
+        return by_name(store.data.materials[shown].engine_settings, engine, "material")
+
+    def set_material_settings(self, engine: str, /, index: int | None = None, **values: Value | None) -> None:
+        """Sets them on the material of one range, or of all, for every object that shares it."""
+        set_on_materials(self._store, self._primitives(index), engine, values)
 
     def _primitives(self, index: int | None) -> Array:
         """Prepares an edit, and returns the ids of the primitive instances of one range, or with None of all."""

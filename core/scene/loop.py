@@ -10,7 +10,9 @@ import numpy as np
 
 from okeditor.core.data.animation import Tracks
 from okeditor.core.data.arrays import Array, finite
+from okeditor.core.data.traits import TraitTable
 from okeditor.core.data.transforms import POSITION
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import SceneError
 from okeditor.core.scene.object import OkObject, handle
 from okeditor.core.scene.triggers import VIEWER, TriggerOccupancy
@@ -27,6 +29,7 @@ MAX_EVENTS = 1000
 MAX_STEPS, MAX_SECONDS = 100_000, 1_000_000_000
 # Rounding can leave a sum of steps short of the time that it stands for, by up to this fraction of a step.
 STEP_TOLERANCE = 1e-6
+_NO_TRAITS = TraitTable()
 
 
 class Event(NamedTuple):
@@ -48,9 +51,14 @@ def _seconds(value: float, what: str) -> float:
     return seconds
 
 
+def acting_traits(store: Store) -> TraitTable:
+    """Returns the traits that playing follows: none, under an engine that does not read `extras.okinawa`."""
+    return store.snapshot().traits if engine_named(store.playback.engine).reads_okinawa_extras else _NO_TRAITS
+
+
 def _apply_speed_and_spin(store: Store, pose: Pose, seconds: float, stepping: Array) -> None:
     """Moves and turns the nodes in the mask `stepping`. Animations are applied afterwards, and so override this."""
-    traits = store.snapshot().traits
+    traits = acting_traits(store)
     for name in ("speed", "spin"):
         nodes = traits.having(name)
         if (own := stepping[nodes]).any():
@@ -126,13 +134,15 @@ class Loop:
 
     def step(self, dt: float) -> None:
         scene, store, dt = self._scene, self._scene.store, _seconds(dt, "dt")
-        pose, traversal, traits = self._start(), scene.traversal(), store.snapshot().traits
+        pose, traversal, traits = self._start(), scene.traversal(), acting_traits(store)
         pose.begin_step(dt)
         with store.step():
             with self._phase("pre-update"):
                 has_rules = len(traits.having("step_within")) or len(traits.having("area"))
                 snapshot = store.shown() if has_rules else store.snapshot()  # Only rules need the costly pose.
-                paused_by_rules = apply_rules(snapshot, traversal.position, scene.viewer, True).nodes
+                paused_by_rules = apply_rules(
+                    snapshot, traversal.position, scene.viewer if has_rules else None, True
+                ).nodes
                 runner = HookRunner(store, traversal, paused_by_rules)
                 hooked = runner.ask_to_step(dt)
                 stepping = traversal.inside  # A mask, by node id, of the nodes that take part in this step.
@@ -181,7 +191,7 @@ class Loop:
         """Whether a hook, rule or trigger sees the states between two times. If not, one long step will do."""
         store = self._scene.store
         return any(store.hooks.overriding[hook] for hook in STEP_HOOKS) or any(
-            len(store.snapshot().traits.having(name)) for name in ("step_within", "area", "trigger")
+            len(acting_traits(store).having(name)) for name in ("step_within", "area", "trigger")
         )
 
     def seek(self, time: float) -> None:

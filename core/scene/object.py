@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, Vec3, finite, vec3
+from okeditor.core.data.extras import checked_extras
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.light import Light
 from okeditor.core.data.traits import Traits, read_traits
@@ -16,6 +17,7 @@ from okeditor.core.data.transforms import POSITION, ROTATION, SCALE, euler_from_
 from okeditor.core.edit import hierarchy, properties, transform_edits
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import EditError
+from okeditor.core.scene.engine_settings import problems_in
 from okeditor.core.store.copying import adopt
 from okeditor.core.store.store import STAND_IN, Store
 from okeditor.core.store.tables import NO_PARENT
@@ -116,6 +118,9 @@ class OkObject:
 
     @extras.setter
     def extras(self, extras: Any) -> None:
+        known = problems_in(self._store.data.extras.get(self._id), "object")
+        if problems := [each for each in problems_in(checked_extras(extras), "object") if each not in known]:
+            raise EditError(problems[0])
         properties.set_extras(self._store, self._id, extras)
 
     @property
@@ -313,7 +318,7 @@ class OkObject:
         return self._passes_rules(stepping=True)
 
     def _passes_rules(self, stepping: bool) -> bool:
-        if self._store.hooks.running or (scene := self.scene) is None:
+        if self._store.hooks.running or (scene := self.scene) is None or not scene.reads_traits:
             return True
         return (
             self._id not in apply_rules(self._store.shown(), scene.traversal().position, scene.viewer, stepping).nodes

@@ -14,14 +14,17 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit import adding
 from okeditor.core.edit.hierarchy import checked_name, link, restructuring
 from okeditor.core.engines.building import FrameSequence
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError, PathError, SceneError
 from okeditor.core.frame.view import THREE_QUARTERS, View
 
 # Imported so that rows of these kinds get handles of these classes.
 from okeditor.core.scene import group, item  # noqa: F401
 from okeditor.core.scene.camera import set_listener
-from okeditor.core.scene.loop import Event, Loop
+from okeditor.core.scene.engine_settings import checked_engine
+from okeditor.core.scene.loop import Event, Loop, acting_traits
 from okeditor.core.scene.object import OkObject, handle, put_off, row_of
+from okeditor.core.scene.settings_code import settings_code
 from okeditor.core.store.copying import adopt
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import NO_PARENT
@@ -178,8 +181,8 @@ class OkScene:
         if self._active:
             cameras = map(row_of, self.cameras) if listeners else ()
             listener = self.listener or next((listeners[node] for _, node in cameras if node in listeners), None)
-            roots, objects = self.root_ids, partial(handle, store)
-            return self._collector.collect(store, roots, roots, hidden, viewer, listener=listener, objects=objects)
+            roots, objects, ruled_from = self.root_ids, partial(handle, store), viewer if self.reads_traits else None
+            return self._collector.collect(store, roots, roots, hidden, ruled_from, listener=listener, objects=objects)
         traversal = self.traversal()
         everything = np.ones(len(traversal.position), bool)
         empty = build_queue(self.store.snapshot(), traversal, HookResults(), tuple(self.root_ids), everything)
@@ -199,6 +202,7 @@ class OkScene:
 
         With `fresh=False` the roots are sorted only every `sort_interval` frames, as in a running game.
         """
+        self.engine = (view or framing or View()).engine
         queue = self.queue(hidden, view.eye if view else None)
         view = view or (framing or View()).framing(queue.extent(), THREE_QUARTERS)
         self.viewer = view.eye
@@ -208,7 +212,45 @@ class OkScene:
         draws = self.draw(view)
         return draws.only(draws.depth_sorted if blended else draws.before_blending)
 
+    def settings_code(self, engine: str, objects: Iterable[OkObject] | None = None) -> str:
+        """Returns the engine's statements that apply the settings of these objects, or of all, and their materials."""
+        nodes = self.traversal().nodes
+        if objects is not None:
+            objects = list(objects)
+            if stranger := next((each for each in objects if row_of(each)[0] is not self.store), None):
+                raise EditError(f"{stranger.path} belongs to another document")
+            nodes = np.array([row_of(each)[1] for each in objects], np.int64)
+        return settings_code(self.store, engine, nodes)
+
     # Playing
+
+    @property
+    def engine(self) -> str:
+        """The engine that the document is played under. Each frame that is drawn sets it.
+
+        If that changes whether speeds, rules and triggers act, the scene is played again up to its present time.
+        """
+        return self.store.playback.engine
+
+    @engine.setter
+    def engine(self, name: str) -> None:
+        playback, time = self.store.playback, self.time
+        if name == playback.engine or playback.stepping:  # A step keeps the engine that it began with.
+            return
+        must_replay, playback.engine = self.plays_differently_under(name), name
+        if must_replay:
+            self.reset()
+            self.seek(time)
+
+    @property
+    def reads_traits(self) -> bool:
+        return engine_named(self.engine).reads_okinawa_extras
+
+    def plays_differently_under(self, engine: str) -> bool:
+        """Whether it has been played to a state that this engine would not reach."""
+        if checked_engine(engine).reads_okinawa_extras == self.reads_traits or not self.store.playback.pose:
+            return False
+        return any(len(self.store.snapshot().traits.having(name)) for name in (*_MOVING_TRAITS, "step_within", "area"))
 
     @property
     def animations(self) -> tuple[Animation, ...]:
@@ -246,7 +288,7 @@ class OkScene:
     @property
     def moves(self) -> bool:
         """Whether playing can change anything."""
-        traits, hooked = self.store.snapshot().traits, any(self.store.hooks.overriding[hook] for hook in STEP_HOOKS)
+        traits, hooked = acting_traits(self.store), any(self.store.hooks.overriding[hook] for hook in STEP_HOOKS)
         return hooked or bool(self.store.data.animations) or any(len(traits.having(name)) for name in _MOVING_TRAITS)
 
     @property

@@ -9,6 +9,7 @@ from okeditor.core.data.animation import Animation
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.transforms import ROTATION, compose, euler_from_quaternion
 from okeditor.core.errors import SceneError
+from okeditor.core.plugins import DEFAULT_ENGINE
 from okeditor.core.store.journal import Journal
 from okeditor.core.store.pose import Pose
 from okeditor.core.store.scene_data import SceneData
@@ -27,6 +28,7 @@ class PlaybackState:
         self.journal = Journal()
         self.playing: tuple[Animation, ...] | None = None  # None stands for the default animations.
         self.variant: str | None = None
+        self.engine = DEFAULT_ENGINE  # It decides whether traits, such as a speed, act.
         self.stepping = False
         self.after_step: list[tuple[int, Callable[[], object]]] = []  # Removals that wait for the end of the step.
         self.stepped_materials: set[int] = set()  # The materials that a step has ever changed or replaced.
@@ -35,7 +37,7 @@ class PlaybackState:
         """Returns the state for a fork with this copy of the authored scene data. Its journal is empty."""
         twin = PlaybackState(data)
         twin.pose, twin.stepped_materials = self.pose and self.pose.copied(), set(self.stepped_materials)
-        twin.playing, twin.variant = self.playing, self.variant
+        twin.playing, twin.variant, twin.engine = self.playing, self.variant, self.engine
         return twin
 
     def refuse_in_step(self, what: str) -> None:

@@ -10,8 +10,8 @@ import click
 # Formats of models that okeditor does not read.
 OTHER_MODELS = frozenset((
     ".3dm", ".3ds", ".3mf", ".abc", ".b3dm", ".blend", ".c4d", ".dae", ".fbx", ".glxf", ".lwo", ".ma", ".max", ".mb",
-    ".md2", ".md3", ".md5mesh", ".off", ".pmx", ".step", ".stp", ".usd", ".usda", ".usdc", ".usdz", ".vox", ".vrm",
-    ".wrl", ".x3d",
+    ".md2", ".md3", ".md5mesh", ".off", ".pmx", ".step", ".stp", ".usd", ".usda", ".usdc", ".usdz", ".vox", ".wrl",
+    ".x3d",
 ))  # fmt: skip
 _COMPRESSED = (".gz", ".br", ".zst", ".zip")
 

@@ -33,7 +33,7 @@ class EnginesDialog(QDialog):
         self.gallery.chosen.connect(self._choose)
         self.finished.connect(lambda: background.cancel("engines"))
         self.finished.connect(self.deleteLater)
-        frames = under_each_engine(context.queue, context.camera.frame_view)
+        frames = under_each_engine(context.scene, context.camera.frame_view, context.hidden.mask)
 
         def work(backend: GlBackend, checkpoint: Checkpoint) -> dict[str, Report]:
             return {name: report_on(backend, frame, checkpoint) for name, frame in frames.items()}

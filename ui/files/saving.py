@@ -20,6 +20,7 @@ from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.banners import Banners
 
 GLTF = {".glb": "Binary glTF", ".gltf": "glTF"}
+VRM = {".vrm": "VRM avatar"}
 EXPORTS = GLTF | {".obj": "OBJ with MTL"}
 
 
@@ -84,7 +85,9 @@ class Saving(QObject):
             self.save_as()
 
     def save_as(self) -> None:
-        if path := choose_target(self._window, "Save as", self._suggested(""), GLTF):
+        source = self._context.store.sources.file
+        kinds = VRM | GLTF if source and source.is_vrm else GLTF
+        if path := choose_target(self._window, "Save as", self._suggested("", kinds), kinds):
             self.save_to(path)
 
     def save_to(self, path: Path, overwrite: bool = False) -> None:
@@ -102,7 +105,9 @@ class Saving(QObject):
     def export(self, selection: bool) -> None:
         context = self._context
         document, nodes = context.document, context.selection.nodes.tolist()
-        path = choose_target(self._window, "Export", self._suggested("-part" if selection else "-compact"), EXPORTS)
+        path = choose_target(
+            self._window, "Export", self._suggested("-part" if selection else "-compact", GLTF), EXPORTS
+        )
         if path is None or document is not context.document:
             return
 
@@ -119,9 +124,9 @@ class Saving(QObject):
             self._start(lambda: write(copy), lambda: None, "Exporting", "Exported", path)
         self._disk.submit(copy.store.release)
 
-    def _suggested(self, tag: str) -> Path:
+    def _suggested(self, tag: str, kinds: dict[str, str]) -> Path:
         old = self._context.document.path
-        return self._names.suggested(tag, old.suffix.lower() if old and old.suffix.lower() in GLTF else ".glb")
+        return self._names.suggested(tag, old.suffix.lower() if old and old.suffix.lower() in kinds else ".glb")
 
     def _copy(self) -> Document:
         self._context.commit_typing.emit()

@@ -30,6 +30,7 @@ from PySide6.QtWidgets import (
 
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.color import to_linear, to_srgb
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError
 from okeditor.ui.widgets.basic import label, tip
 
@@ -54,18 +55,19 @@ def parse_number(text: str, locale: QLocale) -> float:
 class NumberField(QLineEdit):
     """Takes a typed number, or a sideways drag. A drag is one undo step, and Esc takes it back.
 
-    `step` returns the change for one pixel of a drag.
+    `step` returns the change for one pixel of a drag. `emptied` is the edit that deleting the text makes, if any.
     """
 
     def __init__(
         self, context: DocumentContext, name: str, apply: Callable[[float], object], step: Callable[[], float],
-        limits: tuple[float, float] = (-math.inf, math.inf),
+        limits: tuple[float, float] = (-math.inf, math.inf), emptied: Callable[[], object] | None = None,
     ) -> None:  # fmt: skip
         super().__init__()
+        self._emptied = emptied
         self._context, self._name, self._apply, self._step, self._limits = context, name, apply, step, limits
         self._value: float | None = None
         self._pressed: tuple[float, float] | None = None
-        self._dragging = False
+        self.dragging = False
         self.setAccessibleName(name)
         self.setToolTip(tip(name, "Type a number, or drag sideways."))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -97,6 +99,8 @@ class NumberField(QLineEdit):
             self.setModified(False)
             if text := self.text().strip():
                 self._context.edit(lambda: self._apply(parse_number(text, QLocale())))
+            elif self._emptied:
+                self._context.edit(self._emptied)
             self.show_value(self._value, self.placeholderText())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -109,23 +113,23 @@ class NumberField(QLineEdit):
         if self._pressed is None:
             return super().mouseMoveEvent(event)
         (x, start), step = self._pressed, self._step()
-        if not self._dragging and abs(event.position().x() - x) > 3 and self._value is not None:
+        if not self.dragging and abs(event.position().x() - x) > 3 and self._value is not None:
             self.setFocus()
-            self._dragging = True
+            self.dragging = True
             self._context.begin_drag(f"Set {self._name.lower()}")
-        if self._dragging:
+        if self.dragging:
             value = min(max(start + round(event.position().x() - x) * step, self._limits[0]), self._limits[1])
             if not self._context.drag(lambda: self._apply(value)):
                 self._end_drag(keep=False)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._pressed and not self._dragging:
+        if self._pressed and not self.dragging:
             self.setFocus()
             self.selectAll()
         self._end_drag(keep=True)
 
     def _end_drag(self, keep: bool) -> None:
-        dragging, self._dragging, self._pressed = self._dragging, False, None
+        dragging, self.dragging, self._pressed = self.dragging, False, None
         if dragging:
             self._context.end_drag(keep)
             self.clearFocus()
@@ -138,8 +142,8 @@ class NumberField(QLineEdit):
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             undoing = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
             # With nothing typed, Undo means the document's, and Space means Play.
-            if self._dragging or ((undoing or event.key() == Qt.Key.Key_Space) and not self.isModified()):
-                event.setAccepted(self._dragging)
+            if self.dragging or ((undoing or event.key() == Qt.Key.Key_Space) and not self.isModified()):
+                event.setAccepted(self.dragging)
                 return True
         return super().event(event)
 
@@ -148,7 +152,7 @@ class NumberField(QLineEdit):
             self._end_drag(keep=False)
             self.setModified(False)
             self.show_value(self._value, self.placeholderText())
-        elif not self._dragging:
+        elif not self.dragging:
             super().keyPressEvent(event)
 
 
@@ -194,6 +198,12 @@ def check_box(text: str, explanation: str, toggled: Callable[[bool], object]) ->
     box.setToolTip(tip(explanation))
     box.clicked.connect(lambda: toggled(box.isChecked()))
     return box
+
+
+def why_ignored(context: DocumentContext, what: str) -> str:
+    """Says why fields that are saved in `extras.okinawa` are greyed out. It is empty if the engine reads them."""
+    engine = engine_named(context.camera.view.engine)
+    return "" if engine.reads_okinawa_extras else f"{engine.title} ignores {what}: it does not read extras.okinawa."
 
 
 class Section(QWidget):

@@ -22,6 +22,7 @@ from okeditor.ui.inspector.node_sections import CameraSection, ExtrasSection, Li
 from okeditor.ui.inspector.not_visible import NotVisibleLabel
 from okeditor.ui.inspector.preview import Preview
 from okeditor.ui.inspector.range_section import RangeSection
+from okeditor.ui.inspector.settings_section import SettingsSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.trait_sections import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.unsupported_extensions import UndrawnSection
@@ -60,9 +61,10 @@ class Inspector(QScrollArea):
             ExtrasSection(context),
         )
         self.kind, self.motion, self.rules = KindSection(context), MotionSection(context), RulesSection(context)
+        self.settings = SettingsSection(context, self.ranges)
         self._properties = (
-            CameraSection(context), LightSection(context), self.transform, self.kind, self.ranges, self.motion,
-            self.rules, self.extras,
+            CameraSection(context), LightSection(context), self.transform, self.kind, self.ranges, self.settings,
+            self.motion, self.rules, self.extras,
         )  # fmt: skip
         self.hook_error, self.unsupported_extensions = HookError(context), UndrawnSection(context)
         top = (row(self.up, self.name), self.path, self.hook_error, self.preview, self.verdict, self.thumbnails)

@@ -1,11 +1,11 @@
 """The inspector's section on an item's ranges: the state that each is drawn with, and its material."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QPixmap, QStandardItemModel
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from okeditor.core.analysis.explain import describe_blend, describe_culling, describe_depth, describe_image
@@ -19,7 +19,7 @@ from okeditor.core.edit import materials
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.formats.images import load_texture
 from okeditor.core.traversal.scene_queue import SceneQueue
-from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box
+from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box, why_ignored
 from okeditor.ui.widgets.basic import IconButton, label, row, tip, to_qimage, widget_with
 
 SWATCH = 56
@@ -66,6 +66,7 @@ class RangeSection(Section):
         super().__init__("Range", "A range is a set of faces that share one material: a glTF primitive.")
         self._context, self._node = context, -1
         self._queue: SceneQueue = context.queue
+        self.is_editable = False  # Whether a range is shown, and is the node's own.
         self.chooser = Choice("Range", lambda index: self._show_range())
         self.form.addRow(self.chooser)
         self.facts = {name: label(wrap=True) for name in FACT_TIPS}
@@ -75,7 +76,7 @@ class RangeSection(Section):
         self.form.addRow(label("Material", "heading"))
         self.sharing, self.unique = label(wrap=True), QPushButton("Make it unique")
         self.unique.clicked.connect(
-            lambda: context.edit(lambda: materials.make_unique(context.store, self._primitives()))
+            lambda: context.edit(lambda: materials.make_unique(context.store, self.primitives()))
         )
         self.form.addRow(self.sharing)
         self.form.addRow(row(self.unique, None))
@@ -109,11 +110,13 @@ class RangeSection(Section):
         flags = list(self.flags.values())
         for pair in (flags[:2], flags[2:]):
             form.addRow(widget_with(row(*pair)))
+        self.ignored = label(role="hint", wrap=True)
+        form.addRow(self.ignored)
         texture = row(self.swatch, self.choose, self.remove, None)
         texture.setAlignment(Qt.AlignmentFlag.AlignTop)
         form.addRow("Texture", texture)
 
-    def _primitives(self) -> Array:
+    def primitives(self) -> Array:
         """Returns the primitive instances to edit: this range, and every range of the other selected objects."""
         snapshot, selection = self._context.queue.snapshot, self._context.selection.nodes
         return np.append(
@@ -122,17 +125,17 @@ class RangeSection(Section):
         )
 
     def _edit(self, **values: Any) -> None:
-        self._context.edit(lambda: materials.change(self._context.store, self._primitives(), **values))
+        self._context.edit(lambda: materials.change(self._context.store, self.primitives(), **values))
         self._show_range()
 
     def _set_flag(self, name: str, on: bool) -> None:
         self._edit(**{name: on})
 
     def _set_number(self, name: str, value: float) -> None:
-        materials.change(self._context.store, self._primitives(), **{name: value})
+        materials.change(self._context.store, self.primitives(), **{name: value})
 
     def _set_color(self, channels: slice | int, value: Any) -> None:
-        materials.set_color(self._context.store, self._primitives(), channels, value)
+        materials.set_color(self._context.store, self.primitives(), channels, value)
 
     def _choose_texture(self) -> None:
         path, _ = QFileDialog.getOpenFileName(
@@ -140,7 +143,7 @@ class RangeSection(Section):
         )
         if path:
             self._context.edit(
-                lambda: materials.change(self._context.store, self._primitives(), texture=load_texture(path))
+                lambda: materials.change(self._context.store, self.primitives(), texture=load_texture(path))
             )
 
     def show_node(self, node: int) -> bool:
@@ -148,7 +151,7 @@ class RangeSection(Section):
         self._queue = queue = self._context.queue.as_if_drawn(node)
         numbers = np.unique(queue.range).tolist()
         kept = max(self.chooser.currentIndex(), 0) if node == self._node else 0
-        self._node = node
+        self._node, self.is_editable = node, False
         self.chooser.clear()
         for number in numbers:
             at = int(np.argmax(queue.range == number))
@@ -193,7 +196,8 @@ class RangeSection(Section):
         self.sharing.setText(f"'{name or 'unnamed'}', {shared}")
         self.sharing.setToolTip(tip(printable(material.name)))
         self.unique.setVisible(users > 1)
-        self.editor.setEnabled(bool(own))
+        self.is_editable = bool(own)
+        self.editor.setEnabled(self.is_editable)
         self.mode.setCurrentIndex(ALPHA_MODES.index(material.alpha_mode))
         self.color.show_color(material.color)
         self.alpha.show_value(material.color[3])
@@ -210,7 +214,7 @@ class RangeSection(Section):
             box.setChecked(getattr(material, name))
         if fixed_by_pass := BLENDED not in queue.render_pass[rows]:
             self.flags["depth_write"].setChecked(any(each.depth_write for each in states))
-        self.flags["depth_write"].setEnabled(not fixed_by_pass)
+        self._grey_out(fixed_by_pass)
         self.swatch.setPixmap(
             _swatches(material.texture.image, self.devicePixelRatioF()) if material.texture else QPixmap()
         )
@@ -227,3 +231,11 @@ class RangeSection(Section):
             lines.append(TRANSMISSION)
         self.maps.setText("\n".join(lines))
         self.form.setRowVisible(self.maps, bool(self.maps.text()))
+
+    def _grey_out(self, depth_write_is_fixed: bool) -> None:
+        why = why_ignored(self._context, "Additive, Depth write and Overlay")
+        self.ignored.setText(why)
+        self.editor.form.setRowVisible(self.ignored, bool(why))
+        cast(QStandardItemModel, self.mode.model()).item(ALPHA_MODES.index("additive")).setEnabled(not why)
+        self.flags["overlay"].setEnabled(not why)
+        self.flags["depth_write"].setEnabled(not (why or depth_write_is_fixed))

@@ -15,7 +15,7 @@ from okeditor.core.data.traits import RECORD_OF_KIND, Traits
 from okeditor.core.edit import properties
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.traversal.rules import area_of
-from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box
+from okeditor.ui.inspector.fields import Choice, NumberField, Section, check_box, why_ignored
 from okeditor.ui.widgets.basic import add_checkable, label, menu_text, row, tip
 
 WITHOUT_GEOMETRY = ("trigger", "sound")
@@ -33,9 +33,21 @@ UNITS = {"rate": "Rate /s", "life": "Life s", "spread": "Spread °"}
 
 
 class _TraitSection(Section):
-    def __init__(self, context: DocumentContext, title: str) -> None:
+    """`what` names its traits in a sentence. Its rows from `ignored` on are greyed out if the engine ignores those."""
+
+    def __init__(self, context: DocumentContext, title: str, what: str, *other_rows: QWidget) -> None:
         super().__init__(title)
-        self._context = context
+        self._context, self._what, self.ignored = context, what, label(role="hint", wrap=True)
+        self._always = (self.heading, *other_rows, self.ignored)
+        for each in self._always[1:]:
+            self.form.addRow(each)
+
+    def _grey_out(self) -> None:
+        self.ignored.setText(why := why_ignored(self._context, self._what))
+        self.form.setRowVisible(self.ignored, bool(why))
+        for each in self.children():
+            if isinstance(each, QWidget) and each not in self._always:
+                each.setEnabled(not why)
 
     def _traits(self, node: int) -> Traits:
         return self._context.store.snapshot().traits.of(node)
@@ -91,7 +103,7 @@ class KindSection(_TraitSection):
     """Its fields are made from the kinds' records, so a new kind needs only an entry in HINTS."""
 
     def __init__(self, context: DocumentContext) -> None:
-        super().__init__(context, "Kind")
+        super().__init__(context, "Kind", "kinds of object")
         self._kinds: list[str] = []
         self.kind, self.hint = Choice("Kind", self._choose), label(role="hint", wrap=True)
         self.add_row("Acts as", self.kind, "What the engine does with it. Other viewers show its plain mesh.")
@@ -124,6 +136,7 @@ class KindSection(_TraitSection):
         context.edit(command)
 
     def show_node(self, node: int) -> bool:
+        self._grey_out()
         store, traits = self._context.store, self._traits(node)
         bare = not store.data.primitives_of(node)
         kinds = [kind for kind in RECORD_OF_KIND if (kind in WITHOUT_GEOMETRY) == bare or kind == traits.kind]
@@ -143,7 +156,7 @@ class KindSection(_TraitSection):
 
 class MotionSection(_TraitSection):
     def __init__(self, context: DocumentContext) -> None:
-        super().__init__(context, "Motion, each second")
+        super().__init__(context, "Motion, each second", "speed and spin")
         self.speed = self._vector("Speed", partial(self._set_axis, "speed", 1), self._length_step)
         self.spin = self._vector("Spin", partial(self._set_axis, "spin", math.radians(1)), lambda: 1.0)
         self.add_row("Speed", row(*self.speed), "Units a second, in its parent's space, while the scene plays.")
@@ -153,6 +166,7 @@ class MotionSection(_TraitSection):
         self._set(name, lambda old: _with(old, at, value * unit))
 
     def show_node(self, node: int) -> bool:
+        self._grey_out()
         traits = self._traits(node)
         values = [*(traits.speed or (0, 0, 0)), *np.degrees(traits.spin or (0, 0, 0)).tolist()]
         for field, value in zip(self.speed + self.spin, values, strict=True):
@@ -164,9 +178,9 @@ class RulesSection(_TraitSection):
     """`compute` is the button that samples which areas can be seen from each area."""
 
     def __init__(self, context: DocumentContext) -> None:
-        super().__init__(context, "Rules")
-        self.visible = check_box("Visible", "Saved in the file, for this subtree.", self._set_visible)
-        self.form.addRow(self.visible)
+        visible = check_box("Visible", "Saved in the file, for this subtree.", self._set_visible)
+        super().__init__(context, "Rules", "distances and areas", visible)
+        self.visible = visible
         self.limits: dict[str, tuple[QCheckBox, NumberField]] = {}
         for name, title in (("draw_within", "Draw within"), ("step_within", "Step within")):
             box = check_box(title, "Only while its origin is this close to the viewer.", partial(self._limit, name))
@@ -234,13 +248,14 @@ class RulesSection(_TraitSection):
             add_checkable(self._others, printable(text), on, partial(context.edit, command))
 
     def show_node(self, node: int) -> bool:
+        self._grey_out()
         traits = self._traits(node)
         self.visible.setChecked(node not in self._context.store.data.invisible)
         for name, (box, field) in self.limits.items():
             box.setChecked(getattr(traits, name) is not None)
             field.show_value(getattr(traits, name), "no limit")
         self.area.setChecked(traits.area is not None)
-        self.name.setEnabled(traits.area is not None)
+        self.name.setEnabled(traits.area is not None and self.area.isEnabled())
         _show(self.name, traits.area.name if traits.area else "")
         for each in self._area_rows:
             self.form.setRowVisible(each, traits.area is not None)

@@ -88,13 +88,14 @@ class CodeView(QPlainTextEdit):
         self.setReadOnly(True)
         self.setTabChangesFocus(True)
 
-    def show_text(self, text: str, lines: int = 9) -> None:
-        """Shows the text scrolled to its end, where a traceback has the cause."""
+    def show_text(self, text: str, lines: int = 9, to_end: bool = True) -> None:
+        """With `to_end`, it shows the text scrolled to its end, where a traceback has the cause."""
         text = "\n".join(printable(line[:2000]) for line in text.expandtabs().splitlines())
         if text != self.toPlainText():
             self.setPlainText(text)
             self.setFixedHeight(min(self.blockCount() + 2, lines) * self.fontMetrics().lineSpacing() + 18)
-            self.moveCursor(self.textCursor().MoveOperation.End)
+            if to_end:
+                self.moveCursor(self.textCursor().MoveOperation.End)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

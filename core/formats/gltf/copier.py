@@ -30,13 +30,14 @@ _ANY_WIDTH = range(17)
 
 def is_followed(extension: str) -> bool:
     """Tells whether we can follow an extension's indices. Those of materials refer to nothing but textures."""
-    return extension in SUPPORTED_EXTENSIONS or extension.startswith("KHR_materials_")
+    return extension in SUPPORTED_EXTENSIONS or extension.startswith(("KHR_materials_", "VRMC_materials_"))
 
 
 def unknown_extensions(source: SourceFile) -> list[str]:
     """Lists the file's extensions that may hold indices which we cannot follow."""
     used = source.member("extensionsUsed", [])
-    return [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
+    unknown = [name for name in used if not is_followed(name) and name not in METADATA_EXTENSIONS]
+    return unknown or (["VRM"] if source.is_vrm else [])  # Even if the file does not declare it.
 
 
 def _variant_mappings(primitive: Json) -> list[Json]:

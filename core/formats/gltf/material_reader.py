@@ -9,7 +9,7 @@ from okeditor.core.data.animation import Channel, Channels
 from okeditor.core.data.engine_settings import read_settings
 from okeditor.core.data.extras import okinawa_extras
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import FILTERS, UV_SETS, Material, Texture, absorption, emission, uv_transform
+from okeditor.core.data.material import FILTERS, UV_SETS, Material, MToon, Texture, absorption, emission, uv_transform
 from okeditor.core.data.origin import Origin
 from okeditor.core.errors import LoadError, SceneError
 from okeditor.core.formats.gltf import schema
@@ -21,6 +21,7 @@ from okeditor.core.formats.gltf.material_pointers import (
     transform_parts,
 )
 from okeditor.core.formats.gltf.schema import entry_at
+from okeditor.core.formats.gltf.vrm_reader import converted, queue_offsets, read_mtoon, read_properties
 from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
 from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import FileRole
@@ -34,19 +35,28 @@ class MaterialReader:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
         self._gltf, self._buffers, self._context = gltf, buffers, context
         self.images: dict[int, Image] = {}
+        self.replaced: dict[int, Material] = {}  # The glTF materials that those of VRM 0.x stand in for.
 
     def read_all(self, file: object, channels: Channels) -> list[Material]:
         """Returns the file's materials in order, and then glTF's default material. `channels` are keyed by material."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
         materials = list[Material]()
+        properties = read_properties(self._gltf, self._context)
+        offsets = queue_offsets(properties)
         try:
             for index, source in enumerate(sources):
-                materials.append(self._material(source, Origin(file, index), channels.get(index, ())))
+                read = partial(self._material, origin=Origin(file, index), channels=channels.get(index, ()))
+                material = read(source, read_mtoon(source, f"materials[{index}]", self._context))
+                if index < min(len(properties), len(self._gltf.materials)) and properties[index].is_converted:
+                    self.replaced[index], material = material, read(*converted(source, properties[index], offsets))
+                materials.append(material)
         except SceneError as error:
             raise LoadError(f"materials[{len(materials)}]: {error}") from None
         return materials
 
-    def _material(self, source: schema.Material, origin: Origin, channels: Sequence[Channel]) -> Material:
+    def _material(
+        self, source: schema.Material, mtoon: MToon | None, origin: Origin, channels: Sequence[Channel]
+    ) -> Material:
         location = f"materials[{origin.entry}]"
         pbr, extensions, ours = source.pbr_metallic_roughness, source.extensions, okinawa_extras(source.extras)
         if glossy := extensions.specular_glossiness:
@@ -77,6 +87,7 @@ class MaterialReader:
             origin=origin,
             animation=material_animation(source, maps, channels) if channels else None,
             engine_settings=read_settings(source.extras),
+            mtoon=mtoon,
             color=pbr.base_color_factor,
             alpha_mode="additive" if ours.get("blend") == "additive" else source.alpha_mode,
             alpha_cutoff=source.alpha_cutoff,

@@ -29,7 +29,7 @@ from okeditor.core.formats.gltf.primitive_reader import (
     check_meshes,
     drawable_primitives,
 )
-from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXTENSIONS, entry_at
+from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXTENSIONS, VRM_EXTENSIONS, entry_at
 from okeditor.core.formats.gltf.size_budget import check_size_budget
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.limits import BYTES_PER_PRIMITIVE_INSTANCE
@@ -49,9 +49,8 @@ def read_gltf(data: bytes, context: LoadContext) -> Model:
     for name in gltf.extensions_required:
         if name not in SUPPORTED_EXTENSIONS:
             context.notice(f"The file requires {name}, which is not drawn: the picture may be wrong.")
-            if (
-                not name.startswith("KHR_materials_") and name not in METADATA_EXTENSIONS
-            ):  # These cannot change a verdict.
+            # These cannot change a verdict.
+            if not name.startswith("KHR_materials_") and name not in (*METADATA_EXTENSIONS, *VRM_EXTENSIONS):
                 context.blocker(f"the file requires {name}, which okeditor does not draw")
     context.progress(0.1, "Reading the hierarchy")
     store = Store()
@@ -61,6 +60,8 @@ def read_gltf(data: bytes, context: LoadContext) -> Model:
     material_channels = AnimationReader(gltf, buffers, context).read_into(store.data)
     materials = MaterialReader(gltf, buffers, context)
     source.materials = materials.read_all(source, material_channels)
+    source.replaced_materials = materials.replaced
+    source.is_vrm = any(isinstance(each, dict) for each in (gltf.extensions.vrm, gltf.extensions.vrm1))
     source.skins = read_skins(gltf, buffers)
     store.data.add_materials(source.materials)
     _add_meshes(gltf, store, buffers, source)

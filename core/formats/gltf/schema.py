@@ -22,6 +22,11 @@ SUPPORTED_EXTENSIONS = frozenset((
 MESHOPT_EXTENSIONS = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 # These describe a model. They change no pixel, and hold no index into any of glTF's own lists.
 METADATA_EXTENSIONS = ("KHR_xmp", "KHR_xmp_json_ld")
+# Of these, all that could change a verdict on the model at rest is read.
+VRM_EXTENSIONS = (
+    "VRM", "VRMC_vrm", "VRMC_springBone", "VRMC_node_constraint", "VRMC_materials_mtoon",
+    "VRMC_materials_hdr_emissiveMultiplier",
+)  # fmt: skip
 
 T = TypeVar("T")
 Index = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -223,6 +228,8 @@ class Variants(GltfObject):
 class RootExtensions(GltfObject):
     variants: Variants = field(default_factory=Variants, name="KHR_materials_variants")
     punctual: Lights = field(default_factory=Lights, name="KHR_lights_punctual")
+    vrm: Any = field(default=None, name="VRM")
+    vrm1: Any = field(default=None, name="VRMC_vrm")
 
 
 class Projection(GltfObject):
@@ -295,6 +302,7 @@ class MaterialExtensions(GltfObject):
     transmission: Transmission = field(default_factory=Transmission, name="KHR_materials_transmission")
     volume: Volume = field(default_factory=Volume, name="KHR_materials_volume")
     emissive: EmissiveStrength = field(default_factory=EmissiveStrength, name="KHR_materials_emissive_strength")
+    mtoon: Any = field(default=None, name="VRMC_materials_mtoon")
 
 
 class Material(GltfObject):

@@ -51,6 +51,9 @@ class SourceFile:
         self.data, self.container, self.context = data, container, context
         self.is_glb = data.startswith(MAGIC)
         self.materials: Sequence[Material] = ()
+        self.is_vrm = False
+        # Where VRM 0.x stands in for a material: what its glTF entry alone describes.
+        self.replaced_materials: dict[int, Material] = {}
         self.skins: Sequence[Skin] = ()
         # For each mesh that has any, the primitives that were left out because they have nothing to draw.
         self.empty_primitives: dict[int, set[int]] = {}
@@ -68,6 +71,10 @@ class SourceFile:
         self.roots = {key: list(data.children[key]) for key in store.scenes}
         store.sources.file, store.sources.loaded = self, data.nodes.count
         store.sources.touched.clear()
+
+    def described_material(self, index: int) -> Material:
+        """Returns the material that an entry of `materials` describes, which a save patches."""
+        return self.replaced_materials.get(index) or self.materials[index]
 
     @cached_property
     def members(self) -> dict[str, msgspec.Raw]:

@@ -19,6 +19,9 @@ _TITLES = {
     "KHR_materials_sheen": "Sheen",
     "KHR_materials_specular": "Specular strength and colour",
     "KHR_materials_volume": "Refraction; the volume's tint is drawn",
+    "VRM": "Toon shading, outlines, expressions and springs; MToon's order is read",
+    "VRMC_materials_mtoon": "Toon shading and outlines; its order is read",
+    "VRMC_vrm": "Expressions, gaze and the humanoid",
 }
 
 

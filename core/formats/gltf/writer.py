@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWri
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
 from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
 from okeditor.core.formats.gltf.source import Json, SourceFile
+from okeditor.core.formats.gltf.vrm_writer import WrittenMaterial, follow_edits
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import NO_PARENT
@@ -94,8 +95,24 @@ class _Writer:
         self._copy_animations(new)
         if self._base:
             self._remove_deleted(self._base, removed)
+        if self._base and self._base.is_vrm:
+            self._follow_in_vrm(self._base, np.sort(alive).tolist())
         self._scenes(scenes)
         return output
+
+    def _follow_in_vrm(self, base: SourceFile, nodes: list[int]) -> None:
+        heirs = defaultdict[int, list[int]](list)
+        for node in nodes:
+            if (origin := self._store.sources.origin(node)) and origin.source is base:
+                heirs[origin.entry] += self._indices([node])
+        listed = len(base.materials) - 1
+        materials = [WrittenMaterial(at, self._data.materials[at], at) for at in range(listed)]
+        for (kind, *key), index in self._written.items():
+            if kind == "material" and index is not None:
+                material = self._data.materials[cast(int, key[0])]
+                is_own = (origin := material.origin) and origin.source is base and origin.entry < listed
+                materials.append(WrittenMaterial(index, material, origin.entry if origin and is_own else None))
+        follow_edits(self._output, base, self._data, heirs, materials)
 
     def _copier(self, source: SourceFile) -> Copier:
         if source not in self._copiers:
@@ -276,7 +293,9 @@ class _Writer:
         loaded, current = self._base.materials, self._data.materials
         for index, (old, new) in enumerate(zip(loaded[:-1], current, strict=False)):
             if old != new:
-                self._material_writer.patch(self._output.entry("materials", index), old, new)
+                self._material_writer.patch(
+                    self._output.entry("materials", index), self._base.described_material(index), new
+                )
         default = len(loaded) - 1
         if current[default] == loaded[default]:
             return set()
@@ -293,8 +312,10 @@ class _Writer:
             listed = origin is not None and origin.entry < len(origin.source.materials) - 1
             if origin is None or listed or material != origin.source.materials[-1]:
                 entry = self._copier(origin.source).material(origin.entry) if origin and listed else {}
-                old = origin.source.materials[origin.entry] if origin and listed else GLTF_DEFAULT
+                old = origin.source.described_material(origin.entry) if origin and listed else GLTF_DEFAULT
                 made = self._output.append("materials", self._material_writer.patch(entry, old, material))
+                if origin and origin.source is not self._base and origin.entry in origin.source.replaced_materials:
+                    self._output.note("MToon of VRM 0.x was left out, with its render queues and depth writes.")
                 if origin and listed and origin.source.has_pointers:
                     self._copies[origin.source]["material", made]["materials", origin.entry] = made
             self._written["material", index] = made

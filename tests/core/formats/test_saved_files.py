@@ -34,6 +34,16 @@ def test_every_key_of_version_1_is_read():
     assert (material.alpha_mode, material.depth_write, material.overlay) == ("additive", True, True)
 
 
+def test_engine_settings_of_version_1_are_read():
+    document = load(SAVED / "engine-settings-1.gltf")
+    pane = document.scene.find("/pane")
+    assert not document.notices
+    assert pane.engine_settings("threejs") == {"renderOrder": 2}
+    assert pane.material_settings("threejs") == {"depthWrite": True}
+    assert pane.engine_settings("godot") == {"sorting_offset": 0.5}
+    assert pane.material_settings("godot") == {"render_priority": 3}
+
+
 def test_no_trait_lacks_a_saved_example():
     assert all(any(getattr(each, name) is not None for each in TRAITS.values()) for name in KEY_OF_TRAIT)
 

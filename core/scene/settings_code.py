@@ -1,0 +1,57 @@
+"""Writes engine settings as the statements that a game's code needs, since no loader reads them."""
+
+import json
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.engine_settings import Setting, Value
+from okeditor.core.data.text import printable
+from okeditor.core.scene.engine_settings import checked_engine, in_use, materials_of
+from okeditor.core.store.store import Store
+
+
+class _Language(NamedTuple):
+    comment: str = "//"
+    float_suffix: str = ""
+
+
+_LANGUAGES = {"gdscript": _Language("#"), "csharp": _Language(float_suffix="f"), "cpp": _Language(float_suffix="f")}
+
+
+def _literal(setting: Setting, value: Value, language: _Language) -> str:
+    if setting.kind is float:
+        return f"{float(value)!r}{language.float_suffix}"
+    if setting.kind is int:
+        return str(int(value))
+    return str(value).lower() if setting.kind is bool else str(value)
+
+
+def _quoted(name: str) -> str:
+    """Makes a name from a file safe in a comment: it cannot end the line, continue it, or close an HTML script."""
+    return printable(json.dumps(name, ensure_ascii=False)).replace("<", "\\u003c")
+
+
+def _variable(name: str, owner: str, taken: Counter[str]) -> str:
+    """Returns a name such as glass_material. Its last word keeps it from being a keyword."""
+    words = re.findall("[a-z0-9]+", name[:40].lower())
+    variable = "_".join([*words, owner]).lstrip("0123456789_")
+    variable = f"the_{owner}" if variable == owner else variable
+    taken[variable] += 1
+    return variable if taken[variable] == 1 else f"{variable}_{taken[variable]}"
+
+
+def settings_code(store: Store, engine: str, nodes: Array) -> str:
+    """Returns the statements for these nodes and their materials. A comment says what each variable stands for."""
+    language = _LANGUAGES.get(checked_engine(engine).language, _Language())
+    lines, taken = list[str](), Counter[str]()
+    for (owner, index), values in in_use(store.snapshot(), engine, nodes, materials_of(store, nodes)).items():
+        name = store.data.names[index] if owner == "object" else store.data.materials[index].name
+        variable, known_as = _variable(name, owner, taken), store.path(index) if owner == "object" else name
+        lines.append(f"{language.comment} {variable} is {_quoted(known_as)}")
+        for setting, value in values.items():
+            lines.append(
+                setting.code.replace(f"{{{owner}}}", variable).replace("{value}", _literal(setting, value, language))
+            )
+    return "".join(f"{line}\n" for line in lines)
