@@ -54,6 +54,7 @@ class EngineSettings:
 
     entries: tuple[tuple[str, str, Value], ...] = ()  # (engine, name, value), sorted.
     unknown_version: bool = False  # They could not be read, and must be neither changed nor taken for none.
+    has_room: bool = field(default=True, compare=False, repr=False)  # Extras that are no JSON object cannot hold any.
     _is_bool: tuple[bool, ...] = field(init=False, repr=False)  # Keeps true apart from 1 in comparisons.
 
     def __post_init__(self) -> None:
@@ -74,6 +75,8 @@ class EngineSettings:
         """The value None removes a setting."""
         if self.unknown_version:
             raise EditError(_NOT_EDITABLE)
+        if not self.has_room:
+            raise EditError("its extras are not a JSON object, so engine settings cannot be added to them")
         own = [(engine, name, value) for name, value in {**self.of(engine), **values}.items() if value is not None]
         return EngineSettings(tuple(sorted([*own, *(each for each in self.entries if each[0] != engine)])))
 
@@ -95,7 +98,7 @@ def sections_in(extras: Any) -> dict[str, Any]:
 
 def read_settings(extras: Any) -> EngineSettings:
     if not member_object(extras, KEY):
-        return NO_SETTINGS
+        return NO_SETTINGS if extras is None or isinstance(extras, dict) else EngineSettings(has_room=False)
     if not is_known_version(extras):
         return EngineSettings(unknown_version=True)
     entries = [

@@ -18,6 +18,7 @@ def test_settings_are_edited_for_the_selection_and_shown_as_code(app):
     app.click_row("near")
     assert not section.isVisible()
     app.context.camera.set_engine("threejs")
+    app.rest()
     order, depth_write = field(app, "object", "renderOrder"), field(app, "material", "depthWrite")
     assert order.number.placeholderText() == depth_write.currentText() == "as the loader sets it"
     assert not section.code.isVisible()
@@ -32,6 +33,7 @@ def test_settings_are_edited_for_the_selection_and_shown_as_code(app):
     depth_write.setFocus()
     app.keys("Down")
     assert near.material_settings("threejs") == far.material_settings("threejs") == {"depthWrite": True}
+    app.rest()
     QTest.mouseClick(section.copy, Qt.MouseButton.LeftButton)
     assert QApplication.clipboard().text() == app.context.scene.settings_code("threejs", [near, far])
     assert section.code.toPlainText().count("depthWrite = true") == 2

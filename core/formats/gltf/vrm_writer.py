@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
+from okeditor.core.data.extras import member_object
 from okeditor.core.data.material import Material
 from okeditor.core.formats.gltf.output import Output, ensure_object, set_member
 from okeditor.core.formats.gltf.references import values_at
@@ -139,7 +140,7 @@ def _patch_properties(output: Output, own: Json, old: Material, new: Material, e
         number, render_type, queue, unlit_shader = _UNITY_MODES[mode]
         blends = mode == "blend"
         own["renderQueue"] = blend_queue if blends else queue
-        ensure_object(own, "tagMap")["RenderType"] = render_type
+        own["tagMap"] = member_object(own, "tagMap") | {"RenderType": render_type}
         keywords = ensure_object(own, "keywordMap")
         set_member(keywords, "_ALPHABLEND_ON", blends, False)
         set_member(keywords, "_ALPHATEST_ON", mode == "mask", False)
@@ -176,7 +177,7 @@ def _note_broken_bones(output: Output, base: SourceFile, data: SceneData, extens
         *(each for path in _BONES for each in values_at([extensions], path)),
         *values_at(nodes, _CONSTRAINT_SOURCES),
     ]
-    bones = {each for each in named if isinstance(each, int) and 0 <= each < len(nodes)}
+    bones = {each for each in named if type(each) is int and 0 <= each < len(nodes)}
     old_parent = {int(child): index for index, node in enumerate(nodes) for child in node.get("children", ())}
     for bone in sorted(bones):
         above = old_parent.get(bone)

@@ -158,6 +158,16 @@ def test_a_newer_version_is_kept_and_never_judged_clean(tmp_path, renderer, owne
     assert newer in saved_settings(document, tmp_path)
 
 
+def test_extras_that_are_no_object_are_not_overwritten(tmp_path):
+    gltf = triangle_gltf(materials=[{"extras": "mine"}], nodes=[{"name": "a", "mesh": 0, "extras": [1]}])
+    gltf["meshes"][0]["primitives"][0]["material"] = 0
+    item = load(write_json(tmp_path / "in.gltf", gltf)).scene.find("/a")
+    with pytest.raises(EditError, match="not a JSON object"):
+        item.set_engine_settings("threejs", renderOrder=1)
+    with pytest.raises(EditError, match="not a JSON object"):
+        item.set_material_settings("threejs", depthWrite=True)
+
+
 def test_bad_input_is_refused_and_changes_nothing(document):
     item, steps = document.scene.find("/root/pane"), document.history.done
     for engine, values, message in (
