@@ -50,6 +50,8 @@ def settings_code(store: Store, engine: str, nodes: Array) -> str:
         name = store.data.names[index] if owner == "object" else store.data.materials[index].name
         variable, known_as = _variable(name, owner, taken), store.path(index) if owner == "object" else name
         lines.append(f"{language.comment} {variable} is {_quoted(known_as)}")
+        if owner == "object" and (count := len(store.data.primitives_of(index))) > 1:
+            lines.append(f"{language.comment} If the loader makes {count} meshes of it, do this for each of those.")
         for setting, value in values.items():
             lines.append(
                 setting.code.replace(f"{{{owner}}}", variable).replace("{value}", _literal(setting, value, language))

@@ -18,7 +18,8 @@ from okeditor.ui.inspector.range_section import RangeSection
 from okeditor.ui.widgets.basic import CodeView, IconButton, column, label, row, tip, widget_with
 
 UNSET = "as the loader sets it"
-FIELD_WIDTH = 150
+# Where a name and its longest value need more pixels than this, names go above their fields.
+ROW_WIDTH = 260
 # Writing the code of more objects than this would slow every refresh. Copy still takes all of them.
 SHOWN_OBJECTS = 50
 
@@ -66,12 +67,14 @@ class _OwnerForm(Section):
         self.heading.hide()
         self.title = label(role="strong", wrap=True)
         self.form.addRow(self.title)
-        self.form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        width = self.fontMetrics().horizontalAdvance
+        values = [UNSET, *(value for each in declared if isinstance(each.kind, tuple) for value in each.kind)]
+        if any(width(each.name) + max(map(width, values)) > ROW_WIDTH for each in declared):
+            self.form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapAllRows)
         self.fields: dict[Setting, _ChoiceField | _NumberField] = {}
         for setting in declared:
             kind = _NumberField if setting.kind in (int, float) else _ChoiceField
             field = self.fields[setting] = kind(context, setting, partial(apply, setting.name))
-            field.setMinimumWidth(FIELD_WIDTH)
             field.setToolTip(tip(setting.meaning))
             self.add_row(setting.name, field, setting.meaning)
 

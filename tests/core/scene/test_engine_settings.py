@@ -231,6 +231,8 @@ def test_the_code_runs_whatever_the_names_are(validator):
     printed = subprocess.run(["node", "-"], input=program, capture_output=True, encoding="utf-8", check=True).stdout
     assert json.loads(printed) == [*range(len(names)), False]
     assert scene.settings_code("threejs", scene.roots[1:2]).count("renderOrder") == 1
+    scene.roots[0].add_range(scene.roots[0].ranges[0].mesh)
+    assert "makes 2 meshes of it" in scene.settings_code("threejs")
 
 
 @pytest.mark.parametrize("engine", [name for name, engine in all_engines().items() if engine.settings])
