@@ -21,7 +21,7 @@ from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.wording import share
 from okeditor.core.engines.building import build_frame, list_unsorted
-from okeditor.core.engines.registry import checks_for
+from okeditor.core.engines.registry import checks_for, engine_named
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.view import View
@@ -140,7 +140,8 @@ class Report:
 def advice_on(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Advice], list[str]]:
     """Takes a frame with nothing culled. Returns the advice, and notes on whatever was not judged in full."""
     advice, notes = advise(frame, checks_for(frame), checkpoint)
-    return advice, _texture_notes(frame.queue) + notes
+    unsupported = engine_named(frame.engine).cannot_draw(frame.queue) if frame.engine else []
+    return advice, _texture_notes(frame.queue) + notes + unsupported
 
 
 def _texture_notes(queue: Queue) -> list[str]:

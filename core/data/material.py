@@ -88,6 +88,21 @@ class MToon:
 
 
 @dataclass(frozen=True)
+class MtlConflict:
+    """The `d` and `Tr` of an MTL material in which `Tr` is not 1 - `d`. Loaders differ on which counts."""
+
+    d: float
+    tr: float
+    tr_is_last: bool
+
+    @property
+    def alpha_in_threejs(self) -> float:
+        """MTLLoader skips a statement that means opaque, and of the others takes the last."""
+        tr_counts = self.tr > 0 and (self.tr_is_last or self.d == 1)
+        return 1 - self.tr if tr_counts else self.d
+
+
+@dataclass(frozen=True)
 class Material:
     """A PBR material. Colours are linear.
 
@@ -100,6 +115,7 @@ class Material:
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
     source_format: str = field(default="", kw_only=True, compare=False)
+    mtl_conflict: MtlConflict | None = field(default=None, kw_only=True, repr=False, compare=False)
     origin: Origin | None = field(default=None, kw_only=True, repr=False)
     animation: MaterialAnimation | None = field(default=None, kw_only=True, repr=False)
     engine_settings: EngineSettings = field(default=NO_SETTINGS, kw_only=True, repr=False)

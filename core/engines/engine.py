@@ -29,6 +29,7 @@ from okeditor.core.frame.pipeline_state import (
     PipelineState,
     check_state,
 )
+from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.draw_list import DrawList
@@ -112,6 +113,10 @@ class Engine:
     def draw_calls(self, frame: DrawList) -> int:
         """Returns the number of draw calls that the engine would make for this frame, without shadows and effects."""
         return len(frame)
+
+    def cannot_draw(self, queue: Queue) -> list[str]:
+        """Returns notes on what okeditor draws although the engine does not support it. They never fail a check."""
+        return []
 
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:
         """Says in sentences why these draws, which are a node's own or its descendants', come where they do."""

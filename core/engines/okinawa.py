@@ -1,4 +1,7 @@
-"""Okinawa sorts only a scene's roots, by their origins, and only every few frames. Under a root, tree order holds."""
+"""Okinawa sorts a scene's roots by their origins, every few frames, and the blended ranges within each item.
+
+Between the objects under a root, tree order holds.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,10 +14,11 @@ from okeditor.core.checks import order
 from okeditor.core.checks.overlap import CYCLE, DEPTH_WRITE, INTERSECTING, self_overlap
 from okeditor.core.data.arrays import Array, concat_ranges, lengths
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
+from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.diagnose.advice import FrameCheck
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.diagnose.wording import ordinal
+from okeditor.core.diagnose.wording import ordinal, told_apart
 from okeditor.core.engines import render_listener
 from okeditor.core.engines.engine import Engine
 from okeditor.core.fix.context import FixContext, of_all_rows
@@ -22,10 +26,28 @@ from okeditor.core.fix.hierarchy_fixes import CentreOrigins, Promote, Reorder
 from okeditor.core.fix.mesh_fixes import SplitRanges, SplitShell
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND
+from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.scene_queue import SceneQueue
+
+
+def _sorted_ranges(queue: SceneQueue) -> tuple[Array, Array]:
+    """Returns the blended rows of the items that have several, and for each a number that rises from item to item."""
+    if (key := "okinawa's sorted ranges") not in queue.engine_cache:
+        rows = np.flatnonzero(queue.render_pass == BLENDED)
+        # An item's own ranges share its transform. A mesh that a hook submits has another, and so keeps its place.
+        item = np.cumsum(np.diff(queue.transform[rows], prepend=-1) != 0)
+        is_one_of_several = np.bincount(item)[item] > 1
+        queue.engine_cache[key] = rows[is_one_of_several], item[is_one_of_several]
+    found: tuple[Array, Array] = queue.engine_cache[key]
+    return found
+
+
+def _range_depths(queue: Queue, view: View, rows: Array) -> Array:
+    """The engine's tests show that these ranges draw furthest first, but not its key. This one fits them."""
+    return view.to_eye_space(queue.centres(rows))[:, 2].astype(np.float32)  # What ties there must tie here.
 
 
 def _root_names(finding: Finding) -> list[str]:
@@ -57,6 +79,48 @@ def _describe_stale_order(finding: Finding) -> Wording:
     return Wording(
         f"{finding.inversion} The roots {near} and {far} have passed each other since the last sort.",
         "A fresh sort is right. Shorten the engine's sort interval.",
+    )
+
+
+def _in_one_range_sort(pairs: InvertedPairs) -> Array:
+    queue, rows = pairs.frame.queue, pairs.frame.rows
+    assert isinstance(queue, SceneQueue)
+    item = -1 - np.arange(len(queue))  # A row that is sorted with no other gets a number of its own.
+    ranges, numbers = _sorted_ranges(queue)
+    item[ranges] = numbers
+    mask: Array = item[rows[pairs.first]] == item[rows[pairs.second]]
+    return mask
+
+
+def _ranges_tie(pairs: InvertedPairs) -> Array:
+    frame = pairs.frame
+    near, far = (_range_depths(frame.queue, frame.view, frame.rows[draws]) for draws in (pairs.first, pairs.second))
+    mask: Array = _in_one_range_sort(pairs) & np.isclose(near, far, rtol=order.TIE, atol=0)
+    return mask
+
+
+def _describe_range_tie(finding: Finding) -> Wording:
+    near, far = finding.names
+    return Wording(
+        f"{finding.inversion} They are ranges of one item whose centres are equally deep, so their listed order "
+        "decides.",
+        f"List {far} before {near}: of nested shells, the inner first. Or make each range a separate root.",
+    )
+
+
+def _describe_range_centres(finding: Finding) -> Wording:
+    further, nearer = told_apart(*_range_depths(finding.queue, finding.frame.view, finding.rows))
+    return Wording(
+        f"{finding.inversion} The ranges of one item sort by their centres, at depths of {further} and {nearer}.",
+        "Split the larger range into smaller ones, or make each range a separate root.",
+    )
+
+
+def _describe_submitted(finding: Finding) -> Wording:
+    near, far = finding.names
+    return Wording(
+        f"{finding.inversion} One object submits both, and what it submits is not sorted.",
+        f"Submit {far} before {near} from this side, or let a separate root draw each.",
     )
 
 
@@ -106,6 +170,11 @@ def _describe_single_root(frame: Frame, rows: Array) -> Wording:
     )
 
 
+def _first_item(queue: Queue, rows: Array) -> str:
+    others = len(np.unique(queue.node[rows])) - 1
+    return f"'{queue.paths.label(int(queue.node[rows[0]]))}'" + (f" and {others:,} more" if others else "")
+
+
 _reorder = partial(Reorder.offer, roots_reversed=True)
 _split_ranges = partial(SplitRanges.offer, as_roots=True)
 STALE_ORDER = PairCheck(
@@ -117,7 +186,9 @@ CHECKS = (
     replace(INTERSECTING, fixes=(SplitShell.offer, *INTERSECTING.fixes), bulk_fixes=(_split_each_shell,)),
     CYCLE,
     STALE_ORDER,
-    replace(order.unsorted_ranges("root", (_split_ranges,)), bulk_fixes=(_promote_all_beside,)),
+    PairCheck("sort-tie", _ranges_tie, _describe_range_tie, (_split_ranges,)),
+    PairCheck("sort-origin", _in_one_range_sort, _describe_range_centres, (_split_ranges,)),
+    PairCheck("same-root", order.in_one_item, _describe_submitted),
     PairCheck("same-root", order.in_one_unit, _describe_same_root, (Promote.offer, _reorder), (_promote_all_beside,)),
     PairCheck("sort-tie", order.tied, _describe_tie, (CentreOrigins.offer, _reorder)),
     PairCheck(
@@ -148,6 +219,11 @@ class Okinawa(Engine):
         starts, counts = queue.root_rows
         orders = {OPAQUE: nearest_first, BLENDED: nearest_first[::-1], OVERLAY: np.arange(len(distance))}
         rows = np.concatenate([concat_ranges(starts[at, roots], counts[at, roots]) for at, roots in orders.items()])
+        ranges, item = _sorted_ranges(queue)
+        if len(ranges):  # Unlike the roots, these are sorted in every frame.
+            in_place_of = np.arange(len(queue))
+            in_place_of[ranges] = ranges[np.lexsort((-_range_depths(queue, view, ranges), item))]
+            rows = in_place_of[rows]
         return Sorting(rows, queue.root, queue.traversal.roots, queue.root_origins, distance, nearest_first)
 
     def build_frame(self, queue: SceneQueue, view: View, kept_order: Array | None = None) -> DrawList:
@@ -155,12 +231,40 @@ class Okinawa(Engine):
         listener = view.listener or queue.hook_results.listener
         return render_listener.ENGINE.refill(frame, listener) if listener else frame
 
+    def cannot_draw(self, queue: Queue) -> list[str]:
+        # A sky, an emitter and a fog volume are drawn by code of their own, whatever their materials say.
+        is_item, having = ~queue.of_kind("sky", "emitter", "fog"), queue.material_mask
+        has_faces = queue.primitives.topology[queue.primitive] == TRIANGLES
+        lacking = {
+            "two-sided materials": has_faces & having(lambda each: each.double_sided),
+            "transmission": having(lambda each: each.transmission > 0),
+            "blending with a depth write": having(lambda each: each.blends and each.depth_write and not each.overlay),
+            "a cut-off other than 0.5": having(lambda each: each.alpha_mode == "mask" and each.alpha_cutoff != 0.5),
+            "mirrored items": has_faces & queue.transforms.mirrored[queue.transform],
+        }
+        users = {what: np.flatnonzero(mask & is_item) for what, mask in lacking.items()}
+        named = [f"{what} ({_first_item(queue, rows)})" for what, rows in users.items() if len(rows)]
+        listed = " or ".join(filter(None, [", ".join(named[:-1]), *named[-1:]]))
+        return [f"Okinawa does not support {listed}. Here they are drawn as the scene asks."] if listed else []
+
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:
+        lines = self._explain_root(frame, node, draws)
+        rows = frame.rows[draws[frame.node[draws] == node]]
+        if len(rows := rows[np.isin(rows, _sorted_ranges(frame.queue)[0])]):
+            first, last = frame.queue.range[rows[[0, -1]]]
+            further, nearer = told_apart(*_range_depths(frame.queue, frame.view, rows[[0, -1]]))
+            lines.append(
+                f"Its own blended ranges draw furthest first, by the depth of their centres: "
+                f"from range {first} at {further} to range {last} at {nearer}."
+            )
+        return lines
+
+    def _explain_root(self, frame: DrawList, node: int, draws: Array) -> list[str]:
         sorting, (unit, place) = frame.sorting, self.sort_place(frame, draws)
         root, rank, roots = int(sorting.node[unit]), int(sorting.rank[unit]), len(sorting.node)
         subject = "It is a root" if root == node else f"Its root is '{frame.queue.paths.label(root)}'"
         if roots == 1:
-            return [f"{subject}, the scene's only one, so nothing is sorted: the tree's order is the draw order."]
+            return [f"{subject}, the scene's only one, so no objects are sorted: they draw in tree order."]
         turns = {
             OPAQUE: f"{ordinal(rank + 1)} in the opaque pass",
             BLENDED: f"{ordinal(roots - rank)} in the blended pass, which runs far to near",
@@ -170,7 +274,7 @@ class Okinawa(Engine):
             f"So that root comes {' and '.join(text for at, text in turns.items() if at in frame.pass_index[draws])}.",
         ]
         if frame.queue.snapshot.tree.size[root] > 1:
-            lines.append("Under a root nothing is sorted: the tree's order decides.")
+            lines.append("The objects under a root are not sorted: the tree's order decides.")
         return lines
 
 

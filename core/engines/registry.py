@@ -4,6 +4,7 @@ from functools import cache
 from importlib import import_module
 
 from okeditor.core.checks.materials import CUTOUT_AS_BLEND, INVISIBLE, NEEDLESS_BLEND
+from okeditor.core.checks.mtl_conflict import MTL_CONFLICT
 from okeditor.core.checks.order import DRAW_ORDER
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
 from okeditor.core.checks.z_fighting import Z_FIGHTING
@@ -13,7 +14,7 @@ from okeditor.core.engines.engine import Engine
 from okeditor.core.frame.frame import Frame
 from okeditor.core.plugins import BUILT_IN_ENGINES, CHECK_GROUP, ENGINE_GROUP, engine_names, load_plugin, plugin_names
 
-COMMON_ADVICE = (INVISIBLE, NEEDLESS_BLEND, CUTOUT_AS_BLEND, Z_FIGHTING)
+COMMON_ADVICE = (INVISIBLE, NEEDLESS_BLEND, CUTOUT_AS_BLEND, MTL_CONFLICT, Z_FIGHTING)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Reads MTL material libraries. Their colours are the values that reach the screen, so they are decoded from sRGB."""
 
+import math
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,7 +15,7 @@ import PIL.Image
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.color import to_linear
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import Material, Texture
+from okeditor.core.data.material import Material, MtlConflict, Texture
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.images import LazyImage
 from okeditor.core.formats.load_context import LoadContext, Reference, read_file
@@ -182,11 +183,13 @@ class MaterialLibrary:
             normals = bumps
         normal_map = entry.map("bump" if normals is bumps else "norm")
         strength = self._numbers(entry, normal_map.options.get("bm", ""), normal_map.line) if normal_map else []
-        alpha = number("d", 1 - number("tr", 0))
+        transparency = number("tr", math.nan)
+        alpha = number("d", 1 if math.isnan(transparency) else 1 - transparency)
         return Material(
             tuple(np.clip([*diffuse, alpha], 0, 1).tolist()),
             name=entry.name if exact_name else without_comment(entry.name),
             source_format="MTL",
+            mtl_conflict=_conflict(entry, alpha, transparency),
             alpha_mode="blend" if alpha < 1 or has_alpha else "opaque",
             double_sided=True,
             metallic=min(max(number("pm", 0), 0), 1),
@@ -239,6 +242,15 @@ class _ColorsWithAlpha(LazyImage):
     def current(self) -> Image:
         parts = self._colors and self._colors.current(), self._opacity.current()
         return self if parts == (self._colors, self._opacity) else _ColorsWithAlpha(*parts, self._channel)
+
+
+def _conflict(entry: MtlMaterial, alpha: float, transparency: float) -> MtlConflict | None:
+    """`transparency` is the value of `Tr`, or NaN if there is none. Exporters round both to a few digits."""
+    d, tr = np.clip([alpha, transparency], 0, 1).tolist()
+    if math.isnan(tr) or math.isclose(d + tr, 1, abs_tol=0.011):
+        return None
+    keywords = list(entry.statements)
+    return MtlConflict(d, tr, tr_is_last=keywords.index("tr") > keywords.index("d"))
 
 
 def _is_normal_map(image: Image) -> bool:

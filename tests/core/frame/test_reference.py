@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.scenes import everything, listing, scene_of, square
 
-from okeditor import Material, OkItem, OkObject, View
+from okeditor import Material, Mesh, OkItem, OkObject, View
 
 MATERIALS = [Material(), Material((1, 0, 0, 0.5)), Material(alpha_mode="mask"), Material(alpha_mode="additive"),
              Material(overlay=True), Material(transmission=0.5)]  # fmt: skip
@@ -30,7 +30,9 @@ def random_object(rng, name, asked):
     made = type("Random", (base,), hooks)(name)
     made.says = says
     for _ in range(rng.integers(1, 4) if base is OkItem else 0):
-        made.add_range(square(rng.uniform(0.2, 1)), material=MATERIALS[rng.integers(len(MATERIALS))])
+        shape = square(rng.integers(2, 9) / 8)  # Eighths are exact, so that centres can tie.
+        moved = Mesh(shape.positions + rng.integers(-1, 2, 3) * (rng.random() < 0.7), shape.indices)
+        made.add_range(moved, material=MATERIALS[rng.integers(len(MATERIALS))])
     made.position = rng.integers(-2, 3, 3) * 3 * (rng.random() < 0.8)  # Whole numbers, for ties.
     made.rotation, made.scaling = rng.normal(size=3), [rng.choice([1, 1, 1, 0.5, -1.5, 0])] * 3
     return made
@@ -62,7 +64,10 @@ def reference(roots, view):
         passes = node.says.get("passes", [mixed or not is_blended, mixed or is_blended])
         wanted = render_pass != "overlay" and passes[blended]
         if world[:3, :3].any():
-            for index, kind in enumerate(own):
+            listed = list(enumerate(own))
+            if blended and view:
+                listed.sort(key=lambda each: (world @ [*ranges[each[0]].mesh.positions.mean(0), 1])[2])
+            for index, kind in listed:
                 chosen = kind == render_pass == "overlay" or (
                     wanted and kind != "overlay" and (not mixed or kind == render_pass)
                 )
