@@ -68,7 +68,7 @@ def test_advice_reads_every_texel_however_little_fits(renderer, tmp_path, monkey
     whole, _ = advice()
     monkeypatch.setattr(load_context, "KEPT_IMAGE_BYTES", 0)
     monkeypatch.setattr(texture_budget, "ALPHA_BUDGET", 1024)
-    reduced, [note] = advice()
+    reduced, [note, _] = advice()  # The second is on two-sided materials.
     assert reduced == whole == [("cutout-as-blend", ["/0"]), ("cutout-as-blend", ["/1"]), ("needless-blend", ["/2"])]
     assert "lower resolution" in note
 
