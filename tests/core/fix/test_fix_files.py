@@ -23,8 +23,9 @@ def nested():
 
 
 def two_ranges():
-    item = pane("item", 0)
-    item.add_range(item.ranges[0].mesh.positions - (0, 0, 1), [0, 1, 2, 0, 2, 3], Material((*BLUE, 0.5)))
+    """Their centres tie, and the outer is listed first."""
+    item = OkItem("item", sphere(), material=Material((*RED, 0.5)))
+    item.add_range(sphere().positions / 2, sphere().indices, Material((*BLUE, 0.5)))
     return scene_of(item)
 
 
