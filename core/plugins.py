@@ -6,7 +6,7 @@ from typing import Any
 from okeditor.core.errors import OkError
 
 # Each of these is a module of `okeditor.core.engines`. The first is the default.
-BUILT_IN_ENGINES = ("okinawa", "ironseed", "threejs", "babylon", "godot", "unity", "playcanvas", "filament")
+BUILT_IN_ENGINES = ("okinawa", "ironseed", "threejs", "babylon", "godot", "unity", "playcanvas", "filament", "bevy")
 DEFAULT_ENGINE = BUILT_IN_ENGINES[0]
 ENGINE_GROUP, CHECK_GROUP = "okeditor.engines", "okeditor.checks"
 

@@ -14,7 +14,7 @@ from okeditor.core.plugins import BUILT_IN_ENGINES
 
 RECORD = json.loads((Path(__file__).parents[2] / "engines" / "orders.json").read_text())
 SCENES = engine_scenes()
-BY_VIEW_DEPTH = {"threejs", "playcanvas", "filament"}
+BY_VIEW_DEPTH = {"threejs", "playcanvas", "filament", "bevy"}
 
 
 @pytest.mark.parametrize("engine", ["threejs", "babylon"])
