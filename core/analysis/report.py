@@ -146,7 +146,8 @@ class Report:
 def advice_on(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Advice], list[str]]:
     """Takes a frame with nothing culled. Returns the advice, and notes on whatever was not judged in full."""
     advice, notes = advise(frame, checks_for(frame), checkpoint)
-    return advice, _texture_notes(frame.queue) + notes
+    unsupported = engine_named(frame.engine).cannot_draw(frame.queue) if frame.engine else []
+    return advice, _texture_notes(frame.queue) + notes + unsupported
 
 
 def _texture_notes(queue: Queue) -> list[str]:
