@@ -85,6 +85,22 @@ class MToon:
 
     queue_offset: int = 0  # renderQueueOffsetNumber: a higher one is drawn later, whatever its distance.
     z_write: bool = False  # transparentWithZWrite. Such materials are drawn before all other blended ones.
+    outline: bool = False  # A VRM loader adds a draw for it, which okeditor does not make.
+
+
+@dataclass(frozen=True)
+class MtlConflict:
+    """The `d` and `Tr` of an MTL material in which `Tr` is not 1 - `d`. Loaders differ on which counts."""
+
+    d: float
+    tr: float
+    tr_is_last: bool
+
+    @property
+    def alpha_in_threejs(self) -> float:
+        """MTLLoader skips a statement that means opaque, and of the others takes the last."""
+        tr_counts = self.tr > 0 and (self.tr_is_last or self.d == 1)
+        return 1 - self.tr if tr_counts else self.d
 
 
 @dataclass(frozen=True)
@@ -100,6 +116,7 @@ class Material:
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     name: str = field(default="", kw_only=True)
     source_format: str = field(default="", kw_only=True, compare=False)
+    mtl_conflict: MtlConflict | None = field(default=None, kw_only=True, repr=False, compare=False)
     origin: Origin | None = field(default=None, kw_only=True, repr=False)
     animation: MaterialAnimation | None = field(default=None, kw_only=True, repr=False)
     engine_settings: EngineSettings = field(default=NO_SETTINGS, kw_only=True, repr=False)
@@ -141,6 +158,8 @@ class Material:
         for name, texture in zip(MAPS, self.maps, strict=True):
             if texture is not None and not isinstance(texture, Texture):
                 raise TypeError(f"{name} must be a Texture, not {type(texture).__name__}")
+        if not isinstance(self.engine_settings, EngineSettings):
+            raise TypeError("a material's engine settings are set with an item's set_material_settings()")
         if self.specular is None and self.specular_glossiness_texture:
             raise SceneError("specular_glossiness_texture needs a specular colour")
         if self.specular is not None and (self.metallic or self.metallic_roughness_texture):
