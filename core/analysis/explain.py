@@ -54,7 +54,8 @@ def describe_culling(cull: Cull, mirrored: bool) -> str:
 def short_state(state: PipelineState) -> str:
     depth = "depth write" if state.depth_write else "no depth" if state.depth_test == DepthTest.ALWAYS else "depth test"
     sides = {Cull.NONE: "two-sided", Cull.BACK: "one-sided", Cull.FRONT: "back faces only"}[state.cull]
-    return f"{_BLEND_NAMES.get(state.blend, state.blend)}, {depth}, {sides}"
+    color = _BLEND_NAMES.get(state.blend, state.blend) if any(state.color_mask) else "no colour"
+    return f"{color}, {depth}, {sides}"
 
 
 def describe_image(image: Image) -> str:

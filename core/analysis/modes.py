@@ -137,7 +137,7 @@ def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
         near, far = depth.min(), depth.max()
         image[written] = _ramp(NEAR_TO_FAR, (depth - near) / max(far - near, far * 1e-5))
         bar = _bar(NEAR_TO_FAR, f"{near:.4g}", f"{far:.4g}")
-        legend = Legend("Depth buffer", bar, "Along the view axis. Blended draws write none.", gradient=True)
+        legend = Legend("Depth buffer", bar, "Along the view axis. Most blended draws write none.", gradient=True)
     target.write(image)
     return legend
 

@@ -165,7 +165,7 @@ class ViewRequest:
         """
         if self.scene is not None:
             document.set_scene(self.scene)
-        document.scene.engine = self.picture.engine
+        document.scene.engine = self.engine or document.scene.engine
         if self.variant is not None:
             document.variant = self.variant
         if self.clip:

@@ -210,4 +210,4 @@ def test_every_panel_follows_the_engine_chosen_in_the_comparison(app):
     assert app.color(MIDDLE) != drawn
     assert app.rows(app.panels["findings"].view) == []
     assert app.rows(app.panels["draws"].view)[1:] == ["far", "near"]
-    assert "three.js sorts each blended range" in app.panels["inspector"].details.text()
+    assert "three.js draws each range far to near" in app.panels["inspector"].details.text()

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QApplication
 from support.files import CASE_VIEW, CASES, FAULTS
 from support.scripts import write_script
 
-from okeditor import Document, View
+from okeditor import Document, View, load
+from okeditor.cli.options import ViewRequest
 from okeditor.core.engines.registry import all_engines
 
 
@@ -60,6 +61,15 @@ def test_a_choice_outlives_a_reload_and_is_in_the_copied_command(app, model):
     assert engine(app) == "okinawa"
     app.window.registry.qactions["view.copy_open_command"].trigger()
     assert "--engine okinawa" in QApplication.clipboard().text()
+
+
+def test_a_time_on_the_command_line_is_played_under_the_toml_s_engine(app, model):
+    document = load(model)
+    document.scene.roots[0].speed = (1, 0, 0)
+    document.save()
+    app.workspace.files.open(model, ViewRequest(time=20).apply)
+    app.rest()
+    assert (app.context.scene.engine, app.context.scene.time) == ("unity", pytest.approx(20))
 
 
 def test_a_remembered_plugin_that_is_gone(launch):

@@ -138,6 +138,7 @@ class Files(QObject):
     def _show_first(self, document: Document, setup: Setup | None) -> None:
         view = document.script.view if document.script else None
         try:
+            document.scene.engine = self._engine_choice.expected_for(document.path, view)
             view = setup(document) if setup else view
         except OkError as error:
             document.notices.append(f"{error}")

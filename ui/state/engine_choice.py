@@ -19,6 +19,14 @@ from okeditor.ui.widgets.banners import Banners
 REMEMBERED, PICKED = "your last choice", "your choice"
 
 
+def _read(file: Path | None) -> tuple[Defaults, str]:
+    """Returns a file's defaults, and any fault that kept them from being read."""
+    try:
+        return defaults_for(file) if file else Defaults(), ""
+    except LoadError as error:
+        return Defaults(), str(error)
+
+
 class EngineChoice:
     """The first of these sets the engine: an option, a script's view, an okeditor.toml, and the user's last choice.
 
@@ -52,10 +60,7 @@ class EngineChoice:
     def keep_up(self, document: Document) -> None:
         """Reads the defaults again, as after a reload or a save. An engine that the user has picked stays."""
         self._script_view = document.script.view if document.script else None
-        try:
-            self._from_files, self.problem = defaults_for(document.path) if document.path else Defaults(), ""
-        except LoadError as error:
-            self._from_files, self.problem = Defaults(), str(error)
+        self._from_files, self.problem = _read(document.path)
         lines = [self.problem, f"Until it is mended, no {FILE_NAME} sets the engine or the limit."]
         again = {"Read it again": lambda: self.keep_up(document)}
         self._banners.say("defaults", lines if self.problem else [], True, again)
@@ -68,12 +73,9 @@ class EngineChoice:
             return defaults.overridden(PICKED if picked else REMEMBERED, engines=self._remembered)
         return defaults
 
-    def expected_for(self, model: Path) -> str:
-        """Returns the engine that a model will have once it is opened, so that a worker can prepare it."""
-        try:
-            return self._decided(defaults_for(model), None, False).engine
-        except LoadError:
-            return self._decided(Defaults(), None, False).engine
+    def expected_for(self, file: Path | None, script_view: View | None = None) -> str:
+        """Returns the engine that a file will have once it is shown, so that it can be prepared and played under it."""
+        return self._decided(_read(file)[0], script_view, False).engine
 
     def _apply(self) -> None:
         defaults = self.defaults = self._decided(self._from_files, self._shown_view or self._script_view, self._picked)
