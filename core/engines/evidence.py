@@ -3,20 +3,17 @@
 from okeditor.core.engines.engine import Engine
 
 
-def _with_version(engine: Engine) -> str:
-    return f"{engine.title} {engine.version}".strip()
-
-
 def evidence_label(engine: Engine) -> str:
     return "run" if engine.evidence == "run" else "only read"
 
 
 def title_with_evidence(engine: Engine) -> str:
-    return f"{_with_version(engine)} ({evidence_label(engine)})"
+    """Of a version such as "6 (URP)" it has only the number."""
+    return " ".join([engine.title, *engine.version.split()[:1], f"({evidence_label(engine)})"])
 
 
 def evidence_sentence(engine: Engine) -> str:
-    real = _with_version(engine)
+    real = f"{engine.title} {engine.version}".strip()
     if engine.evidence == "run":
         return f"This profile was checked against pictures from the real {real}."
     return f"This profile was only read from what is published about {real}. The real engine was not run."

@@ -16,7 +16,11 @@ def wrong_share(result: Result) -> str:
 
 def file_details(results: list[Result]) -> list[str]:
     """Returns what the table cannot hold about one file: each failure in short, and each note once."""
-    lines = [as_text(each, briefly=True) for each in results if not each["passed"]]
+    failures: dict[str, Result] = {}  # What keeps a file from being judged mostly does so under every engine.
+    for each in results:
+        if not each["passed"]:
+            failures.setdefault(each.get("error", each["engine"]), each)
+    lines = [as_text(each, briefly=True) for each in failures.values()]
     for note in dict.fromkeys(note for each in results for note in each["notes"]):
         engines = [each["engine"] for each in results if note in each["notes"]]
         under = f" (engine {','.join(engines)})" if len(engines) < len(results) else ""
@@ -48,7 +52,7 @@ class EngineTable:
 
     @property
     def legend(self) -> list[str]:
-        lines = ["A cell has the share of wrong pixels in the worst view that was checked."]
+        lines = ["A cell has the share of wrong pixels in the worst view that was checked; another may be worse."]
         if self._limits and not self.limits_differ:
             lines[0] += f" The limit is {next(iter(self._limits.values()))}."
         if any(None in self.cells(file) for file in self.rows):

@@ -87,5 +87,5 @@ def engines(file: str, as_json: bool, **options: Any) -> None:
         return print_json({"engines": entries})
     names, summaries = max(map(len, reports)), max(len(report.summary) for report in reports.values())
     for engine, report in rows:
-        evidence = ", ".join(filter(None, [evidence_label(engine), engine.version]))
-        click.echo(f"{engine.name:<{names}} {report.wrong_pixels:>9,}  {report.summary:<{summaries}}  ({evidence})")
+        evidence = ": ".join(filter(None, [evidence_label(engine), engine.version]))
+        click.echo(f"{engine.name:<{names}} {report.wrong_pixels:>9,}  {report.summary:<{summaries}}  {evidence}")
