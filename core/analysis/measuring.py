@@ -13,8 +13,8 @@ from okeditor.core.errors import SceneError
 from okeditor.core.frame.fragments import Rect
 from okeditor.core.frame.frame import BACKDROP, Frame
 from okeditor.core.frame.frustum import near_pixel
-from okeditor.core.frame.pipeline_state import DepthTest
-from okeditor.core.render.backend import POINT_SIZE, GlBackend
+from okeditor.core.frame.pipeline_state import LARGEST_POINT, DepthTest
+from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.capture import alike_in_capture, capture, capture_frame
 from okeditor.core.render.overrides import DrawOverrides
 
@@ -42,7 +42,9 @@ def pixel_history(
     # Each pass with the indices of its draws that may cover the pixel.
     passes, groups = [], [*frame.pass_groups(alike_in_capture), *replace(frame, target=BACKDROP).pass_groups(id)]
     for render_pass, group in sorted(groups, key=lambda each: int(each[1][0])):
-        close = near_pixel(frame.queue, frame.rows[group], (render_pass.camera or frame.camera).view, x, y, POINT_SIZE)
+        close = near_pixel(
+            frame.queue, frame.rows[group], (render_pass.camera or frame.camera).view, x, y, LARGEST_POINT
+        )
         passes.append((render_pass, group[close]))
     nearby = np.concatenate([np.empty(0, np.int64), *(indices for _, indices in passes)])
     comparison = compare(backend, frame.only(nearby), checkpoint, rect)

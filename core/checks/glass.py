@@ -9,7 +9,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import FrameCheck
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.diagnose.wording import quoted_apart
+from okeditor.core.diagnose.wording import first_and_more
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import Glass
 
@@ -51,7 +51,7 @@ def _solid_glass(frame: Frame, checkpoint: Checkpoint) -> Iterator[Array]:
 
 
 def _describe_solid_glass(frame: Frame, rows: Array) -> Wording:
-    subject = quoted_apart(frame.queue, rows[:1])[0] + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")
+    subject = first_and_more(frame.queue, rows)
     return Wording(
         f"The engine ignores the transmission of {subject}: only a low alpha makes a surface see-through there.",
         "Give the glass BLEND and a low alpha, or a glass material of the engine's own.",

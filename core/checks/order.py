@@ -1,15 +1,21 @@
 """What the checks of an order share: tests on a frame's sort keys, and the checks that fit most engines."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import numpy as np
 
+from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.advice import FrameCheck
 from okeditor.core.diagnose.findings import Finding, FixProvider, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.diagnose.wording import told_apart
+from okeditor.core.diagnose.wording import first_and_more, told_apart
 from okeditor.core.fix.fix import EngineSetting
 from okeditor.core.fix.hierarchy_fixes import Reorder
 from okeditor.core.fix.mesh_fixes import SplitRanges
 from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND
 from okeditor.core.frame.sorting import Sorting
 
 # Distances this close are one 32-bit float to an engine.
@@ -71,14 +77,14 @@ def unsorted_ranges(unit: str, fixes: tuple[FixProvider, ...]) -> PairCheck:
         "same-root",
         detect=in_one_item,
         describe=lambda finding: Wording(
-            f"{finding.inversion} They are ranges of one item, which always draw in their listed order.",
+            f"{finding.inversion} They are ranges of one item, which the engine does not sort.",
             f"Make each range a separate {unit}.",
         ),
         fixes=fixes,
     )
 
 
-def centre_sort_checks(title: str, order_setting: str, batched: Wording) -> tuple[PairCheck, ...]:
+def centre_sort_checks(title: str, order_setting: str, batched: Wording, ties_reversed: bool) -> tuple[PairCheck, ...]:
     """For an engine that sorts by the centres of bounds. `batched` says why it may sort two objects as one."""
     override = f"Set {order_setting} in {title}"
 
@@ -86,7 +92,8 @@ def centre_sort_checks(title: str, order_setting: str, batched: Wording) -> tupl
         near, far = finding.names
         return Wording(
             f"{finding.inversion} The centres of their bounds are equally far away, so the file's order decides.",
-            f"List {far} before {near}: of nested shells, the inner first. Or: {override}.",
+            f"List {far} {'after' if ties_reversed else 'before'} {near}: of nested shells, the inner must be drawn "
+            f"first. Or: {override}.",
         )
 
     def describe_centres(finding: Finding) -> Wording:
@@ -112,8 +119,35 @@ def centre_sort_checks(title: str, order_setting: str, batched: Wording) -> tupl
         PairCheck("priority", overridden, describe_priority, (setting(override),)),
         unsorted_ranges("object", (SplitRanges.offer, setting(override))),
         PairCheck("same-root", in_one_unit, describe_batch, (setting(override),)),
-        PairCheck("sort-tie", tied, describe_tie, (Reorder.offer, setting(override))),
+        PairCheck(
+            "sort-tie", tied, describe_tie, (partial(Reorder.offer, all_reversed=ties_reversed), setting(override))
+        ),
         PairCheck("sort-origin", any_pair, describe_centres, (setting(override),)),
+    )
+
+
+def unstable_ties(title: str, order_setting: str) -> FrameCheck:
+    """For an engine that sorts whole objects by their centres, and whose sort does not keep the order of ties."""
+
+    def tied_rows(frame: Frame, checkpoint: Checkpoint) -> Iterator[Array]:
+        queue, is_sorted = frame.queue, frame.depth_sorted & ~frame.shows_backdrop
+        rows = np.flatnonzero(frame.rows_drawn(is_sorted))
+        order_shows = frame.rows_drawn(is_sorted & frame.state_mask(lambda state: state.blend != ADDITIVE_BLEND))
+        keys = queue.spheres[0][rows].astype(np.float32) + 0  # Adding 0 turns -0.0 into 0.0.
+        if (explicit := sorting_of(frame).explicit) is not None:
+            keys = np.column_stack([keys, explicit[rows]])
+        tie = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        if len(found := rows[((np.bincount(tie) > 1) & (np.bincount(tie, order_shows[rows]) > 0))[tie]]):
+            yield found
+
+    return FrameCheck(
+        "sort-tie",
+        tied_rows,
+        lambda frame, rows: Wording(
+            f"{first_and_more(frame.queue, rows)} share their sort point with another blended range. {title}'s sort is "
+            "not stable, so in a larger scene they can come in any order, and this verdict does not cover that.",
+            f"Where they overlap, make them separate objects with different centres, or set {order_setting}.",
+        ),
     )
 
 

@@ -81,7 +81,7 @@ class Texture:
 
 @dataclass(frozen=True)
 class MToon:
-    """What VRM's MToon material says about order, in the terms of VRM 1.0. Both act only on a BLEND material."""
+    """What VRM's MToon material says about order, in the terms of VRM 1.0."""
 
     queue_offset: int = 0  # renderQueueOffsetNumber: a higher one is drawn later, whatever its distance.
     z_write: bool = False  # transparentWithZWrite. Such materials are drawn before all other blended ones.

@@ -21,7 +21,7 @@ class MeshOrigin(NamedTuple):
     entry: int
     part: int
     indexed: bool = True
-    instanced: bool = False  # The mesh holds all the copies that EXT_mesh_gpu_instancing asks for.
+    instanced: Any = None  # If the mesh holds all the copies that EXT_mesh_gpu_instancing asks for, the Mesh they copy.
     vertices: Array | None = None  # Each vertex's index in the file, if the vertices were renumbered.
     flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.

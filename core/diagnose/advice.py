@@ -14,7 +14,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.text import printable
 from okeditor.core.diagnose.alpha import AlphaReader, SampledAlpha
 from okeditor.core.diagnose.findings import FixProvider, PairCheck, Wording
-from okeditor.core.diagnose.wording import quoted_apart
+from okeditor.core.diagnose.wording import first_and_more
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, ALPHA_BLEND, NO_BLEND
 from okeditor.core.frame.queue import Queue
@@ -135,6 +135,6 @@ def _rows_with_equal_alpha(frame: Frame) -> Iterator[tuple[int, Array]]:
 
 def _worded(queue: Queue, check: AlphaCheck, rows: Array) -> Advice:
     material = queue.material(rows[0])
-    users = quoted_apart(queue, rows[:1])[0] + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")
+    users = first_and_more(queue, rows)
     subject = f"The material '{printable(material.name)}' of {users}" if material.name else f"The material of {users}"
     return Advice(check, *check.describe(subject, material), queue, rows)

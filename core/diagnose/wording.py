@@ -35,3 +35,8 @@ def ordinal(number: int) -> str:
 def share(part: float) -> str:
     """Formats a percentage, and never rounds a fault down to zero."""
     return "<0.01%" if 0 < part < 0.0001 else f"{part:.2%}" if 0 < part < 0.01 else f"{part:.1%}"
+
+
+def first_and_more(queue: Queue, rows: Array) -> str:
+    """Names the first of some rows, and counts the others."""
+    return quoted_apart(queue, rows[:1])[0] + (f" and {len(rows) - 1:,} more" if len(rows) > 1 else "")

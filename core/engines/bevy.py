@@ -40,6 +40,7 @@ class Bevy(Engine):
     settings, language, order_setting = SETTINGS, "rust", "depth_bias"
     passes = in_linear_light(OPAQUE_BY_MATERIAL, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
+    reads_gpu_instancing = False
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Its loader does not read MToon."""

@@ -18,6 +18,7 @@ from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
+from okeditor.core.engines.instancing import INSTANCING_IGNORED, without_instances
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS
 from okeditor.core.frame.frame import BACKDROP, FrameCamera, Pass
 from okeditor.core.frame.frustum import cull
@@ -52,7 +53,9 @@ class Engine:
     settings: tuple[Setting, ...] = ()
     language = ""  # That of the settings' code: "javascript", "gdscript", "csharp", "cpp" or "rust".
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
-    depth_test = DepthTest.LEQUAL
+    reads_gpu_instancing = True  # Whether its loader has EXT_mesh_gpu_instancing.
+    depth_test, point_size = DepthTest.LEQUAL, 1
+    ties_reversed = False  # Whether, of two units that are equally far away, the later in the tree is drawn first.
     sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
@@ -70,6 +73,7 @@ class Engine:
             DepthTest.ALWAYS if queued_in == RenderPass.OVERLAY else self.depth_test,
             depth_write=queued_in == RenderPass.OPAQUE or (queued_in == RenderPass.BLENDED and material.depth_write),
             cull=Cull.NONE if material.double_sided else Cull.BACK,
+            point_size=self.point_size,
         )
         return [MaterialDraw(queued_in, state)]
 
@@ -81,6 +85,10 @@ class Engine:
         """Orders every row of the queue. Culling comes afterwards, and draws then go to their passes in this order."""
         raise NotImplementedError
 
+    def explicit_order(self, queue: SceneQueue) -> Array | None:
+        """Returns `Sorting.explicit`, which needs no view, for an engine whose advice reads that."""
+        return None
+
     def sort_with_history(self, queue: SceneQueue, view: View, kept_order: Array | None) -> Sorting:
         """An engine that does not sort in every frame overrides this, and goes on using an earlier `kept_order`."""
         return self.sort(queue, view)
@@ -88,7 +96,8 @@ class Engine:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """The causes of wrong pixels in its frames, in the order in which they are tried, and any advice of its own."""
-        return *OVERLAP_CHECKS, *centre_sort_checks(self.title, self.order_setting, self.batched)
+        of_sort = centre_sort_checks(self.title, self.order_setting, self.batched, self.ties_reversed)
+        return *OVERLAP_CHECKS, *of_sort, *([] if self.reads_gpu_instancing else [INSTANCING_IGNORED])
 
     @property
     def opaque_order(self) -> str:
@@ -164,6 +173,8 @@ class Engine:
         queue = queue.source
         if self.reads_okinawa_extras:
             return queue
+        if not self.reads_gpu_instancing:
+            queue = without_instances(queue)
         changes: dict[str, Any] = {}
         if (render_pass := self._draw_table(queue).render_pass) is not queue.render_pass:
             changes["render_pass"] = render_pass
@@ -212,7 +223,10 @@ class Engine:
         """Lists every draw of the queue, pass by pass and in tree order. It has no camera, and each root is a unit."""
         queue = queue if self.reads_okinawa_extras else self.imported(queue)
         rows, roots = np.arange(len(queue)), queue.traversal.roots
-        return self.draw_rows(queue, rows, Sorting(rows, queue.root, roots, queue.root_origins, np.zeros(len(roots))))
+        sorting = Sorting(
+            rows, queue.root, roots, queue.root_origins, np.zeros(len(roots)), explicit=self.explicit_order(queue)
+        )
+        return self.draw_rows(queue, rows, sorting)
 
     def draw_rows(
         self,

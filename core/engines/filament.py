@@ -1,12 +1,15 @@
 """Filament, with its glTF loader gltfio, sorts whole objects by the view depth of their centres."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.data.arrays import run_starts
+from okeditor.core.checks.order import unstable_ties
+from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
+from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, TRANSMISSION_PASS, in_linear_light
@@ -50,6 +53,14 @@ class Filament(Engine):
     settings, language, order_setting = SETTINGS, "javascript", "priority"
     passes = in_linear_light(OPAQUE_PASS, replace(TRANSMISSION_PASS, order="near to far"), BLENDED_PASS, OVERLAY_PASS)
     sort_key = "the depth of its centre along the view"
+    reads_gpu_instancing = False
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        return *super().checks, unstable_ties(self.title, self.order_setting)
+
+    def explicit_order(self, queue: SceneQueue) -> Array:
+        return self.object_setting(queue, "priority", DEFAULT_PRIORITY)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         [draw], own = super().import_material(material, queued_in), self.settings_of(material)
@@ -62,7 +73,7 @@ class Filament(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         unit, node, points = objects_as_units(queue)
-        depth, priority = view.to_eye_space(points)[:, 2], self.object_setting(queue, "priority", DEFAULT_PRIORITY)
+        depth, priority = view.to_eye_space(points)[:, 2], self.explicit_order(queue)
         # It sorts by the bits of the negated depth as a float. So centres behind the eye come last, furthest first.
         bits = (-depth).astype(np.float32).view(np.uint32).astype(np.int64)[unit]
         # All but blended objects go near to far, in buckets of the top 10 bits, and by material within those.

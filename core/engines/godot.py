@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from okeditor.core.checks.order import unstable_ties
 from okeditor.core.checks.overlap import self_overlap
 from okeditor.core.data.arrays import Array, lengths, run_starts, starts_of
 from okeditor.core.data.engine_settings import Setting
@@ -16,6 +17,7 @@ from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.introsort import partitioned
 from okeditor.core.engines.passes import (
     BLENDED_PASS,
     DEPTH_PASS,
@@ -24,7 +26,7 @@ from okeditor.core.engines.passes import (
     OVERLAY_PASS,
     in_linear_light,
 )
-from okeditor.core.engines.sort_keys import material_order, objects_as_units, sorted_rows
+from okeditor.core.engines.sort_keys import material_order, objects_as_units, sorted_rows, tree_position
 from okeditor.core.engines.vertex_cache import vertex_cache_order
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND, Glass
 from okeditor.core.frame.sorting import Sorting
@@ -34,6 +36,8 @@ from okeditor.core.traversal.scene_queue import SceneQueue
 
 # In the pre-pass, only fragments with this much alpha write depth.
 PRE_PASS_ALPHA = 0.99
+# With more blended draws than this, following its sort would slow the frame, and ties keep their listed order.
+MOST_FOLLOWED = 1000
 DISABLED, ALPHA, SCISSOR, PRE_PASS = TRANSPARENCIES = tuple(
     f"TRANSPARENCY_{name}" for name in ("DISABLED", "ALPHA", "ALPHA_SCISSOR", "ALPHA_DEPTH_PRE_PASS")
 )
@@ -68,10 +72,12 @@ class Godot(Engine):
     title, evidence, version = "Godot", "run", "4.6"
     settings, language, order_setting = SETTINGS, "gdscript", "sorting_offset or render_priority"
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
+    reads_gpu_instancing, ties_reversed = False, True
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
-        return tuple(_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
+        shared = (_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
+        return *shared, unstable_ties(self.title, self.order_setting)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Opaque materials are in the real pre-pass too. That changes no pixel, so those draws are only counted."""
@@ -112,14 +118,36 @@ class Godot(Engine):
             )
         distance = view.to_eye_space(points)[:, 2] if view.ortho_height else lengths(points - view.eye)
 
-        priority = queue.material_values(lambda each: self.settings_of(each).get("render_priority", 0))
-        offset = self.object_setting(queue, "sorting_offset", 0)
+        priority, offset = self._priority_and_offset(queue)
         opaque = [priority, material_order(queue), queue.primitives.mesh[queue.primitive], distance[unit]]
-        # An object lists its surfaces from the last to the first.
-        blended = [priority, offset - distance[unit], queue.traversal.position[queue.node], -queue.range]
-        return Sorting(
-            sorted_rows(queue, opaque, blended), unit, node, points, distance, explicit=priority * 4e9 + offset
-        )
+        # The renderer lists objects that were added together, and the surfaces of each, from the last to the first.
+        blended = [priority, offset - distance[unit], -tree_position(queue)]
+        rows = sorted_rows(queue, opaque, blended)
+        return Sorting(rows, unit, node, points, distance, explicit=self.explicit_order(queue))
+
+    def explicit_order(self, queue: SceneQueue) -> Array:
+        priority, offset = self._priority_and_offset(queue)
+        order: Array = priority * 4e9 + offset  # No offset is as large.
+        return order
+
+    def _priority_and_offset(self, queue: SceneQueue) -> tuple[Array, Array]:
+        priority = queue.material_values(lambda each: self.settings_of(each).get("render_priority", 0))
+        return priority, self.object_setting(queue, "sorting_offset", 0)
+
+    def in_draw_order(self, frame: DrawList) -> DrawList:
+        """Its sort is not stable. Where ranges tie, this follows that sort's steps to see how they fall."""
+        frame = super().in_draw_order(frame)
+        blended, explicit = np.flatnonzero(frame.depth_sorted), frame.sorting.explicit
+        if len(blended) > MOST_FOLLOWED or explicit is None or frame.passes[0].camera is None:
+            return frame
+        rows, rank = frame.rows[blended], np.zeros(len(blended), np.int64)
+        rank[run_starts(explicit[rows], frame.sorting.distance[frame.unit[blended]].astype(np.float32))] = 1
+        if rank.all():
+            return frame
+        rank, as_listed = np.cumsum(rank), np.argsort(-tree_position(frame.queue)[rows], kind="stable")
+        shuffled, order = as_listed[partitioned(rank[as_listed].tolist())], np.arange(len(frame))
+        order[blended] = blended[shuffled[np.argsort(rank[shuffled], kind="stable")]]
+        return frame.only(order)
 
     def draw_calls(self, frame: DrawList) -> int:
         """Adjacent draws of one mesh and material are one instanced call. All but plain blending is in the pre-pass."""

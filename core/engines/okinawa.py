@@ -25,7 +25,7 @@ from okeditor.core.fix.context import FixContext, of_all_rows
 from okeditor.core.fix.hierarchy_fixes import CentreOrigins, Promote, Reorder
 from okeditor.core.fix.mesh_fixes import SplitRanges, SplitShell
 from okeditor.core.frame.frame import Frame
-from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, DepthTest
+from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND, LARGEST_POINT, DepthTest
 from okeditor.core.frame.queue import Queue
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
@@ -204,7 +204,7 @@ CHECKS = (
 
 class Okinawa(Engine):
     title = "Okinawa"
-    reads_okinawa_extras, depth_test = True, DepthTest.LESS
+    reads_okinawa_extras, depth_test, point_size = True, DepthTest.LESS, LARGEST_POINT
     sort_unit = "root"
     opaque_order = "Nearest-first"
     checks = CHECKS

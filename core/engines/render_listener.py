@@ -12,7 +12,7 @@ from okeditor.core.diagnose.findings import PairCheck, Wording
 from okeditor.core.engines.engine import Engine
 from okeditor.core.frame.frame import FrameCamera
 from okeditor.core.frame.frustum import cull
-from okeditor.core.frame.pipeline_state import DepthTest
+from okeditor.core.frame.pipeline_state import LARGEST_POINT, DepthTest
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.listeners import RenderListener, RenderQueues
 from okeditor.core.traversal.scene_queue import raised
@@ -32,7 +32,7 @@ class ListenerOrder(Engine):
     """It cannot be chosen by name. An engine that has render listeners hands its own frame over to `refill`."""
 
     title, name = "the render listener", "render_listener"
-    reads_okinawa_extras, depth_test = True, DepthTest.LESS
+    reads_okinawa_extras, depth_test, point_size = True, DepthTest.LESS, LARGEST_POINT
     checks = (*OVERLAP_CHECKS, LISTENER_ORDER)
 
     def explain_order(self, frame: DrawList, node: int, draws: Array) -> list[str]:

@@ -67,8 +67,9 @@ class ThreeJs(Engine):
         return Sorting(rows, every_row, queue.node, points, depth, explicit=order)
 
     def draw_calls(self, frame: DrawList) -> int:
-        """With glass in view, the opaque objects are drawn into the backdrop too."""
-        return len(frame) + int(frame.before_blending.sum()) * frame.has_glass
+        """With glass in view, the opaque objects are drawn into the backdrop too. MToon's outline is a draw."""
+        outlines = frame.queue.material_mask(lambda each: bool(each.mtoon and each.mtoon.outline))[frame.rows]
+        return len(frame) + int(outlines.sum()) + int(frame.before_blending.sum()) * frame.has_glass
 
 
 def _mtoon_render_order(material: Material) -> int:

@@ -74,16 +74,20 @@ class Reorder(Fix):
     """The targets are a near and a far object. Where their branches part, the far one's is moved before the other.
 
     With `roots_reversed`, the engine draws blended roots last to first, so a far root goes after the near one.
+    With `all_reversed`, that holds for any siblings.
     """
 
     roots_reversed: bool = False
+    all_reversed: bool = False
 
     kind, edits_ranges = "reorder", False
 
     @classmethod
-    def offer(cls, context: FixContext, rows: Array, roots_reversed: bool = False) -> Iterator[Self]:
+    def offer(
+        cls, context: FixContext, rows: Array, roots_reversed: bool = False, all_reversed: bool = False
+    ) -> Iterator[Self]:
         near, far = quoted_apart(context.queue, rows)
-        fix = cls(f"Draw {far} before {near}", context.targets(rows), roots_reversed)
+        fix = cls(f"Draw {far} before {near}", context.targets(rows), roots_reversed, all_reversed)
         if fix._branches(context.store):
             yield fix
 
@@ -99,7 +103,7 @@ class Reorder(Fix):
         parent = int(store.data.nodes.parent[near])
         scenes = [key for key in store.scenes if {near, far}.issubset(children[key])]
         for holder in [parent] if parent >= 0 else scenes:
-            after = parent < 0 and self.roots_reversed
+            after = self.all_reversed or (parent < 0 and self.roots_reversed)
             hierarchy.reparent(store, [far], holder, children[holder].index(near) + after)
 
 

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from okeditor.core.data.arrays import Array, finite
 from okeditor.core.errors import SceneError
 
+LARGEST_POINT = 3
+
 
 class BlendFactor(Enum):
     """The two that read the destination's colour can only be source factors. A target has no alpha of its own."""
@@ -93,6 +95,7 @@ class PipelineState(NamedTuple):
     cull: Cull = Cull.BACK
     color_mask: tuple[bool, bool, bool] = (True, True, True)
     polygon_offset: tuple[float, float] = (0.0, 0.0)  # The factor and the units. Less than 0 is nearer.
+    point_size: int = LARGEST_POINT  # In pixels.
     # With None, the material's alpha mode says whether alpha is ignored, tested or put out. With a number it is always
     # put out, and a fragment with less is discarded.
     alpha_cutoff: float | None = None
@@ -116,6 +119,8 @@ def check_state(state: object, owner: str) -> None:
         raise SceneError(f"{owner} needs a colour mask of red, green and blue")
     if (factor := state.blend.destination) in (BlendFactor.DST_COLOR, BlendFactor.ONE_MINUS_DST_COLOR):
         raise SceneError(f"{factor.name} can only be a source factor, and {owner} has it as destination")
+    if state.point_size not in range(1, LARGEST_POINT + 1):
+        raise SceneError(f"{owner} needs a point size from 1 to {LARGEST_POINT}")
     if state.polygon_offset != (0, 0) or state.alpha_cutoff is not None:
         finite(state.polygon_offset, (2,), f"the polygon offset of {owner}")
         finite(state.alpha_cutoff or 0, (), f"the alpha cut-off of {owner}")

@@ -24,7 +24,6 @@ from okeditor.core.render.tables import ShaderTables
 from okeditor.core.render.target import Target, Targets
 from okeditor.core.render.textures import Textures
 
-POINT_SIZE = 3
 _GL_MODES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
 
 
@@ -151,7 +150,6 @@ class GlBackend:
         self._send(CAMERA_BLOCK, projection.block())
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDisable(gl.GL_DITHER)
-        gl.glPointSize(POINT_SIZE)
 
     def _send(self, binding: int, block: Array) -> None:
         gl.glBindBufferBase(gl.GL_UNIFORM_BUFFER, binding, self._uniform_buffers[binding])

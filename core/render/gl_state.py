@@ -28,6 +28,8 @@ def set_state(state: PipelineState, mirrored: bool = False, previous: PipelineSt
     if previous is None or state.polygon_offset != previous.polygon_offset:
         (gl.glEnable if any(state.polygon_offset) else gl.glDisable)(gl.GL_POLYGON_OFFSET_FILL)
         gl.glPolygonOffset(*state.polygon_offset)
+    if previous is None or state.point_size != previous.point_size:
+        gl.glPointSize(state.point_size)
     (gl.glDisable if state.cull == Cull.NONE else gl.glEnable)(gl.GL_CULL_FACE)
     if state.cull != Cull.NONE:
         gl.glCullFace(gl.GL_BACK if (state.cull == Cull.BACK) != mirrored else gl.GL_FRONT)

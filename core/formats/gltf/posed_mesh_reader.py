@@ -90,9 +90,9 @@ class PosedMeshReader:
         with np.errstate(all="ignore"):
             mesh = self._primitives.read(primitive, origin, location, deform)
             if instancing and instancing.attributes:
-                mesh = self._repeat(mesh, self._instances(instancing, location), location)
-                mesh.origin = origin._replace(instanced=True)
-                return mesh
+                copies = self._repeat(mesh, self._instances(instancing, location), location)
+                copies.origin = origin._replace(instanced=mesh)
+                return copies
         if not attributes:  # The primitive turned out to be empty.
             return mesh
         count, weights = len(mesh.positions), weights if morphs_later else weights[:0]
