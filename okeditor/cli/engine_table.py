@@ -19,7 +19,7 @@ def file_details(results: list[Result]) -> list[str]:
     failures: dict[str, Result] = {}  # What keeps a file from being judged mostly does so under every engine.
     for each in results:
         if not each["passed"]:
-            failures.setdefault(each.get("error", each["engine"]), each)
+            failures.setdefault(each.get("error") or each["engine"], each)
     lines = [as_text(each, briefly=True) for each in failures.values()]
     for note in dict.fromkeys(note for each in results for note in each["notes"]):
         engines = [each["engine"] for each in results if note in each["notes"]]
