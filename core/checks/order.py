@@ -20,6 +20,7 @@ from okeditor.core.frame.sorting import Sorting
 
 # Distances this close are one 32-bit float to an engine.
 TIE = 1e-7
+SAME_POINT = 2.0**-20
 
 
 def sorting_of(frame: Frame) -> Sorting:
@@ -133,7 +134,10 @@ def unstable_ties(title: str, order_setting: str) -> FrameCheck:
         queue, is_sorted = frame.queue, frame.depth_sorted & ~frame.shows_backdrop
         rows = np.flatnonzero(frame.rows_drawn(is_sorted))
         order_shows = frame.rows_drawn(is_sorted & frame.state_mask(lambda state: state.blend != ADDITIVE_BLEND))
-        keys = queue.spheres[0][rows].astype(np.float32) + 0  # Adding 0 turns -0.0 into 0.0.
+        # Centres in one cell of a fine grid differ only by rounding. The offset keeps round numbers off its lines.
+        centres, radii = (each[rows] for each in queue.spheres)
+        cell = SAME_POINT * max(np.abs(centres).max(initial=1e-30), radii.max(initial=0))
+        keys = np.floor(centres / cell + 0.377)
         if (explicit := sorting_of(frame).explicit) is not None:
             keys = np.column_stack([keys, explicit[rows]])
         tie = np.unique(keys, axis=0, return_inverse=True)[1].ravel()

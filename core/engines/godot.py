@@ -9,7 +9,7 @@ import numpy as np
 
 from okeditor.core.checks.order import unstable_ties
 from okeditor.core.checks.overlap import self_overlap
-from okeditor.core.data.arrays import Array, lengths, run_starts, starts_of
+from okeditor.core.data.arrays import Array, run_starts, starts_of
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import BLENDED, Material, RenderPass
 from okeditor.core.data.mesh import TRIANGLES
@@ -116,7 +116,9 @@ class Godot(Engine):
             points = np.where(
                 by_centre[:, None], points, queue.transforms.matrix[queue.transform[by_unit[starts]], :3, 3]
             )
-        distance = view.to_eye_space(points)[:, 2] if view.ortho_height else lengths(points - view.eye)
+        # Its numbers have 32 bits, so centres that differ only by rounding mostly tie.
+        from_eye = points.astype(np.float32) - np.array(view.eye, np.float32)
+        distance = view.to_eye_space(points)[:, 2] if view.ortho_height else np.sqrt((from_eye * from_eye).sum(1))
 
         priority, offset = self._priority_and_offset(queue)
         opaque = [priority, material_order(queue), queue.primitives.mesh[queue.primitive], distance[unit]]

@@ -48,7 +48,8 @@ class PlayCanvas(Engine):
         points = queue.centres(every_row)
         depth, bucket = view.to_eye_space(points)[:, 2], self.object_setting(queue, "drawBucket", DEFAULT_BUCKET)
         opaque = [-bucket, ~is_cut_out(queue), -material_order(queue), tree_position(queue)]
-        rows = sorted_rows(queue, opaque, blended=[-bucket, -depth, tree_position(queue)])
+        # The bucket and the depth share one double, which leaves depths within about 1e-5 of each other equal.
+        rows = sorted_rows(queue, opaque, blended=[-(bucket * 1e9 + depth), tree_position(queue)])
         return Sorting(rows, every_row, queue.node, points, depth, explicit=bucket)
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from okeditor.core.frame.frame import BACKDROP, Frame, Pass
 from okeditor.core.frame.pipeline_state import Glass, PipelineState
 from okeditor.core.frame.queue import Queue
 from okeditor.core.render.batching import Batch, plan_batch
+from okeditor.core.render.deep_color import DeepColor
 from okeditor.core.render.geometry import GeometryBuffers
 from okeditor.core.render.gl import check_version, gl, is_llvmpipe
 from okeditor.core.render.gl_state import set_state
@@ -42,7 +44,7 @@ class GlBackend:
     def __init__(self) -> None:
         check_version()
         self.programs, self.targets = Programs(), Targets()
-        self.calls = 0
+        self.calls, self._deep_color = 0, DeepColor(self.programs)
         # Only llvmpipe gets flushes in the middle of a frame. Under zink they corrupt captured fragments.
         self._flushes = is_llvmpipe()
         self._geometry, self._tables, self._textures = GeometryBuffers(), ShaderTables(), Textures()
@@ -120,12 +122,12 @@ class GlBackend:
 
     def _make_backdrop(self, frame: Frame, overrides: DrawOverrides) -> None:
         """Copies the bound target, adds the frame's draws to the backdrop, and binds the result for glass to sample."""
-        bound = int(gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING))
+        bound = self.targets.bound()
 
         def copy(use: str) -> Target:
             target = self.targets.get(use, frame.view.size)
             target.set_srgb(frame.blends_in_linear_light)
-            target.copy_from(bound)
+            target.copy_from(bound.framebuffer)
             return target
 
         copy("opaque copy").bind_texture("backdrop")
@@ -133,15 +135,19 @@ class GlBackend:
             (backdrop := copy("backdrop")).bind()
             deque(self._draw_passes(added, overrides, call_per_draw=False), maxlen=0)
             backdrop.bind_texture("backdrop")
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, bound)
+        bound.bind()
 
     def _draw_passes(self, frame: Frame, overrides: DrawOverrides, call_per_draw: bool) -> Iterator[None]:
-        for render_pass, group in frame.pass_groups(lambda each: (each.camera, each.blend_space)):
-            for part in self._geometry.parts(frame.queue.primitives, frame.primitive[group]):
-                chosen = group[part]
-                tints = overrides.tints if isinstance(overrides.tints, tuple) else overrides.tints[chosen]
-                own = frame if len(chosen) == len(frame) else frame.only(chosen)
-                yield from self._draw_part(own, render_pass, replace(overrides, tints=tints), call_per_draw)
+        def is_deep(each: Pass) -> bool:
+            return each.depth_sorted and each.blend_space == "linear" and overrides.output == "SHADED"
+
+        for render_pass, group in frame.pass_groups(lambda each: (each.camera, each.blend_space, is_deep(each))):
+            with self._deep_color.drawing_into(self.targets.bound()) if is_deep(render_pass) else nullcontext():
+                for part in self._geometry.parts(frame.queue.primitives, frame.primitive[group]):
+                    chosen = group[part]
+                    tints = overrides.tints if isinstance(overrides.tints, tuple) else overrides.tints[chosen]
+                    own = frame if len(chosen) == len(frame) else frame.only(chosen)
+                    yield from self._draw_part(own, render_pass, replace(overrides, tints=tints), call_per_draw)
 
     def finish(self) -> None:
         gl.glFinish()

@@ -24,7 +24,7 @@ class Target:
         self.whole = Rect(0, 0, *size)
         self._renderbuffers: list[int] = []
         self._depth = self._renderbuffer(gl.GL_DEPTH24_STENCIL8)
-        self._capture = 0
+        self._capture = self._deep = self._deep_texture = 0
         self._scissor: Rect | None = None
         self._is_srgb = False
         self.framebuffer = self._framebuffer()
@@ -34,8 +34,7 @@ class Target:
             self._attach(self._multisampled)
         else:
             self._allocate_color(gl.GL_RGBA8)
-            gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
-            gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, self.texture, 0)
+            self._attach_texture(self.texture)
         if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
             raise RenderError(f"this driver cannot draw a picture of {size[0]}x{size[1]}")
 
@@ -60,9 +59,19 @@ class Target:
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._capture if capture else self.framebuffer)
         gl.glViewport(0, 0, *self.size)
 
-    def bind_texture(self, sampler: str = "mask") -> None:
+    def bind_deep(self) -> None:
+        """Binds colours of 16 bits for linear light, with the same depth. They are made when first wanted."""
+        if not self._deep:
+            self._deep, self._deep_texture = self._framebuffer(), int(gl.glGenTextures(1))
+            gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS["mask"])
+            gl.glBindTexture(gl.GL_TEXTURE_2D, self._deep_texture)
+            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA16, *self.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_SHORT, None)
+            self._attach_texture(self._deep_texture)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._deep)
+
+    def bind_texture(self, sampler: str = "mask", deep: bool = False) -> None:
         gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS[sampler])
-        gl.glBindTexture(gl.GL_TEXTURE_2D, self.texture)
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self._deep_texture if deep else self.texture)
 
     def clear(self, color: tuple[int, int, int] = (0, 0, 0)) -> None:
         self.bind()
@@ -126,9 +135,9 @@ class Target:
         return self._read(rect, (4,), np.uint32, gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
 
     def release(self) -> None:
-        gl.glDeleteFramebuffers(2, [self.framebuffer, self._capture])
+        gl.glDeleteFramebuffers(3, [self.framebuffer, self._capture, self._deep])
         gl.glDeleteRenderbuffers(len(self._renderbuffers), self._renderbuffers)
-        gl.glDeleteTextures([self.texture])
+        gl.glDeleteTextures([self.texture, self._deep_texture])
 
     def _read(self, rect: Rect | None, shape: tuple[int, ...], dtype: type, layout: int, kind: int) -> Array:
         rect = rect or self.whole
@@ -153,6 +162,11 @@ class Target:
         return framebuffer
 
     @staticmethod
+    def _attach_texture(bound_texture: int) -> None:
+        gl.glTexParameteri(gl.GL_TEXTURE_2D, gl.GL_TEXTURE_MIN_FILTER, gl.GL_NEAREST)
+        gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_TEXTURE_2D, bound_texture, 0)
+
+    @staticmethod
     def _attach(renderbuffer: int) -> None:
         gl.glFramebufferRenderbuffer(gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_RENDERBUFFER, renderbuffer)
 
@@ -162,6 +176,10 @@ class Targets:
 
     def __init__(self) -> None:
         self._targets: dict[str, tuple[int, Target]] = {}
+
+    def bound(self) -> Target:
+        framebuffer = gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING)
+        return next(target for _, target in self._targets.values() if target.framebuffer == framebuffer)
 
     def get(self, use: str, size: tuple[int, int], samples: int = 1) -> Target:
         if use in self._targets and (self._targets[use][0], self._targets[use][1].size) != (samples, size):

@@ -9,8 +9,9 @@ import pytest
 from support.files import CASE_VIEW
 from support.scenes import BLUE, GREEN, RED, alpha_texture, listing, pane, scene_of
 
-from okeditor import ALPHA_BLEND, DepthTest, Material, Mesh, OkItem, Renderer, load
+from okeditor import ALPHA_BLEND, DepthTest, Image, Material, Mesh, OkItem, Renderer, Texture, load
 from okeditor.core.analysis.explain import explain
+from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.engine_settings import NO_SETTINGS
 from okeditor.core.data.material import MToon
 from okeditor.core.data.shapes import sphere
@@ -36,11 +37,6 @@ def causes(renderer, scene, engine):
 
 def with_settings(engine, **values):
     return {"engine_settings": NO_SETTINGS.updated(engine, values)}
-
-
-def set_on(item, engine, **values):
-    item.extras = {"engineSettings": {"version": 1, engine: values}}
-    return item
 
 
 def two_layers(name="layers", alpha=1.0, **options):
@@ -186,10 +182,10 @@ def test_switching_engines_reorders_the_triangles_and_puts_them_back(renderer):
 def test_an_explicit_order_overrides_the_sort_under_its_own_engine_only(renderer, engine, name, early):
     scene = scene_of(pane("near", 1), pane("far", 0, BLUE))
     assert causes(renderer, scene, engine) == []
-    set_on(scene.find("/near"), engine, **{name: early})
+    scene.find("/near").set_engine_settings(engine, **{name: early})
     assert (causes(renderer, scene, engine), causes(renderer, scene, "ironseed")) == (["priority"], [])
     assert name in renderer.check(scene, under(engine)).findings[0].message
-    set_on(scene.find("/near"), engine, **{name: "soon"})
+    scene.find("/near").set_engine_settings(engine, **{name: None})
     assert causes(renderer, scene, engine) == []
 
 
@@ -259,3 +255,20 @@ def test_an_explanation_is_about_the_object_s_own_pass():
     wall, far = (" ".join(explain(frame, row_of(scene.find(path))[1]).details) for path in ("/wall", "/far"))
     assert "by material" in wall and "blended" not in wall
     assert "the 2nd nearest of 2 ranges in that pass" in far
+
+
+# Linear light
+
+
+def test_faint_layers_add_up_in_linear_light_and_leave_other_pixels_alone(renderer):
+    ramp = np.full((1, 256, 4), 255, np.uint8)
+    ramp[0, :, :3] = np.arange(256)[:, None]
+    wall = pane("wall", -3, (1, 1, 1), 1, half=8, texture=Texture(Image(ramp, "ramp")))
+    view = replace(under("godot"), background=(255, 255, 255))
+    veils = [pane(f"veil {at}", at / 100, (0, 0, 0), 0.002, half=0.5) for at in range(100)]
+    bare = renderer.render(
+        scene_of(pane("wall", -3, (1, 1, 1), 1, half=8, texture=Texture(Image(ramp, "ramp")))), view
+    ).image
+    veiled = renderer.render(scene_of(wall, *veils), view).image
+    assert np.array_equal(veiled[:80], bare[:80])
+    assert abs(veiled[128, 128, 0] - to_srgb(to_linear(bare[128, 128, :1] / 255) * 0.998**100)[0] * 255) <= 1
