@@ -73,7 +73,7 @@ def diagnosis(workloads):
             with Renderer() as renderer:
                 yield _diagnosis(name, renderer, load(path).scene, view)
 
-    table(["In frames", "A frame is", "Findings", "Advice", "Pixel", "Thumbnail", "Six engines", "Sweep"], rows())
+    table(["In frames", "A frame is", "Findings", "Advice", "Pixel", "Thumbnail", "All engines", "Sweep"], rows())
 
 
 def _diagnosis(name, renderer, scene, view):

@@ -9,12 +9,13 @@ import pytest
 from support.files import CASE_VIEW
 from support.scenes import BLUE, GREEN, RED, alpha_texture, listing, pane, scene_of
 
-from okeditor import ALPHA_BLEND, DepthTest, Image, Material, Mesh, OkItem, Renderer, Texture, load
+from okeditor import ALPHA_BLEND, DepthTest, Image, Material, Mesh, OkItem, Renderer, Texture, fixes_for, load
 from okeditor.core.analysis.explain import explain
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.engine_settings import NO_SETTINGS
 from okeditor.core.data.material import MToon
 from okeditor.core.data.shapes import sphere
+from okeditor.core.engines.introsort import partitioned
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.engines.vertex_cache import vertex_cache_order
 from okeditor.core.plugins import BUILT_IN_ENGINES
@@ -272,3 +273,54 @@ def test_faint_layers_add_up_in_linear_light_and_leave_other_pixels_alone(render
     veiled = renderer.render(scene_of(wall, *veils), view).image
     assert np.array_equal(veiled[:80], bare[:80])
     assert abs(veiled[128, 128, 0] - to_srgb(to_linear(bare[128, 128, :1] / 255) * 0.998**100)[0] * 255) <= 1
+
+
+# Ties and instances
+
+
+def kinds_of_advice(renderer, scene, engine):
+    return [each.kind for each in renderer.check(scene, under(engine)).advice]
+
+
+@pytest.mark.parametrize("engine", ["godot", "filament"])
+def test_an_unstable_tie_gets_advice_until_a_setting_parts_it(renderer, engine):
+    scene = scene_of(pane("a", 1e-9, half=1), pane("b", 0, BLUE), pane("apart", -3))
+    scene.find("/a").rotation = (0, 1, 0)
+    [advice] = renderer.check(scene, under(engine)).advice
+    assert (advice.kind, advice.paths, kinds_of_advice(renderer, scene, "babylon")) == ("sort-tie", ["/a", "/b"], [])
+    scene.find("/a").set_engine_settings(engine, **{"sorting_offset" if engine == "godot" else "priority": 5})
+    assert kinds_of_advice(renderer, scene, engine) == []
+
+
+@pytest.mark.parametrize(("engine", "faulty"), [("godot", "inner"), ("babylon", "outer")])
+def test_the_fix_for_a_tie_knows_which_way_ties_fall(renderer, engine, faulty):
+    scene = load(FAULTS / f"nested-tie-{faulty}-first.gltf").scene
+    [finding] = renderer.check(scene, under(engine)).findings
+    assert finding.cause == "sort-tie"
+    assert renderer.try_fix(scene, fixes_for(scene, finding)[0], under(engine)).remaining.wrong_pixels == 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_partitioning_leaves_short_stretches_in_order(seed):
+    keys = np.random.default_rng(seed).integers(0, 2 + seed * 3, 10 + seed * 15)
+    order = partitioned(keys.tolist())
+    assert sorted(order) == list(range(len(keys)))
+    assert all(keys[order[:at]].max() <= keys[order[at + 15 :]].min() for at in range(1, len(keys) - 15))
+
+
+@pytest.mark.parametrize("engine", OTHERS)
+def test_gpu_instances_become_one_copy_where_the_loader_ignores_them(renderer, engine):
+    scene, ignores = load(FAULTS / "gpu-instances.gltf").scene, engine in ("godot", "filament", "bevy")
+    frame, [whole] = scene.draw(under(engine)), scene.roots[0].ranges
+    assert (len(frame.queue.mesh(frame.rows[0]).indices) < len(whole.mesh.indices)) == ignores
+    assert ("instancing-ignored" in kinds_of_advice(renderer, scene, engine)) == ignores
+
+
+def test_the_manual_lists_every_setting():
+    page = (FAULTS.parents[1] / "docs" / "engines.md").read_text()
+    for engine in map(engine_named, BUILT_IN_ENGINES):
+        cells = (
+            ", ".join(f"`{each.name}`" for each in engine.settings if each.owner == owner)
+            for owner in ("object", "material")
+        )
+        assert not engine.settings or f"| {engine.title} | {' | '.join(cells)} |" in page
