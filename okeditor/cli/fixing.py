@@ -13,7 +13,9 @@ from okeditor.core.errors import SaveError
 
 @click.command()
 @click.argument("file")
-@click.option("-o", "--output", required=True, metavar="OUT", type=click.Path(path_type=Path), help="A .glb or .gltf.")
+@click.option(
+    "-o", "--output", required=True, metavar="OUT", type=click.Path(path_type=Path), help="A .glb, .gltf or .vrm."
+)
 @view_options
 @json_option
 def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:

@@ -294,7 +294,12 @@ def test_an_unstable_tie_gets_advice_until_a_setting_parts_it(renderer, engine):
 
 @pytest.mark.parametrize(("engine", "faulty"), [("godot", "inner"), ("babylon", "outer")])
 def test_the_fix_for_a_tie_knows_which_way_ties_fall(renderer, engine, faulty):
-    scene = load(FAULTS / f"nested-tie-{faulty}-first.gltf").scene
+    inner, outer = (
+        OkItem(name, sphere(), material=Material(color))
+        for name, color in {"inner": (*RED, 0.5), "outer": (*BLUE, 0.5)}.items()
+    )
+    outer.scaling = (3, 3, 3)
+    scene = scene_of(*([inner, outer] if faulty == "inner" else [outer, inner]))
     [finding] = renderer.check(scene, under(engine)).findings
     assert finding.cause == "sort-tie"
     assert renderer.try_fix(scene, fixes_for(scene, finding)[0], under(engine)).remaining.wrong_pixels == 0
