@@ -15,7 +15,7 @@ from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.advice import Advice, advise
+from okeditor.core.diagnose.advice import Advice, advise, caveats_of
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
@@ -101,9 +101,14 @@ class Report:
         if self.not_judged:
             return f"Not judged: {in_short(self.not_judged)}"
         if not self.wrong_pixels and not self.comparison.too_deep:
-            return "No wrong pixels"
+            return "No wrong pixels" + (f", but {' and '.join(self.caveats)}" if self.caveats else "")
         bound = "At least " if self.comparison.too_deep else ""
         return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """What else is amiss in this frame, although it makes no wrong pixel. The advice says more."""
+        return caveats_of(self.draws, checks_for(self.draws))
 
     def crops(self, finding: Finding) -> tuple[Array, Array, Array]:
         """Returns the frame, the exact frame and the marked pixels of a finding, each cropped to those pixels."""

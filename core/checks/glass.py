@@ -45,6 +45,8 @@ TRANSMISSION_FIRST = PairCheck(
 
 
 def _solid_glass(frame: Frame, checkpoint: Checkpoint) -> Iterator[Array]:
+    if not any(state.glass == Glass.SOLID for state in frame.states):
+        return
     is_solid = frame.rows_drawn(frame.state_mask(lambda state: state.glass == Glass.SOLID))
     if len(rows := np.flatnonzero(is_solid & frame.queue.material_mask(lambda material: material.transmission > 0))):
         yield rows
@@ -58,4 +60,6 @@ def _describe_solid_glass(frame: Frame, rows: Array) -> Wording:
     )
 
 
-TRANSMISSION_IGNORED = FrameCheck("transmission-ignored", _solid_glass, _describe_solid_glass)
+TRANSMISSION_IGNORED = FrameCheck(
+    "transmission-ignored", _solid_glass, _describe_solid_glass, caveat="transmission is ignored"
+)

@@ -44,4 +44,4 @@ def _describe(frame: Frame, rows: Array) -> Wording:
     )
 
 
-MTL_CONFLICT = FrameCheck("d-tr-conflict", _rows_by_conflict, _describe)
+MTL_CONFLICT = FrameCheck("d-tr-conflict", _rows_by_conflict, _describe, caveat="d and Tr disagree")

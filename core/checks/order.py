@@ -152,6 +152,7 @@ def unstable_ties(title: str, order_setting: str) -> FrameCheck:
             "not stable, so in a larger scene they can come in any order, and this verdict does not cover that.",
             f"Where they overlap, make them separate objects with different centres, or set {order_setting}.",
         ),
+        caveat="ties can fall either way",
     )
 
 

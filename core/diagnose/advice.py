@@ -26,12 +26,17 @@ class GaveUp(Exception):
 
 @dataclass(frozen=True)
 class FrameCheck:
-    """Advice on any rows of the queue. `detect` yields the rows of each piece of advice, and may raise GaveUp."""
+    """Advice on any rows of the queue. `detect` yields the rows of each piece of advice, and may raise GaveUp.
+
+    A fault that makes no wrong pixel, but with which a verdict of "none" would mislead, has a `caveat`. That is a
+    clause for the verdict. Such a check runs on every frame that is reported on, so it must be quick.
+    """
 
     id: str
     detect: Callable[[Frame, Checkpoint], Iterable[Array]]
     describe: Callable[[Frame, Array], Wording]
     fixes: tuple[FixProvider, ...] = ()
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,11 @@ def advise(
             except GaveUp as reason:
                 notes.append(str(reason))
     return advice, notes
+
+
+def caveats_of(frame: Frame, checks: Sequence[Check]) -> list[str]:
+    with_caveat = (each for each in checks if isinstance(each, FrameCheck) and each.caveat)
+    return [each.caveat for each in with_caveat if list(each.detect(frame, never_cancelled))]
 
 
 def alpha_can_change(queue: Queue, row: int) -> bool:

@@ -48,4 +48,5 @@ INSTANCING_IGNORED = FrameCheck(
         "and draws one copy at the object's origin.",
         "Export each instance as an object of its own.",
     ),
+    caveat="GPU instances are lost",
 )

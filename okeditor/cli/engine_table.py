@@ -6,12 +6,16 @@ from okeditor.cli.results import Result, as_text, verdict_word
 from okeditor.core.data.text import printable
 
 
+def _has_caveat(result: Result) -> bool:
+    return bool(result["passed"] and result["caveats"])
+
+
 def wrong_share(result: Result) -> str:
     from okeditor.core.diagnose.wording import share
 
     if "error" in result:
         return ""
-    return (">" if result["lower_bound"] else "") + share(result["wrong_percent"] / 100)
+    return (">" if result["lower_bound"] else "") + share(result["wrong_percent"] / 100) + " !" * _has_caveat(result)
 
 
 def file_details(results: list[Result]) -> list[str]:
@@ -21,8 +25,12 @@ def file_details(results: list[Result]) -> list[str]:
         if not each["passed"]:
             failures.setdefault(each.get("error") or each["engine"], each)
     lines = [as_text(each, briefly=True) for each in failures.values()]
-    for note in dict.fromkeys(note for each in results for note in each["notes"]):
-        engines = [each["engine"] for each in results if note in each["notes"]]
+    notes = {
+        each["engine"]: [*each["notes"], *([f"It passes, but {' and '.join(each['caveats'])}."] * _has_caveat(each))]
+        for each in results
+    }
+    for note in dict.fromkeys(note for own in notes.values() for note in own):
+        engines = [engine for engine, own in notes.items() if note in own]
         under = f" (engine {','.join(engines)})" if len(engines) < len(results) else ""
         lines.append(f"note {printable(results[0]['file'])}: {note}{under}")
     return lines
@@ -57,6 +65,8 @@ class EngineTable:
             lines[0] += f" The limit is {next(iter(self._limits.values()))}."
         if any(None in self.cells(file) for file in self.rows):
             lines.append("A dash marks an engine that is not among the file's.")
+        if any(_has_caveat(each) for row in self.rows.values() for each in row.values()):
+            lines.append("! It passes, but with a caveat. The advice under that engine says more.")
         if self._only_read:
             lines.append("* This engine's profile was only read from its source or docs, and not run.")
         return lines

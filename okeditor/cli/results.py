@@ -95,6 +95,7 @@ def result_of(file: str, document: "Document", report: "Report", request: ViewRe
         "defaults": origins(defaults, "engines", "max_wrong", "size"),
         "not_judged": report.not_judged,
         "summary": report.summary,
+        "caveats": report.caveats,
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
         "lower_bound": bool(report.comparison.too_deep),

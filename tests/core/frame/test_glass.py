@@ -106,6 +106,7 @@ def test_godot_draws_glass_solid_and_says_so(renderer):
         [],
         [("transmission-ignored", ["/near"])],
     )
+    assert report.summary == "No wrong pixels, but transmission is ignored"
 
 
 def random_scene(rng):
