@@ -25,4 +25,6 @@ class MeshOrigin(NamedTuple):
     vertices: Array | None = None  # Each vertex's index in the file, if the vertices were renumbered.
     flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
+    # The corners of the box around the file's positions, if this mesh uses only some of those or has morphed them.
+    declared_box: tuple[tuple[float, ...], ...] | None = None
     morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.

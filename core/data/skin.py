@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, normalized, read_only
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, lengths, normalized, read_only
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
 
@@ -102,7 +102,11 @@ class PosedMesh(Mesh):
 
     rig: Rig
 
-    def __init__(self, rig: Rig, palette: Array | None = None, morph: Array | None = None) -> None:
+    def __init__(
+        self, rig: Rig, palette: Array | None = None, morph: Array | None = None, at_rest: "PosedMesh | None" = None
+    ) -> None:
+        """A pose that playing has made knows the one that the file has, `at_rest`."""
+        self.at_rest = at_rest
         for name in set(Mesh.__slots__) - {"positions", "normals"}:
             setattr(self, name, getattr(rig.rest, name))
         self.rig, self.palette = rig, palette if rig.skinned else None
@@ -135,3 +139,24 @@ class PosedMesh(Mesh):
         morphed = self.rig.rest.normals + np.einsum("t,tni->ni", self.morph, self.rig.targets[..., 3:])
         normals = np.einsum("...ij,...j->...i", cofactors(self._vertex_matrices), morphed)
         return read_only(normalized(normals).astype(np.float32))
+
+    @cached_property
+    def tight_box(self) -> tuple[Array, Array]:
+        return read_only(self.positions.min(0)), read_only(self.positions.max(0))
+
+    @cached_property
+    def grown_sphere_centre(self) -> Array:
+        """The centre of a sphere that starts at the first vertex, and grows just enough to take in each next one."""
+        points = self.positions.astype(np.float64)
+        centre, radius, done = points[0], 0.0, 1
+        while done < len(points):
+            # Most vertices are inside already, so a stretch of them is tested at once.
+            distance = lengths(points[done : done + 256] - centre)
+            at = int(np.argmax(distance > radius))
+            if distance[at] > radius:
+                growth = (distance[at] - radius) / 2
+                centre, radius = centre + (points[done + at] - centre) * growth / distance[at], radius + growth
+                done += at + 1
+            else:
+                done += len(distance)
+        return read_only(centre)

@@ -38,6 +38,7 @@ def submesh(mesh: Mesh, faces: Array, flipped: Array, one_sided: bool = False) -
         negated = is_back if origin.flipped is None else is_back ^ origin.flipped[old_vertex]
         made.origin = origin._replace(
             indexed=True,
+            declared_box=None,  # It is saved with positions of its own.
             vertices=read_only(vertices),
             flipped=read_only(negated),
             one_sided=one_sided or origin.one_sided,

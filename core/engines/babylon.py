@@ -9,6 +9,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.loader_bounds import range_centres
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -76,7 +77,9 @@ class Babylon(Engine):
         # It never works out the bounds of a primitive without indices, and sorts that by its node's origin.
         is_indexed = primitives.attribute_mask[primitive[heads]] & AttributeMask.INDICES > 0
         origins = queue.transforms.matrix[queue.transform[heads], :3, 3]
-        points = np.where(is_indexed[:, None], queue.centres(heads), origins)
+        # The bounds of a skinned mesh are worked out once, as it is loaded.
+        centres = range_centres(queue, lambda mesh: (mesh.at_rest or mesh).tight_box)
+        points = np.where(is_indexed[:, None], centres[heads], origins)
         distance, created = lengths(points - view.eye), tree_position(queue)[source]
         index = self.object_setting(queue, "alphaIndex", NO_ALPHA_INDEX)[source]
         opaque = [is_cut_out(queue), material_order(queue), created]

@@ -12,6 +12,7 @@ from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.loader_bounds import bind_pose_box, unit_centres
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, TRANSMISSION_PASS, in_linear_light
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, objects_as_units, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import DepthTest
@@ -72,7 +73,8 @@ class Filament(Engine):
         return draw.back_then_front() if material.alpha_mode == "blend" and not is_glass else [draw]
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
-        unit, node, points = objects_as_units(queue)
+        unit, node, _ = objects_as_units(queue)
+        points = unit_centres(queue, unit, bind_pose_box)
         depth, priority = view.to_eye_space(points)[:, 2], self.explicit_order(queue)
         # It sorts by the bits of the negated depth as a float. So centres behind the eye come last, furthest first.
         bits = (-depth).astype(np.float32).view(np.uint32).astype(np.int64)[unit]

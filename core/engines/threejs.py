@@ -6,8 +6,10 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
+from okeditor.core.data.skin import PosedMesh
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.loader_bounds import range_centres
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -60,7 +62,7 @@ class ThreeJs(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         every_row = np.arange(len(queue))
-        points = queue.centres(every_row)
+        points = range_centres(queue, _skinned_centre)
         depth, ids = view.to_eye_space(points)[:, 2], _object_id_keys(queue)
         order = self.object_setting(queue, "renderOrder", queue.material_values(_mtoon_render_order))
         rows = sorted_rows(queue, opaque=[order, material_order(queue), depth, *ids], blended=[order, -depth, *ids])
@@ -70,6 +72,12 @@ class ThreeJs(Engine):
         """With glass in view, the opaque objects are drawn into the backdrop too. MToon's outline is a draw."""
         outlines = frame.queue.material_mask(lambda each: bool(each.mtoon and each.mtoon.outline))[frame.rows]
         return len(frame) + int(outlines.sum()) + int(frame.before_blending.sum()) * frame.has_glass
+
+
+def _skinned_centre(mesh: PosedMesh) -> tuple[Array, Array]:
+    """It works out a skinned mesh's sphere once, in the first frame, which is taken to show the file's own pose."""
+    centre = (mesh.at_rest or mesh).grown_sphere_centre
+    return centre, centre
 
 
 def _mtoon_render_order(material: Material) -> int:

@@ -168,7 +168,7 @@ class Pose:
             return matrices
 
         weights = {node: before + (now - before) * self.interpolation for node, (before, now) in self._weights.items()}
-        shown = base.moved(moved, local_matrices, data.skins, weights)
+        shown = base.moved(moved, local_matrices, data.skins, weights, playing=True)
         shown = replace(shown, time=self.shown_time, paused_seconds=MappingProxyType(dict(self.paused_seconds)))
         if self._visible:
             hidden = (node for node, visible in self._visible.items() if not visible)

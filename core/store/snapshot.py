@@ -105,6 +105,7 @@ class Snapshot:
         local_matrices: Callable[[Array], Array],
         skins: Mapping[int, Skin],
         morph_weights: Mapping[int, Array],
+        playing: bool = False,
     ) -> "Snapshot":
         """Returns a snapshot with new world matrices for these nodes and their descendants.
 
@@ -119,7 +120,7 @@ class Snapshot:
             to_pose.update(node for node, skin in skins.items() if dirty[node] or dirty[skin.joints].any())
         if to_pose:
             ids, transforms = np.array(sorted(to_pose)), snapshot.transforms
-            snapshot = replace(snapshot, primitives=snapshot._posed(to_pose, skins, morph_weights))
+            snapshot = replace(snapshot, primitives=snapshot._posed(to_pose, skins, morph_weights, playing))
             snapshot = replace(snapshot, transforms=snapshot.with_matrices(transforms, ids, transforms.matrix[ids]))
         return snapshot
 
@@ -138,7 +139,7 @@ class Snapshot:
         return collapse_overflowed(matrix)
 
     def _posed(
-        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array]
+        self, nodes: Collection[int], skins: Mapping[int, Skin], morph_weights: Mapping[int, Array], playing: bool
     ) -> PrimitiveInstances:
         primitives = self.primitives
         low, high, meshes = primitives.low.copy(), primitives.high.copy(), list(primitives.meshes)
@@ -147,7 +148,8 @@ class Snapshot:
             for primitive in range(first := self.first_primitive[node], first + self.primitive_count[node]):
                 old = meshes[primitives.mesh[primitive]]
                 if isinstance(old, PosedMesh):
-                    mesh = PosedMesh(old.rig, old.palette if palette is None else palette, morph_weights.get(node))
+                    pose = old.palette if palette is None else palette, morph_weights.get(node)
+                    mesh = PosedMesh(old.rig, *pose, at_rest=(old.at_rest or old) if playing else None)
                     meshes[primitives.mesh[primitive]] = mesh
                     low[primitive], high[primitive] = old.rig.bounds(mesh.palette, mesh.morph)
         return replace(primitives, meshes=tuple(meshes), low=low, high=high)

@@ -38,6 +38,7 @@ Attributes = dict[str, Array]
 class PrimitiveReader:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
         self._gltf, self._buffers, self._context = gltf, buffers, context
+        self._boxes: dict[int, tuple[tuple[float, ...], ...]] = {}  # By accessor.
         self._position_users = Counter(
             each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives
         )
@@ -82,6 +83,7 @@ class PrimitiveReader:
             raise LoadError(f"{location}: it has indices, and no vertices")
         if deform or "NORMAL" not in values:  # Tangents would not follow, and glTF ignores them without normals.
             values.pop("TANGENT", None)
+        declared = values["POSITION"]
         if deform:  # It keeps attributes that check_meshes never sees, so they are sanitised here.
             values.update(
                 {name: _sanitised(values[name]) for name in values.keys() & _STORED_WIDTHS.keys() - {"POSITION"}}
@@ -90,11 +92,16 @@ class PrimitiveReader:
         kept = {ATTRIBUTES[name]: column for name, column in values.items() if name in ATTRIBUTES}
         mesh = Mesh.unchecked(indices=indices, topology=TOPOLOGY_OF_MODE[primitive.mode], **kept)
         mesh.origin = origin
-        if deform:  # Its rig relies on this numbering of the vertices.
-            return mesh
-        # Vertices that belong to other primitives would widen this one's bounds.
-        shared = self._position_users[primitive.attributes["POSITION"]] > 1
-        return mesh.compacted() if (shared or len(indices) < count) and indices.max() < count else mesh
+        # Vertices that belong to other primitives would widen this one's bounds. A rig relies on their numbering.
+        accessor = primitive.attributes["POSITION"]
+        if not deform and (self._position_users[accessor] > 1 or len(indices) < count) and indices.max() < count:
+            mesh = mesh.compacted()
+        if mesh.origin and (mesh.positions is not declared if deform else len(mesh.positions) < count):
+            if draco or accessor not in self._boxes:
+                usable = np.nan_to_num(declared, posinf=0, neginf=0)  # Nothing else checks the unused positions.
+                self._boxes[accessor] = tuple(usable.min(0).tolist()), tuple(usable.max(0).tolist())
+            mesh.origin = mesh.origin._replace(declared_box=self._boxes[accessor])
+        return mesh
 
     def _fit(self, values: Attributes, name: str, count: int, location: str) -> None:
         """Trims an attribute to `count` rows of the width that we store, or drops it if it has too few."""
