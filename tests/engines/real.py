@@ -91,3 +91,11 @@ ENGINES = {
         Godot("godot", "Godot", "linear"),
     )
 }
+
+
+def run_trials(engine, trials):
+    """Yields each trial with the engine's pictures of its shots, and its exact pictures or None."""
+    peeled = iter(EXACT.pictures([each.exact_shot for each in trials if each.exact_shot]))
+    pictures = iter(engine.pictures([shot for each in trials for shot in each.shots]))
+    for trial in trials:
+        yield trial, [next(pictures) for _ in trial.shots], next(peeled) if trial.exact_shot else None

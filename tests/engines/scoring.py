@@ -1,4 +1,4 @@
-"""Scores okeditor's wrong pixels against a real engine's."""
+"""Scores okeditor's picture and wrong pixels against a real engine's."""
 
 from typing import NamedTuple
 
@@ -15,18 +15,31 @@ def distance(a, b):
     return np.abs(a[..., :3].astype(np.int16) - b[..., :3]).max(-1)
 
 
+def share(part, whole, if_none):
+    return float((part & whole).sum() / whole.sum()) if whole.any() else if_none
+
+
 class Truth(NamedTuple):
-    """What a real engine drew, and what it should have. Nothing in it comes from okeditor."""
+    """What a real engine drew, and what it should have. Nothing in it comes from okeditor.
+
+    A recording has only every few rows and columns of the pictures.
+    """
 
     real: np.ndarray
     exact: np.ndarray
-    unstable: np.ndarray  # Pixels that hang on the rasteriser's last bit, or on a tie of depth.
+    unstable: np.ndarray  # Pixels that hang on the rasteriser's last bit, or on a tie of depth. No measure counts them.
 
     @classmethod
-    def of(cls, real, peeled, blend_space):
+    def of(cls, real, peeled, blend_space, stride):
         """`peeled` has the three pictures for each view that web/exact.mjs makes."""
         srgb, linear, unstable = map(np.vstack, peeled.reshape(-1, 3, SIZE[1], SIZE[0], 3).swapaxes(0, 1))
-        return cls(real, srgb if blend_space == "srgb" else linear, unstable.any(-1))
+        return cls(
+            *(each[::stride, ::stride] for each in (real, srgb if blend_space == "srgb" else linear, unstable.any(-1)))
+        )
+
+    @property
+    def stride(self):
+        return SIZE[0] // self.real.shape[1]
 
     @property
     def wrong(self):
@@ -45,9 +58,13 @@ class Answer(NamedTuple):
     wrong: np.ndarray
 
     @classmethod
-    def of(cls, renderer, shot, engine):
-        reports = [renderer.check(shot.scene, view) for view in shot.views_under(engine)]
-        return cls(np.vstack([each.frame[..., :3] for each in reports]), np.vstack([each.wrong for each in reports]))
+    def of(cls, renderer, shot, profile, stride):
+        reports = [renderer.check(shot.scene, view) for view in shot.views_under(profile)]
+        picture, wrong = (
+            np.vstack([each.frame[..., :3] for each in reports]),
+            np.vstack([each.wrong for each in reports]),
+        )
+        return cls(picture[::stride, ::stride], wrong[::stride, ::stride])
 
 
 class Score(NamedTuple):
@@ -57,6 +74,11 @@ class Score(NamedTuple):
     recall: float
     difference: float  # The share of the model's pixels in which the two pictures differ.
     undecided: float  # The share of the model's pixels that precision and recall leave out.
+
+    HEADING = "    real     ours precision   recall  differs undecided"
+
+    def __str__(self):
+        return "{:8,} {:8,} {:9.1%} {:8.1%} {:8.2%} {:9.1%}".format(*self)
 
     @property
     def is_counted(self):
@@ -69,27 +91,20 @@ class Score(NamedTuple):
 
 
 def score(truth, answer):
-    real, ours = truth.wrong, answer.wrong & ~truth.unstable
-    undecided = truth.unstable | truth.borderline
-    hits = (real & ours & ~undecided).sum()
+    real, ours, decided = truth.wrong, answer.wrong & ~truth.unstable, ~(truth.unstable | truth.borderline)
     model = np.any([distance(each, np.array(BACKGROUND)) > 1 for each in (truth.real, truth.exact, answer.picture)], 0)
-    differs = (distance(truth.real, answer.picture) > TOLERANCE) & ~truth.unstable
     return Score(
-        int(real.sum()),
-        int(ours.sum()),
-        _share(hits, ours & ~undecided, 1.0),
-        _share(hits, real & ~undecided, 1.0),
-        _share(differs.sum(), model & ~truth.unstable, 0.0),
-        _share((undecided & model).sum(), model, 0.0),
+        int(real.sum()) * truth.stride**2,
+        int(ours.sum()) * truth.stride**2,
+        precision=share(real, ours & decided, 1.0),
+        recall=share(ours, real & decided, 1.0),
+        difference=share(distance(truth.real, answer.picture) > TOLERANCE, model & ~truth.unstable, 0.0),
+        undecided=share(~decided, model, 0.0),
     )
 
 
-def _share(count, among, if_none):
-    return float(count / among.sum()) if among.any() else if_none
-
-
-def side_by_side(truth, answer):
-    """Real, ours, exact, the real wrong pixels and ours. In a mask, red is what the other lacks and blue is undecided."""
+def panels(truth, answer):
+    """Ours, exact, the real wrong pixels and ours. In a mask, red is what the other lacks, and blue is undecided."""
 
     def mask(own, other):
         picture = np.zeros_like(truth.real)
@@ -98,5 +113,4 @@ def side_by_side(truth, answer):
         picture[truth.unstable | (truth.borderline & (own != other))] = (40, 70, 200)
         return picture
 
-    masks = mask(truth.wrong, answer.wrong), mask(answer.wrong, truth.wrong)
-    return np.hstack([truth.real, answer.picture, truth.exact, *masks])
+    return [answer.picture, truth.exact, mask(truth.wrong, answer.wrong), mask(answer.wrong, truth.wrong)]

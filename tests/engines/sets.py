@@ -1,34 +1,61 @@
-"""The models of the unlit test. A set maps names to functions that return a GltfFile."""
+"""The sets of trials. Each maps a name to a function that takes the directions of the views, and makes the trial."""
 
-from functools import partial
+from functools import cache, partial
 
 from support.files import CASES, FAULTS, MODELS
 
+from engines.glass_scenes import GLASS_SCENES
 from engines.gltf_file import GltfFile
 from engines.random_scenes import random_scene
+from engines.setting_scenes import OFFSETS
+from engines.transmission import GlassTrial
+from engines.trials import SettingTrial, UnlitTrial
+from okeditor.core.engines.registry import engine_named
 
 RANDOM_SCENES = 24
 BLENDED = (
-    "Jellyfish HumanDNA CrystalBall WhiteDwarf Ghostie Smoke Martini GlassVaseFlowers CandleHolder BathDay SmallBush "
-    "EnergyCore Larynx AnimatedCat KnightCat TreeLowPoly MuscleCar GlassTable SunglassesKhronos"
-).split()
+    *("Jellyfish", "HumanDNA", "CrystalBall", "WhiteDwarf", "Ghostie", "Smoke", "Martini", "GlassVaseFlowers"),
+    *("CandleHolder", "BathDay", "SmallBush", "EnergyCore", "Larynx", "AnimatedCat", "KnightCat", "TreeLowPoly"),
+    *("MuscleCar", "GlassTable", "SunglassesKhronos"),
+)
+WITH_GLASS = ("AttenuationTest", "CandleHolder", "CrystalBall", "GlassTable", "GlassVaseFlowers", "SunglassesKhronos")
 # These are broken on purpose.
 UNREADABLE = ("missing-texture", "empty-primitive")
+# The random scenes in which settings are tried. The second shares meshes.
+SETTING_SEEDS = (0, 1)
 
 
-def files_in(folder):
-    paths = sorted(folder.glob("*.gl*"))
+def _files(folder, pattern):
+    paths = sorted(folder.glob(pattern))
     return {path.stem: partial(GltfFile.read, path) for path in paths if path.stem not in UNREADABLE}
 
 
-def public(names):
-    """Those of the public models that are there."""
+def _public(names):
     return {name: partial(GltfFile.read, path) for name in names for path in MODELS.glob(f"{name}/*.gl*")}
 
 
-UNLIT_SETS = {
-    "cases": files_in(CASES),
-    "faults": files_in(FAULTS),
-    "random": {f"random-{seed}": partial(random_scene, seed) for seed in range(RANDOM_SCENES)},
-    "blended": public(BLENDED),
+def _trials(kind, models):
+    """All engines share these, so each is made once."""
+    return {name: cache(lambda directions, name=name: kind(name, models[name](), directions)) for name in models}
+
+
+_SHARED = {
+    "cases": _trials(UnlitTrial, _files(CASES, "*.gltf")),
+    "faults": _trials(UnlitTrial, _files(FAULTS, "*.gl*")),
+    "random": _trials(UnlitTrial, {f"random-{seed}": partial(random_scene, seed) for seed in range(RANDOM_SCENES)}),
+    "blended": _trials(UnlitTrial, _public(BLENDED)),
+    "glass": _trials(GlassTrial, _files(FAULTS, "*-transmission.gltf") | GLASS_SCENES),
+    "glass-models": _trials(GlassTrial, _public(WITH_GLASS)),
 }
+SETS = (*_SHARED, "settings")
+
+
+def trials_of(set_name, engine):
+    if set_name in _SHARED:
+        return _SHARED[set_name]
+    profile = engine_named(engine)
+    return {
+        (name := f"{setting.name}-{seed}"): partial(SettingTrial, name, profile, setting, seed)
+        for setting in profile.settings
+        for seed in SETTING_SEEDS[: 1 if setting.name in OFFSETS else None]
+    }

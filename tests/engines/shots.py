@@ -51,7 +51,7 @@ def open_scene(glb):
         return load(path).scene
 
 
-def framed(name, gltf, directions=DIRECTIONS):
+def framed(name, gltf, directions):
     """Returns a shot whose views the model just fills. They are rounded, so that they are the same everywhere."""
     glb = gltf.glb()
     queue = open_scene(glb).queue()

@@ -47,7 +47,7 @@ def _unlit(material, textures):
 
 
 class _AlphaTextures:
-    """Replaces a file's textures by white ones with the same alpha. Engines make mipmaps differently, so none is used."""
+    """Replaces textures by white ones with the same alpha. Engines make mipmaps differently, so none is used."""
 
     def __init__(self, gltf):
         self.gltf, self.made = gltf, {}

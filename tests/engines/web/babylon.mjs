@@ -17,7 +17,7 @@ export default async function (canvas) {
     const lamp = Object.assign(new BABYLON.DirectionalLight("lamp", BABYLON.Vector3.Down(), scene), { intensity: 2 });
     await BABYLON.AppendSceneAsync(url, scene);
     const find = {
-      object: (name) => scene.getNodes().filter((each) => each.name === name),
+      object: (name) => scene.meshes.filter((each) => each.name.split("_primitive")[0] === name),
       material: (name) => scene.materials.filter((each) => each.name === name),
     };
     applyStatements(job, find, { BABYLON, scene, engine });

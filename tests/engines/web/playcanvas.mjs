@@ -21,10 +21,10 @@ export default function (canvas) {
     });
     const model = asset.resource.instantiateRenderEntity();
     app.root.addChild(model);
-    const materials = model.findComponents("render").flatMap((each) => each.meshInstances.map((own) => own.material));
+    const instances = model.findComponents("render").flatMap((each) => each.meshInstances);
     const find = {
-      object: (name) => model.find((each) => each.name === name),
-      material: (name) => materials.filter((each) => each.name === name),
+      object: (name) => instances.filter((each) => each.node.name === name),
+      material: (name) => instances.map((each) => each.material).filter((each) => each.name === name),
     };
     applyStatements(job, find, { pc, app });
     const clearColor = new pc.Color(...job.background.map((byte) => byte / 255));

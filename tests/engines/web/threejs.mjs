@@ -30,7 +30,8 @@ export default function (canvas) {
     scene.background = new THREE.Color(`rgb(${job.background})`);
     const materials = meshesOf(model).map((each) => each.material);
     const find = {
-      object: (name) => model.getObjectsByProperty("name", name),
+      // A node with several primitives is a group of meshes, which have no name from the file.
+      object: (name) => meshesOf(model).filter((each) => (each.userData.name ?? each.parent.userData.name) === name),
       material: (name) => materials.filter((each) => each.name === name),
     };
     applyStatements(job, find, { THREE, scene, renderer });
