@@ -27,6 +27,12 @@ need_runtime() {
         libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "$@"
 }
 
+# Takes a folder with a package.json.
+need_node_modules() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    (cd "$root/$1" && { npm ls >/dev/null 2>&1 || npm install --no-package-lock --silent; })
+}
+
 # Takes the name of an extra from pyproject.toml, or none.
 need_environment() {
     local extra=${1:-} python=${PYTHON:-$system_python}

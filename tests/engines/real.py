@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import click
 import numpy as np
 import platformdirs
 from PIL import Image
@@ -29,7 +30,7 @@ class RealEngine:
     blend_space: str
 
     def pictures(self, shots):
-        """Returns the picture of each shot, as RGB bytes, or None where the engine made none."""
+        """Returns an iterator over the pictures of the shots, as RGB bytes."""
         folder = CACHE / f"{self.name}-{digest(self.version.encode(), *(each.read_bytes() for each in self.sources))}"
         folder.mkdir(parents=True, exist_ok=True)
         paths = [folder / f"{each.key}.png" for each in shots]
@@ -42,12 +43,15 @@ class RealEngine:
                     jobs.append(shot.job | {"name": shot.name, "model": str(model), "out": str(path)})
                 (jobs_file := Path(work, "jobs.json")).write_text(json.dumps(jobs))
                 self.draw(jobs_file)
-        return [np.asarray(Image.open(path).convert("RGB")) if path.exists() else None for path in paths]
+        if failed := sorted({shot.name for path, shot in missing.items() if not path.exists()}):
+            raise click.ClickException(f"{self.title} did not draw {', '.join(failed)}: its errors are above.")
+        return (np.asarray(Image.open(path).convert("RGB")) for path in paths)
 
 
 @dataclass(frozen=True)
 class WebEngine(RealEngine):
     package: str
+    imports: tuple[str, ...] = ()  # The other adapters that its own one uses.
 
     @property
     def version(self):
@@ -55,7 +59,7 @@ class WebEngine(RealEngine):
 
     @property
     def sources(self):
-        return [HERE / "web" / f"{name}.mjs" for name in (self.name, "page")]
+        return [HERE / "web" / f"{name}.mjs" for name in (self.name, "page", *self.imports)]
 
     def draw(self, jobs_file):
         environment = {"CHROMIUM": shutil.which("chromium") or "chromium"} | os.environ
@@ -80,7 +84,7 @@ class Godot(RealEngine):
             subprocess.run([*command, *options], env=environment, stdout=subprocess.DEVNULL, check=True)
 
 
-EXACT = WebEngine("exact", "three.js by depth peeling", "both", "three")
+EXACT = WebEngine("exact", "three.js by depth peeling", "both", "three", ("threejs",))
 ENGINES = {
     each.name: each
     for each in (
@@ -95,7 +99,8 @@ ENGINES = {
 
 def run_trials(engine, trials):
     """Yields each trial with the engine's pictures of its shots, and its exact pictures or None."""
-    peeled = iter(EXACT.pictures([each.exact_shot for each in trials if each.exact_shot]))
-    pictures = iter(engine.pictures([shot for each in trials for shot in each.shots]))
+    peeled = EXACT.pictures([each.exact_shot for each in trials if each.exact_shot])
+    pictures = engine.pictures([shot for each in trials for shot in each.shots])
     for trial in trials:
-        yield trial, [next(pictures) for _ in trial.shots], next(peeled) if trial.exact_shot else None
+        real, exact = [next(pictures) for _ in trial.shots], next(peeled) if trial.exact_shot else None
+        yield trial, real, exact

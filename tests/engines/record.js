@@ -1,7 +1,7 @@
 // Takes {name: [gltf, eye]} on stdin, draws each with both engines in headless Chromium, and prints their orders.
-const fs = require("fs");
-const path = require("path");
-const { execSync } = require("child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { execSync } = require("node:child_process");
 const { chromium } = require("playwright-core");
 
 const PAGE = `<canvas id="babylon" width="64" height="64"></canvas>
@@ -22,7 +22,8 @@ async function inThree([gltf, eye]) {
     // A node with several primitives is a group of unnamed meshes.
     const own = mesh.userData.name !== undefined;
     const side = material.side === THREE.BackSide ? " back" : "";
-    if (material.transparent) drawn.push(`${(own ? mesh : mesh.parent).userData.name} ${own ? 0 : mesh.parent.children.indexOf(mesh)}${side}`);
+    if (material.transparent)
+      drawn.push(`${(own ? mesh : mesh.parent).userData.name} ${own ? 0 : mesh.parent.children.indexOf(mesh)}${side}`);
     draw.call(this, camera, scene, geometry, material, mesh, group);
   };
   window.three.render(scene, camera);
@@ -31,13 +32,14 @@ async function inThree([gltf, eye]) {
 }
 
 async function inBabylon([gltf, eye]) {
+  const { BABYLON } = window;
   window.engine ??= new BABYLON.Engine(document.getElementById("babylon"));
   const scene = new BABYLON.Scene(window.engine);
   scene.useRightHandedSystem = true;
   const camera = new BABYLON.FreeCamera("camera", new BABYLON.Vector3(...eye), scene);
   camera.setTarget(BABYLON.Vector3.Zero());
   camera.fov = (50 * Math.PI) / 180;
-  await BABYLON.AppendSceneAsync("data:" + JSON.stringify(gltf), scene, { pluginExtension: ".gltf" });
+  await BABYLON.AppendSceneAsync(`data:${JSON.stringify(gltf)}`, scene, { pluginExtension: ".gltf" });
   await scene.whenReadyAsync();
   const drawn = [];
   const process = BABYLON.Mesh.prototype._processRendering;
@@ -45,7 +47,9 @@ async function inBabylon([gltf, eye]) {
     const result = process.call(this, rendering, subMesh, effect, fillMode, batch, ...rest);
     // One call draws the mesh itself and then its instances.
     const self = batch.renderSelf[subMesh._id] ? [subMesh.getMesh()] : [];
-    for (const mesh of this.material.needAlphaBlendingForMesh(this) ? [...self, ...(batch.visibleInstances[subMesh._id] ?? [])] : []) {
+    for (const mesh of this.material.needAlphaBlendingForMesh(this)
+      ? [...self, ...(batch.visibleInstances[subMesh._id] ?? [])]
+      : []) {
       const [name, range] = mesh.name.split("_primitive");
       drawn.push(`${name} ${range ?? 0}`);
     }
@@ -76,7 +80,8 @@ async function inBabylon([gltf, eye]) {
     return fs.existsSync(local) ? route.fulfill({ path: local }) : route.abort();
   });
   await page.goto("http://localhost/");
-  const version = (name) => JSON.parse(fs.readFileSync(path.join(__dirname, "node_modules", name, "package.json"))).version;
+  const version = (name) =>
+    JSON.parse(fs.readFileSync(path.join(__dirname, "node_modules", name, "package.json"))).version;
   const record = { versions: { threejs: version("three"), babylon: version("babylonjs") } };
   for (const [name, scene] of Object.entries(JSON.parse(fs.readFileSync(0, "utf8")))) {
     record[name] = { threejs: await page.evaluate(inThree, scene), babylon: await page.evaluate(inBabylon, scene) };

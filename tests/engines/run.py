@@ -1,6 +1,7 @@
 """The command behind scripts/conformance."""
 
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 import click
@@ -8,8 +9,9 @@ import numpy as np
 from PIL import Image
 
 from engines.real import ENGINES, Godot, run_trials
+from engines.recording import record
 from engines.scoring import FEW_PIXELS, Score
-from engines.sets import SETS, trials_of
+from engines.sets import SETS, absent_models, trials_of
 from engines.shots import DIRECTIONS, SIZE
 from engines.transmission import GlassScore
 from engines.trials import SettingScore
@@ -34,39 +36,49 @@ COLUMNS = (
 @click.option("--model", "patterns", multiple=True, help="Only names that match, such as 'random-*'. Repeatable.")
 @click.option("--profile", type=click.Choice(BUILT_IN_ENGINES), help="Score this profile against every engine.")
 @click.option("--pictures", type=click.Path(file_okay=False, path_type=Path), help="Write comparisons to this folder.")
-def main(engines, sets, patterns, profile, pictures):
+@click.option("--record", "records", is_flag=True, help="Only renew the recordings that the tests read.")
+def main(engines, sets, patterns, profile, pictures, records):
     """Draws the same views in the real engines and in okeditor, and compares them. Exits with 1 if a trial fails.
 
     Godot 4 is taken from $GODOT or the PATH, and the public models from $OKEDITOR_MODELS.
     """
-    scores = {}
-    with Renderer(*SIZE) as renderer:
-        for engine in (ENGINES[name] for name in engines or ENGINES):
-            if isinstance(engine, Godot) and not engine.program:
-                continue
-            for set_name in sets or SETS:
-                makers = trials_of(set_name, engine.name)
-                names = [name for name in makers if any(fnmatchcase(name, each) for each in patterns or ["*"])]
-                trials = [makers[name](DIRECTIONS) for name in names]
-                for index, (trial, real, peeled) in enumerate(run_trials(engine, trials)):
-                    if any(each is None for each in real):
-                        print(trial.name, "not drawn")
-                        continue
-                    score, panels = trial.judge(
-                        renderer, profile or engine.name, **trial.evidence(engine, real, peeled)
-                    )
-                    if not index:
-                        print(f"\n{f'{engine.title} {engine.version}: {set_name}':40} {score.HEADING}")
-                    print(f"{'' if score.meets_bar else 'MISS':4} {trial.name:35} {score}", flush=True)
-                    scores.setdefault(engine, []).append(score)
-                    if pictures:
-                        pictures.mkdir(parents=True, exist_ok=True)
-                        path = pictures / f"{engine.name}-{set_name}-{trial.name}.png"
-                        Image.fromarray(np.hstack([real[0], *panels])).save(path)
-    print()
-    for row in (COLUMNS, ["---"] * len(COLUMNS), *(_summary(*each) for each in scores.items())):
-        print("|", " | ".join(row), "|")
-    raise SystemExit(not all(each.meets_bar for own in scores.values() for each in own))
+    chosen, skipped = [ENGINES[name] for name in engines or ENGINES], []
+    if ENGINES["godot"] in chosen and not Godot.program:
+        chosen.remove(ENGINES["godot"])
+        skipped.append("Godot. Put Godot 4 on the PATH as godot, or name it in GODOT.")
+    if records:
+        scores = {}
+        for engine in chosen:
+            record(engine)
+    else:
+        if absent := [name for each in sets or SETS for name in absent_models(each)]:
+            skipped.append(f"{', '.join(dict.fromkeys(absent))}. Name the folder of these models in OKEDITOR_MODELS.")
+        with Renderer(*SIZE) as renderer:
+            compare = partial(_compare, renderer, patterns or ["*"], profile, pictures)
+            scores = {engine: [each for name in sets or SETS for each in compare(engine, name)] for engine in chosen}
+        print()
+        for row in (COLUMNS, ["---"] * len(COLUMNS), *(_summary(*each) for each in scores.items())):
+            print("|", " | ".join(row), "|")
+    for each in skipped:
+        click.secho(f"SKIPPED: {each}", err=True, fg="red", bold=True)
+    if not (chosen if records else any(scores.values())):
+        raise click.UsageError("These options leave nothing to run.")
+    raise SystemExit(int(not all(each.meets_bar for own in scores.values() for each in own)))
+
+
+def _compare(renderer, patterns, profile, pictures, engine, set_name):
+    """Prints and yields the score of each trial of a set."""
+    makers = trials_of(set_name, engine.name)
+    trials = [make(DIRECTIONS) for name, make in makers.items() if any(fnmatchcase(name, each) for each in patterns)]
+    for trial, real, peeled in run_trials(engine, trials):
+        score, panels = trial.judge(renderer, profile or engine.name, **trial.evidence(engine, real, peeled))
+        if trial is trials[0]:
+            print(f"\n{f'{engine.title} {engine.version}: {set_name}':41} {score.HEADING}")
+        print(f"{'' if score.meets_bar else 'MISS':4} {trial.name:36} {score}", flush=True)
+        if pictures:
+            pictures.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(np.hstack([real[0], *panels])).save(pictures / f"{engine.name}-{set_name}-{trial.name}.png")
+        yield score
 
 
 def _summary(engine, scores):

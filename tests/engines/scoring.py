@@ -28,14 +28,16 @@ class Truth(NamedTuple):
     real: np.ndarray
     exact: np.ndarray
     unstable: np.ndarray  # Pixels that hang on the rasteriser's last bit, or on a tie of depth. No measure counts them.
+    borderline: np.ndarray  # Rounding could put these on either side of the tolerance. They are not wrong or right.
 
     @classmethod
     def of(cls, real, peeled, blend_space, stride):
-        """`peeled` has the three pictures for each view that web/exact.mjs makes."""
-        srgb, linear, unstable = map(np.vstack, peeled.reshape(-1, 3, SIZE[1], SIZE[0], 3).swapaxes(0, 1))
-        return cls(
-            *(each[::stride, ::stride] for each in (real, srgb if blend_space == "srgb" else linear, unstable.any(-1)))
-        )
+        """`peeled` has the four pictures for each view that web/exact.mjs makes."""
+        rounded, srgb, linear, unstable = map(np.vstack, peeled.reshape(-1, 4, SIZE[1], SIZE[0], 3).swapaxes(0, 1))
+        # The engines that blend sRGB values do so in 8 bits. Their rounding is one level, or more under many layers.
+        exact, noise = (rounded, np.maximum(distance(rounded, srgb), 1)) if blend_space == "srgb" else (linear, 1)
+        borderline = np.abs(distance(real, exact) - (TOLERANCE + 0.5)) < noise
+        return cls(*(each[::stride, ::stride] for each in (real, exact, unstable.any(-1), borderline)))
 
     @property
     def stride(self):
@@ -44,11 +46,6 @@ class Truth(NamedTuple):
     @property
     def wrong(self):
         return (distance(self.real, self.exact) > TOLERANCE) & ~self.unstable
-
-    @property
-    def borderline(self):
-        """One level of rounding would put these on the other side of the tolerance."""
-        return np.isin(distance(self.real, self.exact), (TOLERANCE, TOLERANCE + 1))
 
 
 class Answer(NamedTuple):

@@ -7,7 +7,7 @@ from support.files import CASES, FAULTS, MODELS
 from engines.glass_scenes import GLASS_SCENES
 from engines.gltf_file import GltfFile
 from engines.random_scenes import random_scene
-from engines.setting_scenes import OFFSETS
+from engines.setting_scenes import scene_count
 from engines.transmission import GlassTrial
 from engines.trials import SettingTrial, UnlitTrial
 from okeditor.core.engines.registry import engine_named
@@ -21,8 +21,6 @@ BLENDED = (
 WITH_GLASS = ("AttenuationTest", "CandleHolder", "CrystalBall", "GlassTable", "GlassVaseFlowers", "SunglassesKhronos")
 # These are broken on purpose.
 UNREADABLE = ("missing-texture", "empty-primitive")
-# The random scenes in which settings are tried. The second shares meshes.
-SETTING_SEEDS = (0, 1)
 
 
 def _files(folder, pattern):
@@ -50,12 +48,17 @@ _SHARED = {
 SETS = (*_SHARED, "settings")
 
 
+def absent_models(set_name):
+    wanted = {"blended": BLENDED, "glass-models": WITH_GLASS}.get(set_name, ())
+    return [name for name in wanted if name not in _SHARED[set_name]]
+
+
 def trials_of(set_name, engine):
     if set_name in _SHARED:
         return _SHARED[set_name]
     profile = engine_named(engine)
     return {
-        (name := f"{setting.name}-{seed}"): partial(SettingTrial, name, profile, setting, seed)
+        (name := f"{setting.name}-{number}"): partial(SettingTrial, name, profile, setting, number)
         for setting in profile.settings
-        for seed in SETTING_SEEDS[: 1 if setting.name in OFFSETS else None]
+        for number in range(scene_count(setting))
     }

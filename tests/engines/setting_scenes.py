@@ -6,6 +6,8 @@ import random
 from engines.building import SceneBuilder, pane
 from engines.random_scenes import random_scene
 
+# The random scenes in which settings are tried. The second shares meshes.
+SEEDS = (3, 10)
 # Polygon offsets, with a value that is enough to carry a decal through its wall.
 OFFSETS = {
     **dict.fromkeys(("polygonOffset", "polygonOffsetFactor", "zOffset", "slopeDepthBias"), 4),
@@ -36,29 +38,34 @@ def _offset(setting, material):
     return {setting.name: value}
 
 
-def _values(setting, rng):
-    """Yields values without end, and each member of a small kind before any repeats."""
-    while True:
-        if setting.kind is float:
-            yield round(rng.uniform(-3, 3), 2)
-        elif setting.kind is int:
-            yield rng.randint(*map(int, setting.limits))
-        else:
-            members = (False, True) if setting.kind is bool else setting.kind
-            yield from rng.sample(members, len(members))
+def _members(setting):
+    return (False, True) if setting.kind is bool else setting.kind if isinstance(setting.kind, tuple) else ()
 
 
-def setting_scene(setting, seed):
+def scene_count(setting):
+    """There are enough for each object or material to get each value of a switch or an enumeration."""
+    return 1 if setting.name in OFFSETS else max(len(_members(setting)), len(SEEDS))
+
+
+def setting_scene(setting, number):
     """Returns the scene without the setting, and a list of (owner, index, {name: value}) to set in it."""
     if setting.name in OFFSETS:
         scene = _decals()
         return scene, [("material", at, _offset(setting, each)) for at, each in enumerate(scene.all("materials")) if at]
-    scene, rng = random_scene(seed), random.Random(seed)
+    scene, rng = random_scene(SEEDS[number % len(SEEDS)]), random.Random(number)
+    # Without depth the order of opaque materials shows, and engines leave that to the order of loading. One is kept.
+    for material in scene.all("materials"):
+        material.update(alphaMode=material["alphaMode"].replace("MASK", "BLEND"), doubleSided=True)
     used = sorted({each["material"] for each in scene.primitives})
     owners = range(len(scene.all("nodes"))) if setting.owner == "object" else used
-    # Some are left at the engine's default.
-    chosen, values = rng.sample(owners, len(owners) - len(owners) // 5), _values(setting, rng)
-    return scene, [(setting.owner, at, {setting.name: next(values)}) for at in chosen]
+
+    def value(index):
+        if members := _members(setting):
+            return members[(index + number) % len(members)]
+        return rng.randint(*map(int, setting.limits)) if setting.kind is int else round(rng.uniform(-3, 3), 2)
+
+    # The first keeps the engine's default.
+    return scene, [(setting.owner, at, {setting.name: value(at)}) for at in owners[1:]]
 
 
 def with_settings(gltf, profile, changes):

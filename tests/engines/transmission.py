@@ -18,7 +18,7 @@ TRANSMISSION = "KHR_materials_transmission"
 # A change of more levels than this is plain to see. Between none and this, a pixel is undecided.
 PLAIN = 8
 # Engines blur and resample what lies behind glass, which moves its outline by up to this many pixels.
-REACH = 2
+REACH = 4
 FEW_PIXELS = 30
 NO, MAYBE, YES = range(3)
 GRADE_COLORS = np.array([(0, 0, 0), (40, 70, 200), (255, 255, 255)], np.uint8)
@@ -67,9 +67,11 @@ def _grade(change):
 
 
 def _near(mask):
-    padded, (height, width) = np.pad(mask, REACH), mask.shape
-    steps = range(2 * REACH + 1)
-    return np.any([padded[y : y + height, x : x + width] for y in steps for x in steps], 0)
+    mask = np.pad(mask, REACH)
+    for _ in range(2 * REACH):
+        mask = mask[1:] | mask[:-1]
+        mask = mask[:, 1:] | mask[:, :-1]
+    return mask
 
 
 class GlassScore(NamedTuple):
@@ -116,9 +118,11 @@ class GlassTrial:
         shows, twins = _shows(pictures[: count + 1]), pictures[count + 1 :]
         vanished = np.zeros(shows.shape[1:], np.uint8)
         for index, twin, recolored in zip(self.see_through, twins[::2], twins[1::2], strict=True):
-            other_glass = shows[self.is_glass & (np.arange(count) != index)].max(0, initial=NO)
-            would_show = np.minimum(_grade(distance(twin, recolored)), other_glass)
+            others = self.is_glass & (np.arange(count) != index)
+            would_show = np.minimum(_grade(distance(twin, recolored)), shows[others].max(0, initial=NO))
             surely, maybe = (would_show == YES) & ~_near(shows[index] > NO), (would_show > NO) & (shows[index] < YES)
+            # Behind glass that is BLEND as well, only a share of it vanishes.
+            maybe |= (would_show > NO) & shows[others & self.is_blend].any(0)
             vanished = np.maximum(vanished, surely.astype(np.uint8) + maybe)
         return {"shows": shows, "vanished": vanished}
 

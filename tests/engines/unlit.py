@@ -10,8 +10,16 @@ LINEAR_FILTER = 9729
 
 
 def still(gltf):
-    """Returns a copy in its rest pose, without the lights, variants and VRM data that only some loaders read."""
+    """Returns a copy in its rest pose, without the lights, variants and VRM data that only some loaders read.
+
+    Some loaders leave the choice of a scene to the application, so only the default scene keeps its meshes.
+    """
     gltf = gltf.copy()
+    nodes, shown = gltf.all("nodes"), list(gltf.all("scenes")[gltf.json.get("scene", 0)]["nodes"])
+    for index in shown:
+        shown += nodes[index].get("children", [])
+    for index in set(range(len(nodes))) - set(shown):
+        nodes[index].pop("mesh", None)
     for key in ("animations", "extensions"):
         gltf.json.pop(key, None)
     for primitive in gltf.primitives:

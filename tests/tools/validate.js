@@ -1,7 +1,7 @@
 // Reads a path from each line of stdin, and answers with a line of JSON: the Khronos validator's errors.
-const fs = require("fs");
-const path = require("path");
-const readline = require("readline");
+const fs = require("node:fs");
+const path = require("node:path");
+const readline = require("node:readline");
 const validator = require("gltf-validator");
 
 (async () => {

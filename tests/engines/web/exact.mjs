@@ -1,6 +1,6 @@
 // The exact picture of an unlit model, by depth peeling from far to near. Only three.js's loader and shaders are used,
-// and none of its order. For each view it yields three pictures: blended in sRGB values, blended in linear light, and
-// one that is white where the answer is unstable.
+// and none of its order. For each view it yields four pictures: sRGB values blended in 8 bits, the same in floats,
+// linear light blended in floats, and one that is black except where the answer is unstable.
 import * as THREE from "three";
 import { GLTFLoader } from "three/examples/jsm/loaders/GLTFLoader.js";
 import { encoded, toLinear } from "./page.mjs";
@@ -9,7 +9,12 @@ import { cameraFor, dispose, meshesOf } from "./threejs.mjs";
 // Rasterisers snap vertices to 1/256 of a pixel, so two engines whose matrices differ in the last bit can put an edge
 // that much apart. A pixel is unstable if it changes by more than TOLERANCE when the picture moves by two such steps.
 const SHIFT = 2 / 256;
-const SHIFTS = [10, 130, 250].map((degrees) => [Math.cos, Math.sin].map((f) => SHIFT * f((degrees * Math.PI) / 180)));
+// Each shake has a direction, and says whether a layer that lies in an opaque surface is seen (1) or not (-1).
+const SHAKES = [
+  { angle: 0.2, decals: 1 },
+  { angle: 2.3, decals: -1 },
+  { angle: 4.4, decals: 1 },
+];
 const TOLERANCE = 2;
 
 // Each layer is drawn twice: once to find its depth, and once to blend all that lies at just that depth. Plain peeling
@@ -20,11 +25,12 @@ const STATES = {
   [FIND]: { blending: THREE.NoBlending, depthTest: true, depthFunc: THREE.GreaterDepth },
   [BLEND]: { blending: THREE.NormalBlending, depthTest: false },
 };
-const uniforms = { stage: { value: SOLID }, limit: { value: null }, inSrgb: { value: false }, first: { value: false } };
-const DECLARATIONS = "uniform int stage; uniform highp sampler2D limit; uniform bool inSrgb, first;";
+const uniforms = { stage: { value: SOLID }, limit: { value: null }, inSrgb: { value: false }, slack: { value: 0 } };
+const DECLARATIONS = "uniform int stage; uniform highp sampler2D limit; uniform bool inSrgb; uniform float slack;";
 const PEELING = `
   float z = gl_FragCoord.z, bound = texelFetch(limit, ivec2(gl_FragCoord.xy), 0).r;
-  if (stage == ${FIND} && (gl_FragColor.a == 0.0 || (first ? z > bound : z >= bound))) discard;
+  float noise = 4.0 / 16777216.0 + fwidth(z) * ${SHIFT};
+  if (stage == ${FIND} && (gl_FragColor.a == 0.0 || z >= bound + slack * noise)) discard;
   if (stage == ${BLEND} && z != bound) discard;
   if (inSrgb) gl_FragColor = sRGBTransferOETF(gl_FragColor);
   gl_FragDepth = z;
@@ -44,12 +50,13 @@ export default function (canvas) {
       type,
       depthTexture: new THREE.DepthTexture(width, height, THREE.FloatType),
     });
-  // Engines that blend sRGB values do so in 8 bits, and round after each layer. So does this.
-  const [srgb, linear, ...layers] = [THREE.UnsignedByteType, THREE.FloatType, ...Array(2).fill(THREE.UnsignedByteType)].map(targetOf);
+  const [rounded, ...layers] = Array(3).fill(THREE.UnsignedByteType).map(targetOf);
+  const [srgb, linear] = Array(2).fill(THREE.FloatType).map(targetOf);
 
   function read(target) {
-    const pixels = new (target === linear ? Float32Array : Uint8Array)(width * height * 4);
+    const pixels = new (target.texture.type === THREE.FloatType ? Float32Array : Uint8Array)(width * height * 4);
     renderer.readRenderTargetPixels(target, 0, 0, width, height, pixels);
+    if (target === srgb) return new Uint8ClampedArray(pixels.map((value) => value * 255));
     return target === linear ? encoded(pixels) : pixels;
   }
 
@@ -60,29 +67,29 @@ export default function (canvas) {
     gl.clearBufferfv(gl.DEPTH, 0, [depth]);
   }
 
-  /** `isShaken` breaks ties of depth the other way: no order is the right one for those. */
-  function peel({ model, materials, background }, camera, targets, isShaken) {
+  /** A `shake` also breaks ties of depth the other way, since no order is the right one for those. */
+  function peel({ model, materials, background }, camera, targets, shake) {
     function draw(stage, target, limit) {
       for (const each of materials) {
         Object.assign(each, STATES[stage], { visible: each.transparent === (stage !== SOLID), depthWrite: true });
       }
       uniforms.stage.value = stage;
       uniforms.limit.value = limit.depthTexture;
-      uniforms.inSrgb.value = target === srgb;
+      uniforms.inSrgb.value = target !== linear;
       renderer.setRenderTarget(target);
       renderer.render(model, camera);
     }
-    const order = (a, b) => (isShaken ? b.id - a.id : a.id - b.id);
+    const order = (a, b) => (shake ? b.id - a.id : a.id - b.id);
     renderer.setOpaqueSort(order);
     renderer.setTransparentSort(order);
     for (const target of targets) {
-      clear(target, [...background.map(target === srgb ? (byte) => byte / 255 : toLinear), 1], 1);
+      clear(target, [...background.map(target === linear ? toLinear : (byte) => byte / 255), 1], 1);
       draw(SOLID, target, layers[0]);
     }
     for (let count = 0, behind = linear; ; count++) {
       const layer = layers[count % 2];
       clear(layer, [0, 0, 0, 0], 0);
-      uniforms.first.value = !count && !isShaken;
+      uniforms.slack.value = count ? 0 : (shake?.decals ?? 0);
       draw(FIND, layer, behind);
       if (!new Uint32Array(read(layer).buffer).some(Boolean)) return targets.map(read);
       for (const target of targets) draw(BLEND, target, layer);
@@ -97,16 +104,18 @@ export default function (canvas) {
     const subject = { model, materials, background: job.background };
     for (const view of job.views) {
       const camera = cameraFor(view, job.size);
-      const [inSrgb, inLinear] = peel(subject, camera, [srgb, linear], false);
+      const pictures = peel(subject, camera, [rounded, srgb, linear]);
+      const inLinear = pictures[2];
       const unstable = new Uint8Array(inLinear.length);
-      for (const [x, y] of SHIFTS) {
+      for (const shake of SHAKES) {
+        const [x, y] = [SHIFT * Math.cos(shake.angle), SHIFT * Math.sin(shake.angle)];
         camera.setViewOffset(width, height, x, y, width, height);
-        const [shaken] = peel(subject, camera, [linear], true);
+        const [shaken] = peel(subject, camera, [linear], shake);
         for (let at = 0; at < shaken.length; at++) {
           if (at % 4 < 3 && Math.abs(shaken[at] - inLinear[at]) > TOLERANCE) unstable[at] = 255;
         }
       }
-      yield* [inSrgb, inLinear, unstable];
+      yield* [...pictures, unstable];
     }
     dispose(model);
   };

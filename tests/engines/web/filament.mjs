@@ -38,7 +38,11 @@ export default async function (canvas) {
     view.setScene(scene);
     const find = {
       object: (name) => asset.getEntitiesByName(name),
-      material: (name) => asset.getEntities().flatMap(materialsOf).filter((each) => each.getName() === name),
+      material: (name) =>
+        asset
+          .getEntities()
+          .flatMap(materialsOf)
+          .filter((each) => each.getName() === name),
     };
     applyStatements(job, find, { Filament, engine, asset });
     renderer.setClearOptions({ clearColor: [...job.background.map(toLinear), 1], clear: true });
@@ -46,7 +50,10 @@ export default async function (canvas) {
       camera.lookAt(eye, target, [0, 1, 0]);
       camera.setProjectionFov(fov, canvas.width / canvas.height, near, far, Filament.Camera$Fov.VERTICAL);
       const direction = target.map((value, axis) => (value - eye[axis]) / far);
-      lights.setDirection(lights.getInstance(lamp), direction.map((value) => value / Math.hypot(...direction)));
+      lights.setDirection(
+        lights.getInstance(lamp),
+        direction.map((value) => value / Math.hypot(...direction)),
+      );
       // Filament declines a frame while the GPU is behind.
       while (!renderer.beginFrame(swapChain)) {
         engine.execute();

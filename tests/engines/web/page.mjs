@@ -31,7 +31,15 @@ export function readCanvas(canvas, Pixels = Uint8Array) {
   const pixels = new Pixels(canvas.width * canvas.height * 4);
   const bound = gl.getParameter(gl.READ_FRAMEBUFFER_BINDING);
   gl.bindFramebuffer(gl.READ_FRAMEBUFFER, null);
-  gl.readPixels(0, 0, canvas.width, canvas.height, gl.RGBA, Pixels === Uint8Array ? gl.UNSIGNED_BYTE : gl.FLOAT, pixels);
+  gl.readPixels(
+    0,
+    0,
+    canvas.width,
+    canvas.height,
+    gl.RGBA,
+    Pixels === Uint8Array ? gl.UNSIGNED_BYTE : gl.FLOAT,
+    pixels,
+  );
   gl.bindFramebuffer(gl.READ_FRAMEBUFFER, bound);
   return pixels;
 }
