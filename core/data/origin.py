@@ -14,6 +14,17 @@ class Origin(NamedTuple):
     geometry_only: bool = False  # The node has taken over the entry's mesh, and nothing else of it.
 
 
+Box = tuple[tuple[float, ...], tuple[float, ...]]  # The low and the high corner.
+
+
+class FileBoxes(NamedTuple):
+    """The bounds that loaders give a primitive, which may differ from the box around the vertices that it draws."""
+
+    declared: Box | None = None  # Around all its positions in the file, used or not, and unmorphed.
+    widened: Box | None = None  # That box, moved outwards by the largest offsets of any morph target.
+    of_shapes: Box | None = None  # Around the vertices that it uses, unmorphed and under each morph target.
+
+
 class MeshOrigin(NamedTuple):
     """The glTF primitive that a mesh was read from: `meshes[entry].primitives[part]` of `source`."""
 
@@ -25,6 +36,5 @@ class MeshOrigin(NamedTuple):
     vertices: Array | None = None  # Each vertex's index in the file, if the vertices were renumbered.
     flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
-    # The corners of the box around the file's positions, if this mesh uses only some of those or has morphed them.
-    declared_box: tuple[tuple[float, ...], ...] | None = None
+    boxes: FileBoxes | None = None
     morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.

@@ -9,7 +9,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import range_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -25,6 +25,8 @@ from okeditor.core.traversal.scene_queue import SceneQueue
 
 # The default alphaIndex is the largest number there is. This one is above any that can be set here.
 NO_ALPHA_INDEX = 1e18
+# The bounds of a skinned mesh are worked out once, as it is loaded.
+BOUNDS = LoaderBounds(of_skin=lambda mesh: (mesh.at_rest or mesh).tight_box)
 SETTINGS = (
     Setting.assigned("alphaIndex", "object", float, "A lower one is drawn earlier. Objects without one come last."),
     Setting.assigned("needDepthPrePass", "material", bool, "Draws its depth first, so only its nearest layer is seen."),
@@ -77,9 +79,7 @@ class Babylon(Engine):
         # It never works out the bounds of a primitive without indices, and sorts that by its node's origin.
         is_indexed = primitives.attribute_mask[primitive[heads]] & AttributeMask.INDICES > 0
         origins = queue.transforms.matrix[queue.transform[heads], :3, 3]
-        # The bounds of a skinned mesh are worked out once, as it is loaded.
-        centres = range_centres(queue, lambda mesh: (mesh.at_rest or mesh).tight_box)
-        points = np.where(is_indexed[:, None], centres[heads], origins)
+        points = np.where(is_indexed[:, None], BOUNDS.range_centres(queue)[heads], origins)
         distance, created = lengths(points - view.eye), tree_position(queue)[source]
         index = self.object_setting(queue, "alphaIndex", NO_ALPHA_INDEX)[source]
         opaque = [is_cut_out(queue), material_order(queue), created]

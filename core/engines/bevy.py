@@ -7,7 +7,7 @@ from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import bind_pose_box, range_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds
 from okeditor.core.engines.passes import (
     BLENDED_PASS,
     OPAQUE_BY_MATERIAL,
@@ -65,7 +65,7 @@ class Bevy(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         every_row = np.arange(len(queue))
-        points = range_centres(queue, bind_pose_box)
+        points = LoaderBounds().range_centres(queue)
         depth = view.to_eye_space(points)[:, 2]
         bias = queue.material_values(lambda each: self.settings_of(each).get("depth_bias", 0))
         is_masked = queue.material_mask(lambda each: self._alpha_mode(each) == MASK)

@@ -12,7 +12,7 @@ from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import bind_pose_box, unit_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds, widened_box
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, TRANSMISSION_PASS, in_linear_light
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, objects_as_units, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import DepthTest
@@ -74,7 +74,7 @@ class Filament(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         unit, node, _ = objects_as_units(queue)
-        points = unit_centres(queue, unit, bind_pose_box)
+        points = LoaderBounds(widened_box).unit_centres(queue, unit)
         depth, priority = view.to_eye_space(points)[:, 2], self.explicit_order(queue)
         # It sorts by the bits of the negated depth as a float. So centres behind the eye come last, furthest first.
         bits = (-depth).astype(np.float32).view(np.uint32).astype(np.int64)[unit]

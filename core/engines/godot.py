@@ -9,15 +9,17 @@ import numpy as np
 
 from okeditor.core.checks.order import unstable_ties
 from okeditor.core.checks.overlap import self_overlap
-from okeditor.core.data.arrays import Array, run_starts, starts_of
+from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import BLENDED, Material, RenderPass
 from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.data.transforms import transform_points, world_boxes
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.introsort import partitioned
+from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints
 from okeditor.core.engines.passes import (
     BLENDED_PASS,
     DEPTH_PASS,
@@ -50,6 +52,7 @@ _ALPHA_HINT = re.compile(r"\$alpha|[-_]alpha[0-9_\x00- ]*\Z", re.IGNORECASE)
 
 _setting = partial(Setting.assigned, end="")
 _enum = partial(_setting, prefix="BaseMaterial3D.")
+BOUNDS = LoaderBounds(lambda boxes: boxes.of_shapes, box_of_joints)
 SETTINGS = (
     _setting("sorting_offset", "object", float, "It is sorted as if it were this much nearer."),
     _setting("sorting_use_aabb_center", "object", bool, "Without it, it is sorted by its origin."),
@@ -107,15 +110,14 @@ class Godot(Engine):
         return {at: order for at in meshes if (order := vertex_cache_order(primitives.meshes[at])) is not None}
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
-        unit, node, points = objects_as_units(queue)
-        by_unit, starts = np.argsort(unit, kind="stable"), starts_of(np.bincount(unit))
+        unit, node, _ = objects_as_units(queue)
+        matrix, low, high = BOUNDS.unit_boxes(queue, unit)
+        points, by_centre = transform_points(matrix, (low + high) / 2), np.ones(len(node), bool)
         if view.ortho_height:  # There it takes the corner of the object's box that is nearest along the view.
-            low, high = queue.boxes(by_unit)
-            points = np.where(view.axes[2] > 0, np.maximum.reduceat(high, starts), np.minimum.reduceat(low, starts))
-        if not (by_centre := self.object_setting(queue, "sorting_use_aabb_center", True)[by_unit[starts]] > 0).all():
-            points = np.where(
-                by_centre[:, None], points, queue.transforms.matrix[queue.transform[by_unit[starts]], :3, 3]
-            )
+            low, high = world_boxes(matrix, low, high)
+            points = np.where(view.axes[2] > 0, high, low)
+        by_centre[unit] = self.object_setting(queue, "sorting_use_aabb_center", True)
+        points[~by_centre] = matrix[~by_centre, :3, 3]
         # Its numbers have 32 bits, so centres that differ only by rounding mostly tie.
         from_eye = points.astype(np.float32) - np.array(view.eye, np.float32)
         distance = view.to_eye_space(points)[:, 2] if view.ortho_height else np.sqrt((from_eye * from_eye).sum(1))

@@ -8,7 +8,7 @@ from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import range_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints, widened_box
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_BY_MATERIAL, OVERLAY_PASS
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, DepthTest
@@ -46,7 +46,7 @@ class PlayCanvas(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         every_row = np.arange(len(queue))
-        points = range_centres(queue, skinned_box=lambda mesh: None)
+        points = LoaderBounds(widened_box, box_of_joints).range_centres(queue)
         depth, bucket = view.to_eye_space(points)[:, 2], self.object_setting(queue, "drawBucket", DEFAULT_BUCKET)
         opaque = [-bucket, ~is_cut_out(queue), -material_order(queue), tree_position(queue)]
         # The bucket and the depth share one double, which leaves depths within about 1e-5 of each other equal.

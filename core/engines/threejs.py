@@ -9,7 +9,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import range_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -62,7 +62,7 @@ class ThreeJs(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         every_row = np.arange(len(queue))
-        points = range_centres(queue, _skinned_centre)
+        points = LoaderBounds(of_skin=_skinned_centre).range_centres(queue)
         depth, ids = view.to_eye_space(points)[:, 2], _object_id_keys(queue)
         order = self.object_setting(queue, "renderOrder", queue.material_values(_mtoon_render_order))
         rows = sorted_rows(queue, opaque=[order, material_order(queue), depth, *ids], blended=[order, -depth, *ids])

@@ -8,7 +8,7 @@ from okeditor.core.data.material import UV_SETS, Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
-from okeditor.core.engines.loader_bounds import unit_centres
+from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, in_linear_light
 from okeditor.core.engines.sort_keys import sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import NO_BLEND, Glass
@@ -72,7 +72,7 @@ class Unity(Engine):
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         unit, submesh, by_unit, starts = _renderers(queue)
-        points = unit_centres(queue, unit, skinned_box=lambda mesh: None)
+        points = LoaderBounds(of_skin=box_of_joints).unit_centres(queue, unit)
         distance = view.to_eye_space(points)[:, 2] if view.ortho_height else lengths(points - view.eye)
         order = self.object_setting(queue, "sortingOrder", 0) * LAST_QUEUE + queue.material_values(self._render_queue)
         blended = [order, -distance[unit], submesh, tree_position(queue)]

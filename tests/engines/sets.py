@@ -4,6 +4,7 @@ from functools import cache, partial
 
 from support.files import CASES, FAULTS, MODELS
 
+from engines.bounds_scenes import BOUNDS_SCENES
 from engines.glass_scenes import GLASS_SCENES
 from engines.gltf_file import GltfFile
 from engines.random_scenes import random_scene
@@ -41,6 +42,7 @@ _SHARED = {
     "cases": _trials(UnlitTrial, _files(CASES, "*.gltf")),
     "faults": _trials(UnlitTrial, _files(FAULTS, "*.gl*")),
     "random": _trials(UnlitTrial, {f"random-{seed}": partial(random_scene, seed) for seed in range(RANDOM_SCENES)}),
+    "bounds": _trials(UnlitTrial, BOUNDS_SCENES),
     "blended": _trials(UnlitTrial, _public(BLENDED)),
     "glass": _trials(GlassTrial, _files(FAULTS, "*-transmission.gltf") | GLASS_SCENES),
     "glass-models": _trials(GlassTrial, _public(WITH_GLASS)),

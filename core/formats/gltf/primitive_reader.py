@@ -13,6 +13,7 @@ from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import FLOAT, UNSIGNED_BYTE, UNSIGNED_SHORT, Buffers, as_floats
+from okeditor.core.formats.gltf.file_boxes import FileBoxReader
 from okeditor.core.formats.load_context import LoadContext
 
 ATTRIBUTES = {
@@ -38,7 +39,7 @@ Attributes = dict[str, Array]
 class PrimitiveReader:
     def __init__(self, gltf: schema.Gltf, buffers: Buffers, context: LoadContext) -> None:
         self._gltf, self._buffers, self._context = gltf, buffers, context
-        self._boxes: dict[int, tuple[tuple[float, ...], ...]] = {}  # By accessor.
+        self._boxes = FileBoxReader(gltf, buffers)
         self._position_users = Counter(
             each.attributes.get("POSITION") for mesh in gltf.meshes for each in mesh.primitives
         )
@@ -96,11 +97,8 @@ class PrimitiveReader:
         accessor = primitive.attributes["POSITION"]
         if not deform and (self._position_users[accessor] > 1 or len(indices) < count) and indices.max() < count:
             mesh = mesh.compacted()
-        if mesh.origin and (mesh.positions is not declared if deform else len(mesh.positions) < count):
-            if draco or accessor not in self._boxes:
-                usable = np.nan_to_num(declared, posinf=0, neginf=0)  # Nothing else checks the unused positions.
-                self._boxes[accessor] = tuple(usable.min(0).tolist()), tuple(usable.max(0).tolist())
-            mesh.origin = mesh.origin._replace(declared_box=self._boxes[accessor])
+        if mesh.origin and (primitive.targets or len(mesh.positions) < count):
+            mesh.origin = mesh.origin._replace(boxes=self._boxes.read(primitive, origin.entry, declared, indices))
         return mesh
 
     def _fit(self, values: Attributes, name: str, count: int, location: str) -> None:
