@@ -13,7 +13,7 @@ def _blob():
     return np.clip(2.2 - 2 * np.hypot(x, y), 0, 1)
 
 
-def random_scene(seed):
+def random_scene(seed, engine, one_opaque_material=False):
     """Every third scene shares meshes between nodes."""
     rng, scene = random.Random(seed), SceneBuilder()
     kinds = {
@@ -25,6 +25,8 @@ def random_scene(seed):
         "cut-out": {"color": (1, 1, 1, 1), "alpha_texture": _blob(), "mode": "MASK"},
         "opaque": {"color": (1, 1, 1, 1), "mode": "OPAQUE"},
     }
+    if one_opaque_material:
+        kinds["cut-out"]["mode"] = "BLEND"
     materials = [scene.material(name, **kind, doubleSided=rng.random() < 0.5) for name, kind in kinds.items()]
 
     def three(low, high):
@@ -50,4 +52,20 @@ def random_scene(seed):
         }
         parent = rng.choice(nodes) if nodes and rng.random() < 0.4 else None
         nodes.append(scene.node(f"n{number}", parent, mesh=mesh, **place))
+    return _without_ties(scene) if engine == "filament" else scene
+
+
+def _without_ties(scene):
+    """Leaves each mesh at most one BLEND primitive, in first place. The others become opaque.
+
+    Filament's order is otherwise down to chance. The primitives of a mesh tie in an unstable sort, and a two-sided one
+    that follows an opaque one inherits a bit of its sort key, which can put the front faces first.
+    """
+    materials = scene.all("materials")
+    opaque = next(at for at, each in enumerate(materials) if each["name"] == "opaque")
+    for mesh in scene.all("meshes"):
+        mesh["primitives"].sort(key=lambda each: materials[each["material"]]["alphaMode"] != "BLEND")
+        for primitive in mesh["primitives"][1:]:
+            if materials[primitive["material"]]["alphaMode"] == "BLEND":
+                primitive["material"] = opaque
     return scene

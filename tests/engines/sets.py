@@ -33,19 +33,18 @@ def _public(names):
 
 
 def _trials(kind, models):
-    """All engines share these, so each is made once."""
+    """Each is made once, however many engines share it."""
     return {name: cache(lambda directions, name=name: kind(name, models[name](), directions)) for name in models}
 
 
 _SHARED = {
     "cases": _trials(UnlitTrial, _files(CASES, "*.gltf")),
     "faults": _trials(UnlitTrial, _files(FAULTS, "*.gl*")),
-    "random": _trials(UnlitTrial, {f"random-{seed}": partial(random_scene, seed) for seed in range(RANDOM_SCENES)}),
     "blended": _trials(UnlitTrial, _public(BLENDED)),
     "glass": _trials(GlassTrial, _files(FAULTS, "*-transmission.gltf") | GLASS_SCENES),
     "glass-models": _trials(GlassTrial, _public(WITH_GLASS)),
 }
-SETS = (*_SHARED, "settings")
+SETS = ("cases", "faults", "random", "blended", "glass", "glass-models", "settings")
 
 
 def absent_models(set_name):
@@ -56,6 +55,8 @@ def absent_models(set_name):
 def trials_of(set_name, engine):
     if set_name in _SHARED:
         return _SHARED[set_name]
+    if set_name == "random":
+        return _trials(UnlitTrial, {f"random-{at}": partial(random_scene, at, engine) for at in range(RANDOM_SCENES)})
     profile = engine_named(engine)
     return {
         (name := f"{setting.name}-{number}"): partial(SettingTrial, name, profile, setting, number)

@@ -47,16 +47,18 @@ def scene_count(setting):
     return 1 if setting.name in OFFSETS else max(len(_members(setting)), len(SEEDS))
 
 
-def setting_scene(setting, number):
+def setting_scene(engine, setting, number):
     """Returns the scene without the setting, and a list of (owner, index, {name: value}) to set in it."""
     if setting.name in OFFSETS:
         scene = _decals()
         return scene, [("material", at, _offset(setting, each)) for at, each in enumerate(scene.all("materials")) if at]
-    scene, rng = random_scene(SEEDS[number % len(SEEDS)]), random.Random(number)
-    # Without depth the order of opaque materials shows, and engines leave that to the order of loading. One is kept.
+    # Without depth the order among opaque materials would show, and engines leave that to the order of loading.
+    scene, rng = random_scene(SEEDS[number % len(SEEDS)], engine, one_opaque_material=True), random.Random(number)
     for material in scene.all("materials"):
-        material.update(alphaMode=material["alphaMode"].replace("MASK", "BLEND"), doubleSided=True)
+        material["doubleSided"] = True
     used = sorted({each["material"] for each in scene.primitives})
+    if engine == "filament":  # There even the objects of one opaque material tie, and fall either way.
+        used = [at for at in used if scene.all("materials")[at]["alphaMode"] == "BLEND"]
     owners = range(len(scene.all("nodes"))) if setting.owner == "object" else used
 
     def value(index):
@@ -64,8 +66,9 @@ def setting_scene(setting, number):
             return members[(index + number) % len(members)]
         return rng.randint(*map(int, setting.limits)) if setting.kind is int else round(rng.uniform(-3, 3), 2)
 
-    # The first keeps the engine's default.
-    return scene, [(setting.owner, at, {setting.name: value(at)}) for at in owners[1:]]
+    # Of a number, the first keeps the engine's default.
+    chosen = owners if _members(setting) else owners[1:]
+    return scene, [(setting.owner, at, {setting.name: value(index)}) for index, at in enumerate(chosen)]
 
 
 def with_settings(gltf, profile, changes):

@@ -47,7 +47,7 @@ class SettingTrial:
     """Its shots are a scene with the setting, and without. The engine gets statements, and okeditor reads extras."""
 
     def __init__(self, name, profile, setting, number, directions):
-        scene, changes = setting_scene(setting, number)
+        scene, changes = setting_scene(profile.name, setting, number)
         plain = unlit_copy(scene)
         changed, statements = with_settings(plain, profile, changes)
         self.name, self.setting, self.exact_shot = name, setting, framed(name, plain, directions)

@@ -43,15 +43,18 @@ async function openPage() {
   return page;
 }
 
-let page = await openPage();
+// Filament's order depends on ids that count up from its start, so each of its jobs gets a new page.
+const reusesPage = adapter !== "filament";
+let page;
 for (const [index, job] of jobs.entries()) {
+  if (!page || page.isClosed()) page = await openPage();
   try {
     const png = await page.evaluate(([job, url]) => window.draw(job, url), [job, `/${index}.glb`]);
     writeFileSync(job.out, Buffer.from(png.split(",")[1], "base64"));
+    if (!reusesPage) await page.close();
   } catch (error) {
     console.error(`${job.name}: ${error.message}`);
     await page.close();
-    page = await openPage();
   }
 }
 await browser.close();

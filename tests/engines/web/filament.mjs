@@ -64,7 +64,5 @@ export default async function (canvas) {
       engine.execute();
       yield encoded(readCanvas(canvas, Float32Array));
     }
-    engine.destroyScene(scene);
-    loader.destroyAsset(asset);
   };
 }
