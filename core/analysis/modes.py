@@ -8,6 +8,7 @@ import numpy as np
 from okeditor.core.analysis.measuring import compare
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
@@ -24,7 +25,14 @@ from okeditor.core.render.target import Target
 
 Rgb = tuple[int, int, int]
 
-_PASS_COLORS: dict[str, Rgb] = {"opaque": (86, 150, 230), "blended": (245, 160, 50), "overlay": (80, 200, 150)}
+_PASS_COLORS: dict[str, Rgb] = {
+    "opaque": (86, 150, 230),
+    "blended": (245, 160, 50),
+    "overlay": (80, 200, 150),
+    "depth pre-pass": (165, 172, 185),
+    "behind glass": (225, 130, 190),
+    "transmission": (235, 225, 110),
+}
 _OTHER_PASS_COLOR: Rgb = (185, 145, 235)
 WRONG_COLOR: Rgb = (255, 45, 110)
 FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150), (150, 215, 70), (253, 231, 60))
@@ -77,7 +85,8 @@ def _pass_colors(frame: Frame) -> Array:
 
 def _pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
     counts = zip(frame.passes, frame.pass_counts.tolist(), strict=True)
-    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in counts)
+    listed = [(each, count) for each, count in counts if count or each.name in PASSES]  # All would not fit in a line.
+    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in listed)
 
 
 def _passes(backend: GlBackend, frame: Frame, target: Target) -> Legend:
@@ -128,7 +137,7 @@ def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
         near, far = depth.min(), depth.max()
         image[written] = _ramp(NEAR_TO_FAR, (depth - near) / max(far - near, far * 1e-5))
         bar = _bar(NEAR_TO_FAR, f"{near:.4g}", f"{far:.4g}")
-        legend = Legend("Depth buffer", bar, "Along the view axis. Blended draws write none.", gradient=True)
+        legend = Legend("Depth buffer", bar, "Along the view axis. Most blended draws write none.", gradient=True)
     target.write(image)
     return legend
 

@@ -25,6 +25,7 @@ from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.saving import Saving
 from okeditor.ui.files.watching import Stamps, Watch, stamps_of
 from okeditor.ui.state.background import Background
+from okeditor.ui.state.engine_choice import EngineChoice
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import timer
 
@@ -45,10 +46,10 @@ def _sources(document: Document) -> tuple[Path, ...]:
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
-def _warm_caches(document: Document, progress: Progress) -> Document:
+def _warm_caches(document: Document, engine: str, progress: Progress) -> Document:
     """Fills, off the window's thread, the caches that showing the document would otherwise wait for."""
     queue = document.scene.queue()
-    _ = queue.overview, queue.spheres, list_unsorted(queue), queue.root_rows, queue.snapshot.tree.depth
+    _ = queue.overview, queue.spheres, list_unsorted(queue, engine), queue.root_rows, queue.snapshot.tree.depth
     reduced = [
         (image, fit) for image, fit in fit_textures(queue.primitives.materials).items() if fit.size != image.size
     ]
@@ -69,10 +70,17 @@ class Files(QObject):
     _reported = Signal(object, float, str)
 
     def __init__(
-        self, window: QWidget, context: DocumentContext, background: Background, banners: Banners, settings: QSettings
+        self,
+        window: QWidget,
+        context: DocumentContext,
+        background: Background,
+        banners: Banners,
+        settings: QSettings,
+        engine_choice: EngineChoice,
     ) -> None:
         super().__init__(window)
         self._window, self._context, self._background, self._banners = window, context, background, banners
+        self._engine_choice = engine_choice
         self.names = FileNames(context, settings)
         self.loading: object = None
         self._reloading: object = None
@@ -130,11 +138,10 @@ class Files(QObject):
     def _show_first(self, document: Document, setup: Setup | None) -> None:
         view = document.script.view if document.script else None
         try:
+            document.scene.engine = self._engine_choice.expected_for(document.path, view)
             view = setup(document) if setup else view
         except OkError as error:
             document.notices.append(f"{error}")
-        if view and document.script and document.script.view:
-            self._context.camera.set_engine(view.engine)
         self.show(document, view)
 
     def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
@@ -175,6 +182,7 @@ class Files(QObject):
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
         known = _sources(self._context.document)
+        engine = self._context.camera.view.engine if file in known else self._engine_choice.expected_for(file)
 
         def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
             def progress(share: float, doing: str) -> None:
@@ -183,7 +191,9 @@ class Files(QObject):
 
             stamps = stamps_of([file, *known])
             try:
-                return run_script(path, checkpoint) if runs else _warm_caches(load(path, progress), progress), stamps
+                if runs:
+                    return run_script(path, checkpoint), stamps
+                return _warm_caches(load(path, progress), engine, progress), stamps
             except ScriptError as error:
                 return error, stamps
 
@@ -219,7 +229,9 @@ class Files(QObject):
         self.watch.follow({})
         self.saving.close()
 
-    def show(self, document: Document, view: View | None = None) -> None:
+    def show(self, document: Document, view: View | None = None, with_its_engine: bool = False) -> None:
+        """The view gives only the camera, unless it comes `with_its_engine`."""
+        self._engine_choice.enter(document, view if with_its_engine else None)
         self._replace(document, lambda: self._context.open(document, view))
 
     def _replace(self, document: Document, show: Callable[[], None]) -> None:
@@ -244,6 +256,7 @@ class Files(QObject):
         document = self._context.document
         self._followed, path = (document, document.saved), document.path
         self.watch.follow(stamps_of(_sources(document)))
+        self._engine_choice.keep_up(document)
         if path and path.exists():
             self.names.add_recent(path)
         self.changed.emit()
