@@ -45,10 +45,12 @@ class GltfFile:
     @classmethod
     def read(cls, path):
         data = path.read_bytes()
-        if not data.startswith(b"glTF"):
-            return cls(json.loads(data), folder=path.parent)
+        return cls.from_glb(data) if path.suffix == ".glb" else cls(json.loads(data), folder=path.parent)
+
+    @classmethod
+    def from_glb(cls, data):
         end = 20 + int.from_bytes(data[12:16], "little")
-        return cls(json.loads(data[20:end]), data[end + 8 :], path.parent)
+        return cls(json.loads(data[20:end]), data[end + 8 :])
 
     def copy(self):
         return GltfFile(self.json | {"buffers": [{}]}, self.data)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,9 +15,11 @@ import numpy as np
 import platformdirs
 from PIL import Image
 
+from engines.gltf_file import GltfFile
 from engines.shots import digest
 
 HERE = Path(__file__).parent
+INSTANCING = "EXT_mesh_gpu_instancing"
 CACHE = platformdirs.user_cache_path("okeditor-conformance")
 
 
@@ -28,6 +30,16 @@ class RealEngine:
     name: str
     title: str
     blend_space: str
+    reads_gpu_instancing: bool = field(default=True, kw_only=True)
+
+    def as_loaded(self, shot):
+        """Instances that an engine never loads are no fault of its order, so the exact picture must lack them too."""
+        if self.reads_gpu_instancing or INSTANCING.encode() not in shot.glb:
+            return shot
+        gltf = GltfFile.from_glb(shot.glb)
+        for node in gltf.all("nodes"):
+            node.get("extensions", {}).pop(INSTANCING, None)
+        return replace(shot, glb=gltf.glb())
 
     def pictures(self, shots):
         """Returns an iterator over the pictures of the shots, as RGB bytes."""
@@ -91,16 +103,15 @@ ENGINES = {
         WebEngine("threejs", "three.js", "srgb", "three"),
         WebEngine("babylon", "Babylon.js", "srgb", "babylonjs"),
         WebEngine("playcanvas", "PlayCanvas", "srgb", "playcanvas"),
-        WebEngine("filament", "Filament", "linear", "filament"),
-        Godot("godot", "Godot", "linear"),
+        WebEngine("filament", "Filament", "linear", "filament", reads_gpu_instancing=False),
+        Godot("godot", "Godot", "linear", reads_gpu_instancing=False),
     )
 }
 
 
 def run_trials(engine, trials):
     """Yields each trial with the engine's pictures of its shots, and its exact pictures or None."""
-    peeled = EXACT.pictures([each.exact_shot for each in trials if each.exact_shot])
+    peeled = EXACT.pictures([engine.as_loaded(each.exact_shot) for each in trials if each.exact_shot])
     pictures = engine.pictures([shot for each in trials for shot in each.shots])
     for trial in trials:
-        real, exact = [next(pictures) for _ in trial.shots], next(peeled) if trial.exact_shot else None
-        yield trial, real, exact
+        yield trial, [next(pictures) for _ in trial.shots], next(peeled) if trial.exact_shot else None

@@ -11,7 +11,7 @@ from PIL import Image
 from engines.real import ENGINES, Godot, run_trials
 from engines.recording import record
 from engines.scoring import FEW_PIXELS, Score
-from engines.sets import SETS, absent_models, trials_of
+from engines.sets import LEFT_TO_CHANCE, SETS, absent_models, trials_of
 from engines.shots import DIRECTIONS, SIZE
 from engines.transmission import GlassScore
 from engines.trials import SettingScore
@@ -53,6 +53,8 @@ def main(engines, sets, patterns, profile, pictures, records):
     else:
         if absent := [name for each in sets or SETS for name in absent_models(each)]:
             skipped.append(f"{', '.join(dict.fromkeys(absent))}. Name the folder of these models in OKEDITOR_MODELS.")
+        for engine in (each for each in chosen if each.name in LEFT_TO_CHANCE):
+            skipped.append(f"{', '.join(LEFT_TO_CHANCE[engine.name])} in {engine.title}, which breaks ties by chance.")
         with Renderer(*SIZE) as renderer:
             compare = partial(_compare, renderer, patterns or ["*"], profile, pictures)
             scores = {engine: [each for name in sets or SETS for each in compare(engine, name)] for engine in chosen}

@@ -15,6 +15,15 @@ def distance(a, b):
     return np.abs(a[..., :3].astype(np.int16) - b[..., :3]).max(-1)
 
 
+def spread(values, reach):
+    """Gives each pixel the largest value within this many rows and columns."""
+    values = np.pad(values, reach)
+    for _ in range(2 * reach):
+        values = np.maximum(values[1:], values[:-1])
+        values = np.maximum(values[:, 1:], values[:, :-1])
+    return values
+
+
 def share(part, whole, if_none):
     return float((part & whole).sum() / whole.sum()) if whole.any() else if_none
 
@@ -35,7 +44,8 @@ class Truth(NamedTuple):
         """`peeled` has the four pictures for each view that web/exact.mjs makes."""
         rounded, srgb, linear, unstable = map(np.vstack, peeled.reshape(-1, 4, SIZE[1], SIZE[0], 3).swapaxes(0, 1))
         # The engines that blend sRGB values do so in 8 bits. Their rounding is one level, or more under many layers.
-        exact, noise = (rounded, np.maximum(distance(rounded, srgb), 1)) if blend_space == "srgb" else (linear, 1)
+        # One pixel's rounding can cancel out by luck, so its neighbours are asked too.
+        exact, noise = (rounded, spread(distance(rounded, srgb), 1).clip(1)) if blend_space == "srgb" else (linear, 1)
         borderline = np.abs(distance(real, exact) - (TOLERANCE + 0.5)) < noise
         return cls(*(each[::stride, ::stride] for each in (real, exact, unstable.any(-1), borderline)))
 

@@ -21,6 +21,8 @@ BLENDED = (
 WITH_GLASS = ("AttenuationTest", "CandleHolder", "CrystalBall", "GlassTable", "GlassVaseFlowers", "SunglassesKhronos")
 # These are broken on purpose.
 UNREADABLE = ("missing-texture", "empty-primitive")
+# These are exact ties by design, which Filament breaks one way or the other according to what it has loaded before.
+LEFT_TO_CHANCE = {"filament": ("concentric-shells", "nested-tie-inner-first", "nested-tie-outer-first", "sort-tie")}
 
 
 def _files(folder, pattern):
@@ -54,7 +56,7 @@ def absent_models(set_name):
 
 def trials_of(set_name, engine):
     if set_name in _SHARED:
-        return _SHARED[set_name]
+        return {name: make for name, make in _SHARED[set_name].items() if name not in LEFT_TO_CHANCE.get(engine, ())}
     if set_name == "random":
         return _trials(UnlitTrial, {f"random-{at}": partial(random_scene, at, engine) for at in range(RANDOM_SCENES)})
     profile = engine_named(engine)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engines.scoring import LEAST_AGREEMENT, distance
+from engines.scoring import LEAST_AGREEMENT, distance, spread
 from engines.shots import SIZE, Shot, framed
 from engines.unlit import still
 
@@ -67,11 +67,7 @@ def _grade(change):
 
 
 def _near(mask):
-    mask = np.pad(mask, REACH)
-    for _ in range(2 * REACH):
-        mask = mask[1:] | mask[:-1]
-        mask = mask[:, 1:] | mask[:, :-1]
-    return mask
+    return spread(mask, REACH)
 
 
 class GlassScore(NamedTuple):
@@ -120,7 +116,10 @@ class GlassTrial:
         for index, twin, recolored in zip(self.see_through, twins[::2], twins[1::2], strict=True):
             others = self.is_glass & (np.arange(count) != index)
             would_show = np.minimum(_grade(distance(twin, recolored)), shows[others].max(0, initial=NO))
-            surely, maybe = (would_show == YES) & ~_near(shows[index] > NO), (would_show > NO) & (shows[index] < YES)
+            # Dark glass leaves nothing to miss, and the rim of curved glass picks up colours from far away.
+            is_missed = (would_show == YES) & (distance(twin, pictures[0]) > PLAIN)
+            surely = ~spread(~is_missed, 1) & ~_near(shows[index] > NO)
+            maybe = (would_show > NO) & (shows[index] < YES)
             # Behind glass that is BLEND as well, only a share of it vanishes.
             maybe |= (would_show > NO) & shows[others & self.is_blend].any(0)
             vanished = np.maximum(vanished, surely.astype(np.uint8) + maybe)

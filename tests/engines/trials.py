@@ -7,7 +7,19 @@ arrays that `judge` needs, which are what a recording keeps. `judge` returns a s
 from dataclasses import replace
 from typing import NamedTuple
 
-from engines.scoring import FEW_PIXELS, LEAST_AGREEMENT, TOLERANCE, Answer, Score, Truth, distance, panels, score, share
+from engines.scoring import (
+    FEW_PIXELS,
+    LEAST_AGREEMENT,
+    MOST_DIFFERENCE,
+    TOLERANCE,
+    Answer,
+    Score,
+    Truth,
+    distance,
+    panels,
+    score,
+    share,
+)
 from engines.setting_scenes import ORDER_ONLY, setting_scene, with_settings
 from engines.shots import framed
 from engines.unlit import unlit_copy
@@ -31,16 +43,19 @@ class SettingScore(NamedTuple):
     changed: int  # The pixels that the setting changes in the real engine.
     followed: float  # The share of those in which our picture is the real one.
     whole: Score
+    scores_wrong_pixels: bool
 
     HEADING = f" changed followed {Score.HEADING}"
 
     def __str__(self):
-        return f"{self.changed:8,} {self.followed:8.1%} {self.whole}"
+        whole = self.whole if self.scores_wrong_pixels else f"{self.whole.difference:45.2%}"
+        return f"{self.changed:8,} {self.followed:8.1%} {whole}"
 
     @property
     def meets_bar(self):
         """A statement that changes next to nothing would prove nothing."""
-        return self.changed > FEW_PIXELS and self.followed >= LEAST_AGREEMENT and self.whole.meets_bar
+        agrees = self.whole.meets_bar if self.scores_wrong_pixels else self.whole.difference < MOST_DIFFERENCE
+        return agrees and self.changed > FEW_PIXELS and self.followed >= LEAST_AGREEMENT
 
 
 class SettingTrial:
@@ -61,8 +76,6 @@ class SettingTrial:
     def judge(self, renderer, profile, changed, **evidence):
         truth = Truth(**evidence)
         answer = Answer.of(renderer, self.shots[0], profile, truth.stride)
-        whole = score(truth, answer)
-        if self.setting.name not in ORDER_ONLY:
-            whole = whole._replace(real_wrong=0, our_wrong=0, precision=1.0, recall=1.0)
+        whole, count = score(truth, answer), int(changed.sum()) * truth.stride**2
         followed = share(distance(truth.real, answer.picture) <= TOLERANCE, changed, 0.0)
-        return SettingScore(int(changed.sum()) * truth.stride**2, followed, whole), panels(truth, answer)
+        return SettingScore(count, followed, whole, self.setting.name in ORDER_ONLY), panels(truth, answer)
