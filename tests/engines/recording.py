@@ -18,6 +18,7 @@ RECORDED = {
     "cases": ("cycle", "depth-write", "glow-in-group", "mixed-ranges", "overlay", "self-overlap"),
     "faults": ("solid-inside-out", "okinawa-only-extras", "shared-mesh-instances", "foliage-as-blend", "balls-in-bowl"),
     "random": ("random-0", "random-4", "random-7", "random-9", "random-10", "random-13"),
+    "bounds": ("skinned-0", "morphed-0", "sharing-vertices-0"),
     "glass": (
         *("transmission-behind-transmission", "blend-behind-transmission"),
         *("lone-glass2", "glass2-in-glass2", "opaque-behind-glass", "glass-behind-blend"),
