@@ -48,7 +48,7 @@ _SHARED = {
     "glass": _trials(GlassTrial, _files(FAULTS, "*-transmission.gltf") | GLASS_SCENES),
     "glass-models": _trials(GlassTrial, _public(WITH_GLASS)),
 }
-SETS = ("cases", "faults", "random", "blended", "glass", "glass-models", "settings")
+SETS = ("cases", "faults", "random", "bounds", "blended", "glass", "glass-models", "settings")
 
 
 def absent_models(set_name):
