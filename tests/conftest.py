@@ -1,9 +1,3 @@
-import os
-
-# Mesa would hand out 4.5, which hides any call that macOS lacks.
-os.environ.setdefault("MESA_GL_VERSION_OVERRIDE", "3.3")
-os.environ.setdefault("MESA_GLSL_VERSION_OVERRIDE", "330")
-
 import pytest
 from hypothesis import settings
 from support.validator import Validator

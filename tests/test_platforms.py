@@ -19,6 +19,7 @@ from okeditor.core.frame.view_options import command_line
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Mesa and X11 or Wayland")
 ONE_ROOT = CASES / "one-root.gltf"
 PROBE = Path(__file__).parent / "support" / "window_probe.py"
+OPENGL_33 = {"MESA_GL_VERSION_OVERRIDE": "3.3", "MESA_GLSL_VERSION_OVERRIDE": "330"}
 DRIVERS = {
     "softpipe": {"GALLIUM_DRIVER": "softpipe", "LIBGL_ALWAYS_SOFTWARE": "1"},
     "zink": {"GALLIUM_DRIVER": "zink", "MESA_LOADER_DRIVER_OVERRIDE": "zink", "LIBGL_ALWAYS_SOFTWARE": "1"},
@@ -59,6 +60,21 @@ def test_another_driver_gives_the_same_verdict(tmp_path, driver):
     assert theirs["not_judged"] == []
     assert theirs["wrong_pixels"] == pytest.approx(ours["wrong_pixels"], rel=0.03)
     assert ours["wrong_pixels"] > 50
+
+
+@linux_only
+def test_all_drawing_and_judging_needs_only_opengl_33():
+    """The other tests get Mesa's 4.5, which hides any call that macOS lacks, and captures fragments in another way."""
+    files = (
+        "render/test_pictures.py",
+        "render/test_lights.py",
+        "frame/test_hand_built.py",
+        "diagnose/test_findings.py",
+    )
+    paths = [Path(__file__).parent / "core" / each for each in files]
+    run = python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *paths, **OPENGL_33)
+    assert run.returncode == 0, run.stdout[-3000:]
+    assert window(**OPENGL_33) == window()
 
 
 @linux_only

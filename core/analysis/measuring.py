@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.diagnose.exact import Comparison, compare_with_exact
+from okeditor.core.diagnose.exact import EXPLAINED, Comparison, compare_with_exact
 from okeditor.core.diagnose.findings import Finding, PairCheck, find
 from okeditor.core.diagnose.pixel_history import PixelHistory, PixelReplay
 from okeditor.core.engines.registry import checks_for
@@ -22,10 +22,17 @@ _EVERY_FRAGMENT = DrawOverrides(depth_test=DepthTest.ALWAYS, back_faces=True, al
 
 
 def compare(
-    backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+    backend: GlBackend,
+    frame: Frame,
+    checkpoint: Checkpoint = never_cancelled,
+    rect: Rect | None = None,
+    explained: int = EXPLAINED,
 ) -> Comparison:
-    """Compares a frame with its exact frame. With `rect`, both images are only that part."""
-    return compare_with_exact(frame, capture_frame(backend, frame, checkpoint, rect), checkpoint)
+    """Compares a frame with its exact frame. With `rect`, both images are only that part.
+
+    `explained` says how many fragments to keep for finding causes.
+    """
+    return compare_with_exact(frame, capture_frame(backend, frame, checkpoint, rect), checkpoint, explained)
 
 
 def findings_in(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Finding], bool]:
@@ -47,14 +54,13 @@ def pixel_history(
         )
         passes.append((render_pass, group[close]))
     nearby = np.concatenate([np.empty(0, np.int64), *(indices for _, indices in passes)])
-    comparison = compare(backend, frame.only(nearby), checkpoint, rect)
+    comparison = compare(backend, frame.only(nearby), checkpoint, rect, explained=0)
     replay, target, complete = PixelReplay(frame), backend.targets.get("compare", view.size), True
-    with target.scissored(rect):
-        for render_pass, indices in passes:
-            own = replace(frame, target=render_pass.target)
-            captured = capture(backend, own, indices, target, _EVERY_FRAGMENT, rect, 1, checkpoint)
-            complete &= not captured.too_deep
-            for lists in captured.lists:
-                (replay.add_backdrop if render_pass.target == BACKDROP else replay.add_pass)(lists, render_pass)
+    for render_pass, indices in passes:
+        own = replace(frame, target=render_pass.target)
+        captured = capture(backend, own, indices, target, _EVERY_FRAGMENT, rect, 1, checkpoint)
+        complete &= not captured.too_deep
+        for lists in captured.lists:
+            (replay.add_backdrop if render_pass.target == BACKDROP else replay.add_pass)(lists, render_pass)
     color, exact = (tuple(image[0, 0, :3].tolist()) for image in (comparison.drawn, comparison.exact))
     return PixelHistory(x, y, color, exact, replay.fragments, complete)

@@ -18,7 +18,7 @@ from okeditor.core.frame.fragments import FAR_DEPTH
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND
 from okeditor.core.render.backend import GlBackend
-from okeditor.core.render.capture import count_fragments
+from okeditor.core.render.counting import count_fragments
 from okeditor.core.render.overrides import NO_OVERRIDES, DrawOverrides
 from okeditor.core.render.projection import Projection
 from okeditor.core.render.target import Target
@@ -180,6 +180,6 @@ def paint_mode(backend: GlBackend, frame: Frame, target: Target, mode: Mode) -> 
     """Renders any mode but the shaded one, which needs no legend."""
     if mode in MODE_RENDERERS:
         return MODE_RENDERERS[mode](backend, frame, target)
-    image, legend = from_comparison(compare(backend, frame), mode)
+    image, legend = from_comparison(compare(backend, frame, explained=0), mode)
     target.write(image)
     return legend

@@ -173,8 +173,7 @@ def _texture_notes(queue: Queue) -> list[str]:
 def report_on(backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled) -> Report:
     comparison = compare(backend, frame, checkpoint)
     findings, sampled = findings_in(comparison, checkpoint)
-    # The fragments are by far the largest part, and nothing reads them again.
-    report = Report(replace(comparison, overlaps=[]), findings, sampled, frame.queue.blockers() + comparison.blockers)
+    report = Report(comparison.without_fragments(), findings, sampled, frame.queue.blockers() + comparison.blockers)
     if not (isinstance(frame, DrawList) and report.engine):
         return report
     queue = frame.queue.source

@@ -16,6 +16,8 @@ from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.frame.frame import BlendSpace
 from okeditor.core.frame.pipeline_state import BlendEquation, BlendFactor, PipelineState
 
+FEW_LAYERS = 16
+_LINEAR: Array = (to_linear(np.arange(256) / 255) * 255).astype(np.float32)
 # The signs of the source's term and of the destination's.
 _SIGNS = {
     BlendEquation.FUNC_ADD: (1, 1),
@@ -30,8 +32,14 @@ class BlendTerms(NamedTuple):
     transmittance: Array
     premultiplied: Array
     # MIN and MAX clamp the result in place of blending it. Without them, these are single numbers.
-    floor: Array = np.zeros(1, np.float32)
-    ceiling: Array = np.full(1, 255, np.float32)
+    floor: Array = np.full(1, -1e9, np.float32)
+    ceiling: Array = np.full(1, 1e9, np.float32)
+
+    def in_space(self, space: BlendSpace) -> "BlendTerms":
+        """sRGB values are blended in bytes, which clamp each result. Linear light is blended in floats."""
+        if space == "linear":
+            return self
+        return self._replace(floor=self.floor.clip(0, 255), ceiling=self.ceiling.clip(0, 255))
 
 
 def blend_terms(state: PipelineState, color: Array, alpha: Array) -> BlendTerms:
@@ -94,9 +102,38 @@ def blend_layer(under: Array, terms: BlendTerms, layer: int) -> Array:
     return np.clip(color, floor, ceiling, out=color)
 
 
+def blend_layers(under: Array, terms: BlendTerms) -> Array:
+    """Blends all the layers. Many are first joined two by two, so that the steps in Python stay few."""
+    while terms.premultiplied.shape[1] > max(FEW_LAYERS, len(under) // 64):
+        terms = _joined_in_pairs(terms)
+    for layer in range(terms.premultiplied.shape[1]):
+        under = blend_layer(under, terms, layer)
+    return under
+
+
+def _joined_in_pairs(terms: BlendTerms) -> BlendTerms:
+    """Two clamped blends in a row are again one clamped blend, whose limits are the first's put through the second."""
+    whole = np.broadcast_arrays(*terms)
+    even = whole[0].shape[1] // 2 * 2
+    a, b = (BlendTerms(*(each[:, start:even:2] for each in whole)) for start in (0, 1))
+    ends = [np.clip(end * b.transmittance + b.premultiplied, b.floor, b.ceiling) for end in (a.floor, a.ceiling)]
+    joined = a.transmittance * b.transmittance, a.premultiplied * b.transmittance + b.premultiplied
+    halved = zip((*joined, np.minimum(*ends), np.maximum(*ends)), whole, strict=True)
+    return BlendTerms(*(np.concatenate([pairs, each[:, even:]], axis=1) for pairs, each in halved))
+
+
+def showing_through(transmittance: Array) -> Array:
+    """Takes pixels x layers. Returns what later layers leave: of what is under them all, and then of each."""
+    left = np.ones((len(transmittance), transmittance.shape[1] + 1), np.float32)
+    np.cumprod(transmittance[:, ::-1], axis=1, out=left[:, -2::-1])
+    return left
+
+
 def decoded(color: Array, space: BlendSpace) -> Array:
     """Turns sRGB values into those that a pass blends. Both go from 0 to 255."""
-    return (color if space == "srgb" else to_linear(color / 255) * 255).astype(np.float32)
+    if space == "srgb":
+        return color.astype(np.float32)
+    return _LINEAR.take(color) if color.dtype == np.uint8 else (to_linear(color / 255) * 255).astype(np.float32)
 
 
 def encoded(color: Array, space: BlendSpace) -> Array:

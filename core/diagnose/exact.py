@@ -1,7 +1,12 @@
 """The exact frame: the frame as it would be if each pixel's blended fragments were sorted far to near."""
 
-from dataclasses import dataclass
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +15,8 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.blending import decoded
 from okeditor.core.diagnose.compositing import Compositor
 from okeditor.core.diagnose.glass import GlassPass
-from okeditor.core.frame.fragments import Fragments, PassFragments
+from okeditor.core.diagnose.pixel_sample import KeptPixels, PixelSample
+from okeditor.core.frame.fragments import FragmentLists, Fragments, PassFragments, Rect
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import DepthTest
 
@@ -18,14 +24,32 @@ from okeditor.core.frame.pipeline_state import DepthTest
 TOLERANCE = 2
 # Two builds of one shader may disagree in a stray pixel. With more than this share, the capture has failed.
 STRAY_SHARE = 0.001
+# How much of the wrong pixels' lists is kept to explain them, in fragments or in tests of pairs.
+EXPLAINED = 3_000_000
+THREADS = min(os.cpu_count() or 1, 4)
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def visible_error(a: Array, b: Array) -> Array:
+    """Returns, for each pixel of two RGBA images, the largest difference of a channel less the tolerance, or else 0."""
+    error, changed = np.zeros(a.shape[:2], np.uint8), _words(a) != _words(b)
+    first, second = (_words(each)[changed].view(np.uint8) for each in (a, b))
+    apart = np.maximum(first, second) - np.minimum(first, second)
+    error[changed] = np.maximum(np.maximum(apart[::4], apart[1::4]), apart[2::4].clip(TOLERANCE)) - TOLERANCE
+    return error
 
 
 def differing(a: Array, b: Array) -> Array:
     """Returns a mask of the pixels in which two RGBA images are further apart than the tolerance."""
-    mask = np.zeros(a.shape[:2], bool)
-    changed = np.nonzero(_words(a) != _words(b))
-    mask[changed] = np.abs(a[changed].astype(np.int16) - b[changed]).max(1, initial=0) > TOLERANCE
-    return mask
+    return visible_error(a, b) > 0
+
+
+def largest_channel(values: Array) -> Array:
+    """Takes pixels x 3. This is many times faster than a reduction along so short an axis."""
+    largest: Array = np.maximum(np.maximum(values[:, 0], values[:, 1]), values[:, 2])
+    return largest
 
 
 def _words(image: Array) -> Array:
@@ -38,7 +62,9 @@ class Comparison:
     frame: Frame
     drawn: Array  # The frame's image and the exact frame's: RGBA bytes, height x width x 4.
     exact: Array
-    overlaps: list[Compositor]  # The pixels that have several fragments in a depth-sorted pass.
+    # The pixels that have several fragments in a depth-sorted pass: those that the pass gets wrong, and the others.
+    misordered: PixelSample
+    well_ordered: PixelSample
     too_deep: int  # The number of pixels that had too many fragments to be judged.
     listed: int  # The number of fragment lists, and of those that do not add up to what the GPU drew.
     unreproduced: int
@@ -63,77 +89,118 @@ class Comparison:
         return self.wrong_pixels + self.too_deep + self.unreproduced
 
     @cached_property
+    def error(self) -> Array:
+        """The visible error of each pixel, height x width."""
+        return visible_error(self.drawn, self.exact)
+
+    @cached_property
+    def visible_error(self) -> int:
+        return int(self.error.sum())
+
+    @cached_property
     def wrong(self) -> Array:
         """A mask of the wrong pixels, height x width."""
-        return differing(self.drawn, self.exact)
+        return self.error > 0
 
     @cached_property
     def wrong_pixels(self) -> int:
-        return int(np.count_nonzero(self.wrong))
+        return int(np.count_nonzero(self.error))
+
+    def without_fragments(self) -> "Comparison":
+        """The fragments are by far its largest part, and only the search for causes reads them."""
+        return replace(self, misordered=PixelSample(0), well_ordered=PixelSample(0))
 
 
-def compare_with_exact(frame: Frame, fragments: Fragments, checkpoint: Checkpoint = never_cancelled) -> Comparison:
+def compare_with_exact(
+    frame: Frame, fragments: Fragments, checkpoint: Checkpoint = never_cancelled, explained: int = EXPLAINED
+) -> Comparison:
     """Builds the exact frame pass by pass, and checks on the way that the fragments reproduce the drawn image."""
-    overlaps, listed, unreproduced, too_deep = list[Compositor](), 0, 0, 0
-    exact, glass = fragments.image, GlassPass(frame) if frame.has_glass else None
+    misordered, well_ordered = PixelSample(explained), PixelSample(explained // 2)
+    listed = unreproduced = too_deep = 0
+    glass = GlassPass(frame) if frame.has_glass else None
+    drawn = exact = np.empty(0)
     for captured in fragments.passes:
+        drawn, is_sorted = captured.after, captured.render_pass.depth_sorted
         # Where no fragment was counted, the pass must have changed nothing.
-        uncounted = np.nonzero((_words(captured.after) != _words(captured.before)) & (captured.counts == 0))
-        unreproduced += int(differing(captured.after[uncounted][None], captured.before[uncounted][None]).sum())
-        under = exact if overlaps else captured.before
-        exact = captured.after.copy()
+        uncounted = (_words(drawn) != _words(captured.before)) & (captured.counts == 0)
+        if uncounted.any():
+            unreproduced += int(differing(drawn[uncounted][None], captured.before[uncounted][None]).sum())
+        under = exact if listed else captured.before
+        exact = drawn.copy()
         if under is not captured.before:  # Earlier corrections stay wherever this pass draws nothing.
             np.copyto(_words(exact), _words(under), where=captured.counts == 0)
-        if captured.render_pass.depth_sorted:
+        if is_sorted:
             too_deep += captured.too_deep
         elif captured.too_deep:  # Here a pixel without a list is unknown only if it was wrong before the pass.
             too_deep += min(captured.too_deep, int(differing(under, captured.before).sum()))
-        for lists in captured.lists:
+
+        correction = _Correction(frame, captured, fragments.rect, glass, under, exact)
+        for pixels, is_wrong, faulty in _in_parallel(correction.apply, captured.lists):
             checkpoint()
-            compositor = Compositor(lists, frame, captured.render_pass)
-            y, x = np.divmod(lists.pixel, frame.view.size[0])
-            y, x, replayed = y - fragments.rect.y, x - fragments.rect.x, None
-            if glass and compositor.is_glass.any():
-                replayed, compositor = glass.resolve(compositor, captured.before[y, x, :3])
-            unreproduced += _correct(compositor, replayed, captured, under, exact, y, x)
-            listed += len(lists.pixel)
-            if captured.render_pass.depth_sorted and lists.draw.shape[1] > 1:
-                overlaps.append(compositor)
-    if not overlaps:  # With nothing to swap, the last passes need not have been captured.
-        exact = fragments.image.copy()
-    return Comparison(frame, fragments.image, exact, overlaps, too_deep, listed, unreproduced)
+            listed, unreproduced = listed + len(is_wrong), unreproduced + faulty
+            if is_sorted and pixels.compositor.lists.draw.shape[1] > 1:
+                misordered.add(pixels, is_wrong)
+                well_ordered.add(pixels, ~is_wrong)
+    return Comparison(frame, drawn, exact, misordered, well_ordered, too_deep, listed, unreproduced)
 
 
-def _correct(
-    compositor: Compositor,
-    replayed: Array | None,
-    captured: PassFragments,
-    under: Array,
-    exact: Array,
-    y: Array,
-    x: Array,
-) -> int:
-    """Writes these pixels of `exact`, starting from `under`. Returns how many the fragments do not reproduce.
+def _in_parallel(work: Callable[[A], B], inputs: Iterable[A]) -> Iterator[B]:
+    """Like `map`, on threads, since numpy lets go of the interpreter. It reads only a few inputs ahead."""
+    waiting = deque[Future[B]]()
+    with ThreadPoolExecutor(THREADS) as pool:
+        for each in inputs:
+            waiting.append(pool.submit(work, each))
+            if len(waiting) > 4 * THREADS:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
-    The GPU rounds after each layer and numpy does not. So the GPU's rounding is added to the result, and cancels out
-    when the two images are compared. So does the double tint of glass, by which `replayed` differs from the compositor.
-    """
-    before, below = captured.before[y, x, :3], under[y, x, :3]
-    after, plain = captured.after[y, x, :3], compositor.as_drawn(before)
-    replayed = plain if replayed is None else replayed
-    rounding, allowed = after - replayed, TOLERANCE + compositor.lists.draw.shape[1]
-    # Any more than one step for each layer is a depth tie that the GPU broke the other way, or a faulty capture.
-    mismatched = np.abs(rounding).max(1, initial=0) > allowed
-    if captured.render_pass.blend_space == "linear":  # Near black, one step of alpha is several steps of sRGB.
-        mismatched &= np.abs(decoded(after, "linear") - decoded(replayed, "linear")).max(1, initial=0) > allowed
-    rounding[mismatched] = 0
-    rounding += replayed - plain
 
-    is_sorted = captured.render_pass.depth_sorted
-    changes = compositor.disordered if is_sorted else np.zeros(len(y), bool)
-    if under is not captured.before:
-        changes = changes | (below != before).any(1)
-    changed = compositor.only(changes)
-    color = (changed.far_to_near if is_sorted else changed.as_drawn)(below[changes])
-    exact[y[changes], x[changes], :3] = np.clip(color + rounding[changes] + 0.5, 0, 255)
-    return int(np.count_nonzero(~compositor.only(mismatched).has_depth_tie))
+class _Correction:
+    """Writes the listed pixels of one pass into `exact`. `under` is the exact frame before that pass."""
+
+    def __init__(
+        self, frame: Frame, captured: PassFragments, rect: Rect, glass: GlassPass | None, under: Array, exact: Array
+    ) -> None:
+        self._frame, self._captured, self._rect, self._glass = frame, captured, rect, glass
+        self._under, self._exact = under, exact
+
+    def apply(self, lists: FragmentLists) -> tuple[KeptPixels, Array, int]:
+        """Returns the plain fragments, a mask of the pixels that they make wrong, and how many they do not reproduce.
+
+        The GPU rounds after each layer and numpy does not. So the GPU's rounding is added to the result, and cancels
+        out when the two images are compared. So does the double tint of glass, which `replayed` has and `plain` lacks.
+        """
+        captured, render_pass = self._captured, self._captured.render_pass
+        y, x = np.divmod(lists.pixel, self._frame.view.size[0])
+        y, x = y - self._rect.y, x - self._rect.x
+        before, after, below = (
+            _words(each)[y, x].view(np.uint8).reshape(-1, 4)[:, :3]
+            for each in (captured.before, captured.after, self._under)
+        )
+        compositor, replayed = Compositor(lists, self._frame, render_pass), None
+        if self._glass and compositor.is_glass.any():
+            replayed, compositor = self._glass.resolve(compositor, before)
+        plain = compositor.as_drawn(before)
+        replayed = plain if replayed is None else replayed
+        # Any more than one step for each layer is a depth tie that the GPU broke the other way, or a faulty capture.
+        allowed = TOLERANCE + lists.draw.shape[1]
+        mismatched = np.flatnonzero(largest_channel(np.abs(after - replayed)) > allowed)
+        if render_pass.blend_space == "linear":  # Near black, one step of alpha is several steps of sRGB.
+            apart = decoded(after[mismatched], "linear") - decoded(replayed[mismatched], "linear")
+            mismatched = mismatched[largest_channel(np.abs(apart)) > allowed]
+        rounding = after - plain
+        rounding[mismatched] = replayed[mismatched] - plain[mismatched]
+
+        changes = compositor.disordered if render_pass.depth_sorted else np.zeros(len(y), bool)
+        if self._under is not captured.before:
+            changes = changes | largest_channel(below != before)
+        is_wrong = np.zeros(len(y), bool)
+        if changes.any():
+            color = (compositor.far_to_near if render_pass.depth_sorted else compositor.as_drawn)(below)
+            result = _words(self._exact)[y, x].view(np.uint8).reshape(-1, 4)
+            result[:, :3] = np.clip(color + rounding + 0.5, 0, 255)
+            _words(self._exact)[y[changes], x[changes]] = _words(result)[changes]
+            is_wrong = changes & (largest_channel(np.abs(result[:, :3].astype(np.int16) - after)) > TOLERANCE)
+        faulty = np.count_nonzero(~compositor.only(mismatched).has_depth_tie) if len(mismatched) else 0
+        return KeptPixels(compositor, below), is_wrong, int(faulty)

@@ -123,4 +123,4 @@ def find(
         findings.append(
             Finding(checks[check], comparison.frame, (first, second), pairs.pixels_of(pair), pairs.cycle_of(pair))
         )
-    return findings, pairs.sampled
+    return findings, comparison.misordered.stride > 1

@@ -49,7 +49,7 @@ class GlassPass:
         behind = _replay(self._backdrop_of(screen), under, under)
         drawn = _replay(screen, under, behind.color)
 
-        to_glass = (drawn.lost_to >= 0) & reordered(screen.is_glass, drawn.lost_to)
+        to_glass = (drawn.lost_to >= 0) & reordered(screen.is_glass, drawn.lost_to.clip(0))
         through = np.where(to_glass, behind.survives, np.float32(0))
         seen = drawn.survives + (1 - drawn.survives) * through
         is_excused = to_glass & screen.is_glass & _has_better_side(frame.rows[lists.draw], screen.depth_rank, through)
@@ -57,7 +57,7 @@ class GlassPass:
 
         # What is seen through the backdrop lies under all the glass, as if it had been drawn first.
         order = np.argsort(through * (1 - drawn.survives) < 0.5, axis=1, kind="stable")
-        lost_to = np.where(is_lost, reordered(np.argsort(order, axis=1), drawn.lost_to), -1)
+        lost_to = np.where(is_lost, reordered(np.argsort(order, axis=1), drawn.lost_to.clip(0)), -1)
         losses = np.where(is_excused, seen, np.float32(1)), np.where(is_lost, seen, np.float32(1)), lost_to
         plain = FragmentLists(lists.pixel, reordered(lists.draw, order), reordered(lists.packed, order))
         return drawn.color, Compositor(
@@ -68,7 +68,8 @@ class GlassPass:
         """A twin makes the same fragments as its draw, but for those that it culls."""
         twin = Compositor(screen.lists, self._in_backdrop, screen.render_pass)
         backs, fronts = (
-            twin.of_states([each.cull == side for each in twin.frame.states]) for side in (Cull.BACK, Cull.FRONT)
+            twin.of_states(lambda each: each.cull == Cull.BACK),
+            twin.of_states(lambda each: each.cull == Cull.FRONT),
         )
         draw = np.where(np.where(screen.lists.back_face, backs, fronts), len(self._frame), screen.lists.draw)
         return Compositor(replace(screen.lists, draw=draw), self._in_backdrop, screen.render_pass)
@@ -96,7 +97,7 @@ def with_backdrop(compositor: Compositor, backdrop: Array) -> tuple[BlendTerms, 
     """Returns the terms with which the fragments are really drawn, and the share of its pixel that each replaces."""
     terms, is_drawn = (
         compositor.terms,
-        compositor.is_glass & compositor.of_states([any(each.color_mask) for each in compositor.frame.states]),
+        compositor.is_glass & compositor.of_states(lambda each: any(each.color_mask)),
     )
     replaced = np.where(is_drawn, np.maximum(compositor.lists.coverage - compositor.alpha, 0), np.float32(0))
     shown = replaced[..., None] * decoded(backdrop, compositor.render_pass.blend_space)[:, None]

@@ -3,26 +3,30 @@
 Within a pixel, two fragments are *inverted* if the nearer was drawn first. The pair is to blame if swapping the two
 would change the colour, and if no opaque fragment hides them. Each pixel's n layers give n (n - 1) / 2 pairs, which
 are tested at once: an array that is pixels x layers, indexed with the layer numbers of all pairs, is pixels x pairs.
+That would cost the square of the depth, so in a long list only the few most misplaced layers are tested against all.
 
 A primitive instance that is drawn twice, such as back faces and then front faces, is blamed under its first draw.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, run_starts
-from okeditor.core.diagnose.compositing import Compositor, reordered
+from okeditor.core.diagnose.blending import showing_through
+from okeditor.core.diagnose.compositing import Compositor, reordered, restored
 from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.pixel_sample import ALL_PAIRS_LAYERS, SUSPECTS, one_in, pair_tests
 from okeditor.core.frame.pipeline_state import BlendEquation
 
 # Two fragments commute if swapping them moves no channel by this much, out of 255.
 COMMUTES = 0.5
-MAX_PAIR_TESTS = 30_000_000
-PAIR_TESTS_PER_SLICE = 1_000_000
+MAX_OCCLUSION_TESTS = 6_000_000
+PAIR_TESTS_PER_SLICE = 200_000
 
 
 class InvertedPairs:
@@ -31,10 +35,11 @@ class InvertedPairs:
     `first` and `second` are indices of draws in `frame`. The first was drawn earlier, and is in front. The two are
     equal where a mesh overlaps itself. `by_depth_write` says that the first one's depth rejected the second,
     and `by_glass` that the first is glass which leaves the second out, whichever was drawn earlier.
+    `pixels` has the pixels of all pairs, one pair after the other, and `pixel_counts` says how many each has.
     """
 
     def __init__(self, comparison: Comparison, checkpoint: Checkpoint) -> None:
-        self.frame, self._overlaps, self._checkpoint = comparison.frame, comparison.overlaps, checkpoint
+        self.frame, self._comparison, self._checkpoint = comparison.frame, comparison, checkpoint
         # Keys number only the depth-sorted rows, which keeps them within 64 bits. `_draws` maps a number to the
         # row's first draw, and `_number` maps any draw to its row's number.
         judged = np.flatnonzero(self.frame.depth_sorted)
@@ -43,22 +48,19 @@ class InvertedPairs:
         self._number[judged] = np.searchsorted(self._draws, judged[first_use])[row]
 
         wrong = comparison.wrong.ravel()
-        groups = [each.only(wrong[each.lists.pixel]) for each in self._overlaps]
-        tests = sum(each.lists.draw.size * (each.lists.draw.shape[1] - 1) // 2 for each in groups)
-        stride = -(-tests // MAX_PAIR_TESTS) or 1
-        self.sampled = stride > 1
+        groups = [each.compositor for each in comparison.misordered.groups]
+        groups = [each if (own := wrong[each.lists.pixel]).all() else each.only(own) for each in groups]
 
         # Each blame is one number, pair key * pixel count + pixel, so that a single sort groups the pixels by pair.
         blames, rejections = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for compositor in self._slices([each.only(slice(None, None, stride)) for each in groups]):
+        for compositor in self._slices(groups, pair_tests):
             number, pixel = self._number[compositor.lists.draw], compositor.lists.pixel
             for is_rejection, (at, early, late) in enumerate(_blamed_layers(compositor)):
                 pair = self._key(number[at, early], number[at, late])
                 blames.append(pair * len(wrong) + pixel[at])
                 if is_rejection:
                     rejections.append(pair)
-        ordered = np.sort(np.concatenate(blames))
-        pair, self._pixels = np.divmod(ordered[run_starts(ordered)], len(wrong))
+        pair, self.pixels = np.divmod(_distinct(np.concatenate(blames)), len(wrong))
         self._starts = run_starts(pair)
         self._first, self._second = np.divmod(pair[self._starts], len(self._draws))
 
@@ -70,12 +72,18 @@ class InvertedPairs:
         self.by_depth_write, self.by_glass = is_lost & ~is_glass, is_lost & is_glass
         self.pixel_counts = np.diff(self._starts, append=len(pair))
 
+    @property
+    def errors(self) -> Array:
+        """The visible error of each pair's pixels."""
+        errors: Array = np.add.reduceat(self._comparison.error.ravel()[self.pixels].astype(np.int64), self._starts)
+        return errors
+
     def __len__(self) -> int:
         return len(self.first)
 
     def pixels_of(self, pair: int) -> Array:
         """Returns the pixels of one pair, as y * width + x."""
-        return self._pixels[self._starts[pair] : self._starts[pair] + self.pixel_counts[pair]]
+        return self.pixels[self._starts[pair] : self._starts[pair] + self.pixel_counts[pair]]
 
     @property
     def cross(self) -> Array:
@@ -102,11 +110,11 @@ class InvertedPairs:
         keys: Array = a * len(self._draws) + b
         return keys
 
-    def _slices(self, groups: list[Compositor]) -> Iterator[Compositor]:
+    def _slices(self, groups: list[Compositor], tests: Callable[[int], int]) -> Iterator[Compositor]:
         """Splits the pixels so that the arrays of pixels x pairs stay small."""
         for group in groups:
             pixels, layers = group.lists.draw.shape
-            step = max(PAIR_TESTS_PER_SLICE * 2 // layers**2, 1)
+            step = max(PAIR_TESTS_PER_SLICE // tests(layers), 1)
             for start in range(0, pixels, step):
                 self._checkpoint()
                 yield group.only(slice(start, start + step))
@@ -114,17 +122,21 @@ class InvertedPairs:
     @cached_property
     def _occlusion(self) -> tuple[Array, Array]:
         """The keys (front, back) of all draws that overlap anywhere, and of those among them whose order shows."""
-        in_front, order_shows = [], []
-        for compositor in self._slices([self._one_pixel_per_arrangement(each) for each in self._overlaps]):
+        kept = (*self._comparison.misordered.groups, *self._comparison.well_ordered.groups)
+        groups = [self._one_pixel_per_arrangement(each.compositor) for each in kept]
+        stride = -(-sum(each.lists.draw.size * each.lists.draw.shape[1] for each in groups) // MAX_OCCLUSION_TESTS)
+        groups = [each.only(one_in(each.lists.pixel, stride)) for each in groups]
+        in_front, order_shows = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for compositor in self._slices(groups, lambda layers: layers**2):
             number, rank, visible = self._number[compositor.lists.draw], compositor.depth_rank, compositor.visible
-            a, b = np.nonzero(~np.eye(number.shape[1], dtype=bool))
-            over, keys = (
-                (rank[:, a] > rank[:, b]) & visible[:, a] & visible[:, b],
-                self._key(number[:, a], number[:, b]),
+            a, b = np.triu_indices(number.shape[1], 1)
+            overlap = (rank[:, a] != rank[:, b]) & visible[:, a] & visible[:, b]
+            keys = np.where(
+                rank[:, a] > rank[:, b], self._key(number[:, a], number[:, b]), self._key(number[:, b], number[:, a])
             )
-            in_front.append(np.unique(keys[over]))
-            order_shows.append(np.unique(keys[over & (_swap_effect(compositor, a, b) >= COMMUTES)]))
-        return np.unique(np.concatenate(in_front)), np.unique(np.concatenate(order_shows))
+            in_front.append(_distinct(keys[overlap]))
+            order_shows.append(_distinct(keys[overlap & (_swap_effect(compositor, a, b) >= COMMUTES)]))
+        return _distinct(np.concatenate(in_front)), _distinct(np.concatenate(order_shows))
 
     @cached_property
     def _component(self) -> Array:
@@ -136,31 +148,66 @@ class InvertedPairs:
 
     def _one_pixel_per_arrangement(self, compositor: Compositor) -> Compositor:
         """Neighbouring pixels mostly have the same draws at the same ranks. A random linear hash finds the repeats."""
-        arrangement = self._number[compositor.lists.draw] * 256 + compositor.depth_rank
+        arrangement = self._number[compositor.lists.draw] << 16 | compositor.depth_rank
         weights = np.random.default_rng(0).integers(1, 2**62, arrangement.shape[1])
         return compositor.only(np.unique(arrangement @ weights, return_index=True)[1])
+
+
+def _distinct(keys: Array) -> Array:
+    """Like np.unique, which hashes first and is slower."""
+    ordered = np.sort(keys)
+    distinct: Array = ordered[run_starts(ordered)]
+    return distinct
 
 
 def _blamed_layers(compositor: Compositor) -> tuple[tuple[Array, Array, Array], tuple[Array, Array, Array]]:
     """Returns (pixel index, earlier layer, later layer) for the inversions, and then for the rejections by depth."""
     rank, order, passed = compositor.depth_rank, compositor.exact_order, compositor.rejected_by < 0
     opaque = (compositor.terms.transmittance == 0).all(2)
-    hidden_as_drawn, hidden_if_exact = _any_later(opaque & passed), np.empty_like(opaque)
-    np.put_along_axis(hidden_if_exact, order, _any_later(reordered(opaque, order)), 1)
+    hidden_as_drawn, hidden_if_exact = (
+        _any_later(opaque & passed),
+        restored(_any_later(reordered(opaque, order)), order),
+    )
 
-    early, late = np.triu_indices(rank.shape[1], 1)
-    inverted = (rank[:, early] > rank[:, late]) & passed[:, early] & passed[:, late]
-    inverted &= ~(hidden_as_drawn[:, late] & hidden_if_exact[:, early])
-    effect = np.where(inverted, _swap_effect(compositor, early, late), np.float32(0))
-    if any(each.blend.equation != BlendEquation.FUNC_ADD for each in compositor.frame.states):
+    if (layers := rank.shape[1]) <= ALL_PAIRS_LAYERS:
+        early, late = np.triu_indices(layers, 1)
+    else:
+        suspect, other = np.repeat(_suspects(compositor), layers, axis=1), np.tile(np.arange(layers), SUSPECTS)
+        early, late = np.minimum(suspect, other), np.maximum(suspect, other)
+    # A rejected fragment gets a rank that is inverted with no other.
+    inverted = _pick(np.where(passed, rank, -1), early) > _pick(np.where(passed, rank, layers), late)
+    if opaque.any():
+        inverted &= ~(_pick(hidden_as_drawn, late) & _pick(hidden_if_exact, early))
+    effect = _swap_effect(compositor, early, late) * inverted
+    if compositor.may_have(lambda each: each.blend.equation != BlendEquation.FUNC_ADD):
         # The other equations clamp, which that formula does not see. Where nothing else is to blame, any inversion is.
         unexplained = ~effect.any(1) & passed.all(1)
         effect[unexplained] = inverted[unexplained]
     # Many faint layers can add up to a wrong pixel with no pair that matters alone. Then the strongest is blamed.
-    at, pair = np.nonzero((effect > 0) & (effect >= np.minimum(effect.max(1, keepdims=True), COMMUTES)))
+    at, pair = np.nonzero(effect >= effect.max(1, keepdims=True).clip(1e-30, COMMUTES))
+    early, late = (np.broadcast_to(each, effect.shape)[at, pair] for each in (early, late))
 
     lost_at, lost = np.nonzero(~passed & compositor.visible & ~hidden_if_exact)
-    return (at, early[pair], late[pair]), (lost_at, compositor.rejected_by[lost_at, lost], lost)
+    return (at, early, late), (lost_at, compositor.rejected_by[lost_at, lost], lost)
+
+
+def _suspects(compositor: Compositor) -> Array:
+    """Returns the layers that add most to each pixel's error: pixels x SUSPECTS.
+
+    A layer adds more if the order changes how much of it shows, and if its colour is far from the pixel's own.
+    """
+    terms, order = compositor.terms, compositor.exact_order
+    transmittance = terms.transmittance.mean(2) if terms.transmittance.shape[2] > 1 else terms.transmittance[..., 0]
+    shows = showing_through(transmittance)[:, 1:]
+    should_show = restored(showing_through(reordered(transmittance, order))[:, 1:], order)
+    color = should_show[:, None] @ terms.premultiplied
+    unlike = np.abs(terms.premultiplied - (1 - transmittance[..., None]) * color) @ np.ones(3, np.float32)
+    return np.argpartition(-np.abs(shows - should_show) * unlike, SUSPECTS, axis=1)[:, :SUSPECTS]
+
+
+def _pick(values: Array, layers: Array) -> Array:
+    """Takes the same layers of every pixel, or each pixel's own."""
+    return values[:, layers] if layers.ndim == 1 else reordered(values, layers)
 
 
 def _swap_effect(compositor: Compositor, a: Array, b: Array) -> Array:
@@ -170,9 +217,9 @@ def _swap_effect(compositor: Compositor, a: Array, b: Array) -> Array:
     drops out of the difference between the two orders, which is Pa (1 - Tb) - Pb (1 - Ta).
     """
     terms, effect = compositor.terms, np.zeros(1, np.float32)
-    coverage = np.broadcast_to(1 - terms.transmittance, terms.premultiplied.shape)
-    for color, covers in zip(np.moveaxis(terms.premultiplied, 2, 0), np.moveaxis(coverage, 2, 0), strict=True):
-        effect = np.maximum(effect, np.abs(color[:, a] * covers[:, b] - color[:, b] * covers[:, a]))
+    covers = [(_pick(1 - each, a), _pick(1 - each, b)) for each in np.moveaxis(terms.transmittance, 2, 0)]
+    for color, (a_covers, b_covers) in zip(np.moveaxis(terms.premultiplied, 2, 0), cycle(covers)):
+        effect = np.maximum(effect, np.abs(_pick(color, a) * b_covers - _pick(color, b) * a_covers))
     return effect
 
 

@@ -95,6 +95,7 @@ class PixelReplay:
         if render_pass.depth_sorted and self._backdrop is None:
             self._backdrop = self._color
         terms = compositor.terms if self._backdrop is None else with_backdrop(compositor, self._backdrop)[0]
+        terms, color = terms.in_space(space), decoded(self._color, space).astype(np.float64)
         for layer, index in enumerate(lists.draw[0].tolist()):
             draw, depth = self._frame[index], int(lists.buffer_depth[0, layer])
             result = self._result(draw.state, lists, layer)
@@ -106,8 +107,9 @@ class PixelReplay:
             in_exact_frame.append(reached or (render_pass.depth_sorted and lost_within_pass and not is_own_far_side))
             if reached:
                 self._drawn += 1
-                blended = blend_layer(decoded(self._color, space).astype(np.float64), terms, layer)
-                self._color = encoded(blended, space).round()
+                color = blend_layer(color, terms, layer)
+                self._color = encoded(color, space).round()
+                color = self._color if space == "srgb" else color
             if draw.state.depth_write and (reached or result == Result.DEPTH_ONLY):
                 self._depth, self._depth_writer = depth, draw.path
             self.fragments.append(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from okeditor.core.data.arrays import lengths
+from okeditor.core.data.arrays import lengths, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
@@ -85,6 +85,15 @@ class Babylon(Engine):
         opaque = [is_cut_out(queue), material_order(queue), created]
         rows = sorted_rows(queue, opaque, blended=[index, -distance[unit], created])
         return Sorting(rows, unit, queue.node[heads], points, distance, explicit=index)
+
+    def in_draw_order(self, frame: DrawList) -> DrawList:
+        """Where a material takes several draws, all the instances of a mesh get the first before any gets the next."""
+        frame = super().in_draw_order(frame)
+        if not frame.repeat.any():
+            return frame
+        batch = np.zeros(len(frame), np.int64)
+        batch[run_starts(frame.pass_index, frame.unit)] = 1
+        return frame.only(np.lexsort((frame.repeat, np.cumsum(batch))))
 
     def draw_calls(self, frame: DrawList) -> int:
         """The instances of a mesh are one call. With glass in view, the opaque objects are drawn twice."""

@@ -1,5 +1,6 @@
 """The fragments of a frame, as a list for each pixel. They are plain arrays, so any renderer can supply them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from okeditor.core.frame.frame import Pass
 FAR_DEPTH = 2**24 - 1
 COVERAGE_SHIFT, COVERAGE_STEPS, CUT_OUT_BIT, BACK_FACE_BIT = 24, 63, 1 << 30, 1 << 31
 
+# A pixel with more fragments than this in one pass gets no list.
+MAX_LAYERS = 2**15 - 1
+SLOPES: Array = np.exp2((64 - np.arange(256, dtype=np.float32)) / 8)
+
 
 class Rect(NamedTuple):
     """In pixels, from the top left."""
@@ -20,6 +25,18 @@ class Rect(NamedTuple):
     y: int
     width: int
     height: int
+
+    @classmethod
+    def around(cls, mask: Array, origin: "Rect") -> "Rect":
+        """Returns the bounds of a mask that covers `origin`, and has at least one pixel set."""
+        rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+        left, top, right, bottom = int(columns[0]), int(rows[0]), int(columns[-1]), int(rows[-1])
+        return cls(origin.x + left, origin.y + top, right - left + 1, bottom - top + 1)
+
+    def within(self, outer: "Rect") -> tuple[slice, slice]:
+        """Returns its rows and columns in an image of a rectangle that holds it."""
+        top, left = self.y - outer.y, self.x - outer.x
+        return slice(top, top + self.height), slice(left, left + self.width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +48,8 @@ class FragmentLists:
     0. The shaded colour as RGBA bytes, sRGB-encoded and not yet blended.
     1. The depth along the view axis, in scene units, as a float.
     2. The flags CUT_OUT_BIT and BACK_FACE_BIT, and 6 bits of `coverage`. The low 24 bits are the renderer's own.
-    3. The depth buffer's value in the high 24 bits, and the logarithm of the depth's slope in the low 8.
+    3. The depth buffer's value in the high 24 bits, and in the low 8 an index into SLOPES: how much the depth changes
+       across the pixel, as a share of the depth.
     """
 
     pixel: Array  # One for each list: y * width + x, in the whole picture.
@@ -69,33 +87,30 @@ class FragmentLists:
         """The value that the depth test compares."""
         return self.packed[..., 3] >> 8
 
-    @property
-    def slope(self) -> Array:
-        """How much the depth changes across the pixel, as a share of the depth."""
-        slope: Array = np.exp2((64 - (self.packed[..., 3] & 255).astype(np.float32)) / 8)
-        return slope
-
 
 @dataclass(frozen=True, eq=False)
 class PassFragments:
     """The fragments of a pass, or of adjacent passes that are alike, which pass the depth left by earlier passes.
 
     A pixel needs a list only if an order could change it: if it has several fragments in a depth-sorted pass, or
-    any fragment in a later pass after that.
+    any fragment in a later pass after that. The lists may be captured as they are read, so that a deep frame is never
+    in memory at once. So read them only once, and before asking for the next pass.
     """
 
     render_pass: Pass
     before: Array  # The target before and after the pass: RGBA bytes, height x width x 4.
     after: Array
-    lists: list[FragmentLists]
+    lists: Iterable[FragmentLists]
     counts: Array  # The number of fragments in every pixel, listed or not: height x width.
     too_deep: int  # The number of pixels that needed a list, and had too many fragments to get one.
 
 
 @dataclass(frozen=True, eq=False)
 class Fragments:
-    """`image` is the finished frame. `passes` start at the first depth-sorted one. Every image covers `rect`."""
+    """Every image covers `rect`. There is at least one of `passes`, and the last ends with the finished frame.
+
+    Passes that no order could change may be left out, as long as no earlier one has any lists.
+    """
 
     rect: Rect
-    image: Array
-    passes: list[PassFragments]
+    passes: Iterable[PassFragments]

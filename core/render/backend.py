@@ -10,12 +10,13 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
 from okeditor.core.frame.frame import BACKDROP, Frame, Pass
-from okeditor.core.frame.pipeline_state import Glass, PipelineState
+from okeditor.core.frame.pipeline_state import DepthTest, Glass, PipelineState
 from okeditor.core.frame.queue import Queue
 from okeditor.core.render.batching import Batch, plan_batch
 from okeditor.core.render.deep_color import DeepColor
+from okeditor.core.render.fragment_buffer import FragmentBuffer
 from okeditor.core.render.geometry import GeometryBuffers
-from okeditor.core.render.gl import check_version, gl, is_llvmpipe
+from okeditor.core.render.gl import check_version, gl, has_storage_buffers, is_llvmpipe
 from okeditor.core.render.gl_state import set_state
 from okeditor.core.render.lights import Lights
 from okeditor.core.render.overrides import NO_OVERRIDES, DrawOverrides
@@ -27,6 +28,13 @@ from okeditor.core.render.target import Target, Targets
 from okeditor.core.render.textures import Textures
 
 _GL_MODES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
+# The depth tests of append.glsl. The shader and the depth buffer may round one depth a step apart.
+_PASSING_STEPS = {
+    DepthTest.ALWAYS: (-(2**24), 2**24),
+    DepthTest.LESS: (-(2**24), -2),
+    DepthTest.LEQUAL: (-(2**24), 1),
+    DepthTest.EQUAL: (-1, 1),
+}
 
 
 def draw_ids(frame: Frame) -> Array:
@@ -45,6 +53,7 @@ class GlBackend:
         check_version()
         self.programs, self.targets = Programs(), Targets()
         self.calls, self._deep_color = 0, DeepColor(self.programs)
+        self.fragment_buffer = FragmentBuffer() if has_storage_buffers() else None
         # Only llvmpipe gets flushes in the middle of a frame. Under zink they corrupt captured fragments.
         self._flushes = is_llvmpipe()
         self._geometry, self._tables, self._textures = GeometryBuffers(), ShaderTables(), Textures()
@@ -239,7 +248,7 @@ class GlBackend:
         self, variant: ShaderVariant, state: PipelineState, overrides: DrawOverrides, common: frozenset[str]
     ) -> Program:
         output = "NONE" if overrides.output == "SHADED" and not any(state.color_mask) else overrides.output
-        is_shaded = output in ("SHADED", "CAPTURE")
+        is_shaded = output in ("SHADED", "CAPTURE", "APPEND")
         defines = {*(variant.defines if is_shaded else variant.shape_defines), *common, f"OUTPUT_{output}"}
         if self._lights and "LIT" in defines:
             defines.add(f"LIGHTS {self._lights.capacity}")
@@ -266,3 +275,5 @@ def _set_uniforms(program: Program, state: PipelineState) -> None:
         gl.glUniform1f(program["alphaCutoff"], state.alpha_cutoff)
     if any(state.polygon_offset):
         gl.glUniform2f(program["polygonOffset"], *state.polygon_offset)
+    if (location := program["passingSteps"]) >= 0:
+        gl.glUniform2i(location, *_PASSING_STEPS[state.depth_test])

@@ -72,6 +72,11 @@ def plan_batch(
         geometry.instanced[primitive],
     )
     topology, shared_mesh = primitives.topology[primitive], np.where(instanced, first, -1)
+    if overrides.faces is not None:
+        first, count = (
+            first + overrides.faces.start * topology.astype(np.int64),
+            len(overrides.faces) * topology.astype(np.int64),
+        )
     states, state = _overridden_states(frame, overrides)
     culls = np.array([each.cull != Cull.NONE for each in states])[state]
     mirrored = frame.queue.transforms.mirrored[frame.queue.transform[frame.rows]] & culls

@@ -1,32 +1,32 @@
 """Captures every fragment that some draws make, with its colour, its depth and its draw.
 
-The draws are repeated once for each layer. The stencil counts a pixel's fragments as they arrive, and round k lets
-only the first k + 1 through, so the last one written is the k-th. Unlike depth peeling this compares no depths, and
-so loses no coplanar layer.
+A first pass counts each pixel's fragments, which gives every fragment a place in one array. The array is then filled
+a band of rows at a time, by `fragment_buffer.py` where the driver can, and otherwise by `layer_peeling.py`.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array, starts_of
-from okeditor.core.frame.fragments import COVERAGE_SHIFT, FragmentLists, Fragments, PassFragments, Rect
+from okeditor.core.data.arrays import Array, run_starts, starts_of
+from okeditor.core.frame.fragments import COVERAGE_SHIFT, MAX_LAYERS, FragmentLists, Fragments, PassFragments, Rect
 from okeditor.core.frame.frame import Frame, Pass
 from okeditor.core.frame.frustum import screen_boxes
-from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND
+from okeditor.core.frame.pipeline_state import NO_BLEND
 from okeditor.core.render.backend import GlBackend, draw_ids
+from okeditor.core.render.counting import count_fragments
 from okeditor.core.render.gl import gl
+from okeditor.core.render.layer_peeling import LayerPeeling
 from okeditor.core.render.overrides import DrawOverrides
 from okeditor.core.render.target import Target
 
-# The stencil has 8 bits, and its last value means "or more".
-MAX_LAYERS = 254
-MAX_FRAGMENTS = 24_000_000
-TILE = 16
+# A band takes 20 bytes a fragment, and OpenGL promises storage buffers of 128 MB.
+BAND_FRAGMENTS = 3_000_000
+# Lists are handed on in pieces of about this size, which numpy works on in the processor's cache.
+PIECE_FRAGMENTS = 60_000
 # Alpha below this rounds to no change at all.
 INVISIBLE_ALPHA = 0.5 / 255
 
@@ -34,7 +34,7 @@ INVISIBLE_ALPHA = 0.5 / 255
 class Capture(NamedTuple):
     """These become the fields of a PassFragments."""
 
-    lists: list[FragmentLists]
+    lists: Iterator[FragmentLists]
     counts: Array
     too_deep: int
 
@@ -42,33 +42,44 @@ class Capture(NamedTuple):
 def capture_frame(
     backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
 ) -> Fragments:
-    """Renders a frame, and captures the fragments of the pixels that another order could change."""
+    """Renders a frame as its passes are read, and captures the pixels that another order could change."""
+    rect = rect or Rect(0, 0, *frame.view.size)
+    return Fragments(rect, _captured_passes(backend, frame, checkpoint, rect))
+
+
+def _captured_passes(backend: GlBackend, frame: Frame, checkpoint: Checkpoint, rect: Rect) -> Iterator[PassFragments]:
     target = backend.targets.get("compare", frame.view.size)
-    rect, passes = rect or target.whole, list[PassFragments]()
     overlapping = np.zeros((rect.height, rect.width), bool)  # The pixels with several depth-sorted fragments so far.
+    image = None
     with target.scissored(rect):
         backend.clear(frame, target)
-        image = None
-        for render_pass, group in frame.pass_groups(alike_in_capture):
-            draws = frame.with_backdrop(group)
-            if not render_pass.depth_sorted and not overlapping.any():
+    for render_pass, group in frame.pass_groups(alike_in_capture):
+        draws = frame.with_backdrop(group)
+        if not render_pass.depth_sorted and not overlapping.any():
+            with target.scissored(rect):
+                target.bind()
                 backend.draw(draws)
-                image = None
-                continue
-            can_matter = draws.state_mask(lambda each: each.depth_write or not each.blend.vanishes_at_zero_alpha)
-            # In linear light, even the faintest fragment shows on black.
-            keeps_faint = can_matter.any() or render_pass.blend_space == "linear"
-            overrides = DrawOverrides(min_alpha=0 if keeps_faint else INVISIBLE_ALPHA)
-            least = np.where(overlapping, 1, 2 if render_pass.depth_sorted else 256) if passes else 2
-            captured = capture(backend, frame, group, target, overrides, rect, least, checkpoint)
-            if render_pass.depth_sorted:
-                overlapping |= captured.counts > 1
+            image = None
+            continue
+        can_matter = draws.state_mask(lambda each: each.depth_write or not each.blend.vanishes_at_zero_alpha)
+        # In linear light, even the faintest fragment shows on black.
+        keeps_faint = can_matter.any() or render_pass.blend_space == "linear"
+        overrides = DrawOverrides(min_alpha=0 if keeps_faint else INVISIBLE_ALPHA)
+        least = np.where(overlapping, 1, 2 if render_pass.depth_sorted else MAX_LAYERS + 2) if overlapping.any() else 2
+        # The lists are captured after the pass is drawn, so they need a copy of the depth from before it.
+        tested_against = backend.targets.get("capture", frame.view.size)
+        with target.scissored(rect):
+            tested_against.copy_from(target.framebuffer, color=False)
             before = target.read_color(rect) if image is None else image
             target.bind()
             backend.draw(draws)
-            image = target.read_color(rect)
-            passes.append(PassFragments(render_pass, before, image, *captured))
-        return Fragments(rect, target.read_color(rect) if image is None else image, passes)
+        captured = capture(backend, frame, group, tested_against, overrides, rect, least, checkpoint)
+        if render_pass.depth_sorted:
+            overlapping |= captured.counts > 1
+        yield PassFragments(render_pass, before, image := target.read_color(rect), *captured)
+    if image is None:
+        image = target.read_color(rect)
+        yield PassFragments(Pass("finished"), image, image, (), overlapping, 0)
 
 
 def alike_in_capture(render_pass: Pass) -> object:
@@ -90,83 +101,100 @@ def capture(
 
     They must share a camera. They are tested against the target's depth, and change neither it nor the colours.
     """
-    draws, overrides = frame.only(indices), replace(overrides, output="CAPTURE", blend=NO_BLEND, depth_write=False)
-    all_counts = count_fragments(backend, draws, target, overrides, rect)
+    draws, overrides = frame.only(indices), replace(overrides, blend=NO_BLEND, depth_write=False)
+    counts = count_fragments(backend, draws, target, overrides, rect)
+    wanted = counts * (counts >= least)
+    too_deep = wanted > MAX_LAYERS
+    wanted[too_deep] = 0
+    lists = _lists(backend, draws, indices, target, overrides, rect, wanted.astype(np.uint16), checkpoint)
+    return Capture(lists, counts, int(np.count_nonzero(too_deep)))
 
-    # The wanted pixels, from the fewest fragments to the most, as far as the limits allow.
-    pixels = np.flatnonzero(all_counts >= least)
-    counts = all_counts.ravel()[pixels]
-    by_count = np.argsort(counts, kind="stable")
-    pixels, counts = pixels[by_count], counts[by_count].astype(np.int64)
-    kept = int(((counts <= MAX_LAYERS) & (np.cumsum(counts) <= MAX_FRAGMENTS)).sum())
-    too_deep, pixels, counts = len(pixels) - kept, pixels[:kept], counts[:kept]
-    if not kept:
-        return Capture([], all_counts, too_deep)
 
-    # `packed` has the lists end to end: layer k of pixel i is at starts[i] + k.
-    y, x = np.divmod(pixels, rect.width)
-    x, y, starts = x + rect.x, y + rect.y, starts_of(counts)
-    packed = np.empty((int(counts.sum()), 4), np.uint32)
-    camera = frame.passes[draws.pass_index[0]].camera or frame.camera
+def _lists(
+    backend: GlBackend,
+    draws: Frame,
+    indices: Array,
+    target: Target,
+    overrides: DrawOverrides,
+    rect: Rect,
+    wanted: Array,
+    checkpoint: Checkpoint,
+) -> Iterator[FragmentLists]:
+    """`wanted` has the length of each pixel's list, or 0. `indices` has the index of each draw in the whole frame."""
+    if not wanted.any():
+        return
+    camera = draws.passes[draws.pass_index[0]].camera or draws.camera
     boxes = screen_boxes(draws.queue, draws.rows, camera.view)
-    for layer in range(int(counts[-1])):
-        checkpoint()
-        # Only the pixels from `first` on have this layer, so only their rectangle and the draws near them are needed.
-        first = int(np.searchsorted(counts, layer, "right"))
-        xs, ys = x[first:], y[first:]
-        area = Rect(int(xs.min()), int(ys.min()), int(np.ptp(xs)) + 1, int(np.ptp(ys)) + 1)
-        target.bind(capture=True)
-        with target.scissored(area), _counting_in_stencil(layer):
-            backend.draw(draws.only(_boxes_touching(boxes, xs, ys, target.size)), overrides)
-        packed[starts[first:] + layer] = target.read_capture(area)[ys - area.y, xs - area.x]
-
     # A faulty driver may return any id. Its capture then fails to reproduce the frame, and is reported as that.
-    draw, lists = indices.astype(np.int32).take(draws_in(draws, packed), mode="clip"), []
-    for count, at, many in zip(*np.unique(counts, return_index=True, return_counts=True), strict=True):
-        own, span = slice(at, at + many), slice(starts[at], starts[at] + many * count)
-        pixel = y[own] * target.size[0] + x[own]
-        lists.append(FragmentLists(pixel, draw[span].reshape(many, -1), packed[span].reshape(many, -1, 4)))
-    return Capture(lists, all_counts, too_deep)
+    index_of_id = indices.astype(np.int32).take(_index_of_id(draws), mode="clip")
+    for band in _bands(wanted, rect):
+        checkpoint()
+        # `packed` has the lists end to end, from the shortest to the longest: layer k of a pixel is at first + k.
+        counts = np.ascontiguousarray(wanted[band.within(rect)])
+        pixels = np.flatnonzero(counts)
+        pixels = pixels[np.argsort(counts.ravel()[pixels], kind="stable")]
+        lengths, first = counts.ravel()[pixels], np.zeros(counts.shape, np.uint32)
+        first.ravel()[pixels] = starts = starts_of(lengths)
+
+        near = (boxes[:, :2] < np.add(band[:2], band[2:])).all(1) & (boxes[:, 2:] > band[:2]).all(1)
+        own, order = draws.only(near), None
+        if backend.fragment_buffer:
+            with target.scissored(band), backend.fragment_buffer.filling(target, draws, band, first, counts):
+                backend.draw(own, replace(overrides, output="APPEND"))
+            packed, order = backend.fragment_buffer.read()
+        else:
+            peeling = LayerPeeling(backend, target, overrides, band, first, counts, checkpoint)
+            packed = peeling.capture(own, boxes[near])
+
+        y, x = np.divmod(pixels, band.width)
+        pixels = (y + band.y) * target.size[0] + x + band.x
+        pieces = run_starts(lengths, starts // PIECE_FRAGMENTS).tolist()
+        for at, end in zip(pieces, [*pieces[1:], len(pixels)], strict=True):
+            shape = end - at, int(lengths[at])
+            span = slice(starts[at], starts[at] + shape[0] * shape[1])
+            words = packed[span].reshape(*shape, 4)
+            lists = FragmentLists(pixels[at:end], _look_up(index_of_id, words), words)
+            yield lists if order is None else in_draw_order(lists, order[span].reshape(shape))
+
+
+def _bands(wanted: Array, rect: Rect) -> Iterator[Rect]:
+    """Covers the wanted pixels with rectangles of at most about BAND_FRAGMENTS. Only a very deep row is cut."""
+    by_row = wanted.sum(1, dtype=np.int64)
+    is_deep = by_row > BAND_FRAGMENTS / 2
+    tops = run_starts(starts_of(by_row) // BAND_FRAGMENTS, np.cumsum(is_deep) * 2 - is_deep).tolist()
+    for top, bottom in zip(tops, [*tops[1:], rect.height], strict=True):
+        lefts = run_starts(starts_of(wanted[top]) // BAND_FRAGMENTS).tolist() if is_deep[top] else [0]
+        for left, right in zip(lefts, [*lefts[1:], rect.width], strict=True):
+            if (mask := wanted[top:bottom, left:right] > 0).any():
+                yield Rect.around(mask, Rect(rect.x + left, rect.y + top, right - left, bottom - top))
+
+
+def in_draw_order(lists: FragmentLists, face: Array) -> FragmentLists:
+    """A GPU shades triangles in any order, and only blends them in order. `face` numbers those of each draw."""
+    key = lists.draw.astype(np.int64) << 32
+    key |= face
+    if not np.any(key[:, 1:] < key[:, :-1]):
+        return lists
+    chosen = np.arange(len(key))[:, None], np.argsort(key, axis=1, kind="stable")
+    return FragmentLists(lists.pixel, lists.draw[chosen], lists.packed[chosen])
 
 
 def draws_in(frame: Frame, packed: Array) -> Array:
-    """Returns the index of the draw that wrote each packed texel, or -1. The shader writes a draw's id plus 1."""
+    """Returns the index of the draw that wrote each packed texel, or -1."""
+    return _look_up(_index_of_id(frame), packed)
+
+
+def _index_of_id(frame: Frame) -> Array:
+    """The shader writes a draw's id plus 1."""
     ids = draw_ids(frame) + 1
     index_of_id = np.full(ids.max(initial=0) + 2, -1, np.int32)
     index_of_id[ids] = np.arange(len(frame))
-    indices: Array = index_of_id.take(packed[..., 2] & (2**COVERAGE_SHIFT - 1), mode="clip")
-    return indices
+    return index_of_id
 
 
-def count_fragments(backend: GlBackend, frame: Frame, target: Target, overrides: DrawOverrides, rect: Rect) -> Array:
-    """Counts, up to 255, the fragments that pass the depth test in each pixel of `rect`. No colour changes."""
-    target.bind()
-    with _counting_in_stencil():
-        backend.draw(frame, replace(overrides, output="FLAT", tints=(0, 0, 0, 0), blend=ALPHA_BLEND))
-    return (target.read_depth_stencil(rect) & 255).astype(np.uint8)
-
-
-@contextmanager
-def _counting_in_stencil(last_layer: int = 255) -> Iterator[None]:
-    """Counts the fragments that pass the depth test, and stops those after `last_layer`, which counts from 0."""
-    gl.glClear(gl.GL_STENCIL_BUFFER_BIT)
-    gl.glEnable(gl.GL_STENCIL_TEST)
-    gl.glStencilFunc(gl.GL_GEQUAL, last_layer, 255)
-    gl.glStencilOp(gl.GL_KEEP, gl.GL_KEEP, gl.GL_INCR)
-    try:
-        yield
-    finally:
-        gl.glDisable(gl.GL_STENCIL_TEST)
-
-
-def _boxes_touching(boxes: Array, xs: Array, ys: Array, size: tuple[int, int]) -> Array:
-    """Returns a mask of the screen boxes that reach a tile with one of these pixels, by a summed-area table."""
-    tiles = np.zeros((size[1] // TILE + 2, size[0] // TILE + 2), np.int32)
-    tiles[ys // TILE + 1, xs // TILE + 1] = 1
-    sums = tiles.cumsum(0).cumsum(1)
-    left, top, right, bottom = (boxes // TILE).astype(np.int64).T
-    found: Array = sums[bottom + 1, right + 1] - sums[top, right + 1] - sums[bottom + 1, left] + sums[top, left] > 0
-    return found
+def _look_up(by_id: Array, packed: Array) -> Array:
+    values: Array = by_id.take(packed[..., 2] & (2**COVERAGE_SHIFT - 1), mode="clip")
+    return values
 
 
 def pixels_written(backend: GlBackend, frame: Frame, start: int, stop: int) -> list[int]:

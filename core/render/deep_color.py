@@ -1,6 +1,7 @@
-"""Blends in linear light at 16 bits, as engines do in their float targets.
+"""Blends in linear light in a floating-point target, as engines do.
 
-In 8 bits, each faint layer would round to no change at all, and a cloud of them would vanish.
+In 8 bits, each faint layer would round to no change at all, and a cloud of them would vanish. And a sum of glows would
+stop at white, so that a pane over it would come out too dark.
 """
 
 from collections.abc import Iterator

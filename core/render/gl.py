@@ -39,6 +39,10 @@ def check_version() -> None:
         raise no_opengl(f"the driver offers {version}")
 
 
+def has_storage_buffers() -> bool:
+    return bool(gl.glGetString(gl.GL_VERSION)[:3] >= b"4.3")
+
+
 def is_software() -> bool:
     return any(name in gl.glGetString(gl.GL_RENDERER) for name in (b"llvmpipe", b"softpipe", b"Software"))
 

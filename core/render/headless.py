@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from itertools import product
 from typing import Any
 
 from okeditor.core.render.gl import no_opengl
@@ -64,12 +65,13 @@ def _egl_context() -> Iterator[None]:
     from OpenGL.error import Error
 
     egl: Any = OpenGL.EGL
-    wanted = [
-        egl.EGL_CONTEXT_MAJOR_VERSION, 3, egl.EGL_CONTEXT_MINOR_VERSION, 3,
-        egl.EGL_CONTEXT_OPENGL_PROFILE_MASK, egl.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT, egl.EGL_NONE,
-    ]  # fmt: skip
     hardware = [(EGL_PLATFORM_DEVICE, device.handle) for device in devices() if not device.software]
-    for platform, native in [*hardware, (EGL_PLATFORM_SURFACELESS, None)]:
+    # Some drivers give just the version that is asked for, and with 4.3 fragments are captured faster.
+    for (platform, native), major in product([*hardware, (EGL_PLATFORM_SURFACELESS, None)], (4, 3)):
+        wanted = [
+            egl.EGL_CONTEXT_MAJOR_VERSION, major, egl.EGL_CONTEXT_MINOR_VERSION, 3,
+            egl.EGL_CONTEXT_OPENGL_PROFILE_MASK, egl.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT, egl.EGL_NONE,
+        ]  # fmt: skip
         with suppress(Error):
             display = egl.eglGetPlatformDisplay(platform, native, None)
             egl.eglInitialize(display, None, None)

@@ -9,12 +9,16 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import Blend, Cull, DepthTest, PipelineState
 
+_COLOR_MASKS = {"COUNT": (True, True, True), "CAPTURE": (True, True, True), "APPEND": (False, False, False)}
+
 
 @dataclass(frozen=True, eq=False)
 class DrawOverrides:
-    """The fragment shader's `output` is the shaded colour, a lit tint, a flat tint, or a packed fragment."""
+    """The fragment shader's `output` is the shaded colour, a lit tint, a flat tint, a 1 to be added up, or a packed
+    fragment, which goes either to the target or to the fragment buffer.
+    """
 
-    output: Literal["SHADED", "TINT", "FLAT", "CAPTURE"] = "SHADED"
+    output: Literal["SHADED", "TINT", "FLAT", "COUNT", "CAPTURE", "APPEND"] = "SHADED"
     tints: Array | tuple[int, ...] = (255, 255, 255, 255)  # RGBA bytes: one for all draws, or draws x 4.
     # Each of these three replaces that part of every draw's pipeline state, unless it is None.
     blend: Blend | None = None
@@ -24,6 +28,7 @@ class DrawOverrides:
     alpha_test: bool = True  # With False, cut-out materials discard nothing.
     min_alpha: float = 0.0  # Blended fragments with less alpha than this are discarded.
     wireframe: bool = False
+    faces: range | None = None  # Draws only these triangles, lines or points of each draw.
 
     def applied_to(self, state: PipelineState) -> PipelineState:
         test = state.depth_test if self.depth_test is None else self.depth_test
@@ -31,7 +36,7 @@ class DrawOverrides:
             blend=state.blend if self.blend is None else self.blend,
             depth_test=DepthTest.LEQUAL if self.wireframe and test == DepthTest.EQUAL else test,  # Lines lie in front.
             depth_write=state.depth_write if self.depth_write is None else self.depth_write,
-            color_mask=(True, True, True) if self.output == "CAPTURE" else state.color_mask,
+            color_mask=_COLOR_MASKS.get(self.output, state.color_mask),
         )
 
 

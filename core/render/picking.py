@@ -31,7 +31,7 @@ def last_fragments(backend: GlBackend, frame: Frame, rect: Rect, overrides: Draw
     target = backend.targets.get("probe", frame.view.size)
     with target.scissored(rect):
         target.clear()
-        target.bind(capture=True)
+        target.bind_extra(gl.GL_RGBA32UI)
         gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
         backend.draw(frame, overrides)
         packed = target.read_capture(rect)

@@ -2,7 +2,7 @@
 
 import ctypes
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from okeditor.core.data.material import MAPS
 from okeditor.core.errors import RenderError
@@ -28,11 +28,12 @@ def _source(name: str) -> str:
 
 
 class Program:
-    def __init__(self, vertex: str, fragment: str, defines: Iterable[str], recorded: Sequence[str] = ()) -> None:
+    def __init__(self, vertex: str, fragment: str, defines: Sequence[str], recorded: Sequence[str] = ()) -> None:
         """Transform feedback writes each of the `recorded` outputs to a buffer of its own."""
         self.id = gl.glCreateProgram()
         self._locations: dict[str, int] = {}
-        header = "#version 330 core\n" + "".join(f"#define {name}\n" for name in defines)
+        version = 430 if "OUTPUT_APPEND" in defines else 330
+        header = f"#version {version} core\n" + "".join(f"#define {name}\n" for name in defines)
         for kind, name, direction in ((gl.GL_VERTEX_SHADER, vertex, "out"), (gl.GL_FRAGMENT_SHADER, fragment, "in")):
             shader = gl.glCreateShader(kind)
             gl.glShaderSource(shader, f"{header}#define VARYING {direction}\n{_source(name)}")

@@ -14,7 +14,7 @@ from okeditor.core.render.programs import UNITS
 
 
 class Target:
-    """RGBA8 with depth and stencil. A second attachment for captured fragments is added when first wanted."""
+    """RGBA8 with depth and stencil. Other colour buffers that share the depth are added when first wanted."""
 
     def __init__(self, size: tuple[int, int], samples: int = 1) -> None:
         largest, most = gl.glGetIntegerv(gl.GL_MAX_RENDERBUFFER_SIZE), gl.glGetIntegerv(gl.GL_MAX_SAMPLES)
@@ -24,7 +24,8 @@ class Target:
         self.whole = Rect(0, 0, *size)
         self._renderbuffers: list[int] = []
         self._depth = self._renderbuffer(gl.GL_DEPTH24_STENCIL8)
-        self._capture = self._deep = self._deep_texture = 0
+        self._deep = self._deep_texture = 0
+        self._extra: dict[int, int] = {}
         self._scissor: Rect | None = None
         self._is_srgb = False
         self.framebuffer = self._framebuffer()
@@ -52,20 +53,25 @@ class Target:
             self.bind_texture()
             gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, layout, *self.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
 
-    def bind(self, capture: bool = False) -> None:
-        if capture and not self._capture:
-            self._capture = self._framebuffer()
-            self._attach(self._renderbuffer(gl.GL_RGBA32UI))
-        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._capture if capture else self.framebuffer)
+    def bind(self) -> None:
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.framebuffer)
+        gl.glViewport(0, 0, *self.size)
+
+    def bind_extra(self, layout: int) -> None:
+        """Binds a colour buffer of another format: RGBA32UI for packed fragments, or R32F for counts."""
+        if layout not in self._extra:
+            self._extra[layout] = self._framebuffer()
+            self._attach(self._renderbuffer(layout))
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._extra[layout])
         gl.glViewport(0, 0, *self.size)
 
     def bind_deep(self) -> None:
-        """Binds colours of 16 bits for linear light, with the same depth. They are made when first wanted."""
+        """Binds floating-point colours for linear light, with the same depth. They are made when first wanted."""
         if not self._deep:
             self._deep, self._deep_texture = self._framebuffer(), int(gl.glGenTextures(1))
             gl.glActiveTexture(gl.GL_TEXTURE0 + UNITS["mask"])
             gl.glBindTexture(gl.GL_TEXTURE_2D, self._deep_texture)
-            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA16, *self.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_SHORT, None)
+            gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA32F, *self.size, 0, gl.GL_RGBA, gl.GL_FLOAT, None)
             self._attach_texture(self._deep_texture)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._deep)
 
@@ -103,11 +109,11 @@ class Target:
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
 
-    def copy_from(self, framebuffer: int) -> None:
-        """Copies the colours and the depth of a target of the same size and format."""
+    def copy_from(self, framebuffer: int, color: bool = True) -> None:
+        """Copies the depth, and by default the colours, of a target of the same size and format."""
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, framebuffer)
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self.framebuffer)
-        buffers = gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT
+        buffers = gl.GL_DEPTH_BUFFER_BIT | (gl.GL_COLOR_BUFFER_BIT if color else 0)
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, buffers, gl.GL_NEAREST)
 
     def write(self, image: Array) -> None:
@@ -131,11 +137,15 @@ class Target:
         return self._read(rect, (), np.uint32, gl.GL_DEPTH_STENCIL, gl.GL_UNSIGNED_INT_24_8)
 
     def read_capture(self, rect: Rect) -> Array:
-        self.bind(capture=True)
+        self.bind_extra(gl.GL_RGBA32UI)
         return self._read(rect, (4,), np.uint32, gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_INT)
 
+    def read_counts(self, rect: Rect) -> Array:
+        self.bind_extra(gl.GL_R32F)
+        return self._read(rect, (), np.float32, gl.GL_RED, gl.GL_FLOAT)
+
     def release(self) -> None:
-        gl.glDeleteFramebuffers(3, [self.framebuffer, self._capture, self._deep])
+        gl.glDeleteFramebuffers(2 + len(self._extra), [self.framebuffer, self._deep, *self._extra.values()])
         gl.glDeleteRenderbuffers(len(self._renderbuffers), self._renderbuffers)
         gl.glDeleteTextures([self.texture, self._deep_texture])
 

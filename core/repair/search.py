@@ -249,7 +249,7 @@ class _Search:
             changed = max(changed, changed_share(before.exact, after.exact))
             effect = int(np.count_nonzero(before.drawn != after.drawn)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
-                shown, largest = (sample.name, (replace(before, overlaps=[]), replace(after, overlaps=[]))), effect
+                shown, largest = (sample.name, (before.without_fragments(), after.without_fragments())), effect
         assert shown
         views, held_out = changes[: len(self._samples)], changes[len(self._samples) :]
         worst = self._samples[max(range(len(views)), key=lambda at: views[at].after)]

@@ -4,7 +4,10 @@
 #include "lighting.glsl"
 #include "glass.glsl"
 
-#ifdef OUTPUT_CAPTURE
+#if defined(OUTPUT_APPEND)
+#include "append.glsl"
+uvec4 result;
+#elif defined(OUTPUT_CAPTURE)
 out uvec4 result;
 #else
 out vec4 result;
@@ -138,6 +141,8 @@ void main() {
 #endif
 #elif defined(OUTPUT_NONE)
     result = vec4(0.0);
+#elif defined(OUTPUT_COUNT)
+    result = vec4(1.0);
 #elif defined(OUTPUT_TINT)
     result = vec4(vTint.rgb * (0.55 + 0.45 * abs(dot(surfaceNormal(v), keyLight.xyz))), vTint.a);
 #elif defined(OUTPUT_FLAT)
@@ -161,5 +166,8 @@ void main() {
 #endif
 #ifdef MIN_ALPHA
     if (blends && base.a < minAlpha) discard;
+#endif
+#ifdef OUTPUT_APPEND
+    append(result);
 #endif
 }

@@ -74,7 +74,7 @@ void main() {
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
     vTint = texelFetch(tintTable, primitive + drawIdOffset);
 #endif
-#ifdef OUTPUT_CAPTURE
+#ifdef PACKS_FRAGMENT
     vId = uint(primitive + drawIdOffset + 1) | (facts.y > 0.0 ? BACK_FACE : 0u);
 #endif
 }

@@ -1,5 +1,9 @@
+#if defined(OUTPUT_CAPTURE) || defined(OUTPUT_APPEND)
+#define PACKS_FRAGMENT
+#endif
+
 // Each varying costs a software rasteriser dearly, so a variant has only those that it uses.
-#if (defined(LIT) && !defined(OUTPUT_FLAT) && !defined(OUTPUT_NONE)) || defined(OUTPUT_TINT)
+#if (defined(LIT) && (defined(OUTPUT_SHADED) || defined(PACKS_FRAGMENT))) || defined(OUTPUT_TINT)
 #define NEEDS_NORMAL
 VARYING vec3 vNormal;
 #if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE) || defined(LIGHTS)
@@ -48,7 +52,7 @@ flat VARYING vec4 vLayers;
 #if defined(OUTPUT_TINT) || defined(OUTPUT_FLAT)
 flat VARYING vec4 vTint;
 #endif
-#ifdef OUTPUT_CAPTURE
+#ifdef PACKS_FRAGMENT
 flat VARYING uint vId;
 const uint CUT_OUT = 1u << 30, BACK_FACE = 1u << 31;
 #endif

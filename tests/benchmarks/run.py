@@ -14,6 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from commands import commands
+from layers import layers
 from library import diagnosis, edits, playing, saving
 from measuring import child, ms, table
 from peers import cities, models
@@ -50,7 +51,7 @@ def endurance(workloads):
     table(["The window", "Measured"], [["From the command to the first paint", ms(shown)], *results.items()])
 
 
-_ALL = (cities, models, edits, playing, diagnosis, saving, commands, window, million, endurance)
+_ALL = (cities, models, edits, playing, diagnosis, layers, saving, commands, window, million, endurance)
 PARTS = {each.__name__: each for each in _ALL}
 
 

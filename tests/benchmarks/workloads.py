@@ -21,14 +21,14 @@ def public_models(*names):
 
 class Workloads:
     def __init__(self, folder, seed):
-        self.folder, self._seed = Path(folder), seed
+        self.folder, self.seed = Path(folder), seed
 
     def city(self, items, **options):
         path = self.folder / f"{'-'.join([str(items), *(name for name, on in options.items() if on)])}.glb"
-        return path if path.exists() else write_city(path, items, seed=self._seed, **options)
+        return path if path.exists() else write_city(path, items, seed=self.seed, **options)
 
     def monoliths(self):
-        return write_monoliths(self.folder / "monoliths.glb", self._seed)
+        return write_monoliths(self.folder / "monoliths.glb", self.seed)
 
     def plain_copy(self, path):
         """A model within a radius of 1, with no compression, skin or light, since the peers cannot read them all."""

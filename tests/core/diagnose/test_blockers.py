@@ -11,6 +11,7 @@ from support.scenes import pane, scene_of
 
 from okeditor import Document, NotJudged, OkItem, RenderListener, load
 from okeditor.core.formats import load_context
+from okeditor.core.render.fragment_buffer import FragmentBuffer
 from okeditor.core.render.target import Target
 
 NOISE = np.random.default_rng(0).integers(0, 256, (32, 32, 4))
@@ -124,11 +125,17 @@ def test_a_listener_that_raises(renderer):
     assert renderer.check(scene).not_judged == ["the render listener raised KeyError: 'queue'"]
 
 
-@pytest.mark.parametrize("read", ["read_capture", "read_depth_stencil"])
+@pytest.mark.parametrize("read", ["read_counts", "read"])
 def test_a_capture_that_does_not_reproduce_the_frame(renderer, monkeypatch, read):
     """The driver's real answer is spoiled, as zink spoils it after a flush."""
-    scene, real = load(CASES / "one-root.gltf").scene, getattr(Target, read)
-    monkeypatch.setattr(Target, read, lambda *arguments: real(*arguments) * 0)
+    scene, owner = load(CASES / "one-root.gltf").scene, Target if read == "read_counts" else FragmentBuffer
+    real = getattr(owner, read)
+
+    def spoiled(*arguments):
+        answer = real(*arguments)
+        return answer * 0 if owner is Target else tuple(each * 0 for each in answer)
+
+    monkeypatch.setattr(owner, read, spoiled)
     report = renderer.check(scene, CASE_VIEW)
     assert report.wrong_pixels == 0
     assert "do not add up to the frame" in report.summary

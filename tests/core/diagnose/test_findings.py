@@ -119,8 +119,9 @@ def test_what_changes_no_pixel_is_no_finding(renderer):
     ]
 
 
-def test_too_many_layers_make_the_count_a_lower_bound():
-    deep = scene_of(group("deep", *(pane(f"p{n}", -n / 100, (RED, BLUE)[n % 2], 0.1) for n in range(260))))
+def test_too_many_layers_make_the_count_a_lower_bound(monkeypatch):
+    monkeypatch.setattr("okeditor.core.render.capture.MAX_LAYERS", 20)
+    deep = scene_of(group("deep", *(pane(f"p{n}", -n / 100, (RED, BLUE)[n % 2], 0.1) for n in range(21))))
     with Renderer(16, 16) as small:
         report = small.check(deep, CASE_VIEW)
     assert report.summary.startswith("At least")

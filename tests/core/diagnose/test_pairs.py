@@ -45,7 +45,7 @@ def test_each_pair_gets_the_wrong_pixels_in_which_it_is_inverted_and_does_not_co
     after[0, :, :3] = np.round([composite(each) for each in listed])
     lists, counts = [FragmentLists(np.arange(PIXELS), draw, packed)], np.full((1, PIXELS), LAYERS)
     captured = PassFragments(frame.passes[0], before, after, lists, counts, 0)
-    comparison = compare_with_exact(frame, Fragments(Rect(0, 0, PIXELS, 1), after, [captured]))
+    comparison = compare_with_exact(frame, Fragments(Rect(0, 0, PIXELS, 1), [captured]))
 
     exact = [composite(sorted(each, key=lambda fragment: -fragment[1])) for each in listed]
     assert np.abs(comparison.exact[0, :, :3] - exact).max() <= 1

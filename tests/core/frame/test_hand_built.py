@@ -264,8 +264,9 @@ def test_sorted_passes_are_judged_as_one_by_how_they_are_declared(renderer):
         assert renderer.check(frame_of(near, (Pass("decals"), between), far)).wrong_pixels == 0
 
 
-def test_a_deep_later_pass_is_unknown_only_over_wrong_pixels(renderer):
-    deep = (Pass("ui"), [call("label", 2, GREEN, 0.004, half=0.2)] * 300)
+def test_a_deep_later_pass_is_unknown_only_over_wrong_pixels(renderer, monkeypatch):
+    monkeypatch.setattr("okeditor.core.render.capture.MAX_LAYERS", 20)
+    deep = (Pass("ui"), [call("label", 2, GREEN, 0.004, half=0.2)] * 30)
     assert renderer.check(frame_of((SORTED, [call("far", 0, BLUE), call("near", 1)]), deep)).passed(0)
     assert renderer.check(frame_of((SORTED, [call("near", 1), call("far", 0, BLUE)]), deep)).comparison.too_deep > 0
 
@@ -326,7 +327,7 @@ packed[..., 1] = np.float32([5, 6]).view(np.uint32)
 before, after = np.uint8([[[0, 0, 0, 255]]]), np.uint8([[[64, 0, 128, 255]]])
 lists = [FragmentLists(np.array([0]), np.array([[0, 1]]), packed)]
 captured = PassFragments(frame.passes[0], before, after, lists, np.uint8([[2]]), 0)
-comparison = compare_with_exact(frame, Fragments(Rect(0, 0, 1, 1), after, [captured]))
+comparison = compare_with_exact(frame, Fragments(Rect(0, 0, 1, 1), [captured]))
 check = PairCheck("any", lambda pairs: pairs.first < pairs.second, lambda finding: (finding.inversion, ""))
 print(comparison.exact.ravel().tolist(), find(comparison, [check])[0][0].message)
 print([name for name in sys.modules if name.startswith(("OpenGL", "okeditor.core.store", "okeditor.core.scene"))])
