@@ -19,6 +19,8 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.pixel_history import PixelHistory
+from okeditor.core.diagnose.root_causes import RootCause
+from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.document.document import Document
 from okeditor.core.engines.building import build_frame, build_preview, framed_preview
 from okeditor.core.errors import SceneError
@@ -102,10 +104,12 @@ class Renderer:
         view: View | None = None,
         progress: Callable[[int, int], None] | None = None,
         every_moment: bool = False,
+        max_wrong: float = MAX_WRONG,
     ) -> Report:
         """Finds the wrong pixels of a view of the scene as it is now, and their causes.
 
-        Without a view it sweeps every variant, clip and scene of a document, and reports on the worst view.
+        Without a view it sweeps every variant, clip and scene of a document, and reports on the worst view: that
+        with the largest visible error, among those with over `max_wrong` percent of wrong pixels if there are any.
         A scene that has been played is swept at that moment only; with `every_moment`, at it and then from its start.
         """
         if isinstance(scene, Frame):
@@ -117,7 +121,7 @@ class Renderer:
         if view:
             queue = scenes[0].with_step_errors(scenes[0].queue(viewer=view.eye))
             return self._run(partial(report_on, frame=build_frame(queue, replace(view, size=self.size))))
-        sweep = Sweep(survey(scenes, every_moment=every_moment), self._framing)
+        sweep = Sweep(survey(scenes, every_moment=every_moment), self._framing, max_wrong=max_wrong)
         while self._run(sweep.step):
             if progress:
                 progress(len(sweep.samples), sweep.planned)
@@ -216,8 +220,8 @@ def check(scene: OkScene | Document, view: View | None = None) -> Report:
         return renderer.check(scene, view)
 
 
-def fixes_for(scene: OkScene | Document, entry: Finding | Advice) -> list[Fix]:
-    """Returns the fixes that are on offer for a finding or a piece of advice about this scene as it is now."""
+def fixes_for(scene: OkScene | Document, entry: RootCause | Finding | Advice) -> list[Fix]:
+    """Returns the fixes that are on offer for a root cause, a finding or advice about this scene as it is now."""
     if not isinstance(queue := entry.queue, SceneQueue):
         raise SceneError("it is about a frame that was built without a scene, so no fix can be made for it")
     if queue.snapshot.version != scene.store.version:

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from okeditor.core.analysis.depth_faults import fights_in
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.engine_settings import NO_SETTINGS
 from okeditor.core.data.material import Material
@@ -51,6 +52,11 @@ def occluder_key(queue: SceneQueue, engine: str) -> Hashable:
     )
     others = tuple(each for each, solid in zip(materials, is_solid, strict=True) if not solid)
     return digest, others, _node_settings(queue, rows)
+
+
+def fights_key(queue: SceneQueue, engine: str) -> Hashable:
+    """Covers the rows that lie in one plane with another, and differ from it in colour."""
+    return _digest(queue, fights_in(queue, engine).ravel())
 
 
 def is_plain_solid(material: Material) -> bool:

@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from okeditor.core.analysis.depth_faults import steady_frame, with_depth_faults
 from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.checks.z_fighting import depth_finding
+from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.exact import EXPLAINED, Comparison, compare_with_exact
 from okeditor.core.diagnose.findings import Finding, PairCheck, find
+from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.diagnose.pixel_history import PixelHistory, PixelReplay
 from okeditor.core.engines.registry import checks_for
 from okeditor.core.errors import SceneError
@@ -32,12 +36,37 @@ def compare(
 
     `explained` says how many fragments to keep for finding causes.
     """
-    return compare_with_exact(frame, capture_frame(backend, frame, checkpoint, rect), checkpoint, explained)
+    fragments = capture_frame(backend, frame, checkpoint, rect)
+    comparison = compare_with_exact(frame, fragments, checkpoint, explained)
+    return with_depth_faults(backend, comparison, fragments.rect, checkpoint)
 
 
-def findings_in(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Finding], bool]:
-    """Returns the findings under all the checks that apply, and whether their pixels are only a sample."""
-    return find(comparison, [each for each in checks_for(comparison.frame) if isinstance(each, PairCheck)], checkpoint)
+def could_be_wrong(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> bool:
+    """Whether a frame has to be drawn to be judged."""
+    return bool(frame.depth_sorted.any()) or steady_frame(frame, checkpoint) is not None
+
+
+def findings_in(comparison: Comparison, checkpoint: Checkpoint = never_cancelled) -> list[Finding]:
+    """Returns the findings under all the checks that apply, with the largest visible error first."""
+    checks = [each for each in checks_for(comparison.frame) if isinstance(each, PairCheck)]
+    findings = [
+        *find(comparison, checks, checkpoint),
+        *(depth_finding(comparison, each) for each in comparison.depth_faults),
+    ]
+    return sorted(findings, key=lambda each: -each.visible_error)
+
+
+def blamed_pairs(comparison: Comparison, checkpoint: Checkpoint) -> tuple[Array, Array, Array]:
+    """Returns the findings as arrays, without their causes: their two draws, their pixels and their visible error."""
+    error = comparison.error.ravel()
+    listed = [(*each.draws, len(each.where), error[each.where].sum()) for each in comparison.depth_faults]
+    table = np.array(listed, np.int64).reshape(-1, 4)
+    if comparison.wrong_pixels:
+        pairs, stride = InvertedPairs(comparison, checkpoint), comparison.misordered.stride
+        table = np.vstack(
+            [table, np.column_stack([pairs.first, pairs.second, pairs.pixel_counts * stride, pairs.errors * stride])]
+        )
+    return table[:, :2], table[:, 2], table[:, 3]
 
 
 def pixel_history(

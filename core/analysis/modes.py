@@ -11,7 +11,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
-from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.exact import TOLERANCE, Comparison
 from okeditor.core.diagnose.wording import share
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.frame.fragments import FAR_DEPTH
@@ -35,6 +35,8 @@ _PASS_COLORS: dict[str, Rgb] = {
 }
 _OTHER_PASS_COLOR: Rgb = (185, 145, 235)
 WRONG_COLOR: Rgb = (255, 45, 110)
+FAINT_TO_STRONG: tuple[Rgb, ...] = ((95, 45, 170), WRONG_COLOR, (255, 235, 140))
+STRONG_ERROR = 126  # The top of that scale. It goes by the square root, so that faint errors can be told apart.
 FIRST_TO_LAST: tuple[Rgb, ...] = ((70, 40, 150), (45, 120, 190), (40, 180, 150), (150, 215, 70), (253, 231, 60))
 HEAT: tuple[Rgb, ...] = ((40, 50, 130), (120, 50, 160), (205, 65, 115), (250, 130, 50), (252, 210, 80), (255, 255, 225))
 NEAR_TO_FAR: tuple[Rgb, ...] = ((255, 255, 255), (30, 30, 30))
@@ -142,12 +144,15 @@ def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
     return legend
 
 
-def marked(frame: Array, pixels: Array) -> Array:
-    """Returns the image dimmed to grey, with these pixels (as y * width + x) in the colour of errors."""
+def marked(frame: Array, pixels: Array, error: Array | None = None) -> Array:
+    """Returns the image dimmed to grey, with these pixels (as y * width + x) in the colour of their visible error."""
     grey = (frame[..., 0] >> 3) + (frame[..., 1] >> 2) + (frame[..., 2] >> 4)
     # One multiplication copies the grey into three bytes of a word, and the addition tints it and sets its alpha.
     image: Array = (grey * np.uint32(0x010101) + np.uint32(0xFF100C0A)).view(np.uint8).reshape(frame.shape)
-    image.reshape(-1, 4)[pixels, :3] = WRONG_COLOR
+    colors = (
+        (*WRONG_COLOR, 255) if error is None else _ramp(FAINT_TO_STRONG, np.sqrt(np.arange(256) / STRONG_ERROR))[error]
+    )
+    image.reshape(-1, 4)[pixels] = colors
     return image
 
 
@@ -163,8 +168,12 @@ def wrong_note(comparison: Comparison) -> str:
 def from_comparison(comparison: Comparison, mode: Mode) -> tuple[Array, Legend]:
     if mode == Mode.EXACT:
         return comparison.exact, Legend("Exact frame: each pixel sorted far to near", note=wrong_note(comparison))
-    legend = Legend("Errors", ((WRONG_COLOR, "differs from the exact frame"),), wrong_note(comparison))
-    return marked(comparison.drawn, np.flatnonzero(comparison.wrong)), legend
+    bar, pixels = (
+        _bar(FAINT_TO_STRONG, f"off by {TOLERANCE + 1}", f"{TOLERANCE + STRONG_ERROR}+ of 255"),
+        np.flatnonzero(comparison.wrong),
+    )
+    image = marked(comparison.drawn, pixels, comparison.error.ravel()[pixels])
+    return image, Legend("Errors", bar, wrong_note(comparison), gradient=True)
 
 
 MODE_RENDERERS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {

@@ -13,7 +13,7 @@ from okeditor.core.frame.pipeline_state import NO_BLEND
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.capture import INVISIBLE_ALPHA
 from okeditor.core.render.overrides import DrawOverrides
-from okeditor.core.render.picking import last_fragments
+from okeditor.core.render.picking import last_nodes
 from okeditor.core.traversal.draw_list import DrawList
 
 MAX_DRAWS = 2000
@@ -52,7 +52,7 @@ def why_not_visible(
 
     def nodes_seen(chosen: Array, overrides: DrawOverrides) -> Array:
         checkpoint()
-        return last_fragments(backend, frame.only(chosen), rect, overrides)[0]
+        return last_nodes(backend, frame.only(chosen), rect, overrides)[0]
 
     covered = nodes_seen(own, replace(_ANY_ALPHA, min_alpha=INVISIBLE_ALPHA)) >= 0
     if not covered.any():

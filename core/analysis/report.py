@@ -4,21 +4,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.modes import marked
-from okeditor.core.analysis.sweep import Sweep, worst
+from okeditor.core.analysis.sweep import Sweep, is_over
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEEDLESS_BLEND
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.advice import Advice, advise, caveats_of
+from okeditor.core.diagnose.advice import Advice, advise, alpha_advice, caveats_of
+from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.root_causes import RootCause, root_causes
 from okeditor.core.diagnose.wording import share
 from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.building import build_frame, list_unsorted
@@ -34,6 +38,10 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.traversal.draw_list import DrawList
 
+UNSORTED_ALPHA = (NEEDLESS_BLEND, CUTOUT_AS_BLEND)
+# Reading a large texture takes longer than a frame, and the window reports after every move of the camera.
+_alpha_readers = WeakKeyDictionary[Queue, AlphaReader]()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
@@ -44,10 +52,12 @@ class Report:
 
     comparison: Comparison
     findings: list[Finding]
-    sampled: bool  # There were so many pairs of fragments that only a sample was tested.
+    root_causes: list[RootCause]
+    sampled: bool  # The frame is so deep that only a sample of its wrong pixels was explained.
     not_judged: list[str]
     samples: Sequence[Sample] = ()
     scope: str = ""
+    where: str = ""  # The view, scene, variant and moment that the sweep found worst.
     assumed_settings: int = 0  # How many engine settings the verdict follows.
 
     def __repr__(self) -> str:
@@ -62,14 +72,10 @@ class Report:
         """The name of the engine whose order was judged. It is empty for a frame that was built by hand."""
         return self.view.engine if self.comparison.frame.engine else ""
 
-    @property
-    def where(self) -> str:
-        """The view, scene, variant and moment that a sweep found worst."""
-        return worst(self.samples).name if self.samples else ""
-
     def passed(self, max_wrong: float = MAX_WRONG) -> bool:
-        """Whether it was judged, and at most this percentage of its pixels is wrong."""
-        return not self.not_judged and self.comparison.counted_wrong * 100 <= max_wrong * self.wrong.size
+        """Whether it was judged, and at most this percentage of its pixels is wrong, here and in any swept view."""
+        largest = max(self.comparison.counted_wrong / self.wrong.size, *(each.share for each in self.samples), 0)
+        return not self.not_judged and not is_over(largest, max_wrong)
 
     @property
     def draws(self) -> Frame:
@@ -93,6 +99,11 @@ class Report:
         return self.comparison.wrong_pixels
 
     @property
+    def visible_error(self) -> int:
+        """The sum, over the pixels, of the largest difference of a channel from the exact frame, less 2."""
+        return self.comparison.visible_error
+
+    @property
     def wrong_share(self) -> float:
         return self.wrong_pixels / self.wrong.size
 
@@ -103,17 +114,18 @@ class Report:
         if not self.wrong_pixels and not self.comparison.too_deep:
             return "No wrong pixels" + (f", but {' and '.join(self.caveats)}" if self.caveats else "")
         bound = "At least " if self.comparison.too_deep else ""
-        return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.findings), 'finding')}"
+        return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.root_causes), 'root cause')}"
 
     @cached_property
     def caveats(self) -> list[str]:
         """What else is amiss in this frame, although it makes no wrong pixel. The advice says more."""
         return caveats_of(self.draws, checks_for(self.draws))
 
-    def crops(self, finding: Finding) -> tuple[Array, Array, Array]:
+    def crops(self, finding: Finding | RootCause) -> tuple[Array, Array, Array]:
         """Returns the frame, the exact frame and the marked pixels of a finding, each cropped to those pixels."""
         square = square_around(finding.where, self.wrong.shape)
-        return self.frame[square], self.exact[square], marked(self.frame, finding.where)[square]
+        strength = self.comparison.error.ravel()[finding.where]
+        return self.frame[square], self.exact[square], marked(self.frame, finding.where, strength)[square]
 
     @property
     def limits(self) -> list[str]:
@@ -129,9 +141,7 @@ class Report:
         if self.comparison.frame.depth_sorted.any():
             notes += [f"The target '{name}' was not judged." for name in self.comparison.frame.unjudged_targets]
         if self.sampled:
-            notes.append(
-                "There are so many layers that each finding's pixels are a sample, and its count a lower bound."
-            )
+            notes.append("There are so many layers that each finding's pixels are a sample, and its count an estimate.")
         return notes
 
     @property
@@ -171,9 +181,14 @@ def _texture_notes(queue: Queue) -> list[str]:
 
 
 def report_on(backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled) -> Report:
-    comparison = compare(backend, frame, checkpoint)
-    findings, sampled = findings_in(comparison, checkpoint)
-    report = Report(comparison.without_fragments(), findings, sampled, frame.queue.blockers() + comparison.blockers)
+    return _explained(compare(backend, frame, checkpoint), checkpoint)
+
+
+def _explained(comparison: Comparison, checkpoint: Checkpoint) -> Report:
+    frame, findings = comparison.frame, findings_in(comparison, checkpoint)
+    causes = root_causes(comparison, findings, _need_no_sorting(frame, findings, checkpoint), checkpoint)
+    blockers, sampled = frame.queue.blockers() + comparison.blockers, comparison.misordered.stride > 1
+    report = Report(comparison.without_fragments(), findings, causes, sampled, blockers)
     if not (isinstance(frame, DrawList) and report.engine):
         return report
     queue = frame.queue.source
@@ -182,19 +197,30 @@ def report_on(backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_c
     return _assuming(report, snapshot, nodes, materials)
 
 
+def _need_no_sorting(frame: Frame, findings: Sequence[Finding], checkpoint: Checkpoint) -> list[Advice]:
+    """Returns the advice that would take a material of these findings out of the blended pass."""
+    if not findings:
+        return []
+    material = frame.queue.primitives.material[frame.primitive]
+    blamed = frame.only(np.isin(material, material[np.array([each.draws for each in findings])]))
+    reader = _alpha_readers.setdefault(frame.queue.source, AlphaReader())
+    advice = alpha_advice(blamed, UNSORTED_ALPHA, reader, checkpoint)
+    return sorted(advice, key=lambda each: UNSORTED_ALPHA.index(each.check))
+
+
 def _assuming(report: Report, snapshot: Snapshot, nodes: Array, materials: Array) -> Report:
     return replace(report, assumed_settings=sum(map(len, in_use(snapshot, report.engine, nodes, materials).values())))
 
 
 def report_on_worst(backend: GlBackend, sweep: Sweep) -> Report:
     """Reports on the worst view of a sweep that has ended."""
-    report = report_on(backend, sweep.frame(worst(sweep.samples)))
+    report = _explained(sweep.comparison_of_worst(backend), never_cancelled)
     blockers = list(dict.fromkeys([*sweep.blockers, *report.not_judged]))
     store, scenes = sweep.survey.copy.store, {state.scene for state in sweep.survey.wanted}
     roots = {root for key in scenes for root in store.data.children[key]}
     nodes = store.snapshot().tree.subtrees(np.array(sorted(roots), np.int64))
     report = _assuming(report, store.snapshot(), nodes, materials_of(store, nodes)) if report.engine else report
-    return replace(report, not_judged=blockers, samples=sweep.samples, scope=sweep.survey.scope)
+    return replace(report, not_judged=blockers, samples=sweep.samples, scope=sweep.survey.scope, where=sweep.worst.name)
 
 
 def under_each_engine(scene: OkScene, view: View, hidden: Array | None = None) -> dict[str, DrawList]:

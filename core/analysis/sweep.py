@@ -1,4 +1,4 @@
-"""Looks at every state of a survey from a sample of views, to find the one in which the most pixels are wrong.
+"""Looks at every state of a survey from a sample of views, to find the one with the largest visible error.
 
 States often share their blended content: a variant repaints a car, or a clip opens its doors. Such a state can differ
 from the first only in what its solid objects hide. So the shared content is drawn once more with nothing in its way,
@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from okeditor.core.analysis.content_keys import blended_key, occluder_key
-from okeditor.core.analysis.measuring import compare, findings_in
+from okeditor.core.analysis.close_ups import close_view, near_name, radius_of
+from okeditor.core.analysis.content_keys import blended_key, fights_key, occluder_key
+from okeditor.core.analysis.measuring import blamed_pairs, compare, could_be_wrong
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import Survey
 from okeditor.core.analysis.viewpoints import (
@@ -27,16 +28,25 @@ from okeditor.core.analysis.viewpoints import (
     scaled_down,
 )
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import lengths
+from okeditor.core.data.arrays import Array, lengths, vec3
+from okeditor.core.diagnose.exact import EXPLAINED, Comparison
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.building import blended_rows, build_frame
+from okeditor.core.frame.frame import Frame
+from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.traversal.draw_list import DrawList
 
-# Views are ranked at no more than this size, and the worst few are then counted in full.
-RANKING_SIDE = 512
-RECOUNTED = 2
+# Views are ranked at no more than this size, and the worst is then counted in full.
+RANKING_SIDE = 320
+# So are a few others, if they show this share of the limit, and might be over it at full size.
+NEARLY, RECOUNTED = 0.7, 3
+# How many fragments of each view are searched for the pairs to blame.
+EXPLAINED_IN_SWEEP = 150_000
+# From the worst view the sweep steps around the subject by this many radians, and follows a step that shows more.
+STEPS = [(0.35, 0.0), (-0.35, 0.0), (0.0, 0.3), (0.0, -0.3)]
 # A moment is drawn from every view that could show this many times the worst share so far, and from a few that
 # could show only a little more.
 MUCH_MORE, LESSER_SUSPECTS = 2, 2
@@ -54,6 +64,7 @@ class _SweptContent:
     views: list[Sample]
     radius: float
     occluders: set[Hashable]
+    fights: Hashable
     cameras: set[tuple[Hashable, View]] = field(default_factory=set)
     unoccluded: list[Sample] | None = None
 
@@ -61,11 +72,14 @@ class _SweptContent:
 class Sweep:
     """Call `step` until it returns False. If it `recounts`, the worst of `samples` is then counted at full size.
 
+    `max_wrong` is the limit, in percent, that the verdict will use: see `worst`.
     `planned` is an estimate of how many samples there will be. `blockers` say why the verdict cannot be a pass.
     """
 
-    def __init__(self, survey: Survey, picture: View, recounts: bool = True) -> None:
-        self.survey, self._picture, self._recounts = survey, picture, recounts
+    def __init__(self, survey: Survey, picture: View, recounts: bool = True, max_wrong: float = MAX_WRONG) -> None:
+        self.survey, self._picture, self._recounts, self._max_wrong = survey, picture, recounts, max_wrong
+        self._in_full: tuple[View, SceneState, Comparison] | None = None
+        self._worst_rows: dict[tuple[View, SceneState], Array] = {}
         self.samples: list[Sample] = []
         self.blockers = dict.fromkeys(survey.blockers)
         self._states = survey.wanted
@@ -80,7 +94,17 @@ class Sweep:
         self._backend, self._checkpoint = backend, checkpoint
         return next(self._steps, False)
 
-    def frame(self, sample: Sample, side: float = math.inf) -> DrawList:
+    @property
+    def worst(self) -> Sample:
+        return worst(self.samples, self._max_wrong)
+
+    def comparison_of_worst(self, backend: GlBackend) -> Comparison:
+        sample = self.worst
+        if self._in_full and self._in_full[:2] == (sample.view, sample.state):
+            return self._in_full[2]
+        return compare(backend, self._frame(sample))
+
+    def _frame(self, sample: Sample, side: float = math.inf) -> DrawList:
         return build_frame(self.survey.queue(sample.state), scaled_down(sample.view, side))
 
     def _expected(self, state: SceneState) -> int:
@@ -93,23 +117,24 @@ class Sweep:
             to_come -= self._expected(state)
             yield from self._sweep_state(state, to_come)
             self.planned = len(self.samples) + to_come
+        yield from self._refine()
         yield from self._recount()
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
         queue = self.survey.queue(state)
         self.blockers.update(dict.fromkeys(queue.blockers()))
-        if self.samples and not blended_rows(queue, self._picture.engine).any() and not queue.hook_results.listener:
+        has_order = blended_rows(queue, self._picture.engine).any() or queue.hook_results.listener
+        if self.samples and not has_order and not state.main:
             return
         cameras = camera_views(self.survey.copy, state, queue, self._picture)
         key = blended_key(queue, self._picture.engine) if len(self._states) > 1 else None
         content = self._contents.get(key)
         if state.main:
-            radius = float(lengths(np.ptp(queue.overview, axis=0))) / 2 if len(queue.overview) else 0.0
-            if content is None or radius < content.radius * TIGHTER:
+            radius, fights = radius_of(queue.overview), key and fights_key(queue, self._picture.engine)
+            if content is None or radius < content.radius * TIGHTER or fights != content.fights:
                 views = cameras + all_round_views(state, queue, self._picture)
-                content = self._contents[key] = _SweptContent(
-                    views, radius, {key and occluder_key(queue, self._picture.engine)}
-                )
+                occluders = {key and occluder_key(queue, self._picture.engine)}
+                content = self._contents[key] = _SweptContent(views, radius, occluders, fights)
                 yield from self._add_all(views, to_come)
             self._content_at_rest[state.scene, state.variant] = content
         if content:
@@ -177,38 +202,88 @@ class Sweep:
         return True
 
     def _measured(self, sample: Sample, side: float, blended_alone: bool = False) -> Sample:
-        draws = self.frame(sample, side)
-        if not draws.depth_sorted.any() and not draws.blockers:
-            return replace(sample, share=0.0)
-        comparison = compare(
-            self._backend, draws.only(draws.depth_sorted) if blended_alone else draws, self._checkpoint
+        draws = self._frame(sample, side)
+        in_full = draws.view.size == sample.view.size
+        if not draws.blockers and not could_be_wrong(draws, self._checkpoint):
+            return replace(sample, share=0.0, error=0.0, in_full=in_full)
+        draws, explained = (
+            draws.only(draws.depth_sorted) if blended_alone else draws,
+            EXPLAINED if side == math.inf else EXPLAINED_IN_SWEEP,
         )
+        comparison = compare(self._backend, draws, self._checkpoint, explained=explained)
         self.blockers.update(dict.fromkeys(comparison.blockers))
-        seen = largest_shares(findings_in(comparison, self._checkpoint)[0], comparison.wrong.size)
-        return replace(sample, share=comparison.counted_wrong / comparison.wrong.size, seen=seen)
+        size = comparison.wrong.size
+        sample = replace(
+            sample, share=comparison.counted_wrong / size, error=comparison.counted_error / size, in_full=in_full
+        )
+        if side == math.inf:  # If this stays the worst, its report explains it. `seen` stays as it was ranked.
+            self._in_full = sample.view, sample.state, comparison
+            return sample
+        pairs, pixels, errors = blamed_pairs(comparison, self._checkpoint)
+        if len(pairs):
+            self._worst_rows[sample.view, sample.state] = draws.rows[pairs[errors.argmax()]]
+        return replace(sample, seen=_shares_by_paths(draws, pairs, pixels / size))
+
+    def _refine(self) -> Iterator[bool]:
+        """Goes closer to the worst pair of the worst view, if that is small, and then around it for a worse side."""
+
+        def worst_free() -> Sample | None:
+            free = [each for each in self.samples if each.camera is None and each.error]
+            return max(free, key=lambda each: each.error, default=None)
+
+        if not self._recounts or (start := worst_free()) is None:
+            return
+        queue, rows = self.survey.queue(start.state), self._worst_rows.get((start.view, start.state))
+        if rows is not None and rows.max() < len(queue):
+            low, high = queue.boxes(rows)
+            row, side = int(rows[lengths(high - low).argmin()]), vec3(start.view.axes[2])
+            closer = close_view(queue, self._picture, np.array([row]), side)
+            if closer.distance < start.view.distance / 2:
+                yield self._add(Sample(near_name(queue, row, side), closer, start.state))
+        start = best = worst_free() or start
+        for turn, rise in STEPS:
+            if best is start or rise:  # After a step that gained, the opposite one would only lead back.
+                yield self._add(Sample(f"beside {start.side}", orbit(best.view, turn, rise), best.state))
+            if (latest := self.samples[-1]).error > best.error:
+                best = latest
+                if rise:
+                    return
 
     def _recount(self) -> Iterator[bool]:
-        """Goes on until the worst view is one that was counted at full size."""
-        samples, recounted = self.samples, set[int]()
-        while self._recounts and max(self._picture.size) > RANKING_SIDE:
-            ranked = sorted(range(len(samples)), key=lambda at: -samples[at].share)
-            due = [at for at in ranked[: 1 if recounted else RECOUNTED] if at not in recounted]
-            if not due:
+        """Counts the worst view at full size, and goes on with others for as long as they could change the verdict."""
+        samples, limit, spare = self.samples, self._max_wrong, RECOUNTED
+        due = self._recounts and samples and max(samples, key=lambda each: (is_over(each.share, limit), each.error))
+        while due and not due.in_full:
+            samples[samples.index(due)] = counted = self._measured(due, math.inf)
+            yield True
+            due = max((each for each in samples if not each.in_full), key=lambda each: each.share, default=counted)
+            spare -= 1
+            if is_over(counted.share, limit) or not is_over(due.share / (NEARLY if spare > 0 else 1), limit):
                 return
-            for at in due:
-                samples[at] = self._measured(samples[at], math.inf)
-                recounted.add(at)
-                yield True
 
 
-def largest_shares(findings: Sequence[Finding], pixels: int, samples: Sequence[Sample] = ()) -> Shares:
-    """Returns, for each pair of objects, the largest share of any view that it makes wrong."""
-    shares: Shares = {}
-    here = ((tuple(sorted(each.paths)), each.pixels / pixels) for each in findings)
-    for paths, share in (*here, *(item for sample in samples for item in sample.seen.items())):
+def _shares_by_paths(frame: Frame, pairs: Array, shares: Array) -> Shares:
+    """Takes pairs of draws, and returns the largest share of each pair of objects."""
+    nodes = frame.node[pairs]
+    path = {node: frame.queue.paths.of(node) for node in np.unique(nodes).tolist()}
+    order = np.argsort(shares, kind="stable")  # Of two shares for one key, the later stays.
+    listed = zip(nodes[order].tolist(), shares[order].tolist(), strict=True)
+    return {tuple(sorted({path[a], path[b]})): share for (a, b), share in listed}
+
+
+def largest_shares(frame: Frame, findings: Sequence[Finding], samples: Sequence[Sample]) -> Shares:
+    """Returns, for each pair of objects, the largest share that it makes wrong of this frame or of any swept view."""
+    pairs, pixels = np.array([each.draws for each in findings], int).reshape(-1, 2), [each.pixels for each in findings]
+    shares = _shares_by_paths(frame, pairs, np.divide(pixels, math.prod(frame.view.size)))
+    for paths, share in (item for sample in samples for item in sample.seen.items()):
         shares[paths] = max(shares.get(paths, 0), share)
     return shares
 
 
-def worst(samples: Sequence[Sample]) -> Sample:
-    return max(samples, key=lambda sample: sample.share)
+def is_over(share: float, max_wrong: float) -> bool:
+    return share * 100 > max_wrong * (1 + 1e-9)
+
+
+def worst(samples: Sequence[Sample], max_wrong: float = MAX_WRONG) -> Sample:
+    """Returns the view with the largest visible error. But one that fails comes first, however faint its error."""
+    return max(samples, key=lambda each: (is_over(each.share, max_wrong), each.in_full, each.error))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from okeditor.core.analysis.measuring import could_be_wrong
 from okeditor.core.analysis.report import Report, report_on
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
@@ -129,7 +130,7 @@ def judge_frame(
     checkpoint: Checkpoint = never_cancelled,
 ) -> FrameResult:
     view, kept = draws.view, draws.sorting.kept_order
-    if not draws.depth_sorted.any():
+    if not could_be_wrong(draws, checkpoint):
         return FrameResult(index, time, view, kept, 0, 0, 0, [], None, "", draws.queue.blockers() + draws.blockers)
     report, popped, swaps = report_on(backend, draws, checkpoint), 0, []
     unchanged = draws if earlier is None else _in_order_of(draws, earlier)

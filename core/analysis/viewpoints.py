@@ -1,13 +1,13 @@
 """Chooses the views from which a sweep looks at one state of a scene."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from okeditor.core.analysis.close_ups import close_ups, direction
 from okeditor.core.analysis.states import DocumentCopy, SceneState
-from okeditor.core.data.arrays import Array, Vec3, lengths
+from okeditor.core.data.arrays import Array
 from okeditor.core.engines.building import blended_rows
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.navigation import orbit
@@ -22,11 +22,11 @@ ORBIT = [
     (30, -30),
     (210, -30),
 ]
-CLOSE_UPS = [(15, 10), (135, 35), (255, 20)]
-CLUSTERS = 4
 # A moment is seen from three sides, so that one of them faces any upright pane. Each moment turns them on by a step.
 MOMENT_SIDES, MOMENT_TURN, MOMENT_RISES = (0, 120, 240), 45, (12, 45, 12, -20)
 CAMERAS_OF_A_MOMENT = 2
+# Fixes are compared, and motion is recorded, at no more than this size.
+WORKING_SIDE = 512
 
 Shares = dict[tuple[str, ...], float]
 
@@ -35,6 +35,7 @@ Shares = dict[tuple[str, ...], float]
 class Sample:
     """One view of one state. `share` is the part of its pixels that are wrong, or could not be judged.
 
+    `error` is its visible error for each pixel of the picture, and `in_full` says that both were counted at full size.
     `seen` has the share of each finding, by the paths of its objects. `camera` is the path of the one that it is from.
     """
 
@@ -43,6 +44,8 @@ class Sample:
     state: SceneState
     camera: str | None = None
     share: float = 0.0
+    error: float = 0.0
+    in_full: bool = False
     seen: Shares = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -63,15 +66,9 @@ def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, pictu
 
 
 def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
-    """Returns orbits around the scene, and close views of where blended objects crowd."""
-    samples = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
-    for rows in _clusters(queue, picture.engine):
-        name, extent = queue.paths.label(int(queue.node[rows[0]])), queue.extent(rows)
-        for turn, rise in CLOSE_UPS:
-            samples.append(
-                Sample(f"near '{name}', {turn}°", picture.blank().framing(extent, _direction(turn, rise)), state)
-            )
-    return samples
+    """Returns orbits around the scene, and close views of the places where an order or a depth can go wrong."""
+    orbits = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
+    return orbits + [Sample(name, view, state) for name, view in close_ups(queue, picture)]
 
 
 def changed_rows(queue: SceneQueue, at_rest: SceneQueue, engine: str) -> tuple[Array, Array]:
@@ -113,31 +110,8 @@ def _differs(queue: SceneQueue, rows: Array, other: SceneQueue, engine: str) -> 
     return differs
 
 
-def _direction(turn: float, rise: float) -> Vec3:
-    turn, rise = math.radians(turn), math.radians(rise)
-    return math.sin(turn) * math.cos(rise), math.sin(rise), math.cos(turn) * math.cos(rise)
-
-
 def _orbit_view(state: SceneState, picture: View, extent: Array, turn: float, rise: float) -> Sample:
-    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, _direction(turn, rise)), state)
-
-
-def _clusters(queue: SceneQueue, engine: str) -> Iterator[Array]:
-    """Yields groups of blended rows that stand close together, the most crowded first."""
-    rows = np.flatnonzero(blended_rows(queue, engine))
-    low, high = queue.boxes(rows)
-    center, radius = (low + high) / 2, lengths(high - low) / 2
-    left = np.arange(len(rows))
-    for _ in range(CLUSTERS):
-        if not len(left):
-            return
-        # Up to 64 rows are tried as a centre. `crowds` is seeds x remaining rows: near the seed, and not much larger.
-        seeds = left[:: -(-len(left) // 64)]
-        reach = radius[seeds, None] * 4
-        crowds = (lengths(center[left] - center[seeds, None]) <= reach) & (radius[left] <= reach)
-        best = int(crowds.sum(1).argmax())
-        yield rows[[seeds[best], *left[crowds[best]]]]
-        left = left[~crowds[best]]
+    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, direction(turn, rise)), state)
 
 
 def scaled_down(view: View, side: float) -> View:

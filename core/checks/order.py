@@ -1,26 +1,21 @@
 """What the checks of an order share: tests on a frame's sort keys, and the checks that fit most engines."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
-from okeditor.core.diagnose.advice import FrameCheck
 from okeditor.core.diagnose.findings import Finding, FixProvider, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.diagnose.wording import first_and_more, told_apart
+from okeditor.core.diagnose.wording import told_apart
 from okeditor.core.fix.fix import EngineSetting
 from okeditor.core.fix.hierarchy_fixes import Reorder
 from okeditor.core.fix.mesh_fixes import SplitRanges
 from okeditor.core.frame.frame import Frame
-from okeditor.core.frame.pipeline_state import ADDITIVE_BLEND
 from okeditor.core.frame.sorting import Sorting
 
 # Distances this close are one 32-bit float to an engine.
 TIE = 1e-7
-SAME_POINT = 2.0**-20
 
 
 def sorting_of(frame: Frame) -> Sorting:
@@ -85,8 +80,8 @@ def unsorted_ranges(unit: str, fixes: tuple[FixProvider, ...]) -> PairCheck:
     )
 
 
-def centre_sort_checks(title: str, order_setting: str, batched: Wording, ties_reversed: bool) -> tuple[PairCheck, ...]:
-    """For an engine that sorts by the centres of bounds. `batched` says why it may sort two objects as one."""
+def centre_sort_checks(title: str, order_setting: str, ties_reversed: bool) -> tuple[PairCheck, ...]:
+    """For an engine that sorts by the centres of bounds."""
     override = f"Set {order_setting} in {title}"
 
     def describe_tie(finding: Finding) -> Wording:
@@ -105,7 +100,10 @@ def centre_sort_checks(title: str, order_setting: str, batched: Wording, ties_re
         )
 
     def describe_batch(finding: Finding) -> Wording:
-        return Wording(f"{finding.inversion} {batched.message}", batched.fix)
+        return Wording(
+            f"{finding.inversion} They are sorted as one batch, and draw in tree order within it.",
+            "Take one out of the batch.",
+        )
 
     def describe_priority(finding: Finding) -> Wording:
         near, far = finding.names
@@ -124,35 +122,6 @@ def centre_sort_checks(title: str, order_setting: str, batched: Wording, ties_re
             "sort-tie", tied, describe_tie, (partial(Reorder.offer, all_reversed=ties_reversed), setting(override))
         ),
         PairCheck("sort-origin", any_pair, describe_centres, (setting(override),)),
-    )
-
-
-def unstable_ties(title: str, order_setting: str) -> FrameCheck:
-    """For an engine that sorts whole objects by their centres, and whose sort does not keep the order of ties."""
-
-    def tied_rows(frame: Frame, checkpoint: Checkpoint) -> Iterator[Array]:
-        queue, is_sorted = frame.queue, frame.depth_sorted & ~frame.shows_backdrop
-        rows = np.flatnonzero(frame.rows_drawn(is_sorted))
-        order_shows = frame.rows_drawn(is_sorted & frame.state_mask(lambda state: state.blend != ADDITIVE_BLEND))
-        # Centres in one cell of a fine grid differ only by rounding. The offset keeps round numbers off its lines.
-        centres, radii = (each[rows] for each in queue.spheres)
-        cell = SAME_POINT * max(np.abs(centres).max(initial=1e-30), radii.max(initial=0))
-        keys = np.floor(centres / cell + 0.377)
-        if (explicit := sorting_of(frame).explicit) is not None:
-            keys = np.column_stack([keys, explicit[rows]])
-        tie = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-        if len(found := rows[((np.bincount(tie) > 1) & (np.bincount(tie, order_shows[rows]) > 0))[tie]]):
-            yield found
-
-    return FrameCheck(
-        "sort-tie",
-        tied_rows,
-        lambda frame, rows: Wording(
-            f"{first_and_more(frame.queue, rows)} share their sort point with another blended range. {title}'s sort is "
-            "not stable, so in a larger scene they can come in any order, and this verdict does not cover that.",
-            f"Where they overlap, make them separate objects with different centres, or set {order_setting}.",
-        ),
-        caveat="ties can fall either way",
     )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from okeditor.core.checks.glass import TRANSMISSION_FIRST, TRANSMISSION_HIDES
+from okeditor.core.checks.instances import INSTANCES_UNSORTED
 from okeditor.core.diagnose.findings import Finding, FixProvider, PairCheck, Wording
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.fix.context import of_all_rows, of_front_row
@@ -72,4 +73,12 @@ def _describe_cycle(finding: Finding) -> Wording:
 
 CYCLE = PairCheck("cycle", detect=lambda pairs: pairs.in_cycle, describe=_describe_cycle)
 
-OVERLAP_CHECKS = (TRANSMISSION_HIDES, DEPTH_WRITE, self_overlap(), INTERSECTING, TRANSMISSION_FIRST, CYCLE)
+OVERLAP_CHECKS = (
+    TRANSMISSION_HIDES,
+    DEPTH_WRITE,
+    INSTANCES_UNSORTED,
+    self_overlap(),
+    INTERSECTING,
+    TRANSMISSION_FIRST,
+    CYCLE,
+)

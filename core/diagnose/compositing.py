@@ -52,7 +52,7 @@ def restored(values: Array, order: Array) -> Array:
 def depths_tie(far: Array, near: Array, slopes: tuple[Array, Array], render_pass: Pass, frame: Frame) -> Array:
     """Says whether depths differ by no more than rounding. `slopes` are the bytes that the two fragments have."""
     tolerance = far * (_HALF_TOLERANCE.take(slopes[0]) + _HALF_TOLERANCE.take(slopes[1]))
-    view, planes = render_pass.camera or frame.camera
+    view, planes, _ = render_pass.camera or frame.camera
     if view.ortho_height:  # There, depth is rounded as a share of the far plane.
         tolerance += DEPTH_TOLERANCE * planes.far
     mask: Array = far - near <= tolerance

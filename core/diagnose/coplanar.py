@@ -5,6 +5,7 @@ boxes touch; and last an exact test of the overlap, and of the two colours in th
 """
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,7 +28,7 @@ PLANE_TOLERANCE = 1e-6
 # Colours differ by more than this, out of 255.
 COLOR_TOLERANCE = 8
 
-
+_found = WeakKeyDictionary[Queue, dict[object, list[Array] | None]]()
 _TOO_LARGE = "The scene has too many touching faces to be searched for z-fighting."
 
 
@@ -103,7 +104,22 @@ class _WorldTriangles:
 
 
 def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
-    """Returns pairs of rows of the frame's queue. Raises GaveUp."""
+    """Takes a frame with nothing culled, and returns pairs of its rows. Raises GaveUp.
+
+    The advice and every view of a sweep ask this, so the answer is kept for as long as the queue.
+    """
+    known = _found.setdefault(frame.queue.source, {})
+    if (key := (frame.engine, frame.target, frame.state_index.tobytes(), frame.states)) not in known:
+        try:
+            known[key] = _search(frame, checkpoint)
+        except GaveUp:
+            known[key] = None
+    if (pairs := known[key]) is None:
+        raise GaveUp(_TOO_LARGE)
+    return pairs
+
+
+def _search(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
     queue, any_draw = frame.queue, frame.rows_drawn
 
     # Masks of the queue's rows. One is two-sided if some draw of it shows its back faces.

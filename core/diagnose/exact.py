@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -57,6 +57,16 @@ def _words(image: Array) -> Array:
     return image.view(np.uint32)[..., 0]
 
 
+class DepthFault(NamedTuple):
+    """Pixels in which the depth test has let the wrong surface win."""
+
+    cause: Literal["z-fighting", "depth-precision"]
+    draws: tuple[int, int]  # The draw that should be seen, and the one that is.
+    where: Array  # The pixels, as y * width + x.
+    gain: int  # The visible error that goes if the right surface wins.
+    better_near: float | None  # For lost precision, a near plane that would be enough, if there is one.
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     frame: Frame
@@ -68,6 +78,7 @@ class Comparison:
     too_deep: int  # The number of pixels that had too many fragments to be judged.
     listed: int  # The number of fragment lists, and of those that do not add up to what the GPU drew.
     unreproduced: int
+    depth_faults: tuple[DepthFault, ...] = ()
 
     @property
     def capture_failed(self) -> bool:
@@ -87,6 +98,11 @@ class Comparison:
     def counted_wrong(self) -> int:
         """For a verdict, a pixel that could not be judged counts as wrong."""
         return self.wrong_pixels + self.too_deep + self.unreproduced
+
+    @property
+    def counted_error(self) -> int:
+        """For a ranking, such a pixel counts as far off as can be."""
+        return self.visible_error + 255 * (self.too_deep + self.unreproduced)
 
     @cached_property
     def error(self) -> Array:

@@ -51,8 +51,10 @@ class Finding:
     check: PairCheck
     frame: Frame
     draws: tuple[int, int]  # Indices into the frame. The first was drawn earlier, and is in front.
-    where: Array  # The pixels, as y * width + x.
+    where: Array  # The pixels, as y * width + x. In a very deep frame they are a sample.
     cycle: Array  # The draws on the cycle of overlaps that the first lies on. Without one, it has only that draw.
+    pixels: int  # How many pixels it has, and their visible error. From a sample, both are estimates.
+    visible_error: int
 
     def __repr__(self) -> str:
         return f"<Finding {self.cause}: {self.message}>"
@@ -60,10 +62,6 @@ class Finding:
     @property
     def cause(self) -> str:
         return self.check.id
-
-    @property
-    def pixels(self) -> int:
-        return len(self.where)
 
     @property
     def queue(self) -> Queue:
@@ -94,33 +92,34 @@ class Finding:
 
     @property
     def message(self) -> str:
-        return f"{self._wording.message} {counted(self.pixels, 'pixel')}."
+        return f"{self.wording.message} {counted(self.pixels, 'pixel')}."
 
     @property
     def fix(self) -> str:
-        return self._wording.fix
+        return self.wording.fix
 
     @cached_property
-    def _wording(self) -> Wording:
+    def wording(self) -> Wording:
         return Wording(*self.check.describe(self))
 
 
 def find(
     comparison: Comparison, checks: Sequence[PairCheck], checkpoint: Checkpoint = never_cancelled
-) -> tuple[list[Finding], bool]:
-    """Returns the findings, most pixels first, and whether their pixels are only a sample."""
+) -> list[Finding]:
+    """Returns a finding for each pair of draws that is blended in the wrong order."""
     if not comparison.wrong_pixels:
-        return [], False
+        return []
     pairs = InvertedPairs(comparison, checkpoint)
+    if not len(pairs):
+        return []
     accepted = np.empty((len(checks), len(pairs)), bool)
     for at, each in enumerate(checks):
         if np.shape(mask := each.detect(pairs)) != (len(pairs),):
             raise OkError(f"the check '{each.id}' must return a mask with one entry for each pair")
         accepted[at] = mask
-    columns = np.arange(len(pairs)), accepted.argmax(0), pairs.first, pairs.second
-    findings = []
-    for pair, check, first, second in np.stack(columns, 1)[np.argsort(-pairs.pixel_counts, kind="stable")].tolist():
-        findings.append(
-            Finding(checks[check], comparison.frame, (first, second), pairs.pixels_of(pair), pairs.cycle_of(pair))
-        )
-    return findings, comparison.misordered.stride > 1
+    stride = comparison.misordered.stride
+    columns = accepted.argmax(0), pairs.first, pairs.second, pairs.pixel_counts * stride, pairs.errors * stride
+    return [
+        Finding(checks[check], comparison.frame, (first, second), pairs.pixels_of(pair), pairs.cycle_of(pair), *sizes)
+        for pair, (check, first, second, *sizes) in enumerate(np.stack(columns, 1).tolist())
+    ]

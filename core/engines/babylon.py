@@ -1,12 +1,18 @@
 """Babylon.js sorts ranges by the distance to their centres, and draws the instances of one mesh together."""
 
+from functools import cached_property
+
 import numpy as np
 
-from okeditor.core.data.arrays import lengths, run_starts
+from okeditor.core.checks.order import in_one_unit, overridden, sorting_of
+from okeditor.core.checks.overlap import OVERLAP_CHECKS
+from okeditor.core.data.arrays import Array, lengths, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
-from okeditor.core.diagnose.findings import Wording
+from okeditor.core.diagnose.advice import Check
+from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
+from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
@@ -41,15 +47,39 @@ SETTINGS = (
 )
 
 
+def _sorted_with_instances(pairs: InvertedPairs) -> Array:
+    """Marks the pairs with an instance, which their own distances would have put in the right order."""
+    frame, sorting = pairs.frame, sorting_of(pairs.frame)
+    rows = frame.rows[np.stack([pairs.first, pairs.second])]
+    near, far = lengths(frame.queue.centres(rows.ravel()) - frame.view.eye).reshape(2, -1)
+    has_instance = (np.bincount(sorting.unit)[sorting.unit[rows]] > 1).any(0)
+    mask: Array = in_one_unit(pairs) | (has_instance & (near < far) & ~overridden(pairs))
+    return mask
+
+
+def _describe_instances(finding: Finding) -> Wording:
+    unit = sorting_of(finding.frame).unit
+    count, name = max(zip(np.bincount(unit)[unit[finding.rows]].tolist(), finding.names, strict=True))
+    return Wording(
+        f"{finding.inversion} {name} is one of {count:,} objects that share a mesh. Babylon.js draws them together, "
+        "unsorted, when the turn of the first comes.",
+        "Give each a mesh of its own, or load the file with createInstances off.",
+    )
+
+
+SHARED_MESH = PairCheck("instances-unsorted", _sorted_with_instances, _describe_instances)
+
+
 class Babylon(Engine):
     title, evidence, version = "Babylon.js", "run", "9.28"
     settings, language, order_setting = SETTINGS, "javascript", "alphaIndex"
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "range"
-    batched = Wording(
-        "They share a mesh, and Babylon.js draws its instances together, unsorted.",
-        "Give each a mesh of its own, or load the file with createInstances off.",
-    )
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        shared = super().checks
+        return *shared[: len(OVERLAP_CHECKS)], SHARED_MESH, *shared[len(OVERLAP_CHECKS) :]
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         [draw], own = super().import_material(material, queued_in), self.settings_of(material)

@@ -39,6 +39,7 @@ SETTINGS = (
 class Bevy(Engine):
     title, version = "Bevy", "0.19.1"
     settings, language, order_setting = SETTINGS, "rust", "depth_bias"
+    float_depth = True
     passes = in_linear_light(OPAQUE_BY_MATERIAL, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
     reads_gpu_instancing = False

@@ -9,13 +9,13 @@ import numpy as np
 
 from okeditor.core.checks.order import centre_sort_checks
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
+from okeditor.core.checks.ties import lucky_ties, unstable_ties
 from okeditor.core.data.arrays import Array, concat_ranges
 from okeditor.core.data.engine_settings import EngineSettings, Owner, Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.text import counted
 from okeditor.core.data.traits import TraitTable
 from okeditor.core.diagnose.advice import Check
-from okeditor.core.diagnose.findings import Wording
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
 from okeditor.core.engines.instancing import INSTANCING_IGNORED, without_instances
@@ -55,12 +55,12 @@ class Engine:
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing = True  # Whether its loader has EXT_mesh_gpu_instancing.
     depth_test, point_size = DepthTest.LEQUAL, 1
+    float_depth = False  # Whether its depth buffer is reversed and in floating point, and so loses no precision.
+    ties_are_stable = True  # Whether units that are equally far away always keep one order.
     ties_reversed = False  # Whether, of two units that are equally far away, the later in the tree is drawn first.
     sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
-    # Why it may sort two objects as one unit, and the remedy.
-    batched = Wording("They are sorted as one batch, and draw in tree order within it.", "Take one out of the batch.")
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
         """Returns the draws, at least one, that the engine makes of each range with this material.
@@ -101,8 +101,9 @@ class Engine:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """The causes of wrong pixels in its frames, in the order in which they are tried, and any advice of its own."""
-        of_sort = centre_sort_checks(self.title, self.order_setting, self.batched, self.ties_reversed)
-        return *OVERLAP_CHECKS, *of_sort, *([] if self.reads_gpu_instancing else [INSTANCING_IGNORED])
+        of_sort = centre_sort_checks(self.title, self.order_setting, self.ties_reversed)
+        ties = (lucky_ties if self.ties_are_stable else unstable_ties)(self.title, self.order_setting)
+        return *OVERLAP_CHECKS, *of_sort, ties, *([] if self.reads_gpu_instancing else [INSTANCING_IGNORED])
 
     @property
     def opaque_order(self) -> str:
@@ -213,7 +214,9 @@ class Engine:
         visible, planes = cull(queue, view, ~queue.sky & allowed)
         sorting = self.sort_with_history(queue, view, kept_order)
         rows = np.concatenate([np.flatnonzero(queue.sky & allowed), sorting.rows[visible[sorting.rows]]])
-        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes), visibility)
+        return self.draw_rows(
+            with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes, self.float_depth), visibility
+        )
 
     def build_preview(self, queue: SceneQueue, view: View) -> DrawList:
         """Draws the queue of a subtree on its own: with no rule, no culling, and the studio in place of its lights."""
@@ -222,7 +225,7 @@ class Engine:
             queue = queue.view_specific(snapshot=replace(queue.snapshot, lights={}))
         sorting, planes = self.sort(queue, view), cull(queue, view, ~queue.sky)[1]
         rows = np.concatenate([np.flatnonzero(queue.sky), sorting.rows[~queue.sky[sorting.rows]]])
-        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes))
+        return self.draw_rows(with_sky(queue, view, planes), rows, sorting, FrameCamera(view, planes, self.float_depth))
 
     def list_unsorted(self, queue: SceneQueue) -> DrawList:
         """Lists every draw of the queue, pass by pass and in tree order. It has no camera, and each root is a unit."""

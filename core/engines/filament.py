@@ -1,15 +1,12 @@
 """Filament, with its glTF loader gltfio, sorts whole objects by the view depth of their centres."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from okeditor.core.checks.order import unstable_ties
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
-from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, widened_box
@@ -52,13 +49,10 @@ SETTINGS = (
 class Filament(Engine):
     title, evidence, version = "Filament", "run", "1.53"
     settings, language, order_setting = SETTINGS, "javascript", "priority"
+    ties_are_stable, float_depth = False, True
     passes = in_linear_light(OPAQUE_PASS, replace(TRANSMISSION_PASS, order="near to far"), BLENDED_PASS, OVERLAY_PASS)
     sort_key = "the depth of its centre along the view"
     reads_gpu_instancing = False
-
-    @cached_property
-    def checks(self) -> tuple[Check, ...]:
-        return *super().checks, unstable_ties(self.title, self.order_setting)
 
     def explicit_order(self, queue: SceneQueue) -> Array:
         return self.object_setting(queue, "priority", DEFAULT_PRIORITY)

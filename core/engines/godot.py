@@ -7,7 +7,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from okeditor.core.checks.order import unstable_ties
 from okeditor.core.checks.overlap import self_overlap
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.engine_settings import Setting
@@ -75,12 +74,11 @@ class Godot(Engine):
     title, evidence, version = "Godot", "run", "4.6"
     settings, language, order_setting = SETTINGS, "gdscript", "sorting_offset or render_priority"
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
-    reads_gpu_instancing, ties_reversed = False, True
+    reads_gpu_instancing, ties_reversed, ties_are_stable, float_depth = False, True, False, True
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:
-        shared = (_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
-        return *shared, unstable_ties(self.title, self.order_setting)
+        return tuple(_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Opaque materials are in the real pre-pass too. That changes no pixel, so those draws are only counted."""

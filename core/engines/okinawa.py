@@ -11,7 +11,9 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.checks import order
+from okeditor.core.checks.instances import INSTANCES_UNSORTED
 from okeditor.core.checks.overlap import CYCLE, DEPTH_WRITE, INTERSECTING, self_overlap
+from okeditor.core.checks.ties import TIED_ROOTS
 from okeditor.core.data.arrays import Array, concat_ranges, lengths
 from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
 from okeditor.core.data.mesh import TRIANGLES
@@ -182,6 +184,7 @@ STALE_ORDER = PairCheck(
 )
 CHECKS = (
     DEPTH_WRITE,
+    INSTANCES_UNSORTED,
     self_overlap(split_into_roots=True),
     replace(INTERSECTING, fixes=(SplitShell.offer, *INTERSECTING.fixes), bulk_fixes=(_split_each_shell,)),
     CYCLE,
@@ -198,6 +201,7 @@ CHECKS = (
         fixes=(CentreOrigins.offer, Promote.offer),
         bulk_fixes=(of_all_rows(CentreOrigins.offer),),
     ),
+    TIED_ROOTS,
     FrameCheck("single-root", _blended_under_one_root, _describe_single_root, (Promote.offer,)),
 )
 

@@ -48,7 +48,7 @@ class ListenerOrder(Engine):
             return replace(own, listener_error=error, build_errors=(raised("the render listener", error),))
 
     def _ask(self, own: DrawList, listener: RenderListener) -> DrawList:
-        view, planes = own.camera
+        view, planes, _ = own.camera
         queues = RenderQueues(own.queue, view, own.rows, own.queue.hook_results.objects)
         listener.fill_queues(queues)
         queue, sorting = queues.filled()

@@ -50,6 +50,7 @@ SETTINGS = (
 class Unity(Engine):
     title, version = "Unity", "6 (URP, glTFast 6.14)"
     settings, language, order_setting = SETTINGS, "csharp", "renderQueue or sortingOrder"
+    float_depth = True  # On all but OpenGL and WebGL.
     passes = in_linear_light(OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:

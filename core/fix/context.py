@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding, FixProvider
+from okeditor.core.diagnose.root_causes import RootCause
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.fix.constraints import Constraints
 from okeditor.core.fix.fix import Fix, Target, scene_index
@@ -30,8 +32,13 @@ class FixContext(Constraints):
 
     # Collecting fixes
 
-    def fixes_for(self, entry: Finding | Advice) -> list[Fix]:
+    def fixes_for(self, entry: RootCause | Finding | Advice) -> list[Fix]:
         """Returns what the entry's check offers, the most robust first."""
+        if isinstance(entry, RootCause):
+            if entry.advice:
+                return self.fixes_for(replace(entry.advice[0], rows=np.sort(entry.rows)))
+            bulk = self.bulk_fixes(entry.findings) if len(entry.findings) > 1 else []
+            return list(dict.fromkeys([*bulk, *self.fixes_for(entry.findings[0])]))
         rows = self.in_file(entry.rows)
         is_whole = len(rows) == len(entry.rows) if isinstance(entry, Finding) else len(rows) > 0
         return [fix for provider in entry.check.fixes for fix in provider(self, rows)] if is_whole else []

@@ -29,6 +29,7 @@ class FrameCamera(NamedTuple):
 
     view: View
     planes: Planes
+    float_depth: bool = False  # Whether depth keeps its precision at any distance, as reversed floating point does.
 
 
 @dataclass(frozen=True)
@@ -220,5 +221,7 @@ class Frame(Sequence[Draw]):
 
     def seen_from(self, view: View) -> Self:
         """Returns the same draws in the same order, to be drawn with another camera."""
-        camera = FrameCamera(view, cull(self.queue, view)[1])
+        camera = FrameCamera(
+            view, cull(self.queue, view)[1], self.passes[0].camera is not None and self.passes[0].camera.float_depth
+        )
         return replace(self, passes=tuple(replace(each, camera=camera) for each in self.passes))

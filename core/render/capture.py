@@ -179,6 +179,17 @@ def in_draw_order(lists: FragmentLists, face: Array) -> FragmentLists:
     return FragmentLists(lists.pixel, lists.draw[chosen], lists.packed[chosen])
 
 
+def last_fragments(backend: GlBackend, frame: Frame, rect: Rect, overrides: DrawOverrides) -> Array:
+    """Returns the last fragment that passes in each pixel of `rect`, packed. The output must be CAPTURE."""
+    target = backend.targets.get("probe", frame.view.size)
+    with target.scissored(rect):
+        target.clear()
+        target.bind_extra(gl.GL_RGBA32UI)
+        gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
+        backend.draw(frame, overrides)
+    return target.read_capture(rect)
+
+
 def draws_in(frame: Frame, packed: Array) -> Array:
     """Returns the index of the draw that wrote each packed texel, or -1."""
     return _look_up(_index_of_id(frame), packed)

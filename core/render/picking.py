@@ -10,8 +10,7 @@ from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.frustum import near_pixel
 from okeditor.core.frame.pipeline_state import NO_BLEND
 from okeditor.core.render.backend import GlBackend
-from okeditor.core.render.capture import draws_in
-from okeditor.core.render.gl import gl
+from okeditor.core.render.capture import draws_in, last_fragments
 from okeditor.core.render.overrides import DrawOverrides
 
 # A click goes through anything with less alpha than this, and may miss by this many pixels.
@@ -23,18 +22,9 @@ class Hit(NamedTuple):
     depth: float
 
 
-def last_fragments(backend: GlBackend, frame: Frame, rect: Rect, overrides: DrawOverrides) -> tuple[Array, Array]:
-    """Returns the node (or -1) and the depth of the last fragment that passes in each pixel of `rect`.
-
-    The overrides must have the output CAPTURE.
-    """
-    target = backend.targets.get("probe", frame.view.size)
-    with target.scissored(rect):
-        target.clear()
-        target.bind_extra(gl.GL_RGBA32UI)
-        gl.glClearBufferuiv(gl.GL_COLOR, 0, np.zeros(4, np.uint32))
-        backend.draw(frame, overrides)
-        packed = target.read_capture(rect)
+def last_nodes(backend: GlBackend, frame: Frame, rect: Rect, overrides: DrawOverrides) -> tuple[Array, Array]:
+    """Returns the node (or -1) and the depth of the last fragment that passes in each pixel of `rect`."""
+    packed = last_fragments(backend, frame, rect, overrides)
     return np.append(frame.node, -1)[draws_in(frame, packed)], packed[..., 1].view(np.float32)
 
 
@@ -50,7 +40,7 @@ def pick(backend: GlBackend, frame: Frame, x: int, y: int, ignored: Array) -> Hi
     left, top = max(x - PICK_RADIUS, 0), max(y - PICK_RADIUS, 0)
     right, bottom = min(x + PICK_RADIUS + 1, view.size[0]), min(y + PICK_RADIUS + 1, view.size[1])
     overrides = DrawOverrides("CAPTURE", blend=NO_BLEND, depth_write=True, min_alpha=PICK_ALPHA)
-    node, depth = last_fragments(backend, frame, Rect(left, top, right - left, bottom - top), overrides)
+    node, depth = last_nodes(backend, frame, Rect(left, top, right - left, bottom - top), overrides)
     rows, columns = np.nonzero(node >= 0)
     if not len(rows):
         return None

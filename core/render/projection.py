@@ -14,9 +14,11 @@ KEY_LIGHT, FILL_LIGHT = np.array([-0.45, 0.62, 0.64]), np.array([0.85, -0.05, 0.
 
 class Projection:
     def __init__(self, camera: FrameCamera) -> None:
-        view, planes = self.view, self.planes = camera
-        fitted = view.near is None and view.far is None and not view.ortho_height
-        self.logarithmic = fitted and planes.far > planes.near * LOG_DEPTH_RATIO
+        view, planes = self.view, self.planes = camera.view, camera.planes
+        # A logarithmic depth keeps our own choice of planes from making faults, and stands in for an engine's floats.
+        self._fitted = view.near is None and view.far is None
+        is_wide = planes.far > planes.near * LOG_DEPTH_RATIO
+        self.logarithmic = not view.ortho_height and (is_wide if self._fitted else camera.float_depth)
         # Positions reach the GPU relative to the anchor, a grid point near the eye, so that 32-bit floats suffice far
         # from the origin. It follows from the view alone, so that one view always rounds the same way.
         cell = 2.0 ** math.ceil(math.log2(256 * (view.ortho_height or planes.near)))
@@ -31,7 +33,7 @@ class Projection:
         lens = np.diag([1 / half_width, 1 / half_height, 0, 0])
         if view.ortho_height:
             lens[2:, 2:] = [[2 / (near - far), (far + near) / (near - far)], [0, 1]]
-        elif self.logarithmic:
+        elif self.logarithmic and self._fitted:
             lens[2:, 2:] = [[-0.999, -2 * near], [-1, 0]]
         else:
             lens[2:, 2:] = [[(far + near) / (near - far), 2 * far * near / (near - far)], [-1, 0]]

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from okeditor.core.analysis.content_keys import blended_key
 from okeditor.core.analysis.states import SceneState
-from okeditor.core.analysis.sweep import RANKING_SIDE
 from okeditor.core.analysis.viewpoints import (
+    WORKING_SIDE,
     Sample,
     all_round_views,
     camera_views,
@@ -72,7 +72,7 @@ class Guard:
         return replace(self.searched[0].view.blank(), listener=None)
 
     def _change(self, scratch: ScratchScene, state: SceneState, samples: list[Sample]) -> StateChange:
-        small = [replace(each, view=scaled_down(each.view, RANKING_SIDE)) for each in samples]
+        small = [replace(each, view=scaled_down(each.view, WORKING_SIDE)) for each in samples]
         before, after, changed = [], [], 0.0
         for sample in small:
             old, new = self.compare(self.start, sample), self.compare(scratch, sample)

@@ -32,10 +32,14 @@ def changed_share(before: Array, after: Array) -> float:
 
 @dataclass(frozen=True)
 class ViewChange:
+    """The wrong pixels of a view, and its visible error against the exact frame from before any fix."""
+
     name: str
     view: View
     before: int
     after: int
+    error_before: int
+    error_after: int
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,11 @@ class Repair:
     @property
     def after(self) -> int:
         return sum(each.after for each in self.views)
+
+    @property
+    def visible_error(self) -> tuple[int, int]:
+        """Before and after, summed over `views`."""
+        return sum(each.error_before for each in self.views), sum(each.error_after for each in self.views)
 
     @property
     def held_out_before(self) -> int:

@@ -16,13 +16,20 @@ from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.report import report_on
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import Survey
-from okeditor.core.analysis.sweep import RANKING_SIDE, Sweep
-from okeditor.core.analysis.viewpoints import Sample, all_round_views, camera_views, held_out_views, scaled_down
+from okeditor.core.analysis.sweep import Sweep
+from okeditor.core.analysis.viewpoints import (
+    WORKING_SIDE,
+    Sample,
+    all_round_views,
+    camera_views,
+    held_out_views,
+    scaled_down,
+)
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import alpha_advice
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.blockers import in_short, refuse_unjudged
-from okeditor.core.diagnose.exact import Comparison
+from okeditor.core.diagnose.exact import Comparison, visible_error
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.engines.building import build_frame, list_unsorted
 from okeditor.core.engines.registry import checks_for
@@ -36,7 +43,7 @@ from okeditor.core.repair.guard import Guard
 from okeditor.core.repair.repair import EDGE_SHARE, Repair, ViewChange, changed_share
 from okeditor.core.repair.scratch_scene import ScratchScene
 
-# Less of the wrong pixels than this is not worth an edit.
+# Less of the visible error than this is not worth an edit.
 LEAST_GAIN = 0.01
 MAX_TRIALS, MAX_VAIN_TRIALS = 120, 24
 FOLLOW_UPS = 2
@@ -57,7 +64,7 @@ class _Search:
         self._states, self._samples, self._held_out = survey.states, views, held_out_views(views)
         self._hooks_edit = survey.hooks_edit
         self._views = [
-            each if len(views) == 1 else replace(each, view=scaled_down(each.view, RANKING_SIDE)) for each in views
+            each if len(views) == 1 else replace(each, view=scaled_down(each.view, WORKING_SIDE)) for each in views
         ]
         self._status, self._trials, self._last_trial = "Measuring the scene", 0, MAX_VAIN_TRIALS
         self._exact: list[Array] = []
@@ -83,20 +90,20 @@ class _Search:
         return Guard(self._start, self._states, searched, len(searched) == 1, self._compare)
 
     def _count(self, scratch: ScratchScene, at: int) -> int | None:
-        """Counts the wrong pixels of a view. Returns None if the fixes have changed its exact frame."""
+        """Returns the visible error of a view, or None if the fixes have changed its exact frame."""
         if (scratch, at) not in self._counts:
             comparison = self._compare(scratch, self._views[at])
             if scratch is self._start:
                 self._exact.append(comparison.exact)
             kept = changed_share(comparison.exact, self._exact[at]) <= EDGE_SHARE
-            self._counts[scratch, at] = comparison.counted_wrong if kept else None
+            self._counts[scratch, at] = comparison.counted_error if kept else None
             own = {key: each for key, each in self._worst.items() if key[0] is scratch} | {(scratch, at): comparison}
             self._worst = {key: own[key] for key in nlargest(SEARCHED_VIEWS, own, lambda key: self._counts[key] or 0)}
         return self._counts[scratch, at]
 
     def _findings(self, scratch: ScratchScene, at: int) -> list[Finding]:
         comparison = self._worst.get((scratch, at)) or self._compare(scratch, self._views[at])
-        return findings_in(comparison, self._checkpoint)[0]
+        return findings_in(comparison, self._checkpoint)
 
     def _total(self, scratch: ScratchScene, views: Sequence[int] | None = None) -> float:
         total = 0
@@ -119,7 +126,7 @@ class _Search:
             for finding in self._findings(scratch, at)
             if not about or any(set(scratch.store.data.lineage(node)).intersection(about) for node in finding.nodes)
         ]
-        found.sort(key=lambda each: -each[0].pixels)
+        found.sort(key=lambda each: -each[0].visible_error)
         # A finding's rows are those of its own state's queue, so each state has its own context.
         by_state: defaultdict[SceneState, list[Finding]] = defaultdict(list)
         for finding, at in found:
@@ -245,14 +252,15 @@ class _Search:
         for at, sample in enumerate((*self._samples, *self._held_out)):
             before = self._compare(self._start, sample)
             after = before if scratch is self._start else self._compare(scratch, sample)
-            changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels))
+            errors = before.visible_error, int(visible_error(after.drawn, before.exact).sum())
+            changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels, *errors))
             changed = max(changed, changed_share(before.exact, after.exact))
             effect = int(np.count_nonzero(before.drawn != after.drawn)), before.wrong_pixels
             if at < len(self._samples) and effect > largest:
                 shown, largest = (sample.name, (before.without_fragments(), after.without_fragments())), effect
         assert shown
         views, held_out = changes[: len(self._samples)], changes[len(self._samples) :]
-        worst = self._samples[max(range(len(views)), key=lambda at: views[at].after)]
+        worst = self._samples[max(range(len(views)), key=lambda at: views[at].error_after)]
         remaining = report_on(self._backend, build_frame(scratch.queue(worst.state), worst.view), self._checkpoint)
         return Repair(
             scratch.fixes,
@@ -280,7 +288,7 @@ def _swept_views(backend: GlBackend, survey: Survey, picture: View, progress: Pr
     moments = [each for each in sweep.samples if not each.state.main and each.share]
     main = [each for each in sweep.samples if each.state.main]
     faulty = {first, *(each.state for each in main if each.share)}
-    return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.share)
+    return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.error)
 
 
 def try_fixes(

@@ -19,7 +19,7 @@ from okeditor.cli.options import (
     show_progress,
     view_options,
 )
-from okeditor.cli.results import Result, as_text
+from okeditor.cli.results import Result, as_text, is_said
 from okeditor.cli.tasks import Checker, cores, plan, results_by_file, shared_renderer
 from okeditor.core.data.text import printable
 
@@ -99,7 +99,7 @@ def _write_page(
     from okeditor.resources import FOLDER
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"printable": printable, "wrong_share": wrong_share}
+    environment.filters |= {"is_said": is_said, "printable": printable, "wrong_share": wrong_share}
     worst_first = sorted(
         results, key=lambda each: (each["passed"], "error" not in each, -each.get("wrong_percent", 101))
     )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from okeditor.cli.options import ViewRequest, complain, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import advice_json, finding_json, listed
+from okeditor.cli.results import advice_json, diagnosis_json, listed
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
 
@@ -36,7 +36,7 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
         repair.apply(scene)
     for note in scene.store.document.save(output):
         complain(f"{output}: {note}")
-    findings, advice = [*map(finding_json, repair.remaining.findings)], [*map(advice_json, repair.remaining.advice)]
+    remaining, advice = diagnosis_json(repair.remaining), [*map(advice_json, repair.remaining.advice)]
     if as_json:
         print_json({
             "engine": repair.engine,
@@ -49,15 +49,17 @@ def fix(file: str, output: Path, as_json: bool, **options: Any) -> None:
                 {"name": each.name, "before_percent": max(each.before) * 100, "after_percent": max(each.after) * 100}
                 for each in repair.states
             ],
-            "remaining": findings,
+            "visible_error": dict(zip(("before", "after"), repair.visible_error, strict=True)),
+            "remaining": remaining["findings"],
+            "root_causes": remaining["root_causes"],
             "advice": advice,
         })  # fmt: skip
         return
     lines = [repair.summary, *(f"  {each.title}" for each in repair.applied), *repair.caveats]
     if repair.states:
         lines.append(f"No scene, variant or moment gets worse, of {len(repair.states):,} that were changed.")
-    if findings or advice:
-        lines += ["What remains, in the worst view:", *listed(findings, advice)]
+    if remaining["root_causes"] or advice:
+        lines += ["What remains, in the worst view:", *listed(remaining["root_causes"], advice)]
     click.echo("\n".join(lines))
 
 
@@ -82,7 +84,7 @@ def engines(file: str, as_json: bool, **options: Any) -> None:
         entries = [
             {
                 "engine": engine.name, "evidence": engine.evidence, "version": engine.version,
-                "wrong_pixels": report.wrong_pixels, "findings": [*map(finding_json, report.findings)],
+                "wrong_pixels": report.wrong_pixels, **diagnosis_json(report),
             }
             for engine, report in rows
         ]  # fmt: skip

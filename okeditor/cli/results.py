@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from okeditor.cli.options import ViewRequest, origins, view_json
-from okeditor.core.data.text import printable
+from okeditor.core.data.text import counted, printable
 
 if TYPE_CHECKING:
     from okeditor.core.analysis.report import Report
     from okeditor.core.data.arrays import Array
     from okeditor.core.diagnose.advice import Advice
     from okeditor.core.diagnose.findings import Finding
+    from okeditor.core.diagnose.root_causes import RootCause
     from okeditor.core.document.defaults import Defaults
     from okeditor.core.document.document import Document
     from okeditor.core.frame.view import View
@@ -20,25 +21,42 @@ if TYPE_CHECKING:
 Result = dict[str, Any]
 
 LISTED = 10
-CROPPED_FINDINGS = 24
+# A cloud of smoke has tens of thousands of findings. Only the worst are put in words, and some of each root cause.
+WORDED_FINDINGS, FINDINGS_OF_A_CAUSE, PAIRS_IN_TEXT = 1000, 20, 3
 PICTURE_WIDTH, CROP_SIDE = 800, 180
 
 
 def finding_json(finding: "Finding") -> Result:
-    return {name: getattr(finding, name) for name in ("cause", "paths", "pixels", "message", "fix")}
+    return {name: getattr(finding, name) for name in ("cause", "paths", "pixels", "visible_error", "message", "fix")}
+
+
+def root_cause_json(cause: "RootCause") -> Result:
+    return {name: getattr(cause, name) for name in ("cause", "paths", "share", "message", "fix")} | {
+        "finding_count": len(cause.findings),
+        "findings": [finding_json(each) for each in cause.findings[:FINDINGS_OF_A_CAUSE]],
+    }
+
+
+def diagnosis_json(report: "Report") -> Result:
+    return {
+        "visible_error": report.visible_error,
+        "root_causes": [root_cause_json(each) for each in report.root_causes],
+        "finding_count": len(report.findings),
+        "findings": [finding_json(each) for each in report.findings[:WORDED_FINDINGS]],
+    }
 
 
 def advice_json(advice: "Advice") -> Result:
     return {name: getattr(advice, name) for name in ("kind", "paths", "message", "fix")}
 
 
-def _as_swept(report: "Report", request: ViewRequest, document: "Document") -> ViewRequest:
+def _as_swept(report: "Report", request: ViewRequest, document: "Document", max_wrong: float) -> ViewRequest:
     """Returns the request with the scene, the variant, the moment and the camera that the sweep found worst."""
     from okeditor.core.analysis.sweep import worst
 
     if not report.samples:
         return request
-    sample = worst(report.samples)
+    sample = worst(report.samples, max_wrong)
     state = sample.state
     if len(document.scenes) > 1:
         request = replace(request, scene=[each.key for each in document.scenes].index(state.scene))
@@ -82,7 +100,7 @@ def result_of(file: str, document: "Document", report: "Report", request: ViewRe
     from okeditor.core.engines.registry import engine_named
 
     notes = report.notes + ([] if report.samples else _left_out(request, document))
-    request = _as_swept(report, request, document)
+    request = _as_swept(report, request, document, defaults.max_wrong)
     state = {"scene": request.scene, "variant": request.variant, "time": request.time}
     view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}
     error = {"error": f"{file}: not judged: {in_short(report.not_judged)}"} if report.not_judged else {}
@@ -103,13 +121,13 @@ def result_of(file: str, document: "Document", report: "Report", request: ViewRe
         "where": report.where,
         "scope": report.scope,
         "command": reopening_command(file, report.view, request),
-        "findings": [finding_json(each) for each in report.findings],
+        **diagnosis_json(report),
         "advice": [advice_json(each) for each in report.advice],
         "notes": notes,
         "swept": [{"name": each.name, "wrong_percent": each.share * 100} for each in report.samples],
         "seen": [
             {"paths": list(paths), "wrong_percent": share * 100}
-            for paths, share in largest_shares(report.findings, report.wrong.size, report.samples).items()
+            for paths, share in largest_shares(report.draws, report.findings, report.samples).items()
         ],
     }
 
@@ -125,10 +143,8 @@ def pictures_of(report: "Report") -> Result:
     }
     return {
         "whole": {title: _data_uri(image, PICTURE_WIDTH) for title, image in whole.items()},
-        "crops": [
-            [_data_uri(image, CROP_SIDE) for image in report.crops(each)[:2]]
-            for each in report.findings[:CROPPED_FINDINGS]
-        ],
+        "crops": [[_data_uri(image, CROP_SIDE) for image in report.crops(each)[:2]] for each in report.root_causes],
+        "advice": [{title: _data_uri(image, CROP_SIDE) for title, image in each.pictures} for each in report.advice],
     }
 
 
@@ -141,14 +157,26 @@ def _data_uri(pixels: "Array", widest: int) -> str:
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
 
 
-def listed(findings: list[Result], advice: list[Result], most: int = LISTED) -> list[str]:
+def listed(causes: list[Result], advice: list[Result], most: int = LISTED, pairs: int = PAIRS_IN_TEXT) -> list[str]:
+    """Lists root causes, each with its worst few findings, and then the advice that they have not already given."""
     lines = []
-    for title, entries in (("findings", findings), ("advice", advice)):
-        for each in entries[:most]:
-            lines.append(f"  [{each.get('cause') or 'advice, ' + each['kind']}] {each['message']}\n      {each['fix']}")
+    for each in causes[:most]:
+        lines += [f"  [{each['cause']}] {each['message']}", f"      {each['fix']}"]
+        if pairs and (each["finding_count"] > 1 or each["cause"] != each["findings"][0]["cause"]):
+            for finding in each["findings"][:pairs]:
+                where = printable(" and ".join(finding["paths"]))
+                lines.append(f"      - {finding['cause']}, {counted(finding['pixels'], 'pixel')}: {where}")
+            lines += [f"      - and {each['finding_count'] - pairs:,} more"] * (each["finding_count"] > pairs)
+    advice = [each for each in advice if not is_said(each, causes)]
+    lines += [f"  [advice, {each['kind']}] {each['message']}\n      {each['fix']}" for each in advice[:most]]
+    for title, entries in (("root_causes", causes), ("advice", advice)):
         if len(entries) > most:
             lines.append(f"  And {len(entries) - most:,} more under '{title}' with --json.")
     return lines
+
+
+def is_said(advice: Result, causes: list[Result]) -> bool:
+    return any(each["cause"] == advice["kind"] and set(advice["paths"]) <= set(each["paths"]) for each in causes)
 
 
 def verdict_word(result: Result) -> str:
@@ -156,7 +184,7 @@ def verdict_word(result: Result) -> str:
 
 
 def as_text(result: Result, briefly: bool = False) -> str:
-    """With `briefly` it has only the largest finding, and neither advice nor notes."""
+    """With `briefly` it has only the largest root cause, and neither advice nor notes."""
     lines = [f"{verdict_word(result):<4} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
     lines += [f"  Also not judged: {blocker}." for blocker in result["not_judged"][1:LISTED]]
     if result["swept"] and not briefly:
@@ -169,5 +197,7 @@ def as_text(result: Result, briefly: bool = False) -> str:
         lines += [f"  That view: {result['where']}"] if result["where"] else []
     lines += [f"  {each['message']}" for each in result.get("regressions", ())[:LISTED]]
     if briefly:
-        return "\n".join(lines + listed(result["findings"], [], most=1))
-    return "\n".join(lines + listed(result["findings"], result["advice"]) + [f"  {note}" for note in result["notes"]])
+        return "\n".join(lines + listed(result["root_causes"], [], most=1, pairs=0))
+    return "\n".join(
+        lines + listed(result["root_causes"], result["advice"]) + [f"  {note}" for note in result["notes"]]
+    )

@@ -116,9 +116,15 @@ class Checker:
             view,
             lambda done, total: show_progress(f"{name}: view {done} of {total}"),
             every_moment=request.time is None,
+            max_wrong=task.defaults.max_wrong,
         )
         result = result_of(task.file, document, report, request, task.defaults)
-        if self.pictures and (self.clean_pictures or report.findings or not report.passed(0)):
+        if self.pictures and (
+            self.clean_pictures
+            or report.findings
+            or any(each.pictures for each in report.advice)
+            or not report.passed(0)
+        ):
             result["pictures"] = pictures_of(report)
         return result
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from okeditor.core.analysis.sweep import RANKING_SIDE
 from okeditor.core.analysis.temporal import (
     FRAME_RATE,
     CameraPath,
@@ -12,7 +11,7 @@ from okeditor.core.analysis.temporal import (
     orbit_path,
     played_frames,
 )
-from okeditor.core.analysis.viewpoints import scaled_down
+from okeditor.core.analysis.viewpoints import WORKING_SIDE, scaled_down
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import Signal
 from okeditor.core.context.playback import Playback
@@ -66,7 +65,7 @@ class Recording:
     def start(self, seconds: float, orbit: bool) -> None:
         context = self._context
         self._playback.play(False)
-        view, camera = scaled_down(context.camera.frame_view, RANKING_SIDE), context.camera.node
+        view, camera = scaled_down(context.camera.frame_view, WORKING_SIDE), context.camera.node
         path: CameraPath = orbit_path(view, seconds)
         if not orbit:
             path = lambda time: view if camera is None else view_through(context.store, camera, view)  # noqa: E731

@@ -1,0 +1,193 @@
+"""Finds the pixels in which the depth test lets the wrong surface win: by z-fighting, or for lack of precision.
+
+The frame is drawn once more in a *steady* form. That has a depth which loses no precision, and a tiny polygon
+offset on each surface that should win a fight. Where the two pictures differ, draw ids say which surfaces have swapped.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.data.arrays import Array, lengths, run_starts
+from okeditor.core.diagnose.advice import GaveUp
+from okeditor.core.diagnose.compositing import depths_tie
+from okeditor.core.diagnose.coplanar import z_fighting_rows
+from okeditor.core.diagnose.exact import Comparison, DepthFault, compare_with_exact, differing, visible_error
+from okeditor.core.engines.building import list_unsorted
+from okeditor.core.frame.fragments import FAR_DEPTH, Rect
+from okeditor.core.frame.frame import Frame, FrameCamera
+from okeditor.core.frame.frustum import cull
+from okeditor.core.frame.pipeline_state import NO_BLEND, DepthTest
+from okeditor.core.frame.queue import Queue
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.render.capture import INVISIBLE_ALPHA, capture_frame, draws_in, last_fragments
+from okeditor.core.render.overrides import DrawOverrides
+from okeditor.core.traversal.draw_list import DrawList
+from okeditor.core.traversal.scene_queue import SceneQueue
+
+# The polygon offset of one level. It outweighs rounding, and moves the line where two surfaces cross by 1/16 pixel.
+NUDGE, MOST_LEVELS = (-1 / 16, -16.0), 4
+# No precision worth naming is lost if the scene ends within DEEP times the near plane, or, without perspective, if the
+# far plane is within SLACK times the scene's end.
+DEEP, SLACK = 256, 8
+# A near plane is enough if it leaves this many steps of the depth buffer between two surfaces.
+SAFE_STEPS = 4
+_IDS = DrawOverrides("CAPTURE", blend=NO_BLEND, min_alpha=INVISIBLE_ALPHA)
+_fights = WeakKeyDictionary[Queue, dict[str, Array]]()
+
+
+def fighting_rows(frame: Frame, checkpoint: Checkpoint) -> Array:
+    """Returns the pairs of rows that overlap in one plane, pairs x 2. The advice tells of a search that gave up."""
+    return (
+        fights_in(frame.queue, frame.view.engine, checkpoint)
+        if isinstance(frame, DrawList)
+        else _searched(frame, checkpoint)
+    )
+
+
+def fights_in(queue: SceneQueue, engine: str, checkpoint: Checkpoint = never_cancelled) -> Array:
+    known = _fights.setdefault(queue.source, {})
+    if engine not in known:
+        known[engine] = _searched(list_unsorted(queue.source, engine), checkpoint)
+    return known[engine]
+
+
+def _searched(frame: Frame, checkpoint: Checkpoint) -> Array:
+    with suppress(GaveUp):
+        return np.array(z_fighting_rows(frame, checkpoint), np.int64).reshape(-1, 2)
+    return np.empty((0, 2), np.int64)
+
+
+def steady_frame(frame: Frame, checkpoint: Checkpoint) -> Frame | None:
+    """Returns the same draws with a depth test that rounding cannot sway, or None if the frame has that already."""
+    if not len(frame):
+        return None
+    steady, camera = _nudged(frame, fighting_rows(frame, checkpoint)), frame.camera
+    if not camera.float_depth and (camera.view.near is not None or camera.view.far is not None):
+        view = replace(camera.view, near=None, far=None)
+        fitted = cull(frame.queue, view, frame.rows_drawn(np.ones(len(frame), bool)) & ~frame.queue.sky)[1]
+        if camera.planes.far > fitted.far * SLACK if view.ortho_height else fitted.far > camera.planes.near * DEEP:
+            better = FrameCamera(view, fitted) if view.ortho_height else camera._replace(float_depth=True)
+            passes = tuple(replace(each, camera=better) if each.camera == camera else each for each in frame.passes)
+            steady = replace(steady, passes=passes)
+    return None if steady is frame else steady
+
+
+def _nudged(frame: Frame, fights: Array) -> Frame:
+    """Brings forward the surface that is meant to be seen, of each pair that fights.
+
+    That is a blended one over a solid one, then a cut-out, and then the smaller, as a decal is. Between equals it is
+    the one that the depth test would choose if nothing were rounded.
+    """
+    queue, turn = frame.queue, np.full(len(frame.queue), -1)
+    turn[frame.rows] = np.arange(len(frame))
+    fights = fights[(turn[fights] >= 0).all(1)]
+    if not len(fights):
+        return frame
+    rows, pairs = np.unique(fights, return_inverse=True)
+    low, high = queue.boxes(rows)
+    draws = frame.only(turn[rows])
+    keeps_first = draws.state_mask(lambda each: each.depth_test == DepthTest.LESS and each.depth_write)
+    keys = (
+        np.where(keeps_first, -turn[rows], turn[rows]),
+        -np.round(4 * np.log2(np.maximum(lengths(high - low), 1e-30)) + 0.377),
+        queue.material_mask(lambda each: each.alpha_mode == "mask")[rows],
+        draws.state_mask(lambda each: each.see_through),
+    )
+    # `rank` orders the rows from the bottom to the top. Each then goes one level above the highest that it beats.
+    rank, level = np.argsort(np.lexsort(keys)), np.zeros(len(queue), np.int64)
+    loser, winner = np.take_along_axis(fights, np.argsort(rank[pairs.reshape(-1, 2)], axis=1), 1).T
+    for _ in range(MOST_LEVELS):
+        np.maximum.at(level, winner, level[loser] + 1)
+    states = tuple(
+        state._replace(
+            polygon_offset=(state.polygon_offset[0] + NUDGE[0] * at, state.polygon_offset[1] + NUDGE[1] * at)
+        )
+        for at in range(MOST_LEVELS + 1)
+        for state in frame.states
+    )
+    return replace(frame, states=states, state_index=frame.state_index + level[frame.rows] * len(frame.states))
+
+
+def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, checkpoint: Checkpoint) -> Comparison:
+    """Corrects the exact frame where the wrong surface has won, and lists those pixels. Its images cover `rect`."""
+    frame = comparison.frame
+    if (steady := steady_frame(frame, checkpoint)) is None:
+        return comparison
+    target = backend.targets.get("compare", frame.view.size)
+    with target.scissored(rect):
+        backend.render(steady, target)
+    if not (changed := differing(target.read_color(rect), comparison.drawn)).any():
+        return comparison
+    area = Rect.around(changed, rect)
+    swaps = list(_swaps(backend, frame, steady, area, changed[area.within(rect)], checkpoint))
+    if not swaps:
+        return comparison
+
+    should_be = compare_with_exact(steady, capture_frame(backend, steady, checkpoint, area), checkpoint, explained=0)
+    drawn, exact, faults = comparison.drawn[area.within(rect)], comparison.exact.copy(), []
+    error = visible_error(np.ascontiguousarray(drawn), should_be.exact).astype(np.int64)
+    for fault in swaps:
+        y, x = np.divmod(fault.where, area.width)
+        y, x = y[error[y, x] > 0], x[error[y, x] > 0]
+        if len(y):
+            exact[area.within(rect)][y, x] = should_be.exact[y, x]
+            gain = max(int(error[y, x].sum()) - int(should_be.error[y, x].sum()), 0)
+            faults.append(fault._replace(where=(y + area.y) * frame.view.size[0] + x + area.x, gain=gain))
+    return replace(comparison, exact=exact, depth_faults=tuple(faults))
+
+
+def _swaps(
+    backend: GlBackend, frame: Frame, steady: Frame, area: Rect, changed: Array, checkpoint: Checkpoint
+) -> Iterator[DepthFault]:
+    """Yields the pairs of draws that explain the changed pixels. Their `where` counts within the area."""
+    solid, blended = np.flatnonzero(frame.before_blending), np.flatnonzero(frame.depth_sorted)
+    fights, waiting = fighting_rows(frame, checkpoint), changed.ravel().copy()
+    # First the solid surfaces alone. Then the blended ones too, nearest first, which leaves the id of the furthest:
+    # that is the one that can be lost to a solid.
+    for chosen in (solid, np.concatenate([solid, blended[::-1]]))[: 1 + bool(len(blended))]:
+        if not waiting.any():
+            return
+        checkpoint()
+        pixels = np.flatnonzero(waiting)
+        seen, due = (
+            last_fragments(backend, each.only(chosen), area, _IDS).reshape(-1, 4)[pixels] for each in (frame, steady)
+        )
+        wins, should_win = (np.append(chosen, -1)[draws_in(frame.only(chosen), each)] for each in (seen, due))
+        rows = np.sort(frame.rows[np.stack([wins, should_win], 1)].astype(np.int64), axis=1)
+        is_fight = np.isin(rows @ (len(frame.queue), 1), np.sort(fights, axis=1) @ (len(frame.queue), 1))
+        far, near = (each[:, 1].view(np.float32) for each in (seen, due))
+        is_lost = np.zeros(len(pixels), bool)
+        if steady.camera != frame.camera:
+            # Without perspective the frame's own depths are too coarse to say anything, and the steady ones decide.
+            is_tie = depths_tie(far, near, (seen[:, 3] & 255, due[:, 3] & 255), frame.passes[0], frame)
+            is_lost = ~is_tie | (frame.view.ortho_height is not None)
+        swapped = np.flatnonzero((wins != should_win) & (wins >= 0) & (should_win >= 0) & (is_fight | is_lost))
+        waiting[pixels[swapped]] = False
+        swapped = swapped[np.lexsort((wins[swapped], should_win[swapped]))]
+        for own in np.split(swapped, run_starts(wins[swapped], should_win[swapped])[1:]) if len(swapped) else ():
+            draws = int(should_win[own[0]]), int(wins[own[0]])
+            if is_fight[own[0]]:
+                yield DepthFault("z-fighting", draws, pixels[own], 0, None)
+            else:
+                yield DepthFault("depth-precision", draws, pixels[own], 0, _better_near(frame, near[own], far[own]))
+
+
+def _better_near(frame: Frame, near: Array, far: Array) -> float | None:
+    """Returns a round near plane that tells these depths apart, unless it would cut into what is in view.
+
+    At a depth z, one step of the buffer is about z * z / (near plane * 2^24).
+    """
+    if frame.view.ortho_height:
+        return None
+    needed = float(np.quantile(SAFE_STEPS * near.astype(float) ** 2 / ((far - near) * FAR_DEPTH), 0.9))
+    power = 10.0 ** math.floor(math.log10(needed))
+    rounded = next(power * each for each in (1, 2, 5, 10) if power * each >= needed)
+    fitted = cull(frame.queue, replace(frame.view, near=None, far=None), ~frame.queue.sky)[1]
+    # An eye inside an object's bounds tells nothing of how near its surface is. A hundredth of the depth is then safe.
+    return rounded if rounded <= max(2 * fitted.near, float(near.min()) / 100) else None
