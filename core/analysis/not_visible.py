@@ -1,4 +1,4 @@
-"""Finds out why an object that is drawn leaves no mark on the picture."""
+"""Finds out why an object that is drawn leaves no mark on the picture, or hardly any."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import counted
 from okeditor.core.frame.fragments import Rect
 from okeditor.core.frame.frustum import screen_boxes
 from okeditor.core.frame.pipeline_state import NO_BLEND
@@ -17,6 +18,8 @@ from okeditor.core.render.picking import last_fragments
 from okeditor.core.traversal.draw_list import DrawList
 
 MAX_DRAWS = 2000
+# Below this share, being hidden is ordinary overlap.
+MOSTLY_HIDDEN = 0.9
 _ANY_ALPHA = DrawOverrides("CAPTURE", blend=NO_BLEND)
 # Each lets through more than the one before, so the first that covers a pixel names what was in the way.
 _RELAXED = (
@@ -30,16 +33,17 @@ _RELAXED = (
 
 
 class NotVisible(NamedTuple):
-    """`cause` is the node that hides most of it, if it is hidden."""
+    """`cause` is the node that hides most of it, if it is hidden. With `partly`, a little of it is still seen."""
 
     text: str
     cause: int | None = None
+    partly: bool = False
 
 
 def why_not_visible(
     backend: GlBackend, frame: DrawList, node: int, checkpoint: Checkpoint = never_cancelled
 ) -> NotVisible | None:
-    """Returns None if some of the node's subtree is seen, or if that has no draws or more than MAX_DRAWS."""
+    """Returns None if enough of the node's subtree is seen, or if that has no draws or more than MAX_DRAWS."""
     queue, view = frame.queue, frame.view
     in_subtree = queue.snapshot.tree.subtree_mask(np.array([node]))
     own = in_subtree[frame.node]
@@ -64,7 +68,13 @@ def why_not_visible(
     boxes, chosen = screen_boxes(queue, frame.rows[occluders], view), own.copy()
     chosen[occluders[(boxes[:, :2] <= high).all(1) & (boxes[:, 2:] >= low).all(1)]] = True
     in_front = nodes_seen(chosen, _ANY_ALPHA)[covered]
-    if (in_front < 0).any() or in_subtree[in_front].any():
+    hiding = in_front[(in_front >= 0) & ~in_subtree[in_front]]
+    if len(hiding) < len(in_front) * MOSTLY_HIDDEN:
         return None
-    cause = int(np.bincount(in_front).argmax())
-    return NotVisible(f"it is behind or inside '{queue.paths.label(cause)}'.", cause)
+    pixels = np.bincount(hiding)
+    cause, others = int(pixels.argmax()), int(np.count_nonzero(pixels)) - 1
+    by = f"'{queue.paths.label(cause)}'" + (f" and {counted(others, 'other object')}" if others else "")
+    if len(hiding) == len(in_front):
+        return NotVisible(f"it is behind or inside {by}.", cause)
+    # Rounded down, so that it never says 100% of something that shows.
+    return NotVisible(f"it is {100 * len(hiding) // len(in_front)}% hidden by {by}.", cause, partly=True)

@@ -1,5 +1,7 @@
 """What a new user meets on the way through whole tasks."""
 
+import re
+
 import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog
@@ -32,6 +34,15 @@ def test_the_inspector_says_why_a_drawn_object_is_not_seen_and_frames_a_culled_o
     inspector.details.linkActivated.emit(inspector.details.text().split('href="')[1].split('"')[0])
     app.rest()
     assert inspector.headline.text().startswith("Draw #")
+
+
+def test_the_inspector_says_how_much_of_a_nearly_hidden_object_is_hidden(app):
+    app.show(scene_of(pane("decal", -0.01), pane("<robot>", alpha=1, half=3, x=1.2)))
+    app.click_row("decal")
+    app.rest()
+    line = app.panels["inspector"].not_visible
+    assert line.isVisible()
+    assert re.search(r"hardly seen:</b> it is 9\d% hidden by &#x27;&lt;robot&gt;", line.text())
 
 
 def test_things_added_in_a_row_are_siblings_and_lights_land_in_the_picture(app):

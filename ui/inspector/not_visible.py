@@ -1,4 +1,4 @@
-"""The inspector's line on why the selected object cannot be seen although it is drawn."""
+"""The inspector's line on why the selected object cannot be seen, or hardly, although it is drawn."""
 
 import html
 
@@ -47,4 +47,5 @@ class NotVisibleLabel(QLabel):
         if reason is None:
             return self.clear()
         select = "" if reason.cause is None else link(reason.cause, "Select it")
-        self.setText(f'<b style="color: {theme().wrong}">Drawn, but not seen:</b> {html.escape(reason.text)} {select}')
+        color, heading = (theme().notice, "hardly seen") if reason.partly else (theme().wrong, "not seen")
+        self.setText(f'<b style="color: {color}">Drawn, but {heading}:</b> {html.escape(reason.text)} {select}')

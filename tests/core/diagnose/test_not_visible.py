@@ -58,3 +58,26 @@ def test_a_reason_is_given_just_when_the_picture_is_the_same_without_it(case, wh
     subject.visible = False
     assert np.array_equal(image, renderer.render(scene, VIEW).image) == (unseen is not None)
     assert why(scene, subject) is None
+
+
+@pytest.mark.parametrize(("shift", "is_said"), [(0.15, True), (0.3, True), (0.6, False), (2, False)])
+@pytest.mark.parametrize("alpha", [0.5, 1])
+def test_the_share_is_said_when_nearly_all_is_hidden(shift, is_said, alpha, why, renderer):
+    def red_pixels(scene):
+        image = renderer.render(scene, VIEW).image.astype(int)
+        return (image[..., 0] > image[..., 1] + 50).sum()
+
+    scene = scene_of(pane("it", alpha=alpha), wall(0.01, x=1 + shift))
+    hidden = 1 - red_pixels(scene) / red_pixels(scene_of(pane("it", alpha=alpha)))
+    unseen = why(scene, scene.find("/it"))
+    assert (unseen is not None) == is_said
+    if is_said:
+        assert unseen.partly
+        assert unseen.text == f"it is {int(hidden * 100)}% hidden by 'wall'."
+
+
+def test_of_several_occluders_the_one_that_hides_most_is_named(why):
+    scene = scene_of(pane("it"), pane("post", 0.01, alpha=1, x=-3.7), wall(0.01, x=1.6))
+    unseen = why(scene, scene.find("/it"))
+    assert unseen.text.endswith("% hidden by 'wall' and 1 other object.")
+    assert unseen.cause == row_of(scene.find("/wall"))[1]
