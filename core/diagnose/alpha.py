@@ -11,6 +11,8 @@ from okeditor.core.data.mesh import Mesh
 
 # Between these bytes a texel is soft: neither a hole nor solid.
 CLEAR_UP_TO, SOLID_FROM = 25, 230
+# A cut-out has at most this share of soft texels.
+CUTOUT_SOFT_SHARE = 0.1
 MAX_SPANS = 3_000_000
 
 
@@ -22,13 +24,29 @@ class SampledAlpha(NamedTuple):
     soft: float
     solid: float
 
+    @property
+    def is_cutout(self) -> bool:
+        """A small soft glow in a clear texture is "nearly all 0" too, but MASK would ruin it."""
+        return self.soft <= min(CUTOUT_SOFT_SHARE, self.solid) and self.solid > 0
+
 
 def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
     uvs = mesh.uv_set(texture.uv_set)
     return texture.mapped(np.zeros((*vertices.shape, 2)) if uvs is None else uvs[vertices]).clip(-1e6, 1e6)
 
 
-def wrapped(texel: Array, size: int, wrap: str) -> Array:
+def alpha_plane(pixels: Array) -> list[Array]:
+    return [pixels[..., 3] / np.float32(255)]
+
+
+def shown_alpha(material: Material, alpha: Array) -> Array:
+    """Returns how much of a fragment with this alpha shows, under the material's alpha mode."""
+    if material.alpha_mode == "mask":
+        return (alpha >= material.alpha_cutoff).astype(np.float32)
+    return np.ones_like(alpha) if material.alpha_mode == "opaque" else alpha.clip(0, 1)
+
+
+def wrapped(texel: Array, size: Array | int, wrap: str) -> Array:
     """Applies a sampler's wrap mode to texel coordinates along one axis."""
     if wrap == "clamp":
         return np.clip(texel, 0, size - 1)
