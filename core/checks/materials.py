@@ -6,9 +6,6 @@ from okeditor.core.diagnose.alpha import SampledAlpha
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque
 
-# A cut-out has at most this share of soft texels.
-CUTOUT_SOFT_SHARE = 0.1
-
 
 def _describe_invisible(subject: str, material: Material) -> Wording:
     fix = "Raise its alpha, or remove it if it is only a helper."
@@ -40,9 +37,7 @@ NEEDLESS_BLEND = AlphaCheck(
 
 
 def _is_cutout(alpha: SampledAlpha, material: Material) -> bool:
-    # A small soft glow in a clear texture is "nearly all 0" too, but MASK would ruin it.
-    has_hard_edges = alpha.soft <= min(CUTOUT_SOFT_SHARE, alpha.solid) and alpha.solid > 0
-    return _is_plain_blend(material) and has_hard_edges and material.texture is not None and material.color[3] >= 1
+    return _is_plain_blend(material) and alpha.is_cutout and material.texture is not None and material.color[3] >= 1
 
 
 CUTOUT_AS_BLEND = AlphaCheck(
@@ -53,4 +48,5 @@ CUTOUT_AS_BLEND = AlphaCheck(
         "Make it MASK: it needs no sorting, and its edges become hard.",
     ),
     fixes=(MakeMask.offer,),
+    unless=MakeMask.would_dissolve,
 )

@@ -42,6 +42,12 @@ def run_starts(*columns: Array) -> Array:
     return np.flatnonzero(changed)
 
 
+def grouped(values: Array, keys: Array) -> list[Array]:
+    """Splits the values into one array for each key, in the order of the keys."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(values[order], run_starts(keys[order]))[1:]
+
+
 def covered(starts: Array, counts: Array, length: int) -> Array:
     """Returns a mask of the `length` positions that lie inside any of the ranges, which may overlap."""
     # Count +1 where a range starts and -1 where it ends. The running sum is the number of ranges at a position.

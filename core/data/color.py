@@ -14,3 +14,6 @@ def to_linear(encoded: ArrayLike) -> Array:
 def to_srgb(linear: ArrayLike) -> Array:
     values = np.clip(np.asarray(linear, np.float64), 0, 1)
     return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
+
+
+BYTE_TO_LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)

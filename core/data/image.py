@@ -9,6 +9,9 @@ from okeditor.core.data.arrays import Array, read_only
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SceneError
 
+# Up to this alpha a texel's colour is not meant to be seen. Lossy formats do not keep an alpha of exactly 0.
+UNSEEN_UP_TO = 8
+
 
 class Image:
     """RGBA bytes, height x width x 4, top row first. An image never changes, and equals only itself.

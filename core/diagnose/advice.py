@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, grouped
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.text import printable
@@ -43,27 +45,49 @@ class FrameCheck:
 class AlphaCheck:
     """Advice on a material, by the alpha that a mesh samples from it. Of those that accept it, the first counts.
 
-    `describe` takes the words that name the material and its users.
+    `describe` takes the words that name the material and its users. `unless` takes the rows of a piece of advice,
+    and can withdraw it.
     """
 
     id: str
     detect: Callable[[SampledAlpha, Material], bool]
     describe: Callable[[str, Material], Wording]
     fixes: tuple[FixProvider, ...] = ()
+    unless: Callable[[Queue, Array], bool] | None = None
 
 
-Check = PairCheck | FrameCheck | AlphaCheck
+class MaterialFault(NamedTuple):
+    """`predicate` goes on from the words that name the material and its users. `pictures` is called when needed."""
+
+    rows: Array
+    predicate: str
+    fix: str
+    pictures: Callable[[], list[tuple[str, Array]]]
+
+
+@dataclass(frozen=True)
+class MaterialCheck:
+    """Advice that rests on a measurement. `examine` takes the rows of one material that the check `concerns`."""
+
+    id: str
+    concerns: Callable[[Material], bool]
+    examine: Callable[[Queue, Array], MaterialFault | None]
+    fixes: tuple[FixProvider, ...] = ()
+
+
+Check = PairCheck | FrameCheck | AlphaCheck | MaterialCheck
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
     """`rows` are the rows of the queue that it is about."""
 
-    check: FrameCheck | AlphaCheck
+    check: FrameCheck | AlphaCheck | MaterialCheck
     message: str
     fix: str
     queue: Queue
     rows: Array
+    make_pictures: Callable[[], list[tuple[str, Array]]] = list
 
     def __repr__(self) -> str:
         return f"<Advice {self.kind}: {self.message}>"
@@ -80,6 +104,11 @@ class Advice:
     def paths(self) -> list[str]:
         return [self.queue.paths.of(node) for node in self.nodes]
 
+    @cached_property
+    def pictures(self) -> list[tuple[str, Array]]:
+        """Titles and RGBA images that show the fault, made when they are first read. Most advice has none."""
+        return self.make_pictures()
+
 
 def advise(
     frame: Frame, checks: Sequence[Check], checkpoint: Checkpoint = never_cancelled
@@ -90,6 +119,8 @@ def advise(
         adjacent = list(alike)
         if kind is AlphaCheck:
             advice += alpha_advice(frame, adjacent, AlphaReader(), checkpoint)
+        if kind is MaterialCheck:
+            advice += _material_advice(frame, adjacent, checkpoint)
         for check in (each for each in adjacent if isinstance(each, FrameCheck)):
             try:
                 found = list(check.detect(frame, checkpoint))
@@ -122,29 +153,54 @@ def alpha_advice(frame: Frame, checks: Sequence[Check], reader: AlphaReader, che
             material = queue.material(rows[0])
             alpha = reader.of(queue.mesh(rows[0]), material)
             check = next((each for each in own_checks if each.detect(alpha, material)), None)
-            if check and not (material.texture and material.texture.image.problem):
+            if check and _is_readable(material):
                 groups[check, material_id].append(rows)
-    return [_worded(queue, check, np.sort(np.concatenate(parts))) for (check, _), parts in groups.items()]
+    found = ((check, np.sort(np.concatenate(parts))) for (check, _), parts in groups.items())
+    return [
+        Advice(check, *check.describe(_subject(queue, rows), queue.material(rows[0])), queue, rows)
+        for check, rows in found
+        if not (check.unless and check.unless(queue, rows))
+    ]
+
+
+def _material_advice(frame: Frame, checks: Sequence[Check], checkpoint: Checkpoint) -> Iterator[Advice]:
+    queue = frame.queue
+    # An engine's setting can make a draw use alpha otherwise than its material says.
+    is_opaque = queue.material_mask(lambda each: each.alpha_mode == "opaque")
+    is_overridden = is_opaque & frame.rows_drawn(frame.state_mask(lambda each: each.alpha_cutoff is not None))
+    by_material = queue.by_material(np.flatnonzero(_has_plain_alpha(frame) & ~is_overridden))
+    for check in (each for each in checks if isinstance(each, MaterialCheck)):
+        for rows in (each for each in by_material if check.concerns(queue.material(each[0]))):
+            checkpoint()
+            steady = rows[[not alpha_can_change(queue, row) for row in rows.tolist()]]
+            if len(steady) and _is_readable(queue.material(rows[0])) and (fault := check.examine(queue, steady)):
+                own = np.sort(fault.rows)
+                yield Advice(check, f"{_subject(queue, own)} {fault.predicate}", fault.fix, queue, own, fault.pictures)
+
+
+def _is_readable(material: Material) -> bool:
+    return not (material.texture and material.texture.image.problem)
+
+
+def _has_plain_alpha(frame: Frame) -> Array:
+    """Marks the rows in which alpha is the file's, and says how much of a surface is seen."""
+    # Under any other blend, such as that of premultiplied colour, it does not.
+    is_plain = frame.rows_drawn(frame.state_mask(lambda each: each.blend in (NO_BLEND, ALPHA_BLEND, ADDITIVE_BLEND)))
+    plain: Array = is_plain & ~frame.queue.of_kind("emitter", "fog")  # Their alpha is made anew for each frame.
+    return plain
 
 
 def _rows_with_equal_alpha(frame: Frame) -> Iterator[tuple[int, Array]]:
     """Groups the rows that use alpha by material, and also by mesh where a texture or vertex colours vary it."""
     queue = frame.queue
-    # Under any other blend, such as that of premultiplied colour, alpha does not say how much of a surface is seen.
-    is_plain = frame.rows_drawn(frame.state_mask(lambda each: each.blend in (NO_BLEND, ALPHA_BLEND, ADDITIVE_BLEND)))
-    is_generated = queue.of_kind("emitter", "fog")  # Their alpha is made anew for each frame.
-    rows = np.flatnonzero(queue.material_mask(lambda each: each.alpha_mode != "opaque") & is_plain & ~is_generated)
+    rows = np.flatnonzero(queue.material_mask(lambda each: each.alpha_mode != "opaque") & _has_plain_alpha(frame))
     primitives, primitive = queue.primitives, queue.primitive[rows]
     varies = queue.material_mask(lambda each: each.texture is not None)[rows]
     varies |= primitives.attribute_mask[primitive] & AttributeMask.COLORS > 0
     key = primitives.material[primitive].astype(np.int64) << 32 | np.where(varies, primitives.mesh[primitive] + 1, 0)
-    order = np.argsort(key, kind="stable")
-    keys, starts = np.unique(key[order], return_index=True)
-    return zip((keys >> 32).tolist(), np.split(rows[order], starts[1:]), strict=False)
+    return zip((np.unique(key) >> 32).tolist(), grouped(rows, key), strict=True)
 
 
-def _worded(queue: Queue, check: AlphaCheck, rows: Array) -> Advice:
-    material = queue.material(rows[0])
-    users = first_and_more(queue, rows)
-    subject = f"The material '{printable(material.name)}' of {users}" if material.name else f"The material of {users}"
-    return Advice(check, *check.describe(subject, material), queue, rows)
+def _subject(queue: Queue, rows: Array) -> str:
+    name, users = queue.material(rows[0]).name, first_and_more(queue, rows)
+    return f"The material '{printable(name)}' of {users}" if name else f"The material of {users}"

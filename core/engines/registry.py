@@ -8,6 +8,7 @@ from okeditor.core.checks.materials import CUTOUT_AS_BLEND, INVISIBLE, NEEDLESS_
 from okeditor.core.checks.mtl_conflict import MTL_CONFLICT
 from okeditor.core.checks.order import DRAW_ORDER
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
+from okeditor.core.checks.texture_alpha import ALPHA_IGNORED, DARK_FRINGE, MIPMAP_COVERAGE
 from okeditor.core.checks.z_fighting import Z_FIGHTING
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines import render_listener
@@ -15,6 +16,7 @@ from okeditor.core.engines.engine import Engine
 from okeditor.core.frame.frame import Frame
 from okeditor.core.plugins import BUILT_IN_ENGINES, CHECK_GROUP, ENGINE_GROUP, engine_names, load_plugin, plugin_names
 
+TEXTURE_ADVICE = (ALPHA_IGNORED, MIPMAP_COVERAGE, DARK_FRINGE)
 COMMON_ADVICE = (TRANSMISSION_IGNORED, INVISIBLE, NEEDLESS_BLEND, CUTOUT_AS_BLEND, MTL_CONFLICT, Z_FIGHTING)
 
 
@@ -41,4 +43,4 @@ def plugin_checks() -> tuple[Check, ...]:
 def checks_for(frame: Frame) -> tuple[Check, ...]:
     """Returns the checks in the order in which they are tried. Those of plugins come first, as the most specific."""
     own = engine_named(frame.engine).checks if frame.engine else OVERLAP_CHECKS
-    return *plugin_checks(), *own, DRAW_ORDER, *COMMON_ADVICE
+    return *plugin_checks(), *own, DRAW_ORDER, *COMMON_ADVICE, *TEXTURE_ADVICE

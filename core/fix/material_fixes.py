@@ -7,11 +7,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.material import Material
 from okeditor.core.diagnose.advice import alpha_can_change
+from okeditor.core.diagnose.mipmap_coverage import dissolving_surfaces
 from okeditor.core.edit import materials
 from okeditor.core.errors import EditError
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix
+from okeditor.core.frame.queue import Queue
 from okeditor.core.store.store import Store
 
 
@@ -27,13 +30,21 @@ class MaterialFix(Fix):
     @classmethod
     def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
         if len(rows := cls.suitable(context, rows)):
-            title = cls.title_format.format(context.named(rows))
-            yield cls(title, context.targets(rows), context.queue.primitives.variant)
+            yield cls.for_rows(context, rows)
+
+    @classmethod
+    def for_rows(cls, context: FixContext, rows: Array) -> Self:
+        title = cls.title_format.format(context.named(rows))
+        return cls(title, context.targets(rows), context.queue.primitives.variant)
 
     @staticmethod
     def suitable(context: FixContext, rows: Array) -> Array:
         """Returns those of the rows that the fix can be offered for."""
         return rows
+
+    def values_for(self, material: Material) -> dict[str, Any]:
+        """A fix whose values depend on the material, or on its own fields, overrides this."""
+        return self.values
 
     def run(self, store: Store) -> Iterator[None]:
         if self.variant is not None and self.variant not in store.data.variants:
@@ -41,13 +52,19 @@ class MaterialFix(Fix):
         primitives = np.array([store.data.primitives_of(node)[number] for node, number in self.ranges], np.int64)
         shown = store.data.materials_under(self.variant, primitives)
         for material in np.unique(shown).tolist():
-            materials.change_for(store, primitives[shown == material], material, self.kind, **self.values)
+            values = self.values_for(store.data.materials[material])
+            materials.change_for(store, primitives[shown == material], material, self.kind, **values)
             yield
 
 
 class MakeOpaque(MaterialFix):
     kind, title_format = "opaque", "Make {} OPAQUE"
     values: ClassVar = {"alpha_mode": "opaque"}
+
+
+class MakeBlend(MaterialFix):
+    kind, title_format, changes_look = "blend", "Make {} BLEND", True
+    values: ClassVar = {"alpha_mode": "blend"}
 
 
 class MakeMask(MaterialFix):
@@ -59,6 +76,11 @@ class MakeMask(MaterialFix):
         queue = context.queue
         blends = rows[queue.material_mask(lambda each: each.alpha_mode == "blend" and not each.transmission)[rows]]
         return np.array([row for row in blends.tolist() if not alpha_can_change(queue, row)], np.int64)
+
+    @classmethod
+    def would_dissolve(cls, queue: Queue, rows: Array) -> bool:
+        """Whether these rows of one material would then vanish in their mipmaps, as a wire fence does."""
+        return bool(dissolving_surfaces(queue, rows, cls.values["alpha_cutoff"]))
 
 
 class TurnOffDepthWrite(MaterialFix):

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, lengths, slices
+from okeditor.core.data.arrays import Array, grouped, lengths, slices
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.light import Light
 from okeditor.core.data.material import Material
@@ -108,6 +108,9 @@ class Queue:
 
     def used_materials(self) -> list[Material]:
         return [self.primitives.materials[at] for at in np.unique(self.primitives.material[self.primitive]).tolist()]
+
+    def by_material(self, rows: Array) -> list[Array]:
+        return grouped(rows, self.primitives.material[self.primitive[rows]])
 
     def material_values(self, value: Callable[[Material], float]) -> Array:
         """Returns a number for the material of each row. Each material is asked once."""

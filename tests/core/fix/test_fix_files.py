@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.files import CASE_VIEW, CASES
+from support.files import CASE_VIEW, CASES, FAULTS
 from support.scenes import BLUE, RED, group, listing, pane, scene_of
 
 import okeditor
@@ -31,6 +31,8 @@ def two_ranges():
 
 MAKERS = {
     **{path.stem: lambda path=path: okeditor.load(path) for path in sorted(CASES.glob("*.gltf"))},
+    "fence": lambda: okeditor.load(FAULTS / "cutout-vanishes-in-mipmaps.gltf"),
+    "sticker": lambda: okeditor.load(FAULTS / "black-under-clear-texels.gltf"),
     "nested": lambda: Document(nested()),
     "two ranges": lambda: Document(two_ranges()),
     "solid": lambda: Document(scene_of(pane("solid", alpha=1, alpha_mode="blend"))),
