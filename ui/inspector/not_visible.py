@@ -47,5 +47,5 @@ class NotVisibleLabel(QLabel):
         if reason is None:
             return self.clear()
         select = "" if reason.cause is None else link(reason.cause, "Select it")
-        color, heading = (theme().notice, "hardly seen") if reason.partly else (theme().wrong, "not seen")
-        self.setText(f'<b style="color: {color}">Drawn, but {heading}:</b> {html.escape(reason.text)} {select}')
+        heading = "Drawn, but hardly seen:" if reason.partly else "Drawn, but not seen:"
+        self.setText(f'<b style="color: {theme().wrong}">{heading}</b> {html.escape(reason.text)} {select}')
