@@ -101,7 +101,7 @@ def test_what_a_hook_submits_keeps_its_place(renderer):
         ({"alpha_mode": "mask", "alpha_cutoff": 0.25}, "a cut-off other than 0.5"),
         ({"alpha_mode": "mask"}, None),
         ({"alpha_cutoff": 0.25}, None),
-        ({"alpha_mode": "opaque", "depth_write": True}, None),
+        ({"alpha": 1, "depth_write": True}, None),
     ],
 )
 def test_what_the_engine_does_not_support_gets_a_note_and_passes(renderer, material, lacking):
