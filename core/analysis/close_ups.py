@@ -93,7 +93,9 @@ def _small_by_large(queue: SceneQueue, picture: View, rows: Array) -> Iterator[t
     large = large[radius[large] > LIKE_SIZE * radius.min(initial=np.inf)]
     if not len(large):
         return
-    sorting = build_frame(queue, picture.blank().framing(queue.overview)).sorting
+    overview = picture.blank().framing(queue.overview, direction(*SIDES[1]))
+    sorting = build_frame(queue, overview).sorting
+    by_depth = bool(np.allclose(sorting.distance, overview.to_eye_space(sorting.points)[:, 2], rtol=1e-9, atol=0))
     points, unit = sorting.points[sorting.unit[rows]], sorting.unit[rows]
     candidates = []
     for big in large.tolist():
@@ -105,7 +107,9 @@ def _small_by_large(queue: SceneQueue, picture: View, rows: Array) -> Iterator[t
     looks = []
     for little, big in list(dict.fromkeys(candidates))[:LARGE_TRIED]:
         view = close_view(queue, picture, rows[[little]], direction(0, 45))
-        chances, eyes = _chances(queue, view, rows[big], None if unit[little] == unit[big] else points[[little, big]])
+        chances, eyes = _chances(
+            queue, view, rows[big], None if unit[little] == unit[big] else points[[little, big]], by_depth
+        )
         looks.append((chances * (radius[little] / view.distance) ** 2, eyes, view, int(rows[little])))
     for chances, eyes, view, row in sorted(looks, key=lambda each: -each[0].max())[:PAIRS]:
         # The best eye, and then the best from elsewhere, since the first may see only back faces or a wall.
@@ -116,10 +120,11 @@ def _small_by_large(queue: SceneQueue, picture: View, rows: Array) -> Iterator[t
                 yield row, replace(view, eye=vec3(eyes[at]))
 
 
-def _chances(queue: SceneQueue, view: View, large: int, points: Array | None) -> tuple[Array, Array]:
+def _chances(queue: SceneQueue, view: View, large: int, points: Array | None, by_depth: bool) -> tuple[Array, Array]:
     """Rates eyes around the small object that a view frames, by how much of it a wrong order could spoil.
 
     `points` are the sort points of the small and the large object, or None if they are not sorted apart.
+    The engine sorts those `by_depth` along the view, or else by distance.
     """
     sides = np.tile([direction(*each) for each in _TRIED_SIDES], (len(_TRIED_DISTANCES), 1))
     scale = np.repeat(_TRIED_DISTANCES, len(_TRIED_SIDES))
@@ -134,10 +139,10 @@ def _chances(queue: SceneQueue, view: View, large: int, points: Array | None) ->
     is_hit = (enters <= leaves + 1e-9) & (leaves > 0)
     in_front, behind = is_hit & (enters > 0) & (enters < 1.001), is_hit & (leaves > 0.999)
     misleads = np.ones(len(eyes))
-    if points is not None:  # Some engines sort by distance, and others by depth.
+    if points is not None:
         offsets = points[:, None] - eyes
-        keys = (lengths(offsets), -np.einsum("pni,ni->pn", offsets, sides))
-        misleads = 0.01 + sum(np.where(own < other, in_front, behind) for own, other in keys) / 2
+        own, other = -np.einsum("pni,ni->pn", offsets, sides) if by_depth else lengths(offsets)
+        misleads = 0.01 + np.where(own < other, in_front, behind)
     # Scenes are mostly seen from above.
     return (in_front | behind) * misleads * np.where(sides[:, 1] < 0, 0.1, 1) / scale**2, eyes
 

@@ -2,6 +2,9 @@
 
 The frame is drawn once more in a *steady* form. That has a depth which loses no precision, and a tiny polygon
 offset on each surface that should win a fight. Where the two pictures differ, draw ids say which surfaces have swapped.
+
+Where the depth buffer cannot tell two surfaces apart, our picture may be right by luck, and the engine's wrong. So such
+a frame is also drawn in an *unlucky* form, in which equal depths fall the other way, and judged by the worse.
 """
 
 import math
@@ -37,7 +40,9 @@ NUDGE, MOST_LEVELS = (-1 / 16, -16.0), 4
 DEEP, SLACK = 256, 8
 # A near plane is enough if it leaves this many steps of the depth buffer between two surfaces.
 SAFE_STEPS = 4
+MOST_REDRAWN = 32
 _IDS = DrawOverrides("CAPTURE", blend=NO_BLEND, min_alpha=INVISIBLE_ALPHA)
+_OTHER_TEST = {DepthTest.LESS: DepthTest.LEQUAL, DepthTest.LEQUAL: DepthTest.LESS}
 _fights = WeakKeyDictionary[Queue, dict[str, Array]]()
 
 
@@ -115,48 +120,61 @@ def _nudged(frame: Frame, fights: Array) -> Frame:
 
 
 def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, checkpoint: Checkpoint) -> Comparison:
-    """Corrects the exact frame where the wrong surface has won, and lists those pixels. Its images cover `rect`."""
+    """Corrects the exact frame where the wrong surface wins, and lists those pixels. Its images cover `rect`."""
     frame = comparison.frame
     if (steady := steady_frame(frame, checkpoint)) is None:
         return comparison
-    target = backend.targets.get("compare", frame.view.size)
-    with target.scissored(rect):
-        backend.render(steady, target)
-    if not (changed := differing(target.read_color(rect), comparison.drawn)).any():
-        return comparison
-    area = Rect.around(changed, rect)
-    swaps = list(_swaps(backend, frame, steady, area, changed[area.within(rect)], checkpoint))
+
+    def picture(of: Frame) -> Array:
+        with (target := backend.targets.get("compare", frame.view.size)).scissored(rect):
+            backend.render(of, target)
+        return target.read_color(rect)
+
+    right, drawn, swaps = picture(steady), comparison.drawn, dict[tuple[int, int], DepthFault]()
+    attempts = [(frame, drawn, fighting_rows(frame, checkpoint))]
+    if steady.camera != frame.camera:
+        states = tuple(
+            each._replace(depth_test=_OTHER_TEST.get(each.depth_test, each.depth_test)) for each in frame.states
+        )
+        attempts.append((unlucky := replace(frame, states=states), picture(unlucky), np.empty((0, 2), np.int64)))
+    is_swapped, drawn = np.zeros(right.shape[:2], bool), drawn.copy()
+    for attempt, image, fights in attempts:
+        for fault in _swaps(backend, attempt, steady, rect, differing(right, image) & ~is_swapped, fights, checkpoint):
+            own = np.divmod(fault.where, rect.width)
+            is_swapped[own], drawn[own] = True, image[own]
+            earlier = swaps.get(fault.draws)
+            swaps[fault.draws] = earlier._replace(where=np.union1d(earlier.where, fault.where)) if earlier else fault
     if not swaps:
         return comparison
 
+    area = Rect.around(is_swapped, rect)
     should_be = compare_with_exact(steady, capture_frame(backend, steady, checkpoint, area), checkpoint, explained=0)
-    drawn, exact, faults = comparison.drawn[area.within(rect)], comparison.exact.copy(), []
-    error = visible_error(np.ascontiguousarray(drawn), should_be.exact).astype(np.int64)
-    for fault in swaps:
-        y, x = np.divmod(fault.where, area.width)
-        y, x = y[error[y, x] > 0], x[error[y, x] > 0]
-        if len(y):
-            exact[area.within(rect)][y, x] = should_be.exact[y, x]
-            gain = max(int(error[y, x].sum()) - int(should_be.error[y, x].sum()), 0)
-            faults.append(fault._replace(where=(y + area.y) * frame.view.size[0] + x + area.x, gain=gain))
-    return replace(comparison, exact=exact, depth_faults=tuple(faults))
+    exact, left, faults = comparison.exact.copy(), np.zeros_like(is_swapped, np.int64), []
+    np.copyto(exact[area.within(rect)], should_be.exact, where=is_swapped[area.within(rect)][..., None])
+    error, left[area.within(rect)] = visible_error(drawn, exact).ravel(), should_be.error
+    for fault in swaps.values():
+        if len(where := fault.where[error[fault.where] > 0]):
+            y, x = np.divmod(where, rect.width)
+            gain = max(int(error[where].sum()) - int(left[y, x].sum()), 0)
+            faults.append(fault._replace(where=(y + rect.y) * frame.view.size[0] + x + rect.x, gain=gain))
+    return replace(comparison, drawn=drawn, exact=exact, depth_faults=tuple(faults))
 
 
 def _swaps(
-    backend: GlBackend, frame: Frame, steady: Frame, area: Rect, changed: Array, checkpoint: Checkpoint
+    backend: GlBackend, frame: Frame, steady: Frame, rect: Rect, changed: Array, fights: Array, checkpoint: Checkpoint
 ) -> Iterator[DepthFault]:
-    """Yields the pairs of draws that explain the changed pixels. Their `where` counts within the area."""
+    """Yields the pairs of draws that explain a mask of changed pixels. That mask and their `where` cover `rect`."""
     solid, blended = np.flatnonzero(frame.before_blending), np.flatnonzero(frame.depth_sorted)
-    fights, waiting = fighting_rows(frame, checkpoint), changed.ravel().copy()
+    waiting = changed.ravel().copy()
     # First the solid surfaces alone. Then the blended ones too, nearest first, which leaves the id of the furthest:
     # that is the one that can be lost to a solid.
     for chosen in (solid, np.concatenate([solid, blended[::-1]]))[: 1 + bool(len(blended))]:
         if not waiting.any():
             return
         checkpoint()
-        pixels = np.flatnonzero(waiting)
+        pixels, area = np.flatnonzero(waiting), Rect.around(mask := waiting.reshape(changed.shape), rect)
         seen, due = (
-            last_fragments(backend, each.only(chosen), area, _IDS).reshape(-1, 4)[pixels] for each in (frame, steady)
+            last_fragments(backend, each.only(chosen), area, _IDS)[mask[area.within(rect)]] for each in (frame, steady)
         )
         wins, should_win = (np.append(chosen, -1)[draws_in(frame.only(chosen), each)] for each in (seen, due))
         rows = np.sort(frame.rows[np.stack([wins, should_win], 1)].astype(np.int64), axis=1)
@@ -164,9 +182,10 @@ def _swaps(
         far, near = (each[:, 1].view(np.float32) for each in (seen, due))
         is_lost = np.zeros(len(pixels), bool)
         if steady.camera != frame.camera:
-            # Without perspective the frame's own depths are too coarse to say anything, and the steady ones decide.
-            is_tie = depths_tie(far, near, (seen[:, 3] & 255, due[:, 3] & 255), frame.passes[0], frame)
-            is_lost = ~is_tie | (frame.view.ortho_height is not None)
+            if frame.view.ortho_height:  # There the frame's own depths are too coarse to say how far anything is.
+                seen = _as_far_as(backend, steady, wins, area, mask[area.within(rect)], seen)
+            far = seen[:, 1].view(np.float32)
+            is_lost = ~depths_tie(far, near, (seen[:, 3] & 255, due[:, 3] & 255), steady.passes[0], steady)
         swapped = np.flatnonzero((wins != should_win) & (wins >= 0) & (should_win >= 0) & (is_fight | is_lost))
         waiting[pixels[swapped]] = False
         swapped = swapped[np.lexsort((wins[swapped], should_win[swapped]))]
@@ -176,6 +195,14 @@ def _swaps(
                 yield DepthFault("z-fighting", draws, pixels[own], 0, None)
             else:
                 yield DepthFault("depth-precision", draws, pixels[own], 0, _better_near(frame, near[own], far[own]))
+
+
+def _as_far_as(backend: GlBackend, steady: Frame, wins: Array, area: Rect, mask: Array, seen: Array) -> Array:
+    """Returns the fragments `seen` as the steady frame makes them, for the draws that win most often."""
+    seen, (draws, counts) = seen.copy(), np.unique(wins[wins >= 0], return_counts=True)
+    for draw in draws[np.argsort(-counts)[:MOST_REDRAWN]]:
+        seen[wins == draw] = last_fragments(backend, steady.only(np.array([draw])), area, _IDS)[mask][wins == draw]
+    return seen
 
 
 def _better_near(frame: Frame, near: Array, far: Array) -> float | None:

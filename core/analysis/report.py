@@ -17,7 +17,7 @@ from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEEDLESS_BLEND
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.advice import Advice, advise, alpha_advice, caveats_of
+from okeditor.core.diagnose.advice import Advice, MaterialCheck, advise, alpha_advice, caveats_of
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
@@ -61,7 +61,7 @@ class Report:
     assumed_settings: int = 0  # How many engine settings the verdict follows.
 
     def __repr__(self) -> str:
-        return f"<Report: {self.summary} (engine {self.engine})>"
+        return f"<Report: {self.summary_with(())} (engine {self.engine})>"
 
     @property
     def view(self) -> View:
@@ -109,16 +109,30 @@ class Report:
 
     @property
     def summary(self) -> str:
+        return self.summary_with(() if self.not_judged or self.wrong_pixels else self.advice)
+
+    def summary_with(self, advice: Sequence[Advice]) -> str:
+        """For a caller that has the advice already, or cannot wait for it."""
         if self.not_judged:
             return f"Not judged: {in_short(self.not_judged)}"
         if not self.wrong_pixels and not self.comparison.too_deep:
-            return "No wrong pixels" + (f", but {' and '.join(self.caveats)}" if self.caveats else "")
+            caveats = self._caveats_with(advice)
+            return "No wrong pixels" + (f", but {' and '.join(caveats)}" if caveats else "")
         bound = "At least " if self.comparison.too_deep else ""
         return f"{bound}{share(self.wrong_share)} of pixels wrong: {counted(len(self.root_causes), 'root cause')}"
 
-    @cached_property
+    @property
     def caveats(self) -> list[str]:
         """What else is amiss in this frame, although it makes no wrong pixel. The advice says more."""
+        return self._caveats_with(self.advice)
+
+    def _caveats_with(self, advice: Sequence[Advice]) -> list[str]:
+        measured = (each.check.caveat for each in advice if isinstance(each.check, MaterialCheck))
+        return list(dict.fromkeys(filter(None, [*self.quick_caveats, *measured])))
+
+    @cached_property
+    def quick_caveats(self) -> list[str]:
+        """Those that need no advice to be worked out."""
         return caveats_of(self.draws, checks_for(self.draws))
 
     def crops(self, finding: Finding | RootCause) -> tuple[Array, Array, Array]:

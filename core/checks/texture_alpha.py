@@ -46,6 +46,7 @@ MIPMAP_COVERAGE = MaterialCheck(
     concerns=lambda material: material.alpha_mode == "mask" and _has_alpha_texture(material),
     examine=_examine_coverage,
     fixes=(LowerCutoff.offer, MakeBlend.offer, DropMipmaps.offer),
+    caveat="a cut-out dissolves at a distance",
 )
 
 
@@ -68,6 +69,7 @@ DARK_FRINGE = MaterialCheck(
     concerns=lambda material: material.alpha_mode in ("mask", "blend") and _has_alpha_texture(material),
     examine=_examine_fringe,
     fixes=(BleedColor.offer,),
+    caveat="a texture has a dark fringe",
 )
 
 
@@ -105,4 +107,5 @@ ALPHA_IGNORED = MaterialCheck(
     ),
     examine=_examine_ignored,
     fixes=(_mask_for_cutouts, MakeBlend.offer),
+    caveat="an OPAQUE material ignores its alpha",
 )

@@ -67,12 +67,16 @@ class MaterialFault(NamedTuple):
 
 @dataclass(frozen=True)
 class MaterialCheck:
-    """Advice that rests on a measurement. `examine` takes the rows of one material that the check `concerns`."""
+    """Advice that rests on a measurement. `examine` takes the rows of one material that the check `concerns`.
+
+    Its `caveat` is as a FrameCheck's, but reaches a verdict only with the advice, since measuring takes time.
+    """
 
     id: str
     concerns: Callable[[Material], bool]
     examine: Callable[[Queue, Array], MaterialFault | None]
     fixes: tuple[FixProvider, ...] = ()
+    caveat: str = ""
 
 
 Check = PairCheck | FrameCheck | AlphaCheck | MaterialCheck

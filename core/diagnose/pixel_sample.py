@@ -33,7 +33,7 @@ class KeptPixels(NamedTuple):
     @property
     def cost(self) -> int:
         pixels, layers = self.compositor.lists.draw.shape
-        return pixels * max(layers, pair_tests(layers))
+        return int(pixels * max(layers, pair_tests(layers)))
 
 
 class PixelSample:

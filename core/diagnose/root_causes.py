@@ -70,6 +70,11 @@ class RootCause:
         return np.flatnonzero(np.bincount(np.concatenate([each.where for each in self.findings])))
 
     @property
+    def pixels(self) -> int:
+        """From a sample, this is an estimate."""
+        return len(self.where) * self.findings[0].pixels // len(self.findings[0].where)
+
+    @property
     def problem(self) -> str:
         """The message without the share."""
         first, *others = self.advice or self.findings
@@ -115,7 +120,8 @@ def _blame(comparison: Comparison, findings: Sequence[Finding]) -> Array:
     pixels = np.concatenate([each.where for each in findings])
     owner = np.repeat(np.arange(len(findings)), [len(each.where) for each in findings])
     weight = np.array([each.pixels / len(each.where) for each in findings])
-    return np.bincount(owner, comparison.error.ravel()[pixels] / np.bincount(pixels)[pixels]) * weight
+    blame: Array = np.bincount(owner, comparison.error.ravel()[pixels] / np.bincount(pixels)[pixels]) * weight
+    return blame
 
 
 def _grouped(findings: Sequence[Finding], blame: Array, advice: Sequence[Advice]) -> Iterator[tuple[RootCause, float]]:

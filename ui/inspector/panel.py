@@ -11,7 +11,6 @@ from okeditor.core.context.events import ensure_started
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit import hierarchy
 from okeditor.core.scene.object import handle
 from okeditor.core.traversal.outlines import outline
@@ -26,6 +25,7 @@ from okeditor.ui.inspector.settings_section import SettingsSection
 from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.trait_sections import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.unsupported_extensions import UndrawnSection
+from okeditor.ui.state.diagnosis import Entry
 from okeditor.ui.widgets.basic import IconButton, column, label, link, rich_label, row, timer, widget_with
 from okeditor.ui.workspace import Workspace
 
@@ -39,7 +39,7 @@ class Inspector(QScrollArea):
         context, background, diagnosis = workspace.context, workspace.background, workspace.diagnosis
         self._context, self._diagnosis = context, diagnosis
         self._previewed: tuple[object, ...] = ()
-        self._about: list[Finding | Advice] = []
+        self._about: list[Entry] = []
         self.up = IconButton("arrow-up-left", "Select the parent", self.select_parent)
         self.name, self.path = QLineEdit(), label(role="hint", wrap=True)
         self.name.setAccessibleName("Name")
@@ -204,14 +204,14 @@ class Inspector(QScrollArea):
         node = self._context.selection.current
         self._about = [] if node is None or not self.isVisible() else self._diagnosis.about(node)
         lines = [
-            f"{link(at, each.cause if isinstance(each, Finding) else each.kind)}: {html.escape(each.message)}"
+            f"{link(at, each.kind if isinstance(each, Advice) else each.cause)}: {html.escape(each.message)}"
             for at, each in enumerate(self._about[:LISTED_FINDINGS])
         ]
         if rest := len(self._about) - len(lines):
             lines.append(f"And {rest:,} more in the Findings panel.")
         self.found.setText("<br>".join(lines))
         self.findings.setVisible(bool(lines))
-        counts, in_scene = self.preview.wrong_alone, any(isinstance(each, Finding) for each in self._about)
+        counts, in_scene = self.preview.wrong_alone, any(not isinstance(each, Advice) for each in self._about)
         report = self._diagnosis.report
         self.verdict.setVisible(bool(self.preview.draws))
         self.verdict.setText(

@@ -9,14 +9,15 @@ from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
 
 from okeditor.core.analysis.sweep import worst
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.root_causes import RootCause
 from okeditor.core.diagnose.wording import share
 from okeditor.core.fix.fix import Fix
 from okeditor.ui.dialogs.fix import FixDialog
-from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.state.diagnosis import Diagnosis, Entry
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
 from okeditor.ui.widgets.basic import (
@@ -35,7 +36,7 @@ from okeditor.ui.widgets.gallery import Gallery
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
-INTRODUCTION = "Select a finding to see its pixels, its cause and the fix."
+INTRODUCTION = "Select a row to see its pixels and the fix."
 PLAYING = "Pause to check a frame, or press Record in the Motion panel to check them all."
 WRONG_PIXEL_TIP = (
     "A pixel is wrong when it differs from the exact frame, in which see-through layers are sorted for every pixel."
@@ -43,41 +44,65 @@ WRONG_PIXEL_TIP = (
 
 
 class FindingsModel(TreeTableModel):
-    HEADERS = ("Cause", "Pixels", "What happens")
+    """Lists each root cause with its findings folded beneath it, and then the advice."""
+
+    HEADERS = ("Cause", "Share", "Pixels", "What happens")
     HEADER_TIPS = (
-        "Why the pixels are wrong. Advice holds from any view.",
-        "How many wrong pixels of this view it makes. A pixel can count for several findings.",
+        "Why the pixels are wrong. A root cause unfolds to its pairs of objects. Advice holds from any view.",
+        "How much of this view's visible error would go if this alone were mended.",
+        "How many wrong pixels of this view it has a part in. A pixel can count in several rows.",
     )
-    RIGHT_ALIGNED = (1,)
+    RIGHT_ALIGNED = (1, 2)
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Finding | Advice] = []
+        self.entries: list[Entry] = []
+
+    def show(self, causes: list[RootCause], advice: list[Advice]) -> None:
+        """A root cause that was unfolded stays so."""
+        unfolded = {
+            each.cause for at in np.flatnonzero(self.expanded) if isinstance(each := self.entries[at], RootCause)
+        }
+        # A root cause that is just one finding would only repeat itself.
+        branches: list[list[Entry]] = [
+            *([each, *(each.findings if each.advice or len(each.findings) > 1 else ())] for each in causes),
+            *(list[Entry]([each]) for each in advice),
+        ]
+        self.entries, sizes = [entry for each in branches for entry in each], np.array([*map(len, branches)], np.int64)
+        depth, size = np.ones((2, len(self.entries)), np.int64)
+        expanded, heads = np.zeros(len(self.entries), bool), starts_of(sizes)
+        depth[heads], size[heads], expanded[heads[: len(causes)]] = (
+            0,
+            sizes,
+            [each.cause in unfolded for each in causes],
+        )
+        self.set_entries(depth, size, expanded)
 
     def text(self, entry: int, column: int) -> str:
         each = self.entries[entry]
-        if column == 2:
-            return each.message
-        return (each.cause, f"{each.pixels:,}")[column] if isinstance(each, Finding) else (each.kind, "advice")[column]
+        if isinstance(each, RootCause):
+            return (each.cause, each.percent, f"{each.pixels:,}", each.problem)[column]
+        if isinstance(each, Finding):
+            return (each.cause, "", f"{each.pixels:,}", each.wording.message)[column]
+        return (each.kind, "", "advice", each.message)[column]
 
     def tooltip(self, entry: int) -> str:
         return tip(self.entries[entry].message, self.entries[entry].fix)
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
-        if column:
-            return rect
-        found = isinstance(self.entries[entry], Finding)
-        paint_icon(
-            painter,
-            rect.left(),
-            rect,
-            *(("alert-circle", theme().wrong) if found else ("lightbulb-outline", theme().muted)),
-        )
+        each = self.entries[entry]
+        if column == 1 and isinstance(each, RootCause):
+            width = round(rect.width() * each.share)
+            painter.fillRect(rect.right() + 1 - width, rect.bottom() - 2, width, 2, QColor(theme().wrong))
+        if column or isinstance(each, Finding):
+            return rect if column else rect.adjusted(21, 0, 0, 0)
+        look = ("lightbulb-outline", theme().muted) if isinstance(each, Advice) else ("alert-circle", theme().wrong)
+        paint_icon(painter, rect.left(), rect, *look)
         return rect.adjusted(21, 0, 0, 0)
 
 
 class SweepStrip(QWidget):
-    """Shows a bar for each swept view, as tall as its share of wrong pixels. A click goes to that view."""
+    """Shows a bar for each swept view, as tall as its visible error. A click goes to that view."""
 
     def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
@@ -101,14 +126,14 @@ class SweepStrip(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         samples = self._diagnosis.samples
-        top = max((sample.share for sample in samples), default=0) or 1
+        top = max((sample.error for sample in samples), default=0) or 1
         with QPainter(self) as painter:
             for at in range(self._diagnosis.planned):
                 bar = self.bar(at)
                 here = at < len(samples) and samples[at].view.eye == self._context.camera.view.eye
                 painter.fillRect(bar, QColor(theme().selection if here else theme().base))
                 if at < len(samples):
-                    bar.setTop(bar.bottom() - 2 - (bar.height() - 2) * samples[at].share / top)
+                    bar.setTop(bar.bottom() - 2 - (bar.height() - 2) * samples[at].error / top)
                     painter.fillRect(
                         bar, QColor(theme().accent if here else theme().wrong if samples[at].share else theme().right)
                     )
@@ -142,8 +167,8 @@ class FindingsPanel(QWidget):
         self._background, self._choice = workspace.background, workspace.engine_choice
         self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
-        self.view = TreeTableView(self.model, "Findings")
-        self.view.set_widths(17, 8)
+        self.view = TreeTableView(self.model, "Findings", is_tree=True)
+        self.view.set_widths(23, 5, 8)
         self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
         self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
         self.sweep_note.setToolTip(tip(WRONG_PIXEL_TIP))
@@ -161,7 +186,7 @@ class FindingsPanel(QWidget):
         details.setStretch(1, 5)
         self.details = widget_with(details)
         top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
-        split = splitter(self.view, self.details, [2400, 7600])
+        split = splitter(self.view, self.details, [3300, 6700])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 
@@ -177,7 +202,10 @@ class FindingsPanel(QWidget):
         self._list()
 
     def toggle_sweep(self) -> None:
-        (self._diagnosis.stop_sweep if self._diagnosis.sweeping else self._diagnosis.start_sweep)()
+        if self._diagnosis.sweeping:
+            self._diagnosis.stop_sweep()
+        else:
+            self._diagnosis.start_sweep(self._choice.defaults.max_wrong)
 
     def try_fix(self, fix: Fix | None) -> None:
         """Opens the dialog that tries a fix, or with None all the safe fixes."""
@@ -189,18 +217,18 @@ class FindingsPanel(QWidget):
             self.try_fix(fix)
 
     def step(self, by: int) -> None:
-        entries, chosen = self.model.entries, self._diagnosis.chosen
+        """Goes through the rows that are not folded away."""
+        entries, chosen = [self.model.entries[at] for at in self.model.rows.tolist()], self._diagnosis.chosen
         if entries:
             self._diagnosis.choose(entries[(entries.index(chosen) + by) % len(entries) if chosen in entries else 0])
 
     def _choose(self, entries: Array) -> None:
-        self._diagnosis.choose(self.model.entries[int(entries[0])] if len(entries) else None)
+        self._diagnosis.choose(self.model.entries[int(entries[-1])] if len(entries) else None)
 
     def _list(self) -> None:
         report = self._diagnosis.report
-        self.model.entries = [*(report.findings if report else []), *self._diagnosis.advice]
+        self.model.show(report.root_causes if report else [], self._diagnosis.other_advice)
         self._show_sweep()
-        self.model.set_flat(len(self.model.entries))
         blockers = [f"Not judged: {in_short(report.not_judged)}."] if report and report.not_judged else []
         self.limits.setText("\n".join([*blockers, *(report.limits if report else []), *self._diagnosis.notes]))
         self.limits.setVisible(bool(self.limits.text()))
@@ -210,8 +238,9 @@ class FindingsPanel(QWidget):
         chosen, report, entries = self._diagnosis.chosen, self._diagnosis.report, self.model.entries
         self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
         self.details.setVisible(chosen is not None)
-        self.view.setColumnHidden(2, chosen is not None)  # The details say it in full.
+        self.view.setColumnHidden(3, chosen is not None)  # The details say it in full.
         self.fixes = self._diagnosis.fixes()
+        self._background.cancel("advice pictures")
         if chosen is None:
             return
         self.message.setText(chosen.message)
@@ -223,9 +252,15 @@ class FindingsPanel(QWidget):
             for at, fix in enumerate(self.fixes)
         )
         self.offers.setText("<br>".join(offers))
-        self.crops.setVisible(isinstance(chosen, Finding))
-        if isinstance(chosen, Finding) and report:
-            self.crops.show_images(list(zip(("As drawn", "Exact", "Where"), report.crops(chosen), strict=True)))
+        if isinstance(chosen, Advice):
+            self._show_pictures([])
+            self._background.compute("advice pictures", lambda checkpoint: chosen.pictures, self._show_pictures)
+        elif report:
+            self._show_pictures(list(zip(("As drawn", "Exact", "Where"), report.crops(chosen), strict=True)))
+
+    def _show_pictures(self, pictures: list[tuple[str, Array]]) -> None:
+        self.crops.setVisible(bool(pictures))
+        self.crops.show_images(pictures)
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples
@@ -253,11 +288,11 @@ class FindingsPanel(QWidget):
         diagnosis = self._diagnosis
         if diagnosis.sweep_blockers:
             return f"Not judged: {in_short(diagnosis.sweep_blockers)}."
-        sample, scope = worst(diagnosis.samples), f" ({diagnosis.sweep_scope})" if diagnosis.sweep_scope else ""
+        limit = self._choice.defaults.max_wrong
+        sample, scope = worst(diagnosis.samples, limit), f" ({diagnosis.sweep_scope})" if diagnosis.sweep_scope else ""
         place = f", {sample.state.name}" if sample.share and sample.state.name else ""
         others = " The other scenes were not swept." if len(self._context.document.scenes) > 1 else ""
         result = f"Worst of {len(diagnosis.samples)} views{scope}: {share(sample.share)}{place}."
         if sample.share:
-            limit = self._choice.defaults.max_wrong
             result += f" That is {'within' if sample.share * 100 <= limit else 'over'} the limit of {limit:g}%."
         return f"{result} A sweep is only a sample.{others}"

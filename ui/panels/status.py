@@ -88,7 +88,7 @@ class StatusBar(QStatusBar):
         else:
             passed = report.passed(limit)
             within = f", within the limit of {limit:g}%" if passed and not report.passed(0) else ""
-            text = f"{report.summary}{within} ({engine_named(report.engine).title})"
+            text = f"{report.summary_with(self._diagnosis.advice)}{within} ({engine_named(report.engine).title})"
             icon = "check-circle-outline" if passed else "alert-circle"
         about_limit = printable(f"The limit of {limit:g}% is {self._choice.origin('max_wrong')}.")
         self.wrong.setToolTip(tip(WRONG_PIXEL_TIP, about_limit, "Click to see the findings."))

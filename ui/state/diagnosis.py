@@ -8,12 +8,12 @@ from okeditor.core.analysis.survey import survey
 from okeditor.core.analysis.sweep import Sweep, worst
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.checks.materials import NEEDLESS_BLEND
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import Signal
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.root_causes import RootCause
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import RenderError
 from okeditor.core.fix.context import FixContext
@@ -23,11 +23,13 @@ from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.state.background import Background, Priority
 
+Entry = RootCause | Finding | Advice
+
 
 class Diagnosis:
     """`report` and `advice` are the latest results, which may lag behind the scene and the camera.
 
-    `chosen` is the finding or advice that the user has selected, and `blamed` has the ids of the nodes with findings.
+    `chosen` is the entry that the user has selected, and `blamed` has the ids of the nodes with findings.
     `samples` are the views that the sweep has measured, out of `planned`.
     """
 
@@ -37,7 +39,7 @@ class Diagnosis:
         self.report: Report | None = None
         self.advice: list[Advice] = []
         self.notes: list[str] = []
-        self.chosen: Finding | Advice | None = None
+        self.chosen: Entry | None = None
         self.blamed: Array = np.empty(0, np.int64)
         self.samples: list[Sample] = []
         self.planned = 0
@@ -106,10 +108,14 @@ class Diagnosis:
 
     def _reported(self, report: Report) -> None:
         self.report = report
-        self.blamed = np.unique(report.comparison.frame.node[[draw for each in report.findings for draw in each.draws]])
+        draws = np.array([each.draws for each in report.findings], np.int64)
+        self.blamed = np.unique(report.comparison.frame.node[draws])
         if isinstance(old := self.chosen, Finding):
-            same = (each for each in report.findings if set(each.nodes) == set(old.nodes))
-            self.chosen = next(same, None)
+            self.chosen = next((each for each in report.findings if set(each.nodes) == set(old.nodes)), None)
+            self.chosen_changed.emit()
+        elif isinstance(old, RootCause):
+            alike = (each for each in report.root_causes if each.cause == old.cause)
+            self.chosen = next((each for each in alike if not set(each.nodes).isdisjoint(old.nodes)), None)
             self.chosen_changed.emit()
         self.changed.emit()
 
@@ -120,7 +126,7 @@ class Diagnosis:
             self.chosen_changed.emit()
         self.changed.emit()
 
-    def choose(self, entry: Finding | Advice | None) -> None:
+    def choose(self, entry: Entry | None) -> None:
         self.chosen = entry
         if entry:
             self._context.selection.set(entry.nodes[::-1])
@@ -134,31 +140,37 @@ class Diagnosis:
         """Returns the fixes for the chosen entry, or none if the scene has changed since that was found."""
         chosen, context = self.chosen, self._context
 
-        def is_current(entry: Finding | Advice) -> bool:
-            source = entry.queue.source
-            return isinstance(source, SceneQueue) and source.snapshot is context.queue.snapshot
-
-        if chosen is None or not is_current(chosen):
+        source = chosen and chosen.queue.source
+        if not (chosen and isinstance(source, SceneQueue) and source.snapshot is context.queue.snapshot):
             return []
-        # A material that is made opaque needs no sorting, so that fix is offered before any that changes the order.
-        needless = [
+        # A material that leaves the blended pass needs no sorting, so that fix comes before any that changes the order.
+        causes = self.report.root_causes if self.report else []
+        above = [each for each in causes if each.advice and any(finding is chosen for finding in each.findings)]
+        offer = FixContext(context.store, chosen.queue).fixes_for
+        return list(dict.fromkeys(fix for each in (*above, chosen) for fix in offer(each)))
+
+    @property
+    def other_advice(self) -> list[Advice]:
+        """The advice that no root cause gives already."""
+        causes = self.report.root_causes if self.report else []
+        said = [(each.cause, set(each.nodes)) for each in causes if each.advice]
+        return [
             each
             for each in self.advice
-            if isinstance(chosen, Finding)
-            and each.kind == NEEDLESS_BLEND.id
-            and is_current(each)
-            and not set(chosen.nodes).isdisjoint(each.nodes)
+            if not any(kind == each.kind and nodes >= set(each.nodes) for kind, nodes in said)
         ]
-        return [fix for each in (*needless, chosen) for fix in FixContext(context.store, each.queue).fixes_for(each)]
 
-    def about(self, node: int) -> list[Finding | Advice]:
-        """Returns the findings and advice that concern the node or any of its descendants."""
-        inside = self._context.queue.snapshot.tree.subtree_mask(np.array([node]))
-        findings = self.report.findings if self.report and inside[self.blamed].any() else []
-        return [
-            *(each for each in findings if any(inside[blamed] for blamed in each.nodes)),
-            *(each for each in self.advice if inside[each.queue.node[each.rows]].any()),
-        ]
+    def about(self, node: int) -> list[Entry]:
+        """Returns what concerns the node or its descendants: each root cause, and then the advice.
+
+        Where the node has only a part in a root cause, its own worst finding follows that.
+        """
+        inside, entries = self._context.queue.snapshot.tree.subtree_mask(np.array([node])), list[Entry]()
+        for cause in self.report.root_causes if self.report and inside[self.blamed].any() else []:
+            draws = np.array([each.draws for each in cause.findings])
+            if (is_own := inside[cause.findings[0].frame.node[draws]].any(1)).any():
+                entries += [cause] if is_own[0] or cause.advice else [cause, cause.findings[int(is_own.argmax())]]
+        return [*entries, *(each for each in self.other_advice if inside[each.queue.node[each.rows]].any())]
 
     def compute_visibility(self) -> None:
         context = self._context
@@ -176,10 +188,10 @@ class Diagnosis:
 
     # The sweep
 
-    def start_sweep(self) -> None:
+    def start_sweep(self, max_wrong: float) -> None:
         """Sweeps the current scene under every variant. Its step hooks are played first, on this thread."""
         context, view = self._context, self._context.camera.view
-        sweep = Sweep(survey([context.scene], context.hidden.mask, every_variant=True), view)
+        sweep = Sweep(survey([context.scene], context.hidden.mask, every_variant=True), view, max_wrong=max_wrong)
         context.refresh()
         self._swept, self.sweep_scope = self._subject(), sweep.survey.scope
         self.samples, self.planned, self.sweep_blockers, self.sweeping = [], sweep.planned, [], True
@@ -199,7 +211,7 @@ class Diagnosis:
             elif (
                 any(each.share for each in self.samples) and context.camera.view is view and not self.sweep_is_outdated
             ):
-                self.go_to(worst(self.samples))  # Unless the user has moved on meanwhile.
+                self.go_to(worst(self.samples, max_wrong))  # Unless the user has moved on meanwhile.
             self.swept.emit()
 
         self._background.render("sweep", Priority.IDLE, step, stepped)

@@ -15,6 +15,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import pass_title
 from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.root_causes import RootCause
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.keys import key_names
 from okeditor.ui.state.diagnosis import Diagnosis
@@ -54,7 +55,7 @@ class Hud(QWidget):
         self.pixel: tuple[int, int] | None = None
         self._hovered_axes: tuple[int, ...] | None = None
         self._amount = ""
-        self._marks: tuple[Finding, QPointF, QImage] | None = None
+        self._marks: tuple[RootCause | Finding, QPointF, QImage] | None = None
         diagnosis.chosen_changed.connect(self.update)
 
     def highlight(self, axes: tuple[int, ...] | None, amount: str = "") -> None:
@@ -141,7 +142,7 @@ class Hud(QWidget):
         partial = (
             context.camera.frozen or (context.display.wipe, context.display.until, context.display.solo) != (None,) * 3
         )
-        if not isinstance(finding, Finding) or report is None or partial:
+        if not isinstance(finding, RootCause | Finding) or report is None or partial:
             return
         if self._marks is None or self._marks[0] is not finding:
             # `where` has flat pixel indices. The image covers only their bounding box.
@@ -151,12 +152,12 @@ class Hud(QWidget):
             color = (255, 255, 255) if context.display.mode == Mode.ERRORS else WRONG_COLOR
             image[..., :3], image[y - y.min(), x - x.min(), 3] = (
                 color,
-                np.where(stripe | (finding.pixels < 200), 255, 30),
+                np.where(stripe | (len(finding.where) < 200), 255, 30),
             )
             self._marks = finding, self._point((x.min(), y.min())), to_qimage(image, self.devicePixelRatioF())
         _, corner, marks = self._marks
         painter.drawImage(corner, marks)
-        if finding.pixels < 200:
+        if len(finding.where) < 200:
             painter.setPen(QPen(QColor(*WRONG_COLOR), 1.5, Qt.PenStyle.DashLine))
             painter.drawRoundedRect(QRectF(corner, marks.deviceIndependentSize()).adjusted(-9, -9, 9, 9), 6, 6)
 
