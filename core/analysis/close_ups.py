@@ -39,9 +39,9 @@ def radius_of(points: Array) -> float:
     return float(lengths(np.ptp(points, axis=0))) / 2 if len(points) else 0.0
 
 
-def close_view(queue: SceneQueue, picture: View, rows: Array, side: Vec3) -> View:
-    """Frames some rows from one side, but from no nearer than anyone would look."""
-    view = picture.blank().framing(queue.extent(rows), side)
+def close_view(queue: SceneQueue, picture: View, extent: Array, side: Vec3) -> View:
+    """Frames some points from one side, but from no nearer than anyone would look."""
+    view = picture.blank().framing(extent, side)
     least = min(LEAST_RADIUS, LEAST_SHARE * radius_of(queue.overview)) / float(view.half_extent.min())
     return _at_distance(view, least) if view.distance < least else view
 
@@ -63,7 +63,10 @@ def close_ups(queue: SceneQueue, picture: View) -> Iterator[tuple[str, View]]:
     for crowd in _crowds(low, high):
         if radius_of(np.vstack([low[crowd], high[crowd]])) < small:
             for side in (direction(*each) for each in SIDES):
-                yield near_name(queue, rows[crowd[0]], side), close_view(queue, picture, rows[crowd], side)
+                yield (
+                    near_name(queue, rows[crowd[0]], side),
+                    close_view(queue, picture, queue.extent(rows[crowd]), side),
+                )
     for row, view in (*_small_by_large(queue, picture, rows), *_facing_fights(queue, picture, small)):
         yield near_name(queue, row, vec3(view.axes[2])), view
 
@@ -106,7 +109,7 @@ def _small_by_large(queue: SceneQueue, picture: View, rows: Array) -> Iterator[t
             candidates += [(little, big) for little in near[np.argsort(key, kind="stable")[:2]].tolist()]
     looks = []
     for little, big in list(dict.fromkeys(candidates))[:LARGE_TRIED]:
-        view = close_view(queue, picture, rows[[little]], direction(0, 45))
+        view = close_view(queue, picture, queue.extent(rows[[little]]), direction(0, 45))
         chances, eyes = _chances(
             queue, view, rows[big], None if unit[little] == unit[big] else points[[little, big]], by_depth
         )
@@ -158,4 +161,7 @@ def _facing_fights(queue: SceneQueue, picture: View, small: float) -> Iterator[t
         [matrix], [low], [high] = queue.local_boxes(np.array([row]))
         axes = normalized(matrix[:3, :3].T[np.argsort((high - low) * lengths(matrix[:3, :3].T))])
         for sign in (1, -1):
-            yield row, close_view(queue, picture, np.array([row]), vec3(np.array([sign, 0.37, 0.53]) @ axes))
+            yield (
+                row,
+                close_view(queue, picture, queue.extent(np.array([row])), vec3(np.array([sign, 0.37, 0.53]) @ axes)),
+            )

@@ -24,6 +24,7 @@ from okeditor.core.analysis.viewpoints import (
     all_round_views,
     camera_views,
     changed_rows,
+    close_sample,
     moment_views,
     scaled_down,
 )
@@ -40,7 +41,7 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.traversal.draw_list import DrawList
 
 # Views are ranked at no more than this size, and the worst is then counted in full.
-RANKING_SIDE = 320
+RANKING_SIDE = 256
 # So are a few others, if they show this share of the limit, and might be over it at full size.
 NEARLY, RECOUNTED = 0.7, 3
 # How many fragments of each view are searched for the pairs to blame.
@@ -186,7 +187,7 @@ class Sweep:
                     continue
                 content.unoccluded.remove(bound)  # The next moment takes other views.
                 content.unoccluded.append(bound)
-            yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state))
+            yield self._add(own_cameras.get(bound.view) or Sample(bound.side, bound.view, state, weight=bound.weight))
 
     def _could_show_more(self, bound: Sample) -> bool:
         """Whether the bound has more wrong pixels than were found so far, in all or for some pair of objects."""
@@ -214,7 +215,10 @@ class Sweep:
         self.blockers.update(dict.fromkeys(comparison.blockers))
         size = comparison.wrong.size
         sample = replace(
-            sample, share=comparison.counted_wrong / size, error=comparison.counted_error / size, in_full=in_full
+            sample,
+            share=comparison.counted_wrong / size,
+            error=comparison.counted_error / size * sample.weight,
+            in_full=in_full,
         )
         if side == math.inf:  # If this stays the worst, its report explains it. `seen` stays as it was ranked.
             self._in_full = sample.view, sample.state, comparison
@@ -237,13 +241,13 @@ class Sweep:
         if rows is not None and rows.max() < len(queue):
             low, high = queue.boxes(rows)
             row, side = int(rows[lengths(high - low).argmin()]), vec3(start.view.axes[2])
-            closer = close_view(queue, self._picture, np.array([row]), side)
+            closer = close_view(queue, self._picture, queue.extent(np.array([row])), side)
             if closer.distance < start.view.distance / 2:
-                yield self._add(Sample(near_name(queue, row, side), closer, start.state))
+                yield self._add(close_sample(near_name(queue, row, side), closer, start.state, queue))
         start = best = worst_free() or start
         for turn, rise in STEPS:
             if best is start or rise:  # After a step that gained, the opposite one would only lead back.
-                yield self._add(Sample(f"beside {start.side}", orbit(best.view, turn, rise), best.state))
+                yield self._add(replace(start, side=f"beside {start.side}", view=orbit(best.view, turn, rise)))
             if (latest := self.samples[-1]).error > best.error:
                 best = latest
                 if rise:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from okeditor.core.analysis.close_ups import close_ups, direction
+from okeditor.core.analysis.close_ups import close_ups, close_view, direction
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.data.arrays import Array
 from okeditor.core.engines.building import blended_rows
@@ -35,7 +35,8 @@ Shares = dict[tuple[str, ...], float]
 class Sample:
     """One view of one state. `share` is the part of its pixels that are wrong, or could not be judged.
 
-    `error` is its visible error for each pixel of the picture, and `in_full` says that both were counted at full size.
+    `error` is its visible error for each pixel of the picture, times `weight`: anything looks bad from close enough, so
+    a view from half as far as the orbit counts half. `in_full` says that both were counted at full size.
     `seen` has the share of each finding, by the paths of its objects. `camera` is the path of the one that it is from.
     """
 
@@ -43,6 +44,7 @@ class Sample:
     view: View
     state: SceneState
     camera: str | None = None
+    weight: float = 1.0
     share: float = 0.0
     error: float = 0.0
     in_full: bool = False
@@ -68,7 +70,11 @@ def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, pictu
 def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
     """Returns orbits around the scene, and close views of the places where an order or a depth can go wrong."""
     orbits = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
-    return orbits + [Sample(name, view, state) for name, view in close_ups(queue, picture)]
+    return orbits + [close_sample(name, view, state, queue) for name, view in close_ups(queue, picture)]
+
+
+def close_sample(name: str, view: View, state: SceneState, queue: SceneQueue) -> Sample:
+    return Sample(name, view, state, weight=min(view.distance / view.framing(queue.overview).distance, 1))
 
 
 def changed_rows(queue: SceneQueue, at_rest: SceneQueue, engine: str) -> tuple[Array, Array]:
@@ -85,12 +91,12 @@ def moment_views(state: SceneState, queue: SceneQueue, at_rest: SceneQueue, pict
         extent = queue.overview
     else:
         extent = queue.extent(changed if len(changed) else unchanged)
-    return [
-        _orbit_view(
-            state, picture, extent, (side + number * MOMENT_TURN) % 360, MOMENT_RISES[(number + at) % len(MOMENT_RISES)]
-        )
-        for at, side in enumerate(MOMENT_SIDES)
-    ]
+    samples = []
+    for at, side in enumerate(MOMENT_SIDES):
+        turn, rise = (side + number * MOMENT_TURN) % 360, MOMENT_RISES[(number + at) % len(MOMENT_RISES)]
+        view = close_view(queue, picture, extent, direction(turn, rise))
+        samples.append(close_sample(_orbit_name(turn, rise), view, state, queue))
+    return samples
 
 
 def _differs(queue: SceneQueue, rows: Array, other: SceneQueue, engine: str) -> Array:
@@ -110,8 +116,12 @@ def _differs(queue: SceneQueue, rows: Array, other: SceneQueue, engine: str) -> 
     return differs
 
 
+def _orbit_name(turn: float, rise: float) -> str:
+    return f"orbit {turn}°, {rise}° up"
+
+
 def _orbit_view(state: SceneState, picture: View, extent: Array, turn: float, rise: float) -> Sample:
-    return Sample(f"orbit {turn}°, {rise}° up", picture.blank().framing(extent, direction(turn, rise)), state)
+    return Sample(_orbit_name(turn, rise), picture.blank().framing(extent, direction(turn, rise)), state)
 
 
 def scaled_down(view: View, side: float) -> View:

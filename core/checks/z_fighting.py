@@ -40,8 +40,8 @@ def _describe_precision(better_near: float | None, finding: Finding) -> Wording:
     else:
         fix = "No near plane that keeps the scene in view is enough. Part them, or use a reversed or logarithmic depth."
     return Wording(
-        f"{back} can show through {front}, which is just in front of it. With the near plane at {planes.near:g} and the "
-        f"far plane at {planes.far:g}, the depth buffer cannot tell them apart, so rounding decides.",
+        f"{back} can show through {front}, which is just in front of it. With the near plane at {planes.near:g} and "
+        f"the far plane at {planes.far:g}, the depth buffer leaves their order to rounding.",
         fix,
     )
 

@@ -180,12 +180,13 @@ class Compositor:
     def exact_order(self) -> Array:
         """Each pixel's layers from far to near. Equal depths keep their draw order."""
         far_first, ties = self._far_first
-        late = np.flatnonzero(ties)
-        tied = np.unique(late[far_first.ravel()[late] < far_first.ravel()[late - 1]] // ties.shape[1])
-        if not len(tied):
+        if not len(late := np.flatnonzero(ties)):
             return far_first
-        order = far_first.copy()
-        order[tied] = np.sort(np.cumsum(~ties[tied], axis=1, dtype=np.uint32) << 16 | far_first[tied], axis=1) & 0xFFFF
+        # Only the runs of tied layers are sorted again, all at once: by the number of the run, and then by layer.
+        in_run = ties.ravel().copy()
+        in_run[late - 1] = True
+        at, order = np.flatnonzero(in_run), far_first.copy()
+        order.ravel()[at] = np.sort(np.cumsum(~ties.ravel()[at]) << 16 | far_first.ravel()[at]) & 0xFFFF
         return order
 
     @property

@@ -27,9 +27,9 @@ STRAY_SHARE = 0.001
 # How much of the wrong pixels' lists is kept to explain them, in fragments or in tests of pairs.
 EXPLAINED = 3_000_000
 THREADS = min(os.cpu_count() or 1, 4)
+READ_AHEAD = 3_000_000  # In fragments.
 
-A = TypeVar("A")
-B = TypeVar("B")
+T = TypeVar("T")
 
 
 def visible_error(a: Array, b: Array) -> Array:
@@ -160,16 +160,22 @@ def compare_with_exact(
     return Comparison(frame, drawn, exact, misordered, well_ordered, too_deep, listed, unreproduced)
 
 
-def _in_parallel(work: Callable[[A], B], inputs: Iterable[A]) -> Iterator[B]:
-    """Like `map`, on threads, since numpy lets go of the interpreter. It reads only a few inputs ahead."""
-    waiting = deque[Future[B]]()
-    with ThreadPoolExecutor(THREADS) as pool:
+def _in_parallel(work: Callable[[FragmentLists], T], inputs: Iterable[FragmentLists]) -> Iterator[T]:
+    """Like `map`, on threads, since numpy lets go of the interpreter. The GPU meanwhile captures the next lists."""
+    waiting, fragments = deque[tuple[Future[T], int]](), 0
+    pool = ThreadPoolExecutor(THREADS)
+    try:
         for each in inputs:
-            waiting.append(pool.submit(work, each))
-            if len(waiting) > 4 * THREADS:
-                yield waiting.popleft().result()
+            waiting.append((pool.submit(work, each), each.draw.size))
+            fragments += each.draw.size
+            while waiting and (fragments > READ_AHEAD or waiting[0][0].done()):
+                future, size = waiting.popleft()
+                fragments -= size
+                yield future.result()
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class _Correction:

@@ -25,7 +25,7 @@ from okeditor.core.frame.pipeline_state import BlendEquation
 
 # Two fragments commute if swapping them moves no channel by this much, out of 255.
 COMMUTES = 0.5
-MAX_OCCLUSION_TESTS = 6_000_000
+MAX_OCCLUSION_TESTS = 3_000_000
 PAIR_TESTS_PER_SLICE = 200_000
 
 
@@ -122,10 +122,13 @@ class InvertedPairs:
     @cached_property
     def _occlusion(self) -> tuple[Array, Array]:
         """The keys (front, back) of all draws that overlap anywhere, and of those among them whose order shows."""
-        kept = (*self._comparison.misordered.groups, *self._comparison.well_ordered.groups)
-        groups = [self._one_pixel_per_arrangement(each.compositor) for each in kept]
-        stride = -(-sum(each.lists.draw.size * each.lists.draw.shape[1] for each in groups) // MAX_OCCLUSION_TESTS)
-        groups = [each.only(one_in(each.lists.pixel, stride)) for each in groups]
+        samples = self._comparison.misordered, self._comparison.well_ordered
+        kept = [
+            (self._one_pixel_per_arrangement(each.compositor), sample) for sample in samples for each in sample.groups
+        ]
+        tests = sum(each.lists.draw.size * each.lists.draw.shape[1] // 2 for each, _ in kept)
+        stride = -(-tests // MAX_OCCLUSION_TESTS)
+        groups = [each.only(one_in(each.lists.pixel, stride * sample.stride)) for each, sample in kept]
         in_front, order_shows = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for compositor in self._slices(groups, lambda layers: layers**2):
             number, rank, visible = self._number[compositor.lists.draw], compositor.depth_rank, compositor.visible

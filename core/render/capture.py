@@ -17,14 +17,14 @@ from okeditor.core.frame.frame import Frame, Pass
 from okeditor.core.frame.frustum import screen_boxes
 from okeditor.core.frame.pipeline_state import NO_BLEND
 from okeditor.core.render.backend import GlBackend, draw_ids
-from okeditor.core.render.counting import count_fragments
+from okeditor.core.render.counting import count_fragments, draw_and_count
 from okeditor.core.render.gl import gl
 from okeditor.core.render.layer_peeling import LayerPeeling
 from okeditor.core.render.overrides import DrawOverrides
 from okeditor.core.render.target import Target
 
-# A band takes 20 bytes a fragment, and OpenGL promises storage buffers of 128 MB.
-BAND_FRAGMENTS = 3_000_000
+# A band can have half as many again. They take 16 bytes each, and OpenGL promises storage buffers of 128 MB.
+BAND_FRAGMENTS = 4_000_000
 # Lists are handed on in pieces of about this size, which numpy works on in the processor's cache.
 PIECE_FRAGMENTS = 60_000
 # Alpha below this rounds to no change at all.
@@ -70,10 +70,9 @@ def _captured_passes(backend: GlBackend, frame: Frame, checkpoint: Checkpoint, r
         tested_against = backend.targets.get("capture", frame.view.size)
         with target.scissored(rect):
             tested_against.copy_from(target.framebuffer, color=False)
-            before = target.read_color(rect) if image is None else image
-            target.bind()
-            backend.draw(draws)
-        captured = capture(backend, frame, group, tested_against, overrides, rect, least, checkpoint)
+        before = target.read_color(rect) if image is None else image
+        counts = draw_and_count(backend, draws, target, overrides, rect)
+        captured = capture(backend, frame, group, tested_against, overrides, rect, least, checkpoint, counts)
         if render_pass.depth_sorted:
             overlapping |= captured.counts > 1
         yield PassFragments(render_pass, before, image := target.read_color(rect), *captured)
@@ -96,13 +95,15 @@ def capture(
     rect: Rect,
     least: Array | int,
     checkpoint: Checkpoint,
+    counts: Array | None = None,
 ) -> Capture:
     """Captures the draws with these indices, in each pixel of `rect` that gets at least `least` fragments from them.
 
     They must share a camera. They are tested against the target's depth, and change neither it nor the colours.
     """
     draws, overrides = frame.only(indices), replace(overrides, blend=NO_BLEND, depth_write=False)
-    counts = count_fragments(backend, draws, target, overrides, rect)
+    if counts is None:
+        counts = count_fragments(backend, draws, target, overrides, rect)
     wanted = counts * (counts >= least)
     too_deep = wanted > MAX_LAYERS
     wanted[too_deep] = 0

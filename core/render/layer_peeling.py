@@ -16,7 +16,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.frame.fragments import Rect
 from okeditor.core.frame.frame import Frame
 from okeditor.core.render.backend import GlBackend
-from okeditor.core.render.counting import count_fragments
+from okeditor.core.render.counting import count_fragments, counting_in_stencil
 from okeditor.core.render.gl import gl
 from okeditor.core.render.overrides import DrawOverrides
 from okeditor.core.render.target import Target
@@ -84,15 +84,8 @@ class LayerPeeling:
             y, x, lengths, places = y[deep], x[deep], lengths[deep], places[deep]
             rect = Rect(area.x + int(x.min()), area.y + int(y[0]), int(np.ptp(x)) + 1, int(y[-1] - y[0]) + 1)
             target.bind_extra(gl.GL_RGBA32UI)
-            with target.scissored(rect):
-                gl.glClear(gl.GL_STENCIL_BUFFER_BIT)
-                gl.glEnable(gl.GL_STENCIL_TEST)
-                gl.glStencilFunc(gl.GL_GEQUAL, layer, 255)
-                gl.glStencilOp(gl.GL_KEEP, gl.GL_KEEP, gl.GL_INCR)
-                try:
-                    self._backend.draw(draws, replace(self._overrides, faces=faces))
-                finally:
-                    gl.glDisable(gl.GL_STENCIL_TEST)
+            with target.scissored(rect), counting_in_stencil(layer):
+                self._backend.draw(draws, replace(self._overrides, faces=faces))
             image = target.read_capture(rect).view(np.complex128)[..., 0]
             fragments[places + layer] = image[y + (area.y - rect.y), x + (area.x - rect.x)]
         self._next[here] += counts

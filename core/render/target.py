@@ -113,7 +113,8 @@ class Target:
         """Copies the depth, and by default the colours, of a target of the same size and format."""
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, framebuffer)
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self.framebuffer)
-        buffers = gl.GL_DEPTH_BUFFER_BIT | (gl.GL_COLOR_BUFFER_BIT if color else 0)
+        # Without its stencil, Mesa copies the depth through floats, and may change it by a step.
+        buffers = gl.GL_DEPTH_BUFFER_BIT | gl.GL_STENCIL_BUFFER_BIT | (gl.GL_COLOR_BUFFER_BIT if color else 0)
         gl.glBlitFramebuffer(0, 0, *self.size, 0, 0, *self.size, buffers, gl.GL_NEAREST)
 
     def write(self, image: Array) -> None:

@@ -125,10 +125,10 @@ def test_a_listener_that_raises(renderer):
     assert renderer.check(scene).not_judged == ["the render listener raised KeyError: 'queue'"]
 
 
-@pytest.mark.parametrize("read", ["read_counts", "read"])
+@pytest.mark.parametrize("read", ["read_depth_stencil", "read"])
 def test_a_capture_that_does_not_reproduce_the_frame(renderer, monkeypatch, read):
     """The driver's real answer is spoiled, as zink spoils it after a flush."""
-    scene, owner = load(CASES / "one-root.gltf").scene, Target if read == "read_counts" else FragmentBuffer
+    scene, owner = load(CASES / "one-root.gltf").scene, Target if read == "read_depth_stencil" else FragmentBuffer
     real = getattr(owner, read)
 
     def spoiled(*arguments):
