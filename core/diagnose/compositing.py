@@ -141,7 +141,7 @@ class Compositor:
 
     @cached_property
     def terms(self) -> BlendTerms:
-        color, alpha = decoded(self._color[..., :3], self.render_pass.blend_space), self.alpha[..., None]
+        color, alpha = self._decoded[..., :3], self.alpha[..., None]
         # States that differ only in depth or culling blend alike, so there is usually just one way to blend.
         first, *others = dict.fromkeys(map(_way_of_blending, self._states.values()))
         terms = blend_terms(first, color, alpha)
@@ -258,12 +258,20 @@ class Compositor:
                 terms = BlendTerms(*(each if each.ndim == 1 else reordered(each, order) for each in terms))
             return self.composite(under, terms)
         # Plain alpha blending never clamps. It is an average of the colours, whose weights need only the alphas.
-        cover, color = self._cover if kept is None else self._cover * kept, self._color
-        if order is not None:
-            cover, color = reordered(cover, order), reordered(color.view(np.uint32), order).view(np.uint8)
-        left, space = showing_through(1 - cover), self.render_pass.blend_space
-        average = ((left[:, 1:] * cover)[:, None] @ decoded(color, space))[:, 0, :3]
-        return encoded(average + decoded(under, space) * left[:, :1], space)
+        cover, space = self._cover if kept is None else self._cover * kept, self.render_pass.blend_space
+        if order is None:
+            left = showing_through(1 - cover)
+            weights = left[:, 1:] * cover
+        else:
+            places = order + np.arange(0, order.size, order.shape[1])[:, None]
+            cover, weights = cover.take(places), np.empty(cover.shape, np.float32)
+            left = showing_through(1 - cover)
+            weights.ravel()[places] = left[:, 1:] * cover
+        return encoded((weights[:, None] @ self._decoded)[:, 0, :3] + decoded(under, space) * left[:, :1], space)
+
+    @cached_property
+    def _decoded(self) -> Array:
+        return decoded(self._color, self.render_pass.blend_space)
 
     @cached_property
     def _cover(self) -> Array:

@@ -225,4 +225,5 @@ class _Correction:
             _words(self._exact)[y[changes], x[changes]] = _words(result)[changes]
             is_wrong = changes & (largest_channel(np.abs(result[:, :3].astype(np.int16) - after)) > TOLERANCE)
         faulty = np.count_nonzero(~compositor.only(mismatched).has_depth_tie) if len(mismatched) else 0
-        return KeptPixels(compositor, below), is_wrong, int(faulty)
+        # A view of the lists lets go of all that was worked out for them.
+        return KeptPixels(compositor.only(slice(None)), below), is_wrong, int(faulty)

@@ -25,6 +25,8 @@ from okeditor.core.render.target import Target
 
 # A band can have half as many again. They take 16 bytes each, and OpenGL promises storage buffers of 128 MB.
 BAND_FRAGMENTS = 4_000_000
+# Peeling keeps no copy on the GPU, and makes more calls for each band, so its bands are this many times as large.
+PEELED_BANDS = 3
 # Lists are handed on in pieces of about this size, which numpy works on in the processor's cache.
 PIECE_FRAGMENTS = 60_000
 # Alpha below this rounds to no change at all.
@@ -128,7 +130,7 @@ def _lists(
     boxes = screen_boxes(draws.queue, draws.rows, camera.view)
     # A faulty driver may return any id. Its capture then fails to reproduce the frame, and is reported as that.
     index_of_id = indices.astype(np.int32).take(_index_of_id(draws), mode="clip")
-    for band in _bands(wanted, rect):
+    for band in _bands(wanted, rect, BAND_FRAGMENTS * (1 if backend.fragment_buffer else PEELED_BANDS)):
         checkpoint()
         # `packed` has the lists end to end, from the shortest to the longest: layer k of a pixel is at first + k.
         counts = np.ascontiguousarray(wanted[band.within(rect)])
@@ -158,13 +160,13 @@ def _lists(
             yield lists if order is None else in_draw_order(lists, order[span].reshape(shape))
 
 
-def _bands(wanted: Array, rect: Rect) -> Iterator[Rect]:
-    """Covers the wanted pixels with rectangles of at most about BAND_FRAGMENTS. Only a very deep row is cut."""
+def _bands(wanted: Array, rect: Rect, size: int) -> Iterator[Rect]:
+    """Covers the wanted pixels with rectangles of about `size` fragments. Only a very deep row is cut."""
     by_row = wanted.sum(1, dtype=np.int64)
-    is_deep = by_row > BAND_FRAGMENTS / 2
-    tops = run_starts(starts_of(by_row) // BAND_FRAGMENTS, np.cumsum(is_deep) * 2 - is_deep).tolist()
+    is_deep = by_row > size / 2
+    tops = run_starts(starts_of(by_row) // size, np.cumsum(is_deep) * 2 - is_deep).tolist()
     for top, bottom in zip(tops, [*tops[1:], rect.height], strict=True):
-        lefts = run_starts(starts_of(wanted[top]) // BAND_FRAGMENTS).tolist() if is_deep[top] else [0]
+        lefts = run_starts(starts_of(wanted[top]) // size).tolist() if is_deep[top] else [0]
         for left, right in zip(lefts, [*lefts[1:], rect.width], strict=True):
             if (mask := wanted[top:bottom, left:right] > 0).any():
                 yield Rect.around(mask, Rect(rect.x + left, rect.y + top, right - left, bottom - top))

@@ -27,10 +27,8 @@ class FragmentBuffer:
         """Takes where each pixel's list starts and how long it is. Within it, draw with the output APPEND."""
         self._total = int(counts.sum())
         # The header has the band's lower left corner and its width. OpenGL counts rows from the bottom.
-        places = np.empty((counts.size + 2, 2), np.uint32)
-        places[:2] = (band.x, target.size[1] - band.y - band.height), (band.width, 0)
-        places[2:, 0], places[2:, 1] = first[::-1].ravel(), (first + counts)[::-1].ravel()
-        self._send(_PLACES, places)
+        header = np.array([band.x, target.size[1] - band.y - band.height, band.width, 0], np.uint32)
+        self._send(_PLACES, np.append(header, np.where(counts, first, np.uint32(1 << 31))[::-1]))
         if Projection(draws.passes[draws.pass_index[0]].camera or draws.camera).logarithmic:
             self._send(_DEPTHS, target.read_depth_stencil(band)[::-1] >> 8)
         for binding, size in ((_FRAGMENTS, 16), (_FACES, 4)):

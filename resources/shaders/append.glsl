@@ -1,7 +1,7 @@
 // Appends a fragment to the list of its pixel. core/render/fragment_buffer.py fills and reads these buffers.
 layout(std430, binding = 0) buffer Places {
-    uvec4 band;     // The lower left corner, and the width.
-    uvec2 place[];  // For each pixel, where its next fragment goes, and where its list ends.
+    uvec4 band;    // The lower left corner, and the width.
+    uint place[];  // For each pixel, where its next fragment goes. One that needs no list has the top bit set.
 };
 layout(std430, binding = 2) writeonly buffer Fragments { uvec4 fragments[]; };
 layout(std430, binding = 3) writeonly buffer Faces { uint faces[]; };
@@ -21,8 +21,8 @@ void append(uvec4 fragment) {
     int steps = int(fragment.w >> 8) - storedDepth[pixel];
     if (steps < passingSteps.x || steps > passingSteps.y) return;
 #endif
-    uint at = atomicAdd(place[pixel].x, 1u);
-    if (at < place[pixel].y) {
+    uint at = atomicAdd(place[pixel], 1u);
+    if (at < uint(fragments.length())) {
         fragments[at] = fragment;
         faces[at] = uint(gl_PrimitiveID);
     }
