@@ -27,6 +27,7 @@ LARGE_TRIED = 64
 LEAST_RADIUS, LEAST_SHARE = 0.5, 0.2
 # The eyes that are tried for a pair, without drawing: these sides, at these multiples of the framing distance.
 _TRIED_SIDES = [(turn, rise) for rise in (35, 12, 60, -25) for turn in range(10, 360, 30)]
+_SLANTS = [(25, 40), (115, 10), (205, 25), (295, 55), (70, -20)]
 _TRIED_DISTANCES = (1.2, 1.7, 2.5, 4)
 
 
@@ -151,17 +152,21 @@ def _chances(queue: SceneQueue, view: View, large: int, points: Array | None, by
 
 
 def _facing_fights(queue: SceneQueue, picture: View, small: float) -> Iterator[tuple[int, View]]:
-    """Looks at the smaller surface of the largest coplanar pairs, from a slant on both sides of its thinnest axis."""
+    """Looks at the smaller surface of the largest coplanar pairs, from several slants.
+
+    Rounding can favour one surface over a whole view, so one view would be a toss of a coin.
+    """
     fights = fights_in(queue, picture.engine)
     low, high = queue.boxes(fights.ravel())
     radius = lengths(high - low).reshape(-1, 2) / 2
     rows, radius = fights[np.arange(len(fights)), radius.argmin(1)], radius.min(1, initial=np.inf)
     by_size = np.argsort(-radius, kind="stable")
     for row in list(dict.fromkeys(rows[by_size[radius[by_size] < small]].tolist()))[:FIGHTS]:
-        [matrix], [low], [high] = queue.local_boxes(np.array([row]))
-        axes = normalized(matrix[:3, :3].T[np.argsort((high - low) * lengths(matrix[:3, :3].T))])
-        for sign in (1, -1):
-            yield (
-                row,
-                close_view(queue, picture, queue.extent(np.array([row])), vec3(np.array([sign, 0.37, 0.53]) @ axes)),
-            )
+        mesh, own = queue.mesh(row), np.array([row])
+        corners = transform_points(queue.transforms.matrix[queue.transform[row]], mesh.positions)[mesh.indices]
+        normals = np.cross(corners[1::3] - corners[::3], corners[2::3] - corners[::3])
+        front = normalized(normals.sum(0)) * (-1 if queue.transforms.mirrored[queue.transform[row]] else 1)
+        # The normals of a closed mesh cancel, and then it is seen from all round.
+        is_sheet = lengths(normals.sum(0)) > lengths(normals).sum() / 2
+        for slant in (direction(*each) for each in _SLANTS):
+            yield row, close_view(queue, picture, queue.extent(own), vec3(slant + front * 1.3 * is_sheet))

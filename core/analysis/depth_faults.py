@@ -11,12 +11,13 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array, lengths, run_starts
+from okeditor.core.data.arrays import Array, grouped, lengths
 from okeditor.core.diagnose.advice import GaveUp
 from okeditor.core.diagnose.compositing import depths_tie
 from okeditor.core.diagnose.coplanar import z_fighting_rows
@@ -44,6 +45,17 @@ MOST_REDRAWN = 32
 _IDS = DrawOverrides("CAPTURE", blend=NO_BLEND, min_alpha=INVISIBLE_ALPHA)
 _OTHER_TEST = {DepthTest.LESS: DepthTest.LEQUAL, DepthTest.LEQUAL: DepthTest.LESS}
 _fights = WeakKeyDictionary[Queue, dict[str, Array]]()
+
+
+class _Surface(NamedTuple):
+    """One fragment in each of some pixels. Its draw is -1 where there is none."""
+
+    draw: Array
+    depth: Array
+    slope: Array
+
+    def but(self, mask: Array, other: "_Surface") -> "_Surface":
+        return _Surface(*(np.where(mask, theirs, own) for own, theirs in zip(self, other, strict=True)))
 
 
 def fighting_rows(frame: Frame, checkpoint: Checkpoint) -> Array:
@@ -164,45 +176,46 @@ def _swaps(
     backend: GlBackend, frame: Frame, steady: Frame, rect: Rect, changed: Array, fights: Array, checkpoint: Checkpoint
 ) -> Iterator[DepthFault]:
     """Yields the pairs of draws that explain a mask of changed pixels. That mask and their `where` cover `rect`."""
-    solid, blended = np.flatnonzero(frame.before_blending), np.flatnonzero(frame.depth_sorted)
-    waiting = changed.ravel().copy()
-    # First the solid surfaces alone. Then the blended ones too, nearest first, which leaves the id of the furthest:
-    # that is the one that can be lost to a solid.
-    for chosen in (solid, np.concatenate([solid, blended[::-1]]))[: 1 + bool(len(blended))]:
-        if not waiting.any():
-            return
+    if not changed.any():
+        return
+    area, pixels = Rect.around(changed, rect), np.flatnonzero(changed)
+
+    def last(of: Frame, chosen: Array) -> _Surface:
         checkpoint()
-        pixels, area = np.flatnonzero(waiting), Rect.around(mask := waiting.reshape(changed.shape), rect)
+        packed = last_fragments(backend, own := of.only(chosen), area, _IDS)[changed[area.within(rect)]]
+        return _Surface(np.append(chosen, -1)[draws_in(own, packed)], packed[:, 1].view(np.float32), packed[:, 3] & 255)
+
+    solid, blended = np.flatnonzero(frame.before_blending), np.flatnonzero(frame.depth_sorted)
+    seen, due = last(frame, solid), last(steady, solid)
+    if len(blended):
+        # Drawn nearest first, the blended draws leave their furthest fragment, which is the one that a solid can take.
+        # Where the two frames differ in that, the earlier draw is the one in dispute, and its rival is the solid.
+        own_seen, own_due = (last(each, np.concatenate([solid, blended[::-1]])) for each in (frame, steady))
+        turn_seen, turn_due = (np.where(each.draw == due.draw, len(frame), each.draw) for each in (own_seen, own_due))
+        is_open = seen.draw == due.draw
         seen, due = (
-            last_fragments(backend, each.only(chosen), area, _IDS)[mask[area.within(rect)]] for each in (frame, steady)
+            seen.but(is_open & (turn_seen < turn_due), own_seen),
+            due.but(is_open & (turn_due < turn_seen), own_due),
         )
-        wins, should_win = (np.append(chosen, -1)[draws_in(frame.only(chosen), each)] for each in (seen, due))
-        rows = np.sort(frame.rows[np.stack([wins, should_win], 1)].astype(np.int64), axis=1)
-        is_fight = np.isin(rows @ (len(frame.queue), 1), np.sort(fights, axis=1) @ (len(frame.queue), 1))
-        far, near = (each[:, 1].view(np.float32) for each in (seen, due))
-        is_lost = np.zeros(len(pixels), bool)
-        if steady.camera != frame.camera:
-            if frame.view.ortho_height:  # There the frame's own depths are too coarse to say how far anything is.
-                seen = _as_far_as(backend, steady, wins, area, mask[area.within(rect)], seen)
-            far = seen[:, 1].view(np.float32)
-            is_lost = ~depths_tie(far, near, (seen[:, 3] & 255, due[:, 3] & 255), steady.passes[0], steady)
-        swapped = np.flatnonzero((wins != should_win) & (wins >= 0) & (should_win >= 0) & (is_fight | is_lost))
-        waiting[pixels[swapped]] = False
-        swapped = swapped[np.lexsort((wins[swapped], should_win[swapped]))]
-        for own in np.split(swapped, run_starts(wins[swapped], should_win[swapped])[1:]) if len(swapped) else ():
-            draws = int(should_win[own[0]]), int(wins[own[0]])
-            if is_fight[own[0]]:
-                yield DepthFault("z-fighting", draws, pixels[own], 0, None)
-            else:
-                yield DepthFault("depth-precision", draws, pixels[own], 0, _better_near(frame, near[own], far[own]))
 
-
-def _as_far_as(backend: GlBackend, steady: Frame, wins: Array, area: Rect, mask: Array, seen: Array) -> Array:
-    """Returns the fragments `seen` as the steady frame makes them, for the draws that win most often."""
-    seen, (draws, counts) = seen.copy(), np.unique(wins[wins >= 0], return_counts=True)
-    for draw in draws[np.argsort(-counts)[:MOST_REDRAWN]]:
-        seen[wins == draw] = last_fragments(backend, steady.only(np.array([draw])), area, _IDS)[mask][wins == draw]
-    return seen
+    rows = np.sort(frame.rows[np.stack([seen.draw, due.draw], 1)].astype(np.int64), axis=1)
+    is_fight = np.isin(rows @ (len(frame.queue), 1), np.sort(fights, axis=1) @ (len(frame.queue), 1))
+    is_lost = np.zeros(len(pixels), bool)
+    if steady.camera != frame.camera:
+        if frame.view.ortho_height:  # There the frame's own depths are too coarse to say how far anything is.
+            draws, counts = np.unique(seen.draw[seen.draw >= 0], return_counts=True)
+            for draw in draws[np.argsort(-counts)[:MOST_REDRAWN]]:
+                seen = seen.but(seen.draw == draw, last(steady, np.array([draw])))
+        is_lost = ~depths_tie(seen.depth, due.depth, (seen.slope, due.slope), steady.passes[0], steady)
+    swapped = np.flatnonzero((seen.draw != due.draw) & (seen.draw >= 0) & (due.draw >= 0) & (is_fight | is_lost))
+    for own in grouped(swapped, due.draw[swapped] * len(frame) + seen.draw[swapped]):
+        pair = int(due.draw[own[0]]), int(seen.draw[own[0]])
+        if is_fight[own[0]]:
+            yield DepthFault("z-fighting", pair, pixels[own], 0, None)
+        else:
+            yield DepthFault(
+                "depth-precision", pair, pixels[own], 0, _better_near(frame, due.depth[own], seen.depth[own])
+            )
 
 
 def _better_near(frame: Frame, near: Array, far: Array) -> float | None:

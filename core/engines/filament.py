@@ -74,8 +74,14 @@ class Filament(Engine):
         bits = (-depth).astype(np.float32).view(np.uint32).astype(np.int64)[unit]
         # All but blended objects go near to far, in buckets of the top 10 bits, and by material within those.
         coarse = [bits >> 22, material_order(queue)]
+        # Within a bucket, the glass that the file lists last was seen to come first.
         is_glass = queue.material_mask(lambda each: each.transmission > 0)
-        blended = [priority, np.where(is_glass, coarse[0], -bits), coarse[1] * is_glass, tree_position(queue)]
+        blended = [
+            priority,
+            np.where(is_glass, coarse[0], -bits),
+            -coarse[1].astype(np.int64) * is_glass,
+            tree_position(queue),
+        ]
         rows = sorted_rows(queue, [is_cut_out(queue), priority, *coarse], blended)
         return Sorting(rows, unit, node, points, depth, explicit=priority)
 
