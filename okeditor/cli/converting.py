@@ -14,7 +14,7 @@ from okeditor.core.errors import PathError, SaveError, SceneError
 @click.option("--compact", is_flag=True, help="Leave out all that no scene uses, and renumber the rest.")
 @prints_to_stderr()
 def convert(source: str, target: str, scene: int | None, node: str | None, compact: bool) -> None:
-    """Write a model as .glb, .gltf or .obj. From glTF to glTF, nothing is lost."""
+    """Write a model as .glb, .gltf, .vrm or .obj. From glTF to glTF, nothing is lost."""
     document = open_document(source)
     try:
         if scene is not None:

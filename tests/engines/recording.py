@@ -14,6 +14,7 @@ from engines.shots import DIRECTIONS
 
 FOLDER = Path(__file__).parent / "recorded"
 STRIDE = 4
+OF_INSTANCES = ("needDepthPrePass-1", "separateCullingPass-1")
 RECORDED = {
     "cases": ("cycle", "depth-write", "glow-in-group", "mixed-ranges", "overlay", "self-overlap"),
     "faults": ("solid-inside-out", "okinawa-only-extras", "shared-mesh-instances", "foliage-as-blend", "balls-in-bowl"),
@@ -21,14 +22,16 @@ RECORDED = {
     "bounds": ("skinned-0", "morphed-0", "sharing-vertices-0"),
     "glass": (
         *("transmission-behind-transmission", "blend-behind-transmission"),
-        *("lone-glass2", "glass2-in-glass2", "opaque-behind-glass", "glass-behind-blend"),
+        *("lone-glass2", "glass2-in-glass2", "opaque-behind-glass", "glass-behind-blend", "glass-behind-blendglass"),
     ),
 }
 
 
 def recorded_names(engine):
     """Returns each trial's set and name. Every setting of the profile has one."""
-    settings = [("settings", name) for name in trials_of("settings", engine) if name.endswith("-0")]
+    settings = [
+        ("settings", name) for name in trials_of("settings", engine) if name.endswith("-0") or name in OF_INSTANCES
+    ]
     return [(set_name, name) for set_name, names in RECORDED.items() for name in names] + settings
 
 

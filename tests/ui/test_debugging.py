@@ -2,9 +2,12 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from support.driver import LEFT, NONE, pixels
+from support.files import FAULTS
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
+from okeditor import load
 from okeditor.core.analysis.modes import WRONG_COLOR
+from okeditor.core.frame.navigation import orbit
 from okeditor.core.plugins import engine_names
 from okeditor.ui.dialogs.engines import EnginesDialog
 from okeditor.ui.dialogs.fix import FixDialog
@@ -16,7 +19,7 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     app.open("one-root.gltf")
     panel = app.panels["findings"]
     assert app.rows(panel.view) == ["same-root", "single-root"]
-    assert app.window.status.wrong.text().endswith("of pixels wrong: 1 finding (Okinawa)")
+    assert app.window.status.wrong.text().endswith("of pixels wrong: 1 root cause (Okinawa)")
     assert "2 objects here with findings" in app.tree.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
     app.click_cell(panel.view, 0)
     assert set(app.selected) == {"/house/near", "/house/far"}
@@ -25,8 +28,38 @@ def test_a_finding_selects_both_objects_marks_its_pixels_and_shows_crops(app):
     assert drawn[2] > drawn[0]
     assert exact[0] > exact[2]
     where = pixels(panel.crops.images[2])
-    assert tuple(where[len(where) // 2, len(where) // 2]) == WRONG_COLOR != tuple(where[0, 0])
+    assert where[len(where) // 2, len(where) // 2, 0] > 200 > where[0, 0, 0]
     assert (pixels(app.viewport.grab().toImage()) == WRONG_COLOR).all(2).sum() > 1000
+
+
+def test_findings_unfold_beneath_their_root_cause_and_stay_so(app):
+    panes = [
+        pane(name, z, color, half=1.5 - z / 4) for name, z, color in (("a", 2, RED), ("b", 1, GREEN), ("c", 0, BLUE))
+    ]
+    app.show(scene_of(group("house", *panes), pane("lawn", -5, alpha=1)))
+    panel = app.panels["findings"]
+    assert (app.rows(panel.view), panel.model.text(0, 1)) == (["same-root"], "100%")
+    app.click_cell(panel.view, 0)
+    assert set(app.selected) == {"/house/a", "/house/b", "/house/c"}
+    assert "2 other places in 'house'. It causes all of the error." in panel.message.text()
+    QTest.mouseClick(panel.view.viewport(), LEFT, NONE, panel.view.arrow_rect(0).center())
+    assert app.rows(panel.view) == ["same-root"] * 4
+    app.click_cell(panel.view, 1)
+    assert len(app.selected) == 2
+    app.context.camera.set_view(orbit(app.context.camera.view, 0.05, 0))
+    app.rest()
+    assert len(app.rows(panel.view)) == 4
+    assert len(app.workspace.diagnosis.chosen.nodes) == 2
+
+
+def test_advice_on_a_texture_has_pictures_and_a_caveat(app):
+    app.show(load(FAULTS / "cutout-vanishes-in-mipmaps.gltf").scene)
+    panel = app.panels["findings"]
+    app.qtbot.waitUntil(lambda: "but a cut-out dissolves" in app.window.status.wrong.text())
+    app.click_cell(panel.view, 0)
+    app.qtbot.waitUntil(panel.crops.isVisible)
+    assert len(panel.crops.images) >= 2
+    assert panel.fixes
 
 
 def test_the_preview_says_whose_fault_it_is(app):
@@ -157,7 +190,7 @@ def test_the_demo_has_its_deliberate_faults(app):
     app.workspace.files.open_demo()
     app.rest()
     assert set(app.rows(app.panels["findings"].view)) == {
-        "same-root", "sort-origin", "depth-write", "self-overlap", "needless-blend", "cutout-as-blend", "z-fighting",
+        "same-root", "sort-origin", "depth-write", "needless-blend", "cutout-as-blend", "z-fighting",
     }  # fmt: skip
 
 

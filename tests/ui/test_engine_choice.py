@@ -100,7 +100,7 @@ def test_a_faulty_toml_is_shown_and_once_mended_sets_the_limit(app, model, tmp_p
     toml.write_text("max-wrong = 50")
     app.workspace.banners.shown["defaults"].buttons["Read it again"].click()
     assert "defaults" not in app.workspace.banners.shown
-    assert app.window.status.wrong.text().endswith("1 finding, within the limit of 50% (Okinawa)")
+    assert app.window.status.wrong.text().endswith("1 root cause, within the limit of 50% (Okinawa)")
     app.workspace.engine_choice.ask_for(None, 1)
     assert "limit" not in app.window.status.wrong.text()
 

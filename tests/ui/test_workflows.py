@@ -176,8 +176,12 @@ def test_a_fault_of_something_that_need_not_blend_offers_opaque_first(app):
     app.show(scene_of(group("house", solid, pane("far", -1, (0, 0, 1)))))
     app.keys("F3")
     app.rest()
+    panel = app.panels["findings"]
+    assert (app.workspace.diagnosis.chosen.cause, [fix.kind for fix in panel.fixes]) == ("needless-blend", ["opaque"])
+    panel.view.setFocus()
+    app.keys("Right", "F3")
     assert app.workspace.diagnosis.chosen.cause == "same-root"
-    assert [fix.kind for fix in app.panels["findings"].fixes][:2] == ["opaque", "promote"]
+    assert [fix.kind for fix in panel.fixes][:2] == ["opaque", "promote"]
     inspector = app.panels["inspector"]
     for name in ("near", "far"):  # With a texture and without, nothing is wider than the panel.
         app.click_row(name)

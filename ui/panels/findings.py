@@ -168,7 +168,7 @@ class FindingsPanel(QWidget):
         self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
         self.view = TreeTableView(self.model, "Findings", is_tree=True)
-        self.view.set_widths(23, 5, 8)
+        self.view.set_widths(22, 5, 7)
         self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
         self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
         self.sweep_note.setToolTip(tip(WRONG_PIXEL_TIP))
@@ -186,7 +186,7 @@ class FindingsPanel(QWidget):
         details.setStretch(1, 5)
         self.details = widget_with(details)
         top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
-        split = splitter(self.view, self.details, [3300, 6700])
+        split = splitter(self.view, self.details, [3450, 6550])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
         self.setFocusProxy(self.view)
 

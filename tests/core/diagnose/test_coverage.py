@@ -125,7 +125,7 @@ def with_lid(builder, z):
 def test_states_that_share_their_blended_content_cost_few_views(small, tmp_path, monkeypatch, kind):
     builder, drawn, compare = two_panes(), [], sweep.compare
     lid, members = with_lid(builder, -3), {}
-    monkeypatch.setattr(sweep, "compare", lambda *arguments: drawn.append(1) or compare(*arguments))
+    monkeypatch.setattr(sweep, "compare", lambda *given, **named: drawn.append(1) or compare(*given, **named))
     alone, plain = small.check(builder.load(tmp_path)), len(drawn)
     for at in range(40):
         if kind == "variants":
@@ -223,5 +223,5 @@ def test_a_scene_that_frames_shared_content_tighter_gets_its_own_views(small, tm
     builder.gltf["nodes"][2]["rotation"] = [math.sqrt(0.5), 0, 0, math.sqrt(0.5)]  # It faces down.
     ground = builder.add("nodes", mesh=builder.pane([1, 1, 1, 1], half=300), translation=[0, 0, -300])
     document = builder.load(tmp_path, scenes=[{"nodes": [2, ground]}, {"nodes": [2]}])
-    assert small.check(document.scene).passed()
-    assert not small.check(document).passed()
+    orbits = [each for each in small.check(document).samples if each.side.startswith("orbit") and each.share > 0.01]
+    assert {each.state.name for each in orbits} == {"scene 1"}

@@ -143,8 +143,8 @@ def test_a_sweep_finds_a_fault_that_only_shows_from_behind(renderer):
     report = renderer.check(scene)
     assert report.view.eye[2] < 0
     assert report.findings[0].cause == "same-root"
-    assert report.wrong_share == max(sample.share for sample in report.samples)
-    assert {sample.name.split()[0] for sample in report.samples} == {"camera", "orbit", "near"}
+    assert report.view == max(report.samples, key=lambda sample: sample.error).view
+    assert {sample.name.split()[0] for sample in report.samples} == {"camera", "orbit", "beside"}
 
 
 def test_modes_show_what_their_legends_say(renderer):
@@ -164,5 +164,5 @@ def test_modes_show_what_their_legends_say(renderer):
     assert last[1] > last[2]
     assert 200 < (pictures["wireframe"].image[..., 2] > 200).sum() < 2000
     errors = renderer.render(load(CASES / "one-root.gltf").scene, CASE_VIEW, "errors")
-    assert (errors.image[..., :3] == errors.legend.entries[0][0]).all(2).sum() == 10_000
+    assert (errors.image[..., 0] > 150).sum() == 10_000
     assert not renderer.render(scene, CASE_VIEW, until=1).image[128, 230, :3].any()

@@ -329,7 +329,7 @@ lists = [FragmentLists(np.array([0]), np.array([[0, 1]]), packed)]
 captured = PassFragments(frame.passes[0], before, after, lists, np.uint8([[2]]), 0)
 comparison = compare_with_exact(frame, Fragments(Rect(0, 0, 1, 1), [captured]))
 check = PairCheck("any", lambda pairs: pairs.first < pairs.second, lambda finding: (finding.inversion, ""))
-print(comparison.exact.ravel().tolist(), find(comparison, [check])[0][0].message)
+print(comparison.exact.ravel().tolist(), find(comparison, [check])[0].message)
 print([name for name in sys.modules if name.startswith(("OpenGL", "okeditor.core.store", "okeditor.core.scene"))])
 """
 

@@ -287,7 +287,8 @@ def test_an_unstable_tie_gets_advice_until_a_setting_parts_it(renderer, engine):
     scene = scene_of(pane("a", 1e-9, half=1), pane("b", 0, BLUE), pane("apart", -3))
     scene.find("/a").rotation = (0, 1, 0)
     [advice] = renderer.check(scene, under(engine)).advice
-    assert (advice.kind, advice.paths, kinds_of_advice(renderer, scene, "babylon")) == ("sort-tie", ["/a", "/b"], [])
+    assert (advice.kind, advice.paths) == ("sort-tie", ["/a", "/b"])
+    assert [bool(renderer.check(scene, under(each)).caveats) for each in (engine, "babylon")] == [True, False]
     scene.find("/a").set_engine_settings(engine, **{"sorting_offset" if engine == "godot" else "priority": 5})
     assert kinds_of_advice(renderer, scene, engine) == []
 
@@ -329,3 +330,15 @@ def test_the_manual_lists_every_setting():
             for owner in ("object", "material")
         )
         assert not engine.settings or f"| {engine.title} | {' | '.join(cells)} |" in page
+
+
+def test_glows_add_up_past_white_in_linear_light(renderer):
+    """Real Godot blends in floats, so a dark pane over a bright sum leaves it bright."""
+    glows = [pane(f"glow {at}", at / 10, (1, 1, 1), 0.9) for at in range(3)]
+    scene = scene_of(*glows, pane("smoke", 1, (0, 0, 0), 0.5))
+    for each in glows:
+        each.set_material_settings("godot", blend_mode="BLEND_MODE_ADD")
+    report = renderer.check(scene, under("godot"))
+    assert report.passed(0)
+    assert tuple(report.frame[128, 128, :3]) == renderer.pixel(scene, 128, 128, under("godot")).fragments[-1].after
+    assert report.frame[128, 128, 0] == 255

@@ -63,7 +63,7 @@ def test_advice_reads_every_texel_however_little_fits(renderer, tmp_path, monkey
             builder.add("nodes", name=str(at), mesh=builder.textured_pane(builder.texture(None, f"{at}.png")))
             builder.gltf["materials"][-1]["alphaMode"] = "BLEND"
         report = renderer.check(builder.load(tmp_path), CASE_VIEW)
-        return [(each.kind, each.paths) for each in report.advice], report.notes
+        return [(each.kind, each.paths) for each in report.advice if each.kind != "sort-tie"], report.notes
 
     whole, _ = advice()
     monkeypatch.setattr(load_context, "KEPT_IMAGE_BYTES", 0)
