@@ -13,7 +13,7 @@ from okeditor.core.analysis.modes import marked
 from okeditor.core.analysis.sweep import Sweep, is_over
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEEDLESS_BLEND
+from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEARLY_SOLID, NEEDLESS_BLEND
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.text import counted, printable
@@ -38,7 +38,7 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.snapshot import Snapshot
 from okeditor.core.traversal.draw_list import DrawList
 
-UNSORTED_ALPHA = (NEEDLESS_BLEND, CUTOUT_AS_BLEND)
+UNSORTED_ALPHA = (NEEDLESS_BLEND, CUTOUT_AS_BLEND, NEARLY_SOLID)
 # Reading a large texture takes longer than a frame, and the window reports after every move of the camera.
 _alpha_readers = WeakKeyDictionary[Queue, AlphaReader]()
 
@@ -169,8 +169,11 @@ class Report:
 
     @cached_property
     def _advised(self) -> tuple[list[Advice], list[str]]:
-        frame = self.comparison.frame
-        return advice_on(list_unsorted(frame.queue.source, self.engine) if isinstance(frame, DrawList) else frame)
+        return advice_on(_with_nothing_culled(self.draws))
+
+
+def _with_nothing_culled(frame: Frame) -> Frame:
+    return list_unsorted(frame.queue.source, frame.view.engine) if isinstance(frame, DrawList) else frame
 
 
 def advice_on(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> tuple[list[Advice], list[str]]:
@@ -215,10 +218,11 @@ def _need_no_sorting(frame: Frame, findings: Sequence[Finding], checkpoint: Chec
     """Returns the advice that would take a material of these findings out of the blended pass."""
     if not findings:
         return []
-    material = frame.queue.primitives.material[frame.primitive]
-    blamed = frame.only(np.isin(material, material[np.array([each.draws for each in findings])]))
+    blamed = frame.queue.primitives.material[frame.primitive[np.array([each.draws for each in findings])]]
+    whole = _with_nothing_culled(frame)
+    whole = whole.only(np.isin(whole.queue.primitives.material[whole.primitive], blamed))
     reader = _alpha_readers.setdefault(frame.queue.source, AlphaReader())
-    advice = alpha_advice(blamed, UNSORTED_ALPHA, reader, checkpoint)
+    advice = alpha_advice(whole, UNSORTED_ALPHA, reader, checkpoint)
     return sorted(advice, key=lambda each: UNSORTED_ALPHA.index(each.check))
 
 

@@ -25,6 +25,8 @@ ORBIT = [
 # A moment is seen from three sides, so that one of them faces any upright pane. Each moment turns them on by a step.
 MOMENT_SIDES, MOMENT_TURN, MOMENT_RISES = (0, 120, 240), 45, (12, 45, 12, -20)
 CAMERAS_OF_A_MOMENT = 2
+# Few people look from within the bounds of a blended object, and there its faults fill the picture.
+INSIDE_WEIGHT = 0.05
 # Fixes are compared, and motion is recorded, at no more than this size.
 WORKING_SIDE = 512
 
@@ -74,7 +76,10 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
 
 
 def close_sample(name: str, view: View, state: SceneState, queue: SceneQueue) -> Sample:
-    return Sample(name, view, state, weight=min(view.distance / view.framing(queue.overview).distance, 1))
+    low, high = queue.boxes(np.flatnonzero(blended_rows(queue, view.engine)))
+    is_inside = bool(((low < view.eye) & (view.eye < high)).all(1).any())
+    weight = min(view.distance / view.framing(queue.overview).distance, 1) * (INSIDE_WEIGHT if is_inside else 1)
+    return Sample(name, view, state, weight=weight)
 
 
 def changed_rows(queue: SceneQueue, at_rest: SceneQueue, engine: str) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.diagnose.advice import AlphaCheck
 from okeditor.core.diagnose.alpha import SampledAlpha
 from okeditor.core.diagnose.findings import Wording
-from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque
+from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque, RoundUpToOpaque
 
 
 def _describe_invisible(subject: str, material: Material) -> Wording:
@@ -49,4 +49,17 @@ CUTOUT_AS_BLEND = AlphaCheck(
     ),
     fixes=(MakeMask.offer,),
     unless=MakeMask.would_dissolve,
+)
+
+
+NEARLY_ONE = 0.95
+# Such an alpha may be meant. So this is no advice of its own, and is only named where it makes wrong pixels.
+NEARLY_SOLID = AlphaCheck(
+    "nearly-solid",
+    detect=lambda alpha, material: _is_plain_blend(material) and alpha.solid == 1 and material.color[3] >= NEARLY_ONE,
+    describe=lambda subject, material: Wording(
+        f"{subject} is blended, but so nearly solid that little shows through it, except by a wrong order.",
+        "Make it OPAQUE: it looks almost the same, and needs no sorting.",
+    ),
+    fixes=(RoundUpToOpaque.offer,),
 )

@@ -67,6 +67,10 @@ class MakeBlend(MaterialFix):
     values: ClassVar = {"alpha_mode": "blend"}
 
 
+class RoundUpToOpaque(MakeOpaque):
+    kind, changes_look = "solid", True
+
+
 class MakeMask(MaterialFix):
     kind, title_format, changes_look = "mask", "Make {} MASK", True
     values: ClassVar = {"alpha_mode": "mask", "alpha_cutoff": 0.5}

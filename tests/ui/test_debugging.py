@@ -43,7 +43,7 @@ def test_findings_unfold_beneath_their_root_cause_and_stay_so(app):
     assert set(app.selected) == {"/house/a", "/house/b", "/house/c"}
     assert "2 other places in 'house'. It causes all of the error." in panel.message.text()
     QTest.mouseClick(panel.view.viewport(), LEFT, NONE, panel.view.arrow_rect(0).center())
-    assert app.rows(panel.view) == ["same-root"] * 4
+    assert sorted(app.rows(panel.view)[1:]) == ["a, b", "a, c", "b, c"]
     app.click_cell(panel.view, 1)
     assert len(app.selected) == 2
     app.context.camera.set_view(orbit(app.context.camera.view, 0.05, 0))

@@ -83,7 +83,8 @@ class FindingsModel(TreeTableModel):
         if isinstance(each, RootCause):
             return (each.cause, each.percent, f"{each.pixels:,}", each.problem)[column]
         if isinstance(each, Finding):
-            return (each.cause, "", f"{each.pixels:,}", each.wording.message)[column]
+            names = ", ".join(map(each.queue.paths.label, each.nodes))
+            return (names, "", f"{each.pixels:,}", f"{each.cause}: {each.wording.message}")[column]
         return (each.kind, "", "advice", each.message)[column]
 
     def tooltip(self, entry: int) -> str:
@@ -95,7 +96,7 @@ class FindingsModel(TreeTableModel):
             width = round(rect.width() * each.share)
             painter.fillRect(rect.right() + 1 - width, rect.bottom() - 2, width, 2, QColor(theme().wrong))
         if column or isinstance(each, Finding):
-            return rect if column else rect.adjusted(21, 0, 0, 0)
+            return rect
         look = ("lightbulb-outline", theme().muted) if isinstance(each, Advice) else ("alert-circle", theme().wrong)
         paint_icon(painter, rect.left(), rect, *look)
         return rect.adjusted(21, 0, 0, 0)

@@ -169,3 +169,14 @@ def test_a_tie_that_falls_right_gets_advice(renderer, name, engine):
     report = renderer.check(load(FAULTS / f"{name}.gltf").scene, View((2, 3, 6), engine=engine))
     assert report.wrong_pixels == 0 or engine == "okinawa"
     assert [(each.kind, len(each.paths)) for each in report.advice] == [("sort-tie", 2)]
+
+
+@pytest.mark.parametrize(("alpha", "cause"), [(0.97, "nearly-solid"), (0.9, "same-root")])
+def test_a_nearly_solid_material_is_named_only_where_it_goes_wrong(renderer, alpha, cause):
+    scene = scene_of(group("g", pane("near", 1, RED, alpha), pane("far", 0, BLUE)))
+    report = renderer.check(scene, CASE_VIEW)
+    assert [each.cause for each in report.root_causes] == [cause]
+    assert "nearly-solid" not in [each.kind for each in report.advice]
+    first = okeditor.fixes_for(scene, report.root_causes[0])[0]
+    assert first.changes_look == (cause == "nearly-solid")
+    assert renderer.try_fix(scene, first, CASE_VIEW).after == 0
