@@ -247,7 +247,14 @@ class Sweep:
         start = best = worst_free() or start
         for turn, rise in STEPS:
             if best is start or rise:  # After a step that gained, the opposite one would only lead back.
-                yield self._add(replace(start, side=f"beside {start.side}", view=orbit(best.view, turn, rise)))
+                yield self._add(
+                    close_sample(
+                        f"beside {start.side}",
+                        orbit(best.view, turn, rise),
+                        start.state,
+                        self.survey.queue(start.state),
+                    )
+                )
             if (latest := self.samples[-1]).error > best.error:
                 best = latest
                 if rise:

@@ -38,7 +38,7 @@ class Sample:
     """One view of one state. `share` is the part of its pixels that are wrong, or could not be judged.
 
     `error` is its visible error for each pixel of the picture, times `weight`: anything looks bad from close enough, so
-    a view from half as far as the orbit counts half. `in_full` says that both were counted at full size.
+    a view from half as far as the orbit counts a third. `in_full` says that both were counted at full size.
     `seen` has the share of each finding, by the paths of its objects. `camera` is the path of the one that it is from.
     """
 
@@ -78,7 +78,7 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
 def close_sample(name: str, view: View, state: SceneState, queue: SceneQueue) -> Sample:
     low, high = queue.boxes(np.flatnonzero(blended_rows(queue, view.engine)))
     is_inside = bool(((low < view.eye) & (view.eye < high)).all(1).any())
-    weight = min(view.distance / view.framing(queue.overview).distance, 1) * (INSIDE_WEIGHT if is_inside else 1)
+    weight = min(view.distance / view.framing(queue.overview).distance, 1) ** 1.5 * (INSIDE_WEIGHT if is_inside else 1)
     return Sample(name, view, state, weight=weight)
 
 

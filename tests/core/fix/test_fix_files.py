@@ -35,13 +35,15 @@ MAKERS = {
     "sticker": lambda: okeditor.load(FAULTS / "black-under-clear-texels.gltf"),
     "nested": lambda: Document(nested()),
     "two ranges": lambda: Document(two_ranges()),
+    "nearly solid": lambda: Document(scene_of(group("g", pane("near", 1, alpha=0.97), pane("far", 0, BLUE)))),
     "solid": lambda: Document(scene_of(pane("solid", alpha=1, alpha_mode="blend"))),
 }
 
 
 def offered(renderer, document):
     report = renderer.check(document.scene, CASE_VIEW)
-    return [fix for entry in (*report.findings, *report.advice) for fix in okeditor.fixes_for(document, entry)]
+    entries = *report.findings, *report.advice, *(each for each in report.root_causes if each.advice)
+    return [fix for entry in entries for fix in okeditor.fixes_for(document, entry)]
 
 
 def test_every_kind_of_fix_does_the_same_after_a_round_trip(renderer):
