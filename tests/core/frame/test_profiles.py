@@ -6,6 +6,8 @@ from pathlib import Path
 import meshopt
 import numpy as np
 import pytest
+from engines.bounds_scenes import BOUNDS_SCENES
+from engines.shots import open_scene
 from support.files import CASE_VIEW
 from support.scenes import BLUE, GREEN, RED, alpha_texture, listing, pane, scene_of
 
@@ -342,3 +344,18 @@ def test_glows_add_up_past_white_in_linear_light(renderer):
     assert report.passed(0)
     assert tuple(report.frame[128, 128, :3]) == renderer.pixel(scene, 128, 128, under("godot")).fragments[-1].after
     assert report.frame[128, 128, 0] == 255
+
+
+@pytest.mark.parametrize(("engine", "follows"), [("threejs", False), ("babylon", False), ("godot", True)])
+def test_a_skinned_mesh_s_sort_point_follows_its_joints_only_in_some_engines(engine, follows):
+    scene = open_scene(BOUNDS_SCENES["skinned-0"]().glb())
+    before = scene.draw(under(engine)).sorting.points.copy()
+
+    def lift(dt):
+        hip.move(0, 5, 0)
+
+    hip = scene.find("/armature/hip0")
+    hip.step_self = lift
+    scene.step(0.1)
+    moved = np.abs(scene.draw(under(engine)).sorting.points - before).max()
+    assert moved == pytest.approx(5 * follows, abs=1e-4)
