@@ -55,7 +55,7 @@ def occluder_key(queue: SceneQueue, engine: str) -> Hashable:
 
 
 def fights_key(queue: SceneQueue, engine: str) -> Hashable:
-    """Covers the rows that lie in one plane with another, and differ from it in colour."""
+    """Covers the rows that lie in one plane with another, and may differ from it in colour."""
     return _digest(queue, fights_in(queue, engine).ravel())
 
 

@@ -20,7 +20,7 @@ from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array, grouped, lengths
 from okeditor.core.diagnose.advice import GaveUp
 from okeditor.core.diagnose.compositing import depths_tie
-from okeditor.core.diagnose.coplanar import z_fighting_rows
+from okeditor.core.diagnose.coplanar import coplanar_rows
 from okeditor.core.diagnose.exact import Comparison, DepthFault, compare_with_exact, differing, visible_error
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.frame.fragments import FAR_DEPTH, Rect
@@ -76,7 +76,7 @@ def fights_in(queue: SceneQueue, engine: str, checkpoint: Checkpoint = never_can
 
 def _searched(frame: Frame, checkpoint: Checkpoint) -> Array:
     with suppress(GaveUp):
-        return np.array(z_fighting_rows(frame, checkpoint), np.int64).reshape(-1, 2)
+        return coplanar_rows(frame, checkpoint).suspects
     return np.empty((0, 2), np.int64)
 
 
@@ -197,6 +197,11 @@ def _swaps(
             seen.but(is_open & (turn_seen < turn_due), own_seen),
             due.but(is_open & (turn_due < turn_seen), own_due),
         )
+
+        # A blended body's other faces can hide the one that fights. So what is left goes to the fighter that is there.
+        fighters = blended[np.isin(frame.rows[blended], fights)]
+        if len(fighters) and (is_open := seen.draw == due.draw).any():
+            due = due.but(is_open, last(steady, np.concatenate([solid, fighters[::-1]])))
 
     rows = np.sort(frame.rows[np.stack([seen.draw, due.draw], 1)].astype(np.int64), axis=1)
     is_fight = np.isin(rows @ (len(frame.queue), 1), np.sort(fights, axis=1) @ (len(frame.queue), 1))

@@ -17,7 +17,7 @@ from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEARLY_SOLID, NEEDLE
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.text import counted, printable
-from okeditor.core.diagnose.advice import Advice, MaterialCheck, advise, alpha_advice, caveats_of
+from okeditor.core.diagnose.advice import Advice, advise, alpha_advice, caveats_of
 from okeditor.core.diagnose.alpha import AlphaReader
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.exact import Comparison
@@ -127,7 +127,7 @@ class Report:
         return self._caveats_with(self.advice)
 
     def _caveats_with(self, advice: Sequence[Advice]) -> list[str]:
-        measured = (each.check.caveat for each in advice if isinstance(each.check, MaterialCheck))
+        measured = (each.late_caveat for each in advice)
         return list(dict.fromkeys(filter(None, [*self.quick_caveats, *measured])))
 
     @cached_property

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from okeditor.core.analysis.close_ups import close_view, near_name, radius_of
+from okeditor.core.analysis.close_ups import NEAR, close_view, near_name, radius_of, unblocked
 from okeditor.core.analysis.content_keys import blended_key, fights_key, occluder_key
 from okeditor.core.analysis.measuring import blamed_pairs, compare, could_be_wrong
 from okeditor.core.analysis.states import SceneState
@@ -25,18 +25,19 @@ from okeditor.core.analysis.viewpoints import (
     camera_views,
     changed_rows,
     close_sample,
+    further_views,
     moment_views,
     scaled_down,
 )
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array, lengths, vec3
+from okeditor.core.data.arrays import Array, lengths, normalized, vec3
 from okeditor.core.diagnose.exact import EXPLAINED, Comparison
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.building import blended_rows, build_frame
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.navigation import orbit
-from okeditor.core.frame.view import View
+from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.traversal.draw_list import DrawList
 
@@ -47,7 +48,8 @@ NEARLY, RECOUNTED = 0.7, 3
 # How many fragments of each view are searched for the pairs to blame.
 EXPLAINED_IN_SWEEP = 150_000
 # From the worst view the sweep steps around the subject by this many radians, and follows a step that shows more.
-STEPS = [(0.35, 0.0), (-0.35, 0.0), (0.0, 0.3), (0.0, -0.3)]
+STEPS = [((0.35, 0.0), (-0.35, 0.0)), ((0.0, 0.3), (0.0, -0.3))]
+PAIRS_VISITED, STATES_SEARCHED_FURTHER = 6, 4
 # A moment is drawn from every view that could show this many times the worst share so far, and from a few that
 # could show only a little more.
 MUCH_MORE, LESSER_SUSPECTS = 2, 2
@@ -83,7 +85,7 @@ class Sweep:
         self._worst_rows: dict[tuple[View, SceneState], Array] = {}
         self.samples: list[Sample] = []
         self.blockers = dict.fromkeys(survey.blockers)
-        self._states = survey.wanted
+        self._states, self._with_own_views = survey.wanted, list[SceneState]()
         self.planned = sum(map(self._expected, self._states))
         self._contents: dict[Hashable, _SweptContent] = {}
         self._content_at_rest: dict[tuple[int, str | None], _SweptContent] = {}
@@ -118,7 +120,9 @@ class Sweep:
             to_come -= self._expected(state)
             yield from self._sweep_state(state, to_come)
             self.planned = len(self.samples) + to_come
-        yield from self._refine()
+        yield from self._look_closer()
+        yield from self._look_further()
+        yield from self._step_around()
         yield from self._recount()
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
@@ -133,7 +137,8 @@ class Sweep:
         if state.main:
             radius, fights = radius_of(queue.overview), key and fights_key(queue, self._picture.engine)
             if content is None or radius < content.radius * TIGHTER or fights != content.fights:
-                views = cameras + all_round_views(state, queue, self._picture)
+                views = [*cameras, *map(self._unblocked, all_round_views(state, queue, self._picture))]
+                self._with_own_views.append(state)
                 occluders = {key and occluder_key(queue, self._picture.engine)}
                 content = self._contents[key] = _SweptContent(views, radius, occluders, fights)
                 yield from self._add_all(views, to_come)
@@ -228,37 +233,57 @@ class Sweep:
             self._worst_rows[sample.view, sample.state] = draws.rows[pairs[errors.argmax()]]
         return replace(sample, seen=_shares_by_paths(draws, pairs, pixels / size))
 
-    def _refine(self) -> Iterator[bool]:
-        """Goes closer to the worst pair of the worst view, if that is small, and then around it for a worse side."""
+    def _unblocked(self, sample: Sample) -> Sample:
+        if not sample.side.startswith(NEAR):
+            return sample
+        queue = self.survey.queue(sample.state)
+        return close_sample(sample.side, unblocked(self._backend, queue, sample.view), sample.state, queue)
 
-        def worst_free() -> Sample | None:
-            free = [each for each in self.samples if each.camera is None and each.error]
-            return max(free, key=lambda each: each.error, default=None)
+    @property
+    def _has_failed(self) -> bool:
+        return is_over(self._worst_share, self._max_wrong)
 
-        if not self._recounts or (start := worst_free()) is None:
-            return
-        queue, rows = self.survey.queue(start.state), self._worst_rows.get((start.view, start.state))
-        if rows is not None and rows.max() < len(queue):
+    def _faulty_free_views(self) -> list[Sample]:
+        """Those that show any error, the worst first. A camera's view stays where the file has put it."""
+        free = (each for each in self.samples if each.error and each.camera is None and each.view.near is None)
+        return sorted(free, key=lambda each: (not is_over(each.share, self._max_wrong), -each.error))
+
+    def _look_closer(self) -> Iterator[bool]:
+        """Goes up to the worst pair of the worst view, if that is small there. While nothing fails, also to others."""
+        visited = set[tuple[int, ...]]()
+        for start in self._faulty_free_views():
+            queue, rows = self.survey.queue(start.state), self._worst_rows.get((start.view, start.state))
+            if rows is None or rows.max() >= len(queue) or (pair := tuple(sorted(rows.tolist()))) in visited:
+                continue
+            visited.add(pair)
             low, high = queue.boxes(rows)
-            row, side = int(rows[lengths(high - low).argmin()]), vec3(start.view.axes[2])
-            closer = close_view(queue, self._picture, queue.extent(np.array([row])), side)
-            if closer.distance < start.view.distance / 2:
-                yield self._add(close_sample(near_name(queue, row, side), closer, start.state, queue))
-        start = best = worst_free() or start
-        for turn, rise in STEPS:
-            if best is start or rise:  # After a step that gained, the opposite one would only lead back.
-                yield self._add(
-                    close_sample(
-                        f"beside {start.side}",
-                        orbit(best.view, turn, rise),
-                        start.state,
-                        self.survey.queue(start.state),
-                    )
-                )
-            if (latest := self.samples[-1]).error > best.error:
-                best = latest
-                if rise:
+            extent = queue.extent(rows[[smaller := int(lengths(high - low).argmin())]])
+            side = vec3(normalized(start.view.eye - extent.mean(0)))
+            closer = close_view(queue, self._picture, extent, side if any(side) else THREE_QUARTERS)
+            if closer.distance < math.dist(start.view.eye, closer.target) / 1.5:
+                yield self._add(close_sample(near_name(queue, int(rows[smaller]), side), closer, start.state, queue))
+            if self._has_failed or len(visited) == PAIRS_VISITED:
+                return
+
+    def _look_further(self) -> Iterator[bool]:
+        """A pass needs more proof than a failure, so less likely places are looked at until one fails."""
+        for state in self._with_own_views[:STATES_SEARCHED_FURTHER] if not self._has_failed else ():
+            for sample in further_views(self.survey.copy, state, self.survey.queue(state), self._picture):
+                yield self._add(self._unblocked(sample))
+                if self._has_failed:
                     return
+
+    def _step_around(self) -> Iterator[bool]:
+        """Steps around the subject of the worst view: to the left or right, and then up or down."""
+        for start in self._faulty_free_views()[:1]:
+            best = start
+            for steps in STEPS:
+                for step in steps:
+                    view, queue = orbit(best.view, *step), self.survey.queue(start.state)
+                    yield self._add(close_sample(f"beside {start.side}", view, start.state, queue))
+                    if self.samples[-1].error > best.error:
+                        best = self.samples[-1]
+                        break
 
     def _recount(self) -> Iterator[bool]:
         """Counts the worst view at full size, and goes on with others for as long as they could change the verdict."""

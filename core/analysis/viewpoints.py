@@ -1,16 +1,19 @@
 """Chooses the views from which a sweep looks at one state of a scene."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from okeditor.core.analysis.close_ups import close_ups, close_view, direction
+from okeditor.core.analysis.close_ups import close_ups, close_view, direction, radius_of
+from okeditor.core.analysis.depth_faults import DEEP
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.data.arrays import Array
 from okeditor.core.engines.building import blended_rows
 from okeditor.core.errors import SceneError
-from okeditor.core.frame.navigation import orbit
+from okeditor.core.frame.navigation import look, orbit
 from okeditor.core.frame.view import View
 from okeditor.core.scene.camera import view_through
 from okeditor.core.traversal.scene_queue import SceneQueue
@@ -73,6 +76,17 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
     """Returns orbits around the scene, and close views of the places where an order or a depth can go wrong."""
     orbits = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
     return orbits + [close_sample(name, view, state, queue) for name, view in close_ups(queue, picture)]
+
+
+def further_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
+    """Returns close views of less likely places. A game's camera turns, so each that may lose precision does too."""
+    samples = [close_sample(name, view, state, queue) for name, view in close_ups(queue, picture, further=True)]
+    for each in camera_views(copy, state, queue, picture)[:CAMERAS_OF_A_MOMENT]:
+        if each.view.near and radius_of(queue.overview) > each.view.near * DEEP:
+            planes: dict[str, Any] = {"near": each.view.near, "far": each.view.far}
+            turned = {turn: replace(look(each.view, math.radians(turn), 0), **planes) for turn in range(60, 360, 60)}
+            samples += [Sample(f"{each.side} turned by {turn}°", view, state) for turn, view in turned.items()]
+    return samples
 
 
 def close_sample(name: str, view: View, state: SceneState, queue: SceneQueue) -> Sample:

@@ -15,10 +15,11 @@ from okeditor.core.fix.mesh_fixes import BackFacesFirst, SortTriangles, SplitPar
 
 def _describe_depth_write(finding: Finding) -> Wording:
     (near, far), rows = finding.names, finding.rows
+    what = "its far faces" if rows[0] == rows[1] else far
     lost = "its own faces behind it are" if rows[0] == rows[1] else f"{far}, drawn later behind it, is"
     return Wording(
         f"{near} is see-through but writes depth, so {lost} thrown away.",
-        f"Turn depth write off for {near}, or make it MASK if it is a cut-out.",
+        f"Turn depth write off for {near} and have {what} drawn first, or make it MASK if it is a cut-out.",
     )
 
 

@@ -67,8 +67,8 @@ TIED_ROOTS = FrameCheck(
     "sort-tie",
     partial(_tied_rows, among="roots"),
     lambda frame, rows: Wording(
-        f"{first_and_more(frame.queue, rows)} are nested, and their roots share an origin. The engine's sort is not "
+        f"{first_and_more(frame.queue, rows)} have one centre, and their roots one origin. The engine's sort is not "
         "stable, so they can come in either order.",
-        "Put them under one root, with the inner first.",
+        "If one is inside the other, put them under one root, with the inner first.",
     ),
 )

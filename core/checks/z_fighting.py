@@ -20,6 +20,8 @@ Z_FIGHTING = FrameCheck(
         ),
         "Move one a little off the other, or cut the overlap away.",
     ),
+    caveat="coplanar surfaces can tear",
+    is_quick=False,
 )
 
 

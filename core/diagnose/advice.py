@@ -31,7 +31,7 @@ class FrameCheck:
     """Advice on any rows of the queue. `detect` yields the rows of each piece of advice, and may raise GaveUp.
 
     A fault that makes no wrong pixel, but with which a verdict of "none" would mislead, has a `caveat`. That is a
-    clause for the verdict. Such a check runs on every frame that is reported on, so it must be quick.
+    clause for the verdict. If it `is_quick`, it runs on every frame that is reported on, and otherwise with the advice.
     """
 
     id: str
@@ -39,6 +39,7 @@ class FrameCheck:
     describe: Callable[[Frame, Array], Wording]
     fixes: tuple[FixProvider, ...] = ()
     caveat: str = ""
+    is_quick: bool = True
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,14 @@ class Advice:
     def paths(self) -> list[str]:
         return [self.queue.paths.of(node) for node in self.nodes]
 
+    @property
+    def late_caveat(self) -> str:
+        """Its check's caveat, if that is too slow to be asked of every frame."""
+        check = self.check
+        return (
+            "" if isinstance(check, AlphaCheck) or (isinstance(check, FrameCheck) and check.is_quick) else check.caveat
+        )
+
     @cached_property
     def pictures(self) -> list[tuple[str, Array]]:
         """Titles and RGBA images that show the fault, made when they are first read. Most advice has none."""
@@ -135,7 +144,7 @@ def advise(
 
 
 def caveats_of(frame: Frame, checks: Sequence[Check]) -> list[str]:
-    with_caveat = (each for each in checks if isinstance(each, FrameCheck) and each.caveat)
+    with_caveat = (each for each in checks if isinstance(each, FrameCheck) and each.caveat and each.is_quick)
     return [each.caveat for each in with_caveat if list(each.detect(frame, never_cancelled))]
 
 

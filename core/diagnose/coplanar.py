@@ -5,6 +5,7 @@ boxes touch; and last an exact test of the overlap, and of the two colours in th
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, run_starts
 from okeditor.core.data.color import to_linear, to_srgb
-from okeditor.core.data.mesh import TRIANGLES
+from okeditor.core.data.mesh import TRIANGLES, AttributeMask
 from okeditor.core.diagnose.advice import GaveUp
 from okeditor.core.diagnose.alpha import texture_uvs, wrapped
 from okeditor.core.frame.frame import Frame
@@ -24,11 +25,10 @@ MAX_BOX_TESTS = 60_000_000
 TESTS_PER_SLICE = 200_000
 STRIPS = 128
 # Faces are in one plane within this share of the size of their coordinates: a few steps of a 32-bit float.
-PLANE_TOLERANCE = 1e-6
+PLANE_TOLERANCE, LARGE_SHARE = 1e-6, 0.15
 # Colours differ by more than this, out of 255.
 COLOR_TOLERANCE = 8
 
-_found = WeakKeyDictionary[Queue, dict[object, list[Array] | None]]()
 _TOO_LARGE = "The scene has too many touching faces to be searched for z-fighting."
 
 
@@ -103,8 +103,23 @@ class _WorldTriangles:
         return plane
 
 
-def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
-    """Takes a frame with nothing culled, and returns pairs of its rows. Raises GaveUp.
+class CoplanarRows(NamedTuple):
+    """Pairs of rows, pairs x 2. `suspects` has those of `fighting`, and others of which only a view can tell."""
+
+    fighting: Array
+    suspects: Array
+
+
+_NONE = CoplanarRows(*np.empty((2, 0, 2), np.int64))
+_found = WeakKeyDictionary[Queue, dict[object, CoplanarRows | None]]()
+
+
+def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> Iterator[Array]:
+    return iter(coplanar_rows(frame, checkpoint).fighting)
+
+
+def coplanar_rows(frame: Frame, checkpoint: Checkpoint) -> CoplanarRows:
+    """Takes a frame with nothing culled. Raises GaveUp.
 
     The advice and every view of a sweep ask this, so the answer is kept for as long as the queue.
     """
@@ -119,7 +134,7 @@ def z_fighting_rows(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
     return pairs
 
 
-def _search(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
+def _search(frame: Frame, checkpoint: Checkpoint) -> CoplanarRows:
     queue, any_draw = frame.queue, frame.rows_drawn
 
     # Masks of the queue's rows. One is two-sided if some draw of it shows its back faces.
@@ -142,10 +157,10 @@ def _search(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
         checkpoint()
         crowded[a] = crowded[b] = True
     if not crowded.any():
-        return []
+        return _NONE
     faces = _WorldTriangles(queue, rows[crowded])
     if not len(faces.row):
-        return []
+        return _NONE
     # `shared` are the faces whose plane has faces of more than one row.
     plane = faces.planes()
     lowest, highest = np.full(plane.max() + 1, len(queue)), np.zeros(plane.max() + 1, np.int64)
@@ -157,6 +172,10 @@ def _search(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
     own_planes = np.unique(faces.row * len(lowest) + plane) // len(lowest)
     sheet = np.bincount(own_planes, minlength=len(queue)) == 1
 
+    # The underside of a glass is seen through it. And one point says little of a surface whose colour varies.
+    shows_inside, varies = blends & two_sided, queue.material_mask(lambda each: each.texture is not None)
+    varies |= queue.primitives.attribute_mask[queue.primitive] & AttributeMask.COLORS > 0
+
     found = []
     margin = tolerance[faces.row[shared], None]
     corners = faces.corners[shared]
@@ -166,20 +185,29 @@ def _search(frame: Frame, checkpoint: Checkpoint) -> list[Array]:
         row_a, row_b = faces.row[a], faces.row[b]
         facing_alike = np.einsum("ni,ni->n", faces.normal[a], faces.normal[b]) > 0
         able = (row_a != row_b) & (writes_depth[row_a] | writes_depth[row_b]) & (offset[row_a] == offset[row_b])
-        able &= facing_alike | (sheet[row_a] & sheet[row_b] & (two_sided[row_a] | two_sided[row_b]))
-        a, b = a[able], b[able]
+        is_plain = facing_alike | (sheet[row_a] & sheet[row_b] & (two_sided[row_a] | two_sided[row_b]))
+        able &= is_plain | shows_inside[row_a] | shows_inside[row_b]
+        a, b, is_plain = a[able], b[able], is_plain[able]
         in_a, in_b, gap = _meeting_points(faces.corners[a], faces.corners[b], faces.normal[a])
-        meet = (in_a.min(1) > 1e-3) & (in_b.min(1) > 1e-3) & (gap <= tolerance[faces.row[a]] + tolerance[faces.row[b]])
-        color_a, color_b = _colors(queue, faces, a[meet], in_a[meet]), _colors(queue, faces, b[meet], in_b[meet])
+        # Beside a small surface, a large one's whole tolerance would swallow a gap that was left on purpose.
+        least, most = np.sort([tolerance[faces.row[a]], tolerance[faces.row[b]]], axis=0)
+        meet = (in_a.min(1) > 1e-3) & (in_b.min(1) > 1e-3) & (gap <= 2 * least + LARGE_SHARE * most)
+        a, b, in_a, in_b, is_plain = (each[meet] for each in (a, b, in_a, in_b, is_plain))
+        color_a, color_b = _colors(queue, faces, a, in_a), _colors(queue, faces, b, in_b)
         differ = np.abs(color_a - color_b)[:, :3].max(1, initial=0) * np.minimum(color_a[:, 3], color_b[:, 3])
-        fights = np.flatnonzero(meet)[differ * 255 > COLOR_TOLERANCE]
-        found.append((a[fights], b[fights], np.einsum("nj,nji->ni", in_a[fights], faces.corners[a[fights]])))
+        differs = differ * 255 > COLOR_TOLERANCE
+        kept = differs | varies[faces.row[a]] | varies[faces.row[b]]
+        points = np.einsum("nj,nji->ni", in_a[kept], faces.corners[a[kept]])
+        found.append((a[kept], b[kept], points, (differs & is_plain)[kept]))
     if not found:
-        return []
-    a, b, points = map(np.concatenate, zip(*found, strict=True))
+        return _NONE
+    a, b, points, is_sure = map(np.concatenate, zip(*found, strict=True))
     covers = shared[~blends[faces.row[shared]]]
-    seen = ~_pressed_against(faces, plane, tolerance, a, b, points, covers)
-    return list(np.unique(np.stack([faces.row[a[seen]], faces.row[b[seen]]], 1), axis=0))
+    seen, pairs = (
+        ~_pressed_against(faces, plane, tolerance, a, b, points, covers),
+        np.stack([faces.row[a], faces.row[b]], 1),
+    )
+    return CoplanarRows(np.unique(pairs[seen & is_sure], axis=0), np.unique(pairs[seen], axis=0))
 
 
 def _pressed_against(

@@ -80,7 +80,7 @@ class RootCause:
         first, *others = self.advice or self.findings
         if isinstance(first, Advice):
             return first.message + (f" The same holds for {counted(len(others), 'other material')}." if others else "")
-        common = f" {self.common}" if self.common else ""
+        common = f", {'all' if len(others) > 1 else 'also'} {self.common}" if self.common else ""
         alike = f" The same goes wrong in {counted(len(others), 'other place')}{common}." if others else ""
         return first.wording.message + alike
 
@@ -111,7 +111,6 @@ def root_causes(
         return [replace(causes[0], share=1.0)]
     gains = Gains(comparison, checkpoint)
     shares = np.array([gains.of(each.findings, each.rows if each.advice else None) for each in causes]).clip(0, 1)
-    shares /= max(shares.sum(), 1)  # Either of two remedies may be enough for one pixel.
     return [replace(causes[at], share=float(shares[at])) for at in np.argsort(-shares, kind="stable")]
 
 

@@ -162,7 +162,7 @@ def _lists(
 
 def _bands(wanted: Array, rect: Rect, size: int) -> Iterator[Rect]:
     """Covers the wanted pixels with rectangles of about `size` fragments. Only a very deep row is cut."""
-    by_row = wanted.sum(1, dtype=np.int64)
+    by_row = wanted.sum(1, dtype=np.int64) + rect.width // 4  # Every pixel of a band takes four bytes.
     is_deep = by_row > size / 2
     tops = run_starts(starts_of(by_row) // size, np.cumsum(is_deep) * 2 - is_deep).tolist()
     for top, bottom in zip(tops, [*tops[1:], rect.height], strict=True):

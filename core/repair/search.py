@@ -20,8 +20,6 @@ from okeditor.core.analysis.sweep import Sweep
 from okeditor.core.analysis.viewpoints import (
     WORKING_SIDE,
     Sample,
-    all_round_views,
-    camera_views,
     held_out_views,
     scaled_down,
 )
@@ -51,6 +49,7 @@ SCREENING_VIEWS, SEARCHED_VIEWS = 3, 6
 FINDINGS_TRIED = 12
 # Of the views of moments, the search uses only the worst.
 MOMENT_VIEWS = 12
+CLEAN_VIEWS = 30
 
 # Takes a few words on what is being done. It may raise to cancel.
 Progress = Callable[[str], None]
@@ -277,16 +276,14 @@ class _Search:
 
 def _swept_views(backend: GlBackend, survey: Survey, picture: View, progress: Progress) -> list[Sample]:
     """Returns the views to search on: those of each state at rest, and the worst of the moments."""
-    [first, *others] = survey.wanted
-    if not others:
-        queue = survey.copy.queue(first)
-        return camera_views(survey.copy, first, queue, picture) + all_round_views(first, queue, picture)
+    first = survey.wanted[0]
     # The search cannot replay what hooks did beyond moving things, so this sweep does not see that either.
     sweep = Sweep(replace(survey, states=[replace(state, recorded=None) for state in survey.states]), picture, False)
     while sweep.step(backend, lambda: progress("Measuring every scene, variant and clip")):
         pass
     moments = [each for each in sweep.samples if not each.state.main and each.share]
-    main = [each for each in sweep.samples if each.state.main]
+    # Of the views that show nothing, a few are enough to catch a fix that does harm.
+    main = [each for at, each in enumerate(sweep.samples) if each.state.main and (each.share or at < CLEAN_VIEWS)]
     faulty = {first, *(each.state for each in main if each.share)}
     return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.error)
 

@@ -66,6 +66,31 @@ def _as_swept(report: "Report", request: ViewRequest, document: "Document", max_
     return replace(request, variant=state.variant, camera=sample.camera, fov=None)
 
 
+def _elsewhere(report: "Report", max_wrong: float) -> list[str]:
+    """Returns a note on the objects that fail in other views, and have no finding in this one."""
+    from okeditor.core.analysis.sweep import is_over
+    from okeditor.core.diagnose.wording import share
+
+    blamed = {path for each in report.root_causes for path in each.paths}
+    failing = {
+        paths: (part, sample.name)
+        for sample in sorted(report.samples, key=lambda each: each.share)
+        for paths, part in sample.seen.items()
+        if is_over(part, max_wrong) and blamed.isdisjoint(paths)
+    }
+    if not failing:
+        return []
+    paths, (part, name) = max(failing.items(), key=lambda each: each[1])
+    more = (
+        f" So do {counted(len(failing) - 1, 'other pair')}."
+        if len(failing) > 2
+        else " So does 1 other pair." * (len(failing) > 1)
+    )
+    return [
+        printable(f"In another view, {' with '.join(paths)} makes {share(part)} of the pixels wrong: {name}.{more}")
+    ]
+
+
 def _left_out(request: ViewRequest, document: "Document") -> list[str]:
     """Returns a note on what a check of one view has not looked at."""
     has_more = {
@@ -99,7 +124,7 @@ def result_of(file: str, document: "Document", report: "Report", request: ViewRe
     from okeditor.core.diagnose.blockers import in_short
     from okeditor.core.engines.registry import engine_named
 
-    notes = report.notes + ([] if report.samples else _left_out(request, document))
+    notes = report.notes + (_elsewhere(report, defaults.max_wrong) if report.samples else _left_out(request, document))
     request = _as_swept(report, request, document, defaults.max_wrong)
     state = {"scene": request.scene, "variant": request.variant, "time": request.time}
     view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}

@@ -117,12 +117,15 @@ void main() {
     // A captured fragment has 6 bits for this, and the picture must be one that the fragments reproduce.
     float coverage = floor(alpha * 63.0 + 0.01);
     float windowDepth = gl_FragCoord.z;
+    uint storedSteps = uint(round(clamp(windowDepth, 0.0, 1.0) * 16777215.0));
 #ifdef LOG_DEPTH
     windowDepth = logDepth(1.0 / gl_FragCoord.w);
 #ifdef POLYGON_OFFSET
     windowDepth += dot(polygonOffset, vec2(max(abs(dFdx(windowDepth)), abs(dFdy(windowDepth))), 1.0 / 16777215.0));
 #endif
-    gl_FragDepth = windowDepth;
+    // Only every third step of the buffer is used. However a driver rounds, append.glsl can then tell a tie.
+    storedSteps = 3u * uint(round(clamp(windowDepth, 0.0, 1.0) * 5592405.0));
+    gl_FragDepth = float(storedSteps) / 16777215.0;
 #endif
 #ifdef WIREFRAME
     // In front of the edge's own faces. A polygon offset would miss a logarithmic depth.
@@ -157,7 +160,7 @@ void main() {
         bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24,
         floatBitsToUint(depth),
         (vId ^ (gl_FrontFacing ? 0u : BACK_FACE)) | (cut ? CUT_OUT : 0u) | uint(coverage) << 24,
-        min(uint(round(clamp(windowDepth, 0.0, 1.0) * 16777215.0)), 16777215u) << 8 | slope
+        min(storedSteps, 16777215u) << 8 | slope
     );
 #endif
 

@@ -69,3 +69,12 @@ def test_a_caveat_reaches_the_verdict_the_table_and_json():
     assert "ok 0.0% !" in run("check", file, *VIEW, "--engine", "godot,threejs", "--jobs", 1)
     [result] = json.loads(run("check", FAULTS / "black-under-clear-texels.gltf", *VIEW, "--json"))["files"]
     assert (result["passed"], result["caveats"]) == (True, ["a texture has a dark fringe"])
+
+
+def test_a_fault_that_only_another_view_shows_is_named(tmp_path):
+    back = group("back", pane("near", 1, RED, 0.3, 1), pane("far", 0, BLUE, 0.3, 1))
+    back.rotation = (0, 3.14, 0)  # Each pair is seen from one side only.
+    Document(scene_of(group("front", pane("near", 1), pane("far", 0, BLUE)), back)).save(tmp_path / "a.gltf")
+    text = run("check", tmp_path / "a.gltf", "--size", "64x64")
+    assert "[same-root] 'front/near'" in text
+    assert "In another view, /back/far with /back/near makes" in text

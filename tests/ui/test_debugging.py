@@ -41,7 +41,7 @@ def test_findings_unfold_beneath_their_root_cause_and_stay_so(app):
     assert (app.rows(panel.view), panel.model.text(0, 1)) == (["same-root"], "100%")
     app.click_cell(panel.view, 0)
     assert set(app.selected) == {"/house/a", "/house/b", "/house/c"}
-    assert "2 other places in 'house'. It causes all of the error." in panel.message.text()
+    assert "2 other places, all in 'house'. It causes all of the error." in panel.message.text()
     QTest.mouseClick(panel.view.viewport(), LEFT, NONE, panel.view.arrow_rect(0).center())
     assert sorted(app.rows(panel.view)[1:]) == ["a, b", "a, c", "b, c"]
     app.click_cell(panel.view, 1)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.files import CASE_VIEW
-from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
+from support.scenes import BLUE, GREEN, RED, alpha_texture, group, pane, scene_of
 
-from okeditor import Document, Renderer, View
+from okeditor import Document, Lens, Material, OkCamera, OkItem, Renderer, View
+from okeditor.core.data.shapes import box
 
 SLANT = replace(CASE_VIEW, eye=(4.3, 2.1, 7.7))
 
@@ -108,3 +109,48 @@ def test_surfaces_that_cross_under_an_ordinary_camera_are_no_fault(renderer):
         renderer.check(tilted(pane("wall", 0, RED, 1, 10), across), View((8, 5, 20), near=0.1, far=1000)).wrong_pixels
         == 0
     )
+
+
+def on_a_floor(item, half=20):
+    floor = pane("floor", 0, RED, 1, half)
+    floor.rotation = (-np.pi / 2, 0, 0)
+    return tilted(floor, item)
+
+
+@pytest.mark.parametrize("mode", ["mask", "blend"])
+def test_a_decal_with_a_clear_middle_fights_too(renderer, mode):
+    ring = np.pad(np.zeros((6, 6)), 1, constant_values=255)
+    scene = tilted(
+        pane("wall", 0, RED, 1, 3), pane("ring", 0, BLUE, 1, 1, x=0.7, alpha_mode=mode, texture=alpha_texture(ring))
+    )
+    assert [each.cause for each in renderer.check(scene, SLANT).findings] == ["z-fighting"]
+
+
+@pytest.mark.parametrize("engine", ["okinawa", "threejs", "godot"])
+@pytest.mark.parametrize("eye", [(3, 4, 6), (0.9, 1.3, 0.8)], ids=["outside", "within its bounds"])
+def test_the_underside_of_a_glass_fights_with_the_table_and_is_judged(renderer, engine, eye):
+    """From close by the depth is logarithmic, and a tie must fall alike in the count and in the capture."""
+    tank = OkItem("tank", box(), material=Material((*BLUE, 0.5), unlit=True, double_sided=True))
+    tank.position, tank.scaling = (0.3, 1, 0.2), (2, 2, 2)
+    report = renderer.check(on_a_floor(tank, 400), View(eye, engine=engine))
+    assert report.comparison.unreproduced == 0
+    tank.move(0, 0.002, 0)
+    lifted = renderer.render(tank.scene, View(eye, engine=engine)).image
+    torn = (np.abs(report.frame.astype(int) - lifted).max(2) > 2).sum()
+    assert report.wrong_pixels == pytest.approx(torn, abs=400)
+    assert {each.cause for each in report.findings} <= {"z-fighting"}
+
+
+def test_a_gap_that_was_left_on_purpose_is_no_fight_however_large_the_ground(renderer):
+    report = renderer.check(tilted(pane("ground", 0, RED, 1, 500), pane("buried", -0.001, BLUE, 1, 1)), SLANT)
+    assert (report.wrong_pixels, report.advice) == (0, [])
+
+
+def test_a_camera_with_a_bad_near_plane_is_turned_round():
+    scene = plates()
+    scene.add_object(camera := OkCamera("camera"))
+    camera.lens, camera.position, camera.rotation = Lens(50, 0.001, 1e5), (0, 0, 40), (0, 1.6, 0)
+    with Renderer(160, 90) as renderer:
+        report = renderer.check(scene)
+    assert "turned by" in report.where
+    assert report.root_causes[0].cause == "depth-precision"

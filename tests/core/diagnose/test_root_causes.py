@@ -110,7 +110,7 @@ def test_a_cloud_of_smoke_is_one_root_cause():
     [cause] = report.root_causes
     assert len(cause.findings) > 500
     assert (cause.cause, cause.share) == ("same-root", 1)
-    assert "other places in 'smoke'. It causes all of the error." in cause.message
+    assert "other places, all in 'smoke'. It causes all of the error." in cause.message
 
 
 def test_in_a_deep_list_the_misplaced_layer_is_blamed(renderer):
