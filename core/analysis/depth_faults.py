@@ -25,7 +25,7 @@ from okeditor.core.diagnose.exact import Comparison, DepthFault, compare_with_ex
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.frame.fragments import FAR_DEPTH, Rect
 from okeditor.core.frame.frame import Frame, FrameCamera
-from okeditor.core.frame.frustum import cull
+from okeditor.core.frame.frustum import cull, screen_boxes
 from okeditor.core.frame.pipeline_state import NO_BLEND, DepthTest
 from okeditor.core.frame.queue import Queue
 from okeditor.core.render.backend import GlBackend
@@ -142,8 +142,16 @@ def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, ch
             backend.render(of, target)
         return target.read_color(rect)
 
-    right, drawn, swaps = picture(steady), comparison.drawn, dict[tuple[int, int], DepthFault]()
-    attempts = [(frame, drawn, fighting_rows(frame, checkpoint))]
+    fights, drawn, swaps = fighting_rows(frame, checkpoint), comparison.drawn, dict[tuple[int, int], DepthFault]()
+    if steady.camera == frame.camera:
+        # The few draws that can fight are tried alone first. The others matter only around what changes there.
+        fighters = np.isin(frame.rows, fights)
+        if not (torn := differing(picture(frame.only(fighters)), picture(steady.only(fighters)))).any():
+            return comparison
+        right = np.where(torn[..., None], picture(steady.only(_reaching(frame, Rect.around(torn, rect)))), drawn)
+    else:
+        right = picture(steady)
+    attempts = [(frame, drawn, fights)]
     if steady.camera != frame.camera:
         states = tuple(
             each._replace(depth_test=_OTHER_TEST.get(each.depth_test, each.depth_test)) for each in frame.states
@@ -172,6 +180,13 @@ def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, ch
     return replace(comparison, drawn=drawn, exact=exact, depth_faults=tuple(faults))
 
 
+def _reaching(frame: Frame, area: Rect) -> Array:
+    """Marks the draws that may cover a part of the area, with the sky and any pass that has another camera."""
+    is_near = area.touches(screen_boxes(frame.queue, frame.rows, frame.view)) | frame.queue.sky[frame.rows]
+    mask: Array = is_near | frame.pass_mask(lambda each: each.camera != frame.camera)
+    return mask
+
+
 def _swaps(
     backend: GlBackend, frame: Frame, steady: Frame, rect: Rect, changed: Array, fights: Array, checkpoint: Checkpoint
 ) -> Iterator[DepthFault]:
@@ -185,7 +200,8 @@ def _swaps(
         packed = last_fragments(backend, own := of.only(chosen), area, _IDS)[changed[area.within(rect)]]
         return _Surface(np.append(chosen, -1)[draws_in(own, packed)], packed[:, 1].view(np.float32), packed[:, 3] & 255)
 
-    solid, blended = np.flatnonzero(frame.before_blending), np.flatnonzero(frame.depth_sorted)
+    near = _reaching(frame, area)
+    solid, blended = np.flatnonzero(frame.before_blending & near), np.flatnonzero(frame.depth_sorted & near)
     seen, due = last(frame, solid), last(steady, solid)
     if len(blended):
         # Drawn nearest first, the blended draws leave their furthest fragment, which is the one that a solid can take.

@@ -31,14 +31,15 @@ def compare(
     checkpoint: Checkpoint = never_cancelled,
     rect: Rect | None = None,
     explained: int = EXPLAINED,
+    with_depth: bool = True,
 ) -> Comparison:
     """Compares a frame with its exact frame. With `rect`, both images are only that part.
 
-    `explained` says how many fragments to keep for finding causes.
+    `explained` says how many fragments to keep for finding causes. `with_depth` also judges the depth test.
     """
     fragments = capture_frame(backend, frame, checkpoint, rect)
     comparison = compare_with_exact(frame, fragments, checkpoint, explained)
-    return with_depth_faults(backend, comparison, fragments.rect, checkpoint)
+    return with_depth_faults(backend, comparison, fragments.rect, checkpoint) if with_depth else comparison
 
 
 def could_be_wrong(frame: Frame, checkpoint: Checkpoint = never_cancelled) -> bool:

@@ -33,6 +33,11 @@ class Rect(NamedTuple):
         left, top, right, bottom = int(columns[0]), int(rows[0]), int(columns[-1]), int(rows[-1])
         return cls(origin.x + left, origin.y + top, right - left + 1, bottom - top + 1)
 
+    def touches(self, boxes: Array) -> Array:
+        """Takes the left, top, right and bottom of some boxes, and returns a mask of those that reach into it."""
+        mask: Array = np.all((boxes[:, :2] < np.add(self[:2], self[2:])) & (boxes[:, 2:] > self[:2]), axis=1)
+        return mask
+
     def within(self, outer: "Rect") -> tuple[slice, slice]:
         """Returns its rows and columns in an image of a rectangle that holds it."""
         top, left = self.y - outer.y, self.x - outer.x

@@ -139,7 +139,7 @@ def _lists(
         lengths, first = counts.ravel()[pixels], np.zeros(counts.shape, np.uint32)
         first.ravel()[pixels] = starts = starts_of(lengths)
 
-        near = np.flatnonzero(((boxes[:, :2] < np.add(band[:2], band[2:])) & (boxes[:, 2:] > band[:2])).all(1))
+        near = band.touches(boxes)
         own, order = draws.only(near), None
         if backend.fragment_buffer:
             with target.scissored(band), backend.fragment_buffer.filling(target, draws, band, first, counts):

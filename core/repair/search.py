@@ -4,6 +4,7 @@ The search is greedy. It proposes fixes for the worst views, screens each on the
 counts the survivors in all views, and keeps the first that lowers the total. Then it starts again from there.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -47,9 +48,9 @@ MAX_TRIALS, MAX_VAIN_TRIALS = 120, 24
 FOLLOW_UPS = 2
 SCREENING_VIEWS, SEARCHED_VIEWS = 3, 6
 FINDINGS_TRIED = 12
-# Of the views of moments, the search uses only the worst.
+# Of the views of moments and the close views, the search uses only the worst.
 MOMENT_VIEWS = 12
-CLEAN_VIEWS = 30
+CLOSE_VIEWS = 14
 
 # Takes a few words on what is being done. It may raise to cancel.
 Progress = Callable[[str], None]
@@ -75,9 +76,11 @@ class _Search:
     def _checkpoint(self) -> None:
         self._progress(self._status)
 
-    def _compare(self, scratch: ScratchScene, sample: Sample) -> Comparison:
+    def _compare(self, scratch: ScratchScene, sample: Sample, with_depth: bool = False) -> Comparison:
+        """No fix mends a fault of the depth test, and a large one would hide every gain. Only `_judge` counts it."""
         self._checkpoint()
-        comparison = compare(self._backend, build_frame(scratch.queue(sample.state), sample.view), self._checkpoint)
+        frame = build_frame(scratch.queue(sample.state), sample.view)
+        comparison = compare(self._backend, frame, self._checkpoint, with_depth=with_depth)
         if comparison.capture_failed:
             refuse_unjudged(comparison.blockers)
         return comparison
@@ -89,13 +92,13 @@ class _Search:
         return Guard(self._start, self._states, searched, len(searched) == 1, self._compare)
 
     def _count(self, scratch: ScratchScene, at: int) -> int | None:
-        """Returns the visible error of a view, or None if the fixes have changed its exact frame."""
+        """Returns the weighted visible error of a view, or None if the fixes have changed its exact frame."""
         if (scratch, at) not in self._counts:
             comparison = self._compare(scratch, self._views[at])
             if scratch is self._start:
                 self._exact.append(comparison.exact)
             kept = changed_share(comparison.exact, self._exact[at]) <= EDGE_SHARE
-            self._counts[scratch, at] = comparison.counted_error if kept else None
+            self._counts[scratch, at] = math.ceil(comparison.counted_error * self._views[at].weight) if kept else None
             own = {key: each for key, each in self._worst.items() if key[0] is scratch} | {(scratch, at): comparison}
             self._worst = {key: own[key] for key in nlargest(SEARCHED_VIEWS, own, lambda key: self._counts[key] or 0)}
         return self._counts[scratch, at]
@@ -249,8 +252,8 @@ class _Search:
         changes, shown, largest = [], None, (-1, 0)
         changed = max((each.changed_share for each in states), default=0.0)
         for at, sample in enumerate((*self._samples, *self._held_out)):
-            before = self._compare(self._start, sample)
-            after = before if scratch is self._start else self._compare(scratch, sample)
+            before = self._compare(self._start, sample, with_depth=True)
+            after = before if scratch is self._start else self._compare(scratch, sample, with_depth=True)
             errors = before.visible_error, int(visible_error(after.drawn, before.exact).sum())
             changes.append(ViewChange(sample.name, sample.view, before.wrong_pixels, after.wrong_pixels, *errors))
             changed = max(changed, changed_share(before.exact, after.exact))
@@ -282,8 +285,12 @@ def _swept_views(backend: GlBackend, survey: Survey, picture: View, progress: Pr
     while sweep.step(backend, lambda: progress("Measuring every scene, variant and clip")):
         pass
     moments = [each for each in sweep.samples if not each.state.main and each.share]
-    # Of the views that show nothing, a few are enough to catch a fix that does harm.
-    main = [each for at, each in enumerate(sweep.samples) if each.state.main and (each.share or at < CLEAN_VIEWS)]
+    main = [each for each in sweep.samples if each.state.main]
+    # Each close view costs a frame in every trial, so only the worst of those are kept.
+    kept = [each for each in main if each.weight == 1] + nlargest(
+        CLOSE_VIEWS, (each for each in main if each.weight < 1), lambda each: each.error
+    )
+    main = [each for each in main if each in kept]
     faulty = {first, *(each.state for each in main if each.share)}
     return [each for each in main if each.state in faulty] + nlargest(MOMENT_VIEWS, moments, lambda each: each.error)
 

@@ -140,7 +140,7 @@ def interactions(window, path):
         )
     results["longest stall: applying a fix"] = longest_stall(window, lambda: applying_a_fix(window))
     context.document.undo()
-    results["longest stall: sweep"] = longest_stall(window, window.workspace.diagnosis.start_sweep)
+    results["longest stall: sweep"] = longest_stall(window, lambda: window.workspace.diagnosis.start_sweep(0.1))
     context.selection.set([])
     context.camera.frame_nodes()
     context.set_display(smooth=False)

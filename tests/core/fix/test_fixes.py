@@ -184,3 +184,12 @@ def test_fixing_one_view_also_mends_the_siblings_that_it_does_not_show(renderer)
     assert renderer.check(scene, aside).wrong_pixels > 0
     renderer.try_fix(scene, None, CASE_VIEW).apply(scene)
     assert renderer.check(scene, aside).wrong_pixels == 0
+
+
+def test_z_fighting_that_dwarfs_a_fault_of_order_does_not_hide_its_fix(renderer):
+    wall = group("wall", pane("paint", -3, RED, 1, 30), pane("poster", -3, BLUE, 1, 20))
+    wall.rotation = (0.3, 0.2, 0.1)
+    faint = group("g", pane("near", 1, RED, 0.15, 0.3), pane("far", 0, BLUE, 0.15, 0.3))
+    repair = renderer.try_fix(scene_of(wall, faint), None, CASE_VIEW)
+    assert repair.applied
+    assert [each.cause for each in repair.remaining.root_causes] == ["z-fighting"]
