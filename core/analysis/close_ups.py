@@ -29,14 +29,17 @@ CROWDS, PAIRS, FIGHTS = (4, 16), (4, 16), (2, 12)
 REACH = 12
 # Objects are of a like size within this factor. What is this much smaller than the scene gets a close view.
 LIKE_SIZE, SMALL = 4, 0.6
+# At most this many large objects, and this many pairs, are rated.
 LARGE_TRIED = 64
 # No view is closer than one that frames a sphere with this radius: half a metre, or a fifth of a smaller scene's.
 LEAST_RADIUS, LEAST_SHARE = 0.5, 0.2
 # The eyes that are tried for a pair, without drawing: these sides, at these multiples of the framing distance.
 _TRIED_SIDES = [(turn, rise) for rise in (35, 12, 60, -25) for turn in range(10, 360, 30)]
-_SLANTS = [(25, 40), (115, 10), (205, 25), (295, 55), (70, -20)]
-MOST_WALLS, _PROBE_SIZE = 3, (255, 255)
 _TRIED_DISTANCES = (1.2, 1.7, 2.5, 4, 6)
+# Degrees around and above a coplanar pair.
+_SLANTS = [(25, 40), (115, 10), (205, 25), (295, 55), (70, -20)]
+# An eye passes at most this many solids, which are picked in the middle of a picture of this size.
+MOST_WALLS, _PROBE_SIZE = 3, (255, 255)
 
 
 def direction(turn: float, rise: float) -> Vec3:
@@ -133,10 +136,9 @@ def _small_by_large(queue: SceneQueue, picture: View, rows: Array, wanted: slice
         for key in (-radius[near], -lengths(points[near] - points[big])):
             best = near[np.argsort(key, kind="stable")[: PAIRS[1]]].tolist()
             candidates += [(rank, (little, big)) for rank, little in enumerate(best)]
-    looks = []
-    for little, big in list(dict.fromkeys(pair for _, pair in sorted(candidates, key=lambda each: each[0])))[
-        :LARGE_TRIED
-    ]:
+    # Every large object gets its best candidate tried before any gets its second.
+    pairs, looks = dict.fromkeys(pair for _, pair in sorted(candidates, key=lambda each: each[0])), []
+    for little, big in islice(pairs, LARGE_TRIED):
         view = close_view(queue, picture, queue.extent(rows[[little]]), direction(0, 45))
         chances, eyes = _chances(
             queue, view, rows[big], None if unit[little] == unit[big] else points[[little, big]], by_depth

@@ -41,6 +41,7 @@ NUDGE, MOST_LEVELS = (-1 / 16, -16.0), 4
 DEEP, SLACK = 256, 8
 # A near plane is enough if it leaves this many steps of the depth buffer between two surfaces.
 SAFE_STEPS = 4
+# Without perspective, up to this many wrong winners are drawn again alone, to learn their true depth.
 MOST_REDRAWN = 32
 _IDS = DrawOverrides("CAPTURE", blend=NO_BLEND, min_alpha=INVISIBLE_ALPHA)
 _OTHER_TEST = {DepthTest.LESS: DepthTest.LEQUAL, DepthTest.LEQUAL: DepthTest.LESS}
@@ -142,7 +143,9 @@ def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, ch
             backend.render(of, target)
         return target.read_color(rect)
 
-    fights, drawn, swaps = fighting_rows(frame, checkpoint), comparison.drawn, dict[tuple[int, int], DepthFault]()
+    # Each attempt is a frame that may go wrong, its picture, and the pairs of rows that can fight in it.
+    fights, drawn = fighting_rows(frame, checkpoint), comparison.drawn
+    attempts = [(frame, drawn, fights)]
     if steady.camera == frame.camera:
         # The few draws that can fight are tried alone first. The others matter only around what changes there.
         fighters = np.isin(frame.rows, fights)
@@ -150,16 +153,12 @@ def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, ch
             return comparison
         right = np.where(torn[..., None], picture(steady.only(_reaching(frame, Rect.around(torn, rect)))), drawn)
     else:
-        right = picture(steady)
-    attempts = [(frame, drawn, fights)]
-    if steady.camera != frame.camera:
-        states = tuple(
-            each._replace(depth_test=_OTHER_TEST.get(each.depth_test, each.depth_test)) for each in frame.states
-        )
-        attempts.append((unlucky := replace(frame, states=states), picture(unlucky), np.empty((0, 2), np.int64)))
-    is_swapped, drawn = np.zeros(right.shape[:2], bool), drawn.copy()
-    for attempt, image, fights in attempts:
-        for fault in _swaps(backend, attempt, steady, rect, differing(right, image) & ~is_swapped, fights, checkpoint):
+        right, unlucky = picture(steady), _with_ties_reversed(frame)
+        attempts.append((unlucky, picture(unlucky), fights[:0]))
+
+    is_swapped, drawn, swaps = np.zeros(right.shape[:2], bool), drawn.copy(), dict[tuple[int, int], DepthFault]()
+    for attempt, image, pairs in attempts:
+        for fault in _swaps(backend, attempt, steady, rect, differing(right, image) & ~is_swapped, pairs, checkpoint):
             own = np.divmod(fault.where, rect.width)
             is_swapped[own], drawn[own] = True, image[own]
             earlier = swaps.get(fault.draws)
@@ -178,6 +177,11 @@ def with_depth_faults(backend: GlBackend, comparison: Comparison, rect: Rect, ch
             gain = max(int(error[where].sum()) - int(left[y, x].sum()), 0)
             faults.append(fault._replace(where=(y + rect.y) * frame.view.size[0] + x + rect.x, gain=gain))
     return replace(comparison, drawn=drawn, exact=exact, depth_faults=tuple(faults))
+
+
+def _with_ties_reversed(frame: Frame) -> Frame:
+    states = (each._replace(depth_test=_OTHER_TEST.get(each.depth_test, each.depth_test)) for each in frame.states)
+    return replace(frame, states=tuple(states))
 
 
 def _reaching(frame: Frame, area: Rect) -> Array:

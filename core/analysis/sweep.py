@@ -49,6 +49,7 @@ NEARLY, RECOUNTED = 0.7, 3
 EXPLAINED_IN_SWEEP = 150_000
 # From the worst view the sweep steps around the subject by this many radians, and follows a step that shows more.
 STEPS = [((0.35, 0.0), (-0.35, 0.0)), ((0.0, 0.3), (0.0, -0.3))]
+# While no view fails, it goes up to this many faulty pairs, and looks at more places in this many states.
 PAIRS_VISITED, STATES_SEARCHED_FURTHER = 6, 4
 # A moment is drawn from every view that could show this many times the worst share so far, and from a few that
 # could show only a little more.
@@ -212,10 +213,9 @@ class Sweep:
         in_full = draws.view.size == sample.view.size
         if not draws.blockers and not could_be_wrong(draws, self._checkpoint):
             return replace(sample, share=0.0, error=0.0, in_full=in_full)
-        draws, explained = (
-            draws.only(draws.depth_sorted) if blended_alone else draws,
-            EXPLAINED if side == math.inf else EXPLAINED_IN_SWEEP,
-        )
+        if blended_alone:
+            draws = draws.only(draws.depth_sorted)
+        explained = EXPLAINED if side == math.inf else EXPLAINED_IN_SWEEP
         comparison = compare(self._backend, draws, self._checkpoint, explained=explained)
         self.blockers.update(dict.fromkeys(comparison.blockers))
         size = comparison.wrong.size
@@ -243,15 +243,15 @@ class Sweep:
     def _has_failed(self) -> bool:
         return is_over(self._worst_share, self._max_wrong)
 
-    def _faulty_free_views(self) -> list[Sample]:
-        """Those that show any error, the worst first. A camera's view stays where the file has put it."""
+    def _movable_faulty_views(self) -> list[Sample]:
+        """The views that show any error, the worst first. A camera's view stays where the file has put it."""
         free = (each for each in self.samples if each.error and each.camera is None and each.view.near is None)
         return sorted(free, key=lambda each: (not is_over(each.share, self._max_wrong), -each.error))
 
     def _look_closer(self) -> Iterator[bool]:
         """Goes up to the worst pair of the worst view, if that is small there. While nothing fails, also to others."""
         visited = set[tuple[int, ...]]()
-        for start in self._faulty_free_views():
+        for start in self._movable_faulty_views():
             queue, rows = self.survey.queue(start.state), self._worst_rows.get((start.view, start.state))
             if rows is None or rows.max() >= len(queue) or (pair := tuple(sorted(rows.tolist()))) in visited:
                 continue
@@ -275,7 +275,7 @@ class Sweep:
 
     def _step_around(self) -> Iterator[bool]:
         """Steps around the subject of the worst view: to the left or right, and then up or down."""
-        for start in self._faulty_free_views()[:1]:
+        for start in self._movable_faulty_views()[:1]:
             best = start
             for steps in STEPS:
                 for step in steps:

@@ -52,6 +52,7 @@ def unstable_ties(title: str, order_setting: str) -> FrameCheck:
 
 
 def lucky_ties(title: str, order_setting: str) -> FrameCheck:
+    """For an engine whose ties keep one order. That holds for this file, so it is no caveat."""
     return FrameCheck(
         "sort-tie",
         partial(_tied_rows, among="objects"),

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.color import to_linear, to_srgb
+from okeditor.core.data.color import BYTE_TO_LINEAR, to_linear, to_srgb
 from okeditor.core.frame.frame import BlendSpace
 from okeditor.core.frame.pipeline_state import BlendEquation, BlendFactor, PipelineState
 
 FEW_LAYERS = 16
-_LINEAR: Array = (to_linear(np.arange(256) / 255) * 255).astype(np.float32)
+_LINEAR: Array = BYTE_TO_LINEAR * np.float32(255)
 # The signs of the source's term and of the destination's.
 _SIGNS = {
     BlendEquation.FUNC_ADD: (1, 1),

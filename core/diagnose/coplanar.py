@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.arrays import Array, concat_ranges, lengths, run_starts
+from okeditor.core.data.arrays import Array, concat_ranges, grouped, lengths, run_starts
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.data.mesh import TRIANGLES, AttributeMask
 from okeditor.core.diagnose.advice import GaveUp
@@ -24,7 +24,8 @@ MAX_TRIANGLES = 3_000_000
 MAX_BOX_TESTS = 60_000_000
 TESTS_PER_SLICE = 200_000
 STRIPS = 128
-# Faces are in one plane within this share of the size of their coordinates: a few steps of a 32-bit float.
+# Faces are in one plane within this share of the size of their coordinates: a few steps of a 32-bit float. Of the
+# larger one's tolerance, only LARGE_SHARE counts.
 PLANE_TOLERANCE, LARGE_SHARE = 1e-6, 0.15
 # Colours differ by more than this, out of 255.
 COLOR_TOLERANCE = 8
@@ -269,8 +270,7 @@ def _meeting_points(a: Array, b: Array, normal: Array) -> tuple[Array, Array, Ar
 def _colors(queue: Queue, faces: _WorldTriangles, chosen: Array, weights: Array) -> Array:
     """Returns the sRGB base colour and the coverage at one point of each chosen face: faces x 4."""
     colors = np.empty((len(chosen), 4))
-    order = np.argsort(faces.row[chosen], kind="stable")
-    for own in np.split(order, run_starts(faces.row[chosen][order])[1:]) if len(order) else []:
+    for own in grouped(np.arange(len(chosen)), faces.row[chosen]):
         face: Array = chosen[own]
         row, number = int(faces.row.item(face.item(0))), faces.number.take(face)
         mesh, material = queue.mesh(row), queue.material(row)

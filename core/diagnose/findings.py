@@ -74,11 +74,11 @@ class Finding:
 
     @property
     def nodes(self) -> list[int]:
-        return list(dict.fromkeys(int(self.frame.node[draw]) for draw in self.draws))
+        return self.queue.nodes_of(self.rows)
 
     @property
     def paths(self) -> list[str]:
-        return [self.frame.queue.paths.of(node) for node in self.nodes]
+        return self.queue.paths_of(self.rows)
 
     @property
     def names(self) -> list[str]:

@@ -16,7 +16,7 @@ from itertools import cycle
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.arrays import Array, run_starts
+from okeditor.core.data.arrays import Array, grouped, run_starts
 from okeditor.core.diagnose.blending import showing_through
 from okeditor.core.diagnose.compositing import Compositor, reordered, restored
 from okeditor.core.diagnose.exact import Comparison
@@ -102,9 +102,7 @@ class InvertedPairs:
 
     @cached_property
     def _draws_of_component(self) -> dict[int, Array]:
-        order = np.argsort(self._component, kind="stable")
-        starts = run_starts(self._component[order])
-        return dict(zip(self._component[order[starts]].tolist(), np.split(self._draws[order], starts[1:]), strict=True))
+        return dict(zip(np.unique(self._component).tolist(), grouped(self._draws, self._component), strict=True))
 
     def _key(self, a: Array, b: Array) -> Array:
         keys: Array = a * len(self._draws) + b

@@ -58,11 +58,11 @@ class RootCause:
 
     @property
     def nodes(self) -> list[int]:
-        return list(dict.fromkeys(self.queue.node[self.rows].tolist()))
+        return self.queue.nodes_of(self.rows)
 
     @property
     def paths(self) -> list[str]:
-        return [self.queue.paths.of(node) for node in self.nodes]
+        return self.queue.paths_of(self.rows)
 
     @cached_property
     def where(self) -> Array:

@@ -100,6 +100,13 @@ class Queue:
         """The centre and the radius of each row's bounding sphere. The rows of one transform share theirs."""
         return self.transforms.center.take(self.transform, 0), self.transforms.radius.take(self.transform)
 
+    def nodes_of(self, rows: Array) -> list[int]:
+        """Returns each node of these rows once, in their order."""
+        return list(dict.fromkeys(self.node[rows].tolist()))
+
+    def paths_of(self, rows: Array) -> list[str]:
+        return [self.paths.of(node) for node in self.nodes_of(rows)]
+
     def mesh(self, row: int) -> Mesh:
         return self.primitives.meshes[int(self.primitives.mesh[self.primitive[row]])]
 
