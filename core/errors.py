@@ -39,3 +39,7 @@ class NotAnImage(LoadError):
 
 class RenderError(OkError):
     """OpenGL is missing, or cannot do what was asked."""
+
+
+class CaptureError(OkError):
+    """A running program could not be opened, captured or changed."""

@@ -1,7 +1,8 @@
 """The debug view modes, each with its legend. A new mode is one function and one line in MODE_RENDERERS."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,33 +81,45 @@ def pass_color(name: str) -> Rgb:
     return _PASS_COLORS.get(name, _OTHER_PASS_COLOR)
 
 
-def _pass_colors(frame: Frame) -> Array:
+def pass_colors(frame: Frame) -> Array:
     colors: Array = np.array([(*pass_color(each.name), 255) for each in frame.passes], np.uint8)[frame.pass_index]
     return colors
 
 
-def _pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
-    counts = zip(frame.passes, frame.pass_counts.tolist(), strict=True)
-    listed = [(each, count) for each, count in counts if count or each.name in PASSES]  # All would not fit in a line.
-    return tuple((pass_color(each.name), f"{each.name} ({count:,})") for each, count in listed)
+def pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
+    counts = Counter[str]()
+    for each, count in zip(frame.passes, frame.pass_counts.tolist(), strict=True):
+        counts[each.name] += count
+    listed = [
+        (name, count) for name, count in counts.items() if count or name in PASSES
+    ]  # All would not fit in a line.
+    return tuple((pass_color(name), f"{name} ({count:,})") for name, count in listed)
 
 
 def _passes(backend: GlBackend, frame: Frame, target: Target) -> Legend:
-    _tinted(backend, frame, target, _pass_colors(frame))
-    return Legend("Passes", _pass_entries(frame))
+    _tinted(backend, frame, target, pass_colors(frame))
+    return Legend("Passes", pass_entries(frame))
+
+
+def order_colors(draws: Array) -> tuple[Array, Legend]:
+    """Takes the indices of some draws, and returns a colour for each."""
+    first, last = draws[[0, -1]] if len(draws) else (0, 0)
+    legend = Legend("Draw order", _bar(FIRST_TO_LAST, f"{first:,} (first)", f"{last:,} (last)"), gradient=True)
+    return _ramp(FIRST_TO_LAST, np.linspace(0, 1, len(draws))), legend
 
 
 def _order(backend: GlBackend, frame: Frame, target: Target) -> Legend:
-    _tinted(backend, frame, target, _ramp(FIRST_TO_LAST, np.linspace(0, 1, len(frame))))
-    return Legend("Draw order", _bar(FIRST_TO_LAST, "0 (first)", f"{max(len(frame) - 1, 0):,} (last)"), gradient=True)
+    colors, legend = order_colors(np.arange(len(frame)))
+    _tinted(backend, frame, target, colors)
+    return legend
 
 
 def _wireframe(backend: GlBackend, frame: Frame, target: Target) -> Legend:
     backend.render(frame, target, DrawOverrides("TINT", (30, 33, 40, 150), min_alpha=0.03))
     backend.draw(
-        frame, DrawOverrides("FLAT", _pass_colors(frame), NO_BLEND, depth_write=False, alpha_test=False, wireframe=True)
+        frame, DrawOverrides("FLAT", pass_colors(frame), NO_BLEND, depth_write=False, alpha_test=False, wireframe=True)
     )
-    return Legend("Wireframe, by pass", _pass_entries(frame))
+    return Legend("Wireframe, by pass", pass_entries(frame))
 
 
 def _overdraw(backend: GlBackend, frame: Frame, target: Target) -> Legend:
@@ -117,15 +130,21 @@ def _overdraw(backend: GlBackend, frame: Frame, target: Target) -> Legend:
     # Within a pass, the rows of a queue are in tree order.
     unsorted = int(count(frame.only(np.lexsort((frame.rows, frame.pass_index)))).sum())
     counts = count(frame)
-    table = np.array([(*color, 255) for color in (NOTHING, *HEAT)], np.uint8)
-    target.write(table.take(np.minimum(counts, len(HEAT)), 0))
     total, saved = int(counts.sum()), 1 - counts.sum() / max(unsorted, 1)
     effect = f"{'saves' if saved > 0 else 'costs'} {share(abs(saved))}" if total != unsorted else "saves nothing"
-    average = total / max(int(np.count_nonzero(counts)), 1)
     sort = engine_named(frame.engine).opaque_order if frame.engine else "This order"
-    note = f"{average:.2f} per covered pixel. {sort} {effect} against tree order."
+    image, legend = overdraw_picture(counts)
+    target.write(image)
+    return replace(legend, note=f"{legend.note} {sort} {effect} against tree order.")
+
+
+def overdraw_picture(counts: Array) -> tuple[Array, Legend]:
+    """Takes the number of fragments in each pixel."""
+    table = np.array([(*color, 255) for color in (NOTHING, *HEAT)], np.uint8)
+    note = f"{counts.sum() / max(int(np.count_nonzero(counts)), 1):.2f} per covered pixel."
     labels = [*map(str, range(1, len(HEAT))), f"{len(HEAT)}+"]
-    return Legend("Fragments that pass the depth test", tuple(zip(HEAT, labels, strict=True)), note)
+    legend = Legend("Fragments that pass the depth test", tuple(zip(HEAT, labels, strict=True)), note)
+    return table.take(np.minimum(counts, len(HEAT)), 0), legend
 
 
 def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
@@ -133,15 +152,19 @@ def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
     stored = target.read_depth_stencil() >> 8
     written = stored < FAR_DEPTH
     depth = Projection(frame.camera).view_depth(stored[written] / FAR_DEPTH)
-    image = np.full((*stored.shape, 4), (*NOTHING, 255), np.uint8)
-    legend = Legend("Depth buffer", note="Nothing in view writes depth.")
-    if len(depth):
-        near, far = depth.min(), depth.max()
-        image[written] = _ramp(NEAR_TO_FAR, (depth - near) / max(far - near, far * 1e-5))
-        bar = _bar(NEAR_TO_FAR, f"{near:.4g}", f"{far:.4g}")
-        legend = Legend("Depth buffer", bar, "Along the view axis. Most blended draws write none.", gradient=True)
+    image, legend = depth_picture(written, depth, "Along the view axis. Most blended draws write none.")
     target.write(image)
     return legend
+
+
+def depth_picture(written: Array, depth: Array, note: str, is_reversed: bool = False) -> tuple[Array, Legend]:
+    """Takes a mask of the pixels that have a depth, and those depths."""
+    image = np.full((*written.shape, 4), (*NOTHING, 255), np.uint8)
+    if not len(depth):
+        return image, Legend("Depth buffer", note="Nothing in view writes depth.")
+    near, far = (depth.max(), depth.min()) if is_reversed else (depth.min(), depth.max())
+    image[written] = _ramp(NEAR_TO_FAR, np.abs(depth - near) / max(abs(far - near), depth.max() * 1e-5, 1e-30))
+    return image, Legend("Depth buffer", _bar(NEAR_TO_FAR, f"{near:.4g}", f"{far:.4g}"), note, gradient=True)
 
 
 def marked(frame: Array, pixels: Array, error: Array | None = None) -> Array:

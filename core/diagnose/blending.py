@@ -17,6 +17,7 @@ from okeditor.core.frame.frame import BlendSpace
 from okeditor.core.frame.pipeline_state import BlendEquation, BlendFactor, PipelineState
 
 FEW_LAYERS = 16
+BRIGHTEST = 64  # The light that a byte of 255 stands for in the space "hdr".
 _LINEAR: Array = BYTE_TO_LINEAR * np.float32(255)
 # The signs of the source's term and of the destination's.
 _SIGNS = {
@@ -37,7 +38,7 @@ class BlendTerms(NamedTuple):
 
     def in_space(self, space: BlendSpace) -> "BlendTerms":
         """sRGB values are blended in bytes, which clamp each result. Linear light is blended in floats."""
-        if space == "linear":
+        if space != "srgb":
             return self
         return self._replace(floor=self.floor.clip(0, 255), ceiling=self.ceiling.clip(0, 255))
 
@@ -52,14 +53,14 @@ def blend_terms(state: PipelineState, color: Array, alpha: Array) -> BlendTerms:
     else:
         source_sign, destination_sign = _SIGNS[blend.equation]
         source = color if source_sign > 0 else -color
-        transmittance = _factor(blend.destination, color, alpha) * np.float32(destination_sign)
+        transmittance = _factor(blend.destination, color, alpha, blend.constant) * np.float32(destination_sign)
         # A source factor that reads the destination makes a term in `under`, which belongs to the transmittance.
         if blend.source == BlendFactor.DST_COLOR:
             terms = BlendTerms(transmittance + source / 255, np.zeros_like(color))
         elif blend.source == BlendFactor.ONE_MINUS_DST_COLOR:
             terms = BlendTerms(transmittance - source / 255, source)
         else:
-            terms = BlendTerms(transmittance, source * _factor(blend.source, color, alpha))
+            terms = BlendTerms(transmittance, source * _factor(blend.source, color, alpha, blend.constant))
     return terms if mask.all() else where_written(mask, terms)
 
 
@@ -77,7 +78,7 @@ def faded(terms: BlendTerms, share: Array) -> BlendTerms:
     return where_written(share > 0, terms._replace(transmittance=transmittance, premultiplied=premultiplied))
 
 
-def _factor(factor: BlendFactor, color: Array, alpha: Array) -> Array:
+def _factor(factor: BlendFactor, color: Array, alpha: Array, constant: tuple[float, ...]) -> Array:
     match factor:
         case BlendFactor.ZERO:
             return np.zeros_like(alpha)
@@ -91,6 +92,13 @@ def _factor(factor: BlendFactor, color: Array, alpha: Array) -> Array:
             return color / 255
         case BlendFactor.ONE_MINUS_SRC_COLOR:
             return 1 - color / 255
+        case BlendFactor.CONSTANT_COLOR | BlendFactor.ONE_MINUS_CONSTANT_COLOR:
+            share = np.ones_like(color) * np.array(constant[:3], np.float32)
+            return share if factor == BlendFactor.CONSTANT_COLOR else 1 - share
+        case BlendFactor.CONSTANT_ALPHA:
+            return np.full_like(alpha, constant[3])
+        case BlendFactor.ONE_MINUS_CONSTANT_ALPHA:
+            return np.full_like(alpha, 1 - constant[3])
     raise ValueError(f"{factor.name} can only be a source factor")
 
 
@@ -130,11 +138,28 @@ def showing_through(transmittance: Array) -> Array:
 
 
 def decoded(color: Array, space: BlendSpace) -> Array:
-    """Turns sRGB values into those that a pass blends. Both go from 0 to 255."""
+    """Turns sRGB values into those that a pass blends. White is 255 in both."""
     if space == "srgb":
         return color.astype(np.float32)
-    return _LINEAR.take(color) if color.dtype == np.uint8 else (to_linear(color / 255) * 255).astype(np.float32)
+    if color.dtype == np.uint8:
+        return (_LINEAR if space == "linear" else _HIGH_RANGE).take(color)
+    linear = to_linear(color / 255)
+    return ((linear if space == "linear" else _without_shoulder(linear)) * 255).astype(np.float32)
 
 
 def encoded(color: Array, space: BlendSpace) -> Array:
-    return color if space == "srgb" else to_srgb(color / 255) * 255
+    if space == "srgb":
+        return color
+    return to_srgb(color / 255 if space == "linear" else _with_shoulder(color / 255)) * 255
+
+
+def _with_shoulder(light: Array) -> Array:
+    """Stands in for a program's tone mapping. It keeps light up to a half, and bends all the rest to stay below 1."""
+    return np.where(light <= 0.5, light, 1 - 0.25 / np.maximum(light, 0.5))
+
+
+def _without_shoulder(mapped: Array) -> Array:
+    return np.where(mapped <= 0.5, mapped, 0.25 / np.maximum(1 - mapped, 0.25 / BRIGHTEST))
+
+
+_HIGH_RANGE: Array = (_without_shoulder(BYTE_TO_LINEAR) * 255).astype(np.float32)

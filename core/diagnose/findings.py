@@ -107,9 +107,11 @@ def find(
     comparison: Comparison, checks: Sequence[PairCheck], checkpoint: Checkpoint = never_cancelled
 ) -> list[Finding]:
     """Returns a finding for each pair of draws that is blended in the wrong order."""
-    if not comparison.wrong_pixels:
-        return []
-    pairs = InvertedPairs(comparison, checkpoint)
+    return findings_of(InvertedPairs(comparison, checkpoint), checks) if comparison.wrong_pixels else []
+
+
+def findings_of(pairs: InvertedPairs, checks: Sequence[PairCheck]) -> list[Finding]:
+    comparison = pairs.comparison
     if not len(pairs):
         return []
     accepted = np.empty((len(checks), len(pairs)), bool)

@@ -39,7 +39,7 @@ class InvertedPairs:
     """
 
     def __init__(self, comparison: Comparison, checkpoint: Checkpoint) -> None:
-        self.frame, self._comparison, self._checkpoint = comparison.frame, comparison, checkpoint
+        self.frame, self.comparison, self._checkpoint = comparison.frame, comparison, checkpoint
         # Keys number only the depth-sorted rows, which keeps them within 64 bits. `_draws` maps a number to the
         # row's first draw, and `_number` maps any draw to its row's number.
         judged = np.flatnonzero(self.frame.depth_sorted)
@@ -75,7 +75,7 @@ class InvertedPairs:
     @property
     def errors(self) -> Array:
         """The visible error of each pair's pixels."""
-        errors: Array = np.add.reduceat(self._comparison.error.ravel()[self.pixels].astype(np.int64), self._starts)
+        errors: Array = np.add.reduceat(self.comparison.error.ravel()[self.pixels].astype(np.int64), self._starts)
         return errors
 
     def __len__(self) -> int:
@@ -95,6 +95,16 @@ class InvertedPairs:
         """A mask of the pairs that lie on one cycle of draws, in which each is in front of the next."""
         mask: Array = self._component[self._first] == self._component[self._second]
         return mask
+
+    @property
+    def in_front(self) -> tuple[Array, Array]:
+        """All pairs of draws, in the right order or not, that some order of whole draws could get right.
+
+        The draws of the first array are in front of those of the second.
+        """
+        front, back = self._one_way
+        is_free = self._component[front] != self._component[back]
+        return self._draws[front[is_free]], self._draws[back[is_free]]
 
     def cycle_of(self, pair: int) -> Array:
         """Returns the draws that share a cycle with the first draw of a pair."""
@@ -120,7 +130,7 @@ class InvertedPairs:
     @cached_property
     def _occlusion(self) -> tuple[Array, Array]:
         """The keys (front, back) of all draws that overlap anywhere, and of those among them whose order shows."""
-        samples = self._comparison.misordered, self._comparison.well_ordered
+        samples = self.comparison.misordered, self.comparison.well_ordered
         kept = [
             (self._one_pixel_per_arrangement(each.compositor), sample) for sample in samples for each in sample.groups
         ]
@@ -140,12 +150,18 @@ class InvertedPairs:
         return _distinct(np.concatenate(in_front)), _distinct(np.concatenate(order_shows))
 
     @cached_property
-    def _component(self) -> Array:
-        """Labels the strongly connected components of "is in front of". Pairs that cross are no part of a cycle."""
+    def _one_way(self) -> tuple[Array, Array]:
+        """The front and the back of each pair whose order shows, and which does not cross."""
         in_front, order_shows = self._occlusion
         front, back = np.divmod(order_shows, len(self._draws))
         one_way = ~np.isin(self._key(back, front), in_front)
-        return _strong_components(front[one_way].tolist(), back[one_way].tolist(), len(self._draws))
+        return front[one_way], back[one_way]
+
+    @cached_property
+    def _component(self) -> Array:
+        """Labels the strongly connected components of "is in front of". Pairs that cross are no part of a cycle."""
+        front, back = self._one_way
+        return _strong_components(front.tolist(), back.tolist(), len(self._draws))
 
     def _one_pixel_per_arrangement(self, compositor: Compositor) -> Compositor:
         """Neighbouring pixels mostly have the same draws at the same ranks. A random linear hash finds the repeats."""

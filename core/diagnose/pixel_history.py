@@ -23,6 +23,7 @@ class Result(StrEnum):
     BLENDED = "blended"
     DEPTH_ONLY = "depth-only"
     FAILED_DEPTH = "failed-depth"
+    FAILED_STENCIL = "failed-stencil"
     CUT_OUT = "cut-out"
     BACK_FACE = "back-face"
     FRONT_FACE = "front-face"

@@ -13,6 +13,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
+from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
@@ -45,6 +46,29 @@ SETTINGS = (
     Setting.assigned("zOffset", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("zOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+_MODES = ("OPAQUE", "ALPHATEST", "ALPHABLEND", "ALPHATESTANDBLEND")
+_BLENDINGS = ("DISABLE", "ADD", "COMBINE", "SUBTRACT", "MULTIPLY", "MAXIMIZED", "ONEONE", "PREMULTIPLIED")
+APP_TERMS = AppTerms(
+    visible="isVisible",
+    order="alphaIndex",
+    order_starts_high=True,
+    by_name="scene.getNodeByName({name})",
+    root="scene.rootNodes[{index}]",
+    child="{parent}.getChildren()[{index}]",
+    material_at="{object}.material.subMaterials[{index}]",
+    constants={
+        "transparencyMode": dict(enumerate(f"BABYLON.Material.MATERIAL_{name}" for name in _MODES)),
+        "alphaMode": dict(enumerate(f"BABYLON.Constants.ALPHA_{name}" for name in _BLENDINGS)),
+    },
+    sorted_as_blended={},
+    no_depth_write={"forceDepthWrite": False},
+    back_faces_first={"separateCullingPass": True},
+    cut_out={"transparencyMode": 1},
+    opaque={"transparencyMode": 0},
+    needs_no_order={"needDepthPrePass": True},
+    needs_no_order_title="Give {} a depth pre-pass, which shows only its nearest layer",
+    glass_as_blend={},
+)
 
 
 def _sorted_with_instances(pairs: InvertedPairs) -> Array:
@@ -72,7 +96,7 @@ SHARED_MESH = PairCheck("instances-unsorted", _sorted_with_instances, _describe_
 
 class Babylon(Engine):
     title, evidence, version = "Babylon.js", "run", "9.28"
-    settings, language, order_setting = SETTINGS, "javascript", "alphaIndex"
+    settings, language, order_setting, app_terms = SETTINGS, "javascript", "alphaIndex", APP_TERMS
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "range"
 

@@ -17,6 +17,7 @@ from okeditor.core.data.text import counted
 from okeditor.core.data.traits import TraitTable
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.wording import ordinal
+from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
 from okeditor.core.engines.instancing import INSTANCING_IGNORED, without_instances
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS
@@ -61,6 +62,7 @@ class Engine:
     sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
+    app_terms: AppTerms | None = None  # For an engine whose scene graph the probe of web pages can read.
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
         """Returns the draws, at least one, that the engine makes of each range with this material.

@@ -7,6 +7,7 @@ from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.skin import PosedMesh
+from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
@@ -34,11 +35,33 @@ SETTINGS = (
     Setting.assigned("polygonOffsetFactor", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("polygonOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+_BLENDINGS = ("No", "Normal", "Additive", "Subtractive", "Multiply", "Custom")
+APP_TERMS = AppTerms(
+    visible="visible",
+    order="renderOrder",
+    order_starts_high=False,
+    by_name="scene.getObjectByName({name})",
+    root="scene.children[{index}]",
+    child="{parent}.children[{index}]",
+    material_at="{object}.material[{index}]",
+    constants={
+        "side": dict(enumerate(("THREE.FrontSide", "THREE.BackSide", "THREE.DoubleSide"))),
+        "blending": dict(enumerate(f"THREE.{name}Blending" for name in _BLENDINGS)),
+    },
+    sorted_as_blended={"transparent": True},
+    no_depth_write={"depthWrite": False},
+    back_faces_first={"forceSinglePass": False},
+    cut_out={"transparent": False, "alphaTest": 0.5, "depthWrite": True},
+    opaque={"transparent": False, "depthWrite": True},
+    needs_no_order={"transparent": False, "alphaHash": True, "depthWrite": True},
+    needs_no_order_title="Hash the alpha of {}, which is grainy but needs no order",
+    glass_as_blend={"transmission": 0, "transparent": True, "opacity": 0.3, "depthWrite": False},
+)
 
 
 class ThreeJs(Engine):
     title, evidence, version = "three.js", "run", "r188"
-    settings, language, order_setting = SETTINGS, "javascript", "renderOrder"
+    settings, language, order_setting, app_terms = SETTINGS, "javascript", "renderOrder", APP_TERMS
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
 

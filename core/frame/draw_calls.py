@@ -42,6 +42,8 @@ def frame_from_calls(view: View, passes: Sequence[PassCalls], target: str = SCRE
             raise SceneError(
                 f"the pass {entry[0].name!r} takes its camera as a View of the frame's size, after its calls"
             )
+        if entry[0].blend_space == "hdr":
+            raise SceneError(f"the pass {entry[0].name!r} must blend in srgb or linear: only a capture has hdr")
     calls = [call for entry in passes for call in entry[1]]
     for call in calls:
         if not isinstance(call.mesh, Mesh) or not isinstance(call.material, Material):

@@ -108,6 +108,8 @@ class PassFragments:
     lists: Iterable[FragmentLists]
     counts: Array  # The number of fragments in every pixel, listed or not: height x width.
     too_deep: int  # The number of pixels that needed a list, and had too many fragments to get one.
+    # Whether the lists are known to add up to `after`, from finer values than they hold. They are not checked again.
+    is_checked: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Literal, NamedTuple, Self, overload
+from typing import Literal, NamedTuple, Self, get_args, overload
 
 import numpy as np
 
@@ -21,7 +21,8 @@ SCREEN = "screen"
 # The target that glass shows. It starts as a copy of the picture and its depth, made just before the first depth-sorted
 # pass. Passes to it then add to that, and any glass among their draws shows the plain copy.
 BACKDROP = "backdrop"
-BlendSpace = Literal["srgb", "linear"]
+# "hdr" is linear light that may be brighter than white. Only a captured frame has that.
+BlendSpace = Literal["srgb", "linear", "hdr"]
 
 
 class FrameCamera(NamedTuple):
@@ -49,7 +50,7 @@ class Pass:
     order: str = ""
 
     def __post_init__(self) -> None:
-        if self.blend_space not in ("srgb", "linear"):
+        if self.blend_space not in get_args(BlendSpace):
             raise SceneError(f"blend_space must be srgb or linear, not {self.blend_space!r}")
 
 

@@ -23,6 +23,10 @@ class BlendFactor(Enum):
     ONE_MINUS_SRC_COLOR = auto()
     DST_COLOR = auto()
     ONE_MINUS_DST_COLOR = auto()
+    CONSTANT_COLOR = auto()
+    ONE_MINUS_CONSTANT_COLOR = auto()
+    CONSTANT_ALPHA = auto()
+    ONE_MINUS_CONSTANT_ALPHA = auto()
 
 
 class BlendEquation(Enum):
@@ -37,6 +41,7 @@ class Blend(NamedTuple):
     source: BlendFactor
     destination: BlendFactor
     equation: BlendEquation = BlendEquation.FUNC_ADD
+    constant: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)  # The RGBA that the CONSTANT factors read, from 0 to 1.
 
     @property
     def vanishes_at_zero_alpha(self) -> bool:
@@ -110,7 +115,7 @@ def check_state(state: object, owner: str) -> None:
     """Raises SceneError for a state from outside that is not well formed. A wrong value would draw as some other."""
     if not isinstance(state, PipelineState) or not isinstance(state.blend, Blend):
         raise SceneError(f"{owner} needs a PipelineState with a Blend")
-    values = (*state.blend, state.depth_test, state.cull, state.glass, state.color_mask, state.polygon_offset)
+    values = (*state.blend[:3], state.depth_test, state.cull, state.glass, state.color_mask, state.polygon_offset)
     kinds = (BlendFactor, BlendFactor, BlendEquation, DepthTest, Cull, Glass, tuple, tuple)
     for value, kind in zip(values, kinds, strict=True):
         if not isinstance(value, kind):
@@ -119,6 +124,8 @@ def check_state(state: object, owner: str) -> None:
         raise SceneError(f"{owner} needs a colour mask of red, green and blue")
     if (factor := state.blend.destination) in (BlendFactor.DST_COLOR, BlendFactor.ONE_MINUS_DST_COLOR):
         raise SceneError(f"{factor.name} can only be a source factor, and {owner} has it as destination")
+    if state.blend.constant != NO_BLEND.constant:
+        finite(state.blend.constant, (4,), f"the blend constant of {owner}")
     if state.point_size not in range(1, LARGEST_POINT + 1):
         raise SceneError(f"{owner} needs a point size from 1 to {LARGEST_POINT}")
     if state.polygon_offset != (0, 0) or state.alpha_cutoff is not None:

@@ -19,6 +19,7 @@ def set_state(state: PipelineState, mirrored: bool = False, previous: PipelineSt
         # The target's alpha stays 1, so that a window that shows it is opaque.
         gl.glBlendFuncSeparate(_constant(blend.source.name), _constant(blend.destination.name), gl.GL_ZERO, gl.GL_ONE)
         gl.glBlendEquationSeparate(_constant(blend.equation.name), gl.GL_FUNC_ADD)
+        gl.glBlendColor(*blend.constant)
     if previous is None or state.depth_test != previous.depth_test:
         gl.glDepthFunc(_constant(state.depth_test.name))
     if previous is None or state.depth_write != previous.depth_write:
