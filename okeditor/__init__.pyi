@@ -1,4 +1,6 @@
 # The public names. Type checkers read this file, and so does __init__.py.
+from .core.capture.capture import Capture as Capture
+from .core.capture.capture import load_capture as load_capture
 from .core.data.image import Image as Image
 from .core.data.lens import Lens as Lens
 from .core.data.light import Light as Light
@@ -26,6 +28,7 @@ from .core.document.script import ScriptError as ScriptError
 from .core.document.script import run_script as run_script
 from .core.engines.draw_table import MaterialDraw as MaterialDraw
 from .core.engines.engine import Engine as Engine
+from .core.errors import CaptureError as CaptureError
 from .core.errors import ChangedOnDisk as ChangedOnDisk
 from .core.errors import EditError as EditError
 from .core.errors import LoadError as LoadError
@@ -69,4 +72,6 @@ from .core.traversal.draw_list import DrawList as DrawList
 from .core.traversal.hooks import DrawQueue as DrawQueue
 from .core.traversal.listeners import RenderListener as RenderListener
 from .core.traversal.listeners import RenderQueues as RenderQueues
+from .core.web.capturing import capture_page as capture_page
+from .core.web.live import LivePage as LivePage
 from .ui.app import show as show

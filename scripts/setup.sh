@@ -27,6 +27,14 @@ need_runtime() {
         libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "$@"
 }
 
+need_browser() {
+    local name
+    for name in "${OKEDITOR_BROWSER:-}" google-chrome chromium chromium-browser; do
+        command -v "$name" >/dev/null && return 0
+    done
+    need_packages chromium
+}
+
 # Takes a folder with a package.json.
 need_node_modules() {
     command -v npm >/dev/null || need_packages nodejs npm

@@ -1,0 +1,1 @@
+"""Frames that a probe has taken from a running program: their record, their replay, and their judging."""

@@ -1,0 +1,111 @@
+"""The checks of a captured frame. They have the ids of those for files, and speak of the app's own code."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from okeditor.core.capture.hierarchy import Hierarchy
+from okeditor.core.capture.record import Record
+from okeditor.core.capture.remedies import Remedies
+from okeditor.core.checks.glass import TRANSMISSION_HIDES
+from okeditor.core.checks.order import DRAW_ORDER
+from okeditor.core.checks.overlap import CYCLE, DEPTH_WRITE, INTERSECTING, self_overlap
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
+from okeditor.core.diagnose.pairs import InvertedPairs
+
+POINTS = 0
+# More lines of code than this would bury a sentence. The rest is in the remedy.
+LINES_IN_A_SENTENCE = 4
+
+
+def capture_checks(record: Record, hierarchy: Hierarchy, remedies: Remedies) -> list[PairCheck]:
+    """Returns them in the order in which they are tried."""
+    engine, terms = hierarchy.engine, hierarchy.terms
+
+    def check(
+        id: str, detect: Callable[[InvertedPairs], Array], message: Callable[[Finding], str], fix: str
+    ) -> PairCheck:
+        """`fix` is for when no setting is known to help. It takes the two names."""
+
+        def describe(finding: Finding) -> Wording:
+            if not (offers := remedies.of([finding])):
+                return Wording(message(finding), fix.format(*finding.names))
+            lines = offers[0].code.splitlines()
+            more = f" (and {len(lines) - LINES_IN_A_SENTENCE:,} more lines)" if len(lines) > LINES_IN_A_SENTENCE else ""
+            return Wording(message(finding), f"{offers[0].title}: {' '.join(lines[:LINES_IN_A_SENTENCE])}{more}")
+
+        return PairCheck(id, detect, describe)
+
+    def like(shared: PairCheck, fix: str) -> PairCheck:
+        return check(shared.id, shared.detect, lambda finding: shared.describe(finding).message, fix)
+
+    def within_one_call(pairs: InvertedPairs) -> Array:
+        calls = (record.draws[draw] for draw in pairs.first.tolist())
+        mask: Array = (pairs.first == pairs.second) & np.array(
+            [each.mode == POINTS or each.parts > 1 for each in calls]
+        )
+        return mask
+
+    def describe_instances(finding: Finding) -> str:
+        what = "points" if record.draws[finding.draws[0]].mode == POINTS else "instances"
+        return f"The {what} of {finding.names[0]} are one draw, in which near ones come before far ones."
+
+    def before_opaque(pairs: InvertedPairs) -> Array:
+        mask: Array = pairs.frame.state_mask(lambda state: not state.see_through)[pairs.second]
+        return mask
+
+    checks = [
+        like(TRANSMISSION_HIDES, "No order helps. Blend {0} in place of transmission, or make {1} opaque."),
+        like(DEPTH_WRITE, "Draw {0} with depth write off, and after all that is behind it."),
+        check(
+            "instances-unsorted",
+            within_one_call,
+            describe_instances,
+            "Sort them far to near whenever the camera moves. Additive blending and an alpha test need no order.",
+        ),
+        like(self_overlap(), "Draw its back faces first, sort its triangles, or split it into parts."),
+        like(INTERSECTING, "No order helps. Split them where they cross, or use an alpha test."),
+        like(CYCLE, "No order helps. Split one of them in two."),
+    ]
+    opaque_last = check(
+        DRAW_ORDER.id,
+        before_opaque,
+        lambda finding: f"{finding.inversion} {finding.names[1]} is opaque, and paints over it.",
+        "Draw all that is opaque before anything that is blended.",
+    )
+    by_hand = "Draw {1} before {0} from this side."
+    if engine is None or terms is None:
+        return [*checks, opaque_last, like(DRAW_ORDER, by_hand)]
+
+    def orders_of(pairs: InvertedPairs, draws: Array) -> Array:
+        return np.array([remedies.order_of(node, terms) for node in pairs.frame.node[draws].tolist()])
+
+    def are_objects(pairs: InvertedPairs) -> Array:
+        first, second = pairs.frame.node[pairs.first], pairs.frame.node[pairs.second]
+        mask: Array = (np.maximum(first, second) < len(hierarchy.objects)) & ~before_opaque(pairs)
+        return mask
+
+    return [
+        *checks,
+        check(
+            "priority",
+            lambda pairs: are_objects(pairs) & (orders_of(pairs, pairs.first) < orders_of(pairs, pairs.second)),
+            lambda finding: f"{finding.inversion} Their {terms.order} overrides the sort by distance.",
+            by_hand,
+        ),
+        check(
+            "same-root",
+            lambda pairs: are_objects(pairs) & (pairs.frame.node[pairs.first] == pairs.frame.node[pairs.second]),
+            lambda finding: f"{finding.inversion} They are parts of one object.",
+            "Make each part a separate object.",
+        ),
+        check(
+            "sort-origin",
+            are_objects,
+            lambda finding: f"{finding.inversion} {engine.title} sorts whole objects, each by one point.",
+            by_hand,
+        ),
+        opaque_last,
+        like(DRAW_ORDER, by_hand),
+    ]

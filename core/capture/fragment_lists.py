@@ -1,0 +1,202 @@
+"""Turns the replay of a captured target into the per-pixel lists that the diagnosis reads."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.capture.record import Clear
+from okeditor.core.capture.replay import Outcome, Replay, area_of, as_bytes, colors_in_space
+from okeditor.core.capture.timeline import SortingBegins, Target, Timeline, is_barrier
+from okeditor.core.data.arrays import Array, grouped, starts_of
+from okeditor.core.diagnose.blending import decoded, encoded
+from okeditor.core.diagnose.compositing import SUBPIXEL
+from okeditor.core.frame.fragments import COVERAGE_SHIFT, COVERAGE_STEPS, FAR_DEPTH, FragmentLists, PassFragments
+from okeditor.core.frame.frame import Pass
+from okeditor.core.frame.pipeline_state import NO_BLEND, Glass
+
+# Two depths this many steps of 24 bits apart may be one depth, rounded two ways.
+ROUNDING_STEPS = 4
+FURTHEST = np.float32(1e30)
+FRAGMENTS_PER_PART = 250_000
+# Some of glass is always its own colour, or that could not be worked out from what the shader put out.
+MOST_TRANSMITTANCE = 0.95
+
+
+@dataclass
+class Stretch:
+    """The fragments between two barriers, or from where sorting begins. `before` is the picture at its start."""
+
+    before: Array
+    is_sorted: bool
+    outcomes: list[Outcome] = field(default_factory=list)
+    cleared: tuple[slice, slice] | None = None
+
+
+class ReplayedTarget:
+    """`rebuilt` is the picture that the fragments add up to. The other images have one value for each pixel.
+
+    `blends` counts the fragments that were blended, each of which may be rounded. `last_draw` is the last that changed
+    the pixel, or -1, and `misread` has the same for draws that are not understood.
+    """
+
+    def __init__(self, timeline: Timeline, target: Target, checkpoint: Checkpoint) -> None:
+        self._timeline, self._target, self._checkpoint = timeline, target, checkpoint
+        replay, count = Replay(timeline, target), target.size[0] * target.size[1]
+        self.blends, self.is_dithered = np.zeros(count, np.int32), np.zeros(count, bool)
+        self.last_draw, self.misread = np.full((2, count), -1, np.int32)
+        self._stretches: list[Stretch] = []
+        for step in replay:
+            checkpoint()
+            if isinstance(step, Outcome):
+                self._note(step)
+            elif isinstance(step, SortingBegins) or (self._stretches and is_barrier(step)):
+                cleared = area_of(step) if isinstance(step, Clear) and step.color else None
+                self._stretches.append(Stretch(replay.picture(), isinstance(step, SortingBegins), cleared=cleared))
+        self.rebuilt = replay.picture()
+
+    def _note(self, outcome: Outcome) -> None:
+        (pixel, draw, _, _), state, passed = outcome.fragments, outcome.state, outcome.passed
+        if state.problem:
+            self.misread[pixel[outcome.due]] = draw[outcome.due]
+        if state.alpha_to_coverage:
+            self.is_dithered[pixel] = True
+        if any(state.pipeline.color_mask):
+            pixel, draw = (pixel, draw) if passed.all() else (pixel[passed], draw[passed])
+            self.last_draw[pixel] = draw
+            if state.pipeline.blend != NO_BLEND:
+                self.blends[pixel] += 1
+            if self._stretches:
+                self._stretches[-1].outcomes.append(outcome)
+
+    @property
+    def judged_outcomes(self) -> list[Outcome]:
+        return [each for stretch in self._stretches for each in stretch.outcomes if each.state.is_judged]
+
+    def passes(self, render_pass: Pass, real: Array, is_judged: Array) -> list[PassFragments]:
+        """Returns a pass for each stretch, of which the last ends with the `real` picture.
+
+        `render_pass` is a depth-sorted pass to the target, and `is_judged` a mask of the pixels that may be listed.
+        """
+        shape, unsorted = real.shape[:2], Pass("unsorted", False, render_pass.blend_space, camera=render_pass.camera)
+        passes, was_listed = [], np.zeros(len(is_judged), bool)
+        afters = [*(each.before for each in self._stretches[1:]), real]
+        for stretch, after in zip(self._stretches or [Stretch(real, False)], afters, strict=True):
+            self._checkpoint()
+            counts, tested, has_judged = *np.zeros((2, len(is_judged)), np.int32), np.zeros(len(is_judged), bool)
+            kept = [each.due if stretch.is_sorted else each.passed for each in stretch.outcomes]
+            for each, mask in zip(stretch.outcomes, kept, strict=True):
+                pixel = each.fragments.pixel[mask]
+                counts[pixel] += 1
+                if each.state.tests_depth:
+                    tested[pixel] += 1
+                if each.state.is_judged:
+                    has_judged[pixel] = True
+            if stretch.cleared:
+                was_listed.reshape(shape)[stretch.cleared] = False
+            # An order can matter where a see-through fragment meets another. From then on, every draw is followed.
+            is_listed = is_judged & (counts > 0) & (was_listed | (has_judged & (tested > 1) & stretch.is_sorted))
+            lists = self._lists(stretch, kept, np.where(is_listed, counts, 0))
+            was_listed |= is_listed
+            changes = counts.reshape(shape)
+            if stretch.cleared:
+                changes[stretch.cleared] += 1
+            own = render_pass if stretch.is_sorted else unsorted
+            passes.append(PassFragments(own, stretch.before, after, lists, changes, 0, is_checked=True))
+        return passes
+
+    def _lists(self, stretch: Stretch, kept: list[Array], counts: Array) -> list[FragmentLists]:
+        """Each listed pixel gets as many adjacent places as it has fragments, and pixels with as many are adjacent."""
+        pixels = np.flatnonzero(counts)
+        groups = grouped(pixels, counts[pixels]) if len(pixels) else []
+        ordered, place = np.concatenate([pixels[:0], *groups]), np.zeros(len(counts), np.int64)
+        place[ordered] = starts_of(counts[ordered])
+        draws, packed = np.empty(counts.sum(), np.int32), np.empty((counts.sum(), 4), np.uint32)
+        nearest = np.full(len(counts), FURTHEST)
+        for outcome, mask in zip(stretch.outcomes, kept, strict=True):
+            if len(chosen := np.flatnonzero(mask & (counts.take(outcome.fragments.pixel) > 0))):
+                pixel = outcome.fragments.pixel[chosen]
+                at = place[pixel]
+                draws[at], packed[at] = outcome.fragments.draw[chosen], self._packed(outcome, chosen, stretch, nearest)
+                place[pixel] = at + 1
+        lists, start = [], 0
+        for group in groups:
+            layers = int(counts[group[0]])
+            for part in np.array_split(group, -(-len(group) * layers // FRAGMENTS_PER_PART)):
+                own, start = slice(start, start + len(part) * layers), start + len(part) * layers
+                lists.append(FragmentLists(part, draws[own].reshape(-1, layers), packed[own].reshape(-1, layers, 4)))
+        return lists
+
+    def _packed(self, outcome: Outcome, chosen: Array, stretch: Stretch, nearest: Array) -> Array:
+        """Returns the four words of FragmentLists. `nearest` follows each pixel's least distance so far."""
+        fragments, target = outcome.fragments.only(chosen), self._target
+        packed, color = np.zeros((len(chosen), 4), np.uint32), as_bytes(fragments.color)
+        if outcome.state.pipeline.glass == Glass.BACKDROP:
+            color, coverage = self._glass(outcome, chosen, stretch.before)
+            packed[:, 2] = (coverage * COVERAGE_STEPS).astype(np.uint32) << COVERAGE_SHIFT
+        packed[:, 0] = color.view(np.uint32)[:, 0]
+        closeness = closeness_of(fragments.depth, target)
+        distance, slope = 1 / closeness, np.full(len(chosen), 255, np.uint32)
+        if outcome.state.tests_depth:
+            nearest[fragments.pixel] = np.minimum(nearest[fragments.pixel], distance)
+            rounding = ROUNDING_STEPS * 2.0**-24 * (closeness if _is_reversed_float(target) else 1)
+            share = (_gradient(outcome, chosen, target.size[0]) + rounding / SUBPIXEL) / closeness
+            slope = np.floor(64 - 8 * np.log2(share)).clip(0, 255).astype(np.uint32)
+        else:  # It is meant to lie on all that came before it, so it takes the depth of the nearest of those.
+            distance = nearest[fragments.pixel]
+        packed[:, 1], packed[:, 3] = distance.view(np.uint32), _buffer_depth(fragments.depth, target) << 8 | slope
+        return packed
+
+    def _glass(self, outcome: Outcome, chosen: Array, backdrop: Array) -> tuple[Array, Array]:
+        """A glass shader puts out its own colour mixed with the backdrop. This takes the backdrop out again, by the
+        material's transmittance. Returns RGBA bytes, and the share of its pixel that each fragment replaces."""
+        fragments, space = outcome.fragments.only(chosen), self._target.blend_space
+        draws, inverse = np.unique(fragments.draw, return_inverse=True)
+        through = np.array([self._timeline.record.draws[each].transmittance for each in draws.tolist()], np.float32)
+        through = np.minimum(through, MOST_TRANSMITTANCE)[inverse, None]
+        mixed, coverage = colors_in_space(fragments.color, self._target)
+        coverage = np.ones_like(coverage) if outcome.state.pipeline.blend == NO_BLEND else coverage.clip(0, 1)
+        own = (mixed - through * decoded(backdrop.reshape(-1, 4)[fragments.pixel, :3], space)) / (1 - through)
+        rgba = np.hstack([encoded(own.clip(0), space), coverage * (1 - through) * 255])
+        return np.rint(rgba.clip(0, 255)).astype(np.uint8), coverage[:, 0]
+
+
+def closeness_of(depth: Array, target: Target) -> Array:
+    """Returns 1 at the near plane, falling towards the far one. Its inverse is about the distance, in near planes."""
+    return np.maximum(depth, np.float32(1e-20)) if target.is_reversed else np.maximum(1 - depth, np.float32(2.0**-25))
+
+
+def _is_reversed_float(target: Target) -> bool:
+    return target.is_reversed and target.framebuffer.depth_bits == 32
+
+
+def _buffer_depth(depth: Array, target: Target) -> Array:
+    """Returns 24 bits that rise with the distance. A float's own bits rise with it, and keep its precision near 0."""
+    if _is_reversed_float(target):
+        return np.uint32(FAR_DEPTH) - (np.abs(depth).view(np.uint32) >> 6)
+    steps = 2 ** min(target.framebuffer.depth_bits or 24, 24) - 1
+    stored = np.rint(depth * np.float32(steps)).astype(np.uint32)
+    return np.uint32(steps) - stored if target.is_reversed else stored
+
+
+def _gradient(outcome: Outcome, chosen: Array, width: int) -> Array:
+    """Returns how much the depth changes across each pixel, as far as neighbours of the same draw tell.
+
+    One of the two neighbours on an axis may be of another surface of that draw, so the smaller difference counts.
+    """
+    pixel, draw, depth, _ = outcome.fragments
+    own_pixel, own_draw, own_depth, total = (
+        pixel[chosen],
+        draw[chosen],
+        depth[chosen],
+        np.zeros(len(chosen), np.float32),
+    )
+    for step in (1, width):
+        least = np.full(len(chosen), np.inf, np.float32)
+        for offset in (-step, step):
+            at = chosen + offset if step == 1 else np.searchsorted(pixel, own_pixel + offset)
+            at = at.clip(0, len(pixel) - 1)
+            is_neighbour = (pixel[at] == own_pixel + offset) & (draw[at] == own_draw)
+            np.minimum(least, np.abs(depth[at] - own_depth), out=least, where=is_neighbour)
+        total += np.where(np.isfinite(least), least, 0)
+    return total

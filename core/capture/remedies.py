@@ -1,0 +1,149 @@
+"""Works out the settings that would mend a finding in the app's own engine."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+
+from okeditor.core.capture.changes import Change, changes_to, code_of
+from okeditor.core.capture.hierarchy import Hierarchy
+from okeditor.core.capture.record import Record, Thing
+from okeditor.core.capture.replay import Outcome, as_bytes
+from okeditor.core.diagnose.findings import Finding
+from okeditor.core.diagnose.pairs import InvertedPairs
+from okeditor.core.engines.app_terms import AppTerms, Values
+from okeditor.core.frame.pipeline_state import ALPHA_BLEND, Cull
+
+# An alpha below the first is as good as none, and one above the second as good as solid. Both are out of 255.
+CLEAR, SOLID = 25, 242
+# A cut-out has at least this share of clear fragments, and at most this share of the others in between.
+CUT_OUT_CLEAR, CUT_OUT_SOFT = 0.05, 0.2
+
+
+class Remedy(NamedTuple):
+    """`title` is a sentence without its full stop."""
+
+    title: str
+    changes: tuple[Change, ...]
+
+    @property
+    def code(self) -> str:
+        return code_of(self.changes)
+
+
+class Remedies:
+    """`outcomes` are the judged fragments, whose alphas tell whether a material needs blending at all."""
+
+    def __init__(self, record: Record, hierarchy: Hierarchy, pairs: InvertedPairs, outcomes: list[Outcome]) -> None:
+        self._record, self._hierarchy, self._pairs, self._outcomes = record, hierarchy, pairs, outcomes
+
+    def of(self, findings: list[Finding]) -> list[Remedy]:
+        """Takes findings with one cause. Returns what to try, the best first: each kind of remedy, for them all."""
+        kinds: dict[str, tuple[str, dict[Change, None]]] = {}
+        for finding in findings if self._hierarchy.terms else ():
+            for kind, title, changes in self._offers(finding, self._hierarchy.terms):  # type: ignore[arg-type]
+                if changes and (finding is findings[0] or kind in kinds):
+                    kinds.setdefault(kind, (title, {}))[1].update(dict.fromkeys(changes))
+        return [Remedy(title, tuple(changes)) for title, changes in kinds.values()]
+
+    def _offers(self, finding: Finding, terms: AppTerms) -> Iterator[tuple[str, str, list[Change]]]:
+        (front, back), (near, far), cause = finding.draws, finding.names, finding.cause
+        state, is_alone = finding.frame[front].state, front == back
+        if cause == "transmission-hides":
+            changes = self._set(front, terms.glass_as_blend) + self._order_changes(front, back, terms)
+            yield "glass", f"Blend {near} in place of transmission, which loses its refraction", changes
+            return
+        if state.blend == ALPHA_BLEND and (need := self._alpha_need(front)):
+            title = f"Make {near} opaque" if need == "opaque" else f"Cut {near} out with an alpha test"
+            yield need, f"{title}, so that it needs no order", self._set(front, getattr(terms, need))
+        changes = self._set(front, terms.no_depth_write) if state.depth_write else []
+        steps = [f"turn depth write off for {near}"] if changes else []
+        if is_alone and state.cull == Cull.NONE and (own := self._set(front, terms.back_faces_first)):
+            changes, steps = changes + own, [*steps, f"draw the back faces of {near} first"]
+        if not is_alone and cause not in ("intersecting", "cycle"):
+            own = self._set(front, terms.sorted_as_blended) + self._order_changes(front, back, terms)
+            changes, steps = changes + own, [*steps, f"draw {far} before {near}"] if own else steps
+        title = " and ".join(steps)
+        yield "order", title[:1].upper() + title[1:], changes
+        if is_alone or cause in ("intersecting", "cycle"):
+            yield "no order", terms.needs_no_order_title.format(near), self._set(front, terms.needs_no_order)
+
+    def _material(self, draw: int) -> Thing | None:
+        return self._hierarchy.materials.get(self._record.draws[draw].material)
+
+    def _set(self, draw: int, values: Values) -> list[Change]:
+        material = self._material(draw)
+        return changes_to(self._hierarchy, int(self._pairs.frame.node[draw]), values, material) if material else []
+
+    # Alpha
+
+    @cached_property
+    def _alpha_counts(self) -> dict[int, list[int]]:
+        """For each material, the number of its fragments that are clear, in between and solid."""
+        counts = np.zeros(len(self._record.draws) * 3, np.int64)
+        for each in self._outcomes:
+            alpha = as_bytes(each.fragments.color)[:, 3]
+            counts += np.bincount(each.fragments.draw * 3 + (alpha > CLEAR) + (alpha > SOLID), minlength=len(counts))
+        by_material = defaultdict[int, list[int]](lambda: [0, 0, 0])
+        for call, own in zip(self._record.draws, counts.reshape(-1, 3).tolist(), strict=True):
+            by_material[call.material] = [a + b for a, b in zip(by_material[call.material], own, strict=True)]
+        return by_material
+
+    def _alpha_need(self, draw: int) -> str:
+        """Returns "opaque" or "cut_out" if what is seen of the draw's material would look the same that way."""
+        clear, soft, solid = self._alpha_counts[self._record.draws[draw].material]
+        if solid and not clear and not soft:
+            return "opaque"
+        is_cut_out = clear >= CUT_OUT_CLEAR * (clear + soft + solid) and soft < CUT_OUT_SOFT * (soft + solid)
+        return "cut_out" if is_cut_out else ""
+
+    # Explicit orders
+
+    def order_of(self, node: int, terms: AppTerms) -> float:
+        own = self._hierarchy.object_at(node)
+        return float(own.settings.get(terms.order) or 0) if own else 0
+
+    def _order_changes(self, front: int, back: int, terms: AppTerms) -> list[Change]:
+        """Returns the new order of the object that has to move, and of all that must then move to stay ahead of it."""
+        values, followers = self._plan
+        first, found = int(self._pairs.frame.node[back if terms.order_starts_high else front]), dict[int, None]()
+        waiting = [first]
+        while waiting:
+            if (node := waiting.pop()) in values and node not in found:
+                found[node] = None
+                waiting += followers[node]
+        return [change for node in found for change in changes_to(self._hierarchy, node, {terms.order: values[node]})]
+
+    @cached_property
+    def _plan(self) -> tuple[dict[int, float], dict[int, list[int]]]:
+        """Gives as few objects as it can a new order, so that each is drawn after all that it stands in front of.
+
+        An object *leads* another that must have a higher rank. The rank is the order setting, or where that starts
+        high its negative. Returns the new values, and the objects that each one leads.
+        """
+        terms, frame = self._hierarchy.terms, self._pairs.frame
+        assert terms
+        sign, leaders = -1 if terms.order_starts_high else 1, defaultdict[int, dict[int, bool]](dict)
+        for front, back in zip(*(each.tolist() for each in self._pairs.in_front), strict=True):
+            leader, follower = (int(frame.node[each]) for each in (back, front)[::sign])
+            if leader != follower:
+                leaders[follower][leader] = front > back  # Whether the two are in the right order as it is.
+        nodes = {*leaders, *(leader for each in leaders.values() for leader in each)}
+        given = {node: sign * self.order_of(node, terms) for node in nodes}
+        # A default that is beyond all numbers cannot be counted from. The first value lies just short of it.
+        start = min((each for each in given.values() if abs(each) < 1e15), default=0) - len(nodes)
+        rank, followers = dict(given), defaultdict[int, list[int]](list)
+        try:
+            ordered = list(TopologicalSorter(leaders).static_order())
+        except CycleError:  # The draws have an order, but the objects that they belong to have none.
+            ordered = []
+        for node in ordered:
+            for leader, is_right in leaders.get(node, {}).items():
+                followers[leader].append(node)
+                sorts_right = is_right and given[node] == given[leader] and rank[node] == rank[leader]
+                if rank[node] <= rank[leader] and not sorts_right:
+                    rank[node] = max(rank[leader], start) + 1
+        return {node: sign * rank[node] for node in nodes if rank[node] != given[node]}, followers

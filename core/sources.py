@@ -1,0 +1,22 @@
+"""Tells pages and captures from models by their names. It imports nothing slow, since every command asks."""
+
+import re
+
+CAPTURE_SUFFIX = ".okframe"
+
+
+def is_url(name: str) -> bool:
+    return bool(re.match(r"https?://|(localhost|127\.0\.0\.1)(:\d+(/|$)|/)", name, re.IGNORECASE))
+
+
+def is_page(name: str) -> bool:
+    """A local page may have a query or a fragment after its name, as in a browser."""
+    return is_url(name) or bool(re.search(r"\.html?([?#].*)?$", name, re.IGNORECASE))
+
+
+def is_capture(name: str) -> bool:
+    return name.lower().endswith(CAPTURE_SUFFIX)
+
+
+def without_password(page: str) -> str:
+    return re.sub(r"(?i)^(https?://)[^/?#]*@", r"\1", page)

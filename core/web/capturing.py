@@ -1,0 +1,224 @@
+"""Captures a page with nobody at it: waits until it has settled, and then takes a frame."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+from okeditor.core.capture.capture import Capture
+from okeditor.core.data.text import printable
+from okeditor.core.errors import CaptureError
+from okeditor.core.web.browser import Browser
+from okeditor.core.web.probe_link import Status, Wanted
+from okeditor.core.web.session import TIMEOUT, PageCanvas, Session, public_name
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Frame
+
+SIZE = (1280, 720)
+# A page has settled when it has loaded no file, made no shader and added no draws for this long.
+QUIET_SECONDS = 0.7
+# A page that has settled and draws nothing for this long, even when nudged, draws only on demand.
+STILL_SECONDS = 1.0
+# A page that has loaded all its files, and shows by its own failure that it will not draw, gets only this long.
+FAILED_SECONDS = 3.0
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """`canvas` is a CSS selector or a number from 0. `script` is JavaScript to run in the page once it has loaded.
+
+    `wait` is in seconds after the page has settled. `frame` takes the frame with that number from 1 in place of that.
+    `hidden` also takes the opaque fragments that others hide, which no verdict needs.
+    """
+
+    canvas: str | int | None = None
+    size: tuple[int, int] = SIZE
+    script: str = ""
+    wait: float = 0
+    frame: int | None = None
+    timeout: float = TIMEOUT
+    hidden: bool = True
+
+
+def capture_page(page: str | os.PathLike[str], **options: object) -> Capture:
+    """Opens a URL or an HTML file in Chrome or Chromium, and captures one frame. The options are PageRequest's."""
+    return capture_with(os.fspath(page), PageRequest(**options))  # type: ignore[arg-type]
+
+
+def capture_with(page: str, request: PageRequest) -> Capture:
+    with named_errors(page), Browser() as browser, opened(browser, page, request) as capturer:
+        return capturer.capture()
+
+
+def capture_every_canvas(page: str, request: PageRequest) -> dict[str, Capture]:
+    """Returns a capture of each canvas that draws, by its name, unless the request chooses one."""
+    with named_errors(page), Browser() as browser, opened(browser, page, request) as capturer:
+        canvases = capturer.drawing_canvases() if request.canvas is None else []
+        if len(canvases) < 2:
+            return {"": capturer.capture()}
+        names = [each.name for each in canvases]
+        names = names if len(set(names)) == len(names) else [str(each.number) for each in canvases]
+        return {
+            name: capturer.capture(each.number, names_others=False) for name, each in zip(names, canvases, strict=True)
+        }
+
+
+@contextmanager
+def named_errors(page: str) -> Iterator[None]:
+    try:
+        yield
+    except CaptureError as error:
+        raise CaptureError(printable(f"{public_name(page) if '://' in page else page}: {error}")) from None
+
+
+@contextmanager
+def opened(browser: Browser, page: str, request: PageRequest) -> Iterator["Capturer"]:
+    with closing(Session(browser, page, request.size, request.timeout)) as session:
+        capturer = Capturer(session, request)
+        capturer.start()
+        yield capturer
+
+
+class Capturer:
+    def __init__(self, session: Session, request: PageRequest) -> None:
+        self.session, self._request, self._notes = session, request, list[str]()
+        self._records = False  # Whether the probe was asked for frames before the page loaded.
+
+    def start(self, wanted: Wanted | None = None) -> None:
+        """Loads the page, runs the script, and waits for the moment."""
+        request, self._notes, self._records = self._request, [], wanted is not None
+        self.session.load(wanted)
+        if request.frame is not None and not request.script:
+            self._wait_for(lambda canvas: True)
+            return
+        self._settle()
+        if request.script:
+            self._run_script()
+            self._settle()
+        self.session.pause(request.wait)
+
+    def drawing_canvases(self) -> list[PageCanvas]:
+        canvases = self.session.canvases(self.session.statuses(patient=True))
+        return [each for each in canvases if each.state.frames and each.state.is_shown]
+
+    def capture(self, choice: str | int | None = None, names_others: bool = True) -> Capture:
+        """Takes the next frame of a canvas. If the page draws no more, it is loaded again to take the last one."""
+        session, request = self.session, self._request
+        canvas = self._wait_for(lambda canvas: True, choice)
+        first = 0 if request.frame is None else request.frame - 1
+        if request.frame is None or canvas.state.frames <= first:
+            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, request.hidden, first))
+            canvas = await_frame(session, canvas, nudges=request.frame is None)
+        has_passed = request.frame is not None and canvas.state.frames > first
+        if not canvas.status.has_result and (request.frame is None or has_passed):
+            last = first if has_passed else max(canvas.state.frames - 2, 0)
+            self.start(Wanted(canvas.local, request.hidden, last, goes_on=not has_passed))
+            canvas = await_frame(session, self._wait_for(lambda canvas: True, canvas.number), nudges=False)
+        if not canvas.status.has_result:
+            count = f"stopped after frame {canvas.state.frames}" if request.frame else "drew no frame to its canvas"
+            raise CaptureError(f"it {count}")
+        others = [each.label for each in self.drawing_canvases() if names_others and each.number != canvas.number]
+        notes = (
+            [f"This is the canvas {canvas.label}. The page also draws to {', '.join(others[:9])}."] if others else []
+        )
+        return session.fetch(canvas, (*notes, *self._notes, *page_notes(session)))
+
+    def _run_script(self) -> None:
+        """The script is the body of an async function. A wait is used to run it, since that has a time limit."""
+        script = f"() => (async () => {{\n{self._request.script}\n}})().then(() => true)"
+        try:
+            with self.session.talking():
+                self.session.page.wait_for_function(script, timeout=self._request.timeout * 1000)
+        except CaptureError as error:
+            raise CaptureError(f"the script failed: {error}") from None
+
+    def _settle(self) -> None:
+        """A page that never stops loading is taken as it is once half the time is up."""
+        give_up = time.monotonic() + self._request.timeout / 2
+
+        def has_settled(canvas: PageCanvas) -> bool:
+            if min(self.session.since_loading, canvas.state.since_change) >= QUIET_SECONDS:
+                return True
+            if time.monotonic() > give_up:
+                self._notes = ["The page was still loading or changing when it was captured."]
+            return bool(self._notes)
+
+        self._wait_for(has_settled)
+
+    def _wait_for(self, is_ready: Callable[[PageCanvas], bool], choice: str | int | None = None) -> PageCanvas:
+        """Waits until the canvas has drawn a frame, and is ready."""
+        session, end = self.session, time.monotonic() + self._request.timeout
+        choice = self._request.canvas if choice is None else choice
+        while True:
+            statuses = session.statuses(patient=self._records)
+            canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
+            canvas = session.choose(canvases, choice)
+            if canvas and canvas.state.is_lost:
+                raise CaptureError("its WebGL context was lost")
+            if canvas and canvas.state.frames:
+                if is_ready(canvas):
+                    return canvas
+            else:
+                has_failed = (
+                    session.errors or asked & {"webgpu", "no webgpu", "no webgl", "worker"} or (canvases and choice)
+                )
+                if time.monotonic() > end or (has_failed and session.since_loading > FAILED_SECONDS):
+                    explain_no_frame(session, statuses, choice)
+            session.pause(POLL_SECONDS)
+
+
+def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], choice: str | int | None) -> NoReturn:
+    canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
+    if canvases and choice is not None and not session.choose(canvases, choice):
+        cause = f"it has no WebGL canvas '{choice}': choose from {', '.join(each.label for each in canvases[:9])}"
+    elif any(each.state.is_lost for each in canvases):
+        cause = "its WebGL context was lost"
+    elif asked & {"webgl", "webgl2", "experimental-webgl"} and not (asked & {"worker"}):
+        cause = "it made a WebGL context, but drew no frame"
+    elif asked & {"webgpu", "no webgpu"}:
+        cause = "it draws with WebGPU, and only WebGL can be captured"
+    elif "worker" in asked:
+        cause = "it draws in a worker, which cannot be captured"
+    elif asked & {"no webgl", "no webgl2"}:
+        cause = "this browser gave it no WebGL context"
+    else:
+        cause = "it does not use WebGL"
+    raise CaptureError(" ".join([f"{cause}.", *page_notes(session)]).removesuffix("."))
+
+
+def page_notes(session: Session) -> list[str]:
+    """Returns sentences on what has gone wrong in the page itself."""
+    notes = [f"The page threw an error: {session.errors[0]}"] if session.errors else []
+    if session.site and (missing := list(session.site.refused)):
+        notes.append(
+            f"The page asked for {', '.join(missing[:3])}, which its folder does not have. "
+            "If it needs files from above that folder, serve it, and give its URL."
+        )
+    return [printable(each)[:2000] for each in notes]
+
+
+def await_frame(session: Session, canvas: PageCanvas, nudges: bool) -> PageCanvas:
+    """Waits until the probe has recorded a frame, or the page has stopped drawing. Returns the canvas as it is then."""
+    start = last_frame = time.monotonic()
+    while True:
+        statuses = [(frame, status) for frame, status in session.statuses(patient=True) if frame is canvas.frame]
+        if not statuses or statuses[0][1].page != canvas.status.page:
+            raise CaptureError("the page was loaded again while it was being captured")
+        status, before, now = statuses[0][1], canvas.state, time.monotonic()
+        if len(status.canvases) <= canvas.local or status.canvases[canvas.local].is_lost:
+            raise CaptureError("its WebGL context was lost")
+        if status.failure:
+            raise CaptureError(f"its frame could not be captured: {status.failure}")
+        canvas = canvas._replace(state=status.canvases[canvas.local], status=status)
+        if status.is_recording or canvas.state.frames != before.frames:
+            last_frame = now
+        if status.has_result or now - last_frame > STILL_SECONDS or now - start > session.timeout:
+            return canvas
+        if nudges and canvas.state.since_frame > STILL_SECONDS / 4 and now - last_frame > STILL_SECONDS / 4:
+            session.ask(canvas.frame, bool, "redraw", canvas.local)
+            nudges, last_frame = False, time.monotonic()
+        session.pause(0.005)

@@ -1,0 +1,166 @@
+// Finds where a page's frames begin and end, records one when asked, and answers core/web/session.py.
+
+import { watchBabylon } from "./babylon.js";
+import { listeners, wrapWebGl } from "./calls.js";
+import { Recorder } from "./recorder.js";
+import { changeSettings, describeScene, Ids } from "./scene.js";
+import { watchThree } from "./threejs.js";
+
+const CAPTURE_KEY = "F9";
+// A page may replace these later, as with a clock of its own.
+const [later, now] = [setTimeout.bind(globalThis), performance.now.bind(performance)];
+
+export function startProbe(options) {
+  const [contexts, ids, threeAdapters, asked] = [[], new Ids(), new WeakMap(), new Set()];
+  const page = Math.random().toString(36).slice(2);
+  const babylonOf = watchBabylon(ids);
+  const adapterOf = (context) => threeAdapters.get(context.canvas) ?? babylonOf(context.gl) ?? null;
+  // `wanted` says which frames to record: those of a context, from a number on, and whether to go on after the first.
+  let [wanted, result, keyPresses] = [null, null, 0];
+
+  watchThree(ids, (canvas, adapter) => threeAdapters.set(canvas, adapter));
+  listeners.onContext = (context) => contexts.push(context);
+  listeners.onOutput = (context, isDraw) => {
+    if (!context.inBurst) beginBurst(context);
+    if (isDraw) context.draws++;
+  };
+  wrapWebGl();
+  for (const kind of [HTMLCanvasElement, OffscreenCanvas]) {
+    const { getContext } = kind.prototype;
+    kind.prototype.getContext = function (type, ...rest) {
+      const made = getContext.call(this, type, ...rest);
+      asked.add(made ? String(type) : `no ${type}`);
+      return made;
+    };
+  }
+  const { transferControlToOffscreen } = HTMLCanvasElement.prototype;
+  HTMLCanvasElement.prototype.transferControlToOffscreen = function () {
+    asked.add("worker");
+    return transferControlToOffscreen.call(this);
+  };
+  if (options.hasKey) {
+    addEventListener("keydown", (event) => event.key === CAPTURE_KEY && !event.repeat && keyPresses++, true);
+  }
+
+  // A *burst* is the calls of one callback. A frame is the bursts of one of the browser's frames, which all see the
+  // same time on the document's timeline. It ends with the next task, or when a burst with another time begins.
+  function beginBurst(context) {
+    const time = document.timeline.currentTime;
+    if (context.frame && context.frame.time !== time) endFrame(context);
+    if (!context.frame) beginFrame(context, time);
+    context.inBurst = true;
+    queueMicrotask(() => {
+      context.inBurst = false;
+      if (listeners.recorder?.context === context) listeners.recorder.pause();
+    });
+  }
+
+  function beginFrame(context, time) {
+    const frame = { time };
+    Object.assign(context, { frame, draws: 0 });
+    later(() => context.frame === frame && endFrame(context));
+    if (listeners.recorder || wanted?.canvas !== contexts.indexOf(context) || context.frames < wanted.from) return;
+    try {
+      listeners.recorder = new Recorder(context, adapterOf(context), { ...options, hidden: wanted.hidden });
+      listeners.recorder.adapter?.begin?.();
+    } catch (error) {
+      [wanted, result] = [null, { failure: String(error?.message ?? error) }];
+    }
+  }
+
+  function endFrame(context) {
+    const { recorder } = listeners;
+    context.frame = null;
+    if (context.draws) Object.assign(context, { frames: context.frames + 1, lastFrame: now() });
+    if (context.draws > context.mostDraws) Object.assign(context, { mostDraws: context.draws, lastChange: now() });
+    if (recorder?.context !== context) return;
+    listeners.recorder = null;
+    recorder.pause();
+    recorder.adapter?.end?.();
+    if (recorder.drewToCanvas) recorder.guarded(() => keep(recorder));
+    recorder.dispose();
+    if (recorder.failure) [wanted, result] = [null, { failure: recorder.failure }];
+  }
+
+  /** The message is the length of the record, the record as JSON, and then its arrays, each at a multiple of 4. */
+  function keep(recorder) {
+    const { context } = recorder;
+    if (context.raw.isContextLost()) throw new Error("its WebGL context was lost");
+    const about = context.raw.getExtension("WEBGL_debug_renderer_info");
+    const record = {
+      api: context.isWebGl2 ? "WebGL 2" : "WebGL 1",
+      gpu: String(context.raw.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? context.raw.RENDERER)),
+      frame: context.frames,
+      scene: describeScene(recorder.adapter, options.maxNodes),
+      ...recorder.record(),
+    };
+    const arrays = [];
+    let offset = 0;
+    const json = new TextEncoder().encode(
+      JSON.stringify(record, (_, value) => {
+        if (!ArrayBuffer.isView(value)) return value;
+        arrays.push(value);
+        offset += value.byteLength;
+        return [offset - value.byteLength, value.byteLength];
+      }),
+    );
+    result = { message: new Blob([new Uint32Array([json.length]), json, ...arrays]) };
+    if (!wanted?.goesOn) wanted = null;
+  }
+
+  function describeContext(context) {
+    const { canvas, gl, frames } = context;
+    return {
+      id: String(canvas.id ?? "").toWellFormed(),
+      width: gl.drawingBufferWidth,
+      height: gl.drawingBufferHeight,
+      is_shown: Boolean(canvas.isConnected && canvas.checkVisibility()),
+      is_lost: context.raw.isContextLost(),
+      frames,
+      since_frame: (now() - context.lastFrame) / 1000,
+      since_change: (now() - context.lastChange) / 1000,
+    };
+  }
+
+  const commands = {
+    status: () => ({
+      page,
+      canvases: contexts.map(describeContext),
+      asked: [...asked],
+      key_presses: keyPresses,
+      has_result: result !== null,
+      is_recording: listeners.recorder !== null,
+      failure: result?.failure ?? "",
+    }),
+    matching: (selector) => contexts.map(({ canvas }) => Boolean(canvas.matches?.(selector))),
+    want(frames) {
+      [wanted, result] = [frames, null];
+    },
+    redraw(canvas) {
+      requestAnimationFrame(() => adapterOf(contexts[canvas])?.redraw() || dispatchEvent(new Event("resize")));
+    },
+    // As a download, the message reaches okeditor as a file. That needs no server, and no text encoding.
+    send(name) {
+      const href = URL.createObjectURL(result.message);
+      Object.assign(document.createElement("a"), { href, download: name }).click();
+      later(() => URL.revokeObjectURL(href), 60_000);
+      [wanted, result] = [null, null];
+    },
+    scene: (canvas) => describeScene(adapterOf(contexts[canvas]), options.maxNodes),
+    set(expectedPage, canvas, changes, skipsGone) {
+      if (expectedPage !== page) throw new Error("the page has been loaded again since");
+      return changeSettings(adapterOf(contexts[canvas]), changes, skipsGone);
+    },
+  };
+
+  function answer([name, ...args]) {
+    try {
+      const text = JSON.stringify({ value: commands[name](...args) ?? null });
+      if (text.length > options.maxAnswer) throw new Error("its answer is too long");
+      return text;
+    } catch (error) {
+      return JSON.stringify({ failure: String(error?.message ?? error).slice(0, 500) });
+    }
+  }
+  Object.defineProperty(globalThis, "__okeditor__", { value: answer });
+}
