@@ -34,6 +34,14 @@ def run(
     _launch(start)
 
 
+def show_capture(file: str, max_wrong: float | None) -> None:
+    raise OkError("the window cannot show a capture yet")
+
+
+def attach_to(page: str, canvas: str | None, max_wrong: float | None) -> None:
+    raise OkError("the window cannot attach to a page yet")
+
+
 def show(subject: Subject, view: View | None = None) -> "MainWindow":
     """Opens the window on a live scene or a document. It returns when closed, or at once inside a Qt application.
 

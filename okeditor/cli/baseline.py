@@ -6,13 +6,14 @@ from pathlib import Path
 
 from okeditor.cli.results import Result
 from okeditor.core.errors import LoadError
+from okeditor.core.sources import is_url
 
 # Drivers differ a little. A finding is worse once it has grown by both: a share of itself, and percent of the view.
 GROWTH, LEAST_PERCENT = 0.1, 0.01
 
 
 def _key(file: str) -> str:
-    return os.path.abspath(file.replace("\\", "/"))
+    return file if is_url(file) else os.path.abspath(file.replace("\\", "/"))
 
 
 class Baseline:

@@ -1,5 +1,6 @@
 """The check command: many files, each under one engine or several."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,11 @@ from okeditor.cli.options import (
     show_progress,
     view_options,
 )
+from okeditor.cli.pages import PAGE_OPTIONS, page_options, page_request, refuse_view
 from okeditor.cli.results import Result, as_text, is_said
 from okeditor.cli.tasks import Checker, cores, plan, results_by_file, shared_renderer
 from okeditor.core.data.text import printable
+from okeditor.core.sources import is_capture, is_page
 
 
 @click.command()
@@ -31,6 +34,7 @@ from okeditor.core.data.text import printable
 @click.option("--baseline", type=click.Path(path_type=Path), metavar="JSON", help="Fail only on what is new or worse.")
 @click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write one page with pictures.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Checks at a time. [default: one for each core]")
+@page_options
 @json_option
 def check(
     files: tuple[str, ...],
@@ -42,19 +46,28 @@ def check(
     as_json: bool,
     **options: Any,
 ) -> int:
-    """Find wrong pixels and their causes, in files or folders of them.
+    """Find wrong pixels and their causes, in files, folders of them, or web pages.
 
     With several engines it ends with a table of files by engines.
     Exit status 1 means more wrong pixels than allowed; 2 means that a file could not be judged.
     """
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{html}: the report's name must end in .html")
-    request, earlier, found = ViewRequest(**options), baseline and Baseline(baseline), find_models(files)
+    earlier, found = baseline and Baseline(baseline), find_models(files)
+    pages = [file for file in found.files if is_page(file)]
+    captured = [*pages, *filter(is_capture, found.files)]
+    if not pages and (name := next((name for name in PAGE_OPTIONS if options[name] is not None), None)):
+        raise click.UsageError(f"--{name} is for web pages, and none was given")
+    of_pages = page_request(options, hidden=False) if captured else None
+    request = ViewRequest(**{name: value for name, value in options.items() if name not in PAGE_OPTIONS})
     inputs, jobs = [Path(each) for each in (*found.files, baseline) if each], jobs or cores()
-    shared_renderer().set_framing(request.picture)  # Bad options and a missing driver are no single file's fault.
+    if len(captured) == len(found.files):
+        refuse_view(captured[0], replace(request, engine=(engines and engines[0]) or None), ("size",) if pages else ())
+    else:  # Bad options and a missing driver are no single file's fault.
+        shared_renderer().set_framing(request.picture)
     tasks = plan(found, request, engines, max_wrong, jobs)
     as_table = any(len(task.defaults.engines) > 1 for task in tasks)
-    checker = Checker(request, pictures=bool(html), clean_pictures=not as_table)
+    checker = Checker(request, of_pages, pictures=bool(html), clean_pictures=not as_table)
     results, said = list[Result](), set[str]()
     for done, own in enumerate(results_by_file(checker, tasks, jobs), 1):
         results += own
@@ -69,7 +82,11 @@ def check(
                     said.add(line)
                     complain(line)
         measured = [each for each in own if "summary" in each and not as_json]
-        for text in file_details(measured) if as_table else map(as_text, measured):
+        for text in (
+            file_details(measured)
+            if as_table and not any("capture" in each for each in own)
+            else map(as_text, measured)
+        ):
             click.echo(text)
         if len(found.files) > 1:
             show_progress(f"{done} of {len(found.files)} files checked", logged=True)

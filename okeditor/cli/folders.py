@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from okeditor.core.sources import CAPTURE_SUFFIX
+
 # Formats of models that okeditor does not read.
 OTHER_MODELS = frozenset((
     ".3dm", ".3ds", ".3mf", ".abc", ".b3dm", ".blend", ".c4d", ".dae", ".fbx", ".glxf", ".lwo", ".ma", ".max", ".mb",
@@ -78,9 +80,9 @@ def _walk(top: Path, found: Found) -> list[Path]:
                     waiting.append((path, False))
                 elif not entry.is_symlink():
                     hidden_folders.append((path, True))
-            elif suffix in READERS and not hidden:
+            elif (suffix in READERS or suffix == CAPTURE_SUFFIX) and not hidden:
                 models.append(path)
-            elif suffix in READERS:
+            elif suffix in READERS or suffix == CAPTURE_SUFFIX:
                 found.skipped[str(path)] = "it is hidden"
             elif hidden:
                 continue

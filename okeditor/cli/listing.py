@@ -1,8 +1,8 @@
 """The commands that list things: tree, order and pixel."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,8 +15,19 @@ from okeditor.cli.options import (
     scene_option,
     view_options,
 )
+from okeditor.cli.pages import open_capture, refuse_target, target_option
+from okeditor.core.data.text import printable
+from okeditor.core.errors import NotJudged
+from okeditor.core.sources import is_capture
+
+if TYPE_CHECKING:
+    from okeditor.core.capture.capture import Capture
+    from okeditor.core.data.paths import Paths
+    from okeditor.core.frame.frame import Frame
 
 MAX_INDENT = 40
+# Each has a node, its kind, its passes and its depth.
+TreeRows = Iterable[tuple[int, str, Sequence[str], int]]
 
 
 def _pass_width(names: Iterable[str]) -> int:
@@ -30,15 +41,8 @@ def _pass_width(names: Iterable[str]) -> int:
 @json_option
 def tree(file: str, scene: int | None, engine: str | None, as_json: bool) -> None:
     """List the hierarchy, with the passes of each object."""
-    from okeditor.core.data.kinds import KINDS
-    from okeditor.core.engines.registry import engine_named
-
-    with ViewRequest(scene=scene, engine=engine).opened(file) as (opened, _, request):
-        queue = opened.queue()
-    imported = engine_named(request.picture.engine).imported(queue)
-    nodes, paths = queue.traversal.nodes.tolist(), queue.paths
-    kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
-    rows = zip(nodes, kinds, map(imported.passes_of, nodes), queue.snapshot.tree.depth[nodes].tolist(), strict=True)
+    request = ViewRequest(scene=scene, engine=engine)
+    paths, rows = _captured_tree(open_capture(file, request)) if is_capture(file) else _scene_tree(file, request)
     if as_json:
         print_json(
             {"nodes": [{"path": paths.of(node), "kind": kind, "passes": passes} for node, kind, passes, _ in rows]}
@@ -46,10 +50,28 @@ def tree(file: str, scene: int | None, engine: str | None, as_json: bool) -> Non
         return
     lines = (
         f"{'  ' * min(depth, MAX_INDENT)}{f'({depth}) ' if depth > MAX_INDENT else ''}{paths.segment(node)}  "
-        f"({', '.join([kind, *passes])})"
+        f"({', '.join([printable(kind), *passes])})"
         for node, kind, passes, depth in rows
     )
     click.echo("\n".join(lines))
+
+
+def _scene_tree(file: str, request: ViewRequest) -> tuple["Paths", TreeRows]:
+    from okeditor.core.data.kinds import KINDS
+    from okeditor.core.engines.registry import engine_named
+
+    with request.opened(file) as (opened, _, request):
+        queue = opened.queue()
+    imported, nodes = engine_named(request.picture.engine).imported(queue), queue.traversal.nodes.tolist()
+    kinds = [KINDS[kind] for kind in queue.snapshot.kind[nodes].tolist()]
+    depths = queue.snapshot.tree.depth[nodes].tolist()
+    return queue.paths, zip(nodes, kinds, map(imported.passes_of, nodes), depths, strict=True)
+
+
+def _captured_tree(capture: "Capture") -> tuple["Paths", TreeRows]:
+    hierarchy, nodes = capture.hierarchy, range(len(capture.hierarchy))
+    rows = zip(nodes, map(hierarchy.kind, nodes), map(capture.passes_of, nodes), hierarchy.depth.tolist(), strict=True)
+    return hierarchy.paths, rows
 
 
 @click.command()
@@ -58,8 +80,16 @@ def tree(file: str, scene: int | None, engine: str | None, as_json: bool) -> Non
 @json_option
 def order(file: str, as_json: bool, **options: Any) -> None:
     """List one frame's draws in order, and what was left out."""
-    with ViewRequest(**options).opened(file) as (scene, view, request):
-        draws = scene.draw(view, framing=request.picture)
+    draws: Frame
+    skipped: Sequence[tuple[str, str]]
+    if is_captured := is_capture(file):
+        capture = open_capture(file, ViewRequest(**options))
+        draws, skipped = capture.draws, capture.skipped
+    else:
+        with ViewRequest(**options).opened(file) as (scene, view, request):
+            draws = scene.draw(view, framing=request.picture)
+        skipped = draws.skipped
+    targets = [draws.passes[at].target for at in draws.pass_index.tolist()] if is_captured else []
     if as_json:
         listed = [
             {
@@ -68,17 +98,19 @@ def order(file: str, as_json: bool, **options: Any) -> None:
                 "path": d.path,
                 "range": d.range,
                 "cull": d.state.cull.name.lower(),
+                **({"target": targets[d.index]} if targets else {}),
             }
             for d in draws
         ]
-        print_json({"draws": listed, "skipped": [each._asdict() for each in draws.skipped]})
+        print_json({"draws": listed, "skipped": [{"path": path, "reason": reason} for path, reason in skipped]})
         return
     faces, width = {"FRONT": ", back faces"}, _pass_width(each.name for each in draws.passes)
     lines = [
         f"{d.index:>6}  {d.render_pass:<{width}} {d.path}  (range {d.range}{faces.get(d.state.cull.name, '')})"
+        + (f" to {targets[d.index]}" if targets else "")
         for d in draws
     ]
-    lines += [f"{'-':>6}  {'skipped':<{width}} {path}  ({reason})" for path, reason in draws.skipped]
+    lines += [f"{'-':>6}  {'skipped':<{width}} {path}  ({reason})" for path, reason in skipped]
     click.echo("\n".join(lines))
 
 
@@ -88,11 +120,19 @@ def order(file: str, as_json: bool, **options: Any) -> None:
 @click.argument("y", type=int)
 @view_options
 @json_option
-def pixel(file: str, x: int, y: int, as_json: bool, **options: Any) -> None:
+@target_option
+def pixel(file: str, x: int, y: int, target_name: str | None, as_json: bool, **options: Any) -> None:
     """List every fragment at pixel X, Y, counted from the top left."""
-    with ViewRequest(**options).opened(file) as (scene, view, request), request.renderer() as renderer:
-        history = renderer.pixel(scene, x, y, view)
-    engine = request.engine
+    if is_capture(file):
+        capture = open_capture(file, ViewRequest(**options))
+        history, report = capture.pixel(x, y, target_name), capture.report(target_name)
+        engine: str | None = report.engine
+        if report.self_check.unjudged[y, x]:
+            raise NotJudged(f"{file}: this pixel could not be judged. {report.not_understood[0]}")
+    else:
+        refuse_target(target_name)
+        with ViewRequest(**options).opened(file) as (scene, view, request), request.renderer() as renderer:
+            history, engine = renderer.pixel(scene, x, y, view), request.engine
     if not history.complete:
         complain(f"{file}: the pixel has too many fragments in one pass, and that pass is left out")
     if as_json:

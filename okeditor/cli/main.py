@@ -14,9 +14,11 @@ from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import ViewRequest, complain, max_wrong_option, view_options
+from okeditor.cli.pages import attach, capture, refuse_view
 from okeditor.cli.playing import play
 from okeditor.cli.rendering import render
 from okeditor.core.errors import OkError
+from okeditor.core.sources import is_capture, is_page
 
 
 class _OpensByDefault(click.Group):
@@ -43,7 +45,7 @@ class _OpensByDefault(click.Group):
 def cli() -> None:
     """Inspect a scene and debug its draw order.
 
-    A FILE is a model, or a Python script that builds a scene.
+    A FILE is a model, a Python script that builds a scene, or a frame that was captured from a web page.
     With a FILE in place of a command, or with nothing, the window opens.
     """
 
@@ -56,12 +58,18 @@ def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
     """Open the window. With no FILE, on the demo scene."""
     request = ViewRequest(**view)
     _ = request.picture  # A bad option is refused before the window opens.
-    from okeditor.ui.app import run
+    from okeditor.ui.app import attach_to, run, show_capture
 
+    if file and is_page(file):
+        refuse_view(file, request)
+        return attach_to(file, None, max_wrong)
+    if file and is_capture(file):
+        refuse_view(file, request)
+        return show_capture(file, max_wrong)
     run(file, request.apply, request.engine, max_wrong)
 
 
-for command in (tree, render, order, pixel, check, play, fix, engines, convert, completion):
+for command in (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, completion):
     cli.add_command(command)
 
 

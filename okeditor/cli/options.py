@@ -16,6 +16,7 @@ from click.shell_completion import CompletionItem
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.plugins import DEFAULT_ENGINE, engine_names, engines_in
+from okeditor.core.sources import is_capture, is_page, is_url
 
 if TYPE_CHECKING:
     from okeditor.core.document.defaults import Defaults
@@ -84,6 +85,7 @@ engines_option = click.option("--engine", "engines", type=_EngineNames(several=T
 max_wrong_option = click.option(
     "--max-wrong", type=_percent, metavar="PERCENT", help=f"Of a view's pixels. {_default(0.1)}"
 )
+size_option = click.option("--size", **_numbers("WxH", int), help=_default("1280x720"))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 scene_option = click.option("--scene", type=int, metavar="N", help="Which scene, from 0. [default: the file's]")
 
@@ -98,7 +100,7 @@ def view_options(command: F, engine_option: Callable[[F], F] = one_engine_option
         click.option("--near", type=float, metavar="DISTANCE", help="With --eye: the near plane. [default: fitted]"),
         click.option("--far", type=float, metavar="DISTANCE", help="With --eye: the far plane. [default: fitted]"),
         click.option("--camera", metavar="NAME", help="Look through a camera of the scene, by name or path."),
-        click.option("--size", **_numbers("WxH", int), help=_default("1280x720")),
+        size_option,
         click.option("--background", **_numbers("R,G,B", int), help="Each from 0 to 255."),
         engine_option,
         scene_option,
@@ -195,10 +197,12 @@ class ViewRequest:
         return document if self.scene is None else scene
 
     def defaults(self, file: str) -> "Defaults":
-        """Returns the file's defaults, as far as no option overrides them."""
+        """Returns the file's defaults, as far as no option overrides them. A URL has those of the working folder."""
         from okeditor.core.document.defaults import OPTION, defaults_for
 
-        return defaults_for(file).overridden(OPTION, engines=self.engine and (self.engine,), size=self.size)
+        return defaults_for("page" if is_url(file) else file).overridden(
+            OPTION, engines=self.engine and (self.engine,), size=self.size
+        )
 
     @contextmanager
     def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None", "ViewRequest"]]:
@@ -266,6 +270,10 @@ def open_document(file: str, with_notices: bool = True) -> "Document":
     from okeditor.core.document.load import load
     from okeditor.core.document.script import is_script, run_script
 
+    if is_capture(file):
+        raise LoadError(f"{file}: this command needs a scene, and a capture has only fragments")
+    if is_page(file):
+        raise LoadError(f"{file}: this command takes no page. Save a frame of it first, with 'okeditor capture'")
     document = run_script(file) if is_script(file) else load(file)
     for notice in document.notices if with_notices else ():
         complain(f"{file}: {notice}")

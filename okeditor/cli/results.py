@@ -119,41 +119,47 @@ def failure_of(file: str, engine: str | None, message: str) -> Result:
     return {"file": file, "engine": engine, "passed": False, "error": message}
 
 
-def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, defaults: "Defaults") -> Result:
-    from okeditor.core.analysis.sweep import largest_shares
+def verdict_json(file: str, report: "Report", max_wrong: float, seen: dict[tuple[str, ...], float]) -> Result:
+    """Returns what any check gives. `seen` has the largest share that each pair of objects was seen to make wrong."""
     from okeditor.core.diagnose.blockers import in_short
-    from okeditor.core.engines.registry import engine_named
 
-    notes = report.notes + (_elsewhere(report, defaults.max_wrong) if report.samples else _left_out(request, document))
-    request = _as_swept(report, request, document, defaults.max_wrong)
-    state = {"scene": request.scene, "variant": request.variant, "time": request.time}
-    view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}
     error = {"error": f"{file}: not judged: {in_short(report.not_judged)}"} if report.not_judged else {}
     return error | {
         "file": file,
         "engine": report.engine,
-        "evidence": engine_named(report.engine).evidence,
-        "passed": report.passed(defaults.max_wrong),
-        "max_wrong": defaults.max_wrong,
-        "defaults": origins(defaults, "engines", "max_wrong", "size"),
+        "passed": report.passed(max_wrong),
+        "max_wrong": max_wrong,
         "not_judged": report.not_judged,
         "summary": report.summary,
         "caveats": report.caveats,
         "wrong_pixels": report.wrong_pixels,
         "wrong_percent": report.wrong_share * 100,
         "lower_bound": bool(report.comparison.too_deep),
-        "view": view | ({} if request.time is None else {"clips": request.clip}),
         "where": report.where,
         "scope": report.scope,
-        "command": reopening_command(file, report.view, request),
         **diagnosis_json(report),
         "advice": [advice_json(each) for each in report.advice],
-        "notes": notes,
+        "notes": report.notes,
         "swept": [{"name": each.name, "wrong_percent": each.share * 100} for each in report.samples],
-        "seen": [
-            {"paths": list(paths), "wrong_percent": share * 100}
-            for paths, share in largest_shares(report.draws, report.findings, report.samples).items()
-        ],
+        "seen": [{"paths": list(paths), "wrong_percent": share * 100} for paths, share in seen.items()],
+    }
+
+
+def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, defaults: "Defaults") -> Result:
+    from okeditor.core.analysis.sweep import largest_shares
+    from okeditor.core.engines.registry import engine_named
+
+    notes = report.notes + (_elsewhere(report, defaults.max_wrong) if report.samples else _left_out(request, document))
+    request = _as_swept(report, request, document, defaults.max_wrong)
+    state = {"scene": request.scene, "variant": request.variant, "time": request.time}
+    view = view_json(report.view) | {name: value for name, value in state.items() if value is not None}
+    seen = largest_shares(report.draws, report.findings, report.samples)
+    return verdict_json(file, report, defaults.max_wrong, seen) | {
+        "evidence": engine_named(report.engine).evidence,
+        "defaults": origins(defaults, "engines", "max_wrong", "size"),
+        "view": view | ({} if request.time is None else {"clips": request.clip}),
+        "command": reopening_command(file, report.view, request),
+        "notes": notes,
     }
 
 
@@ -186,7 +192,8 @@ def listed(causes: list[Result], advice: list[Result], most: int = LISTED, pairs
     """Lists root causes, each with its worst few findings, and then the advice that they have not already given."""
     lines = []
     for each in causes[:most]:
-        lines += [f"  [{each['cause']}] {each['message']}", f"      {each['fix']}"]
+        lines.append(f"  [{each['cause']}] {each['message']}")
+        lines += [f"      {line}" for line in _fix_lines(each)]
         if pairs and (each["finding_count"] > 1 or each["cause"] != each["findings"][0]["cause"]):
             for finding in each["findings"][:pairs]:
                 where = printable(" and ".join(finding["paths"]))
@@ -200,6 +207,15 @@ def listed(causes: list[Result], advice: list[Result], most: int = LISTED, pairs
     return lines
 
 
+def _fix_lines(cause: Result) -> list[str]:
+    """A captured app's fix is code, with a line for each statement."""
+    if not cause.get("remedies"):
+        return [cause["fix"]]
+    title, code = cause["remedies"][0]["title"], cause["remedies"][0]["code"].splitlines()
+    more = [f"// And {len(code) - LISTED:,} more lines with --json."] if len(code) > LISTED else []
+    return [f"{title}:", *(f"    {line}" for line in [*code[:LISTED], *more])]
+
+
 def is_said(advice: Result, causes: list[Result]) -> bool:
     return any(each["cause"] == advice["kind"] and set(advice["paths"]) <= set(each["paths"]) for each in causes)
 
@@ -210,7 +226,8 @@ def verdict_word(result: Result) -> str:
 
 def as_text(result: Result, briefly: bool = False) -> str:
     """With `briefly` it has only the largest root cause, and neither advice nor notes."""
-    lines = [f"{verdict_word(result):<4} {printable(result['file'])}: {result['summary']} (engine {result['engine']})"]
+    under = f"captured from {result['capture']['program']}" if "capture" in result else f"engine {result['engine']}"
+    lines = [f"{verdict_word(result):<4} {printable(result['file'])}: {result['summary']} ({under})"]
     lines += [f"  Also not judged: {blocker}." for blocker in result["not_judged"][1:LISTED]]
     if result["swept"] and not briefly:
         scope = f" ({result['scope']})" if result["scope"] else ""

@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from okeditor.cli.capture_results import check_captures
 from okeditor.cli.folders import Found
 from okeditor.cli.options import ViewRequest, open_document, show_progress, working_on
 from okeditor.cli.results import Result, failure_of, pictures_of, result_of
 from okeditor.core.errors import LoadError, OkError
+from okeditor.core.sources import is_capture, is_page, without_password
 
 if TYPE_CHECKING:
     from okeditor.core.document.defaults import Defaults
     from okeditor.core.document.document import Document
     from okeditor.core.renderer import Renderer
+    from okeditor.core.web.capturing import PageRequest
 
 # Windows can wait for no more processes than this at once.
 MAX_WORKERS = 61
@@ -40,7 +43,14 @@ class Task:
         count = len(self.defaults.engines)
         return self.defaults.engines[count * self.part // self.parts : count * (self.part + 1) // self.parts]
 
+    @property
+    def is_captured(self) -> bool:
+        """Whether it is a frame as a program drew it, which no engine's profile has a say in."""
+        return is_page(self.file) or is_capture(self.file)
+
     def failed(self, message: str) -> list[Result]:
+        if self.is_captured:
+            return [failure_of(without_password(self.file), None, message)]
         return [failure_of(self.file, engine, message) for engine in self.engines or (None,)]
 
 
@@ -62,6 +72,9 @@ def plan(
         except LoadError as error:
             tasks.append(Task(file, Defaults(engines or ()), str(error)))
             continue
+        if Task(file, defaults).is_captured:
+            tasks.append(Task(file, replace(defaults, engines=defaults.engines[:1])))
+            continue
         # A script may name an engine of its own, and may not be safe to run twice at once.
         parts = 1 if is_script(file) else min(len(defaults.engines), math.ceil(jobs / len(found.files)))
         tasks += [Task(file, defaults, found.errors.get(file), part, parts) for part in range(parts)]
@@ -79,6 +92,7 @@ class Checker:
     """Does one task, here or in a worker. Without `clean_pictures`, a frame with no fault gets no pictures."""
 
     request: ViewRequest
+    page_request: "PageRequest | None"
     pictures: bool
     clean_pictures: bool
 
@@ -87,6 +101,9 @@ class Checker:
         if task.error:
             return task.failed(task.error)
         try:
+            if task.is_captured:
+                assert self.page_request
+                return check_captures(task.file, self.page_request, task.defaults, self.pictures)
             with working_on(task.file):
                 document = open_document(task.file, with_notices=task.part == 0)
         except Exception as error:
