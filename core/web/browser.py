@@ -55,7 +55,10 @@ class Browser:
         if visible and sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
             raise CaptureError("the browser needs a display, and there is none")
         program, self.visible = find_browser(), visible
-        self._playwright = sync_playwright().start()
+        try:
+            self._playwright = sync_playwright().start()
+        except Error:
+            raise CaptureError("this thread has an event loop or a browser already: use a thread of its own") from None
         # Chromium refuses its sandbox to root. Others can lack the kernel's support for it, as in some containers.
         for self.is_sandboxed in (False,) if hasattr(os, "geteuid") and os.geteuid() == 0 else (True, False):
             try:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
@@ -46,7 +47,10 @@ class PageRequest:
 
 def capture_page(page: str | os.PathLike[str], **options: object) -> Capture:
     """Opens a URL or an HTML file in Chrome or Chromium, and captures one frame. The options are PageRequest's."""
-    return capture_with(os.fspath(page), PageRequest(**options))  # type: ignore[arg-type]
+    request = PageRequest(**options)  # type: ignore[arg-type]
+    # Playwright refuses a thread that has an event loop, as in a notebook or in the user's own Playwright tests.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(capture_with, os.fspath(page), request).result()
 
 
 def capture_with(page: str, request: PageRequest) -> Capture:

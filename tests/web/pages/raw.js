@@ -1,5 +1,7 @@
 // Scenes in plain WebGL. The query chooses one, as in raw.html?case=misordered&webgl=1&antialias=1.
+// A test can change it while the page runs.
 const query = new URLSearchParams(location.search);
+window.query = query;
 const [RED, GREEN, BLUE, GREY] = [
   [1, 0, 0, 0.5],
   [0, 1, 0, 0.5],
@@ -286,7 +288,7 @@ const CASES = {
 let frames = 0;
 window.glErrors = [];
 function draw() {
-  CASES[window.scene ?? query.get("case")](++frames);
+  CASES[query.get("case")](++frames);
   const error = gl.getError();
   if (error) window.glErrors.push(error);
   window.picture = query.has("watch") && canvas.toDataURL();
