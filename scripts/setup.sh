@@ -41,10 +41,10 @@ need_node_modules() {
     (cd "$root/$1" && { npm ls >/dev/null 2>&1 || npm install --no-package-lock --silent; })
 }
 
-# Takes the name of an extra from pyproject.toml, or none.
+# Takes the name of an extra from pyproject.toml.
 need_environment() {
-    local extra=${1:-} python=${PYTHON:-$system_python}
-    local stamp=$venv/installed-${extra:-app}
+    local extra=$1 python=${PYTHON:-$system_python}
+    local stamp=$venv/installed-$extra
     cmp -s "$root/pyproject.toml" "$stamp" && return 0
     if [ ! -x "$bin/pip" ]; then
         "$python" -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
@@ -53,7 +53,7 @@ need_environment() {
         "$python" -m venv "$venv"
     fi
     echo "Installing Python packages into $venv" >&2
-    (cd "$root" && PYTHONWARNINGS=ignore "$bin/pip" install --quiet --disable-pip-version-check -e ".${extra:+[$extra]}" >&2)
+    (cd "$root" && PYTHONWARNINGS=ignore "$bin/pip" install --quiet --disable-pip-version-check -e ".[$extra]" >&2)
     # pip compiles no editable package, and Python may have been told to keep no bytecode itself.
     (cd "$root" && "$bin/python" -m compileall -q okeditor core ui)
     cp "$root/pyproject.toml" "$stamp"

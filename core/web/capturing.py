@@ -99,10 +99,10 @@ class Capturer:
         if request.frame is not None and not request.script:
             self._wait_for(lambda canvas: True)
             return
-        self._settle()
+        self.settle()
         if request.script:
             self._run_script()
-            self._settle()
+            self.settle()
         self.session.pause(request.wait)
 
     def drawing_canvases(self) -> list[PageCanvas]:
@@ -140,7 +140,7 @@ class Capturer:
         except CaptureError as error:
             raise CaptureError(f"the script failed: {error}") from None
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
         """A page that never stops loading is taken as it is once half the time is up."""
         give_up = time.monotonic() + self._request.timeout / 2
 

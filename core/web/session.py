@@ -112,7 +112,7 @@ class Session:
         try:
             yield
         except TimeoutError:
-            raise CaptureError(f"the page did not answer within {self.timeout:g} seconds") from None
+            raise CaptureError(f"the page did not answer within {self.timeout:g} s") from None
         except Error as error:
             if "closed" in (line := first_line(error)):
                 raise CaptureError("the page or its browser was closed") from None

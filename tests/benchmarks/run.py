@@ -19,6 +19,7 @@ from library import diagnosis, edits, playing, saving
 from measuring import child, ms, table
 from peers import cities, models
 from sweeps import sweeps
+from web import web
 from workloads import Workloads
 
 
@@ -52,7 +53,7 @@ def endurance(workloads):
     table(["The window", "Measured"], [["From the command to the first paint", ms(shown)], *results.items()])
 
 
-_ALL = (cities, models, edits, playing, diagnosis, layers, sweeps, saving, commands, window, million, endurance)
+_ALL = (cities, models, edits, playing, diagnosis, layers, sweeps, saving, commands, web, window, million, endurance)
 PARTS = {each.__name__: each for each in _ALL}
 
 

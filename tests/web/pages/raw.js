@@ -291,7 +291,7 @@ function draw() {
   CASES[query.get("case")](++frames);
   const error = gl.getError();
   if (error) window.glErrors.push(error);
-  window.picture = query.has("watch") && canvas.toDataURL();
+  window.afterFrame?.(canvas);
   if (frames < Number(query.get("frames") ?? Infinity)) requestAnimationFrame(draw);
 }
 if (query.has("atOnce")) draw();

@@ -1,0 +1,1 @@
+from support.web import browser, pages  # noqa: F401

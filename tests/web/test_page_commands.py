@@ -1,0 +1,74 @@
+"""The commands that take a page or a capture, as a user types them."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from support.command import as_json, okeditor
+from support.web import SAVED_FRAME
+
+from okeditor.core.web.browser import find_browser
+
+MENDING_LINE = 'scene.getObjectByName("front pane").renderOrder = 2;'
+
+
+def test_capture_writes_a_file_that_check_fails(pages, tmp_path):
+    done = okeditor("capture", f"{pages}/raw.html?case=misordered", "-o", tmp_path / "a b.okframe", "--size", "320x240")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "3 draws of WebGL 2. 12.5% of pixels wrong" in done.stdout
+    (result,) = as_json("check", tmp_path / "a b.okframe")["files"]
+    assert (result["passed"], result["wrong_pixels"], result["capture"]["rebuilt_percent"]) == (False, 9600, 100)
+
+
+def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(pages, tmp_path):
+    page, baseline = f"{pages}/raw.html?case=twoCanvases", tmp_path / "baseline.json"
+    first = okeditor("check", page, "--json")
+    assert first.returncode == 1
+    assert [each["wrong_pixels"] for each in json.loads(first.stdout)["files"]] == [0, 2400]
+    baseline.write_text(first.stdout)
+    assert okeditor("check", page, "--baseline", baseline).returncode == 0
+
+    (tmp_path / "worse.js").write_text("afterFrame = () => { afterFrame = null; query.set('case', 'misordered'); };")
+    worse = okeditor("check", page, "--baseline", baseline, "--script", tmp_path / "worse.js")
+    assert worse.returncode == 1
+    assert "(canvas #main)" in next(line for line in worse.stdout.splitlines() if line.startswith("FAIL"))
+
+
+def test_a_browser_without_webgl_cannot_judge(pages, tmp_path):
+    (program := tmp_path / "chrome").write_text(f'#!/bin/sh\nexec "{find_browser()}" "$@" --disable-3d-apis\n')
+    program.chmod(0o755)
+    done = okeditor("check", f"{pages}/raw.html?case=ordered", OKEDITOR_BROWSER=str(program))
+    assert done.returncode == 2
+    assert "this browser gave it no WebGL context" in done.stdout + done.stderr
+
+
+def test_a_saved_capture_needs_no_browser_and_gives_the_line_of_code(tmp_path):
+    done = okeditor("check", SAVED_FRAME, "--html", tmp_path / "report.html", OKEDITOR_BROWSER="none")
+    assert done.returncode == 1
+    assert MENDING_LINE in done.stdout
+    assert "renderOrder = 2;" in (tmp_path / "report.html").read_text()
+
+
+def test_tree_order_pixel_and_render_take_a_capture(tmp_path):
+    assert "\n  windows  (Group)\n    front pane  (Mesh, blended)" in okeditor("tree", SAVED_FRAME).stdout
+    order = okeditor("order", SAVED_FRAME).stdout
+    assert order.index("front pane") < order.index("back pane") < order.index("its ancestor 'cellar' is hidden")
+    assert "colour 154,133,181, exact 177,133,158: WRONG" in okeditor("pixel", SAVED_FRAME, 80, 60).stdout
+    okeditor("render", SAVED_FRAME, "--mode", "exact", "-o", tmp_path / "exact.png")
+    assert np.asarray(Image.open(tmp_path / "exact.png"))[60, 80, :3].tolist() == [177, 133, 158]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["check", SAVED_FRAME, "--eye", "0,0,5"], "--eye needs a scene"),
+        (["capture", "model.glb", "-o", "a.okframe"], "a page is a URL"),
+        (["capture", "page.html", "-o", "a.glb"], "must end in .okframe"),
+        (["capture", "page.html", "-o", "a.okframe", "--wait", 1, "--frame", 1], "give one of them"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(arguments, message):
+    done = okeditor(*arguments)
+    assert done.returncode == 2
+    assert message in done.stderr
