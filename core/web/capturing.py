@@ -90,6 +90,7 @@ def opened(browser: Browser, page: str, request: PageRequest) -> Iterator["Captu
 class Capturer:
     def __init__(self, session: Session, request: PageRequest) -> None:
         self.session, self._request, self._notes = session, request, list[str]()
+        self._canvases: list[PageCanvas] = []
         self._records = False  # Whether the probe was asked for frames before the page loaded.
 
     def start(self, wanted: Wanted | None = None) -> None:
@@ -103,11 +104,13 @@ class Capturer:
         if request.script:
             self._run_script()
             self.settle()
-        self.session.pause(request.wait)
+        if request.wait:
+            self.session.pause(request.wait)
+            self._wait_for(lambda canvas: True)
 
     def drawing_canvases(self) -> list[PageCanvas]:
-        canvases = self.session.canvases(self.session.statuses(patient=True))
-        return [each for each in canvases if each.state.frames and each.state.is_shown]
+        """Returns those on show that had drawn at the last look. Each look waits for several of the page's frames."""
+        return [each for each in self._canvases if each.state.frames and each.state.is_shown]
 
     def capture(self, choice: str | int | None = None, names_others: bool = True) -> Capture:
         """Takes the next frame of a canvas. If the page draws no more, it is loaded again to take the last one."""
@@ -115,7 +118,7 @@ class Capturer:
         canvas = self._wait_for(lambda canvas: True, choice)
         first = 0 if request.frame is None else request.frame - 1
         if request.frame is None or canvas.state.frames <= first:
-            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, request.hidden, first))
+            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, request.hidden, first), patient=True)
             canvas = await_frame(session, canvas, nudges=request.frame is None)
         has_passed = request.frame is not None and canvas.state.frames > first
         if not canvas.status.has_result and (request.frame is None or has_passed):
@@ -160,7 +163,7 @@ class Capturer:
         while True:
             statuses = session.statuses(patient=self._records)
             canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
-            canvas = session.choose(canvases, choice)
+            canvas, self._canvases = session.choose(canvases, choice), canvases
             if canvas and canvas.state.is_lost:
                 raise CaptureError("its WebGL context was lost")
             if canvas and canvas.state.frames:
@@ -223,6 +226,6 @@ def await_frame(session: Session, canvas: PageCanvas, nudges: bool) -> PageCanva
         if status.has_result or now - last_frame > STILL_SECONDS or now - start > session.timeout:
             return canvas
         if nudges and canvas.state.since_frame > STILL_SECONDS / 4 and now - last_frame > STILL_SECONDS / 4:
-            session.ask(canvas.frame, bool, "redraw", canvas.local)
+            session.ask(canvas.frame, bool, "redraw", canvas.local, patient=True)
             nudges, last_frame = False, time.monotonic()
         session.pause(0.005)

@@ -1,12 +1,13 @@
 """The commands that take a page or a capture, as a user types them."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 from support.command import as_json, okeditor
-from support.web import SAVED_FRAME
+from support.web import SAVED_FRAME, TESTS
 
 from okeditor.core.web.browser import find_browser
 
@@ -33,6 +34,18 @@ def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(p
     worse = okeditor("check", page, "--baseline", baseline, "--script", tmp_path / "worse.js")
     assert worse.returncode == 1
     assert "(canvas #main)" in next(line for line in worse.stdout.splitlines() if line.startswith("FAIL"))
+
+
+def test_the_lines_that_check_prints_mend_the_example_app(tmp_path):
+    app = shutil.copytree(TESTS.parent / "examples/aquarium", tmp_path / "app", ignore=lambda *_: ["node_modules"])
+    shutil.copytree(TESTS / "engines/node_modules/three/build", app / "node_modules/three/build")
+    before = okeditor("check", app / "index.html", "--size", "320x200")
+    assert before.returncode == 1
+    assert "[transmission-hides]" in before.stdout
+    with (app / "main.js").open("a") as code:
+        code.writelines(line for line in before.stdout.splitlines() if line.strip().startswith("scene."))
+    (after,) = as_json("check", app / "index.html", "--size", "320x200")["files"]
+    assert (after["passed"], after["wrong_pixels"], after["capture"]["draws"]) == (True, 0, 6)
 
 
 def test_a_browser_without_webgl_cannot_judge(pages, tmp_path):
