@@ -54,10 +54,17 @@ class Capture:
         return f"<Capture of {len(self.draws)} draws: {self.title}>"
 
     def _importance(self, target: Target) -> tuple[object, ...]:
-        """The main target has the scene's own blended draws, or else most of its draws. A later one wins a tie."""
+        """The main target has the scene's blended draws, or else its solid ones. Failing that, it is the canvas.
+
+        Blends that only add up, with nothing solid, are a step of an order-independent technique, and no picture.
+        """
         draws = self.timeline.draws_of(target)
-        is_judged = self.timeline.is_judged[draws]
-        return not self.record.draws[draws[0]].role, is_judged.any(), np.prod(target.size), len(draws), draws[0]
+        states = [self.timeline.states[at] for at in np.unique(self.timeline.state_index[draws]).tolist()]
+        is_solid = any(each.is_solid for each in states)
+        is_blended = any(each.is_judged and (is_solid or each.needs_order) for each in states)
+        rank = 2 if is_blended else int(is_solid and len(draws) > 1)
+        is_canvas, count = target.framebuffer.color == "canvas", len(draws) if rank else 0
+        return not self.record.draws[draws[0]].role, rank, is_canvas and not rank, np.prod(target.size), count, draws[0]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_okframe(Path(path), self.record, self._data)
@@ -122,10 +129,14 @@ class Capture:
         return self._reports[own.name]
 
     def reports(self, checkpoint: Checkpoint = never_cancelled) -> list[CaptureReport]:
-        """Returns the report on the main target, and on each other that has blended draws with a depth test."""
-        is_judged, draws_of = self.timeline.is_judged, self.timeline.draws_of
-        others = [name for name in self.targets[1:] if is_judged[draws_of(self._targets[name])].any()]
-        return [self.report(name, checkpoint) for name in (self.targets[0], *others)]
+        """Returns the report on the main target, and on each other that has blended draws to judge, or a fault."""
+        found = [self.report(None, checkpoint)]
+        for name in self.targets[1:]:
+            draws = self.timeline.draws_of(self._targets[name])
+            may_tear = len(draws) > 1 and not self.record.draws[draws[0]].role
+            if self.timeline.is_judged[draws].any() or (may_tear and self.report(name, checkpoint).findings):
+                found.append(self.report(name, checkpoint))
+        return found
 
     def check(self, max_wrong: float = MAX_WRONG, checkpoint: Checkpoint = never_cancelled) -> CaptureReport:
         """Returns the report on the first target that fails or cannot be judged, or else on the main one."""

@@ -51,13 +51,23 @@ def capture_checks(record: Record, hierarchy: Hierarchy, remedies: Remedies) -> 
         what = "points" if record.draws[finding.draws[0]].mode == POINTS else "instances"
         return f"The {what} of {finding.names[0]} are one draw, in which near ones come before far ones."
 
+    def describe_depth_write(finding: Finding) -> str:
+        message, call = DEPTH_WRITE.describe(finding).message, record.draws[finding.draws[0]]
+        is_crowd = finding.draws[0] == finding.draws[1] and (call.mode == POINTS or call.parts > 1)
+        return f"{message} {describe_instances(finding)}" if is_crowd else message
+
     def before_opaque(pairs: InvertedPairs) -> Array:
         mask: Array = pairs.frame.state_mask(lambda state: not state.see_through)[pairs.second]
         return mask
 
     checks = [
         like(TRANSMISSION_HIDES, "No order helps. Blend {0} in place of transmission, or make {1} opaque."),
-        like(DEPTH_WRITE, "Draw {0} with depth write off, and after all that is behind it."),
+        check(
+            DEPTH_WRITE.id,
+            DEPTH_WRITE.detect,
+            describe_depth_write,
+            "Draw {0} with depth write off, and after all that is behind it.",
+        ),
         check(
             "instances-unsorted",
             within_one_call,

@@ -64,6 +64,15 @@ class DrawState(NamedTuple):
     def is_judged(self) -> bool:
         return self.tests_depth and self.is_seen_through
 
+    @property
+    def is_solid(self) -> bool:
+        return self.tests_depth and not self.pipeline.see_through and any(self.pipeline.color_mask)
+
+    @property
+    def needs_order(self) -> bool:
+        """A blend that leaves what is under it whole, or only dims it, gives the same in any order."""
+        return self.pipeline.blend.destination != BlendFactor.ONE and self.pipeline.blend.source != BlendFactor.ZERO
+
 
 def draw_state(call: Call, state: State, target: Framebuffer, is_reversed: bool) -> DrawState:
     """`is_reversed` says that a larger depth is nearer."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.capture.depths import buffer_depth, closeness_of, uncertainty_of
 from okeditor.core.capture.record import Clear
 from okeditor.core.capture.replay import Outcome, Replay, area_of, as_bytes, colors_in_space
+from okeditor.core.capture.tearing import Ties
 from okeditor.core.capture.timeline import SortingBegins, Target, Timeline, is_barrier
 from okeditor.core.data.arrays import Array, grouped, starts_of
 from okeditor.core.diagnose.blending import decoded, encoded
 from okeditor.core.diagnose.compositing import SUBPIXEL
-from okeditor.core.frame.fragments import COVERAGE_SHIFT, COVERAGE_STEPS, FAR_DEPTH, FragmentLists, PassFragments
+from okeditor.core.frame.fragments import COVERAGE_SHIFT, COVERAGE_STEPS, FragmentLists, PassFragments
 from okeditor.core.frame.frame import Pass
 from okeditor.core.frame.pipeline_state import NO_BLEND, Glass
 
-# Two depths this many steps of 24 bits apart may be one depth, rounded two ways.
-ROUNDING_STEPS = 4
 FURTHEST = np.float32(1e30)
 FRAGMENTS_PER_PART = 250_000
 # Some of glass is always its own colour, or that could not be worked out from what the shader put out.
@@ -46,8 +46,10 @@ class ReplayedTarget:
         self.blends, self.is_dithered = np.zeros(count, np.int32), np.zeros(count, bool)
         self.last_draw, self.misread = np.full((2, count), -1, np.int32)
         self._stretches: list[Stretch] = []
+        self.ties = Ties(timeline, target)
         for step in replay:
             checkpoint()
+            self.ties.follow(step)
             if isinstance(step, Outcome):
                 self._note(step)
             elif isinstance(step, SortingBegins) or (self._stretches and is_barrier(step)):
@@ -139,12 +141,11 @@ class ReplayedTarget:
         distance, slope = 1 / closeness, np.full(len(chosen), 255, np.uint32)
         if outcome.state.tests_depth:
             nearest[fragments.pixel] = np.minimum(nearest[fragments.pixel], distance)
-            rounding = ROUNDING_STEPS * 2.0**-24 * (closeness if _is_reversed_float(target) else 1)
-            share = (_gradient(outcome, chosen, target.size[0]) + rounding / SUBPIXEL) / closeness
+            share = uncertainty_of(outcome.fragments, chosen, self._timeline, target) / SUBPIXEL / closeness
             slope = np.floor(64 - 8 * np.log2(share)).clip(0, 255).astype(np.uint32)
         else:  # It is meant to lie on all that came before it, so it takes the depth of the nearest of those.
             distance = nearest[fragments.pixel]
-        packed[:, 1], packed[:, 3] = distance.view(np.uint32), _buffer_depth(fragments.depth, target) << 8 | slope
+        packed[:, 1], packed[:, 3] = distance.view(np.uint32), buffer_depth(fragments.depth, target) << 8 | slope
         return packed
 
     def _glass(self, outcome: Outcome, chosen: Array, backdrop: Array) -> tuple[Array, Array]:
@@ -159,44 +160,3 @@ class ReplayedTarget:
         own = (mixed - through * decoded(backdrop.reshape(-1, 4)[fragments.pixel, :3], space)) / (1 - through)
         rgba = np.hstack([encoded(own.clip(0), space), coverage * (1 - through) * 255])
         return np.rint(rgba.clip(0, 255)).astype(np.uint8), coverage[:, 0]
-
-
-def closeness_of(depth: Array, target: Target) -> Array:
-    """Returns 1 at the near plane, falling towards the far one. Its inverse is about the distance, in near planes."""
-    return np.maximum(depth, np.float32(1e-20)) if target.is_reversed else np.maximum(1 - depth, np.float32(2.0**-25))
-
-
-def _is_reversed_float(target: Target) -> bool:
-    return target.is_reversed and target.framebuffer.depth_bits == 32
-
-
-def _buffer_depth(depth: Array, target: Target) -> Array:
-    """Returns 24 bits that rise with the distance. A float's own bits rise with it, and keep its precision near 0."""
-    if _is_reversed_float(target):
-        return np.uint32(FAR_DEPTH) - (np.abs(depth).view(np.uint32) >> 6)
-    steps = 2 ** min(target.framebuffer.depth_bits or 24, 24) - 1
-    stored = np.rint(depth * np.float32(steps)).astype(np.uint32)
-    return np.uint32(steps) - stored if target.is_reversed else stored
-
-
-def _gradient(outcome: Outcome, chosen: Array, width: int) -> Array:
-    """Returns how much the depth changes across each pixel, as far as neighbours of the same draw tell.
-
-    One of the two neighbours on an axis may be of another surface of that draw, so the smaller difference counts.
-    """
-    pixel, draw, depth, _ = outcome.fragments
-    own_pixel, own_draw, own_depth, total = (
-        pixel[chosen],
-        draw[chosen],
-        depth[chosen],
-        np.zeros(len(chosen), np.float32),
-    )
-    for step in (1, width):
-        least = np.full(len(chosen), np.inf, np.float32)
-        for offset in (-step, step):
-            at = chosen + offset if step == 1 else np.searchsorted(pixel, own_pixel + offset)
-            at = at.clip(0, len(pixel) - 1)
-            is_neighbour = (pixel[at] == own_pixel + offset) & (draw[at] == own_draw)
-            np.minimum(least, np.abs(depth[at] - own_depth), out=least, where=is_neighbour)
-        total += np.where(np.isfinite(least), least, 0)
-    return total

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from okeditor.core.capture.fragment_lists import closeness_of
+from okeditor.core.capture.depths import closeness_of
 from okeditor.core.capture.replay import Outcome, Replay, as_bytes
 from okeditor.core.capture.timeline import SortingBegins, Target, Timeline, is_barrier
 from okeditor.core.diagnose.exact import Comparison

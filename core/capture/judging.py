@@ -14,7 +14,9 @@ from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.remedies import Remedies, Remedy
 from okeditor.core.capture.replay import picture_of
 from okeditor.core.capture.self_check import SelfCheck, self_check
+from okeditor.core.capture.tearing import with_tears
 from okeditor.core.capture.timeline import Target, Timeline
+from okeditor.core.checks.z_fighting import depth_finding
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
 from okeditor.core.diagnose.exact import compare_with_exact
@@ -38,7 +40,7 @@ class CaptureReport(Report):
     self_check: SelfCheck
     app_engine: str
     capture_notes: list[str] = field(default_factory=list)
-    _remedies: Remedies | None = None
+    _remedies: Remedies
 
     @property
     def engine(self) -> str:
@@ -63,7 +65,7 @@ class CaptureReport(Report):
         """A sentence for each draw that has kept pixels from being judged."""
         listed = self.self_check.not_understood
         lines = [
-            f"Draw {draw}, {self.draws[draw].path}, is not understood in {counted(pixels, 'pixel')}: {reason}."
+            f"Draw {draw}, {self._label(draw)}, is not understood in {counted(pixels, 'pixel')}: {reason}."
             if draw >= 0
             else f"No captured draw explains {counted(pixels, 'pixel')}."
             for draw, reason, pixels in listed[:NAMED_DRAWS]
@@ -71,10 +73,13 @@ class CaptureReport(Report):
         more = len(listed) - NAMED_DRAWS
         return [*lines, f"The same holds for {counted(more, 'other draw')}."] if more > 0 else lines
 
+    def _label(self, draw: int) -> str:
+        return f"'{self.draws.queue.paths.label(int(self.draws.node[draw]))}'"
+
     def remedies(self, entry: RootCause | Finding) -> list[Remedy]:
         """Returns settings of the app's engine to try, the best first. Only a new capture shows what they gain."""
         findings = entry.findings[:FINDINGS_IN_A_REMEDY] if isinstance(entry, RootCause) else [entry]
-        return self._remedies.of(findings) if self._remedies else []
+        return self._remedies.of(findings)
 
     def under_limit(self, max_wrong: float) -> "CaptureReport":
         """Withholds the verdict if the pixels that could not be judged are enough to turn it."""
@@ -95,14 +100,15 @@ def judge(
     sorted_pass = replace(next(each for each in frame.passes if each.target == target.name), depth_sorted=True)
     fragments = Fragments(Rect(0, 0, *target.size), replayed.passes(sorted_pass, real, ~checked.unjudged.ravel()))
     comparison = compare_with_exact(frame, fragments, checkpoint)
-    findings, remedies = list[Finding](), None
-    if comparison.wrong_pixels:
-        pairs = InvertedPairs(comparison, checkpoint)
-        remedies = Remedies(timeline.record, hierarchy, pairs, replayed.judged_outcomes)
+    findings, pairs = list[Finding](), InvertedPairs(comparison, checkpoint) if comparison.wrong_pixels else None
+    remedies = Remedies(timeline.record, hierarchy, frame, pairs, replayed.judged_outcomes if pairs else [])
+    if pairs:
         found = findings_of(pairs, capture_checks(timeline.record, hierarchy, remedies))
         # A draw without a depth test lies on what came before it, and so seems to share in any fault of those.
         findings = [each for each in found if all(timeline.state_of(draw).tests_depth for draw in each.draws)]
-        findings.sort(key=lambda each: -each.visible_error)
+    comparison = with_tears(comparison, timeline, target, replayed.ties, replayed.rebuilt, ~checked.unjudged)
+    findings += [depth_finding(comparison, each) for each in comparison.depth_faults]
+    findings.sort(key=lambda each: -each.visible_error)
     lost = [draw for draw in timeline.draws_of(target).tolist() if timeline.record.draws[draw].problem]
     return CaptureReport(
         comparison.without_fragments(),

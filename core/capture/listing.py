@@ -41,6 +41,8 @@ def _pass_name(call: Call, state: DrawState, framebuffer: Framebuffer, is_in_sce
         return {"backdrop": "behind glass"}.get(call.role, call.role)
     if not framebuffer.color or not any(state.pipeline.color_mask):
         return "depth pre-pass" if state.pipeline.depth_write else "stencil"
+    if call.call == "blitFramebuffer":
+        return "copy"
     is_screen = 0 < call.vertices <= SCREEN_VERTICES and call.parts == 1 and not is_in_scene
     if not state.tests_depth:
         return "full screen" if is_screen else "overlay"

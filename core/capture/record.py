@@ -181,6 +181,7 @@ class Record(Struct, frozen=True, kw_only=True):
     notes: tuple[Name, ...] = ()
     api: Name
     gpu: Name
+    subpixel_bits: Annotated[int, Meta(ge=1, le=64)] = 8  # How finely the GPU places a corner within a pixel.
     frame: Count
     scene: Scene
     runs: Annotated[tuple[Run, ...], Meta(max_length=MAX_RUNS)]

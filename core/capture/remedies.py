@@ -15,6 +15,7 @@ from okeditor.core.capture.replay import Outcome, as_bytes
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.engines.app_terms import AppTerms, Values
+from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, Cull
 
 # An alpha below the first is as good as none, and one above the second as good as solid. Both are out of 255.
@@ -35,10 +36,16 @@ class Remedy(NamedTuple):
 
 
 class Remedies:
-    """`outcomes` are the judged fragments, whose alphas tell whether a material needs blending at all."""
+    """`outcomes` are the judged fragments, whose alphas tell whether a material needs blending at all.
 
-    def __init__(self, record: Record, hierarchy: Hierarchy, pairs: InvertedPairs, outcomes: list[Outcome]) -> None:
-        self._record, self._hierarchy, self._pairs, self._outcomes = record, hierarchy, pairs, outcomes
+    `pairs` is None if the frame's order is right.
+    """
+
+    def __init__(
+        self, record: Record, hierarchy: Hierarchy, frame: Frame, pairs: InvertedPairs | None, outcomes: list[Outcome]
+    ) -> None:
+        self._record, self._hierarchy, self._frame = record, hierarchy, frame
+        self._pairs, self._outcomes = pairs, outcomes
 
     def of(self, findings: list[Finding]) -> list[Remedy]:
         """Takes findings with one cause. Returns what to try, the best first: each kind of remedy, for them all."""
@@ -52,6 +59,11 @@ class Remedies:
     def _offers(self, finding: Finding, terms: AppTerms) -> Iterator[tuple[str, str, list[Change]]]:
         (front, back), (near, far), cause = finding.draws, finding.names, finding.cause
         state, is_alone = finding.frame[front].state, front == back
+        if cause == "z-fighting":
+            # An offset on a material that both have would move them alike.
+            changes = self._set(front, terms.in_front) if self._material(front) != self._material(back) else []
+            yield "offset", f"Give {near} a polygon offset", changes
+            return
         if cause == "transmission-hides":
             changes = self._set(front, terms.glass_as_blend) + self._order_changes(front, back, terms)
             yield "glass", f"Blend {near} in place of transmission, which loses its refraction", changes
@@ -76,7 +88,7 @@ class Remedies:
 
     def _set(self, draw: int, values: Values) -> list[Change]:
         material = self._material(draw)
-        return changes_to(self._hierarchy, int(self._pairs.frame.node[draw]), values, material) if material else []
+        return changes_to(self._hierarchy, int(self._frame.node[draw]), values, material) if material else []
 
     # Alpha
 
@@ -109,7 +121,7 @@ class Remedies:
     def _order_changes(self, front: int, back: int, terms: AppTerms) -> list[Change]:
         """Returns the new order of the object that has to move, and of all that must then move to stay ahead of it."""
         values, followers = self._plan
-        first, found = int(self._pairs.frame.node[back if terms.order_starts_high else front]), dict[int, None]()
+        first, found = int(self._frame.node[back if terms.order_starts_high else front]), dict[int, None]()
         waiting = [first]
         while waiting:
             if (node := waiting.pop()) in values and node not in found:
@@ -124,8 +136,8 @@ class Remedies:
         An object *leads* another that must have a higher rank. The rank is the order setting, or where that starts
         high its negative. Returns the new values, and the objects that each one leads.
         """
-        terms, frame = self._hierarchy.terms, self._pairs.frame
-        assert terms
+        terms, frame = self._hierarchy.terms, self._frame
+        assert terms and self._pairs
         sign, leaders = -1 if terms.order_starts_high else 1, defaultdict[int, dict[int, bool]](dict)
         for front, back in zip(*(each.tolist() for each in self._pairs.in_front), strict=True):
             leader, follower = (int(frame.node[each]) for each in (back, front)[::sign])

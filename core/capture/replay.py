@@ -67,6 +67,7 @@ class Replay:
 
     `shown` is a mask of the draws to replay, and `pixel` the only pixel. With `alone`, the draws are replayed as if
     nothing else were there: without clears, on a `color` that the caller has set, and with no stencil test.
+    `lift` has a depth for each draw, by which its fragments are brought forward.
     """
 
     def __init__(
@@ -76,7 +77,9 @@ class Replay:
         shown: Array | None = None,
         pixel: int | None = None,
         alone: bool = False,
+        lift: Array | None = None,
     ) -> None:
+        self._lift = lift
         self._timeline, self._target, self._shown, self._pixel, self._alone = timeline, target, shown, pixel, alone
         self._buffers: dict[tuple[str, int, int], DepthBuffer] = {}
         self.color = np.zeros(target.size[0] * target.size[1], color_type(target.framebuffer))
@@ -149,6 +152,8 @@ class Replay:
             layer = layer.only(is_shown)
         if not len(layer.pixel):
             return
+        if self._lift is not None:
+            layer = layer._replace(depth=layer.depth + self._lift.take(layer.draw) * (1 if target.is_reversed else -1))
         states = self._timeline.state_index
         used = np.unique(states[layer.draw.min() : layer.draw.max() + 1])
         state_index = states.take(layer.draw) if len(used) > 1 else None

@@ -229,7 +229,7 @@ class Timeline:
             name = {"shadow": "shadow map", "backdrop": "glass backdrop"}.get(role, "offscreen")
             name = "canvas" if target.framebuffer.color == "canvas" else name
             counts[name] = counts.get(name, 0) + 1
-            target.name = name if counts[name] == 1 else f"{name} {counts[name]}"
+            target.name = name if counts[name] == 1 else f"{name}{' part' * (name == 'canvas')} {counts[name]}"
 
 
 def _with_beginning(layers: list[LayerArrays], begins: list[int]) -> list[Step]:

@@ -144,7 +144,8 @@ def compare_with_exact(
         under = exact if listed else captured.before
         exact = drawn.copy()
         if under is not captured.before:  # Earlier corrections stay wherever this pass draws nothing.
-            np.copyto(_words(exact), _words(under), where=captured.counts == 0)
+            is_corrected = _words(under) != _words(captured.before)
+            np.copyto(_words(exact), _words(under), where=is_corrected & (captured.counts == 0))
         if is_sorted:
             too_deep += captured.too_deep
         elif captured.too_deep:  # Here a pixel without a list is unknown only if it was wrong before the pass.

@@ -29,3 +29,4 @@ class AppTerms(NamedTuple):
     needs_no_order: Values
     needs_no_order_title: str
     glass_as_blend: Values
+    in_front: Values  # Of a surface that it lies on.

@@ -68,6 +68,7 @@ APP_TERMS = AppTerms(
     needs_no_order={"needDepthPrePass": True},
     needs_no_order_title="Give {} a depth pre-pass, which shows only its nearest layer",
     glass_as_blend={},
+    in_front={"zOffset": -1, "zOffsetUnits": -4},
 )
 
 

@@ -193,7 +193,7 @@ def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], c
     elif asked & {"no webgl", "no webgl2"}:
         cause = "this browser gave it no WebGL context"
     else:
-        cause = "it does not use WebGL"
+        cause = "it made no WebGL context" if session.errors else "it does not use WebGL"
     raise CaptureError(" ".join([f"{cause}.", *page_notes(session)]).removesuffix("."))
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from playwright.sync_api import Frame
 
 T = TypeVar("T")
+# After this long the probe takes no more layers of a frame, and the pixels that have more are not judged.
+PEELING_SECONDS = 120
 # Each comes after those whose top-level names it needs while it loads.
 _MODULES = ("calls", "state", "targets", "batch", "peeler", "recorder", "scene", "threejs", "babylon", "probe")
 
@@ -70,7 +72,8 @@ def _joined_modules() -> str:
 def probe_script(has_key: bool) -> str:
     """With `has_key`, the probe counts presses of the capture key."""
     limits = {"maxBytes": MAX_DATA_BYTES, "maxDraws": MAX_DRAWS, "maxNodes": MAX_NODES, "maxAnswer": MAX_RECORD_BYTES}
-    return f'(() => {{"use strict";\n{_joined_modules()}\nstartProbe({json.dumps(limits | {"hasKey": has_key})});}})();'
+    options = limits | {"hasKey": has_key, "peelingSeconds": PEELING_SECONDS}
+    return f'(() => {{"use strict";\n{_joined_modules()}\nstartProbe({json.dumps(options)});}})();'
 
 
 def wanted_script(wanted: Wanted) -> str:

@@ -58,7 +58,7 @@ def check(
     captured = [*pages, *filter(is_capture, found.files)]
     if not pages and (name := next((name for name in PAGE_OPTIONS if options[name] is not None), None)):
         raise click.UsageError(f"--{name} is for web pages, and none was given")
-    of_pages = page_request(options, hidden=False) if captured else None
+    of_pages = page_request(options, hidden=True) if captured else None
     request = ViewRequest(**{name: value for name, value in options.items() if name not in PAGE_OPTIONS})
     inputs, jobs = [Path(each) for each in (*found.files, baseline) if each], jobs or cores()
     if len(captured) == len(found.files):

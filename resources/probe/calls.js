@@ -4,6 +4,9 @@ const EXTENSION_SUFFIX = /(ANGLE|OES|WEBGL|EXT)$/;
 const DRAW = /^(multiD|d)raw(Arrays|Elements|RangeElements)/;
 const CLEAR = /^clear(Buffer\w+)?$/;
 
+// A page may replace these later, as with a clock of its own.
+export const [later, now] = [setTimeout.bind(globalThis), performance.now.bind(performance)];
+
 export const listeners = {
   recorder: null,
   // Gets a context and whether the call is a draw, before each draw and each clear.
@@ -23,7 +26,7 @@ const contexts = new WeakMap();
 class Context {
   constructor(gl) {
     Object.assign(this, { gl, canvas: gl.canvas, raw: {}, isWebGl2: "texStorage2D" in gl });
-    Object.assign(this, { frames: 0, draws: 0, mostDraws: 0, lastChange: performance.now(), lastFrame: 0 });
+    Object.assign(this, { frames: 0, draws: 0, mostDraws: 0, lastChange: now(), lastFrame: 0 });
     this.extensions = new WeakSet();
     this.addRaw(gl);
   }
@@ -77,7 +80,7 @@ const NOTES = {
   texStorage3D: (context, args) => noteStorage(context, args[0], 0, { width: args[3], height: args[4] }),
   getUniformLocation: (_, args, location) => location && uniformNames.set(location, args[1]),
   linkProgram(context) {
-    context.lastChange = performance.now();
+    context.lastChange = now();
   },
   getExtension(context, _, extension) {
     if (!extension || context.extensions.has(extension)) return;

@@ -5,6 +5,7 @@
 // fragment: it multiplies a white picture by the blend constant, which is set to the draw's number.
 
 import { savedSampler, savedTexture } from "./batch.js";
+import { now } from "./calls.js";
 import { applyState } from "./state.js";
 import { readRect } from "./targets.js";
 
@@ -108,8 +109,8 @@ export class Peeler {
     raw.enableVertexAttribArray(0);
   }
 
-  /** Returns up to `most` layers, and the pixels that have more fragments than that. */
-  layers(batch, most) {
+  /** Returns up to `most` layers, or those that there is time for, and the pixels that have more fragments. */
+  layers(batch, most, deadline) {
     const { raw } = this;
     const layers = [];
     // A pixel has a fragment in a layer only if it has one in the layer before, so the rectangle to read shrinks.
@@ -122,7 +123,7 @@ export class Peeler {
       };
       this.clear(this.numbers, raw.COLOR_BUFFER_BIT | raw.STENCIL_BUFFER_BIT);
       const found = this.numbered(batch, rect, { ...state, DEPTH_TEST: false });
-      if (!found.pixels.length || layers.length === most) return { layers, deeper: found.pixels };
+      if (!found.pixels.length || layers.length === most || now() > deadline) return { layers, deeper: found.pixels };
       rect = found.bounds;
       this.clear(this.colors, raw.STENCIL_BUFFER_BIT);
       applyState(raw, state);

@@ -1,14 +1,12 @@
 // Finds where a page's frames begin and end, records one when asked, and answers core/web/session.py.
 
 import { watchBabylon } from "./babylon.js";
-import { listeners, wrapWebGl } from "./calls.js";
+import { later, listeners, now, wrapWebGl } from "./calls.js";
 import { Recorder } from "./recorder.js";
 import { changeSettings, describeScene, Ids } from "./scene.js";
 import { watchThree } from "./threejs.js";
 
 const CAPTURE_KEY = "F9";
-// A page may replace these later, as with a clock of its own.
-const [later, now] = [setTimeout.bind(globalThis), performance.now.bind(performance)];
 
 export function startProbe(options) {
   const [contexts, ids, threeAdapters, asked] = [[], new Ids(), new WeakMap(), new Set()];
@@ -90,6 +88,7 @@ export function startProbe(options) {
     const record = {
       api: context.isWebGl2 ? "WebGL 2" : "WebGL 1",
       gpu: String(context.raw.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? context.raw.RENDERER)),
+      subpixel_bits: context.raw.getParameter(context.raw.SUBPIXEL_BITS),
       frame: context.frames,
       scene: describeScene(recorder.adapter, options.maxNodes),
       ...recorder.record(),

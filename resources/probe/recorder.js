@@ -4,6 +4,7 @@
 // A *run* is a stretch of draws and clears to one framebuffer.
 
 import { Batch, savedBindings } from "./batch.js";
+import { now } from "./calls.js";
 import { MAX_LAYERS, Peeler } from "./peeler.js";
 import { applyState, queryState, savedAttachmentBlending, stateChanges } from "./state.js";
 import { describeTarget, Numbering, snapshot } from "./targets.js";
@@ -11,8 +12,10 @@ import { describeTarget, Numbering, snapshot } from "./targets.js";
 // A batch is replayed twice for each of its layers, and more draws have more layers. Bounding it keeps that linear.
 const MAX_LAYERED_DRAWS = 128;
 const MAX_OPAQUE_DRAWS = 65535;
-// Opaque fragments that are hidden matter to no verdict. They are taken up to this depth, for the window to show.
+// Opaque fragments that are hidden matter to no order. They are taken up to this depth, to show and for z-fighting.
 const HIDDEN_LAYERS = 12;
+// A step of post-processing is one rectangle, of no more vertices than this.
+const SCREEN_VERTICES = 6;
 
 // These change nothing that a draw of the batch could have used.
 const HARMLESS =
@@ -22,17 +25,18 @@ const ENDS_RUN =
 const PACKING = ["PACK_ALIGNMENT", "PACK_ROW_LENGTH", "PACK_SKIP_PIXELS", "PACK_SKIP_ROWS"];
 
 export class Recorder {
-  /** `adapter` names each draw's object, and may be null. `options` has `hidden`, `maxBytes` and `maxDraws`. */
+  /** `adapter` names each draw's object, and may be null. `options` has `hidden` and the limits. */
   constructor(context, adapter, options) {
     const { gl, raw } = context;
     if (!context.isWebGl2) context.enable("OES_vertex_array_object");
     Object.assign(this, { context, gl, raw, adapter, options, state: queryState(raw), run: null, batch: null });
     Object.assign(this, { draws: [], runs: [], bytes: 0, failure: "", drewToCanvas: false });
+    this.deadline = now() + options.peelingSeconds * 1000;
     this.states = new Map();
     this.programs = new Map();
     this.peelers = new Map();
     this.images = new Numbering();
-    // The depth images that blended draws were tested against, or that were copied. Others' fragments are dropped.
+    // The depth images that a scene was drawn with, or that were copied. Others' fragments are dropped.
     this.wantedDepths = new Set();
   }
 
@@ -60,6 +64,7 @@ export class Recorder {
       const keepsTarget = args[0] === this.raw.READ_FRAMEBUFFER || args[1] === this.run?.framebuffer;
       if (!(name === "bindFramebuffer" && keepsTarget)) this.endRun();
       if (name === "blitFramebuffer" && args[8] & this.raw.DEPTH_BUFFER_BIT) this.addDepthCopy();
+      if (name === "blitFramebuffer" && args[8] & this.raw.COLOR_BUFFER_BIT) this.addColorCopy();
     } else if (this.batch && !HARMLESS.test(name) && !this.batch.add(call)) {
       this.endBatch();
     }
@@ -87,6 +92,7 @@ export class Recorder {
   addDraw(call) {
     const { raw, state } = this;
     if (this.draws.length >= this.options.maxDraws) throw new Error(`it has over ${this.options.maxDraws} draws`);
+    if (this.run?.isCopy) this.endRun();
     const run = this.openRun();
     const label = this.adapter?.label() ?? {};
     const feedsBack = this.context.isWebGl2 && raw.getParameter(raw.TRANSFORM_FEEDBACK_ACTIVE);
@@ -101,7 +107,11 @@ export class Recorder {
       run.isWanted = true;
       this.wantedDepths.add(run.target.depth);
     }
-    if (label.is_glass) this.wantedDepths.add(run.target.depth);
+    const isScene = run.isWanted && run.target.color && state.DEPTH_TEST && state.depthMask[0] && !label.role;
+    const isLoneQuad = draw.vertices <= SCREEN_VERTICES && !(draw.parts > 1) && this.draws.length === run.firstDraw;
+    if (label.is_glass || (isScene && !isLoneQuad)) {
+      this.wantedDepths.add(run.target.depth);
+    }
     if (state.RASTERIZER_DISCARD || !run.canCapture) {
       this.endBatch();
     } else if (feedsBack) {
@@ -152,6 +162,7 @@ export class Recorder {
   addClear({ name, args }) {
     const { raw, state } = this;
     if (state.RASTERIZER_DISCARD) return;
+    if (this.run?.isCopy) this.endRun();
     const values = name === "clear" ? clearedByBits(raw, state, args[0]) : clearedByBuffer(raw, name, args);
     const colorMask = state.colorMask.slice(0, 3).map(Boolean);
     const { width, height } = this.openRun().target;
@@ -181,6 +192,15 @@ export class Recorder {
     this.endRun();
   }
 
+  /** A page may draw offscreen and only copy that to its canvas. The copy is listed as a draw without fragments. */
+  addColorCopy() {
+    if (this.raw.getParameter(this.raw.FRAMEBUFFER_BINDING)) return;
+    const off = { blend: null, depth_func: null, depth_write: false, cull: null, stencil: null };
+    const state = numberIn(this.states, JSON.stringify({ ...this.describedState(), ...off }));
+    this.openRun().isCopy = this.drewToCanvas = true;
+    this.draws.push({ state, program: numberIn(this.programs, null), call: "blitFramebuffer", mode: 0 });
+  }
+
   endBatch() {
     const { batch, run } = this;
     this.batch = null;
@@ -193,7 +213,7 @@ export class Recorder {
       const { layers, deeper } =
         isOpaque && !(this.options.hidden && run.isWanted)
           ? { layers: [], deeper: null }
-          : peeler.layers(batch, isOpaque ? HIDDEN_LAYERS : MAX_LAYERS);
+          : peeler.layers(batch, isOpaque ? HIDDEN_LAYERS : MAX_LAYERS, this.deadline);
       if (isOpaque && deeper?.length !== 0) layers.push(peeler.nearest(batch, batch.kind === "least" ? 1 : 0, deeper));
       for (const layer of layers.filter(Boolean)) {
         run.steps.push({ type: "layer", ...layer });
@@ -211,6 +231,7 @@ export class Recorder {
     this.endBatch();
     run.drawCount = this.draws.length - run.firstDraw;
     if (run.canCapture && run.drawCount && run.target.color) run.end = this.realPixels();
+    if (run.isCopy) run.start = run.end;
     this.run = null;
   }
 

@@ -2,6 +2,9 @@
 
 import { Numbering } from "./targets.js";
 
+// Such a name is new with each load, so neither a baseline nor a line of code can use it.
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
 /** Numbers the page's objects and materials, and finds them again without keeping them alive. */
 export class Ids extends Numbering {
   things = new Map();
@@ -24,7 +27,9 @@ export class Ids extends Numbering {
 function described(adapter, thing, names) {
   const isPlain = (value) => typeof value === "boolean" || value === null || Number.isFinite(value);
   const settings = names.filter((name) => isPlain(thing[name])).map((name) => [name, thing[name]]);
-  const [name, type] = [thing.name ?? "", adapter.type(thing)].map((each) => String(each).slice(0, 200).toWellFormed());
+  const [name, type] = [UUID.test(thing.name) ? "" : (thing.name ?? ""), adapter.type(thing)].map((each) =>
+    String(each).slice(0, 200).toWellFormed(),
+  );
   return { id: adapter.ids.of(thing), name, type, settings: Object.fromEntries(settings) };
 }
 

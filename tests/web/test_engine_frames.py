@@ -34,12 +34,13 @@ def test_a_clean_app_is_rebuilt_and_has_no_finding(browser, pages, page):
         ("threejs.html?fault=shell&onDemand", "self-overlap", ["/Scene/bubble"]),
         ("threejs.html?fault=instances&onDemand", "instances-unsorted", ["/Scene/puffs"]),
         ("threejs.html?fault=leaves&onDemand", "depth-write", [FRONT, BACK]),
+        ("threejs.html?fault=decal&onDemand", "z-fighting", ["/Scene/rug", "/Scene/floor"]),
         ("babylon.html?fault=alphaIndex&bloom", "priority", [FRONT, BACK]),
         ("babylon.html?fault=depthWrite", "depth-write", [FRONT, BACK]),
     ],
 )
 def test_a_planted_fault_is_named_and_its_line_of_code_mends_it_in_the_engine(browser, pages, page, cause, paths):
-    with running(browser, f"{pages}/{page}", hidden=False) as capturer:
+    with running(browser, f"{pages}/{page}") as capturer:
         report = capturer.capture().check()
         (root,) = report.root_causes
         assert (root.cause, list(root.paths)) == (cause, paths)

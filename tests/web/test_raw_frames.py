@@ -17,6 +17,8 @@ WRONG_PIXELS = {
     "reversedOrdered": 0,
     "crossing": OVERLAP,
     "coplanar": 0,
+    "shore": 0,
+    "twoViewports": 0,
     "opaqueLast": OVERLAP,
     "hiddenByOpaque": 0,
     "additive": 0,
@@ -84,6 +86,15 @@ def test_a_frame_is_rebuilt_and_judged_and_the_page_looks_the_same_afterwards(an
 def test_a_finding_names_its_cause_and_its_draws(plain, case, cause, draws):
     (finding,) = frame_of(plain, case=case).check().findings
     assert (finding.cause, set(finding.draws)) == (cause, draws)
+
+
+def test_coplanar_solids_that_tear_are_found_and_the_smaller_is_meant_to_be_seen(plain):
+    report = frame_of(plain, case="fighting").check()
+    (finding,) = report.findings
+    inside = np.s_[72:168, 96:224, :3]
+    assert (finding.cause, finding.draws) == ("z-fighting", (2, 1))
+    assert report.wrong_pixels == (report.frame[inside] == (255, 0, 0)).all(-1).sum() > 1000
+    assert (report.exact[inside] == (0, 0, 255)).all()
 
 
 BLENDS = [

@@ -3,7 +3,7 @@ import * as pc from "../../engines/node_modules/playcanvas/build/playcanvas.mjs"
 
 const query = new URLSearchParams(location.search);
 const canvas = Object.assign(document.createElement("canvas"), { width: innerWidth, height: innerHeight });
-const app = new pc.Application(document.body.appendChild(canvas), { graphicsDeviceOptions: { antialias: false } });
+const app = new pc.Application(document.body.appendChild(canvas));
 
 function add(component, options, position) {
   const entity = new pc.Entity();

@@ -145,6 +145,33 @@ const CASES = {
   reversedOrdered: () => [begin(0), far(0.1), near(0.5)],
   crossing: () => [begin(), quad(RED, [0, 0, 0.3, 0.5], { tilt: 0.2 }), quad(BLUE, [0, 0, 0.3, 0.5], { tilt: -0.2 })],
   coplanar: () => [begin(), quad(RED, [0, 0, 0.3, 0.6], { tilt: 0.3 }), quad(BLUE, [0, 0, 0.3, 0.4], { tilt: 0.2 })],
+  // The blue quad lies in the plane of the red one, but its corners fall between the steps of the GPU's grid.
+  fighting() {
+    begin();
+    gl.depthMask(true);
+    gl.disable(gl.BLEND);
+    quad([1, 0, 0, 1], [0, 0, 0.3, 0.8], { tilt: 0.4 });
+    quad([0, 0, 1, 1], [0, 0, 0.3, 0.4003], { tilt: 0.4003 / 2 });
+  },
+  // Two solid quads cross at a shallow angle, as water meets a beach.
+  shore() {
+    begin();
+    gl.depthMask(true);
+    gl.disable(gl.BLEND);
+    quad([1, 0, 0, 1], [0, 0, 0.3, 0.8], { tilt: 0.4 });
+    quad([0, 0, 1, 1], [0, 0, 0.3, 0.8], { tilt: 0.398 });
+  },
+  twoViewports() {
+    gl.enable(gl.SCISSOR_TEST);
+    for (const left of [0, 160]) {
+      gl.viewport(left, 0, 160, 240);
+      gl.scissor(left, 0, 160, 240);
+      CASES.ordered();
+      quad(GREEN, [0.013, 0.017, 0, 0.333]);
+    }
+    gl.disable(gl.SCISSOR_TEST);
+    gl.viewport(0, 0, 320, 240);
+  },
   opaqueLast: () => [
     begin(),
     near(),

@@ -115,6 +115,11 @@ const FAULTS = {
     Object.assign(material, { depthWrite: false, forceSinglePass: true });
     add("bubble", new THREE.Mesh(new THREE.SphereGeometry(0.8), material), [2.8, 3.2, 0]);
   },
+  decal() {
+    const material = new THREE.MeshBasicMaterial({ color: 0xff0000 });
+    const rug = add("rug", new THREE.Mesh(new THREE.PlaneGeometry(5, 3, 9, 7), material), [0, -0.95, 1]);
+    rug.rotation.x = -Math.PI / 2;
+  },
   instances() {
     const puffs = new THREE.InstancedMesh(front.geometry, pane(0xffffff).material, 3);
     for (let at = 0; at < 3; at++) {
