@@ -15,7 +15,10 @@ SEPARATOR = None
 
 @dataclass(frozen=True)
 class Action:
-    """One command. `enabled` and `checked` are asked whenever the window's state may have changed."""
+    """One command. `enabled` and `checked` are asked whenever the window's state may have changed.
+
+    So is `why_not`, in place of `enabled`: while it gives a reason, the action is greyed out and its tooltip says that.
+    """
 
     id: str
     text: str
@@ -25,7 +28,17 @@ class Action:
     enabled: Callable[[], object] | None = None
     checked: Callable[[], object] | None = None
     tip: str = ""
+    why_not: Callable[[], str] | None = None
     menu: str = ""  # Such as "Edit/Tool". The registry fills it in.
+
+    @property
+    def reason(self) -> str:
+        return self.why_not() if self.why_not else ""
+
+    @property
+    def tooltip(self) -> str:
+        title = f"{self.text} ({key_names(self.keys)[0]})" if self.keys else self.text
+        return tip(*filter(None, (title, self.tip, self.reason)))
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,7 @@ class ActionRegistry:
         made.setCheckable(action.checked is not None)
         made.setIconVisibleInMenu(action.checked is None)
         if action.tip or action.icon:
-            title = f"{action.text} ({key_names(action.keys)[0]})" if action.keys else action.text
-            made.setToolTip(tip(*filter(None, (title, action.tip))))
+            made.setToolTip(action.tooltip)
         made.triggered.connect(run)
         return made
 
@@ -96,5 +108,8 @@ class ActionRegistry:
         for action in self.table.values():
             if action.enabled:
                 self.qactions[action.id].setEnabled(bool(action.enabled()))
+            if action.why_not:
+                self.qactions[action.id].setEnabled(not action.reason)
+                self.qactions[action.id].setToolTip(action.tooltip)
             if action.checked:
                 self.qactions[action.id].setChecked(bool(action.checked()))

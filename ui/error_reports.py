@@ -7,15 +7,15 @@ from types import TracebackType
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 
+from okeditor.ui.base_window import BaseWindow
 from okeditor.ui.dialogs.help import versions
 from okeditor.ui.widgets.basic import CodeView, column, label
-from okeditor.ui.window import MainWindow
 
 KEPT_REPORTS = 5
 
 
 class ErrorDialog(QDialog):
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: BaseWindow) -> None:
         super().__init__(window)
         self.details = CodeView("Details of the error")
         roles, buttons = QDialogButtonBox.ButtonRole, QDialogButtonBox()
@@ -24,15 +24,15 @@ class ErrorDialog(QDialog):
         buttons.addButton("Go on", roles.AcceptRole).setDefault(True)
         headline = label("okeditor ran into an unexpected error.", "strong")
         advice = label(
-            "Your work is still open, and the last command may not have finished. Unsaved edits also have a recovery "
-            "copy, which the next start offers back. Please include the details if you report this.",
+            f"Your work is still open, and the last command may not have finished. {window.AFTER_AN_ERROR} "
+            "Please include the details if you report this.",
             wrap=True,
         )
         self.setLayout(column(headline, advice, self.details, buttons, margin=10, grow=self.details))
         self.setWindowTitle("Unexpected error")
         self.resize(720, 420)
         self.copy.clicked.connect(lambda: QApplication.clipboard().setText(self.details.toPlainText()))
-        self.save.clicked.connect(lambda: window.workspace.files.saving.save_as())
+        self.save.clicked.connect(lambda: window.save_as())
         buttons.accepted.connect(self.accept)
 
 
@@ -45,7 +45,7 @@ class ErrorReporter(QObject):
     _raised = Signal(str)
     _again = Signal(str)
 
-    def __init__(self, window: MainWindow, guest: bool) -> None:
+    def __init__(self, window: BaseWindow, guest: bool) -> None:
         super().__init__(window)
         self._window, self._guest = window, guest
         self._places: set[tuple[object, ...]] = set()
@@ -84,9 +84,9 @@ class ErrorReporter(QObject):
         self._reports = [*self._reports[: KEPT_REPORTS - 1], report]
         self.dialog.details.setPlainText("\n".join([versions(), "", *self._reports]))
         self.dialog.open()
-        self._window.workspace.autosave.write()
+        self._window.write_recovery_copy()
 
     def _remind(self, text: str) -> None:
-        banners = self._window.workspace.banners
+        banners = self._window.banners
         if self._open and self.dialog and "error" not in banners.shown:
             banners.say("error", [text], error=True, buttons={"Details": self.dialog.open})

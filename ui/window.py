@@ -1,105 +1,62 @@
-"""The main window. It puts the workspace, the panels and the actions together, and remembers the layout."""
+"""The scene window. It puts the workspace, the panels and the actions together."""
 
-from functools import partial
-
-import platformdirs
-from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow
+from PySide6.QtGui import QCloseEvent
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import printable
 from okeditor.core.engines.registry import engine_named
-from okeditor.resources import FOLDER
-from okeditor.ui.actions import SEPARATOR, ActionRegistry
+from okeditor.ui.actions import SEPARATOR
+from okeditor.ui.base_window import BaseWindow
 from okeditor.ui.commands.context_menus import ContextMenus
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
 from okeditor.ui.commands.table import menu_bar
-from okeditor.ui.dialogs.help import show_help
-from okeditor.ui.dialogs.palette import Palette
+from okeditor.ui.dialogs.help import SCENE_GESTURES_AND_MARKS
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.engine_box import EngineBox
-from okeditor.ui.panels.registry import Panels
+from okeditor.ui.panels.registry import PANELS, Panels
 from okeditor.ui.panels.status import StatusBar
 from okeditor.ui.panels.time_bar import TimeBar
 from okeditor.ui.panels.tree import TreePanel
-from okeditor.ui.theme import DARK, LIGHT, Theme, apply, icon, theme
-from okeditor.ui.widgets.basic import action_button, label, menu_text, set_items, tip
+from okeditor.ui.theme import icon
+from okeditor.ui.widgets.basic import label, set_items
 from okeditor.ui.workspace import Workspace
 
 REMEMBERED_DISPLAY = ("grid", "bounds", "smooth")
 
 
-class MainWindow(QMainWindow):
-    """A `guest` window runs inside somebody else's application, and leaves that application's style alone.
-
-    Under a style sheet a palette does not reach child widgets, so they keep the host's. A guest therefore takes the
-    theme that matches the host, and offers no other.
-    """
-
-    closed = Signal()
+class MainWindow(BaseWindow):
+    GESTURES_AND_MARKS = SCENE_GESTURES_AND_MARKS
+    AFTER_AN_ERROR = "Unsaved edits also have a recovery copy, which the next start offers back."
 
     def __init__(self, guest: bool = False) -> None:
-        super().__init__()
-        self.guest = guest
-        self.settings = QSettings(
-            str(platformdirs.user_config_path("okeditor") / "window.ini"), QSettings.Format.IniFormat, self
-        )
-        host_is_light = QApplication.palette().window().color().lightness() >= 128
-        is_light = host_is_light if guest else self.settings.value("theme") == LIGHT.name
-        self._apply_theme(LIGHT if is_light else DARK)
+        super().__init__(guest)
         self.workspace = workspace = Workspace(self, self.settings)
-        self.context, self.viewport = workspace.context, workspace.viewport
+        self.context, self.viewport, self.banners = workspace.context, workspace.viewport, workspace.banners
         self.editing, self.sharing = Editing(workspace), Sharing(workspace)
-        self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
-        self.panels = Panels(workspace)
+        self.panels = Panels(self, PANELS, workspace, workspace.panels_rearranged)
         self.time_bar, self.status = TimeBar(self.context, workspace.playback), StatusBar(workspace)
         self.viewport.put_below(self.time_bar)
         self.viewport.float_on_top(workspace.banners)
         self.setCentralWidget(self.viewport)
         self.setStatusBar(self.status)
-        self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
-        self.setAcceptDrops(True)
-        self.registry = ActionRegistry(self, menu_bar(self))
-        self.command_palette = Palette(self, self.registry)
+        self.add_menus(menu_bar(self))
         self.context_menus = ContextMenus(workspace, self.panels, self.registry, self.editing, self.sharing)
         self.panels.of(DrawsPanel).add_buttons(self.registry.qactions)
-        self._add_toolbar()
+        self._fill_toolbar()
         self._connect()
         self._restore()
 
-    def _add_toolbar(self) -> None:
-        bar, context, registry = self.addToolBar("Tools"), self.context, self.registry
-        bar.setObjectName("Tools")
-        bar.setMovable(False)
-        bar.setIconSize(bar.iconSize().boundedTo(self.status.wrong.iconSize() * 1.25))
-
-        def add_box(name: str, explanation: str) -> QComboBox:
-            box = QComboBox()
-            box.setAccessibleName(name)
-            box.setToolTip(tip(explanation))
-            bar.addWidget(label(f" {name} "))
-            bar.addWidget(box)
-            return box
-
+    def _fill_toolbar(self) -> None:
+        bar, context, registry = self.add_toolbar(self.status.wrong), self.context, self.registry
         registry.add_to(bar, "file.open", "file.save", "edit.undo", "edit.redo", SEPARATOR)
-        self.scenes = add_box("Scene", "A file can hold several scenes, of which one is drawn.")
-        self.scenes.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.scenes.setMinimumContentsLength(14)
+        self.scenes = self.add_box(bar, "Scene", "A file can hold several scenes, of which one is drawn.", 14)
         self.scenes.activated.connect(lambda index: context.edit(lambda: context.document.set_scene(index)))
         self.engines = EngineBox(self.workspace)
         for widget in (label(" Engine "), self.engines):
             bar.addWidget(widget)
-        self.modes = add_box("Mode", "What the viewport shows.")
-        modes = [registry.table[f"mode.{mode}"] for mode in Mode]
-        for index, action in enumerate(modes):
-            self.modes.addItem(action.text)
-            self.modes.setItemData(index, tip(action.tip), Qt.ItemDataRole.ToolTipRole)
-        self.modes.activated.connect(lambda index: modes[index].run())
-        registry.qactions["debug.compare"].setIconText("Compare")
-        bar.addWidget(action_button(registry.qactions["debug.compare"], show_text=True))
+        self.modes = self.add_modes(bar, list(Mode))
         for group in (
             ("tool.select", "tool.move", "tool.rotate", "tool.scale", "tool.local", "tool.snap"),
             ("view.frame_selection", "view.next_camera", "view.grid"),
@@ -122,7 +79,7 @@ class MainWindow(QMainWindow):
         workspace.background.failed.connect(lambda text: banners.say("background", [text], error=True))
         self.panels.of(TreePanel).view.chosen.connect(lambda entries: self.editing.end_series())
         self.status.findings_wanted.connect(lambda: self.panels.show("findings"))
-        self.registry.qmenus["file.recent"].aboutToShow.connect(self._list_recent)
+        workspace.files.handed_over.connect(self.handed_over)
         context.camera.engine_changed.connect(self._list_passes)
         self._list_passes()
 
@@ -137,23 +94,11 @@ class MainWindow(QMainWindow):
         steps, done = document.history.steps, document.history.done
         registry.refresh()
         registry.qactions["play.toggle"].setIcon(icon("pause" if self.workspace.playback.playing else "play"))
-        for action_id, next_step in (("edit.undo", steps[:done][-1:]), ("edit.redo", steps[done:][:1])):
-            words = [registry.table[action_id].text, *(step.name[:50] for step in next_step)]
-            registry.qactions[action_id].setText(menu_text(printable(" ".join(words))))
-        # Qt turns "[*]" into the mark for unsaved edits, and a doubled one into itself.
-        self.setWindowTitle(f"{self.workspace.files.names.title.replace('[*]', '[*][*]')}[*] - okeditor")
-        self.setWindowModified(document.dirty)
+        self.name_next_steps(steps[done - 1].name if done else "", steps[done].name if done < len(steps) else "")
+        self.show_title(self.workspace.files.names.title, document.dirty)
         names = [printable(scene.name) or f"Scene {at}" for at, scene in enumerate(document.scenes)]
         set_items(self.scenes, names, document.current_scene_index)
         self.modes.setCurrentIndex(list(Mode).index(self.context.display.mode))
-
-    def _list_recent(self) -> None:
-        menu, files = self.registry.qmenus["file.recent"], self.workspace.files
-        menu.clear()
-        for path in files.names.recent:
-            menu.addAction(menu_text(printable(path)), partial(files.open, path))
-        if menu.isEmpty():
-            menu.addAction("No files yet").setEnabled(False)
 
     def _list_passes(self) -> None:
         menu = self.registry.qmenus["solo"]
@@ -162,29 +107,25 @@ class MainWindow(QMainWindow):
             menu, *(f"solo.{each.name}" for each in engine_named(self.context.camera.view.engine).passes)
         )
 
-    def show_palette(self) -> None:
-        self.command_palette.open()
+    def open_file(self, path: str) -> None:
+        self.workspace.files.open(path)
 
-    def show_help(self) -> None:
-        show_help(self, self.registry.table.values())
+    def open_dropped(self, paths: list[str]) -> None:
+        self.workspace.files.open_dropped(paths)
 
-    def _apply_theme(self, chosen: Theme) -> None:
-        application = QApplication.instance()
-        apply(chosen, application if isinstance(application, QApplication) and not self.guest else self)
+    def save_as(self) -> None:
+        self.workspace.files.saving.save_as()
 
-    def set_theme(self, chosen: Theme) -> None:
-        self._apply_theme(chosen)
-        self.registry.show_icons()
+    def write_recovery_copy(self) -> None:
+        self.workspace.autosave.write()
+
+    def follow_theme(self) -> None:
+        super().follow_theme()
         self.viewport.canvas.follow_size()
         self.panels.of(Inspector).refresh()
 
     def _restore(self) -> None:
-        room = self.screen().availableSize()
-        self.resize(min(room.width(), 1440), min(room.height() - 30, 900))
-        self.panels.reset_layout()
-        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
-            if isinstance(saved := self.settings.value(key), QByteArray):
-                restore(saved)
+        self.restore_layout()
         self.context.set_display(**{name: self.settings.value(name, True, bool) for name in REMEMBERED_DISPLAY})
         self._refresh()
         self.viewport.setFocus()
@@ -192,19 +133,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.workspace.files.saving.may_discard():
             return event.ignore()
-        self.settings.setValue("geometry", self.saveGeometry())
-        self.settings.setValue("layout", self.saveState())
-        if not self.guest:
-            self.settings.setValue("theme", theme().name)
         for name in REMEMBERED_DISPLAY:
             self.settings.setValue(name, getattr(self.context.display, name))
-        self.settings.sync()
+        self.save_layout()
         self.workspace.close()
         self.closed.emit()
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.workspace.files.open_dropped([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from okeditor.ui.actions import SEPARATOR, Action, ActionRegistry
 from okeditor.ui.commands.editing import Editing
-from okeditor.ui.commands.sharing import Sharing
+from okeditor.ui.commands.sharing import Outputs, Sharing
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.findings import FindingsPanel
@@ -29,50 +29,27 @@ EDIT = (
 SHARE = ("view.copy_render_command", "file.save_screenshot")
 
 
-class ContextMenus(QObject):
-    """`of[widget]` is that widget's menu."""
+class MenusOfWidgets(QObject):
+    """`of[widget]` is that widget's menu. `drags` is a widget in which a right press may start a drag."""
 
     def __init__(
-        self, workspace: Workspace, panels: Panels, actions: ActionRegistry, editing: Editing, sharing: Sharing
+        self, window: QWidget, actions: ActionRegistry, outputs: Outputs, drags: QWidget | None = None
     ) -> None:
-        super().__init__(workspace.window)
-        self._viewport, self._actions, self._editing = workspace.viewport, actions, editing
+        super().__init__(window)
+        self._window, self._actions, self._outputs, self._drags = window, actions, outputs, drags
         self.of: dict[QWidget, QMenu] = {}
-        tree, draws, findings = panels.of(TreePanel).view, panels.of(DrawsPanel).view, panels.of(FindingsPanel).view
 
-        def add(widget: QWidget, *entries: str | Action | None) -> None:
-            menu = self.of[widget] = QMenu(workspace.window)
-            menu.setToolTipsVisible(True)
-            actions.add_to(menu, *entries)
-            widget.installEventFilter(self)
+    def add(self, widget: QWidget, *entries: str | Action | None) -> None:
+        menu = self.of[widget] = QMenu(self._window)
+        menu.setToolTipsVisible(True)
+        self._actions.add_to(menu, *entries)
+        widget.installEventFilter(self)
 
-        def copy(view: TreeTableView) -> Action:
-            return Action("list.copy", "Copy as text", partial(sharing.copy_rows, view))
+    def copy(self, view: TreeTableView) -> Action:
+        return Action("list.copy", "Copy as text", partial(self._outputs.copy_rows, view))
 
-        def folding(view: TreeTableView) -> list[Action]:
-            unfold = Action("list.unfold", "Unfold all", partial(view.fold_all, True))
-            return [unfold, Action("list.fold", "Fold all", partial(view.fold_all, False))]
-
-        def scrub() -> None:
-            if 0 <= draws.entry < len(draws.table.size):
-                draws.entry_activated.emit(draws.entry)
-
-        add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
-        add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
-        for pictures in (panels.of(Inspector).preview, panels.of(Inspector).thumbnails):
-            add(pictures, "edit.select_parent", *VIEW, SEPARATOR, *EXTRACT)
-        scrubbing = Action("draws.up_to_here", "Draw up to here", scrub), "draws.show_all"
-        add(draws, *scrubbing, SEPARATOR, *VIEW, SEPARATOR, *folding(draws), copy(draws))
-        fixing = "debug.try_fix", "debug.fix_all", "debug.sweep"
-        add(findings, *fixing, SEPARATOR, *VIEW, SEPARATOR, copy(findings), *SHARE)
-        for view in (panels.of(PixelPanel).view, panels.of(MotionPanel).events, panels.of(StatsPanel).hooks):
-            add(view, *VIEW, SEPARATOR, "edit.copy_path", copy(view))
-        add(panels.widgets["history"], "edit.undo", "edit.redo")
-        self._viewport.menu_wanted.connect(partial(self._show, self._viewport))
-
-    def _show(self, widget: QWidget, place: QPoint) -> None:
+    def show(self, widget: QWidget, place: QPoint) -> None:
         self._actions.refresh()
-        self._editing.end_series()
         self.of[widget].popup(place)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -80,7 +57,44 @@ class ContextMenus(QObject):
             return False
         assert isinstance(event, QContextMenuEvent)
         if event.reason() != QContextMenuEvent.Reason.Mouse:
-            self._show(watched, watched.mapToGlobal(watched.rect().center()))
-        elif watched is not self._viewport:  # There a right press may start a drag, so the menu waits for the release.
-            self._show(watched, event.globalPos())
+            self.show(watched, watched.mapToGlobal(watched.rect().center()))
+        elif watched is not self._drags:  # There the menu waits for the release.
+            self.show(watched, event.globalPos())
         return True
+
+
+def folding(view: TreeTableView) -> list[Action]:
+    unfold = Action("list.unfold", "Unfold all", partial(view.fold_all, True))
+    return [unfold, Action("list.fold", "Fold all", partial(view.fold_all, False))]
+
+
+def scrubbing(draws: TreeTableView) -> list[Action | str]:
+    def scrub() -> None:
+        if 0 <= draws.entry < len(draws.table.size):
+            draws.entry_activated.emit(draws.entry)
+
+    return [Action("draws.up_to_here", "Draw up to here", scrub), "draws.show_all"]
+
+
+class ContextMenus(MenusOfWidgets):
+    def __init__(
+        self, workspace: Workspace, panels: Panels, actions: ActionRegistry, editing: Editing, sharing: Sharing
+    ) -> None:
+        super().__init__(workspace.window, actions, sharing, workspace.viewport)
+        self._viewport, self._editing, add, copy = workspace.viewport, editing, self.add, self.copy
+        tree, draws, findings = panels.of(TreePanel).view, panels.of(DrawsPanel).view, panels.of(FindingsPanel).view
+        add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
+        add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
+        for pictures in (panels.of(Inspector).preview, panels.of(Inspector).thumbnails):
+            add(pictures, "edit.select_parent", *VIEW, SEPARATOR, *EXTRACT)
+        add(draws, *scrubbing(draws), SEPARATOR, *VIEW, SEPARATOR, *folding(draws), copy(draws))
+        fixing = "debug.try_fix", "debug.fix_all", "debug.sweep"
+        add(findings, *fixing, SEPARATOR, *VIEW, SEPARATOR, copy(findings), *SHARE)
+        for view in (panels.of(PixelPanel).view, panels.of(MotionPanel).events, panels.of(StatsPanel).hooks):
+            add(view, *VIEW, SEPARATOR, "edit.copy_path", copy(view))
+        add(panels.widgets["history"], "edit.undo", "edit.redo")
+        self._viewport.menu_wanted.connect(partial(self.show, self._viewport))
+
+    def show(self, widget: QWidget, place: QPoint) -> None:
+        self._editing.end_series()
+        super().show(widget, place)

@@ -1,10 +1,12 @@
 """Exports what the window shows as a shell command, a picture or text."""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QPoint
 from PySide6.QtGui import QImage, QImageWriter, QPainter
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import counted, printable
@@ -14,6 +16,7 @@ from okeditor.core.formats.input_protection import refuse_to_replace
 from okeditor.core.formats.save import checked_suffix
 from okeditor.core.frame.view_options import camera_options, command_line, scene_options
 from okeditor.ui.dialogs.questions import choose_target
+from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
@@ -27,16 +30,52 @@ def _as_text_cell(text: str) -> str:
     return f"'{text}" if re.match(r'[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]|"', text) and not is_number else text
 
 
-class Sharing:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._context = workspace, workspace.context
+class Outputs:
+    """Writes to the clipboard and to picture files for any window, and says so in its status bar."""
 
-    def _say(self, text: str) -> None:
-        self._workspace.window.statusBar().showMessage(text, 4000)
+    def __init__(self, window: QMainWindow, banners: Banners) -> None:
+        self._window, self._banners = window, banners
 
-    def _copy(self, text: str, what: str) -> None:
+    def say(self, text: str) -> None:
+        self._window.statusBar().showMessage(text, 4000)
+
+    def copy(self, text: str, what: str) -> None:
         QApplication.clipboard().setText(text)
-        self._say(f"Copied {what}")
+        self.say(f"Copied {what}")
+
+    def copy_rows(self, view: TreeTableView) -> None:
+        """Copies the selected rows, or else all, with tabs between the columns."""
+        model = view.table
+        chosen = model.rows[model.selected[model.rows]]
+        entries = (chosen if len(chosen) else model.rows).tolist()
+        rows = [
+            [_as_text_cell(printable(model.text(entry, at))) for at in range(len(model.HEADERS))]
+            for entry in entries[:COPIED_ROWS]
+        ]
+        table = [list(model.HEADERS), *rows] if len(model.HEADERS) > 1 else rows
+        first = "the first " if len(entries) > len(rows) else ""
+        self.copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))
+
+    def copy_image(self, image: QImage) -> None:
+        QApplication.clipboard().setImage(image)
+        self.say("Copied the picture")
+
+    def save_image(self, image: QImage, suggested: Path, inputs: Iterable[Path]) -> None:
+        if path := choose_target(self._window, "Save a screenshot", suggested, PICTURES):
+            try:
+                suffix, data = checked_suffix(path, (*PICTURES, ".jpeg")), QBuffer()
+                refuse_to_replace(path, inputs)
+                QImageWriter(data, suffix[1:].encode()).write(image)
+                write_atomically(path, bytes(data.data().data()))
+            except OkError as error:
+                return self._banners.say("file", [str(error)], error=True)
+            self.say(f"Saved {printable(path.name)}")
+
+
+class Sharing(Outputs):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window, workspace.banners)
+        self._workspace, self._context = workspace, workspace.context
 
     def copy_command(self, render: bool) -> None:
         """Copies a shell command that renders the frame being debugged, or one that opens the window on it."""
@@ -62,7 +101,7 @@ class Sharing:
                 options += ["--until", str(display.until)]
             options += ["-o", "view.png"]
             left_out |= {"the solo pass": display.solo is not None, "the wipe": display.wipe is not None}
-        self._copy(command_line(["render"] if render else [], str(file), options), "the command")
+        self.copy(command_line(["render"] if render else [], str(file), options), "the command")
         if names := [name for name, there in left_out.items() if there]:
             context.noted.emit([f"The copied command leaves out {' or '.join(names)}."])
 
@@ -76,35 +115,12 @@ class Sharing:
         return image
 
     def copy_screenshot(self) -> None:
-        QApplication.clipboard().setImage(self._picture())
-        self._say("Copied the picture")
+        self.copy_image(self._picture())
 
     def save_screenshot(self) -> None:
-        workspace, image = self._workspace, self._picture()
-        suggested = workspace.files.names.suggested("-view", ".png")
-        if path := choose_target(workspace.window, "Save a screenshot", suggested, PICTURES):
-            try:
-                suffix, data = checked_suffix(path, (*PICTURES, ".jpeg")), QBuffer()
-                refuse_to_replace(path, self._context.document.inputs)
-                QImageWriter(data, suffix[1:].encode()).write(image)
-                write_atomically(path, bytes(data.data().data()))
-            except OkError as error:
-                return workspace.banners.say("file", [str(error)], error=True)
-            self._say(f"Saved {printable(path.name)}")
+        suggested = self._workspace.files.names.suggested("-view", ".png")
+        self.save_image(self._picture(), suggested, self._context.document.inputs)
 
     def copy_paths(self) -> None:
         nodes = self._context.selection.nodes.tolist()
-        self._copy("\n".join(map(self._context.queue.paths.of, nodes)), counted(len(nodes), "path"))
-
-    def copy_rows(self, view: TreeTableView) -> None:
-        """Copies the selected rows, or else all, with tabs between the columns."""
-        model = view.table
-        chosen = model.rows[model.selected[model.rows]]
-        entries = (chosen if len(chosen) else model.rows).tolist()
-        rows = [
-            [_as_text_cell(printable(model.text(entry, at))) for at in range(len(model.HEADERS))]
-            for entry in entries[:COPIED_ROWS]
-        ]
-        table = [list(model.HEADERS), *rows] if len(model.HEADERS) > 1 else rows
-        first = "the first " if len(entries) > len(rows) else ""
-        self._copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))
+        self.copy("\n".join(map(self._context.queue.paths.of, nodes)), counted(len(nodes), "path"))

@@ -8,26 +8,22 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.context.playback import SPEEDS
-from okeditor.core.data.text import pass_title
 from okeditor.core.edit import hierarchy
 from okeditor.core.edit.adding import ADDABLE
 from okeditor.core.engines.evidence import evidence_sentence, title_with_evidence
 from okeditor.core.engines.registry import all_engines, engine_named
 from okeditor.core.frame import navigation
 from okeditor.ui.actions import SEPARATOR, Action, Menu
+from okeditor.ui.commands import shared
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
 from okeditor.ui.dialogs.engines import EnginesDialog
-from okeditor.ui.dialogs.help import show_about
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.findings import FindingsPanel
 from okeditor.ui.panels.motion import MotionPanel
-from okeditor.ui.panels.registry import PANELS, Panels
 from okeditor.ui.panels.tree import TreePanel
-from okeditor.ui.theme import DARK, LIGHT, Theme, theme
 from okeditor.ui.viewport.gizmo import Tool
 from okeditor.ui.workspace import Workspace
 
@@ -41,32 +37,12 @@ ADD_TIPS = {
     "sound": "A marker with a range. The editor plays no audio.",
     "area": "A group with a box. From inside it, only the areas that it sees are drawn.",
 }
-MODE_TIPS = {
-    "shaded": "The frame as the engine draws it, faults included.",
-    "exact": "The frame with the see-through layers of every pixel in the right order.",
-    "errors": "The wrong pixels: those where the frame differs from the exact frame.",
-    "overdraw": "How many fragments pass the depth test at each pixel.",
-    "passes": "A colour for each of the engine's passes, such as opaque and blended.",
-    "order": "A gradient from the first draw to the last.",
-    "depth": "The distance along the view axis, in scene units.",
-    "wireframe": "The edges of the triangles.",
-}
-FINDING_TIP = "A finding is a pair of draws whose order makes wrong pixels."
-DRAW_TIP = "A draw is one range of faces, with one material, in one pass."
 
 
-class Window(Protocol):
-    """What the actions need from the main window, which imports this module."""
-
-    guest: bool
+class Window(shared.AnyWindow, Protocol):
     workspace: Workspace
-    panels: Panels
     editing: Editing
     sharing: Sharing
-
-    def set_theme(self, chosen: Theme) -> None: ...
-    def show_palette(self) -> None: ...
-    def show_help(self) -> None: ...
 
 
 # The table is laid out by hand, with an action to a line and its tooltip under it.
@@ -83,9 +59,6 @@ def menu_bar(window: Window) -> list[Menu]:
     def can_play() -> bool:
         return context.scene.moves or playback.playing
 
-    def wiping() -> bool:
-        return context.display.wipe is not None
-
     def edit(
         id: str, text: str, run: Callable[[], object], keys: str = "", icon: str = "",
         enabled: Callable[[], object] | None = selected, tip: str = "",
@@ -96,13 +69,6 @@ def menu_bar(window: Window) -> list[Menu]:
     def on_selection(command: Callable[..., object], *arguments: object) -> Callable[[], object]:
         return lambda: command(context.store, selection.nodes, *arguments)
 
-    def in_panel(panel_id: str, run: Callable[..., None], *arguments: object) -> Callable[[], None]:
-        def show_and_run() -> None:
-            panels.show(panel_id)
-            run(*arguments)
-
-        return show_and_run
-
     def move_scene(by: int) -> None:
         context.document.move_scene(context.scene, context.document.current_scene_index + by)
 
@@ -111,9 +77,6 @@ def menu_bar(window: Window) -> list[Menu]:
 
     def change_speed(by: int) -> None:
         playback.set_speed(SPEEDS[min(max(SPEEDS.index(playback.speed) + by, 0), len(SPEEDS) - 1)])
-
-    def slide_wipe(by: float) -> None:
-        context.set_display(wipe=min(max((context.display.wipe or 0) + by, 0), 1))
 
     def tool(each: Tool, keys: str, icon: str) -> Action:
         run = partial(viewport.configure, tool=each)
@@ -126,19 +89,13 @@ def menu_bar(window: Window) -> list[Menu]:
         return Action(f"view.{name}", text, lambda: context.set_display(**{name: not is_on()}), icon=icon,
                       checked=is_on, tip=tip)
 
-    def mode(number: int, each: Mode) -> Action:
-        return Action(f"mode.{each}", each.capitalize(), partial(context.set_display, mode=each, wipe=None),
-                      f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
-
     def engine(name: str) -> Action:
         return Action(f"engine.{name}", title_with_evidence(engine_named(name)), partial(camera.set_engine, name),
                       checked=lambda: camera.view.engine == name, tip=evidence_sentence(engine_named(name)))
 
     def solo(name: str) -> Action:
-        return Action(f"solo.{name}", f"Only the {pass_title(name)}",
-                      lambda: context.set_display(solo=None if context.display.solo == name else name),
-                      enabled=lambda: any(each.name == name for each in engine_named(camera.view.engine).passes),
-                      checked=lambda: context.display.solo == name)
+        return shared.solo_action(context, name,
+                                  lambda: any(each.name == name for each in engine_named(camera.view.engine).passes))
 
     # The Solo menu shows only those of the current engine.
     every_pass = dict.fromkeys(str(each.name) for profile in all_engines().values() for each in profile.passes)
@@ -157,6 +114,7 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("file.open", "Open…", files.choose, "Ctrl+O", "folder-open-outline"),
             Menu("file.recent", "Open recent", []),
             Action("file.open_demo", "Open the demo scene", files.open_demo),
+            shared.attach_action(workspace.window, files.handed_over.emit),
             Action("file.reload", "Reload", files.revert, "Ctrl+R", "refresh", lambda: context.document.path,
                    tip="Reads the file again, or runs the script again. The camera, the selection and the clip stay."),
             Action("file.import", "Import under the selection…", lambda: files.import_models(editing.importer()),
@@ -189,7 +147,7 @@ def menu_bar(window: Window) -> list[Menu]:
                  tip="Pastes as a child of the selected object."),
             edit("edit.duplicate", "Duplicate", on_selection(hierarchy.duplicate), "Ctrl+D"),
             edit("edit.delete", "Delete", on_selection(hierarchy.delete), "Del", "delete-outline"),
-            Action("edit.rename", "Rename", in_panel("scene", tree.rename), "F2", enabled=selected),
+            Action("edit.rename", "Rename", shared.in_panel(panels, "scene", tree.rename), "F2", enabled=selected),
             SEPARATOR,
             edit("edit.group", "Group", on_selection(hierarchy.group), "Ctrl+G"),
             edit("edit.ungroup", "Ungroup", on_selection(hierarchy.ungroup), "Ctrl+Shift+G"),
@@ -206,7 +164,7 @@ def menu_bar(window: Window) -> list[Menu]:
             edit("edit.set_origin", "Set origin…", editing.type_origin,
                  tip="Moves the point that Okinawa sorts a root by. Nothing that is drawn moves."),
             SEPARATOR,
-            Action("edit.find", "Find", in_panel("scene", tree.start_search), "Ctrl+F", "magnify"),
+            Action("edit.find", "Find", shared.in_panel(panels, "scene", tree.start_search), "Ctrl+F", "magnify"),
             Action("edit.select_all", "Select all, or all matches", tree.select_matches, "Ctrl+A"),
             Action("edit.select_parent", "Select the parent", panels.of(Inspector).select_parent, "Backspace",
                    enabled=selected),
@@ -263,8 +221,7 @@ def menu_bar(window: Window) -> list[Menu]:
             display_flag("bounds", "Bounds of the selection"),
             display_flag("smooth", "Smooth edges at rest",
                          tip="Antialiases the still picture. Wrong pixels are always counted without it."),
-            Action("view.dark_theme", "Dark theme", lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
-                   enabled=lambda: not window.guest, checked=lambda: theme() is DARK),
+            shared.theme_action(window),
             Menu("view.copy", "Copy", [
                 Action("view.copy_render_command", "Copy this view as a command", partial(sharing.copy_command, True),
                        "Ctrl+Shift+C", tip="A line for the terminal that renders this very frame to an image."),
@@ -273,13 +230,7 @@ def menu_bar(window: Window) -> list[Menu]:
                        tip="A line for the terminal that opens this window at this camera."),
                 Action("view.copy_screenshot", "Copy a screenshot", sharing.copy_screenshot),
             ]),
-            Menu("panel", "Panels", [
-                Action("panel.viewport", "Viewport", viewport.setFocus, "Ctrl+Shift+0"),
-                *(Action(f"panel.{each.id}", each.title, partial(panels.show, each.id), each.keys)
-                  for each in sorted(PANELS, key=lambda each: (len(each.keys), each.keys))),  # F9 comes before F10.
-                SEPARATOR,
-                Action("panel.reset_layout", "Reset the layout", panels.reset_layout),
-            ]),
+            shared.panels_menu(panels, viewport),
         ]),
         Menu("play", "Play", [
             Action("play.toggle", "Play or pause", lambda: playback.play(not playback.playing), "Space", "play",
@@ -300,27 +251,23 @@ def menu_bar(window: Window) -> list[Menu]:
                    checked=lambda: camera.following is not None,
                    tip="The camera moves along with the selected object."),
             SEPARATOR,
-            Action("play.record", "Record faults over time", in_panel("motion", panels.of(MotionPanel).toggle),
-                   "Ctrl+Shift+R", "record-circle-outline",
+            Action("play.record", "Record faults over time",
+                   shared.in_panel(panels, "motion", panels.of(MotionPanel).toggle), "Ctrl+Shift+R",
+                   "record-circle-outline",
                    tip="Plays the scene as the engine would, and plots each frame's wrong pixels."),
             Action("play.compute_visibility", "Compute visibility", workspace.diagnosis.compute_visibility,
                    enabled=lambda: len(context.queue.snapshot.listed("area")),
                    tip="Fills each area's list of the areas that it sees, from a sample of views."),
         ]),
         Menu("debug", "Debug", [
-            *(mode(*each) for each in enumerate(Mode, 1)),
+            *shared.mode_actions(context),
             SEPARATOR,
-            Action("debug.compare", "Compare with the exact frame",
-                   lambda: context.set_display(mode=Mode.SHADED, wipe=None if wiping() else 0.5), "C", "compare",
-                   checked=wiping, tip="A wipe between the frame as drawn and the frame with every layer in order."),
-            Action("debug.wipe_left", "Wipe left", partial(slide_wipe, -0.05), "Alt+Left", enabled=wiping),
-            Action("debug.wipe_right", "Wipe right", partial(slide_wipe, 0.05), "Alt+Right", enabled=wiping),
+            *shared.wipe_actions(context),
             SEPARATOR,
-            Action("debug.next_finding", "Next finding", in_panel("findings", findings.step, 1), "F3", tip=FINDING_TIP),
-            Action("debug.previous_finding", "Previous finding", in_panel("findings", findings.step, -1), "Shift+F3",
-                   tip=FINDING_TIP),
-            Action("debug.sweep", "Find the worst view", in_panel("findings", findings.toggle_sweep), "Ctrl+Shift+F",
-                   "radar", tip="Sweeps views around the scene, and goes to the one with the most wrong pixels."),
+            *shared.finding_actions(panels, findings.step),
+            Action("debug.sweep", "Find the worst view", shared.in_panel(panels, "findings", findings.toggle_sweep),
+                   "Ctrl+Shift+F", "radar",
+                   tip="Sweeps views around the scene, and goes to the one with the most wrong pixels."),
             Action("debug.try_fix", "Try the finding's first fix…", findings.try_first_fix, "F4",
                    enabled=lambda: findings.fixes, tip="Shows what the fix would do, before anything is changed."),
             Action("debug.fix_all", "Fix all…", partial(findings.try_fix, None), "Shift+F4", "auto-fix",
@@ -334,22 +281,12 @@ def menu_bar(window: Window) -> list[Menu]:
                        tip="This view as each engine draws it, side by side."),
             ]),
             SEPARATOR,
-            Action("draws.previous", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", tip=DRAW_TIP),
-            Action("draws.play", "Play the draws", lambda: timeline.play(not timeline.playing), "P", "play",
-                   checked=lambda: timeline.playing, tip="Builds up this one frame, draw by draw."),
-            Action("draws.next", "Next draw", partial(timeline.step, 1), ".", "skip-next", tip=DRAW_TIP),
-            Action("draws.show_all", "Show the whole frame", timeline.stop, "/", "stop",
-                   lambda: context.display.until is not None),
+            *shared.scrub_actions(context, timeline),
             Menu("solo", "Solo", [*map(solo, every_pass)]),
             Action("debug.freeze", "Freeze", lambda: camera.freeze(not camera.frozen), "Z", "snowflake",
                    checked=lambda: camera.frozen,
                    tip="Keeps this frame's culling and order while the camera moves, to see them from outside."),
         ]),
-        Menu("help", "Help", [
-            Action("help.palette", "Find a command…", window.show_palette, "Ctrl+K", "console-line",
-                   tip="The command palette: type a part of any command's name."),
-            Action("help.keys", "Mouse, keys and marks", window.show_help, "F1"),
-            Action("help.about", "About okeditor", partial(show_about, workspace.window)),
-        ]),
+        shared.help_menu(window, workspace.window),
     ]
 # fmt: on

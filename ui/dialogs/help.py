@@ -11,7 +11,10 @@ from okeditor.ui.actions import Action
 from okeditor.ui.keys import key_names
 from okeditor.ui.widgets.basic import column
 
-GESTURES_AND_MARKS = {
+# Under each heading, what a gesture or a mark means.
+Topics = dict[str, dict[str, str]]
+
+SCENE_GESTURES_AND_MARKS: Topics = {
     "Viewport": {
         "Drag, or arrow keys": "Orbit",
         "Middle drag, or Shift with either of those": "Pan",
@@ -65,8 +68,8 @@ def show_about(parent: QWidget) -> None:
     QMessageBox.about(parent, "okeditor", f"A scene inspector, editor and draw-order debugger.\n\n{versions()}")
 
 
-def show_help(parent: QWidget, actions: Iterable[Action]) -> None:
-    topics = dict(GESTURES_AND_MARKS)
+def show_help(parent: QWidget, gestures_and_marks: Topics, actions: Iterable[Action]) -> None:
+    topics = dict(gestures_and_marks)
     for action in actions:
         if action.keys:
             topic = topics.setdefault(f"{action.menu.partition('/')[0]} menu", {})

@@ -102,7 +102,8 @@ class Palette(QFrame):
     def _choose(self, entry: int) -> None:
         self.view.show_selected(np.array([entry]), True)
         command = self.model.commands[entry]
-        self.hint.setText(command.tip if self._actions[command.id].isEnabled() else f"Not available now. {command.tip}")
+        refusal = command.reason or f"Not available now. {command.tip}"
+        self.hint.setText(command.tip if self._actions[command.id].isEnabled() else refusal)
 
     def _run(self) -> None:
         if self.model.commands and (action := self._actions[self.model.commands[self.view.entry].id]).isEnabled():

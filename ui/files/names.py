@@ -13,20 +13,9 @@ from okeditor.ui.widgets.basic import stored_list
 RECENT_FILES = 10
 
 
-class FileNames:
-    def __init__(self, context: DocumentContext, settings: QSettings) -> None:
-        self._context, self._settings = context, settings
-        self.demo: Document | None = None  # It has no path, so that Save cannot overwrite the installed file.
-
-    @property
-    def title(self) -> str:
-        path = self._context.document.path
-        return printable(path.name) if path else "Demo" if self._context.document is self.demo else "Untitled"
-
-    @property
-    def source(self) -> Path | None:
-        """Returns the file that a shell command would have to name."""
-        return self._context.document.path or (DEMO_SCENE if self._context.document is self.demo else None)
+class RecentFiles:
+    def __init__(self, settings: QSettings) -> None:
+        self._settings = settings
 
     @property
     def recent(self) -> list[str]:
@@ -38,6 +27,23 @@ class FileNames:
 
     def add_recent(self, path: Path) -> None:
         self._settings.setValue("recent", list(dict.fromkeys([str(path), *self.recent]))[:RECENT_FILES])
+
+
+class FileNames(RecentFiles):
+    def __init__(self, context: DocumentContext, settings: QSettings) -> None:
+        super().__init__(settings)
+        self._context = context
+        self.demo: Document | None = None  # It has no path, so that Save cannot overwrite the installed file.
+
+    @property
+    def title(self) -> str:
+        path = self._context.document.path
+        return printable(path.name) if path else "Demo" if self._context.document is self.demo else "Untitled"
+
+    @property
+    def source(self) -> Path | None:
+        """Returns the file that a shell command would have to name."""
+        return self._context.document.path or (DEMO_SCENE if self._context.document is self.demo else None)
 
     def suggested(self, tag: str, suffix: str) -> Path:
         """Returns a path for a file that is made from the open one, such as town-view.png for town.glb."""

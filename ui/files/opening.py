@@ -19,6 +19,7 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
+from okeditor.core.sources import CAPTURE_SUFFIX, is_capture
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.names import FileNames
@@ -31,9 +32,15 @@ from okeditor.ui.widgets.basic import timer
 
 PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
-OPENABLE = f"Models and scripts ({PATTERNS} *.py);;All files (*)"
+OPENABLE = f"Models, scripts and captures ({PATTERNS} *.py *{CAPTURE_SUFFIX});;All files (*)"
 
 Setup = Callable[[Document], View | None]
+
+
+def worth_opening(dropped: list[str]) -> list[str]:
+    """Returns the first model or script, since one is often dropped together with its textures, and all captures."""
+    models = [path for path in dropped if path.lower().endswith(tuple(READERS))] or [*filter(is_script, dropped)]
+    return [*models[:1], *filter(is_capture, dropped)] or dropped[:1]
 
 
 def _script_of(document: Document) -> Script | None:
@@ -63,10 +70,12 @@ class Files(QObject):
     """`progressed` gives the fraction done and a description. The fraction is negative when nothing is loading.
 
     `loading` is a token for the load under way, by which late progress reports of an earlier load are told apart.
+    `handed_over` is as for the window: a capture is not opened here.
     """
 
     progressed = Signal(float, str)
     changed = Signal()
+    handed_over = Signal(str, str)
     _reported = Signal(object, float, str)
 
     def __init__(
@@ -107,16 +116,16 @@ class Files(QObject):
             self.open(path)
 
     def open_dropped(self, paths: list[str]) -> None:
-        """Opens the first model among the files, since a model is often dropped together with its textures."""
-        models = [path for path in paths if path.lower().endswith(tuple(READERS))]
-        if paths:
-            self.open(next(iter(models or filter(is_script, paths)), paths[0]))
+        for path in worth_opening(paths):
+            self.open(path)
 
     def open(self, path: str, setup: Setup | None = None, named: bool = False) -> None:
         """Opens a model or a script. A script runs unasked only if the user has `named` it on the command line.
 
         `setup` may change the document before it is shown, and returns the first view.
         """
+        if is_capture(path):
+            return self.handed_over.emit(path, "")
         if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
             return
         old = self._context.document

@@ -18,7 +18,7 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.capture import pixels_written
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.search import Search
-from okeditor.ui.panels.timeline import Timeline
+from okeditor.ui.panels.timeline import Scrubbed, Timeline
 from okeditor.ui.panels.tree import search_box
 from okeditor.ui.state.background import Background, Priority
 from okeditor.ui.theme import theme
@@ -190,55 +190,76 @@ class DrawsModel(TreeTableModel):
         return rect.adjusted(20, 0, 0, 0)
 
 
-class DrawsPanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+class ScrubbedList(QWidget):
+    """A list of draws under the timeline, the choice of a pass to solo, and a filter."""
+
+    def __init__(self, context: Scrubbed, model: TreeTableModel) -> None:
         super().__init__()
-        context = workspace.context
-        self._context, self._choosing = context, False
-        self.model = DrawsModel(context, workspace.background)
-        self.view = TreeTableView(self.model, "Draws", is_tree=True)
-        self.view.set_widths(29, 10, 11, 14, 9, 12)
-        self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
+        self._scrubbed = context
+        self.view = TreeTableView(model, "Draws", is_tree=True)
         self.search = search_box("Filter draws")
         self.search.setMaximumWidth(220)
         self.solo = QComboBox()
         self.solo.setAccessibleName("Solo a pass")
         self.solo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self._list_passes()
         self.timeline = Timeline(context)
         self._bar = row(self.timeline, self.solo, self.search, grow=self.timeline)
         self.setLayout(column(self._bar, self.view, margin=4))
         self.setFocusProxy(self.view)
-
         self.solo.activated.connect(lambda index: context.set_display(solo=self.solo.itemData(index)))
+
+    def add_buttons(self, actions: dict[str, QAction]) -> None:
+        """Puts buttons around the timeline. Their actions refer to this panel, so they are made after it."""
+        for at, action_id in enumerate(("draws.previous", "draws.play", "draws.next", "draws.show_all")):
+            self._bar.insertWidget(at, action_button(actions[action_id]))
+
+    def offer_passes(self, names: list[str]) -> None:
+        """If the pass that was soloed is not among them, all are shown again."""
+        self.solo.clear()
+        self.solo.addItem("All passes")
+        for name in names:
+            self.solo.addItem(f"Only {name}", name)
+        self.solo.setCurrentIndex(max(self.solo.findData(self._scrubbed.display.solo), 0))
+        self._scrubbed.set_display(solo=self.solo.currentData())
+
+    def follow_scrub(self, entry_of: Array) -> None:
+        """Takes the entry of each draw."""
+        until, solo, model = self._scrubbed.display.until, self._scrubbed.display.solo, self.view.table
+        self.solo.setCurrentIndex(max(self.solo.findData(solo), 0))
+        if until is not None and until < len(entry_of):
+            self.view.scrollTo(model.index(model.row_of(int(entry_of[until])), 0))
+        self.view.viewport().update()
+
+
+class DrawsPanel(ScrubbedList):
+    def __init__(self, workspace: Workspace) -> None:
+        context = workspace.context
+        super().__init__(context, model := DrawsModel(context, workspace.background))
+        self._context, self._choosing, self.model = context, False, model
+        self.view.set_widths(29, 10, 11, 14, 9, 12)
+        self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
+        self._list_passes()
+
         context.camera.engine_changed.connect(self._list_passes)
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
         self.model.counted.connect(lambda: self.view.viewport().update())
         context.settled.connect(self._show)
+        context.settled.connect(self.timeline.update)
         context.scene_changed.connect(self.model.forget)
         context.scene_changed.connect(self._show)
         context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
-        context.display_changed.connect(self._follow_scrub)
+        context.display_changed.connect(lambda: self.follow_scrub(self.model.entry_of))
         context.progressed.connect(self.refresh)
         workspace.panels_rearranged.connect(self.refresh)
 
     def add_buttons(self, actions: dict[str, QAction]) -> None:
-        """Puts buttons around the timeline. Their actions refer to this panel, so they are made after it."""
-        for at, action_id in enumerate(("draws.previous", "draws.play", "draws.next", "draws.show_all")):
-            self._bar.insertWidget(at, action_button(actions[action_id]))
+        super().add_buttons(actions)
         self._bar.insertWidget(self._bar.indexOf(self.solo), action_button(actions["debug.freeze"], show_text=True))
 
     def _list_passes(self) -> None:
-        """Offers the passes of the engine. If the one that was soloed is not among them, all are shown again."""
-        context = self._context
-        self.solo.clear()
-        self.solo.addItem("All passes")
-        for each in engine_named(context.camera.view.engine).passes:
-            self.solo.addItem(f"Only {each.name}", str(each.name))
-        self.solo.setCurrentIndex(max(self.solo.findData(context.display.solo), 0))
-        context.set_display(solo=self.solo.currentData())
+        self.offer_passes([str(each.name) for each in engine_named(self._context.camera.view.engine).passes])
 
     def refresh(self) -> None:
         self._show()
@@ -265,10 +286,3 @@ class DrawsPanel(QWidget):
         if len(draws) and self._context.display.until is not None:
             self._context.set_display(until=int(model.first[draws[-1]]))
         self._choosing = False
-
-    def _follow_scrub(self) -> None:
-        until, solo = self._context.display.until, self._context.display.solo
-        self.solo.setCurrentIndex(max(self.solo.findData(solo), 0))
-        if until is not None and until < len(self.model.entry_of):
-            self.view.scrollTo(self.model.index(self.model.row_of(int(self.model.entry_of[until])), 0))
-        self.view.viewport().update()

@@ -5,7 +5,7 @@ import html
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QScrollArea, QToolTip, QWidget
+from PySide6.QtWidgets import QLayout, QScrollArea, QToolTip, QWidget
 
 from okeditor.core.analysis.sweep import worst
 from okeditor.core.context.document_context import DocumentContext
@@ -161,22 +161,17 @@ class SweepStrip(QWidget):
             self._diagnosis.go_to(self._diagnosis.samples[at])
 
 
-class FindingsPanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+class FindingsList(QWidget):
+    """The list beside the chosen entry's crops, words and offers. `limits` says what the verdict leaves out."""
+
+    def __init__(self) -> None:
         super().__init__()
-        context, diagnosis = workspace.context, workspace.diagnosis
-        self._background, self._choice = workspace.background, workspace.engine_choice
-        self._context, self._diagnosis = context, diagnosis
         self.model = FindingsModel()
         self.view = TreeTableView(self.model, "Findings", is_tree=True)
         self.view.set_widths(22, 5, 7)
-        self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
-        self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
-        self.sweep_note.setToolTip(tip(WRONG_PIXEL_TIP))
-        self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
         self.crops, self.message, self.fix = Gallery(3), label(wrap=True), label(role="strong", wrap=True)
         self.crops.setMinimumSize(250, 90)
-        self.limits, self.offers, self.fixes = label(role="hint", wrap=True), rich_label(), list[Fix]()
+        self.limits, self.offers = label(role="hint", wrap=True), rich_label()
         words = QScrollArea()
         words.setAccessibleName("The finding and its fixes")
         words.setWidgetResizable(True)
@@ -186,10 +181,45 @@ class FindingsPanel(QWidget):
         details.setStretch(0, 4)
         details.setStretch(1, 5)
         self.details = widget_with(details)
-        top = row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note)
+        self.setFocusProxy(self.view)
+
+    def lay_out(self, top: QLayout) -> None:
         split = splitter(self.view, self.details, [3450, 6550])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
-        self.setFocusProxy(self.view)
+
+    def next_to(self, chosen: Entry | None, by: int) -> Entry | None:
+        """Goes through the rows that are not folded away."""
+        entries = [self.model.entries[at] for at in self.model.rows.tolist()]
+        return entries[(entries.index(chosen) + by) % len(entries) if chosen in entries else 0] if entries else None
+
+    def show_chosen(self, chosen: Entry | None) -> None:
+        entries = self.model.entries
+        self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
+        self.details.setVisible(chosen is not None)
+        self.view.setColumnHidden(3, chosen is not None)  # The details say it in full.
+        if chosen is not None:
+            self.message.setText(chosen.message)
+            self.fix.setText(chosen.fix)
+
+    def show_crops(self, crops: tuple[Array, Array, Array]) -> None:
+        self.show_pictures(list(zip(("As drawn", "Exact", "Where"), crops, strict=True)))
+
+    def show_pictures(self, pictures: list[tuple[str, Array]]) -> None:
+        self.crops.setVisible(bool(pictures))
+        self.crops.show_images(pictures)
+
+
+class FindingsPanel(FindingsList):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        context, diagnosis = workspace.context, workspace.diagnosis
+        self._background, self._choice = workspace.background, workspace.engine_choice
+        self._context, self._diagnosis, self.fixes = context, diagnosis, list[Fix]()
+        self.sweep_button = IconButton("radar", "Find the worst view", self.toggle_sweep, show_text=True)
+        self.strip, self.sweep_note = SweepStrip(context, diagnosis), label(role="hint", wrap=True)
+        self.sweep_note.setToolTip(tip(WRONG_PIXEL_TIP))
+        self.fix_all = IconButton("auto-fix", "Fix all…", lambda: self.try_fix(None), show_text=True)
+        self.lay_out(row(self.sweep_button, self.fix_all, self.strip, self.sweep_note, grow=self.sweep_note))
 
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.frame_selection())
@@ -218,10 +248,8 @@ class FindingsPanel(QWidget):
             self.try_fix(fix)
 
     def step(self, by: int) -> None:
-        """Goes through the rows that are not folded away."""
-        entries, chosen = [self.model.entries[at] for at in self.model.rows.tolist()], self._diagnosis.chosen
-        if entries:
-            self._diagnosis.choose(entries[(entries.index(chosen) + by) % len(entries) if chosen in entries else 0])
+        if entry := self.next_to(self._diagnosis.chosen, by):
+            self._diagnosis.choose(entry)
 
     def _choose(self, entries: Array) -> None:
         self._diagnosis.choose(self.model.entries[int(entries[-1])] if len(entries) else None)
@@ -236,16 +264,12 @@ class FindingsPanel(QWidget):
         self._describe()
 
     def _describe(self) -> None:
-        chosen, report, entries = self._diagnosis.chosen, self._diagnosis.report, self.model.entries
-        self.view.show_selected(np.array([entries.index(chosen)] if chosen in entries else [], np.int64), True)
-        self.details.setVisible(chosen is not None)
-        self.view.setColumnHidden(3, chosen is not None)  # The details say it in full.
+        chosen, report = self._diagnosis.chosen, self._diagnosis.report
+        self.show_chosen(chosen)
         self.fixes = self._diagnosis.fixes()
         self._background.cancel("advice pictures")
         if chosen is None:
             return
-        self.message.setText(chosen.message)
-        self.fix.setText(chosen.fix)
         offers = (
             link(at, f"Try: {fix.title}") + (" (changes the look)" if fix.changes_look else "")
             if fix.saved_in_file
@@ -254,14 +278,10 @@ class FindingsPanel(QWidget):
         )
         self.offers.setText("<br>".join(offers))
         if isinstance(chosen, Advice):
-            self._show_pictures([])
-            self._background.compute("advice pictures", lambda checkpoint: chosen.pictures, self._show_pictures)
+            self.show_pictures([])
+            self._background.compute("advice pictures", lambda checkpoint: chosen.pictures, self.show_pictures)
         elif report:
-            self._show_pictures(list(zip(("As drawn", "Exact", "Where"), report.crops(chosen), strict=True)))
-
-    def _show_pictures(self, pictures: list[tuple[str, Array]]) -> None:
-        self.crops.setVisible(bool(pictures))
-        self.crops.show_images(pictures)
+            self.show_crops(report.crops(chosen))
 
     def _show_sweep(self) -> None:
         diagnosis, samples = self._diagnosis, self._diagnosis.samples

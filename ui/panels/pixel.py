@@ -17,6 +17,7 @@ from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
 OBJECT, SOURCE, AFTER, EXACT_ORDER = 1, 3, 5, 7
+CLICK = "Click a pixel in the viewport"
 
 
 def _rgb(color: tuple[int, ...]) -> str:
@@ -25,7 +26,7 @@ def _rgb(color: tuple[int, ...]) -> str:
 
 class HistoryModel(TreeTableModel):
     HEADERS = ("Draw", "Object", "Depth", "Source", "Alpha", "After", "Blend order", "Exact order", "Result")
-    HEADER_TIPS = (
+    HEADER_TIPS: tuple[str, ...] = (
         "Its place in the frame's order, counted from 0.",
         "",
         "Its distance along the view axis. Nearer surfaces hide further ones.",
@@ -68,16 +69,13 @@ class HistoryModel(TreeTableModel):
         return rect
 
 
-class PixelPanel(QWidget):
-    """`pixel` is the inspected pixel's x and y in the frame, from the top left."""
+class PixelTable(QWidget):
+    """One pixel's place, verdict and fragments. A subclass finds the history, and takes the choice of fragments."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, model: HistoryModel) -> None:
         super().__init__()
-        context, self._background, self._hud = workspace.context, workspace.background, workspace.viewport.hud
-        self._context = context
-        self.pixel: tuple[int, int] | None = None
         self.history: PixelHistory | None = None
-        self.model = HistoryModel()
+        self.model = model
         self.view = TreeTableView(self.model, "Pixel history")
         self.view.set_widths(4, 21, 8, 14, 5, 14, 10, 10)
         self.verdict = label(wrap=True)
@@ -91,6 +89,46 @@ class PixelPanel(QWidget):
         self.setLayout(column(top, self.view, margin=4))
         self.setFocusProxy(self.view)
         self.view.chosen.connect(self._choose)
+
+    def inspect(self, x: int, y: int) -> None:
+        raise NotImplementedError
+
+    def select(self, nodes: list[int]) -> None:
+        raise NotImplementedError
+
+    def show_place(self, x: int, y: int) -> None:
+        for box, value in zip(self._boxes, (x, y), strict=True):
+            with QSignalBlocker(box):
+                box.setValue(value)
+
+    def show_history(self, history: PixelHistory | None, how: str = CLICK) -> None:
+        self.history, self.model.fragments = history, history.fragments if history else []
+        self.view.empty_text = "Nothing is drawn here." if history else f"{how} to see every fragment that reached it."
+        self.model.set_flat(len(self.model.fragments))
+        verdict = ""
+        if history:
+            verdict = (
+                f"Wrong: it is {_rgb(history.color)}, and should be {_rgb(history.exact)}."
+                if history.wrong
+                else f"Right: {_rgb(history.color)}."
+            )
+            more = "" if history.complete else ", and more than can be listed"
+            verdict = f"  {verdict}  {counted(len(history.fragments), 'fragment')}{more}."
+        self.verdict.setText(verdict)
+
+    def _choose(self, entries: Array) -> None:
+        self.view.show_selected(entries, False)
+        self.select([self.model.fragments[entry].node for entry in entries.tolist()])
+
+
+class PixelPanel(PixelTable):
+    """`pixel` is the inspected pixel's x and y in the frame, from the top left."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(HistoryModel())
+        context, self._background, self._hud = workspace.context, workspace.background, workspace.viewport.hud
+        self._context = context
+        self.pixel: tuple[int, int] | None = None
         context.settled.connect(self.refresh)
         context.scene_changed.connect(self._forget)
         context.scene_changed.connect(self._refresh_and_mark)
@@ -101,9 +139,7 @@ class PixelPanel(QWidget):
 
     def inspect(self, x: int, y: int) -> None:
         self.pixel = x, y
-        for box, value in zip(self._boxes, self.pixel, strict=True):
-            with QSignalBlocker(box):
-                box.setValue(value)
+        self.show_place(x, y)
         self._refresh_and_mark()
 
     def _refresh_and_mark(self) -> None:
@@ -128,23 +164,7 @@ class PixelPanel(QWidget):
         )
 
     def _show(self, history: PixelHistory | None) -> None:
-        self.history, self.model.fragments = history, history.fragments if history else []
-        how = (
-            "Type a pixel of the frozen frame above" if self._context.camera.frozen else "Click a pixel in the viewport"
-        )
-        self.view.empty_text = "Nothing is drawn here." if history else f"{how} to see every fragment that reached it."
-        self.model.set_flat(len(self.model.fragments))
-        verdict = ""
-        if history:
-            verdict = (
-                f"Wrong: it is {_rgb(history.color)}, and should be {_rgb(history.exact)}."
-                if history.wrong
-                else f"Right: {_rgb(history.color)}."
-            )
-            more = "" if history.complete else ", and more than can be listed"
-            verdict = f"  {verdict}  {counted(len(history.fragments), 'fragment')}{more}."
-        self.verdict.setText(verdict)
+        self.show_history(history, "Type a pixel of the frozen frame above" if self._context.camera.frozen else CLICK)
 
-    def _choose(self, entries: Array) -> None:
-        self.view.show_selected(entries, False)
-        self._context.selection.set([self.model.fragments[entry].node for entry in entries.tolist()])
+    def select(self, nodes: list[int]) -> None:
+        self._context.selection.set(nodes)

@@ -1,11 +1,12 @@
 """The table of panels, and the docks that are made from it. A new panel needs only a row in `PANELS`."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDockWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
+from okeditor.core.context.events import Signal
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.console import Console
 from okeditor.ui.panels.draws import DrawsPanel
@@ -19,22 +20,23 @@ from okeditor.ui.widgets.basic import timer
 from okeditor.ui.workspace import Workspace
 
 W = TypeVar("W")
+Given = TypeVar("Given")
 Area = Qt.DockWidgetArea
 LEFT, RIGHT, BOTTOM = Area.LeftDockWidgetArea, Area.RightDockWidgetArea, Area.BottomDockWidgetArea
 
 
-class Panel(NamedTuple):
+class Panel(NamedTuple, Generic[Given]):
     """Saved layouts know a dock by its id, capitalised, so an id must never change."""
 
     id: str
     title: str
-    factory: Callable[[Workspace], QWidget]
+    factory: Callable[[Given], QWidget]
     area: Area
     keys: str
 
 
 # The panels of one area become tabs in this order.
-PANELS = [
+PANELS: list[Panel[Workspace]] = [
     Panel("scene", "Scene", TreePanel, LEFT, "F5"),
     Panel("history", "History", HistoryPanel, LEFT, "F10"),
     Panel("inspector", "Inspector", Inspector, RIGHT, "F6"),
@@ -48,14 +50,16 @@ PANELS = [
 
 
 class Panels:
-    """`widgets` and `docks` are keyed by the panel's id."""
+    """`widgets` and `docks` are keyed by the panel's id. `given` is what each factory of the table takes."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._window = workspace.window
-        self.widgets = {panel.id: panel.factory(workspace) for panel in PANELS}
-        self.docks = {panel.id: QDockWidget(panel.title, self._window) for panel in PANELS}
-        rearranged = timer(self._window, 0, workspace.panels_rearranged.emit)
-        workspace.panels_rearranged.connect(self._hide_title_bars_of_tabs)
+    def __init__(
+        self, window: QMainWindow, table: Sequence[Panel[Given]], given: Given, panels_rearranged: Signal[()]
+    ) -> None:
+        self._window, self.table = window, list[Panel[Any]](table)
+        self.widgets = {panel.id: panel.factory(given) for panel in table}
+        self.docks = {panel.id: QDockWidget(panel.title, window) for panel in table}
+        rearranged = timer(window, 0, panels_rearranged.emit)
+        panels_rearranged.connect(self._hide_title_bars_of_tabs)
         for name, dock in self.docks.items():
             dock.setObjectName(name.capitalize())
             dock.setWidget(self.widgets[name])
@@ -75,7 +79,7 @@ class Panels:
         window, first_tabs = self._window, dict[Area, QDockWidget]()
         window.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
         window.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        for panel in PANELS:
+        for panel in self.table:
             dock = self.docks[panel.id]
             dock.setFloating(False)
             window.addDockWidget(panel.area, dock)

@@ -1,6 +1,7 @@
 """A bar of the frame's draws, coloured by pass, that scrubs through them."""
 
 import math
+from typing import Any, Protocol
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -8,7 +9,9 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.modes import pass_color
-from okeditor.core.context.document_context import DocumentContext
+from okeditor.core.context.document_context import Display
+from okeditor.core.context.events import Signal as CoreSignal
+from okeditor.core.frame.frame import Frame
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import timer, tip
 
@@ -17,10 +20,22 @@ LEAST_SHARE = 0.18
 PLAY_STEPS = 120
 
 
+class Scrubbed(Protocol):
+    """A scene's context or a capture's. The latter has no frame until it has a capture."""
+
+    display: Display
+    display_changed: CoreSignal[()]
+    scene_changed: CoreSignal[()]
+
+    @property
+    def frame(self) -> Frame | None: ...
+    def set_display(self, **changes: Any) -> None: ...
+
+
 class Timeline(QWidget):
     playing_changed = Signal()
 
-    def __init__(self, context: DocumentContext) -> None:
+    def __init__(self, context: Scrubbed) -> None:
         super().__init__()
         self._context = context
         self._player = timer(self, 70, self._advance, repeat=True)
@@ -30,20 +45,23 @@ class Timeline(QWidget):
         )
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(160, 26)
-        for signal in (context.display_changed, context.settled):
-            signal.connect(self.update)
+        context.display_changed.connect(self.update)
         context.scene_changed.connect(self.stop)
 
     @property
     def playing(self) -> bool:
         return self._player.isActive()
 
+    @property
+    def _count(self) -> int:
+        return len(self._context.frame or ())
+
     def go_to(self, draw: int) -> None:
-        count = len(self._context.frame)
+        count = self._count
         self._context.set_display(until=min(max(draw, 0), count - 1) if count else None)
 
     def step(self, by: int) -> None:
-        until, count = self._context.display.until, len(self._context.frame)
+        until, count = self._context.display.until, self._count
         self.go_to(min(until, count - 1) + by if until is not None else 0 if by > 0 else count - 1)
 
     def stop(self) -> None:
@@ -56,7 +74,7 @@ class Timeline(QWidget):
         self.playing_changed.emit()
 
     def _advance(self) -> None:
-        until, count = self._context.display.until, len(self._context.frame)
+        until, count = self._context.display.until, self._count
         if not count or (until is not None and until >= count - 1):
             self.stop()
         else:
@@ -67,7 +85,7 @@ class Timeline(QWidget):
 
         Interpolating between the two lists maps a draw to its place on the bar, and back.
         """
-        counts = self._context.frame.pass_counts
+        counts = frame.pass_counts if (frame := self._context.frame) else np.zeros(0, np.int64)
         shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE)
         shares[counts == 0] = 0
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
@@ -78,14 +96,16 @@ class Timeline(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 2, self.width(), height), QColor(theme().line))
             head = self.width() if until is None else float(np.interp(until + 1, draws, xs))
-            for at, name in enumerate(each.name for each in self._context.frame.passes):
-                box, color = QRectF(xs[at], 2, xs[at + 1] - xs[at], height), QColor(*pass_color(name))
-                if box.width():
-                    painter.fillRect(box, color.lighter(135) if head < box.right() else color)
-                    painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)
+            passes = frame.passes if (frame := self._context.frame) else ()
+            # A captured frame can have more passes than the bar has pixels. Those within one pixel are left out.
+            for at in np.flatnonzero(np.diff(np.floor(xs))).tolist():
+                name = passes[at].name
+                box, color = QRectF(xs[at], 2, max(xs[at + 1] - xs[at], 1), height), QColor(*pass_color(name))
+                painter.fillRect(box, color.lighter(135) if head < box.right() else color)
+                painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)
+                count, metrics = f" {draws[at + 1] - draws[at]:,}", self.fontMetrics()
+                if (room := int(box.width()) - metrics.horizontalAdvance(count) - 4) >= 0:
                     painter.setPen(QColor("#10131a"))
-                    count, metrics = f" {draws[at + 1] - draws[at]:,}", self.fontMetrics()
-                    room = int(box.width()) - metrics.horizontalAdvance(count) - 4
                     text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room) + count
                     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
             if until is not None:

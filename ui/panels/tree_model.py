@@ -25,9 +25,38 @@ _MARKS = {Reason.HIDDEN: "eye-off-outline", Reason.REFUSED: "cancel"}
 _DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_SCALE, Reason.INVISIBLE)
 
 
-def _count(ordered: Array, start: int, stop: int) -> int:
+def count_within(ordered: Array, start: int, stop: int) -> int:
     """Counts the values of a sorted array from `start` up to `stop`."""
     return int(ordered.searchsorted(stop) - ordered.searchsorted(start))
+
+
+def unfolded_levels(depth: Array) -> int:
+    """Returns how many levels can be unfolded within FIRST_ROWS, from the running total of the nodes at each depth."""
+    return int(np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")) - 1
+
+
+def paint_object_row(
+    painter: QPainter, rect: QRect, kind_icon: str, passes: list[tuple[str, bool]], marks: list[tuple[str, str]],
+    descendants: int, is_dimmed: bool,
+) -> QRect:  # fmt: skip
+    """Paints all but the name, and returns the room for that.
+
+    A pass is its name and whether the object itself draws in it. A mark is an icon and its colour.
+    """
+    colors, x = theme(), rect.right()
+    paint_icon(painter, rect.left(), rect, kind_icon, colors.muted)
+    for name, is_own in reversed(passes):
+        paint_pass(painter, x := x - BADGE - 1, rect, name, is_own)
+    for name, color in marks:
+        paint_icon(painter, x := x - 18, rect, name, color)
+    if descendants:
+        painter.setPen(QColor(colors.muted))
+        width = painter.fontMetrics().horizontalAdvance(count := f"{descendants:,}")
+        painter.drawText(
+            QRect(x := x - width - 5, rect.top(), width + 1, rect.height()), Qt.AlignmentFlag.AlignCenter, count
+        )
+    painter.setPen(QColor(colors.muted if is_dimmed else colors.text))
+    return QRect(rect.left() + 20, rect.top(), x - rect.left() - 24, rect.height())
 
 
 class TreeModel(TreeTableModel):
@@ -59,18 +88,10 @@ class TreeModel(TreeTableModel):
         depth, size = tree.depth[nodes], tree.size[nodes]
         if new_scene:
             self._unfolded_before = self._unfolded
-            # How many levels fit in FIRST_ROWS, from the running total of the nodes at each depth.
-            levels = np.searchsorted(np.cumsum(np.bincount(depth)), FIRST_ROWS, "right")
-            self._unfolded = tree.depth < levels - 1
+            self._unfolded = tree.depth < unfolded_levels(depth)
         self._unfolded = np.pad(self._unfolded, (0, len(tree.size) - len(self._unfolded)))
         self.matches = search.nodes(engine.imported(queue))[nodes] if search else None
-        if self.matches is None:
-            self.set_entries(depth, size, self._unfolded[nodes])
-        else:
-            # An entry has a match below it if the running total of matches grows across its descendants.
-            running = np.cumulative_sum(self.matches, dtype=np.int64, include_initial=True)
-            below = running[np.arange(len(nodes)) + size] - running[1:] > 0
-            self.set_entries(depth, np.where(below, size, 1), below, self.matches | below)
+        self.set_matching(depth, size, self._unfolded[nodes], self.matches)
 
     def fold_as_before(self, new_ids: Array) -> None:
         """Carries the folding over a reload, given each old node's new id. New nodes keep their default."""
@@ -99,12 +120,12 @@ class TreeModel(TreeTableModel):
                 self._engine.imported(self.queue).render_pass,
             )
             self._pass_entries = [np.sort(entries[passes == at], kind="stable") for at in range(len(PASSES))]
-        return [_count(each, start, stop) for each in self._pass_entries]
+        return [count_within(each, start, stop) for each in self._pass_entries]
 
     def _counts(self, entry: int) -> tuple[int, list[int], list[int], int]:
         """Counts an entry's descendants, its ranges by pass, its descendants' ranges by pass, and blamed nodes."""
         size = int(self.queue.traversal.tree.size[self.node(entry)])
-        blamed = _count(self._blamed, entry, entry + size)
+        blamed = count_within(self._blamed, entry, entry + size)
         return size - 1, self._ranges_by_pass(entry, entry + 1), self._ranges_by_pass(entry + 1, entry + size), blamed
 
     def tooltip(self, entry: int) -> str:
@@ -120,7 +141,7 @@ class TreeModel(TreeTableModel):
                 )
         if node in self._errors:
             lines.append(f"A hook raised {printable(self._errors[node].splitlines()[-1])}")
-        if raising := _count(self._raising, entry + 1, entry + 1 + descendants):
+        if raising := count_within(self._raising, entry + 1, entry + 1 + descendants):
             lines.append(f"A hook raised in {counted(raising, 'object')} below it")
         if blamed:
             lines.append(f"{counted(blamed, 'object')} here with findings")
@@ -128,30 +149,14 @@ class TreeModel(TreeTableModel):
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         node, (descendants, own, below, blamed) = self.node(entry), self._counts(entry)
-        reason, colors = REASONS[int(self.queue.reason[entry])], theme()
-        paint_icon(painter, rect.left(), rect, KIND_ICONS[KINDS[int(self.queue.snapshot.kind[node])]], colors.muted)
-        x = rect.right()
-        for render_pass in (2, 1, 0):
-            if own[render_pass] or below[render_pass]:
-                paint_pass(painter, x := x - BADGE - 1, rect, PASSES[render_pass], bool(own[render_pass]))
+        reason, colors, marks = REASONS[int(self.queue.reason[entry])], theme(), []
         if blamed:
-            paint_icon(
-                painter,
-                x := x - 18,
-                rect,
-                "alert-circle" if entry in self._blamed else "alert-circle-outline",
-                colors.wrong,
-            )
-        if _count(self._raising, entry, entry + 1 + descendants):
-            paint_icon(painter, x := x - 18, rect, "bug" if node in self._errors else "bug-outline", colors.wrong)
+            marks.append(("alert-circle" if entry in self._blamed else "alert-circle-outline", colors.wrong))
+        if count_within(self._raising, entry, entry + 1 + descendants):
+            marks.append(("bug" if node in self._errors else "bug-outline", colors.wrong))
         if reason in _MARKS:
-            paint_icon(painter, x := x - 18, rect, _MARKS[reason], colors.muted)
-        if descendants:
-            painter.setPen(QColor(colors.muted))
-            width = painter.fontMetrics().horizontalAdvance(count := f"{descendants:,}")
-            painter.drawText(
-                QRect(x := x - width - 5, rect.top(), width + 1, rect.height()), Qt.AlignmentFlag.AlignCenter, count
-            )
+            marks.append((_MARKS[reason], colors.muted))
+        passes = [(str(name), bool(own[at])) for at, name in enumerate(PASSES) if own[at] or below[at]]
         dimmed = reason in _DIMMED or (self.matches is not None and not self.matches[entry])
-        painter.setPen(QColor(colors.muted if dimmed else colors.text))
-        return QRect(rect.left() + 20, rect.top(), x - rect.left() - 24, rect.height())
+        kind_icon = KIND_ICONS[KINDS[int(self.queue.snapshot.kind[node])]]
+        return paint_object_row(painter, rect, kind_icon, passes, marks, descendants, dimmed)

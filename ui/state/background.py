@@ -54,16 +54,19 @@ class Background(QObject):
 
     failed = Signal(str)
     _finished = Signal(object, object)
+    _posted = Signal(object)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, threads: int = 3) -> None:
         super().__init__(parent)
-        self._gl, self._cpu = GlThread(), ThreadPoolExecutor(3, "okeditor-work")
+        self._gl, self._cpu = GlThread(), ThreadPoolExecutor(threads, "okeditor-work")
         self._waiting: dict[Hashable, _Job] = {}
+        self._following: dict[Hashable, _Job] = {}  # Pool jobs that wait for the one with the same key.
         self._running: set[_Job] = set()
         self._rendering: _Job | None = None
         self._held: list[tuple[_Job, Future[Any]]] | None = None
         self._closed = threading.Event()
         self._finished.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:
@@ -103,7 +106,24 @@ class Background(QObject):
             job = _Job(key, work, done, failed=failed)
             self._watch(job, self._cpu.submit(work, job.checkpoint))
 
+    def compute_in_turn(self, key: Hashable, work: Callable[[Checkpoint], T], done: Callable[[T], None]) -> None:
+        """Like `compute`, but a running job with this key still delivers, and only the latest request follows it."""
+        if any(job.key == key for job in self._running):
+            self._following[key] = _Job(key, work, done)
+        else:
+            self.compute(key, work, done)
+
+    def post(self, call: Callable[[], object]) -> None:
+        """Has a function called on the window's thread. Any thread may ask for that."""
+        if not self._closed.is_set():
+            self._posted.emit(call)
+
+    def _call(self, call: Callable[[], object]) -> None:
+        if not self._closed.is_set():
+            call()
+
     def cancel(self, key: Hashable) -> None:
+        self._following.pop(key, None)
         self._waiting.pop(key, None)
         for job in self._running:
             job.cancelled |= job.key == key
@@ -143,6 +163,8 @@ class Background(QObject):
         self._running.discard(job)
         if job is self._rendering:
             self._rendering = None
+        if following := self._following.pop(job.key, None):
+            self.compute_in_turn(following.key, following.work, following.done)
         try:
             if job.cancelled:
                 return

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.mode_names import Mode
@@ -22,10 +22,19 @@ from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.theme import icon, theme
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
-from okeditor.ui.viewport.hud_painting import INK, paint_axes, paint_gizmo, paint_legend, paint_tag, tag_size
+from okeditor.ui.viewport.hud_painting import (
+    INK,
+    Hatching,
+    paint_axes,
+    paint_gizmo,
+    paint_legend,
+    paint_ring,
+    paint_tag,
+    paint_wipe,
+    tag_size,
+)
 from okeditor.ui.viewport.tag_layout import leader_end, place_tags
 from okeditor.ui.widgets.badges import KIND_ICONS
-from okeditor.ui.widgets.basic import to_qimage
 
 MAX_MARKERS, MAX_RANKS, NEIGHBOURS = 200, 60, 4
 TAG_WIDTH, LEADER = 170, QColor("#7fc4ff")
@@ -55,7 +64,7 @@ class Hud(QWidget):
         self.pixel: tuple[int, int] | None = None
         self._hovered_axes: tuple[int, ...] | None = None
         self._amount = ""
-        self._marks: tuple[RootCause | Finding, QPointF, QImage] | None = None
+        self._marks: tuple[RootCause | Finding, Hatching] | None = None
         diagnosis.chosen_changed.connect(self.update)
 
     def highlight(self, axes: tuple[int, ...] | None, amount: str = "") -> None:
@@ -94,12 +103,10 @@ class Hud(QWidget):
                 return
             self._paint_finding(painter)
             self._paint_markers(painter)
-            self._paint_wipe(painter)
+            if context.display.wipe is not None:
+                paint_wipe(painter, context.display.wipe * self.width(), self.height())
             if self.pixel and not context.camera.frozen:
-                for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):
-                    painter.setPen(QPen(color, width))
-                    painter.setBrush(Qt.BrushStyle.NoBrush)
-                    painter.drawEllipse(self._point(np.add(self.pixel, 0.5)), 6, 6)
+                paint_ring(painter, self._point(np.add(self.pixel, 0.5)))
             paint_axes(painter, QPointF(self.width() - 38, self.height() - 38), context.camera.view.axes)
             taken = [QRectF(self.width() - 72, self.height() - 72, 72, 72)]
             if legend := canvas.legend or (FROZEN if context.camera.frozen else None):
@@ -137,7 +144,6 @@ class Hud(QWidget):
         return captions
 
     def _paint_finding(self, painter: QPainter) -> None:
-        """Hatches the chosen finding's pixels with stripes, through which the fault itself can still be seen."""
         finding, report, context = self._diagnosis.chosen, self._diagnosis.current, self._context
         partial = (
             context.camera.frozen or (context.display.wipe, context.display.until, context.display.solo) != (None,) * 3
@@ -145,21 +151,9 @@ class Hud(QWidget):
         if not isinstance(finding, RootCause | Finding) or report is None or partial:
             return
         if self._marks is None or self._marks[0] is not finding:
-            # `where` has flat pixel indices. The image covers only their bounding box.
             y, x = np.divmod(finding.where, report.wrong.shape[1])
-            image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*WRONG_COLOR, 0), np.uint8)
-            stripe = ((x + y) // round(2 * self.devicePixelRatioF())) % 4 == 0
-            color = (255, 255, 255) if context.display.mode == Mode.ERRORS else WRONG_COLOR
-            image[..., :3], image[y - y.min(), x - x.min(), 3] = (
-                color,
-                np.where(stripe | (len(finding.where) < 200), 255, 30),
-            )
-            self._marks = finding, self._point((x.min(), y.min())), to_qimage(image, self.devicePixelRatioF())
-        _, corner, marks = self._marks
-        painter.drawImage(corner, marks)
-        if len(finding.where) < 200:
-            painter.setPen(QPen(QColor(*WRONG_COLOR), 1.5, Qt.PenStyle.DashLine))
-            painter.drawRoundedRect(QRectF(corner, marks.deviceIndependentSize()).adjusted(-9, -9, 9, 9), 6, 6)
+            self._marks = finding, Hatching(x, y, self.devicePixelRatioF(), context.display.mode, len(finding.where))
+        self._marks[1].paint(painter)
 
     def _paint_markers(self, painter: QPainter) -> None:
         context = self._context
@@ -209,12 +203,3 @@ class Hud(QWidget):
         indices = np.append(own, np.setdiff1d(around, own))
         low, high = frame.queue.boxes(frame.rows[indices])
         return [(place, f"{indices[at]:,}", at < len(own)) for at, place in self._in_view((low + high) / 2)]
-
-    def _paint_wipe(self, painter: QPainter) -> None:
-        if (wipe := self._context.display.wipe) is not None:
-            grip = QPointF(wipe * self.width(), self.height() / 2)
-            painter.setPen(QPen(INK, 1.5))
-            painter.drawLine(QPointF(grip.x(), 0), QPointF(grip.x(), self.height()))
-            paint_tag(painter, grip, "↔")
-            for offset, text in ((-46, "As drawn"), (36, "Exact")):
-                paint_tag(painter, QPointF(grip.x() + offset, 46), text)

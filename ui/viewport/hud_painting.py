@@ -9,12 +9,15 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPen, QPolygonF
 
-from okeditor.core.analysis.modes import Legend
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.modes import WRONG_COLOR, Legend
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.ui.viewport.gizmo import ALL, Gizmo, Tool
+from okeditor.ui.widgets.basic import to_qimage
 
 INK, PLATE, HOT = QColor("#eef1f7"), QColor(16, 18, 24, 205), QColor("#ffd84a")
 AXIS_COLORS = (QColor("#f0605d"), QColor("#7fcf54"), QColor("#5a9bf5"))
+FEW_PIXELS = 200
 
 
 def _width(painter: QPainter) -> int:
@@ -70,6 +73,42 @@ def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> QRectF:
         painter.drawText(QRect(x + 19, y, room + 2, line), 0, text)
         x += room + 30
     return plate
+
+
+def paint_wipe(painter: QPainter, x: float, height: int) -> None:
+    painter.setPen(QPen(INK, 1.5))
+    painter.drawLine(QPointF(x, 0), QPointF(x, height))
+    paint_tag(painter, QPointF(x, height / 2), "↔")
+    for offset, text in ((-46, "As drawn"), (36, "Exact")):
+        paint_tag(painter, QPointF(x + offset, 46), text)
+
+
+def paint_ring(painter: QPainter, center: QPointF, radius: float = 6) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):
+        painter.setPen(QPen(color, width))
+        painter.drawEllipse(center, radius, radius)
+
+
+class Hatching:
+    """Stripes over a finding's pixels, through which the fault itself can still be seen. A few get a box as well.
+
+    `x` and `y` list device pixels, and `count` is how many the finding has in its frame.
+    """
+
+    def __init__(self, x: Array, y: Array, ratio: float, mode: Mode, count: int) -> None:
+        color, self._is_small = (255, 255, 255) if mode == Mode.ERRORS else WRONG_COLOR, count < FEW_PIXELS
+        image = np.full((np.ptp(y) + 1, np.ptp(x) + 1, 4), (*color, 0), np.uint8)  # It covers only their bounding box.
+        stripe = ((x + y) // round(2 * ratio)) % 4 == 0
+        image[y - y.min(), x - x.min(), 3] = np.where(stripe | self._is_small, 255, 30)
+        self._corner, self._image = QPointF(x.min() / ratio, y.min() / ratio), to_qimage(image, ratio)
+
+    def paint(self, painter: QPainter) -> None:
+        painter.drawImage(self._corner, self._image)
+        if self._is_small:
+            painter.setPen(QPen(QColor(*WRONG_COLOR), 1.5, Qt.PenStyle.DashLine))
+            box = QRectF(self._corner, self._image.deviceIndependentSize())
+            painter.drawRoundedRect(box.adjusted(-9, -9, 9, 9), 6, 6)
 
 
 def paint_axes(painter: QPainter, center: QPointF, view_axes: Array) -> None:

@@ -55,6 +55,15 @@ class TreeTableModel(QAbstractTableModel):
         self.selected, self._branches = np.zeros(len(depth), bool), np.flatnonzero(size > 1)
         self.refold()
 
+    def set_matching(self, depth: Array, size: Array, expanded: Array, matches: Array | None) -> None:
+        """With a mask of `matches`, it shows only those, under their unfolded ancestors."""
+        if matches is None:
+            return self.set_entries(depth, size, expanded)
+        # An entry has a match below it if the running total of matches grows across its descendants.
+        running = np.cumulative_sum(matches, dtype=np.int64, include_initial=True)
+        below = running[np.arange(len(size)) + size] - running[1:] > 0
+        self.set_entries(depth, np.where(below, size, 1), below, matches | below)
+
     def set_flat(self, count: int) -> None:
         self.set_entries(np.zeros(count, np.int64), np.ones(count, np.int64), np.zeros(count, bool))
 

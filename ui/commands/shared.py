@@ -1,0 +1,129 @@
+"""The actions that both kinds of window have, so that their words and keys cannot drift apart."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from PySide6.QtWidgets import QWidget
+
+from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.data.text import pass_title
+from okeditor.ui.actions import SEPARATOR, Action, Menu
+from okeditor.ui.dialogs.attach import ask_for_page
+from okeditor.ui.dialogs.help import show_about
+from okeditor.ui.panels.registry import Panels
+from okeditor.ui.panels.timeline import Scrubbed, Timeline
+from okeditor.ui.theme import DARK, LIGHT, Theme, theme
+
+MODE_TIPS = {
+    "shaded": "The frame as the engine draws it, faults included.",
+    "exact": "The frame with the see-through layers of every pixel in the right order.",
+    "errors": "The wrong pixels: those where the frame differs from the exact frame.",
+    "overdraw": "How many fragments pass the depth test at each pixel.",
+    "passes": "A colour for each of the engine's passes, such as opaque and blended.",
+    "order": "A gradient from the first draw to the last.",
+    "depth": "The distance along the view axis, in scene units.",
+    "wireframe": "The edges of the triangles.",
+}
+FINDING_TIP = "A finding is a pair of draws whose order makes wrong pixels."
+DRAW_TIP = "A draw is one range of faces, with one material, in one pass."
+
+
+class AnyWindow(Protocol):
+    """What the actions need from a window, which imports their table."""
+
+    guest: bool
+    panels: Panels
+
+    def set_theme(self, chosen: Theme) -> None: ...
+    def show_palette(self) -> None: ...
+    def show_help(self) -> None: ...
+
+
+def in_panel(panels: Panels, panel_id: str, run: Callable[..., None], *arguments: object) -> Callable[[], None]:
+    def show_and_run() -> None:
+        panels.show(panel_id)
+        run(*arguments)
+
+    return show_and_run
+
+
+# These are laid out by hand, with an action to a line and its tooltip under it.
+# fmt: off
+def attach_action(parent: QWidget, attach: Callable[[str, str], object]) -> Action:
+    return Action("file.attach", "Attach to a web page…", partial(ask_for_page, parent, attach), "Ctrl+Shift+A", "web",
+                  tip="Opens a page in a browser beside the window, to capture its frames and try settings in it.")
+
+
+def theme_action(window: AnyWindow) -> Action:
+    return Action("view.dark_theme", "Dark theme", lambda: window.set_theme(LIGHT if theme() is DARK else DARK),
+                  enabled=lambda: not window.guest, checked=lambda: theme() is DARK)
+
+
+def panels_menu(panels: Panels, viewport: QWidget) -> Menu:
+    return Menu("panel", "Panels", [
+        Action("panel.viewport", "Viewport", viewport.setFocus, "Ctrl+Shift+0"),
+        *(Action(f"panel.{each.id}", each.title, partial(panels.show, each.id), each.keys)
+          for each in sorted(panels.table, key=lambda each: (len(each.keys), each.keys))),  # F9 comes before F10.
+        SEPARATOR,
+        Action("panel.reset_layout", "Reset the layout", panels.reset_layout),
+    ])
+
+
+def mode_actions(context: Scrubbed) -> list[Action]:
+    def mode(number: int, each: Mode) -> Action:
+        return Action(f"mode.{each}", each.capitalize(), partial(context.set_display, mode=each, wipe=None),
+                      f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
+
+    return [mode(*each) for each in enumerate(Mode, 1)]
+
+
+def wipe_actions(context: Scrubbed) -> list[Action]:
+    def wiping() -> bool:
+        return context.display.wipe is not None
+
+    def slide(by: float) -> None:
+        context.set_display(wipe=min(max((context.display.wipe or 0) + by, 0), 1))
+
+    return [
+        Action("debug.compare", "Compare with the exact frame",
+               lambda: context.set_display(mode=Mode.SHADED, wipe=None if wiping() else 0.5), "C", "compare",
+               checked=wiping, tip="A wipe between the frame as drawn and the frame with every layer in order."),
+        Action("debug.wipe_left", "Wipe left", partial(slide, -0.05), "Alt+Left", enabled=wiping),
+        Action("debug.wipe_right", "Wipe right", partial(slide, 0.05), "Alt+Right", enabled=wiping),
+    ]
+
+
+def finding_actions(panels: Panels, step: Callable[[int], None]) -> list[Action]:
+    return [
+        Action("debug.next_finding", "Next finding", in_panel(panels, "findings", step, 1), "F3", tip=FINDING_TIP),
+        Action("debug.previous_finding", "Previous finding", in_panel(panels, "findings", step, -1), "Shift+F3",
+               tip=FINDING_TIP),
+    ]
+
+
+def scrub_actions(context: Scrubbed, timeline: Timeline) -> list[Action]:
+    return [
+        Action("draws.previous", "Previous draw", partial(timeline.step, -1), ",", "skip-previous", tip=DRAW_TIP),
+        Action("draws.play", "Play the draws", lambda: timeline.play(not timeline.playing), "P", "play",
+               checked=lambda: timeline.playing, tip="Builds up this one frame, draw by draw."),
+        Action("draws.next", "Next draw", partial(timeline.step, 1), ".", "skip-next", tip=DRAW_TIP),
+        Action("draws.show_all", "Show the whole frame", timeline.stop, "/", "stop",
+               lambda: context.display.until is not None),
+    ]
+
+
+def solo_action(context: Scrubbed, name: str, is_there: Callable[[], object]) -> Action:
+    return Action(f"solo.{name}", f"Only the {pass_title(name)}",
+                  lambda: context.set_display(solo=None if context.display.solo == name else name),
+                  enabled=is_there, checked=lambda: context.display.solo == name)
+
+
+def help_menu(window: AnyWindow, parent: QWidget) -> Menu:
+    return Menu("help", "Help", [
+        Action("help.palette", "Find a command…", window.show_palette, "Ctrl+K", "console-line",
+               tip="The command palette: type a part of any command's name."),
+        Action("help.keys", "Mouse, keys and marks", window.show_help, "F1"),
+        Action("help.about", "About okeditor", partial(show_about, parent)),
+    ])
+# fmt: on
