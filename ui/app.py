@@ -4,18 +4,38 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar, overload
 
 from okeditor.core.document.document import Document
 from okeditor.core.document.script import Subject, document_of, end_script_with
 from okeditor.core.errors import OkError, RenderError
 from okeditor.core.frame.view import View
+from okeditor.core.sources import is_capture, is_page
 
 if TYPE_CHECKING:
+    from okeditor.core.capture.capture import Capture
+    from okeditor.ui.base_window import BaseWindow
+    from okeditor.ui.capture.window import CaptureWindow
     from okeditor.ui.window import MainWindow
 
+W = TypeVar("W", bound="BaseWindow")
+
 # Nothing else keeps a window alive inside a host application.
-_open_windows: set["MainWindow"] = set()
+_open_windows: set["BaseWindow"] = set()
+_when_all_closed: list[Callable[[], None]] = []
+
+
+def _scene_window() -> type["MainWindow"]:
+    from okeditor.ui.window import MainWindow
+
+    return MainWindow
+
+
+def _capture_window() -> type["CaptureWindow"]:
+    from okeditor.ui.capture.window import CaptureWindow
+
+    return CaptureWindow
 
 
 def run(
@@ -29,33 +49,96 @@ def run(
             window.workspace.files.open(file, setup, named=True)
         else:
             window.workspace.files.open_demo()
+        window.workspace.autosave.offer()
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved work is recoverable.
-    _launch(start)
+    _run_command(_scene_window, start)
 
 
 def show_capture(file: str, max_wrong: float | None) -> None:
-    raise OkError("the window cannot show a capture yet")
+    def start(window: "CaptureWindow") -> None:
+        window.context.captures.max_wrong = max_wrong
+        window.open_file(file)
+
+    _run_command(_capture_window, start)
 
 
 def attach_to(page: str, canvas: str | None, max_wrong: float | None) -> None:
-    raise OkError("the window cannot attach to a page yet")
+    def start(window: "CaptureWindow") -> None:
+        window.context.captures.max_wrong = max_wrong
+        window.attach(page, canvas or "")
+
+    _run_command(_capture_window, start)
 
 
-def show(subject: Subject, view: View | None = None) -> "MainWindow":
-    """Opens the window on a live scene or a document. It returns when closed, or at once inside a Qt application.
+def _run_command(kind: Callable[[], type[W]], start: Callable[[W], None]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved edits are recoverable.
+    _launch(kind, start)
 
-    In a script that okeditor runs, it hands the scene to the command and ends the script.
+
+@overload
+def show(subject: Subject, view: View | None = None) -> "MainWindow": ...
+@overload
+def show(subject: "Capture") -> "CaptureWindow": ...
+def show(subject: "Subject | Capture", view: View | None = None) -> "BaseWindow":
+    """Opens the window on a live scene, a document or a capture.
+
+    It returns when closed, or at once inside a Qt application. In a script that okeditor runs, it hands a scene
+    to the command and ends the script.
     """
+    from okeditor.core.capture.capture import Capture
+
     if not isinstance(view, View | None):
         raise TypeError(f"view must be a View, not {type(view).__name__}")
+    if isinstance(subject, Capture):
+        if view is not None:
+            raise TypeError("a capture takes no view: it is a frame as its program drew it")
+        return _launch(_capture_window, lambda window: window.context.captures.add(subject))
     document = document_of(subject)
     end_script_with(document, view)
 
-    return _launch(lambda window: window.workspace.files.show(document, view, with_its_engine=True))
+    def start(window: "MainWindow") -> None:
+        window.workspace.files.show(document, view, with_its_engine=True)
+        window.workspace.autosave.offer()
+
+    return _launch(_scene_window, start)
 
 
-def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
+def open_window(kind: type[W], guest: bool) -> W:
+    """Shows a new window, which passes what it cannot open to one of the other kind."""
+    from okeditor.ui.error_reports import ErrorReporter
+
+    window = kind(guest)
+    ErrorReporter(window, guest)
+    _open_windows.add(window)
+    window.closed.connect(lambda: _forget(window))
+    window.handed_over.connect(partial(_hand_over, guest))
+    window.show()
+    return window
+
+
+def _forget(window: "BaseWindow") -> None:
+    _open_windows.discard(window)
+    while _when_all_closed and not _open_windows:
+        _when_all_closed.pop()()
+
+
+def _hand_over(guest: bool, source: str, canvas: str) -> None:
+    def window_of(kind: type[W]) -> W:
+        window = next((each for each in _open_windows if isinstance(each, kind)), None) or open_window(kind, guest)
+        window.raise_()
+        window.activateWindow()
+        return window
+
+    if is_capture(source):
+        window_of(_capture_window()).open_file(source)
+    elif is_page(source):
+        window_of(_capture_window()).attach(source, canvas)
+    else:
+        window_of(_scene_window()).open_file(source)
+
+
+def _launch(kind: Callable[[], type[W]], start: Callable[[W], None]) -> W:
+    """`kind` imports the window's class, which is slow."""
     from okeditor.core.render.context import GlThread
     from okeditor.core.render.gl import no_opengl
 
@@ -67,9 +150,9 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
         from PySide6.QtGui import QOpenGLContext, QSurfaceFormat
         from PySide6.QtWidgets import QApplication
 
-        from okeditor.ui.error_reports import ErrorReporter
         from okeditor.ui.viewport.canvas import surface_format
-        from okeditor.ui.window import MainWindow
+
+        window_class = kind()
     except ImportError as error:
         raise RenderError(
             f"Qt cannot be loaded ({error}): scripts/okeditor installs the libraries that it needs"
@@ -97,19 +180,14 @@ def _launch(start: Callable[["MainWindow"], None]) -> "MainWindow":
     if not context.create() or (context.format().majorVersion(), context.format().minorVersion()) < (3, 3):
         raise no_opengl("the display offers no such context")
 
-    window = MainWindow(guest=not ours)
-    ErrorReporter(window, guest=not ours)
+    window = open_window(window_class, guest=not ours)
     if ours:
         QApplication.setWindowIcon(window.windowIcon())  # For dialogs, and the dock on macOS.
-    _open_windows.add(window)
-    window.closed.connect(lambda: _open_windows.discard(window))
-    window.show()
     if existing is None:
         QApplication.processEvents()  # The window appears before the scene is made ready.
     start(window)
-    window.workspace.autosave.offer()
     if ours and not QThread.currentThread().loopLevel():
         loop = QEventLoop()
-        window.closed.connect(loop.quit)
+        _when_all_closed.append(loop.quit)
         loop.exec()
     return window

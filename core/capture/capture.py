@@ -1,6 +1,7 @@
 """A captured frame as a document. The window, the command line and Python all read it through this class."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from okeditor.core.capture.history import captured_history
 from okeditor.core.capture.judging import CaptureReport, judge
 from okeditor.core.capture.listing import CapturedQueue, frame_for, list_draws
 from okeditor.core.capture.okframe import read_okframe, write_okframe
-from okeditor.core.capture.pictures import alone, cropped, mode_picture
+from okeditor.core.capture.pictures import alone, coverage, cropped, draws_at, fragments_written, mode_picture
 from okeditor.core.capture.record import Record
 from okeditor.core.capture.replay import picture_of
 from okeditor.core.capture.timeline import Target, Timeline
@@ -86,14 +87,18 @@ class Capture:
             raise SceneError(f"this capture has no target '{printable(name)}': choose from {', '.join(self.targets)}")
         return self._targets[name or self.targets[0]]
 
+    def target_of(self, draw: int) -> str:
+        """Names the target that a draw goes to. It is among `targets` only if its fragments were taken."""
+        return self.timeline.targets[int(self.timeline.target_index[draw])].name
+
     @cached_property
     def draw_counts(self) -> Array:
         """The number of draws of each node, without those of its descendants."""
         return np.bincount(self.draws.node, minlength=len(self.hierarchy))
 
-    def draws_under(self, node: int) -> Array:
-        """Returns a mask of the draws of a node and its descendants."""
-        mask: Array = self.hierarchy.subtree(node)[self.draws.node]
+    def draws_under(self, nodes: int | Sequence[int]) -> Array:
+        """Returns a mask of the draws of one or more nodes and their descendants."""
+        mask: Array = self.hierarchy.subtree(nodes)[self.draws.node]
         return mask
 
     def passes_of(self, node: int) -> list[str]:
@@ -176,12 +181,16 @@ class Capture:
             raise SceneError(f"mode must be one of {', '.join(Mode)}, not {mode!r}")
         if mode in (Mode.EXACT, Mode.ERRORS):
             return self._judged_picture(self.report(target), Mode(mode))
-        shown = None if until is None else np.arange(len(self.draws)) <= until
-        if solo is not None:
-            shown = self.draws.pass_mask(lambda each: each.name == solo) & (True if shown is None else shown)
+        shown = self._shown(until, solo)
         if mode == Mode.SHADED and shown is None and own.real is not None:
             return picture_of(own.real, own), Legend("Shaded")
         return mode_picture(self.timeline, own, self.draws, Mode(mode), shown)
+
+    def _shown(self, until: int | None, solo: str | None) -> Array | None:
+        shown = None if until is None else np.arange(len(self.draws)) <= until
+        if solo is not None:
+            shown = self.draws.pass_mask(lambda each: each.name == solo) & (True if shown is None else shown)
+        return shown
 
     @staticmethod
     def _judged_picture(report: CaptureReport, mode: Mode) -> tuple[Array, Legend]:
@@ -207,7 +216,18 @@ class Capture:
 
     def coverage(self, draws: Array, target: str | None = None) -> Array:
         """Takes a mask of draws, and returns one of the pixels where they have a fragment: height x width."""
-        return alone(self.timeline, self.target(target), draws, STUDIO)[1]
+        return coverage(self.timeline, self.target(target), draws)
+
+    def nodes_at(
+        self, x: int, y: int, until: int | None = None, solo: str | None = None, target: str | None = None
+    ) -> list[int]:
+        """Returns the nodes that have a fragment at a pixel of that picture, with the one on top first."""
+        draws = draws_at(self.timeline, self.target(target), x, y, self._shown(until, solo))
+        return list(dict.fromkeys(self.draws.node[draws].tolist()))
+
+    def pixels_written(self, checkpoint: Checkpoint = never_cancelled) -> Array:
+        """Returns how many fragments of each draw passed the tests, or -1 where its fragments were not taken."""
+        return fragments_written(self.timeline, list(self._targets.values()), checkpoint)
 
     def pixel(self, x: int, y: int, target: str | None = None) -> PixelHistory:
         """Lists the fragments at a pixel, whose x and y count from the top left."""

@@ -1,14 +1,19 @@
 """Changes to the settings of a running app, and the lines of JavaScript that make them."""
 
 import json
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Thing
+from okeditor.core.data.text import counted
 from okeditor.core.engines.app_terms import AppTerms, Value, Values
+from okeditor.core.errors import CaptureError
 
 _name_counts = WeakKeyDictionary[Hierarchy, Counter[str]]()
 
@@ -20,6 +25,13 @@ class Change(NamedTuple):
     name: str
     value: Value
     code: str
+
+
+class Edit(NamedTuple):
+    """Changes that the user asks for together, and what to call them."""
+
+    title: str
+    changes: Sequence[Change]
 
 
 def value_code(terms: AppTerms, name: str, value: Value) -> str:
@@ -38,7 +50,7 @@ def object_code(hierarchy: Hierarchy, terms: AppTerms, node: int) -> str:
         _name_counts[hierarchy] = Counter(each.name for each in hierarchy.objects)
     steps = []
     while (own := hierarchy.objects[node]).parent >= 0 and not (own.name and _name_counts[hierarchy][own.name] == 1):
-        steps.append(hierarchy.children[own.parent].index(node))
+        steps.append(bisect_left(hierarchy.children[own.parent], node))
         node = own.parent
     if own.parent >= 0:
         # As JSON a name is a string literal, and without "<" it cannot end an HTML script either.
@@ -65,6 +77,42 @@ def changes_to(hierarchy: Hierarchy, node: int, values: Values, material: Thing 
         for name, value in values.items()
         if name in thing.settings and thing.settings[name] != value
     ]
+
+
+def set_value(hierarchy: Hierarchy, object_id: int, material_id: int | None, name: str, value: Value) -> Edit:
+    """Changes one setting of an object, or of one of its materials."""
+    node, terms = hierarchy.node_with(object_id), hierarchy.terms
+    if terms is None or node < 0 or not (material_id is None or material_id in hierarchy.materials):
+        raise CaptureError("that object is no longer in the page")
+    title = f"Set {name} of '{hierarchy.paths.label(node)}' to {value_code(terms, name, value)}"
+    material = None if material_id is None else hierarchy.materials[material_id]
+    return Edit(title, changes_to(hierarchy, node, {name: value}, material))
+
+
+def hide_or_show(hierarchy: Hierarchy, ids: Iterable[int]) -> Edit:
+    """Hides objects with their descendants. If they are all hidden already, it shows them."""
+    nodes, terms = hierarchy.nodes_with(ids), hierarchy.terms
+    if terms is None or not nodes:
+        raise CaptureError("that object is no longer in the page")
+    what = f"'{hierarchy.paths.label(nodes[0])}'" if len(nodes) == 1 else counted(len(nodes), "object")
+    reached = nodes if terms.hides_descendants else np.flatnonzero(hierarchy.subtree(nodes)).tolist()
+    for verb, visible in (("Hide", False), ("Show", True)):
+        if changes := [each for node in reached for each in changes_to(hierarchy, node, {terms.visible: visible})]:
+            return Edit(f"{verb} {what}", changes)
+    raise CaptureError(f"{what} has no setting {terms.visible} to hide it with")
+
+
+def hidden_by(hierarchy: Hierarchy, changes: Iterable[Change]) -> list[int]:
+    """Returns the nodes that these changes have left hidden. Those that the app hides are not among them."""
+    name = hierarchy.terms.visible if hierarchy.terms else None
+    last = {each.id: each.value for each in changes if each.name == name}
+    return hierarchy.nodes_with(id for id, visible in last.items() if not visible)
+
+
+def show_again(hierarchy: Hierarchy, changes: Iterable[Change]) -> Edit:
+    values = {hierarchy.terms.visible: True} if hierarchy.terms else {}
+    nodes = hidden_by(hierarchy, changes)
+    return Edit("Show all", [each for node in nodes for each in changes_to(hierarchy, node, values)])
 
 
 def code_of(changes: Iterable[Change]) -> str:

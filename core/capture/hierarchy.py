@@ -1,13 +1,13 @@
 """The tree of a captured frame: the app's scene graph, and then any other draws by pass and program."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from okeditor.core.capture.record import Node, Scene, Thing
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, covered
 from okeditor.core.data.paths import Names, Paths
 from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.engine import Engine
@@ -76,6 +76,28 @@ class Hierarchy:
     def terms(self) -> AppTerms | None:
         return self.engine.app_terms if self.engine else None
 
+    @cached_property
+    def keys(self) -> list[int]:
+        """For each node, what it is known by in other trees: an object's id, which holds until the page is loaded
+        again, and for any other node a negative number, which holds only for one capture."""
+        return [*(each.id for each in self.objects), *range(-1, len(self.objects) - len(self) - 1, -1)]
+
+    @cached_property
+    def _node_of_key(self) -> dict[int, int]:
+        return {key: node for node, key in enumerate(self.keys)}
+
+    def node_with(self, key: int) -> int:
+        """Returns -1 if this tree has no such node."""
+        return self._node_of_key.get(key, -1)
+
+    def nodes_with(self, keys: Iterable[int]) -> list[int]:
+        """Leaves out those that this tree does not have."""
+        return [node for key in keys if (node := self.node_with(key)) >= 0]
+
+    def nodes_in(self, other: "Hierarchy") -> Array:
+        """Returns, for each node, the same one in another tree of the same page, or -1."""
+        return np.arange(len(self)) if other is self else np.array([*map(other.node_with, self.keys)], np.int64)
+
     def object_at(self, node: int) -> Node | None:
         return self.objects[node] if 0 <= node < len(self.objects) else None
 
@@ -88,11 +110,15 @@ class Hierarchy:
         own = self.object_at(node)
         return [self.materials[each] for each in (own.materials if own else ()) if each in self.materials]
 
-    def subtree(self, node: int) -> Array:
-        """Returns a mask of the node and its descendants."""
-        mask = np.zeros(len(self), bool)
-        mask[node : node + self.size[node]] = True
-        return mask
+    @cached_property
+    def material_users(self) -> Counter[int]:
+        """For the id of each material, the number of objects that have it."""
+        return Counter(id for each in self.objects for id in set(each.materials))
+
+    def subtree(self, nodes: int | Sequence[int]) -> Array:
+        """Returns a mask of one or more nodes and their descendants."""
+        first = np.array(nodes, np.int64, ndmin=1)
+        return covered(first, self.size[first], len(self))
 
     def obstacle(self, node: int) -> str:
         """Says which setting, its own or an ancestor's, keeps an object from being drawn."""

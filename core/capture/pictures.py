@@ -12,8 +12,9 @@ from okeditor.core.analysis.modes import (
     pass_colors,
     pass_entries,
 )
-from okeditor.core.capture.replay import Outcome, Replay
-from okeditor.core.capture.timeline import Target, Timeline, channels
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.capture.replay import Outcome, Replay, as_bytes
+from okeditor.core.capture.timeline import LayerArrays, Target, Timeline, channels
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.blending import decoded
 from okeditor.core.errors import SceneError
@@ -66,6 +67,37 @@ def alone(timeline: Timeline, target: Target, shown: Array, background: tuple[in
         if isinstance(each, Outcome):
             covered[each.fragments.pixel] = True
     return replay.picture(), covered.reshape(target.size[::-1])
+
+
+def coverage(timeline: Timeline, target: Target, shown: Array) -> Array:
+    """Returns a mask of the pixels where some draws have a fragment, hidden or not: height x width."""
+    covered = np.zeros(target.size[0] * target.size[1], bool)
+    for own, step in timeline.steps:
+        if own is target and isinstance(step, LayerArrays):
+            covered[step.pixel[shown.take(step.draw)]] = True
+    return covered.reshape(target.size[::-1])
+
+
+def draws_at(timeline: Timeline, target: Target, x: int, y: int, shown: Array | None) -> list[int]:
+    """Returns the draws that show at a pixel, the last first, and then those that are rejected or clear there."""
+    seen, unseen = list[int](), list[int]()
+    for each in Replay(timeline, target, shown, pixel=y * target.size[0] + x):
+        if isinstance(each, Outcome) and any(each.state.pipeline.color_mask):
+            is_clear = each.state.is_seen_through and not as_bytes(each.fragments.color)[0, 3]
+            (seen if each.passed[0] and not is_clear else unseen).append(int(each.fragments.draw[0]))
+    return [*reversed(seen), *unseen]
+
+
+def fragments_written(timeline: Timeline, targets: list[Target], checkpoint: Checkpoint) -> Array:
+    """Returns, for each draw, how many of its fragments passed the tests. A draw to any other target has -1."""
+    counts = np.full(len(timeline.state_index), -1, np.int64)
+    for target in targets:
+        counts[timeline.draws_of(target)] = 0
+        for each in Replay(timeline, target):
+            checkpoint()
+            if isinstance(each, Outcome):
+                counts += np.bincount(each.fragments.draw[each.passed], minlength=len(counts))
+    return counts
 
 
 def cropped(image: Array, covered: Array) -> Array:

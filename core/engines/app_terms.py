@@ -30,3 +30,4 @@ class AppTerms(NamedTuple):
     needs_no_order_title: str
     glass_as_blend: Values
     in_front: Values  # Of a surface that it lies on.
+    hides_descendants: bool = False  # Whether `visible` does that.

@@ -57,6 +57,7 @@ APP_TERMS = AppTerms(
     needs_no_order_title="Hash the alpha of {}, which is grainy but needs no order",
     glass_as_blend={"transmission": 0, "transparent": True, "opacity": 0.3, "depthWrite": False},
     in_front={"polygonOffset": True, "polygonOffsetFactor": -1, "polygonOffsetUnits": -4},
+    hides_descendants=True,
 )
 
 

@@ -113,7 +113,7 @@ def scrub_actions(context: Scrubbed, timeline: Timeline) -> list[Action]:
     ]
 
 
-def solo_action(context: Scrubbed, name: str, is_there: Callable[[], object]) -> Action:
+def solo_action(context: Scrubbed, name: str, is_there: Callable[[], object] | None = None) -> Action:
     return Action(f"solo.{name}", f"Only the {pass_title(name)}",
                   lambda: context.set_display(solo=None if context.display.solo == name else name),
                   enabled=is_there, checked=lambda: context.display.solo == name)

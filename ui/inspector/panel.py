@@ -26,7 +26,17 @@ from okeditor.ui.inspector.thumbnails import Thumbnails, signature
 from okeditor.ui.inspector.trait_sections import KindSection, MotionSection, RulesSection
 from okeditor.ui.inspector.unsupported_extensions import UndrawnSection
 from okeditor.ui.state.diagnosis import Entry
-from okeditor.ui.widgets.basic import IconButton, column, label, link, rich_label, row, timer, widget_with
+from okeditor.ui.widgets.basic import (
+    IconButton,
+    column,
+    label,
+    link,
+    rich_label,
+    row,
+    timer,
+    widget_with,
+    wrappable_path,
+)
 from okeditor.ui.workspace import Workspace
 
 LISTED_FINDINGS = 4
@@ -141,14 +151,9 @@ class Inspector(QScrollArea):
                 f"and {counted(len(queue.traversal.nodes), 'object')}"
             )
         else:
-            path, others = queue.paths.of(node), len(context.selection.nodes) - 1
-            path = path if len(path) < 200 else f"{path[:60]}…{path[-120:]}"
-            # Zero-width spaces let a long path wrap.
-            self.path.setText(
-                f"{KINDS[queue.snapshot.kind[node]].capitalize()} "
-                + path.replace("/", "\u200b/")
-                + (f"  and {others:,} more" if others else "")
-            )
+            path, others = wrappable_path(queue.paths.of(node)), len(context.selection.nodes) - 1
+            more = f"  and {others:,} more" if others else ""
+            self.path.setText(f"{KINDS[queue.snapshot.kind[node]].capitalize()} {path}{more}")
         self.unsupported_extensions.setVisible(self.unsupported_extensions.show_node(node))
         for section in self._properties:
             section.setVisible(node is not None and section.show_node(node))

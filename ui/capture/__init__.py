@@ -1,0 +1,1 @@
+"""The window for captured frames, and for the page that they are taken from."""
