@@ -15,7 +15,7 @@ from okeditor.core.web.live import Box, LivePage, changes_in
 from okeditor.core.web.live_thread import Command, Ended, Event, LiveThread, PageState, Refused, Taken
 from okeditor.core.web.session import public_name
 
-NOT_ATTACHED = "This needs the running page: use File > Attach."
+NOT_ATTACHED = "This needs the running page. Open it with File > Attach."
 
 
 class Attachment:

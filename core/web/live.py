@@ -71,6 +71,8 @@ class LivePage:
             if box:
                 self._place(box)
             self.session.load()
+            with self.session.talking():
+                self.session.page.bring_to_front()  # The address bar has the focus, and would take the capture key.
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:

@@ -11,7 +11,7 @@ from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.errors import CaptureError
 from okeditor.core.web.live import LivePage, Step
 
-IDLE_SECONDS, CAPTURING_SECONDS = 0.12, 0.02
+IDLE_SECONDS, CAPTURING_SECONDS, FAULT_SECONDS = 0.12, 0.02, 1.5
 # Listing a scene holds up the page, so a large one is listed less often: for at most this share of the time.
 TREE_SECONDS, TREE_SHARE = 0.5, 0.05
 
@@ -63,7 +63,7 @@ class LiveThread:
         self._commands, self._stopping = queue.SimpleQueue[Command](), threading.Event()
         self._state: PageState | None = None
         self._unmeasured: list[str] = []
-        self._tree_due, self._failures = 0.0, 0
+        self._tree_due = self._answered = time.monotonic()
         # It is no daemon, so that Python waits at its exit until the browser is closed.
         self._thread = threading.Thread(target=self._run, name="okeditor-page")
         self._thread.start()
@@ -93,16 +93,17 @@ class LiveThread:
                 change, self._unmeasured = "; ".join(self._unmeasured), []
                 self._tell(Taken(capture, page.load, change if page.load == state.load else ""))
             self._show(page, self._tree(page, state), page.problem)
-            self._failures = 0
+            self._answered = time.monotonic()
             page.pause(CAPTURING_SECONDS if page.awaits_frame else IDLE_SECONDS)
         except CaptureError as error:
             if page.is_closed:
                 return
             # A page that is being loaded again can fail to answer once. Only a fault that lasts is worth a message.
-            self._failures += 1
-            if was_capturing and str(error) != page.problem:
+            has_lasted = time.monotonic() - self._answered > FAULT_SECONDS
+            self._show(page, state.tree, page.problem or (str(error) if has_lasted and not was_capturing else ""))
+            if was_capturing:
+                self._answered = time.monotonic()
                 self._tell(Refused(str(error)))
-            self._show(page, state.tree, str(error) if self._failures > 2 else page.problem)
             self._stopping.wait(IDLE_SECONDS)
 
     def _obey(self, command: Command, page: LivePage) -> None:

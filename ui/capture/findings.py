@@ -64,7 +64,8 @@ class RemediesPanel(FindingsList):
         self.model.show(report.root_causes if report else [], [])
         self.self_check.setText(self_check_text(report) if report else "")
         blockers = [f"Not judged: {in_short(report.not_judged)}."] if report and report.not_judged else []
-        limits = [printable(line) for line in (*blockers, *(report.limits if report else ()))]
+        others = [line for line in (report.limits if report else ()) if line not in "".join(blockers)]
+        limits = [*map(printable, (*blockers, *others))]
         short = [line if len(line) <= LIMIT_LENGTH else f"{line[:LIMIT_LENGTH]}…" for line in limits]
         self.limits.setText("\n".join(abridged(short, LIMIT_LINES)))
         self.limits.setToolTip(tip(*limits))
@@ -106,6 +107,6 @@ class RemediesPanel(FindingsList):
             style = f"margin: 2px 0; background: {theme().base}; font-family: '{fixed_font().family()}'"
             parts.append(
                 f"<div style='margin-top: {6 if at else 0}px'><b>{'Or: ' if at else ''}{html.escape(remedy.title)}.</b>"
-                f'</div><div style="{style}">{code}</div><div>{" &nbsp; ".join(links)}</div>'
+                f'</div><div>{" &nbsp; ".join(links)}</div><div style="{style}">{code}</div>'
             )
         self.offers.setText("".join(parts))

@@ -27,6 +27,7 @@ from okeditor.ui.widgets.basic import (
     wrappable_path,
 )
 
+SAVED_HINT = "As captured. To try other values, use File > Attach."
 LIVE_HINT = "A change acts on the running page, and is measured by a new capture."
 
 
@@ -123,7 +124,13 @@ class CaptureInspector(QScrollArea):
         stale = (
             "The page no longer has it." if context.follows_page else "Turn on Live in the Scene panel to change it."
         )
-        self.hint.setText(LIVE_HINT if is_live else f"As captured. {context.why_not_live or stale}")
+        self.hint.setText(
+            LIVE_HINT
+            if is_live
+            else f"As captured. {context.why_not_live or stale}"
+            if context.attachment.is_open
+            else SAVED_HINT
+        )
         self.settings.heading.setText(f"{tree.engine.title} settings")
         self.settings.show_thing(tree, own.id, own, is_live)
         if materials:

@@ -23,12 +23,16 @@ class PageMessages:
         self._context, self._attachment, self._attach_again = context, context.attachment, attach_again
         self._standing, self._told = "", set[int]()
         self._attachment.changed.connect(self._show_state)
-        self._attachment.refused.connect(lambda text: self._banners.say("edit", [_sentence(text)], error=True))
+        self._attachment.refused.connect(self._show_refusal)
         self._attachment.changes_lost.connect(self._show_reload)
         self._attachment.ended.connect(self._show_end)
         context.scene_changed.connect(self._show_effect)
         context.captures.judged.connect(lambda entry: self._show_effect())
-        context.captures.wanted.connect(lambda entry: self._banners.dismiss("edit"))
+        context.captures.wanted.connect(lambda entry: self._dismiss_old_news())
+
+    def _dismiss_old_news(self) -> None:
+        for topic in ("edit", "reload"):
+            self._banners.dismiss(topic)
 
     def _show_state(self) -> None:
         """A standing message goes by itself once it no longer holds."""
@@ -38,6 +42,12 @@ class PageMessages:
         if text != self._standing or attachment.is_starting:
             self._standing = text
             self._banners.say("page", [text] if text else [], error=bool(problem))
+
+    def _show_refusal(self, reason: str) -> None:
+        if reason == self._attachment.state.problem:  # It has a banner already, which may have been dismissed.
+            self._banners.say("page", [self._standing], error=True)
+        else:
+            self._banners.say("edit", [_sentence(reason)], error=True)
 
     def _copying(self, code: str) -> dict[str, Callable[[], object]]:
         return {"Copy the code": partial(self._outputs.copy, code, "the code")} if code else {}

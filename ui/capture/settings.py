@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QLocale
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QWidget
 
 from okeditor.core.capture.changes import value_code
 from okeditor.core.capture.hierarchy import Hierarchy
@@ -12,14 +12,27 @@ from okeditor.core.capture.record import Thing
 from okeditor.core.engines.app_terms import AppTerms, Value
 from okeditor.core.errors import EditError
 from okeditor.ui.inspector.fields import Choice, Section, parse_number
-from okeditor.ui.widgets.basic import set_items
+from okeditor.ui.widgets.basic import label, set_items
 
 # It takes the ids of the object and of any material, the setting's name, and its value.
 Apply = Callable[[int, int | None, str, Value], None]
 
 
+def _kind(terms: AppTerms, name: str, value: Value) -> type:
+    return Choice if name in terms.constants else QCheckBox if isinstance(value, bool) else QLineEdit
+
+
+def _short(terms: AppTerms, name: str, value: Value) -> str:
+    """Leaves the namespace off a constant, as in FrontSide."""
+    code = value_code(terms, name, value)
+    return code.rpartition(".")[2] if value in terms.constants.get(name, ()) else code
+
+
 class SettingsForm(Section):
-    """The page says which settings there are, so the fields are made anew whenever those differ."""
+    """The page says which settings there are, so the fields are made anew whenever those differ.
+
+    Values that cannot be changed are plain text, which is easier to read than a greyed-out field.
+    """
 
     def __init__(self, apply: Apply, refuse: Callable[[str], None]) -> None:
         super().__init__("")
@@ -33,15 +46,11 @@ class SettingsForm(Section):
     def show_thing(self, tree: Hierarchy, object_id: int, thing: Thing, is_editable: bool) -> None:
         assert tree.engine and tree.terms
         terms, owner = tree.terms, (object_id, None if thing.id == object_id else thing.id)
-        kinds: dict[str, type] = {
-            name: Choice if name in terms.constants else QCheckBox if isinstance(value, bool) else QLineEdit
-            for name, value in thing.settings.items()
-        }
+        kinds = {name: _kind(terms, name, value) if is_editable else QLabel for name, value in thing.settings.items()}
         if kinds != self._kinds:
             self._make_fields(kinds, {each.name: each.meaning for each in tree.engine.settings})
         is_other, self._owner = owner != self._owner, owner
-        for name, field in self.fields.items():
-            field.setEnabled(is_editable)
+        for name in self.fields:
             self._show_value(terms, name, thing.settings[name], is_other)
 
     def _make_fields(self, kinds: dict[str, type], meanings: dict[str, str]) -> None:
@@ -50,7 +59,9 @@ class SettingsForm(Section):
             self.form.removeRow(field)
         self._kinds, self.fields = kinds, {}
         for name, kind in kinds.items():
-            if kind is Choice:
+            if kind is QLabel:
+                field = label(wrap=True)
+            elif kind is Choice:
                 field = Choice(name, partial(self._choose, name))
             elif kind is QCheckBox:
                 field = box = QCheckBox()
@@ -64,10 +75,11 @@ class SettingsForm(Section):
 
     def _show_value(self, terms: AppTerms, name: str, value: Value, is_other: bool) -> None:
         field = self.fields[name]
-        if isinstance(field, Choice):
+        if isinstance(field, QLabel):
+            field.setText(_short(terms, name, value))
+        elif isinstance(field, Choice):
             values = self._choices[name] = list(dict.fromkeys([*terms.constants[name], value]))
-            names = [value_code(terms, name, each).rpartition(".")[2] for each in values]
-            set_items(field, names, values.index(value))
+            set_items(field, [_short(terms, name, each) for each in values], values.index(value))
         elif isinstance(field, QCheckBox):
             field.setChecked(bool(value))
         elif isinstance(field, QLineEdit):

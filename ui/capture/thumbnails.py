@@ -89,7 +89,7 @@ class SubtreePreview(QWidget):
             if image := self._pictures.get(self.key):
                 painter.drawImage(QRect(self.rect()), _on_studio(image, self.size(), self.devicePixelRatioF()))
             elif self._pictures.is_known(self.key):
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "It has no fragments in this frame.")
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "No fragment of it was captured.")
         self._pictures.fetch(self.key, "preview")
 
 

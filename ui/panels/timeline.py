@@ -1,6 +1,7 @@
 """A bar of the frame's draws, coloured by pass, that scrubs through them."""
 
 import math
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -80,33 +81,36 @@ class Timeline(QWidget):
         else:
             self.step(math.ceil(count / PLAY_STEPS))
 
-    def _scale(self) -> tuple[list[int], list[float]]:
-        """Returns where each pass starts and the last one ends, both as draw indices and as x coordinates.
+    def _scale(self) -> tuple[list[str], list[int], list[float]]:
+        """Returns the name of each stretch of the bar. Then it gives where each starts and the last one ends, both as
+        draw indices and as x coordinates. Interpolating between those maps a draw to its place on the bar, and back.
 
-        Interpolating between the two lists maps a draw to its place on the bar, and back.
+        Neighbouring passes with one name, such as the steps of a bloom, are one stretch.
         """
-        counts = frame.pass_counts if (frame := self._context.frame) else np.zeros(0, np.int64)
+        frame = self._context.frame
+        passes = zip(frame.passes, frame.pass_counts.tolist(), strict=True) if frame else ()
+        stretches = [(name, sum(count for _, count in own)) for name, own in groupby(passes, lambda each: each[0].name)]
+        counts = np.array([count for _, count in stretches], np.int64)
         shares = np.maximum(counts / max(int(counts.sum()), 1), LEAST_SHARE)
         shares[counts == 0] = 0
         xs = np.cumulative_sum(shares / (shares.sum() or 1), include_initial=True) * self.width()
-        return np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
+        return [name for name, _ in stretches], np.cumulative_sum(counts, include_initial=True).tolist(), xs.tolist()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        (draws, xs), until, height = self._scale(), self._context.display.until, self.height() - 4
+        (names, draws, xs), until, height = self._scale(), self._context.display.until, self.height() - 4
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 2, self.width(), height), QColor(theme().line))
             head = self.width() if until is None else float(np.interp(until + 1, draws, xs))
-            passes = frame.passes if (frame := self._context.frame) else ()
             # A captured frame can have more passes than the bar has pixels. Those within one pixel are left out.
             for at in np.flatnonzero(np.diff(np.floor(xs))).tolist():
-                name = passes[at].name
+                name = names[at]
                 box, color = QRectF(xs[at], 2, max(xs[at + 1] - xs[at], 1), height), QColor(*pass_color(name))
                 painter.fillRect(box, color.lighter(135) if head < box.right() else color)
                 painter.fillRect(box.intersected(QRectF(0, 0, head, self.height())), color)
                 count, metrics = f" {draws[at + 1] - draws[at]:,}", self.fontMetrics()
                 if (room := int(box.width()) - metrics.horizontalAdvance(count) - 4) >= 0:
                     painter.setPen(QColor("#10131a"))
-                    text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room) + count
+                    text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room).lstrip("…") + count
                     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
             if until is not None:
                 painter.fillRect(QRectF(min(head, self.width() - 2) - 2, 0, 4, self.height()), QColor(theme().text))
@@ -116,7 +120,7 @@ class Timeline(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        draws, xs = self._scale()
+        _, draws, xs = self._scale()
         self.go_to(int(np.interp(event.position().x(), xs, draws)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
