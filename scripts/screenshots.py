@@ -5,8 +5,10 @@ from pathlib import Path
 import PIL.Image
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
+from support.web import TESTS, serving
 
 from okeditor import View
+from okeditor.ui.capture.window import CaptureWindow
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.window import MainWindow
 
@@ -65,6 +67,26 @@ def motion(window):
     save(window, "motion.png")
 
 
+def capture():
+    window = CaptureWindow()
+    window.show()
+    context, background = window.context, window.workspace.background
+    with serving(TESTS) as origin:
+        context.attachment.open(f"{origin}/web/pages/threejs.html?fault=depthWrite&antialias", box=(0, 0, 1000, 700))
+        window.resize(1366, 820)
+        window.panels.reset_layout()
+        wait_for(lambda: context.tree)
+        window.registry.qactions["capture.take"].trigger()
+        wait_for(lambda: context.report and not context.attachment.state.awaits_frame)
+        window.registry.qactions["debug.next_finding"].trigger()
+        for _ in range(2):  # The first paint asks for the preview.
+            window.grab()
+            wait_for(lambda: background.idle)
+        save(window, "capture.png")
+        context.remove(context.current)
+        window.close()
+
+
 if __name__ == "__main__":
     application = QApplication(["okeditor"])
     application.setStyle("Fusion")
@@ -75,3 +97,4 @@ if __name__ == "__main__":
     finding_and_fix(window)
     motion(window)
     window.close()
+    capture()

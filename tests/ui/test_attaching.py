@@ -103,7 +103,7 @@ def test_each_page_that_cannot_be_captured_gets_one_message(viewer, pages, tmp_p
         viewer.window.attach(str(tmp_path / "text.html"))
         again = says(viewer, "page", "'no-such-browser', which is no program").buttons["Try again"]
     again.click()
-    says(viewer, "page", "text.html cannot be captured: it does not use WebGL.")
+    says(viewer, "page", "The page cannot be captured: it does not use WebGL.")
     in_page(viewer, lambda page: page.goto(page.url.replace("text.html", "gpu.html")))
     says(viewer, "page", "it draws with WebGPU")
     for case, message in (("nothing", "drew no frame"), ("lost", "context was lost")):

@@ -40,7 +40,7 @@ class CaptureFiles(QObject):
             self.open(path)
 
     def open(self, path: str) -> None:
-        """A capture joins the list. Anything else is for the scene window."""
+        """A capture joins the list. Anything else is handed over: a model opens in a scene window."""
         if is_capture(path):
             self._banners.dismiss("file")
             self._context.captures.open(Path(path))

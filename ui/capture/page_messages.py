@@ -37,7 +37,7 @@ class PageMessages:
     def _show_state(self) -> None:
         """A standing message goes by itself once it no longer holds."""
         attachment, state = self._attachment, self._attachment.state
-        problem = state.problem and _sentence(f"{attachment.name} cannot be captured: {state.problem}")
+        problem = state.problem and _sentence(f"the page cannot be captured: {state.problem}")
         text = (problem or (STILL if state.is_still else "")) if attachment.is_open else ""
         if text != self._standing or attachment.is_starting:
             self._standing = text

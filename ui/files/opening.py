@@ -19,7 +19,7 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
-from okeditor.core.sources import CAPTURE_SUFFIX, is_capture
+from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.names import FileNames
@@ -70,7 +70,7 @@ class Files(QObject):
     """`progressed` gives the fraction done and a description. The fraction is negative when nothing is loading.
 
     `loading` is a token for the load under way, by which late progress reports of an earlier load are told apart.
-    `handed_over` is as for the window: a capture is not opened here.
+    `handed_over` is as for the window: a capture or a page is not opened here.
     """
 
     progressed = Signal(float, str)
@@ -124,7 +124,7 @@ class Files(QObject):
 
         `setup` may change the document before it is shown, and returns the first view.
         """
-        if is_capture(path):
+        if is_capture(path) or is_page(path):
             return self.handed_over.emit(path, "")
         if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
             return
