@@ -114,10 +114,14 @@ def test_each_page_that_cannot_be_captured_gets_one_message(viewer, pages, tmp_p
     says(viewer, "page", "context was lost")
     assert list(viewer.workspace.banners.shown) == ["page"]
 
-    go_to(viewer, f"{pages}/raw.html?case=offscreen&frames=1")
+    go_to(viewer, f"{pages}/raw.html?case=offscreen")
+    in_page(viewer, lambda page: page.evaluate("held = []; requestAnimationFrame = (call) => held.push(call); 0"))
+    in_page(viewer, lambda page: page.wait_for_function("held.length", polling=20))
     viewer.page.capture()
     says(viewer, "page", "Make it draw")
-    entry = viewer.new_capture(lambda: in_page(viewer, lambda page: page.evaluate("draw()")))
+    entry = viewer.new_capture(
+        lambda: in_page(viewer, lambda page: page.evaluate("held.splice(0).forEach((call) => call())"))
+    )
     assert not viewer.workspace.banners.shown
 
     # Without a known engine the tree has the draws, and the fault lies in a target that is not the canvas.

@@ -13,7 +13,6 @@ from okeditor.core.diagnose.blockers import in_short
 from okeditor.ui.capture.workspace import CaptureWorkspace
 from okeditor.ui.panels.findings import FindingsList
 from okeditor.ui.state.diagnosis import Entry
-from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import abridged, fixed_font, label, link, row, tip
 
 SELF_CHECK_TIP = (
@@ -26,6 +25,7 @@ CODE_LINES, LIMIT_LINES, LIMIT_LENGTH = 4, 2, 220
 class RemediesPanel(FindingsList):
     """`remedies` are those of the chosen row. A link's number is twice a remedy's index, plus 1 if it copies."""
 
+    SHARES = 300, 240, 460  # Lines of code need the room.
     remedies_changed = Signal()
 
     def __init__(self, workspace: CaptureWorkspace) -> None:
@@ -35,7 +35,7 @@ class RemediesPanel(FindingsList):
         self._why_not_live = ""
         self.self_check = label(role="hint", wrap=True, tooltip=SELF_CHECK_TIP)
         self.lay_out(row(self.self_check))
-        self.view.set_widths(19, 5, 7)
+        self.view.set_widths(18, 5, 6)
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: workspace.viewport.frame_selection())
         self.offers.linkActivated.connect(lambda at: (self.try_remedy, self.copy_remedy)[int(at) % 2](int(at) // 2))
@@ -103,10 +103,14 @@ class RemediesPanel(FindingsList):
         for at, remedy in enumerate(self.remedies):
             links = [] if self._why_not_live else [link(2 * at, "Try it in the page")]
             links.append(link(2 * at + 1, "Copy the code"))
-            code = "<br>".join(html.escape(line[:300]) for line in abridged(remedy.code.splitlines(), CODE_LINES))
-            style = f"margin: 2px 0; background: {theme().base}; font-family: '{fixed_font().family()}'"
-            parts.append(
-                f"<div style='margin-top: {6 if at else 0}px'><b>{'Or: ' if at else ''}{html.escape(remedy.title)}.</b>"
-                f'</div><div>{" &nbsp; ".join(links)}</div><div style="{style}">{code}</div>'
-            )
+            title = f"{'Or: ' if at else ''}{html.escape(remedy.title)}."
+            parts.append(f'<div style="margin-top: {6 if at else 0}px"><b>{title}</b></div>')
+            parts.append(f'<div style="margin-bottom: 2px">{" &nbsp; ".join(links)}</div>')
+            parts += map(_code_line, abridged(remedy.code.splitlines(), CODE_LINES))
         self.offers.setText("".join(parts))
+
+
+def _code_line(line: str) -> str:
+    """A line that wraps goes on with an indent."""
+    font = f"font-family: '{fixed_font().family()}'; font-size: small"
+    return f'<div style="{font}; margin-left: 14px; text-indent: -14px">{html.escape(line[:300])}</div>'

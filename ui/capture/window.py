@@ -29,7 +29,7 @@ from okeditor.ui.widgets.basic import action_button, add_checkable, set_items, t
 MODES: list[Mode] = [each for each in Mode if each != Mode.WIREFRAME]
 # Chromium's window cannot be narrower than the first. It gets the second as its share of a screen.
 BROWSER_WIDTH, BROWSER_SHARE = 520, 0.38
-LEAST_WIDTH = 1000  # Of our own window, when it makes room.
+LEAST_WIDTH, TITLE_HEIGHT = 1000, 30  # Of our own window, when it makes room.
 VIEW = ("view.frame_selection", "view.hide", "view.show_all")
 
 
@@ -137,19 +137,21 @@ class CaptureWindow(BaseWindow):
     def _make_room(self) -> Box | None:
         """Returns a place for the browser beside the window, which moves aside if it has to."""
         screen, own = self.screen().availableGeometry(), self.frameGeometry()
-        left, right = own.left() - screen.left(), screen.right() - own.right()
-        if max(left, right) >= BROWSER_WIDTH:
+        left, right, top = own.left() - screen.left(), screen.right() - own.right(), own.top()
+        is_placed = own != self.geometry()  # A window that has only just opened has no frame yet, and no known place.
+        if self.isFullScreen():
+            return None
+        if is_placed and max(left, right) >= BROWSER_WIDTH:
             x, width = (screen.left(), left) if left >= right else (own.right() + 1, right)
         else:
             x, width = screen.left(), max(round(screen.width() * BROWSER_SHARE), BROWSER_WIDTH)
-            if self.isFullScreen():
-                return None
+            top = top if is_placed else screen.top() + max((screen.height() - own.height()) // 2, TITLE_HEIGHT)
             # On a small screen the two overlap a little.
             own_width = min(max(screen.width() - width, LEAST_WIDTH), screen.width())
             self.showNormal()
             self.resize(own_width - (own.width() - self.width()), self.height())
-            self.move(screen.right() + 1 - own_width, own.top())
-        return x, own.top(), width, min(own.height(), width)
+            self.move(screen.right() + 1 - own_width, top)
+        return x, top, width, min(own.height(), width)
 
     def open_file(self, path: str) -> None:
         self.workspace.files.open(path)

@@ -164,6 +164,8 @@ class SweepStrip(QWidget):
 class FindingsList(QWidget):
     """The list beside the chosen entry's crops, words and offers. `limits` says what the verdict leaves out."""
 
+    SHARES = 345, 291, 364  # Of the width, for the list, the crops and the words.
+
     def __init__(self) -> None:
         super().__init__()
         self.model = FindingsModel()
@@ -178,13 +180,13 @@ class FindingsList(QWidget):
         words.setMinimumWidth(240)
         words.setWidget(widget_with(column(self.message, self.fix, self.offers, None, margin=2)))
         details = row(self.crops, words, margin=2)
-        details.setStretch(0, 4)
-        details.setStretch(1, 5)
+        details.setStretch(0, self.SHARES[1])
+        details.setStretch(1, self.SHARES[2])
         self.details = widget_with(details)
         self.setFocusProxy(self.view)
 
     def lay_out(self, top: QLayout) -> None:
-        split = splitter(self.view, self.details, [3450, 6550])
+        split = splitter(self.view, self.details, [10 * self.SHARES[0], 10 * sum(self.SHARES[1:])])
         self.setLayout(column(top, self.limits, split, margin=4, grow=split))
 
     def next_to(self, chosen: Entry | None, by: int) -> Entry | None:
