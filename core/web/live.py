@@ -200,7 +200,7 @@ class LivePage:
         It is None until a poll has seen the page draw, and for an engine that the probe does not know.
         """
         canvas = self._canvas
-        scene = canvas and self.session.ask(canvas.frame, Scene, "scene", canvas.local)
+        scene = canvas and self.session.ask(canvas.frame, Scene, "scene", canvas.local, patient=self._is_armed)
         if not (scene and scene.nodes):
             return None
         if known and known.scene == scene and self.can_change(known):

@@ -12,8 +12,8 @@ from okeditor.core.errors import CaptureError
 from okeditor.core.web.live import LivePage, Step
 
 IDLE_SECONDS, CAPTURING_SECONDS, FAULT_SECONDS = 0.12, 0.02, 1.5
-# Listing a scene holds up the page, so a large one is listed less often: for at most this share of the time.
-TREE_SECONDS, TREE_SHARE = 0.5, 0.05
+# Listing a scene holds up the page. The pause after it is this many times as long, within the two limits.
+TREE_PAUSE, SHORTEST_SECONDS, LONGEST_SECONDS = 20, 0.5, 5.0
 
 # It returns a title if it has changed the page, and the change is then measured by a new capture.
 Command = Callable[[LivePage], str | None]
@@ -119,7 +119,8 @@ class LiveThread:
         if (start := time.monotonic()) < self._tree_due and page.load == state.load:
             return state.tree
         tree = page.hierarchy(state.tree)
-        self._tree_due = start + max((time.monotonic() - start) / TREE_SHARE, TREE_SECONDS)
+        end = time.monotonic()
+        self._tree_due = end + min(max((end - start) * TREE_PAUSE, SHORTEST_SECONDS), LONGEST_SECONDS)
         return tree
 
     def _show(self, page: LivePage, tree: Hierarchy | None, problem: str) -> None:
