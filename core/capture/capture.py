@@ -30,6 +30,7 @@ from okeditor.core.formats.load_context import one_line
 from okeditor.core.frame.frame import Frame
 
 UNJUDGED_COLOR = (90, 190, 255)
+UNSETTLED = "the page was still loading or changing when it was captured"
 STUDIO = (78, 85, 100)
 
 
@@ -156,6 +157,10 @@ class Capture:
         if not self.timeline.is_judged.any():
             notes.append("No draw of this frame is blended with a depth test, so it has no order to judge.")
         blockers = [*chosen.not_judged, *self._missed_targets()]
+        if self.record.is_unsettled and chosen.passed(max_wrong):
+            blockers.append(f"{UNSETTLED}: give it a longer --timeout, or choose the moment with --wait")
+        elif self.record.is_unsettled:
+            notes.append(f"{UNSETTLED.capitalize()}.")
         return replace(chosen, not_judged=blockers, capture_notes=[*notes, *map(printable, self.record.notes)])
 
     def _missed_targets(self) -> list[str]:

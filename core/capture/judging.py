@@ -28,8 +28,6 @@ from okeditor.core.frame.fragments import Fragments, Rect
 from okeditor.core.frame.frame import Frame
 
 NAMED_DRAWS = 5
-# A root cause in smoke has thousands of findings. The settings for the worst of them are enough to try.
-FINDINGS_IN_A_REMEDY = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -78,8 +76,7 @@ class CaptureReport(Report):
 
     def remedies(self, entry: RootCause | Finding) -> list[Remedy]:
         """Returns settings of the app's engine to try, the best first. Only a new capture shows what they gain."""
-        findings = entry.findings[:FINDINGS_IN_A_REMEDY] if isinstance(entry, RootCause) else [entry]
-        return self._remedies.of(findings)
+        return self._remedies.of(entry.findings if isinstance(entry, RootCause) else [entry])
 
     def under_limit(self, max_wrong: float) -> "CaptureReport":
         """Withholds the verdict if the pixels that could not be judged are enough to turn it."""

@@ -174,11 +174,12 @@ class Scene(Struct, frozen=True):
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """okeditor itself fills in the first three fields."""
+    """okeditor itself fills in the first four fields."""
 
     version: int = VERSION
     source: Name = ""  # The page, without its query.
     notes: tuple[Name, ...] = ()
+    is_unsettled: bool = False  # The page was still loading, and the user had not chosen the moment.
     api: Name
     gpu: Name
     subpixel_bits: Annotated[int, Meta(ge=1, le=64)] = 8  # How finely the GPU places a corner within a pixel.

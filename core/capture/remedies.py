@@ -1,6 +1,6 @@
 """Works out the settings that would mend a finding in the app's own engine."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -12,6 +12,7 @@ from okeditor.core.capture.changes import Change, changes_to, code_of
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Record, Thing
 from okeditor.core.capture.replay import Outcome, as_bytes
+from okeditor.core.data.text import counted
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.engines.app_terms import AppTerms, Values
@@ -50,13 +51,17 @@ class Remedies:
     def of(self, findings: list[Finding]) -> list[Remedy]:
         """Takes findings with one cause. Returns what to try, the best first: each kind of remedy, for them all."""
         kinds: dict[str, tuple[str, dict[Change, None]]] = {}
+        helped, moved = Counter[str](), set[int]()
         for finding in findings if self._hierarchy.terms else ():
-            for kind, title, changes in self._offers(finding, self._hierarchy.terms):  # type: ignore[arg-type]
-                if changes and (finding is findings[0] or kind in kinds):
-                    kinds.setdefault(kind, (title, {}))[1].update(dict.fromkeys(changes))
-        return [Remedy(title, tuple(changes)) for title, changes in kinds.values()]
+            for kind, title, changes in self._offers(finding, self._hierarchy.terms, moved):  # type: ignore[arg-type]
+                if (changes and finding is findings[0]) or kind in kinds:
+                    own = kinds.setdefault(kind, (title, {}))[1]
+                    helped[kind] += any(each not in own for each in changes)
+                    own.update(dict.fromkeys(changes))
+        more = {kind: f", and likewise in {counted(n - 1, 'other place')}" for kind, n in helped.items() if n > 1}
+        return [Remedy(title + more.get(kind, ""), tuple(own)) for kind, (title, own) in kinds.items()]
 
-    def _offers(self, finding: Finding, terms: AppTerms) -> Iterator[tuple[str, str, list[Change]]]:
+    def _offers(self, finding: Finding, terms: AppTerms, moved: set[int]) -> Iterator[tuple[str, str, list[Change]]]:
         (front, back), (near, far), cause = finding.draws, finding.names, finding.cause
         state, is_alone = finding.frame[front].state, front == back
         if cause == "z-fighting":
@@ -65,7 +70,7 @@ class Remedies:
             yield "offset", f"Give {near} a polygon offset", changes
             return
         if cause == "transmission-hides":
-            changes = self._set(front, terms.glass_as_blend) + self._order_changes(front, back, terms)
+            changes = self._set(front, terms.glass_as_blend) + self._order_changes(front, back, terms, moved)
             yield "glass", f"Blend {near} in place of transmission, which loses its refraction", changes
             return
         if state.blend == ALPHA_BLEND and (need := self._alpha_need(front)):
@@ -76,7 +81,7 @@ class Remedies:
         if is_alone and state.cull == Cull.NONE and (own := self._set(front, terms.back_faces_first)):
             changes, steps = changes + own, [*steps, f"draw the back faces of {near} first"]
         if not is_alone and cause not in ("intersecting", "cycle"):
-            own = self._set(front, terms.sorted_as_blended) + self._order_changes(front, back, terms)
+            own = self._set(front, terms.sorted_as_blended) + self._order_changes(front, back, terms, moved)
             changes, steps = changes + own, [*steps, f"draw {far} before {near}"] if own else steps
         title = " and ".join(steps)
         yield "order", title[:1].upper() + title[1:], changes
@@ -118,14 +123,18 @@ class Remedies:
         own = self._hierarchy.object_at(node)
         return float(own.settings.get(terms.order) or 0) if own else 0
 
-    def _order_changes(self, front: int, back: int, terms: AppTerms) -> list[Change]:
-        """Returns the new order of the object that has to move, and of all that must then move to stay ahead of it."""
+    def _order_changes(self, front: int, back: int, terms: AppTerms, moved: set[int]) -> list[Change]:
+        """Returns the new order of the object that has to move, and of all that must then move to stay ahead of it.
+
+        It leaves out those in `moved`, and adds the others to that.
+        """
         values, followers = self._plan
-        first, found = int(self._frame.node[back if terms.order_starts_high else front]), dict[int, None]()
+        first, found = int(self._frame.node[back if terms.order_starts_high else front]), list[int]()
         waiting = [first]
         while waiting:
-            if (node := waiting.pop()) in values and node not in found:
-                found[node] = None
+            if (node := waiting.pop()) in values and node not in moved:
+                moved.add(node)
+                found.append(node)
                 waiting += followers[node]
         return [change for node in found for change in changes_to(self._hierarchy, node, {terms.order: values[node]})]
 

@@ -67,7 +67,7 @@ class Replay:
 
     `shown` is a mask of the draws to replay, and `pixel` the only pixel. With `alone`, the draws are replayed as if
     nothing else were there: without clears, on a `color` that the caller has set, and with no stencil test.
-    `lift` has a depth for each draw, by which its fragments are brought forward.
+    `lift` is draws x 2: how far each draw's depths are brought forward where they are tested, and where written.
     """
 
     def __init__(
@@ -152,8 +152,6 @@ class Replay:
             layer = layer.only(is_shown)
         if not len(layer.pixel):
             return
-        if self._lift is not None:
-            layer = layer._replace(depth=layer.depth + self._lift.take(layer.draw) * (1 if target.is_reversed else -1))
         states = self._timeline.state_index
         used = np.unique(states[layer.draw.min() : layer.draw.max() + 1])
         state_index = states.take(layer.draw) if len(used) > 1 else None
@@ -168,6 +166,10 @@ class Replay:
         if state.alpha_to_coverage:  # The middle of the pixel stands for all its samples.
             is_covered = colors_in_space(fragments.color, target)[1][:, 0] >= 0.5
         depth, stencil = _stored(fragments.depth, target.framebuffer), None if self._alone else state.stencil
+        written = depth
+        if self._lift is not None:
+            lifts = self._lift[fragments.draw].T * (1 if target.is_reversed else -1)
+            depth, written = (_stored(fragments.depth + each, target.framebuffer) for each in lifts)
         compare = _COMPARE[state.depth_func or "ALWAYS"]
         if self._alone and pipeline.depth_test == DepthTest.EQUAL:  # The pass that it is meant to equal is left out.
             compare = _COMPARE["GEQUAL" if target.is_reversed else "LEQUAL"]
@@ -179,9 +181,9 @@ class Replay:
         if pipeline.depth_test in (DepthTest.LESS, DepthTest.LEQUAL):
             due = passed | (passed_stencil & compare(depth, buffer.solid.take(pixel)))
         if pipeline.depth_write:
-            buffer.depth[_where(pixel, passed)] = _where(depth, passed)
+            buffer.depth[_where(pixel, passed)] = _where(written, passed)
             if not state.is_seen_through:
-                buffer.solid[_where(pixel, due)] = _where(depth, due)
+                buffer.solid[_where(pixel, due)] = _where(written, due)
         if target is self._target and any(pipeline.color_mask):
             at, color = _where(pixel, passed), _where(fragments.color, passed)
             is_copied = pipeline.blend == NO_BLEND and all(pipeline.color_mask)

@@ -2,7 +2,7 @@
 
 Two draws *tie* in a pixel if their depths differ by no more than rounding. They fight if they tie in most of the
 pixels where they meet, and each wins in some. Surfaces that cross tie only along a line, and of the passes over one
-surface the same one always wins.
+surface the same one always wins. The faces of one draw can fight in the same way.
 """
 
 from dataclasses import replace
@@ -42,7 +42,7 @@ class Ties:
         if any(state.color_mask) and state.depth_test in (DepthTest.LESS, DepthTest.LEQUAL):
             self._fragment_counts += np.bincount(draw, minlength=len(self._fragment_counts))
             owner = self._owner.take(pixel)
-            meets = np.flatnonzero((owner >= 0) & (owner != draw) & step.passed_stencil)
+            meets = np.flatnonzero((owner >= 0) & step.passed_stencil)
             pair = draw[meets].astype(np.int64) * len(self._fragment_counts) + owner[meets]
             gap = np.abs(depth[meets] - self._depth.take(pixel[meets]))
             ties = np.flatnonzero(gap < WIDEST_TIE * closeness_of(depth[meets], self._target) + 2.0**-22)
@@ -51,7 +51,8 @@ class Ties:
             self._tied.append((pair[ties], pixel[meets[ties]], gap[ties], step.passed[meets[ties]]))
         if state.depth_write:
             written = pixel[step.passed]
-            self._owner[written] = draw[step.passed] if any(state.color_mask) else -1
+            # What a see-through draw hides by its depth is a fault of order, and is found there.
+            self._owner[written] = draw[step.passed] if step.state.is_solid else -1
             self._depth[written] = depth[step.passed]
 
     def fights(self) -> list[tuple[int, int, Array, float]]:
@@ -82,9 +83,10 @@ def with_tears(
     """Corrects the exact frame where the wrong draw has won a fight, and lists those pixels."""
     if not (fights := ties.fights()):
         return comparison
-    lift = np.zeros(len(timeline.record.draws), np.float32)
-    for above, _, _, gap in fights:
-        lift[above] = max(lift[above], 2 * gap + 2.0 ** (1 - min(target.framebuffer.depth_bits, 24)))
+    lift, step = np.zeros((len(timeline.record.draws), 2), np.float32), 2.0 ** -min(target.framebuffer.depth_bits, 24)
+    for above, below, _, gap in fights:
+        # Within one draw the later face is made to win, by a lift that the depth buffer does not keep.
+        lift[above] += 2 * (gap + step) * np.array([1, above != below])
     steady = Replay(timeline, target, lift=lift).finish().picture()
     is_open = (differing(rebuilt, steady) & is_judged & ~comparison.wrong).ravel()
     error, exact, faults = visible_error(comparison.drawn, steady).ravel(), comparison.exact.copy(), []

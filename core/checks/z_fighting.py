@@ -27,6 +27,11 @@ Z_FIGHTING = FrameCheck(
 
 def _describe_fight(finding: Finding) -> Wording:
     above, below = finding.names
+    if finding.draws[0] == finding.draws[1]:
+        return Wording(
+            f"Faces of {above} lie at one depth, so rounding decides which is seen, and it flickers in motion.",
+            "Move them apart, or remove one. If they are apart already, move the camera's near plane out.",
+        )
     return Wording(
         f"{above} lies in one plane with {below}, so rounding decides which is seen, and it flickers in motion.",
         f"Lift {above} a little off {below}, give it a polygon offset, or cut the overlap away.",

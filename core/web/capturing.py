@@ -13,16 +13,16 @@ from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError
 from okeditor.core.web.browser import Browser
 from okeditor.core.web.probe_link import Status, Wanted
-from okeditor.core.web.session import TIMEOUT, PageCanvas, Session, public_name
+from okeditor.core.web.session import RECORDING_SECONDS, TIMEOUT, PageCanvas, Session, public_name
 
 if TYPE_CHECKING:
     from playwright.sync_api import Frame
 
 SIZE = (1280, 720)
-# A page has settled when it has loaded no file, made no shader and added no draws for this long.
+# A page has settled when it has loaded no file, made no shader, added no draws and awaited no worker for this long.
 QUIET_SECONDS = 0.7
-# A page that has settled and draws nothing for this long, even when nudged, draws only on demand.
-STILL_SECONDS = 1.0
+# A page that has settled and draws nothing for this long, and for this many of the browser's frames, has stopped.
+STILL_SECONDS, STILL_TICKS = 1.0, 3
 # A page that has loaded all its files, and shows by its own failure that it will not draw, gets only this long.
 FAILED_SECONDS = 3.0
 POLL_SECONDS = 0.05
@@ -32,14 +32,14 @@ POLL_SECONDS = 0.05
 class PageRequest:
     """`canvas` is a CSS selector or a number from 0. `script` is JavaScript to run in the page once it has loaded.
 
-    `wait` is in seconds after the page has settled. `frame` takes the frame with that number from 1 in place of that.
+    `wait` is in seconds after the page has settled, or has failed to. `frame` takes the frame with that number, from 1.
     `hidden` also takes the opaque fragments that others hide, which no verdict needs.
     """
 
     canvas: str | int | None = None
     size: tuple[int, int] = SIZE
     script: str = ""
-    wait: float = 0
+    wait: float | None = None
     frame: int | None = None
     timeout: float = TIMEOUT
     hidden: bool = True
@@ -89,13 +89,13 @@ def opened(browser: Browser, page: str, request: PageRequest) -> Iterator["Captu
 
 class Capturer:
     def __init__(self, session: Session, request: PageRequest) -> None:
-        self.session, self._request, self._notes = session, request, list[str]()
+        self.session, self._request, self._is_unsettled = session, request, False
         self._canvases: list[PageCanvas] = []
         self._records = False  # Whether the probe was asked for frames before the page loaded.
 
     def start(self, wanted: Wanted | None = None) -> None:
         """Loads the page, runs the script, and waits for the moment."""
-        request, self._notes, self._records = self._request, [], wanted is not None
+        request, self._records = self._request, wanted is not None
         self.session.load(wanted)
         if request.frame is not None and not request.script:
             self._wait_for(lambda canvas: True)
@@ -132,7 +132,8 @@ class Capturer:
         notes = (
             [f"This is the canvas {canvas.label}. The page also draws to {', '.join(others[:9])}."] if others else []
         )
-        return session.fetch(canvas, (*notes, *self._notes, *page_notes(session)))
+        is_unsettled = self._is_unsettled and request.wait is None and request.frame is None
+        return session.fetch(canvas, (*notes, *page_notes(session)), is_unsettled)
 
     def _run_script(self) -> None:
         """The script is the body of an async function. A wait is used to run it, since that has a time limit."""
@@ -144,15 +145,20 @@ class Capturer:
             raise CaptureError(f"the script failed: {error}") from None
 
     def settle(self) -> None:
-        """A page that never stops loading is taken as it is once half the time is up."""
-        give_up = time.monotonic() + self._request.timeout / 2
+        """Waits until the page is quiet. One that is not within the timeout is marked as unsettled."""
+        give_up, quiet_since = time.monotonic() + self._request.timeout, None
 
         def has_settled(canvas: PageCanvas) -> bool:
-            if min(self.session.since_loading, canvas.state.since_change) >= QUIET_SECONDS:
-                return True
-            if time.monotonic() > give_up:
-                self._notes = ["The page was still loading or changing when it was captured."]
-            return bool(self._notes)
+            nonlocal quiet_since
+            status = canvas.status
+            if min(self.session.since_loading, canvas.state.since_change, status.since_work) < QUIET_SECONDS:
+                quiet_since = None
+            elif quiet_since is None:
+                quiet_since = status.ticks
+            # A page that was busy all that time has yet to draw what it has built.
+            has_drawn = quiet_since is not None and status.ticks > quiet_since
+            self._is_unsettled = quiet_since is None
+            return has_drawn or time.monotonic() > give_up
 
         self._wait_for(has_settled)
 
@@ -211,6 +217,7 @@ def page_notes(session: Session) -> list[str]:
 def await_frame(session: Session, canvas: PageCanvas, nudges: bool) -> PageCanvas:
     """Waits until the probe has recorded a frame, or the page has stopped drawing. Returns the canvas as it is then."""
     start = last_frame = time.monotonic()
+    last_ticks = canvas.status.ticks
     while True:
         statuses = [(frame, status) for frame, status in session.statuses(patient=True) if frame is canvas.frame]
         if not statuses or statuses[0][1].page != canvas.status.page:
@@ -222,10 +229,12 @@ def await_frame(session: Session, canvas: PageCanvas, nudges: bool) -> PageCanva
             raise CaptureError(f"its frame could not be captured: {status.failure}")
         canvas = canvas._replace(state=status.canvases[canvas.local], status=status)
         if status.is_recording or canvas.state.frames != before.frames:
-            last_frame = now
-        if status.has_result or now - last_frame > STILL_SECONDS or now - start > session.timeout:
+            last_frame, last_ticks = now, status.ticks
+        still_for = now - last_frame if status.ticks - last_ticks >= STILL_TICKS else 0
+        is_late = now - start > (RECORDING_SECONDS if status.is_recording else session.timeout)
+        if status.has_result or is_late or (still_for > STILL_SECONDS and not nudges):
             return canvas
-        if nudges and canvas.state.since_frame > STILL_SECONDS / 4 and now - last_frame > STILL_SECONDS / 4:
+        if nudges and still_for > STILL_SECONDS / 4:
             session.ask(canvas.frame, bool, "redraw", canvas.local, patient=True)
-            nudges, last_frame = False, time.monotonic()
+            nudges, last_frame, last_ticks = False, time.monotonic(), status.ticks
         session.pause(0.005)

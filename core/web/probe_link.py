@@ -19,7 +19,9 @@ T = TypeVar("T")
 # After this long the probe takes no more layers of a frame, and the pixels that have more are not judged.
 PEELING_SECONDS = 120
 # Each comes after those whose top-level names it needs while it loads.
-_MODULES = ("calls", "state", "targets", "batch", "peeler", "recorder", "scene", "threejs", "babylon", "probe")
+_MODULES = (
+    "calls", "state", "targets", "batch", "peeler", "recorder", "scene", "threejs", "babylon", "workers", "probe"
+)  # fmt: skip
 
 
 class Canvas(Struct, frozen=True):
@@ -37,9 +39,15 @@ class Canvas(Struct, frozen=True):
 
 
 class Status(Struct, frozen=True):
-    """`page` is new for each load. `asked` has the kinds of context that the page has made, or "no webgl" and so on."""
+    """`page` is new for each load. `asked` has the kinds of context that the page has made, or "no webgl" and so on.
+
+    `ticks` goes up when the browser has shown a frame since the last question. `since_work` is the seconds since the
+    page last waited for a worker.
+    """
 
     page: Name
+    ticks: Count
+    since_work: float
     canvases: Annotated[tuple[Canvas, ...], Meta(max_length=1000)]
     asked: Annotated[tuple[Name, ...], Meta(max_length=1000)]
     key_presses: Count

@@ -182,7 +182,7 @@ class Session:
         }
         return next((each for each in canvases if True in matches[each.frame][each.local : each.local + 1]), None)
 
-    def fetch(self, canvas: PageCanvas, notes: tuple[str, ...] = ()) -> Capture:
+    def fetch(self, canvas: PageCanvas, notes: tuple[str, ...] = (), is_unsettled: bool = False) -> Capture:
         """Takes the frame that the probe has recorded."""
         name = f"{secrets.token_hex(8)}.bin"
         with self.talking():
@@ -193,7 +193,8 @@ class Session:
                 self.ask(canvas.frame, bool, "send", name, patient=True)
             try:
                 record, data = read_message(download.value.path())
-                return Capture(msgspec.structs.replace(record, source=self.name[:2000], notes=notes), data)
+                own = {"source": self.name[:2000], "notes": notes, "is_unsettled": is_unsettled}
+                return Capture(msgspec.structs.replace(record, **own), data)
             except LoadError as error:
                 raise CaptureError(f"the frame that the page sent cannot be used: {error}") from None
             finally:

@@ -5,7 +5,8 @@ const DRAW = /^(multiD|d)raw(Arrays|Elements|RangeElements)/;
 const CLEAR = /^clear(Buffer\w+)?$/;
 
 // A page may replace these later, as with a clock of its own.
-export const [later, now] = [setTimeout.bind(globalThis), performance.now.bind(performance)];
+export const [later, nextFrame] = [setTimeout, requestAnimationFrame].map((each) => each.bind(globalThis));
+export const now = performance.now.bind(performance);
 
 export const listeners = {
   recorder: null,

@@ -1,10 +1,11 @@
 // Finds where a page's frames begin and end, records one when asked, and answers core/web/session.py.
 
 import { watchBabylon } from "./babylon.js";
-import { later, listeners, now, wrapWebGl } from "./calls.js";
+import { later, listeners, nextFrame, now, wrapWebGl } from "./calls.js";
 import { Recorder } from "./recorder.js";
 import { changeSettings, describeScene, Ids } from "./scene.js";
 import { watchThree } from "./threejs.js";
+import { watchWorkers } from "./workers.js";
 
 const CAPTURE_KEY = "F9";
 
@@ -15,6 +16,9 @@ export function startProbe(options) {
   const adapterOf = (context) => threeAdapters.get(context.canvas) ?? babylonOf(context.gl) ?? null;
   // `wanted` says which frames to record: those of a context, from a number on, and whether to go on after the first.
   let [wanted, result, keyPresses] = [null, null, 0];
+  // A *tick* is a frame of the browser that has come after a question. It tells a slow page from one that is still.
+  let [ticks, awaitsTick] = [0, false];
+  const sinceWork = watchWorkers();
 
   watchThree(ids, (canvas, adapter) => threeAdapters.set(canvas, adapter));
   listeners.onContext = (context) => contexts.push(context);
@@ -121,9 +125,20 @@ export function startProbe(options) {
     };
   }
 
+  function countTicks() {
+    const tick = () => {
+      [ticks, awaitsTick] = [ticks + 1, false];
+    };
+    if (!awaitsTick) nextFrame(tick);
+    awaitsTick = true;
+    return ticks;
+  }
+
   const commands = {
     status: () => ({
       page,
+      ticks: countTicks(),
+      since_work: sinceWork() / 1000,
       canvases: contexts.map(describeContext),
       asked: [...asked],
       key_presses: keyPresses,
@@ -136,7 +151,7 @@ export function startProbe(options) {
       [wanted, result] = [frames, null];
     },
     redraw(canvas) {
-      requestAnimationFrame(() => adapterOf(contexts[canvas])?.redraw() || dispatchEvent(new Event("resize")));
+      nextFrame(() => adapterOf(contexts[canvas])?.redraw() || dispatchEvent(new Event("resize")));
     },
     // As a download, the message reaches okeditor as a file. That needs no server, and no text encoding.
     send(name) {

@@ -47,6 +47,29 @@ def test_a_script_runs_first_and_the_query_is_not_saved(browser, pages):
     assert capture.record.source == f"{pages}/raw.html"
 
 
+def test_a_page_that_is_still_loading_gets_no_all_clear_unless_the_moment_is_chosen(browser, folder):
+    page = page_with(folder, f"<body>{SCENE}<script>setInterval(() => fetch('raw.js'), 100)</script>", "case=ordered")
+    with running(browser, page, timeout=2) as capturer:
+        assert "still loading" in capturer.capture().check().not_judged[0]
+    assert captured(browser, page, timeout=2, wait=0).check().passed()
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        """const code = new Blob(["onmessage = () => setTimeout(postMessage, 2000, 1)"]);
+        const worker = new Worker(URL.createObjectURL(code));
+        worker.onmessage = arrive; worker.postMessage(1);""",
+        "setTimeout(() => { for (const end = Date.now() + 1500; Date.now() < end; ); arrive(); }, 200);",
+    ],
+    ids=["worker", "busy"],
+)
+def test_a_scene_that_arrives_late_is_waited_for(browser, folder, late):
+    script = f"const arrive = () => query.set('case', 'misordered'); {late}"
+    page = page_with(folder, f'<body>{SCENE}<script type="module">{script}</script>', "case=ordered")
+    assert captured(browser, page).check().wrong_pixels == 9600
+
+
 def test_a_canvas_is_chosen_by_selector_or_number_and_the_others_are_named(browser, pages):
     with running(browser, f"{pages}/raw.html?case=twoCanvases") as capturer:
         largest = capturer.capture().check()

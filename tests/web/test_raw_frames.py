@@ -80,6 +80,7 @@ def test_a_frame_is_rebuilt_and_judged_and_the_page_looks_the_same_afterwards(an
         ("misordered", "draw-order", {1, 2}),
         ("depthWrite", "depth-write", {1, 2}),
         ("crossing", "intersecting", {1, 2}),
+        ("fightingInstances", "z-fighting", {1}),
         ("instanced", "instances-unsorted", {1}),
     ],
 )

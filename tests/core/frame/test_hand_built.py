@@ -114,9 +114,13 @@ def test_an_empty_frame_passes(renderer):
     assert renderer.check(frame_of((SORTED, []))).passed(0)
 
 
+DESTINATIONS = [each for each in BlendFactor if "DST_COLOR" not in each.name]
+
+
 def random_state(random):
-    factors = list(BlendFactor)
-    blend = Blend(random.choice(factors), random.choice(factors[:-2]), random.choice(list(BlendEquation)))
+    blend = Blend(
+        *(random.choice(list(each)) for each in (BlendFactor, DESTINATIONS, BlendEquation)), (0.7, 0.1, 0.4, 0.6)
+    )
     mask = tuple(map(bool, random.random(3) < 0.85))
     return GLASS._replace(blend=blend if random.random() < 0.5 else ALPHA_BLEND, color_mask=mask)
 
@@ -142,8 +146,9 @@ def check_against_the_gpu(renderer, passes, tolerance=4):
 @pytest.mark.parametrize("equation", BlendEquation)
 def test_every_blend_is_computed_as_the_gpu_does_it(renderer, equation):
     wrong = 0
-    for source, destination in product(BlendFactor, list(BlendFactor)[:-2]):
-        near = call("near", 1, (0.7, 0.2, 0.1), 0.6, GLASS._replace(blend=Blend(source, destination, equation)))
+    for source, destination in product(BlendFactor, DESTINATIONS):
+        blend = Blend(source, destination, equation, constant=(0.2, 0.4, 0.9, 0.3))
+        near = call("near", 1, (0.7, 0.2, 0.1), 0.6, GLASS._replace(blend=blend))
         wrong += (
             check_against_the_gpu(renderer, [(SOLID, [wall()]), (SORTED, [near, call("far", 0, BLUE)])]).wrong_pixels
             > 0

@@ -153,6 +153,14 @@ const CASES = {
     quad([1, 0, 0, 1], [0, 0, 0.3, 0.8], { tilt: 0.4 });
     quad([0, 0, 1, 1], [0, 0, 0.3, 0.4003], { tilt: 0.4003 / 2 });
   },
+  fightingInstances() {
+    begin();
+    gl.depthMask(true);
+    gl.disable(gl.BLEND);
+    set([0.5, 0.5, 0, 1], [0, 0, 0, 0.5], { tilt: 0.2 });
+    const inPlane = [0, 0.50015, -0.50015].flatMap((x) => [x, 0, x * 0.4]);
+    withOffsets(inPlane, 1, () => gl.drawArraysInstanced(gl.TRIANGLES, 0, 6, 3));
+  },
   // Two solid quads cross at a shallow angle, as water meets a beach.
   shore() {
     begin();
