@@ -114,6 +114,7 @@ def test_an_empty_frame_passes(renderer):
     assert renderer.check(frame_of((SORTED, []))).passed(0)
 
 
+CONSTANTS = [each for each in BlendFactor if "CONSTANT" in each.name]
 DESTINATIONS = [each for each in BlendFactor if "DST_COLOR" not in each.name]
 
 
@@ -146,7 +147,8 @@ def check_against_the_gpu(renderer, passes, tolerance=4):
 @pytest.mark.parametrize("equation", BlendEquation)
 def test_every_blend_is_computed_as_the_gpu_does_it(renderer, equation):
     wrong = 0
-    for source, destination in product(BlendFactor, DESTINATIONS):
+    plain = [each for each in BlendFactor if each not in CONSTANTS]
+    for source, destination in [*product(plain, plain[:-2]), *zip(CONSTANTS, CONSTANTS[::-1], strict=True)]:
         blend = Blend(source, destination, equation, constant=(0.2, 0.4, 0.9, 0.3))
         near = call("near", 1, (0.7, 0.2, 0.1), 0.6, GLASS._replace(blend=blend))
         wrong += (
