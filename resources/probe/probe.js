@@ -150,8 +150,10 @@ export function startProbe(options) {
     want(frames) {
       [wanted, result] = [frames, null];
     },
+    // The page's own callbacks were asked for earlier, and so run first. If one of them has drawn, that is enough.
     redraw(canvas) {
-      nextFrame(() => adapterOf(contexts[canvas])?.redraw() || dispatchEvent(new Event("resize")));
+      const context = contexts[canvas];
+      nextFrame(() => context.frame || adapterOf(context)?.redraw() || dispatchEvent(new Event("resize")));
     },
     // As a download, the message reaches okeditor as a file. That needs no server, and no text encoding.
     send(name) {

@@ -66,6 +66,12 @@ def test_another_engine_gets_its_fault_found_by_draw(browser, pages, page, cause
     assert all(capture.draws[draw].state.see_through for draw in report.findings[0].draws)
 
 
+def test_a_page_that_draws_by_itself_is_not_made_to_draw_twice(browser, pages):
+    with running(browser, f"{pages}/threejs.html") as capturer:
+        capturer.session.page.evaluate("setInterval(() => __okeditor__(['redraw', 0]), 2)")
+        assert len(capturer.capture().draws) == 13
+
+
 def test_the_tree_of_a_bundled_babylon_app_says_why_an_object_is_not_drawn(browser, pages):
     capture = captured(browser, f"{pages}/babylon.html")
     assert capture.title.startswith("Babylon.js 9")
