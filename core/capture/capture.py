@@ -68,6 +68,10 @@ class Capture:
         is_canvas, count = target.framebuffer.color == "canvas", len(draws) if rank else 0
         return not self.record.draws[draws[0]].role, rank, is_canvas and not rank, np.prod(target.size), count, draws[0]
 
+    def with_record(self, record: Record) -> "Capture":
+        """Returns the same fragments under a record that says more about them."""
+        return Capture(record, self._data)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         write_okframe(Path(path), self.record, self._data)
 
