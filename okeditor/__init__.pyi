@@ -57,6 +57,8 @@ from .core.frame.pipeline_state import Glass as Glass
 from .core.frame.pipeline_state import PipelineState as PipelineState
 from .core.frame.sorting import Sorting as Sorting
 from .core.frame.view import View as View
+from .core.real.checking import check_real as check_real
+from .core.real.installing import install_engine as install_engine
 from .core.renderer import Picture as Picture
 from .core.renderer import Renderer as Renderer
 from .core.renderer import check as check

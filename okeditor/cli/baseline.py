@@ -25,7 +25,7 @@ class Baseline:
         try:
             files = [each for each in json.loads(decode_text(read_file(path)))["files"] if "error" not in each]
             self._known = {
-                (_key(each["file"]), each["view"]["engine"]): {
+                (_key(each["file"]), each["view"]["engine"], "real" in each): {
                     frozenset(seen["paths"]): float(seen["wrong_percent"]) for seen in each["seen"]
                 }
                 for each in files
@@ -36,9 +36,10 @@ class Baseline:
             raise LoadError(f"{path}: it is not the output of 'okeditor check --json' ({error!r})") from None
 
     def judge_frame(self, result: Result) -> None:
-        known = self._known.get((_key(result["file"]), result["engine"]))
+        known = self._known.get((_key(result["file"]), result["engine"], "real" in result))
         if known is None:
-            result["notes"].append("The baseline does not have this file under this engine, so every finding is new.")
+            under = "this engine with --real" if "real" in result else "this engine"
+            result["notes"].append(f"The baseline does not have this file under {under}, so every finding is new.")
             known = {}
         result["regressions"] = []
         for seen in result["seen"]:

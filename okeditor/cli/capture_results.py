@@ -9,6 +9,7 @@ from okeditor.core.sources import is_capture, without_password
 
 if TYPE_CHECKING:
     from okeditor.core.capture.capture import Capture
+    from okeditor.core.capture.judging import CaptureReport
     from okeditor.core.document.defaults import Defaults
     from okeditor.core.web.capturing import PageRequest
 
@@ -32,21 +33,32 @@ def check_captures(file: str, request: "PageRequest", defaults: "Defaults", pict
 
 
 def capture_result(file: str, capture: "Capture", command: str, defaults: "Defaults", pictures: bool) -> Result:
-    from okeditor.core.analysis.sweep import is_over, largest_shares
+    from okeditor.core.analysis.sweep import largest_shares
 
     report, seen = capture.check(defaults.max_wrong), dict[tuple[str, ...], float]()
     for each in capture.reports():
         for paths, share in largest_shares(each.draws, each.findings, ()).items():
             seen[paths] = max(seen.get(paths, 0), share)
-    unjudged = max(each.self_check.unjudged_pixels / each.wrong.size for each in capture.reports())
-    result: Result = verdict_json(file, report, defaults.max_wrong, seen) | {
-        "evidence": "captured",
+    result = verdict_json(file, report, defaults.max_wrong, seen) | {
         "defaults": origins(defaults, "max_wrong"),
-        # A baseline cannot vouch for a frame of which much is not known.
-        "lower_bound": is_over(unjudged, defaults.max_wrong),
         "view": {"size": report.view.size, "engine": report.engine},
         "where": "" if report.target == "canvas" else f"the target '{report.target}', before it reaches the canvas",
         "command": command,
+    }
+    return as_captured(result, capture, report) | ({"pictures": pictures_of(report)} if pictures else {})
+
+
+def as_captured(result: Result, capture: "Capture", report: "CaptureReport") -> Result:
+    """Adds to a result what only a captured frame has."""
+    from okeditor.core.analysis.sweep import is_over
+
+    unjudged = max(each.self_check.unjudged_pixels / each.wrong.size for each in capture.reports())
+    for entry, cause in zip(result["root_causes"], report.root_causes, strict=True):
+        entry["remedies"] = [{"title": each.title, "code": each.code} for each in report.remedies(cause)]
+    return result | {
+        "evidence": "captured",
+        # A baseline cannot vouch for a frame of which much is not known.
+        "lower_bound": is_over(unjudged, result["max_wrong"]),
         "capture": {
             "program": capture.title,
             "gpu": capture.record.gpu,
@@ -58,6 +70,3 @@ def capture_result(file: str, capture: "Capture", command: str, defaults: "Defau
             "edge_pixels": report.self_check.edges,
         },
     }
-    for entry, cause in zip(result["root_causes"], report.root_causes, strict=True):
-        entry["remedies"] = [{"title": each.title, "code": each.code} for each in report.remedies(cause)]
-    return result | ({"pictures": pictures_of(report)} if pictures else {})

@@ -21,15 +21,17 @@ from okeditor.cli.options import (
     view_options,
 )
 from okeditor.cli.pages import PAGE_OPTIONS, page_options, page_request, refuse_view
+from okeditor.cli.real_results import real_request, web_engines_among
 from okeditor.cli.results import Result, as_text, is_said
 from okeditor.cli.tasks import Checker, cores, plan, results_by_file, shared_renderer
 from okeditor.core.data.text import printable
-from okeditor.core.sources import is_capture, is_page
+from okeditor.core.sources import is_capture, is_page, without_password
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @partial(view_options, engine_option=engines_option)
+@click.option("--real", is_flag=True, help="Load each model in the real web engine, and judge what that draws.")
 @max_wrong_option
 @click.option("--baseline", type=click.Path(path_type=Path), metavar="JSON", help="Fail only on what is new or worse.")
 @click.option("--html", type=click.Path(path_type=Path), metavar="OUT", help="Also write one page with pictures.")
@@ -39,6 +41,7 @@ from okeditor.core.sources import is_capture, is_page
 def check(
     files: tuple[str, ...],
     engines: tuple[str, ...] | None,
+    real: bool,
     max_wrong: float | None,
     baseline: Path | None,
     html: Path | None,
@@ -56,6 +59,9 @@ def check(
     earlier, found = baseline and Baseline(baseline), find_models(files)
     pages = [file for file in found.files if is_page(file)]
     captured = [*pages, *filter(is_capture, found.files)]
+    if real and captured:
+        raise click.UsageError(f"--real is for models, and {without_password(captured[0])} is a real frame already")
+    run = real_request(options) if real else None
     if not pages and (name := next((name for name in PAGE_OPTIONS if options[name] is not None), None)):
         raise click.UsageError(f"--{name} is for web pages, and none was given")
     of_pages = page_request(options, hidden=True) if captured else None
@@ -65,9 +71,9 @@ def check(
         refuse_view(captured[0], replace(request, engine=(engines and engines[0]) or None), ("size",) if pages else ())
     else:  # Bad options and a missing driver are no single file's fault.
         shared_renderer().set_framing(request.picture)
-    tasks = plan(found, request, engines, max_wrong, jobs)
+    tasks = plan(found, request, engines and web_engines_among(engines) if real else engines, max_wrong, jobs, real)
     as_table = any(len(task.defaults.engines) > 1 for task in tasks)
-    checker = Checker(request, of_pages, pictures=bool(html), clean_pictures=not as_table)
+    checker = Checker(request, of_pages, pictures=bool(html), clean_pictures=not as_table, real=run)
     results, said = list[Result](), set[str]()
     for done, own in enumerate(results_by_file(checker, tasks, jobs), 1):
         results += own
@@ -84,7 +90,7 @@ def check(
         measured = [each for each in own if "summary" in each and not as_json]
         for text in (
             file_details(measured)
-            if as_table and not any("capture" in each for each in own)
+            if as_table and not any("capture" in each and "real" not in each for each in own)
             else map(as_text, measured)
         ):
             click.echo(text)

@@ -42,6 +42,7 @@ class EngineTable:
     def __init__(self, results: list[Result], engines: Sequence[str] = ()) -> None:
         self.engines = engines or list(dict.fromkeys(each["engine"] for each in results if each["engine"]))
         self._only_read = {each["engine"] for each in results if each.get("evidence") == "read"}
+        self._programs = {each["capture"]["program"]: None for each in results if "real" in each}
         self._limits = {each["file"]: f"{each['max_wrong']:g}%" for each in results if "max_wrong" in each}
         self.limits_differ = len(set(self._limits.values())) > 1
         self.rows: dict[str, dict[str | None, Result]] = {}
@@ -67,6 +68,7 @@ class EngineTable:
             lines.append("A dash marks an engine that is not among the file's.")
         if any(_has_caveat(each) for row in self.rows.values() for each in row.values()):
             lines.append("! It passes, but with a caveat. The advice under that engine says more.")
+        lines += [f"Drawn by the real {program}." for program in self._programs]
         if self._only_read:
             lines.append("* This engine's profile was only read from its source or docs, and not run.")
         return lines

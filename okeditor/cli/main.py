@@ -12,6 +12,7 @@ from okeditor.cli.checking import check
 from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
 from okeditor.cli.fixing import engines, fix
+from okeditor.cli.installing import install_engines
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import ViewRequest, complain, max_wrong_option, view_options
 from okeditor.cli.pages import attach, capture, refuse_view
@@ -69,7 +70,8 @@ def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
     run(file, request.apply, request.engine, max_wrong)
 
 
-for command in (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, completion):
+_COMMANDS = (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, install_engines)
+for command in (*_COMMANDS, completion):
     cli.add_command(command)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from okeditor.cli.capture_results import check_captures
 from okeditor.cli.folders import Found
 from okeditor.cli.options import ViewRequest, open_document, show_progress, working_on
+from okeditor.cli.real_results import RealRequest, real_result, web_engines_of
 from okeditor.cli.results import Result, failure_of, pictures_of, result_of
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.sources import is_capture, is_page, without_password
@@ -59,7 +60,7 @@ def cores() -> int:
 
 
 def plan(
-    found: Found, request: ViewRequest, engines: tuple[str, ...] | None, max_wrong: float | None, jobs: int
+    found: Found, request: ViewRequest, engines: tuple[str, ...] | None, max_wrong: float | None, jobs: int, real: bool
 ) -> list[Task]:
     """A model is one task, and so is opened once, unless there are too few models to keep the cores busy."""
     from okeditor.core.document.defaults import OPTION, Defaults
@@ -72,6 +73,12 @@ def plan(
         except LoadError as error:
             tasks.append(Task(file, Defaults(engines or ()), str(error)))
             continue
+        if real and not engines:
+            try:
+                defaults = replace(defaults, engines=web_engines_of(file, defaults))
+            except OkError as error:
+                tasks.append(Task(file, defaults, str(error)))
+                continue
         if Task(file, defaults).is_captured:
             tasks.append(Task(file, replace(defaults, engines=defaults.engines[:1])))
             continue
@@ -95,6 +102,7 @@ class Checker:
     page_request: "PageRequest | None"
     pictures: bool
     clean_pictures: bool
+    real: RealRequest | None = None
 
     def __call__(self, task: Task) -> list[Result]:
         """Turns any failure into a result, so that the other engines, the other files and the report are still done."""
@@ -108,7 +116,9 @@ class Checker:
                 document = open_document(task.file, with_notices=task.part == 0)
         except Exception as error:
             return task.failed(_explained(task.file, error))
-        task = replace(task, defaults=task.defaults.under_script(document.script.view if document.script else None))
+        if not self.real:
+            shown = document.script.view if document.script else None
+            task = replace(task, defaults=task.defaults.under_script(shown))
         results: list[Result] = []
         for engine in task.engines:
             try:
@@ -128,14 +138,15 @@ class Checker:
         name = f"{task.file}, {engine}" if len(task.defaults.engines) > 1 else task.file
         renderer.set_framing(request.picture)
         view = request.apply(document, sweeps=True)
-        report = renderer.check(
+        check = self.real.checker(renderer, engine).check if self.real else renderer.check
+        report = check(
             request.subject(document.scene),
             view,
             lambda done, total: show_progress(f"{name}: view {done} of {total}"),
             every_moment=request.time is None,
             max_wrong=task.defaults.max_wrong,
         )
-        result = result_of(task.file, document, report, request, task.defaults)
+        result = (real_result if self.real else result_of)(task.file, document, report, request, task.defaults)
         if self.pictures and (
             self.clean_pictures
             or report.findings

@@ -1,0 +1,90 @@
+"""Captures a model in a real engine, view after view, and keeps track of what the engine has failed to draw."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from okeditor.core.analysis.states import SceneState
+from okeditor.core.capture.capture import Capture
+from okeditor.core.errors import CaptureError
+from okeditor.core.frame.frame import Frame
+from okeditor.core.real.naming import named
+from okeditor.core.real.packages import Installation
+from okeditor.core.real.served_model import LoadedModel, ServedModel
+from okeditor.core.web.viewer import Part, Viewer
+
+NAMED_OBJECTS = 3
+
+
+def file_key(state: SceneState) -> Hashable:
+    """States with the same key differ only in their time, and are drawn from one load."""
+    return state.scene, state.variant, state.playing
+
+
+class Stage:
+    def __init__(self, viewer: Viewer, installation: Installation, model: ServedModel) -> None:
+        self._viewer, self._installation, self._model = viewer, installation, model
+        self._loaded: tuple[Hashable, LoadedModel] | None = None
+        # The meshes that have been drawn, and the path of an object for each that has been in view.
+        self._drawn: set[int | None] = set()
+        self._in_view: dict[int | None, str] = {}
+        self._has_pixels = False
+
+    @property
+    def blockers(self) -> list[str]:
+        """Says why the frames so far may not show the model."""
+        title = self._installation.title
+        found = [f"{title} reported a problem: {each.removesuffix('.')}" for each in self._viewer.problems]
+        missing = [path for mesh, path in self._in_view.items() if mesh not in self._drawn]
+        if not self._has_pixels:
+            found.append(f"{title} drew no pixel of the model")
+        elif missing:
+            more = f" and {len(missing) - NAMED_OBJECTS:,} more" if len(missing) > NAMED_OBJECTS else ""
+            found.append(f"{title} did not draw {', '.join(missing[:NAMED_OBJECTS])}{more}, although in view")
+        return found
+
+    def capture(self, state: SceneState, expected: Frame) -> Capture | None:
+        """`expected` is the profile's frame, whose camera is used. Returns None if the engine has drawn nothing."""
+        viewer, (view, planes, _) = self._viewer, expected.camera
+        model = self._load(state, expected)
+        try:
+            if state.playing:
+                viewer.pose([each.local_time(state.time or 0) for each in state.playing])
+            viewer.show(view, *planes)
+            capture, parts = viewer.capture()
+        except CaptureError as error:
+            raise CaptureError(f"{self._installation.title} could not draw it: {error}") from None
+        self._note_draws(model, expected, parts)
+        if capture is None or not any(parts):
+            return None
+        capture = named(capture, parts, model)
+        self._has_pixels = self._has_pixels or bool(capture.coverage(np.array([bool(each) for each in parts])).any())
+        return capture
+
+    def _load(self, state: SceneState, expected: Frame) -> LoadedModel:
+        if self._loaded and self._loaded[0] == file_key(state):
+            return self._loaded[1]
+        viewer, engine, model = self._viewer, self._installation.engine, self._model.loaded_as(state)
+        doing = "start"
+        try:
+            if self._loaded is None or engine.needs_new_page:
+                viewer.start(engine.module)
+            doing = "load it"
+            viewer.load(model.glb, model.statements)
+            if state.playing:  # Some engines keep the bounds that a skinned mesh has in its first frame.
+                viewer.show(expected.view, *expected.camera.planes)
+        except CaptureError as error:
+            raise CaptureError(f"{self._installation.title} could not {doing}: {error}") from None
+        self._loaded = file_key(state), model
+        return model
+
+    def _note_draws(self, model: LoadedModel, expected: Frame, parts: list[Part | None]) -> None:
+        """An engine may draw all the users of a mesh in one call, so it is meshes that are counted."""
+        known, queue, (view, planes, _) = set(model.nodes), expected.queue, expected.camera
+        self._drawn.update(model.mesh_of(node) for node, _ in set(filter(None, parts)) if node in known)
+        # No way of culling drops an object whose middle is in the picture.
+        x, y, depth = view.project(queue.centres(expected.rows)).T
+        is_inside = (x > 0) & (x < view.size[0]) & (y > 0) & (y < view.size[1])
+        for node in np.unique(expected.node[is_inside & (planes.near < depth) & (depth < planes.far)]).tolist():
+            path = queue.paths.of(node)
+            self._in_view.setdefault(model.mesh_of(model.paths.find(path)), path)

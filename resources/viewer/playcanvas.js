@@ -1,0 +1,95 @@
+// PlayCanvas with its container loader. page.js says what this returns.
+
+import * as pc from "playcanvas";
+import { greyFaces, SURROUNDINGS, watch } from "./shared.js";
+
+/** The entities are a copy of the loader's own nodes, which it keeps in the order of the file. */
+function partsOf(root, { nodes, scenes }) {
+  const [parts, numbers, waiting] = [[], new Map(nodes.map((each, at) => [each, at])), [[root, scenes[0]]]];
+  while (waiting.length) {
+    const [entity, node] = waiting.pop();
+    for (const [range, object] of (entity.render?.meshInstances ?? []).entries()) {
+      parts.push({ node: numbers.get(node), range, object, material: object.material });
+    }
+    // An entity's light comes before the children that it has from the file.
+    const skipped = entity.children.length - node.children.length;
+    for (const [at, child] of node.children.entries()) waiting.push([entity.children[skipped + at], child]);
+  }
+  return parts;
+}
+
+export default function (canvas, { isBare }) {
+  const app = new pc.Application(canvas, { graphicsDeviceOptions: { antialias: false } });
+  const camera = new pc.Entity();
+  const lamp = new pc.Entity();
+  app.root.addChild(camera);
+  camera.addChild(lamp);
+  camera.addComponent("camera");
+  lamp.addComponent("light");
+  lamp.setLocalEulerAngles(90, 0, 0);
+  // Glass needs this copy of the frame, and the loader leaves it to the application to ask for it.
+  camera.camera.requestSceneColorMap(true);
+  if (!isBare) {
+    // An atlas of one colour is the same for every direction and roughness, so it needs no filtering.
+    const levels = greyFaces(4, SURROUNDINGS).slice(0, 1);
+    app.scene.envAtlas = new pc.Texture(app.graphicsDevice, { width: 4, height: 4, mipmaps: false, levels });
+  }
+  app.autoRender = false;
+  app.start();
+  let current = null;
+  watch(app.renderer, "setMeshInstanceMatrices", (instance) => {
+    current = instance;
+  });
+  function draw() {
+    app.update(0);
+    app.render();
+  }
+
+  return async (url) => {
+    const asset = await new Promise((resolve, reject) => {
+      app.assets.loadFromUrl(url, "container", (error, loaded) => (error ? reject(new Error(error)) : resolve(loaded)));
+    });
+    const root = asset.resource.instantiateRenderEntity();
+    app.root.addChild(root);
+    const parts = new Map(partsOf(root, asset.resource.data).map((each) => [each.object, each]));
+    const animator = new pc.AnimEvaluator(new pc.DefaultAnimBinder(root));
+    return {
+      parts: [...parts.values()],
+      scope: { pc, app },
+      pose(times) {
+        animator.removeClips();
+        for (const [at, time] of times.entries()) {
+          animator.addClip(new pc.AnimClip(asset.resource.animations[at].resource, time, 1, true, false));
+        }
+        animator.update(0);
+      },
+      show(view) {
+        app.graphicsDevice.setResolution(...view.size);
+        Object.assign(camera.camera, {
+          projection: view.ortho ? pc.PROJECTION_ORTHOGRAPHIC : pc.PROJECTION_PERSPECTIVE,
+          orthoHeight: (view.ortho ?? 1) / 2,
+          fov: view.fov,
+          nearClip: view.near,
+          farClip: view.far,
+          clearColor: new pc.Color(...view.background.map((byte) => byte / 255)),
+        });
+        camera.setPosition(...view.eye);
+        camera.lookAt(...view.target, ...view.up);
+        // The first frame of a skinned mesh is culled by the bounds that it had before it was posed.
+        draw();
+      },
+      draw,
+      drawing() {
+        // Morph targets are applied by draws of their own, which no mesh instance comes before.
+        const part = parts.get(current);
+        current = null;
+        return part;
+      },
+      dispose() {
+        root.destroy();
+        app.assets.remove(asset);
+        asset.unload();
+      },
+    };
+  };
+}
