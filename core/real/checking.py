@@ -93,9 +93,9 @@ class RealChecker:
         profile = self._renderer.check(frame_of(chosen)) if states else predicted
         report = judged.report
         blockers += [*report.not_judged, *predicted.not_judged]
-        if not any(is_over(each.share, max_wrong) for each in views.samples):
+        if not (fails := any(is_over(each.share, max_wrong) for each in views.samples)):
             blockers += [*views.blockers, *_unseen_faults(predicted, judged.capture, max_wrong)]
-        notes = [*report.capture_notes, *model.notes, *_comparison(profile, report, max_wrong)]
+        notes = [*report.capture_notes, *model.notes, *_disagreement(predicted, profile, fails, max_wrong)]
         if len(samples) < len(predicted.samples):
             notes.append(f"The real engine drew {len(samples)} of the sweep's {len(predicted.samples)} views.")
         values = {each.name: getattr(report, each.name) for each in fields(report)}
@@ -179,10 +179,13 @@ def _unseen_faults(predicted: Report, capture: Capture, max_wrong: float) -> lis
     return [f"the engine's profile finds {unseen[0].cause} in {where}, which only a check without --real can measure"]
 
 
-def _comparison(profile: Report, real: Report, max_wrong: float) -> list[str]:
-    if is_over(profile.wrong_share, max_wrong) == is_over(real.wrong_share, max_wrong):
+def _disagreement(predicted: Report, profile: Report, fails: bool, max_wrong: float) -> list[str]:
+    """`predicted` is the profile's own verdict, and `profile` its report on the view that the real one is about."""
+    other = profile if fails else predicted
+    if is_over(other.wrong_share, max_wrong) == fails:
         return []
-    return [f"The engine's profile disagrees: it finds {share(profile.wrong_share)} of the pixels wrong in this view."]
+    where = f"from {other.where}" if other.where else "in this view"
+    return [f"The engine's profile disagrees: it finds {share(other.wrong_share)} of the pixels wrong {where}."]
 
 
 def check_real(

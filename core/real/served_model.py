@@ -47,6 +47,8 @@ class ServedModel:
             context.side_files = dict(source.context.side_files) if source else {}
             self.document = document_from(original.to_bytes(), context)
         self.source: SourceFile = self.document.store.sources.file
+        if self.source.has_pointers:
+            self.notes.append("It uses KHR_animation_pointer, which is played only if the engine's own loader does so.")
         if not engine.has_decoders and (kinds := compressions_in(self.source)):
             self.notes.append(f"okeditor decoded its {' and '.join(kinds)} data. Your app must set up those decoders.")
 

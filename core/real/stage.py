@@ -6,6 +6,7 @@ import numpy as np
 
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.capture.capture import Capture
+from okeditor.core.data.arrays import Array
 from okeditor.core.errors import CaptureError
 from okeditor.core.frame.frame import Frame
 from okeditor.core.real.naming import named
@@ -14,11 +15,22 @@ from okeditor.core.real.served_model import LoadedModel, ServedModel
 from okeditor.core.web.viewer import Part, Viewer
 
 NAMED_OBJECTS = 3
+# An empty picture varies by up to this many levels, where the engine dithers it.
+DITHER = 4
 
 
 def file_key(state: SceneState) -> Hashable:
     """States with the same key differ only in their time, and are drawn from one load."""
     return state.scene, state.variant, state.playing
+
+
+def _shows_something(capture: Capture, draws: Array) -> bool:
+    """An offscreen target with no blended draw is not captured, so then only the picture tells."""
+    return any(
+        np.ptp(capture.picture(target=each)[0][..., :3], axis=(0, 1)).max() > DITHER
+        or capture.coverage(draws, each).any()
+        for each in capture.targets
+    )
 
 
 class Stage:
@@ -58,7 +70,7 @@ class Stage:
         if capture is None or not any(parts):
             return None
         capture = named(capture, parts, model)
-        self._has_pixels = self._has_pixels or bool(capture.coverage(np.array([bool(each) for each in parts])).any())
+        self._has_pixels = self._has_pixels or _shows_something(capture, np.array([bool(each) for each in parts]))
         return capture
 
     def _load(self, state: SceneState, expected: Frame) -> LoadedModel:

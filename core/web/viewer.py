@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from okeditor.core.capture.capture import Capture
+from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError
 from okeditor.core.frame.view import View
+from okeditor.core.render.projection import KEY_LIGHT
 from okeditor.core.web.browser import Browser
 from okeditor.core.web.capturing import await_frame
 from okeditor.core.web.closed_site import ClosedSite
@@ -55,10 +57,12 @@ class Statement(NamedTuple):
     code: str
 
 
-def view_message(view: View, near: float, far: float) -> dict[str, object]:
+def view_message(view: View, near: float, far: float, light: Array = KEY_LIGHT) -> dict[str, object]:
+    """`light` is where the lamp stands, along the camera's own axes. From straight ahead it would shade the near and
+    the far side of a shape alike, and hide a wrong order of those."""
     names = ("size", "background", "eye", "target", "fov")
     lens = {"up": view.axes[1].tolist(), "ortho": view.ortho_height, "near": near, "far": far}
-    return {name: getattr(view, name) for name in names} | lens
+    return {name: getattr(view, name) for name in names} | lens | {"lamp": (-normalized(light) @ view.axes).tolist()}
 
 
 class Viewer:
@@ -108,11 +112,15 @@ class Viewer:
         failure = printable(str(answer["failure"]).replace(self._site.origin, "")[:300])
         raise CaptureError(" ".join([failure, *(f"({each})" for each in self.problems[:1] if each != failure)]))
 
-    def start(self, module: str, is_bare: bool = False) -> None:
-        """Starts an engine's module in a new page. page.js says what is bare."""
+    def open(self) -> None:
+        """Loads the page afresh, with no engine in it."""
         self._session.load()
         with self._session.talking():
             self._session.page.wait_for_load_state(timeout=self._session.timeout * 1000)
+
+    def start(self, module: str, is_bare: bool = False) -> None:
+        """Starts an engine's module in a new page. page.js says what is bare."""
+        self.open()
         self.call(object, "start", module, {"packages": self._packages, "isBare": is_bare})
 
     def serve(self, glb: bytes) -> str:

@@ -89,7 +89,7 @@ export default async function (canvas, { packages, isBare }) {
         const up = Vector3.Cross(ahead, right);
         const rotationQuaternion = BABYLON.Quaternion.RotationQuaternionFromAxis(right, up, ahead);
         Object.assign(camera, { position: mirrored(view.eye), upVector: up, rotationQuaternion });
-        lamp.direction = ahead;
+        lamp.direction = mirrored(view.lamp);
         // A mesh is left out until its shader is ready, and some shaders are only asked for by a frame.
         for (let frame = 0; frame < 2; frame++) {
           await scene.whenReadyAsync(true);

@@ -51,7 +51,11 @@ function surroundings(Filament, engine) {
     .format(Filament.Texture$InternalFormat.RGBA8)
     .build(engine);
   const faces = Uint8Array.from(greyFaces(1, grey * 255).flatMap((each) => [...each]));
-  cube.setImageCube(engine, 0, Filament.PixelBuffer(faces, Filament.PixelDataFormat.RGBA, Filament.PixelDataType.UBYTE));
+  cube.setImageCube(
+    engine,
+    0,
+    Filament.PixelBuffer(faces, Filament.PixelDataFormat.RGBA, Filament.PixelDataType.UBYTE),
+  );
   return Filament.IndirectLight.Builder().reflections(cube).intensity(SKY).build(engine);
 }
 
@@ -120,18 +124,14 @@ export default async function (canvas, { isBare }) {
       },
       show(wanted) {
         const { size, eye, target, near, far } = wanted;
+        [canvas.width, canvas.height] = size;
         if (isBare) gl.drawingBufferStorage(gl.RGBA16F, ...size);
-        else [canvas.width, canvas.height] = size;
         view.setViewport([0, 0, ...size]);
         renderer.setClearOptions({ clearColor: [...wanted.background.map(toLinear), 1], clear: true });
         camera.lookAt(eye, target, wanted.up);
         if (wanted.ortho) camera.setProjection(Filament.Camera$Projection.ORTHO, ...orthoEdges(wanted), near, far);
         else camera.setProjectionFov(wanted.fov, size[0] / size[1], near, far, Filament.Camera$Fov.VERTICAL);
-        const direction = target.map((value, axis) => (value - eye[axis]) / far);
-        lights.setDirection(
-          lights.getInstance(lamp),
-          direction.map((value) => value / Math.hypot(...direction)),
-        );
+        lights.setDirection(lights.getInstance(lamp), wanted.lamp);
       },
       draw,
       drawing: () => nodes.get(currentEntity()),

@@ -11,8 +11,8 @@
 //   drawing()   During a draw call of that frame, returns its part or null. The range is -1 if it is not known.
 //   dispose()
 //
-// The options are `packages`, the names of those that are served, and `isBare`. Grey light from all sides joins a lamp
-// on the camera, or else metal would be nearly black, and no order of black surfaces looks wrong. A *bare* engine has
+// The options are `packages`, the names of those that are served, and `isBare`. Grey light from all sides joins the
+// view's lamp, or else metal would be nearly black, and no order of black surfaces looks wrong. A *bare* engine has
 // only the lamp and no post-processing, so that the conformance suite can compare its pixels with okeditor's.
 
 const DRAWS = ["drawArrays", "drawElements", "drawRangeElements", "drawArraysInstanced", "drawElementsInstanced"];
@@ -42,7 +42,7 @@ export function pose(times) {
   model.pose(times);
 }
 
-/** A view has a `size`, a `background`, an `eye`, a `target`, an `up`, a `near`, a `far`, and a `fov` or an `ortho`. */
+/** `view_message` in core/web/viewer.py makes a view. Its `lamp` is the direction in which the light shines. */
 export async function show(view) {
   await model.show(view);
 }

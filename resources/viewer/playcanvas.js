@@ -23,16 +23,17 @@ export default function (canvas, { isBare }) {
   const camera = new pc.Entity();
   const lamp = new pc.Entity();
   app.root.addChild(camera);
-  camera.addChild(lamp);
+  app.root.addChild(lamp);
   camera.addComponent("camera");
-  lamp.addComponent("light");
-  lamp.setLocalEulerAngles(90, 0, 0);
+  // The other engines divide an intensity by pi.
+  lamp.addComponent("light", { intensity: 2 / Math.PI });
   // Glass needs this copy of the frame, and the loader leaves it to the application to ask for it.
   camera.camera.requestSceneColorMap(true);
   if (!isBare) {
     // An atlas of one colour is the same for every direction and roughness, so it needs no filtering.
     const levels = greyFaces(4, SURROUNDINGS).slice(0, 1);
     app.scene.envAtlas = new pc.Texture(app.graphicsDevice, { width: 4, height: 4, mipmaps: false, levels });
+    app.scene.layers.getLayerById(pc.LAYERID_SKYBOX).enabled = false;
   }
   app.autoRender = false;
   app.start();
@@ -75,6 +76,8 @@ export default function (canvas, { isBare }) {
         });
         camera.setPosition(...view.eye);
         camera.lookAt(...view.target, ...view.up);
+        // A light shines down its own y axis.
+        lamp.setRotation(new pc.Quat().setFromDirections(pc.Vec3.DOWN, new pc.Vec3(...view.lamp)));
         // The first frame of a skinned mesh is culled by the bounds that it had before it was posed.
         draw();
       },

@@ -1,7 +1,7 @@
 // What the engines' modules share.
 
 /** The light from all sides, as a byte of sRGB. */
-export const SURROUNDINGS = 180;
+export const SURROUNDINGS = 136;
 
 export function loadScript(src) {
   return new Promise((onload, reject) => {

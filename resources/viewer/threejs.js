@@ -72,7 +72,7 @@ export default async function (canvas, { packages, isBare }) {
         renderer.setSize(...view.size, false);
         scene.background = new THREE.Color(`rgb(${view.background})`);
         camera = cameraFor(view);
-        lamp.position.set(...view.eye).sub(new THREE.Vector3(...view.target));
+        lamp.position.set(...view.lamp).negate();
         // Two-sided glass reads the transmission target as the frame before left it.
         draw();
       },

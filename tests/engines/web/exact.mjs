@@ -3,8 +3,10 @@
 // linear light blended in floats, and one that is black except where the answer is unstable.
 import * as THREE from "three";
 import { GLTFLoader } from "three/examples/jsm/loaders/GLTFLoader.js";
-import { encoded, toLinear } from "./page.mjs";
-import { cameraFor, dispose, meshesOf } from "./threejs.mjs";
+import { canvas } from "/page.js";
+import { toLinear } from "/shared.js";
+import { cameraFor, dispose, meshesOf } from "/threejs.js";
+import { encoded, stacked } from "./pictures.mjs";
 
 // Rasterisers snap vertices to 1/256 of a pixel, so two engines whose matrices differ in the last bit can put an edge
 // that much apart. A pixel is unstable if it changes by more than TOLERANCE when the picture moves by two such steps.
@@ -41,8 +43,8 @@ function addPeeling(shader) {
   shader.fragmentShader = `${DECLARATIONS}\n${shader.fragmentShader.replace(/}\s*$/, PEELING)}`;
 }
 
-export default function (canvas) {
-  const { width, height } = canvas;
+function peeler([width, height]) {
+  Object.assign(canvas, { width, height });
   const renderer = Object.assign(new THREE.WebGLRenderer({ canvas }), { autoClear: false });
   const gl = renderer.getContext();
   const targetOf = (type) =>
@@ -97,13 +99,13 @@ export default function (canvas) {
     }
   }
 
-  return async function* (job, url) {
+  return async function* (url, views) {
     const model = (await new GLTFLoader().loadAsync(url)).scene;
     const materials = new Set(meshesOf(model).map((each) => each.material));
     for (const each of materials) Object.assign(each, { forceSinglePass: true, onBeforeCompile: addPeeling });
-    const subject = { model, materials, background: job.background };
-    for (const view of job.views) {
-      const camera = cameraFor(view, job.size);
+    const subject = { model, materials, background: views[0].background };
+    for (const view of views) {
+      const camera = cameraFor(view);
       const pictures = peel(subject, camera, [rounded, srgb, linear]);
       const inLinear = pictures[2];
       const unstable = new Uint8Array(inLinear.length);
@@ -119,4 +121,12 @@ export default function (canvas) {
     }
     dispose(model);
   };
+}
+
+let picturesOf;
+
+/** All the views of all models must have one size. */
+export async function pictures(url, views) {
+  picturesOf ??= peeler(views[0].size);
+  return stacked(await Array.fromAsync(picturesOf(url, views)));
 }

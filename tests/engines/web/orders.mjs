@@ -1,16 +1,10 @@
-// Takes {name: [gltf, eye]} on stdin, draws each with both engines in headless Chromium, and prints their orders.
-const fs = require("node:fs");
-const path = require("node:path");
-const { execSync } = require("node:child_process");
-const { chromium } = require("playwright-core");
+// Each export draws a glTF from an eye, and returns the order of its blended draws. record.py calls them.
+import { canvas } from "/page.js";
+import { loadScript } from "/shared.js";
 
-const PAGE = `<canvas id="babylon" width="64" height="64"></canvas>
-<script type="importmap">{"imports": {"three": "/three/build/three.module.js"}}</script>
-<script src="/babylonjs/babylon.js"></script><script src="/babylonjs-loaders/babylonjs.loaders.min.js"></script>`;
-
-async function inThree([gltf, eye]) {
+export async function threejs(gltf, eye) {
   const THREE = await import("three");
-  const { GLTFLoader } = await import("/three/examples/jsm/loaders/GLTFLoader.js");
+  const { GLTFLoader } = await import("three/examples/jsm/loaders/GLTFLoader.js");
   window.three ??= new THREE.WebGLRenderer();
   const { scene } = await new GLTFLoader().parseAsync(JSON.stringify(gltf), "");
   const camera = new THREE.PerspectiveCamera(50, 1, 0.1, 100);
@@ -31,9 +25,13 @@ async function inThree([gltf, eye]) {
   return drawn;
 }
 
-async function inBabylon([gltf, eye]) {
+export async function babylon(gltf, eye) {
+  if (!window.BABYLON) {
+    await loadScript("/packages/babylonjs/babylon.js");
+    await loadScript("/packages/babylonjs-loaders/babylonjs.loaders.min.js");
+  }
   const { BABYLON } = window;
-  window.engine ??= new BABYLON.Engine(document.getElementById("babylon"));
+  window.engine ??= new BABYLON.Engine(Object.assign(canvas, { width: 64, height: 64 }));
   const scene = new BABYLON.Scene(window.engine);
   scene.useRightHandedSystem = true;
   const camera = new BABYLON.FreeCamera("camera", new BABYLON.Vector3(...eye), scene);
@@ -65,27 +63,3 @@ async function inBabylon([gltf, eye]) {
   scene.dispose();
   return drawn;
 }
-
-(async () => {
-  const browser = await chromium.launch({
-    executablePath: process.env.CHROMIUM ?? execSync("command -v chromium").toString().trim(),
-    args: ["--enable-unsafe-swiftshader", "--disable-background-networking", "--disable-component-update"],
-  });
-  const page = await browser.newPage();
-  // Every request is answered from node_modules: nothing goes to the network.
-  await page.route("**/*", (route) => {
-    const file = new URL(route.request().url()).pathname;
-    if (file === "/") return route.fulfill({ contentType: "text/html", body: PAGE });
-    const local = path.join(__dirname, "node_modules", file);
-    return fs.existsSync(local) ? route.fulfill({ path: local }) : route.abort();
-  });
-  await page.goto("http://localhost/");
-  const version = (name) =>
-    JSON.parse(fs.readFileSync(path.join(__dirname, "node_modules", name, "package.json"))).version;
-  const record = { versions: { threejs: version("three"), babylon: version("babylonjs") } };
-  for (const [name, scene] of Object.entries(JSON.parse(fs.readFileSync(0, "utf8")))) {
-    record[name] = { threejs: await page.evaluate(inThree, scene), babylon: await page.evaluate(inBabylon, scene) };
-  }
-  console.log(JSON.stringify(record));
-  await browser.close();
-})();
