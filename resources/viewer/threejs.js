@@ -2,7 +2,7 @@
 
 import * as THREE from "three";
 import { GLTFLoader } from "three/examples/jsm/loaders/GLTFLoader.js";
-import { orthoEdges, SURROUNDINGS, watch } from "./shared.js";
+import { orthoEdges, SURROUNDINGS, toLinear, watch } from "./shared.js";
 
 const VRM = "@pixiv/three-vrm";
 
@@ -37,10 +37,15 @@ function partOf(object) {
   return { node: owner.userData.okeditorNode ?? -1, range, object, material: [object.material].flat()[0] };
 }
 
+/** This is the smallest map that three.js filters. With no GPU, one of the usual size takes seconds. */
+function surroundings() {
+  const texture = new THREE.DataTexture(new Uint8Array(64 * 32 * 4).fill(toLinear(SURROUNDINGS) * 255), 64, 32);
+  return Object.assign(texture, { mapping: THREE.EquirectangularReflectionMapping, needsUpdate: true });
+}
+
 export default async function (canvas, { packages, isBare }) {
   const renderer = new THREE.WebGLRenderer({ canvas, antialias: false });
-  const grey = Object.assign(new THREE.Scene(), { background: new THREE.Color(SURROUNDINGS * 0x010101) });
-  const environment = isBare ? null : new THREE.PMREMGenerator(renderer).fromScene(grey).texture;
+  const environment = isBare ? null : surroundings();
   const loader = new GLTFLoader();
   if (packages.includes(VRM)) {
     const { VRMLoaderPlugin } = await import(VRM);

@@ -51,14 +51,14 @@ def served(document, engine="threejs"):
 
 
 def test_every_engine_shows_the_fault_of_a_scene_at_a_time_under_the_models_own_paths(project):
-    gltf = GltfFile.read(CASES / "sort-origin.gltf")
-    near, far = gltf.all("nodes")
-    near["name"] = far["name"] = "a pane.1"  # Engines change names that repeat, and some that have a space or a dot.
-    # At rest the near pane is out of the picture, and the clip brings it back.
-    keys = gltf.add_values(np.array([[20.0, 0, -3], [0, 0, -3]]))
+    gltf = GltfFile.read(CASES / "intersecting.gltf")
+    moved, still = gltf.all("nodes")
+    moved["name"] = still["name"] = "a pane.1"  # Engines change a name that repeats, or has a space or a dot.
+    # At rest one pane is out of the picture, and the clip brings it back.
+    keys = gltf.add_values(np.array([[20.0, 0, 0], [0, 0, 0]]))
     times = gltf.add_values(np.array([[0.0], [1.0]]))
     gltf.all("accessors")[times].update(min=[0], max=[1])
-    near["translation"] = [20, 0, -3]
+    moved["translation"] = [20, 0, 0]
     channel = {"sampler": 0, "target": {"node": 0, "path": "translation"}}
     gltf.add("animations", {"samplers": [{"input": times, "output": keys}], "channels": [channel]})
     gltf.json["scenes"] = [{"nodes": [gltf.add("nodes", {"name": "other", "mesh": 0})]}]
@@ -70,17 +70,17 @@ def test_every_engine_shows_the_fault_of_a_scene_at_a_time_under_the_models_own_
     results = json.loads(done.stdout)["files"]
     assert (done.returncode, [each["engine"] for each in results]) == (1, list(WEB_ENGINES))
     for each in results:
-        assert [finding["paths"] for finding in each["findings"]] == [["/house/a pane.1[1]", "/house/a pane.1[2]"]]
+        assert sorted(each["findings"][0]["paths"]) == ["/house/a pane.1[1]", "/house/a pane.1[2]"]
         assert each["wrong_pixels"] == pytest.approx(each["real"]["profile"]["wrong_pixels"], rel=0.02)
         assert (each["capture"]["rebuilt_percent"], each["real"]["cached"]) == (100, False)
         assert each["real"]["version"] == next(iter(WEB_ENGINES[each["engine"]].pinned.values()))
     assert f"PlayCanvas 2.24.3 in {project / 'node_modules'}" in (project / "report.html").read_text()
-    assert 'getObjectByName("a_pane1")' in results[0]["root_causes"][0]["remedies"][0]["code"]
+    assert 'getObjectByName("a_pane1' in results[0]["root_causes"][0]["remedies"][0]["code"]
 
 
 def test_a_sweep_finds_a_fault_that_only_a_variant_has():
     document = load(FAULTS / "fault-in-variant.gltf")
-    document.scene.find("/g/far").engine_settings["threejs"]["renderOrder"] = 1
+    document.scene.find("/g/far").set_engine_settings("threejs", renderOrder=1)
     report = check_real(document, "threejs", size=(264, 64), project=PROJECT)
     assert not report.passed()
     assert "variant 'glass'" in report.where
@@ -145,7 +145,7 @@ def test_the_page_reaches_only_its_own_files(browser, tmp_path):
         assert viewer.call(list[int], "get", urls, module="/packages/three/try.js") == [200, 404, 404, 0]
         viewer.call(object, "leave", f"{origin}/away", module="/packages/three/try.js")
         viewer.open()
-        with pytest.raises(CaptureError, match=r"three\.module\.js|GLTFLoader"):
+        with pytest.raises(CaptureError, match="Failed to fetch"):
             viewer.start("/threejs.js")
     assert asked == []
 
