@@ -1,6 +1,6 @@
 // Babylon.js with its glTF loader, from either of its two sets of packages. page.js says what this returns.
 
-import { greyFaces, loadScript, orthoEdges, SURROUNDINGS, watch } from "./shared.js";
+import { loadScript, orthoEdges, surroundingFaces, watch } from "./shared.js";
 
 // The package's index would fetch thousands of modules.
 const MODULES = [
@@ -51,7 +51,7 @@ export default async function (canvas, { packages, isBare }) {
     const lamp = Object.assign(new BABYLON.DirectionalLight("lamp", Vector3.Down(), scene), { intensity: 2 });
     if (!isBare) {
       const format = [Constants.TEXTUREFORMAT_RGBA, Constants.TEXTURETYPE_UNSIGNED_BYTE];
-      scene.environmentTexture = new BABYLON.RawCubeTexture(scene, greyFaces(4, SURROUNDINGS), 4, ...format, true);
+      scene.environmentTexture = new BABYLON.RawCubeTexture(scene, surroundingFaces(4, false), 4, ...format, true);
     }
     await (BABYLON.AppendSceneAsync?.(url, scene) ?? BABYLON.SceneLoader.AppendAsync("", url, scene));
     for (const each of scene.animationGroups) each.stop();

@@ -1,6 +1,6 @@
 // Filament with gltfio. page.js says what this returns.
 
-import { greyFaces, loadScript, orthoEdges, SURROUNDINGS, toLinear } from "./shared.js";
+import { loadScript, orthoEdges, surroundingFaces, toLinear } from "./shared.js";
 
 // In lux. At the camera's default exposure, these light a surface about as the other engines' lights do.
 const [LAMP, SKY] = [80000, 38400];
@@ -43,14 +43,13 @@ function entityReader(gl) {
 }
 
 function surroundings(Filament, engine) {
-  const grey = toLinear(SURROUNDINGS);
   const cube = Filament.Texture.Builder()
     .width(1)
     .height(1)
     .sampler(Filament.Texture$Sampler.SAMPLER_CUBEMAP)
     .format(Filament.Texture$InternalFormat.RGBA8)
     .build(engine);
-  const faces = Uint8Array.from(greyFaces(1, grey * 255).flatMap((each) => [...each]));
+  const faces = Uint8Array.from(surroundingFaces(1, true).flatMap((each) => [...each]));
   cube.setImageCube(
     engine,
     0,

@@ -1,7 +1,7 @@
 // PlayCanvas with its container loader. page.js says what this returns.
 
 import * as pc from "playcanvas";
-import { greyFaces, SURROUNDINGS, watch } from "./shared.js";
+import { surroundingFaces, watch } from "./shared.js";
 
 /** The entities are a copy of the loader's own nodes, which it keeps in the order of the file. */
 function partsOf(root, { nodes, scenes }) {
@@ -30,9 +30,9 @@ export default function (canvas, { isBare }) {
   // Glass needs this copy of the frame, and the loader leaves it to the application to ask for it.
   camera.camera.requestSceneColorMap(true);
   if (!isBare) {
-    // An atlas of one colour is the same for every direction and roughness, so it needs no filtering.
-    const levels = greyFaces(4, SURROUNDINGS).slice(0, 1);
-    app.scene.envAtlas = new pc.Texture(app.graphicsDevice, { width: 4, height: 4, mipmaps: false, levels });
+    const levels = [surroundingFaces(4, false)];
+    const cube = new pc.Texture(app.graphicsDevice, { cubemap: true, width: 4, height: 4, levels });
+    app.scene.envAtlas = pc.EnvLighting.generateAtlas(cube, { numReflectionSamples: 16, numAmbientSamples: 32 });
     app.scene.layers.getLayerById(pc.LAYERID_SKYBOX).enabled = false;
   }
   app.autoRender = false;

@@ -1,7 +1,7 @@
 // What the engines' modules share.
 
-/** The light from all sides, as a byte of sRGB. */
-export const SURROUNDINGS = 136;
+// The light from +x, -x, +y, -y, +z and -z, as bytes of sRGB. Were it even, all mirrors would have one colour.
+const SURROUNDINGS = [150, 110, 190, 70, 135, 95];
 
 export function loadScript(src) {
   return new Promise((onload, reject) => {
@@ -16,9 +16,11 @@ export function toLinear(byte) {
   return value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
 }
 
-/** Returns RGBA bytes for the six faces of a cube map with one grey. */
-export function greyFaces(side, grey) {
-  return Array.from({ length: 6 }, () => new Uint8Array(side * side * 4).map((_, at) => (at % 4 < 3 ? grey : 255)));
+/** Returns the six faces of a cube map of the surroundings, as RGBA bytes in sRGB or in linear light. */
+export function surroundingFaces(side, isLinear) {
+  return SURROUNDINGS.map((byte) => (isLinear ? toLinear(byte) * 255 : byte)).map((grey) =>
+    new Uint8Array(side * side * 4).map((_, at) => (at % 4 < 3 ? grey : 255)),
+  );
 }
 
 /** Returns the left, right, bottom and top of an orthographic view. */

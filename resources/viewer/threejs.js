@@ -2,7 +2,7 @@
 
 import * as THREE from "three";
 import { GLTFLoader } from "three/examples/jsm/loaders/GLTFLoader.js";
-import { orthoEdges, SURROUNDINGS, toLinear, watch } from "./shared.js";
+import { orthoEdges, surroundingFaces, watch } from "./shared.js";
 
 const VRM = "@pixiv/three-vrm";
 
@@ -39,8 +39,8 @@ function partOf(object) {
 
 /** This is the smallest map that three.js filters. With no GPU, one of the usual size takes seconds. */
 function surroundings() {
-  const texture = new THREE.DataTexture(new Uint8Array(64 * 32 * 4).fill(toLinear(SURROUNDINGS) * 255), 64, 32);
-  return Object.assign(texture, { mapping: THREE.EquirectangularReflectionMapping, needsUpdate: true });
+  const faces = surroundingFaces(16, true).map((each) => new THREE.DataTexture(each, 16, 16));
+  return Object.assign(new THREE.CubeTexture(faces), { needsUpdate: true });
 }
 
 export default async function (canvas, { packages, isBare }) {
