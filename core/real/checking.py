@@ -65,7 +65,7 @@ class RealChecker:
         refuse_hooks(document)
         model, own = ServedModel(document, self._engine), document.scene if isinstance(scene, Document) else scene
         near = [self._project] if self._project else [*([document.path.parent] if document.path else []), Path()]
-        installation = find_installation(self._engine, near, model.source.is_vrm)
+        installation = find_installation(self._engine, near, model.needs_vrm_loader)
 
         # This comes first, since a sweep takes the scene back to its start.
         now = SceneState(own.key, document.variant, *((own.playing, own.time) if own.store.playback.pose else ()))

@@ -52,6 +52,10 @@ class ServedModel:
         if not engine.has_decoders and (kinds := compressions_in(self.source)):
             self.notes.append(f"okeditor decoded its {' and '.join(kinds)} data. Your app must set up those decoders.")
 
+    @property
+    def needs_vrm_loader(self) -> bool:
+        return self.source.is_vrm or any(each.mtoon for each in self.source.materials)
+
     def scene_index(self, state: SceneState) -> int:
         return [each.key for each in self._original.scenes].index(state.scene)
 

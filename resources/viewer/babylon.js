@@ -39,6 +39,7 @@ function partOf(object) {
 export default async function (canvas, { packages, isBare }) {
   const BABYLON = await library(packages);
   const { Vector3, Constants } = BABYLON;
+  BABYLON.SceneLoader.ShowLoadingScreen = false;
   const engine = new BABYLON.Engine(canvas, false, { useExactSrgbConversions: true });
   // llvmpipe takes minutes to filter a face anisotropically that is seen edge-on, and no other engine here asks for it.
   engine.getCaps().textureAnisotropicFilterExtension = null;
