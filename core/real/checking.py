@@ -33,8 +33,6 @@ from okeditor.core.web.viewer import TIMEOUT, Viewer
 
 # A long sweep is cut to this many views: those that the profile finds worst, and an even spread of the others.
 MAX_VIEWS, WORST_VIEWS = 24, 8
-# A capture has only the depths that the engine wrote, so it cannot tell when those are at fault.
-DEPTH_CAUSES = ("z-fighting", "depth-precision")
 
 Progress = Callable[[int, int], None]
 
@@ -169,9 +167,12 @@ def _chosen(samples: Sequence[Sample], max_wrong: float) -> list[Sample]:
 
 
 def _unseen_faults(predicted: Report, capture: Capture, max_wrong: float) -> list[str]:
-    """Returns a blocker if the profile fails the model for a cause that this capture could not have shown."""
+    """Returns a blocker if the profile fails the model for a cause that this capture could not have shown.
+
+    A capture has only the depths that the engine wrote, so it cannot tell when those have lost their precision.
+    """
     sees_glass = any(each.is_glass for each in capture.record.draws)
-    causes = DEPTH_CAUSES if sees_glass else (*DEPTH_CAUSES, "transmission-hides")
+    causes = ("depth-precision",) if sees_glass else ("depth-precision", "transmission-hides")
     unseen = [each for each in predicted.findings if each.cause in causes]
     if not is_over(sum(each.pixels for each in unseen) / predicted.wrong.size, max_wrong):
         return []

@@ -146,12 +146,14 @@ class Viewer:
         session.pause(max(self._last_capture + CAPTURE_SECONDS - time.monotonic(), 0))
         if (canvas := session.choose(session.canvases(session.statuses(patient=True)), "#view")) is None:
             raise CaptureError("it made no WebGL context")
-        session.ask(canvas.frame, bool, "want", Wanted(canvas.local, hidden=False))
+        session.ask(canvas.frame, bool, "want", Wanted(canvas.local, hidden=True))
         if not (parts := self.call(list[Part | None], "draw")):
             return None, []
         if not (canvas := await_frame(session, canvas, nudges=False)).status.has_result:
             raise CaptureError("it drew no frame to its canvas")
         capture, self._last_capture = session.fetch(canvas), time.monotonic()
-        if len(capture.draws) != len(parts):
-            raise CaptureError(f"it made {len(parts):,} draws, and {len(capture.draws):,} were captured")
-        return capture, parts
+        # The probe also lists a copy to the canvas as a draw.
+        is_draw, waiting = [each.call != "blitFramebuffer" for each in capture.record.draws], iter(parts)
+        if sum(is_draw) != len(parts):
+            raise CaptureError(f"it made {len(parts):,} draws, and {sum(is_draw):,} were captured")
+        return capture, [next(waiting) if each else None for each in is_draw]

@@ -118,12 +118,10 @@ def test_a_view_in_which_the_engine_draws_nothing_is_not_judged():
         check_real(load(CASES / "two-roots.gltf"), "threejs", View((0, 0, 10), (0, 0, 20)), project=PROJECT)
 
 
-def test_a_fault_of_depth_that_no_capture_shows_is_not_passed():
-    document = load(FAULTS / "coplanar-decal.gltf")
-    view = View(size=(96, 96)).framing(document.scene.queue().overview, (0.3, 0.6, 0.9))
-    report = check_real(document, "threejs", view, project=PROJECT)
+def test_a_fault_that_the_capture_cannot_show_is_not_passed():
+    report = check_real(load(FAULTS / "transmission-behind-transmission.gltf"), "babylon", VIEW, project=PROJECT)
     assert not report.passed()
-    assert "z-fighting" in report.not_judged[0]
+    assert "transmission-hides" in report.not_judged[0]
 
 
 def test_the_page_reaches_only_its_own_files(browser, tmp_path):
