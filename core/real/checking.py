@@ -91,15 +91,17 @@ class RealChecker:
         profile = self._renderer.check(frame_of(chosen)) if states else predicted
         report = judged.report
         blockers += [*report.not_judged, *predicted.not_judged]
-        if not (fails := any(is_over(each.share, max_wrong) for each in views.samples)):
-            blockers += [*views.blockers, *_unseen_faults(predicted, judged.capture, max_wrong)]
+        fails = any(is_over(each.share, max_wrong) for each in views.samples)
+        doubts = [*views.blockers, *_unseen_faults(predicted, judged.capture, max_wrong)]
+        blockers += [] if fails else doubts
         notes = [*report.capture_notes, *model.notes, *_disagreement(predicted, profile, fails, max_wrong)]
+        notes += [f"More may be wrong: {each}." for each in doubts[:1] if fails]
         if len(samples) < len(predicted.samples):
             notes.append(f"The real engine drew {len(samples)} of the sweep's {len(predicted.samples)} views.")
         values = {each.name: getattr(report, each.name) for each in fields(report)}
         values.update(not_judged=list(dict.fromkeys(blockers)), capture_notes=notes)
         values.update(samples=views.samples if states else (), scope=predicted.scope, where=chosen.name * bool(states))
-        values.update(assumed_settings=predicted.assumed_settings)
+        values.update(assumed_settings=predicted.assumed_settings, is_lower_bound=bool(doubts))
         return RealReport(**values, installation=installation, capture=judged.capture, profile=profile)
 
 
@@ -146,10 +148,10 @@ class _Views:
             in_full=in_full,
             seen=largest_shares(report.draws, report.findings, ()),
         )
-        if in_full:  # Only the frame that may be reported on is kept, since each holds all its fragments.
-            rivals = [each for each in self.samples if (each.view, each.state) in self.in_full and each is not sample]
-            if worst([*rivals, measured], self._max_wrong) is measured:
-                self.in_full = {(sample.view, sample.state): _Judged(capture, report)}
+        # Only the frame that may be reported on is kept, since each holds all its fragments.
+        counted = [measured if each is sample else each for each in self.samples if each is sample or each.in_full]
+        if in_full and worst(counted, self._max_wrong) is measured:
+            self.in_full = {(sample.view, sample.state): _Judged(capture, report)}
         return measured
 
 

@@ -21,6 +21,7 @@ class RealReport(CaptureReport):
     installation: Installation
     capture: Capture
     profile: Report
+    is_lower_bound: bool  # Some view, or some kind of fault, could not be judged.
 
     @property
     def view(self) -> View:

@@ -37,9 +37,9 @@ class Stage:
     def __init__(self, viewer: Viewer, installation: Installation, model: ServedModel) -> None:
         self._viewer, self._installation, self._model = viewer, installation, model
         self._loaded: tuple[Hashable, LoadedModel] | None = None
-        # The meshes that have been drawn, and the path of an object for each that has been in view.
-        self._drawn: set[int | None] = set()
-        self._in_view: dict[int | None, str] = {}
+        # The meshes that have been drawn in each scene and variant, and an object's path for each that was in view.
+        self._drawn: set[Hashable] = set()
+        self._in_view: dict[Hashable, str] = {}
         self._has_pixels = False
 
     @property
@@ -47,7 +47,7 @@ class Stage:
         """Says why the frames so far may not show the model."""
         title = self._installation.title
         found = [f"{title} reported a problem: {each.removesuffix('.')}" for each in self._viewer.problems]
-        missing = [path for mesh, path in self._in_view.items() if mesh not in self._drawn]
+        missing = list({path: None for mesh, path in self._in_view.items() if mesh not in self._drawn})
         if not self._has_pixels:
             found.append(f"{title} drew no pixel of the model")
         elif missing:
@@ -66,7 +66,7 @@ class Stage:
             capture, parts = viewer.capture()
         except CaptureError as error:
             raise CaptureError(f"{self._installation.title} could not draw it: {error}") from None
-        self._note_draws(model, expected, parts)
+        self._note_draws((state.scene, state.variant), model, expected, parts)
         if capture is None or not any(parts):
             return None
         capture = named(capture, parts, model)
@@ -90,13 +90,13 @@ class Stage:
         self._loaded = file_key(state), model
         return model
 
-    def _note_draws(self, model: LoadedModel, expected: Frame, parts: list[Part | None]) -> None:
+    def _note_draws(self, where: Hashable, model: LoadedModel, expected: Frame, parts: list[Part | None]) -> None:
         """An engine may draw all the users of a mesh in one call, so it is meshes that are counted."""
         known, queue, (view, planes, _) = set(model.nodes), expected.queue, expected.camera
-        self._drawn.update(model.mesh_of(node) for node, _ in set(filter(None, parts)) if node in known)
+        self._drawn.update((where, model.mesh_of(node)) for node, _ in set(filter(None, parts)) if node in known)
         # No way of culling drops an object whose middle is in the picture.
         x, y, depth = view.project(queue.centres(expected.rows)).T
         is_inside = (x > 0) & (x < view.size[0]) & (y > 0) & (y < view.size[1])
         for node in np.unique(expected.node[is_inside & (planes.near < depth) & (depth < planes.far)]).tolist():
             path = queue.paths.of(node)
-            self._in_view.setdefault(model.mesh_of(model.paths.find(path)), path)
+            self._in_view.setdefault((where, model.mesh_of(model.paths.find(path))), path)

@@ -65,6 +65,7 @@ def real_result(
     result = as_captured(result_of(file, document, report, request, defaults), report.capture, report)
     used, profile = report.installation, report.profile
     result["capture"]["program"] = f"{used.title} in {used.origin}"
+    result["lower_bound"] |= report.is_lower_bound
     result["real"] = {
         "version": used.version,
         "packages": {name: str(folder) for name, folder in used.packages.items()},
