@@ -38,9 +38,12 @@ export default function (canvas, { isBare }) {
   app.autoRender = false;
   app.start();
   let current = null;
-  watch(app.renderer, "setMeshInstanceMatrices", (instance) => {
-    current = instance;
-  });
+  // Older versions have only the second of these.
+  for (const name of ["setMeshInstanceMatrices", "drawInstance"].filter((each) => each in app.renderer)) {
+    watch(app.renderer, name, (...args) => {
+      current = args.find((each) => each instanceof pc.MeshInstance);
+    });
+  }
   function draw() {
     app.update(0);
     app.render();
@@ -53,16 +56,20 @@ export default function (canvas, { isBare }) {
     const root = asset.resource.instantiateRenderEntity();
     app.root.addChild(root);
     const parts = new Map(partsOf(root, asset.resource.data).map((each) => [each.object, each]));
-    const animator = new pc.AnimEvaluator(new pc.DefaultAnimBinder(root));
     return {
       parts: [...parts.values()],
       scope: { pc, app },
       pose(times) {
-        animator.removeClips();
+        const animator = root.anim ?? root.addComponent("anim", { speed: 0 });
         for (const [at, time] of times.entries()) {
-          animator.addClip(new pc.AnimClip(asset.resource.animations[at].resource, time, 1, true, false));
+          const name = `clip ${at}`;
+          if (!animator.findAnimationLayer(name)) {
+            animator.addLayer(name).assignAnimation(name, asset.resource.animations[at].resource, 1, false);
+            // A layer enters its first state in an update.
+            app.update(0);
+          }
+          animator.findAnimationLayer(name).activeStateCurrentTime = time;
         }
-        animator.update(0);
       },
       show(view) {
         app.graphicsDevice.setResolution(...view.size);
