@@ -78,7 +78,9 @@ def test_every_engine_shows_the_fault_of_a_scene_at_a_time_under_the_models_own_
     assert 'getObjectByName("a_pane1' in results[0]["root_causes"][0]["remedies"][0]["code"]
 
 
-def test_a_sweep_finds_a_fault_that_only_a_variant_has():
+def test_a_sweep_finds_a_fault_that_only_a_variant_has(monkeypatch):
+    monkeypatch.setattr("okeditor.core.real.checking.MAX_VIEWS", 5)
+    monkeypatch.setattr("okeditor.core.real.checking.WORST_VIEWS", 2)
     document = load(FAULTS / "fault-in-variant.gltf")
     document.scene.find("/g/far").set_engine_settings("threejs", renderOrder=1)
     report = check_real(document, "threejs", size=(264, 64), project=PROJECT)
@@ -86,6 +88,7 @@ def test_a_sweep_finds_a_fault_that_only_a_variant_has():
     assert "variant 'glass'" in report.where
     assert (report.findings[0].cause, report.findings[0].paths) == ("priority", ["/g/near", "/g/far"])
     assert (report.frame.shape[:2], report.not_judged) == ((64, 264), [])
+    assert len(report.samples) == 5 and min(each.share for each in report.samples) == 0
 
 
 def test_glass_is_known_in_an_engine_that_the_probe_does_not_follow():
@@ -107,7 +110,10 @@ def test_an_obj_passes_and_a_baseline_without_real_does_not_serve(project):
 
 def test_a_model_that_the_engine_refuses_is_not_judged(tmp_path):
     required = {"extensionsUsed": ["KHR_materials_velvet"], "extensionsRequired": ["KHR_materials_velvet"]}
-    document = load(write_json(tmp_path / "a.gltf", triangle_gltf(**required)))
+    gltf = triangle_gltf(**required, materials=[{"extensions": {"KHR_materials_unlit": {}}}])
+    gltf["extensionsUsed"].append("KHR_materials_unlit")
+    gltf["meshes"][0]["primitives"][0]["material"] = 0
+    document = load(write_json(tmp_path / "a.gltf", gltf))
     report = check_real(document, "threejs", VIEW, project=PROJECT)
     assert report.profile.passed() and not report.passed()
     assert "KHR_materials_velvet" in report.not_judged[0]
