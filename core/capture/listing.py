@@ -15,7 +15,7 @@ from okeditor.core.data.mesh import Mesh, measure
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.world_transforms import WorldTransforms
-from okeditor.core.frame.frame import Frame, FrameCamera, Pass
+from okeditor.core.frame.frame import BACKDROP, Frame, FrameCamera, Pass
 from okeditor.core.frame.frustum import Planes
 from okeditor.core.frame.pipeline_state import Glass
 from okeditor.core.frame.queue import Queue
@@ -23,6 +23,7 @@ from okeditor.core.frame.view import View
 
 # A rectangle that fills the screen has no more vertices than this.
 SCREEN_VERTICES = 6
+BEHIND_GLASS = "behind glass"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class CapturedQueue(Queue):
 
 def _pass_name(call: Call, state: DrawState, framebuffer: Framebuffer, is_in_scene: bool) -> str:
     if call.role:
-        return {"backdrop": "behind glass"}.get(call.role, call.role)
+        return {"backdrop": BEHIND_GLASS}.get(call.role, call.role)
     if not framebuffer.color or not any(state.pipeline.color_mask):
         return "depth pre-pass" if state.pipeline.depth_write else "stencil"
     if call.call == "blitFramebuffer":
@@ -98,11 +99,13 @@ def _pass(name: str, target: Target, is_sorted: bool) -> Pass:
 def frame_for(frame: Frame, target: Target) -> Frame:
     """The camera is not known. Its view only gives the picture its size."""
     camera = FrameCamera(View(size=target.size), Planes(1, np.inf))
-    passes = (
-        replace(each, camera=camera) if each.target == target.name else replace(each, depth_sorted=False)
-        for each in frame.passes
-    )
-    return replace(frame, passes=tuple(passes), target=target.name)
+
+    def as_seen(own: Pass) -> Pass:
+        if own.target == target.name:
+            return replace(own, camera=camera)
+        return replace(own, depth_sorted=False, target=BACKDROP if own.name == BEHIND_GLASS else own.target)
+
+    return replace(frame, passes=tuple(map(as_seen, frame.passes)), target=target.name)
 
 
 def _queue(hierarchy: Hierarchy, rows: list[tuple[int, object]], names: dict[object, str]) -> CapturedQueue:

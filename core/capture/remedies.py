@@ -70,7 +70,8 @@ class Remedies:
             yield "offset", f"Give {near} a polygon offset", changes
             return
         if cause == "transmission-hides":
-            changes = self._set(front, terms.glass_as_blend) + self._order_changes(front, back, terms, moved)
+            changes = self._set(front, terms.glass_as_blend)
+            changes += self._order_changes(front, back, terms, moved) if terms.glass_as_blend else []
             yield "glass", f"Blend {near} in place of transmission, which loses its refraction", changes
             return
         if state.blend == ALPHA_BLEND and (need := self._alpha_need(front)):

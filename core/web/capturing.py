@@ -33,7 +33,6 @@ class PageRequest:
     """`canvas` is a CSS selector or a number from 0. `script` is JavaScript to run in the page once it has loaded.
 
     `wait` is in seconds after the page has settled, or has failed to. `frame` takes the frame with that number, from 1.
-    `hidden` also takes the opaque fragments that others hide, which no verdict needs.
     """
 
     canvas: str | int | None = None
@@ -42,7 +41,6 @@ class PageRequest:
     wait: float | None = None
     frame: int | None = None
     timeout: float = TIMEOUT
-    hidden: bool = True
 
 
 def capture_page(page: str | os.PathLike[str], **options: object) -> Capture:
@@ -118,12 +116,12 @@ class Capturer:
         canvas = self._wait_for(lambda canvas: True, choice)
         first = 0 if request.frame is None else request.frame - 1
         if request.frame is None or canvas.state.frames <= first:
-            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, request.hidden, first), patient=True)
+            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, first), patient=True)
             canvas = await_frame(session, canvas, nudges=request.frame is None)
         has_passed = request.frame is not None and canvas.state.frames > first
         if not canvas.status.has_result and (request.frame is None or has_passed):
             last = first if has_passed else max(canvas.state.frames - 2, 0)
-            self.start(Wanted(canvas.local, request.hidden, last, goes_on=not has_passed))
+            self.start(Wanted(canvas.local, last, goes_on=not has_passed))
             canvas = await_frame(session, self._wait_for(lambda canvas: True, canvas.number), nudges=False)
         if not canvas.status.has_result:
             count = f"stopped after frame {canvas.state.frames}" if request.frame else "drew no frame to its canvas"

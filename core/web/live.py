@@ -166,7 +166,7 @@ class LivePage:
         elif not self._is_armed:
             is_quiet = min(now - self._changed, canvas.state.since_change) > SHADER_SECONDS
             if is_quiet or now - self._changed > LONGEST_SHADER_SECONDS:
-                session.ask(canvas.frame, bool, "want", Wanted(canvas.local, hidden=True), patient=True)
+                session.ask(canvas.frame, bool, "want", Wanted(canvas.local), patient=True)
                 self._is_armed = True
         elif canvas.status.failure:
             raise CaptureError(f"its frame could not be captured: {canvas.status.failure}")

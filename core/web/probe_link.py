@@ -60,7 +60,6 @@ class Wanted(Struct, frozen=True, rename="camel"):
     """Asks for the next frame of a canvas, once it has drawn `from_` frames. With `goes_on`, later ones replace it."""
 
     canvas: int
-    hidden: bool
     from_: int = msgspec.field(default=0, name="from")
     goes_on: bool = False
 

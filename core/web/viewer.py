@@ -146,7 +146,7 @@ class Viewer:
         session.pause(max(self._last_capture + CAPTURE_SECONDS - time.monotonic(), 0))
         if (canvas := session.choose(session.canvases(session.statuses(patient=True)), "#view")) is None:
             raise CaptureError("it made no WebGL context")
-        session.ask(canvas.frame, bool, "want", Wanted(canvas.local, hidden=True))
+        session.ask(canvas.frame, bool, "want", Wanted(canvas.local))
         if not (parts := self.call(list[Part | None], "draw")):
             return None, []
         if not (canvas := await_frame(session, canvas, nudges=False)).status.has_result:

@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from okeditor.cli.results import Result
 from okeditor.core.errors import LoadError
+from okeditor.core.reports.verdicts import Result
 from okeditor.core.sources import is_url
 
 # Drivers differ a little. A finding is worse once it has grown by both: a share of itself, and percent of the view.

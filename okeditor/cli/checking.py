@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from okeditor.cli.baseline import Baseline
-from okeditor.cli.engine_table import EngineTable, file_details, wrong_share
+from okeditor.cli.engine_table import EngineTable, file_details
 from okeditor.cli.folders import find_models
 from okeditor.cli.options import (
     ViewRequest,
@@ -22,9 +22,10 @@ from okeditor.cli.options import (
 )
 from okeditor.cli.pages import PAGE_OPTIONS, page_options, page_request, refuse_view
 from okeditor.cli.real_results import real_request, web_engines_among
-from okeditor.cli.results import Result, as_text, is_said
+from okeditor.cli.results import as_text
 from okeditor.cli.tasks import Checker, cores, plan, results_by_file, shared_renderer
 from okeditor.core.data.text import printable
+from okeditor.core.reports.verdicts import Result
 from okeditor.core.sources import is_capture, is_page, without_password
 
 
@@ -64,7 +65,7 @@ def check(
     run = real_request(options) if real else None
     if not pages and (name := next((name for name in PAGE_OPTIONS if options[name] is not None), None)):
         raise click.UsageError(f"--{name} is for web pages, and none was given")
-    of_pages = page_request(options, hidden=True) if captured else None
+    of_pages = page_request(options) if captured else None
     request = ViewRequest(**{name: value for name, value in options.items() if name not in PAGE_OPTIONS})
     inputs, jobs = [Path(each) for each in (*found.files, baseline) if each], jobs or cores()
     if len(captured) == len(found.files):
@@ -115,27 +116,10 @@ def check(
 def _write_page(
     path: Path, results: list[Result], table: EngineTable | None, skipped: list[Result], inputs: list[Path]
 ) -> None:
-    import jinja2
-
     from okeditor.core.formats.atomic_write import write_atomically
     from okeditor.core.formats.input_protection import refuse_to_replace
-    from okeditor.resources import FOLDER
+    from okeditor.core.reports.page import report_page
 
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"is_said": is_said, "printable": printable, "wrong_share": wrong_share}
-    worst_first = sorted(
-        results, key=lambda each: (each["passed"], "error" not in each, -each.get("wrong_percent", 101))
-    )
-    # A file that cannot be opened fails in the same way under every engine, and gets one section for all.
-    sections: dict[object, Result] = {}
-    numbered = []
-    for each in worst_first:
-        key = each["file"], each["engine"] if "summary" in each else each["error"]
-        section = sections.setdefault(key, each | {"anchor": f"file-{len(sections) + 1}", "engines": []})
-        section["engines"] += filter(None, [each["engine"]])
-        numbered.append(each | {"anchor": section["anchor"]})
-    page = environment.from_string((FOLDER / "report.html").read_text(encoding="utf-8")).render(
-        results=sections.values(), table=table and EngineTable(numbered, table.engines), skipped=skipped
-    )
     refuse_to_replace(path, inputs)
-    write_atomically(path, page.encode())
+    table_of = partial(EngineTable, engines=table.engines) if table else None
+    write_atomically(path, report_page(results, skipped, table_of))

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from okeditor.cli.results import Result, as_text, verdict_word
+from okeditor.cli.results import as_text, verdict_word
 from okeditor.core.data.text import printable
+from okeditor.core.reports.verdicts import Result
 
 
 def _has_caveat(result: Result) -> bool:
@@ -38,6 +39,8 @@ def file_details(results: list[Result]) -> list[str]:
 
 class EngineTable:
     """Rows and columns come in the order of the results, unless `engines` gives that of the columns."""
+
+    wrong_share = staticmethod(wrong_share)  # For the HTML report.
 
     def __init__(self, results: list[Result], engines: Sequence[str] = ()) -> None:
         self.engines = engines or list(dict.fromkeys(each["engine"] for each in results if each["engine"]))

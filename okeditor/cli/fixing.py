@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from okeditor.cli.options import ViewRequest, complain, json_option, print_json, show_progress, view_options
-from okeditor.cli.results import advice_json, diagnosis_json, listed
+from okeditor.cli.results import listed
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SaveError
+from okeditor.core.reports.verdicts import advice_json, diagnosis_json
 
 
 @click.command()

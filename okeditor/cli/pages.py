@@ -49,7 +49,7 @@ def page_options(command: F) -> F:
     return command
 
 
-def page_request(given: dict[str, Any], hidden: bool) -> "PageRequest":
+def page_request(given: dict[str, Any]) -> "PageRequest":
     """Takes the page options out of `given`."""
     from okeditor.core.formats.load_context import decode_text, read_file
     from okeditor.core.web.capturing import PageRequest
@@ -64,7 +64,7 @@ def page_request(given: dict[str, Any], hidden: bool) -> "PageRequest":
             raise LoadError(f"{script}: {error}") from None
     if given.get("size"):
         values["size"] = ViewRequest(size=given["size"]).picture.size
-    return PageRequest(**values, hidden=hidden)
+    return PageRequest(**values)
 
 
 def refuse_view(file: str, request: ViewRequest, allowed: tuple[str, ...] = ()) -> None:
@@ -107,7 +107,7 @@ def capture(page: str, output: Path, **options: Any) -> None:
     _need_page(page)
     if not is_capture(output.name):
         raise click.UsageError(f"{output}: the output must end in {CAPTURE_SUFFIX}")
-    captured = capture_with(page, page_request(options, hidden=True))
+    captured = capture_with(page, page_request(options))
     captured.save(output)
     report = captured.check()
     for note in report.notes:

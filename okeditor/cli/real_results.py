@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from okeditor.cli.capture_results import as_captured
 from okeditor.cli.options import ViewRequest
-from okeditor.cli.results import Result, result_of
+from okeditor.cli.results import result_of
 from okeditor.core.errors import CaptureError
 from okeditor.core.plugins import engine_names
+from okeditor.core.reports.verdicts import Result
 
 if TYPE_CHECKING:
     from okeditor.core.analysis.report import Report
@@ -60,6 +60,7 @@ def real_result(
     file: str, document: "Document", report: "Report", request: ViewRequest, defaults: "Defaults"
 ) -> Result:
     from okeditor.core.real.report import RealReport
+    from okeditor.core.reports.captures import as_captured
 
     assert isinstance(report, RealReport)
     result = as_captured(result_of(file, document, report, request, defaults), report.capture, report)

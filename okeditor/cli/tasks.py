@@ -12,8 +12,9 @@ from okeditor.cli.capture_results import check_captures
 from okeditor.cli.folders import Found
 from okeditor.cli.options import ViewRequest, open_document, show_progress, working_on
 from okeditor.cli.real_results import RealRequest, real_result, web_engines_of
-from okeditor.cli.results import Result, failure_of, pictures_of, result_of
+from okeditor.cli.results import failure_of, result_of
 from okeditor.core.errors import LoadError, OkError
+from okeditor.core.reports.verdicts import Result, pictures_of
 from okeditor.core.sources import is_capture, is_page, without_password
 
 if TYPE_CHECKING:

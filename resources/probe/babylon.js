@@ -1,5 +1,7 @@
 // Follows Babylon.js: which object each draw is for, the scene graph, and settings to try.
 
+import { glassLabel } from "./scene.js";
+
 class BabylonAdapter {
   name = "babylon";
   objectSettings = ["isVisible", "alphaIndex", "renderingGroupId"];
@@ -63,9 +65,14 @@ class BabylonAdapter {
     const isShadow = mesh.getScene().lights.some((light) => {
       return target && light.getShadowGenerator()?.getShadowMap()?.renderTarget === target;
     });
-    const isBackdrop = target && mesh.getScene()._transmissionHelper?.getOpaqueTarget()?.renderTarget === target;
+    const backdrop = mesh.getScene()._transmissionHelper?.getOpaqueTarget();
+    const isBackdrop = target && backdrop?.renderTarget === target;
     const label = { node: this.ids.of(mesh), material: material ? this.ids.of(material) : undefined };
-    return { ...label, role: isShadow ? "shadow" : isBackdrop ? "backdrop" : role };
+    label.role = isShadow ? "shadow" : isBackdrop ? "backdrop" : role;
+    const glass = material?.subSurface;
+    if (label.role || !(backdrop && glass?.isRefractionEnabled && glass.refractionTexture === backdrop)) return label;
+    const metalness = material.metallicTexture ? 0 : (material.metallic ?? 0);
+    return { ...label, ...glassLabel(glass.refractionIntensity, metalness, material.albedoColor) };
   }
 
   label() {

@@ -63,7 +63,7 @@ export function startProbe(options) {
     later(() => context.frame === frame && endFrame(context));
     if (listeners.recorder || wanted?.canvas !== contexts.indexOf(context) || context.frames < wanted.from) return;
     try {
-      listeners.recorder = new Recorder(context, adapterOf(context), { ...options, hidden: wanted.hidden });
+      listeners.recorder = new Recorder(context, adapterOf(context), options);
       listeners.recorder.adapter?.begin?.();
     } catch (error) {
       [wanted, result] = [null, { failure: String(error?.message ?? error) }];

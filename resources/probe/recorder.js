@@ -10,8 +10,7 @@ import { applyState, queryState, savedAttachmentBlending, stateChanges } from ".
 import { describeTarget, Numbering, snapshot } from "./targets.js";
 
 // A batch is replayed twice for each of its layers, and more draws have more layers. Bounding it keeps that linear.
-const MAX_LAYERED_DRAWS = 128;
-const MAX_OPAQUE_DRAWS = 65535;
+const MAX_BATCH_DRAWS = 128;
 // Opaque fragments that are hidden matter to no order. They are taken up to this depth, to show and for z-fighting.
 const HIDDEN_LAYERS = 12;
 // A step of post-processing is one rectangle, of no more vertices than this.
@@ -25,7 +24,7 @@ const ENDS_RUN =
 const PACKING = ["PACK_ALIGNMENT", "PACK_ROW_LENGTH", "PACK_SKIP_PIXELS", "PACK_SKIP_ROWS"];
 
 export class Recorder {
-  /** `adapter` names each draw's object, and may be null. `options` has `hidden` and the limits. */
+  /** `adapter` names each draw's object, and may be null. `options` has the limits. */
   constructor(context, adapter, options) {
     const { gl, raw } = context;
     if (!context.isWebGl2) context.enable("OES_vertex_array_object");
@@ -120,8 +119,7 @@ export class Recorder {
       if (!run.isStarted && run.target.color) run.start = this.realPixels();
       run.isStarted = true;
       const kind = label.is_glass ? "layered" : this.kindOf(state);
-      const most = kind === "layered" || this.options.hidden ? MAX_LAYERED_DRAWS : MAX_OPAQUE_DRAWS;
-      if (this.batch && (this.batch.kind !== kind || this.batch.draws.length >= most)) this.endBatch();
+      if (this.batch && (this.batch.kind !== kind || this.batch.draws.length >= MAX_BATCH_DRAWS)) this.endBatch();
       this.batch ??= new Batch(this.context, kind);
       this.batch.addDraw(call, this.draws.length, state);
     }
@@ -211,7 +209,7 @@ export class Recorder {
       const peeler = this.peelers.get(key);
       const isOpaque = batch.kind !== "layered";
       const { layers, deeper } =
-        isOpaque && !(this.options.hidden && run.isWanted)
+        isOpaque && !run.isWanted
           ? { layers: [], deeper: null }
           : peeler.layers(batch, isOpaque ? HIDDEN_LAYERS : MAX_LAYERS, this.deadline);
       if (isOpaque && deeper?.length !== 0) layers.push(peeler.nearest(batch, batch.kind === "least" ? 1 : 0, deeper));

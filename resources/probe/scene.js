@@ -24,6 +24,12 @@ export class Ids extends Numbering {
   }
 }
 
+/** Estimates the share of the backdrop that a glass material shows. */
+export function glassLabel(transmission, metalness, { r, g, b }) {
+  const shown = transmission * (1 - metalness) * ((r + g + b) / 3);
+  return { is_glass: true, transmittance: Math.max(Math.min(shown, 1), 0) || 0 };
+}
+
 function described(adapter, thing, names) {
   const isPlain = (value) => typeof value === "boolean" || value === null || Number.isFinite(value);
   const settings = names.filter((name) => isPlain(thing[name])).map((name) => [name, thing[name]]);

@@ -1,5 +1,7 @@
 // Follows three.js: which object each draw is for, the scene graph, and settings to try.
 
+import { glassLabel } from "./scene.js";
+
 const MATERIAL_SETTINGS = [
   "transparent",
   "opacity",
@@ -66,9 +68,8 @@ class ThreeAdapter {
     const label = { node: this.ids.of(current), material: this.ids.of(own ?? material) };
     if (isShadow || isBackdrop) return { ...label, role: isShadow ? "shadow" : "backdrop" };
     if (!(material.transmission > 0)) return label;
-    const { r, g, b } = material.color;
-    const shown = material.transmission * (1 - material.metalness * !material.metalnessMap) * ((r + g + b) / 3);
-    return { ...label, is_glass: true, transmittance: Math.min(shown, 1) || 0 };
+    const metalness = material.metalnessMap ? 0 : material.metalness;
+    return { ...label, ...glassLabel(material.transmission, metalness, material.color) };
   }
 
   /** A lone mesh that is rendered by itself is a step of post-processing, and no scene. */

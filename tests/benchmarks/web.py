@@ -29,16 +29,15 @@ def _without_probe(browser, site, path, frames):
 
 
 def _with_probe(browser, site, path, frames):
-    """Returns the two times of a frame, and those of a capture with its verdict: for `check`, and for the window."""
+    """Returns the two times of a frame, and that of a capture with its verdict."""
     with closing(Session(browser, path, SIZE, site=site)) as session:
         Capturer(session, PageRequest()).start()
         times = _frame_times(session.page, frames)
-        for hidden in (False, True):
-            start = time.perf_counter()
-            report = Capturer(session, PageRequest(hidden=hidden)).capture().check()
-            times.append(time.perf_counter() - start)
-            if report.self_check.rebuilt_share < 0.999:
-                sys.exit(f"{path} was not rebuilt")
+        start = time.perf_counter()
+        report = Capturer(session, PageRequest()).capture().check()
+        times.append(time.perf_counter() - start)
+        if report.self_check.rebuilt_share < 0.999:
+            sys.exit(f"{path} was not rebuilt")
         return times
 
 
@@ -48,11 +47,8 @@ def web(workloads):
         for draws, frames in ((1000, 40), (10_000, 15)):
             arguments = browser, site, f"/web/pages/crowd.html?draws={draws}&seed={workloads.seed}", frames
             rounds = [[*_without_probe(*arguments), *_with_probe(*arguments)] for _ in range(ROUNDS)]
-            frame, script, idle_frame, idle_script, *captures = map(statistics.median, zip(*rounds, strict=True))
-            cells = [f"{ms(each)}, **{each / frame:.1f} frames**" for each in captures]
-            if first:
-                cells = [f"{cell} ({now / then:.1f}x)" for cell, now, then in zip(cells, captures, first, strict=True)]
+            frame, script, idle_frame, idle_script, took = map(statistics.median, zip(*rounds, strict=True))
+            growth, first = f" ({took / first:.1f}x)" if first else "", first or took
             idle = [f"{idle_frame / frame - 1:+.1%}", f"{ms(script)}, {idle_script / script - 1:+.0%}"]
-            rows.append([f"{draws:,}", ms(frame), *cells, *idle])
-            first = first or captures
-    table(["Draws", "A frame is", "Captured and judged", "With hidden fragments", "Idle probe", "Its script"], rows)
+            rows.append([f"{draws:,}", ms(frame), ms(took) + growth, f"**{took / frame:.0f}**", *idle])
+    table(["Draws", "A frame is", "Captured and judged", "In frames", "Idle probe", "The frame's JavaScript"], rows)

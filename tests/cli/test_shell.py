@@ -22,7 +22,7 @@ echo "${COMPREPLY[@]}"
 @pytest.mark.parametrize(
     ("words", "offered"),
     [
-        (["c"], ["check", "completion", "convert"]),
+        (["c"], ["capture", "check", "completion", "convert"]),
         (["./to"], ["<default>"]),
         (["check", "a.glb", ""], ["<default>"]),
         (["render", "a.glb", "--mode", "e"], ["exact", "errors"]),

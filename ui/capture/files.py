@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.capture.html_report import write_report
 from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.context.capture_list import Listed
 from okeditor.core.data.text import counted, printable
+from okeditor.core.reports.captures import write_report
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture
 from okeditor.ui.commands.sharing import Outputs
 from okeditor.ui.dialogs.questions import Button, ask, choose_target

@@ -1,0 +1,1 @@
+"""Verdicts as plain data, and as an HTML page."""
