@@ -124,11 +124,11 @@ def test_a_view_in_which_the_engine_draws_nothing_is_not_judged():
         check_real(load(CASES / "two-roots.gltf"), "threejs", View((0, 0, 10), (0, 0, 20)), project=PROJECT)
 
 
-def test_a_fault_that_the_capture_cannot_show_is_not_passed():
-    document = load(FAULTS / "depth-range-too-wide.gltf")
-    report = check_real(document, "threejs", size=(96, 96), project=PROJECT)
-    assert not report.passed()
-    print(report, report.not_judged)
+def test_a_fault_that_the_capture_cannot_show_is_not_passed(project):
+    options = ("--camera", "shot", "--engine", "threejs", "--size", "320x240", "--real")
+    done = okeditor("check", FAULTS / "depth-range-too-wide.gltf", *options)
+    assert done.returncode == 2
+    assert "finds depth-precision in /over and /under" in done.stderr
 
 
 @pytest.mark.parametrize(("name", "causes"), [("transmission", ["transmission-hides"]), ("blend", [])])
