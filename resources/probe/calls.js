@@ -95,19 +95,30 @@ const NOTES = {
 function wrapped(fullName, original, owningGl) {
   const name = fullName.replace(EXTENSION_SUFFIX, "");
   const [isDraw, isClear, note] = [DRAW.test(name), CLEAR.test(name), NOTES[name]];
-  function plain(...args) {
-    if (listeners.recorder !== null && listeners.recorder.gl === (owningGl ?? this)) {
-      listeners.recorder.hear({ name, original, receiver: this, args, isDraw, isClear });
-    }
-    return original.apply(this, args);
+  function tell(receiver, ...args) {
+    if (listeners.recorder.gl !== (owningGl ?? receiver)) return;
+    listeners.recorder.hear({ name, original, receiver, args, isDraw, isClear });
   }
-  if (!(isDraw || isClear || note)) return plain;
+  // Arguments that are only passed on cost the page no array, so each of these leaves all other use of them to a call.
+  if (note) {
+    return function (...args) {
+      const context = contextOf(owningGl ?? this);
+      if (listeners.recorder !== null) tell(this, ...args);
+      const result = original.apply(this, args);
+      note(context, args, result);
+      return result;
+    };
+  }
+  if (isDraw || isClear) {
+    return function (...args) {
+      listeners.onOutput(contextOf(owningGl ?? this), isDraw);
+      if (listeners.recorder !== null) tell(this, ...args);
+      return original.apply(this, args);
+    };
+  }
   return function (...args) {
-    const context = contextOf(owningGl ?? this);
-    if (!note) listeners.onOutput(context, isDraw);
-    const result = plain.apply(this, args);
-    note?.(context, args, result);
-    return result;
+    if (listeners.recorder !== null) tell(this, ...args);
+    return original.apply(this, args);
   };
 }
 
