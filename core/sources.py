@@ -20,3 +20,9 @@ def is_capture(name: str) -> bool:
 
 def without_password(page: str) -> str:
     return re.sub(r"(?i)^(https?://)[^/?#]*@", r"\1", page)
+
+
+def without_secrets(text: str) -> str:
+    """Takes the password, the query and the fragment out of every address in a message, relative ones too."""
+    text = re.sub(r"//[^/\s]*@", "//", text)
+    return re.sub(r"""(?<=[^\s"'(])(\?|#(?=\S*=))[^\s"')]+""", "", text)

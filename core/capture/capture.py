@@ -17,9 +17,9 @@ from okeditor.core.capture.judging import CaptureReport, judge
 from okeditor.core.capture.listing import CapturedQueue, frame_for, list_draws
 from okeditor.core.capture.okframe import read_okframe, write_okframe
 from okeditor.core.capture.pictures import alone, coverage, cropped, draws_at, fragments_written, mode_picture
-from okeditor.core.capture.record import Record
+from okeditor.core.capture.record import COPY, Record
 from okeditor.core.capture.replay import picture_of
-from okeditor.core.capture.timeline import Target, Timeline
+from okeditor.core.capture.timeline import StartImage, Target, Timeline
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.pixel_history import PixelHistory
@@ -30,7 +30,6 @@ from okeditor.core.formats.load_context import one_line
 from okeditor.core.frame.frame import Frame
 
 UNJUDGED_COLOR = (90, 190, 255)
-UNSETTLED = "the page was still loading or changing when it was captured"
 STUDIO = (78, 85, 100)
 
 
@@ -160,12 +159,34 @@ class Capture:
         ]
         if not self.timeline.is_judged.any():
             notes.append("No draw of this frame is blended with a depth test, so it has no order to judge.")
+        if self._builds_on_the_past(self.target(chosen.target)):
+            notes.append("The frame is drawn over what earlier ones left in the canvas, which is not judged.")
         blockers = [*chosen.not_judged, *self._missed_targets()]
-        if self.record.is_unsettled and chosen.passed(max_wrong):
-            blockers.append(f"{UNSETTLED}: give it a longer --timeout, or choose the moment with --wait")
-        elif self.record.is_unsettled:
-            notes.append(f"{UNSETTLED.capitalize()}.")
-        return replace(chosen, not_judged=blockers, capture_notes=[*notes, *map(printable, self.record.notes)])
+        doubts = [*map(printable, self.record.doubts), *self._stale_picture()]
+        if chosen.passed(max_wrong):
+            blockers += doubts
+        else:
+            notes += [f"More may be wrong: {each}." for each in doubts]
+        return replace(
+            chosen,
+            not_judged=blockers,
+            capture_notes=[*chosen.capture_notes, *notes, *map(printable, self.record.notes)],
+        )
+
+    def _builds_on_the_past(self, target: Target) -> bool:
+        starts = [step for own, step in self.timeline.steps if own is target and isinstance(step, StartImage)]
+        return (
+            target.name == "canvas"
+            and self.record.draws[self.timeline.draws_of(target)[0]].call != COPY
+            and any((each.color != each.color[0]).any() for each in starts)
+        )
+
+    def _stale_picture(self) -> list[str]:
+        """A page may draw its scene offscreen now and then, and in other frames only show that picture."""
+        only_shows = all(each.name in ("full screen", "copy") for each in self.draws.passes) or len(self.draws) == 1
+        if not (only_shows and (frame := self.record.last_blended_frame)) or self.timeline.is_judged.any():
+            return []
+        return [f"this frame only shows what an earlier one drew. Try --frame {frame}, which had blended draws"]
 
     def _missed_targets(self) -> list[str]:
         timeline = self.timeline

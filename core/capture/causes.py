@@ -91,13 +91,25 @@ def capture_checks(record: Record, hierarchy: Hierarchy, remedies: Remedies) -> 
     def orders_of(pairs: InvertedPairs, draws: Array) -> Array:
         return np.array([remedies.order_of(node, terms) for node in pairs.frame.node[draws].tolist()])
 
+    def groups_of(pairs: InvertedPairs, draws: Array) -> Array:
+        return np.array([remedies.group_of(node, terms)[1] for node in pairs.frame.node[draws].tolist()])
+
     def are_objects(pairs: InvertedPairs) -> Array:
-        first, second = pairs.frame.node[pairs.first], pairs.frame.node[pairs.second]
-        mask: Array = (np.maximum(first, second) < len(hierarchy.objects)) & ~before_opaque(pairs)
+        nodes = zip(pairs.frame.node[pairs.first].tolist(), pairs.frame.node[pairs.second].tolist(), strict=True)
+        mask: Array = np.array([remedies.can_order(*each, terms) for each in nodes], bool) & ~before_opaque(pairs)
         return mask
 
+    if not hierarchy.scene.sorts:
+        by_hand += " The renderer's sortObjects is false, so it draws in the order of the scene: turn that on."
+    owner = f"The {terms.group_order} of a {terms.group_type}" if terms.group_type else f"Their {terms.group_order}"
     return [
         *checks,
+        check(
+            "priority",
+            lambda pairs: are_objects(pairs) & (groups_of(pairs, pairs.first) < groups_of(pairs, pairs.second)),
+            lambda finding: f"{finding.inversion} {owner} overrides the sort by distance.",
+            by_hand,
+        ),
         check(
             "priority",
             lambda pairs: are_objects(pairs) & (orders_of(pairs, pairs.first) < orders_of(pairs, pairs.second)),

@@ -15,6 +15,8 @@ from okeditor.core.data.text import counted
 from okeditor.core.engines.app_terms import AppTerms, Value, Values
 from okeditor.core.errors import CaptureError
 
+# The probe cuts a name at 200 units of UTF-16, so one of half as many characters may not be whole.
+WHOLE_NAME = 100
 _name_counts = WeakKeyDictionary[Hierarchy, Counter[str]]()
 
 
@@ -47,16 +49,20 @@ def value_code(terms: AppTerms, name: str, value: Value) -> str:
 def object_code(hierarchy: Hierarchy, terms: AppTerms, node: int) -> str:
     """Returns an expression for an object, from the nearest ancestor whose name no other object has."""
     if hierarchy not in _name_counts:
-        _name_counts[hierarchy] = Counter(each.name for each in hierarchy.objects)
+        _name_counts[hierarchy] = Counter(each.name for each in hierarchy.objects if len(each.name) < WHOLE_NAME)
     steps = []
     while (own := hierarchy.objects[node]).parent >= 0 and not (own.name and _name_counts[hierarchy][own.name] == 1):
         steps.append(bisect_left(hierarchy.children[own.parent], node))
         node = own.parent
+    root = node
+    while hierarchy.objects[root].parent >= 0:
+        root = hierarchy.objects[root].parent
+    scene = f"scene{number + 1}" if (number := bisect_left(hierarchy.children[-1], root)) else "scene"
     if own.parent >= 0:
         # As JSON a name is a string literal, and without "<" it cannot end an HTML script either.
-        code = terms.by_name.format(name=json.dumps(own.name).replace("<", "\\u003c"))
+        code = terms.by_name.format(scene=scene, name=json.dumps(own.name).replace("<", "\\u003c"))
     else:
-        code = terms.root.format(index=steps.pop()) if steps else "scene"
+        code = terms.root.format(scene=scene, index=steps.pop()) if steps else scene
     for index in reversed(steps):
         code = terms.child.format(parent=code, index=index)
     return code
@@ -68,8 +74,10 @@ def changes_to(hierarchy: Hierarchy, node: int, values: Values, material: Thing 
     if terms is None or own is None:
         return []
     thing, code = material or own, object_code(hierarchy, terms, node)
-    if material and len(own.materials) > 1 and material.id in own.materials:
-        code = terms.material_at.format(object=code, index=own.materials.index(material.id))
+    if material and own.slots:
+        if (slot := dict(zip(own.materials, own.slots, strict=False)).get(material.id)) is None:
+            return []
+        code = terms.material_at.format(object=code, index=slot)
     elif material:
         code += ".material"
     return [

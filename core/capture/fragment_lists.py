@@ -25,12 +25,16 @@ MOST_TRANSMITTANCE = 0.95
 
 @dataclass
 class Stretch:
-    """The fragments between two barriers, or from where sorting begins. `before` is the picture at its start."""
+    """Each pixel's fragments from where sorting begins, or from a barrier. `before` is the picture at its start.
+
+    Sorted stretches and others take turns. A barrier may cover only some pixels, so each goes on at its own pace.
+    `cleared` marks those whose colour was cleared at the start.
+    """
 
     before: Array
     is_sorted: bool
+    cleared: Array
     outcomes: list[Outcome] = field(default_factory=list)
-    cleared: tuple[slice, slice] | None = None
 
 
 class ReplayedTarget:
@@ -40,22 +44,38 @@ class ReplayedTarget:
     the pixel, or -1, and `misread` has the same for draws that are not understood.
     """
 
-    def __init__(self, timeline: Timeline, target: Target, checkpoint: Checkpoint) -> None:
+    def __init__(self, timeline: Timeline, target: Target, checkpoint: Checkpoint, on_white: bool = False) -> None:
         self._timeline, self._target, self._checkpoint = timeline, target, checkpoint
-        replay, count = Replay(timeline, target), target.size[0] * target.size[1]
+        replay, count = Replay(timeline, target, on_white=on_white), target.size[0] * target.size[1]
         self.blends, self.is_dithered = np.zeros(count, np.int32), np.zeros(count, bool)
         self.last_draw, self.misread = np.full((2, count), -1, np.int32)
         self._stretches: list[Stretch] = []
+        # The index of the stretch that each pixel has reached, and the least of those.
+        self._reached, self._slowest = np.full(target.size[::-1], -1, np.int32), -1
         self.ties = Ties(timeline, target)
         for step in replay:
             checkpoint()
             self.ties.follow(step)
             if isinstance(step, Outcome):
                 self._note(step)
-            elif isinstance(step, SortingBegins) or (self._stretches and is_barrier(step)):
-                cleared = area_of(step) if isinstance(step, Clear) and step.color else None
-                self._stretches.append(Stretch(replay.picture(), isinstance(step, SortingBegins), cleared=cleared))
+            elif isinstance(step, SortingBegins):
+                self._advance(self._reached + self._reached % 2, replay)
+            elif self._stretches and is_barrier(step):
+                reached, area = self._reached.copy(), area_of(step)
+                reached[area] += 1 + reached[area] % 2
+                self._advance(reached, replay)
+                for at in np.unique(reached[area]).tolist() if isinstance(step, Clear) and step.color else ():
+                    self._stretches[at].cleared[area] |= reached[area] == at
         self.rebuilt = replay.picture()
+
+    def _advance(self, reached: Array, replay: Replay) -> None:
+        picture, earlier = replay.picture(), self._reached
+        for at in range(self._slowest + 1, int(reached.max()) + 1):
+            if at == len(self._stretches):
+                self._stretches.append(Stretch(picture.copy(), at % 2 == 0, np.zeros(reached.shape, bool)))
+            else:
+                np.copyto(self._stretches[at].before, picture, where=((earlier < at) & (at <= reached))[..., None])
+        self._reached, self._slowest = reached, int(reached.min())
 
     def _note(self, outcome: Outcome) -> None:
         (pixel, draw, _, _), state, passed = outcome.fragments, outcome.state, outcome.passed
@@ -68,8 +88,16 @@ class ReplayedTarget:
             self.last_draw[pixel] = draw
             if state.pipeline.blend != NO_BLEND:
                 self.blends[pixel] += 1
-            if self._stretches:
-                self._stretches[-1].outcomes.append(outcome)
+            self._add_to_stretches(outcome)
+
+    def _add_to_stretches(self, outcome: Outcome) -> None:
+        if self._stretches and self._slowest == len(self._stretches) - 1:
+            self._stretches[-1].outcomes.append(outcome)
+        elif self._stretches:
+            reached, (fragments, state, *masks) = self._reached.take(outcome.fragments.pixel), outcome
+            for at in np.unique(reached).tolist():
+                own = reached == at
+                self._stretches[at].outcomes.append(Outcome(fragments.only(own), state, *(each[own] for each in masks)))
 
     @property
     def judged_outcomes(self) -> list[Outcome]:
@@ -82,8 +110,10 @@ class ReplayedTarget:
         """
         shape, unsorted = real.shape[:2], Pass("unsorted", False, render_pass.blend_space, camera=render_pass.camera)
         passes, was_listed = [], np.zeros(len(is_judged), bool)
-        afters = [*(each.before for each in self._stretches[1:]), real]
-        for stretch, after in zip(self._stretches or [Stretch(real, False)], afters, strict=True):
+        for at, stretch in enumerate(self._stretches):
+            np.copyto(stretch.before, real, where=(self._reached < at)[..., None])
+        stretches = self._stretches or [Stretch(real, False, np.zeros(shape, bool))]
+        for stretch, after in zip(stretches, [*(each.before for each in stretches[1:]), real], strict=True):
             self._checkpoint()
             counts, tested, has_judged = *np.zeros((2, len(is_judged)), np.int32), np.zeros(len(is_judged), bool)
             kept = [each.due if stretch.is_sorted else each.passed for each in stretch.outcomes]
@@ -94,15 +124,12 @@ class ReplayedTarget:
                     tested[pixel] += 1
                 if each.state.is_judged:
                     has_judged[pixel] = True
-            if stretch.cleared:
-                was_listed.reshape(shape)[stretch.cleared] = False
+            was_listed &= ~stretch.cleared.ravel()
             # An order can matter where a see-through fragment meets another. From then on, every draw is followed.
             is_listed = is_judged & (counts > 0) & (was_listed | (has_judged & (tested > 1) & stretch.is_sorted))
             lists = self._lists(stretch, kept, np.where(is_listed, counts, 0))
             was_listed |= is_listed
-            changes = counts.reshape(shape)
-            if stretch.cleared:
-                changes[stretch.cleared] += 1
+            changes = counts.reshape(shape) + stretch.cleared
             own = render_pass if stretch.is_sorted else unsorted
             passes.append(PassFragments(own, stretch.before, after, lists, changes, 0, is_checked=True))
         return passes

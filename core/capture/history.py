@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from okeditor.core.capture.depths import closeness_of
-from okeditor.core.capture.replay import Outcome, Replay, as_bytes
+from okeditor.core.capture.replay import Outcome, Replay, area_of, as_bytes
 from okeditor.core.capture.timeline import SortingBegins, Target, Timeline, is_barrier
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory, Result
@@ -30,7 +30,10 @@ def captured_history(timeline: Timeline, target: Target, comparison: Comparison,
     )
     for step in replay:
         if not isinstance(step, Outcome):
-            if isinstance(step, SortingBegins) or is_barrier(step):
+            is_parted = (
+                is_barrier(step) and x in range(width)[area_of(step)[1]] and y in range(height)[area_of(step)[0]]
+            )
+            if is_parted or (isinstance(step, SortingBegins) and not is_sorted):
                 stretch, is_sorted, nearest = stretch + 1, isinstance(step, SortingBegins), 0.0
             continue
         index, result, state = int(step.fragments.draw[0]), _result(step), step.state

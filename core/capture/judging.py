@@ -12,14 +12,15 @@ from okeditor.core.capture.causes import capture_checks
 from okeditor.core.capture.fragment_lists import ReplayedTarget
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.remedies import Remedies, Remedy
-from okeditor.core.capture.replay import picture_of
+from okeditor.core.capture.replay import over_white, picture_of
 from okeditor.core.capture.self_check import SelfCheck, self_check
 from okeditor.core.capture.tearing import with_tears
-from okeditor.core.capture.timeline import Target, Timeline
+from okeditor.core.capture.timeline import Target, Timeline, channels
 from okeditor.core.checks.z_fighting import depth_finding
+from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.advice import Advice
-from okeditor.core.diagnose.exact import compare_with_exact
+from okeditor.core.diagnose.exact import Comparison, compare_with_exact
 from okeditor.core.diagnose.findings import Finding, findings_of
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.diagnose.root_causes import RootCause, root_causes
@@ -28,6 +29,7 @@ from okeditor.core.frame.fragments import Fragments, Rect
 from okeditor.core.frame.frame import Frame
 
 NAMED_DRAWS = 5
+MORE_ON_WHITE = 1.1
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,9 +96,13 @@ def judge(
     assert target.real is not None
     replayed, real = ReplayedTarget(timeline, target, checkpoint), picture_of(target.real, target)
     checked = self_check(timeline, target, replayed, real)
-    sorted_pass = replace(next(each for each in frame.passes if each.target == target.name), depth_sorted=True)
-    fragments = Fragments(Rect(0, 0, *target.size), replayed.passes(sorted_pass, real, ~checked.unjudged.ravel()))
-    comparison = compare_with_exact(frame, fragments, checkpoint)
+    comparison, notes = _compared(frame, target, replayed, real, checked, checkpoint), []
+    if _shows_the_page(timeline, target):
+        # Dark layers that go wrong change nothing over black, and the page behind the canvas is not known.
+        lit = ReplayedTarget(timeline, target, checkpoint, on_white=True)
+        other = _compared(frame, target, lit, picture_of(over_white(target.real), target), checked, checkpoint)
+        if other.wrong_pixels > comparison.wrong_pixels * MORE_ON_WHITE:
+            comparison, notes = other, ["The canvas lets the page show through, and was judged over white."]
     findings, pairs = list[Finding](), InvertedPairs(comparison, checkpoint) if comparison.wrong_pixels else None
     remedies = Remedies(timeline.record, hierarchy, frame, pairs, replayed.judged_outcomes if pairs else [])
     if pairs:
@@ -119,5 +125,21 @@ def judge(
         target=target.name,
         self_check=checked,
         app_engine=hierarchy.engine.name if hierarchy.engine else "webgl",
+        capture_notes=notes,
         _remedies=remedies,
     )
+
+
+def _shows_the_page(timeline: Timeline, target: Target) -> bool:
+    own = target.framebuffer
+    if (own.color, own.format, own.has_alpha) != ("canvas", "unorm", True) or target.real is None:
+        return False
+    return bool(timeline.is_judged[timeline.draws_of(target)].any() and channels(target.real)[:, 3].min() < 255)
+
+
+def _compared(
+    frame: Frame, target: Target, replayed: ReplayedTarget, real: Array, checked: SelfCheck, checkpoint: Checkpoint
+) -> Comparison:
+    sorted_pass = replace(next(each for each in frame.passes if each.target == target.name), depth_sorted=True)
+    fragments = Fragments(Rect(0, 0, *target.size), replayed.passes(sorted_pass, real, ~checked.unjudged.ravel()))
+    return compare_with_exact(frame, fragments, checkpoint)

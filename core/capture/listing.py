@@ -7,7 +7,7 @@ import numpy as np
 
 from okeditor.core.capture.draw_states import DrawState
 from okeditor.core.capture.hierarchy import Hierarchy
-from okeditor.core.capture.record import Call, Framebuffer
+from okeditor.core.capture.record import COPY, Call, Framebuffer
 from okeditor.core.capture.timeline import Target, Timeline
 from okeditor.core.data.arrays import run_starts
 from okeditor.core.data.material import Material
@@ -42,7 +42,7 @@ def _pass_name(call: Call, state: DrawState, framebuffer: Framebuffer, is_in_sce
         return {"backdrop": BEHIND_GLASS}.get(call.role, call.role)
     if not framebuffer.color or not any(state.pipeline.color_mask):
         return "depth pre-pass" if state.pipeline.depth_write else "stencil"
-    if call.call == "blitFramebuffer":
+    if call.call == COPY:
         return "copy"
     is_screen = 0 < call.vertices <= SCREEN_VERTICES and call.parts == 1 and not is_in_scene
     if not state.tests_depth:

@@ -16,6 +16,8 @@ MAX_DRAWS = MAX_NODES = 200_000
 MAX_RECORD_BYTES, MAX_DATA_BYTES = 128 << 20, 1 << 30
 MAX_RUNS, MAX_STEPS = 20_000, 200_000
 
+COPY = "blitFramebuffer"  # A copy to the canvas is listed as a draw with this call.
+
 Count = Annotated[int, Meta(ge=0, lt=2**32)]
 Byte = Annotated[int, Meta(ge=0, le=255)]
 Coordinate = Annotated[int, Meta(gt=-(2**32), lt=2**32)]
@@ -153,6 +155,8 @@ class Node(Thing, frozen=True):
     parent: int
     obstacle: Name
     materials: tuple[Count, ...]
+    # Where each material is in the object's own list. It is None where that has none, and empty for a single one.
+    slots: tuple[Count | None, ...] = ()
 
 
 class Scene(Struct, frozen=True):
@@ -160,6 +164,7 @@ class Scene(Struct, frozen=True):
 
     engine: Name
     version: Name = ""
+    sorts: bool = True  # An app can turn its engine's sort off.
     nodes: Annotated[tuple[Node, ...], Meta(max_length=MAX_NODES)] = ()
     materials: tuple[Thing, ...] = ()
 
@@ -179,11 +184,12 @@ class Record(Struct, frozen=True, kw_only=True):
     version: int = VERSION
     source: Name = ""  # The page, without its query.
     notes: tuple[Name, ...] = ()
-    is_unsettled: bool = False  # The page was still loading, and the user had not chosen the moment.
+    doubts: tuple[Name, ...] = ()  # Reasons why the page may have faults that this frame does not show.
     api: Name
     gpu: Name
     subpixel_bits: Annotated[int, Meta(ge=1, le=64)] = 8  # How finely the GPU places a corner within a pixel.
     frame: Count
+    last_blended_frame: Count = 0  # The latest with a blended draw that tests depth, or 0.
     scene: Scene
     runs: Annotated[tuple[Run, ...], Meta(max_length=MAX_RUNS)]
     draws: Annotated[tuple[Call, ...], Meta(min_length=1, max_length=MAX_DRAWS)]

@@ -86,7 +86,7 @@ class Remedies:
             changes, steps = changes + own, [*steps, f"draw {far} before {near}"] if own else steps
         title = " and ".join(steps)
         yield "order", title[:1].upper() + title[1:], changes
-        if is_alone or cause in ("intersecting", "cycle"):
+        if (is_alone or cause in ("intersecting", "cycle")) and cause in terms.needs_no_order_causes:
             yield "no order", terms.needs_no_order_title.format(near), self._set(front, terms.needs_no_order)
 
     def _material(self, draw: int) -> Thing | None:
@@ -124,11 +124,29 @@ class Remedies:
         own = self._hierarchy.object_at(node)
         return float(own.settings.get(terms.order) or 0) if own else 0
 
+    def group_of(self, node: int, terms: AppTerms) -> tuple[int, float]:
+        """Returns the node whose group order holds for an object, or -1, and that value."""
+        while (own := self._hierarchy.object_at(node)) and terms.group_type not in ("", own.type):
+            node = own.parent
+        return (node, float(own.settings.get(terms.group_order) or 0)) if own else (-1, 0)
+
+    def can_order(self, near: int, far: int, terms: AppTerms) -> bool:
+        """Whether the engine sorts the two together. It draws such things as particles apart from the rest."""
+        objects = map(self._hierarchy.object_at, (near, far))
+        return self._hierarchy.scene.sorts and all(each and terms.order in each.settings for each in objects)
+
     def _order_changes(self, front: int, back: int, terms: AppTerms, moved: set[int]) -> list[Change]:
         """Returns the new order of the object that has to move, and of all that must then move to stay ahead of it.
 
         It leaves out those in `moved`, and adds the others to that.
         """
+        near, far = (int(self._frame.node[each]) for each in (front, back))
+        if not self.can_order(near, far, terms):
+            return []
+        (near_group, near_value), (far_group, far_value) = self.group_of(near, terms), self.group_of(far, terms)
+        if near_value < far_value:  # Once their groups are level, the two are sorted by distance.
+            group, value = (far_group, near_value) if far_value else (near_group, far_value)
+            return changes_to(self._hierarchy, group, {terms.group_order: value})
         values, followers = self._plan
         first, found = int(self._frame.node[back if terms.order_starts_high else front]), list[int]()
         waiting = [first]

@@ -68,6 +68,7 @@ class Replay:
     `shown` is a mask of the draws to replay, and `pixel` the only pixel. With `alone`, the draws are replayed as if
     nothing else were there: without clears, on a `color` that the caller has set, and with no stencil test.
     `lift` is draws x 2: how far each draw's depths are brought forward where they are tested, and where written.
+    With `on_white`, the target is cleared as if a white page showed through it.
     """
 
     def __init__(
@@ -78,8 +79,9 @@ class Replay:
         pixel: int | None = None,
         alone: bool = False,
         lift: Array | None = None,
+        on_white: bool = False,
     ) -> None:
-        self._lift = lift
+        self._lift, self._on_white = lift, on_white
         self._timeline, self._target, self._shown, self._pixel, self._alone = timeline, target, shown, pixel, alone
         self._buffers: dict[tuple[str, int, int], DepthBuffer] = {}
         self.color = np.zeros(target.size[0] * target.size[1], color_type(target.framebuffer))
@@ -121,7 +123,7 @@ class Replay:
             elif isinstance(step, DepthCopy) and (source := self._buffers.get((step.source, *target.size))):
                 self._buffers[target.framebuffer.depth, *target.size] = DepthBuffer(*map(np.copy, source))
             elif isinstance(step, StartImage) and target is own:
-                self.color = step.color.copy()
+                self.color = over_white(step.color) if self._on_white else step.color.copy()
 
     def _buffer(self, target: Target) -> DepthBuffer:
         if (key := (target.framebuffer.depth, *target.size)) not in self._buffers:
@@ -140,6 +142,7 @@ class Replay:
             stencil[:] = stencil & (255 - clear.stencil_mask) | clear.stencil & clear.stencil_mask
         if clear.color and target is self._target:
             color = np.array(clear.color, np.float32)
+            color += self._on_white * (1 - color[3].clip(0, 1))
             if target.framebuffer.format != "float":
                 color = np.rint((to_srgb(color) if target.blend_space == "linear" else color.clip(0, 1)) * 255)
             for channel in np.flatnonzero(clear.color_mask[: target.framebuffer.channels]):
@@ -191,7 +194,10 @@ class Replay:
         return Outcome(fragments, state, passed_stencil, passed, due)
 
 
-def area_of(clear: Clear) -> tuple[slice, slice]:
+def area_of(clear: Clear | DepthCopy) -> tuple[slice, slice]:
+    """Returns the rows and the columns that a step acts on."""
+    if isinstance(clear, DepthCopy):
+        return slice(None), slice(None)
     left, top, width, height = clear.rect
     return slice(max(top, 0), max(top + height, 0)), slice(max(left, 0), max(left + width, 0))
 
@@ -254,6 +260,13 @@ def as_bytes(colors: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         result: Array = _bytes_of_halves().take(rgba.astype(np.float16).view(np.uint16))
     result[..., 3] = np.rint(np.nan_to_num(rgba[..., 3]).clip(0, 1) * 255)
+    return result
+
+
+def over_white(colors: Array) -> Array:
+    """Returns the bytes of a canvas as a browser shows them on a white page."""
+    rgba = channels(colors).astype(np.uint16)
+    result: Array = np.minimum(rgba + (255 - rgba[..., 3:]), 255).astype(np.uint8).view(np.uint32)[..., 0]
     return result
 
 

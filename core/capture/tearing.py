@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from okeditor.core.capture.depths import closeness_of, uncertainty_of
-from okeditor.core.capture.replay import Outcome, Replay
+from okeditor.core.capture.replay import Outcome, Replay, area_of
 from okeditor.core.capture.timeline import Step, Target, Timeline, is_barrier
 from okeditor.core.data.arrays import Array, grouped
 from okeditor.core.diagnose.exact import Comparison, DepthFault, differing, visible_error
@@ -35,7 +35,7 @@ class Ties:
 
     def follow(self, step: Step | Outcome) -> None:
         if is_barrier(step):
-            self._owner[:] = -1
+            self._owner.reshape(self._target.size[::-1])[area_of(step)] = -1
         if not isinstance(step, Outcome):
             return
         (pixel, draw, depth, _), state = step.fragments, step.state.pipeline

@@ -14,6 +14,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.frame.frame import BlendSpace
 
 _BLEND_SPACES: dict[str, BlendSpace] = {"srgb": "linear", "float": "hdr"}
+LARGE_COPY = 0.1
 # A replay keeps several buffers of each size that it meets, and this bounds their memory.
 MAX_TARGET_PIXELS = 200_000_000
 
@@ -74,7 +75,7 @@ class Target:
 
 
 def is_barrier(step: object) -> TypeGuard[Clear | DepthCopy]:
-    """Whether what is drawn after this step is in front of all before it, whatever their depths."""
+    """Whether what is drawn after this step is in front of all before it, in the pixels that it reaches."""
     return isinstance(step, DepthCopy) or (isinstance(step, Clear) and (step.color, step.depth) != (None, None))
 
 
@@ -139,7 +140,7 @@ class Timeline:
 
     def _continues(self, target: Target, run: Run) -> bool:
         """A program may leave a target in the middle of a pass, as for a mirror, or come back to use it for another
-        picture. It goes on with the same one if it does not wipe it, and then draws something that has depth."""
+        picture. It goes on with the same one if it does not wipe it, or paint over it as post-processing does."""
         if (run.target, run.is_captured) != (target.framebuffer, target.runs[0].is_captured):
             return False
         if not any(each.draw_count for each in target.runs):
@@ -153,8 +154,16 @@ class Timeline:
         # If something else has changed its pixels meanwhile, such as a copy, its fragments no longer add up.
         if self._image(run.start, run.target).tobytes() != target.real.tobytes():
             return False
+        draws = range(run.first_draw, run.first_draw + run.draw_count)
+        return any(self.state_of(draw).is_judged for draw in draws) or not self._paints_over(run)
+
+    def _paints_over(self, run: Run) -> bool:
+        """Whether its first draw fills the target, or is a plain copy to a good part of it, such as one viewport."""
+        layer = next((step for step in run.steps if isinstance(step, Layer)), None)
+        draws = self._array(layer.draws, np.uint32) if layer else np.empty(0)
+        share = np.count_nonzero(draws == run.first_draw) / (run.target.width * run.target.height)
         first = self.state_of(run.first_draw)
-        return first.is_judged or (first.tests_depth and self.record.draws[run.first_draw].node >= 0)
+        return bool(share == 1 or (share > LARGE_COPY and not (first.tests_depth or first.is_seen_through)))
 
     def _add_steps(self, target: Target, run: Run) -> None:
         if run.start and target.real is None:
@@ -174,7 +183,7 @@ class Timeline:
     def _array(self, span: Span, kind: DTypeLike, length: int | None = None) -> Array:
         (offset, size), item = span, np.dtype(kind).itemsize
         self._used_bytes += size
-        # Only a start image is read twice. Spans that overlap any more could make a small file take hours.
+        # Only a start image and a first layer are read twice. More overlap could make a small file take hours.
         if offset + size > len(self._data) or self._used_bytes > 2 * len(self._data):
             raise LoadError("its record names more data than it has")
         if size % item or length not in (None, size // item):

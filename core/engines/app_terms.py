@@ -14,7 +14,10 @@ class AppTerms(NamedTuple):
     order: str  # The setting that overrides the sort.
     # Whether a higher value of it is the default, so that an order is set by lowering it for the further object.
     order_starts_high: bool
-    # Code that finds an object: by its {name}, as a root by its {index}, and as the child of a {parent}.
+    # A setting that counts before `order`. It is that of the nearest ancestor of a type, or with none the object's own.
+    group_order: str
+    group_type: str
+    # Code that finds an object of a {scene}: by its {name}, as a root by its {index}, and as the child of a {parent}.
     by_name: str
     root: str
     child: str
@@ -28,6 +31,7 @@ class AppTerms(NamedTuple):
     opaque: Values
     needs_no_order: Values
     needs_no_order_title: str
+    needs_no_order_causes: tuple[str, ...]
     glass_as_blend: Values
     in_front: Values  # Of a surface that it lies on.
     hides_descendants: bool = False  # Whether `visible` does that.

@@ -60,4 +60,4 @@ def write_report(
     capture.reports(checkpoint)
     name = stem + CAPTURE_SUFFIX
     result = capture_result(name, capture, command_line([], name, []), max_wrong, pictures=True)
-    write_atomically(path, report_page([result]))
+    write_atomically(path, report_page([result | {"defaults": []}]))

@@ -1,18 +1,20 @@
 """Captures a page with nobody at it: waits until it has settled, and then takes a frame."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from okeditor.core.capture.capture import Capture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError
 from okeditor.core.web.browser import Browser
 from okeditor.core.web.probe_link import Status, Wanted
+from okeditor.core.web.problems import explain_no_frame, has_failed, missed_canvases, page_notes
 from okeditor.core.web.session import RECORDING_SECONDS, TIMEOUT, PageCanvas, Session, public_name
 
 if TYPE_CHECKING:
@@ -47,8 +49,10 @@ def capture_page(page: str | os.PathLike[str], **options: object) -> Capture:
     """Opens a URL or an HTML file in Chrome or Chromium, and captures one frame. The options are PageRequest's."""
     request = PageRequest(**options)  # type: ignore[arg-type]
     # Playwright refuses a thread that has an event loop, as in a notebook or in the user's own Playwright tests.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(capture_with, os.fspath(page), request).result()
+    thread = ThreadPoolExecutor(1)
+    capture = thread.submit(capture_with, os.fspath(page), request)
+    thread.shutdown(wait=False)  # So that an interrupt is not held up.
+    return capture.result()
 
 
 def capture_with(page: str, request: PageRequest) -> Capture:
@@ -88,7 +92,7 @@ def opened(browser: Browser, page: str, request: PageRequest) -> Iterator["Captu
 class Capturer:
     def __init__(self, session: Session, request: PageRequest) -> None:
         self.session, self._request, self._is_unsettled = session, request, False
-        self._canvases: list[PageCanvas] = []
+        self._statuses: list[tuple[Frame, Status]] = []
         self._records = False  # Whether the probe was asked for frames before the page loaded.
 
     def start(self, wanted: Wanted | None = None) -> None:
@@ -107,8 +111,12 @@ class Capturer:
             self._wait_for(lambda canvas: True)
 
     def drawing_canvases(self) -> list[PageCanvas]:
-        """Returns those on show that had drawn at the last look. Each look waits for several of the page's frames."""
-        return [each for each in self._canvases if each.state.frames and each.state.is_shown]
+        """Returns those that had drawn at the last look, since each look waits for several of the page's frames.
+
+        One that is not on show counts if it keeps drawing: the page may copy it to another.
+        """
+        drawn = [each for each in self.session.canvases(self._statuses) if each.state.frames and not each.state.is_lost]
+        return [each for each in drawn if each.state.is_shown or each.state.since_frame < STILL_SECONDS]
 
     def capture(self, choice: str | int | None = None, names_others: bool = True) -> Capture:
         """Takes the next frame of a canvas. If the page draws no more, it is loaded again to take the last one."""
@@ -116,12 +124,18 @@ class Capturer:
         canvas = self._wait_for(lambda canvas: True, choice)
         first = 0 if request.frame is None else request.frame - 1
         if request.frame is None or canvas.state.frames <= first:
-            session.ask(canvas.frame, bool, "want", Wanted(canvas.local, first), patient=True)
+            session.ask(
+                canvas.frame,
+                bool,
+                "want",
+                Wanted(canvas.local, first, by_number=request.frame is not None),
+                patient=True,
+            )
             canvas = await_frame(session, canvas, nudges=request.frame is None)
         has_passed = request.frame is not None and canvas.state.frames > first
         if not canvas.status.has_result and (request.frame is None or has_passed):
             last = first if has_passed else max(canvas.state.frames - 2, 0)
-            self.start(Wanted(canvas.local, last, goes_on=not has_passed))
+            self.start(Wanted(canvas.local, last, goes_on=not has_passed, by_number=has_passed))
             canvas = await_frame(session, self._wait_for(lambda canvas: True, canvas.number), nudges=False)
         if not canvas.status.has_result:
             count = f"stopped after frame {canvas.state.frames}" if request.frame else "drew no frame to its canvas"
@@ -130,8 +144,10 @@ class Capturer:
         notes = (
             [f"This is the canvas {canvas.label}. The page also draws to {', '.join(others[:9])}."] if others else []
         )
-        is_unsettled = self._is_unsettled and request.wait is None and request.frame is None
-        return session.fetch(canvas, (*notes, *page_notes(session)), is_unsettled)
+        doubts = missed_canvases(session, self._statuses, canvas) if request.canvas is None else []
+        if self._is_unsettled and request.wait is None and request.frame is None:
+            doubts.append("the page was still loading or changing: give a longer --timeout, or a moment with --wait")
+        return session.fetch(canvas, (*notes, *page_notes(session)), tuple(doubts))
 
     def _run_script(self) -> None:
         """The script is the body of an async function. A wait is used to run it, since that has a time limit."""
@@ -149,7 +165,9 @@ class Capturer:
         def has_settled(canvas: PageCanvas) -> bool:
             nonlocal quiet_since
             status = canvas.status
-            if min(self.session.since_loading, canvas.state.since_change, status.since_work) < QUIET_SECONDS:
+            # A canvas that is not on show may be a test of the GPU, with the app itself still to come.
+            needed = QUIET_SECONDS if canvas.state.is_shown else FAILED_SECONDS
+            if min(self.session.since_loading, canvas.state.since_change, status.since_work) < needed:
                 quiet_since = None
             elif quiet_since is None:
                 quiet_since = status.ticks
@@ -164,52 +182,21 @@ class Capturer:
         """Waits until the canvas has drawn a frame, and is ready."""
         session, end = self.session, time.monotonic() + self._request.timeout
         choice = self._request.canvas if choice is None else choice
+        last_drawn = -math.inf
         while True:
-            statuses = session.statuses(patient=self._records)
-            canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
-            canvas, self._canvases = session.choose(canvases, choice), canvases
-            if canvas and canvas.state.is_lost:
-                raise CaptureError("its WebGL context was lost")
-            if canvas and canvas.state.frames:
+            statuses = self._statuses = session.statuses(patient=self._records)
+            canvases, now = session.canvases(statuses), time.monotonic()
+            canvas = session.choose(canvases, choice)
+            if canvas and canvas.state.frames and not canvas.state.is_lost:
                 if is_ready(canvas):
                     return canvas
+                last_drawn = now
             else:
-                has_failed = (
-                    session.errors or asked & {"webgpu", "no webgpu", "no webgl", "worker"} or (canvases and choice)
-                )
-                if time.monotonic() > end or (has_failed and session.since_loading > FAILED_SECONDS):
+                # A context that is lost for a moment, or replaced by another, is waited for too.
+                has_waited = min(session.since_loading, now - last_drawn) > FAILED_SECONDS
+                if now > end or (has_waited and (has_failed(session, statuses) or (canvases and choice))):
                     explain_no_frame(session, statuses, choice)
             session.pause(POLL_SECONDS)
-
-
-def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], choice: str | int | None) -> NoReturn:
-    canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
-    if canvases and choice is not None and not session.choose(canvases, choice):
-        cause = f"it has no WebGL canvas '{choice}': choose from {', '.join(each.label for each in canvases[:9])}"
-    elif any(each.state.is_lost for each in canvases):
-        cause = "its WebGL context was lost"
-    elif asked & {"webgl", "webgl2", "experimental-webgl"} and not (asked & {"worker"}):
-        cause = "it made a WebGL context, but drew no frame"
-    elif asked & {"webgpu", "no webgpu"}:
-        cause = "it draws with WebGPU, and only WebGL can be captured"
-    elif "worker" in asked:
-        cause = "it draws in a worker, which cannot be captured"
-    elif asked & {"no webgl", "no webgl2"}:
-        cause = "this browser gave it no WebGL context"
-    else:
-        cause = "it made no WebGL context" if session.errors else "it does not use WebGL"
-    raise CaptureError(" ".join([f"{cause}.", *page_notes(session)]).removesuffix("."))
-
-
-def page_notes(session: Session) -> list[str]:
-    """Returns sentences on what has gone wrong in the page itself."""
-    notes = [f"The page threw an error: {session.errors[0]}"] if session.errors else []
-    if session.site and (missing := list(session.site.refused)):
-        notes.append(
-            f"The page asked for {', '.join(missing[:3])}, which its folder does not have. "
-            "If it needs files from above that folder, serve it, and give its URL."
-        )
-    return [printable(each)[:2000] for each in notes]
 
 
 def await_frame(session: Session, canvas: PageCanvas, nudges: bool) -> PageCanvas:

@@ -14,8 +14,9 @@ from okeditor.core.capture.record import Scene
 from okeditor.core.engines.app_terms import Value
 from okeditor.core.errors import CaptureError
 from okeditor.core.web.browser import Browser
-from okeditor.core.web.capturing import FAILED_SECONDS, explain_no_frame, named_errors, page_notes
+from okeditor.core.web.capturing import FAILED_SECONDS, named_errors
 from okeditor.core.web.probe_link import Status, Wanted
+from okeditor.core.web.problems import explain_no_frame, page_notes
 from okeditor.core.web.session import TIMEOUT, PageCanvas, Session
 
 if TYPE_CHECKING:

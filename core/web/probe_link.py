@@ -50,6 +50,7 @@ class Status(Struct, frozen=True):
     since_work: float
     canvases: Annotated[tuple[Canvas, ...], Meta(max_length=1000)]
     asked: Annotated[tuple[Name, ...], Meta(max_length=1000)]
+    out_of_reach: Annotated[tuple[Name, ...], Meta(max_length=1000)]  # "worker" or "webgpu", of canvases on show.
     key_presses: Count
     has_result: bool
     is_recording: bool
@@ -62,6 +63,7 @@ class Wanted(Struct, frozen=True, rename="camel"):
     canvas: int
     from_: int = msgspec.field(default=0, name="from")
     goes_on: bool = False
+    by_number: bool = False
 
 
 class _Answer(Struct, Generic[T]):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import msgspec
 
@@ -15,7 +15,7 @@ from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.okframe import read_message
 from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError, LoadError
-from okeditor.core.sources import is_url
+from okeditor.core.sources import is_url, without_password, without_secrets
 from okeditor.core.web.browser import Browser, first_line
 from okeditor.core.web.local_site import LocalSite
 from okeditor.core.web.probe_link import Canvas, Status, Wanted, ask, probe_script, wanted_script
@@ -44,6 +44,10 @@ class PageCanvas(NamedTuple):
         return f"#{self.state.id}" if re.fullmatch(r"[A-Za-z][\w-]{0,60}", self.state.id) else str(self.number)
 
     @property
+    def area(self) -> int:
+        return self.state.width * self.state.height
+
+    @property
     def label(self) -> str:
         return f"{self.name} ({self.state.width}x{self.state.height})"
 
@@ -52,8 +56,7 @@ def public_name(page: str) -> str:
     """Names a page without its password, query or fragment, which may be secrets. A local one has no folders."""
     if not is_url(page):
         return Path(re.sub(r"(?i)(\.html?)[?#].*$", r"\1", page)).name
-    parts = urlsplit(page if "://" in page else f"http://{page}")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return re.sub(r"(?s)[?#].*", "", without_password(page if "://" in page else f"http://{page}"))
 
 
 def local_address(page: str) -> tuple[LocalSite, str]:
@@ -93,9 +96,7 @@ class Session:
                 self.site.serve_to(self._profile)
             self._profile.add_init_script(probe_script(has_key=browser.visible))
             self.page = self._profile.new_page()
-        self.page.on(
-            "pageerror", lambda error: self.errors.append(error.message[:300]) if len(self.errors) < 5 else None
-        )
+        self.page.on("pageerror", lambda error: self._threw(error.message))
         self.page.on("request", lambda request: self._loading.update({request: time.monotonic()}))
         self.page.on("requestfinished", self._loaded)
         self.page.on("requestfailed", self._loaded)
@@ -116,7 +117,7 @@ class Session:
         except Error as error:
             if "closed" in (line := first_line(error)):
                 raise CaptureError("the page or its browser was closed") from None
-            raise CaptureError(printable(line.replace(self._url, self.name))) from None
+            raise CaptureError(printable(without_secrets(line))) from None
 
     def load(self, wanted: Wanted | None = None) -> None:
         """Loads the page, or loads it again. With `wanted`, the probe records from the very first frame on."""
@@ -134,6 +135,10 @@ class Session:
     def pause(self, seconds: float) -> None:
         with self.talking():
             self.page.wait_for_timeout(seconds * 1000)
+
+    def _threw(self, message: str) -> None:
+        if len(self.errors) < 5:
+            self.errors.append(without_secrets(message[:10_000])[:300])
 
     def _loaded(self, request: "Request") -> None:
         self._loading.pop(request, None)
@@ -172,9 +177,7 @@ class Session:
         """Takes a canvas's number or a CSS selector. With neither, it is the largest on show that has drawn."""
         if choice is None:
             drawn = (each for each in canvases if each.state.frames)
-            return max(
-                drawn, key=lambda each: (each.state.is_shown, each.state.width * each.state.height), default=None
-            )
+            return max(drawn, key=lambda each: (not each.state.is_lost, each.state.is_shown, each.area), default=None)
         if isinstance(choice, int) or choice.isdecimal():
             return next((each for each in canvases if each.number == int(choice)), None)
         matches = {
@@ -182,7 +185,7 @@ class Session:
         }
         return next((each for each in canvases if True in matches[each.frame][each.local : each.local + 1]), None)
 
-    def fetch(self, canvas: PageCanvas, notes: tuple[str, ...] = (), is_unsettled: bool = False) -> Capture:
+    def fetch(self, canvas: PageCanvas, notes: tuple[str, ...] = (), doubts: tuple[str, ...] = ()) -> Capture:
         """Takes the frame that the probe has recorded."""
         name = f"{secrets.token_hex(8)}.bin"
         with self.talking():
@@ -193,7 +196,7 @@ class Session:
                 self.ask(canvas.frame, bool, "send", name, patient=True)
             try:
                 record, data = read_message(download.value.path())
-                own = {"source": self.name[:2000], "notes": notes, "is_unsettled": is_unsettled}
+                own = {"source": self.name[:2000], "notes": notes, "doubts": doubts}
                 return Capture(msgspec.structs.replace(record, **own), data)
             except LoadError as error:
                 raise CaptureError(f"the frame that the page sent cannot be used: {error}") from None

@@ -96,6 +96,14 @@ class BabylonAdapter {
     return [...new Set(thing.subMeshes.map((each) => each.getMaterial()))].filter(Boolean);
   }
 
+  /** A mesh without a material is drawn with the scene's default one, which its code cannot reach through it. */
+  slots({ material }, materials) {
+    if (materials.every((each) => each === material)) return undefined;
+    return materials.map((each) =>
+      material?.subMaterials?.includes(each) ? material.subMaterials.indexOf(each) : null,
+    );
+  }
+
   type(thing) {
     return thing.getClassName?.() ?? "Object";
   }

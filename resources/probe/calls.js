@@ -28,6 +28,7 @@ class Context {
   constructor(gl) {
     Object.assign(this, { gl, canvas: gl.canvas, raw: {}, isWebGl2: "texStorage2D" in gl });
     Object.assign(this, { frames: 0, draws: 0, mostDraws: 0, lastChange: now(), lastFrame: 0 });
+    Object.assign(this, { blends: false, testsDepth: false, lastBlendedFrame: 0 });
     this.extensions = new WeakSet();
     this.addRaw(gl);
   }
@@ -70,6 +71,11 @@ function noteStorage(context, target, level, storage) {
   if (texture) textureStorage.set(texture, storage);
 }
 
+function noteCapability(context, capability, isOn) {
+  if (capability === context.raw.BLEND) context.blends = isOn;
+  if (capability === context.raw.DEPTH_TEST) context.testsDepth = isOn;
+}
+
 // What is noted at all times, after a call has returned. Each takes the context, the arguments and the result.
 const NOTES = {
   texImage2D(context, args) {
@@ -80,6 +86,8 @@ const NOTES = {
   texStorage2D: (context, args) => noteStorage(context, args[0], 0, { width: args[3], height: args[4] }),
   texStorage3D: (context, args) => noteStorage(context, args[0], 0, { width: args[3], height: args[4] }),
   getUniformLocation: (_, args, location) => location && uniformNames.set(location, args[1]),
+  enable: (context, args) => noteCapability(context, args[0], true),
+  disable: (context, args) => noteCapability(context, args[0], false),
   linkProgram(context) {
     context.lastChange = now();
   },

@@ -11,11 +11,12 @@ const CAPTURE_KEY = "F9";
 
 export function startProbe(options) {
   const [contexts, ids, threeAdapters, asked] = [[], new Ids(), new WeakMap(), new Set()];
+  const outOfReach = new Map();
   const page = Math.random().toString(36).slice(2);
   const babylonOf = watchBabylon(ids);
   const adapterOf = (context) => threeAdapters.get(context.canvas) ?? babylonOf(context.gl) ?? null;
   // `wanted` says which frames to record: those of a context, from a number on, and whether to go on after the first.
-  let [wanted, result, keyPresses] = [null, null, 0];
+  let [wanted, result, keyPresses, sending] = [null, null, 0, ""];
   // A *tick* is a frame of the browser that has come after a question. It tells a slow page from one that is still.
   let [ticks, awaitsTick] = [0, false];
   const sinceWork = watchWorkers();
@@ -25,6 +26,7 @@ export function startProbe(options) {
   listeners.onOutput = (context, isDraw) => {
     if (!context.inBurst) beginBurst(context);
     if (isDraw) context.draws++;
+    if (isDraw && context.blends && context.testsDepth) context.lastBlendedFrame = context.frames + 1;
   };
   wrapWebGl();
   for (const kind of [HTMLCanvasElement, OffscreenCanvas]) {
@@ -32,14 +34,24 @@ export function startProbe(options) {
     kind.prototype.getContext = function (type, ...rest) {
       const made = getContext.call(this, type, ...rest);
       asked.add(made ? String(type) : `no ${type}`);
+      if (made && type === "webgpu") outOfReach.set(this, type);
       return made;
     };
   }
   const { transferControlToOffscreen } = HTMLCanvasElement.prototype;
   HTMLCanvasElement.prototype.transferControlToOffscreen = function () {
     asked.add("worker");
+    outOfReach.set(this, "worker");
     return transferControlToOffscreen.call(this);
   };
+  const { transferToImageBitmap } = OffscreenCanvas.prototype;
+  OffscreenCanvas.prototype.transferToImageBitmap = function () {
+    if (listeners.recorder?.context.canvas === this) listeners.recorder.pause(); // This call empties the canvas.
+    return transferToImageBitmap.call(this);
+  };
+  // A download counts as a navigation, which an app's router could take for its own.
+  const hideDownload = (event) => event.destination.url === sending && event.stopImmediatePropagation();
+  globalThis.navigation?.addEventListener("navigate", hideDownload);
   if (options.hasKey) {
     addEventListener("keydown", (event) => event.key === CAPTURE_KEY && !event.repeat && keyPresses++, true);
   }
@@ -79,7 +91,9 @@ export function startProbe(options) {
     listeners.recorder = null;
     recorder.pause();
     recorder.adapter?.end?.();
-    if (recorder.drewToCanvas) recorder.guarded(() => keep(recorder));
+    // A frame that never reaches the canvas is only a step towards one, unless it was asked for by its number.
+    const isChosen = wanted?.byNumber && context.lastBlendedFrame === context.frames;
+    if (recorder.drewToCanvas || (isChosen && context.draws)) recorder.guarded(() => keep(recorder));
     recorder.dispose();
     if (recorder.failure) [wanted, result] = [null, { failure: recorder.failure }];
   }
@@ -94,6 +108,7 @@ export function startProbe(options) {
       gpu: String(context.raw.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? context.raw.RENDERER)),
       subpixel_bits: context.raw.getParameter(context.raw.SUBPIXEL_BITS),
       frame: context.frames,
+      last_blended_frame: context.lastBlendedFrame,
       scene: describeScene(recorder.adapter, options.maxNodes),
       ...recorder.record(),
     };
@@ -117,7 +132,8 @@ export function startProbe(options) {
       id: String(canvas.id ?? "").toWellFormed(),
       width: gl.drawingBufferWidth,
       height: gl.drawingBufferHeight,
-      is_shown: Boolean(canvas.isConnected && canvas.checkVisibility()),
+      // Nothing tells whether an OffscreenCanvas is shown. It is taken to be, if it draws.
+      is_shown: canvas.checkVisibility?.() ?? frames > 0,
       is_lost: context.raw.isContextLost(),
       frames,
       since_frame: (now() - context.lastFrame) / 1000,
@@ -141,6 +157,7 @@ export function startProbe(options) {
       since_work: sinceWork() / 1000,
       canvases: contexts.map(describeContext),
       asked: [...asked],
+      out_of_reach: [...outOfReach].filter(([canvas]) => canvas.checkVisibility?.()).map(([, kind]) => kind),
       key_presses: keyPresses,
       has_result: result !== null,
       is_recording: listeners.recorder !== null,
@@ -158,6 +175,7 @@ export function startProbe(options) {
     // As a download, the message reaches okeditor as a file. That needs no server, and no text encoding.
     send(name) {
       const href = URL.createObjectURL(result.message);
+      sending = href;
       Object.assign(document.createElement("a"), { href, download: name }).click();
       later(() => URL.revokeObjectURL(href), 60_000);
       [wanted, result] = [null, null];

@@ -29,7 +29,7 @@ export class Recorder {
     const { gl, raw } = context;
     if (!context.isWebGl2) context.enable("OES_vertex_array_object");
     Object.assign(this, { context, gl, raw, adapter, options, state: queryState(raw), run: null, batch: null });
-    Object.assign(this, { draws: [], runs: [], bytes: 0, failure: "", drewToCanvas: false });
+    Object.assign(this, { draws: [], runs: [], bytes: 0, failure: "", drewToCanvas: false, isCounting: false });
     this.deadline = now() + options.peelingSeconds * 1000;
     this.states = new Map();
     this.programs = new Map();
@@ -56,6 +56,10 @@ export class Recorder {
     const { name, args } = call;
     if (call.isDraw) return this.addDraw(call);
     if (call.isClear) return this.addClear(call);
+    if (/^(begin|end)Query$/.test(name) && isOcclusion(this.raw, args[0])) {
+      if (name === "beginQuery") this.endBatch();
+      this.isCounting = name === "beginQuery";
+    }
     const changes = stateChanges(this.raw, name, args);
     if (changes) {
       this.state = { ...this.state, ...changes };
@@ -203,6 +207,11 @@ export class Recorder {
     const { batch, run } = this;
     this.batch = null;
     if (!batch) return;
+    if (this.isCounting) {
+      const problem = "it cannot be issued again, since an occlusion query of the page would count it";
+      for (const index of batch.draws) this.draws[index].problem = problem;
+      return;
+    }
     this.withPageSaved(() => {
       const key = [run.target.width, run.target.height, run.target.format].join();
       if (!this.peelers.has(key)) this.peelers.set(key, new Peeler(this.context, run.target));
@@ -248,6 +257,9 @@ export class Recorder {
   /** Does work of ours, and leaves all state as the page has it. */
   withPageSaved(work) {
     const { raw, context } = this;
+    const program = raw.getParameter(raw.CURRENT_PROGRAM);
+    // Such a program is gone as soon as another is used.
+    if (program && raw.getProgramParameter(program, raw.DELETE_STATUS)) throw new Error("it uses a deleted program");
     const packing = PACKING.filter((name) => name in raw).map((name) => [raw[name], raw.getParameter(raw[name])]);
     const restore = [savedBindings(context), savedAttachmentBlending(raw)];
     const [framebuffer, renderbuffer] = [raw.FRAMEBUFFER_BINDING, raw.RENDERBUFFER_BINDING].map(raw.getParameter);
@@ -290,6 +302,10 @@ export class Recorder {
       programs: Array.from(this.programs.keys(), (each) => programName(this.raw, each)),
     };
   }
+}
+
+function isOcclusion(raw, target) {
+  return target === raw.ANY_SAMPLES_PASSED || target === raw.ANY_SAMPLES_PASSED_CONSERVATIVE;
 }
 
 function numberIn(numbers, key) {

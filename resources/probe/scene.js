@@ -55,10 +55,16 @@ export function describeScene(adapter, maxNodes) {
       if (!materials.has(each)) materials.set(each, described(adapter, each, adapter.materialSettings));
     }
     const node = { ...described(adapter, thing, adapter.objectSettings), parent, obstacle: adapter.obstacle(thing) };
-    nodes.push({ ...node, materials: own.map((each) => adapter.ids.of(each)) });
+    nodes.push({ ...node, materials: own.map((each) => adapter.ids.of(each)), slots: adapter.slots(thing, own) });
     for (const child of adapter.children(thing).toReversed()) waiting.push([child, nodes.length - 1]);
   }
-  return { engine: adapter.name, version: adapter.version, nodes, materials: [...materials.values()] };
+  return {
+    engine: adapter.name,
+    version: adapter.version,
+    sorts: adapter.sorts,
+    nodes,
+    materials: [...materials.values()],
+  };
 }
 
 /**

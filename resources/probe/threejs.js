@@ -85,6 +85,14 @@ class ThreeAdapter {
     return [object.material ?? []].flat().filter(Boolean);
   }
 
+  slots({ material }, materials) {
+    return Array.isArray(material) ? materials.map((each) => material.indexOf(each)) : undefined;
+  }
+
+  get sorts() {
+    return Boolean(this.renderer.sortObjects);
+  }
+
   type(thing) {
     return thing.isInstancedMesh ? "InstancedMesh" : thing.isBatchedMesh ? "BatchedMesh" : thing.type;
   }

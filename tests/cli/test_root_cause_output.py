@@ -8,8 +8,8 @@ from support.files import FAULTS
 from support.scenes import BLUE, GREEN, RED, group, pane, scene_of
 
 from okeditor import Document
-from okeditor.cli import results
 from okeditor.cli.main import cli
+from okeditor.core.reports import verdicts
 
 VIEW = ["--eye", "0,0,10", "--size", "64x64"]
 
@@ -40,7 +40,7 @@ def test_the_terminal_leads_with_the_root_cause_and_does_not_repeat_it_as_advice
 
 
 def test_json_has_the_shares_and_only_the_worst_findings(model, monkeypatch):
-    monkeypatch.setattr(results, "WORDED_FINDINGS", 2)
+    monkeypatch.setattr(verdicts, "WORDED_FINDINGS", 2)
     [result] = json.loads(run("check", model, *VIEW, "--json"))["files"]
     first, *others = result["root_causes"]
     assert (first["cause"], first["paths"]) == ("needless-blend", ["/robot/<b>armour"])

@@ -11,6 +11,7 @@ from engines.recording import conditions, recorded, recorded_names, recorded_tri
 from engines.scoring import Answer, Truth, score
 from engines.shots import SIZE
 from okeditor import Renderer
+from okeditor.core.real.packages import WEB_ENGINES
 
 STALE = "the recording is out of date: run scripts/conformance --record"
 
@@ -40,7 +41,7 @@ def test_a_profile_draws_and_reports_what_its_engine_drew(renderer, engine, set_
 @pytest.mark.parametrize("engine", [name for name, each in ENGINES.items() if isinstance(each, WebEngine)])
 def test_the_recording_is_of_the_pinned_version(engine):
     pinned = json.loads((Path(__file__).parent / "package.json").read_text())["dependencies"]
-    assert recorded(engine, "version")[""] == pinned[ENGINES[engine].package], STALE
+    assert recorded(engine, "version")[""] == pinned[next(iter(WEB_ENGINES[engine].pinned))], STALE
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ def test_a_clean_app_is_rebuilt_and_has_no_finding(browser, pages, page):
         ("threejs.html?fault=shell&onDemand", "self-overlap", ["/Scene/bubble"]),
         ("threejs.html?fault=instances&onDemand", "instances-unsorted", ["/Scene/puffs"]),
         ("threejs.html?fault=leaves&onDemand", "depth-write", [FRONT, BACK]),
+        ("threejs.html?fault=group&onDemand", "priority", [FRONT, "/Scene/windows/far wall/back pane"]),
+        ("threejs.html?fault=awkward&onDemand", "depth-write", [f"/Scene/{'w' * 200}/Mesh[{n}]" for n in (1, 2)]),
         ("threejs.html?fault=decal&onDemand", "z-fighting", ["/Scene/rug", "/Scene/floor"]),
         ("babylon.html?fault=alphaIndex&bloom", "priority", [FRONT, BACK]),
         ("babylon.html?fault=depthWrite", "depth-write", [FRONT, BACK]),

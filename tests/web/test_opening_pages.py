@@ -6,6 +6,7 @@ import pytest
 from support.web import TESTS, captured, running, serving
 
 from okeditor import CaptureError, capture_page
+from okeditor.core.sources import without_secrets
 from okeditor.core.web.browser import VARIABLE, find_browser
 from okeditor.core.web.local_site import LocalSite
 
@@ -68,6 +69,42 @@ def test_a_scene_that_arrives_late_is_waited_for(browser, folder, late):
     script = f"const arrive = () => query.set('case', 'misordered'); {late}"
     page = page_with(folder, f'<body>{SCENE}<script type="module">{script}</script>', "case=ordered")
     assert captured(browser, page).check().wrong_pixels == 9600
+
+
+@pytest.mark.parametrize(
+    ("use", "doubt"), [("transferControlToOffscreen()", "in a worker"), ("getContext('webgl2')", "the larger canvas")]
+)
+def test_a_clean_canvas_gives_no_all_clear_for_another_that_cannot_be_captured(browser, folder, use, doubt):
+    page = page_with(
+        folder, f"<canvas id=c width=400 height=300></canvas><script>c.{use}</script>{SCENE}", "case=ordered"
+    )
+    assert doubt in captured(browser, page).check().not_judged[0]
+
+
+def test_a_test_context_that_is_thrown_away_is_not_taken_for_the_app(browser, folder):
+    script = """const gl = document.createElement("canvas").getContext("webgl");
+        gl.drawArrays(0, 0, 0); setTimeout(() => gl.getExtension("WEBGL_lose_context").loseContext(), 100);
+        setTimeout(() => import("./raw.js"), 1500);"""
+    assert captured(browser, page_with(folder, f"<body><script>{script}</script>")).check().wrong_pixels == 9600
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("refused at http://u:p@ss@host:1/a%20b?token=x&y#z", "refused at http://host:1/a%20b"),
+        ('fetch for "extra.glb?token=x" gave 404', 'fetch for "extra.glb" gave 404'),
+        ("at /app#access_token=x (line 3)", "at /app (line 3)"),
+        ("Is it there? No canvas #main", "Is it there? No canvas #main"),
+    ],
+)
+def test_a_message_loses_the_secrets_of_its_addresses(text, clean):
+    assert without_secrets(text) == clean
+
+
+def test_a_page_s_error_is_saved_without_its_query(browser, folder):
+    page = page_with(folder, f"<body>{SCENE}<script>throw new Error(location.href)</script>", "case=ordered&key=secret")
+    (note,) = captured(browser, page).record.notes
+    assert note.endswith(".localhost/page.html")
 
 
 def test_a_canvas_is_chosen_by_selector_or_number_and_the_others_are_named(browser, pages):

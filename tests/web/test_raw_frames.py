@@ -18,6 +18,8 @@ WRONG_PIXELS = {
     "crossing": OVERLAP,
     "coplanar": 0,
     "shore": 0,
+    "detour": OVERLAP,
+    "partlyCleared": OVERLAP // 2,
     "twoViewports": 0,
     "opaqueLast": OVERLAP,
     "hiddenByOpaque": 0,
@@ -180,3 +182,20 @@ def test_a_capture_is_a_document(plain, tmp_path):
 def test_a_fault_before_post_processing_is_found_in_its_own_target(plain):
     capture = frame_of(plain, case="offscreen")
     assert (capture.targets, capture.check().target) == (["offscreen", "canvas"], "offscreen")
+
+
+def test_an_occlusion_query_does_not_count_the_probe(plain):
+    assert frame_of(plain, case="occlusion").check().passed(0)
+    plain.session.pause(0.3)
+    assert plain.session.page.evaluate("[...answers]") == [0]
+
+
+def test_dark_layers_on_a_clear_canvas_are_judged_over_white(browser, pages):
+    report = captured(browser, f"{pages}/raw.html?case=darkOnClear&alpha").check()
+    assert (report.wrong_pixels, report.findings[0].cause) == (OVERLAP, "depth-write")
+    assert report.exact[120, 160, 0] == pytest.approx(255 * 0.8 * 0.1, abs=2)
+
+
+def test_a_frame_that_only_shows_an_earlier_picture_gets_no_all_clear(browser, pages):
+    assert "Try --frame 1," in captured(browser, f"{pages}/raw.html?case=cached").check().not_judged[0]
+    assert captured(browser, f"{pages}/raw.html?case=cached", frame=1).check().wrong_pixels == OVERLAP

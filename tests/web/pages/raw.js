@@ -169,6 +169,58 @@ const CASES = {
     quad([1, 0, 0, 1], [0, 0, 0.3, 0.8], { tilt: 0.4 });
     quad([0, 0, 1, 1], [0, 0, 0.3, 0.8], { tilt: 0.398 });
   },
+  // An opaque quad paints over the glass, after the program has been away in another framebuffer.
+  detour() {
+    const { framebuffer } = offscreen();
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    begin();
+    near();
+    gl.bindFramebuffer(gl.FRAMEBUFFER, framebuffer);
+    gl.clear(gl.COLOR_BUFFER_BIT);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, null);
+    gl.disable(gl.BLEND);
+    gl.depthMask(true);
+    quad([0, 1, 0, 1], [0.25, 0, 0.5, 0.5]);
+  },
+  // The depth is cleared under the lower half of the overlap.
+  partlyCleared() {
+    begin();
+    near();
+    gl.enable(gl.SCISSOR_TEST);
+    gl.scissor(0, 0, 320, 120);
+    gl.depthMask(true);
+    gl.clear(gl.DEPTH_BUFFER_BIT);
+    gl.depthMask(false);
+    gl.disable(gl.SCISSOR_TEST);
+    far();
+  },
+  darkOnClear() {
+    begin();
+    gl.depthMask(true);
+    gl.clearColor(0, 0, 0, 0);
+    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
+    quad([0, 0, 0, 0.2], [-0.25, 0, 0.1, 0.5]);
+    quad([0, 0, 0, 0.9], [0.25, 0, 0.5, 0.5]);
+  },
+  // Only its first frame draws the scene.
+  cached(frame) {
+    if (frame === 1) return CASES.offscreen();
+    quad(GREY, [0, 0, 0, 1], { textured: 1 });
+  },
+  // It asks whether a quad behind the backdrop is seen, and keeps the answers.
+  occlusion() {
+    const { pending = [] } = window;
+    while (pending.length && gl.getQueryParameter(pending[0], gl.QUERY_RESULT_AVAILABLE)) {
+      window.answers.add(Number(gl.getQueryParameter(pending.shift(), gl.QUERY_RESULT)));
+    }
+    Object.assign(window, { pending, answers: window.answers ?? new Set() });
+    begin();
+    pending.push(gl.createQuery());
+    gl.beginQuery(gl.ANY_SAMPLES_PASSED, pending.at(-1));
+    far(0.95);
+    gl.endQuery(gl.ANY_SAMPLES_PASSED);
+  },
   twoViewports() {
     gl.enable(gl.SCISSOR_TEST);
     for (const left of [0, 160]) {

@@ -99,6 +99,17 @@ const back = add("back pane", pane(0x2020ff), [0.5, 0, -1], windows);
 
 const FAULTS = {
   renderOrder: () => Object.assign(back, { renderOrder: 1 }),
+  group() {
+    Object.assign(add("far wall", new THREE.Group(), [0, 0, 0], windows), { renderOrder: 1 }).add(back);
+  },
+  // The code has to find a material in a list, and an object whose name is too long to be sent whole.
+  awkward() {
+    FAULTS.depthWrite();
+    front.geometry.addGroup(0, 6, 1);
+    front.material = [undefined, front.material];
+    windows.name = "w".repeat(300);
+    front.name = back.name = "";
+  },
   // As with a long mesh, the centre of its bounds lies behind the back pane.
   origin() {
     front.geometry.boundingSphere = new THREE.Sphere(new THREE.Vector3(0, 0, -2.5), 4);
