@@ -50,7 +50,7 @@ class Context {
   }
 }
 
-function contextOf(gl) {
+export function contextOf(gl) {
   let context = contexts.get(gl);
   if (!context) {
     context = new Context(gl);

@@ -1,7 +1,7 @@
 // Finds where a page's frames begin and end, records one when asked, and answers core/web/session.py.
 
 import { watchBabylon } from "./babylon.js";
-import { later, listeners, nextFrame, now, wrapWebGl } from "./calls.js";
+import { contextOf, later, listeners, nextFrame, now, wrapWebGl } from "./calls.js";
 import { Recorder } from "./recorder.js";
 import { changeSettings, describeScene, Ids } from "./scene.js";
 import { watchThree } from "./threejs.js";
@@ -34,6 +34,7 @@ export function startProbe(options) {
     kind.prototype.getContext = function (type, ...rest) {
       const made = getContext.call(this, type, ...rest);
       asked.add(made ? String(type) : `no ${type}`);
+      if (made?.drawArrays) contextOf(made);
       if (made && type === "webgpu") outOfReach.set(this, type);
       return made;
     };
