@@ -17,9 +17,9 @@ from okeditor.core.capture.judging import CaptureReport, judge
 from okeditor.core.capture.listing import CapturedQueue, frame_for, list_draws
 from okeditor.core.capture.okframe import read_okframe, write_okframe
 from okeditor.core.capture.pictures import alone, coverage, cropped, draws_at, fragments_written, mode_picture
-from okeditor.core.capture.record import COPY, Record
+from okeditor.core.capture.record import Record
 from okeditor.core.capture.replay import picture_of
-from okeditor.core.capture.timeline import StartImage, Target, Timeline
+from okeditor.core.capture.timeline import Target, Timeline
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.pixel_history import PixelHistory
@@ -159,8 +159,6 @@ class Capture:
         ]
         if not self.timeline.is_judged.any():
             notes.append("No draw of this frame is blended with a depth test, so it has no order to judge.")
-        if self._builds_on_the_past(self.target(chosen.target)):
-            notes.append("The frame is drawn over what earlier ones left in the canvas, which is not judged.")
         blockers = [*chosen.not_judged, *self._missed_targets()]
         doubts = [*map(printable, self.record.doubts), *self._stale_picture()]
         if chosen.passed(max_wrong):
@@ -171,14 +169,6 @@ class Capture:
             chosen,
             not_judged=blockers,
             capture_notes=[*chosen.capture_notes, *notes, *map(printable, self.record.notes)],
-        )
-
-    def _builds_on_the_past(self, target: Target) -> bool:
-        starts = [step for own, step in self.timeline.steps if own is target and isinstance(step, StartImage)]
-        return (
-            target.name == "canvas"
-            and self.record.draws[self.timeline.draws_of(target)[0]].call != COPY
-            and any((each.color != each.color[0]).any() for each in starts)
         )
 
     def _stale_picture(self) -> list[str]:

@@ -147,6 +147,8 @@ class Capturer:
         doubts = missed_canvases(session, self._statuses, canvas) if request.canvas is None else []
         if self._is_unsettled and request.wait is None and request.frame is None:
             doubts.append("the page was still loading or changing: give a longer --timeout, or a moment with --wait")
+        if canvas.state.builds_up and request.frame is None:
+            doubts.append("the page builds its picture over several frames: choose one with --frame")
         return session.fetch(canvas, (*notes, *page_notes(session)), tuple(doubts))
 
     def _run_script(self) -> None:

@@ -33,6 +33,7 @@ class Canvas(Struct, frozen=True):
     height: Count
     is_shown: bool
     is_lost: bool
+    builds_up: bool  # It keeps its pixels, and some frame has blended over them without a clear.
     frames: Count
     since_frame: float
     since_change: float

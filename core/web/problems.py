@@ -57,7 +57,7 @@ def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], c
 
 def page_notes(session: Session) -> list[str]:
     """Returns sentences on what has gone wrong in the page itself."""
-    notes = [f"The page threw an error: {session.errors[0]}"] if session.errors or missing_scripts(session) else []
+    notes = [f"The page threw an error: {session.errors[0]}"] if session.errors else []
     if session.site and (missing := list(session.site.refused)):
         notes.append(
             f"The page asked for {', '.join(missing[:3])}, which its folder does not have. "

@@ -26,6 +26,7 @@ export function startProbe(options) {
   listeners.onOutput = (context, isDraw) => {
     if (!context.inBurst) beginBurst(context);
     if (isDraw) context.draws++;
+    else context.hasCleared = true;
     if (isDraw && context.blends && context.testsDepth) context.lastBlendedFrame = context.frames + 1;
   };
   wrapWebGl();
@@ -72,7 +73,7 @@ export function startProbe(options) {
 
   function beginFrame(context, time) {
     const frame = { time };
-    Object.assign(context, { frame, draws: 0 });
+    Object.assign(context, { frame, draws: 0, hasCleared: false });
     later(() => context.frame === frame && endFrame(context));
     if (listeners.recorder || wanted?.canvas !== contexts.indexOf(context) || context.frames < wanted.from) return;
     try {
@@ -87,6 +88,7 @@ export function startProbe(options) {
     const { recorder } = listeners;
     context.frame = null;
     if (context.draws) Object.assign(context, { frames: context.frames + 1, lastFrame: now() });
+    if (context.draws && !context.hasCleared && context.lastBlendedFrame === context.frames) context.addsOn = true;
     if (context.draws > context.mostDraws) Object.assign(context, { mostDraws: context.draws, lastChange: now() });
     if (recorder?.context !== context) return;
     listeners.recorder = null;
@@ -136,6 +138,7 @@ export function startProbe(options) {
       // Nothing tells whether an OffscreenCanvas is shown. It is taken to be, if it draws.
       is_shown: canvas.checkVisibility?.() ?? frames > 0,
       is_lost: context.raw.isContextLost(),
+      builds_up: Boolean(context.addsOn && context.raw.getContextAttributes()?.preserveDrawingBuffer),
       frames,
       since_frame: (now() - context.lastFrame) / 1000,
       since_change: (now() - context.lastChange) / 1000,

@@ -156,6 +156,7 @@ def test_a_page_of_another_origin_cannot_read_a_local_site(browser, folder):
         ("<canvas id=c></canvas><script>c.getContext('webgpu')</script>", {"timeout": 1}, "it draws with WebGPU"),
         ("<canvas id=c></canvas><script>c.transferControlToOffscreen()</script>", {"timeout": 1}, "in a worker"),
         ("<script>throw new Error('no model')</script>", {"timeout": 1}, "The page threw an error: no model"),
+        ('<script src="gone.js"></script>', {"timeout": 1}, "made no WebGL context. The page asked for /gone.js"),
         ("<script>for (;;);</script>", {"timeout": 1}, "did not answer within 1 s"),
         ("case=nothing", {"timeout": 3}, "drew no frame"),
         ("case=lost", {}, "its WebGL context was lost"),

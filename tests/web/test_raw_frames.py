@@ -199,3 +199,7 @@ def test_dark_layers_on_a_clear_canvas_are_judged_over_white(browser, pages):
 def test_a_frame_that_only_shows_an_earlier_picture_gets_no_all_clear(browser, pages):
     assert "Try --frame 1," in captured(browser, f"{pages}/raw.html?case=cached").check().not_judged[0]
     assert captured(browser, f"{pages}/raw.html?case=cached", frame=1).check().wrong_pixels == OVERLAP
+
+
+def test_a_picture_that_is_spread_over_frames_gets_no_all_clear(browser, pages):
+    assert "over several frames" in captured(browser, f"{pages}/raw.html?case=spread&preserve").check().not_judged[0]

@@ -12,6 +12,7 @@ const [RED, GREEN, BLUE, GREY] = [
 function makeCanvas(id, width = 320, height = 240) {
   const canvas = document.body.appendChild(Object.assign(document.createElement("canvas"), { id, width, height }));
   const options = { antialias: query.has("antialias"), stencil: true, alpha: query.has("alpha") };
+  options.preserveDrawingBuffer = query.has("preserve");
   const gl = canvas.getContext(query.get("webgl") === "1" ? "webgl" : "webgl2", options);
   const program = gl.createProgram();
   // A quad has a place (x, y, depth, half its side), an array of two tilts, and an offset for each instance.
@@ -203,6 +204,7 @@ const CASES = {
     quad([0, 0, 0, 0.2], [-0.25, 0, 0.1, 0.5]);
     quad([0, 0, 0, 0.9], [0.25, 0, 0.5, 0.5]);
   },
+  spread: (frame) => (frame % 2 ? [begin(), near()] : far()),
   // Only its first frame draws the scene.
   cached(frame) {
     if (frame === 1) return CASES.offscreen();
