@@ -19,8 +19,7 @@ START_SECONDS = 30
 _NAMES = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome", "microsoft-edge")
 _MAC_APPS = ("Google Chrome", "Chromium", "Microsoft Edge")
 _WINDOWS_PROGRAMS = ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
-# Without a window, Chromium would draw in software even where there is a GPU.
-_ARGUMENTS = ("--enable-gpu", "--ignore-gpu-blocklist", "--disable-gpu-watchdog")
+_ARGUMENTS = ("--ignore-gpu-blocklist", "--disable-gpu-watchdog")
 
 
 def find_browser() -> str:
@@ -52,7 +51,11 @@ class Browser:
             from playwright.sync_api import Error, sync_playwright
         except ImportError:
             raise CaptureError('web pages need Playwright: run pip install ".[web]" in okeditor\'s folder') from None
-        if visible and sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+        has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+        # Without a window, Chromium draws in software unless it is told. With no display to reach the GPU through, it
+        # would then start its GPU process several times, and a page that is opened meanwhile loses its context.
+        arguments = ["--enable-gpu", *arguments] if has_display else arguments
+        if visible and not has_display:
             raise CaptureError("the browser needs a display, and there is none")
         program, self.visible = find_browser(), visible
         try:
@@ -69,6 +72,8 @@ class Browser:
                     args=[*_ARGUMENTS, *arguments],
                     timeout=START_SECONDS * 1000,
                 )
+                # The answer comes once the GPU process is up, or has given way to software.
+                self._browser.new_browser_cdp_session().send("SystemInfo.getInfo")
                 return
             except Error as error:
                 if not (self.is_sandboxed and "sandboxing failed" in str(error).lower()):
