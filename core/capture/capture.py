@@ -13,7 +13,7 @@ from okeditor.core.analysis.modes import Legend, from_comparison
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.history import captured_history
-from okeditor.core.capture.judging import CaptureReport, judge
+from okeditor.core.capture.judging import CaptureReport, judge, shows_the_page
 from okeditor.core.capture.listing import CapturedQueue, frame_for, list_draws
 from okeditor.core.capture.okframe import read_okframe, write_okframe
 from okeditor.core.capture.pictures import alone, coverage, cropped, draws_at, fragments_written, mode_picture
@@ -203,7 +203,9 @@ class Capture:
             return self._judged_picture(self.report(target), Mode(mode))
         shown = self._shown(until, solo)
         if mode == Mode.SHADED and shown is None and own.real is not None:
-            return picture_of(own.real, own), Legend("Shaded")
+            # A canvas with alpha gets the background that it was judged over, as the exact frame does.
+            is_clear = shows_the_page(self.timeline, own)
+            return self.report(target).frame.copy() if is_clear else picture_of(own.real, own), Legend("Shaded")
         return mode_picture(self.timeline, own, self.draws, Mode(mode), shown)
 
     def _shown(self, until: int | None, solo: str | None) -> Array | None:

@@ -97,7 +97,7 @@ def judge(
     replayed, real = ReplayedTarget(timeline, target, checkpoint), picture_of(target.real, target)
     checked = self_check(timeline, target, replayed, real)
     comparison, notes = _compared(frame, target, replayed, real, checked, checkpoint), []
-    if _shows_the_page(timeline, target):
+    if shows_the_page(timeline, target):
         # Dark layers that go wrong change nothing over black, and the page behind the canvas is not known.
         lit = ReplayedTarget(timeline, target, checkpoint, on_white=True)
         other = _compared(frame, target, lit, picture_of(over_white(target.real), target), checked, checkpoint)
@@ -130,7 +130,7 @@ def judge(
     )
 
 
-def _shows_the_page(timeline: Timeline, target: Target) -> bool:
+def shows_the_page(timeline: Timeline, target: Target) -> bool:
     own = target.framebuffer
     if (own.color, own.format, own.has_alpha) != ("canvas", "unorm", True) or target.real is None:
         return False

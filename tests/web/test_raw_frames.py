@@ -191,7 +191,9 @@ def test_an_occlusion_query_does_not_count_the_probe(plain):
 
 
 def test_dark_layers_on_a_clear_canvas_are_judged_over_white(browser, pages):
-    report = captured(browser, f"{pages}/raw.html?case=darkOnClear&alpha").check()
+    capture = captured(browser, f"{pages}/raw.html?case=darkOnClear&alpha")
+    report = capture.check()
+    assert capture.picture()[0][120, 160, 0] == pytest.approx(255 * 0.8, abs=2)
     assert (report.wrong_pixels, report.findings[0].cause) == (OVERLAP, "depth-write")
     assert report.exact[120, 160, 0] == pytest.approx(255 * 0.8 * 0.1, abs=2)
 
