@@ -90,9 +90,8 @@ def pass_entries(frame: Frame) -> tuple[tuple[Rgb, str], ...]:
     counts = Counter[str]()
     for each, count in zip(frame.passes, frame.pass_counts.tolist(), strict=True):
         counts[each.name] += count
-    listed = [
-        (name, count) for name, count in counts.items() if count or name in PASSES
-    ]  # All would not fit in a line.
+    # All would not fit in a line.
+    listed = [(name, count) for name, count in counts.items() if count or name in PASSES]
     return tuple((pass_color(name), f"{name} ({count:,})") for name, count in listed)
 
 

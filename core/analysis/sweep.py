@@ -6,7 +6,7 @@ and a later state is drawn only from the views in which that shows more than has
 """
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -124,7 +124,8 @@ class Sweep:
         yield from self._look_closer()
         yield from self._look_further()
         yield from self._step_around()
-        yield from self._recount()
+        if self._recounts:
+            yield from recount(self.samples, self._max_wrong, lambda sample: self._measured(sample, math.inf))
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
         queue = self.survey.queue(state)
@@ -285,17 +286,20 @@ class Sweep:
                         best = self.samples[-1]
                         break
 
-    def _recount(self) -> Iterator[bool]:
-        """Counts the worst view at full size, and goes on with others for as long as they could change the verdict."""
-        samples, limit, spare = self.samples, self._max_wrong, RECOUNTED
-        due = self._recounts and samples and max(samples, key=lambda each: (is_over(each.share, limit), each.error))
-        while due and not due.in_full:
-            samples[samples.index(due)] = counted = self._measured(due, math.inf)
-            yield True
-            due = max((each for each in samples if not each.in_full), key=lambda each: each.share, default=counted)
-            spare -= 1
-            if is_over(counted.share, limit) or not is_over(due.share / (NEARLY if spare > 0 else 1), limit):
-                return
+
+def recount(samples: list[Sample], limit: float, in_full: Callable[[Sample], Sample]) -> Iterator[bool]:
+    """Counts the worst view at full size, and goes on with others for as long as they could change the verdict.
+
+    `in_full` measures one, which then replaces it in `samples`. It yields after each.
+    """
+    due, spare = max(samples, key=lambda each: (is_over(each.share, limit), each.error), default=None), RECOUNTED
+    while due and not due.in_full:
+        samples[samples.index(due)] = counted = in_full(due)
+        yield True
+        due = max((each for each in samples if not each.in_full), key=lambda each: each.share, default=counted)
+        spare -= 1
+        if is_over(counted.share, limit) or not is_over(due.share / (NEARLY if spare > 0 else 1), limit):
+            return
 
 
 def _shares_by_paths(frame: Frame, pairs: Array, shares: Array) -> Shares:

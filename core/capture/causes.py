@@ -40,21 +40,20 @@ def capture_checks(record: Record, hierarchy: Hierarchy, remedies: Remedies) -> 
     def like(shared: PairCheck, fix: str) -> PairCheck:
         return check(shared.id, shared.detect, lambda finding: shared.describe(finding).message, fix)
 
+    def is_crowd(first: int, second: int) -> bool:
+        """Whether a pair is one draw of points or of instances."""
+        return first == second and (record.draws[first].mode == POINTS or record.draws[first].parts > 1)
+
     def within_one_call(pairs: InvertedPairs) -> Array:
-        calls = (record.draws[draw] for draw in pairs.first.tolist())
-        mask: Array = (pairs.first == pairs.second) & np.array(
-            [each.mode == POINTS or each.parts > 1 for each in calls]
-        )
-        return mask
+        return np.array([*map(is_crowd, pairs.first.tolist(), pairs.second.tolist())], bool)
 
     def describe_instances(finding: Finding) -> str:
         what = "points" if record.draws[finding.draws[0]].mode == POINTS else "instances"
         return f"The {what} of {finding.names[0]} are one draw, in which near ones come before far ones."
 
     def describe_depth_write(finding: Finding) -> str:
-        message, call = DEPTH_WRITE.describe(finding).message, record.draws[finding.draws[0]]
-        is_crowd = finding.draws[0] == finding.draws[1] and (call.mode == POINTS or call.parts > 1)
-        return f"{message} {describe_instances(finding)}" if is_crowd else message
+        message = DEPTH_WRITE.describe(finding).message
+        return f"{message} {describe_instances(finding)}" if is_crowd(*finding.draws) else message
 
     def before_opaque(pairs: InvertedPairs) -> Array:
         mask: Array = pairs.frame.state_mask(lambda state: not state.see_through)[pairs.second]

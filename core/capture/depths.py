@@ -46,12 +46,8 @@ def _gradient(fragments: LayerArrays, chosen: Array, width: int) -> Array:
     One of the two neighbours on an axis may be of another surface of that draw, so the smaller difference counts.
     """
     pixel, draw, depth, _ = fragments
-    own_pixel, own_draw, own_depth, total = (
-        pixel[chosen],
-        draw[chosen],
-        depth[chosen],
-        np.zeros(len(chosen), np.float32),
-    )
+    own_pixel, own_draw, own_depth = pixel[chosen], draw[chosen], depth[chosen]
+    total = np.zeros(len(chosen), np.float32)
     for step in (1, width):
         least = np.full(len(chosen), np.inf, np.float32)
         for offset in (-step, step):

@@ -55,7 +55,8 @@ class ReplayedTarget:
         self.ties = Ties(timeline, target)
         for step in replay:
             checkpoint()
-            self.ties.follow(step)
+            if not on_white:  # The page's colour changes no depth, so the plain replay has the ties.
+                self.ties.follow(step)
             if isinstance(step, Outcome):
                 self._note(step)
             elif isinstance(step, SortingBegins):

@@ -36,7 +36,6 @@ class Hierarchy:
 
     def __init__(self, scene: Scene, groups: Sequence[tuple[str, ...]] = ()) -> None:
         self.scene, self.objects = scene, scene.nodes
-        self.node_of_id = {each.id: node for node, each in enumerate(self.objects)}
         self.materials = {each.id: each for each in scene.materials}
         names, parent = [each.name or each.type for each in self.objects], [each.parent for each in self.objects]
         below = defaultdict[tuple[str, ...], dict[tuple[str, ...], None]](dict)

@@ -20,14 +20,9 @@ def captured_history(timeline: Timeline, target: Target, comparison: Comparison,
     pixel = y * width + x
     replay, fragments = Replay(timeline, target, pixel=pixel), list[Fragment]()
     # The fragments of the exact frame, each as its stretch, its closeness and its place in `fragments`.
-    exact, stretch, is_sorted, nearest, writer, drawn = (
-        list[tuple[int, float, int]](),
-        0,
-        False,
-        0.0,
-        "an earlier depth",
-        0,
-    )
+    exact = list[tuple[int, float, int]]()
+    stretch, is_sorted, nearest = 0, False, 0.0
+    writer, drawn = "an earlier depth", 0
     for step in replay:
         if not isinstance(step, Outcome):
             is_parted = (
@@ -37,11 +32,8 @@ def captured_history(timeline: Timeline, target: Target, comparison: Comparison,
                 stretch, is_sorted, nearest = stretch + 1, isinstance(step, SortingBegins), 0.0
             continue
         index, result, state = int(step.fragments.draw[0]), _result(step), step.state
-        draw, color, reached = (
-            frame[index],
-            as_bytes(step.fragments.color)[0],
-            result in (Result.WRITTEN, Result.BLENDED),
-        )
+        draw, color = frame[index], as_bytes(step.fragments.color)[0]
+        reached = result in (Result.WRITTEN, Result.BLENDED)
         if reached or (is_sorted and step.due[0] and any(state.pipeline.color_mask)):
             closeness = float(closeness_of(step.fragments.depth, target)[0]) if state.tests_depth else nearest
             nearest = max(nearest, closeness)

@@ -29,6 +29,7 @@ from okeditor.core.frame.fragments import Fragments, Rect
 from okeditor.core.frame.frame import Frame
 
 NAMED_DRAWS = 5
+# A clear canvas is reported over white only if that has this many times the wrong pixels that black has.
 MORE_ON_WHITE = 1.1
 
 

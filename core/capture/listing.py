@@ -72,7 +72,7 @@ def list_draws(timeline: Timeline) -> Frame:
     leaves, rows, materials = iter(hierarchy.leaves), dict[tuple[int, object], int](), dict[object, str]()
     row_of_draw = []
     for call in record.draws:
-        node = hierarchy.node_of_id[call.node] if call.node in known else next(leaves)
+        node = hierarchy.node_with(call.node) if call.node in known else next(leaves)
         own = hierarchy.materials.get(call.material) if call.node in known else None
         key = call.material if own else programs[call.program]
         materials[key] = own.name if own else programs[call.program]

@@ -14,7 +14,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.frame.frame import BlendSpace
 
 _BLEND_SPACES: dict[str, BlendSpace] = {"srgb": "linear", "float": "hdr"}
-LARGE_COPY = 0.1
+LARGE_COPY = 0.1  # A plain copy to more than this share of a target begins another picture there.
 # A replay keeps several buffers of each size that it meets, and this bounds their memory.
 MAX_TARGET_PIXELS = 200_000_000
 

@@ -17,7 +17,7 @@ from okeditor.core.document.defaults import MAX_WRONG, defaults_for
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.input_protection import same_file
 from okeditor.core.formats.save import checked_suffix
-from okeditor.core.sources import CAPTURE_SUFFIX, is_url
+from okeditor.core.sources import CAPTURE_SUFFIX
 from okeditor.core.web.live_thread import Taken
 
 T = TypeVar("T")
@@ -112,11 +112,10 @@ class CaptureList:
         self._list(Listed(taken.capture, number, limit, None, taken.load, taken.change, before, is_unsaved=True))
 
     def _limit_for(self, source: str) -> float:
-        """As for the commands, a URL has the defaults of the working folder."""
         if self.max_wrong is not None:
             return self.max_wrong
         try:
-            return defaults_for("page" if is_url(source) else source).max_wrong
+            return defaults_for(source).max_wrong
         except LoadError as error:
             self.failed.emit(f"{error}. It is ignored.")
             return MAX_WRONG

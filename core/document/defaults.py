@@ -13,6 +13,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.load_context import decode_text, one_line, read_file
 from okeditor.core.frame.view import MAX_SIZE, View
 from okeditor.core.plugins import DEFAULT_ENGINE, engines_in
+from okeditor.core.sources import is_url
 
 FILE_NAME, FORMAT_VERSION = "okeditor.toml", 1
 MAX_WRONG = 0.1
@@ -64,7 +65,8 @@ class Defaults:
 def defaults_for(model: str | os.PathLike[str]) -> Defaults:
     """Takes each key from the nearest okeditor.toml that has it. Raises LoadError if one of them has a fault.
 
-    So a folder can have a limit of its own, and still keep the project's engine.
+    So a folder can have a limit of its own, and still keep the project's engine. A URL has the defaults of the
+    working folder.
     """
     defaults = Defaults()
     for folder in reversed(_folders_above(model)):
@@ -78,6 +80,7 @@ def defaults_for(model: str | os.PathLike[str]) -> Defaults:
 
 def _folders_above(model: str | os.PathLike[str]) -> list[Path]:
     """Nearest first. A model behind a link belongs to the project that links to it, and then to the one it lies in."""
+    model = "page" if is_url(os.fspath(model)) else model
     named, real = Path(os.path.abspath(model)).parents, Path(os.path.realpath(model)).parents
     return [*(folder for folder in named if folder not in real), *real]
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from okeditor.core.analysis.report import Report
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import survey
-from okeditor.core.analysis.sweep import NEARLY, RANKING_SIDE, RECOUNTED, is_over, largest_shares, worst
+from okeditor.core.analysis.sweep import RANKING_SIDE, is_over, largest_shares, recount, worst
 from okeditor.core.analysis.viewpoints import Sample, scaled_down
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.judging import CaptureReport
@@ -28,7 +27,7 @@ from okeditor.core.real.served_model import ServedModel, refuse_hooks
 from okeditor.core.real.stage import Stage, file_key
 from okeditor.core.renderer import Renderer
 from okeditor.core.scene.scene import OkScene
-from okeditor.core.web.browser import Browser
+from okeditor.core.web.browser import Browser, on_own_thread
 from okeditor.core.web.viewer import TIMEOUT, Viewer
 
 # A long sweep is cut to this many views: those that the profile finds worst, and an even spread of the others.
@@ -82,9 +81,7 @@ class RealChecker:
                 views.run(progress)
                 return views, stage.blockers
 
-        # Playwright refuses a thread that has an event loop or another browser, as in a notebook or a test.
-        with ThreadPoolExecutor(1) as thread:
-            views, blockers = thread.submit(look).result()
+        views, blockers = on_own_thread(look)
         chosen = worst(views.samples, max_wrong)
         if not (judged := views.in_full.get((chosen.view, chosen.state))):
             raise NotJudged(f"not judged: {(blockers or [f'{installation.title} drew nothing'])[0]}")
@@ -124,14 +121,8 @@ class _Views:
             samples[at] = self._measured(sample, RANKING_SIDE if len(samples) > 1 else float("inf"))
             if progress:
                 progress(at + 1, len(samples))
-        due = max(samples, key=lambda each: (is_over(each.share, limit), each.error))
-        for spare in range(RECOUNTED - 1, -len(samples), -1):
-            if due.in_full:
-                return
-            samples[samples.index(due)] = counted = replace(self._measured(due, float("inf")), seen=due.seen)
-            due = max((each for each in samples if not each.in_full), key=lambda each: each.share, default=counted)
-            if is_over(counted.share, limit) or not is_over(due.share / (NEARLY if spare > 0 else 1), limit):
-                return
+        for _ in recount(samples, limit, lambda due: replace(self._measured(due, float("inf")), seen=due.seen)):
+            pass
 
     def _measured(self, sample: Sample, side: float) -> Sample:
         expected = self._frame_of(sample, side)

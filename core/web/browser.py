@@ -3,17 +3,19 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from okeditor.core.errors import CaptureError
 
 if TYPE_CHECKING:
     from playwright.sync_api import BrowserContext
 
+T = TypeVar("T")
 VARIABLE = "OKEDITOR_BROWSER"
 START_SECONDS = 30
 _NAMES = ("google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome", "microsoft-edge")
@@ -43,8 +45,16 @@ def first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0].partition(": ")[2][:300] or str(error)[:300]
 
 
+def on_own_thread(work: Callable[[], T]) -> T:
+    """Playwright refuses a thread that has an event loop or another browser, as in a notebook or a user's tests."""
+    thread = ThreadPoolExecutor(1)
+    result = thread.submit(work)
+    thread.shutdown(wait=False)  # So that an interrupt is not held up.
+    return result.result()
+
+
 class Browser:
-    """All that is made from it must stay on the thread that made it. `is_sandboxed` is False only if it cannot be."""
+    """All that is made from it must stay on the thread that made it."""
 
     def __init__(self, visible: bool = False, arguments: Sequence[str] = ()) -> None:
         try:
@@ -63,12 +73,12 @@ class Browser:
         except Error:
             raise CaptureError("this thread has an event loop or a browser already: use a thread of its own") from None
         # Chromium refuses its sandbox to root. Others can lack the kernel's support for it, as in some containers.
-        for self.is_sandboxed in (False,) if hasattr(os, "geteuid") and os.geteuid() == 0 else (True, False):
+        for is_sandboxed in (False,) if hasattr(os, "geteuid") and os.geteuid() == 0 else (True, False):
             try:
                 self._browser = self._playwright.chromium.launch(
                     executable_path=program,
                     headless=not visible,
-                    chromium_sandbox=self.is_sandboxed,
+                    chromium_sandbox=is_sandboxed,
                     args=[*_ARGUMENTS, *arguments],
                     timeout=START_SECONDS * 1000,
                 )
@@ -76,7 +86,7 @@ class Browser:
                 self._browser.new_browser_cdp_session().send("SystemInfo.getInfo")
                 return
             except Error as error:
-                if not (self.is_sandboxed and "sandboxing failed" in str(error).lower()):
+                if not (is_sandboxed and "sandboxing failed" in str(error).lower()):
                     self._playwright.stop()
                     raise CaptureError(f"the browser {program} did not start: {first_line(error)}") from None
 

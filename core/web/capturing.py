@@ -4,7 +4,6 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,9 +11,10 @@ from typing import TYPE_CHECKING
 from okeditor.core.capture.capture import Capture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError
-from okeditor.core.web.browser import Browser
+from okeditor.core.sources import is_url
+from okeditor.core.web.browser import Browser, on_own_thread
 from okeditor.core.web.probe_link import Status, Wanted
-from okeditor.core.web.problems import explain_no_frame, has_failed, missed_canvases, page_notes
+from okeditor.core.web.problems import has_failed, missed_canvases, page_notes, why_no_frame
 from okeditor.core.web.session import RECORDING_SECONDS, TIMEOUT, PageCanvas, Session, public_name
 
 if TYPE_CHECKING:
@@ -48,11 +48,7 @@ class PageRequest:
 def capture_page(page: str | os.PathLike[str], **options: object) -> Capture:
     """Opens a URL or an HTML file in Chrome or Chromium, and captures one frame. The options are PageRequest's."""
     request = PageRequest(**options)  # type: ignore[arg-type]
-    # Playwright refuses a thread that has an event loop, as in a notebook or in the user's own Playwright tests.
-    thread = ThreadPoolExecutor(1)
-    capture = thread.submit(capture_with, os.fspath(page), request)
-    thread.shutdown(wait=False)  # So that an interrupt is not held up.
-    return capture.result()
+    return on_own_thread(lambda: capture_with(os.fspath(page), request))
 
 
 def capture_with(page: str, request: PageRequest) -> Capture:
@@ -78,7 +74,7 @@ def named_errors(page: str) -> Iterator[None]:
     try:
         yield
     except CaptureError as error:
-        raise CaptureError(printable(f"{public_name(page) if '://' in page else page}: {error}")) from None
+        raise CaptureError(printable(f"{public_name(page) if is_url(page) else page}: {error}")) from None
 
 
 @contextmanager
@@ -124,19 +120,16 @@ class Capturer:
         canvas = self._wait_for(lambda canvas: True, choice)
         first = 0 if request.frame is None else request.frame - 1
         if request.frame is None or canvas.state.frames <= first:
-            session.ask(
-                canvas.frame,
-                bool,
-                "want",
-                Wanted(canvas.local, first, by_number=request.frame is not None),
-                patient=True,
-            )
+            wanted = Wanted(canvas.local, first, by_number=request.frame is not None)
+            session.ask(canvas.frame, bool, "want", wanted, patient=True)
             canvas = await_frame(session, canvas, nudges=request.frame is None)
         has_passed = request.frame is not None and canvas.state.frames > first
         if not canvas.status.has_result and (request.frame is None or has_passed):
             last = first if has_passed else max(canvas.state.frames - 2, 0)
-            self.start(Wanted(canvas.local, last, goes_on=not has_passed, by_number=has_passed))
-            canvas = await_frame(session, self._wait_for(lambda canvas: True, canvas.number), nudges=False)
+            canvas = self._load_again(canvas, Wanted(canvas.local, last, goes_on=not has_passed, by_number=has_passed))
+            # A page that stops by the clock may not get that far this time. Recording every frame is slow but sure.
+            if not canvas.status.has_result and not has_passed and last:
+                canvas = self._load_again(canvas, Wanted(canvas.local, goes_on=True))
         if not canvas.status.has_result:
             count = f"stopped after frame {canvas.state.frames}" if request.frame else "drew no frame to its canvas"
             raise CaptureError(f"it {count}")
@@ -150,6 +143,10 @@ class Capturer:
         if canvas.state.builds_up and request.frame is None:
             doubts.append("the page builds its picture over several frames: choose one with --frame")
         return session.fetch(canvas, (*notes, *page_notes(session)), tuple(doubts))
+
+    def _load_again(self, canvas: PageCanvas, wanted: Wanted) -> PageCanvas:
+        self.start(wanted)
+        return await_frame(self.session, self._wait_for(lambda canvas: True, canvas.number), nudges=False)
 
     def _run_script(self) -> None:
         """The script is the body of an async function. A wait is used to run it, since that has a time limit."""
@@ -197,7 +194,7 @@ class Capturer:
                 # A context that is lost for a moment, or replaced by another, is waited for too.
                 has_waited = min(session.since_loading, now - last_drawn) > FAILED_SECONDS
                 if now > end or (has_waited and (has_failed(session, statuses) or (canvases and choice))):
-                    explain_no_frame(session, statuses, choice)
+                    raise CaptureError(why_no_frame(session, statuses, choice))
             session.pause(POLL_SECONDS)
 
 

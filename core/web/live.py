@@ -16,7 +16,7 @@ from okeditor.core.errors import CaptureError
 from okeditor.core.web.browser import Browser
 from okeditor.core.web.capturing import FAILED_SECONDS, named_errors
 from okeditor.core.web.probe_link import Status, Wanted
-from okeditor.core.web.problems import explain_no_frame, page_notes
+from okeditor.core.web.problems import page_notes, why_no_frame
 from okeditor.core.web.session import TIMEOUT, PageCanvas, Session
 
 if TYPE_CHECKING:
@@ -151,10 +151,7 @@ class LivePage:
             return ""
         waited, is_lost = now - self._last_drawing, self._canvas and self._canvas.state.is_lost
         if is_lost or waited > session.timeout or min(waited, session.since_loading) > FAILED_SECONDS:
-            try:
-                explain_no_frame(session, statuses, self._choice)
-            except CaptureError as error:
-                return str(error)
+            return why_no_frame(session, statuses, self._choice)
         return ""
 
     def _follow_request(self, canvas: PageCanvas | None) -> Capture | None:
@@ -189,7 +186,7 @@ class LivePage:
         while (capture := self.poll()) is None:
             if time.monotonic() > end and not (self._canvas and self._canvas.status.is_recording):
                 self._requested = None
-                explain_no_frame(self.session, self.session.statuses(), self._choice)
+                raise CaptureError(why_no_frame(self.session, self.session.statuses(), self._choice))
             self.pause(0.02)
         return capture
 

@@ -59,7 +59,10 @@ class Status(Struct, frozen=True):
 
 
 class Wanted(Struct, frozen=True, rename="camel"):
-    """Asks for the next frame of a canvas, once it has drawn `from_` frames. With `goes_on`, later ones replace it."""
+    """Asks for the next frame of a canvas, once it has drawn `from_` frames. With `goes_on`, later ones replace it.
+
+    A frame that is asked for `by_number` is taken even if its blended draws are offscreen and none reaches the canvas.
+    """
 
     canvas: int
     from_: int = msgspec.field(default=0, name="from")

@@ -1,9 +1,8 @@
 """Says why a page gives no frame, or why the one that it gives may not be the whole truth."""
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from okeditor.core.data.text import printable
-from okeditor.core.errors import CaptureError
 from okeditor.core.web.probe_link import Status
 from okeditor.core.web.session import PageCanvas, Session
 
@@ -36,7 +35,7 @@ def missed_canvases(session: Session, statuses: list[tuple["Frame", Status]], ta
     return [f"{each}: choose this one with --canvas" for each in doubts[:9]]
 
 
-def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], choice: str | int | None) -> NoReturn:
+def why_no_frame(session: Session, statuses: list[tuple["Frame", Status]], choice: str | int | None) -> str:
     canvases, asked = session.canvases(statuses), {kind for _, each in statuses for kind in each.asked}
     if canvases and choice is not None and not session.choose(canvases, choice):
         cause = f"it has no WebGL canvas '{choice}': choose from {', '.join(each.label for each in canvases[:9])}"
@@ -52,7 +51,7 @@ def explain_no_frame(session: Session, statuses: list[tuple["Frame", Status]], c
         cause = "this browser gave it no WebGL context"
     else:
         cause = "it made no WebGL context" if session.errors or missing_scripts(session) else "it does not use WebGL"
-    raise CaptureError(" ".join([f"{cause}.", *page_notes(session)]).removesuffix("."))
+    return " ".join([f"{cause}.", *page_notes(session)]).removesuffix(".")
 
 
 def page_notes(session: Session) -> list[str]:

@@ -88,7 +88,7 @@ class Session:
             self.site, page = local_address(page)
         self._url = self.site.origin + page if self.site else page if "://" in page else f"http://{page}"
         self.errors: list[str] = []  # The first few that the page has thrown.
-        self._loading: dict[Request, float] = {}
+        self._loading: set[Request] = set()
         self._last_loaded = time.monotonic()
         with self.talking():
             self._profile = browser.new_profile(size)
@@ -97,7 +97,7 @@ class Session:
             self._profile.add_init_script(probe_script(has_key=browser.visible))
             self.page = self._profile.new_page()
         self.page.on("pageerror", lambda error: self._threw(error.message))
-        self.page.on("request", lambda request: self._loading.update({request: time.monotonic()}))
+        self.page.on("request", lambda request: self._loading.add(request))
         self.page.on("requestfinished", self._loaded)
         self.page.on("requestfailed", self._loaded)
 
@@ -141,7 +141,7 @@ class Session:
             self.errors.append(without_secrets(message[:10_000])[:300])
 
     def _loaded(self, request: "Request") -> None:
-        self._loading.pop(request, None)
+        self._loading.discard(request)
         self._last_loaded = time.monotonic()
 
     @property

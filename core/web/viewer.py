@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from okeditor.core.capture.capture import Capture
+from okeditor.core.capture.record import COPY
 from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.text import printable
 from okeditor.core.errors import CaptureError
@@ -152,8 +153,7 @@ class Viewer:
         if not (canvas := await_frame(session, canvas, nudges=False)).status.has_result:
             raise CaptureError("it drew no frame to its canvas")
         capture, self._last_capture = session.fetch(canvas), time.monotonic()
-        # The probe also lists a copy to the canvas as a draw.
-        is_draw, waiting = [each.call != "blitFramebuffer" for each in capture.record.draws], iter(parts)
+        is_draw, waiting = [each.call != COPY for each in capture.record.draws], iter(parts)
         if sum(is_draw) != len(parts):
             raise CaptureError(f"it made {len(parts):,} draws, and {sum(is_draw):,} were captured")
         return capture, [next(waiting) if each else None for each in is_draw]

@@ -16,7 +16,7 @@ from click.shell_completion import CompletionItem
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.plugins import DEFAULT_ENGINE, engine_names, engines_in
-from okeditor.core.sources import is_capture, is_page, is_url
+from okeditor.core.sources import is_capture, is_page, without_password
 
 if TYPE_CHECKING:
     from okeditor.core.document.defaults import Defaults
@@ -197,12 +197,10 @@ class ViewRequest:
         return document if self.scene is None else scene
 
     def defaults(self, file: str) -> "Defaults":
-        """Returns the file's defaults, as far as no option overrides them. A URL has those of the working folder."""
+        """Returns the file's defaults, as far as no option overrides them."""
         from okeditor.core.document.defaults import OPTION, defaults_for
 
-        return defaults_for("page" if is_url(file) else file).overridden(
-            OPTION, engines=self.engine and (self.engine,), size=self.size
-        )
+        return defaults_for(file).overridden(OPTION, engines=self.engine and (self.engine,), size=self.size)
 
     @contextmanager
     def opened(self, file: str, sweeps: bool = False) -> Iterator[tuple["OkScene", "View | None", "ViewRequest"]]:
@@ -273,7 +271,9 @@ def open_document(file: str, with_notices: bool = True) -> "Document":
     if is_capture(file):
         raise LoadError(f"{file}: this command needs a scene, and a capture has only fragments")
     if is_page(file):
-        raise LoadError(f"{file}: this command takes no page. Save a frame of it first, with 'okeditor capture'")
+        raise LoadError(
+            f"{without_password(file)}: this command takes no page. Save a frame of it first, with 'okeditor capture'"
+        )
     document = run_script(file) if is_script(file) else load(file)
     for notice in document.notices if with_notices else ():
         complain(f"{file}: {notice}")

@@ -1,7 +1,7 @@
 """The commands and the options for web pages, and what other commands need to read a capture."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -10,7 +10,7 @@ import click
 from okeditor.cli.options import ViewRequest, complain, max_wrong_option, size_option
 from okeditor.core.data.text import counted, printable
 from okeditor.core.errors import LoadError
-from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
+from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page, without_password
 
 if TYPE_CHECKING:
     from okeditor.core.capture.capture import Capture
@@ -71,7 +71,9 @@ def refuse_view(file: str, request: ViewRequest, allowed: tuple[str, ...] = ()) 
     """A frame of a program has that program's camera, scene and engine."""
     for name in (each.name for each in fields(request)):
         if name not in allowed and getattr(request, name) not in (None, ()):
-            raise click.UsageError(f"--{name} needs a scene, and {file} is a frame as its program drew it")
+            raise click.UsageError(
+                f"--{name} needs a scene, and {without_password(file)} is a frame as its program drew it"
+            )
 
 
 def refuse_target(name: str | None) -> None:
@@ -107,7 +109,8 @@ def capture(page: str, output: Path, **options: Any) -> None:
     _need_page(page)
     if not is_capture(output.name):
         raise click.UsageError(f"{output}: the output must end in {CAPTURE_SUFFIX}")
-    captured = capture_with(page, page_request(options))
+    size = ViewRequest(size=options["size"]).defaults(page).size
+    captured = capture_with(page, replace(page_request(options), size=size))
     captured.save(output)
     report = captured.check()
     for note in report.notes:

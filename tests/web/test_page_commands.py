@@ -22,6 +22,30 @@ def test_capture_writes_a_file_that_check_fails(pages, tmp_path):
     assert (result["passed"], result["wrong_pixels"], result["capture"]["rebuilt_percent"]) == (False, 9600, 100)
 
 
+def test_capture_takes_its_size_from_okeditor_toml(tmp_path):
+    (tmp_path / "okeditor.toml").write_text("size = [200, 100]")
+    shutil.copy(TESTS / "web/pages/raw.js", tmp_path)
+    (tmp_path / "page.html").write_text('<body><script type="module" src="raw.js"></script>')
+    (tmp_path / "fit.js").write_text("Object.assign(main, { width: innerWidth, height: innerHeight });")
+    okeditor(
+        "capture", f"{tmp_path}/page.html?case=ordered", "--script", tmp_path / "fit.js", "-o", tmp_path / "a.okframe"
+    )
+    assert as_json("check", tmp_path / "a.okframe")["files"][0]["view"]["size"] == [200, 100]
+
+
+@pytest.mark.parametrize("command", [["check", "--fov", 30], ["tree"]])
+def test_a_refusal_does_not_repeat_a_password(pages, command):
+    done = okeditor(*command, pages.replace("//", "//user:secret@"))
+    assert pages in done.stderr
+    assert "secret" not in done.stderr
+
+
+def test_an_error_drops_the_query_of_a_url_that_has_no_scheme(pages, tmp_path):
+    done = okeditor("capture", f"{pages.removeprefix('http://')}/gone.html?key=secret", "-o", tmp_path / "a.okframe")
+    assert "status 404" in done.stderr
+    assert "secret" not in done.stderr
+
+
 def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(pages, tmp_path):
     page, baseline = f"{pages}/raw.html?case=twoCanvases", tmp_path / "baseline.json"
     first = okeditor("check", page, "--json")
@@ -34,6 +58,18 @@ def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(p
     worse = okeditor("check", page, "--baseline", baseline, "--script", tmp_path / "worse.js")
     assert worse.returncode == 1
     assert "(canvas #main)" in next(line for line in worse.stdout.splitlines() if line.startswith("FAIL"))
+
+
+def test_a_page_that_stops_sooner_when_it_is_loaded_again_gives_its_last_frame(pages, tmp_path):
+    (script := tmp_path / "stop.js").write_text(
+        "if (!localStorage.seen) await new Promise((done) => setTimeout(done, 3000));\n"
+        "localStorage.seen = true;\n"
+        "query.set('case', 'misordered');\n"
+        "query.set('frames', 1);\n"
+    )
+    done = okeditor("check", f"{pages}/raw.html?case=ordered", "--script", script, "--json")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert json.loads(done.stdout)["files"][0]["wrong_pixels"] == 9600
 
 
 def test_the_lines_that_check_prints_mend_the_example_app(tmp_path):

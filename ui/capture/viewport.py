@@ -27,9 +27,8 @@ class CaptureViewport(QWidget):
         super().__init__()
         self._context, self._picture, self._banners = context, picture, banners
         self.marks_pixel, self.empty_text = False, ""
-        self._zoom: tuple[float, QPointF] | None = (
-            None  # The scale, and the point in the middle. None fits the picture.
-        )
+        # The scale, and the point in the middle. None fits the picture.
+        self._zoom: tuple[float, QPointF] | None = None
         self._size = 0, 0
         self._images: list[tuple[Array, QImage]] = []
         self._marks: tuple[object, Array | None, QImage | None, Hatching | None] = (None, None, None, None)
