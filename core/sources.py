@@ -1,8 +1,16 @@
 """Tells pages and captures from models by their names. It imports nothing slow, since every command asks."""
 
 import re
+from typing import NamedTuple
 
 CAPTURE_SUFFIX = ".okframe"
+
+
+class Program(NamedTuple):
+    """A native program to attach to: a command to start, or else a running game by its process id or title."""
+
+    command: tuple[str, ...] = ()
+    game: str | None = None
 
 
 def is_url(name: str) -> bool:

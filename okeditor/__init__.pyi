@@ -57,6 +57,9 @@ from .core.frame.pipeline_state import Glass as Glass
 from .core.frame.pipeline_state import PipelineState as PipelineState
 from .core.frame.sorting import Sorting as Sorting
 from .core.frame.view import View as View
+from .core.native.capturing import capture_program as capture_program
+from .core.native.capturing import take_scene as take_scene
+from .core.native.live import LiveGame as LiveGame
 from .core.real.checking import check_real as check_real
 from .core.real.installing import install_engine as install_engine
 from .core.renderer import Picture as Picture

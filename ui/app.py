@@ -11,7 +11,8 @@ from okeditor.core.document.document import Document
 from okeditor.core.document.script import Subject, document_of, end_script_with
 from okeditor.core.errors import OkError, RenderError
 from okeditor.core.frame.view import View
-from okeditor.core.sources import is_capture, is_page
+from okeditor.core.scene.camera import OkCamera
+from okeditor.core.sources import Program, is_capture, is_page
 
 if TYPE_CHECKING:
     from okeditor.core.capture.capture import Capture
@@ -62,10 +63,10 @@ def show_capture(file: str, max_wrong: float | None) -> None:
     _run_command(_capture_window, start)
 
 
-def attach_to(page: str, canvas: str | None, max_wrong: float | None) -> None:
+def attach_to(source: str | Program, canvas: str | None, max_wrong: float | None) -> None:
     def start(window: "CaptureWindow") -> None:
         window.context.captures.max_wrong = max_wrong
-        window.attach(page, canvas or "")
+        window.attach(source, canvas or "")
 
     _run_command(_capture_window, start)
 
@@ -122,19 +123,32 @@ def _forget(window: "BaseWindow") -> None:
         _when_all_closed.pop()()
 
 
-def _hand_over(guest: bool, source: str, canvas: str) -> None:
+def _hand_over(guest: bool, source: str | Program | Document, canvas: str) -> None:
     def window_of(kind: type[W]) -> W:
         window = next((each for each in _open_windows if isinstance(each, kind)), None) or open_window(kind, guest)
         window.raise_()
         window.activateWindow()
         return window
 
-    if is_capture(source):
+    if isinstance(source, Document):  # It gets a window of its own, so that it replaces nothing.
+        camera = source.scene.cameras[-1]
+        assert isinstance(camera, OkCamera)
+        open_window(_scene_window(), guest).workspace.files.show(source, _through(camera), with_its_engine=True)
+    elif isinstance(source, Program):
+        window_of(_capture_window()).attach(source)
+    elif is_capture(source):
         window_of(_capture_window()).open_file(source)
     elif is_page(source):
         window_of(_capture_window()).attach(source, canvas)
     else:
         window_of(_scene_window()).open_file(source)
+
+
+def _through(camera: OkCamera) -> View:
+    """Returns the camera's view, turning about a point as far ahead as the middle of the scene."""
+    assert camera.scene
+    eye, whole = camera.view().eye, camera.scene.draw().view
+    return camera.view(View(eye=eye, target=whole.target)) if eye != whole.target else camera.view()
 
 
 def _launch(kind: Callable[[], type[W]], start: Callable[[W], None]) -> W:

@@ -27,11 +27,11 @@ class BaseWindow(QMainWindow):
     Under a style sheet a palette does not reach child widgets, so they keep the host's. A guest therefore takes the
     theme that matches the host, and offers no other.
 
-    `handed_over` gives a file or a page that is for the other kind of window, and for a page any choice of canvas.
+    `handed_over` gives what is for the other kind of window: a file, a document, a Program, or a page and its canvas.
     """
 
     closed = Signal()
-    handed_over = Signal(str, str)
+    handed_over = Signal(object, str)
     LAYOUT_PREFIX: ClassVar[str] = ""  # Each kind of window remembers a layout of its own.
     GESTURES_AND_MARKS: ClassVar[Topics]
     AFTER_AN_ERROR: ClassVar[str]  # What has become of the user's work.

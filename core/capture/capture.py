@@ -116,11 +116,12 @@ class Capture:
         return {node: list(own) for node, own in names.items()}
 
     def why_not_drawn(self, node: int) -> str:
-        """Returns the reason for an object that has a material, and no draw but for shadows. Otherwise it is empty."""
+        """Returns the reason for an object with a mesh and no draw but for shadows. Otherwise it is empty."""
         own = self.hierarchy.object_at(node)
-        if not (own and own.materials) or set(self.passes_of(node)) - {"shadow"}:
+        if not (own and (own.materials or own.has_mesh)) or set(self.passes_of(node)) - {"shadow"}:
             return ""
-        return self.hierarchy.obstacle(node) or "no setting hides it, so it was culled or its shader was not ready"
+        unready = " or its shader was not ready" if self.record.is_of_page else ""
+        return self.hierarchy.obstacle(node) or f"no setting hides it, so it was culled{unready}"
 
     @property
     def skipped(self) -> list[tuple[str, str]]:

@@ -1,8 +1,6 @@
-"""Changes to the settings of a running app, and the lines of JavaScript that make them."""
+"""Changes to the settings of a running app, and the code that makes them."""
 
 import json
-from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,13 +9,15 @@ import numpy as np
 
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Thing
+from okeditor.core.capture.script_code import object_code
 from okeditor.core.data.text import counted
-from okeditor.core.engines.app_terms import AppTerms, Value, Values
+from okeditor.core.engines.app_terms import AppTerms, ScriptTerms, Value, Values
 from okeditor.core.errors import CaptureError
+from okeditor.core.formats.cpp.layout import Layout
 
-# The probe cuts a name at 200 units of UTF-16, so one of half as many characters may not be whole.
-WHOLE_NAME = 100
-_name_counts = WeakKeyDictionary[Hierarchy, Counter[str]]()
+PLACE = "place"  # The name of a change that moves an object in the tree.
+GONE = "that object is no longer there"
+_layouts = WeakKeyDictionary[Hierarchy, Layout]()
 
 
 class Change(NamedTuple):
@@ -40,32 +40,22 @@ def value_code(terms: AppTerms, name: str, value: Value) -> str:
     """Writes a setting's value as a programmer would."""
     if value is None or isinstance(value, bool):
         return json.dumps(value)
+    if isinstance(value, tuple):
+        return ", ".join(f"{each:.6g}" for each in value)
     if abs(value) > 1e308:
         return "-" * (value < 0) + "Number.MAX_VALUE"
     whole = int(value) if value == int(value) and abs(value) < 2**53 else None
     return terms.constants.get(name, {}).get(whole, str(whole)) if whole is not None else repr(value)
 
 
-def object_code(hierarchy: Hierarchy, terms: AppTerms, node: int) -> str:
-    """Returns an expression for an object, from the nearest ancestor whose name no other object has."""
-    if hierarchy not in _name_counts:
-        _name_counts[hierarchy] = Counter(each.name for each in hierarchy.objects if len(each.name) < WHOLE_NAME)
-    steps = []
-    while (own := hierarchy.objects[node]).parent >= 0 and not (own.name and _name_counts[hierarchy][own.name] == 1):
-        steps.append(bisect_left(hierarchy.children[own.parent], node))
-        node = own.parent
-    root = node
-    while hierarchy.objects[root].parent >= 0:
-        root = hierarchy.objects[root].parent
-    scene = f"scene{number + 1}" if (number := bisect_left(hierarchy.children[-1], root)) else "scene"
-    if own.parent >= 0:
-        # As JSON a name is a string literal, and without "<" it cannot end an HTML script either.
-        code = terms.by_name.format(scene=scene, name=json.dumps(own.name).replace("<", "\\u003c"))
-    else:
-        code = terms.root.format(scene=scene, index=steps.pop()) if steps else scene
-    for index in reversed(steps):
-        code = terms.child.format(parent=code, index=index)
-    return code
+def layout_of(hierarchy: Hierarchy) -> Layout:
+    """Returns the tree for writing C++, with its nodes as the numbers. Moves are made on a copy."""
+    if hierarchy not in _layouts:
+        names = {node: each.name for node, each in enumerate(hierarchy.objects)}
+        parents = {node: each.parent for node, each in enumerate(hierarchy.objects)}
+        members = {node for node, each in enumerate(hierarchy.objects) if each.is_member}
+        _layouts[hierarchy] = Layout(names, parents, members)
+    return _layouts[hierarchy]
 
 
 def changes_to(hierarchy: Hierarchy, node: int, values: Values, material: Thing | None = None) -> list[Change]:
@@ -73,7 +63,12 @@ def changes_to(hierarchy: Hierarchy, node: int, values: Values, material: Thing 
     terms, own = hierarchy.terms, hierarchy.object_at(node)
     if terms is None or own is None:
         return []
-    thing, code = material or own, object_code(hierarchy, terms, node)
+    thing = material or own
+    wanted = {name: value for name, value in values.items() if name in thing.settings and thing.settings[name] != value}
+    if not isinstance(terms, ScriptTerms):
+        layout = layout_of(hierarchy)
+        return [Change(own.id, name, value, layout.setter(node, name, value or 0)) for name, value in wanted.items()]
+    code = object_code(hierarchy, terms, node)
     if material and own.slots:
         if (slot := dict(zip(own.materials, own.slots, strict=False)).get(material.id)) is None:
             return []
@@ -82,8 +77,7 @@ def changes_to(hierarchy: Hierarchy, node: int, values: Values, material: Thing 
         code += ".material"
     return [
         Change(thing.id, name, value, f"{code}.{name} = {value_code(terms, name, value)};")
-        for name, value in values.items()
-        if name in thing.settings and thing.settings[name] != value
+        for name, value in wanted.items()
     ]
 
 
@@ -91,9 +85,14 @@ def set_value(hierarchy: Hierarchy, object_id: int, material_id: int | None, nam
     """Changes one setting of an object, or of one of its materials."""
     node, terms = hierarchy.node_with(object_id), hierarchy.terms
     if terms is None or node < 0 or not (material_id is None or material_id in hierarchy.materials):
-        raise CaptureError("that object is no longer in the page")
-    title = f"Set {name} of '{hierarchy.paths.label(node)}' to {value_code(terms, name, value)}"
+        raise CaptureError(GONE)
     material = None if material_id is None else hierarchy.materials[material_id]
+    if (old := (material or hierarchy.objects[node]).settings.get(name, ...)) is ...:
+        raise CaptureError(f"'{hierarchy.paths.label(node)}' has no setting {name}")
+    if np.shape(old) != np.shape(value) or not np.isfinite(value or 0).all():  # type: ignore[arg-type]
+        raise CaptureError(f"{name} must be {'three finite numbers' if isinstance(old, tuple) else 'one value'}")
+    value = tuple(value) if isinstance(value, list | tuple) else value
+    title = f"Set {name} of '{hierarchy.paths.label(node)}' to {value_code(terms, name, value)}"
     return Edit(title, changes_to(hierarchy, node, {name: value}, material))
 
 
@@ -101,7 +100,7 @@ def hide_or_show(hierarchy: Hierarchy, ids: Iterable[int]) -> Edit:
     """Hides objects with their descendants. If they are all hidden already, it shows them."""
     nodes, terms = hierarchy.nodes_with(ids), hierarchy.terms
     if terms is None or not nodes:
-        raise CaptureError("that object is no longer in the page")
+        raise CaptureError(GONE)
     what = f"'{hierarchy.paths.label(nodes[0])}'" if len(nodes) == 1 else counted(len(nodes), "object")
     reached = nodes if terms.hides_descendants else np.flatnonzero(hierarchy.subtree(nodes)).tolist()
     for verb, visible in (("Hide", False), ("Show", True)):
@@ -124,5 +123,12 @@ def show_again(hierarchy: Hierarchy, changes: Iterable[Change]) -> Edit:
 
 
 def code_of(changes: Iterable[Change]) -> str:
-    """Returns a line for each setting, with the last value that it is given."""
-    return "\n".join({(each.id, each.name): each.code for each in changes}.values())
+    """Returns the code for each setting, with the last value that it is given.
+
+    Code finds an object by its place in the tree, so no statement is carried across a move.
+    """
+    statements, moves = dict[object, str](), 0
+    for each in changes:
+        moves += each.name == PLACE
+        statements[moves, each.id, each.name] = each.code
+    return "\n".join(statements.values())

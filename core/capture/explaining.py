@@ -7,6 +7,7 @@ import numpy as np
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.judging import CaptureReport
 from okeditor.core.capture.record import Call
+from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.data.text import counted, pass_title, printable
 
 # By OpenGL's enumerant.
@@ -45,7 +46,7 @@ def about_capture(capture: Capture) -> list[str]:
     record = capture.record
     sizes = ["{} ({}x{})".format(name, *capture.target(name).size) for name in capture.targets]
     lines = [
-        f"Frame {record.frame:,} of {record.source or 'a page'}.",
+        f"Frame {record.frame:,} of {record.source or 'a program'}.",
         f"{record.api} on {record.gpu}.",
         f"{'Targets' if len(sizes) > 1 else 'Target'}: {_some(sizes)}.",
     ]
@@ -66,7 +67,7 @@ def about_node(capture: Capture, node: int) -> tuple[str, list[str]]:
     places = dict[str, int]()
     for at in np.flatnonzero(counts).tolist():
         place = f"the {pass_title(frame.passes[at].name)}"
-        place += "" if frame.passes[at].target == "canvas" else f" of '{frame.passes[at].target}'"
+        place += "" if frame.passes[at].target in ON_SCREEN else f" of '{frame.passes[at].target}'"
         places[place] = places.get(place, 0) + int(counts[at])
     lines = [f"{_some([f'{count:,} in {place}' for place, count in places.items()])}."]
     if len(draws) == 1:

@@ -23,8 +23,11 @@ _OBSTACLES = {
     "material invisible": "its material is not visible",
     "empty": "it has no vertices or instances to draw",
     "instance": "it is an instance, and any draw of it is listed under its source mesh",
+    "item invisible": "getVisible() is false",
+    "should not draw": "shouldDraw() answers no",
+    "scene inactive": "the scene is not active",
 }
-_INHERITED = ("invisible", "disabled")
+_INHERITED = ("invisible", "disabled", "should not draw")
 
 
 class Hierarchy:

@@ -8,7 +8,7 @@ import numpy as np
 from okeditor.core.analysis.report import Report
 from okeditor.core.analysis.sweep import is_over
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.capture.causes import capture_checks
+from okeditor.core.capture.causes import capture_checks, remedies_for
 from okeditor.core.capture.fragment_lists import ReplayedTarget
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.remedies import Remedies, Remedy
@@ -45,7 +45,7 @@ class CaptureReport(Report):
 
     @property
     def engine(self) -> str:
-        """The app's engine if the probe knows it, and otherwise "webgl"."""
+        """The app's engine if the probe knows it, and otherwise "webgl" or "opengl"."""
         return self.app_engine
 
     @cached_property
@@ -105,7 +105,7 @@ def judge(
         if other.wrong_pixels > comparison.wrong_pixels * MORE_ON_WHITE:
             comparison, notes = other, ["The canvas lets the page show through, and was judged over white."]
     findings, pairs = list[Finding](), InvertedPairs(comparison, checkpoint) if comparison.wrong_pixels else None
-    remedies = Remedies(timeline.record, hierarchy, frame, pairs, replayed.judged_outcomes if pairs else [])
+    remedies = remedies_for(timeline.record, hierarchy, frame, pairs, replayed.judged_outcomes if pairs else [])
     if pairs:
         found = findings_of(pairs, capture_checks(timeline.record, hierarchy, remedies))
         # A draw without a depth test lies on what came before it, and so seems to share in any fault of those.
@@ -125,7 +125,7 @@ def judge(
         ],
         target=target.name,
         self_check=checked,
-        app_engine=hierarchy.engine.name if hierarchy.engine else "webgl",
+        app_engine=hierarchy.engine.name if hierarchy.engine else "webgl" if timeline.record.is_of_page else "opengl",
         capture_notes=notes,
         _remedies=remedies,
     )
@@ -134,6 +134,8 @@ def judge(
 def shows_the_page(timeline: Timeline, target: Target) -> bool:
     own = target.framebuffer
     if (own.color, own.format, own.has_alpha) != ("canvas", "unorm", True) or target.real is None:
+        return False
+    if not timeline.record.is_of_page:  # A desktop ignores the alpha of a window.
         return False
     return bool(timeline.is_judged[timeline.draws_of(target)].any() and channels(target.real)[:, 3].min() < 255)
 

@@ -1,5 +1,6 @@
 """Lists a capture's draws as a Frame, so that all which reads a frame can read a capture."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,19 +63,21 @@ def list_draws(timeline: Timeline) -> Frame:
     ]
     programs = [name or f"program {at + 1}" for at, name in enumerate(record.programs)]
     groups = [
-        (targets[draw].name, names[draw], programs[call.program], f"draw {draw}")
+        call.groups or (targets[draw].name, names[draw], programs[call.program], f"draw {draw}")
         for draw, call in enumerate(record.draws)
         if call.node not in known
     ]
     hierarchy = Hierarchy(record.scene, groups)
 
-    # A material of the scene is known by its id. A draw without one has its program for a material.
+    # A material of the scene is known by its id. A draw without one has its program for a material, and is a range
+    # of its own, numbered by the node's earlier draws to that target.
     leaves, rows, materials = iter(hierarchy.leaves), dict[tuple[int, object], int](), dict[object, str]()
-    row_of_draw = []
-    for call in record.draws:
+    row_of_draw, earlier = [], Counter[tuple[int, Target]]()
+    for call, target in zip(record.draws, targets, strict=True):
         node = hierarchy.node_with(call.node) if call.node in known else next(leaves)
         own = hierarchy.materials.get(call.material) if call.node in known else None
-        key = call.material if own else programs[call.program]
+        key = call.material if own else (programs[call.program], earlier[node, target])
+        earlier[node, target] += 1
         materials[key] = own.name if own else programs[call.program]
         row_of_draw.append(rows.setdefault((node, key), len(rows)))
 
@@ -125,6 +128,9 @@ def _queue(hierarchy: Hierarchy, rows: list[tuple[int, object]], names: dict[obj
         **{name: values[zeros] for name, values in measured.items()},  # type: ignore[arg-type]
     )
     owned = [own.materials if (own := hierarchy.object_at(node)) else () for node, _ in rows]
-    ranges = [each.index(key) if key in each else 0 for each, (_, key) in zip(owned, rows, strict=True)]
+    ranges = [
+        key[1] if isinstance(key, tuple) else each.index(key) if key in each else 0
+        for each, (_, key) in zip(owned, rows, strict=True)
+    ]
     transforms = WorldTransforms.of(np.eye(4)[None], measured["low"], measured["high"])
     return CapturedQueue(hierarchy.names, primitives, transforms, np.arange(len(rows)), np.array(ranges), hierarchy)

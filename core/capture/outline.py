@@ -22,13 +22,26 @@ class Outline:
     @cached_property
     def by_pass(self) -> dict[str, Array]:
         """For the name of each pass, the node of each of its draws, sorted. A subtree is then a run of them."""
+        found = {name: np.array(nodes) for name, nodes in self._declared_passes().items()}
         if self.capture is None:
-            return {}
+            return found
         frame, numbers = self.capture.draws, defaultdict[str, list[int]](list)
         for at, each in enumerate(frame.passes):
             numbers[each.name].append(at)
         nodes = self.placed[frame.node]
-        return {name: np.sort(nodes[np.isin(frame.pass_index, own)]) for name, own in numbers.items()}
+        for name, own in numbers.items():
+            found[name] = np.sort(np.append(nodes[np.isin(frame.pass_index, own)], found.pop(name, nodes[:0])))
+        return found
+
+    def _declared_passes(self) -> dict[str, list[int]]:
+        """An engine may say which pass an object is in, which counts until a capture has that object."""
+        passes, materials = defaultdict[str, list[int]](list), self.tree.materials
+        for node in np.flatnonzero(self.captured[: len(self.tree.objects)] < 0).tolist():
+            if (own := self.tree.objects[node]).has_mesh and "isBlended" in own.answers:
+                modes = [materials[each].name in ("alpha", "additive") for each in own.materials if each in materials]
+                for is_blended in modes if len(modes) > 1 else [bool(own.answers["isBlended"])]:
+                    passes["blended" if is_blended else "opaque"].append(node)
+        return passes
 
     def why_not_drawn(self, node: int) -> str:
         """A setting counts as the tree has it. Of culling, only the capture knows."""

@@ -26,8 +26,9 @@ Name = Annotated[str, Meta(max_length=2000)]
 Mask = tuple[bool, bool, bool]
 Rgba = tuple[Number, Number, Number, Number]
 Span = tuple[Count, Count]  # The offset and the length of an array in the data, in bytes.
+Triple = tuple[Number, Number, Number]
 Settings = Annotated[
-    dict[Annotated[str, Meta(pattern=r"\A[A-Za-z]{1,40}\Z")], bool | float | None], Meta(max_length=64)
+    dict[Annotated[str, Meta(pattern=r"\A[A-Za-z]{1,40}\Z")], bool | float | Triple | None], Meta(max_length=64)
 ]
 
 
@@ -60,6 +61,7 @@ class Call(Struct, frozen=True, omit_defaults=True):
     """One draw call. `parts` counts its instances, or the draws of a multi-draw call.
 
     `node` and `material` are ids in the scene. Glass shows a copy of the frame, and `transmittance` says how much.
+    `groups` are the KHR_debug groups that it was made in, outermost first.
     """
 
     state: Count
@@ -70,10 +72,11 @@ class Call(Struct, frozen=True, omit_defaults=True):
     parts: Count = 1
     node: int = -1
     material: int = -1
-    role: Literal["", "shadow", "backdrop", "effect"] = ""
+    role: Literal["", "shadow", "backdrop", "effect", "post-processing", "gui"] = ""
     is_glass: bool = False
     transmittance: Annotated[float, Meta(ge=0, le=1)] = 0
     problem: Name = ""
+    groups: Annotated[tuple[Name, ...], Meta(max_length=256)] = ()
 
 
 class Framebuffer(Struct, frozen=True):
@@ -149,7 +152,7 @@ class Thing(Struct, frozen=True):
     settings: Settings
 
 
-class Node(Thing, frozen=True):
+class Node(Thing, frozen=True, omit_defaults=True):
     """`parent` is an index into the nodes, or -1. `obstacle` is a word for what keeps it from being drawn."""
 
     parent: int
@@ -157,6 +160,9 @@ class Node(Thing, frozen=True):
     materials: tuple[Count, ...]
     # Where each material is in the object's own list. It is None where that has none, and empty for a single one.
     slots: tuple[Count | None, ...] = ()
+    has_mesh: bool = False  # It is meant to be drawn, even if it lists no material.
+    is_member: bool = False  # Its parent is a group that draws it, and does not move it.
+    answers: Settings = msgspec.field(default_factory=dict)  # What the engine's hooks say of it, such as shouldDraw.
 
 
 class Scene(Struct, frozen=True):
@@ -165,6 +171,8 @@ class Scene(Struct, frozen=True):
     engine: Name
     version: Name = ""
     sorts: bool = True  # An app can turn its engine's sort off.
+    name: Name = ""
+    eye: Triple = (0, 0, 0)  # Where the camera is, for an engine that sorts by the distance from there.
     nodes: Annotated[tuple[Node, ...], Meta(max_length=MAX_NODES)] = ()
     materials: tuple[Thing, ...] = ()
 
@@ -179,12 +187,12 @@ class Scene(Struct, frozen=True):
 
 
 class Record(Struct, frozen=True, kw_only=True):
-    """okeditor itself fills in the first four fields."""
+    """okeditor itself fills in the first four fields. A probe may add doubts."""
 
     version: int = VERSION
-    source: Name = ""  # The page, without its query.
+    source: Name = ""  # The page without its query, or the program without its arguments.
     notes: tuple[Name, ...] = ()
-    doubts: tuple[Name, ...] = ()  # Reasons why the page may have faults that this frame does not show.
+    doubts: tuple[Name, ...] = ()  # Reasons why the program may have faults that this frame does not show.
     api: Name
     gpu: Name
     subpixel_bits: Annotated[int, Meta(ge=1, le=64)] = 8  # How finely the GPU places a corner within a pixel.
@@ -195,6 +203,10 @@ class Record(Struct, frozen=True, kw_only=True):
     draws: Annotated[tuple[Call, ...], Meta(min_length=1, max_length=MAX_DRAWS)]
     states: tuple[State, ...]
     programs: tuple[Name, ...]
+
+    @property
+    def is_of_page(self) -> bool:
+        return self.api.startswith("WebGL")
 
     def __post_init__(self) -> None:
         next_draw = 0

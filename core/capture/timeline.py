@@ -14,6 +14,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.frame.frame import BlendSpace
 
 _BLEND_SPACES: dict[str, BlendSpace] = {"srgb": "linear", "float": "hdr"}
+ON_SCREEN = ("canvas", "window")  # What a page and a native program call the target that the user sees.
 LARGE_COPY = 0.1  # A plain copy to more than this share of a target begins another picture there.
 # A replay keeps several buffers of each size that it meets, and this bounds their memory.
 MAX_TARGET_PIXELS = 200_000_000
@@ -236,9 +237,10 @@ class Timeline:
                 continue
             role = self.record.draws[draws[0]].role
             name = {"shadow": "shadow map", "backdrop": "glass backdrop"}.get(role, "offscreen")
-            name = "canvas" if target.framebuffer.color == "canvas" else name
+            if is_shown := target.framebuffer.color == "canvas":
+                name = "canvas" if self.record.is_of_page else "window"
             counts[name] = counts.get(name, 0) + 1
-            target.name = name if counts[name] == 1 else f"{name}{' part' * (name == 'canvas')} {counts[name]}"
+            target.name = name if counts[name] == 1 else f"{name}{' part' if is_shown else ''} {counts[name]}"
 
 
 def _with_beginning(layers: list[LayerArrays], begins: list[int]) -> list[Step]:

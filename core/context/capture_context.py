@@ -43,8 +43,9 @@ class CaptureContext:
         self.chosen_changed = Signal[()]()
         self.captures.wanted.connect(self.show)
         self.captures.judged.connect(self._take_verdict)
-        self.attachment.taken.connect(lambda taken: self.captures.add_taken(taken, self.attachment.page))
+        self.attachment.taken.connect(lambda taken: self.captures.add_taken(taken, self.attachment.page or "program"))
         self.attachment.changed.connect(self._update_tree)
+        self.selection_changed.connect(lambda: self.attachment.watch(self.selection[-1] if self.selection else -1))
 
     @property
     def capture(self) -> Capture | None:
@@ -136,10 +137,17 @@ class CaptureContext:
         if not self.attachment.is_open:
             return NOT_ATTACHED
         if self.current and (not self.current.load or self.current.load != self.attachment.state.load):
-            return "This capture is not of the page as it is loaded now. Capture it again with F9."
+            return f"This capture is not of the {self.attachment.noun} as it runs now. Capture it again with F9."
         if self.attachment.tree is None:
-            return "This needs a scene graph, and only those of three.js and Babylon.js are known."
+            return "This needs a scene graph, and only those of Okinawa, three.js and Babylon.js are known."
         return ""
+
+    @property
+    def why_no_game(self) -> str:
+        """The same for what only an Okinawa game can do."""
+        return (
+            self.why_not_live if self.attachment.has_game else "This needs a running Okinawa game. Use File > Attach."
+        )
 
     @property
     def live_tree(self) -> Hierarchy | None:

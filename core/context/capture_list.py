@@ -17,8 +17,8 @@ from okeditor.core.document.defaults import MAX_WRONG, defaults_for
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.input_protection import same_file
 from okeditor.core.formats.save import checked_suffix
+from okeditor.core.live.thread import Taken
 from okeditor.core.sources import CAPTURE_SUFFIX
-from okeditor.core.web.live_thread import Taken
 
 T = TypeVar("T")
 

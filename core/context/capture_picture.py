@@ -9,6 +9,7 @@ from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.analysis.modes import Legend
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.capture.capture import Capture
+from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.context.capture_context import JUDGED_MODES, CaptureContext
 from okeditor.core.context.events import Signal
 from okeditor.core.data.arrays import Array
@@ -87,7 +88,7 @@ class CapturePicture:
         if shown is None:
             return []
         draws = shown.capture.draws
-        if shown.target != "canvas":
+        if shown.target not in ON_SCREEN:
             captions.append(f"The target '{shown.target}'")
         if shown.solo is not None:
             captions.append(f"Only the {pass_title(shown.solo)}")

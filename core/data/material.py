@@ -27,6 +27,7 @@ PASSES = tuple(RenderPass)
 OPAQUE, BLENDED, OVERLAY = range(3)
 
 ALPHA_MODES = ("opaque", "mask", "blend", "additive")
+BLEND_MODES = ("OK_BLEND_OPAQUE", "OK_BLEND_CUTOUT", "OK_BLEND_ALPHA", "OK_BLEND_ADDITIVE")  # The same in Okinawa.
 WRAPS = ("repeat", "clamp", "mirror")
 FILTERS = (
     "nearest",
@@ -47,6 +48,8 @@ MAPS = (
     "specular_glossiness_texture",
     "thickness_texture",
 )
+# Where glass has to be blended instead, this share of its transmission is taken off its alpha.
+GLASS_CLEARNESS = 0.7
 _BLACK = (0.0, 0.0, 0.0)
 
 

@@ -18,6 +18,7 @@ from okeditor.core.edit import adding, hierarchy
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
 from okeditor.core.formats.atomic_write import digest_of, not_saved
+from okeditor.core.formats.cpp.edits import SceneState, edit_code
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.validation import first_fault
@@ -31,7 +32,7 @@ from okeditor.core.scene.object import OkObject, handle, row_of
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.changes import Changed
 from okeditor.core.store.store import Store
-from okeditor.core.store.undo import UndoStack, UndoStep
+from okeditor.core.store.undo import MAX_STEPS, UndoStack, UndoStep
 
 StrPath = str | os.PathLike[str]
 _NO_SCENE_CHANGES = "scenes cannot be added, moved or removed"
@@ -130,6 +131,23 @@ class Document(OkSceneHandler):
     @property
     def dirty(self) -> bool:
         return self.history.token is not self.saved
+
+    def edit_code(self, last: int | None = None) -> str:
+        """Returns the edits of the current scene, or its `last` few undo steps, as the Okinawa calls that make them."""
+        history, scene = self.history, self.scene
+        done, selection = history.done, history.selection
+        if last is None and history.has_dropped_steps:
+            raise EditError(f"only the last {MAX_STEPS:,} edits are known: export the whole scene as C++ instead")
+        with self._between_steps():
+            try:
+                history.go_to(0 if last is None else done - last)
+                with self.store.playback.authored():
+                    before = SceneState(self.store, scene.root_ids)
+            finally:
+                history.go_to(done)
+                history.selection = selection
+        with self.store.playback.authored():
+            return edit_code(before, SceneState(self.store, scene.root_ids))
 
     # Objects
 
@@ -374,7 +392,7 @@ class Document(OkSceneHandler):
         return self.path is not None and self.path.suffix.lower() in save.GLTF_SUFFIXES
 
     def export(self, path: StrPath, objects: Iterable[OkObject] | None = None) -> list[str]:
-        """Writes these subtrees, or everything, as a compacted .glb or .gltf, or an .obj. The document stays as is."""
+        """Writes these subtrees, or everything, as a compacted .glb or .gltf, an .obj or a .cpp. Nothing changes."""
         target = Path(path).absolute()
         inputs = self.inputs
         refuse_to_replace(target, inputs)

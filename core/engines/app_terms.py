@@ -1,16 +1,32 @@
 """How an engine's objects are named and set in a running app. Findings on a captured frame are worded with this."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
-Value = bool | int | float | None
+Value = bool | int | float | tuple[float, ...] | None
 Values = Mapping[str, Value]
 
 
-class AppTerms(NamedTuple):
-    """The settings are among those that the engine's adapter in resources/probe lists."""
+@dataclass(frozen=True, kw_only=True)
+class AppTerms:
+    """The settings are among those that the engine's probe lists."""
 
     visible: str  # The setting that hides an object.
+    hides_descendants: bool = False  # Whether `visible` does that.
+    constants: Mapping[str, Mapping[int, str]]  # For a setting, the names of its values.
+    # Each of these is the settings that have one effect. An empty one is not to be had.
+    cut_out: Values
+    opaque: Values
+
+
+class TreeTerms(AppTerms):
+    """For Okinawa, where an object's place in the tree decides its order, and an item holds its own blend mode."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptTerms(AppTerms):
+    """For a web engine, where settings decide the order, and code is JavaScript."""
+
     order: str  # The setting that overrides the sort.
     # Whether a higher value of it is the default, so that an order is set by lowering it for the further object.
     order_starts_high: bool
@@ -22,16 +38,12 @@ class AppTerms(NamedTuple):
     root: str
     child: str
     material_at: str  # The material with this {index} of an {object} that has several.
-    constants: Mapping[str, Mapping[int, str]]  # For a setting, the names of its values.
-    # Each of these is the settings of a material that have one effect. An empty one is not to be had.
+    # More settings of a material that have one effect.
     sorted_as_blended: Values
     no_depth_write: Values
     back_faces_first: Values
-    cut_out: Values
-    opaque: Values
     needs_no_order: Values
     needs_no_order_title: str
     needs_no_order_causes: tuple[str, ...]
     glass_as_blend: Values
     in_front: Values  # Of a surface that it lies on.
-    hides_descendants: bool = False  # Whether `visible` does that.

@@ -13,7 +13,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.diagnose.advice import Check
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.engines.app_terms import AppTerms
+from okeditor.core.engines.app_terms import ScriptTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
@@ -48,7 +48,7 @@ SETTINGS = (
 )
 _MODES = ("OPAQUE", "ALPHATEST", "ALPHABLEND", "ALPHATESTANDBLEND")
 _BLENDINGS = ("DISABLE", "ADD", "COMBINE", "SUBTRACT", "MULTIPLY", "MAXIMIZED", "ONEONE", "PREMULTIPLIED")
-APP_TERMS = AppTerms(
+APP_TERMS = ScriptTerms(
     visible="isVisible",
     order="alphaIndex",
     order_starts_high=True,

@@ -62,7 +62,7 @@ class Engine:
     sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
-    app_terms: AppTerms | None = None  # For an engine whose scene graph the probe of web pages can read.
+    app_terms: AppTerms | None = None  # For an engine whose scene graph a probe can read.
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
         """Returns the draws, at least one, that the engine makes of each range with this material.

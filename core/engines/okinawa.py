@@ -15,13 +15,14 @@ from okeditor.core.checks.instances import INSTANCES_UNSORTED
 from okeditor.core.checks.overlap import CYCLE, DEPTH_WRITE, INTERSECTING, self_overlap
 from okeditor.core.checks.ties import TIED_ROOTS
 from okeditor.core.data.arrays import Array, concat_ranges, lengths
-from okeditor.core.data.material import BLENDED, OPAQUE, OVERLAY
+from okeditor.core.data.material import BLEND_MODES, BLENDED, OPAQUE, OVERLAY
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.diagnose.advice import FrameCheck
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
 from okeditor.core.diagnose.wording import ordinal, told_apart
 from okeditor.core.engines import render_listener
+from okeditor.core.engines.app_terms import TreeTerms
 from okeditor.core.engines.engine import Engine
 from okeditor.core.fix.context import FixContext, of_all_rows
 from okeditor.core.fix.hierarchy_fixes import CentreOrigins, Promote, Reorder
@@ -212,6 +213,12 @@ class Okinawa(Engine):
     sort_unit = "root"
     opaque_order = "Nearest-first"
     checks = CHECKS
+    app_terms = TreeTerms(
+        visible="visible",
+        constants={"blendMode": dict(enumerate(BLEND_MODES))},
+        cut_out={"blendMode": BLEND_MODES.index("OK_BLEND_CUTOUT")},
+        opaque={"blendMode": BLEND_MODES.index("OK_BLEND_OPAQUE")},
+    )
 
     def sort(self, queue: SceneQueue, view: View) -> Sorting:
         return self.sort_with_history(queue, view, None)

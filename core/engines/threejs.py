@@ -7,7 +7,7 @@ from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.data.skin import PosedMesh
-from okeditor.core.engines.app_terms import AppTerms
+from okeditor.core.engines.app_terms import ScriptTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
@@ -36,7 +36,7 @@ SETTINGS = (
     Setting.assigned("polygonOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
 _BLENDINGS = ("No", "Normal", "Additive", "Subtractive", "Multiply", "Custom")
-APP_TERMS = AppTerms(
+APP_TERMS = ScriptTerms(
     visible="visible",
     order="renderOrder",
     order_starts_high=False,

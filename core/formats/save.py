@@ -11,6 +11,7 @@ from okeditor.core.edit.adding import insert
 from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import SaveError
 from okeditor.core.formats.atomic_write import SideFiles, digest_of, not_saved
+from okeditor.core.formats.cpp.level import write_level
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
@@ -24,7 +25,7 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
 
-GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
+GLTF_SUFFIXES, ONE_SCENE_SUFFIXES = (".glb", ".gltf", ".vrm"), (".obj", ".cpp")
 
 
 def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
@@ -81,10 +82,13 @@ def copy_to_new_scene(
 def export(
     scenes: Sequence[OkScene], current: OkScene, path: Path, credit: SourceFile | None, inputs: Collection[Path]
 ) -> list[str]:
-    """Writes a new file with only what these scenes use. Returns notes for the user. An OBJ holds only `current`."""
+    """Writes a new file with only what these scenes use. Returns notes for the user. OBJ and C++ hold `current`."""
     if path.suffix.lower() == ".vrm":
         raise SaveError(not_saved(path, "an export renumbers all that a VRM refers to: save it, or export a .glb"))
-    if (suffix := checked_suffix(path, (".glb", ".gltf", ".obj"))) == ".obj":
+    if (suffix := checked_suffix(path, (".glb", ".gltf", *ONE_SCENE_SUFFIXES))) == ".cpp":
+        with current.store.playback.authored():
+            return write_level(current.store, current.root_ids, path)
+    if suffix == ".obj":
         library = replaceable_mtl(path)
         is_input = library and any(same_file(real_path(path).parent / library, each) for each in inputs)
         side_files = SideFiles(path, None if is_input else library)

@@ -7,6 +7,7 @@ from okeditor.core.analysis.sweep import is_over, largest_shares
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.judging import CaptureReport
+from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.formats.atomic_write import write_atomically
 from okeditor.core.formats.save import checked_suffix
 from okeditor.core.frame.view_options import command_line
@@ -24,7 +25,7 @@ def capture_result(file: str, capture: Capture, command: str, max_wrong: float, 
             seen[lasting] = max(seen.get(lasting, 0), share)
     result = verdict_json(file, report, max_wrong, seen) | {
         "view": {"size": report.view.size, "engine": report.engine},
-        "where": "" if report.target == "canvas" else f"the target '{report.target}', before it reaches the canvas",
+        "where": "" if report.target in ON_SCREEN else f"the target '{report.target}', before it reaches the screen",
         "command": command,
     }
     return as_captured(result, capture, report) | ({"pictures": pictures_of(report)} if pictures else {})

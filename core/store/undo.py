@@ -47,6 +47,10 @@ class UndoStack:
         """An object that identifies the present state. No other state ever has the same one."""
         return self.steps[self.done - 1] if self.done else self._start
 
+    @property
+    def has_dropped_steps(self) -> bool:
+        return isinstance(self._start, UndoStep)
+
     def begin(self, name: str) -> None:
         self._refuse_if_open()
         self.open = UndoStep(name, self.selection)

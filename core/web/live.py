@@ -3,16 +3,15 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from types import TracebackType
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING, Any
 
 from okeditor.core.capture.capture import Capture
-from okeditor.core.capture.changes import Change, code_of
+from okeditor.core.capture.changes import Change
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Scene
 from okeditor.core.engines.app_terms import Value
 from okeditor.core.errors import CaptureError
+from okeditor.core.live.program import Done, LiveProgram
 from okeditor.core.web.browser import Browser
 from okeditor.core.web.capturing import FAILED_SECONDS, named_errors
 from okeditor.core.web.probe_link import Status, Wanted
@@ -30,25 +29,12 @@ NUDGE_SECONDS, STILL_SECONDS = 0.3, 2.0
 Box = tuple[int, int, int, int]  # The left, top, width and height on the screen.
 
 
-class Step(NamedTuple):
-    """Changes that were made together, and the values that the settings had before."""
-
-    title: str
-    changes: tuple[Change, ...]
-    old: tuple[Value, ...]
-
-
-def changes_in(steps: Sequence[Step]) -> list[Change]:
-    return [change for step in steps for change in step.changes]
-
-
-class LivePage:
+class LivePage(LiveProgram):
     """It starts a browser of its own, and must stay on the thread that made it. The page's files are served, and its
     capture key is heard, only during `poll`, `pause` and `capture`.
-
-    `steps` can be undone, and `undone` done again, each with the latest last. `load` is new each time that the page is
-    loaded, which also drops the steps. `problem` says why there is nothing to capture, once that is plain.
     """
+
+    noun = "page"
 
     def __init__(
         self,
@@ -60,9 +46,7 @@ class LivePage:
         box: Box | None = None,
     ) -> None:
         self._choice, self._key_presses = canvas, dict[str, int]()
-        self.load = self.problem = ""
-        self.steps, self.undone = list[Step](), list[Step]()
-        self._load_of = WeakKeyDictionary[Hierarchy, str]()  # Ids mean something only in one load of the page.
+        super().__init__()
         self._canvas: PageCanvas | None = None
         self._requested: float | None = None
         self._is_armed = self._has_nudged = False
@@ -76,12 +60,6 @@ class LivePage:
                 self.session.page.bring_to_front()  # The address bar has the focus, and would take the capture key.
             self._cleanup = stack.pop_all()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.close()
-
     def close(self) -> None:
         self._cleanup.close()
 
@@ -92,7 +70,6 @@ class LivePage:
 
     @property
     def is_drawing(self) -> bool:
-        """Whether the page had drawn a frame at the last poll."""
         return bool(self._canvas and self._canvas.state.frames and not self._canvas.state.is_lost)
 
     @property
@@ -170,8 +147,7 @@ class LivePage:
             raise CaptureError(f"its frame could not be captured: {canvas.status.failure}")
         elif canvas.status.has_result:
             self._requested, self._is_armed = None, False
-            notes = [f"It has these changes: {' '.join(self.code.splitlines())}"[:2000]] if self.steps else []
-            capture = session.fetch(canvas, (*notes, *page_notes(session)))
+            capture = session.fetch(canvas, (*self._notes_on_changes, *page_notes(session)))
             self._load_of[capture.hierarchy] = self.load
             return capture
         elif not self._has_nudged and canvas.state.since_frame > NUDGE_SECONDS:
@@ -193,10 +169,6 @@ class LivePage:
     # The scene, and changes to it
 
     def hierarchy(self, known: Hierarchy | None = None) -> Hierarchy | None:
-        """Returns the app's scene graph as it is now, or `known` itself if that is still the same.
-
-        It is None until a poll has seen the page draw, and for an engine that the probe does not know.
-        """
         canvas = self._canvas
         scene = canvas and self.session.ask(canvas.frame, Scene, "scene", canvas.local, patient=self._is_armed)
         if not (scene and scene.nodes):
@@ -206,37 +178,7 @@ class LivePage:
         self._load_of[hierarchy := Hierarchy(scene)] = self.load
         return hierarchy
 
-    def can_change(self, hierarchy: Hierarchy) -> bool:
-        """Whether a tree, a capture's or a live one, is of the page as it is loaded now."""
-        return self._load_of.get(hierarchy) == self.load and not self.is_closed
-
-    def apply(self, hierarchy: Hierarchy, changes: Sequence[Change], title: str = "") -> None:
-        """Makes changes that were worked out from this tree, as one step. If one is refused, none is made."""
-        if not self.can_change(hierarchy):
-            raise CaptureError("that is from before the page was loaded again: capture it anew")
-        self.steps.append(Step(title, tuple(changes), self._set(changes, [each.value for each in changes])))
-        self.undone = []
-
-    def undo(self) -> None:
-        if not self.steps:
-            raise CaptureError("there is nothing to undo")
-        step = self.steps[-1]
-        self._set(step.changes[::-1], step.old[::-1], skips_gone=True)
-        self.undone.append(self.steps.pop())
-
-    def redo(self) -> None:
-        if not self.undone:
-            raise CaptureError("there is nothing to redo")
-        step = self.undone[-1]
-        self._set(step.changes, [each.value for each in step.changes], skips_gone=True)
-        self.steps.append(self.undone.pop())
-
-    @property
-    def code(self) -> str:
-        """All the changes that are in force, as JavaScript."""
-        return code_of(changes_in(self.steps))
-
-    def _set(self, changes: Sequence[Change], values: Sequence[Value], skips_gone: bool = False) -> tuple[Value, ...]:
+    def _set(self, changes: Sequence[Change], values: Sequence[Value], skips_gone: bool, done: Done) -> None:
         if (canvas := self._canvas) is None:
             raise CaptureError("the page has no canvas any more")
         listed = [(each.id, each.name, value) for each, value in zip(changes, values, strict=True)]
@@ -248,4 +190,4 @@ class LivePage:
         self.session.ask(canvas.frame, bool, "redraw", canvas.local)
         if len(old) != len(changes):
             raise CaptureError("the page's answer is not valid")
-        return old
+        done(old)

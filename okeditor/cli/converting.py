@@ -14,7 +14,7 @@ from okeditor.core.errors import PathError, SaveError, SceneError
 @click.option("--compact", is_flag=True, help="Leave out all that no scene uses, and renumber the rest.")
 @prints_to_stderr()
 def convert(source: str, target: str, scene: int | None, node: str | None, compact: bool) -> None:
-    """Write a model as .glb, .gltf, .vrm or .obj. From glTF to glTF, nothing is lost."""
+    """Write a model as .glb, .gltf, .vrm or .obj, or as .cpp for Okinawa. From glTF to glTF, nothing is lost."""
     document = open_document(source)
     try:
         if scene is not None:
@@ -24,6 +24,6 @@ def convert(source: str, target: str, scene: int | None, node: str | None, compa
         )
     except (SceneError, PathError) as error:
         raise SaveError(f"{source}: {error}") from None
-    exporting = objects is not None or compact or target.lower().endswith(".obj")
+    exporting = objects is not None or compact or target.lower().endswith((".obj", ".cpp"))
     for note in document.export(target, objects) if exporting else document.save(target):
         complain(f"{target}: {note}")

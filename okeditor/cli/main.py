@@ -15,8 +15,9 @@ from okeditor.cli.fixing import engines, fix
 from okeditor.cli.installing import install_engines
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import ViewRequest, complain, max_wrong_option, view_options
-from okeditor.cli.pages import attach, capture, refuse_view
+from okeditor.cli.pages import refuse_view
 from okeditor.cli.playing import play
+from okeditor.cli.programs import attach, capture, header
 from okeditor.cli.rendering import render
 from okeditor.core.errors import OkError
 from okeditor.core.sources import is_capture, is_page
@@ -46,7 +47,7 @@ class _OpensByDefault(click.Group):
 def cli() -> None:
     """Inspect a scene and debug its draw order.
 
-    A FILE is a model, a Python script that builds a scene, or a frame that was captured from a web page.
+    A FILE is a model, a Python script that builds a scene, or a frame that was captured from a program.
     With a FILE in place of a command, or with nothing, the window opens.
     """
 
@@ -71,7 +72,7 @@ def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
 
 
 _COMMANDS = (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, install_engines)
-for command in (*_COMMANDS, completion):
+for command in (*_COMMANDS, header, completion):
     cli.add_command(command)
 
 

@@ -1,16 +1,15 @@
-"""The commands and the options for web pages, and what other commands need to read a capture."""
+"""The options for web pages, and what other commands need to read a capture."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from okeditor.cli.options import ViewRequest, complain, max_wrong_option, size_option
-from okeditor.core.data.text import counted, printable
+from okeditor.cli.options import ViewRequest
 from okeditor.core.errors import LoadError
-from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page, without_password
+from okeditor.core.sources import without_password
 
 if TYPE_CHECKING:
     from okeditor.core.capture.capture import Capture
@@ -35,13 +34,13 @@ def page_options(command: F) -> F:
         click.option(
             "--script", type=click.Path(path_type=Path), metavar="FILE.js", help="Run this in the page first."
         ),
-        click.option("--wait", type=seconds, metavar="SECONDS", help="Wait this long after the page has settled."),
-        click.option("--frame", type=click.IntRange(1), metavar="N", help="Take the page's N-th frame, from 1."),
+        click.option("--wait", type=seconds, metavar="SECONDS", help="Wait this long after it has settled."),
+        click.option("--frame", type=click.IntRange(1), metavar="N", help="Take its N-th frame, from 1."),
         click.option(
             "--timeout",
             type=click.FloatRange(1, MAX_SECONDS),
             metavar="SECONDS",
-            help="For a page to draw. [default: 30]",
+            help="For it to draw. [default: 30]",
         ),
     )
     for option in reversed(options):
@@ -86,48 +85,3 @@ def open_capture(file: str, request: ViewRequest) -> "Capture":
 
     refuse_view(file, request)
     return load_capture(file)
-
-
-def _need_page(page: str) -> None:
-    if not is_page(page):
-        raise click.UsageError(f"{page}: a page is a URL that starts with http:// or https://, or an .html file")
-
-
-@click.command()
-@click.argument("page")
-@click.option("-o", "--output", required=True, metavar="FRAME.okframe", type=click.Path(path_type=Path))
-@size_option
-@page_options
-def capture(page: str, output: Path, **options: Any) -> None:
-    """Save one frame of a web page, with its fragments.
-
-    PAGE is a URL or an .html file. It is opened in Chrome or Chromium, and needs no change.
-    """
-    from okeditor.core.frame.view_options import command_line
-    from okeditor.core.web.capturing import capture_with
-
-    _need_page(page)
-    if not is_capture(output.name):
-        raise click.UsageError(f"{output}: the output must end in {CAPTURE_SUFFIX}")
-    size = ViewRequest(size=options["size"]).defaults(page).size
-    captured = capture_with(page, replace(page_request(options), size=size))
-    captured.save(output)
-    report = captured.check()
-    for note in report.notes:
-        complain(note)
-    click.echo(
-        f"{printable(str(output))}: {counted(len(captured.draws), 'draw')} of {captured.title}. {report.summary}."
-    )
-    click.echo(f"See it: {command_line([], str(output), [])}")
-
-
-@click.command()
-@click.argument("page")
-@canvas_option
-@max_wrong_option
-def attach(page: str, canvas: str | None, max_wrong: float | None) -> None:
-    """Open a web page beside the window, to capture and change it while it runs."""
-    from okeditor.ui.app import attach_to
-
-    _need_page(page)
-    attach_to(page, canvas, max_wrong)

@@ -127,8 +127,11 @@ def _fix_lines(cause: Result) -> list[str]:
     if not cause.get("remedies"):
         return [cause["fix"]]
     title, code = cause["remedies"][0]["title"], cause["remedies"][0]["code"].splitlines()
-    more = [f"// And {len(code) - LISTED:,} more lines with --json."] if len(code) > LISTED else []
-    return [f"{title}:", *(f"    {line}" for line in [*code[:LISTED], *more])]
+    # It is cut only after a whole statement or block.
+    ends = [at for at, line in enumerate(code, 1) if line != "{" and not line.startswith(" ")]
+    count = ends[:LISTED][-1]
+    more = [f"// And {len(code) - count:,} more lines with --json."] if len(code) > count else []
+    return [f"{title}:", *(f"    {line}" for line in [*code[:count], *more])]
 
 
 def verdict_word(result: Result) -> str:

@@ -26,12 +26,12 @@ class CapturesModel(TreeTableModel):
     HEADERS = ("Capture", "Frame", "Draws", "Wrong pixels", "Before", "Saved", "Change")
     HEADER_TIPS = (
         "",
-        "How many frames the page had drawn.",
+        "How many frames the program had drawn.",
         "",
         "",
-        "The wrong pixels of the capture before the change. The two compare only if the page stood still.",
+        "The wrong pixels of the capture before the change. The two compare only if the scene stood still.",
         "",
-        "What was done to the page just before this capture.",
+        "What was done to the program just before this capture.",
     )
     RIGHT_ALIGNED = (1, 2, 3, 4)
 

@@ -8,6 +8,7 @@ from okeditor.core.analysis.explain import short_state
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.explaining import call_text, draw_problems
 from okeditor.core.capture.outline import Outline
+from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.text import counted, pass_title, printable
@@ -72,7 +73,7 @@ class CallsModel(TreeTableModel):
         frame, index = capture.draws, int(self.first[entry])
         if not self.depth[entry]:
             own = frame.passes[frame.pass_index[index]]
-            title = pass_title(own.name).capitalize() + ("" if own.target == "canvas" else f", to {own.target}")
+            title = pass_title(own.name).capitalize() + ("" if own.target in ON_SCREEN else f", to {own.target}")
             return {OBJECT: title, INDEX: counted(int(self.stop[entry]) - index, "draw")}.get(column, "")
         call = capture.record.draws[index]
         if column == OBJECT:

@@ -22,7 +22,7 @@ from okeditor.ui.widgets.banners import Banners
 class CaptureFiles(QObject):
     """`writing` names the files that are being written. `handed_over` is as for the window."""
 
-    handed_over = Signal(str, str)
+    handed_over = Signal(object, str)
     changed = Signal()
 
     def __init__(

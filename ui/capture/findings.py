@@ -19,7 +19,7 @@ SELF_CHECK_TIP = (
     "The captured fragments are blended again, and held against the pixels that the GPU really drew. "
     "Where the two differ, nothing is judged."
 )
-CODE_LINES, LIMIT_LINES, LIMIT_LENGTH = 4, 2, 220
+CODE_LINES, LIMIT_LINES, LIMIT_LENGTH = 6, 2, 220
 
 
 class RemediesPanel(FindingsList):
@@ -101,7 +101,7 @@ class RemediesPanel(FindingsList):
     def show_offers(self) -> None:
         parts, self._why_not_live = [], self._context.why_not_live
         for at, remedy in enumerate(self.remedies):
-            links = [] if self._why_not_live else [link(2 * at, "Try it in the page")]
+            links = [] if self._why_not_live else [link(2 * at, f"Try it in the {self._context.attachment.noun}")]
             links.append(link(2 * at + 1, "Copy the code"))
             title = f"{'Or: ' if at else ''}{html.escape(remedy.title)}."
             parts.append(f'<div style="margin-top: {6 if at else 0}px"><b>{title}</b></div>')
@@ -113,4 +113,5 @@ class RemediesPanel(FindingsList):
 def _code_line(line: str) -> str:
     """A line that wraps goes on with an indent."""
     font = f"font-family: '{fixed_font().family()}'; font-size: small"
-    return f'<div style="{font}; margin-left: 14px; text-indent: -14px">{html.escape(line[:300])}</div>'
+    indent = 14 * (1 + line.startswith(" "))
+    return f'<div style="{font}; margin-left: {indent}px; text-indent: -14px">{html.escape(line[:300])}</div>'

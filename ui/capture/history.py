@@ -1,4 +1,4 @@
-"""The History panel of an attached page: the changes that were made in it, and all of them as code."""
+"""The History panel of an attached program: the changes that were made in it, and all of them as code."""
 
 import numpy as np
 from PySide6.QtCore import QRect
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from okeditor.core.capture.changes import code_of
 from okeditor.core.data.arrays import Array
-from okeditor.core.web.live import Step
+from okeditor.core.live.program import Step
 from okeditor.ui.capture.workspace import CaptureWorkspace
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import CodeView, IconButton, abridged, column, row, tip
@@ -23,7 +23,7 @@ class _StepsModel(TreeTableModel):
         self.done = 0
 
     def text(self, entry: int, column: int) -> str:
-        return self.steps[entry - 1].title if entry else "As the page has it"
+        return self.steps[entry - 1].title if entry else "As the program has it"
 
     def tooltip(self, entry: int) -> str | None:
         step = self.steps[entry - 1] if entry else None
@@ -41,7 +41,7 @@ class ChangesPanel(QWidget):
         self._attachment, self._outputs = workspace.context.attachment, workspace.outputs
         self.model = _StepsModel()
         self.view = TreeTableView(self.model, "History")
-        self.view.empty_text = "Changes that you try in an attached page are listed here."
+        self.view.empty_text = "Changes that you try in an attached page or game are listed here."
         self.code = CodeView("The code that makes these changes")
         self.copy = IconButton("content-copy", "Copy the code", self.copy_code, show_text=True)
         self.setLayout(column(self.view, self.code, row(self.copy, None), margin=4, grow=self.view))

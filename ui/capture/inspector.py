@@ -9,6 +9,7 @@ from okeditor.core.capture.explaining import about_capture, about_node
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.root_causes import RootCause
+from okeditor.core.engines.app_terms import TreeTerms
 from okeditor.ui.capture.settings import SettingsForm
 from okeditor.ui.capture.thumbnails import ChildThumbnails, SubtreePictures, SubtreePreview
 from okeditor.ui.capture.workspace import CaptureWorkspace
@@ -28,7 +29,7 @@ from okeditor.ui.widgets.basic import (
 )
 
 SAVED_HINT = "As captured. To try other values, use File > Attach."
-LIVE_HINT = "A change acts on the running page, and is measured by a new capture."
+LIVE_HINT = "A change acts on the running {}, and is measured by a new capture."
 
 
 class CaptureInspector(QScrollArea):
@@ -79,7 +80,10 @@ class CaptureInspector(QScrollArea):
         self.thumbnails.tree = tree
         self.thumbnails.show_nodes(children)
         self.thumbnails.setVisible(bool(children))
-        self.preview.setVisible(capture is not None and captured >= 0 and bool(capture.draws_under(captured).any()))
+        has_draws = capture is not None and captured >= 0 and bool(capture.draws_under(captured).any())
+        self.preview.setVisible(
+            has_draws or (tree is not None and node >= 0 and self.pictures.is_in_game(tree.keys[node]))
+        )
         self.order.setVisible(capture is not None)
         if tree and node >= 0:
             self._show_node(tree, node, captured)
@@ -98,7 +102,7 @@ class CaptureInspector(QScrollArea):
         self.path.setText(f"{printable(tree.kind(node))} {wrappable_path(tree.paths.of(node))}{more}")
         self.preview.key = tree.keys[node]
         self.preview.update()
-        headline, lines = "Not in this capture", ["The page has added it since."]
+        headline, lines = "Not in this capture", ["It has been added since."]
         if capture and captured >= 0:
             headline, lines = about_node(capture, captured)
         self.headline.setText(headline)
@@ -116,23 +120,27 @@ class CaptureInspector(QScrollArea):
     def _show_settings(self, tree: Hierarchy | None, node: int) -> None:
         context, own = self._context, tree.object_at(node) if tree and tree.engine else None
         materials = tree.materials_of(node) if tree and own else []
+        facts = dict[str, str]()
+        if tree and own and isinstance(tree.terms, TreeTerms):  # An item holds its blend modes itself.
+            facts = {f"{name}()": str(answer).lower() for name, answer in own.answers.items()}
+            facts |= {"ranges": ", ".join(abridged([each.name for each in materials], 12))} if materials[1:] else {}
+            facts |= {"group": "draws it, and does not move it"} if own.is_member else {}
+            materials = []
         self.settings.setVisible(bool(own and own.settings))
         self.material.setVisible(bool(materials))
         if not (tree and tree.engine and own):
             return
         is_live = tree is context.live_tree
-        stale = (
-            "The page no longer has it." if context.follows_page else "Turn on Live in the Scene panel to change it."
-        )
+        stale = "It is no longer there." if context.follows_page else "Turn on Live in the Scene panel to change it."
         self.hint.setText(
-            LIVE_HINT
+            LIVE_HINT.format(context.attachment.noun)
             if is_live
             else f"As captured. {context.why_not_live or stale}"
             if context.attachment.is_open
             else SAVED_HINT
         )
         self.settings.heading.setText(f"{tree.engine.title} settings")
-        self.settings.show_thing(tree, own.id, own, is_live)
+        self.settings.show_thing(tree, own.id, own, is_live, facts)
         if materials:
             names = [printable(f"'{each.name[:80]}', a {each.type}" if each.name else each.type) for each in materials]
             at = min(max(self.materials.currentIndex(), 0), len(names) - 1)
@@ -141,4 +149,4 @@ class CaptureInspector(QScrollArea):
             users = tree.material_users[materials[at].id]
             sharing = f"shared by {users:,} objects" if users > 1 else "used only here"
             self.about_material.setText(f"{names[at]}, {sharing}.")
-            self.material.show_thing(tree, own.id, materials[at], is_live)
+            self.material.show_thing(tree, own.id, materials[at], is_live, {})

@@ -1,4 +1,4 @@
-"""The banners about an attached page: why it cannot be captured, what a change did, and that it has gone."""
+"""The banners about an attached program: why it cannot be captured, what a change did, and that it has gone."""
 
 from collections.abc import Callable
 from functools import partial
@@ -37,7 +37,7 @@ class PageMessages:
     def _show_state(self) -> None:
         """A standing message goes by itself once it no longer holds."""
         attachment, state = self._attachment, self._attachment.state
-        problem = state.problem and _sentence(f"the page cannot be captured: {state.problem}")
+        problem = state.problem and _sentence(f"the {attachment.noun} cannot be captured: {state.problem}")
         text = (problem or (STILL if state.is_still else "")) if attachment.is_open else ""
         if text != self._standing or attachment.is_starting:
             self._standing = text
@@ -61,7 +61,9 @@ class PageMessages:
         kept = " Your captures are all still here." if self._context.captures.entries else ""
         buttons = {"Try again" if error else "Attach again": self._attach_again} | self._copying(self._attachment.code)
         self._banners.dismiss("effect")
-        self._banners.say("page", [printable(error) or f"The browser was closed.{kept}"], bool(error), buttons)
+        ended = "The browser was closed." if self._attachment.page else f"The {self._attachment.noun} has ended."
+        said = (printable(error).removesuffix(".") + "." if kept else printable(error)) if error else ended
+        self._banners.say("page", [said + kept], bool(error), buttons)
 
     def _show_effect(self) -> None:
         """Says once what a change has done, when both captures are judged."""

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStatusBar
 
+from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.data.text import counted, printable
 from okeditor.ui.capture.captures import verdict_icon
 from okeditor.ui.capture.workspace import CaptureWorkspace
@@ -41,7 +42,7 @@ class CaptureStatusBar(QStatusBar):
         else:
             text = verdict.summary
             text += f", within the limit of {entry.limit:g}%" if verdict.passed(entry.limit) > verdict.passed(0) else ""
-            text += "" if verdict.target == "canvas" else f" ({verdict.target})"
+            text += "" if verdict.target in ON_SCREEN else f" ({verdict.target})"
         self.wrong.setText(text)
         self.wrong.show_icon(verdict_icon(entry))
         self.wrong.setToolTip(tip(WRONG_PIXEL_TIP, f"The limit is {entry.limit:g}%.", "Click to see the findings."))

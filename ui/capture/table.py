@@ -8,6 +8,7 @@ from typing import Protocol
 from okeditor.core.capture.pictures import NO_GEOMETRY
 from okeditor.core.context.attachment import NOT_ATTACHED
 from okeditor.core.data.text import counted
+from okeditor.core.sources import Program
 from okeditor.ui.actions import SEPARATOR, Action, Menu
 from okeditor.ui.capture.captures import CapturesPanel
 from okeditor.ui.capture.draws import CallsPanel
@@ -40,7 +41,8 @@ GESTURES_AND_MARKS: Topics = {
         "Esc": "Show the whole frame, or else select nothing",
     },
     "Tree": {
-        "Live": "Follow the running page, or show the tree as it was captured",
+        "Live": "Follow the running page or game, or show the tree as it was captured",
+        "Drag a game's row": "Reparent or reorder it in the game; with Shift it keeps its local transform",
         "Shift and an arrow, or *": "Fold or unfold a whole branch",
         "!": "Makes wrong pixels in this frame; hollow if only its descendants do",
         "A grey name": "Not drawn: its tooltip and the inspector say why",
@@ -49,6 +51,7 @@ GESTURES_AND_MARKS: Topics = {
         "O, B, V": "The opaque, blended and overlay pass",
         "D, T, G": "The depth pre-pass, transmission, and the picture of what is behind glass",
         "S, F, E": "Shadows or the stencil, full-screen steps, and other effects",
+        "P, U": "A game's post-processing, and its user interface",
         "?": "A draw that is not understood, whose pixels are not judged",
     },
 }
@@ -59,7 +62,7 @@ NO_SCENE = "A capture has no scene to edit or to draw again."
 class Window(shared.AnyWindow, Protocol):
     workspace: CaptureWorkspace
 
-    def attach(self, page: str, canvas: str) -> None: ...
+    def attach(self, source: str | Program, canvas: str) -> None: ...
     def save_screenshot(self) -> None: ...
     def copy_screenshot(self) -> None: ...
 
@@ -87,7 +90,13 @@ def menu_bar(window: Window) -> list[Menu]:
         return "" if page.is_open else NOT_ATTACHED
 
     def no_remedy() -> str:
-        return "" if findings.remedies else "Select a finding for which the app's engine has a setting."
+        return "" if findings.remedies else "Select a finding for which the app's engine has a remedy."
+
+    def cannot_move() -> str:
+        return context.why_no_game or ("" if context.selection else "Nothing is selected.")
+
+    def put_under_last() -> None:
+        page.reparent(context.selection[:-1], context.selection[-1])
 
     def has_several() -> bool:
         return len(context.captures.entries) > 1
@@ -124,8 +133,18 @@ def menu_bar(window: Window) -> list[Menu]:
                    lambda: page.is_open and page.state.undone),
             SEPARATOR,
             Action("edit.copy_changes", "Copy the changes as code", panels.of(ChangesPanel).copy_code, "Ctrl+Shift+C",
-                   "content-copy", lambda: page.state.steps, tip="The JavaScript for all that is changed in the page."),
+                   "content-copy", lambda: page.state.steps, tip="The JavaScript or C++ for all that you have changed."),
             Action("edit.copy_path", "Copy the path", copy_paths, enabled=lambda: context.selection),
+            SEPARATOR,
+            Action("edit.promote", "Promote to root", lambda: page.promote(context.selection), "Ctrl+Shift+P",
+                   why_not=cannot_move, tip="Takes the objects out of their parents, in the running game."),
+            Action("edit.reparent", "Put under the last selected", put_under_last, "Ctrl+P",
+                   why_not=lambda: cannot_move() or ("" if len(context.selection) > 1 else "Select two or more."),
+                   tip="Reparents the others, keeping their places in the world."),
+            Action("edit.draw_earlier", "Draw earlier", lambda: page.shift(context.selection, -1), "Ctrl+Up",
+                   why_not=cannot_move, tip="Moves it up among its siblings."),
+            Action("edit.draw_later", "Draw later", lambda: page.shift(context.selection, 1), "Ctrl+Down",
+                   why_not=cannot_move, tip="Moves it down among its siblings."),
             SEPARATOR,
             _needs_scene("edit.duplicate", "Duplicate", "Ctrl+D", NO_SCENE),
             _needs_scene("edit.delete", "Delete", "Del", NO_SCENE),
@@ -150,7 +169,7 @@ def menu_bar(window: Window) -> list[Menu]:
             _needs_scene("view.next_camera", "Look through the next camera", "0", ONE_VIEW),
             SEPARATOR,
             Action("view.hide", "Hide or show the selection", lambda: page.hide_or_show(context.selection), "H",
-                   "eye-off-outline", tip="Hides it in the running page, and captures that again.",
+                   "eye-off-outline", tip="Hides it in the running page or game, and captures that again.",
                    why_not=lambda: context.why_not_live or ("" if context.selection else "Nothing is selected.")),
             Action("view.show_all", "Show all", page.show_all, "Ctrl+Shift+H", enabled=lambda: page.hidden,
                    tip="Shows what you have hidden."),
@@ -161,9 +180,12 @@ def menu_bar(window: Window) -> list[Menu]:
         ]),
         Menu("capture", "Capture", [
             Action("capture.take", "Capture a frame", page.capture, "F9", "record-circle-outline", why_not=no_page,
-                   tip="Takes the next frame that the page draws. The key works in the page too."),
-            Action("capture.detach", "Close the page", page.close, why_not=no_page,
-                   tip="Closes the browser. The captures stay."),
+                   tip="Takes the next frame. The key works in the page, or in an Okinawa game, too."),
+            Action("capture.take_scene", "Take the scene", page.take_scene, "Ctrl+T", "cube-send",
+                   why_not=lambda: "" if page.has_game else context.why_no_game,
+                   tip="Opens the game's scene as a document, for sweeps, fixes and saving as glTF."),
+            Action("capture.detach", "Detach", page.close, why_not=no_page,
+                   tip="Closes the browser, or leaves the game to run on. The captures stay."),
             SEPARATOR,
             Action("capture.previous", "Previous capture", partial(context.step, -1), "[", enabled=has_several),
             Action("capture.next", "Next capture", partial(context.step, 1), "]", enabled=has_several),
@@ -178,7 +200,7 @@ def menu_bar(window: Window) -> list[Menu]:
             *_unless(no_capture, shared.finding_actions(panels, findings.step)),
             Action("debug.try_fix", "Try the finding's first fix", findings.try_remedy, "F4",
                    why_not=lambda: context.why_not_live or no_remedy(),
-                   tip="Changes the settings in the running page, and captures that again."),
+                   tip="Makes it in the running page or game, and captures that again."),
             Action("debug.copy_fix", "Copy the fix as code", findings.copy_remedy, "Ctrl+Alt+C", why_not=no_remedy),
             _needs_scene("debug.sweep", "Find the worst view", "Ctrl+Shift+F", ONE_VIEW),
             _needs_scene("play.record", "Record faults over time", "Ctrl+Shift+R", ONE_VIEW),

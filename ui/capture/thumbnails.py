@@ -1,10 +1,9 @@
-"""The pictures of subtrees in a capture's inspector. Each is made from the subtree's own fragments."""
+"""The pictures of subtrees in a capture's inspector. A game draws them, or they are made from fragments."""
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.context.events import Signal
@@ -23,14 +22,27 @@ class SubtreePictures:
 
     def __init__(self, context: CaptureContext) -> None:
         self._context = context
-        self._source: tuple[Capture | None, str] = None, ""
+        self._source: tuple[object, ...] = ()
         self._images: dict[int, QImage | None] = {}
+        self._outdated = set[int]()  # These are shown until the game has drawn them again.
         self._asked: dict[str, tuple[object, int]] = {}
         self.changed = Signal[()]()
+        context.selection_changed.connect(lambda: self._outdated.update(filter(self.is_in_game, self._images)))
 
     def _keep_up(self) -> None:
-        if (source := (self._context.capture, theme().name)) != self._source:
-            self._source, self._images = source, {}
+        context = self._context
+        if (source := (context.capture, theme().name, context.attachment.has_game and context.keys_of)) != self._source:
+            kept = self._images if source[1:] == self._source[1:] and source[2] else {}
+            self._source, self._images, self._outdated = source, kept, set(kept)
+
+    def is_in_game(self, key: int) -> bool:
+        tree = self._context.tree
+        return (
+            not self._context.why_no_game
+            and tree is not None
+            and tree is self._context.live_tree
+            and tree.node_with(key) >= 0
+        )
 
     def get(self, key: int) -> QImage | None:
         self._keep_up()
@@ -40,13 +52,13 @@ class SubtreePictures:
         """Whether it has been made, or there is nothing to make it from."""
         self._keep_up()
         capture = self._context.capture
-        return key in self._images or capture is None or capture.hierarchy.node_with(key) < 0
+        is_captured = capture is not None and capture.hierarchy.node_with(key) >= 0
+        return (key in self._images and key not in self._outdated) or not (is_captured or self.is_in_game(key))
 
     def fetch(self, key: int, purpose: str) -> None:
         if self.is_known(key) or self._asked.get(purpose) == (self._source, key):
             return
-        source, capture, studio = self._source, self._source[0], theme().studio
-        assert capture
+        source, capture, studio = self._source, self._context.capture, theme().studio
 
         def done(pixels: Array | None) -> None:
             if self._asked.get(purpose) == (source, key):
@@ -56,10 +68,20 @@ class SubtreePictures:
                 if image and max(image.width(), image.height()) > LARGEST_SIDE:
                     image = _fitted(image, QSize(LARGEST_SIDE, LARGEST_SIDE))
                 self._images = dict([*self._images.items()][-KEPT:]) | {key: image}
+                self._outdated = self._outdated.intersection(self._images) - {key}
             self.changed.emit()
 
-        self._asked[purpose], node = (source, key), capture.hierarchy.node_with(key)
-        self._context.worker.compute_in_turn(purpose, lambda _: capture.thumbnail(node, background=studio), done)
+        def from_fragments(pixels: Array | None = None) -> None:
+            """The game may have no picture of it, as for instances, whose places it does not tell."""
+            if pixels is not None or capture is None or (node := capture.hierarchy.node_with(key)) < 0:
+                return done(pixels)
+            self._context.worker.compute_in_turn(purpose, lambda _: capture.thumbnail(node, background=studio), done)
+
+        self._asked[purpose] = source, key
+        if self.is_in_game(key):
+            self._context.attachment.draw_thumbnail(key, studio, from_fragments)
+        else:
+            from_fragments()
 
 
 def _fitted(image: QImage, size: QSize) -> QImage:
@@ -89,7 +111,10 @@ class SubtreePreview(QWidget):
             if image := self._pictures.get(self.key):
                 painter.drawImage(QRect(self.rect()), _on_studio(image, self.size(), self.devicePixelRatioF()))
             elif self._pictures.is_known(self.key):
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "No fragment of it was captured.")
+                empty = (
+                    "It draws nothing." if self._pictures.is_in_game(self.key) else "No fragment of it was captured."
+                )
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, empty)
         self._pictures.fetch(self.key, "preview")
 
 

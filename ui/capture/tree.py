@@ -15,7 +15,8 @@ from okeditor.ui.panels.tree import search_box
 from okeditor.ui.panels.tree_model import count_within, paint_object_row, unfolded_levels
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import IconButton, column, label, row, tip
-from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
+from okeditor.ui.widgets.draggable_tree import DraggableTree, Drop
+from okeditor.ui.widgets.tree_table import TreeTableModel
 
 # The first of these words that is in the name of an object's class gives it its icon.
 CLASS_ICONS = {
@@ -27,14 +28,17 @@ CLASS_ICONS = {
     "points": "creation",
     "line": "vector-polyline",
     "mesh": "cube-outline",
+    "group": "folder-outline",
     "draw": "triangle-outline",
 }
-MOST_BADGES = 3
+MOST_BADGES, REMEMBERED_FOLDS = 3, 2000
 
 
 def icon_of(tree: Hierarchy, node: int) -> str:
     kind = tree.kind(node).casefold()
     otherwise = "folder-outline" if tree.size[node] > 1 else "axis-arrow"
+    if (own := tree.object_at(node)) and own.has_mesh:
+        otherwise = "cube-outline"
     return next((name for word, name in CLASS_ICONS.items() if word in kind), otherwise)
 
 
@@ -52,6 +56,8 @@ class OutlineModel(TreeTableModel):
         if self.outline and self.matches is None:
             keys = self.outline.tree.keys
             self._unfolded |= {keys[node]: bool(self.expanded[node]) for node in np.flatnonzero(self.size > 1)}
+        if len(self._unfolded) > REMEMBERED_FOLDS and outline:  # A game may spawn and delete for hours.
+            self._unfolded = {key: own for key, own in self._unfolded.items() if outline.tree.node_with(key) >= 0}
         self.outline, self._unfolded = outline, self._unfolded if is_same_page else {}
         self.matches = outline.matching_nodes(search) if outline and search else None
         if outline is None:
@@ -106,7 +112,7 @@ class OutlinePanel(QWidget):
         context = self._context = workspace.context
         self._choosing, self._keys_of = False, object()
         self.model = OutlineModel()
-        self.view = TreeTableView(self.model, "Scene", is_tree=True)
+        self.view = DraggableTree(self.model, "Scene")
         self.search, self.count = search_box("Search"), label(role="hint")
         self.live = IconButton("access-point", "Live", lambda: context.follow_page(self.live.isChecked()), True)
         self.live.setCheckable(True)
@@ -116,6 +122,7 @@ class OutlinePanel(QWidget):
         self.search.textChanged.connect(self._searched)
         self.search.returnPressed.connect(self.select_matches)
         self.view.chosen.connect(self._choose)
+        self.view.dropped.connect(self._drop)
         self.view.entry_activated.connect(lambda entry: workspace.viewport.frame_selection())
         for signal in (context.tree_changed, context.scene_changed):
             signal.connect(self._show)
@@ -150,11 +157,13 @@ class OutlinePanel(QWidget):
         is_live, reason = context.tree is not None and context.tree is context.live_tree, context.why_not_live
         noun = "object" if context.tree and len(context.tree.objects) == total else "row"
         count = counted(total, noun) if matches is None else f"{matches.sum():,} of {total:,} match"
-        self.count.setText(f"{count}, {'in the running page' if is_live else 'as captured'}" if total else "")
+        where = f"in the running {context.attachment.noun}" if is_live else "as captured"
+        self.count.setText(f"{count}, {where}" if total else "")
+        self.view.can_drag = is_live and not context.why_no_game
         self.live.setVisible(context.attachment.is_open)
         self.live.setEnabled(not reason)
         self.live.setChecked(is_live)
-        self.live.setToolTip(tip(reason or "Follow the running page. Otherwise the tree is that of the capture."))
+        self.live.setToolTip(tip(reason or "Follow the running program. Otherwise the tree is that of the capture."))
 
     def _searched(self) -> None:
         self._show()
@@ -171,6 +180,18 @@ class OutlinePanel(QWidget):
     def _show_selection(self, reveal: bool) -> None:
         nodes = self.model.outline.tree.nodes_with(self._context.selection) if self.model.outline else []
         self.view.show_selected(np.array(nodes, np.int64), reveal)
+
+    def _drop(self, drop: Drop, keep_world: bool) -> None:
+        """A drop just below an unfolded parent makes the selection that parent's first children."""
+        assert self.model.outline
+        tree, (node, side), parent, before = self.model.outline.tree, drop, -1, -1
+        if node >= 0 and (side == 0 or (side > 0 and self.model.expanded[node] and tree.size[node] > 1)):
+            parent, before = node, node + 1 if side else -1
+        elif node >= 0:
+            parent, following = int(tree.parent[node]), node + int(tree.size[node]) if side > 0 else node
+            before = following if following < len(tree) and tree.parent[following] == parent else -1
+        to, next_id = (tree.keys[each] if each >= 0 else None for each in (parent, before))
+        self._context.attachment.reparent(self._context.selection, to, next_id, keep_world)
 
     def _choose(self, entries: Array) -> None:
         if self.model.outline:

@@ -1,4 +1,4 @@
-"""The capture window. It shows captured frames, and takes new ones from a page that it is attached to."""
+"""The capture window. It shows captured frames, and takes new ones from a page or a game that it is attached to."""
 
 from functools import partial
 
@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 
 from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.sources import Program
 from okeditor.core.web.live import Box
 from okeditor.ui.actions import SEPARATOR
 from okeditor.ui.base_window import BaseWindow
@@ -31,6 +32,7 @@ MODES: list[Mode] = [each for each in Mode if each != Mode.WIREFRAME]
 BROWSER_WIDTH, BROWSER_SHARE = 520, 0.38
 LEAST_WIDTH, TITLE_HEIGHT = 1000, 30  # Of our own window, when it makes room.
 VIEW = ("view.frame_selection", "view.hide", "view.show_all")
+MOVES = ("edit.promote", "edit.reparent", "edit.draw_earlier", "edit.draw_later")
 
 
 class CaptureWindow(BaseWindow):
@@ -49,7 +51,7 @@ class CaptureWindow(BaseWindow):
         self.add_menus(menu_bar(self))
         self.panels.of(CallsPanel).add_buttons(self.registry.qactions)
         page = self.context.attachment
-        self._messages = PageMessages(workspace, lambda: self.attach(page.page, page.canvas))
+        self._messages = PageMessages(workspace, lambda: self.attach(page.source, page.canvas))
         self._fill_toolbar()
         self._add_context_menus()
         self._connect()
@@ -66,7 +68,9 @@ class CaptureWindow(BaseWindow):
         bar.addSeparator()
         self.captures = self.add_box(bar, "Frame", "Which of the captures is shown.", 10)
         self.captures.activated.connect(lambda index: context.show(context.captures.entries[index]))
-        self.targets = self.add_box(bar, "Target", "Which picture of the frame: the canvas, or one offscreen.", 8)
+        self.targets = self.add_box(
+            bar, "Target", "Which picture of the frame: the one on screen, or one offscreen.", 8
+        )
         self.targets.textActivated.connect(context.set_target)
         self.modes = self.add_modes(bar, MODES)
         registry.add_to(bar, SEPARATOR, "view.frame_selection", "view.frame_all")
@@ -76,7 +80,7 @@ class CaptureWindow(BaseWindow):
         of, add, copy = self.panels.of, menus.add, menus.copy
         tree, draws, findings = of(OutlinePanel).view, of(CallsPanel).view, of(RemediesPanel).view
         pixel, captures, inspector = of(CapturedPixelPanel).view, of(CapturesPanel), of(CaptureInspector)
-        add(tree, *VIEW, SEPARATOR, *folding(tree), "edit.copy_path")
+        add(tree, *VIEW, SEPARATOR, *MOVES, SEPARATOR, *folding(tree), "edit.copy_path")
         add(self.viewport, *VIEW, "view.frame_all", "view.actual_size", SEPARATOR, "file.save_screenshot")
         for pictures in (inspector.preview, inspector.thumbnails):
             add(pictures, "edit.select_parent", *VIEW, SEPARATOR, "edit.copy_path")
@@ -96,6 +100,7 @@ class CaptureWindow(BaseWindow):
             signal.connect(self._refresh)
         self.registry.qmenus["solo"].aboutToShow.connect(self._list_passes)
         workspace.files.handed_over.connect(self.handed_over)
+        context.attachment.scene_taken.connect(lambda document: self.handed_over.emit(document, ""))
         workspace.background.failed.connect(lambda text: self.banners.say("background", [text], error=True))
         self.status.findings_wanted.connect(partial(self.panels.show, "findings"))
 
@@ -124,15 +129,16 @@ class CaptureWindow(BaseWindow):
         if entry or context.captures.loading:
             self.viewport.empty_text = ""
         elif page.is_open and page.state.is_drawing and not page.state.awaits_frame:
-            self.viewport.empty_text = "Play to the spot that looks wrong, and press F9, in the page or here."
+            where = " here" if page.noun == "program" else f", in the {page.noun} or here"
+            self.viewport.empty_text = f"Play to the spot that looks wrong, and press F9{where}."
         else:
-            self.viewport.empty_text = page.status or "Attach to a web page, or open a capture."
+            self.viewport.empty_text = page.status or "Attach to a page or a game, or open a capture."
         self.viewport.update()
 
     # Pages and files
 
-    def attach(self, page: str, canvas: str = "") -> None:
-        self.context.attachment.open(page, canvas, self._make_room())
+    def attach(self, source: str | Program, canvas: str = "") -> None:
+        self.context.attachment.open(source, canvas, self._make_room() if isinstance(source, str) else None)
 
     def _make_room(self) -> Box | None:
         """Returns a place for the browser beside the window, which moves aside if it has to."""

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.data.text import pass_title
+from okeditor.core.sources import Program
 from okeditor.ui.actions import SEPARATOR, Action, Menu
-from okeditor.ui.dialogs.attach import ask_for_page
+from okeditor.ui.dialogs.attach import ask_what_to_attach_to
 from okeditor.ui.dialogs.help import show_about
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.panels.timeline import Scrubbed, Timeline
@@ -50,9 +51,10 @@ def in_panel(panels: Panels, panel_id: str, run: Callable[..., None], *arguments
 
 # These are laid out by hand, with an action to a line and its tooltip under it.
 # fmt: off
-def attach_action(parent: QWidget, attach: Callable[[str, str], object]) -> Action:
-    return Action("file.attach", "Attach to a web page…", partial(ask_for_page, parent, attach), "Ctrl+Shift+A", "web",
-                  tip="Opens a page in a browser beside the window, to capture its frames and try settings in it.")
+def attach_action(parent: QWidget, attach: Callable[[str | Program, str], object]) -> Action:
+    return Action("file.attach", "Attach…", partial(ask_what_to_attach_to, parent, attach), "Ctrl+Shift+A",
+                  "connection",
+                  tip="Follows a web page, a game or an OpenGL program, to capture its frames and try fixes.")
 
 
 def theme_action(window: AnyWindow) -> Action:

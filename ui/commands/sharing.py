@@ -121,6 +121,12 @@ class Sharing(Outputs):
         suggested = self._workspace.files.names.suggested("-view", ".png")
         self.save_image(self._picture(), suggested, self._context.document.inputs)
 
+    def copy_edits(self, last: int | None) -> None:
+        """Copies the edits, or the `last` few, as the Okinawa calls that make them."""
+        context, code = self._context, list[str]()
+        if context.edit(lambda: code.append(context.document.edit_code(last))):
+            self.copy(code[0], "the C++") if code[0] else self.say("These edits change nothing in the engine")
+
     def copy_paths(self) -> None:
         nodes = self._context.selection.nodes.tolist()
         self.copy("\n".join(map(self._context.queue.paths.of, nodes)), counted(len(nodes), "path"))

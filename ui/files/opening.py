@@ -75,7 +75,7 @@ class Files(QObject):
 
     progressed = Signal(float, str)
     changed = Signal()
-    handed_over = Signal(str, str)
+    handed_over = Signal(object, str)
     _reported = Signal(object, float, str)
 
     def __init__(

@@ -21,7 +21,7 @@ from okeditor.ui.widgets.banners import Banners
 
 GLTF = {".glb": "Binary glTF", ".gltf": "glTF"}
 VRM = {".vrm": "VRM avatar"}
-EXPORTS = GLTF | {".obj": "OBJ with MTL"}
+EXPORTS = GLTF | {".obj": "OBJ with MTL", ".cpp": "C++ for Okinawa"}
 
 
 @dataclass(eq=False)

@@ -13,8 +13,9 @@ from okeditor.core.edit import hierarchy
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.tree_model import TreeModel
-from okeditor.ui.panels.tree_view import Drop, TreeView
+from okeditor.ui.panels.tree_view import TreeView
 from okeditor.ui.widgets.basic import IconButton, add_checkable, column, label, row, tip
+from okeditor.ui.widgets.draggable_tree import Drop
 from okeditor.ui.workspace import Workspace
 
 LISTED_MATERIALS = 40

@@ -23,7 +23,7 @@ KIND_ICONS = {
     Kind.TRIGGER: "flash-outline",
     Kind.SOUND: "volume-high",
 }
-PASS_LETTERS = {"overlay": "V", "behind glass": "G"}  # Any other pass has its initial.
+PASS_LETTERS = {"overlay": "V", "behind glass": "G", "gui": "U"}  # Any other pass has its initial.
 BADGE = 15
 
 

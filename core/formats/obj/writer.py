@@ -2,22 +2,20 @@
 
 import io
 import re
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.color import to_srgb
-from okeditor.core.data.material import Material
+from okeditor.core.data.material import GLASS_CLEARNESS, Material
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES, UV_NAMES
 from okeditor.core.data.transforms import cofactors, transform_points
-from okeditor.core.errors import LoadError, SaveError
+from okeditor.core.errors import SaveError
 from okeditor.core.formats.atomic_write import not_saved
+from okeditor.core.formats.checksums import unedited_export, with_checksum
 from okeditor.core.formats.images import media_type, portable_bytes
-from okeditor.core.formats.load_context import read_file
 from okeditor.core.formats.polygons import with_unit_normals
 from okeditor.core.traversal.scene_queue import SceneQueue
 
@@ -61,10 +59,10 @@ def write_obj(queue: SceneQueue, stem: str, add_file: Callable[[str, bytes], str
             points = np.hstack([points, to_srgb(values["colors"][:, :3])])
         text.write(_format_rows(template + "\n", points))
         uvs = values.get(UV_NAMES[material.texture.uv_set if material.texture else 0])
-        has_data = np.array([True, uvs is not None, "normals" in values and mesh.topology == TRIANGLES])
-        if uvs is not None:
-            uvs = material.texture.mapped(uvs) if material.texture else uvs
-            text.write(_format_rows("vt %.7g %.7g\n", uvs * (1, -1) + (0, 1)))
+        has_data = np.array([True, True, "normals" in values and mesh.topology == TRIANGLES])
+        uvs = np.zeros((len(points), 2)) if uvs is None else uvs  # Okinawa's importer misreads a file without `vt`.
+        uvs = material.texture.mapped(uvs) if material.texture else uvs
+        text.write(_format_rows("vt %.7g %.7g\n", uvs * (1, -1) + (0, 1)))
         if has_data[2]:
             normals = values["normals"] @ cofactors(matrix).T * (-1 if mirrored else 1)
             text.write(_format_rows("vn %.6g %.6g %.6g\n", normalized(normals)))
@@ -77,32 +75,19 @@ def write_obj(queue: SceneQueue, stem: str, add_file: Callable[[str, bytes], str
         )  # (faces, corners, indices of a corner)
         next_index[has_data] += len(points)
     library = "".join(_material(material, name, add_file) for material, name in names.items())
-    name = add_file(_safe_name(stem, "model") + ".mtl", _with_checksum(library.encode()))
-    return _with_checksum(f"mtllib {name}\n{text.getvalue()}".encode())
-
-
-def _with_checksum(body: bytes) -> bytes:
-    return b"# Exported by okeditor, checksum %08x\n%s" % (zlib.crc32(body), body)
-
-
-def _unedited_export(path: Path) -> bytes | None:
-    """Returns what follows the checksum line, if the file is one of our exports and nobody has changed it since."""
-    with suppress(LoadError):
-        data = read_file(path)
-        if not data or data == _with_checksum(data.partition(b"\n")[2]):
-            return data.partition(b"\n")[2]
-    return None
+    name = add_file(_safe_name(stem, "model") + ".mtl", with_checksum(library.encode()))
+    return with_checksum(f"mtllib {name}\n{text.getvalue()}".encode())
 
 
 def replaceable_mtl(path: Path) -> str | None:
     """Returns the name of the MTL that a new export to this path may replace. Raises SaveError if the OBJ must stay."""
     if not path.is_file():
         return None
-    if (body := _unedited_export(path)) is None:
+    if (body := unedited_export(path)) is None:
         cause = "an OBJ is replaced only if okeditor exported it and it is unchanged: choose another name"
         raise SaveError(not_saved(path, cause))
     named = re.match(r"mtllib ([\w.-]+\.mtl)\n", body[:1024].decode(errors="replace"))
-    return named[1] if named and _unedited_export(path.resolve().parent / named[1]) else None
+    return named[1] if named and unedited_export(path.resolve().parent / named[1]) else None
 
 
 def _material(material: Material, name: str, add_file: Callable[[str, bytes], str]) -> str:
@@ -112,7 +97,7 @@ def _material(material: Material, name: str, add_file: Callable[[str, bytes], st
         "Kd {:.6g} {:.6g} {:.6g}".format(*to_srgb(material.color[:3])),
         "Ke {:.6g} {:.6g} {:.6g}".format(*to_srgb(material.emissive)),
         f"Ns {min(2 / max(material.roughness, 0.01) ** 4 - 2, 1000):.6g}",
-        f"d {alpha * (1 - 0.7 * material.transmission):.6g}",
+        f"d {alpha * (1 - GLASS_CLEARNESS * material.transmission):.6g}",
     ]
     for keyword, texture in (("map_Kd", material.texture), ("map_Ke", material.emissive_texture)):
         if texture and not texture.image.problem:

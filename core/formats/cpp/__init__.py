@@ -1,0 +1,1 @@
+"""Writes scenes and edits as C++ for Okinawa."""

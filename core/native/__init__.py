@@ -1,0 +1,1 @@
+"""Captures and edits native OpenGL programs, through the probe in resources/native."""
