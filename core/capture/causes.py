@@ -178,7 +178,9 @@ def _tree_checks(hierarchy: Hierarchy, remedies: TreeRemedies, check: MakeCheck)
 
     def describe_origins(finding: Finding) -> str:
         further, nearer = told_apart(*map(distance, finding.frame.node[list(finding.draws)].tolist()))
-        return f"{finding.inversion} Roots sort by their origins: that of {roots_of(finding)[0]} is {further} away, and that of {roots_of(finding)[1]} only {nearer}."
+        near, far = roots_of(finding)
+        origins = f"that of {near} is {further} away, and that of {far} only {nearer}"
+        return f"{finding.inversion} Roots sort by their origins: {origins}."
 
     return [
         check(

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <string>
@@ -96,6 +97,11 @@ void cacheTexture(const MaterialData &material) {
     decoded.reset(stbi_load_from_memory(file.data(), static_cast<int>(file.size()), &width, &height, &channels, 4));
     stbi_set_flip_vertically_on_load(1); // As the engine sets it.
   }
+#ifndef OKEDITOR_HAS_MATERIALS
+  for (int at = 3; decoded && material.blend == Blend::Cutout && at < width * height * 4; at += 4) {
+    decoded.get()[at] = decoded.get()[at] < 128 ? 0 : 255; // This engine's shader does not cut. See `drawNow`.
+  }
+#endif
   OkTextureHandler *const cache = OkTextureHandler::getInstance();
   if (!decoded) width = height = 1;
   cache
@@ -154,6 +160,12 @@ public:
   std::shared_ptr<List> blendedPass; // Null if it draws in its turn.
 
   using OkItem::OkItem;
+  // Some versions delete the GL objects that an item's uninitialised members happen to name. Zeros name none.
+  static void *operator new(size_t size) {
+    void *const memory = std::calloc(1, size);
+    return memory != nullptr ? memory : throw std::bad_alloc();
+  }
+  static void operator delete(void *memory) { std::free(memory); }
   ~RangeItem() override {
     if (blendedPass) blendedPass->erase(std::find(blendedPass->begin(), blendedPass->end(), this));
   }
@@ -172,10 +184,14 @@ public:
     const std::array<GLenum, 5> names = {GL_BLEND_SRC_RGB, GL_BLEND_DST_RGB, GL_BLEND_SRC_ALPHA, GL_BLEND_DST_ALPHA,
                                          GL_DEPTH_WRITEMASK};
     for (size_t at = 0; at < names.size(); at++) glGetIntegerv(names[at], &old[at]);
-    const bool culled = turn(GL_CULL_FACE, true), blended = turn(GL_BLEND, blend != Blend::Opaque);
+    // The shader cannot discard, so a cut-out uses alpha to coverage. The engine's window has the samples for that.
+    const bool seeThrough = blend == Blend::Alpha || blend == Blend::Additive;
+    const bool culled = turn(GL_CULL_FACE, true), blended = turn(GL_BLEND, seeThrough);
+    const bool covered = turn(GL_SAMPLE_ALPHA_TO_COVERAGE, blend == Blend::Cutout);
     glBlendFunc(GL_SRC_ALPHA, blend == Blend::Additive ? GL_ONE : GL_ONE_MINUS_SRC_ALPHA);
-    glDepthMask(blend == Blend::Opaque ? GL_TRUE : GL_FALSE); // Its shader cannot discard, so a cut-out is blended.
+    glDepthMask(seeThrough ? GL_FALSE : GL_TRUE);
     OkItem::drawSelf();
+    turn(GL_SAMPLE_ALPHA_TO_COVERAGE, covered);
     glBlendFuncSeparate(old[0], old[1], old[2], old[3]);
     glDepthMask(old[4] != 0);
     turn(GL_CULL_FACE, culled);
@@ -236,7 +252,7 @@ public:
       part->setDrawMode(object.drawMode);
       part->setVisible(object.visible);
       std::tie(part->owner, part->centre, part->blend) = std::tuple(parts[0], range.centre, material.blend);
-      if (material.blend == Blend::Opaque) continue;
+      if (material.blend == Blend::Opaque || material.blend == Blend::Cutout) continue;
       part->blendedPass = pass->items;
       pass->items->push_back(part);
     }

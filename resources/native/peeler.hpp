@@ -13,7 +13,11 @@ class Peeler {
 public:
   Peeler(const Version &of, const Target &like)
       : version(of), target(like), coverage(of, like.size, GL_R8, false), layer(of, like.size, colorFormat(like), true),
-        covered(like.pixelCount()), lists(like.pixelCount()) {}
+        covered(like.pixelCount()), lists(like.pixelCount()) {
+    if (like.framebuffer != 0) return;
+    coverage.orientAsWindow(version);
+    layer.orientAsWindow(version);
+  }
 
   void dispose() const {
     coverage.dispose();

@@ -87,7 +87,7 @@ public:
     if (program != 0 && Version::current().hasDebugging()) {
       glGetObjectLabel(GL_PROGRAM, program, label.size(), nullptr, label.data());
     }
-    return program == 0 ? "no program" : label.data();
+    return program == 0 ? "fixed function" : label.data();
   }
 
   void labelDraw(Json &draw, bool isShadow) override {

@@ -8,6 +8,7 @@
 
 #include <cctype>
 #include <map>
+#include <tuple>
 
 namespace okeditor::detail {
 
@@ -115,7 +116,7 @@ private:
   std::vector<std::string> programs;
   std::map<std::string, size_t> stateNumbers;
   std::map<GLuint, size_t> programNumbers;
-  std::map<std::pair<Size, std::string>, Peeler> peelers;
+  std::map<std::tuple<Size, std::string, bool>, Peeler> peelers;
 
   void guarded(const std::function<void()> &work) {
     try {
@@ -143,7 +144,7 @@ private:
   }
 
   Peeler &peelerFor(const Target &target) {
-    return peelers.try_emplace({target.size, target.format}, version, target).first->second;
+    return peelers.try_emplace({target.size, target.format, target.framebuffer == 0}, version, target).first->second;
   }
 
   Json &listDraw(const char *name, const Json &state, GLuint program) {

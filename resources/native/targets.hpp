@@ -55,6 +55,18 @@ struct Offscreen {
     }
   }
 
+  // Mesa stores a window upside down. That changes which pixels a texture's derivatives come from, so a stand-in for
+  // the window is stored the same way. Other drivers refuse this, and are left as they are.
+  void orientAsWindow([[maybe_unused]] const Version &version) const {
+#ifndef __APPLE__
+    constexpr GLenum FRAMEBUFFER_FLIP_Y_MESA = 0x8BBB;
+    Scope scope(version);
+    scope.bindFramebuffers(framebuffer, framebuffer);
+    if (version.isAtLeast(43, 31)) glFramebufferParameteri(GL_FRAMEBUFFER, FRAMEBUFFER_FLIP_Y_MESA, GL_TRUE);
+    takeErrors();
+#endif
+  }
+
   void dispose() const {
     glDeleteFramebuffers(1, &framebuffer);
     glDeleteRenderbuffers(2, images.data());

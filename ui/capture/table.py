@@ -133,7 +133,7 @@ def menu_bar(window: Window) -> list[Menu]:
                    lambda: page.is_open and page.state.undone),
             SEPARATOR,
             Action("edit.copy_changes", "Copy the changes as code", panels.of(ChangesPanel).copy_code, "Ctrl+Shift+C",
-                   "content-copy", lambda: page.state.steps, tip="The JavaScript or C++ for all that you have changed."),
+                   "content-copy", lambda: page.state.steps, tip="The JavaScript or C++ for all your changes."),
             Action("edit.copy_path", "Copy the path", copy_paths, enabled=lambda: context.selection),
             SEPARATOR,
             Action("edit.promote", "Promote to root", lambda: page.promote(context.selection), "Ctrl+Shift+P",

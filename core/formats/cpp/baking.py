@@ -15,6 +15,8 @@ from okeditor.core.data.transforms import cofactors, transform_points
 from okeditor.core.formats.images import portable_bytes
 from okeditor.core.formats.polygons import with_unit_normals
 
+PALETTE_SIDE, LARGEST_CELL = 512, 16  # In texels, of a texture that stands for vertex colours.
+
 
 class BakedMaterial(NamedTuple):
     """`file` is a PNG or a JPEG. Without one the colour is `texel`. `sampler` is as a Texture names it."""
@@ -93,6 +95,7 @@ def bake_material(material: Material, colors: Texture | tuple[float, ...] | None
 def bake_mesh(mesh: Mesh, material: Material, is_mirrored: bool, residual: Array | None = None) -> BakedMesh:
     """`residual` is what the engine's position, rotation and scaling cannot express of the object's transform."""
     values, indices = with_unit_normals(mesh)
+    indices = indices.astype(np.int64)  # A file may have them as bytes, which the back faces would overflow.
     texture, colors = color_map(material), values.get("colors")
     uvs = values.get(UV_NAMES[texture.uv_set]) if texture else None
     positions, normals = values["positions"], values.get("normals") if mesh.topology == TRIANGLES else None
@@ -126,15 +129,18 @@ def bake_mesh(mesh: Mesh, material: Material, is_mirrored: bool, residual: Array
 def _palette(corners: Array) -> tuple[Texture, Array]:
     """Takes the colours of each face's corners, faces x corners x 4. Returns a texture for them, and the corners' UVs.
 
-    Each face gets 2 x 2 texels. Three hold its corners, and the fourth makes the filter between them linear.
+    Each face gets a square of texels, with its corners in three of the square's. The engine filters raw colours, and
+    a colour should run between corners in linear light, so few faces get larger squares.
     """
     count, side = len(corners), int(np.ceil(np.sqrt(len(corners))))
-    encoded = np.concatenate([to_srgb(corners[..., :3]), corners[..., 3:].clip(0, 1)], 2)
-    a, b, c = (encoded[:, min(at, corners.shape[1] - 1)] for at in range(3))
-    cells = np.zeros((side * side, 4, 4))
-    cells[:count] = np.stack([a, b, c, (b + c - a).clip(0, 1)], 1)
-    pixels = np.rint(cells * 255).astype(np.uint8).reshape(side, side, 2, 2, 4).transpose(0, 2, 1, 3, 4)
-    origins = np.stack(np.divmod(np.arange(count), side)[::-1], 1) * 2 + 0.5
-    uvs = (origins[:, None] + np.array([(0, 0), (1, 0), (0, 1)])[: corners.shape[1]]) / (side * 2)
-    image = Image(pixels.reshape(side * 2, side * 2, 4), "vertex colours")
+    cell = int(np.clip(PALETTE_SIDE // side, 2, LARGEST_CELL))
+    a, b, c = (corners[:, min(at, corners.shape[1] - 1), None, None].astype(np.float32) for at in range(3))
+    steps = np.linspace(0, 1, cell, dtype=np.float32)
+    cells = np.zeros((side * side, cell, cell, 4), np.float32)  # faces x rows x columns x RGBA
+    cells[:count] = (a + (b - a) * steps[:, None] + (c - a) * steps[:, None, None]).clip(0, 1)
+    cells[..., :3] = to_srgb(cells[..., :3])
+    pixels = np.rint(cells * 255).astype(np.uint8).reshape(side, side, cell, cell, 4).transpose(0, 2, 1, 3, 4)
+    origins = np.stack(np.divmod(np.arange(count), side)[::-1], 1) * cell + 0.5
+    uvs = (origins[:, None] + np.array([(0, 0), (cell - 1, 0), (0, cell - 1)])[: corners.shape[1]]) / (side * cell)
+    image = Image(pixels.reshape(side * cell, side * cell, 4), "vertex colours")
     return Texture(image, ("clamp", "clamp"), "linear", "linear"), uvs.reshape(-1, 2)

@@ -83,7 +83,8 @@ class _Edits:
             if material.color[3] != was_like.color[3]:
                 yield layout.setter(node, "opacity", material.color[3])
         if old.traits.speed != new.traits.speed:
-            yield f"{layout.lookup(node)}->setSpeed({arguments(np.divide(new.traits.speed or (0, 0, 0), STEPS_A_SECOND))});"
+            speed = np.divide(new.traits.speed or (0, 0, 0), STEPS_A_SECOND)
+            yield f"{layout.lookup(node)}->setSpeed({arguments(speed)});"
         unset = {"name": old.name != new.name, "spin": old.traits.spin != new.traits.spin}
         unset |= dict.fromkeys(sorted({*new.losses} - {*old.losses}), True)
         for what in (what for what, differs in unset.items() if differs):

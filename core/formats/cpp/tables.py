@@ -27,6 +27,7 @@ STEPS_A_SECOND = 60  # The engine's speeds are for one such step.
 PIECE = 16_000
 NUMBERS_IN_A_LINE = 16
 
+_FILE = "char *const"  # A file is an array of pieces of base64.
 _DRAW_MODES = {POINTS: "GL_POINTS", LINES: "GL_LINES", TRIANGLES: "GL_TRIANGLES"}
 _BLENDS = {"opaque": "Opaque", "mask": "Cutout", "blend": "Alpha", "additive": "Additive"}
 _WRAPS = {"clamp": "GL_CLAMP_TO_EDGE", "mirror": "GL_MIRRORED_REPEAT"}
@@ -54,7 +55,9 @@ class Tables:
     @property
     def notes(self) -> list[str]:
         def users(names: list[str]) -> str:
-            return f"'{names[0][:80]}'" + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+            return (f"'{names[0][:80]}'" if names[0] else "an object without a name") + (
+                f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            )
 
         return [printable(f"Not carried over: {what} ({users(names)}).") for what, names in self.left_out.items()]
 
@@ -123,8 +126,10 @@ class Tables:
     def _material(self, baked: BakedMaterial) -> str:
         sampler = [_WRAPS.get(each, f"GL_{each.upper()}") for each in baked.sampler]
         # The engine's cache knows a texture by its name, so levels share one exactly when it is the same.
-        digest = hashlib.sha256(baked.file + repr((baked.texel, sampler)).encode()).hexdigest()[:16]
-        file = self._array("char *const", np.frombuffer(baked.file, np.uint8)) if baked.file else "nullptr"
+        digest = hashlib.sha256(baked.file + repr((baked.texel, sampler, baked.blend == "mask")).encode()).hexdigest()[
+            :16
+        ]
+        file = self._array(_FILE, np.frombuffer(baked.file, np.uint8)) if baked.file else "nullptr"
         fields = [string(f"okeditor {digest}"), file, braced(map(str, baked.texel)), braced(sampler)]
         return braced([*fields, f"Blend::{_BLENDS[baked.blend]}", str(baked.unlit).lower()])
 
@@ -132,7 +137,7 @@ class Tables:
         """Returns the name of an array with these values, which is written only once."""
         key = hashlib.sha256(f"{kind} {values.dtype}".encode() + values.tobytes()).digest()
         if key not in self._array_names:
-            if values.dtype == np.uint8:
+            if kind == _FILE:
                 text = base64.b64encode(values.tobytes()).decode()
                 lines = [*(f'"{text[start : start + PIECE]}"' for start in range(0, len(text), PIECE)), "nullptr"]
             else:
