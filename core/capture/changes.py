@@ -11,7 +11,7 @@ from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Thing
 from okeditor.core.capture.script_code import object_code
 from okeditor.core.data.text import counted
-from okeditor.core.engines.app_terms import AppTerms, ScriptTerms, Value, Values
+from okeditor.core.engines.app_terms import AppTerms, ScriptTerms, TreeTerms, Value, Values
 from okeditor.core.errors import CaptureError
 from okeditor.core.formats.cpp.layout import Layout
 
@@ -91,6 +91,8 @@ def set_value(hierarchy: Hierarchy, object_id: int, material_id: int | None, nam
         raise CaptureError(f"'{hierarchy.paths.label(node)}' has no setting {name}")
     if np.shape(old) != np.shape(value) or not np.isfinite(value or 0).all():  # type: ignore[arg-type]
         raise CaptureError(f"{name} must be {'three finite numbers' if isinstance(old, tuple) else 'one value'}")
+    if isinstance(terms, TreeTerms) and value not in terms.constants.get(name, [value]):
+        raise CaptureError(f"{name} must be a number from 0 to {len(terms.constants[name]) - 1}")
     value = tuple(value) if isinstance(value, list | tuple) else value
     title = f"Set {name} of '{hierarchy.paths.label(node)}' to {value_code(terms, name, value)}"
     return Edit(title, changes_to(hierarchy, node, {name: value}, material))

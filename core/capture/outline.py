@@ -34,9 +34,10 @@ class Outline:
         return found
 
     def _declared_passes(self) -> dict[str, list[int]]:
-        """An engine may say which pass an object is in, which counts until a capture has that object."""
+        """An engine may say which pass an object is in, which counts where the capture has no draw of it."""
         passes, materials = defaultdict[str, list[int]](list), self.tree.materials
-        for node in np.flatnonzero(self.captured[: len(self.tree.objects)] < 0).tolist():
+        is_drawn = (self.captured >= 0) & (self.capture.draw_counts[self.captured] > 0 if self.capture else False)
+        for node in np.flatnonzero(~is_drawn[: len(self.tree.objects)]).tolist():
             if (own := self.tree.objects[node]).has_mesh and "isBlended" in own.answers:
                 modes = [materials[each].name in ("alpha", "additive") for each in own.materials if each in materials]
                 for is_blended in modes if len(modes) > 1 else [bool(own.answers["isBlended"])]:

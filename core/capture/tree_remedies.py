@@ -18,6 +18,8 @@ from okeditor.core.errors import CaptureError
 from okeditor.core.formats.cpp.layout import SCENE
 
 Pair = tuple[int, int]  # The nodes of the nearer object and of the further one.
+# A stale sort can leave a few roots in their listed order by chance, but hardly this many.
+TELLING_ROOTS = 5
 _MENDED_BY_ORDER = ("same-root", "draw-order", "depth-write")
 
 
@@ -34,13 +36,15 @@ class TreeRemedies(Remedies):
     def sorts_roots(self) -> bool:
         """Whether the blended pass draws the roots far to near, and not as they are listed. Versions differ in that.
 
-        It is read from this frame's order. Where that cannot tell, an engine that has any sort is taken to.
+        It is read from this frame's order. Where that cannot tell, an engine that has drawPass is taken to sort.
         """
         frame, ours = self._frame, len(self._hierarchy.objects)
         nodes = frame.node[frame.depth_sorted & frame.state_mask(lambda state: state.see_through)].tolist()
         roots = list(dict.fromkeys(self.root_of(node) for node in dict.fromkeys(nodes) if node < ours))
         is_listed, is_far_first = roots == sorted(roots), roots == sorted(roots, key=self.distance_of, reverse=True)
-        return self._hierarchy.scene.sorts if is_listed == is_far_first else is_far_first
+        if not is_listed or (len(roots) >= TELLING_ROOTS and not is_far_first):
+            return not is_listed
+        return self._hierarchy.scene.sorts
 
     def _offers(self, finding: Finding, moved: set[int]) -> Iterator[Offer]:
         terms, own = self._hierarchy.terms, self._hierarchy.object_at(int(self._frame.node[finding.draws[0]]))
@@ -93,9 +97,8 @@ class TreeRemedies(Remedies):
         nodes = [node for node in nodes if not (self.sorts_roots and hierarchy.parent[node] == SCENE)]
         for node in nodes:
             mover.promote(node)
-        what = f"{self._names(nodes)} {'a root' if len(nodes) == 1 else 'roots'}" if nodes else ""
-        why = "which the engine sorts" if self.sorts_roots else "drawn after all else"
-        return Remedy(f"Make {what}, {why}. A root no longer moves with its old parent", tuple(mover.changes))
+        why = "which the engine sorts" if self.sorts_roots else "after all else"
+        return Remedy(f"Promote {self._names(nodes)} to the roots, {why}", tuple(mover.changes))
 
     def _reordered(self, pairs: list[Pair]) -> Remedy:
         layout, mover = layout_of(self._hierarchy), Mover(self._hierarchy)

@@ -122,9 +122,3 @@ class LiveProgram(ABC):
     def code(self) -> str:
         """All the changes that are in force, in the engine's language."""
         return code_of(changes_in(self.steps))
-
-    @property
-    def _notes_on_changes(self) -> list[str]:
-        return (
-            [f"It has these changes: {' '.join(map(str.strip, self.code.splitlines()))}"[:2000]] if self.steps else []
-        )

@@ -128,12 +128,16 @@ class _Run:
 
     def ask(self, request: str, read: Callable[[Answer], T], seconds: float) -> T:
         results = list[T]()
+        session = self.session = self.session or self._connect()
         try:
-            session = self.session = self.session or self._connect()
             session.begin(request, lambda answer: results.append(read(answer)), self._timeout)
             if not session.finish(seconds):
                 raise _Stopped(self._status.frames, "stopped drawing")
         except LinkClosed:
+            if announcement := self._launched.new_link():
+                session.link.close()
+                self.session, self._status = Session(announcement), Status()
+                return self.ask(request, read, seconds)
             ending = self._launched.ending
             if self._launched.process.returncode:
                 raise CaptureError(f"it {ending}, after {counted(self._status.frames, 'frame')}") from None
@@ -142,7 +146,7 @@ class _Run:
 
     def _connect(self) -> Session:
         end = time.monotonic() + self._timeout
-        while (announcement := self._launched.new_link()) is None:
+        while (announcement := self._launched.first_link()) is None:
             if time.monotonic() > end:
                 raise CaptureError(self._launched.why_no_link)
             time.sleep(0.01)

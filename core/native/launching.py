@@ -45,11 +45,17 @@ class Launched:
             raise CaptureError(f"it cannot be started: {error.strerror}") from None
 
     def new_link(self) -> Announcement | None:
-        """Returns each link once, when it has opened. Raises CaptureError if the program has ended without another."""
+        """Returns each link once. A second one opens when a game takes over from the probe that was preloaded."""
         for each in running_programs():
             if each.tag == self._tag and each.token not in self._known:
                 self._known.add(each.token)
                 return each
+        return None
+
+    def first_link(self) -> Announcement | None:
+        """Returns None until it has opened. Raises CaptureError if the program has ended without one."""
+        if announcement := self.new_link():
+            return announcement
         if (status := self.process.poll()) is not None:
             self._ended = self._ended or time.monotonic()
             if status or time.monotonic() - self._ended > LAUNCHER_SECONDS:

@@ -41,6 +41,10 @@ STILL_SECONDS = 3.0  # A program that has not answered for this long is said to 
 THUMBNAIL_SIDE = 384
 
 
+class _TakenOver(CaptureError):
+    """A game's own probe has taken over from the preloaded one."""
+
+
 class LiveGame(LiveProgram):
     """Starts a command, or without one attaches to the `game` with this process id or title, or to the only one.
 
@@ -108,7 +112,11 @@ class LiveGame(LiveProgram):
         try:
             yield self._session
         except LinkClosed as error:
-            self.close()
+            self._session.link.close()
+            if self._launched and (announcement := self._launched.new_link()):
+                self._connect(Session(announcement))
+                raise _TakenOver("the game has only now turned its link on") from None
+            self._is_closed = True
             ending = self._launched.ending if self._launched else "ended"
             if ending != "ended" or not self._status.frames or str(error) != "it has ended":
                 self.failure = f"{self.name}: {error if ending == 'ended' else f'it {ending}'}"
@@ -131,6 +139,8 @@ class LiveGame(LiveProgram):
                     self._answered = time.monotonic()
                 patience = RECORDING_SECONDS if session.request == "capture" else STILL_SECONDS
                 self.problem = NO_ANSWER if time.monotonic() - self._answered > patience else ""
+        except _TakenOver:
+            return None
         except CaptureError:
             self._is_wanted = False
             raise
@@ -143,7 +153,7 @@ class LiveGame(LiveProgram):
         assert self._launched
         try:
             with named_errors(self.name):
-                if announcement := self._launched.new_link():
+                if announcement := self._launched.first_link():
                     self._connect(Session(announcement))
         except CaptureError as error:
             self.failure, self._is_closed = str(error), True
@@ -158,7 +168,8 @@ class LiveGame(LiveProgram):
         self._is_wanted |= self._status.key_presses > before.key_presses and before.frames > 0
 
     def _take_capture(self, answer: Answer) -> None:
-        self._arrived = [capture := capture_from(answer, self.name, self._notes_on_changes)]
+        notes = [f"It has these changes: {'; '.join(each.title for each in self.steps)}."[:2000]] if self.steps else []
+        self._arrived = [capture := capture_from(answer, self.name, notes)]
         self._load_of[capture.hierarchy] = self.load
 
     def _wait_for(self, found: Callable[[Capture | None], T | None]) -> T:

@@ -147,7 +147,8 @@ class LivePage(LiveProgram):
             raise CaptureError(f"its frame could not be captured: {canvas.status.failure}")
         elif canvas.status.has_result:
             self._requested, self._is_armed = None, False
-            capture = session.fetch(canvas, (*self._notes_on_changes, *page_notes(session)))
+            notes = [f"It has these changes: {' '.join(self.code.splitlines())}"[:2000]] if self.steps else []
+            capture = session.fetch(canvas, (*notes, *page_notes(session)))
             self._load_of[capture.hierarchy] = self.load
             return capture
         elif not self._has_nudged and canvas.state.since_frame > NUDGE_SECONDS:

@@ -203,7 +203,7 @@ private:
       throw std::runtime_error("it cannot listen on 127.0.0.1");
     }
 
-    path = folder / (std::to_string(processId()) + ".json");
+    path = folder / (std::to_string(processId()) + "-" + std::to_string(ntohs(address.sin_port)) + ".json");
     file = openAndHold(path);
     if (file == nullptr) throw std::runtime_error("it cannot write " + path.string());
     Json about;

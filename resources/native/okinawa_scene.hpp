@@ -103,7 +103,7 @@ public:
     Json out;
     out.open('{').field("engine", "okinawa");
     if (scene != nullptr) {
-      out.field("sorts", OKEDITOR_ASK(*scene, sizeof(decltype(it.invalidateDrawOrder()) *) > 0, false));
+      out.field("sorts", OKEDITOR_ASK(*OkCore::getCamera(), sizeof(decltype(it.drawPass(true)) *) > 0, false));
       out.field("name", scene->getName())
           .field("eye", valuesOf(glm::vec3(glm::inverse(OkCore::getCamera()->getView())[3])));
     }

@@ -18,7 +18,7 @@ using namespace okeditor::detail;
 
 namespace {
 
-using Lookup = void *(*)(void *, const char *);
+using Lookup = void *(*)(void *, const char *) noexcept; // Without noexcept, a call of it could be no tail call.
 
 // This can be called before the C++ library or a sanitizer has started, so it uses nothing of theirs.
 Lookup realDlsym() {

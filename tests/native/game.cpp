@@ -181,6 +181,11 @@ int main(int count, char **words) {
   OkConfig::setBool("render.post", option("post") > 0);
   if (option("unpaced") > 0) OkConfig::setFloat("graphics.time-per-frame", 0.01F);
   if (!OkCore::initialize()) return 1;
+  for (int left = option("splash") > 0 ? 20 : 0; left > 0; left--) { // A loading screen, before the link is on.
+    glClear(GL_COLOR_BUFFER_BIT);
+    glfwSwapBuffers(OkCore::getWindow());
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
   auto *scene = new OkScene("test scene");
   OkCore::getSceneHandler()->addScene(scene, "test scene");
   OkCore::getSceneHandler()->setScene(0);

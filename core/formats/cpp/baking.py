@@ -15,7 +15,7 @@ from okeditor.core.data.transforms import cofactors, transform_points
 from okeditor.core.formats.images import portable_bytes
 from okeditor.core.formats.polygons import with_unit_normals
 
-PALETTE_SIDE, LARGEST_CELL = 512, 16  # In texels, of a texture that stands for vertex colours.
+PALETTE_SIDE, LARGEST_CELL = 256, 32  # In texels, of a texture that stands for vertex colours.
 
 
 class BakedMaterial(NamedTuple):
@@ -133,7 +133,7 @@ def _palette(corners: Array) -> tuple[Texture, Array]:
     a colour should run between corners in linear light, so few faces get larger squares.
     """
     count, side = len(corners), int(np.ceil(np.sqrt(len(corners))))
-    cell = int(np.clip(PALETTE_SIDE // side, 2, LARGEST_CELL))
+    cell = int(np.clip(PALETTE_SIDE // side, 2, LARGEST_CELL)) if np.ptp(corners, axis=1).any() else 2
     a, b, c = (corners[:, min(at, corners.shape[1] - 1), None, None].astype(np.float32) for at in range(3))
     steps = np.linspace(0, 1, cell, dtype=np.float32)
     cells = np.zeros((side * side, cell, cell, 4), np.float32)  # faces x rows x columns x RGBA

@@ -1,0 +1,1 @@
+from support.native import built  # noqa: F401
