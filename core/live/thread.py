@@ -126,7 +126,8 @@ class LiveThread:
             self._tell(Refused(str(error)))
 
     def _tree(self, program: LiveProgram, state: ProgramState) -> Hierarchy | None:
-        if (start := time.monotonic()) < self._tree_due and program.load == state.load:
+        has_begun = program.load != state.load or (program.is_drawing and not state.is_drawing)
+        if (start := time.monotonic()) < self._tree_due and not has_begun:
             return state.tree
         tree = program.hierarchy(state.tree)
         end = time.monotonic()

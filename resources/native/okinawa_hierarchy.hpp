@@ -21,6 +21,7 @@ template struct RootsAccess<&OkScene::rootObjects>;
 // Evaluates an expression of `it` if this version of the engine has what that names, and else gives `otherwise`.
 #define OKEDITOR_ASK(object, expression, otherwise)                                                                    \
   okeditor::detail::ask([](auto &it) -> decltype(expression) { return expression; }, object, otherwise)
+#define OKEDITOR_HAS(object, expression) OKEDITOR_ASK(object, std::is_pointer_v<decltype(expression) *>, false)
 
 template <class Question, class Object, class Answer> Answer ask(Question question, Object &object, Answer otherwise) {
   if constexpr (std::is_invocable_v<Question, Object &>) {

@@ -103,7 +103,7 @@ public:
     Json out;
     out.open('{').field("engine", "okinawa");
     if (scene != nullptr) {
-      out.field("sorts", OKEDITOR_ASK(*OkCore::getCamera(), sizeof(decltype(it.drawPass(true)) *) > 0, false));
+      out.field("sorts", OKEDITOR_HAS(*OkCore::getCamera(), it.drawPass(true)));
       out.field("name", scene->getName())
           .field("eye", valuesOf(glm::vec3(glm::inverse(OkCore::getCamera()->getView())[3])));
     }
@@ -234,9 +234,8 @@ private:
     }
 #endif
     out.close('}').open("answers", '{');
-    if (entry.isAsked && OKEDITOR_ASK(object, sizeof(it.shouldDraw()) > 0, false))
-      out.field("shouldDraw", entry.shouldDraw);
-    if (OKEDITOR_ASK(object, sizeof(it.isBlended()) > 0, false)) out.field("isBlended", isBlended(entry));
+    if (entry.isAsked && OKEDITOR_HAS(object, it.shouldDraw())) out.field("shouldDraw", entry.shouldDraw);
+    if (OKEDITOR_HAS(object, it.isBlended())) out.field("isBlended", isBlended(entry));
     out.close('}');
     if (entry.item != nullptr) out.field("has_mesh", true);
     if (entry.isMember) out.field("is_member", true);

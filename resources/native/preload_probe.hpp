@@ -106,7 +106,7 @@ private:
   Size (*currentSize)();
   bool isInFrame = false, hasLists = false;
   void *lastWindow = nullptr;
-  double lastOtherWindow = -INFINITY;
+  double lastOtherWindow = -HUGE_VAL;
   std::pair<GLuint, GLenum> immediate{}; // The list that is being compiled for glBegin, and its mode.
 };
 

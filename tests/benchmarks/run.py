@@ -14,6 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 from commands import commands
+from games import games
 from layers import layers
 from library import diagnosis, edits, playing, saving
 from measuring import child, ms, table
@@ -53,8 +54,8 @@ def endurance(workloads):
     table(["The window", "Measured"], [["From the command to the first paint", ms(shown)], *results.items()])
 
 
-_ALL = (cities, models, edits, playing, diagnosis, layers, sweeps, saving, commands, web, window, million, endurance)
-PARTS = {each.__name__: each for each in _ALL}
+_OF_FILES = (cities, models, edits, playing, diagnosis, layers, sweeps, saving, commands)
+PARTS = {each.__name__: each for each in (*_OF_FILES, web, games, window, million, endurance)}
 
 
 def main():

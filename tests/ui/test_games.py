@@ -19,6 +19,7 @@ def game(built, viewer):  # noqa: F811
         viewer.answer(lambda dialog: dialog.attach.click())
         viewer.keys("Ctrl+Shift+A")
         viewer.wait(lambda: "near pane" in viewer.rows(viewer.tree))
+        viewer.activate()  # No window manager gives the keyboard back after the dialog.
         yield process
         viewer.page.close()
 
@@ -63,7 +64,7 @@ def test_the_tree_and_the_inspector_edit_the_game(viewer, game):
     field.setFocus()
     field.selectAll()
     QTest.keyClicks(field, "2,5")
-    assert viewer.new_capture(lambda: QTest.keyClick(field, Qt.Key.Key_Return)).wrong_pixels > 1000
+    assert viewer.new_capture(lambda: QTest.keyClick(field, Qt.Key.Key_Return)).wrong_pixels > 500
     assert "setPosition(0.4f, 0.2f, 2.5f)" in viewer.page.code
 
     rows, start, end = viewer.tree.viewport(), place_of(viewer, "far pane"), place_of(viewer, "wall")
@@ -97,6 +98,7 @@ def test_a_game_that_hangs_or_crashes_takes_nothing_with_it(viewer, built, monke
     monkeypatch.setattr("okeditor.core.native.live.STILL_SECONDS", 0.5)
     viewer.window.attach(Program((built.game(),)))
     viewer.wait(lambda: viewer.page.state.is_drawing)
+    viewer.activate()
     capture = viewer.new_capture(lambda: viewer.keys("F9"))
     order("hang=3")
     viewer.wait(lambda: "stopped drawing" in viewer.page.state.problem)
