@@ -4,13 +4,14 @@ import random
 import socket
 import stat
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support.command import okeditor
 from support.native import BACKGROUND, draws_on, live, okeditor_with_display, order, paths, running, wait_until
 
-from okeditor import CaptureError, LiveGame, Renderer, View, capture_program, load, take_scene
+from okeditor import CaptureError, LiveGame, Renderer, View, capture_program, load, load_capture, take_scene
 from okeditor.core.capture import changes, moves
 from okeditor.core.native.link import links_folder, running_programs
 
@@ -287,3 +288,12 @@ def test_a_game_behind_a_script_takes_over_from_the_preloaded_probe(built, words
     assert [each.cause for each in capture_program(command, timeout=10).check().root_causes] == ["same-root"]
     with live(*command) as game:
         wait_until(lambda: game.poll() or game.hierarchy())
+
+
+def test_a_saved_frame_of_a_game_still_opens():
+    """It is this test game in the real engine, at its commit 5544b05."""
+    capture = load_capture(Path(__file__).parents[1] / "saved" / "game-1.okframe")
+    report = capture.check()
+    [found] = report.root_causes
+    assert {capture.hierarchy.paths.of(node) for node in found.nodes} == {NEAR, FAR}
+    assert "okeditor::find" in report.remedies(found)[0].code
