@@ -1,6 +1,7 @@
 """Saves and exports scenes, with the writer that the path's suffix calls for."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,26 @@ def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> t
     data = package(output, as_glb, path.stem, side_files, edited)
     side_files.write_with(data)
     return digest_of(data), output.notes
+
+
+def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
+    """Returns the bytes that a save in the source's own form would take, with its buffer and image files.
+
+    Nothing is written. `store` may be a fork, on any thread, and `scenes` those of the store that it was forked from.
+    """
+    source: SourceFile | None = store.sources.file
+    scenes = [copy(scene) for scene in scenes]
+    for scene in scenes:
+        scene.store = store
+    output = write_changes(store, scenes)
+    if source is None:
+        return len(package(output, True, "", None))
+    prune(output, source)
+    model = package(output, source.is_glb, "", None)
+    files = dict(source.context.side_files)
+    files.update({output.entry("buffers", at).get("uri"): data for at, data in output.buffers.items()})
+    named = {each.get("uri") for kind in ("buffers", "images") for each in output.read_only_entries(kind)}
+    return len(model) + sum(len(files[uri]) for uri in named & source.context.side_files.keys())
 
 
 def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:
