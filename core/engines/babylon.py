@@ -24,6 +24,7 @@ from okeditor.core.engines.passes import (
     OVERLAY_PASS,
     TRANSMISSION_PASS,
 )
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import first_alike, is_cut_out, material_order, sorted_rows, tree_position
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
@@ -46,6 +47,7 @@ SETTINGS = (
     Setting.assigned("zOffset", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("zOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+IN_FRONT, PRE_PASS = {"zOffset": -1, "zOffsetUnits": -4}, {"needDepthPrePass": True}
 _MODES = ("OPAQUE", "ALPHATEST", "ALPHABLEND", "ALPHATESTANDBLEND")
 _BLENDINGS = ("DISABLE", "ADD", "COMBINE", "SUBTRACT", "MULTIPLY", "MAXIMIZED", "ONEONE", "PREMULTIPLIED")
 APP_TERMS = ScriptTerms(
@@ -67,11 +69,11 @@ APP_TERMS = ScriptTerms(
     back_faces_first={"separateCullingPass": True},
     cut_out={"transparencyMode": 1},
     opaque={"transparencyMode": 0},
-    needs_no_order={"needDepthPrePass": True},
+    needs_no_order=PRE_PASS,
     needs_no_order_title="Give {} a depth pre-pass, which hides all that is see-through behind its nearest layer",
     needs_no_order_causes=("self-overlap",),  # Anywhere else it would take another object out of the picture.
     glass_as_blend={},
-    in_front={"zOffset": -1, "zOffsetUnits": -4},
+    in_front=IN_FRONT,
 )
 
 
@@ -103,6 +105,7 @@ class Babylon(Engine):
     settings, language, order_setting, app_terms = SETTINGS, "javascript", "alphaIndex", APP_TERMS
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "range"
+    ranking, in_front, pre_pass = Ranking("alphaIndex"), IN_FRONT, PRE_PASS
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:

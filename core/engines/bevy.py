@@ -43,6 +43,8 @@ class Bevy(Engine):
     passes = in_linear_light(OPAQUE_BY_MATERIAL, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
     reads_gpu_instancing = False
+    # A bias that is large enough to give an order at any distance would also carry a surface through others.
+    ranking, in_front = None, {"depth_bias": 4}
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Its loader does not read MToon."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from okeditor.core.checks.order import centre_sort_checks
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
 from okeditor.core.checks.ties import lucky_ties, unstable_ties
 from okeditor.core.data.arrays import Array, concat_ranges
-from okeditor.core.data.engine_settings import EngineSettings, Owner, Setting
+from okeditor.core.data.engine_settings import EngineSettings, Owner, Setting, Value
 from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.data.text import counted
 from okeditor.core.data.traits import TraitTable
@@ -21,6 +22,7 @@ from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
 from okeditor.core.engines.instancing import INSTANCING_IGNORED, without_instances
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.frame.frame import BACKDROP, FrameCamera, Pass
 from okeditor.core.frame.frustum import cull
 from okeditor.core.frame.pipeline_state import (
@@ -63,6 +65,10 @@ class Engine:
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.
     app_terms: AppTerms | None = None  # For an engine whose scene graph a probe can read.
+    ranking: Ranking | None = None  # The setting that gives an order whatever the distance, if there is one.
+    # The settings of a material that bring a decal in front of its wall, and that give it a depth pre-pass.
+    in_front: Mapping[str, Value] = MappingProxyType({})
+    pre_pass: Mapping[str, Value] = MappingProxyType({})
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
         """Returns the draws, at least one, that the engine makes of each range with this material.
@@ -170,6 +176,17 @@ class Engine:
                 by_node[node] = self._valid(own, "object").get(name, np.nan)
             queue.engine_cache[key] = by_node[queue.node]
         return np.where(np.isnan(queue.engine_cache[key]), default, queue.engine_cache[key])
+
+    def order_values(self, rank: int, count: int) -> tuple[Owner, dict[str, Value]] | None:
+        """Returns the settings that draw one of `count` things in its turn, from 0, whatever its distance.
+
+        It returns None if the engine has no such setting, or too few values of it. The order holds within a pass.
+        """
+        if self.ranking is None:
+            return None
+        setting = next(each for each in self.settings if each.name == self.ranking.setting)
+        value = self.ranking.value(rank, count, setting.limits)
+        return None if value is None else (setting.owner, {setting.name: value})
 
     def _valid(self, settings: EngineSettings, owner: Owner) -> dict[str, Any]:
         return {each.name: value for each, value in settings.applied(self.name, self.settings, owner).items()}

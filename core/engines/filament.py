@@ -11,6 +11,7 @@ from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, widened_box
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, TRANSMISSION_PASS, in_linear_light
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, objects_as_units, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import DepthTest
 from okeditor.core.frame.sorting import Sorting
@@ -53,6 +54,7 @@ class Filament(Engine):
     passes = in_linear_light(OPAQUE_PASS, replace(TRANSMISSION_PASS, order="near to far"), BLENDED_PASS, OVERLAY_PASS)
     sort_key = "the depth of its centre along the view"
     reads_gpu_instancing = False
+    ranking, in_front = Ranking("priority", DEFAULT_PRIORITY), {"polygonOffset": -1}
 
     def explicit_order(self, queue: SceneQueue) -> Array:
         return self.object_setting(queue, "priority", DEFAULT_PRIORITY)

@@ -27,6 +27,7 @@ from okeditor.core.engines.passes import (
     OVERLAY_PASS,
     in_linear_light,
 )
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import material_order, objects_as_units, sorted_rows, tree_position
 from okeditor.core.engines.vertex_cache import vertex_cache_order
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, NO_BLEND, Glass
@@ -39,6 +40,9 @@ from okeditor.core.traversal.scene_queue import SceneQueue
 PRE_PASS_ALPHA = 0.99
 # With more blended draws than this, following its sort would slow the frame, and ties keep their listed order.
 MOST_FOLLOWED = 1000
+# An explicit order uses sorting_offset, since objects may share a material and so its render_priority. The offsets
+# differ by this much, which must be more than the model is deep.
+RANK_OFFSET = 100_000
 DISABLED, ALPHA, SCISSOR, PRE_PASS = TRANSPARENCIES = tuple(
     f"TRANSPARENCY_{name}" for name in ("DISABLED", "ALPHA", "ALPHA_SCISSOR", "ALPHA_DEPTH_PRE_PASS")
 )
@@ -75,6 +79,7 @@ class Godot(Engine):
     settings, language, order_setting = SETTINGS, "gdscript", "sorting_offset or render_priority"
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing, ties_reversed, ties_are_stable, float_depth = False, True, False, True
+    ranking, pre_pass = Ranking("sorting_offset", step=RANK_OFFSET), {"transparency": PRE_PASS}
 
     @cached_property
     def checks(self) -> tuple[Check, ...]:

@@ -10,6 +10,7 @@ from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints, widened_box
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_BY_MATERIAL, OVERLAY_PASS
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import ALPHA_BLEND, DepthTest
 from okeditor.core.frame.sorting import Sorting
@@ -32,6 +33,7 @@ class PlayCanvas(Engine):
     settings, language, order_setting = SETTINGS, "javascript", "drawBucket"
     passes = (OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
+    ranking, in_front = Ranking("drawBucket", DEFAULT_BUCKET, step=-1), {"slopeDepthBias": -1, "depthBias": -4}
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Glass is taken to have the camera's scene colour map, without which it shows nothing."""

@@ -18,6 +18,7 @@ from okeditor.core.engines.passes import (
     OVERLAY_PASS,
     TRANSMISSION_PASS,
 )
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import first_alike, material_order, sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import Cull
 from okeditor.core.frame.sorting import Sorting
@@ -35,6 +36,7 @@ SETTINGS = (
     Setting.assigned("polygonOffsetFactor", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("polygonOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+IN_FRONT = {"polygonOffset": True, "polygonOffsetFactor": -1, "polygonOffsetUnits": -4}
 _BLENDINGS = ("No", "Normal", "Additive", "Subtractive", "Multiply", "Custom")
 APP_TERMS = ScriptTerms(
     visible="visible",
@@ -59,7 +61,7 @@ APP_TERMS = ScriptTerms(
     needs_no_order_title="Hash the alpha of {}, which is grainy but needs no order",
     needs_no_order_causes=("self-overlap", "instances-unsorted", "depth-write", "intersecting", "cycle"),
     glass_as_blend={"transmission": 0, "transparent": True, "opacity": 0.3, "depthWrite": False},
-    in_front={"polygonOffset": True, "polygonOffsetFactor": -1, "polygonOffsetUnits": -4},
+    in_front=IN_FRONT,
     hides_descendants=True,
 )
 
@@ -69,6 +71,7 @@ class ThreeJs(Engine):
     settings, language, order_setting, app_terms = SETTINGS, "javascript", "renderOrder", APP_TERMS
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
+    ranking, in_front = Ranking("renderOrder"), IN_FRONT
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         [draw], own = super().import_material(material, queued_in), self.settings_of(material)

@@ -10,6 +10,7 @@ from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, in_linear_light
+from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import sorted_rows, tree_position
 from okeditor.core.frame.pipeline_state import NO_BLEND, Glass
 from okeditor.core.frame.sorting import Sorting
@@ -52,6 +53,7 @@ class Unity(Engine):
     settings, language, order_setting = SETTINGS, "csharp", "renderQueue or sortingOrder"
     float_depth = True  # On all but OpenGL and WebGL.
     passes = in_linear_light(OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
+    ranking = Ranking("sortingOrder")
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         [draw], own = super().import_material(material, queued_in), self.settings_of(material)
