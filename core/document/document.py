@@ -20,6 +20,7 @@ from okeditor.core.formats import save
 from okeditor.core.formats.atomic_write import digest_of, not_saved
 from okeditor.core.formats.cpp.edits import SceneState, edit_code
 from okeditor.core.formats.gltf.buffers import file_names_of
+from okeditor.core.formats.gltf.compression import Compression
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.validation import first_fault
 from okeditor.core.formats.input_protection import refuse_to_replace, same_file
@@ -296,15 +297,24 @@ class Document(OkSceneHandler):
 
     # Saving
 
-    def save(self, path: StrPath | None = None, *, overwrite: bool = False) -> list[str]:
+    def save(
+        self,
+        path: StrPath | None = None,
+        *,
+        overwrite: bool = False,
+        compress: Compression | None = None,
+        tidy: bool = False,
+    ) -> list[str]:
         """Saves as .glb, .gltf or .vrm, keeping all that was not edited. Returns notes for the user.
 
         Raises ChangedOnDisk if another program has changed the document's file, unless told to `overwrite` that.
+        `compress` is "meshopt" or "draco", and keeps the order of the triangles and the exact positions. `tidy` removes
+        the entries that edits have left unused, and renumbers the rest. Compressing does so too.
         """
         with self._between_steps():
-            return self._save(path, overwrite)
+            return self._save(path, overwrite, compress, tidy)
 
-    def _save(self, path: StrPath | None, overwrite: bool) -> list[str]:
+    def _save(self, path: StrPath | None, overwrite: bool, compress: Compression | None, tidy: bool) -> list[str]:
         if self.history.open:
             raise SaveError(f"the edit '{self.history.open.name}' is still under way")
         if path is None and not self.can_save_in_place:
@@ -315,7 +325,7 @@ class Document(OkSceneHandler):
             raise ChangedOnDisk(not_saved(target, "another program has changed it since it was read"))
         edited = self.history.token is not self._opened
         with _reporting_source_faults(self.store.sources.file, target):
-            self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited)
+            self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited, compress, tidy)
         self.path, self.saved = target, self.history.token
         return notes + lost_hook_notes(self.store, self._all_roots)
 

@@ -13,6 +13,9 @@ from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import SaveError
 from okeditor.core.formats.atomic_write import SideFiles, digest_of, not_saved
 from okeditor.core.formats.cpp.level import write_level
+from okeditor.core.formats.gltf.buffer_files import GLTF_SUFFIXES as GLTF_SUFFIXES
+from okeditor.core.formats.gltf.buffer_files import endings_named_by, remove_replaced
+from okeditor.core.formats.gltf.compression import COMPRESSIONS, Compression, compress
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
@@ -26,7 +29,7 @@ from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.collecting import Collector
 
-GLTF_SUFFIXES, ONE_SCENE_SUFFIXES = (".glb", ".gltf", ".vrm"), (".obj", ".cpp")
+ONE_SCENE_SUFFIXES = (".obj", ".cpp")
 
 
 def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
@@ -35,26 +38,39 @@ def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
     return path.suffix.lower()
 
 
-def save(store: Store, scenes: Sequence[OkScene], path: Path, edited: bool) -> tuple[str, list[str]]:
+def save(
+    store: Store, scenes: Sequence[OkScene], path: Path, edited: bool, compression: Compression | None, tidy: bool
+) -> tuple[str, list[str]]:
     """Saves the scenes as changes to the file that they came from. Returns its new digest, and notes for the user."""
     source: SourceFile | None = store.sources.file
     suffix, side_files = checked_suffix(path, GLTF_SUFFIXES), SideFiles(path)
     if suffix == ".vrm" and not (source and (source.is_vrm or source.context.path.suffix.lower() == suffix)):
         raise SaveError(not_saved(path, "it is not a VRM, with a humanoid and a licence: use .glb"))
-    edited = edited or source is None or bool(source.released)
+    if compression not in (None, *COMPRESSIONS):
+        raise SaveError(not_saved(path, f"{compression!r} is no compression: use {' or '.join(COMPRESSIONS)}"))
+    edited = edited or source is None or source.released is not None
     output = write_changes(store, scenes) if edited else Output(source)
-    if source and edited:
-        with gc_paused():
-            prune(output, source)
+    if edited := edited or compression is not None:
+        _compress_and_prune(output, compression, tidy)
     same_kind = source is not None and suffix == source.context.path.suffix.lower()
     as_glb = source.is_glb if source and same_kind else suffix != ".gltf"
     data = package(output, as_glb, path.stem, side_files, edited)
+    named_before = endings_named_by(path)
     side_files.write_with(data)
+    remove_replaced(path, named_before)
     return digest_of(data), output.notes
 
 
-def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
-    """Returns the bytes that a save in the source's own form would take, with its buffer and image files.
+def _compress_and_prune(output: Output, compression: Compression | None, tidy: bool) -> None:
+    """Asking for compression replaces every vertex accessor, so it is tidy too, or each would leave an empty one."""
+    with gc_paused():
+        compress(output, compression)
+        if output.base:
+            prune(output, output.base, tidy or compression is not None)
+
+
+def saved_size(store: Store, scenes: Sequence[OkScene], compression: Compression | None = None) -> int:
+    """Returns the bytes that a tidy save onto the source file would take, with the model's buffer and image files.
 
     Nothing is written. `store` may be a fork, on any thread, and `scenes` those of the store that it was forked from.
     """
@@ -63,14 +79,20 @@ def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
     for scene in scenes:
         scene.store = store
     output = write_changes(store, scenes)
+    edited = source is None or compression is not None or not output.is_unchanged()
+    if edited:
+        _compress_and_prune(output, compression, tidy=True)
     if source is None:
         return len(package(output, True, "", None))
-    prune(output, source)
-    model = package(output, source.is_glb, "", None)
-    files = dict(source.context.side_files)
-    files.update({output.entry("buffers", at).get("uri"): data for at, data in output.buffers.items()})
-    named = {each.get("uri") for kind in ("buffers", "images") for each in output.read_only_entries(kind)}
-    return len(model) + sum(len(files[uri]) for uri in named & source.context.side_files.keys())
+    path = source.context.path
+    size = len(package(output, source.is_glb, path.stem, SideFiles(path), edited, copies=False))
+    named = {each.get("uri"): each for kind in ("buffers", "images") for each in output.read_only_entries(kind)}
+    for uri, entry in named.items():
+        if uri in source.context.side_files:
+            size += len(source.context.side_files[uri])
+        elif uri and not uri.startswith("data:"):
+            size += int(entry.get("byteLength", 0))
+    return size
 
 
 def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:

@@ -4,6 +4,7 @@ A *span* here is a JSON object with a buffer, a byteOffset and a byteLength. It 
 extension of one, which says where its compressed data is.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,17 +37,25 @@ class _Region(NamedTuple):
     number: int
     size: int
     strided: bool
+    holder: Json  # The accessor, or the part of its sparse member, that has the byteOffset.
 
 
 def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views: set[int]) -> None:
-    """Cuts unused `views` out of their buffers, and zeroes unused `accessors` that share a view with used ones."""
+    """Cuts unused `views` out of their buffers, and zeroes unused `accessors` that share a view with used ones.
+
+    In a tidy output those are cut out too, where the used accessors can move up.
+    """
     old_views = output.base_entries("bufferViews")
     unused_masks = _unused_bytes(output, base, old_views, accessors, views)
+    used_regions = defaultdict[int, list[_Region]](list)  # By view.
+    for index in range(len(output.array("accessors"))) if output.tidy and unused_masks else ():
+        for region in _regions(output.entry("accessors", index)):
+            used_regions[region.view].append(region)
 
     # 1. Sort the spans by what happens to them. Each of these is keyed by buffer.
     kept, removed = defaultdict[int, list[Json]](list), defaultdict[int, list[Json]](list)
     zeroed = defaultdict[int, list[tuple[Json, Array]]](list)  # Kept spans, with a mask of the bytes to zero.
-    recompressed = defaultdict[int, list[tuple[Json, bytes]]](list)  # Compressed spans, with their new data.
+    rewritten = defaultdict[int, list[tuple[Json, bytes]]](list)  # Spans with new data.
     for index, view in enumerate(old_views):
         spans = spans_of(view)
         for span in spans:
@@ -55,7 +64,10 @@ def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views
                 removed[buffer].append(span)
             elif index in unused_masks and span is not view:
                 removed[buffer].append(dict(span))
-                recompressed[buffer].append((span, _recompress(base, span, unused_masks[index])))
+                rewritten[buffer].append((span, _recompress(base, span, unused_masks[index])))
+            elif index in unused_masks and len(spans) == 1 and used_regions[index]:
+                removed[buffer].append(dict(span))
+                rewritten[buffer].append((span, _close_gaps(base, index, unused_masks[index], used_regions[index])))
             else:
                 kept[buffer].append(span)
                 if index in unused_masks:
@@ -63,13 +75,13 @@ def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views
         if index in views:
             output.array("bufferViews")[index] = {"buffer": spans[-1]["buffer"], "byteLength": 1}
 
-    # 2. Rewrite each buffer that changes: zero, cut, and then append the recompressed data.
+    # 2. Rewrite each buffer that changes: zero, cut, and then append the rewritten spans.
     for buffer in {*removed, *zeroed}:
         with suppress(LoadError):  # Some buffers have no data, such as meshopt's fallback.
             data = np.frombuffer(base.buffers.buffer(buffer, "buffers"), np.uint8).copy()
             _zero(data, zeroed[buffer], kept[buffer])
             contents = _cut(data, removed[buffer], kept[buffer])
-            for span, encoded in recompressed[buffer]:
+            for span, encoded in rewritten[buffer]:
                 contents += bytes(-len(contents) % 4)
                 span.update(byteOffset=len(contents), byteLength=len(encoded))
                 contents += encoded
@@ -79,7 +91,7 @@ def compact_buffers(output: Output, base: SourceFile, accessors: set[int], views
 
 def _regions(accessor: Json) -> Iterator[_Region]:
     def of(holder: Json, number: int, size: int, strided: bool) -> _Region:
-        return _Region(int(holder["bufferView"]), int(holder.get("byteOffset", 0)), int(number), size, strided)
+        return _Region(int(holder["bufferView"]), int(holder.get("byteOffset", 0)), int(number), size, strided, holder)
 
     size = _COMPONENT_BYTES.get(accessor["componentType"], 4) * _WIDTHS.get(accessor["type"], 16)
     if accessor.get("bufferView") is not None:
@@ -105,7 +117,7 @@ def _unused_bytes(
     )
     # Accessors may overlap, so the bytes of the unused ones are marked first, and those of the used ones then cleared.
     for regions, is_unused in ((unused, True), (used, False)):
-        for view, offset, number, size, strided in regions:
+        for view, offset, number, size, strided, _ in regions:
             if view in masks:
                 stride = int(views[view].get("byteStride") or size) if strided else size
                 if stride == size:
@@ -114,6 +126,26 @@ def _unused_bytes(
                     for byte in range(size):
                         masks[view][offset + byte : offset + number * stride : stride] = is_unused
     return {view: mask for view, mask in masks.items() if mask.any()}
+
+
+def _close_gaps(base: SourceFile, view: int, mask: Array, used: list[_Region]) -> bytes:
+    """Returns a view's data without the rows that no used region reaches, and gives the regions their new offsets.
+
+    A row is as long as the view's stride, so that interleaved values keep their places within one.
+    """
+    stride = int(base.entry("bufferViews", view).get("byteStride") or 0)
+    row_size = math.lcm(stride or 4, 4)
+    data = np.where(mask, np.uint8(0), np.frombuffer(base.buffers.view(view, "bufferViews"), np.uint8))
+    is_kept = np.zeros(len(data) // row_size + 1, bool)  # (rows,)
+    for region in used:
+        step = stride if region.strided and stride else region.size
+        last_byte = region.offset + (region.number - 1) * step + region.size - 1
+        is_kept[region.offset // row_size : last_byte // row_size + 1] = True
+    cut_before = np.cumsum(~is_kept) * row_size  # (rows,): the bytes that are cut up to each row.
+    for region in used:
+        row = min(region.offset // row_size, len(is_kept) - 1)
+        set_member(region.holder, "byteOffset", region.offset - int(cut_before[row]), 0)
+    return bytes(data[np.repeat(is_kept, row_size)[: len(data)]])
 
 
 def _recompress(base: SourceFile, span: Json, mask: Array) -> bytes:

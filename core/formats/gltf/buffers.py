@@ -73,6 +73,7 @@ class Buffers:
         self._files: dict[Path, bytes] = {}
         self._built: dict[int, Array] = {}
         self._floats: dict[int, Array] = {}
+        self._draco: dict[int, tuple[dict[int, Array], Array | None]] = {}
 
     def locate(self, uri: str, role: FileRole) -> Path:
         path = self._context.locate(file_names_of(uri), role)
@@ -175,8 +176,13 @@ class Buffers:
         return memoryview(rows.tobytes())
 
     def draco(self, view: int, location: str) -> tuple[dict[int, Array], Array | None]:
-        """Decodes a Draco buffer view. Returns the attributes by their Draco ids, and the indices."""
-        return draco.decode(bytes(self.view(view, location)), self._context, location)
+        """Decodes a Draco buffer view. Returns the attributes by their Draco ids, and the indices, all read-only."""
+        if view not in self._draco:
+            by_id, indices = draco.decode(bytes(self.view(view, location)), self._context, location)
+            for values in (each for each in (*by_id.values(), indices) if each is not None):
+                values.flags.writeable = False
+            self._draco[view] = by_id, indices
+        return self._draco[view]
 
     def accessor(self, index: int, widths: Collection[int], location: str) -> Array:
         """Returns an accessor's values, (count, width), in the file's number type. Its width must be in `widths`."""

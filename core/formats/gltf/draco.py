@@ -1,4 +1,4 @@
-"""Decodes Draco-compressed geometry.
+"""Decodes and encodes Draco-compressed geometry.
 
 The decoder allocates whatever a header asks for, so we read the header first and check the sizes in it.
 """
@@ -8,7 +8,7 @@ import io
 import DracoPy
 import numpy as np
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.load_context import LoadContext
 
@@ -16,6 +16,7 @@ from okeditor.core.formats.load_context import LoadContext
 BASE_ELEMENTS, ELEMENTS_PER_BYTE = 1_000_000, 256
 _BYTES_PER_ELEMENT = 24
 _HAS_METADATA, _POINT_CLOUD, _EDGEBREAKER = 0x80, 0, 1
+_ATTRIBUTE_OF_TYPE = {0: "POSITION", 1: "NORMAL", 3: "TEXCOORD_0"}
 
 
 def decode(data: bytes, context: LoadContext, location: str) -> tuple[dict[int, Array], Array | None]:
@@ -33,6 +34,36 @@ def decode(data: bytes, context: LoadContext, location: str) -> tuple[dict[int, 
     faces = getattr(decoded, "faces", None)
     by_id = {each["unique_id"]: each["data"] for each in decoded.attributes if each["data"] is not None}
     return by_id, None if faces is None else np.asarray(faces, np.uint32).ravel()
+
+
+def encode(
+    attributes: dict[str, Array], indices: Array, normal_bits: int, uv_bits: int | None
+) -> tuple[bytes, dict[str, int]]:
+    """Encodes triangles in their order, and returns the data and each attribute's Draco id.
+
+    Attributes are floats or unsigned bytes. DracoPy can round only unit normals and one set of UVs, besides positions,
+    which we keep exact.
+    """
+    generic, rounded = dict(attributes), dict[str, object]()
+    positions = generic.pop("POSITION")
+    if "NORMAL" in generic and generic["NORMAL"].shape[1] == 3 and (abs(lengths(generic["NORMAL"]) - 1) < 0.1).all():
+        rounded.update(normals=generic.pop("NORMAL").astype(float), normal_quantization_bits=normal_bits)
+    if uv_bits and generic["TEXCOORD_0"].shape[1] == 2:
+        rounded.update(tex_coord=generic.pop("TEXCOORD_0").astype(float), tex_coord_quantization_bits=uv_bits)
+    ids = {name: unique_id for unique_id, name in enumerate(generic)}
+    data = DracoPy.encode(
+        np.array(positions),
+        indices.astype(np.uint32).reshape(-1, 3),
+        quantization_bits=0,
+        compression_level=7,
+        preserve_order=True,
+        generic_attributes={ids[name]: np.array(values) for name, values in generic.items()} or None,
+        **rounded,
+    )
+    for each in DracoPy.decode(data).attributes:  # The encoder chooses the other ids, and does not return them.
+        if each["attribute_type"] in _ATTRIBUTE_OF_TYPE:
+            ids[_ATTRIBUTE_OF_TYPE[each["attribute_type"]]] = each["unique_id"]
+    return data, ids
 
 
 def _declared_elements(file: io.BytesIO) -> int:

@@ -1,5 +1,7 @@
 """A glTF file that is being written. Whatever is not changed passes through as its original bytes."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -8,6 +10,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import printable
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS
+from okeditor.core.formats.gltf.references import Indices
 from okeditor.core.formats.gltf.source import Json, SourceFile, decode, encode
 
 # The values of a buffer view's target.
@@ -44,18 +47,40 @@ def set_extension(entry: Json, name: str, value: Json | None) -> None:
     set_member(entry, "extensions", extensions, {})
 
 
+def layout_of(values: Array) -> Json:
+    """Returns the members of an accessor that describe an array of (count, width)."""
+    return {"componentType": _CODES[values.dtype], "count": len(values), "type": _TYPES[values.shape[1]]}
+
+
+def vertex_rows(values: Array) -> Array:
+    """Returns the bytes of an attribute, (count, stride). glTF aligns each value to four bytes."""
+    rows = np.ascontiguousarray(values).view(np.uint8)
+    return np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4))) if rows.shape[1] % 4 else rows
+
+
+def index_column(indices: Array) -> Array:
+    """Returns indices as (count, 1), in 16 bits if they fit."""
+    return indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None]
+
+
 class Output:
     """The JSON and the new binary data of a file, as changes to the file `base`, if there is one.
 
-    An entry stays a `msgspec.Raw` until it is asked for. Entries are appended and never removed or reordered, since
-    unknown extensions may hold indices.
+    An entry stays a `msgspec.Raw` until it is asked for. Entries are appended, and keep their indices while the
+    file is put together. Those in `dropped` are removed at the very end.
     """
 
     def __init__(self, base: SourceFile | None) -> None:
         self.base = base
         self.members: Json = dict(base.members) if base else {"asset": {"version": "2.0", "generator": "okeditor"}}
         self.binary = bytearray()
-        self.new_views: list[Json] = []
+        # The buffer views, and meshopt extensions of views, that point into `binary`.
+        self.new_spans: list[Json] = []
+        # The new views whose data is compressed. They need a place in a buffer that stands for the decoded data.
+        self.meshopt_views: list[Json] = []
+        self.dropped: Indices = defaultdict(set)
+        # Whether entries of the base that edits have left unused are dropped, and not just emptied.
+        self.tidy = False
         self.notes: list[str] = []
         # New contents for buffers of the base, and the URIs of files that must not be copied or embedded.
         self.buffers: dict[int, bytes] = {}
@@ -85,7 +110,7 @@ class Output:
 
     def base_entries(self, name: str) -> list[Json]:
         """Returns the entries that came from the base, without those appended since, to be changed in place."""
-        return [self.entry(name, index) for index in range(len(self.base.array(name)) if self.base else 0)]
+        return [self.entry(name, index) for index in range(self.base_count(name))]
 
     def read_only_entries(self, name: str) -> list[Any]:
         """Returns a whole array as it is now, for reading only. That is much faster than calling `entry` for each."""
@@ -94,6 +119,19 @@ class Output:
         if not isinstance(entries := self.members.get(name), list):
             return self._plain[name]
         return [self._plain[name][at] if isinstance(each, msgspec.Raw) else each for at, each in enumerate(entries)]
+
+    def kept_entries(self, name: str) -> list[Any]:
+        """Returns the entries that are not dropped, for reading only."""
+        entries, dropped = self.read_only_entries(name), self.dropped[name]
+        return [each for at, each in enumerate(entries) if at not in dropped] if dropped else entries
+
+    def base_count(self, name: str) -> int:
+        return len(self.base.array(name)) if self.base else 0
+
+    def remove(self, name: str, indices: Collection[int]) -> None:
+        """Takes entries out of an array. What refers to the later ones must be updated by the caller."""
+        self._plain[name] = [each for at, each in enumerate(self.read_only_entries(name)) if at not in indices]
+        self.members[name] = [each for at, each in enumerate(self.array(name)) if at not in indices]
 
     def append(self, name: str, entry: Any) -> int:
         self.array(name).append(entry)
@@ -112,33 +150,52 @@ class Output:
             if extension not in (decode(each) if isinstance(each, msgspec.Raw) else each for each in self.array(name)):
                 self.append(name, extension)
 
-    def add_view(self, data: bytes | memoryview, **members: int) -> int:
+    def add_span(self, data: bytes | memoryview) -> Json:
+        """Appends new data, and returns the members that say where it is."""
         self.binary += bytes(-len(self.binary) % 4)
-        self.new_views.append({"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data), **members})
+        self.new_spans.append({"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)})
         self.binary += data
-        return self.append("bufferViews", self.new_views[-1])
+        return self.new_spans[-1]
+
+    def add_view(self, data: bytes | memoryview, **members: int) -> int:
+        view = self.add_span(data)
+        view.update(members)
+        return self.append("bufferViews", view)
 
     def add_accessor(self, values: Array, target: int | None = None, bounds: bool = False, **members: Any) -> int:
         """Appends an accessor with its own buffer view. `values` is (count, width), in the number type to be stored."""
-        rows = np.ascontiguousarray(values).view(np.uint8)
+        rows = vertex_rows(values) if target == ARRAY_BUFFER else values
         view: dict[str, int] = {} if target is None else {"target": target}
-        if target == ARRAY_BUFFER and rows.shape[1] % 4:  # glTF aligns each vertex attribute to four bytes.
-            rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
+        if rows.nbytes != values.nbytes:
             view["byteStride"] = rows.shape[1]
-        accessor = members | {
-            "bufferView": self.add_view(rows.tobytes(), **view),
-            "componentType": _CODES[values.dtype],
-            "count": len(values),
-            "type": _TYPES[values.shape[1]],
-        }
+        accessor = members | {"bufferView": self.add_view(rows.tobytes(), **view)} | layout_of(values)
         if bounds:
             accessor |= {"min": values.min(0).tolist(), "max": values.max(0).tolist()}
         return self.append("accessors", accessor)
 
     def add_indices(self, indices: Array) -> int:
-        return self.add_accessor(
-            indices.astype("<u2" if indices.max() < 0xFFFF else "<u4")[:, None], ELEMENT_ARRAY_BUFFER
-        )
+        return self.add_accessor(index_column(indices), ELEMENT_ARRAY_BUFFER)
+
+    def view_data(self, index: int) -> bytes | memoryview:
+        """Returns the bytes of a buffer view of the base, or of one from `add_view`."""
+        if self.base and index < self.base_count("bufferViews"):
+            return self.base.buffers.view(index, "bufferViews")
+        view = self.entry("bufferViews", index)
+        return bytes(self.binary[view["byteOffset"] : view["byteOffset"] + view["byteLength"]])
+
+    def values(self, index: int) -> Array:
+        """Returns the values, (count, width), of an accessor of the base, or of one from `add_accessor`."""
+        if self.base and index < self.base_count("accessors"):
+            return self.base.buffers.accessor(index, WIDTHS.values(), f"accessors[{index}]")
+        accessor = self.entry("accessors", index)
+        rows = np.frombuffer(self.view_data(accessor["bufferView"]), COMPONENT_TYPES[accessor["componentType"]])
+        return rows.reshape(accessor["count"], -1)[:, : WIDTHS[accessor["type"]]]
+
+    def is_unchanged(self) -> bool:
+        """Tells whether the JSON says just what that of the base does."""
+        if self.base is None or self.binary:
+            return False
+        return bool(decode(self.json()) == decode(Output(self.base).json()))
 
     def json(self) -> bytes:
         """Encodes the JSON. Empty arrays are left out, as glTF demands."""

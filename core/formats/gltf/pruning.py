@@ -1,7 +1,9 @@
 """Empties the meshes, materials, textures and data that only a deleted or changed object used.
 
 A saved model is passed on, and must not carry what its author took out. Each such entry is replaced with a minimal
-valid one, so that nothing is renumbered. What the file never used stays, as does everything else that was not edited.
+valid one, so that nothing is renumbered, or is dropped if the output is to be tidy. What the file never used stays, as
+does everything else that was not edited.
+
 An entry is *released* when an edit removes a reference to it. Only released entries are candidates for pruning.
 """
 
@@ -22,7 +24,8 @@ from okeditor.core.formats.gltf.references import (
     Indices,
     collect_references,
     reachable_from,
-    referring_kinds,
+    referred_to,
+    spans_of,
     used_uris,
 )
 from okeditor.core.formats.gltf.source import Json, SourceFile
@@ -33,9 +36,9 @@ _PRUNED = ("meshes", "materials", "textures", "images", "accessors", "bufferView
 
 def released(output: Output, base: SourceFile) -> Indices:
     """Returns what the edited entries used to refer to, and no longer do. Other entries may still refer to it."""
-    before: Indices = defaultdict(set, {kind: set(indices) for kind, indices in base.released.items()})
+    before: Indices = defaultdict(set, {kind: set(indices) for kind, indices in (base.released or {}).items()})
     after: Indices = defaultdict(set)
-    for kind in ("nodes", "skins", "materials"):
+    for kind in ("nodes", "skins", "meshes", "materials"):
         if isinstance(entries := output.members.get(kind), list):
             # An entry that is still raw bytes has not been edited.
             edited = [
@@ -49,8 +52,12 @@ def released(output: Output, base: SourceFile) -> Indices:
     return defaultdict(set, {kind: indices - after[kind] for kind, indices in before.items()})
 
 
-def prune(output: Output, base: SourceFile) -> None:
-    candidates, unknown = released(output, base), unknown_extensions(base)
+def prune(output: Output, base: SourceFile, tidy: bool) -> None:
+    unknown = unknown_extensions(base)
+    output.tidy = tidy and not unknown
+    if output.tidy:
+        _drop_deleted_nodes(output, base)
+    candidates = released(output, base)
     _withhold_unused_outside_files(output, base)
     if unknown:
         if any(_unreferenced(output, base, kind, candidates[kind]) for kind in ("meshes", "textures")):
@@ -65,13 +72,16 @@ def prune(output: Output, base: SourceFile) -> None:
         # Whatever an unused entry referred to is released in its turn.
         unused[kind] = _unreferenced(output, base, kind, candidates[kind])
         collect_references(kind, [base.entry(kind, index) for index in unused[kind]], candidates)
-        if kind != "bufferViews":  # `compact_buffers` still needs those.
-            for index in sorted(unused[kind]):
-                output.array(kind)[index] = empty.of(kind)
         if kind == "images" and unused[kind]:  # A texture that no object uses may still name one of them.
             for index, texture in enumerate(output.read_only_entries("textures")):
                 if collect_references("textures", [texture], defaultdict(set))["images"] & unused[kind]:
                     output.array("textures")[index] = empty.of("textures")
+        if output.tidy and unused[kind]:  # An entry that the file never used may refer to one, which then must stay.
+            output.dropped[kind] |= unused[kind] - referred_to(output.kept_entries, kind)
+        if kind != "bufferViews":  # `compact_buffers` still needs those.
+            for index in sorted(unused[kind]):
+                is_blank = index in output.dropped[kind] and kind != "accessors"
+                output.array(kind)[index] = {} if is_blank else empty.of(kind)
         # KHR_animation_pointer channels go with their meshes and materials, and release their keyframes.
         if kind == "materials" and base.has_pointers and (unused["meshes"] or unused["materials"]):
             drop_channels(output, {(each, index) for each in ("meshes", "materials") for index in unused[each]})
@@ -79,6 +89,49 @@ def prune(output: Output, base: SourceFile) -> None:
     if unused["accessors"] or unused["bufferViews"]:
         compact_buffers(output, base, unused["accessors"], unused["bufferViews"])
         _note_shared_vertices(output, base, unused)
+    if output.tidy:
+        _drop_unused_samplers(output, base)
+
+
+def drop_unused_new_data(output: Output) -> None:
+    """Drops the new accessors and buffer views that nothing refers to. No unknown extension can know of them."""
+    for kind in ("accessors", "bufferViews"):
+        new = range(output.base_count(kind), len(output.array(kind)))
+        output.dropped[kind] |= set(new) - referred_to(output.kept_entries, kind)
+    views = output.array("bufferViews")
+    unused = {id(span) for index in output.dropped["bufferViews"] for span in spans_of(views[index])}
+    spans, old = [span for span in output.new_spans if id(span) not in unused], memoryview(output.binary)
+    output.new_spans, output.binary = spans, bytearray()
+    for span in spans:
+        output.binary += bytes(-len(output.binary) % 4)
+        start, span["byteOffset"] = span["byteOffset"], len(output.binary)
+        output.binary += old[start : start + span["byteLength"]]
+
+
+def _drop_deleted_nodes(output: Output, base: SourceFile) -> None:
+    """Drops the nodes and skins that the writer has emptied, and the skins that only deleted nodes had."""
+    skins = output.array("skins")
+    emptied = {at for at, each in enumerate(skins) if not isinstance(each, msgspec.Raw)}
+    candidates = emptied | referred_to(base.read_only_entries, "skins") if skins else set()
+    for index in candidates.intersection(range(len(skins))) - referred_to(output.kept_entries, "skins"):
+        skins[index] = {}
+        output.dropped["skins"].add(index)
+    if emptied := {at for at, each in enumerate(output.array("nodes")) if each == {}}:
+        output.dropped["nodes"] |= emptied - referred_to(output.kept_entries, "nodes")
+
+
+def _drop_unused_samplers(output: Output, base: SourceFile) -> None:
+    """Drops the samplers that only dropped textures used, and the spare copies that dropped channels have left."""
+    if output.dropped["textures"]:
+        before, after = (referred_to(each, "samplers") for each in (base.read_only_entries, output.kept_entries))
+        output.dropped["samplers"] |= before - after
+    for animation in (each for each in output.array("animations") if not isinstance(each, msgspec.Raw)):
+        samplers, used = animation["samplers"], {int(each["sampler"]) for each in animation["channels"]}
+        in_use = [samplers[at] for at in used]
+        kept = [at for at, sampler in enumerate(samplers) if at in used or sampler not in in_use]
+        new_index = {old: new for new, old in enumerate(kept)}
+        animation["samplers"] = [samplers[at] for at in kept]
+        animation["channels"] = [each | {"sampler": new_index[int(each["sampler"])]} for each in animation["channels"]]
 
 
 def _unreferenced(output: Output, base: SourceFile, kind: str, candidates: set[int]) -> set[int]:
@@ -91,8 +144,7 @@ def _unreferenced(output: Output, base: SourceFile, kind: str, candidates: set[i
     if candidates and kind in ("materials", "textures", "images"):
         kept = reachable_from(output.read_only_entries, {"nodes": set(range(len(output.array("nodes"))))}, until=kind)
     elif candidates:
-        for other in referring_kinds(kind):
-            collect_references(other, output.read_only_entries(other), kept, only=[kind])
+        kept[kind] = referred_to(output.kept_entries, kind)
     return {index for index in candidates - kept[kind] if index < len(base.array(kind))}
 
 

@@ -37,6 +37,14 @@ _PATHS = {
 }
 # No kind refers to one before it.
 KINDS = tuple(_PATHS)
+# These paths lead to no data, or back to an earlier kind. They matter only when entries are removed.
+_OTHER_PATHS = {
+    "nodes": {"children/*": "nodes", "skin": "skins"},
+    "skins": {"joints/*": "nodes", "skeleton": "nodes"},
+    "animations": {"channels/*/target/node": "nodes"},
+    "textures": {"sampler": "samplers"},
+}
+ALL_PATHS = {kind: paths | _OTHER_PATHS.get(kind, {}) for kind, paths in _PATHS.items()}
 
 # Sets of indices, by kind.
 Indices = defaultdict[str, set[int]]
@@ -56,6 +64,16 @@ def values_at(entries: list[Any], path: str) -> list[Any]:
         else:
             entries = [entry[step] for entry in entries if isinstance(entry, dict) and step in entry]
     return entries
+
+
+def members_at(entry: Any, path: str) -> Iterator[tuple[Any, str | int]]:
+    """Yields the object or list that holds each value at a path, with the value's key in it."""
+    parent, _, last = path.rpartition("/")
+    for holder in values_at([entry], parent) if parent else [entry]:
+        if isinstance(holder, dict):
+            yield from ((holder, key) for key in holder if key == last or (last == "*" and key != "extras"))
+        elif isinstance(holder, list) and last == "*":
+            yield from ((holder, at) for at in range(len(holder)))
 
 
 def objects_in(root: Any) -> Iterator[dict[str, Any]]:
@@ -95,8 +113,15 @@ def collect_references(kind: str, entries: list[Any], into: Indices, only: Colle
     return into
 
 
-def referring_kinds(kind: str) -> list[str]:
-    return [other for other, paths in _PATHS.items() if kind in paths.values()]
+def referred_to(entries_of: Entries, kind: str) -> set[int]:
+    """Returns the indices of the entries of a kind that any entry refers to."""
+    found: set[int] = set()
+    for other, paths in ALL_PATHS.items():
+        own = [path for path, target in paths.items() if target == kind]
+        entries = entries_of(other) if own else []
+        for path in own:
+            found |= _as_indices(values_at(entries, path))
+    return found
 
 
 def used_uris(entries_of: Entries) -> set[str]:

@@ -11,6 +11,7 @@ import msgspec
 
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.atomic_write import SideFiles
+from okeditor.core.formats.gltf.buffer_files import is_own
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.source import FILE_KEY, Json, SourceFile, decode, encode
@@ -32,6 +33,8 @@ class SideFileCopier:
             for index, entry in enumerate(output.base_entries(name)):
                 if (uri := entry.get("uri", "data:")).startswith("data:"):
                     continue
+                if role is FileRole.BUFFER and index in output.buffers:  # Its data has changed, and gets a new file.
+                    continue
                 if uri in output.withheld or uri not in base.context.side_files:
                     if not self._same_folder:
                         output.note(
@@ -40,11 +43,19 @@ class SideFileCopier:
                 elif role is FileRole.IMAGE:
                     self._copy(entry, "uri", role, base.image(index))
                 else:
-                    self._copy(entry, "uri", role, output.buffers.get(index, base.context.side_files[uri]))
-                    if self._same_folder and entry["uri"] != uri:
-                        old = "still holds what was taken out" if index in output.buffers else "has changed or moved"
-                        now = f"The model's data is now in '{unquote(entry['uri'])}'."
-                        output.note(f"{now} '{unquote(uri)}' {old}, and this model no longer uses it.")
+                    self._copy(entry, "uri", role, base.context.side_files[uri])
+                    if entry["uri"] != uri:
+                        self._note_left(uri, entry["uri"], "has changed or moved")
+
+    def note_rewritten(self, old_uri: str, new_uri: str | None) -> None:
+        """Tells the user of a buffer file that pruning has replaced or dropped. One of ours goes without a word."""
+        if (data := self._base.context.side_files.get(old_uri)) is not None and not is_own(old_uri, data):
+            self._note_left(old_uri, new_uri, "still holds what was taken out")
+
+    def _note_left(self, old_uri: str, new_uri: str | None, state: str) -> None:
+        if self._same_folder:
+            now = f"The model's data is now in '{unquote(new_uri)}'. " if new_uri else ""
+            self._output.note(f"{now}'{unquote(old_uri)}' {state}, and this model no longer uses it.")
 
     def files_of_extensions(self) -> None:
         """Copies the files that extensions name, such as sounds. Nothing else needs them, so they are read only now."""

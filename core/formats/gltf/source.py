@@ -58,7 +58,8 @@ class SourceFile:
         # For each mesh that has any, the primitives that were left out because they have nothing to draw.
         self.empty_primitives: dict[int, set[int]] = {}
         # The entries that edits released before these bytes were written, as for a recovery copy. Saving prunes them.
-        self.released: dict[str, list[int]] = {}
+        # It is None if the bytes are those of the user's file.
+        self.released: dict[str, list[int]] | None = None
         # For each URI, the copy that the last save made of its file. The user now works on that copy.
         self.copied_to: dict[str, Path] = {}
         self._arrays: dict[str, list[msgspec.Raw]] = {}
