@@ -63,6 +63,7 @@ def document_from(data: bytes, context: LoadContext) -> Document:
     context.progress(0.9, "Placing objects")
     _check_distances(model.store)
     model.store.add_blockers(context.blockers)
+    model.store.sources.default_scene = model.current
     document = Document(*model.scenes, current=model.current, path=context.path)
     document.notices, document.context = context.notices, context
     document.scene.queue()

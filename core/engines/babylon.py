@@ -17,6 +17,7 @@ from okeditor.core.engines.app_terms import ScriptTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -26,6 +27,8 @@ from okeditor.core.engines.passes import (
 )
 from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import first_alike, is_cut_out, material_order, sorted_rows, tree_position
+from okeditor.core.fix.context import of_all_rows
+from okeditor.core.fix.mesh_fixes import UnshareMeshes
 from okeditor.core.frame.sorting import Sorting
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.draw_list import DrawList
@@ -47,6 +50,7 @@ SETTINGS = (
     Setting.assigned("zOffset", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("zOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+TECHNIQUES = {"depth-peeling": "scene.useOrderIndependentTransparency = true;"}
 IN_FRONT, PRE_PASS = {"zOffset": -1, "zOffsetUnits": -4}, {"needDepthPrePass": True}
 _MODES = ("OPAQUE", "ALPHATEST", "ALPHABLEND", "ALPHATESTANDBLEND")
 _BLENDINGS = ("DISABLE", "ADD", "COMBINE", "SUBTRACT", "MULTIPLY", "MAXIMIZED", "ONEONE", "PREMULTIPLIED")
@@ -97,12 +101,20 @@ def _describe_instances(finding: Finding) -> Wording:
     )
 
 
-SHARED_MESH = PairCheck("instances-unsorted", _sorted_with_instances, _describe_instances)
+SHARED_MESH = PairCheck(
+    "instances-unsorted",
+    _sorted_with_instances,
+    _describe_instances,
+    (UnshareMeshes.offer,),
+    (of_all_rows(UnshareMeshes.offer),),
+)
 
 
 class Babylon(Engine):
     title, evidence, version = "Babylon.js", "run", "9.28"
     settings, language, order_setting, app_terms = SETTINGS, "javascript", "alphaIndex", APP_TERMS
+    module_form = ModuleForm("javascript", ("babylon.js.in", "by_order.js.in"), skins_follow_children=True)
+    techniques = TECHNIQUES
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit = "range"
     ranking, in_front, pre_pass = Ranking("alphaIndex"), IN_FRONT, PRE_PASS

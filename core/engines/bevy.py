@@ -8,6 +8,7 @@ from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import (
     BLENDED_PASS,
     OPAQUE_BY_MATERIAL,
@@ -34,11 +35,17 @@ SETTINGS = (
     ),
     Setting.assigned("alpha_mode", "material", ALPHA_MODES, "How its alpha is used.", prefix="AlphaMode::"),
 )
+TECHNIQUES = {
+    "alpha-to-coverage": "Keep Msaa on, and set material.alpha_mode = AlphaMode::AlphaToCoverage;",
+    "fragment-sorting": "Give the camera OrderIndependentTransparencySettings::default() and Msaa::Off.",
+}
 
 
 class Bevy(Engine):
     title, version = "Bevy", "0.19.1"
     settings, language, order_setting = SETTINGS, "rust", "depth_bias"
+    module_form = ModuleForm("rust", ("bevy.rs.in",), materials_by="name")
+    techniques = TECHNIQUES
     float_depth = True
     passes = in_linear_light(OPAQUE_BY_MATERIAL, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"

@@ -21,6 +21,7 @@ from okeditor.core.diagnose.wording import ordinal
 from okeditor.core.engines.app_terms import AppTerms
 from okeditor.core.engines.draw_table import DrawTable, MaterialDraw, draw_table
 from okeditor.core.engines.instancing import INSTANCING_IGNORED, without_instances
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS
 from okeditor.core.engines.ranking import Ranking
 from okeditor.core.frame.frame import BACKDROP, FrameCamera, Pass
@@ -55,6 +56,7 @@ class Engine:
     reads_okinawa_extras = False  # Whether `extras.okinawa` and the kinds of object act.
     settings: tuple[Setting, ...] = ()
     language = ""  # That of the settings' code: "javascript", "gdscript", "csharp", "cpp" or "rust".
+    module_form: ModuleForm | None = None  # For code that applies all the settings to a loaded model.
     passes: tuple[Pass, ...] = (OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing = True  # Whether its loader has EXT_mesh_gpu_instancing.
     depth_test, point_size = DepthTest.LEQUAL, 1
@@ -69,6 +71,8 @@ class Engine:
     # The settings of a material that bring a decal in front of its wall, and that give it a depth pre-pass.
     in_front: Mapping[str, Value] = MappingProxyType({})
     pre_pass: Mapping[str, Value] = MappingProxyType({})
+    # How to turn on each of its own techniques that need no order, by their names in diagnose/order_free.py.
+    techniques: Mapping[str, str] = MappingProxyType({})
 
     def import_material(self, material: Material, queued_in: RenderPass) -> Sequence[MaterialDraw]:
         """Returns the draws, at least one, that the engine makes of each range with this material.

@@ -10,6 +10,7 @@ from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, widened_box
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, TRANSMISSION_PASS, in_linear_light
 from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, objects_as_units, sorted_rows, tree_position
@@ -50,6 +51,7 @@ SETTINGS = (
 class Filament(Engine):
     title, evidence, version = "Filament", "run", "1.53"
     settings, language, order_setting = SETTINGS, "javascript", "priority"
+    module_form = ModuleForm("cpp", ("filament.cpp.in",), "extras", "name", loads_all_scenes=True)
     ties_are_stable, float_depth = False, True
     passes = in_linear_light(OPAQUE_PASS, replace(TRANSMISSION_PASS, order="near to far"), BLENDED_PASS, OVERLAY_PASS)
     sort_key = "the depth of its centre along the view"

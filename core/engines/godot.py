@@ -19,6 +19,7 @@ from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.introsort import partitioned
 from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import (
     BLENDED_PASS,
     DEPTH_PASS,
@@ -65,6 +66,7 @@ SETTINGS = (
     _setting("no_depth_test", "material", bool, "With it, nothing hides the material."),
     _enum("blend_mode", "material", ("BLEND_MODE_MIX", "BLEND_MODE_ADD"), "How it blends."),
 )
+TECHNIQUES = {"alpha-hash": "material.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA_HASH"}
 _SELF_OVERLAP = replace(
     self_overlap(),
     describe=lambda finding: Wording(
@@ -77,6 +79,8 @@ _SELF_OVERLAP = replace(
 class Godot(Engine):
     title, evidence, version = "Godot", "run", "4.6"
     settings, language, order_setting = SETTINGS, "gdscript", "sorting_offset or render_priority"
+    module_form = ModuleForm("gdscript", ("godot.gd.in",), "extras", "extras")
+    techniques = TECHNIQUES
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing, ties_reversed, ties_are_stable, float_depth = False, True, False, True
     ranking, pre_pass = Ranking("sorting_offset", step=RANK_OFFSET), {"transparency": PRE_PASS}

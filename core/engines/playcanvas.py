@@ -9,6 +9,7 @@ from okeditor.core.data.material import Material, RenderPass
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints, widened_box
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_BY_MATERIAL, OVERLAY_PASS
 from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import is_cut_out, material_order, sorted_rows, tree_position
@@ -26,11 +27,17 @@ SETTINGS = (
     _of_material("slopeDepthBias", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     _of_material("depthBias", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+TECHNIQUES = {
+    "alpha-to-coverage": "Keep antialias on, then "
+    "Object.assign(material, { alphaToCoverage: true, blendType: pc.BLEND_NONE, depthWrite: true }).update();",
+}
 
 
 class PlayCanvas(Engine):
     title, evidence, version = "PlayCanvas", "run", "2.24"
     settings, language, order_setting = SETTINGS, "javascript", "drawBucket"
+    module_form = ModuleForm("javascript", ("playcanvas.js.in", "by_order.js.in"), loads_all_scenes=True)
+    techniques = TECHNIQUES
     passes = (OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
     ranking, in_front = Ranking("drawBucket", DEFAULT_BUCKET, step=-1), {"slopeDepthBias": -1, "depthBias": -4}

@@ -11,6 +11,7 @@ from okeditor.core.engines.app_terms import ScriptTerms
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import (
     BACKDROP_PASS,
     BLENDED_PASS,
@@ -36,6 +37,13 @@ SETTINGS = (
     Setting.assigned("polygonOffsetFactor", "material", float, "Moves its depth by its slope. Below 0 is nearer."),
     Setting.assigned("polygonOffsetUnits", "material", float, "Moves its depth in steps. Below 0 is nearer."),
 )
+TECHNIQUES = {
+    "alpha-hash": "Object.assign(material, { alphaHash: true, transparent: false, depthWrite: true });",
+    "alpha-to-coverage": "Make the renderer with antialias, then "
+    "Object.assign(material, { alphaToCoverage: true, transparent: false, depthWrite: true });",
+    "weighted-blending": "With WebGPURenderer and the addon OITPassNode.js, "
+    "renderPipeline.outputNode = oitPass(scene, camera);",
+}
 IN_FRONT = {"polygonOffset": True, "polygonOffsetFactor": -1, "polygonOffsetUnits": -4}
 _BLENDINGS = ("No", "Normal", "Additive", "Subtractive", "Multiply", "Custom")
 APP_TERMS = ScriptTerms(
@@ -69,6 +77,8 @@ APP_TERMS = ScriptTerms(
 class ThreeJs(Engine):
     title, evidence, version = "three.js", "run", "r188"
     settings, language, order_setting, app_terms = SETTINGS, "javascript", "renderOrder", APP_TERMS
+    module_form = ModuleForm("javascript", ("threejs.js.in", "by_order.js.in"))
+    techniques = TECHNIQUES
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
     sort_unit, sort_key = "range", "the depth of its centre along the view"
     ranking, in_front = Ranking("renderOrder"), IN_FRONT

@@ -9,6 +9,7 @@ from okeditor.core.data.mesh import AttributeMask
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.loader_bounds import LoaderBounds, box_of_joints
+from okeditor.core.engines.module_form import ModuleForm
 from okeditor.core.engines.passes import BLENDED_PASS, OPAQUE_PASS, OVERLAY_PASS, in_linear_light
 from okeditor.core.engines.ranking import Ranking
 from okeditor.core.engines.sort_keys import sorted_rows, tree_position
@@ -51,6 +52,7 @@ SETTINGS = (
 class Unity(Engine):
     title, version = "Unity", "6 (URP, glTFast 6.14)"
     settings, language, order_setting = SETTINGS, "csharp", "renderQueue or sortingOrder"
+    module_form = ModuleForm("csharp", ("unity.cs.in",), "path", "name")
     float_depth = True  # On all but OpenGL and WebGL.
     passes = in_linear_light(OPAQUE_PASS, BLENDED_PASS, OVERLAY_PASS)
     ranking = Ranking("sortingOrder")

@@ -42,16 +42,26 @@ class Capture(NamedTuple):
 
 
 def capture_frame(
-    backend: GlBackend, frame: Frame, checkpoint: Checkpoint = never_cancelled, rect: Rect | None = None
+    backend: GlBackend,
+    frame: Frame,
+    checkpoint: Checkpoint = never_cancelled,
+    rect: Rect | None = None,
+    every_fragment: bool = False,
 ) -> Fragments:
-    """Renders a frame as its passes are read, and captures the pixels that another order could change."""
+    """Renders a frame as its passes are read, and captures the pixels that another order could change.
+
+    With `every_fragment`, it also captures those with just one depth-sorted fragment, and keeps invisible fragments.
+    """
     rect = rect or Rect(0, 0, *frame.view.size)
-    return Fragments(rect, _captured_passes(backend, frame, checkpoint, rect))
+    return Fragments(rect, _captured_passes(backend, frame, checkpoint, rect, every_fragment))
 
 
-def _captured_passes(backend: GlBackend, frame: Frame, checkpoint: Checkpoint, rect: Rect) -> Iterator[PassFragments]:
+def _captured_passes(
+    backend: GlBackend, frame: Frame, checkpoint: Checkpoint, rect: Rect, every_fragment: bool
+) -> Iterator[PassFragments]:
+    fewest = 1 if every_fragment else 2  # A pixel gets lists once a depth-sorted pass has given it this many fragments.
     target = backend.targets.get("compare", frame.view.size)
-    overlapping = np.zeros((rect.height, rect.width), bool)  # The pixels with several depth-sorted fragments so far.
+    overlapping = np.zeros((rect.height, rect.width), bool)  # The pixels that have had that many so far.
     image = None
     with target.scissored(rect):
         backend.clear(frame, target)
@@ -65,9 +75,10 @@ def _captured_passes(backend: GlBackend, frame: Frame, checkpoint: Checkpoint, r
             continue
         can_matter = draws.state_mask(lambda each: each.depth_write or not each.blend.vanishes_at_zero_alpha)
         # In linear light, even the faintest fragment shows on black.
-        keeps_faint = can_matter.any() or render_pass.blend_space == "linear"
+        keeps_faint = every_fragment or can_matter.any() or render_pass.blend_space == "linear"
         overrides = DrawOverrides(min_alpha=0 if keeps_faint else INVISIBLE_ALPHA)
-        least = np.where(overlapping, 1, 2 if render_pass.depth_sorted else MAX_LAYERS + 2) if overlapping.any() else 2
+        elsewhere = fewest if render_pass.depth_sorted else MAX_LAYERS + 2
+        least = np.where(overlapping, 1, elsewhere) if overlapping.any() else fewest
         # The lists are captured after the pass is drawn, so they need a copy of the depth from before it.
         tested_against = backend.targets.get("capture", frame.view.size)
         with target.scissored(rect):
@@ -76,7 +87,7 @@ def _captured_passes(backend: GlBackend, frame: Frame, checkpoint: Checkpoint, r
         counts = draw_and_count(backend, draws, target, overrides, rect)
         captured = capture(backend, frame, group, tested_against, overrides, rect, least, checkpoint, counts)
         if render_pass.depth_sorted:
-            overlapping |= captured.counts > 1
+            overlapping |= captured.counts >= fewest
         yield PassFragments(render_pass, before, image := target.read_color(rect), *captured)
     if image is None:
         image = target.read_color(rect)

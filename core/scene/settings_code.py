@@ -3,29 +3,12 @@
 import json
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.engine_settings import Setting, Value
 from okeditor.core.data.text import printable
+from okeditor.core.scene.code_languages import language_named
 from okeditor.core.scene.engine_settings import checked_engine, in_use, materials_of
 from okeditor.core.store.store import Store
-
-
-class _Language(NamedTuple):
-    comment: str = "//"
-    float_suffix: str = ""
-
-
-_LANGUAGES = {"gdscript": _Language("#"), "csharp": _Language(float_suffix="f"), "cpp": _Language(float_suffix="f")}
-
-
-def _literal(setting: Setting, value: Value, language: _Language) -> str:
-    if setting.kind is float:
-        return f"{float(value)!r}{language.float_suffix}"
-    if setting.kind is int:
-        return str(int(value))
-    return str(value).lower() if setting.kind is bool else str(value)
 
 
 def _quoted(name: str) -> str:
@@ -44,7 +27,7 @@ def _variable(name: str, owner: str, taken: Counter[str]) -> str:
 
 def settings_code(store: Store, engine: str, nodes: Array) -> str:
     """Returns the statements for these nodes and their materials. A comment says what each variable stands for."""
-    language = _LANGUAGES.get(checked_engine(engine).language, _Language())
+    language = language_named(checked_engine(engine).language)
     lines, taken = list[str](), Counter[str]()
     for (owner, index), values in in_use(store.snapshot(), engine, nodes, materials_of(store, nodes)).items():
         name = store.data.names[index] if owner == "object" else store.data.materials[index].name
@@ -52,8 +35,5 @@ def settings_code(store: Store, engine: str, nodes: Array) -> str:
         lines.append(f"{language.comment} {variable} is {_quoted(known_as)}")
         if owner == "object" and (count := len(store.data.primitives_of(index))) > 1:
             lines.append(f"{language.comment} If the loader makes {count} meshes of it, do this for each of those.")
-        for setting, value in values.items():
-            lines.append(
-                setting.code.replace(f"{{{owner}}}", variable).replace("{value}", _literal(setting, value, language))
-            )
+        lines += [language.statement(setting, value, variable) for setting, value in values.items()]
     return "".join(f"{line}\n" for line in lines)
