@@ -21,6 +21,11 @@ from okeditor.core.formats.gltf.references import spans_of
 from okeditor.core.formats.gltf.source import Json
 
 
+def _must_stay_plain(role: str, values: Array) -> bool:
+    """Filament 1.53 aborts on a skin whose weights are compressed floats."""
+    return role.startswith("WEIGHTS_") and values.dtype == np.float32
+
+
 class MeshoptWriter:
     """Gives each accessor a compressed buffer view of its own."""
 
@@ -59,7 +64,8 @@ class MeshoptWriter:
             return accessor
         if len(spans_of(self._output.entry("bufferViews", int(entry["bufferView"])))) > 1:
             return accessor
-        return self._replaced(accessor, role, self._geometry.values(accessor))
+        values = self._geometry.values(accessor)
+        return accessor if _must_stay_plain(role, values) else self._replaced(accessor, role, values)
 
     def _replaced(self, accessor: int, role: str, values: Array, draco_view: int = -1) -> int:
         if (key := (int(accessor), draco_view)) not in self._replacements:
@@ -68,6 +74,8 @@ class MeshoptWriter:
                 # The mode for triangles is smaller, but rotates their corners, which can change a depth's last bit.
                 values = index_column(values.ravel())
                 view = self._add_view(values, "INDICES", target=ELEMENT_ARRAY_BUFFER)
+            elif _must_stay_plain(role, values):
+                view = self._output.add_view(values.tobytes(), target=ARRAY_BUFFER)
             else:
                 rows, name_of_filter = vertex_rows(values), None
                 if bits := self._bits(role, values):

@@ -19,7 +19,9 @@ each_method = pytest.mark.parametrize("method", EXTENSIONS)
 def compression_of(source, primitive):
     if DRACO in primitive.get("extensions", {}):
         return "draco"
-    accessors = [source.entry("accessors", each) for each in (primitive["indices"], *primitive["attributes"].values())]
+    accessors = [
+        source.entry("accessors", each) for each in (primitive["indices"], primitive["attributes"]["POSITION"])
+    ]
     views = [source.entry("bufferViews", each["bufferView"]) for each in accessors]
     return "meshopt" if all(MESHOPT in each.get("extensions", {}) for each in views) else None
 
@@ -133,6 +135,14 @@ def test_lines_and_points_keep_their_order(validator, tmp_path, method):
     builder.load(tmp_path).save(tmp_path / "a.glb", compress=method)
     assert_same_geometry(tmp_path / "a.glb", tmp_path / "built.gltf")
     assert validator.errors(tmp_path / "a.glb") == []
+
+
+def test_meshopt_leaves_float_weights_plain_for_filament(tmp_path):
+    load(HAIR).save(tmp_path / "a.glb", compress="meshopt")
+    source = source_of(tmp_path / "a.glb")
+    [attributes] = [each["attributes"] for each in primitives_in(source) if "WEIGHTS_0" in each["attributes"]]
+    weights = source.entry("accessors", attributes["WEIGHTS_0"])
+    assert "extensions" not in source.entry("bufferViews", weights["bufferView"])
 
 
 def test_an_unknown_method_is_refused(tmp_path):
