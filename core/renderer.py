@@ -1,7 +1,7 @@
 """The Python API for pictures and verdicts. It needs no window."""
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from types import TracebackType
@@ -23,6 +23,7 @@ from okeditor.core.diagnose.root_causes import RootCause
 from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.document.document import Document
 from okeditor.core.engines.building import build_frame, build_preview, framed_preview
+from okeditor.core.engines.registry import default_fix_engines
 from okeditor.core.errors import SceneError
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix
@@ -32,8 +33,11 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.render.context import GlThread
 from okeditor.core.render.pictures import paint_preview, paint_shaded
 from okeditor.core.render.target import Target
+from okeditor.core.repair.recipe import Recipe
 from okeditor.core.repair.repair import Repair
-from okeditor.core.repair.search import Progress, try_fixes
+from okeditor.core.repair.search import Goal
+from okeditor.core.repair.trial import Progress, Trial
+from okeditor.core.scene.engine_settings import checked_engine
 from okeditor.core.scene.object import OkObject
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.traversal.scene_queue import SceneQueue
@@ -155,22 +159,30 @@ class Renderer:
     def try_fix(
         self,
         scene: OkScene | Document,
-        fix: Fix | None,
+        fix: Fix | Recipe | None,
         view: View | None = None,
         progress: Progress | None = None,
         every_moment: bool = False,
+        *,
+        engines: Sequence[str] = (),
+        max_draws: int | None = None,
+        max_triangles: int | None = None,
+        with_code: bool = False,
     ) -> Repair:
-        """Measures a fix, or with None every safe one, in one view or a sweep. The scene stays as it is."""
+        """Measures a fix or a recipe, or with None finds the best plan, in one view or a sweep. The scene stays as it is.
+
+        `engines` are by default that of the view. `with_code` lets the plan have settings of that one engine.
+        """
+        goal = Goal(tuple(checked_engine(each).name for each in engines), max_draws, max_triangles, with_code)
         scene.store.playback.undo_step_edits()
-        _scenes_of(scene)[0].engine = (view or self._framing).engine
-        fix = fix and fix.located_in(scene)
+        _scenes_of(scene)[0].engine = engines[0] if engines else (view or self._framing).engine
+        wanted = fix.located_in(scene) if isinstance(fix, Fix) else fix
         surveyed = survey(
             _scenes_of(scene)[: 1 if view else None], every_moment=every_moment and not view, with_guards=True
         )
         view, sweep_as = (replace(view, size=self.size), None) if view else (None, self._framing)
-        return self._run(
-            lambda backend: try_fixes(backend, surveyed, fix, view, sweep_as, progress or (lambda doing: None))
-        )
+        trial = Trial(surveyed, view, sweep_as, goal)
+        return self._run(partial(trial.run, wanted=wanted, progress=progress or (lambda doing: None)))
 
     def compare_engines(self, scene: OkScene, view: View | None = None) -> dict[str, Report]:
         """Checks one view under the order of every engine."""
@@ -229,9 +241,24 @@ def fixes_for(scene: OkScene | Document, entry: RootCause | Finding | Advice) ->
     return FixContext(scene.store, queue).fixes_for(entry)
 
 
-def fix(scene: OkScene | Document, view: View | None = None) -> Repair:
-    """Applies the safe fixes that lower the wrong pixels of a view, or of a sweep, as one undo step."""
+def fix(
+    scene: OkScene | Document,
+    view: View | None = None,
+    *,
+    engines: Sequence[str] = (),
+    recipe: Recipe | None = None,
+    max_draws: int | None = None,
+    max_triangles: int | None = None,
+    with_code: bool = False,
+) -> Repair:
+    """Applies the plan that leaves the least visible error in a view or a sweep, as one undo step.
+
+    With neither a view nor `engines`, it is the best plan across Okinawa and the engines that have been run.
+    """
+    engines = engines or (recipe.engines if recipe else ()) or (() if view else default_fix_engines())
     with Renderer(*(view or View()).size) as renderer:
-        repair = renderer.try_fix(scene, None, view)
+        repair = renderer.try_fix(
+            scene, recipe, view, engines=engines, max_draws=max_draws, max_triangles=max_triangles, with_code=with_code
+        )
     repair.apply(scene)
     return repair

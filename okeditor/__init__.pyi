@@ -67,6 +67,8 @@ from .core.renderer import Renderer as Renderer
 from .core.renderer import check as check
 from .core.renderer import fix as fix
 from .core.renderer import fixes_for as fixes_for
+from .core.repair.recipe import Recipe as Recipe
+from .core.repair.trial import StopSearch as StopSearch
 from .core.scene.camera import OkCamera as OkCamera
 from .core.scene.group import OkItemGroup as OkItemGroup
 from .core.scene.handler import OkSceneHandler as OkSceneHandler

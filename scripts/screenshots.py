@@ -50,8 +50,8 @@ def finding_and_fix(window):
 
     window.panels.widgets["findings"].try_first_fix()
     dialog = window.findChild(FixDialog)
-    dialog.resize(900, 540)
-    wait_for(lambda: dialog.repair)
+    dialog.resize(1100, 600)
+    wait_for(lambda: dialog.pictures.tabs.count())
     rest(window)
     save(dialog, "fix.png")
     dialog.reject()

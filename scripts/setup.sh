@@ -18,8 +18,12 @@ need_packages() {
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "Installing system packages with apt-get: ${missing[*]}" >&2
     [ "$(id -u)" = 0 ] || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq >&2
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    # The lint and the tests may set up at the same time, and apt-get fails where it should wait.
+    (
+        flock 9
+        "${sudo[@]}" apt-get update -qq >&2
+        "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    ) 9<"$root/scripts/setup.sh"
 }
 
 need_runtime() {

@@ -77,10 +77,20 @@ class Sweep:
     """Call `step` until it returns False. If it `recounts`, the worst of `samples` is then counted at full size.
 
     `max_wrong` is the limit, in percent, that the verdict will use: see `worst`.
+    Views are ranked at no more than `side`. `observer` gets each of those with its comparison, if it had to be drawn.
     `planned` is an estimate of how many samples there will be. `blockers` say why the verdict cannot be a pass.
     """
 
-    def __init__(self, survey: Survey, picture: View, recounts: bool = True, max_wrong: float = MAX_WRONG) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        picture: View,
+        recounts: bool = True,
+        max_wrong: float = MAX_WRONG,
+        side: int = RANKING_SIDE,
+        observer: Callable[[Sample, Comparison], None] | None = None,
+    ) -> None:
+        self._side, self._observer = side, observer
         self.survey, self._picture, self._recounts, self._max_wrong = survey, picture, recounts, max_wrong
         self._in_full: tuple[View, SceneState, Comparison] | None = None
         self._worst_rows: dict[tuple[View, SceneState], Array] = {}
@@ -182,7 +192,7 @@ class Sweep:
         if content.unoccluded is None:
             content.unoccluded = []
             for sample in content.views:
-                content.unoccluded.append(self._measured(sample, RANKING_SIDE, blended_alone=True))
+                content.unoccluded.append(self._measured(sample, self._side, blended_alone=True))
                 yield True
             content.unoccluded.sort(key=lambda each: -each.share)
         own_cameras, lesser = {each.view: each for each in cameras}, 0
@@ -202,7 +212,7 @@ class Sweep:
         return bound.share > self._worst_share or any(pairs)
 
     def _add(self, sample: Sample) -> bool:
-        self.samples.append(sample := self._measured(sample, RANKING_SIDE))
+        self.samples.append(sample := self._measured(sample, self._side))
         self.planned = max(self.planned, len(self.samples))
         self._worst_share = max(self._worst_share, sample.share)
         for paths, share in sample.seen.items():
@@ -219,6 +229,8 @@ class Sweep:
         explained = EXPLAINED if side == math.inf else EXPLAINED_IN_SWEEP
         comparison = compare(self._backend, draws, self._checkpoint, explained=explained)
         self.blockers.update(dict.fromkeys(comparison.blockers))
+        if self._observer and not blended_alone:
+            self._observer(sample, comparison)
         size = comparison.wrong.size
         sample = replace(
             sample,

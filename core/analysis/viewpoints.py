@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from okeditor.core.analysis.close_ups import close_ups, close_view, direction, radius_of
 from okeditor.core.analysis.depth_faults import DEEP
 from okeditor.core.analysis.states import DocumentCopy, SceneState
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, vec3
 from okeditor.core.engines.building import blended_rows
 from okeditor.core.errors import SceneError
 from okeditor.core.frame.navigation import look, orbit
@@ -30,7 +30,9 @@ MOMENT_SIDES, MOMENT_TURN, MOMENT_RISES = (0, 120, 240), 45, (12, 45, 12, -20)
 CAMERAS_OF_A_MOMENT = 2
 # Few people look from within the bounds of a blended object, and there its faults fill the picture.
 INSIDE_WEIGHT = 0.05
-# Fixes are compared, and motion is recorded, at no more than this size.
+# A fix that changes the look is also seen from these sides, this many times as far away as the orbit.
+FAR, FAR_SIDES = "far from", {(15, 10): 2.5, (110, 30): 2.5, (200, 10): 5, (290, 45): 5}
+# Motion is recorded at no more than this size.
 WORKING_SIDE = 512
 
 Shares = dict[tuple[str, ...], float]
@@ -59,6 +61,10 @@ class Sample:
     def name(self) -> str:
         return f"{self.side}, {self.state.name}" if self.state.name else self.side
 
+    @property
+    def reach(self) -> Literal["near", "around", "far"]:
+        return "near" if self.weight < 1 else "far" if self.side.startswith(FAR) else "around"
+
 
 def camera_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
     position, samples = queue.traversal.position, []
@@ -76,6 +82,15 @@ def all_round_views(state: SceneState, queue: SceneQueue, picture: View) -> list
     """Returns orbits around the scene, and close views of the places where an order or a depth can go wrong."""
     orbits = [_orbit_view(state, picture, queue.overview, *side) for side in ORBIT]
     return orbits + [close_sample(name, view, state, queue) for name, view in close_ups(queue, picture)]
+
+
+def far_views(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
+    samples = []
+    for side, factor in FAR_SIDES.items():
+        view = _orbit_view(state, picture, queue.overview, *side).view
+        eye = vec3(view.target + view.axes[2] * view.distance * factor)
+        samples.append(Sample(f"{FAR} {_orbit_name(*side)}", replace(view, eye=eye), state))
+    return samples
 
 
 def further_views(copy: DocumentCopy, state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array, along_axes, read_only, starts_of
 from okeditor.core.data.origin import MeshOrigin
+from okeditor.core.data.vertex_mix import VertexMix
 from okeditor.core.errors import SceneError
 
 # A topology is stored as the number of indices in each point, line or triangle.
@@ -122,7 +123,7 @@ class Mesh:
         used, indices = np.unique(self.indices, return_inverse=True)
         kept = {name: values[used] for name, values in self.attributes.items()}
         mesh = Mesh.unchecked(indices=indices.astype(np.uint32), topology=self.topology, **kept)
-        mesh.origin = self.origin and self.origin._replace(vertices=read_only(used))
+        mesh.origin = self.origin and self.origin._replace(mix=VertexMix.copies(used))
         return mesh
 
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.vertex_mix import VertexMix
 
 
 class Origin(NamedTuple):
@@ -33,8 +34,10 @@ class MeshOrigin(NamedTuple):
     part: int
     indexed: bool = True
     instanced: Any = None  # If the mesh holds all the copies that EXT_mesh_gpu_instancing asks for, the Mesh they copy.
-    vertices: Array | None = None  # Each vertex's index in the file, if the vertices were renumbered.
+    mix: VertexMix | None = None  # How its vertices follow from those of the file, if they are not the same.
+    offsets: Array | None = None  # How far each vertex has been moved from there, if any has.
     flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
     boxes: FileBoxes | None = None
     morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.
+    has_more: bool = False  # The file has morph targets or attributes for it that a Mesh does not hold.

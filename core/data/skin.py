@@ -10,6 +10,7 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array, freeze, lengths, normalized, read_only
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import cofactors, transform_points, world_boxes
+from okeditor.core.data.vertex_mix import VertexMix
 
 
 def _clamped(values: Array) -> Array:
@@ -57,12 +58,16 @@ class Rig:
     def skinned(self) -> bool:
         return bool(self.joints.shape[1])
 
-    def of_part(self, part: Mesh, vertices: Array, flipped: Array) -> "Rig":
+    def of_part(self, part: Mesh, mix: VertexMix, flipped: Array) -> "Rig":
         """Returns the rig of `part`, a mesh made of these vertices. `flipped` marks those with reversed normals."""
-        targets = self.targets[:, vertices]
+
+        def mixed(offsets: Array) -> Array:
+            return np.ascontiguousarray(mix.of(offsets.swapaxes(0, 1)).swapaxes(0, 1), np.float32)
+
+        targets = mixed(self.targets)
         targets[:, flipped, 3:] *= -1
-        color_targets = {name: offsets[:, vertices] for name, offsets in self.color_targets.items()}
-        return Rig(part, self.joints[vertices], self.weights[vertices], targets, self.morph, color_targets)
+        color_targets = {name: mixed(offsets) for name, offsets in self.color_targets.items()}
+        return Rig(part, *mix.of_skin(self.joints, self.weights), targets, self.morph, color_targets)
 
     @cached_property
     def _joint_boxes(self) -> tuple[Array, Array, Array]:

@@ -1,11 +1,12 @@
 """Finds the alpha values that a mesh really samples. An atlas often has holes that a given mesh never touches."""
 
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, concat_ranges
+from okeditor.core.data.arrays import Array, concat_ranges, starts_of
 from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import Mesh
 
@@ -58,52 +59,56 @@ class AlphaReader:
     """`of(mesh, material)` returns a SampledAlpha, and remembers it."""
 
     def __init__(self) -> None:
-        self._row_sums = lru_cache(1)(_row_sums)
+        self._row_sums = lru_cache(1)(partial(row_sums, tests=_alpha_classes))
         self.of = cache(self._read)
 
     def _read(self, mesh: Mesh, material: Material) -> SampledAlpha:
         factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
         if material.texture is not None and material.texture.image.has_alpha:
-            not_one, not_zero, soft, solid = self._sample(mesh, material.texture)
+            counts, texels = texels_by_face(mesh, material.texture, self._row_sums(material.texture))
+            not_one, not_zero, soft, solid = (float(each.sum() / texels.sum()) for each in counts)
         least, most = float(factor.min()) * 255, float(factor.max()) * 255
         if least < SOLID_FROM:
             soft, solid = not_zero, 0.0
         return SampledAlpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
 
-    def _sample(self, mesh: Mesh, texture: Texture) -> list[float]:
-        """Returns the shares of the covered texels that are not 1, not 0, soft and solid.
 
-        Each face is rasterised in texture space into one span for each texel row that it touches. Running sums along
-        the rows then count a span's texels with two lookups, however long it is.
-        """
-        width, height = texture.image.size
-        corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.topology)) * (width, height)
-        sums = self._row_sums(texture)
-        top = np.floor(corners[..., 1].min(1) + 1e-6).astype(np.int64)
-        rows = np.maximum(np.ceil(corners[..., 1].max(1) - 1e-6).astype(np.int64) - top, 1)
-        if rows.sum() > MAX_SPANS:  # Tiled so often that it surely samples everything.
-            return [float(each[:, -1].sum()) / (height * (each.shape[1] - 1)) for each in sums]
-        row = concat_ranges(top, rows)
-        left, right = _spans(np.repeat(corners, rows, axis=0), row)
-        row = wrapped(row, height, texture.wrap[1])
-        if texture.wrap[0] == "clamp":
-            left, right = np.clip(left, 0, width - 1), np.clip(right, 1, width)
-        # A span may wrap around the texture several times. Each whole lap counts the entire row.
-        period = sums[0].shape[1] - 1
-        laps, left_at, right_at = right // period - left // period, left % period, right % period
-        counts = (laps * each[row, -1] + each[row, right_at] - each[row, left_at] for each in sums)
-        return [float(each.sum()) / float((right - left).sum()) for each in counts]
+def _alpha_classes(alpha: Array) -> list[Array]:
+    """Marks the texels that are not 1, not 0, soft and solid."""
+    return [alpha < 255, alpha > 0, (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM), alpha >= SOLID_FROM]
 
 
-def _row_sums(texture: Texture) -> list[Array]:
-    """Returns running counts along each row of the texels that are not 1, not 0, soft and solid."""
+def row_sums(texture: Texture, tests: Callable[[Array], list[Array]]) -> list[Array]:
+    """Returns running counts along each row of texels. `tests` makes masks of the alpha bytes to count."""
     alpha = texture.image.pixels[..., 3]
     if texture.wrap[0] == "mirror":
         alpha = np.hstack([alpha, alpha[:, ::-1]])
-    masks = (alpha < 255, alpha > 0, (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM), alpha >= SOLID_FROM)
     count_type = np.int16 if alpha.shape[1] < 2**15 else np.int32
-    return [np.cumulative_sum(mask, axis=1, dtype=count_type, include_initial=True) for mask in masks]
+    return [np.cumulative_sum(mask, axis=1, dtype=count_type, include_initial=True) for mask in tests(alpha)]
+
+
+def texels_by_face(mesh: Mesh, texture: Texture, sums: list[Array]) -> tuple[list[Array], Array]:
+    """Returns how many texels each face covers: of those that each of `sums` counts, and in all.
+
+    Each face is rasterised in texture space into one span for each texel row that it touches. Running sums along
+    the rows then count a span's texels with two lookups, however long it is.
+    """
+    (width, height), period = texture.image.size, sums[0].shape[1] - 1
+    corners = texture_uvs(mesh, texture, mesh.indices.reshape(-1, mesh.topology)) * (width, height)
+    top = np.floor(corners[..., 1].min(1) + 1e-6).astype(np.int64)
+    rows = np.maximum(np.ceil(corners[..., 1].max(1) - 1e-6).astype(np.int64) - top, 1)
+    if rows.sum() > MAX_SPANS:  # Tiled so often that it surely samples everything.
+        return [np.full(len(rows), each[:, -1].sum()) for each in sums], np.full(len(rows), height * period)
+    row = concat_ranges(top, rows)
+    left, right = _spans(np.repeat(corners, rows, axis=0), row)
+    row = wrapped(row, height, texture.wrap[1])
+    if texture.wrap[0] == "clamp":
+        left, right = np.clip(left, 0, width - 1), np.clip(right, 1, width)
+    # A span may wrap around the texture several times. Each whole lap counts the entire row.
+    laps, left_at, right_at, first = right // period - left // period, left % period, right % period, starts_of(rows)
+    counts = (laps * each[row, -1] + each[row, right_at] - each[row, left_at] for each in sums)
+    return [np.add.reduceat(each, first) for each in counts], np.add.reduceat(right - left, first)
 
 
 def _spans(corners: Array, row: Array) -> tuple[Array, Array]:

@@ -105,9 +105,13 @@ def assign(store: Store, primitives: Array, material: Material) -> None:
 
 
 def one_sided_copy(store: Store, material: int) -> int:
-    """Returns the id of a material like this one that culls back faces."""
+    """Returns the id of a material like this one that culls back faces. It has the same name."""
     old = store.data.materials[material]
-    return store.data.material_id(replace(old, double_sided=False, name=f"{old.name} one-sided".strip()))
+    return store.data.material_id(replace(old, double_sided=False))
+
+
+def are_only_users(store: Store, primitives: Array | list[int], material: int) -> bool:
+    return bool(np.isin(primitives_using(store, material, in_any_variant=True), primitives).all())
 
 
 def change_for(store: Store, primitives: Array, material: int, suffix: str, **values: Any) -> None:
@@ -116,7 +120,7 @@ def change_for(store: Store, primitives: Array, material: int, suffix: str, **va
     If anything else uses the material, in any variant, they get a copy of it with `suffix` added to its name.
     """
     data = store.data
-    if np.isin(primitives_using(store, material, in_any_variant=True), primitives).all():
+    if are_only_users(store, primitives, material):
         return change_materials(store, [material], **values)
     if len(chosen := primitives[data.primitives.material[primitives] != material]):
         path = _path_of(store, chosen[0])

@@ -14,7 +14,15 @@ from okeditor.core.diagnose.advice import Check
 from okeditor.core.engines import render_listener
 from okeditor.core.engines.engine import Engine
 from okeditor.core.frame.frame import Frame
-from okeditor.core.plugins import BUILT_IN_ENGINES, CHECK_GROUP, ENGINE_GROUP, engine_names, load_plugin, plugin_names
+from okeditor.core.plugins import (
+    BUILT_IN_ENGINES,
+    CHECK_GROUP,
+    DEFAULT_ENGINE,
+    ENGINE_GROUP,
+    engine_names,
+    load_plugin,
+    plugin_names,
+)
 
 TEXTURE_ADVICE = (ALPHA_IGNORED, MIPMAP_COVERAGE, DARK_FRINGE)
 COMMON_ADVICE = (TRANSMISSION_IGNORED, INVISIBLE, NEEDLESS_BLEND, CUTOUT_AS_BLEND, MTL_CONFLICT, Z_FIGHTING)
@@ -33,6 +41,13 @@ def engine_named(name: str) -> Engine:
 def all_engines() -> dict[str, Engine]:
     """Returns those that a user can choose, by name."""
     return {name: engine_named(name) for name in engine_names()}
+
+
+def default_fix_engines() -> tuple[str, ...]:
+    """Where no engine is chosen, a fix must suit the default one and those whose profiles were held against them."""
+    return DEFAULT_ENGINE, *(
+        name for name in BUILT_IN_ENGINES if name != DEFAULT_ENGINE and engine_named(name).evidence == "run"
+    )
 
 
 @cache

@@ -23,6 +23,14 @@ class Constraints:
         joints = (joint for skin in data.skins.values() for joint in skin.joints.tolist())
         return {*data.animated, *data.extended, *data.invisible, *ruled, *joints, *self.hooked}
 
+    def moves_with(self, node: int) -> tuple[int, ...]:
+        """Returns a value that is equal for nodes which never move apart, and are always drawn together."""
+        lineage = self.store.data.lineage(node)
+        holder = next((each for each in reversed(lineage) if each in self._binding), None)
+        if holder is not None:
+            return (holder,)
+        return (lineage[0],) if len(self.store.scenes) > 1 else ()  # A root may be in any of the scenes.
+
     def is_free(self, node: int) -> bool:
         """Whether a node can leave its ancestors and have its origin moved."""
         data = self.store.data

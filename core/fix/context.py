@@ -70,7 +70,11 @@ class FixContext(Constraints):
         return tuple(self.target(node, number) for node, number in dict.fromkeys(listed))
 
     def target(self, node: int, number: int | None = None) -> Target:
-        return Target(self.queue.paths.of(node), number, self._scene, node, weakref.ref(self.store))
+        data, material = self.store.data, None
+        if number is not None:
+            material = data.materials[data.primitives.material[data.primitives_of(node)[number]]].name
+        path, store = self.queue.paths.of(node), weakref.ref(self.store)
+        return Target(path, number, self._scene, node, store, data.names[node], material)
 
     @cached_property
     def _scene(self) -> int:

@@ -37,6 +37,10 @@ class Promote(Fix):
     def moved_nodes(self) -> Sequence[int]:
         return self.nodes
 
+    @property
+    def in_blender(self) -> str:
+        return "use Clear Parent and Keep Transformation, and then Origin to Geometry"
+
     def run(self, store: Store) -> Iterator[None]:
         return promote_and_centre(store, self.nodes)
 
@@ -64,6 +68,10 @@ class CentreOrigins(Fix):
     @property
     def moved_nodes(self) -> Sequence[int]:
         return [each.node for each in self.roots]
+
+    @property
+    def in_blender(self) -> str:
+        return "use Set Origin, Origin to Geometry, with Bounds Center"
 
     def run(self, store: Store) -> Iterator[None]:
         return _centre_origins(store, self.moved_nodes)

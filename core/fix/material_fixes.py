@@ -46,6 +46,14 @@ class MaterialFix(Fix):
         """A fix whose values depend on the material, or on its own fields, overrides this."""
         return self.values
 
+    @property
+    def in_blender(self) -> str:
+        return {
+            "opaque": "set the material's Alpha to 1, with nothing linked to it",
+            "mask": "lead the material's Alpha through a Math node that is set to Round",
+            "blend": "link the texture's alpha straight to the material's Alpha",
+        }.get(getattr(self, "values", {}).get("alpha_mode", ""), "")
+
     def run(self, store: Store) -> Iterator[None]:
         if self.variant is not None and self.variant not in store.data.variants:
             raise EditError(f"the fix is for the variant {self.variant!r}, which this document lacks")
@@ -88,7 +96,7 @@ class MakeMask(MaterialFix):
 
 
 class TurnOffDepthWrite(MaterialFix):
-    kind, title_format = "no-depth-write", "Turn depth write off for {}"
+    kind, title_format, needs_follow_up = "no-depth-write", "Turn depth write off for {}", True
     values: ClassVar = {"depth_write": False}
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Fixes that reorder a mesh's triangles, or split it into several objects. No vertex moves."""
+"""Fixes that reorder a mesh's triangles, or split it into several objects."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.edit import hierarchy, mesh_splitting
+from okeditor.core.edit.remeshing import can_split, submesh
 from okeditor.core.errors import EditError
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix
@@ -22,7 +23,7 @@ def _sortable(context: FixContext, rows: Array, two_sided: bool) -> Array:
 
     def is_sortable(row: int) -> bool:
         is_alike = queue.material(row).double_sided == two_sided
-        return is_alike and mesh_splitting.can_split(queue.mesh(row)) and queue.node[row] not in context.hooked
+        return is_alike and can_split(queue.mesh(row)) and queue.node[row] not in context.hooked
 
     return np.array(list(filter(is_sortable, rows.tolist())), np.int64)
 
@@ -59,6 +60,37 @@ class SortTriangles(Fix):
             yield
 
 
+class UnshareMeshes(Fix):
+    """Gives each target a copy of its mesh, for an engine that draws the users of one mesh together and unsorted."""
+
+    kind, needs_triangles = "unshare", True
+
+    @classmethod
+    def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
+        queue = context.queue
+        mesh = queue.primitives.mesh[queue.primitive]
+        shared = [
+            each
+            for each in np.unique(mesh[rows])
+            if (mesh == each).sum() > 1 and can_split(queue.primitives.meshes[each])
+        ]
+        if len(rows := context.in_file(np.flatnonzero(np.isin(mesh, shared)))):
+            yield cls(f"Stop {context.named(rows)} from sharing a mesh", context.targets(rows))
+
+    @property
+    def in_blender(self) -> str:
+        return "use Make Single User, Object & Data"
+
+    def run(self, store: Store) -> Iterator[None]:
+        for node, number in self.ranges:
+            primitive = store.data.primitives_of(node)[number]
+            mesh, material = store.mesh_at_rest(primitive), int(store.data.primitives.material[primitive])
+            mesh_splitting.replace_ranges(
+                store, {primitive: [(submesh(mesh, np.arange(len(mesh.indices) // 3)), material)]}
+            )
+            yield
+
+
 class _Split(Fix):
     @property
     def moved_nodes(self) -> Sequence[int]:
@@ -81,9 +113,13 @@ class SplitParts(_Split):
     @classmethod
     def offer(cls, context: FixContext, rows: Array, as_roots: bool = False) -> Iterator[Self]:
         mesh, rows = context.queue.mesh(rows[0]), rows[:1]
-        can_split = context.is_free(int(context.queue.node[rows[0]])) and mesh_splitting.can_split(mesh)
-        if can_split and 0 < mesh_splitting.connected_parts(mesh).max() < mesh_splitting.MAX_PARTS:
+        is_loose = context.is_free(int(context.queue.node[rows[0]])) and can_split(mesh)
+        if is_loose and 0 < mesh_splitting.connected_parts(mesh).max() < mesh_splitting.MAX_PARTS:
             yield cls(f"Split {context.named(rows)} by connected part", context.targets(rows), as_roots)
+
+    @property
+    def in_blender(self) -> str:
+        return "use Separate, By Loose Parts"
 
     def run(self, store: Store) -> Iterator[None] | None:
         parts = [part for each in self.last_range_first for part in mesh_splitting.split_parts(store, *each)]
@@ -102,6 +138,10 @@ class SplitRanges(_Split):
     def offer(cls, context: FixContext, rows: Array, as_roots: bool = False) -> Iterator[Self]:
         if context.is_free(int(context.queue.node[rows[0]])):
             yield cls(f"Make separate objects of {context.named(rows)}", context.targets(rows), as_roots)
+
+    @property
+    def in_blender(self) -> str:
+        return "use Separate, By Material"
 
     def run(self, store: Store) -> Iterator[None] | None:
         parts = [mesh_splitting.split_range(store, *each) for each in self.last_range_first]
@@ -128,7 +168,7 @@ class SplitShell(_Split):
         for outer in sides:
             inner, row = 1 - outer, rows[outer]
             holds_other = (low[outer] <= low[inner]).all() and (high[outer] >= high[inner]).all()
-            is_shell = queue.material(row).double_sided and mesh_splitting.can_split(queue.mesh(row))
+            is_shell = queue.material(row).double_sided and can_split(queue.mesh(row))
             if holds_other and is_shell and not context.is_stepped(rows)[outer]:
                 names = quoted_apart(queue, rows)
                 title = f"Draw the back of {names[outer]} before {names[inner]}, and its front after"
@@ -139,7 +179,7 @@ class SplitShell(_Split):
         if not len(self.nodes) == len(self.targets) == 2:
             raise EditError(f"'{self.title}' needs two targets: the shell, and what is inside it")
         (outer, number), (inner, _), data = self.ranges[self.shell], self.ranges[1 - self.shell], store.data
-        if not mesh_splitting.can_split(store.mesh_at_rest(data.primitives_of(outer)[number])):
+        if not can_split(store.mesh_at_rest(data.primitives_of(outer)[number])):
             raise EditError(f"{store.path(outer)} has no triangles of its own that could be split")
         back, front = mesh_splitting.split_sides(store, outer, number)
         if data.nodes.parent[inner] < 0:

@@ -1,87 +1,74 @@
-"""The result of a trial: what some fixes were measured to do."""
+"""The result of a trial: the plan that was chosen, what it does in each view, and the other plans."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from okeditor.core.analysis.modes import marked
-from okeditor.core.analysis.report import Report, square_around
+from okeditor.core.analysis.report import Report
+from okeditor.core.analysis.techniques import Technique
+from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.cancellation import Checkpoint, never_cancelled
-from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
-from okeditor.core.diagnose.exact import Comparison, differing
 from okeditor.core.diagnose.wording import share
 from okeditor.core.document.document import Document
-from okeditor.core.errors import EditError
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.fix.fix import Fix
 from okeditor.core.frame.view import View
+from okeditor.core.repair.plan import ErrorChange, Plan
 from okeditor.core.scene.scene import OkScene
 
-# A new matrix rounds differently, which moves a few pixels on edges. More than this share is another picture.
-EDGE_SHARE = 0.0003
-# In a small picture that share is only a pixel or two, so this many may always change.
-EDGE_PIXELS = 8
 
+class ViewChange(NamedTuple):
+    """The wrong pixels of a view, as `check` counts them before and after."""
 
-def changed_share(before: Array, after: Array) -> float:
-    """Returns the share of a picture that has changed, or 0 if that is only a few pixels."""
-    changed = differing(before, after)
-    return float(changed.mean()) if changed.sum() > EDGE_PIXELS else 0.0
-
-
-@dataclass(frozen=True)
-class ViewChange:
-    """The wrong pixels of a view, and its visible error against the exact frame from before any fix."""
-
-    name: str
-    view: View
+    sample: Sample
     before: int
     after: int
-    error_before: int
-    error_after: int
+
+    @property
+    def name(self) -> str:
+        return self.sample.name
+
+    @property
+    def view(self) -> View:
+        return self.sample.view
 
 
-@dataclass(frozen=True)
-class StateChange:
-    """One scene, variant or moment: the wrong share of each view, and the most of an exact frame that changes."""
+class StateChange(NamedTuple):
+    """One scene, variant or moment: the largest share of a view that differs from the first exact frame."""
 
     name: str
-    before: list[float]
-    after: list[float]
-    changed_share: float
-
-    @property
-    def is_worse(self) -> bool:
-        """Whether it is worse in all, or in its worst view, which is what `check` goes by."""
-        return any(measure(self.after) > measure(self.before) + EDGE_SHARE for measure in (sum, max))
-
-    @property
-    def is_harmed(self) -> bool:
-        return self.is_worse or self.changed_share > EDGE_SHARE
+    before: float
+    after: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Repair:
-    """What some fixes do. `views` were used to choose them, and `held_out` were not.
+    """`views` were used to choose the plan, and `held_out` were not. Both are those of the first engine.
 
-    `shown` is the view that changes most, before and after. `remaining` is the worst view after.
-    `states` has each scene, variant and moment that the fixes touch, if the document has more than one.
+    `states` has each scene, variant and moment that the plan touches, if the document has more than one.
+    `remaining` is the worst view after. If much remains, `techniques` are the engine's own, in the worst view before,
+    where the plan's error is `error_beside_techniques`. `changed_share` is the most of an exact frame that changes.
     """
 
-    applied: tuple[Fix, ...]
+    plan: Plan
+    alternatives: list[Plan]
     views: list[ViewChange]
     held_out: list[ViewChange]
     states: list[StateChange]
-    shown_name: str
-    shown: tuple[Comparison, Comparison]
     remaining: Report
+    techniques: list[Technique]
+    error_beside_techniques: ErrorChange
     changed_share: float
+    was_stopped: bool
     _hooks_edit: bool
-    _version: int
 
     def __repr__(self) -> str:
         return f"<Repair of {len(self.applied)} fixes: {self.before:,} to {self.after:,} wrong pixels>"
+
+    @property
+    def applied(self) -> tuple[Fix, ...]:
+        return self.plan.steps
 
     @property
     def before(self) -> int:
@@ -92,9 +79,8 @@ class Repair:
         return sum(each.after for each in self.views)
 
     @property
-    def visible_error(self) -> tuple[int, int]:
-        """Before and after, summed over `views`."""
-        return sum(each.error_before for each in self.views), sum(each.error_after for each in self.views)
+    def visible_error(self) -> ErrorChange:
+        return self.plan.visible_error
 
     @property
     def held_out_before(self) -> int:
@@ -105,38 +91,26 @@ class Repair:
         return sum(each.after for each in self.held_out)
 
     @property
-    def summary(self) -> str:
-        return f"{self._outcome} (engine {self.engine})."
-
-    @property
     def engine(self) -> str:
-        return self.remaining.engine
+        return next(iter(self.plan.errors))
 
     @property
-    def _outcome(self) -> str:
-        views = counted(len(self.views), "view")
-        if not self.applied:
-            return (
-                f"No safe fix lowers the {self.before:,} wrong pixels of {views}"
-                if self.before
-                else f"No pixel is wrong in {views}"
-            )
-        return (
-            f"Wrong pixels go from {self.before:,} to {self.after:,} in {views}, and from {self.held_out_before:,} "
-            f"to {self.held_out_after:,} in {len(self.held_out)} that the search did not use"
-        )
+    def changes_look(self) -> bool:
+        return self.changed_share > 0
+
+    @property
+    def summary(self) -> str:
+        engines, error = list(self.plan.errors), self.visible_error
+        where = f"in {engine_named(engines[0]).title if len(engines) == 1 else counted(len(engines), 'engine')}"
+        if self.applied:
+            return f"The visible error {where} goes from {error.before:,} to {error.after:,}: {error.in_words}."
+        if not error.before:
+            return f"No pixel is wrong {where}."
+        return f"No fix within the budget lowers the visible error of {error.before:,} {where}."
 
     @property
     def caveats(self) -> list[str]:
-        lines = []
-        if self.worse:
-            most = max(self.worse, key=lambda each: each.after - each.before)
-            views = counted(len(self.worse), "view")
-            lines.append(f"It makes {views} worse; most of all {most.name}, from {most.before:,} to {most.after:,}.")
-        if worse := [each for each in self.states if each.is_worse]:
-            worst = max(worse, key=lambda each: max(each.after) - max(each.before))
-            change = f"from {share(max(worst.before))} to {share(max(worst.after))} of a view"
-            lines.append(f"It makes {len(worse):,} of the scenes, variants and moments worse: {worst.name}, {change}.")
+        lines = ["The search was stopped, and this is the best plan so far."] if self.was_stopped else []
         if self._hooks_edit:
             lines.append(
                 "These counts follow what the step hooks move, but not what they spawn or recolour. A check does."
@@ -144,36 +118,9 @@ class Repair:
         if self.remaining.not_judged:
             lines.append(f"These counts cannot be trusted: {in_short(self.remaining.not_judged)}.")
         if self.changes_look:
-            lines.append(f"The look changes: up to {share(self.changed_share)} of the exact frame is different.")
+            lines.append(f"The look changes, in up to {share(self.changed_share)} of a view. That counts as error.")
         return lines
 
-    @property
-    def crops(self) -> tuple[Array, Array, Array, Array]:
-        """Crops of `shown` around what changes: the frame before and after, the exact frame before, and the change."""
-        before, after = self.shown
-        changed = np.flatnonzero(
-            (before.drawn != after.drawn).any(2) & (before.wrong | after.wrong | self.changes_look)
-        )
-        square = square_around(changed, before.wrong.shape) if len(changed) else ...
-        return before.drawn[square], after.drawn[square], before.exact[square], marked(after.drawn, changed)[square]
-
-    @property
-    def worse(self) -> list[ViewChange]:
-        return [each for each in (*self.views, *self.held_out) if each.after > each.before]
-
-    @property
-    def changes_look(self) -> bool:
-        return self.changed_share > EDGE_SHARE
-
     def apply(self, scene: OkScene | Document, checkpoint: Checkpoint = never_cancelled) -> None:
-        """Applies the fixes as one undo step. `checkpoint` is called between its parts, and may raise to undo it."""
-        store = scene.store
-        if store.version != self._version:
-            raise EditError("the scene has changed since the fix was tried: try it again")
-        if self.applied:
-            with store.edit(self.applied[0].title if len(self.applied) == 1 else f"{len(self.applied)} fixes"):
-                selection = store.history.selection if store.history else None
-                for fix in self.applied:
-                    fix.make(store, checkpoint)
-                if store.history and selection is not None:
-                    store.history.selection = selection
+        """Applies the plan as one undo step. `checkpoint` is called between its parts, and may raise to undo it."""
+        self.plan.apply(scene, checkpoint)

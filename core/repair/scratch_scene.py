@@ -1,10 +1,12 @@
 """A scratch scene: a private copy of a document with some fixes made to it, so that they can be measured."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.fix.fix import Fix
+from okeditor.core.repair.cost import Cost, cost_of
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.scene_queue import SceneQueue
 
@@ -17,6 +19,14 @@ class ScratchScene:
     @property
     def store(self) -> Store:
         return self.copy.store
+
+    @cached_property
+    def cost(self) -> Cost:
+        return cost_of(self.store, self.copy.hook_results)
+
+    @property
+    def needs_code(self) -> bool:
+        return not all(fix.saved_in_file for fix in self.fixes)
 
     def queue(self, state: SceneState) -> SceneQueue:
         return self.copy.queue(state)

@@ -107,6 +107,10 @@ class SceneData:
         switched = np.array([chosen(self.meshes[mesh].origin) for mesh in meshes], np.int32)
         return np.where(switched < 0, materials, switched)
 
+    def is_repainted(self, mesh: Mesh) -> bool:
+        """Whether any variant chooses the material of a mesh."""
+        return bool(mesh.origin) and any(mesh.origin and mesh.origin[:3] in each for each in self.variants.values())
+
     def all_channels(self) -> list[Sequence[Channel]]:
         """Lists the channels of each animated node, and then those of each animated material."""
         return [*self.channels.values(), *(each.animation.channels for each in self.materials if each.animation)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class UndoStep:
     selected_after: Array | None = None
     swaps: list[Swap] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # Sentences that tell the user about the step's side effects.
+    fixes: list[Any] = field(default_factory=list)  # Those that it has made, for a recipe.
     # The nodes whose old list of children a swap already holds, so that the present list may be changed in place.
     kept: set[object] = field(default_factory=set)
 

@@ -9,9 +9,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from okeditor.cli.checking import check
+from okeditor.cli.comparing import engines
 from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
-from okeditor.cli.fixing import engines, fix
+from okeditor.cli.fixing import fix
 from okeditor.cli.installing import install_engines
 from okeditor.cli.listing import order, pixel, tree
 from okeditor.cli.options import ViewRequest, complain, max_wrong_option, view_options

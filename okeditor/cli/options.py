@@ -60,7 +60,7 @@ class _EngineNames(click.ParamType):  # type: ignore[type-arg]  # In click 8.2 i
         except ValueError as error:
             self.fail(str(error), param, ctx)
         if len(names) > 1 and not self._several:
-            self.fail(f"this command takes one engine, not {value!r}. Only 'okeditor check' takes several", param, ctx)
+            self.fail(f"this command takes one engine, not {value!r}. Only 'check' and 'fix' take several", param, ctx)
         return names if self._several else names[0]
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
@@ -81,7 +81,14 @@ def _default(value: object) -> str:
 
 _ENGINE_HELP = f"Whose rules decide what is seen. {_default(DEFAULT_ENGINE)}"
 one_engine_option = click.option("--engine", type=_EngineNames(several=False), help=_ENGINE_HELP)
-engines_option = click.option("--engine", "engines", type=_EngineNames(several=True), help=_ENGINE_HELP)
+
+
+def several_engines_option(default: str) -> Callable[[F], F]:
+    text = f"Whose rules decide what is seen. [default: {default}]"
+    return click.option("--engine", "engines", type=_EngineNames(several=True), help=text)
+
+
+engines_option = several_engines_option(f"from okeditor.toml, or {DEFAULT_ENGINE}")
 max_wrong_option = click.option(
     "--max-wrong", type=_percent, metavar="PERCENT", help=f"Of a view's pixels. {_default(0.1)}"
 )

@@ -23,7 +23,7 @@ from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.hierarchy_fixes import Promote
 from okeditor.core.frame import navigation
 from okeditor.core.render.gl import gl
-from okeditor.core.repair.repair import Repair
+from okeditor.core.repair.plan import Plan
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.window import MainWindow
@@ -101,7 +101,7 @@ def applying_a_fix(window):
     [fix] = Promote.offer(FixContext(context.store, queue), np.flatnonzero(queue.render_pass == 1)[:100])
     dialog = FixDialog(window, context, window.workspace.background, fix)
     window.workspace.background.cancel("fix")
-    dialog.repair = Repair((fix,), [], [], [], "", None, None, 0, False, context.store.version)
+    dialog.plan = Plan("", (fix,), {}, {}, None, True, [], [], context.store.version)
     dialog.accept()
 
 

@@ -126,7 +126,7 @@ def test_each_page_that_cannot_be_captured_gets_one_message(viewer, pages, tmp_p
 
     # Without a known engine the tree has the draws, and the fault lies in a target that is not the canvas.
     assert viewer.rows(viewer.tree)[:3] == ["offscreen", "opaque", "program 1"]
-    assert "only those of three.js and Babylon.js" in viewer.window.registry.qactions["view.hide"].toolTip()
+    assert "only those of Okinawa, three.js and Babylon.js" in viewer.window.registry.qactions["view.hide"].toolTip()
     assert viewer.rows(viewer.panels["findings"].view) == ["draw-order"]
     viewer.context.set_display(until=len(entry.capture.draws) - 1)
     viewer.rest()

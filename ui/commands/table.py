@@ -276,8 +276,9 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("debug.try_fix", "Try the finding's first fix…", findings.try_first_fix, "F4",
                    enabled=lambda: findings.fixes, tip="Shows what the fix would do, before anything is changed."),
             Action("debug.fix_all", "Fix all…", partial(findings.try_fix, None), "Shift+F4", "auto-fix",
-                   tip="Searches for the safe fixes that lower the wrong pixels, and shows them before anything is "
-                       "changed."),
+                   tip="Searches for plans that lower the visible error, and shows them before anything is changed."),
+            Action("debug.apply_recipe", "Apply a recipe…", files.choose_recipe,
+                   tip="Makes the steps of a saved plan again, in a new export of its model."),
             Menu("engine", "Engine", [
                 *map(engine, all_engines()),
                 SEPARATOR,

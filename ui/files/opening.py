@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
-from okeditor.core.data.text import printable
+from okeditor.core.data.text import counted, printable
 from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import READERS, load
 from okeditor.core.document.script import ScriptError, is_script, run_script
@@ -19,8 +19,10 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
+from okeditor.core.repair.recipe import Recipe
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
 from okeditor.resources import DEMO_SCENE
+from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.saving import Saving
@@ -95,6 +97,7 @@ class Files(QObject):
         self._reloading: object = None
         self._setup: Setup | None = None
         self._import_folder = ""
+        self._dropped = Recipe(())  # The fixes that a reload has dropped.
         self.saving = Saving(window, context, background, banners, self.names)
         self.saving.saved.connect(self.follow_path)
         self.watch = Watch(self)
@@ -245,7 +248,8 @@ class Files(QObject):
 
     def _replace(self, document: Document, show: Callable[[], None]) -> None:
         self.cancel()
-        for topic in ("edit", "disk"):
+        self._dropped = Recipe(())
+        for topic in ("edit", "disk", "recipe"):
             self._banners.dismiss(topic)
         self._banners.say("file", document.notices)
         self.names.demo = self.names.demo if document is self.names.demo else None
@@ -309,9 +313,43 @@ class Files(QObject):
             elif script and script.module is None:
                 self._show_first(document, self._setup)
             else:
+                lost = self._lost_fixes(old, document)
                 self._replace(document, lambda: context.reopen(document))
+                self._offer(lost)
 
         self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
         if script:
             self._reloading = self.loading
             self.watch.accept()
+
+    # Recipes
+
+    def _lost_fixes(self, old: Document, new: Document) -> Recipe:
+        """A file that we saved ourselves has its fixes. Any other is a new export, which lacks them."""
+        if not (made := Recipe.of(old)).steps:
+            return self._dropped
+        is_ours = (
+            old.path and old.history.token is old.saved and new.known_digest(old.path) == old.known_digest(old.path)
+        )
+        return Recipe(()) if is_ours else made
+
+    def _offer(self, recipe: Recipe) -> None:
+        self._dropped = recipe
+        if recipe.steps:
+            text = f"The model was read again, without the {counted(len(recipe.steps), 'step')} that had fixed it."
+            self._banners.say("recipe", [text], buttons={"Apply again…": lambda: self._try_recipe(recipe)})
+
+    def choose_recipe(self) -> None:
+        if path := QFileDialog.getOpenFileName(
+            self._window, "Apply a recipe", self.names.recent_folder, "Recipes (*.json)"
+        )[0]:
+            try:
+                self._try_recipe(Recipe.load(path))
+            except OkError as error:
+                self._banners.say("recipe", [str(error)], error=True)
+
+    def _try_recipe(self, recipe: Recipe) -> None:
+        self._context.commit_typing.emit()
+        dialog = FixDialog(self._window, self._context, self._background, recipe)
+        dialog.accepted.connect(lambda: self._banners.dismiss("recipe"))
+        dialog.open()

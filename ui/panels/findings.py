@@ -241,7 +241,7 @@ class FindingsPanel(FindingsList):
             self._diagnosis.start_sweep(self._choice.defaults.max_wrong)
 
     def try_fix(self, fix: Fix | None) -> None:
-        """Opens the dialog that tries a fix, or with None all the safe fixes."""
+        """Opens the dialog that tries a fix, or with None searches for plans."""
         self._context.commit_typing.emit()
         FixDialog(self, self._context, self._background, fix).open()
 

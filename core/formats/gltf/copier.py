@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
-
-from okeditor.core.data.arrays import lengths
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import MeshOrigin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES
+from okeditor.core.formats.gltf.carried_attributes import Column, carried_over
 from okeditor.core.formats.gltf.output import (
     ARRAY_BUFFER,
     ELEMENT_ARRAY_BUFFER,
@@ -182,25 +180,23 @@ class Copier:
     def split_primitive(
         self, entry: Json, mesh: Mesh, origin: MeshOrigin, material_index: Callable[[int], int]
     ) -> Json:
-        """Rewrites a primitive that was split, with the mesh's triangles and every attribute and morph target of the
-        file.
+        """Rewrites a primitive with the triangles of a mesh that was made of it.
+
+        Every attribute and morph target of the file is carried over.
         """
-        assert origin.flipped is not None
         buffers, draco = self._source.buffers, get_extension(entry, DRACO)
         compressed = buffers.draco(draco["bufferView"], "")[0] if draco else {}
         for attributes in (entry["attributes"], *entry.get("targets", ())):
+            is_target, columns = attributes is not entry["attributes"], {}
             for name, index in attributes.items():
                 old = self.entry("accessors", index)
-                from_draco = draco and attributes is entry["attributes"] and name in draco["attributes"]
+                from_draco = draco and not is_target and name in draco["attributes"]
                 values = (
                     compressed[draco["attributes"][name]] if from_draco else buffers.accessor(index, _ANY_WIDTH, "")
                 )
-                values = values[origin.vertices].astype(COMPONENT_TYPES[old["componentType"]])
-                if name in ("NORMAL", "TANGENT"):
-                    if from_draco and values.dtype.kind == "f":  # Draco's rounding leaves them not quite of length 1.
-                        values[:, :3] /= np.maximum(lengths(values[:, :3]), 1e-20)[:, None]
-                    values[origin.flipped] *= -1
                 kept = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
+                columns[name] = Column(values.astype(COMPONENT_TYPES[old["componentType"]]), kept)
+            for name, (values, kept) in carried_over(columns, mesh, origin, is_target).items():
                 attributes[name] = self._output.add_accessor(values, ARRAY_BUFFER, bounds=name == "POSITION", **kept)
         set_extension(entry, DRACO, None)
         entry.pop("mode", None)

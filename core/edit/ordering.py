@@ -1,0 +1,130 @@
+"""Finds the order of some things that draws the least weight of their overlaps the wrong way round.
+
+The best order is a minimum feedback arc set, which is NP-hard. Gradient descent on a smoothed cost finds its broad
+shape, and sifting then moves one thing at a time to its best place.
+"""
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.arrays import Array, starts_of
+from okeditor.core.edit.sight_lines import Overlaps
+
+STEPS, STEP_SIZE, PAIRS_IN_DESCENT = 120, 4, 100_000
+SIFTS = 5
+# Another sift, or another layer, must take off this share of the cost.
+LEAST_GAIN = 0.02
+MAX_EXTRA_LAYERS, MOST_KINDS_TO_SPLIT = 16, 64
+# An optimiser may shuffle each band. The bands are as wide as they can be while that puts only this share at risk.
+RISKED_IN_BANDS = 0.004
+
+
+def ranks(scores: Array) -> Array:
+    return np.argsort(np.argsort(scores, kind="stable"))
+
+
+def best_order(pairs: Overlaps, guess: Array, checkpoint: Checkpoint) -> Array:
+    """Returns the rank of each thing. It is at least as good as sorting by `guess`, which decides what no pair does."""
+    start = ranks(guess)
+    if not pairs.cost(start):
+        return start
+    rank = min(start, _descended(pairs, start, checkpoint), key=pairs.cost)
+    for _ in range(SIFTS):
+        cost, rank = pairs.cost(rank), _sifted(pairs, rank, checkpoint)
+        if pairs.cost(rank) >= cost * (1 - LEAST_GAIN):
+            break
+    return rank
+
+
+def _descended(pairs: Overlaps, rank: Array, checkpoint: Checkpoint) -> Array:
+    heaviest = np.sort(np.argsort(-pairs.weight)[:PAIRS_IN_DESCENT])
+    (far, near, weight), count = (each[heaviest] for each in pairs), len(rank)
+    total = np.maximum(np.bincount(far, weight, count) + np.bincount(near, weight, count), 1e-30)
+    score, speed = (rank / count * 4 - 2).astype(np.float32), np.zeros(count, np.float32)
+    for step in range(STEPS):
+        checkpoint()
+        # A sigmoid for each pair: near 0 if it is well in order, and near 1 if it is far out of order.
+        inverted = 0.5 + np.tanh((score[far] - score[near]) / 2) / 2
+        # Later steps give up on the pairs that are far out of order, so that those in a cycle stop pulling.
+        pull = weight * (inverted * (1 - inverted * min(2 * step / STEPS, 1)))
+        speed = 0.7 * speed + (np.bincount(near, pull, count) - np.bincount(far, pull, count)) / total
+        score += STEP_SIZE * speed
+    return ranks(score)
+
+
+def _sifted(pairs: Overlaps, rank: Array, checkpoint: Checkpoint) -> Array:
+    # Each thing's neighbours, and what it costs to move it from just before each to just after.
+    owner = np.append(pairs.far, pairs.near)
+    by_owner, counts = np.argsort(owner, kind="stable"), np.bincount(owner, minlength=len(rank))
+    others, changes = np.append(pairs.near, pairs.far)[by_owner], np.append(pairs.weight, -pairs.weight)[by_owner]
+    place, starts = rank.astype(np.float64), starts_of(counts)
+    wrong = rank[pairs.far] > rank[pairs.near]
+    for done, thing in enumerate(np.unique(np.append(pairs.far[wrong], pairs.near[wrong])).tolist()):
+        if not done % 256:
+            checkpoint()
+        own = slice(starts[thing], starts[thing] + counts[thing])
+        places = place[others[own]]
+        order = places.argsort()
+        places, costs = places[order], changes[own][order].cumsum()  # Of a place after each, over one before all.
+        now, best = places.searchsorted(place[thing]), costs.argmin()
+        if min(costs[best], 0) < (costs[now - 1] if now else 0):
+            if costs[best] >= 0:
+                place[thing] = places[0] - 1
+            else:
+                place[thing] = places[best] + 1 if best + 1 == len(places) else (places[best] + places[best + 1]) / 2
+    return ranks(place)
+
+
+def in_layers(pairs: Overlaps, rank: Array, kind: Array, spare: int, checkpoint: Checkpoint) -> Array:
+    """Deals things into draws that come one after another, and returns the number of each thing's draw.
+
+    A draw holds things of one `kind`, in the order of `rank`. There is one for each kind, and up to `spare` more.
+    """
+    kinds, count = int(kind.max()) + 1, len(rank)
+    mean_rank = np.bincount(kind, rank) / np.maximum(np.bincount(kind), 1)
+    layer = best_order(pairs.between(kind), mean_rank, checkpoint)[kind]
+
+    def cost(layer: Array) -> float:
+        return pairs.cost(layer * count + rank)
+
+    for _ in range(min(spare, MAX_EXTRA_LAYERS) if 1 < kinds <= MOST_KINDS_TO_SPLIT else 0):
+        checkpoint()
+        # The odd numbers are the layers, and the even ones the gaps around them.
+        spread = layer * 2 + 1
+        costs = _costs_of_moving(pairs, rank, spread)
+        gains = np.maximum(costs[np.arange(count), spread, None] - costs[:, ::2], 0)
+        by_kind = np.zeros((kinds, gains.shape[1]))
+        np.add.at(by_kind, kind, gains)
+        chosen, gap = np.unravel_index(by_kind.argmax(), by_kind.shape)
+        tried = [np.where((kind == chosen) & (gains[:, gap] > 0), gap * 2, spread)]
+        for _ in range(4):  # Each move draws others after it.
+            now = np.unique(tried[-1], return_inverse=True)[1]
+            costs, kind_of_layer = _costs_of_moving(pairs, rank, now)[:, :-1], np.zeros(now.max() + 1, int)
+            kind_of_layer[now] = kind
+            costs[np.arange(count), now] -= 1e-12  # What gains nothing stays.
+            tried.append(np.where(kind_of_layer == kind[:, None], costs, np.inf).argmin(1))
+        best = min(tried, key=cost)
+        if cost(best) >= cost(layer) - LEAST_GAIN * max(cost(layer), 0.02 * pairs.weight.sum()):
+            break
+        layer = np.unique(best, return_inverse=True)[1]
+    return layer
+
+
+def _costs_of_moving(pairs: Overlaps, rank: Array, layer: Array) -> Array:
+    """Returns what each thing would cost in each layer, and in one after the last, if all the others stay."""
+    (far, near, weight), width = pairs, int(layer.max()) + 3
+    is_wrong, size = rank[far] > rank[near], len(rank) * width
+    # A far thing costs from the layer after its near one on. A near thing costs up to the layer before its far one.
+    steps = np.bincount(far * width + layer[near] + ~is_wrong, weight, size) + np.bincount(near * width, weight, size)
+    steps -= np.bincount(near * width + layer[far] + is_wrong, weight, size)
+    costs: Array = steps.reshape(-1, width).cumsum(1)[:, :-1]
+    return costs
+
+
+def bands_of(pairs: Overlaps, rank: Array) -> Array:
+    """Cuts an order into as few stretches as will keep nearly all of its gain, however each stretch is shuffled."""
+    is_right, count = rank[pairs.far] < rank[pairs.near], 1
+    (far, near, weight), allowed = (each[is_right] for each in pairs), RISKED_IN_BANDS * pairs.weight.sum()
+    while weight[(band := rank * count // len(rank))[far] == band[near]].sum() > allowed:
+        count += count // 2 + 1
+    return np.unique(band, return_inverse=True)[1]

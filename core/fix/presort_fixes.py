@@ -1,0 +1,206 @@
+"""Fixes that give the triangles of see-through ranges one good order, within each range or across several."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.arrays import Array, grouped
+from okeditor.core.data.kinds import KINDS, Kind
+from okeditor.core.data.mesh import Mesh
+from okeditor.core.data.skin import PosedMesh
+from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, transform_points, world_boxes
+from okeditor.core.edit.hierarchy import make_names_unique
+from okeditor.core.edit.mesh_splitting import can_turn, one_sided_materials, replace_ranges
+from okeditor.core.edit.presorting import MAX_TRIANGLES, Spare, Surface, presorted
+from okeditor.core.edit.remeshing import can_split, connected, joined, unposed, with_box
+from okeditor.core.edit.transform_edits import set_node_ranges
+from okeditor.core.fix.by_material import ByMaterial, Range, ranges_of
+from okeditor.core.fix.constraints import Constraints
+from okeditor.core.store.store import Store
+
+# Finding the ranges that touch tests every pair.
+MOST_TESTED = 3000
+# With more different groups than this, each gets a smaller share of the work.
+GROUPS_IN_FULL = 3
+MOST_SOLID_TRIANGLES = 100_000
+
+Scope = Literal["range", "material", "touching", "all"]
+
+
+def surface_of(each: Range, matrix: Array | None = None) -> Surface:
+    return Surface(
+        each.mesh, each.material, (True, each.material.double_sided), np.eye(4) if matrix is None else matrix
+    )
+
+
+@dataclass(frozen=True)
+class Layering(ByMaterial):
+    """It may add `draws` and `triangles` to the scene. Turning two-sided faces comes out of the latter."""
+
+    draws: int = 0
+    triangles: int = 0
+
+    def suits(self, store: Store, candidate: Range) -> bool:
+        """An engine draws the two sides of glass in its own way, and nothing shows through a face that writes depth."""
+        material = candidate.material
+        is_solid_glass = material.transmission > 0 and material.alpha_mode != "blend"
+        is_sorted = not is_solid_glass and not material.overlay and candidate.triangles <= MAX_TRIANGLES
+        return super().suits(store, candidate) and is_sorted and can_turn(store, candidate.primitive)
+
+    def triangles_to_cut(self, ranges: Sequence[Range]) -> float:
+        """Returns how many triangles cutting may add for each that these ranges have."""
+        turned = sum(each.triangles for each in ranges if each.material.double_sided)
+        # Each layer may need one triangle for its bounds.
+        return max(
+            self.triangles - turned - min(len(ranges) + self.draws, 2 * len(ranges)) * (len(ranges) > 1), 0
+        ) / sum(each.triangles for each in ranges)
+
+
+@dataclass(frozen=True)
+class Presort(Layering):
+    """Presorts each range, or merges those that move together: of one material, those that touch, or all.
+
+    Where merged ranges have several materials, they become a few layers: ranges of one object, all with the same
+    bounds. An engine then finds them equally far away from every side, and keeps their order, or always reverses it.
+    """
+
+    scope: Scope = "range"
+    ties_reversed: bool = False
+
+    kind = "presort"
+
+    def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
+        world, constraints = store.snapshot().transforms.matrix, Constraints(store)
+        groups, cut_share, draws = self._groups(constraints, ranges, world), self.triangles_to_cut(ranges), self.draws
+        distinct = len({tuple(each.key for each in group) for group in groups})
+        effort, made = max(min(GROUPS_IN_FULL / distinct, 1), 0.02), []
+        for done, group in enumerate(groups):
+            checkpoint()
+            nodes = list(dict.fromkeys(each.node for each in group))
+            parent = nodes[0] if len(nodes) == 1 else _common_ancestor(store, nodes)
+            to_host, centre = _host_space(store, group, parent, world) if len(nodes) > 1 else (None, None)
+            matrices = {node: np.eye(4) if to_host is None else to_host @ world[node] for node in nodes}
+            kinds = defaultdict[Hashable, list[Range]](list)
+            for each in group:
+                kinds[_kind_of(constraints, each)].append(each)
+            spare = Spare(
+                len(group) - len(kinds) + draws // (len(groups) - done) if len(kinds) > 1 else 0,
+                int(cut_share * sum(each.triangles for each in group)),
+            )
+            solids = [
+                each
+                for node in nodes
+                for each in ranges_of(store, node)
+                if not each.material.blends and can_split(each.mesh)
+            ]
+            solids = solids if sum(each.triangles for each in solids) <= MOST_SOLID_TRIANGLES else []
+            key = spare, *((each.key, matrices[each.node].round(9).tobytes()) for each in (*group, *solids))
+            work = partial(_layers, list(kinds.values()), solids, matrices, spare, effort, checkpoint)
+            layers, examples = self.remembered(key, work), [each[0] for each in kinds.values()]
+            made.append((group, parent, centre, [(examples[at], mesh) for at, mesh in layers]))
+            draws -= max(len(layers) - len(group), 0)
+
+        material = one_sided_materials(store, [each.primitive for group, *_ in made for each in group])
+        replacements: dict[int, list[tuple[Mesh, int]]] = {}
+        for group, parent, centre, drawn in made:
+            listed = [(mesh, material[each.material_id]) for each, mesh in drawn[:: -1 if self.ties_reversed else 1]]
+            replacements |= {each.primitive: [] for each in group}
+            if centre is None:
+                replacements[group[0].primitive] = listed
+            else:
+                _add_host(store, group, parent, centre, listed)
+        replace_ranges(store, replacements)
+
+    def _groups(self, constraints: Constraints, ranges: Sequence[Range], world: Array) -> list[list[Range]]:
+        if self.scope == "range":
+            return [[each] for each in ranges]
+        together = defaultdict[Hashable, list[Range]](list)
+        for each in ranges:
+            is_free = _can_merge(constraints, each) and abs(np.linalg.det(world[each.node])) > 1e-30
+            moves_with = constraints.moves_with(each.node) if is_free else ("itself", each.node)
+            together[moves_with, each.material_id if self.scope == "material" else None].append(each)
+        groups = list(together.values())
+        if self.scope == "touching":
+            groups = [part for group in groups for part in _touching(constraints.store, group, world)]
+        fitting = [
+            [group] if sum(each.triangles for each in group) <= MAX_TRIANGLES else [[each] for each in group]
+            for group in groups
+        ]
+        return [group for each in fitting for group in each]
+
+
+def _can_merge(constraints: Constraints, each: Range) -> bool:
+    """Whether nothing would be lost if it became part of another mesh, in another object."""
+    store, origin = constraints.store, each.mesh.origin
+    is_plain = not isinstance(each.mesh, PosedMesh) and not (origin and origin.has_more)
+    is_item = KINDS[store.data.nodes.kind[each.node]] == Kind.ITEM and each.node not in store.snapshot().engine_settings
+    return is_plain and is_item and not store.data.is_repainted(each.mesh)
+
+
+def _kind_of(constraints: Constraints, each: Range) -> Hashable:
+    """Ranges of one kind can be one draw."""
+    return (each.material_id, *each.mesh.attributes) if _can_merge(constraints, each) else each.primitive
+
+
+def _boxes(store: Store, group: Sequence[Range], world: Array) -> tuple[Array, Array]:
+    table, own = store.snapshot().primitives, [each.primitive for each in group]
+    return world_boxes(world[[each.node for each in group]], table.low[own], table.high[own])
+
+
+def _touching(store: Store, group: list[Range], world: Array) -> list[list[Range]]:
+    if len(group) > MOST_TESTED:
+        return [[each] for each in group]
+    low, high = _boxes(store, group, world)
+    first, second = np.nonzero(((low[:, None] <= high) & (low <= high[:, None])).all(2))
+    label = connected(np.column_stack([first, second, second]))[first == second]
+    return [[group[at] for at in part] for part in grouped(np.arange(len(group)), label)]
+
+
+def _common_ancestor(store: Store, nodes: Sequence[int]) -> int:
+    """Returns the deepest node that is or holds each of these, or else the key of their scene."""
+    shared = [each[0] for each in zip(*map(store.data.lineage, nodes), strict=False) if len(set(each)) == 1]
+    return shared[-1] if shared else store.scene_key(nodes[0])
+
+
+def _host_space(store: Store, group: Sequence[Range], parent: int, world: Array) -> tuple[Array, Array]:
+    """Returns the matrix from the world to a new child of `parent` in the middle of the group, and its position."""
+    low, high = _boxes(store, group, world)
+    to_host = np.linalg.inv(world[parent]) if parent >= 0 else np.eye(4)
+    centre = transform_points(to_host, (low.min(0) + high.max(0)) / 2).astype(np.float32).astype(np.float64)
+    to_host[:3, 3] -= centre
+    return to_host, centre
+
+
+def _layers(
+    kinds: list[list[Range]],
+    solids: list[Range],
+    matrices: dict[int, Array],
+    spare: Spare,
+    effort: float,
+    checkpoint: Checkpoint,
+) -> list[tuple[int, Mesh]]:
+    surfaces = [surface_of(each[0]) for each in kinds]
+    for at, own in enumerate(kinds):
+        if len(own) > 1 or len(matrices) > 1:
+            mesh = joined([each.mesh for each in own], np.array([matrices[each.node] for each in own]))
+            surfaces[at] = surfaces[at]._replace(mesh=mesh)
+    layers = presorted(surfaces, [surface_of(each, matrices[each.node]) for each in solids], spare, effort, checkpoint)
+    if len(layers) > 1:
+        points = np.concatenate([unposed(mesh).positions for _, mesh in layers])
+        layers = [(at, with_box(mesh, points.min(0), points.max(0))) for at, mesh in layers]
+    return layers
+
+
+def _add_host(store: Store, group: Sequence[Range], parent: int, centre: Array, ranges: list[tuple[Mesh, int]]) -> None:
+    names, trs = {each.material.name for each in group}, IDENTITY_TRS.copy()
+    trs[POSITION] = centre
+    name = f"{names.pop() if len(names) == 1 else 'see-through'} merged".strip()
+    host = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
+    set_node_ranges(store, host, [store.data.mesh_id(mesh) for mesh, _ in ranges], [at for _, at in ranges])
+    make_names_unique(store, [host], store.data.children.get(parent, []))
+    store.set_parent([host], parent)

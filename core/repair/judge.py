@@ -1,0 +1,132 @@
+"""Measures the visible error of a scratch scene against the exact frames of the scene before any fix.
+
+That one number covers a wrong order and a changed look alike. It takes only a picture of the scratch scene, and no
+fragments, so a trial costs a frame for each view.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from okeditor.core.analysis.measuring import blamed_pairs, compare
+from okeditor.core.analysis.states import SceneState
+from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.blockers import refuse_unjudged
+from okeditor.core.diagnose.exact import EXPLAINED, Comparison, visible_error
+from okeditor.core.engines.building import build_frame
+from okeditor.core.frame.view import View
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.repair.scratch_scene import ScratchScene
+
+# A new matrix rounds differently, which moves a few pixels on edges. That is up to this much error in each view, for
+# each pixel of the picture, or in all if it is a small one.
+NOISE_PER_PIXEL, LEAST_NOISE = 0.002, 100
+FRAGMENTS_BLAMED = 150_000
+
+
+class Measure(NamedTuple):
+    error: int
+    wrong_pixels: int
+
+
+class Reference(NamedTuple):
+    """A view of the scene before any fix. `order_error` leaves out what the depth test gets wrong.
+
+    Each row of `blamed` has the ids of two primitive instances, and the error that their order makes.
+    Each of `fights` has the one that should be seen, and the error of the depth test.
+    """
+
+    exact: Array
+    before: Measure
+    order_error: int
+    blamed: Array
+    fights: list[tuple[int, int]]
+
+
+def noise_in(view: View) -> float:
+    return max(view.size[0] * view.size[1] * NOISE_PER_PIXEL, LEAST_NOISE)
+
+
+def view_set(sample: Sample) -> tuple[str, SceneState, str]:
+    """No fix may make one of these worse: each engine, in each state, from near, from around and from far."""
+    return sample.view.engine, sample.state, sample.reach if sample.state.main else ""
+
+
+class Judge:
+    """Its `backend` and `checkpoint` are those of the job that is using it."""
+
+    def __init__(self, start: ScratchScene, backend: GlBackend, checkpoint: Checkpoint) -> None:
+        self.start, self.backend, self.checkpoint = start, backend, checkpoint
+        self._references: dict[tuple[View, SceneState], Reference] = {}
+        self._measures = WeakKeyDictionary[ScratchScene, dict[tuple[View, SceneState], Measure]]()
+
+    def compare(
+        self, scratch: ScratchScene, sample: Sample, explained: int = EXPLAINED, with_depth: bool = True
+    ) -> Comparison:
+        """Compares a scratch scene with its own exact frame."""
+        self.checkpoint()
+        frame = build_frame(scratch.queue(sample.state), sample.view)
+        comparison = compare(self.backend, frame, self.checkpoint, explained=explained, with_depth=with_depth)
+        if comparison.capture_failed:
+            refuse_unjudged(comparison.blockers)
+        return comparison
+
+    def keep(self, state: SceneState, view: View, comparison: Comparison) -> None:
+        """Takes a comparison of the start as the reference of its view."""
+        if comparison.capture_failed:
+            refuse_unjudged(comparison.blockers)
+        faults, primitive = comparison.depth_faults, comparison.frame.primitive
+        draws, _, errors = (each[len(faults) :] for each in blamed_pairs(comparison, self.checkpoint))
+        self._references[view, state] = Reference(
+            comparison.exact,
+            Measure(comparison.visible_error, comparison.wrong_pixels),
+            max(comparison.visible_error - sum(each.gain for each in faults), 0),
+            np.column_stack([primitive[draws], errors]),
+            [(int(primitive[each.draws[0]]), each.gain) for each in faults if each.cause == "z-fighting"],
+        )
+
+    def reference(self, sample: Sample) -> Reference:
+        if (sample.view, sample.state) not in self._references:
+            self.keep(sample.state, sample.view, self.compare(self.start, sample, FRAGMENTS_BLAMED))
+        return self._references[sample.view, sample.state]
+
+    def picture(self, scratch: ScratchScene, sample: Sample) -> Array:
+        self.checkpoint()
+        target = self.backend.targets.get("compare", sample.view.size)
+        self.backend.render(build_frame(scratch.queue(sample.state), sample.view), target)
+        return target.read_color()
+
+    def measure(self, scratch: ScratchScene, sample: Sample) -> Measure:
+        reference, key = self.reference(sample), (sample.view, sample.state)
+        if scratch is self.start:
+            return reference.before
+        if key not in (known := self._measures.setdefault(scratch, {})):
+            error = visible_error(self.picture(scratch, sample), reference.exact)
+            known[key] = Measure(int(error.sum()), int(np.count_nonzero(error)))
+        return known[key]
+
+    def error(self, scratch: ScratchScene, samples: Iterable[Sample]) -> int:
+        return sum(self.measure(scratch, each).error for each in samples)
+
+    def harm(self, scratch: ScratchScene, samples: Iterable[Sample]) -> dict[Sample, float]:
+        """Returns how much worse each view set gets, for those that do, by the view of it that loses most."""
+        losses = defaultdict[object, dict[Sample, float]](dict)
+        for each in samples:
+            losses[view_set(each)][each] = (
+                self.measure(scratch, each).error - self.reference(each).before.error - noise_in(each.view)
+            )
+        return {max(own, key=own.__getitem__): loss for own in losses.values() if (loss := sum(own.values())) > 0}
+
+    def blame(self, samples: Iterable[Sample]) -> tuple[Counter[int], Counter[int]]:
+        """Returns the error that each primitive instance takes part in: with any, and with itself."""
+        with_any, with_itself = Counter[int](), Counter[int]()
+        for sample in samples:
+            for first, second, error in self.reference(sample).blamed.tolist():
+                with_any.update({first: error, second: error})
+                with_itself[first] += error if first == second else 0
+        return with_any, with_itself

@@ -1,0 +1,121 @@
+"""A recipe: the steps of a plan as a file, to be made again in each new export of a model."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from okeditor.core.analysis.states import SceneState
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.text import counted, printable
+from okeditor.core.document.document import Document
+from okeditor.core.errors import LoadError, OkError
+from okeditor.core.fix.by_material import ByMaterial
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix, Target, scene_index, versioned_json
+from okeditor.core.formats.atomic_write import write_atomically
+from okeditor.core.formats.load_context import read_file
+from okeditor.core.plugins import is_engine
+from okeditor.core.repair import setting_fixes  # noqa: F401 (It defines kinds of step.)
+from okeditor.core.repair.scratch_scene import ScratchScene
+
+FORMAT_VERSION = 1
+MAX_BYTES, MAX_STEPS = 50_000_000, 1000
+
+
+class _Saved(msgspec.Struct):
+    steps: list[Any]
+    engines: list[str] = []
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`engines` are those that the steps were chosen for."""
+
+    steps: tuple[Fix, ...]
+    engines: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, document: Document) -> "Recipe":
+        """Returns the fixes that have been applied to a document since it was opened, and not undone."""
+        history = document.history
+        return cls(tuple(fix for step in history.steps[: history.done] for fix in step.fixes))
+
+    def to_json(self) -> str:
+        steps = [each.as_data() for each in self.steps]
+        return json.dumps({"version": FORMAT_VERSION, "engines": self.engines, "steps": steps}, indent=2) + "\n"
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(Path(path), self.to_json().encode())
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Recipe":
+        """Raises LoadError."""
+        try:
+            if len(text := read_file(Path(path))) > MAX_BYTES:
+                raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+            saved = msgspec.convert(versioned_json(text, FORMAT_VERSION), _Saved)
+            if len(saved.steps) > MAX_STEPS:
+                raise ValueError(f"it has more than {MAX_STEPS:,} steps")
+            if unknown := [each for each in saved.engines if not is_engine(each)]:
+                raise ValueError(f"there is no engine {unknown[0]!r}")
+            steps = map(Fix.from_data, saved.steps)
+            return cls(tuple(replace(each, title=printable(each.title)) for each in steps), tuple(saved.engines))
+        except (ValueError, RecursionError, OkError) as error:
+            raise LoadError(printable(f"{path}: the recipe cannot be read: {error}")) from None
+
+
+def replayed(
+    start: ScratchScene, steps: Sequence[Fix], checkpoint: Checkpoint, same_model: bool = False
+) -> tuple[ScratchScene, list[str]]:
+    """Makes the steps that fit, one after another. Also returns a sentence for each that does not, or not wholly.
+
+    With `same_model` the steps were found for this very start, so the ids of its objects hold.
+    """
+    scratch, misfits = start, list[str]()
+    keys = {scene_index(start.store.scenes[key]): key for key in start.copy.hook_results}
+    for step in steps:
+
+        def find(target: Target, scratch: ScratchScene = scratch) -> Target:
+            is_known = same_model and 0 <= target.node < start.store.data.nodes.count
+            return target if is_known else target.found_in(scratch.store, keys)
+
+        try:
+            if isinstance(step, ByMaterial) and not same_model:
+                step, lost = _with_present_users(step, scratch, find)
+                misfits += [f"{step.title}: {each}" for each in lost]
+            scratch = scratch.after(step.located(scratch.store, find), checkpoint)
+        except OkError as error:
+            misfits.append(f"{step.title}: left out, since {error}")
+    return scratch, misfits
+
+
+def _with_present_users(
+    step: ByMaterial, scratch: ScratchScene, find: Callable[[Target], Target]
+) -> tuple[ByMaterial, list[str]]:
+    """Returns the step for the objects that have its materials now, and says which materials are gone."""
+    queues = [scratch.queue(SceneState(key)) for key in scratch.copy.hook_results]
+    present = {each.name for queue in queues for each in queue.used_materials()}
+    if len(gone := [name for name in step.materials if name not in present]) == len(step.materials):
+        raise OkError(printable(f"no object has the material {' or '.join(map(repr, gone[:3]))}"))
+    lost = (
+        [
+            printable(
+                f"no object has the material {gone[0]!r}" + f", or {counted(len(gone) - 1, 'other')}" * (len(gone) > 1)
+            )
+        ]
+        if gone
+        else []
+    )
+    if not step.every_user:
+        return step, lost
+    targets: dict[int, Target] = {}
+    for queue in queues:
+        context = FixContext(scratch.store, queue)
+        rows = context.in_file(np.flatnonzero(queue.material_mask(lambda each: each.name in step.materials)))
+        targets = {node: context.target(node) for node in queue.nodes_of(rows)} | targets
+    return replace(step, targets=tuple(targets.values())), lost

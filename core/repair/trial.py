@@ -1,0 +1,273 @@
+"""A trial of fixes on a copy of a document: from the search, or a recipe, to plans that are known to harm nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from okeditor.core.analysis.report import report_on
+from okeditor.core.analysis.survey import Survey
+from okeditor.core.analysis.techniques import Technique, techniques
+from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.data.arrays import Array
+from okeditor.core.diagnose.blockers import in_short
+from okeditor.core.diagnose.exact import differing
+from okeditor.core.engines.building import build_frame
+from okeditor.core.engines.registry import engine_named
+from okeditor.core.errors import NotJudged, SaveError
+from okeditor.core.fix.fix import Fix
+from okeditor.core.formats.save import saved_size
+from okeditor.core.frame.view import View
+from okeditor.core.render.backend import GlBackend
+from okeditor.core.repair.cost import Cost
+from okeditor.core.repair.judge import Judge, view_set
+from okeditor.core.repair.judged_views import JudgedViews
+from okeditor.core.repair.plan import ErrorChange, Plan
+from okeditor.core.repair.proposals import Proposals
+from okeditor.core.repair.recipe import Recipe, replayed
+from okeditor.core.repair.repair import Repair, StateChange, ViewChange
+from okeditor.core.repair.scratch_scene import ScratchScene
+from okeditor.core.repair.search import FOLLOW_UPS, Goal, Search
+from okeditor.core.scene.settings_module import settings_module
+
+# If the best plan harms a view that the search did not use, the search takes that view in, and runs again.
+MAX_RUNS = 3
+# A cheaper plan is offered if it has this share of the best one's gain, and a dearer one if it leaves at most this
+# share of the best one's error.
+CHEAP_ENOUGH, CLEARLY_BETTER = 0.3, 0.75
+# With more than this share of the error left, an engine's own techniques are shown too.
+MUCH_LEFT = 0.1
+# A new matrix rounds differently, which moves a few pixels on edges. More than these are another picture.
+EDGE_SHARE, EDGE_PIXELS = 0.0003, 8
+
+# Takes a few words on what is being done. It may raise StopSearch, or anything else to cancel.
+Progress = Callable[[str], None]
+
+
+class StopSearch(Exception):
+    """Ends a search early, with the best plan so far."""
+
+
+class Trial:
+    """Fixes are chosen on `view`, on a sweep, or on both. `sweep_as` has the size, lens and engine of the sweep.
+
+    Each public method is one job on the thread of the GL backend.
+    """
+
+    def __init__(self, survey: Survey, view: View | None, sweep_as: View | None, goal: Goal) -> None:
+        self._survey, self._view, self._sweep_as, self._start = survey, view, sweep_as, ScratchScene(survey.copy)
+        self._goal = replace(goal, engines=goal.engines or ((view or sweep_as or View()).engine,))
+        self._status, self._was_stopped, self._is_searching = "Measuring every scene, variant and clip", False, False
+        self._scratch_of: dict[Plan, ScratchScene] = {}
+
+    def _use(self, backend: GlBackend, progress: Progress) -> None:
+        def checkpoint() -> None:
+            try:
+                progress(self._status)
+            except StopSearch:
+                self._was_stopped = True
+            if self._was_stopped and self._is_searching:
+                raise StopSearch
+
+        if not hasattr(self, "_judge"):
+            self._judge = Judge(self._start, backend, checkpoint)
+        self._judge.backend, self._judge.checkpoint = backend, checkpoint
+
+    @cached_property
+    def _views(self) -> JudgedViews:
+        return JudgedViews(self._judge, self._survey, self._goal.engines, self._view, self._sweep_as)
+
+    @cached_property
+    def _search(self) -> Search:
+        def say(doing: str, share_left: float) -> None:
+            self._status = doing + (f" (best so far: {int(100 - share_left * 100)}% gone)" if share_left < 1 else "")
+
+        samples = list(self._views.searched)
+        return Search(self._judge, samples, Proposals(self._judge, samples, self._survey.states), self._goal, say)
+
+    def run(self, backend: GlBackend, wanted: Fix | Recipe | None, progress: Progress) -> Repair:
+        """Tries one fix or a recipe, or with None searches. Raises NotJudged rather than mend a scene with gaps."""
+        self._use(backend, progress)
+        if isinstance(wanted, Fix):
+            scratch = self._start.after(wanted, self._judge.checkpoint)
+            if not wanted.changes_look and self._judge.error(self._start, self._views.searched):
+                scratch = self._search.with_follow_ups(scratch, self._start, FOLLOW_UPS) or scratch
+            return self._repair(self._plan("This fix", scratch), [])
+        queues = map(self._survey.queue, self._survey.states)
+        if blockers := [*self._survey.blockers, *(blocker for queue in queues for blocker in queue.blockers())]:
+            raise NotJudged(f"not judged, and so not fixed: {in_short(list(dict.fromkeys(blockers)))}")
+        if wanted:
+            return self._repair(
+                self._plan("The recipe", *replayed(self._start, wanted.steps, self._judge.checkpoint)), []
+            )
+        best = self._searched()
+        return self._repair(self._plan("Best within the budget", best), self._alternatives(best))
+
+    def with_steps(self, backend: GlBackend, title: str, steps: Sequence[Fix], progress: Progress) -> Plan:
+        """Measures some of the steps of a plan of this trial."""
+        self._use(backend, progress)
+        return self._plan(title, *replayed(self._start, steps, self._judge.checkpoint, same_model=True))
+
+    # Choosing plans
+
+    def _searched(self) -> ScratchScene:
+        search = self._search
+        for _ in range(MAX_RUNS):
+            self._is_searching = True
+            with suppress(StopSearch):
+                search.run()
+            self._is_searching, self._status = False, "Checking every scene, variant and clip"
+            # A plan that fails here adds its harmed views to the search's, so the next one is chosen with them.
+            if self._is_harmless(best := self._best(search.is_allowed)):
+                return best
+        while not self._is_harmless(best := self._best(search.is_allowed)):
+            pass
+        return best
+
+    def _best(self, is_wanted: Callable[[ScratchScene], bool]) -> ScratchScene:
+        """Returns the best that the search has measured and that harms none of its views, which may be the start."""
+        search, best = self._search, self._start
+        for each in list(filter(is_wanted, search.measured)):
+            if search.score(each, search.score(best)) < search.score(best) and each not in self._harmful:
+                best = best if self._judge.harm(each, search.samples) else each
+        return best
+
+    @cached_property
+    def _harmful(self) -> set[ScratchScene]:
+        return set()
+
+    def _is_harmless(self, scratch: ScratchScene) -> bool:
+        if harmed := self._harm(scratch):
+            self._harmful.add(scratch)
+            self._search.samples += [each for each in harmed if each not in self._search.samples]
+        return not harmed
+
+    def _harm(self, scratch: ScratchScene) -> dict[Sample, float]:
+        return self._judge.harm(scratch, self._views.guards(scratch)) if scratch.fixes else {}
+
+    def _alternatives(self, best: ScratchScene) -> list[Plan]:
+        search, found = self._search, {}
+        first, left = search.share_left(self._start), search.share_left(best)
+        cheaper = [
+            each
+            for each in search.measured
+            if search.is_allowed(each) and each.fixes and each.cost.triangles < best.cost.triangles
+            if each.cost.draws <= max(best.cost.draws, self._start.cost.draws)
+            if first - search.share_left(each) >= CHEAP_ENOUGH * (first - left) > 0
+        ]
+        fewest = min((each.cost.triangles for each in cheaper), default=0)
+        found["Cheapest"] = self._best(lambda each: each in cheaper and each.cost.triangles <= fewest * 1.1)
+        for title, is_wanted in (
+            ("With engine settings", lambda each: each.needs_code and search.budget.allows(each.cost)),
+            ("Over the budget", lambda each: not search.budget.allows(each.cost)),
+        ):
+            dearer = self._best(lambda each, is_wanted=is_wanted: is_wanted(each) and not search.is_allowed(each))  # type: ignore[misc]
+            if search.share_left(dearer) < min(left * CLEARLY_BETTER, left - 0.01):
+                found[title] = dearer
+        return [self._plan(title, each) for title, each in found.items() if each.fixes and not self._harm(each)]
+
+    # Describing them
+
+    def _errors(self, scratch: ScratchScene, samples: Sequence[Sample]) -> dict[str, ErrorChange]:
+        by_engine = {name: [each for each in samples if each.view.engine == name] for name in self._goal.engines}
+        error = self._judge.error
+        return {name: ErrorChange(error(self._start, own), error(scratch, own)) for name, own in by_engine.items()}
+
+    def _cost(self, scratch: ScratchScene) -> Cost:
+        scenes = [self._start.store.scenes[key] for key in sorted(self._start.copy.hook_results, reverse=True)]
+        with suppress(SaveError):  # Saving it will say why.
+            return scratch.cost._replace(bytes=saved_size(scratch.store.fork(), scenes))
+        return scratch.cost
+
+    @cached_property
+    def _first_cost(self) -> Cost:
+        return self._cost(self._start)
+
+    def _plan(self, title: str, scratch: ScratchScene, misfits: Sequence[str] = ()) -> Plan:
+        self._status = "Checking every scene, variant and clip"
+        errors = self._errors(scratch, self._views.searched), self._errors(scratch, self._views.held_out)
+        cost = self._first_cost, self._cost(scratch) if scratch.fixes else self._first_cost
+        harms = [self._described(scratch, each) for each in self._harm(scratch)]
+        is_within = self._search.budget.allows(scratch.cost)
+        plan = Plan(title, scratch.fixes, *errors, cost, is_within, harms, list(misfits), self._start.store.version)
+        self._scratch_of[plan] = scratch
+        return plan
+
+    def _described(self, scratch: ScratchScene, sample: Sample) -> str:
+        engine, before, after = (
+            view_set(sample)[0],
+            *(self._judge.measure(each, sample).error for each in (self._start, scratch)),
+        )
+        return f"{sample.name} in {engine_named(engine).title}, from {before:,} to {after:,}"
+
+    def _repair(self, plan: Plan, alternatives: list[Plan]) -> Repair:
+        judge, scratch, changed = self._judge, self._scratch_of[plan], [0.0]
+        self._status = "Counting what remains"
+
+        def change(sample: Sample) -> ViewChange:
+            reference = judge.reference(sample)
+            if not scratch.fixes:
+                return ViewChange(sample, reference.before.wrong_pixels, reference.before.wrong_pixels)
+            after = judge.compare(scratch, sample, explained=0)
+            other = differing(after.exact, reference.exact)
+            changed.append(float(other.mean()) if other.sum() > max(EDGE_PIXELS, EDGE_SHARE * other.size) else 0)
+            return ViewChange(sample, reference.before.wrong_pixels, after.wrong_pixels)
+
+        views, held_out = (
+            [change(each) for each in samples if each.view.engine == self._goal.engines[0]]
+            for samples in (self._views.searched, self._views.held_out)
+        )
+        worst = self._in_full(max(self._views.searched, key=lambda each: judge.measure(scratch, each).error))
+        remaining = report_on(judge.backend, build_frame(scratch.queue(worst.state), worst.view), judge.checkpoint)
+        shown, error = self._views.searched[0], plan.visible_error
+        own = self._techniques(shown) if error.after > error.before * MUCH_LEFT and plan.title != "This fix" else []
+        beside = ErrorChange(*(judge.measure(each, shown).error for each in (self._start, scratch)))
+        return Repair(
+            plan, alternatives, views, held_out, self._states(scratch), remaining, own, beside, max(changed),
+            self._was_stopped, self._survey.hooks_edit,
+        )  # fmt: skip
+
+    def _states(self, scratch: ScratchScene) -> list[StateChange]:
+        by_state = defaultdict[str, list[Sample]](list)
+        for each in self._views.guards(scratch) if scratch.fixes and len(self._survey.states) > 1 else ():
+            by_state[each.state.name or "the scene at rest"].append(each)
+
+        def most(scene: ScratchScene, samples: list[Sample]) -> float:
+            return max(
+                self._judge.measure(scene, each).wrong_pixels / (each.view.size[0] * each.view.size[1])
+                for each in samples
+            )
+
+        return [StateChange(name, most(self._start, own), most(scratch, own)) for name, own in by_state.items()]
+
+    def _in_full(self, sample: Sample) -> Sample:
+        size = self._view.size if self._view and sample.side == "this view" else self._views.picture.size
+        return replace(sample, view=replace(sample.view, size=size))
+
+    def _techniques(self, sample: Sample) -> list[Technique]:
+        judge = self._judge
+        return techniques(judge.backend, build_frame(self._start.queue(sample.state), sample.view), judge.checkpoint)
+
+    def code(self, plan: Plan) -> str:
+        """Returns the module that applies a plan's engine settings. It needs no GL."""
+        return settings_module(self._scratch_of[plan].store, self._goal.engines[0])
+
+    # Pictures
+
+    @property
+    def shown_views(self) -> list[Sample]:
+        """The views that are worth a picture, at full size, with the worst before any fix first."""
+        return list(map(self._in_full, self._views.searched))
+
+    def pictures(
+        self, backend: GlBackend, plan: Plan, sample: Sample, progress: Progress
+    ) -> tuple[Array, Array, Array]:
+        """Returns a view before, after, and as it should be."""
+        self._use(backend, progress)
+        before, after = (self._judge.picture(each, sample) for each in (self._start, self._scratch_of[plan]))
+        return before, after, self._judge.reference(sample).exact
+
+    def techniques(self, backend: GlBackend, sample: Sample, progress: Progress) -> list[Technique]:
+        self._use(backend, progress)
+        return self._techniques(sample)
