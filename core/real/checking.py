@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,14 +20,14 @@ from okeditor.core.engines.building import build_frame
 from okeditor.core.errors import NotJudged, SceneError
 from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.view import View
-from okeditor.core.real.packages import find_installation, web_engine
+from okeditor.core.real.packages import web_engine
 from okeditor.core.real.report import RealReport
 from okeditor.core.real.served_model import ServedModel, refuse_hooks
-from okeditor.core.real.stage import Stage, file_key
+from okeditor.core.real.stage import Stage, in_load_order, open_stage
 from okeditor.core.renderer import Renderer
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.web.browser import Browser, on_own_thread
-from okeditor.core.web.viewer import TIMEOUT, Viewer
+from okeditor.core.web.viewer import TIMEOUT
 
 # A long sweep is cut to this many views: those that the profile finds worst, and an even spread of the others.
 MAX_VIEWS, WORST_VIEWS = 24, 8
@@ -61,8 +60,7 @@ class RealChecker:
             raise SceneError("a real engine needs a whole document: make one with Document(scene)")
         refuse_hooks(document)
         model, own = ServedModel(document, self._engine), document.scene if isinstance(scene, Document) else scene
-        near = [self._project] if self._project else [*([document.path.parent] if document.path else []), Path()]
-        installation = find_installation(self._engine, near, model.needs_vrm_loader)
+        installation = model.installation(self._project)
 
         # This comes first, since a sweep takes the scene back to its start.
         now = SceneState(own.key, document.variant, *((own.playing, own.time) if own.store.playback.pose else ()))
@@ -76,8 +74,8 @@ class RealChecker:
             return build_frame(states.queue(sample.state), scaled_down(sample.view, side))
 
         def look() -> tuple[_Views, list[str]]:
-            with Browser() as browser, closing(Viewer(browser, installation.packages, self._timeout)) as viewer:
-                views = _Views(stage := Stage(viewer, installation, model), samples, frame_of, max_wrong)
+            with Browser() as browser, open_stage(browser, installation, model, self._timeout) as stage:
+                views = _Views(stage, samples, frame_of, max_wrong)
                 views.run(progress)
                 return views, stage.blockers
 
@@ -154,8 +152,7 @@ def _chosen(samples: Sequence[Sample], max_wrong: float) -> list[Sample]:
         first = [each for each in ranked[:WORST_VIEWS] if each.share]
         rest, count = [each for each in samples if each not in first], MAX_VIEWS - len(first)
         samples = first + [rest[at * len(rest) // count] for at in range(count)]
-    order = list(dict.fromkeys(file_key(each.state) for each in samples))
-    samples = sorted(samples, key=lambda each: order.index(file_key(each.state)))
+    samples = [samples[at] for at in in_load_order([each.state for each in samples])]
     return [replace(each, share=0.0, error=0.0, in_full=False, seen={}) for each in samples]
 
 

@@ -18,7 +18,7 @@ from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.real.decompressing import compressions_in, decompress, primitives_of
-from okeditor.core.real.packages import WebEngine
+from okeditor.core.real.packages import Installation, WebEngine, find_installation
 from okeditor.core.scene.engine_settings import in_use
 from okeditor.core.web.viewer import Statement
 
@@ -55,6 +55,12 @@ class ServedModel:
     @property
     def needs_vrm_loader(self) -> bool:
         return self.source.is_vrm or any(each.mtoon for each in self.source.materials)
+
+    def installation(self, project: Path | None) -> Installation:
+        """Looks for the engine above `project`, or without that above the model and then above the working folder."""
+        path = self._original.path
+        near = [project] if project else [*([path.parent] if path else []), Path()]
+        return find_installation(self._engine, near, self.needs_vrm_loader)
 
     def scene_index(self, state: SceneState) -> int:
         return [each.key for each in self._original.scenes].index(state.scene)

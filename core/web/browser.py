@@ -53,14 +53,20 @@ def on_own_thread(work: Callable[[], T]) -> T:
     return result.result()
 
 
+def require_playwright() -> None:
+    try:
+        import playwright.sync_api  # noqa: F401
+    except ImportError:
+        raise CaptureError('web pages need Playwright: run pip install ".[web]" in okeditor\'s folder') from None
+
+
 class Browser:
     """All that is made from it must stay on the thread that made it."""
 
     def __init__(self, visible: bool = False, arguments: Sequence[str] = ()) -> None:
-        try:
-            from playwright.sync_api import Error, sync_playwright
-        except ImportError:
-            raise CaptureError('web pages need Playwright: run pip install ".[web]" in okeditor\'s folder') from None
+        require_playwright()
+        from playwright.sync_api import Error, sync_playwright
+
         has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
         # Without a window, Chromium draws in software unless it is told. With no display to reach the GPU through, it
         # would then start its GPU process several times, and a page that is opened meanwhile loses its context.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
 
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.record import COPY
@@ -56,6 +57,12 @@ class Statement(NamedTuple):
     owner: str
     parts: Sequence[Part]
     code: str
+
+
+class _Picture(msgspec.Struct):
+    width: int
+    pixels: bytes
+    parts: list[Part | None]
 
 
 def view_message(view: View, near: float, far: float, light: Array = KEY_LIGHT) -> dict[str, object]:
@@ -140,6 +147,13 @@ class Viewer:
 
     def show(self, view: View, near: float, far: float) -> None:
         self.call(object, "show", view_message(view, near, far))
+
+    def picture(self) -> tuple[Array, list[Part | None]]:
+        """Draws what is shown. Returns the canvas as opaque RGBA bytes, and the part that each draw is for."""
+        taken = self.call(_Picture, "picture", module="/picture.js")
+        image = np.frombuffer(taken.pixels, np.uint8).reshape(-1, taken.width, 4)[::-1].copy()
+        image[..., 3] = 255
+        return image, taken.parts
 
     def capture(self) -> tuple[Capture | None, list[Part | None]]:
         """Draws what is shown. Returns the frame, or None if it has no draw, and the part that each draw is for."""

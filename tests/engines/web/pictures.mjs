@@ -1,5 +1,6 @@
 // Takes pictures from okeditor's viewer page. A picture is RGBA bytes, with the bottom row first.
 import { canvas, draw, show } from "/page.js";
+import { readCanvas } from "/picture.js";
 
 /** Draws the loaded model from each view. A canvas that `isLinear` holds floats. */
 export async function pictures(views, isLinear) {
@@ -25,25 +26,6 @@ export function stacked(taken) {
   const sheet = Object.assign(document.createElement("canvas"), { width, height: stack.height });
   sheet.getContext("2d", { willReadFrequently: true }).putImageData(stack, 0, 0);
   return sheet.toDataURL();
-}
-
-/** Reads what was just drawn to the canvas, and leaves the bindings as the engine believes them to be. */
-function readCanvas(Pixels) {
-  const gl = canvas.getContext("webgl2");
-  const pixels = new Pixels(canvas.width * canvas.height * 4);
-  const bound = gl.getParameter(gl.READ_FRAMEBUFFER_BINDING);
-  gl.bindFramebuffer(gl.READ_FRAMEBUFFER, null);
-  gl.readPixels(
-    0,
-    0,
-    canvas.width,
-    canvas.height,
-    gl.RGBA,
-    Pixels === Uint8Array ? gl.UNSIGNED_BYTE : gl.FLOAT,
-    pixels,
-  );
-  gl.bindFramebuffer(gl.READ_FRAMEBUFFER, bound);
-  return pixels;
 }
 
 /** Turns a picture in linear light into bytes of sRGB. */
