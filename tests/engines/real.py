@@ -152,16 +152,18 @@ class Godot(RealEngine):
             for path, shot in shots.items():
                 (model := Path(work, f"{digest(shot.glb)}.glb")).write_bytes(shot.glb)
                 jobs.append(shot.job | {"name": shot.name, "model": str(model), "out": str(path)})
-            (jobs_file := Path(work, "jobs.json")).write_text(json.dumps(jobs))
-            self._run(jobs_file)
+            self.run(Path(work), "draw.gd", jobs)
 
-    def _run(self, jobs_file):
+    def run(self, folder, script, jobs, project_settings=""):
         """The folder of the models becomes a project, which the editor imports with its defaults."""
-        shutil.copytree(HERE / "godot", jobs_file.parent, dirs_exist_ok=True)
-        command = [self.program, "--path", jobs_file.parent, "--audio-driver", "Dummy"]
+        shutil.copytree(HERE / "godot", folder, dirs_exist_ok=True)
+        with (folder / "project.godot").open("a") as project:
+            project.write(project_settings)
+        (jobs_file := folder / "jobs.json").write_text(json.dumps(jobs))
+        command = [self.program, "--path", folder, "--audio-driver", "Dummy"]
         # The user's own editor settings are neither read nor written.
         environment = os.environ | {f"XDG_{kind}_HOME": str(CACHE / "godot") for kind in ("CONFIG", "DATA", "CACHE")}
-        for options in (["--headless", "--import"], ["--resolution", "64x64", "--script", "draw.gd", "--", jobs_file]):
+        for options in (["--headless", "--import"], ["--resolution", "64x64", "--script", script, "--", jobs_file]):
             subprocess.run([*command, *options], env=environment, stdout=subprocess.DEVNULL, check=True)
 
 

@@ -48,15 +48,7 @@ func draw(job: Dictionary) -> void:
 
 # Runs a statement on each object or material of its name. Returns whether there was one, and the statement compiled.
 func apply(statement: Dictionary, model: Node) -> bool:
-	var targets := []
-	for node in model.find_children("*", "MeshInstance3D", true, false):
-		if statement.owner == "object":
-			targets.append(node)
-		else:
-			targets.append_array(range(node.mesh.get_surface_count()).map(node.get_active_material))
-	targets = targets.filter(
-		func(each): return (each.name if each is Node else each.resource_name) == statement.name
-	)
+	var targets := targets_of(statement, model)
 	var script := GDScript.new()
 	script.source_code = "static func run(target):\n" + statement.code.indent("\t")
 	if targets.is_empty() or script.reload() != OK:
@@ -65,6 +57,18 @@ func apply(statement: Dictionary, model: Node) -> bool:
 	for target in targets:
 		script.run(target)
 	return true
+
+
+func targets_of(statement: Dictionary, model: Node) -> Array:
+	var targets := []
+	for node in model.find_children("*", "MeshInstance3D", true, false):
+		if statement.owner == "object":
+			targets.append(node)
+		else:
+			targets.append_array(range(node.mesh.get_surface_count()).map(node.get_active_material))
+	return targets.filter(
+		func(each): return (each.name if each is Node else each.resource_name) == statement.name
+	)
 
 
 func vector(values: Array) -> Vector3:
