@@ -4,6 +4,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.diagnose.advice import AlphaCheck
 from okeditor.core.diagnose.alpha import SampledAlpha
 from okeditor.core.diagnose.findings import Wording
+from okeditor.core.fix.alpha_fixes import SplitByAlpha
 from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque, RoundUpToOpaque
 
 
@@ -49,6 +50,17 @@ CUTOUT_AS_BLEND = AlphaCheck(
     ),
     fixes=(MakeMask.offer,),
     unless=MakeMask.would_dissolve,
+)
+
+
+SOLID_AND_GLASS = AlphaCheck(
+    "solid-and-glass",
+    detect=lambda alpha, material: _is_plain_blend(material) and alpha.has_panes and alpha.solid > 0.5,
+    describe=lambda subject, material: Wording(
+        f"{subject} is blended all over, but only a few of its faces are see-through.",
+        "Give the solid faces an OPAQUE copy of the material. MASK would take out the see-through ones.",
+    ),
+    fixes=(SplitByAlpha.offer,),
 )
 
 

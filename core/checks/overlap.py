@@ -6,11 +6,13 @@ import numpy as np
 
 from okeditor.core.checks.glass import TRANSMISSION_FIRST, TRANSMISSION_HIDES
 from okeditor.core.checks.instances import INSTANCES_UNSORTED
+from okeditor.core.checks.scrambled import SCRAMBLED
 from okeditor.core.diagnose.findings import Finding, FixProvider, PairCheck, Wording
 from okeditor.core.diagnose.wording import quoted_apart
 from okeditor.core.fix.context import of_all_rows, of_front_row
 from okeditor.core.fix.material_fixes import MakeMask, TurnOffDepthWrite
 from okeditor.core.fix.mesh_fixes import BackFacesFirst, SortTriangles, SplitParts
+from okeditor.core.fix.presort_fixes import Presort
 
 
 def _describe_depth_write(finding: Finding) -> Wording:
@@ -34,15 +36,14 @@ DEPTH_WRITE = PairCheck(
 
 def self_overlap(split_into_roots: bool = False) -> PairCheck:
     split = partial(SplitParts.offer, as_roots=split_into_roots)
-    providers: tuple[FixProvider, ...] = BackFacesFirst.offer, SortTriangles.offer, split, MakeMask.offer
+    providers: tuple[FixProvider, ...] = BackFacesFirst.offer, SortTriangles.offer, Presort.offer, split, MakeMask.offer
     return PairCheck(
         "self-overlap",
         detect=lambda pairs: pairs.first == pairs.second,
         describe=lambda finding: Wording(
             f"{finding.names[0]} overlaps itself: near triangles come before far ones, and nothing sorts within a "
             "range.",
-            "Draw its back faces first, sort its triangles, or split it by connected part. "
-            "Triangles that cross have no right order: cut them there, or use MASK.",
+            "Presort its triangles, with the back faces as triangles of their own, and cut those that cross.",
         ),
         fixes=tuple(map(of_front_row, providers)),
         bulk_fixes=(of_all_rows(BackFacesFirst.offer), of_all_rows(SortTriangles.offer)),
@@ -56,9 +57,9 @@ INTERSECTING = PairCheck(
         "{} and {} are each in front of the other somewhere: they cross, or one wraps the other.".format(
             *finding.names
         ),
-        "No order helps. Split them where they cross (shells into back and front faces), or use MASK.",
+        "No order of the two helps. Merge and presort them, which cuts them where they cross.",
     ),
-    fixes=(MakeMask.offer,),
+    fixes=(Presort.offer, MakeMask.offer),
 )
 
 
@@ -68,16 +69,17 @@ def _describe_cycle(finding: Finding) -> Wording:
     rest = f"{named} and {len(others) - 1:,} more" if len(others) > 1 else named
     return Wording(
         f"{finding.inversion} With {rest} they form a ring in which each lies over the next.",
-        "No order helps. Split one of them in two.",
+        "No order of whole objects helps. Merge and presort them, or split one in two.",
     )
 
 
-CYCLE = PairCheck("cycle", detect=lambda pairs: pairs.in_cycle, describe=_describe_cycle)
+CYCLE = PairCheck("cycle", detect=lambda pairs: pairs.in_cycle, describe=_describe_cycle, fixes=(Presort.offer,))
 
 OVERLAP_CHECKS = (
     TRANSMISSION_HIDES,
     DEPTH_WRITE,
     INSTANCES_UNSORTED,
+    SCRAMBLED,
     self_overlap(),
     INTERSECTING,
     TRANSMISSION_FIRST,

@@ -14,21 +14,24 @@ from okeditor.core.data.mesh import Mesh
 CLEAR_UP_TO, SOLID_FROM = 25, 230
 # A cut-out has at most this share of soft texels.
 CUTOUT_SOFT_SHARE = 0.1
+# A face with this share of soft texels is a pane of glass, unless it is as small as the edge of a leaf.
+PANE_SOFT_SHARE, PANE_TEXELS = 0.9, 16
 MAX_SPANS = 3_000_000
 
 
 class SampledAlpha(NamedTuple):
-    """`soft` and `solid` are shares of the sampled texels."""
+    """`soft` and `solid` are shares of the sampled texels. With `has_panes`, most soft ones fill faces of their own."""
 
     all_one: bool
     all_zero: bool
     soft: float
     solid: float
+    has_panes: bool = False
 
     @property
     def is_cutout(self) -> bool:
         """A small soft glow in a clear texture is "nearly all 0" too, but MASK would ruin it."""
-        return self.soft <= min(CUTOUT_SOFT_SHARE, self.solid) and self.solid > 0
+        return self.soft <= min(CUTOUT_SOFT_SHARE, self.solid) and self.solid > 0 and not self.has_panes
 
 
 def texture_uvs(mesh: Mesh, texture: Texture, vertices: Array) -> Array:
@@ -65,13 +68,16 @@ class AlphaReader:
     def _read(self, mesh: Mesh, material: Material) -> SampledAlpha:
         factor = np.array([material.color[3]]) * (1 if mesh.colors is None else mesh.colors[mesh.indices, 3])
         not_one, not_zero, soft, solid = 0.0, 1.0, 0.0, 1.0
+        has_panes = False
         if material.texture is not None and material.texture.image.has_alpha:
             counts, texels = texels_by_face(mesh, material.texture, self._row_sums(material.texture))
             not_one, not_zero, soft, solid = (float(each.sum() / texels.sum()) for each in counts)
+            is_pane = (counts[2] >= PANE_SOFT_SHARE * texels) & (texels >= PANE_TEXELS)
+            has_panes = bool(counts[2][is_pane].sum() > counts[2].sum() / 2)
         least, most = float(factor.min()) * 255, float(factor.max()) * 255
         if least < SOLID_FROM:
             soft, solid = not_zero, 0.0
-        return SampledAlpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid)
+        return SampledAlpha(not not_one and least > 254.5, not not_zero or most < 0.5, soft, solid, has_panes)
 
 
 def _alpha_classes(alpha: Array) -> list[Array]:

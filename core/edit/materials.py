@@ -1,5 +1,6 @@
 """Edits materials, either for every object that shares one or for some primitive instances only."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -108,6 +109,17 @@ def one_sided_copy(store: Store, material: int) -> int:
     """Returns the id of a material like this one that culls back faces. It has the same name."""
     old = store.data.materials[material]
     return store.data.material_id(replace(old, double_sided=False))
+
+
+def look_without_color(material: Material) -> Hashable:
+    """Is equal for materials whose difference vertex colours can stand in for, and None for one that is not sure.
+
+    An engine that ignores specular-glossiness ignores its colour too, and would not ignore a vertex colour.
+    """
+    if material.animation or material.specular is not None or material.mtoon:
+        return None
+    unread = material.origin.source.unread_parts_of_material(material.origin.entry) if material.origin else b"[]"
+    return replace(material, name="", color=(1, 1, 1, 1), origin=None), unread
 
 
 def are_only_users(store: Store, primitives: Array | list[int], material: int) -> bool:

@@ -10,11 +10,12 @@ from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.edit.sight_lines import Overlaps
 
-STEPS, STEP_SIZE, PAIRS_IN_DESCENT = 120, 4, 100_000
-SIFTS = 5
+# Descent ends in one of many local minima. With few pairs, there is time to try it with each of these step sizes.
+STEPS, STEP_SIZES, PAIRS_IN_DESCENT = 150, (10, 2, 20), 100_000
+FEW, SIFTS = 100, 5
 # Another sift, or another layer, must take off this share of the cost.
 LEAST_GAIN = 0.02
-MAX_EXTRA_LAYERS, MOST_KINDS_TO_SPLIT = 16, 64
+MAX_EXTRA_LAYERS, MOST_KINDS_TO_SPLIT, MAX_ROUNDS = 12, 64, 12
 # An optimiser may shuffle each band. The bands are as wide as they can be while that puts only this share at risk.
 RISKED_IN_BANDS = 0.004
 
@@ -28,7 +29,8 @@ def best_order(pairs: Overlaps, guess: Array, checkpoint: Checkpoint) -> Array:
     start = ranks(guess)
     if not pairs.cost(start):
         return start
-    rank = min(start, _descended(pairs, start, checkpoint), key=pairs.cost)
+    sizes = STEP_SIZES[: max(PAIRS_IN_DESCENT * 3 // 2 // len(pairs.far), 1) if len(start) > FEW else 1]
+    rank = min(start, *(_descended(pairs, start, size, checkpoint) for size in sizes), key=pairs.cost)
     for _ in range(SIFTS):
         cost, rank = pairs.cost(rank), _sifted(pairs, rank, checkpoint)
         if pairs.cost(rank) >= cost * (1 - LEAST_GAIN):
@@ -36,7 +38,7 @@ def best_order(pairs: Overlaps, guess: Array, checkpoint: Checkpoint) -> Array:
     return rank
 
 
-def _descended(pairs: Overlaps, rank: Array, checkpoint: Checkpoint) -> Array:
+def _descended(pairs: Overlaps, rank: Array, step_size: float, checkpoint: Checkpoint) -> Array:
     heaviest = np.sort(np.argsort(-pairs.weight)[:PAIRS_IN_DESCENT])
     (far, near, weight), count = (each[heaviest] for each in pairs), len(rank)
     total = np.maximum(np.bincount(far, weight, count) + np.bincount(near, weight, count), 1e-30)
@@ -48,7 +50,7 @@ def _descended(pairs: Overlaps, rank: Array, checkpoint: Checkpoint) -> Array:
         # Later steps give up on the pairs that are far out of order, so that those in a cycle stop pulling.
         pull = weight * (inverted * (1 - inverted * min(2 * step / STEPS, 1)))
         speed = 0.7 * speed + (np.bincount(near, pull, count) - np.bincount(far, pull, count)) / total
-        score += STEP_SIZE * speed
+        score += step_size * (1.1 - step / STEPS) * speed
     return ranks(score)
 
 
@@ -81,32 +83,48 @@ def in_layers(pairs: Overlaps, rank: Array, kind: Array, spare: int, checkpoint:
     A draw holds things of one `kind`, in the order of `rank`. There is one for each kind, and up to `spare` more.
     """
     kinds, count = int(kind.max()) + 1, len(rank)
-    mean_rank = np.bincount(kind, rank) / np.maximum(np.bincount(kind), 1)
-    layer = best_order(pairs.between(kind), mean_rank, checkpoint)[kind]
 
     def cost(layer: Array) -> float:
         return pairs.cost(layer * count + rank)
 
-    for _ in range(min(spare, MAX_EXTRA_LAYERS) if 1 < kinds <= MOST_KINDS_TO_SPLIT else 0):
-        checkpoint()
-        # The odd numbers are the layers, and the even ones the gaps around them.
-        spread = layer * 2 + 1
-        costs = _costs_of_moving(pairs, rank, spread)
-        gains = np.maximum(costs[np.arange(count), spread, None] - costs[:, ::2], 0)
-        by_kind = np.zeros((kinds, gains.shape[1]))
-        np.add.at(by_kind, kind, gains)
-        chosen, gap = np.unravel_index(by_kind.argmax(), by_kind.shape)
-        tried = [np.where((kind == chosen) & (gains[:, gap] > 0), gap * 2, spread)]
-        for _ in range(4):  # Each move draws others after it.
-            now = np.unique(tried[-1], return_inverse=True)[1]
-            costs, kind_of_layer = _costs_of_moving(pairs, rank, now)[:, :-1], np.zeros(now.max() + 1, int)
+    def in_rounds(rounds: int) -> Array:
+        """Cuts the order into stretches, each of which has a draw for every kind in it."""
+        group = np.unique(rank * rounds // count * kinds + kind, return_inverse=True)[1]
+        layer: Array = best_order(pairs.between(group), np.bincount(group, rank) / np.bincount(group), checkpoint)[
+            group
+        ]
+        return layer
+
+    def settled(layer: Array) -> Array:
+        """Lets each thing move to the best layer of its kind. Each move draws others after it."""
+        tried = [np.unique(layer, return_inverse=True)[1]]
+        for _ in range(4):
+            costs, kind_of_layer = _costs_of_moving(pairs, rank, now := tried[-1])[:, :-1], np.zeros(now.max() + 1, int)
             kind_of_layer[now] = kind
             costs[np.arange(count), now] -= 1e-12  # What gains nothing stays.
-            tried.append(np.where(kind_of_layer == kind[:, None], costs, np.inf).argmin(1))
-        best = min(tried, key=cost)
-        if cost(best) >= cost(layer) - LEAST_GAIN * max(cost(layer), 0.02 * pairs.weight.sum()):
+            tried.append(
+                np.unique(np.where(kind_of_layer == kind[:, None], costs, np.inf).argmin(1), return_inverse=True)[1]
+            )
+        return min(tried, key=cost)
+
+    layer, worthwhile = in_rounds(1), LEAST_GAIN * max(pairs.cost(rank), 0.02 * pairs.weight.sum())
+    if not 1 < kinds <= MOST_KINDS_TO_SPLIT:
+        return layer
+    # First, one layer at a time is put where it gains most. That finds the few that shells and containers need.
+    for _ in range(min(spare, MAX_EXTRA_LAYERS)):
+        checkpoint()
+        spread = layer * 2 + 1  # The odd numbers are the layers, and the even ones the gaps around them.
+        costs = _costs_of_moving(pairs, rank, spread)
+        gains = np.maximum(costs[np.arange(count), spread, None] - costs[:, ::2], 0)
+        by_kind = np.array([gains[kind == each].sum(0) for each in range(kinds)])
+        chosen, gap = np.unravel_index(by_kind.argmax(), by_kind.shape)
+        more = settled(np.where((kind == chosen) & (gains[:, gap] > 0), gap * 2, spread))
+        if cost(more) >= cost(layer) - worthwhile:
             break
-        layer = np.unique(best, return_inverse=True)[1]
+        layer = more
+    # A tangle needs many more.
+    if (rounds := min(spare // kinds + 1, MAX_ROUNDS)) > 1 and cost(layer) > pairs.cost(rank) + 10 * worthwhile:
+        layer = min(layer, settled(in_rounds(rounds)), key=lambda each: cost(each) + each.max() * worthwhile / 2)
     return layer
 
 

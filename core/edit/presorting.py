@@ -23,7 +23,7 @@ from okeditor.core.edit.remeshing import connected, cut, face_normals, faces_of,
 from okeditor.core.edit.sight_lines import Overlaps, Triangles, overlaps
 
 MAX_TRIANGLES, MAX_PATCHES = 300_000, 6000
-HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS = 300, 20_000, 500_000
+HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS = 1000, 20_000, 700_000
 # A mesh is tested for being convex if that takes no more pairs of a triangle and a vertex than this.
 CONVEX_TESTS = 4_000_000
 # Textures are read at no more than this size.
@@ -202,4 +202,4 @@ def _patches(corners: Array, normals: Array, kind: Array, most: int) -> Array:
         cells /= 1.25 * max(patch.max() / most, 1) ** 0.25
     vertices = welded(corners.reshape(-1, 3)).reshape(-1, 3) * (patch.max() + 1) + patch[:, None]
     parts = connected(np.unique(vertices, return_inverse=True)[1].reshape(-1, 3))
-    return parts if parts.max() < most * 3 else patch
+    return parts if parts.max() < most * 5 else patch

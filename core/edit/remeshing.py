@@ -193,3 +193,10 @@ def joined(meshes: Sequence[Mesh], matrices: Array) -> Mesh:
     faces = [faces_of(each)[:, ::way] + start for each, way, start in zip(meshes, sign, starts_of(counts), strict=True)]
     columns = {name: column.astype(np.float32) for name, column in values.items()}
     return Mesh.unchecked(indices=np.concatenate(faces).ravel().astype(np.uint32), topology=TRIANGLES, **columns)
+
+
+def painted(mesh: Mesh, color: Sequence[float]) -> Mesh:
+    """Multiplies the vertex colours of a mesh without a rig by a colour."""
+    colors = np.ones((len(mesh.positions), 4), np.float32) if mesh.colors is None else mesh.colors
+    values = mesh.attributes | {"colors": colors * np.clip(color, 0, 1).astype(np.float32)}
+    return Mesh.unchecked(indices=mesh.indices, topology=mesh.topology, **values)

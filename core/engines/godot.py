@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from okeditor.core.checks.overlap import self_overlap
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.engine_settings import Setting
 from okeditor.core.data.material import BLENDED, Material, RenderPass
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.transforms import transform_points, world_boxes
-from okeditor.core.diagnose.advice import Check
-from okeditor.core.diagnose.findings import Wording
 from okeditor.core.engines.draw_table import MaterialDraw
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.introsort import partitioned
@@ -67,13 +63,6 @@ SETTINGS = (
     _enum("blend_mode", "material", ("BLEND_MODE_MIX", "BLEND_MODE_ADD"), "How it blends."),
 )
 TECHNIQUES = {"alpha-hash": "material.transparency = BaseMaterial3D.TRANSPARENCY_ALPHA_HASH"}
-_SELF_OVERLAP = replace(
-    self_overlap(),
-    describe=lambda finding: Wording(
-        self_overlap().describe(finding).message,
-        "Split it by connected part, or use MASK. Sorting its triangles helps little: Godot's importer reorders them.",
-    ),
-)
 
 
 class Godot(Engine):
@@ -84,10 +73,6 @@ class Godot(Engine):
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing, ties_reversed, ties_are_stable, float_depth = False, True, False, True
     ranking, pre_pass = Ranking("sorting_offset", step=RANK_OFFSET), {"transparency": PRE_PASS}
-
-    @cached_property
-    def checks(self) -> tuple[Check, ...]:
-        return tuple(_SELF_OVERLAP if each.id == _SELF_OVERLAP.id else each for each in super().checks)
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Opaque materials are in the real pre-pass too. That changes no pixel, so those draws are only counted."""

@@ -13,6 +13,7 @@ from okeditor.core.cancellation import Checkpoint
 from okeditor.core.checks import order
 from okeditor.core.checks.instances import INSTANCES_UNSORTED
 from okeditor.core.checks.overlap import CYCLE, DEPTH_WRITE, INTERSECTING, self_overlap
+from okeditor.core.checks.scrambled import SCRAMBLED
 from okeditor.core.checks.ties import TIED_ROOTS
 from okeditor.core.data.arrays import Array, concat_ranges, lengths
 from okeditor.core.data.material import BLEND_MODES, BLENDED, OPAQUE, OVERLAY
@@ -186,6 +187,7 @@ STALE_ORDER = PairCheck(
 CHECKS = (
     DEPTH_WRITE,
     INSTANCES_UNSORTED,
+    SCRAMBLED,
     self_overlap(split_into_roots=True),
     replace(INTERSECTING, fixes=(SplitShell.offer, *INTERSECTING.fixes), bulk_fixes=(_split_each_shell,)),
     CYCLE,

@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 
 from okeditor.core.checks.glass import TRANSMISSION_IGNORED
-from okeditor.core.checks.materials import CUTOUT_AS_BLEND, INVISIBLE, NEEDLESS_BLEND
+from okeditor.core.checks.materials import CUTOUT_AS_BLEND, INVISIBLE, NEEDLESS_BLEND, SOLID_AND_GLASS
 from okeditor.core.checks.mtl_conflict import MTL_CONFLICT
 from okeditor.core.checks.order import DRAW_ORDER
 from okeditor.core.checks.overlap import OVERLAP_CHECKS
@@ -25,7 +25,15 @@ from okeditor.core.plugins import (
 )
 
 TEXTURE_ADVICE = (ALPHA_IGNORED, MIPMAP_COVERAGE, DARK_FRINGE)
-COMMON_ADVICE = (TRANSMISSION_IGNORED, INVISIBLE, NEEDLESS_BLEND, CUTOUT_AS_BLEND, MTL_CONFLICT, Z_FIGHTING)
+COMMON_ADVICE = (
+    TRANSMISSION_IGNORED,
+    INVISIBLE,
+    NEEDLESS_BLEND,
+    SOLID_AND_GLASS,
+    CUTOUT_AS_BLEND,
+    MTL_CONFLICT,
+    Z_FIGHTING,
+)
 
 
 @cache

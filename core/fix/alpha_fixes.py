@@ -1,21 +1,25 @@
 """Fixes that take faces out of the blended pass, or glass out of the transmission pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.arrays import grouped
-from okeditor.core.data.material import GLASS_CLEARNESS, Material
+from okeditor.core.data.arrays import Array, grouped
+from okeditor.core.data.material import Material
 from okeditor.core.edit import materials
 from okeditor.core.edit.alpha_splitting import Method, Role, split_by_alpha
 from okeditor.core.edit.mesh_splitting import replace_ranges
 from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import ByMaterial, Range
+from okeditor.core.fix.context import FixContext
 from okeditor.core.store.store import Store
 
+# The first three are those of glass.glsl. Highlights and edges cover about the share MIRRORED of clear glass.
+LEAST_HAZE, ROUGH_HAZE, LEAST_CLEAR, MIRRORED, GAMMA = 0.05, 0.45, 0.33, 0.08, 2.2
 _SUFFIXES = {"opaque": "solid", "mask": "cut-out"}
 
 
@@ -32,6 +36,12 @@ class SplitByAlpha(ByMaterial):
     level: float = 1.0
 
     kind, changes_look = "split-by-alpha", True
+
+    @classmethod
+    def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
+        names = tuple(dict.fromkeys(context.queue.material(row).name for row in rows.tolist()))
+        targets = tuple(map(context.target, context.queue.nodes_of(rows)))
+        yield cls(f"Make the solid faces of {context.named(rows)} OPAQUE", targets, names)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -59,7 +69,10 @@ class SplitByAlpha(ByMaterial):
             for each in users:
                 checkpoint()
                 splits.append(
-                    self.remembered(each.key, partial(split_by_alpha, each.mesh, old, self.method, self.level))
+                    self.remembered(
+                        (each.key, self.method, self.level),
+                        partial(split_by_alpha, each.mesh, old, self.method, self.level),
+                    )
                 )
             # The material itself goes on to the first of these that is used, and the others get copies.
             wanted: list[list[tuple[Role, bool]]] = [
@@ -113,12 +126,18 @@ class BlendGlass(ByMaterial):
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
         for users in _by_material(ranges):
             old = users[0].material
-            alpha = (old.color[3] if old.alpha_mode == "blend" else 1) * (1 - GLASS_CLEARNESS * old.transmission)
-            values = {
-                "transmission": 0.0,
-                "alpha_mode": "blend",
-                "color": (*np.clip(old.color[:3], 0, 1), round(alpha, 3)),
-            }
-            materials.change_for(
-                store, np.array([each.primitive for each in users]), users[0].material_id, "", **values
-            )
+            primitives = np.array([each.primitive for each in users])
+            values = {"transmission": 0.0, "alpha_mode": "blend", "color": _as_blended(old)}
+            materials.change_for(store, primitives, users[0].material_id, "", **values)
+
+
+def _as_blended(glass: Material) -> tuple[float, ...]:
+    """Returns the colour and the alpha that blend most like the layer which `glass.glsl` makes of this material."""
+    tint, through = np.clip(glass.color[:3], 0, 1) ** (1 / GAMMA), glass.transmission * (1 - min(glass.metallic, 1))
+    haze, keeps = LEAST_HAZE + ROUGH_HAZE * glass.roughness, max(tint.min(), LEAST_CLEAR * tint.max())
+    alpha = 1 - through * keeps * (1 - haze) * (1 - MIRRORED)
+    color = (
+        (1 - through) * tint + through * (haze * tint + (1 - haze) * (tint - keeps).clip(0)) + through * MIRRORED
+    ) / alpha
+    coverage = glass.color[3] if glass.alpha_mode == "blend" else 1
+    return tuple(np.append(color.clip(0, 1) ** GAMMA, alpha * coverage).clip(0, 1).round(3).tolist())

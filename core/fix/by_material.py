@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.material import Material
@@ -15,6 +16,14 @@ from okeditor.core.fix.fix import Fix
 from okeditor.core.store.store import Store
 
 T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class _Result:
+    value: Any
+
+
+_RESULTS = WeakValueDictionary[Hashable, _Result]()
 
 
 class Range(NamedTuple):
@@ -72,12 +81,16 @@ class ByMaterial(Fix):
         self.edit(store, ranges, checkpoint)
 
     @cached_property
-    def _memory(self) -> dict[Hashable, Any]:
-        return {}
+    def _held(self) -> list[_Result]:
+        return []
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """A fix runs in its trials and again when it is applied, and objects that share a mesh must go on sharing."""
-        if key not in self._memory:
-            self._memory[key] = work()
-        result: T = self._memory[key]
-        return result
+        """Keeps a result for as long as any fix that has used it. `key` must cover all that the work depends on.
+
+        A fix runs in its trials and again when it is applied, and objects that share a mesh must go on sharing it.
+        """
+        if (result := _RESULTS.get((self.kind, key))) is None:
+            result = _RESULTS[self.kind, key] = _Result(work())
+        self._held.append(result)
+        value: T = result.value
+        return value

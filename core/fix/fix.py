@@ -171,7 +171,7 @@ class Fix:
 
     def located_in(self, subject: Subject) -> Self:
         """Returns the fix with the node ids of this scene or document. Raises an OkError if it does not fit there."""
-        store, keys = subject.store, {scene_index(each): each.key for each in getattr(subject, "scenes", [subject])}  # type: ignore[union-attr]
+        store, keys = subject.store, {scene_index(each): each.key for each in getattr(subject, "scenes", [subject])}
         return self.located(
             store, lambda target: target if target.store == weakref.ref(store) else target.found_in(store, keys)
         )

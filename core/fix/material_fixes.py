@@ -87,7 +87,10 @@ class MakeMask(MaterialFix):
     def suitable(context: FixContext, rows: Array) -> Array:
         queue = context.queue
         blends = rows[queue.material_mask(lambda each: each.alpha_mode == "blend" and not each.transmission)[rows]]
-        return np.array([row for row in blends.tolist() if not alpha_can_change(queue, row)], np.int64)
+        steady = np.array([row for row in blends.tolist() if not alpha_can_change(queue, row)], np.int64)
+        lost = [own for own in queue.by_material(steady) if MakeMask.would_dissolve(queue, own)] if len(steady) else []
+        kept: Array = steady[~np.isin(steady, np.concatenate([steady[:0], *lost]))]
+        return kept
 
     @classmethod
     def would_dissolve(cls, queue: Queue, rows: Array) -> bool:

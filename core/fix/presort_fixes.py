@@ -1,10 +1,10 @@
 """Fixes that give the triangles of see-through ranges one good order, within each range or across several."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, Self, cast
 
 import numpy as np
 
@@ -15,19 +15,21 @@ from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, transform_points, world_boxes
 from okeditor.core.edit.hierarchy import make_names_unique
+from okeditor.core.edit.materials import look_without_color
 from okeditor.core.edit.mesh_splitting import can_turn, one_sided_materials, replace_ranges
 from okeditor.core.edit.presorting import MAX_TRIANGLES, Spare, Surface, presorted
-from okeditor.core.edit.remeshing import can_split, connected, joined, unposed, with_box
+from okeditor.core.edit.remeshing import can_split, connected, joined, painted, unposed, with_box
 from okeditor.core.edit.transform_edits import set_node_ranges
 from okeditor.core.fix.by_material import ByMaterial, Range, ranges_of
 from okeditor.core.fix.constraints import Constraints
+from okeditor.core.fix.context import FixContext
 from okeditor.core.store.store import Store
 
 # Finding the ranges that touch tests every pair.
 MOST_TESTED = 3000
 # With more different groups than this, each gets a smaller share of the work.
 GROUPS_IN_FULL = 3
-MOST_SOLID_TRIANGLES = 100_000
+MOST_SOLID_TRIANGLES, MOST_NAMED = 100_000, 3
 
 Scope = Literal["range", "material", "touching", "all"]
 
@@ -67,22 +69,53 @@ class Presort(Layering):
 
     Where merged ranges have several materials, they become a few layers: ranges of one object, all with the same
     bounds. An engine then finds them equally far away from every side, and keeps their order, or always reverses it.
+    With `bake_colors`, materials that differ only in colour become one, with vertex colours, and so need no layers.
     """
 
     scope: Scope = "range"
     ties_reversed: bool = False
 
+    bake_colors: bool = False
+
     kind = "presort"
+
+    @classmethod
+    def offer(cls, context: FixContext, rows: Array) -> Iterator[Self]:
+        """Takes one row, or two that are to be merged."""
+        queue, rows = context.queue, np.unique(rows)
+        nodes, names = queue.nodes_of(rows), tuple(dict.fromkeys(queue.material(row).name for row in rows))
+        own = [
+            each for node in nodes for each in ranges_of(context.store, node) if each.primitive in queue.primitive[rows]
+        ]
+        can_join = len(nodes) == 1 or (
+            len({context.moves_with(node) for node in nodes}) == 1 and all(can_merge(context, each) for each in own)
+        )
+        title = (
+            f"Merge and presort {context.named(rows)}" if len(rows) > 1 else f"Cut and presort {context.named(rows)}"
+        )
+        triangles, scope = 2 * sum(each.triangles for each in own) + 8, "all" if len(rows) > 1 else "range"
+        fix = cls(
+            title, tuple(map(context.target, nodes)), names, False, 4, triangles, cast(Scope, scope), bake_colors=True
+        )
+        if (
+            can_join
+            and context.hooked.isdisjoint(nodes)
+            and not context.is_stepped(rows).any()
+            and all(fix.suits(context.store, each) for each in own)
+        ):
+            yield fix
 
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
         world, constraints = store.snapshot().transforms.matrix, Constraints(store)
         groups, cut_share, draws = self._groups(constraints, ranges, world), self.triangles_to_cut(ranges), self.draws
+        if self.bake_colors:
+            groups = [self._baked(constraints, group) for group in groups]
         distinct = len({tuple(each.key for each in group) for group in groups})
         effort, made = max(min(GROUPS_IN_FULL / distinct, 1), 0.02), []
         for done, group in enumerate(groups):
             checkpoint()
             nodes = list(dict.fromkeys(each.node for each in group))
-            parent = nodes[0] if len(nodes) == 1 else _common_ancestor(store, nodes)
+            parent = nodes[0] if len(nodes) == 1 else common_ancestor(store, nodes)
             to_host, centre = _host_space(store, group, parent, world) if len(nodes) > 1 else (None, None)
             matrices = {node: np.eye(4) if to_host is None else to_host @ world[node] for node in nodes}
             kinds = defaultdict[Hashable, list[Range]](list)
@@ -99,7 +132,7 @@ class Presort(Layering):
                 if not each.material.blends and can_split(each.mesh)
             ]
             solids = solids if sum(each.triangles for each in solids) <= MOST_SOLID_TRIANGLES else []
-            key = spare, *((each.key, matrices[each.node].round(9).tobytes()) for each in (*group, *solids))
+            key = spare, effort, *((each.key, matrices[each.node].round(9).tobytes()) for each in (*group, *solids))
             work = partial(_layers, list(kinds.values()), solids, matrices, spare, effort, checkpoint)
             layers, examples = self.remembered(key, work), [each[0] for each in kinds.values()]
             made.append((group, parent, centre, [(examples[at], mesh) for at, mesh in layers]))
@@ -108,7 +141,10 @@ class Presort(Layering):
         material = one_sided_materials(store, [each.primitive for group, *_ in made for each in group])
         replacements: dict[int, list[tuple[Mesh, int]]] = {}
         for group, parent, centre, drawn in made:
-            listed = [(mesh, material[each.material_id]) for each, mesh in drawn[:: -1 if self.ties_reversed else 1]]
+            listed = [
+                (mesh, material.get(each.material_id, each.material_id))
+                for each, mesh in drawn[:: -1 if self.ties_reversed else 1]
+            ]
             replacements |= {each.primitive: [] for each in group}
             if centre is None:
                 replacements[group[0].primitive] = listed
@@ -116,12 +152,30 @@ class Presort(Layering):
                 _add_host(store, group, parent, centre, listed)
         replace_ranges(store, replacements)
 
+    def _baked(self, constraints: Constraints, group: list[Range]) -> list[Range]:
+        alike, baked = defaultdict[Hashable, list[Range]](list), []
+        for each in group:
+            look = look_without_color(each.material) if can_merge(constraints, each) else None
+            alike[each.primitive if look is None else look].append(each)
+        for own in alike.values():
+            if len({each.material_id for each in own}) > 1:
+                name = " + ".join(list(dict.fromkeys(each.material.name for each in own))[:MOST_NAMED])
+                white = replace(own[0].material, name=name, color=(1, 1, 1, 1))
+                at = constraints.store.data.material_id(replace(white, double_sided=False))
+                meshes = [self.remembered(each.key, partial(painted, each.mesh, each.material.color)) for each in own]
+                own = [
+                    each._replace(mesh=mesh, material=white, material_id=at)
+                    for each, mesh in zip(own, meshes, strict=True)
+                ]
+            baked += own
+        return baked
+
     def _groups(self, constraints: Constraints, ranges: Sequence[Range], world: Array) -> list[list[Range]]:
         if self.scope == "range":
             return [[each] for each in ranges]
         together = defaultdict[Hashable, list[Range]](list)
         for each in ranges:
-            is_free = _can_merge(constraints, each) and abs(np.linalg.det(world[each.node])) > 1e-30
+            is_free = can_merge(constraints, each) and abs(np.linalg.det(world[each.node])) > 1e-30
             moves_with = constraints.moves_with(each.node) if is_free else ("itself", each.node)
             together[moves_with, each.material_id if self.scope == "material" else None].append(each)
         groups = list(together.values())
@@ -134,7 +188,7 @@ class Presort(Layering):
         return [group for each in fitting for group in each]
 
 
-def _can_merge(constraints: Constraints, each: Range) -> bool:
+def can_merge(constraints: Constraints, each: Range) -> bool:
     """Whether nothing would be lost if it became part of another mesh, in another object."""
     store, origin = constraints.store, each.mesh.origin
     is_plain = not isinstance(each.mesh, PosedMesh) and not (origin and origin.has_more)
@@ -144,7 +198,7 @@ def _can_merge(constraints: Constraints, each: Range) -> bool:
 
 def _kind_of(constraints: Constraints, each: Range) -> Hashable:
     """Ranges of one kind can be one draw."""
-    return (each.material_id, *each.mesh.attributes) if _can_merge(constraints, each) else each.primitive
+    return (each.material_id, *each.mesh.attributes) if can_merge(constraints, each) else each.primitive
 
 
 def _boxes(store: Store, group: Sequence[Range], world: Array) -> tuple[Array, Array]:
@@ -161,7 +215,7 @@ def _touching(store: Store, group: list[Range], world: Array) -> list[list[Range
     return [[group[at] for at in part] for part in grouped(np.arange(len(group)), label)]
 
 
-def _common_ancestor(store: Store, nodes: Sequence[int]) -> int:
+def common_ancestor(store: Store, nodes: Sequence[int]) -> int:
     """Returns the deepest node that is or holds each of these, or else the key of their scene."""
     shared = [each[0] for each in zip(*map(store.data.lineage, nodes), strict=False) if len(set(each)) == 1]
     return shared[-1] if shared else store.scene_key(nodes[0])

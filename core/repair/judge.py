@@ -110,6 +110,10 @@ class Judge:
             known[key] = Measure(int(error.sum()), int(np.count_nonzero(error)))
         return known[key]
 
+    def look_error(self, scratch: ScratchScene, sample: Sample) -> int:
+        """Returns the error that would be left under a perfect order."""
+        return int(visible_error(self.compare(scratch, sample, explained=0).exact, self.reference(sample).exact).sum())
+
     def error(self, scratch: ScratchScene, samples: Iterable[Sample]) -> int:
         return sum(self.measure(scratch, each).error for each in samples)
 

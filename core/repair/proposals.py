@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.data.text import counted, printable
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit.alpha_splitting import Method
+from okeditor.core.edit.materials import look_without_color
 from okeditor.core.engines.engine import Engine
 from okeditor.core.fix.alpha_fixes import BlendGlass, SplitByAlpha
 from okeditor.core.fix.by_material import ByMaterial
@@ -20,6 +22,7 @@ from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix, Target
 from okeditor.core.fix.mesh_fixes import BackFacesFirst, SortTriangles
 from okeditor.core.fix.presort_fixes import Presort, Scope
+from okeditor.core.fix.shell_fixes import StackShells
 from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.judge import FRAGMENTS_BLAMED, Judge
 from okeditor.core.repair.scratch_scene import ScratchScene
@@ -87,6 +90,19 @@ class Proposals:
         if targets:
             yield kind(title, tuple(targets.values()), tuple(names), True, **values)
 
+    @cached_property
+    def _involved(self) -> list[str]:
+        """The materials that are to blame, and the see-through ones among them. Merging without those would put them
+        all before or behind the rest."""
+        names = list(self.blamed)
+        for queue in map(self._judge.start.queue, self._states):
+            is_blamed = queue.material_mask(lambda each: each.name in self.blamed)
+            if is_blamed.any():
+                low, high = queue.boxes(np.arange(len(queue)))
+                is_among = ((low <= high[is_blamed].max(0)) & (high >= low[is_blamed].min(0))).all(1)
+                names += [queue.material(rows[0]).name for rows in queue.by_material(np.flatnonzero(is_among))]
+        return list(dict.fromkeys(names))
+
     def _materials(self, names: Collection[str]) -> list[Material]:
         return [each for each in self._judge.start.store.data.materials if each.name in names]
 
@@ -115,14 +131,22 @@ class Proposals:
         if glass := list(dict.fromkeys(each.name for each in self._materials(names) if each.transmission)):
             yield from self._of(BlendGlass, f"Give {_listed(glass)} BLEND in place of transmission", scratch, glass)
 
-    def presort(
-        self, scratch: ScratchScene, scope: Scope, budget: Budget, ties_reversed: bool = False
-    ) -> Iterator[Fix]:
-        names = self._still_blended(scratch, self._overlapping_themselves if scope == "range" else self.blamed)
-        title = _PRESORT_TITLES[scope].format(_listed(names))
-        return self._of(
-            Presort, title, scratch, names, scope=scope, ties_reversed=ties_reversed, **_left(scratch, budget)
+    def presort(self, scratch: ScratchScene, scope: Scope, budget: Budget, **values: bool) -> Iterator[Fix]:
+        names = self._still_blended(scratch, self._overlapping_themselves if scope == "range" else self._involved)
+        title = _PRESORT_TITLES[scope].format(_listed(names)) + ", with vertex colours" * values.get(
+            "bake_colors", False
         )
+        return self._of(Presort, title, scratch, names, scope=scope, **values, **_left(scratch, budget))
+
+    def has_colors_to_bake(self, scratch: ScratchScene) -> bool:
+        own = self._materials(self._still_blended(scratch, self._involved))
+        looks = [look for each in own if each.blends and (look := look_without_color(each))]
+        return len(set(looks)) < len(looks)
+
+    def stack_shells(self, scratch: ScratchScene, budget: Budget, ties_reversed: bool) -> Iterator[Fix]:
+        names = self._still_blended(scratch, self._involved)
+        title = f"Stack the shells of {_listed(names)} from the inside out"
+        return self._of(StackShells, title, scratch, names, ties_reversed=ties_reversed, **_left(scratch, budget))
 
     def settings(self, scratch: ScratchScene, engine: Engine, budget: Budget) -> Iterator[Fix]:
         """An order must take in every see-through object, or the others would come before or after them all."""

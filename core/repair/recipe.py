@@ -20,7 +20,7 @@ from okeditor.core.fix.fix import Fix, Target, scene_index, versioned_json
 from okeditor.core.formats.atomic_write import write_atomically
 from okeditor.core.formats.load_context import read_file
 from okeditor.core.plugins import is_engine
-from okeditor.core.repair import setting_fixes  # noqa: F401 (It defines kinds of step.)
+from okeditor.core.repair import proposals  # noqa: F401 (With it come all the kinds of step.)
 from okeditor.core.repair.scratch_scene import ScratchScene
 
 FORMAT_VERSION = 1

@@ -9,12 +9,14 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from okeditor.core.analysis.sweep import is_over
 from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError
 from okeditor.core.fix.alpha_fixes import SplitByAlpha
 from okeditor.core.fix.fix import Fix
-from okeditor.core.fix.presort_fixes import Presort, Scope
+from okeditor.core.fix.presort_fixes import Presort
 from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.judge import Judge, noise_in
 from okeditor.core.repair.proposals import Proposals
@@ -24,14 +26,14 @@ from okeditor.core.repair.scratch_scene import ScratchScene
 STEP_PRICE, LOOK_PRICE, MERGE_PRICE, MOVE_PRICE, WHOLE_BUDGET_PRICE = 0.002, 0.002, 0.01, 0.005, 0.005
 # What makes a view set worse counts this many times.
 HARM_FACTOR = 10
-# With no more than this share left, no further stage is worth its time.
-GOOD_ENOUGH = 0.02
+# It is also worth this much to pass `check`.
+FAIL_PRICE = 0.015
+# With no more than this share left, no further stage is worth its time, unless the model is small and still fails.
+GOOD_ENOUGH, SMALL_MODEL = 0.02, 5000
 # An error of only a few times the noise is not worth rebuilding a model for.
 LEAST_ERROR_IN_NOISES = 2
 FINDING_VIEWS, MAX_TRIALS, MAX_VAIN_TRIALS, FOLLOW_UPS = 2, 40, 4, 2
 OTHER_CUTOFFS = {"core": (0.98, 0.75, 0.55), "mask": (0.35, 0.65)}
-# To show what more would buy, a model with up to this many blended triangles is also tried with four times the budget.
-MOST_TRIED_OVER_BUDGET, OVER_BUDGET = 5000, 4
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Search:
         self._made: dict[tuple[ScratchScene, Fix], ScratchScene | None] = {}
         self._offers: dict[tuple[ScratchScene, tuple[int, ...]], list[Fix]] = {}
         self.measured: dict[ScratchScene, None] = {}
+        self._looks: dict[ScratchScene, tuple[Sample, int]] = {}
         self._least = 1.0
         # No fix in the file mends a fault of the depth test, and a large one would hide every gain.
         references = [(judge.reference(each), each.weight) for each in samples]
@@ -87,7 +90,12 @@ class Search:
         harm = sum(self._judge.harm(scratch, self.samples).values()) / self._scale
         if not harm and self.is_allowed(scratch):
             self._least = min(self._least, max(share, 0) / max(self.share_left(self._start), 1e-9))
-        return share + price + harm * HARM_FACTOR
+        return share + price + harm * HARM_FACTOR + FAIL_PRICE * self._fails(scratch)
+
+    def _fails(self, scratch: ScratchScene) -> bool:
+        """Whether `check` would still fail it, as far as can be told without its own exact frames."""
+        counts = ((self._judge.measure(scratch, each).wrong_pixels, each.view.size) for each in self.samples)
+        return any(is_over(wrong / (width * height), MAX_WRONG) for wrong, (width, height) in counts)
 
     def _price(self, scratch: ScratchScene) -> float:
         price, before, after = 0.0, self._start.cost, scratch.cost
@@ -104,13 +112,29 @@ class Search:
         return self.budget.allows(scratch.cost) and (self._goal.with_code or not scratch.needs_code)
 
     def _is_done(self, scratch: ScratchScene) -> bool:
-        return self.share_left(scratch) <= GOOD_ENOUGH and not self._judge.harm(scratch, self.samples)
+        enough = GOOD_ENOUGH / 10 if self._fails(scratch) and self._is_small else GOOD_ENOUGH
+        return self.share_left(scratch) <= enough and not self._judge.harm(scratch, self.samples)
+
+    @property
+    def _is_small(self) -> bool:
+        return self._start.cost.blended_triangles <= SMALL_MODEL
 
     def _after(self, scratch: ScratchScene, fix: Fix) -> ScratchScene | None:
         self._say(f"Trying: {fix.title}", self._least)
         if (scratch, fix) not in self._made:
             try:
-                self._made[scratch, fix] = scratch.after(fix, self._judge.checkpoint)
+                made = scratch.after(fix, self._judge.checkpoint)
+                # Two scopes often come to the same groups.
+                twins = (
+                    each
+                    for (base, _), each in self._made.items()
+                    if each and base is scratch and isinstance(fix, Presort)
+                )
+                is_known = any(
+                    isinstance(each.fixes[-1], Presort) and each.store.data.meshes == made.store.data.meshes
+                    for each in twins
+                )
+                self._made[scratch, fix] = None if is_known else made
             except EditError:
                 self._made[scratch, fix] = None
         return self._made[scratch, fix]
@@ -119,28 +143,37 @@ class Search:
         """Tries each fix on `base`. Returns the best within the budget, or else the rival, which is `base` by default."""
         best = rival or base
         for fix in fixes:
-            if (tried := self._after(base, fix)) and self.budget.allows(tried.cost):
-                best = tried if self.score(tried, self.score(best)) < self.score(best) else best
+            # One that is over the budget is measured too, since it may be worth showing.
+            if (tried := self._after(base, fix)) and self.score(tried, self.score(best)) < self.score(best):
+                best = tried if self.budget.allows(tried.cost) else best
         return best
 
     # Stages
 
     def run(self) -> None:
-        start, proposals = self._start, self._proposals
-        best = bases = None
-        if not self._is_done(best := start):
-            best = self._by_findings(start) if proposals.has_several_ranges or self._writes_depth else start
+        start, proposals, best = self._start, self._proposals, self._start
+        if not self._is_done(best) and (proposals.has_several_ranges or self._writes_depth):
+            best = self._by_findings(start)
+        bases = [start]
         if not self._is_done(best):
-            split = self._by_alpha()
-            best = min(best, split, key=self.score)
-            for base in (bases := dict.fromkeys([split, start])):
-                # Changing the alpha modes gains most at first, and yet presorting alone may end better.
-                if not self._is_done(best) and (base is split or self.share_left(best) > 2 * GOOD_ENOUGH):
-                    best = self._by_presorting(base, best)
+            best = min(best, split := self._by_alpha(), key=self.score)
+            # Changing alpha modes gains most at first, and yet sorting alone may end better. Blended glass often gains
+            # nothing until it is sorted with the rest.
+            glass = [self._after(start, fix) for fix in proposals.blend_glass(start, proposals.blamed)]
+            bases = list(dict.fromkeys([split, start, *filter(None, glass)]))
+        for base in bases:
+            if not self._is_done(best) and self._could_beat(base, best):
+                best = self._by_presorting(base, best)
         if len(self._goal.engines) == 1:
-            self._by_settings(best, [*(bases or [start])][0])
-        if self.share_left(best) > 5 * GOOD_ENOUGH and start.cost.blended_triangles <= MOST_TRIED_OVER_BUDGET:
-            self._over_budget(best)
+            self._by_settings(best, bases)
+
+    def _could_beat(self, base: ScratchScene, best: ScratchScene) -> bool:
+        """Whether the change of look alone, under a perfect order, leaves less error than the best has."""
+        if base not in self._looks:
+            worst = max(self.samples, key=lambda each: self._judge.measure(best, each).error)
+            self._looks[base] = worst, self._judge.look_error(base, worst) if base.fixes else 0
+        sample, error = self._looks[base]
+        return error <= self._judge.measure(best, sample).error
 
     @property
     def _writes_depth(self) -> bool:
@@ -162,39 +195,42 @@ class Search:
         return best
 
     def _by_presorting(self, base: ScratchScene, best: ScratchScene) -> ScratchScene:
-        proposals, engines = self._proposals, [engine_named(each) for each in self._goal.engines]
+        proposals = self._proposals
         in_place = self._best(base, proposals.presort(base, "range", self.budget))
-        best, is_mixed = min(best, in_place, key=self.score), len({each.ties_reversed for each in engines}) > 1
-        scopes: tuple[Scope, ...] = ("all", "touching", "material") if proposals.has_several_ranges else ()
-        for scope in scopes:
-            if not self._is_done(best):
-                best = self._best(
-                    base, proposals.presort(base, scope, self.budget, engines[0].ties_reversed and not is_mixed), best
-                )
-        for each in dict.fromkeys([best, in_place]) if proposals.has_several_ranges else ():
-            if not self._is_done(best) and each is not self._start:
+        best = min(best, in_place, key=self.score)
+        if not proposals.has_several_ranges:
+            return best
+        ties = {engine_named(each).ties_reversed for each in self._goal.engines}
+        layered = [
+            proposals.stack_shells(base, self.budget, all(ties)),
+            proposals.presort(base, "all", self.budget, ties_reversed=all(ties)),
+            proposals.presort(base, "touching", self.budget, ties_reversed=all(ties)),
+        ]
+        if len(ties) > 1:  # The engines do not agree on how layers tie, so single draws are worth more.
+            if proposals.has_colors_to_bake(base):
+                layered.insert(0, proposals.presort(base, "all", self.budget, bake_colors=True))
+            layered.append(proposals.presort(base, "material", self.budget))
+        for fixes in layered:
+            best = best if self._is_done(best) else self._best(base, fixes, best)
+        for each in dict.fromkeys([best, in_place]):
+            if (
+                not self._is_done(best)
+                and each.fixes
+                and each.fixes[: len(base.fixes)] == base.fixes
+                and each is not base
+            ):
                 best = min(best, self._by_findings(each), key=self.score)
         return best
 
-    def _by_settings(self, best: ScratchScene, unsorted: ScratchScene) -> None:
+    def _by_settings(self, best: ScratchScene, bases: Sequence[ScratchScene]) -> None:
         """Without --code they are only an alternative, and are tried only if much is left."""
         engine, proposals = engine_named(self._goal.engines[0]), self._proposals
-        if self._goal.with_code or self.share_left(best) > 2.5 * GOOD_ENOUGH:
-            best = self._best(unsorted, proposals.settings(unsorted, engine, self.budget), best)
+        for base in bases:
+            is_wanted = self._goal.with_code or self.share_left(best) > 5 * GOOD_ENOUGH
+            if is_wanted and self.share_left(self._start) > GOOD_ENOUGH and self._could_beat(base, best):
+                best = self._best(base, proposals.settings(base, engine, self.budget), best)
         for fix in proposals.offsets(best, engine):
             best = self._best(best, [fix])
-
-    def _over_budget(self, best: ScratchScene) -> None:
-        base, scope, ties_reversed = best, "range", False
-        for (before, fix), after in list(self._made.items()):
-            if isinstance(fix, Presort) and after and after.fixes == best.fixes[: len(after.fixes)]:
-                base, scope, ties_reversed = before, fix.scope, fix.ties_reversed
-        more = self.budget._replace(
-            triangles=self.budget.triangles + 3 * (OVER_BUDGET - 1) * self._start.cost.blended_triangles
-        )
-        for fix in self._proposals.presort(base, scope, more, ties_reversed):  # type: ignore[arg-type]
-            if tried := self._after(base, fix):
-                self.score(tried)
 
     # Fixes that findings offer
 

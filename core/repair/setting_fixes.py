@@ -40,10 +40,14 @@ class SetOrder(Layering):
         key = tuple((each.key, world[each.node].round(9).tobytes()) for each in ranges)
         if self.in_layers:
             spare = Spare(self.draws, int(self.triangles_to_cut(ranges) * sum(each.triangles for each in ranges)))
-            nodes = _place(store, ranges, self.remembered(key, partial(presorted, surfaces, (), spare, 1, checkpoint)))
+            nodes = _place(
+                store, ranges, self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint))
+            )
         else:
             listed, owner = np.unique([each.node for each in ranges], return_inverse=True)
-            nodes = listed[self.remembered(key, partial(object_order, surfaces, owner, checkpoint))].tolist()
+            nodes = listed[
+                self.remembered((key, owner.tobytes()), partial(object_order, surfaces, owner, checkpoint))
+            ].tolist()
         for rank, node in enumerate(nodes):
             setting = checked_engine(self.engine).order_values(rank, len(nodes))
             if setting is None or setting[0] != "object":

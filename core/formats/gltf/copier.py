@@ -194,7 +194,7 @@ class Copier:
                 values = (
                     compressed[draco["attributes"][name]] if from_draco else buffers.accessor(index, _ANY_WIDTH, "")
                 )
-                kept = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
+                kept: Json = {key: old[key] for key in ("normalized", "name", "extras") if key in old}
                 columns[name] = Column(values.astype(COMPONENT_TYPES[old["componentType"]]), kept)
             for name, (values, kept) in carried_over(columns, mesh, origin, is_target).items():
                 attributes[name] = self._output.add_accessor(values, ARRAY_BUFFER, bounds=name == "POSITION", **kept)

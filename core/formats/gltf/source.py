@@ -77,6 +77,11 @@ class SourceFile:
         """Returns the material that an entry of `materials` describes, which a save patches."""
         return self.replaced_materials.get(index) or self.materials[index]
 
+    def unread_parts_of_material(self, index: int) -> bytes:
+        """Returns the extensions and the extras of a material, which may hold more than a Material does."""
+        entry = self.entry("materials", index) if index < len(self.array("materials")) else {}
+        return encode([entry[name] for name in ("extensions", "extras") if entry.get(name)])
+
     @cached_property
     def members(self) -> dict[str, msgspec.Raw]:
         return msgspec.json.decode(self.container.json, type=dict[str, msgspec.Raw])

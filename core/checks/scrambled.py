@@ -1,0 +1,71 @@
+"""Recognises a mesh that was presorted, and whose triangles an optimiser or a compressor has since reordered.
+
+Optimisers drop extras, so no mark would survive. But presorting leaves each two-sided triangle as two one-sided twins.
+"""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from okeditor.core.data.arrays import Array, normalized
+from okeditor.core.data.material import Material
+from okeditor.core.data.mesh import Mesh
+from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
+from okeditor.core.diagnose.pairs import InvertedPairs
+from okeditor.core.edit.presorting import FRONT, MAX_TRIANGLES, Surface, misordered_share
+from okeditor.core.edit.remeshing import can_split, face_normals, faces_of, unposed
+from okeditor.core.fix.context import of_all_rows, of_front_row
+from okeditor.core.fix.mesh_fixes import SortTriangles
+
+# Twins lie within a cell of a grid with this many along the mesh, even after quantising. Some fall across a border.
+CELLS, LEAST_TWINS = 200, 0.6
+# A presort gets up to about a sixth of its overlaps wrong, and a random order half.
+MOST_WRONG_IF_SORTED = 0.3
+
+
+def is_scrambled(mesh: Mesh, material: Material) -> bool:
+    if material.double_sided or not can_split(mesh) or not 4 <= len(mesh.indices) // 3 <= MAX_TRIANGLES:
+        return False
+    rest = unposed(mesh)
+    corners = rest.positions[faces_of(rest)].astype(np.float64)
+    centres, normals = corners.mean(1) - corners.min((0, 1)), normalized(face_normals(corners))
+    cells = (centres * (CELLS / (np.ptp(corners, axis=(0, 1)).max() or 1)) + 0.37).astype(np.int64) @ (
+        1 << 16,
+        1 << 8,
+        1,
+    )
+    facing = np.round(normals * 3.3).astype(np.int64) @ (49, 7, 1)
+    has_twin = np.isin(cells * 512 - facing, cells * 512 + facing) & (facing != 0)
+    return has_twin.mean() >= LEAST_TWINS and misordered_share(Surface(rest, material, FRONT)) > MOST_WRONG_IF_SORTED
+
+
+_known = WeakKeyDictionary[object, dict[tuple[int, Material], bool]]()
+
+
+def _in_scrambled_range(pairs: InvertedPairs) -> Array:
+    queue = pairs.frame.queue
+    mask: Array = pairs.first == pairs.second
+    known = _known.setdefault(queue.source, {})
+    for pair in np.flatnonzero(mask).tolist():
+        row = pairs.frame.rows[pairs.first[pair]]
+        if (key := (id(queue.mesh(row).indices), queue.material(row))) not in known:
+            known[key] = is_scrambled(queue.mesh(row), queue.material(row))
+        mask[pair] = known[key]
+    return mask
+
+
+def _describe(finding: Finding) -> Wording:
+    return Wording(
+        f"{finding.names[0]} has each of its faces twice, as a presorted mesh has, but in no useful order. "
+        "An optimiser or a compressor, such as gltfpack or Draco, has probably reordered them.",
+        "Fix the model after that step, or let 'okeditor fix --compress' compress it, which keeps the order.",
+    )
+
+
+SCRAMBLED = PairCheck(
+    "scrambled-presort",
+    _in_scrambled_range,
+    _describe,
+    (of_front_row(SortTriangles.offer),),
+    (of_all_rows(SortTriangles.offer),),
+)
