@@ -51,7 +51,7 @@ class Surface(NamedTuple):
     def paint(self, faces: Array, weights: Array) -> Array:
         """Returns the base colour and the alpha at points with these barycentric weights in `corners`."""
         mesh, material = self.mesh, self.material
-        vertices = faces_of(mesh)[faces, :: -1 if np.linalg.det(self.matrix) < 0 else 1]
+        vertices = mesh.indices.reshape(-1, 3)[faces, :: -1 if np.linalg.det(self.matrix) < 0 else 1]
         alpha = max(material.color[3] * (1 - GLASS_CLEARNESS * material.transmission), LEAST_ALPHA)
         color = np.tile(np.array([*np.sqrt(np.abs(material.color[:3])), alpha], np.float32), (len(faces), 1))
         if mesh.colors is not None:
@@ -98,9 +98,10 @@ def presorted(
     triangles, owner = _gathered(surfaces, solids)
     hits = int(np.clip(len(owner) * HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS) * effort)
     pairs = overlaps(triangles, hits, checkpoint)
-    if spare.triangles and (
-        made := crossings.pieces(triangles.corners, pairs, triangles.shown.sum(1), spare.triangles)
-    ):
+    # Where a patch has many triangles, the pieces of one would only end up together again.
+    most_patches = max(int(MAX_PATCHES * effort), 200)
+    can_cut = spare.triangles and triangles.shown[triangles.is_blended].sum() <= most_patches
+    if can_cut and (made := crossings.pieces(triangles.corners, pairs, triangles.shown.sum(1), spare.triangles)):
         (face, corners), first = made, np.searchsorted(owner, np.arange(len(surfaces)))
         surfaces = [
             _cut(each, face[own] - first[at], corners[own])
@@ -116,7 +117,7 @@ def presorted(
     # How far a side's plane lies in front of the centre. Sorting by that is right for nested convex shells.
     height = np.einsum("ni,ni->n", normals, corners[:, 0] - (corners.min((0, 1)) + corners.max((0, 1))) / 2)
     height = np.round(height / (np.abs(height).max() or 1), 4)  # Coplanar layers must keep their order.
-    patch = _patches(corners, normals, kind * 2 + sides % 2, max(int(MAX_PATCHES * effort), 200))
+    patch = _patches(corners, normals, kind * 2 + sides % 2, most_patches + spare.triangles * bool(can_cut))
     patch_of_side, kind_of_patch = np.zeros(triangles.shown.size, np.int64), np.zeros(patch.max() + 1, np.int64)
     patch_of_side[sides], kind_of_patch[patch] = patch, kind
     pairs = pairs.between(patch_of_side)

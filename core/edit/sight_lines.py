@@ -4,16 +4,18 @@ A *side* is one face of a triangle: number 2t is the front of triangle t, and 2t
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, normalized, run_starts
+from okeditor.core.diagnose.exact import THREADS
 from okeditor.core.edit.remeshing import face_normals
 
 DIRECTIONS = 64
-# How many triangles are projected at once, over as many directions as that allows.
+# How many triangles are projected, or hits found, at once: over as many directions as that allows.
 BATCH = 60_000
 # How many layers apart two sides may be on a line, and still count as a pair.
 MAX_LAYER_GAP = 4
@@ -69,6 +71,7 @@ def pierce(projected: Array) -> Hits:
     x, y, z = projected.reshape(3, 3, -1)
     area = (x[1] - x[0]) * (y[2] - y[0]) - (y[1] - y[0]) * (x[2] - x[0])  # Twice the signed area.
     top = np.ceil(y.min(0))
+    area[np.ceil(x.min(0)) > x.max(0)] = 0  # Most small triangles lie between two columns.
     rows = np.where(np.abs(area) > 1e-9, np.floor(y.max(0)) - top + 1, 0).astype(np.int64)
     item, row = np.repeat(np.arange(len(rows)), rows), concat_ranges(top.astype(np.int64), rows)
 
@@ -84,9 +87,21 @@ def pierce(projected: Array) -> Hits:
     span, column = np.repeat(np.arange(len(widths)), widths), concat_ranges(left.astype(np.int64), widths)
 
     weights, item = slope[:, span] * column + level[:, span], item[span]
-    depth, line = (z[:, item] * weights).sum(0), (item // count << 40) + (row[span] << 20) + column
-    order = np.lexsort((depth, line))
+    depth = (z[:, item] * weights).sum(0)
+    # One key sorts far faster than two: the number of the line, and below it the depth as a fraction.
+    line = _numbered(item // count, row[span], column)
+    order = np.argsort(
+        line + (depth - depth.min(initial=0)).astype(np.float64) / (np.ptp(np.append(depth, 0)) * 1.01 or 1)
+    )
     return Hits(line[order], item[order] % count, weights.T[order], depth[order], area[span[order]] < 0)
+
+
+def _numbered(*coordinates: Array) -> Array:
+    number = np.zeros(len(coordinates[0]), np.int64)
+    for each in coordinates:
+        low = each.min(initial=0)
+        number = number * (each.max(initial=0) - low + 1) + (each - low)
+    return number
 
 
 def _axes(count: int) -> Array:
@@ -107,13 +122,22 @@ def overlaps(triangles: Triangles, hits: int, checkpoint: Checkpoint) -> Overlap
     # On average a triangle shows half its area. Slivers cross many rows of lines and meet few, which limits those.
     each, edges = hits / DIRECTIONS, lengths(corners - np.roll(corners, 1, axis=1)).max(1)
     spacing = max(np.sqrt(lengths(normals).sum() / 4 / each), edges.sum() / (8 * each + len(corners)), 1e-5)
-    random, columns, normals = np.random.default_rng(0), corners.transpose(2, 1, 0) / spacing, normalized(normals)
-    found = [Overlaps(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-    for axes in np.array_split(_axes(DIRECTIONS), min(len(corners) * DIRECTIONS // BATCH + 1, DIRECTIONS)):
-        checkpoint()
-        projected = np.einsum("dai,ict->acdt", axes, columns) + random.random((3, 1, len(axes), 1))
-        met = pierce(projected)
-        found += _pairs(triangles, met._replace(depth=met.depth * spacing), normals)
+    columns, normals = np.ascontiguousarray(corners.transpose(2, 1, 0) / spacing), normalized(normals)
+
+    def look_along(axes: Array) -> list[Overlaps]:
+        # Each direction's lines are shifted at random, or all would meet the same points of a regular mesh.
+        shifts = np.random.default_rng(int(axes[0, 2, 1] * 1e6)).random((3, 1, len(axes), 1))
+        met = pierce(np.einsum("dai,ict->acdt", axes, columns) + shifts)
+        return list(_pairs(triangles, met._replace(depth=met.depth * spacing), normals))
+
+    found, batches = list[Overlaps](), min(max(len(corners) * DIRECTIONS, hits) // BATCH + 1, DIRECTIONS)
+    pool = ThreadPoolExecutor(min(THREADS, batches))  # numpy lets go of the interpreter.
+    try:
+        for pairs in pool.map(look_along, np.array_split(_axes(DIRECTIONS), batches)):
+            checkpoint()
+            found += pairs
+    finally:
+        pool.shutdown(cancel_futures=True)
     return Overlaps(*map(np.concatenate, zip(*found, strict=True)))
 
 

@@ -127,10 +127,11 @@ class Judge:
         return {max(own, key=own.__getitem__): loss for own in losses.values() if (loss := sum(own.values())) > 0}
 
     def blame(self, samples: Iterable[Sample]) -> tuple[Counter[int], Counter[int]]:
-        """Returns the error that each primitive instance takes part in: with any, and with itself."""
+        """Returns each primitive instance's part of the error: with any, and with itself."""
         with_any, with_itself = Counter[int](), Counter[int]()
         for sample in samples:
             for first, second, error in self.reference(sample).blamed.tolist():
-                with_any.update({first: error, second: error})
-                with_itself[first] += error if first == second else 0
+                with_any[first] += error // 2
+                with_any[second] += error // 2
+                with_itself[first] += error // 2 * 2 if first == second else 0
         return with_any, with_itself

@@ -71,12 +71,10 @@ class Proposals:
             for primitive, error in errors.items():
                 if primitive < data.primitives.count:  # What a hook has submitted is not in the file.
                     by_name[data.materials[data.primitives.material[primitive]].name] += error
-            return [
-                name for name, error in by_name.most_common() if error > LEAST_BLAME * (with_any + fights).total() / 2
-            ]
+            return [name for name, error in by_name.most_common() if error > LEAST_BLAME * (with_any + fights).total()]
 
         self.blamed, self._overlapping_themselves, self._fighting = map(names_of, (with_any, with_itself, fights))
-        self.has_several_ranges = with_any.total() > with_itself.total()
+        self.share_within_ranges = with_itself.total() / (with_any.total() or 1)
 
     def _of(
         self, kind: type[ByMaterial], title: str, scratch: ScratchScene, names: Sequence[str], **values: Any
@@ -151,7 +149,7 @@ class Proposals:
     def settings(self, scratch: ScratchScene, engine: Engine, budget: Budget) -> Iterator[Fix]:
         """An order must take in every see-through object, or the others would come before or after them all."""
         every = self._still_blended(scratch, list(dict.fromkeys(each.name for each in scratch.store.data.materials)))
-        if engine.ranking and self.has_several_ranges:
+        if engine.ranking and self.share_within_ranges < 1:
             name, values = engine.ranking.setting, {"engine": engine.name, **_left(scratch, budget)}
             yield from self._of(SetOrder, f"Set the {name} of the see-through objects", scratch, every, **values)
             title = f"Presort the see-through objects into layers, and set the {name} of each"

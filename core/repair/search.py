@@ -30,6 +30,10 @@ HARM_FACTOR = 10
 FAIL_PRICE = 0.015
 # With no more than this share left, no further stage is worth its time, unless the model is small and still fails.
 GOOD_ENOUGH, SMALL_MODEL = 0.02, 5000
+# With more than this share left, the less likely remedies are tried too.
+MUCH_LEFT = 0.1
+# Presorting each range alone comes first if this share of the error lies within ranges.
+MOSTLY_WITHIN, MANY_DRAWS = 0.6, 100
 # An error of only a few times the noise is not worth rebuilding a model for.
 LEAST_ERROR_IN_NOISES = 2
 FINDING_VIEWS, MAX_TRIALS, MAX_VAIN_TRIALS, FOLLOW_UPS = 2, 40, 4, 2
@@ -140,7 +144,7 @@ class Search:
         return self._made[scratch, fix]
 
     def _best(self, base: ScratchScene, fixes: Iterable[Fix], rival: ScratchScene | None = None) -> ScratchScene:
-        """Tries each fix on `base`. Returns the best within the budget, or else the rival, which is `base` by default."""
+        """Tries each fix on `base`. Returns the best within the budget, or else `rival`, by default `base`."""
         best = rival or base
         for fix in fixes:
             # One that is over the budget is measured too, since it may be worth showing.
@@ -152,7 +156,7 @@ class Search:
 
     def run(self) -> None:
         start, proposals, best = self._start, self._proposals, self._start
-        if not self._is_done(best) and (proposals.has_several_ranges or self._writes_depth):
+        if not self._is_done(best) and (proposals.share_within_ranges < 1 or self._writes_depth):
             best = self._by_findings(start)
         bases = [start]
         if not self._is_done(best):
@@ -196,22 +200,27 @@ class Search:
 
     def _by_presorting(self, base: ScratchScene, best: ScratchScene) -> ScratchScene:
         proposals = self._proposals
-        in_place = self._best(base, proposals.presort(base, "range", self.budget))
+        in_place = base
+        if proposals.share_within_ranges >= MOSTLY_WITHIN:
+            in_place = self._best(base, proposals.presort(base, "range", self.budget))
         best = min(best, in_place, key=self.score)
-        if not proposals.has_several_ranges:
+        if proposals.share_within_ranges == 1:
             return best
         ties = {engine_named(each).ties_reversed for each in self._goal.engines}
-        layered = [
-            proposals.stack_shells(base, self.budget, all(ties)),
-            proposals.presort(base, "all", self.budget, ties_reversed=all(ties)),
-            proposals.presort(base, "touching", self.budget, ties_reversed=all(ties)),
-        ]
+        # Merging all takes culling and picking from a large scene, so there the parts that touch come first.
+        scopes: tuple[Scope, Scope] = ("touching", "all") if base.cost.draws > MANY_DRAWS else ("all", "touching")
+        first, second = (proposals.presort(base, scope, self.budget, ties_reversed=all(ties)) for scope in scopes)
+        likely, unlikely = [proposals.stack_shells(base, self.budget, all(ties)), first], [second]
         if len(ties) > 1:  # The engines do not agree on how layers tie, so single draws are worth more.
             if proposals.has_colors_to_bake(base):
-                layered.insert(0, proposals.presort(base, "all", self.budget, bake_colors=True))
-            layered.append(proposals.presort(base, "material", self.budget))
-        for fixes in layered:
-            best = best if self._is_done(best) else self._best(base, fixes, best)
+                likely.insert(0, proposals.presort(base, scopes[0], self.budget, bake_colors=True))
+            unlikely.append(proposals.presort(base, "material", self.budget))
+        for fixes in (*likely, *unlikely):
+            if not self._is_done(best) and (fixes in likely or self.share_left(best) > MUCH_LEFT):
+                best = self._best(base, fixes, best)
+        if proposals.share_within_ranges < MOSTLY_WITHIN and self.share_left(best) > MUCH_LEFT:
+            in_place = self._best(base, proposals.presort(base, "range", self.budget))
+            best = min(best, in_place, key=self.score)
         for each in dict.fromkeys([best, in_place]):
             if (
                 not self._is_done(best)
@@ -226,7 +235,7 @@ class Search:
         """Without --code they are only an alternative, and are tried only if much is left."""
         engine, proposals = engine_named(self._goal.engines[0]), self._proposals
         for base in bases:
-            is_wanted = self._goal.with_code or self.share_left(best) > 5 * GOOD_ENOUGH
+            is_wanted = self._goal.with_code or self.share_left(best) > MUCH_LEFT
             if is_wanted and self.share_left(self._start) > GOOD_ENOUGH and self._could_beat(base, best):
                 best = self._best(base, proposals.settings(base, engine, self.budget), best)
         for fix in proposals.offsets(best, engine):

@@ -28,7 +28,7 @@ from okeditor.core.repair.proposals import Proposals
 from okeditor.core.repair.recipe import Recipe, replayed
 from okeditor.core.repair.repair import Repair, StateChange, ViewChange
 from okeditor.core.repair.scratch_scene import ScratchScene
-from okeditor.core.repair.search import FOLLOW_UPS, Goal, Search
+from okeditor.core.repair.search import FOLLOW_UPS, MUCH_LEFT, Goal, Search
 from okeditor.core.scene.settings_module import settings_module
 
 # If the best plan harms a view that the search did not use, the search takes that view in, and runs again.
@@ -36,8 +36,6 @@ MAX_RUNS = 3
 # A cheaper plan is offered if it has this share of the best one's gain, and a dearer one if it leaves at most this
 # share of the best one's error.
 CHEAP_ENOUGH, CLEARLY_BETTER = 0.3, 0.75
-# With more than this share of the error left, an engine's own techniques are shown too.
-MUCH_LEFT = 0.1
 # A new matrix rounds differently, which moves a few pixels on edges. More than these are another picture.
 EDGE_SHARE, EDGE_PIXELS = 0.0003, 8
 
