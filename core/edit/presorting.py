@@ -86,21 +86,26 @@ def presorted(
     spare: Spare = Spare(),  # noqa: B008
     effort: float = 1,
     checkpoint: Checkpoint = never_cancelled,
+    other_poses: Sequence[Sequence[Mesh]] = (),
 ) -> list[tuple[int, Mesh]]:
     """Returns the draws to make, in their order: the index of a surface, and a one-sided mesh of some of its sides.
 
-    `solids` hide some overlaps. With an `effort` below 1, fewer lines are shot.
+    `solids` hide some overlaps. With an `effort` below 1, fewer lines are shot. The order is also to suit each of
+    `other_poses`, which has a mesh for each surface. Nothing is then cut.
     """
-    if len(surfaces) == 1 and is_convex(surfaces[0].mesh):
+    if len(surfaces) == 1 and not other_poses and is_convex(surfaces[0].mesh):
         sides = np.flatnonzero(np.tile(surfaces[0].sides, len(surfaces[0].mesh.indices) // 3))
         sides = sides[np.argsort(1 - sides % 2, kind="stable")]  # The inside, and then the outside.
         return [(0, _mesh_of(surfaces[0], sides, 1 - sides % 2))]
     triangles, owner = _gathered(surfaces, solids)
-    hits = int(np.clip(len(owner) * HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS) * effort)
+    hits = int(np.clip(len(owner) * HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS) * effort / (1 + len(other_poses)))
     pairs = overlaps(triangles, hits, checkpoint)
+    for meshes in other_poses:
+        posed = [each._replace(mesh=mesh) for each, mesh in zip(surfaces, meshes, strict=True)]
+        pairs = Overlaps(*map(np.append, pairs, overlaps(_gathered(posed, solids)[0], hits, checkpoint)))
     # Where a patch has many triangles, the pieces of one would only end up together again.
     most_patches = max(int(MAX_PATCHES * effort), 200)
-    can_cut = spare.triangles and triangles.shown[triangles.is_blended].sum() <= most_patches
+    can_cut = spare.triangles and not other_poses and triangles.shown[triangles.is_blended].sum() <= most_patches
     if can_cut and (made := crossings.pieces(triangles.corners, pairs, triangles.shown.sum(1), spare.triangles)):
         (face, corners), first = made, np.searchsorted(owner, np.arange(len(surfaces)))
         surfaces = [

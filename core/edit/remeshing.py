@@ -135,12 +135,13 @@ def turnable(mesh: Mesh, material: Material) -> Mesh:
 
 
 def _nudged_apart(positions: Array, band: Array) -> Array:
-    place = welded(positions)
+    step = np.spacing(np.abs(positions).max())
+    place = welded(np.round(positions / (16 * step)))  # A seam may differ by rounding, and must not be nudged together.
     pairs, which = np.unique(place * (band.max() + 1) + band, return_inverse=True)
     places = pairs // (band.max() + 1)
     rank = (np.arange(len(pairs)) - np.searchsorted(places, places))[which]  # Among the bands that meet there.
     steps = (rank[:, None] // (1, 3, 9) + 1) % 3 - 1  # The 27 neighbours in a grid, of which the first is 0, 0, 0.
-    nudged: Array = positions + steps * np.spacing(np.abs(positions).max())
+    nudged: Array = positions + steps * step
     return nudged
 
 
@@ -168,13 +169,15 @@ def recessed(mesh: Mesh, distance: float) -> Mesh:
 
 
 def with_box(mesh: Mesh, low: Array, high: Array) -> Mesh:
-    """Widens a mesh's bounds, and so moves the point that engines sort it by, with a triangle that has no area."""
+    """Widens a mesh's bounds, and so moves the point that engines sort it by, with a triangle that has no area.
+
+    Its vertices come first. three.js grows the sphere of a skinned mesh vertex by vertex, and these then settle it.
+    """
     positions = unposed(mesh).positions
     if (positions.min(0) == low).all() and (positions.max(0) == high).all():
         return mesh
-    count = len(positions)
-    mix, faces = VertexMix.copies(np.append(np.arange(count), [0, 0, 0])), np.append(mesh.indices, count + np.arange(3))
-    return _remade(mesh, mix, faces, None, np.vstack([positions, low, low, high]))
+    mix = VertexMix.copies(np.append([0, 0, 0], np.arange(len(positions))))
+    return _remade(mesh, mix, np.append(mesh.indices + 3, [0, 1, 2]), None, np.vstack([low, low, high, positions]))
 
 
 def joined(meshes: Sequence[Mesh], matrices: Array) -> Mesh:

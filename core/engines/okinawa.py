@@ -212,7 +212,7 @@ CHECKS = (
 class Okinawa(Engine):
     title = "Okinawa"
     reads_okinawa_extras, depth_test, point_size = True, DepthTest.LESS, LARGEST_POINT
-    sort_unit = "root"
+    sort_unit, has_skins = "root", False
     opaque_order = "Nearest-first"
     checks = CHECKS
     app_terms = TreeTerms(

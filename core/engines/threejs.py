@@ -80,6 +80,7 @@ class ThreeJs(Engine):
     module_form = ModuleForm("javascript", ("threejs.js.in", "by_order.js.in"))
     techniques = TECHNIQUES
     passes = (OPAQUE_BY_MATERIAL, BACKDROP_PASS, TRANSMISSION_PASS, BLENDED_PASS, OVERLAY_PASS)
+    ties_wait_for_images = True
     sort_unit, sort_key = "range", "the depth of its centre along the view"
     ranking, in_front = Ranking("renderOrder"), IN_FRONT
 
@@ -129,13 +130,15 @@ def _mtoon_render_order(material: Material) -> int:
 def _object_id_keys(queue: SceneQueue) -> list[Array]:
     """Ties go by object id, which rises in the order in which GLTFLoader has the data of each mesh.
 
-    It fetches indices last, and clones a mesh with several users after it has made all the others.
+    It fetches indices last, and waits longer still for images. It clones a mesh with several users after it has made
+    the others. Among meshes with different images the order is that of decoding, which no profile can know.
     """
     mesh = queue.primitives.mesh[queue.primitive]
     first_user = queue.node[first_alike(queue, mesh)]
     has_indices = queue.primitives.attribute_mask[queue.primitive] & AttributeMask.INDICES
     is_shared, is_indexed = np.bincount(mesh)[mesh] > 1, np.bincount(queue.node, has_indices)[first_user] > 0
-    return [is_shared, is_indexed, queue.traversal.position[first_user], tree_position(queue)]
+    has_images = np.bincount(queue.node, queue.material_mask(lambda each: any(each.maps)))[first_user] > 0
+    return [has_images, is_shared, is_indexed, queue.traversal.position[first_user], tree_position(queue)]
 
 
 ENGINE = ThreeJs()

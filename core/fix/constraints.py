@@ -16,12 +16,23 @@ class Constraints:
         return set[int]().union(*self.store.hooks.overriding.values())
 
     @cached_property
-    def _binding(self) -> set[int]:
-        """The nodes that pass something on to their descendants: motion, a hook, a rule, or an extension's meaning."""
+    def _governing(self) -> set[int]:
+        """The nodes that pass on more than motion to their descendants: a hook, a rule, or an extension's meaning."""
         data = self.store.data
         ruled = (node for node, extras in data.extras.items() if okinawa_extras(extras).keys() - {"tags"})
+        switched = (node for node, paths in data.animated.items() if paths - {"translation", "rotation", "scale"})
+        return {*switched, *data.extended, *data.invisible, *ruled, *self.hooked}
+
+    @cached_property
+    def _binding(self) -> set[int]:
+        """The nodes that pass anything on to their descendants."""
+        data = self.store.data
         joints = (joint for skin in data.skins.values() for joint in skin.joints.tolist())
-        return {*data.animated, *data.extended, *data.invisible, *ruled, *joints, *self.hooked}
+        return {*data.animated, *joints, *self._governing}
+
+    def is_only_moved(self, node: int) -> bool:
+        """Whether a node's world matrix says all that its ancestors do to it."""
+        return self._governing.isdisjoint(self.store.data.lineage(node))
 
     def moves_with(self, node: int) -> tuple[int, ...]:
         """Returns a value that is equal for nodes which never move apart, and are always drawn together."""

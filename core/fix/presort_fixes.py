@@ -17,6 +17,7 @@ from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, transform_poin
 from okeditor.core.edit.hierarchy import make_names_unique
 from okeditor.core.edit.materials import look_without_color
 from okeditor.core.edit.mesh_splitting import can_turn, one_sided_materials, replace_ranges
+from okeditor.core.edit.ordering import MAX_EXTRA_LAYERS, MAX_ROUNDS
 from okeditor.core.edit.presorting import MAX_TRIANGLES, Spare, Surface, presorted
 from okeditor.core.edit.remeshing import can_split, connected, joined, painted, unposed, with_box
 from okeditor.core.edit.transform_edits import set_node_ranges
@@ -46,6 +47,11 @@ class Layering(ByMaterial):
 
     draws: int = 0
     triangles: int = 0
+    most_layers: int = 1000
+
+    def spare_layers(self, ranges: int, kinds: int, draws: int) -> int:
+        """Returns how many layers there may be beyond one of each kind, if these ranges may gain so many draws."""
+        return max(min(ranges + draws, self.most_layers) - kinds, 0) if kinds > 1 else 0
 
     def suits(self, store: Store, candidate: Range) -> bool:
         """An engine draws the two sides of glass in its own way, and nothing shows through a face that writes depth."""
@@ -54,13 +60,17 @@ class Layering(ByMaterial):
         is_sorted = not is_solid_glass and not material.overlay and candidate.triangles <= MAX_TRIANGLES
         return super().suits(store, candidate) and is_sorted and can_turn(store, candidate.primitive)
 
-    def triangles_to_cut(self, ranges: Sequence[Range]) -> float:
-        """Returns how many triangles cutting may add for each that these ranges have."""
-        turned = sum(each.triangles for each in ranges if each.material.double_sided)
-        # Each layer may need one triangle for its bounds.
-        return max(
-            self.triangles - turned - min(len(ranges) + self.draws, 2 * len(ranges)) * (len(ranges) > 1), 0
-        ) / sum(each.triangles for each in ranges)
+    def spendable(self, ranges: Sequence[Range], needs_bounds: bool = True) -> tuple[int, float]:
+        """Returns the draws that may be added, and the triangles that cutting may add for each that the ranges have.
+
+        Where layers must tie, each may need one triangle for its bounds. Those get up to half of the triangles.
+        """
+        left = max(self.triangles - sum(each.triangles for each in ranges if each.material.double_sided), 0)
+        kinds, draws, bounds = len({each.material_id for each in ranges}), self.draws, 0
+        if needs_bounds and kinds > 1:
+            bounds = min(len(ranges) + draws, kinds * MAX_ROUNDS + MAX_EXTRA_LAYERS, max(left // 2, kinds))
+            draws = draws if bounds < left // 2 else max(min(draws, bounds - len(ranges)), 0)
+        return draws, max(left - bounds, 0) / sum(each.triangles for each in ranges)
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,14 @@ class Presort(Layering):
         )
         triangles, scope = 2 * sum(each.triangles for each in own) + 8, "all" if len(rows) > 1 else "range"
         fix = cls(
-            title, tuple(map(context.target, nodes)), names, False, 4, triangles, cast(Scope, scope), bake_colors=True
+            title,
+            tuple(map(context.target, nodes)),
+            names,
+            False,
+            4,
+            triangles,
+            scope=cast(Scope, scope),
+            bake_colors=True,
         )
         if (
             can_join
@@ -107,9 +124,10 @@ class Presort(Layering):
 
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
         world, constraints = store.snapshot().transforms.matrix, Constraints(store)
-        groups, cut_share, draws = self._groups(constraints, ranges, world), self.triangles_to_cut(ranges), self.draws
+        groups = self._groups(constraints, ranges, world)
         if self.bake_colors:
             groups = [self._baked(constraints, group) for group in groups]
+        draws, cut_share = self.spendable([each for group in groups for each in group], self.scope != "range")
         distinct = len({tuple(each.key for each in group) for group in groups})
         effort, made = max(min(GROUPS_IN_FULL / distinct, 1), 0.02), []
         for done, group in enumerate(groups):
@@ -122,7 +140,7 @@ class Presort(Layering):
             for each in group:
                 kinds[_kind_of(constraints, each)].append(each)
             spare = Spare(
-                len(group) - len(kinds) + draws // (len(groups) - done) if len(kinds) > 1 else 0,
+                self.spare_layers(len(group), len(kinds), draws // (len(groups) - done)),
                 int(cut_share * sum(each.triangles for each in group)),
             )
             solids = [
@@ -250,11 +268,15 @@ def _layers(
     return layers
 
 
+def merged_name(ranges: Sequence[Range]) -> str:
+    names = {each.material.name for each in ranges}
+    return f"{names.pop() if len(names) == 1 else 'see-through'} merged".strip()
+
+
 def _add_host(store: Store, group: Sequence[Range], parent: int, centre: Array, ranges: list[tuple[Mesh, int]]) -> None:
-    names, trs = {each.material.name for each in group}, IDENTITY_TRS.copy()
+    trs = IDENTITY_TRS.copy()
     trs[POSITION] = centre
-    name = f"{names.pop() if len(names) == 1 else 'see-through'} merged".strip()
-    host = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
+    host = int(store.add_nodes([merged_name(group)], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
     set_node_ranges(store, host, [store.data.mesh_id(mesh) for mesh, _ in ranges], [at for _, at in ranges])
     make_names_unique(store, [host], store.data.children.get(parent, []))
     store.set_parent([host], parent)

@@ -22,7 +22,7 @@ from okeditor.core.fix.constraints import Constraints
 from okeditor.core.fix.presort_fixes import Layering, can_merge, common_ancestor, surface_of
 from okeditor.core.store.store import Store
 
-# A shell's origin lies within this share of its size from the centre of its bounds.
+# A shell's origin lies within this share of its size from the centre of its bounds, and it is no thinner than that.
 CENTRAL = 0.1
 
 
@@ -50,7 +50,7 @@ class StackShells(Layering):
         for stack in stacks:
             surfaces = [surface_of(each, world[each.node]) for each in stack]
             key = tuple((each.key, world[each.node].round(9).tobytes()) for each in stack)
-            spare = Spare(self.draws // len(stacks))
+            spare = Spare(self.spare_layers(len(stack), len(stack), self.draws // len(stacks)))
             layers = self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint))
             listed = [(stack[at], mesh) for at, mesh in layers[:: -1 if self.ties_reversed else 1]]
             _stack(store, listed, material)
@@ -58,7 +58,7 @@ class StackShells(Layering):
 
 def _is_centred(mesh: Mesh) -> bool:
     low, high = mesh.positions.min(0), mesh.positions.max(0)
-    return bool(lengths(low + high) / 2 <= CENTRAL * lengths(high - low))
+    return bool(lengths(low + high) / 2 <= CENTRAL * lengths(high - low) <= (high - low).min())
 
 
 def _symmetric(mesh: Mesh) -> Mesh:

@@ -74,12 +74,12 @@ def smooth_normals(points: Array, triangles: Array, shared: Array) -> Array:
     return normalized(sums).astype(np.float32)
 
 
-def with_unit_normals(mesh: Mesh) -> tuple[dict[str, Array], Array]:
-    """Returns a mesh's attributes and indices for a file, with every normal of length 1.
+def with_unit_normals(mesh: Mesh, **more: Array) -> tuple[dict[str, Array], Array]:
+    """Returns a mesh's attributes and indices for a file, with every normal of length 1. `more` are further attributes.
 
     We shade flat wherever a normal is zero. A file cannot say so, so such a mesh is unwelded and gets face normals.
     """
-    values, indices = {name: np.nan_to_num(column) for name, column in mesh.attributes.items()}, mesh.indices
+    values, indices = {name: np.nan_to_num(column) for name, column in (mesh.attributes | more).items()}, mesh.indices
     if "normals" in values:
         if mesh.topology == TRIANGLES and not lengths(values["normals"]).all():
             values, indices = {name: column[indices] for name, column in values.items()}, np.arange(len(indices))

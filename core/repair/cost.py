@@ -14,7 +14,7 @@ DRAW_FACTOR, EXTRA_DRAWS, TRIANGLE_FACTOR = 2, 4, 3
 
 
 class Cost(NamedTuple):
-    """Over all scenes. A draw is one range of one object. `bytes` is that of the saved files, or 0 until it is known."""
+    """Over all scenes. A draw is one range of one object. `bytes` is the size as saved, or 0 until it is known."""
 
     draws: int
     triangles: int
@@ -51,3 +51,6 @@ class Budget(NamedTuple):
 
     def allows(self, cost: Cost) -> bool:
         return cost.draws <= self.draws and cost.triangles <= self.triangles
+
+    def left_over(self, cost: Cost) -> dict[str, int]:
+        return {"draws": max(self.draws - cost.draws, 0), "triangles": max(self.triangles - cost.triangles, 0)}

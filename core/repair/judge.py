@@ -26,26 +26,38 @@ from okeditor.core.repair.scratch_scene import ScratchScene
 # A new matrix rounds differently, which moves a few pixels on edges. That is up to this much error in each view, for
 # each pixel of the picture, or in all if it is a small one.
 NOISE_PER_PIXEL, LEAST_NOISE = 0.002, 100
+# Any change at all shifts this share of the pixels that z-fight.
+NOISE_OF_FIGHTS = 0.02
+NOTABLE_NOISES = 20
 FRAGMENTS_BLAMED = 150_000
 
 
 class Measure(NamedTuple):
+    """`of_order` is the part of the error that is there even if the depth test's own faults are let pass."""
+
     error: int
+    of_order: int
     wrong_pixels: int
 
 
 class Reference(NamedTuple):
-    """A view of the scene before any fix. `order_error` leaves out what the depth test gets wrong.
+    """A view of the scene before any fix. If the depth test has faults there, `ordered` is the exact frame with them.
 
     Each row of `blamed` has the ids of two primitive instances, and the error that their order makes.
     Each of `fights` has the one that should be seen, and the error of the depth test.
     """
 
     exact: Array
+    ordered: Array | None
     before: Measure
-    order_error: int
     blamed: Array
     fights: list[tuple[int, int]]
+
+
+def _measured(picture: Array, exact: Array, ordered: Array | None) -> Measure:
+    error = visible_error(picture, exact)
+    of_order = error if ordered is None else np.minimum(error, visible_error(picture, ordered))
+    return Measure(int(error.sum()), int(of_order.sum()), int(np.count_nonzero(error)))
 
 
 def noise_in(view: View) -> float:
@@ -82,10 +94,11 @@ class Judge:
             refuse_unjudged(comparison.blockers)
         faults, primitive = comparison.depth_faults, comparison.frame.primitive
         draws, _, errors = (each[len(faults) :] for each in blamed_pairs(comparison, self.checkpoint))
+        ordered = compare(self.backend, comparison.frame, self.checkpoint, None, 0, False).exact if faults else None
         self._references[view, state] = Reference(
             comparison.exact,
-            Measure(comparison.visible_error, comparison.wrong_pixels),
-            max(comparison.visible_error - sum(each.gain for each in faults), 0),
+            ordered,
+            _measured(comparison.drawn, comparison.exact, ordered),
             np.column_stack([primitive[draws], errors]),
             [(int(primitive[each.draws[0]]), each.gain) for each in faults if each.cause == "z-fighting"],
         )
@@ -106,8 +119,7 @@ class Judge:
         if scratch is self.start:
             return reference.before
         if key not in (known := self._measures.setdefault(scratch, {})):
-            error = visible_error(self.picture(scratch, sample), reference.exact)
-            known[key] = Measure(int(error.sum()), int(np.count_nonzero(error)))
+            known[key] = _measured(self.picture(scratch, sample), reference.exact, reference.ordered)
         return known[key]
 
     def look_error(self, scratch: ScratchScene, sample: Sample) -> int:
@@ -117,14 +129,26 @@ class Judge:
     def error(self, scratch: ScratchScene, samples: Iterable[Sample]) -> int:
         return sum(self.measure(scratch, each).error for each in samples)
 
+    def _loss(self, scratch: ScratchScene, sample: Sample) -> float:
+        before = self.reference(sample).before
+        noise = noise_in(sample.view) + NOISE_OF_FIGHTS * (before.error - before.of_order)
+        return self.measure(scratch, sample).error - before.error - noise
+
     def harm(self, scratch: ScratchScene, samples: Iterable[Sample]) -> dict[Sample, float]:
         """Returns how much worse each view set gets, for those that do, by the view of it that loses most."""
         losses = defaultdict[object, dict[Sample, float]](dict)
         for each in samples:
-            losses[view_set(each)][each] = (
-                self.measure(scratch, each).error - self.reference(each).before.error - noise_in(each.view)
-            )
+            losses[view_set(each)][each] = self._loss(scratch, each)
         return {max(own, key=own.__getitem__): loss for own in losses.values() if (loss := sum(own.values())) > 0}
+
+    def large_losses(self, scratch: ScratchScene, samples: Iterable[Sample]) -> dict[Sample, float]:
+        """Returns how much each view loses, of those whose error has more than doubled to something worth a look."""
+        errors = {each: (self.reference(each).before.error, self.measure(scratch, each).error) for each in samples}
+        return {
+            each: after - before
+            for each, (before, after) in errors.items()
+            if after > 2 * before + NOTABLE_NOISES * noise_in(each.view)
+        }
 
     def blame(self, samples: Iterable[Sample]) -> tuple[Counter[int], Counter[int]]:
         """Returns each primitive instance's part of the error: with any, and with itself."""

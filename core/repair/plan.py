@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.data.text import counted
 from okeditor.core.document.document import Document
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError
@@ -33,7 +34,8 @@ class ErrorChange(NamedTuple):
 class Plan:
     """`errors` are by engine, over the views that chose the steps, and `unseen` over some that did not.
 
-    `harms` names the view sets that it makes worse. `misfits` says which steps of a recipe were not made, and why.
+    `harms` names the view sets that it makes worse, and `worse_views` any single views that lose much. `misfits`
+    says which steps of a recipe were not made, and why.
     """
 
     title: str
@@ -43,7 +45,9 @@ class Plan:
     cost: tuple[Cost, Cost]
     is_within_budget: bool
     harms: list[str]
+    worse_views: list[str]
     misfits: list[str]
+    adds_ties: bool
     _version: int = field(repr=False)
 
     @property
@@ -64,15 +68,29 @@ class Plan:
         names = "draws", "triangles", "nodes", "bytes"
         values = ([getattr(each, name) for each in self.cost] for name in names)
         return ", ".join(
-            f"{before:,} {name}" if before == after else f"{before:,} to {after:,} {name}"
+            ("" if before == after else f"{before:,} to ") + counted(after, name.removesuffix("s"))
             for name, (before, after) in zip(names, values, strict=True)
         )
 
     @property
+    def warnings(self) -> list[str]:
+        more = f", and {counted(len(self.harms) - 1, 'other set')} of views" if len(self.harms) > 1 else ""
+        lines = [f"It makes a view worse: {each}{more}." for each in self.harms[:1]]
+        if self.worse_views and not self.harms:
+            lines.append(f"It makes {counted(len(self.worse_views), 'view')} worse; most of all {self.worse_views[0]}.")
+        frail = [each.title for each in map(engine_named, self.errors) if not each.ties_are_stable]
+        if self.adds_ties and frail:
+            lines.append(
+                f"It relies on layers that tie, which {' and '.join(frail)} may shuffle among more than 16 blended "
+                "draws. For a larger scene, use engine settings (--code)."
+            )
+        return lines + [f"A step no longer fits. {each}." for each in self.misfits]
+
+    @property
     def engine_lines(self) -> list[str]:
         return [
-            f"{engine_named(name).title}: {error.before:,} to {error.after:,}, {error.in_words}. "
-            f"In views that the search did not use: {self.unseen[name].in_words}."
+            f"{engine_named(name).title}: {error.before:,} to {error.after:,}, {error.in_words}; "
+            f"in views that the search did not use, {self.unseen[name].in_words}."
             for name, error in self.errors.items()
         ]
 

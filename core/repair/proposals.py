@@ -21,12 +21,13 @@ from okeditor.core.fix.by_material import ByMaterial
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix, Target
 from okeditor.core.fix.mesh_fixes import BackFacesFirst, SortTriangles
-from okeditor.core.fix.presort_fixes import Presort, Scope
+from okeditor.core.fix.presort_fixes import Layering, Presort, Scope
 from okeditor.core.fix.shell_fixes import StackShells
 from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.judge import FRAGMENTS_BLAMED, Judge
 from okeditor.core.repair.scratch_scene import ScratchScene
 from okeditor.core.repair.setting_fixes import SetOnMaterials, SetOrder
+from okeditor.core.repair.skin_fixes import MergeAsSkin
 
 # A material that takes part in less than this share of the error is left alone.
 LEAST_BLAME = 0.003
@@ -34,6 +35,8 @@ LEAST_BLAME = 0.003
 TRIED_ALONE = 4
 NEARLY_SOLID = 0.9
 FINDINGS_TRIED = 6
+# An unstable sort leaves ties alone in a list of up to 16, and the scene may have other blended draws.
+MOST_FRAIL_LAYERS = 12
 
 _ALPHA_TITLES = {
     "solid": "Make the solid faces of {names} OPAQUE",
@@ -53,6 +56,14 @@ def _listed(names: Sequence[str]) -> str:
     if len(names) > 2:
         return counted(len(names), "material")
     return " and ".join(f"'{printable(each)}'" if each else "the unnamed material" for each in names)
+
+
+def ties_of(engines: Sequence[Engine]) -> dict[str, Any]:
+    """How layers that tie must be listed for these engines, and how many there may be."""
+    return {
+        "ties_reversed": all(each.ties_reversed for each in engines),
+        "most_layers": Layering.most_layers if all(each.ties_are_stable for each in engines) else MOST_FRAIL_LAYERS,
+    }
 
 
 class Proposals:
@@ -129,28 +140,36 @@ class Proposals:
         if glass := list(dict.fromkeys(each.name for each in self._materials(names) if each.transmission)):
             yield from self._of(BlendGlass, f"Give {_listed(glass)} BLEND in place of transmission", scratch, glass)
 
-    def presort(self, scratch: ScratchScene, scope: Scope, budget: Budget, **values: bool) -> Iterator[Fix]:
+    def presort(self, scratch: ScratchScene, scope: Scope, budget: Budget, **values: Any) -> Iterator[Fix]:
         names = self._still_blended(scratch, self._overlapping_themselves if scope == "range" else self._involved)
         title = _PRESORT_TITLES[scope].format(_listed(names)) + ", with vertex colours" * values.get(
             "bake_colors", False
         )
-        return self._of(Presort, title, scratch, names, scope=scope, **values, **_left(scratch, budget))
+        return self._of(Presort, title, scratch, names, scope=scope, **values, **budget.left_over(scratch.cost))
 
     def has_colors_to_bake(self, scratch: ScratchScene) -> bool:
         own = self._materials(self._still_blended(scratch, self._involved))
         looks = [look for each in own if each.blends and (look := look_without_color(each))]
         return len(set(looks)) < len(looks)
 
-    def stack_shells(self, scratch: ScratchScene, budget: Budget, ties_reversed: bool) -> Iterator[Fix]:
+    def for_moving_parts(self, scratch: ScratchScene, budget: Budget, engines: Sequence[Engine]) -> Iterator[Fix]:
         names = self._still_blended(scratch, self._involved)
-        title = f"Stack the shells of {_listed(names)} from the inside out"
-        return self._of(StackShells, title, scratch, names, ties_reversed=ties_reversed, **_left(scratch, budget))
+        values = ties_of(engines) | budget.left_over(scratch.cost)
+        images = {frozenset(texture.image for texture in each.maps if texture) for each in self._materials(names)}
+        if len(images) == 1 or not any(each.ties_wait_for_images for each in engines):
+            yield from self._of(
+                StackShells, f"Stack the shells of {_listed(names)} from the inside out", scratch, names, **values
+            )
+        # Where no engine was chosen, Okinawa is among them, and would show a skinned mesh standing still.
+        if scratch.store.data.animations and all(each.has_skins for each in engines):
+            title = f"Merge the moving parts of {_listed(names)} into one presorted, skinned mesh"
+            yield from self._of(MergeAsSkin, title, scratch, names, **values)
 
     def settings(self, scratch: ScratchScene, engine: Engine, budget: Budget) -> Iterator[Fix]:
         """An order must take in every see-through object, or the others would come before or after them all."""
         every = self._still_blended(scratch, list(dict.fromkeys(each.name for each in scratch.store.data.materials)))
         if engine.ranking and self.share_within_ranges < 1:
-            name, values = engine.ranking.setting, {"engine": engine.name, **_left(scratch, budget)}
+            name, values = engine.ranking.setting, {"engine": engine.name, **budget.left_over(scratch.cost)}
             yield from self._of(SetOrder, f"Set the {name} of the see-through objects", scratch, every, **values)
             title = f"Presort the see-through objects into layers, and set the {name} of each"
             yield from self._of(SetOrder, title, scratch, every, in_layers=True, **values)
@@ -193,8 +212,3 @@ class Proposals:
             and not fix.changes_look
             and not isinstance(fix, Presort | BackFacesFirst | SortTriangles)
         )
-
-
-def _left(scratch: ScratchScene, budget: Budget) -> dict[str, int]:
-    draws = max(budget.draws - scratch.cost.draws, 0)
-    return {"draws": draws, "triangles": max(budget.triangles - scratch.cost.triangles, 0)}

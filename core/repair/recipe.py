@@ -17,10 +17,12 @@ from okeditor.core.errors import LoadError, OkError
 from okeditor.core.fix.by_material import ByMaterial
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix, Target, scene_index, versioned_json
+from okeditor.core.fix.presort_fixes import Layering
 from okeditor.core.formats.atomic_write import write_atomically
 from okeditor.core.formats.load_context import read_file
 from okeditor.core.plugins import is_engine
 from okeditor.core.repair import proposals  # noqa: F401 (With it come all the kinds of step.)
+from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.scratch_scene import ScratchScene
 
 FORMAT_VERSION = 1
@@ -70,7 +72,7 @@ class Recipe:
 
 
 def replayed(
-    start: ScratchScene, steps: Sequence[Fix], checkpoint: Checkpoint, same_model: bool = False
+    start: ScratchScene, steps: Sequence[Fix], budget: Budget, checkpoint: Checkpoint, same_model: bool = False
 ) -> tuple[ScratchScene, list[str]]:
     """Makes the steps that fit, one after another. Also returns a sentence for each that does not, or not wholly.
 
@@ -88,6 +90,8 @@ def replayed(
             if isinstance(step, ByMaterial) and not same_model:
                 step, lost = _with_present_users(step, scratch, find)
                 misfits += [f"{step.title}: {each}" for each in lost]
+            if isinstance(step, Layering) and not same_model:  # The new export may be larger.
+                step = replace(step, **budget.left_over(scratch.cost))  # type: ignore[arg-type]
             scratch = scratch.after(step.located(scratch.store, find), checkpoint)
         except OkError as error:
             misfits.append(f"{step.title}: left out, since {error}")

@@ -11,7 +11,6 @@ from okeditor.core.data.text import counted
 from okeditor.core.diagnose.blockers import in_short
 from okeditor.core.diagnose.wording import share
 from okeditor.core.document.document import Document
-from okeditor.core.engines.registry import engine_named
 from okeditor.core.fix.fix import Fix
 from okeditor.core.frame.view import View
 from okeditor.core.repair.plan import ErrorChange, Plan
@@ -101,16 +100,17 @@ class Repair:
     @property
     def summary(self) -> str:
         engines, error = list(self.plan.errors), self.visible_error
-        where = f"in {engine_named(engines[0]).title if len(engines) == 1 else counted(len(engines), 'engine')}"
+        which = f"engine {engines[0]}" if len(engines) == 1 else counted(len(engines), "engine")
         if self.applied:
-            return f"The visible error {where} goes from {error.before:,} to {error.after:,}: {error.in_words}."
+            return f"The visible error goes from {error.before:,} to {error.after:,}: {error.in_words} ({which})."
         if not error.before:
-            return f"No pixel is wrong {where}."
-        return f"No fix within the budget lowers the visible error of {error.before:,} {where}."
+            return f"No pixel is wrong ({which})."
+        return f"No fix within the budget lowers the visible error of {error.before:,} ({which})."
 
     @property
     def caveats(self) -> list[str]:
         lines = ["The search was stopped, and this is the best plan so far."] if self.was_stopped else []
+        lines += self.plan.warnings
         if self._hooks_edit:
             lines.append(
                 "These counts follow what the step hooks move, but not what they spawn or recolour. A check does."

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.material import BLENDED
 from okeditor.core.fix.fix import Fix
 from okeditor.core.repair.cost import Cost, cost_of
 from okeditor.core.store.store import Store
@@ -23,6 +26,17 @@ class ScratchScene:
     @cached_property
     def cost(self) -> Cost:
         return cost_of(self.store, self.copy.hook_results)
+
+    @cached_property
+    def tied_draws(self) -> int:
+        """The number of blended ranges without an engine setting whose centre is also that of another."""
+        count = 0
+        for queue in (self.queue(SceneState(key)) for key in self.copy.hook_results):
+            is_set = np.isin(queue.node, list(queue.snapshot.engine_settings))
+            centres = queue.centres(np.flatnonzero((queue.render_pass == BLENDED) & ~is_set))
+            alike = np.unique(centres, axis=0, return_counts=True)[1]
+            count += int(alike[alike > 1].sum())
+        return count
 
     @property
     def needs_code(self) -> bool:

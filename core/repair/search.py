@@ -12,20 +12,23 @@ from dataclasses import dataclass
 from okeditor.core.analysis.sweep import is_over
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.document.defaults import MAX_WRONG
+from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError
 from okeditor.core.fix.alpha_fixes import SplitByAlpha
 from okeditor.core.fix.fix import Fix
-from okeditor.core.fix.presort_fixes import Presort
+from okeditor.core.fix.presort_fixes import Presort, Scope
 from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.judge import Judge, noise_in
-from okeditor.core.repair.proposals import Proposals
+from okeditor.core.repair.proposals import Proposals, ties_of
 from okeditor.core.repair.scratch_scene import ScratchScene
+from okeditor.core.repair.skin_fixes import MergeAsSkin
 
 # A score is the share of the first error that is left, plus these prices. A step must so gain more than its price.
 STEP_PRICE, LOOK_PRICE, MERGE_PRICE, MOVE_PRICE, WHOLE_BUDGET_PRICE = 0.002, 0.002, 0.01, 0.005, 0.005
 # What makes a view set worse counts this many times.
 HARM_FACTOR = 10
+FRAIL_TIE_PRICE = 0.03
 # It is also worth this much to pass `check`.
 FAIL_PRICE = 0.015
 # With no more than this share left, no further stage is worth its time, unless the model is small and still fails.
@@ -69,11 +72,14 @@ class Search:
         self.measured: dict[ScratchScene, None] = {}
         self._looks: dict[ScratchScene, tuple[Sample, int]] = {}
         self._least = 1.0
-        # No fix in the file mends a fault of the depth test, and a large one would hide every gain.
-        references = [(judge.reference(each), each.weight) for each in samples]
-        self._floor = sum((each.before.error - each.order_error) * weight for each, weight in references)
+        before = [(judge.reference(each).before, each.weight) for each in samples]
         noise = sum(noise_in(each.view) * each.weight for each in samples) * LEAST_ERROR_IN_NOISES
-        self._scale = max(sum(each.order_error * weight for each, weight in references), noise)
+        self._scale = max(sum(each.of_order * weight for each, weight in before), noise)
+        # No fix in the file mends a fault of the depth test. So that a large one hides no gain, it counts for no more
+        # than the faults of order do, and only as far as it changes.
+        of_depth = sum((each.error - each.of_order) * weight for each, weight in before)
+        self._depth_weight = min(self._scale / (of_depth or 1), 1)
+        self._floor = of_depth * self._depth_weight
 
     # Scores
 
@@ -81,7 +87,8 @@ class Search:
         """Gives up, with infinity, once the share is over `bound`."""
         share = -self._floor / self._scale
         for each in self.samples:
-            share += self._judge.measure(scratch, each).error * each.weight / self._scale
+            error, of_order, _ = self._judge.measure(scratch, each)
+            share += (of_order + (error - of_order) * self._depth_weight) * each.weight / self._scale
             if share > bound:
                 return math.inf
         return share
@@ -104,10 +111,11 @@ class Search:
     def _price(self, scratch: ScratchScene) -> float:
         price, before, after = 0.0, self._start.cost, scratch.cost
         for fix in scratch.fixes:
-            merges = isinstance(fix, Presort) and fix.scope != "range"
+            merges = (isinstance(fix, Presort) and fix.scope != "range") + 2 * isinstance(fix, MergeAsSkin)
             price += (
                 STEP_PRICE + LOOK_PRICE * fix.changes_look + MERGE_PRICE * merges + MOVE_PRICE * bool(fix.moved_nodes)
             )
+        price += FRAIL_TIE_PRICE * (self._has_frail_ties and scratch.tied_draws > self._start.tied_draws)
         for used, allowed, first in zip(after[:2], self.budget, before[:2], strict=True):
             price += WHOLE_BUDGET_PRICE * min(max(used - first, 0) / max(allowed - first, 1), 1)
         return price
@@ -180,6 +188,17 @@ class Search:
         return error <= self._judge.measure(best, sample).error
 
     @property
+    def _engines(self) -> list[Engine]:
+        return [engine_named(each) for each in self._goal.engines]
+
+    @property
+    def _has_frail_ties(self) -> bool:
+        """Whether the engines disagree on how layers tie, or one may shuffle them in a larger scene."""
+        return len({each.ties_reversed for each in self._engines}) > 1 or not all(
+            each.ties_are_stable for each in self._engines
+        )
+
+    @property
     def _writes_depth(self) -> bool:
         return any(each.blends and each.depth_write for each in self._start.store.data.materials)
 
@@ -206,18 +225,18 @@ class Search:
         best = min(best, in_place, key=self.score)
         if proposals.share_within_ranges == 1:
             return best
-        ties = {engine_named(each).ties_reversed for each in self._goal.engines}
+        engines = self._engines
         # Merging all takes culling and picking from a large scene, so there the parts that touch come first.
         scopes: tuple[Scope, Scope] = ("touching", "all") if base.cost.draws > MANY_DRAWS else ("all", "touching")
-        first, second = (proposals.presort(base, scope, self.budget, ties_reversed=all(ties)) for scope in scopes)
-        likely, unlikely = [proposals.stack_shells(base, self.budget, all(ties)), first], [second]
-        if len(ties) > 1:  # The engines do not agree on how layers tie, so single draws are worth more.
+        first, second = (proposals.presort(base, scope, self.budget, **ties_of(engines)) for scope in scopes)
+        likely, unlikely = [proposals.for_moving_parts(base, self.budget, engines), first], [second]
+        if self._has_frail_ties:
             if proposals.has_colors_to_bake(base):
                 likely.insert(0, proposals.presort(base, scopes[0], self.budget, bake_colors=True))
             unlikely.append(proposals.presort(base, "material", self.budget))
         for fixes in (*likely, *unlikely):
-            if not self._is_done(best) and (fixes in likely or self.share_left(best) > MUCH_LEFT):
-                best = self._best(base, fixes, best)
+            for fix in fixes if fixes in likely or self.share_left(best) > MUCH_LEFT else ():
+                best = best if self._is_done(best) else self._best(base, [fix], best)
         if proposals.share_within_ranges < MOSTLY_WITHIN and self.share_left(best) > MUCH_LEFT:
             in_place = self._best(base, proposals.presort(base, "range", self.budget))
             best = min(best, in_place, key=self.score)

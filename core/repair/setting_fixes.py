@@ -39,7 +39,8 @@ class SetOrder(Layering):
         surfaces = [surface_of(each, world[each.node]) for each in ranges]
         key = tuple((each.key, world[each.node].round(9).tobytes()) for each in ranges)
         if self.in_layers:
-            spare = Spare(self.draws, int(self.triangles_to_cut(ranges) * sum(each.triangles for each in ranges)))
+            draws, cut_share = self.spendable(ranges, needs_bounds=False)
+            spare = Spare(draws, int(cut_share * sum(each.triangles for each in ranges)))
             nodes = _place(
                 store, ranges, self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint))
             )

@@ -21,7 +21,7 @@ from okeditor.core.formats.save import saved_size
 from okeditor.core.frame.view import View
 from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.cost import Cost
-from okeditor.core.repair.judge import Judge, view_set
+from okeditor.core.repair.judge import Judge
 from okeditor.core.repair.judged_views import JudgedViews
 from okeditor.core.repair.plan import ErrorChange, Plan
 from okeditor.core.repair.proposals import Proposals
@@ -97,7 +97,10 @@ class Trial:
             raise NotJudged(f"not judged, and so not fixed: {in_short(list(dict.fromkeys(blockers)))}")
         if wanted:
             return self._repair(
-                self._plan("The recipe", *replayed(self._start, wanted.steps, self._judge.checkpoint)), []
+                self._plan(
+                    "The recipe", *replayed(self._start, wanted.steps, self._search.budget, self._judge.checkpoint)
+                ),
+                [],
             )
         best = self._searched()
         return self._repair(self._plan("Best within the budget", best), self._alternatives(best))
@@ -105,7 +108,9 @@ class Trial:
     def with_steps(self, backend: GlBackend, title: str, steps: Sequence[Fix], progress: Progress) -> Plan:
         """Measures some of the steps of a plan of this trial."""
         self._use(backend, progress)
-        return self._plan(title, *replayed(self._start, steps, self._judge.checkpoint, same_model=True))
+        return self._plan(
+            title, *replayed(self._start, steps, self._search.budget, self._judge.checkpoint, same_model=True)
+        )
 
     # Choosing plans
 
@@ -186,15 +191,23 @@ class Trial:
         self._status = "Checking every scene, variant and clip"
         errors = self._errors(scratch, self._views.searched), self._errors(scratch, self._views.held_out)
         cost = self._first_cost, self._cost(scratch) if scratch.fixes else self._first_cost
-        harms = [self._described(scratch, each) for each in self._harm(scratch)]
-        is_within = self._search.budget.allows(scratch.cost)
-        plan = Plan(title, scratch.fixes, *errors, cost, is_within, harms, list(misfits), self._start.store.version)
+        losses = self._judge.large_losses(scratch, self._views.guards(scratch)) if scratch.fixes else {}
+        worse = (
+            [self._described(scratch, each) for each in sorted(own, key=own.__getitem__, reverse=True)]
+            for own in (self._harm(scratch), losses)
+        )
+        harms, worse_views = worse
+        adds_ties = scratch.tied_draws > self._start.tied_draws
+        is_within, version = self._search.budget.allows(scratch.cost), self._start.store.version
+        plan = Plan(
+            title, scratch.fixes, *errors, cost, is_within, harms, worse_views, list(misfits), adds_ties, version
+        )
         self._scratch_of[plan] = scratch
         return plan
 
     def _described(self, scratch: ScratchScene, sample: Sample) -> str:
         engine, before, after = (
-            view_set(sample)[0],
+            sample.view.engine,
             *(self._judge.measure(each, sample).error for each in (self._start, scratch)),
         )
         return f"{sample.name} in {engine_named(engine).title}, from {before:,} to {after:,}"

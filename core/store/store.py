@@ -27,12 +27,13 @@ from okeditor.core.store.tables import NO_MATRIX, NO_PARENT
 from okeditor.core.store.undo import Swap, UndoStack, UndoStep
 
 ABSENT: Any = object()
-EntryTable = Literal["names", "children", "materials", "one_sided", "extras", "lenses", "lights", "invisible"]
+EntryTable = Literal["names", "children", "materials", "one_sided", "extras", "lenses", "lights", "invisible", "skins"]
 _CHANGED_BY_TABLE = {
     "names": Changed.NAMES,
     "children": Changed.HIERARCHY,
     "materials": Changed.PRIMITIVES,
     "one_sided": Changed.PRIMITIVES,
+    "skins": Changed.PRIMITIVES,
 }
 _CHANGED_BY_COLUMN = {"parent": Changed.HIERARCHY, "trs": Changed.TRANSFORMS, "first_primitive": Changed.PRIMITIVES}
 # A fork that, on this thread, is read in place of the store that it was made from. See `Store.standing_in`.

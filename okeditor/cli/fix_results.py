@@ -77,8 +77,6 @@ def repair_lines(repair: "Repair", confirmations: dict[str, "Confirmation"], siz
         lines += [f"  {step.title}", *([f"    Or once, in Blender: {step.in_blender}."] if step.in_blender else [])]
     if plan.steps:
         lines += [f"Cost: {plan.cost_in_words}.", *plan.engine_lines]
-    if plan.misfits:
-        lines += ["These steps of the recipe no longer fit:", *(f"  {each}." for each in plan.misfits)]
     lines += repair.caveats
     if repair.states and not plan.harms:
         lines.append(f"No scene, variant or moment gets worse, of {len(repair.states):,} that were changed.")
@@ -93,7 +91,8 @@ def repair_lines(repair: "Repair", confirmations: dict[str, "Confirmation"], siz
     if repair.techniques:
         before, after = repair.error_beside_techniques
         lines.append(
-            f"In the worst view, the error is {before:,} as it was and {after:,} with this plan. The engine's own techniques give:"
+            f"In the worst view, the error is {before:,} as it was and {after:,} with this plan. "
+            "The engine's own techniques give:"
         )
         lines += [f"  {each.title}: {each.visible_error:,}. {each.how}" for each in repair.techniques]
     remaining, advice = diagnosis_json(repair.remaining), [*map(advice_json, repair.remaining.advice)]

@@ -101,7 +101,7 @@ def applying_a_fix(window):
     [fix] = Promote.offer(FixContext(context.store, queue), np.flatnonzero(queue.render_pass == 1)[:100])
     dialog = FixDialog(window, context, window.workspace.background, fix)
     window.workspace.background.cancel("fix")
-    dialog.plan = Plan("", (fix,), {}, {}, None, True, [], [], context.store.version)
+    dialog.plan = Plan("", (fix,), {}, {}, None, True, [], [], [], False, context.store.version)
     dialog.accept()
 
 

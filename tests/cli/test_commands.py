@@ -145,7 +145,17 @@ def test_fix_reports_what_it_did_and_what_remains(tmp_path):
     assert (result["before"], result["after"], result["remaining"]) == (14_884, 0, [])
     assert [each["kind"] for each in result["applied"]] == ["no-depth-write", "promote"]
     assert okeditor("check", tmp_path / "a.gltf", *CASE_OPTIONS, "--max-wrong", "0").returncode == 0
-    result = as_json("fix", CASES / "intersecting.gltf", "-o", tmp_path / "b.gltf", *CASE_OPTIONS)
+    result = as_json(
+        "fix",
+        CASES / "intersecting.gltf",
+        "-o",
+        tmp_path / "b.gltf",
+        *CASE_OPTIONS,
+        "--max-draws",
+        2,
+        "--max-triangles",
+        4,
+    )
     assert result["after"] == result["before"] > 0
     assert result["remaining"][0]["cause"] == "intersecting"
 

@@ -162,7 +162,7 @@ def test_a_baseline_is_by_file_and_engine():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["fix", "-o", "a.glb", "--engine", "godot,unity"], "takes one engine"),
+        (["order", "--engine", "godot,unity"], "takes one engine"),
         (["open", "--engine", "all"], "takes one engine"),
         (["check", "--engine", "godot,unty"], "'unty' is not one of the engines"),
         (["check", "--engine", ""], "'' is not one of the engines"),

@@ -181,7 +181,7 @@ def test_a_long_fix_lets_the_window_answer_and_can_be_stopped(app, renderer, mon
     for stopping in (True, False):
         dialog = FixDialog(app.window, app.context, app.workspace.background, None)
         app.workspace.background.cancel("fix")  # Its own search, over many views, takes long.
-        dialog.repair = renderer.try_fix(app.context.scene, None, CASE_VIEW)
+        dialog.plan = renderer.try_fix(app.context.scene, None, CASE_VIEW).plan
         ticker.start()
         dialog.accept()
         ticker.stop()

@@ -196,7 +196,7 @@ def test_the_demo_has_its_deliberate_faults(app):
 
 def tried(app):
     dialog = app.window.findChild(FixDialog)
-    app.qtbot.waitUntil(lambda: dialog.repair is not None, timeout=60_000)
+    app.qtbot.waitUntil(lambda: dialog.pictures.tabs.count() > 0, timeout=60_000)
     return dialog
 
 
@@ -204,9 +204,9 @@ def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
     app.open("one-root.gltf")
     app.keys("F3", "F4")
     dialog = tried(app)
-    assert " to 0 in " in dialog.summary.text()
-    assert "Saved in the file" in dialog.details.text()
-    assert dialog.pictures.titles[1] == "After: 0 wrong"
+    assert " to 0: 100% gone" in dialog.summary.text()
+    assert "Saved in the file" in dialog.plans.steps.item(0).text()
+    assert dialog.pictures.caption.text().endswith("The visible error is 0.")
     assert not app.context.document.dirty
     QTest.mouseClick(dialog.apply, LEFT)
     app.rest()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from engines.building import SceneBuilder, pane
+from support.command import as_json
 from support.files import CASES, FAULTS, write_json
 from support.web import TESTS
 
@@ -156,3 +157,13 @@ def test_what_is_missing_is_named_before_any_search(panes, tmp_path, monkeypatch
     monkeypatch.setenv("OKEDITOR_BROWSER", str(tmp_path / "absent"))
     with pytest.raises(CaptureError, match="which is no program"):
         require_engine(document, "threejs", PROJECT)
+
+
+@pytest.mark.parametrize("with_code", [False, True])
+def test_the_command_confirms_a_fix_in_real_three_js(tmp_path, monkeypatch, with_code):
+    monkeypatch.chdir(PROJECT)
+    options = "--engine", "threejs", "--real", "--size", "96x72", *(["--code", tmp_path / "a.js"] if with_code else [])
+    result = as_json("fix", FAULTS / "concentric-shells.gltf", "-o", tmp_path / "a.glb", *options)
+    [real] = result["real"]
+    assert (real["confirmed"], result["needs_code"]) == (True, with_code)
+    assert real["visible_error"]["after"] < real["visible_error"]["before"] / 100

@@ -188,13 +188,8 @@ class FixDialog(QDialog):
         self.save_code.setVisible(bool(plan and plan.needs_code))
         if plan and self.repair:
             self.plans.show_measured(plan)
-            harms = [f"It makes this worse: {each}." for each in plan.harms]
-            lines = [
-                *plan.engine_lines,
-                *abridged(harms, LISTED),
-                *abridged([f"{each}." for each in plan.misfits], LISTED),
-            ]
-            self.details.setText("\n".join(lines + (self.repair.caveats if plan is self.repair.plan else [])))
+            notes = self.repair.caveats if plan is self.repair.plan else plan.warnings
+            self.details.setText("\n".join([*plan.engine_lines, *abridged(notes, LISTED)]))
             self.apply.setDefault(True)
             self._draw()
 

@@ -15,7 +15,7 @@ from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import Origin
-from okeditor.core.data.skin import PosedMesh
+from okeditor.core.data.skin import PosedMesh, Skin
 from okeditor.core.data.transforms import IDENTITY_TRS, POSITION, ROTATION, SCALE
 from okeditor.core.edit.materials import one_sided_copy
 from okeditor.core.formats.gltf.animation_writer import Target, copy_channels, drop_channels, uncopied_pointers
@@ -224,27 +224,29 @@ class _Writer:
             for name in ("mesh", "skin", "weights"):
                 entry.pop(name, None)
             set_extension(entry, INSTANCING, None)
+            if skin and skinned and meshes and all(_is_skinned(each) and not each.origin for each in meshes):
+                entry["skin"] = self._new_skin(skin)
         if meshes:
             materials = [self._material(material) for material in data.primitives.material[primitives].tolist()]
             shapes = [
                 mesh if part is None or _is_split(mesh) else part for mesh, part in zip(meshes, parts, strict=True)
             ]
-            key = ("mesh", origin and origin.source, entry.get("mesh"), *shapes, *materials)
+            key = ("mesh", origin and origin.source, entry.get("mesh"), "skin" in entry, *shapes, *materials)
             if key not in self._written:
-                self._written[key] = self._mesh(node, origin, entry.get("mesh", 0), meshes, parts, materials)
+                self._written[key] = self._mesh(node, origin, entry, meshes, parts, materials)
             entry["mesh"] = self._written[key]
 
     def _mesh(
         self,
         node: int,
         origin: Origin | None,
-        index: int,
+        node_entry: Json,
         meshes: list[Mesh],
         parts: list[int | None],
         materials: list[int | None],
     ) -> int:
-        """Returns the index of a glTF mesh with these primitives. If nothing differs, that is the original `index`."""
-        data = self._data
+        """Returns the index of a glTF mesh with these primitives. If nothing differs, that is the node's own."""
+        data, index, has_skin = self._data, int(node_entry.get("mesh", 0)), "skin" in node_entry
         entry = self._copier(origin.source).entry("meshes", index) if origin else {"primitives": []}
         old = entry["primitives"]
         empty = origin.source.empty_primitives.get(index, ()) if origin else ()
@@ -265,9 +267,9 @@ class _Writer:
                 )
             else:
                 textured = any(data.materials[data.primitives.material[instance]].maps)
-                if (mesh, textured) not in self._written:
-                    self._written[mesh, textured] = write_primitive(self._output, mesh, textured)
-                primitive = dict(self._written[mesh, textured])
+                if (key := (mesh, textured, has_skin)) not in self._written:
+                    self._written[key] = write_primitive(self._output, mesh, textured, has_skin)
+                primitive = dict(self._written[key])
             set_member(primitive, "material", material)
             entry["primitives"].append(primitive)
         made = self._output.append("meshes", entry)
@@ -321,6 +323,12 @@ class _Writer:
             self._written["material", index] = made
         found: int | None = self._written["material", index]
         return found
+
+    def _new_skin(self, skin: Skin) -> int:
+        binds = self._output.add_accessor(skin.inverse_binds.transpose(0, 2, 1).reshape(-1, 16).astype("<f4"))
+        return self._output.append(
+            "skins", {"joints": self._indices(skin.joints.tolist()), "inverseBindMatrices": binds}
+        )
 
     def _skin(self, node: int, origin: Origin, index: int) -> int:
         skin, copier = self._data.skins[node], self._copier(origin.source)

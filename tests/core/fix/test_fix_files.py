@@ -33,6 +33,7 @@ MAKERS = {
     **{path.stem: lambda path=path: okeditor.load(path) for path in sorted(CASES.glob("*.gltf"))},
     "fence": lambda: okeditor.load(FAULTS / "cutout-vanishes-in-mipmaps.gltf"),
     "sticker": lambda: okeditor.load(FAULTS / "black-under-clear-texels.gltf"),
+    "atlas": lambda: okeditor.load(FAULTS / "solid-and-glass-in-one-atlas.gltf"),
     "nested": lambda: Document(nested()),
     "two ranges": lambda: Document(two_ranges()),
     "nearly solid": lambda: Document(scene_of(group("g", pane("near", 1, alpha=0.97), pane("far", 0, BLUE)))),
@@ -57,7 +58,8 @@ def test_every_kind_of_fix_does_the_same_after_a_round_trip(renderer):
             read.apply(other.scene)
             assert other.to_bytes() == direct.to_bytes()
             kinds.add(fix.kind)
-    assert kinds == _CLASS_OF_KIND.keys() - {"setting"}
+    only_searched_for = {"blend-glass", "merge-as-skin", "set-on-materials", "set-order", "stack-shells", "unshare"}
+    assert kinds == _CLASS_OF_KIND.keys() - {"setting", *only_searched_for}
 
 
 def test_it_finds_its_objects_by_path_and_is_one_undo_step(renderer):

@@ -111,7 +111,7 @@ def test_a_fix_that_is_tried_by_hand_says_which_moment_it_harms(small):
     scene = load(FAULTS / "rest-pose-differs.gltf").scene
     fixes = okeditor.fixes_for(scene, small.check(scene, CASE_VIEW).findings[0])
     repair = small.try_fix(scene, next(each for each in fixes if each.kind == "reorder"), CASE_VIEW)
-    assert any("of 'idle', from 0.0% to" in line for line in repair.caveats)
+    assert any("of 'idle' in Okinawa, from 0 to" in line for line in repair.caveats)
 
 
 def test_a_root_that_scenes_share_is_mended_in_each(small, validator, tmp_path):

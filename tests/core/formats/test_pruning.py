@@ -133,17 +133,17 @@ def test_an_unknown_extension_may_refer_to_it(tmp_path, extension, kept):
     assert bool(notes) == bool(kept)
 
 
-def test_a_fixed_objects_old_mesh_and_material_are_dropped(renderer, tmp_path):
+def test_a_fixed_objects_old_mesh_is_dropped_and_its_material_stays_in_place(renderer, tmp_path):
     document = load(FAULTS / "animated-alpha.gltf")
     renderer.try_fix(document, None, View(eye=(3, 2, 4))).apply(document)
     document.save(tmp_path / "a.gltf")
     gltf = json.loads((tmp_path / "a.gltf").read_text())
-    assert gltf["materials"][0] == {}
+    assert [each.get("doubleSided") for each in gltf["materials"]] == [None]
     assert gltf["accessors"][0]["count"] == 1
     assert [
         each["target"]["extensions"]["KHR_animation_pointer"]["pointer"][:13]
         for each in gltf["animations"][0]["channels"]
-    ] == ["/materials/1/"]
+    ] == ["/materials/0/"]
 
 
 def test_work_that_is_restored_after_a_crash_is_pruned_too(tmp_path):
