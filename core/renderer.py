@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
 from okeditor.core.analysis.measuring import pixel_history
@@ -24,7 +24,7 @@ from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.document.document import Document
 from okeditor.core.engines.building import build_frame, build_preview, framed_preview
 from okeditor.core.engines.registry import default_fix_engines
-from okeditor.core.errors import SceneError
+from okeditor.core.errors import EditError, SceneError
 from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix
 from okeditor.core.frame.frame import Frame
@@ -168,12 +168,16 @@ class Renderer:
         max_draws: int | None = None,
         max_triangles: int | None = None,
         with_code: bool = False,
+        keep_look: bool = False,
     ) -> Repair:
-        """Measures a fix or a recipe, or with None finds the best plan, in one view or a sweep. The scene stays as it is.
+        """Measures a fix or a recipe, or with None finds the best plan, in one view or a sweep. Nothing changes.
 
         `engines` are by default that of the view. `with_code` lets the plan have settings of that one engine.
+        `keep_look` leaves out the fixes that change the exact frame.
         """
-        goal = Goal(tuple(checked_engine(each).name for each in engines), max_draws, max_triangles, with_code)
+        goal = Goal(
+            tuple(checked_engine(each).name for each in engines), max_draws, max_triangles, with_code, keep_look
+        )
         scene.store.playback.undo_step_edits()
         _scenes_of(scene)[0].engine = engines[0] if engines else (view or self._framing).engine
         wanted = fix.located_in(scene) if isinstance(fix, Fix) else fix
@@ -247,18 +251,17 @@ def fix(
     *,
     engines: Sequence[str] = (),
     recipe: Recipe | None = None,
-    max_draws: int | None = None,
-    max_triangles: int | None = None,
-    with_code: bool = False,
+    **limits: Any,
 ) -> Repair:
     """Applies the plan that leaves the least visible error in a view or a sweep, as one undo step.
 
     With neither a view nor `engines`, it is the best plan across Okinawa and the engines that have been run.
+    `limits` are those of `Renderer.try_fix`. A recipe that would make the scene worse raises EditError.
     """
     engines = engines or (recipe.engines if recipe else ()) or (() if view else default_fix_engines())
     with Renderer(*(view or View()).size) as renderer:
-        repair = renderer.try_fix(
-            scene, recipe, view, engines=engines, max_draws=max_draws, max_triangles=max_triangles, with_code=with_code
-        )
+        repair = renderer.try_fix(scene, recipe, view, engines=engines, **limits)
+    if repair.plan.harms:
+        raise EditError(f"the recipe makes a view worse: {repair.plan.harms[0]}")
     repair.apply(scene)
     return repair

@@ -55,6 +55,10 @@ class SplitByAlpha(ByMaterial):
             "core": "",
         }.get(self.method, f"give the cut-out faces a material whose Alpha goes through Greater Than {self.level:g}")
 
+    @property
+    def keeps_look(self) -> bool:
+        return (self.method, self.level) == ("solid", 1)
+
     def suits(self, store: Store, candidate: Range) -> bool:
         material, origin = candidate.material, candidate.mesh.origin
         is_plain = material.alpha_mode == "blend" and not material.transmission and not material.overlay

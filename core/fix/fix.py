@@ -37,7 +37,7 @@ def scene_index(scene: Any) -> int:
 class Target:
     """An object, or one range of it. The scene's index and the path find it again in another reading of the model.
 
-    If the object has been moved there, its `name` finds it. If its ranges have, the name of the range's `material` does.
+    If the object has been moved there, its `name` finds it. If its ranges have, the name of their `material` does.
     """
 
     path: str
@@ -49,7 +49,7 @@ class Target:
     material: str | None = field(default=None, compare=False)
 
     def found_in(self, store: Store, scene_keys: Mapping[int, int]) -> "Target":
-        """`scene_keys` has the store's key of each scene, by its index. Raises an OkError if there is no such object."""
+        """`scene_keys` has the store's key of each scene, by its index. Raises an OkError if it is not there."""
         if self.scene not in scene_keys:
             raise EditError(f"the fix is for scene {self.scene}, which was not given")
         key = scene_keys[self.scene]
@@ -115,12 +115,15 @@ class Fix:
         return tuple(dict.fromkeys(each.path for each in self.targets))
 
     @property
+    def keeps_look(self) -> bool:
+        """Whether this one is meant to leave the exact frame as it is, even if others of its kind do not."""
+        return not self.changes_look
+
+    @property
     def note(self) -> str:
         if not self.saved_in_file:
             return "An engine setting: no loader reads it from the file, so it takes a line of code."
-        return (
-            f"Saved in the file. {'It changes the look.' if self.changes_look else 'The exact frame stays as it is.'}"
-        )
+        return f"Saved in the file. {'The exact frame stays as it is.' if self.keeps_look else 'It changes the look.'}"
 
     @property
     def in_blender(self) -> str:

@@ -13,6 +13,8 @@ from okeditor.core.repair.cost import Cost
 from okeditor.core.repair.recipe import Recipe
 from okeditor.core.scene.scene import OkScene
 
+KEEPS_LOOK = "Keeps the look"
+
 
 class ErrorChange(NamedTuple):
     """A visible error before and after. Both are against the exact frames from before any fix."""

@@ -39,6 +39,10 @@ class ScratchScene:
         return count
 
     @property
+    def keeps_look(self) -> bool:
+        return all(fix.keeps_look for fix in self.fixes)
+
+    @property
     def needs_code(self) -> bool:
         return not all(fix.saved_in_file for fix in self.fixes)
 

@@ -51,6 +51,7 @@ class Goal:
     max_draws: int | None = None
     max_triangles: int | None = None
     with_code: bool = False
+    keep_look: bool = False
 
 
 class Search:
@@ -113,7 +114,10 @@ class Search:
         for fix in scratch.fixes:
             merges = (isinstance(fix, Presort) and fix.scope != "range") + 2 * isinstance(fix, MergeAsSkin)
             price += (
-                STEP_PRICE + LOOK_PRICE * fix.changes_look + MERGE_PRICE * merges + MOVE_PRICE * bool(fix.moved_nodes)
+                STEP_PRICE
+                + LOOK_PRICE * (not fix.keeps_look)
+                + MERGE_PRICE * merges
+                + MOVE_PRICE * bool(fix.moved_nodes)
             )
         price += FRAIL_TIE_PRICE * (self._has_frail_ties and scratch.tied_draws > self._start.tied_draws)
         for used, allowed, first in zip(after[:2], self.budget, before[:2], strict=True):
@@ -132,6 +136,8 @@ class Search:
         return self._start.cost.blended_triangles <= SMALL_MODEL
 
     def _after(self, scratch: ScratchScene, fix: Fix) -> ScratchScene | None:
+        if self._goal.keep_look and not fix.keeps_look:
+            return None
         self._say(f"Trying: {fix.title}", self._least)
         if (scratch, fix) not in self._made:
             try:

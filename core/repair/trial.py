@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from okeditor.core.analysis.report import report_on
 from okeditor.core.analysis.survey import Survey
@@ -23,7 +24,7 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.cost import Cost
 from okeditor.core.repair.judge import Judge
 from okeditor.core.repair.judged_views import JudgedViews
-from okeditor.core.repair.plan import ErrorChange, Plan
+from okeditor.core.repair.plan import KEEPS_LOOK, ErrorChange, Plan
 from okeditor.core.repair.proposals import Proposals
 from okeditor.core.repair.recipe import Recipe, replayed
 from okeditor.core.repair.repair import Repair, StateChange, ViewChange
@@ -35,7 +36,7 @@ from okeditor.core.scene.settings_module import settings_module
 MAX_RUNS = 3
 # A cheaper plan is offered if it has this share of the best one's gain, and a dearer one if it leaves at most this
 # share of the best one's error.
-CHEAP_ENOUGH, CLEARLY_BETTER = 0.3, 0.75
+CHEAP_ENOUGH, CLEARLY_BETTER, MOST_ALTERNATIVES = 0.3, 0.75, 2
 # A new matrix rounds differently, which moves a few pixels on edges. More than these are another picture.
 EDGE_SHARE, EDGE_PIXELS = 0.0003, 8
 
@@ -57,6 +58,7 @@ class Trial:
         self._survey, self._view, self._sweep_as, self._start = survey, view, sweep_as, ScratchScene(survey.copy)
         self._goal = replace(goal, engines=goal.engines or ((view or sweep_as or View()).engine,))
         self._status, self._was_stopped, self._is_searching = "Measuring every scene, variant and clip", False, False
+        self._harmful = set[ScratchScene]()
         self._scratch_of: dict[Plan, ScratchScene] = {}
 
     def _use(self, backend: GlBackend, progress: Progress) -> None:
@@ -122,23 +124,23 @@ class Trial:
                 search.run()
             self._is_searching, self._status = False, "Checking every scene, variant and clip"
             # A plan that fails here adds its harmed views to the search's, so the next one is chosen with them.
-            if self._is_harmless(best := self._best(search.is_allowed)):
+            if self._is_harmless(best := self._best(self._allowed)):
                 return best
-        while not self._is_harmless(best := self._best(search.is_allowed)):
+        while not self._is_harmless(best := self._best(self._allowed)):
             pass
         return best
 
-    def _best(self, is_wanted: Callable[[ScratchScene], bool]) -> ScratchScene:
-        """Returns the best that the search has measured and that harms none of its views, which may be the start."""
+    def _best(self, candidates: Sequence[ScratchScene]) -> ScratchScene:
+        """Returns the best of those that harm none of the search's views, or else the start."""
         search, best = self._search, self._start
-        for each in list(filter(is_wanted, search.measured)):
+        for each in candidates:
             if search.score(each, search.score(best)) < search.score(best) and each not in self._harmful:
                 best = best if self._judge.harm(each, search.samples) else each
         return best
 
-    @cached_property
-    def _harmful(self) -> set[ScratchScene]:
-        return set()
+    @property
+    def _allowed(self) -> list[ScratchScene]:
+        return list(filter(self._search.is_allowed, self._search.measured))
 
     def _is_harmless(self, scratch: ScratchScene) -> bool:
         if harmed := self._harm(scratch):
@@ -150,25 +152,30 @@ class Trial:
         return self._judge.harm(scratch, self._views.guards(scratch)) if scratch.fixes else {}
 
     def _alternatives(self, best: ScratchScene) -> list[Plan]:
-        search, found = self._search, {}
+        """Returns up to two: the dearer plans first, since the search could not have chosen those."""
+        search, found = self._search, dict[ScratchScene, str]()
         first, left = search.share_left(self._start), search.share_left(best)
-        cheaper = [
-            each
-            for each in search.measured
-            if search.is_allowed(each) and each.fixes and each.cost.triangles < best.cost.triangles
-            if each.cost.draws <= max(best.cost.draws, self._start.cost.draws)
-            if first - search.share_left(each) >= CHEAP_ENOUGH * (first - left) > 0
-        ]
-        fewest = min((each.cost.triangles for each in cheaper), default=0)
-        found["Cheapest"] = self._best(lambda each: each in cheaper and each.cost.triangles <= fewest * 1.1)
-        for title, is_wanted in (
-            ("With engine settings", lambda each: each.needs_code and search.budget.allows(each.cost)),
-            ("Over the budget", lambda each: not search.budget.allows(each.cost)),
+        others = [each for each in search.measured if not search.is_allowed(each)]
+        for title, dearer in (
+            ("With engine settings", self._best([each for each in others if search.budget.allows(each.cost)])),
+            ("Over the budget", self._best([each for each in others if not search.budget.allows(each.cost)])),
         ):
-            dearer = self._best(lambda each, is_wanted=is_wanted: is_wanted(each) and not search.is_allowed(each))  # type: ignore[misc]
             if search.share_left(dearer) < min(left * CLEARLY_BETTER, left - 0.01):
-                found[title] = dearer
-        return [self._plan(title, each) for title, each in found.items() if each.fixes and not self._harm(each)]
+                found[dearer] = title
+
+        def effort(scratch: ScratchScene) -> tuple[int, int, int]:
+            return scratch.cost.triangles, max(scratch.cost.draws, self._start.cost.draws), len(scratch.fixes)
+
+        useful = [
+            each for each in self._allowed if first - search.share_left(each) >= CHEAP_ENOUGH * (first - left) > 0
+        ]
+        cheaper = [each for each in useful if effort(each) < effort(best)]
+        least = min(map(effort, cheaper), default=(0,))[0]
+        found.setdefault(self._best([each for each in cheaper if each.cost.triangles <= least * 1.1]), "Cheapest")
+        if not best.keeps_look:
+            found.setdefault(self._best([each for each in useful if each.keeps_look]), KEEPS_LOOK)
+        sound = (each for each in found if each.fixes and not self._harm(each))
+        return [self._plan(found[each], each) for each in islice(sound, MOST_ALTERNATIVES)]
 
     # Describing them
 

@@ -102,6 +102,9 @@ def repair_lines(repair: "Repair", confirmations: dict[str, "Confirmation"], siz
 
 
 def _alternative(plan: "Plan") -> str:
+    from okeditor.core.repair.plan import KEEPS_LOOK
+
     draws, triangles = plan.cost[1][:2]
-    option = "--code OUT" if plan.needs_code else f"--max-draws {draws} --max-triangles {triangles}"
+    option = "--keep-look" if plan.title == KEEPS_LOOK else f"--max-draws {draws} --max-triangles {triangles}"
+    option = "--code OUT" if plan.needs_code else option
     return f"{plan.title}: {plan.visible_error.in_words}, with {plan.cost_in_words} ({option})."

@@ -59,6 +59,7 @@ _engines_option = several_engines_option("from okeditor.toml, or the best plan f
     type=click.Choice(["meshopt", "draco"]),
     help="Keeps the order of the triangles. [default: as the input]",
 )
+@click.option("--keep-look", is_flag=True, help="Use no fix that changes the exact frame, such as MASK.")
 @click.option("--real", is_flag=True, help="Confirm the result in the real web engine.")
 @json_option
 def fix(
@@ -70,6 +71,7 @@ def fix(
     max_triangles: int | None,
     recipe: Path | None,
     compress: Any,
+    keep_look: bool,
     real: bool,
     as_json: bool,
     **options: Any,
@@ -109,7 +111,7 @@ def fix(
             repair = renderer.try_fix(
                 request.subject(scene), saved, view, progress, every_moment=request.time is None,
                 engines=chosen or default_fix_engines(), max_draws=max_draws, max_triangles=max_triangles,
-                with_code=bool(code),
+                with_code=bool(code), keep_look=keep_look,
             )  # fmt: skip
         repair.apply(scene)
         confirmations = {name: _confirmed(file, document, name, repair) for name in confirmers}

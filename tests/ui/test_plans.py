@@ -27,7 +27,8 @@ def test_plans_are_chosen_ticked_flipped_and_zoomed(app):
     app.keys("Shift+F4")
     dialog = ready(app)
     table, steps, book = dialog.plans.table, dialog.plans.steps, dialog.pictures
-    assert [table.topLevelItem(at).text(0) for at in range(3)] == ["As it is", "Cheapest", "Best within the budget"]
+    titles = [table.topLevelItem(at).text(0) for at in range(table.topLevelItemCount())]
+    assert (titles[:2], titles[-1]) == (["As it is", "Cheapest"], "Best within the budget")
     best = dialog.plan
 
     assert book.tabs.tabText(book.tabs.currentIndex()) == "After"

@@ -80,7 +80,7 @@ class FixDialog(QDialog):
         self.setWindowTitle(
             "Fix all" if wanted is None else "Try a fix" if isinstance(wanted, Fix) else "Apply a recipe"
         )
-        self.resize(min(1240, self._window.width()), min(760, self._window.height()))
+        self.resize(min(1240, self._window.width()), min(760, self._window.height() - 40))
 
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
@@ -211,7 +211,11 @@ class FixDialog(QDialog):
                     f"The {np.count_nonzero(left):,} pixels that differ from the exact frame are marked.",
                 ),
                 *(
-                    (each.title, each.image, f"The visible error is {each.visible_error:,}, with no fix. {each.how}")
+                    (
+                        each.name.replace("-", " ").capitalize(),
+                        each.image,
+                        f"{each.title}, with no fix: the visible error is {each.visible_error:,}. {each.how}",
+                    )
                     for each in (trial.techniques(backend, sample, progress) if with_techniques else ())
                 ),
             ]

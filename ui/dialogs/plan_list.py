@@ -30,6 +30,7 @@ class PlanList(QWidget):
             self.table.headerItem().setTextAlignment(at, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.steps.setAccessibleName("Steps")
         self.steps.setWordWrap(True)
+        self.steps.setSpacing(4)
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setLayout(column(self.table, label("Steps", "strong"), self.steps, grow=self.steps))
         self.table.currentItemChanged.connect(self._list_steps)

@@ -157,6 +157,17 @@ def test_a_tight_budget_is_kept_and_what_more_would_buy_is_shown(small):
     assert repair.techniques
 
 
+def test_the_look_can_be_kept(small):
+    def plans(**options):
+        repair = small.try_fix(load(fault("foliage-as-blend")), None, engines=["threejs"], **options)
+        return repair.changes_look, {each.title: each.steps for each in (repair.plan, *repair.alternatives)}
+
+    (changed, free), (still_changed, kept) = plans(), plans(keep_look=True)
+    assert (changed, still_changed) == (True, False)
+    assert [each.kind for each in kept["Best within the budget"]] == ["presort"]
+    assert len(free) > 1
+
+
 def test_stopping_keeps_the_best_plan_so_far(small):
     said = []
 
