@@ -1,7 +1,6 @@
 """Chooses the views from which a sweep looks at one state of a scene."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -25,6 +24,7 @@ ORBIT = [
     (30, -30),
     (210, -30),
 ]
+BETWEEN = (68, 30), (160, -12), (290, 28)
 # A moment is seen from three sides, so that one of them faces any upright pane. Each moment turns them on by a step.
 MOMENT_SIDES, MOMENT_TURN, MOMENT_RISES = (0, 120, 240), 45, (12, 45, 12, -20)
 CAMERAS_OF_A_MOMENT = 2
@@ -163,8 +163,14 @@ def scaled_down(view: View, side: float) -> View:
     return replace(view, size=(max(round(view.size[0] * scale), 1), max(round(view.size[1] * scale), 1)))
 
 
-def held_out_views(samples: Sequence[Sample]) -> list[Sample]:
-    """Returns held-out views beside these, for judging a fix that was chosen on them."""
-    steps = [(0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)] if len(samples) == 1 else [(0.4, 0.2)]
-    chosen = samples[:: 1 + (len(samples) > 1)]
-    return [Sample(f"beside {each.side}", orbit(each.view, *step), each.state) for each in chosen for step in steps]
+def views_beside(sample: Sample) -> list[Sample]:
+    """Returns views a little to each side of one, for judging a fix that was chosen on it."""
+    steps = (0.25, 0.12), (-0.25, 0.12), (0.2, -0.2), (-0.2, -0.2)
+    return [
+        replace(sample, side=f"beside {sample.side}", view=orbit(sample.view, *step), camera=None) for step in steps
+    ]
+
+
+def views_between(state: SceneState, queue: SceneQueue, picture: View) -> list[Sample]:
+    """Returns orbits from sides that no sweep takes."""
+    return [_orbit_view(state, picture, queue.overview, *side) for side in BETWEEN]

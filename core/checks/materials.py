@@ -45,7 +45,7 @@ def _is_cutout(alpha: SampledAlpha, material: Material) -> bool:
     return _is_plain_blend(material) and alpha.is_cutout and material.texture is not None and material.color[3] >= 1
 
 
-def _has_core(queue: Queue, rows: Array) -> bool:
+def has_core(queue: Queue, rows: Array) -> bool:
     """Whether these rows of one material are only the fringes around MASK copies of themselves."""
     texture = queue.material(rows[0]).texture
     is_core = queue.material_mask(lambda each: each.alpha_mode == "mask" and each.texture == texture)
@@ -60,7 +60,7 @@ CUTOUT_AS_BLEND = AlphaCheck(
         "Make it MASK: it needs no sorting, and its edges become hard.",
     ),
     fixes=(MakeMask.offer,),
-    unless=lambda queue, rows: _has_core(queue, rows) or MakeMask.would_dissolve(queue, rows),
+    unless=lambda queue, rows: has_core(queue, rows) or MakeMask.would_dissolve(queue, rows),
 )
 
 

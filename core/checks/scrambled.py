@@ -7,20 +7,21 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from okeditor.core.checks.materials import has_core
 from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.diagnose.findings import Finding, PairCheck, Wording
 from okeditor.core.diagnose.pairs import InvertedPairs
-from okeditor.core.edit.presorting import FRONT, MAX_TRIANGLES, Surface, misordered_share
+from okeditor.core.edit.presorting import FRONT, MAX_TRIANGLES, Surface, misordered_share, presorted
 from okeditor.core.edit.remeshing import can_split, face_normals, faces_of, unposed
 from okeditor.core.fix.context import of_all_rows, of_front_row
 from okeditor.core.fix.mesh_fixes import SortTriangles
 
 # Twins lie within a cell of a grid with this many along the mesh, even after quantising. Some fall across a border.
 CELLS, LEAST_TWINS = 200, 0.6
-# A presort gets up to about a sixth of its overlaps wrong, and a random order half.
-MOST_WRONG_IF_SORTED = 0.3
+# A presort gets a tenth or so of its overlaps wrong, and a random order half. This much more is no presort.
+LOST, QUICK = 0.25, 0.05
 
 
 def is_scrambled(mesh: Mesh, material: Material) -> bool:
@@ -36,7 +37,10 @@ def is_scrambled(mesh: Mesh, material: Material) -> bool:
     )
     facing = np.round(normals * 3.3).astype(np.int64) @ (49, 7, 1)
     has_twin = np.isin(cells * 512 - facing, cells * 512 + facing) & (facing != 0)
-    return has_twin.mean() >= LEAST_TWINS and misordered_share(Surface(rest, material, FRONT)) > MOST_WRONG_IF_SORTED
+    if has_twin.mean() < LEAST_TWINS or (wrong := misordered_share(surface := Surface(rest, material, FRONT))) < LOST:
+        return False
+    # Cards that cross are half wrong in any order.
+    return wrong - misordered_share(surface._replace(mesh=presorted([surface], effort=QUICK)[0][1])) > LOST
 
 
 _known = WeakKeyDictionary[object, dict[tuple[int, Material], bool]]()
@@ -49,7 +53,7 @@ def _in_scrambled_range(pairs: InvertedPairs) -> Array:
     for pair in np.flatnonzero(mask).tolist():
         row = pairs.frame.rows[pairs.first[pair]]
         if (key := (id(queue.mesh(row).indices), queue.material(row))) not in known:
-            known[key] = is_scrambled(queue.mesh(row), queue.material(row))
+            known[key] = not has_core(queue, np.array([row])) and is_scrambled(queue.mesh(row), queue.material(row))
         mask[pair] = known[key]
     return mask
 
@@ -57,7 +61,7 @@ def _in_scrambled_range(pairs: InvertedPairs) -> Array:
 def _describe(finding: Finding) -> Wording:
     return Wording(
         f"{finding.names[0]} has each of its faces twice, as a presorted mesh has, but in no useful order. "
-        "An optimiser or a compressor, such as gltfpack or Draco, has probably reordered them.",
+        "If it was presorted, a compressor such as Draco, or an optimiser, has since reordered them.",
         "Fix the model after that step, or let 'okeditor fix --compress' compress it, which keeps the order.",
     )
 

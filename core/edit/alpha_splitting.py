@@ -1,18 +1,19 @@
 """Sorts the faces of a blended mesh by the alpha that they sample, so that as little as possible is left to blend."""
 
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
-from okeditor.core.data.material import Material
+from okeditor.core.data.material import Material, Texture
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.diagnose.alpha import CLEAR_UP_TO, CUTOUT_SOFT_SHARE, SOLID_FROM, row_sums, texels_by_face
 from okeditor.core.edit.remeshing import faces_of, recessed, submesh, turnable, unposed
 
-# A fringe lies this share of its mesh's size behind its core. That is a tenth of a pixel in a picture that it fills,
-# and still many steps of a depth buffer.
-RECESS = 2e-4
+# A fringe lies this share of its mesh's size behind its core: some steps of a depth buffer, and far less than a pixel.
+# Much more would show its solid texels beside the core.
+RECESS = 2e-5
 
 # "solid" takes out the faces that are solid all over. "cut-outs" also takes those with few soft texels, and "mask" all.
 # "core" leaves every face blended, over a cut-out copy that has the solid texels.
@@ -60,11 +61,13 @@ def _classes(mesh: Mesh, material: Material, level: float) -> tuple[Array, Array
     least, most, factor = painted.min(1), painted.max(1), material.color[3]
     if material.texture is None or not material.texture.image.has_alpha:
         return least * factor >= level, most * factor >= level, np.zeros(len(faces), bool)
-    sums = row_sums(
-        material.texture,
-        lambda alpha: [alpha >= level * 255 / max(factor, 1e-9), (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM)],
-    )
+    sums = _solid_and_soft(material.texture, level * 255 / max(factor, 1e-9))
     (solid, soft), texels = texels_by_face(mesh, material.texture, sums)
     is_unpainted = least > 0.998
     is_cutout = is_unpainted & (soft <= CUTOUT_SOFT_SHARE * texels) & (factor >= SOLID_FROM / 255)
     return is_unpainted & (solid == texels), (solid > 0) & (most >= level), is_cutout
+
+
+@lru_cache(maxsize=1)  # The meshes of one material come one after another.
+def _solid_and_soft(texture: Texture, solid_from: float) -> list[Array]:
+    return row_sums(texture, lambda alpha: [alpha >= solid_from, (alpha > CLEAR_UP_TO) & (alpha < SOLID_FROM)])

@@ -15,9 +15,10 @@ from okeditor.core.analysis.viewpoints import (
     all_round_views,
     camera_views,
     far_views,
-    held_out_views,
     moment_views,
     scaled_down,
+    views_beside,
+    views_between,
 )
 from okeditor.core.diagnose.exact import Comparison
 from okeditor.core.frame.view import View
@@ -27,7 +28,7 @@ from okeditor.core.repair.scratch_scene import ScratchScene
 # Fixes are judged at no more than this size, unless the user has asked for one view.
 JUDGED_SIDE = 320
 # The search uses this many of the first engine's worst views, from around the scene and from elsewhere.
-ORBITS_SEARCHED, OTHERS_SEARCHED, HELD_OUT = 6, 4, 3
+ORBITS_SEARCHED, OTHERS_SEARCHED = 6, 4
 # Each further engine takes this many of each of those.
 FURTHER_ORBITS, FURTHER_OTHERS = 3, 1
 # A state that the sweep has left out is seen from this many sides, and from the search's worst views.
@@ -62,15 +63,16 @@ class JudgedViews:
             for count, wanted in ((ORBITS_SEARCHED, True), (OTHERS_SEARCHED, False))
         )
         self.searched = [*given, *orbits, *others]
-        self.held_out = (
-            held_out_views(given) if self._is_one_view else held_out_views((orbits or self.searched)[: HELD_OUT * 2])
-        )
+        self.held_out = views_beside(worst := max(self.searched, key=lambda each: each.error))
+        if sweep_as:  # Views near the worst would flatter a fix that was chosen on those.
+            between = views_between(worst.state, judge.start.queue(worst.state), self.picture)
+            self.held_out = [*map(_small, between), *self.held_out[:1]]
         every_orbit = [each for each in self._swept if is_orbit[each]]
         for number, engine in enumerate(engines[1:]):
             # The first engine's worst views need not be another's, so each also takes sides of its own.
             own = [*given, *orbits[:1], *every_orbit[number :: math.ceil(len(every_orbit) / (FURTHER_ORBITS - 1)) or 1]]
             self.searched += self._under(engine, list(dict.fromkeys([*own, *others[:FURTHER_OTHERS]])))
-            self.held_out += self._under(engine, [self.held_out[number % min(len(self.held_out), HELD_OUT)]])
+            self.held_out += self._under(engine, [self.held_out[number % len(self.held_out)]])
         self.searched.sort(key=lambda each: -judge.reference(each).before.error * each.weight)
 
     def _sweep(self, survey: Survey, picture: View) -> list[Sample]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from okeditor.core.analysis.sweep import is_over
 from okeditor.core.analysis.viewpoints import Sample
 from okeditor.core.document.defaults import MAX_WRONG
+from okeditor.core.edit.alpha_splitting import Method
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.errors import EditError
@@ -20,7 +21,7 @@ from okeditor.core.fix.fix import Fix
 from okeditor.core.fix.presort_fixes import Presort, Scope
 from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.judge import Judge, noise_in
-from okeditor.core.repair.proposals import Proposals, ties_of
+from okeditor.core.repair.proposals import NEARLY_SOLID, Proposals, ties_of
 from okeditor.core.repair.scratch_scene import ScratchScene
 from okeditor.core.repair.skin_fixes import MergeAsSkin
 
@@ -28,7 +29,7 @@ from okeditor.core.repair.skin_fixes import MergeAsSkin
 STEP_PRICE, LOOK_PRICE, MERGE_PRICE, MOVE_PRICE, WHOLE_BUDGET_PRICE = 0.002, 0.002, 0.01, 0.005, 0.005
 # What makes a view set worse counts this many times.
 HARM_FACTOR = 10
-FRAIL_TIE_PRICE = 0.03
+FRAIL_TIE_PRICE, SHARED_FACTOR = 0.03, 3
 # It is also worth this much to pass `check`.
 FAIL_PRICE = 0.015
 # With no more than this share left, no further stage is worth its time, unless the model is small and still fails.
@@ -40,7 +41,7 @@ MOSTLY_WITHIN, MANY_DRAWS = 0.6, 100
 # An error of only a few times the noise is not worth rebuilding a model for.
 LEAST_ERROR_IN_NOISES = 2
 FINDING_VIEWS, MAX_TRIALS, MAX_VAIN_TRIALS, FOLLOW_UPS = 2, 40, 4, 2
-OTHER_CUTOFFS = {"core": (0.98, 0.75, 0.55), "mask": (0.35, 0.65)}
+CUTOFF_STEPS, HIGHEST_CUTOFF = (0.16, 0.08, 0.04, 0.02), 0.98
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,8 @@ class Search:
 
     def _fails(self, scratch: ScratchScene) -> bool:
         """Whether `check` would still fail it, as far as can be told without its own exact frames."""
+        if len(self._goal.engines) > 1:  # It is not worth rebuilding a model for the last pixels of one of them.
+            return False
         counts = ((self._judge.measure(scratch, each).wrong_pixels, each.view.size) for each in self.samples)
         return any(is_over(wrong / (width * height), MAX_WRONG) for wrong, (width, height) in counts)
 
@@ -119,6 +122,7 @@ class Search:
                 + MERGE_PRICE * merges
                 + MOVE_PRICE * bool(fix.moved_nodes)
             )
+        price *= SHARED_FACTOR if len(self._goal.engines) > 1 else 1
         price += FRAIL_TIE_PRICE * (self._has_frail_ties and scratch.tied_draws > self._start.tied_draws)
         for used, allowed, first in zip(after[:2], self.budget, before[:2], strict=True):
             price += WHOLE_BUDGET_PRICE * min(max(used - first, 0) / max(allowed - first, 1), 1)
@@ -172,9 +176,9 @@ class Search:
         start, proposals, best = self._start, self._proposals, self._start
         if not self._is_done(best) and (proposals.share_within_ranges < 1 or self._writes_depth):
             best = self._by_findings(start)
-        bases = [start]
+        bases, of_findings = [start], best
         if not self._is_done(best):
-            best = min(best, split := self._by_alpha(), key=self.score)
+            best = min(best, split := self._by_alpha(start), key=self.score)
             # Changing alpha modes gains most at first, and yet sorting alone may end better. Blended glass often gains
             # nothing until it is sorted with the rest.
             glass = [self._after(start, fix) for fix in proposals.blend_glass(start, proposals.blamed)]
@@ -182,6 +186,12 @@ class Search:
         for base in bases:
             if not self._is_done(best) and self._could_beat(base, best):
                 best = self._by_presorting(base, best)
+            elif base is start and self._is_small and not best.keeps_look:  # The change of look may be needless.
+                best = min(best, self._by_presorting(start, start), key=self.score)
+        # A scene may have faults of several kinds, in different places.
+        if not self._is_done(best) and of_findings.fixes:
+            mixed = self._by_alpha(of_findings)
+            best = min(best, self._best(mixed, proposals.presort(mixed, "range", self.budget)), key=self.score)
         if len(self._goal.engines) == 1:
             self._by_settings(best, bases)
 
@@ -208,19 +218,35 @@ class Search:
     def _writes_depth(self) -> bool:
         return any(each.blends and each.depth_write for each in self._start.store.data.materials)
 
-    def _by_alpha(self) -> ScratchScene:
-        best, proposals = self._start, self._proposals
+    def _by_alpha(self, best: ScratchScene) -> ScratchScene:
+        proposals = self._proposals
         for names in proposals.material_groups:
             base, ways = best, proposals.alpha_ways(names)
             best = self._best(base, proposals.blend_glass(base, names))
             for way in ways:
                 if not self._is_done(best):
                     best = self._best(base, proposals.split_by_alpha(base, names, *way), best)
-            last = best.fixes[-1] if best is not base else None
-            # A core that loses at one cut-off may win at another, but a plain MASK that loses is far off.
-            method = last.method if isinstance(last, SplitByAlpha) and last.method == "mask" else "core"
-            for level in OTHER_CUTOFFS[method] if len(ways) > 1 and last and not self._is_done(best) else ():
-                best = self._best(base, proposals.split_by_alpha(base, names, method, level), best)
+            if best is not base and len(ways) > 1:
+                best = self._with_best_cutoff(base, names, best)
+        return best
+
+    def _with_best_cutoff(self, base: ScratchScene, names: list[str], best: ScratchScene) -> ScratchScene:
+        """Steps to either side of the best cut-off so far, by less each time.
+
+        The best often lies just under the alpha that most of a leaf has. A core that loses at first may so still win.
+        """
+        last = best.fixes[-1]
+        method: Method
+        method, level = (
+            ("mask", last.level) if isinstance(last, SplitByAlpha) and last.method == "mask" else ("core", NEARLY_SOLID)
+        )
+        for step in CUTOFF_STEPS:
+            for tried in (round(level - step, 2), round(min(level + step, HIGHEST_CUTOFF), 2)):
+                if tried > 0 and not self._is_done(best):
+                    better = self._best(base, self._proposals.split_by_alpha(base, names, method, tried), best)
+                    if better is not best:
+                        best, level = better, tried
+                        break
         return best
 
     def _by_presorting(self, base: ScratchScene, best: ScratchScene) -> ScratchScene:

@@ -311,6 +311,13 @@ def test_presorted_hair_stays_right_when_compressed_and_is_known_when_scrambled(
     assert causes() == {"scrambled-presort"}
 
 
+@pytest.mark.parametrize("keep_look", [False, True])
+def test_a_fresh_fix_is_neither_taken_for_scrambled_nor_told_to_use_mask(small, tmp_path, keep_look):
+    report = small.check(fixed(small, fault("foliage-as-blend"), tmp_path, "okinawa", keep_look=keep_look)[1])
+    assert {each.cause for each in report.findings} == {"self-overlap"}
+    assert ("cutout-as-blend" in [each.kind for each in report.advice]) == keep_look
+
+
 def test_an_object_with_an_engine_setting_is_not_merged_away(small, tmp_path):
     document = load(CASES / "intersecting.gltf")
     document.scene.find("/left").set_engine_settings("godot", sorting_offset=1)
