@@ -96,7 +96,7 @@ def centre_sort_checks(title: str, order_setting: str, ties_reversed: bool) -> t
         further, nearer = distances_of(finding)
         return Wording(
             f"{finding.inversion} {title} sorts by the centres of their bounds, at {further} and {nearer}.",
-            f"Split the larger into smaller parts. Or: {override}.",
+            f"Split the larger into smaller parts. Or: {override}. 'okeditor fix --code' works out the values.",
         )
 
     def describe_batch(finding: Finding) -> Wording:

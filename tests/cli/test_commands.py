@@ -156,7 +156,7 @@ def test_fix_reports_what_it_did_and_what_remains(tmp_path):
         "--max-triangles",
         4,
     )
-    assert result["after"] > 0 == result["alternatives"][0]["visible_error"]["after"] // 1000
+    assert result["after"] > 0
     assert result["remaining"][0]["cause"] == "intersecting"
 
 

@@ -214,11 +214,11 @@ def test_a_fix_is_shown_before_it_is_applied_as_one_step(app):
     assert app.window.status.wrong.text() == "No wrong pixels (Okinawa)"
 
 
-def test_fix_all_offers_nothing_where_no_order_helps(app):
-    app.open("intersecting.gltf")
+def test_fix_all_offers_nothing_where_no_file_helps(app):
+    app.open(FAULTS / "coplanar-decal.gltf")
     QTest.mouseClick(app.panels["findings"].fix_all, LEFT)
     dialog = tried(app)
-    assert dialog.summary.text().startswith("No safe fix")
+    assert dialog.summary.text().startswith("No fix within the budget")
     assert not dialog.apply.isEnabled()
     dialog.reject()
 

@@ -28,7 +28,7 @@ def test_plans_are_chosen_ticked_flipped_and_zoomed(app):
     dialog = ready(app)
     table, steps, book = dialog.plans.table, dialog.plans.steps, dialog.pictures
     titles = [table.topLevelItem(at).text(0) for at in range(table.topLevelItemCount())]
-    assert (titles[:2], titles[-1]) == (["As it is", "Cheapest"], "Best within the budget")
+    assert titles == ["As it is", "Keeps the look", "Cheapest", "Best within the budget"]
     best = dialog.plan
 
     assert book.tabs.tabText(book.tabs.currentIndex()) == "After"
@@ -66,7 +66,7 @@ def test_plans_are_chosen_ticked_flipped_and_zoomed(app):
     assert table.currentItem().text(0).endswith("in part")
     assert book.picture.zoom > 2
 
-    QTest.mouseClick(table.viewport(), LEFT, NONE, table.visualItemRect(table.topLevelItem(1)).center())
+    QTest.mouseClick(table.viewport(), LEFT, NONE, table.visualItemRect(table.topLevelItem(2)).center())
     title = ready(app).plan.steps[0].title
     QTest.mouseClick(dialog.apply, LEFT)
     app.activate()
