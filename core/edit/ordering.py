@@ -108,7 +108,7 @@ def in_layers(pairs: Overlaps, rank: Array, kind: Array, spare: int, checkpoint:
         return min(tried, key=cost)
 
     layer, worthwhile = in_rounds(1), LEAST_GAIN * max(pairs.cost(rank), 0.02 * pairs.weight.sum())
-    if not 1 < kinds <= MOST_KINDS_TO_SPLIT:
+    if not 1 < kinds <= MOST_KINDS_TO_SPLIT or not cost(layer):
         return layer
     # First, one layer at a time is put where it gains most. That finds the few that shells and containers need.
     for _ in range(min(spare, MAX_EXTRA_LAYERS)):

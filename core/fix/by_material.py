@@ -65,7 +65,9 @@ class ByMaterial(Fix):
         raise NotImplementedError
 
     def suits(self, store: Store, candidate: Range) -> bool:
-        return candidate.material.blends and can_split(candidate.mesh)
+        """MToon's outline is the mesh's back faces drawn again, so it would show on turned or copied faces."""
+        material = candidate.material
+        return material.blends and can_split(candidate.mesh) and not (material.mtoon and material.mtoon.outline)
 
     def _run_to_end(self, store: Store, checkpoint: Checkpoint) -> None:
         hooked, stepped = Constraints(store).hooked, store.playback.stepped_materials

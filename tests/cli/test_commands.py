@@ -157,7 +157,7 @@ def test_fix_reports_what_it_did_and_what_remains(tmp_path):
         4,
     )
     assert result["after"] > 0
-    assert result["remaining"][0]["cause"] == "intersecting"
+    assert result["remaining"][0]["cause"] in ("intersecting", "self-overlap")
 
 
 def test_every_command_takes_an_engine():

@@ -86,6 +86,11 @@ def test_what_covers_nothing_stays_as_it_is(triangles):
     assert corners_of(mesh) == pytest.approx(triangles)
 
 
+def test_surfaces_that_never_overlap_get_a_layer_each():
+    apart = [Surface(Mesh(facing_z(0, x)), GLASS, FRONT) for x in (0, 5)]
+    assert [at for at, _ in presorted(apart, spare=Spare(4, 10))] == [0, 1]
+
+
 def test_only_a_solid_without_dents_is_convex():
     assert is_convex(sphere())
     assert not is_convex(rings())
