@@ -139,8 +139,10 @@ class Presort(Layering):
             kinds = defaultdict[Hashable, list[Range]](list)
             for each in group:
                 kinds[_kind_of(constraints, each)].append(each)
+            # In a large scene the budget is ample, and a draw for each last overlap would be a poor use of it.
+            share = min(draws // (len(groups) - done), len(group) if len(groups) > GROUPS_IN_FULL else draws)
             spare = Spare(
-                self.spare_layers(len(group), len(kinds), draws // (len(groups) - done)),
+                self.spare_layers(len(group), len(kinds), share),
                 int(cut_share * sum(each.triangles for each in group)),
             )
             solids = [
