@@ -35,7 +35,7 @@ from okeditor.core.render.pictures import paint_preview, paint_shaded
 from okeditor.core.render.target import Target
 from okeditor.core.repair.recipe import Recipe
 from okeditor.core.repair.repair import Repair
-from okeditor.core.repair.search import Goal
+from okeditor.core.repair.scores import Goal
 from okeditor.core.repair.trial import Progress, Trial
 from okeditor.core.scene.engine_settings import checked_engine
 from okeditor.core.scene.object import OkObject

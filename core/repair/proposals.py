@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from okeditor.core.engines.engine import Engine
 from okeditor.core.fix.alpha_fixes import BlendGlass, SplitByAlpha
 from okeditor.core.fix.by_material import ByMaterial
 from okeditor.core.fix.context import FixContext
-from okeditor.core.fix.fix import Fix, Target
+from okeditor.core.fix.fix import Fix
 from okeditor.core.fix.mesh_fixes import BackFacesFirst, SortTriangles
 from okeditor.core.fix.presort_fixes import Layering, Presort, Scope
 from okeditor.core.fix.shell_fixes import StackShells
@@ -91,13 +92,8 @@ class Proposals:
         self, kind: type[ByMaterial], title: str, scratch: ScratchScene, names: Sequence[str], **values: Any
     ) -> Iterator[Fix]:
         """Yields the fix for all the objects with these materials, if there are any."""
-        targets: dict[int, Target] = {}
-        for state in self._states:
-            context = FixContext(scratch.store, queue := scratch.queue(state))
-            rows = context.in_file(np.flatnonzero(queue.material_mask(lambda each: each.name in names)))
-            targets = {node: context.target(node) for node in queue.nodes_of(rows)} | targets
-        if targets:
-            yield kind(title, tuple(targets.values()), tuple(names), True, **values)
+        if targets := scratch.users_of(names, (each.scene for each in self._states)):
+            yield kind(title, targets, tuple(names), True, **values)
 
     @cached_property
     def _involved(self) -> list[str]:
@@ -186,7 +182,7 @@ class Proposals:
     def for_findings(
         self, scratch: ScratchScene, samples: Sequence[Sample], about: Collection[int] = ()
     ) -> Iterator[Fix]:
-        """Yields what the checks of these views offer, as far as it keeps the look. Presorting is proposed apart.
+        """Yields what the checks of these views offer, as far as it keeps the look.
 
         Given `about`, it looks only at findings in those nodes' subtrees.
         """
@@ -203,12 +199,8 @@ class Proposals:
         for state, findings in by_state.items():
             context = FixContext(scratch.store, scratch.queue(state))
             findings.sort(key=lambda each: -each.visible_error)
-            fixes += context.bulk_fixes(findings)
-            fixes += [fix for finding in findings[:FINDINGS_TRIED] for fix in context.fixes_for(finding)]
-        return (
-            fix
-            for fix in dict.fromkeys(fixes)
-            if fix.saved_in_file
-            and not fix.changes_look
-            and not isinstance(fix, Presort | BackFacesFirst | SortTriangles)
-        )
+            own = [*context.bulk_fixes(findings), *chain(*map(context.fixes_for, findings[:FINDINGS_TRIED]))]
+            # Presorting is proposed apart, but only for materials that blend by default.
+            apart = (Presort,) if state.variant else (Presort, BackFacesFirst, SortTriangles)
+            fixes += [fix for fix in own if fix.saved_in_file and not fix.changes_look and not isinstance(fix, apart)]
+        return iter(dict.fromkeys(fixes))

@@ -1,21 +1,19 @@
 """A recipe: the steps of a plan as a file, to be made again in each new export of a model."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.fix.by_material import ByMaterial
-from okeditor.core.fix.context import FixContext
 from okeditor.core.fix.fix import Fix, Target, scene_index, versioned_json
 from okeditor.core.fix.presort_fixes import Layering
 from okeditor.core.formats.atomic_write import write_atomically
@@ -26,7 +24,7 @@ from okeditor.core.repair.cost import Budget
 from okeditor.core.repair.scratch_scene import ScratchScene
 
 FORMAT_VERSION = 1
-MAX_BYTES, MAX_STEPS = 50_000_000, 1000
+MAX_BYTES, MAX_STEPS, NAMED = 50_000_000, 1000, 5
 
 
 class _Saved(msgspec.Struct):
@@ -88,7 +86,7 @@ def replayed(
 
         try:
             if isinstance(step, ByMaterial) and not same_model:
-                step, lost = _with_present_users(step, scratch, find)
+                step, lost = _with_present_users(step, scratch)
                 misfits += [f"{step.title}: {each}" for each in lost]
             if isinstance(step, Layering) and not same_model:  # The new export may be larger.
                 step = replace(step, **budget.left_over(scratch.cost))  # type: ignore[arg-type]
@@ -98,28 +96,13 @@ def replayed(
     return scratch, misfits
 
 
-def _with_present_users(
-    step: ByMaterial, scratch: ScratchScene, find: Callable[[Target], Target]
-) -> tuple[ByMaterial, list[str]]:
+def _with_present_users(step: ByMaterial, scratch: ScratchScene) -> tuple[ByMaterial, list[str]]:
     """Returns the step for the objects that have its materials now, and says which materials are gone."""
-    queues = [scratch.queue(SceneState(key)) for key in scratch.copy.hook_results]
-    present = {each.name for queue in queues for each in queue.used_materials()}
-    if len(gone := [name for name in step.materials if name not in present]) == len(step.materials):
-        raise OkError(printable(f"no object has the material {' or '.join(map(repr, gone[:3]))}"))
-    lost = (
-        [
-            printable(
-                f"no object has the material {gone[0]!r}" + f", or {counted(len(gone) - 1, 'other')}" * (len(gone) > 1)
-            )
-        ]
-        if gone
-        else []
-    )
-    if not step.every_user:
-        return step, lost
-    targets: dict[int, Target] = {}
-    for queue in queues:
-        context = FixContext(scratch.store, queue)
-        rows = context.in_file(np.flatnonzero(queue.material_mask(lambda each: each.name in step.materials)))
-        targets = {node: context.target(node) for node in queue.nodes_of(rows)} | targets
-    return replace(step, targets=tuple(targets.values())), lost
+    keys = scratch.copy.hook_results
+    present = {each.name for key in keys for each in scratch.queue(SceneState(key)).used_materials()}
+    gone = [name for name in step.materials if name not in present]
+    lost = printable(f"no object has the material {' or '.join(map(repr, gone[:NAMED]))}")
+    if len(gone) == len(step.materials):
+        raise OkError(lost)
+    step = replace(step, targets=scratch.users_of(step.materials, keys)) if step.every_user else step
+    return step, [lost] if gone else []

@@ -1,5 +1,6 @@
 """A scratch scene: a private copy of a document with some fixes made to it, so that they can be measured."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,8 @@ import numpy as np
 from okeditor.core.analysis.states import DocumentCopy, SceneState
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.material import BLENDED
-from okeditor.core.fix.fix import Fix
+from okeditor.core.fix.context import FixContext
+from okeditor.core.fix.fix import Fix, Target
 from okeditor.core.repair.cost import Cost, cost_of
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.scene_queue import SceneQueue
@@ -48,6 +50,15 @@ class ScratchScene:
 
     def queue(self, state: SceneState) -> SceneQueue:
         return self.copy.queue(state)
+
+    def users_of(self, names: Collection[str], scene_keys: Iterable[int]) -> tuple[Target, ...]:
+        """Returns the objects of these scenes that have a material with one of these names."""
+        targets: dict[int, Target] = {}
+        for key in scene_keys:
+            context = FixContext(self.store, queue := self.queue(SceneState(key)))
+            rows = context.in_file(np.flatnonzero(queue.material_mask(lambda each: each.name in names)))
+            targets = {node: context.target(node) for node in queue.nodes_of(rows)} | targets
+        return tuple(targets.values())
 
     def after(self, fix: Fix, checkpoint: Checkpoint) -> "ScratchScene":
         """Returns a further copy with one more fix. Raises EditError."""

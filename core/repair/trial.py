@@ -28,8 +28,9 @@ from okeditor.core.repair.plan import KEEPS_LOOK, ErrorChange, Plan
 from okeditor.core.repair.proposals import Proposals
 from okeditor.core.repair.recipe import Recipe, replayed
 from okeditor.core.repair.repair import Repair, StateChange, ViewChange
+from okeditor.core.repair.scores import Goal, Scores
 from okeditor.core.repair.scratch_scene import ScratchScene
-from okeditor.core.repair.search import FOLLOW_UPS, MUCH_LEFT, Goal, Search
+from okeditor.core.repair.search import FOLLOW_UPS, MUCH_LEFT, Search
 from okeditor.core.scene.settings_module import settings_module
 
 # If the best plan harms a view that the search did not use, the search takes that view in, and runs again.
@@ -79,12 +80,17 @@ class Trial:
         return JudgedViews(self._judge, self._survey, self._goal.engines, self._view, self._sweep_as)
 
     @cached_property
-    def _search(self) -> Search:
-        def say(doing: str, share_left: float) -> None:
-            self._status = doing + (f" (best so far: {int(100 - share_left * 100)}% gone)" if share_left < 1 else "")
+    def _scores(self) -> Scores:
+        return Scores(self._judge, list(self._views.searched), self._goal)
 
-        samples = list(self._views.searched)
-        return Search(self._judge, samples, Proposals(self._judge, samples, self._survey.states), self._goal, say)
+    @cached_property
+    def _search(self) -> Search:
+        def say(doing: str) -> None:
+            left = self._scores.least_share
+            self._status = doing + (f" (best so far: {int(100 - left * 100)}% gone)" if left < 1 else "")
+
+        proposals = Proposals(self._judge, self._views.searched, self._survey.states)
+        return Search(self._judge, self._scores, proposals, say)
 
     def run(self, backend: GlBackend, wanted: Fix | Recipe | None, progress: Progress) -> Repair:
         """Tries one fix or a recipe, or with None searches. Raises NotJudged rather than mend a scene with gaps."""
@@ -100,7 +106,7 @@ class Trial:
         if wanted:
             return self._repair(
                 self._plan(
-                    "The recipe", *replayed(self._start, wanted.steps, self._search.budget, self._judge.checkpoint)
+                    "The recipe", *replayed(self._start, wanted.steps, self._scores.budget, self._judge.checkpoint)
                 ),
                 [],
             )
@@ -111,7 +117,7 @@ class Trial:
         """Measures some of the steps of a plan of this trial."""
         self._use(backend, progress)
         return self._plan(
-            title, *replayed(self._start, steps, self._search.budget, self._judge.checkpoint, same_model=True)
+            title, *replayed(self._start, steps, self._scores.budget, self._judge.checkpoint, same_model=True)
         )
 
     # Choosing plans
@@ -132,20 +138,20 @@ class Trial:
 
     def _best(self, candidates: Sequence[ScratchScene]) -> ScratchScene:
         """Returns the best of those that harm none of the search's views, or else the start."""
-        search, best = self._search, self._start
+        scores, best = self._scores, self._start
         for each in candidates:
-            if search.score(each, search.score(best)) < search.score(best) and each not in self._harmful:
-                best = best if self._judge.harm(each, search.samples) else each
+            if scores.score(each, scores.score(best)) < scores.score(best) and each not in self._harmful:
+                best = best if self._judge.harm(each, scores.samples) else each
         return best
 
     @property
     def _allowed(self) -> list[ScratchScene]:
-        return list(filter(self._search.is_allowed, self._search.measured))
+        return list(filter(self._scores.is_allowed, self._scores.measured))
 
     def _is_harmless(self, scratch: ScratchScene) -> bool:
         if harmed := self._harm(scratch):
             self._harmful.add(scratch)
-            self._search.samples += [each for each in harmed if each not in self._search.samples]
+            self._scores.samples += [each for each in harmed if each not in self._scores.samples]
         return not harmed
 
     def _harm(self, scratch: ScratchScene) -> dict[Sample, float]:
@@ -153,21 +159,21 @@ class Trial:
 
     def _alternatives(self, best: ScratchScene) -> list[Plan]:
         """Returns up to two: the dearer plans first, since the search could not have chosen those."""
-        search, found = self._search, dict[ScratchScene, str]()
-        first, left = search.share_left(self._start), search.share_left(best)
-        others = [each for each in search.measured if not search.is_allowed(each)]
+        scores, found = self._scores, dict[ScratchScene, str]()
+        first, left = scores.share_left(self._start), scores.share_left(best)
+        others = [each for each in scores.measured if not scores.is_allowed(each)]
         for title, dearer in (
-            ("With engine settings", self._best([each for each in others if search.budget.allows(each.cost)])),
-            ("Over the budget", self._best([each for each in others if not search.budget.allows(each.cost)])),
+            ("With engine settings", self._best([each for each in others if scores.budget.allows(each.cost)])),
+            ("Over the budget", self._best([each for each in others if not scores.budget.allows(each.cost)])),
         ):
-            if search.share_left(dearer) < min(left * CLEARLY_BETTER, left - 0.01):
+            if scores.share_left(dearer) < min(left * CLEARLY_BETTER, left - 0.01):
                 found[dearer] = title
 
         def effort(scratch: ScratchScene) -> tuple[int, int, int]:
             return scratch.cost.triangles, max(scratch.cost.draws, self._start.cost.draws), len(scratch.fixes)
 
         useful = [
-            each for each in self._allowed if first - search.share_left(each) >= CHEAP_ENOUGH * (first - left) > 0
+            each for each in self._allowed if first - scores.share_left(each) >= CHEAP_ENOUGH * (first - left) > 0
         ]
         cheaper = [each for each in useful if effort(each) < effort(best)]
         least = min(map(effort, cheaper), default=(0,))[0]
@@ -205,7 +211,7 @@ class Trial:
         )
         harms, worse_views = worse
         adds_ties = scratch.tied_draws > self._start.tied_draws
-        is_within, version = self._search.budget.allows(scratch.cost), self._start.store.version
+        is_within, version = self._scores.budget.allows(scratch.cost), self._start.store.version
         plan = Plan(
             title, scratch.fixes, *errors, cost, is_within, harms, worse_views, list(misfits), adds_ties, version
         )

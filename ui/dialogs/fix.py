@@ -24,7 +24,7 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.plan import Plan
 from okeditor.core.repair.recipe import Recipe
 from okeditor.core.repair.repair import Repair
-from okeditor.core.repair.search import Goal
+from okeditor.core.repair.scores import Goal
 from okeditor.core.repair.trial import Progress, StopSearch, Trial
 from okeditor.ui.dialogs.plan_list import PlanList
 from okeditor.ui.dialogs.questions import choose_target

@@ -71,6 +71,13 @@ def test_a_variant_keeps_its_two_layers(small, tmp_path, variant, exported):
         assert [f.result for f in small.pixel(each.scene, 40, 30, CORNER).fragments].count("blended") == 2
 
 
+def test_a_range_that_overlaps_itself_only_in_a_variant_is_sorted(small, tmp_path):
+    gltf = json.loads((FAULTS / "two-sided-with-variants.gltf").read_text())
+    gltf["materials"][gltf["meshes"][0]["primitives"][0]["material"]]["alphaMode"] = "OPAQUE"
+    repair, document = fixed(small, write_json(tmp_path / "a.gltf", gltf), tmp_path)
+    assert repair.before > 0 == small.check(document).wrong_pixels
+
+
 def test_back_faces_are_not_added_to_a_variant_that_has_none(small, tmp_path):
     gltf = json.loads((FAULTS / "two-sided-with-variants.gltf").read_text())
     del gltf["materials"][1]["doubleSided"]
