@@ -1,15 +1,12 @@
 """Advice on materials whose alpha mode does not suit the alpha that they have."""
 
-import numpy as np
-
-from okeditor.core.data.arrays import Array
+from okeditor.core.checks.cores import is_core_or_fringe
 from okeditor.core.data.material import Material
 from okeditor.core.diagnose.advice import AlphaCheck
 from okeditor.core.diagnose.alpha import SampledAlpha
 from okeditor.core.diagnose.findings import Wording
 from okeditor.core.fix.alpha_fixes import SplitByAlpha
 from okeditor.core.fix.material_fixes import MakeMask, MakeOpaque, RoundUpToOpaque
-from okeditor.core.frame.queue import Queue
 
 
 def _describe_invisible(subject: str, material: Material) -> Wording:
@@ -45,13 +42,6 @@ def _is_cutout(alpha: SampledAlpha, material: Material) -> bool:
     return _is_plain_blend(material) and alpha.is_cutout and material.texture is not None and material.color[3] >= 1
 
 
-def has_core(queue: Queue, rows: Array) -> bool:
-    """Whether these rows of one material are only the fringes around MASK copies of themselves."""
-    texture = queue.material(rows[0]).texture
-    is_core = queue.material_mask(lambda each: each.alpha_mode == "mask" and each.texture == texture)
-    return bool(np.isin(queue.node[rows], queue.node[is_core]).all())
-
-
 CUTOUT_AS_BLEND = AlphaCheck(
     "cutout-as-blend",
     detect=_is_cutout,
@@ -60,7 +50,7 @@ CUTOUT_AS_BLEND = AlphaCheck(
         "Make it MASK: it needs no sorting, and its edges become hard.",
     ),
     fixes=(MakeMask.offer,),
-    unless=lambda queue, rows: has_core(queue, rows) or MakeMask.would_dissolve(queue, rows),
+    unless=lambda queue, rows: is_core_or_fringe(queue, rows) or MakeMask.would_dissolve(queue, rows),
 )
 
 

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from okeditor.core.checks.materials import has_core
+from okeditor.core.checks.cores import is_core_or_fringe
 from okeditor.core.data.arrays import Array, normalized
 from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh
@@ -53,7 +53,9 @@ def _in_scrambled_range(pairs: InvertedPairs) -> Array:
     for pair in np.flatnonzero(mask).tolist():
         row = pairs.frame.rows[pairs.first[pair]]
         if (key := (id(queue.mesh(row).indices), queue.material(row))) not in known:
-            known[key] = not has_core(queue, np.array([row])) and is_scrambled(queue.mesh(row), queue.material(row))
+            known[key] = not is_core_or_fringe(queue, np.array([row])) and is_scrambled(
+                queue.mesh(row), queue.material(row)
+            )
         mask[pair] = known[key]
     return mask
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from okeditor.core.checks.cores import is_core_or_fringe
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import Material
 from okeditor.core.diagnose import texture_pictures
@@ -26,7 +27,7 @@ def _has_alpha_texture(material: Material) -> bool:
 
 def _examine_coverage(queue: Queue, rows: Array) -> MaterialFault | None:
     material = queue.material(rows[0])
-    if not (found := dissolving_surfaces(queue, rows, material.alpha_cutoff)):
+    if not (found := dissolving_surfaces(queue, rows, material.alpha_cutoff)) or is_core_or_fringe(queue, rows):
         return None
     worst = max(found, key=lambda each: (each.size, -each.kept))
     what = "it" if worst.is_whole else "a part of it"

@@ -40,4 +40,3 @@ class MeshOrigin(NamedTuple):
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
     boxes: FileBoxes | None = None
     morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.
-    has_more: bool = False  # The file has morph targets or attributes for it that a Mesh does not hold.

@@ -20,6 +20,7 @@ from okeditor.core.store.store import Store
 
 # The first three are those of glass.glsl. Highlights and edges cover about the share MIRRORED of clear glass.
 LEAST_HAZE, ROUGH_HAZE, LEAST_CLEAR, MIRRORED, GAMMA = 0.05, 0.45, 0.33, 0.08, 2.2
+CORE = "core"  # What a copy of a material has after its name.
 _SUFFIXES = {"opaque": "solid", "mask": "cut-out"}
 
 
@@ -97,9 +98,8 @@ class SplitByAlpha(ByMaterial):
                 elif new == old:
                     ids[use] = users[0].material_id
                 else:
-                    ids[use] = store.data.material_id(
-                        replace(new, name=f"{old.name} {_SUFFIXES.get(use[0], '')}".strip())
-                    )
+                    suffix = CORE if (self.method, use[0]) == ("core", "mask") else _SUFFIXES.get(use[0], "")
+                    ids[use] = store.data.material_id(replace(new, name=f"{old.name} {suffix}".strip()))
             for each, split, own in zip(users, splits, wanted, strict=True):
                 replacements[each.primitive] = [(split[use[0]], ids[use]) for use in own]
         if not replacements:

@@ -21,6 +21,7 @@ from okeditor.core.edit.ordering import MAX_EXTRA_LAYERS, MAX_ROUNDS
 from okeditor.core.edit.presorting import MAX_TRIANGLES, Spare, Surface, presorted
 from okeditor.core.edit.remeshing import can_split, connected, joined, painted, unposed, with_box
 from okeditor.core.edit.transform_edits import set_node_ranges
+from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import ByMaterial, Range, ranges_of
 from okeditor.core.fix.constraints import Constraints
 from okeditor.core.fix.context import FixContext
@@ -125,6 +126,8 @@ class Presort(Layering):
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
         world, constraints = store.snapshot().transforms.matrix, Constraints(store)
         groups = self._groups(constraints, ranges, world)
+        if self.scope != "range" and len(groups) == len(ranges):
+            raise EditError("no two of its parts can be merged: they move apart, or have data of their own")
         if self.bake_colors:
             groups = [self._baked(constraints, group) for group in groups]
         draws, cut_share = self.spendable([each for group in groups for each in group], self.scope != "range")
@@ -209,9 +212,11 @@ class Presort(Layering):
 
 
 def can_merge(constraints: Constraints, each: Range) -> bool:
-    """Whether nothing would be lost if it became part of another mesh, in another object."""
+    """Whether nothing but the name of its mesh would be lost if it became part of another mesh, in another object."""
     store, origin = constraints.store, each.mesh.origin
-    is_plain = not isinstance(each.mesh, PosedMesh) and not (origin and origin.has_more)
+    is_plain = not isinstance(each.mesh, PosedMesh) and not (
+        origin and origin.source.has_unread_parts(origin.entry, origin.part)
+    )
     is_item = KINDS[store.data.nodes.kind[each.node]] == Kind.ITEM and each.node not in store.snapshot().engine_settings
     return is_plain and is_item and not store.data.is_repainted(each.mesh)
 

@@ -13,7 +13,7 @@ from okeditor.core.repair.cost import Cost
 from okeditor.core.repair.recipe import Recipe
 from okeditor.core.scene.scene import OkScene
 
-KEEPS_LOOK = "Keeps the look"
+KEEPS_LOOK, OF_RECIPE, OF_FIX = "Keeps the look", "The recipe", "This fix"
 
 
 class ErrorChange(NamedTuple):
@@ -80,6 +80,8 @@ class Plan:
         lines = [f"It makes a view worse: {each}{more}." for each in self.harms[:1]]
         if self.worse_views and not self.harms:
             lines.append(f"It makes {counted(len(self.worse_views), 'view')} worse; most of all {self.worse_views[0]}.")
+        if self.title == OF_RECIPE and self.visible_error.after > self.visible_error.before / 2:
+            lines.append("The recipe leaves most of the error. A new search may do better.")
         frail = [each.title for each in map(engine_named, self.errors) if not each.ties_are_stable]
         if self.adds_ties and frail:
             lines.append(

@@ -70,7 +70,12 @@ class Recipe:
 
 
 def replayed(
-    start: ScratchScene, steps: Sequence[Fix], budget: Budget, checkpoint: Checkpoint, same_model: bool = False
+    start: ScratchScene,
+    steps: Sequence[Fix],
+    budget: Budget,
+    checkpoint: Checkpoint,
+    same_model: bool = False,
+    keep_look: bool = False,
 ) -> tuple[ScratchScene, list[str]]:
     """Makes the steps that fit, one after another. Also returns a sentence for each that does not, or not wholly.
 
@@ -85,6 +90,8 @@ def replayed(
             return target if is_known else target.found_in(scratch.store, keys)
 
         try:
+            if keep_look and not step.keeps_look:
+                raise OkError("it changes the look")
             if isinstance(step, ByMaterial) and not same_model:
                 step, lost = _with_present_users(step, scratch)
                 misfits += [f"{step.title}: {each}" for each in lost]

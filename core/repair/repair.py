@@ -103,6 +103,8 @@ class Repair:
         which = f"engine {engines[0]}" if len(engines) == 1 else counted(len(engines), "engine")
         if self.applied:
             return f"The visible error goes from {error.before:,} to {error.after:,}: {error.in_words} ({which})."
+        if self.plan.misfits:
+            return f"No step of the recipe fits, and the visible error stays {error.before:,} ({which})."
         if not error.before:
             return f"No pixel is wrong ({which})."
         return f"No fix within the budget lowers the visible error of {error.before:,} ({which})."

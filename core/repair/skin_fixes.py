@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from okeditor.core.analysis.moments import distinct_times
+from okeditor.core.analysis.moments import EVEN_CANDIDATES, distinct_times
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.animation import Tracks
 from okeditor.core.data.arrays import Array
@@ -27,7 +27,8 @@ from okeditor.core.scene.loop import pose_at
 from okeditor.core.store.store import Store
 
 # Some engines take no more joints than this.
-MAX_JOINTS, MAX_SKINNED_TRIANGLES, MAX_CLIPS, POSES_SORTED = 128, 50_000, 8, 6
+MAX_JOINTS = 128
+MAX_SKINNED_TRIANGLES, MAX_CLIPS, MAX_CLIPS_TIMES_NODES, POSES_SORTED = 50_000, 16, 20_000, 6
 # The bounds reach this share beyond the poses that were looked at.
 MARGIN = 0.02
 # Engines turn a skinned normal by the joint's own matrix, which is right only if that scales each axis alike.
@@ -80,12 +81,14 @@ class MergeAsSkin(Layering):
 
 
 def _poses(store: Store) -> Array:
-    """Returns the world matrices at rest, and at the distinct moments of each clip: poses x nodes x 4 x 4."""
-    rest = store.snapshot()
+    """Returns the world matrices at rest, and at moments of each clip: poses x nodes x 4 x 4."""
+    rest, clips = store.snapshot(), store.data.animations
+    if len(clips) > MAX_CLIPS or len(clips) * store.data.nodes.count > MAX_CLIPS_TIMES_NODES:
+        raise EditError("it has too many clips to work out bounds that hold in all")
     worlds = [rest.transforms.matrix]
-    for clip in store.data.animations[:MAX_CLIPS]:
-        tracks = Tracks(store.data.channels, (clip,))
-        for time in distinct_times(store, (clip,), clip.duration, drifts=False):
+    for clip in clips:
+        tracks, evenly = Tracks(store.data.channels, (clip,)), np.linspace(0, clip.duration, EVEN_CANDIDATES)[1:-1]
+        for time in (*distinct_times(store, (clip,), clip.duration, drifts=False), *evenly.tolist()):
             worlds.append(pose_at(store, tracks, time).snapshot(store.data, rest).transforms.matrix)
     return np.array(worlds)
 
@@ -111,15 +114,12 @@ def _layers(
     kinds: list[list[Range]], skin: Skin, palettes: Array, spare: Spare, checkpoint: Checkpoint
 ) -> list[tuple[int, Mesh]]:
     rigs = [_rigged(each, skin) for each in kinds]
-    poses = [[PosedMesh(rig, palette) for rig in rigs] for palette in palettes]
+    poses = [[PosedMesh(rig, palette) for rig in rigs] for palette in palettes[:: -(-len(palettes) // POSES_SORTED)]]
     surfaces = [surface_of(own[0])._replace(mesh=mesh) for own, mesh in zip(kinds, poses[0], strict=True)]
-    others = poses[1 :: -(-len(poses) // POSES_SORTED)]
-    layers = presorted(surfaces, (), spare, checkpoint=checkpoint, other_poses=others)
+    layers = presorted(surfaces, (), spare, checkpoint=checkpoint, other_poses=poses[1:])
     # Engines work out the bounds of a skinned mesh once. So they must hold every pose, or it would be culled in view.
-    points = np.concatenate([
-        np.concatenate([mesh.positions for mesh in pose]) @ back[:3, :3].T + back[:3, 3]
-        for pose, back in zip(poses, np.linalg.pinv(palettes[:, 0]), strict=True)
-    ])  # fmt: skip
+    from_first_joint = np.linalg.pinv(palettes[:, :1]) @ palettes
+    points = np.concatenate([rig.bounds(palette, rig.morph) for rig in rigs for palette in from_first_joint])
     margin = MARGIN * np.ptp(points, axis=0).max()
     low, high = (points.min(0) - margin).astype(np.float32), (points.max(0) + margin).astype(np.float32)
     return [(at, _held_by_first_joint(with_box(mesh, low, high))) for at, mesh in layers]

@@ -24,7 +24,7 @@ from okeditor.core.render.backend import GlBackend
 from okeditor.core.repair.cost import Cost
 from okeditor.core.repair.judge import Judge
 from okeditor.core.repair.judged_views import JudgedViews
-from okeditor.core.repair.plan import KEEPS_LOOK, ErrorChange, Plan
+from okeditor.core.repair.plan import KEEPS_LOOK, OF_FIX, OF_RECIPE, ErrorChange, Plan
 from okeditor.core.repair.proposals import Proposals
 from okeditor.core.repair.recipe import Recipe, replayed
 from okeditor.core.repair.repair import Repair, StateChange, ViewChange
@@ -99,17 +99,14 @@ class Trial:
             scratch = self._start.after(wanted, self._judge.checkpoint)
             if not wanted.changes_look and self._judge.error(self._start, self._views.searched):
                 scratch = self._search.with_follow_ups(scratch, self._start, FOLLOW_UPS) or scratch
-            return self._repair(self._plan("This fix", scratch), [])
+            return self._repair(self._plan(OF_FIX, scratch), [])
         queues = map(self._survey.queue, self._survey.states)
         if blockers := [*self._survey.blockers, *(blocker for queue in queues for blocker in queue.blockers())]:
             raise NotJudged(f"not judged, and so not fixed: {in_short(list(dict.fromkeys(blockers)))}")
-        if wanted:
-            return self._repair(
-                self._plan(
-                    "The recipe", *replayed(self._start, wanted.steps, self._scores.budget, self._judge.checkpoint)
-                ),
-                [],
-            )
+        if wanted and wanted.steps:
+            budget, checkpoint = self._scores.budget, self._judge.checkpoint
+            scratch, misfits = replayed(self._start, wanted.steps, budget, checkpoint, keep_look=self._goal.keep_look)
+            return self._repair(self._plan(OF_RECIPE, scratch, misfits), [])
         best = self._searched()
         return self._repair(self._plan("Best within the budget", best), self._alternatives(best))
 
@@ -245,7 +242,7 @@ class Trial:
         worst = self._in_full(max(self._views.searched, key=lambda each: judge.measure(scratch, each).error))
         remaining = report_on(judge.backend, build_frame(scratch.queue(worst.state), worst.view), judge.checkpoint)
         shown, error = self._views.searched[0], plan.visible_error
-        own = self._techniques(shown) if error.after > error.before * MUCH_LEFT and plan.title != "This fix" else []
+        own = self._techniques(shown) if error.after > error.before * MUCH_LEFT and plan.title != OF_FIX else []
         beside = ErrorChange(*(judge.measure(each, shown).error for each in (self._start, scratch)))
         return Repair(
             plan, alternatives, views, held_out, self._states(scratch), remaining, own, beside, max(changed),

@@ -87,7 +87,7 @@ def repair_lines(repair: "Repair", confirmations: dict[str, "Confirmation"], siz
             change = f"{each.before:,} to {each.after:,}, {ErrorChange(each.before, each.after).in_words}"
             lines.append(f"In real {each.title}, over {counted(len(each.views), 'view')}: {change}.")
     if repair.alternatives:
-        lines += ["Other plans:", *(f"  {_alternative(each)}" for each in repair.alternatives)]
+        lines += ["Other plans:", *(f"  {_alternative(each, plan)}" for each in repair.alternatives)]
     if repair.techniques:
         before, after = repair.error_beside_techniques
         lines.append(
@@ -101,10 +101,13 @@ def repair_lines(repair: "Repair", confirmations: dict[str, "Confirmation"], siz
     return lines
 
 
-def _alternative(plan: "Plan") -> str:
+def _alternative(plan: "Plan", chosen: "Plan") -> str:
     from okeditor.core.repair.plan import KEEPS_LOOK
 
     draws, triangles = plan.cost[1][:2]
-    option = "--keep-look" if plan.title == KEEPS_LOOK else f"--max-draws {draws} --max-triangles {triangles}"
+    option = f"--max-draws {draws} --max-triangles {triangles}"
+    if plan.is_within_budget and draws >= chosen.cost[1].draws and triangles >= chosen.cost[1].triangles:
+        option = "in the window"  # No budget tells it from the one that was chosen.
+    option = "--keep-look" if plan.title == KEEPS_LOOK else option
     option = "--code OUT" if plan.needs_code else option
     return f"{plan.title}: {plan.visible_error.in_words}, with {plan.cost_in_words} ({option})."

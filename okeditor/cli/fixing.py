@@ -89,6 +89,7 @@ def fix(
 
     checked_suffix(output, GLTF_SUFFIXES)
     saved = Recipe.load(recipe) if recipe and recipe.exists() else None
+    saved = saved if saved and saved.steps else None
     written = [each for each in (output, code, None if saved else recipe) if each]
     for path in written:  # Said now, since the search can take a minute.
         if not path.parent.is_dir():
@@ -122,7 +123,7 @@ def fix(
             complain(f"{output}: {note}")
         if code:
             write_atomically(code, text.encode())
-        if recipe and not saved:
+        if recipe and not saved and repair.applied:
             repair.plan.recipe.save(recipe)
     size = None if refusal else _size_of(output)
     if as_json:
@@ -134,9 +135,12 @@ def fix(
     return 1 if refusal else 2 if any(each.blockers for each in confirmations.values()) else 0
 
 
-def _size_of(output: Path) -> int | None:
-    """A plan knows the size of a save in the input's own form. In any other, it is that of a file that holds it all."""
-    return output.stat().st_size if output.suffix.lower() != ".gltf" else None
+def _size_of(output: Path) -> int:
+    """A plan knows only the size of a save in the input's own form."""
+    from okeditor.core.document.load import load
+
+    files = load(output).inputs if output.suffix.lower() == ".gltf" else [output]
+    return sum(each.stat().st_size for each in {each.resolve() for each in files} if each.exists())
 
 
 def _refuse_inputs(document: "Document", paths: list[Path]) -> None:

@@ -21,6 +21,11 @@ def test_with_no_engine_it_reports_each_with_the_cost(tmp_path):
     assert b"meshopt_compression" in (tmp_path / "a.glb").read_bytes()
 
 
+def test_the_bytes_of_a_compressed_gltf_are_those_of_its_files(tmp_path):
+    result = as_json("fix", PLANES, "-o", tmp_path / "a.gltf", *SMALL, "--engine", "threejs", "--compress", "draco")
+    assert result["cost"]["bytes"][1] == sum(each.stat().st_size for each in tmp_path.iterdir())
+
+
 def test_a_recipe_is_written_and_then_applied_with_its_code(tmp_path):
     recipe, code = tmp_path / "recipe.json", tmp_path / "settings.js"
     options = "--recipe", recipe, *SMALL

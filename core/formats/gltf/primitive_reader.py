@@ -92,8 +92,7 @@ class PrimitiveReader:
             deform(values)
         kept = {ATTRIBUTES[name]: column for name, column in values.items() if name in ATTRIBUTES}
         mesh = Mesh.unchecked(indices=indices, topology=TOPOLOGY_OF_MODE[primitive.mode], **kept)
-        has_more = bool(primitive.targets) or not primitive.attributes.keys() <= ATTRIBUTES.keys()
-        mesh.origin = origin._replace(has_more=True) if has_more else origin
+        mesh.origin = origin
         # Vertices that belong to other primitives would widen this one's bounds. A rig relies on their numbering.
         accessor = primitive.attributes["POSITION"]
         if not deform and (self._position_users[accessor] > 1 or len(indices) < count) and indices.max() < count:

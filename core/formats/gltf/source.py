@@ -17,6 +17,7 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats.atomic_write import digest_of
 from okeditor.core.formats.gltf.buffers import Buffers
 from okeditor.core.formats.gltf.container import MAGIC, Container, parse
+from okeditor.core.formats.gltf.primitive_reader import ATTRIBUTES
 from okeditor.core.formats.gltf.references import used_uris
 from okeditor.core.formats.images import is_complete_image, media_type
 from okeditor.core.formats.load_context import LoadContext, read_file
@@ -76,6 +77,15 @@ class SourceFile:
     def described_material(self, index: int) -> Material:
         """Returns the material that an entry of `materials` describes, which a save patches."""
         return self.replaced_materials.get(index) or self.materials[index]
+
+    def has_unread_parts(self, mesh: int, part: int) -> bool:
+        """Whether a primitive, or its mesh, has more than a Mesh holds and a name: targets, attributes or metadata."""
+        entry = self.entry("meshes", mesh)
+        primitive = entry["primitives"][part]
+        extensions = {*(entry.get("extensions") or ()), *(primitive.get("extensions") or ())}
+        has_own = entry.get("extras") or primitive.get("extras") or primitive.get("targets")
+        is_known = primitive["attributes"].keys() <= ATTRIBUTES.keys() and extensions <= {"KHR_draco_mesh_compression"}
+        return bool(has_own) or not is_known
 
     def unread_parts_of_material(self, index: int) -> bytes:
         """Returns the extensions and the extras of a material, which may hold more than a Material does."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.animated import Builder
+from support.animated import Builder, two_panes
 from support.files import CASE_VIEW, CASES, FAULTS, write_json
 from support.scenes import BLUE, RED, alpha_texture, differing, everything, group, pane, scene_of, square
 
@@ -16,6 +16,8 @@ from okeditor.core.diagnose.exact import visible_error
 from okeditor.core.edit import mesh_splitting
 from okeditor.core.edit.remeshing import joined, submesh
 from okeditor.core.engines.registry import default_fix_engines
+from okeditor.core.fix.context import FixContext
+from okeditor.core.repair.skin_fixes import MergeAsSkin
 from okeditor.core.scene.object import row_of
 
 SIDES = [(0.7, 0.5, 0.6), (-0.8, 0.3, 0.4), (0.2, 0.9, -0.5), (-0.4, -0.4, -0.8)]
@@ -230,6 +232,16 @@ def test_turning_shells_are_put_in_order_and_go_on_turning(small, validator, tmp
     assert validator.new_errors(tmp_path / "fixed.glb", path) == []
 
 
+def test_the_bounds_of_a_merged_skin_hold_every_clip(tmp_path):
+    builder = two_panes()
+    for at in range(10):
+        builder.clip(f"clip {at}", (0, "translation", [0, 1], [[0, 0, 1], [at * 3, 0, 1]], "LINEAR"))
+    document = builder.load(tmp_path)
+    context = FixContext(document.store, document.scene.queue())
+    MergeAsSkin("Merge", (context.target(0), context.target(1)), tuple(names(document))).apply(document)
+    assert [each.mesh.positions[:, 0].max() > 29 for each in document.scene.roots[-1].ranges] == [True, True]
+
+
 def test_a_cut_carries_over_the_skin_the_morph_and_an_attribute_of_the_app(small, validator, tmp_path):
     builder, random = Builder(), np.random.default_rng(0)
     points = np.array([(-1, -1, 0), (1, -1, 0), (0, 1, 0), (-0.5, -0.5, -1), (0.5, -0.5, -1), (0, 0.5, 1)])
@@ -315,7 +327,7 @@ def test_presorted_hair_stays_right_when_compressed_and_is_known_when_scrambled(
 def test_a_fresh_fix_is_neither_taken_for_scrambled_nor_told_to_use_mask(small, tmp_path, keep_look):
     report = small.check(fixed(small, fault("foliage-as-blend"), tmp_path, "okinawa", keep_look=keep_look)[1])
     assert {each.cause for each in report.findings} == {"self-overlap"}
-    assert ("cutout-as-blend" in [each.kind for each in report.advice]) == keep_look
+    assert {each.kind for each in report.advice} - {"dark-fringe"} == ({"cutout-as-blend"} if keep_look else set())
 
 
 def test_an_object_with_an_engine_setting_is_not_merged_away(small, tmp_path):
@@ -323,6 +335,18 @@ def test_an_object_with_an_engine_setting_is_not_merged_away(small, tmp_path):
     document.scene.find("/left").set_engine_settings("godot", sorting_offset=1)
     small.try_fix(document, None, engines=["threejs"]).apply(document)
     assert document.scene.find("/left").ranges
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [lambda gltf: gltf["meshes"][0], lambda gltf: gltf["meshes"][0]["primitives"][0]],
+    ids=["mesh", "primitive"],
+)
+def test_a_mesh_with_extras_is_not_merged_away(small, tmp_path, holder):
+    gltf = json.loads(fault("stacked-planes").read_text())
+    holder(gltf)["extras"] = {"licence": "keep me"}
+    fixed(small, write_json(tmp_path / "a.gltf", gltf), tmp_path, "threejs")
+    assert b"keep me" in (tmp_path / "fixed.glb").read_bytes()
 
 
 def test_a_clean_scene_gets_no_plan(small):

@@ -8,7 +8,7 @@ from support.files import CASE_VIEW, FAULTS
 from support.scenes import BLUE, RED, group, pane, scene_of
 
 import okeditor
-from okeditor import Document, LoadError, Recipe, load
+from okeditor import Document, LoadError, Recipe, View, load
 
 SAVED = Path(__file__).parents[2] / "saved"
 
@@ -49,6 +49,25 @@ def test_what_no_longer_fits_is_named(renderer, tmp_path):
     repair = renderer.try_fix(scene_of(pane("other")), recipe, CASE_VIEW)
     assert not repair.applied
     assert "left out" in repair.plan.misfits[0]
+
+
+def test_a_merge_that_can_join_nothing_now_is_named(renderer, tmp_path):
+    recipe, again = renderer.try_fix(crossing(), None, CASE_VIEW).plan.recipe, crossing()
+    again.scene.find("/g/first").set_engine_settings("godot", sorting_offset=1)
+    repair = renderer.try_fix(again, through_a_file(recipe, tmp_path), CASE_VIEW)
+    assert repair.summary.startswith("No step of the recipe fits")
+    assert "no two of its parts can be merged" in repair.plan.misfits[0]
+
+
+def test_an_empty_recipe_does_not_keep_a_model_from_being_fixed(renderer):
+    assert renderer.try_fix(crossing(), Recipe(()), CASE_VIEW).applied
+
+
+def test_keeping_the_look_leaves_out_a_step_that_changes_it(renderer):
+    recipe, document = Recipe.load(SAVED / "recipe-1.json"), load(FAULTS / "foliage-as-blend.gltf")
+    repair = renderer.try_fix(document, recipe, View(eye=(0, 1, 6)), keep_look=True)
+    assert [each.kind for each in repair.applied] == ["presort"]
+    assert repair.plan.misfits[0].endswith("since it changes the look")
 
 
 def test_an_object_that_has_moved_in_the_tree_is_found_by_its_name(renderer, tmp_path):
