@@ -37,6 +37,7 @@ class MeshOrigin(NamedTuple):
     mix: VertexMix | None = None  # How its vertices follow from those of the file, if they are not the same.
     offsets: Array | None = None  # How far each vertex has been moved from there, if any has.
     flipped: Array | None = None  # Set once the mesh was split or sorted: whether each vertex's normal was reversed.
+    keeps_tangents: bool = False  # Where the normal was reversed, the tangent and the bitangent were not.
     one_sided: bool = False  # The mesh was two-sided, and now has a triangle for each side that it shows.
     boxes: FileBoxes | None = None
     morphs_color: bool = False  # A morph target changes its colours or UVs, and so perhaps its alpha.

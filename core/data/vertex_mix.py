@@ -52,3 +52,8 @@ class VertexMix(NamedTuple):
         joint, weight = np.take_along_axis(joint, strongest, 1), np.take_along_axis(gathered, strongest, 1)
         weight = weight / np.maximum(weight.sum(1, keepdims=True), 1e-30)
         return np.where(weight > 0, joint, 0), weight.astype(np.float32)
+
+
+def turning(name: str, width: int, keeps_tangents: bool) -> Array:
+    """Returns the factors that turn "normals" or "tangents" over. A tangent's fourth number is its handedness."""
+    return np.array((1, 1, 1, -1) if keeps_tangents and name == "tangents" else (-1,) * 4, np.int8)[:width]

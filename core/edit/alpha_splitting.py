@@ -21,7 +21,9 @@ Method = Literal["solid", "cut-outs", "mask", "core"]
 Role = Literal["blend", "opaque", "mask"]
 
 
-def split_by_alpha(mesh: Mesh, material: Material, method: Method, level: float) -> dict[Role, Mesh]:
+def split_by_alpha(
+    mesh: Mesh, material: Material, method: Method, level: float, keeps_tangents: bool = False
+) -> dict[Role, Mesh]:
     """Returns a mesh for each alpha mode that is needed. From `level` on, an alpha counts as solid.
 
     Under "core" the blended mesh is one-sided.
@@ -41,16 +43,20 @@ def split_by_alpha(mesh: Mesh, material: Material, method: Method, level: float)
         role: mesh if own.all() else submesh(mesh, np.flatnonzero(own)) for role, own in roles.items() if own.any()
     }
     if method == "core" and len(parts) == 2:
-        parts["blend"] = _as_fringe(parts["blend"], material, float(lengths(np.ptp(unposed(mesh).positions, axis=0))))
+        parts["blend"] = _as_fringe(
+            parts["blend"], material, float(lengths(np.ptp(unposed(mesh).positions, axis=0))), keeps_tangents
+        )
     return parts
 
 
-def _as_fringe(mesh: Mesh, material: Material, size: float) -> Mesh:
+def _as_fringe(mesh: Mesh, material: Material, size: float, keeps_tangents: bool) -> Mesh:
     """Where its core is drawn, a fringe must fail the depth test. Or it would paint over the fringes before it."""
     faces = np.arange(len(mesh.indices) // 3)
     if material.double_sided:
         is_back = np.repeat([True, False], len(faces))
-        mesh = submesh(turnable(mesh, material), np.tile(faces, 2), is_back, one_sided=True)
+        mesh = submesh(
+            turnable(mesh, material), np.tile(faces, 2), is_back, one_sided=True, keeps_tangents=keeps_tangents
+        )
     return recessed(mesh, size * RECESS)
 
 

@@ -41,6 +41,7 @@ class Surface(NamedTuple):
     material: Material
     sides: tuple[bool, bool]
     matrix: Array = np.eye(4)
+    keeps_tangents: bool = False  # How the engine lights a back face: see PipelineState.
 
     @property
     def corners(self) -> Array:
@@ -173,7 +174,7 @@ def _cut(surface: Surface, face: Array, corners: Array) -> Surface:
 
 def _mesh_of(surface: Surface, sides: Array, bands: Array) -> Mesh:
     mesh = turnable(surface.mesh, surface.material) if surface.sides[1] else surface.mesh
-    return submesh(mesh, sides // 2, sides % 2 == 1, surface.material.double_sided, bands)
+    return submesh(mesh, sides // 2, sides % 2 == 1, surface.material.double_sided, bands, surface.keeps_tangents)
 
 
 def _gathered(surfaces: Sequence[Surface], solids: Sequence[Surface]) -> tuple[Triangles, Array]:

@@ -9,7 +9,7 @@ from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.data.transforms import cofactors, transform_points
-from okeditor.core.data.vertex_mix import VertexMix
+from okeditor.core.data.vertex_mix import VertexMix, turning
 
 
 def can_split(mesh: Mesh) -> bool:
@@ -54,13 +54,14 @@ def _remade(
     is_back: Array | None = None,
     positions: Array | None = None,
     one_sided: bool = False,
+    keeps_tangents: bool = False,
 ) -> Mesh:
     """Makes the vertices that `mix` describes. Those in `is_back` face the other way, and `positions` moves them."""
     rest = unposed(mesh)
     is_back = np.zeros(len(mix.vertices), bool) if is_back is None else is_back
     values = {name: mix.of(column).astype(np.float32) for name, column in rest.attributes.items()}
     for name in values.keys() & {"normals", "tangents"}:
-        values[name][is_back] *= -1
+        values[name][is_back] *= turning(name, values[name].shape[1], keeps_tangents)
     if positions is not None:
         values["positions"] = positions.astype(np.float32)
     made = Mesh.unchecked(indices=faces.ravel().astype(np.uint32), topology=TRIANGLES, **values)
@@ -77,16 +78,23 @@ def _remade(
             flipped=read_only(is_back if origin.flipped is None else is_back ^ origin.flipped[mix.first]),
             offsets=offsets if offsets is None else read_only(offsets),
             one_sided=one_sided or origin.one_sided,
+            keeps_tangents=keeps_tangents or origin.keeps_tangents,
         )
     return PosedMesh(mesh.rig.of_part(made, mix, is_back), mesh.palette) if isinstance(mesh, PosedMesh) else made
 
 
 def submesh(
-    mesh: Mesh, faces: Array, flipped: Array | None = None, one_sided: bool = False, bands: Array | None = None
+    mesh: Mesh,
+    faces: Array,
+    flipped: Array | None = None,
+    one_sided: bool = False,
+    bands: Array | None = None,
+    keeps_tangents: bool = False,
 ) -> Mesh:
     """Returns a mesh of the triangles `faces`, in that order. Those marked in `flipped` face the other way.
 
-    `one_sided` marks the result as one that needs one-sided materials, in every variant.
+    `one_sided` marks the result as one that needs one-sided materials, in every variant. With `keeps_tangents`, only
+    the normals of those that are flipped are reversed.
 
     Triangles with different numbers in `bands` get no vertex in common. A vertex cache optimiser, such as Godot's or
     gltfpack's, follows shared vertices, and takes the next triangle of the list when it runs out. So it keeps the
@@ -102,13 +110,13 @@ def submesh(
     positions = None
     if bands is not None and np.ptp(bands):
         positions = _nudged_apart(unposed(mesh).positions[old_vertex], group // 2)
-    return _remade(mesh, VertexMix.copies(old_vertex), indices, group % 2 == 1, positions, one_sided)
+    return _remade(mesh, VertexMix.copies(old_vertex), indices, group % 2 == 1, positions, one_sided, keeps_tangents)
 
 
 def turnable(mesh: Mesh, material: Material) -> Mesh:
     """Gives tangents to a mesh that has a normal map and none, so that its faces can be turned over.
 
-    Seen from behind, a bump is a dent. An engine that makes up tangents for the turned faces would show a bump.
+    Without them, each engine makes up its own for the turned faces, and most then light those differently.
     """
     rest = unposed(mesh)
     if material.normal_texture is None or rest.tangents is not None or rest.normals is None:

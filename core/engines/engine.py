@@ -64,7 +64,7 @@ class Engine:
     ties_are_stable = True  # Whether units that are equally far away always keep one order.
     ties_reversed = False  # Whether, of two units that are equally far away, the later in the tree is drawn first.
     ties_wait_for_images = False  # Whether objects that tie go in the order in which their images were decoded.
-    has_skins = True
+    has_skins, keeps_tangents = True, False  # For the latter, see PipelineState.
     sort_key = "the distance to the centre of its bounds"
     sort_unit = "object"  # What sentences call the things that it sorts.
     order_setting = "an explicit order"  # What a programmer sets there to override its sort.

@@ -72,12 +72,13 @@ class Godot(Engine):
     techniques = TECHNIQUES
     passes = in_linear_light(DEPTH_PASS, OPAQUE_BY_MATERIAL, BLENDED_PASS, OVERLAY_PASS)
     reads_gpu_instancing, ties_reversed, ties_are_stable, float_depth = False, True, False, True
+    keeps_tangents = True
     ranking, pre_pass = Ranking("sorting_offset", step=RANK_OFFSET), {"transparency": PRE_PASS}
 
     def import_material(self, material: Material, queued_in: RenderPass) -> list[MaterialDraw]:
         """Opaque materials are in the real pre-pass too. That changes no pixel, so those draws are only counted."""
         [draw], own = super().import_material(material, queued_in), self.settings_of(material)
-        draw = draw.changed(glass=Glass.SOLID)
+        draw = draw.changed(glass=Glass.SOLID, keeps_tangents=self.keeps_tangents)
         if queued_in != material.render_pass or queued_in == RenderPass.OVERLAY:  # A hook has chosen the pass.
             return [draw]
         if (transparency := self._transparency(material)) != _IMPORTED_AS[material.alpha_mode]:

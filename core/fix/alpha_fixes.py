@@ -76,7 +76,7 @@ class SplitByAlpha(ByMaterial):
                 splits.append(
                     self.remembered(
                         (each.key, self.method, self.level),
-                        partial(split_by_alpha, each.mesh, old, self.method, self.level),
+                        partial(split_by_alpha, each.mesh, old, self.method, self.level, self.keeps_tangents),
                     )
                 )
             # The material itself goes on to the first of these that is used, and the others get copies.

@@ -1,7 +1,7 @@
 """The base of the fixes that find their ranges by the name of a material, and so survive a change of the geometry."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
@@ -32,6 +32,7 @@ class Range(NamedTuple):
     mesh: Mesh
     material_id: int
     material: Material
+    keeps_tangents: bool = False
 
     @property
     def triangles(self) -> int:
@@ -40,7 +41,7 @@ class Range(NamedTuple):
     @property
     def key(self) -> Hashable:
         """It is equal in every fork of a store that has the same range."""
-        return unposed(self.mesh), self.material
+        return unposed(self.mesh), self.material, self.keeps_tangents
 
 
 def ranges_of(store: Store, node: int) -> list[Range]:
@@ -54,10 +55,12 @@ class ByMaterial(Fix):
     """It acts on those see-through ranges of its targets that have one of `materials`.
 
     With `every_user`, the targets were all the objects with those materials, so a recipe takes in any new ones too.
+    `keeps_tangents` says how the engine lights a back face, which a turned face must match: see PipelineState.
     """
 
     materials: tuple[str, ...]
     every_user: bool = False
+    keeps_tangents: bool = field(default=False, kw_only=True)
 
     edits_ranges = False
 
@@ -72,7 +75,7 @@ class ByMaterial(Fix):
     def _run_to_end(self, store: Store, checkpoint: Checkpoint) -> None:
         hooked, stepped = Constraints(store).hooked, store.playback.stepped_materials
         ranges = [
-            each
+            each._replace(keeps_tangents=self.keeps_tangents)
             for node in self.nodes
             for each in ranges_of(store, node)
             if each.material.name in self.materials and node not in hooked and each.material_id not in stepped

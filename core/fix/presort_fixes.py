@@ -37,9 +37,8 @@ Scope = Literal["range", "material", "touching", "all"]
 
 
 def surface_of(each: Range, matrix: Array | None = None) -> Surface:
-    return Surface(
-        each.mesh, each.material, (True, each.material.double_sided), np.eye(4) if matrix is None else matrix
-    )
+    sides, matrix = (True, each.material.double_sided), np.eye(4) if matrix is None else matrix
+    return Surface(each.mesh, each.material, sides, matrix, each.keeps_tangents)
 
 
 @dataclass(frozen=True)

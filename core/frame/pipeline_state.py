@@ -92,7 +92,7 @@ class Glass(Enum):
 
 
 class PipelineState(NamedTuple):
-    """The defaults are those of an opaque, one-sided surface. The last two fields choose among shaders."""
+    """The defaults are those of an opaque, one-sided surface. The last three fields choose among shaders."""
 
     blend: Blend = NO_BLEND
     depth_test: DepthTest = DepthTest.LESS
@@ -105,6 +105,8 @@ class PipelineState(NamedTuple):
     # put out, and a fragment with less is discarded.
     alpha_cutoff: float | None = None
     glass: Glass = Glass.LAYER
+    # glTF reverses the whole mapped normal on a back face. With this, only the vertex normal is: bumps stay bumps.
+    keeps_tangents: bool = False
 
     @property
     def see_through(self) -> bool:

@@ -256,6 +256,8 @@ class GlBackend:
             defines |= {"OWN_CUTOFF", "MASK"}
         if any(state.polygon_offset):
             defines.add("POLYGON_OFFSET")
+        if state.keeps_tangents and any(each.startswith("NORMAL_TEXTURE") for each in defines):
+            defines.add("KEEPS_TANGENTS")
         if state.glass == Glass.SOLID:
             defines.discard("TRANSMISSION")
         if state.glass == Glass.BACKDROP and output == "SHADED":

@@ -17,6 +17,7 @@ from okeditor.core.diagnose.findings import Finding
 from okeditor.core.edit.alpha_splitting import Method
 from okeditor.core.edit.materials import look_without_color
 from okeditor.core.engines.engine import Engine
+from okeditor.core.engines.registry import engine_named
 from okeditor.core.fix.alpha_fixes import BlendGlass, SplitByAlpha
 from okeditor.core.fix.by_material import ByMaterial
 from okeditor.core.fix.context import FixContext
@@ -71,6 +72,7 @@ class Proposals:
     """Materials go by their names here, since each fix may give them new ids."""
 
     def __init__(self, judge: Judge, samples: Sequence[Sample], states: Sequence[SceneState]) -> None:
+        self._keeps_tangents = all(engine_named(each.view.engine).keeps_tangents for each in samples)
         self._judge, data = judge, judge.start.store.data
         self._states = list(dict.fromkeys(SceneState(each.scene) for each in states if each.wanted))
         with_any, with_itself = judge.blame(samples)
@@ -93,7 +95,7 @@ class Proposals:
     ) -> Iterator[Fix]:
         """Yields the fix for all the objects with these materials, if there are any."""
         if targets := scratch.users_of(names, (each.scene for each in self._states)):
-            yield kind(title, targets, tuple(names), True, **values)
+            yield kind(title, targets, tuple(names), True, keeps_tangents=self._keeps_tangents, **values)
 
     @cached_property
     def _involved(self) -> list[str]:

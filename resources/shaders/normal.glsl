@@ -28,8 +28,11 @@ vec3 surfaceNormal(vec3 v) {
     t -= n * dot(n, t);
     t *= inversesqrt(max(dot(t, t), 1e-36));
     vec3 bump = texture(map2, vec3(uv, LAYER(2))).xyz * 2.0 - 1.0;
+    bump.xy *= mapStrength.x * vMirror;
+#ifndef KEEPS_TANGENTS
     // From behind the whole normal is reversed, so a bump is a dent.
-    bump.xy *= mapStrength.x * side * vMirror;
+    bump.xy *= side;
+#endif
     n = normalize(t * bump.x + cross(n, t) * (hand * bump.y) + n * max(bump.z, 1e-3));
 #endif
     return n;

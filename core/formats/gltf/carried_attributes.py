@@ -7,7 +7,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import MeshOrigin
-from okeditor.core.data.vertex_mix import VertexMix
+from okeditor.core.data.vertex_mix import VertexMix, turning
 from okeditor.core.formats.gltf.buffers import as_floats
 from okeditor.core.formats.gltf.source import Json
 
@@ -38,7 +38,7 @@ def carried_over(columns: dict[str, Column], mesh: Mesh, origin: MeshOrigin, is_
         )
     for name in made.keys() & {"NORMAL", "TANGENT"}:
         values = made[name].values
-        values[origin.flipped] *= -1
+        values[origin.flipped] *= turning(f"{name.lower()}s", values.shape[1], origin.keeps_tangents)
         # Interpolation and Draco's rounding leave them not quite of length 1.
         if not is_target and (values.dtype.kind == "f" or mix.weights is not None):
             values = made[name].floats.copy()

@@ -290,6 +290,17 @@ def test_turned_faces_get_tangents_and_are_lit_as_before(renderer, validator, tm
     assert validator.errors(tmp_path / "turned.gltf") == []
 
 
+def test_godot_turns_only_the_normal_of_a_back_face_and_so_does_a_fix_for_it(small, tmp_path):
+    path, tangents = fault("normal-mapped-two-sided"), {}
+    for engine in ("babylon", "godot"):
+        mesh = fixed(small, path, tmp_path, engine)[1].scene.roots[0].ranges[0].mesh
+        tangents[engine] = np.abs(mesh.tangents[:, :3].sum(0)).max()  # Reversed ones cancel those of the front.
+    assert tangents["babylon"] < 0.01 < 1 < tangents["godot"]
+    view = View().framing(load(path).scene.queue().extent(), SIDES[0])
+    godot, bevy = (small.check(load(path).scene, replace(view, engine=each)).exact for each in ("godot", "bevy"))
+    assert differing(godot, bevy, 8) > 0.005
+
+
 def test_merging_keeps_mirrored_and_scaled_parts_as_they_looked(small, tmp_path):
     glass = Material((*RED, 0.6), name="glass")
     first, second = OkItem("first", sphere(), material=glass), OkItem("second", sphere(), material=glass)

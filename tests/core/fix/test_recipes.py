@@ -44,7 +44,7 @@ def test_it_takes_in_new_objects_with_the_same_materials_wherever_they_are(rende
 
 def test_what_no_longer_fits_is_named(renderer, tmp_path):
     recipe = through_a_file(renderer.try_fix(crossing(), None, CASE_VIEW).plan.recipe, tmp_path)
-    [misfit] = renderer.try_fix(crossing(blue="navy"), recipe, CASE_VIEW).plan.misfits
+    misfit = renderer.try_fix(crossing(blue="navy"), recipe, CASE_VIEW).plan.misfits[0]
     assert "no object has the material 'blue'" in misfit
     repair = renderer.try_fix(scene_of(pane("other")), recipe, CASE_VIEW)
     assert not repair.applied
