@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,12 +49,7 @@ def pieces(corners: Array, pairs: Overlaps, price: Array, spare: int) -> tuple[A
         cost, triangle, split = min(ways)
         if cost <= spare:
             polygons[triangle], spare = split, spare - cost
-    fans = [
-        (at, [each[0], b, c])
-        for at, own in polygons.items()
-        for each in own
-        for b, c in zip(each[1:], each[2:], strict=False)
-    ]
+    fans = [(at, [each[0], b, c]) for at, own in polygons.items() for each in own for b, c in pairwise(each[1:])]
     if len(fans) == len(polygons):
         return None
     whole = np.setdiff1d(np.arange(count), list(polygons))

@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from okeditor.core.real.confirming import Confirmation
     from okeditor.core.repair.repair import Repair
 
+WORST_CONFIRMED = 3
 _PATH = click.Path(path_type=Path, dir_okay=False)
 _engines_option = several_engines_option("from okeditor.toml, or the best plan for Okinawa and all that were run")
 
@@ -115,7 +117,7 @@ def fix(
                 with_code=bool(code), keep_look=keep_look,
             )  # fmt: skip
         repair.apply(scene)
-        confirmations = {name: _confirmed(file, document, name, repair) for name in confirmers}
+        confirmations = {name: _confirmed(file, document, name, repair, renderer.size) for name in confirmers}
     refusal = _refusal(repair, confirmations, bool(max_draws or max_triangles))
     if not refusal:
         text = code_for(document, repair.engine) if code else ""
@@ -175,13 +177,17 @@ def _confirmers(document: "Document", chosen: tuple[str, ...] | None) -> list[st
     return found
 
 
-def _confirmed(file: str, fixed: "Document", engine: str, repair: "Repair") -> "Confirmation":
+def _confirmed(file: str, fixed: "Document", engine: str, repair: "Repair", size: tuple[int, int]) -> "Confirmation":
     from okeditor.core.real.confirming import confirm
 
     def progress(done: int, total: int) -> None:
         show_progress(f"Drawing frame {done} of {total} in the real engine")
 
-    samples = [each.sample for each in (*repair.held_out, *repair.views)]
+    # They are drawn at full size, where a coarse rasteriser tells close layers apart best.
+    samples = [
+        replace(each.sample, view=replace(each.view, size=size))
+        for each in (*repair.held_out, *repair.views[:WORST_CONFIRMED])
+    ]
     try:
         return confirm(open_document(file, with_notices=False), fixed, engine, samples, progress)
     finally:

@@ -12,7 +12,7 @@ MAX_ZOOM, ZOOM_STEP, PAN_STEP = 32, 1.25, 40
 
 
 class ZoomedPicture(QWidget):
-    """`zoom` is 1 where the picture just fits. `centre` is the point in the middle, as shares of the picture's sides."""
+    """`zoom` is 1 where the picture just fits. `centre` is the point in the middle, as shares of its sides."""
 
     def __init__(self) -> None:
         super().__init__()
