@@ -48,7 +48,7 @@ def finding_and_fix(window):
     rest(window)
     save(window, "finding.png")
 
-    window.panels.widgets["findings"].try_first_fix()
+    window.panels.widgets["findings"].try_fix(None)
     dialog = window.findChild(FixDialog)
     dialog.resize(1100, 600)
     wait_for(lambda: dialog.pictures.tabs.count())

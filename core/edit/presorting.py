@@ -87,12 +87,12 @@ def presorted(
     spare: Spare = Spare(),  # noqa: B008
     effort: float = 1,
     checkpoint: Checkpoint = never_cancelled,
-    other_poses: Sequence[Sequence[Mesh]] = (),
+    other_poses: Sequence[Sequence[Surface]] = (),
 ) -> list[tuple[int, Mesh]]:
     """Returns the draws to make, in their order: the index of a surface, and a one-sided mesh of some of its sides.
 
     `solids` hide some overlaps. With an `effort` below 1, fewer lines are shot. The order is also to suit each of
-    `other_poses`, which has a mesh for each surface. Nothing is then cut.
+    `other_poses`, which has the same surfaces, moved. Nothing is then cut.
     """
     if len(surfaces) == 1 and not other_poses and is_convex(surfaces[0].mesh):
         sides = np.flatnonzero(np.tile(surfaces[0].sides, len(surfaces[0].mesh.indices) // 3))
@@ -101,8 +101,7 @@ def presorted(
     triangles, owner = _gathered(surfaces, solids)
     hits = int(np.clip(len(owner) * HITS_PER_TRIANGLE, FEWEST_HITS, MOST_HITS) * effort / (1 + len(other_poses)))
     pairs = overlaps(triangles, hits, checkpoint)
-    for meshes in other_poses:
-        posed = [each._replace(mesh=mesh) for each, mesh in zip(surfaces, meshes, strict=True)]
+    for posed in other_poses:
         pairs = Overlaps(*map(np.append, pairs, overlaps(_gathered(posed, solids)[0], hits, checkpoint)))
     # Where a patch has many triangles, the pieces of one would only end up together again.
     most_patches = max(int(MAX_PATCHES * effort), 200)

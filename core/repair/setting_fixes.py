@@ -15,6 +15,7 @@ from okeditor.core.edit.transform_edits import add_geometry_child
 from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import ByMaterial, Range
 from okeditor.core.fix.presort_fixes import Layering, surface_of
+from okeditor.core.repair.poses import a_few, world_poses
 from okeditor.core.scene.engine_settings import checked_engine, set_on_materials, set_on_objects
 from okeditor.core.store.store import Store
 
@@ -35,14 +36,17 @@ class SetOrder(Layering):
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
         if sum(each.triangles for each in ranges) > MAX_TRIANGLES:
             raise EditError(f"it has over {MAX_TRIANGLES:,} triangles to sort")
-        world = store.snapshot().transforms.matrix
-        surfaces = [surface_of(each, world[each.node]) for each in ranges]
-        key = tuple((each.key, world[each.node].round(9).tobytes()) for each in ranges)
+        worlds = a_few(world_poses(store))[:, [each.node for each in ranges]]
+        worlds = worlds[:1] if (worlds == worlds[0]).all() else worlds
+        surfaces, *others = (list(map(surface_of, ranges, pose)) for pose in worlds)
+        key = worlds.round(9).tobytes(), *(each.key for each in ranges)
         if self.in_layers:
             draws, cut_share = self.spendable(ranges, needs_bounds=False)
             spare = Spare(draws, int(cut_share * sum(each.triangles for each in ranges)))
             nodes = _place(
-                store, ranges, self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint))
+                store,
+                ranges,
+                self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint, others)),
             )
         else:
             listed, owner = np.unique([each.node for each in ranges], return_inverse=True)

@@ -7,9 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from okeditor.core.analysis.moments import EVEN_CANDIDATES, distinct_times
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.animation import Tracks
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import Mesh
@@ -23,12 +21,12 @@ from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import Range
 from okeditor.core.fix.constraints import Constraints
 from okeditor.core.fix.presort_fixes import Layering, can_merge, common_ancestor, merged_name, surface_of
-from okeditor.core.scene.loop import pose_at
+from okeditor.core.repair.poses import a_few, world_poses
 from okeditor.core.store.store import Store
 
 # Some engines take no more joints than this.
 MAX_JOINTS = 128
-MAX_SKINNED_TRIANGLES, MAX_CLIPS, MAX_CLIPS_TIMES_NODES, POSES_SORTED = 50_000, 16, 20_000, 6
+MAX_SKINNED_TRIANGLES = 50_000
 # The bounds reach this share beyond the poses that were looked at.
 MARGIN = 0.02
 # Engines turn a skinned normal by the joint's own matrix, which is right only if that scales each axis alike.
@@ -45,7 +43,7 @@ class MergeAsSkin(Layering):
     kind = "merge-as-skin"
 
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
-        data, constraints, worlds = store.data, Constraints(store), _poses(store)
+        data, constraints, worlds = store.data, Constraints(store), world_poses(store)
         ranges = [each for each in ranges if can_merge(constraints, each) and constraints.is_only_moved(each.node)]
         ranges = [each for each in ranges if _can_be_joint(worlds[:, each.node], each.material.unlit)]
         nodes = list(dict.fromkeys(each.node for each in ranges))
@@ -80,19 +78,6 @@ class MergeAsSkin(Layering):
         replace_ranges(store, {each.primitive: [] for each in ranges})
 
 
-def _poses(store: Store) -> Array:
-    """Returns the world matrices at rest, and at moments of each clip: poses x nodes x 4 x 4."""
-    rest, clips = store.snapshot(), store.data.animations
-    if len(clips) > MAX_CLIPS or len(clips) * store.data.nodes.count > MAX_CLIPS_TIMES_NODES:
-        raise EditError("it has too many clips to work out bounds that hold in all")
-    worlds = [rest.transforms.matrix]
-    for clip in clips:
-        tracks, evenly = Tracks(store.data.channels, (clip,)), np.linspace(0, clip.duration, EVEN_CANDIDATES)[1:-1]
-        for time in (*distinct_times(store, (clip,), clip.duration, drifts=False), *evenly.tolist()):
-            worlds.append(pose_at(store, tracks, time).snapshot(store.data, rest).transforms.matrix)
-    return np.array(worlds)
-
-
 def _can_be_joint(matrices: Array, is_unlit: bool) -> bool:
     """An engine reverses the winding of a mirrored object, and not that of a mirrored joint."""
     if not ((volumes := np.linalg.det(matrices)).min() >= 0 and volumes.max() > 1e-30):
@@ -114,9 +99,11 @@ def _layers(
     kinds: list[list[Range]], skin: Skin, palettes: Array, spare: Spare, checkpoint: Checkpoint
 ) -> list[tuple[int, Mesh]]:
     rigs = [_rigged(each, skin) for each in kinds]
-    poses = [[PosedMesh(rig, palette) for rig in rigs] for palette in palettes[:: -(-len(palettes) // POSES_SORTED)]]
-    surfaces = [surface_of(own[0])._replace(mesh=mesh) for own, mesh in zip(kinds, poses[0], strict=True)]
-    layers = presorted(surfaces, (), spare, checkpoint=checkpoint, other_poses=poses[1:])
+    first, *others = (
+        [surface_of(own[0])._replace(mesh=PosedMesh(rig, palette)) for own, rig in zip(kinds, rigs, strict=True)]
+        for palette in a_few(palettes)
+    )
+    layers = presorted(first, (), spare, checkpoint=checkpoint, other_poses=others)
     # Engines work out the bounds of a skinned mesh once. So they must hold every pose, or it would be culled in view.
     from_first_joint = np.linalg.pinv(palettes[:, :1]) @ palettes
     points = np.concatenate([rig.bounds(palette, rig.morph) for rig in rigs for palette in from_first_joint])

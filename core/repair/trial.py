@@ -108,7 +108,7 @@ class Trial:
             scratch, misfits = replayed(self._start, wanted.steps, budget, checkpoint, keep_look=self._goal.keep_look)
             return self._repair(self._plan(OF_RECIPE, scratch, misfits), [])
         best = self._searched()
-        return self._repair(self._plan("Best within the budget", best), self._alternatives(best))
+        return self._repair(self._plan("Best", best), self._alternatives(best))
 
     def with_steps(self, backend: GlBackend, title: str, steps: Sequence[Fix], progress: Progress) -> Plan:
         """Measures some of the steps of a plan of this trial."""

@@ -28,7 +28,7 @@ def test_plans_are_chosen_ticked_flipped_and_zoomed(app):
     dialog = ready(app)
     table, steps, book = dialog.plans.table, dialog.plans.steps, dialog.pictures
     titles = [table.topLevelItem(at).text(0) for at in range(table.topLevelItemCount())]
-    assert titles == ["As it is", "Keeps the look", "Cheapest", "Best within the budget"]
+    assert titles == ["As it is", "Keeps the look", "Cheapest", "Best"]
     best = dialog.plan
 
     assert book.tabs.tabText(book.tabs.currentIndex()) == "After"

@@ -166,7 +166,7 @@ def test_the_look_can_be_kept(small):
 
     (changed, free), (still_changed, kept) = plans(), plans(keep_look=True)
     assert (changed, still_changed) == (True, False)
-    assert [each.kind for each in kept["Best within the budget"]] == ["presort"]
+    assert [each.kind for each in kept["Best"]] == ["presort"]
     assert len(free) > 1
 
 
