@@ -30,7 +30,7 @@ def launch(qtbot):
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     for each in threading.enumerate():
-        if each.name == "okeditor-page":  # A window does not wait for its browser to close.
+        if each.name == "okeditor-program":  # A window does not wait for its browser to close.
             each.join(30)
     assert not {each.name for each in set(threading.enumerate()) - threads if "okeditor" in each.name}
 
