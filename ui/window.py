@@ -19,6 +19,7 @@ from okeditor.ui.panels.registry import PANELS, Panels
 from okeditor.ui.panels.status import StatusBar
 from okeditor.ui.panels.time_bar import TimeBar
 from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.previews.hover import HoverThumbnails
 from okeditor.ui.theme import icon
 from okeditor.ui.widgets.basic import label, set_items
 from okeditor.ui.workspace import Workspace
@@ -44,6 +45,7 @@ class MainWindow(BaseWindow):
         self.add_menus(menu_bar(self))
         self.context_menus = ContextMenus(workspace, self.panels, self.registry, self.editing, self.sharing)
         self.panels.of(DrawsPanel).add_buttons(self.registry.qactions)
+        self.hover = HoverThumbnails(self.panels.of(TreePanel), workspace)
         self._fill_toolbar()
         self._connect()
         self._restore()

@@ -20,6 +20,7 @@ from okeditor.cli.pages import refuse_view
 from okeditor.cli.playing import play
 from okeditor.cli.programs import attach, capture, header
 from okeditor.cli.rendering import render
+from okeditor.cli.stats import stats
 from okeditor.core.errors import OkError
 from okeditor.core.sources import is_capture, is_page
 
@@ -73,7 +74,7 @@ def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
 
 
 _COMMANDS = (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, install_engines)
-for command in (*_COMMANDS, header, completion):
+for command in (*_COMMANDS, stats, header, completion):
     cli.add_command(command)
 
 

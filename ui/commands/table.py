@@ -16,10 +16,12 @@ from okeditor.core.engines.registry import all_engines, engine_named
 from okeditor.core.frame import navigation
 from okeditor.ui.actions import SEPARATOR, Action, Menu
 from okeditor.ui.commands import shared
+from okeditor.ui.commands.arranging import arranging_entries
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
 from okeditor.ui.dialogs.engines import EnginesDialog
 from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.materials.commands import material_entries
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.findings import FindingsPanel
 from okeditor.ui.panels.motion import MotionPanel
@@ -168,6 +170,8 @@ def menu_bar(window: Window) -> list[Menu]:
                  tip="Okinawa sorts roots by their origins. Nothing that is drawn moves."),
             edit("edit.set_origin", "Set origin…", editing.type_origin,
                  tip="Moves the point that Okinawa sorts a root by. Nothing that is drawn moves."),
+            *arranging_entries(workspace),
+            *material_entries(workspace),
             SEPARATOR,
             Action("edit.find", "Find", shared.in_panel(panels, "scene", tree.start_search), "Ctrl+F", "magnify"),
             Action("edit.select_all", "Select all, or all matches", tree.select_matches, "Ctrl+A"),

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from okeditor.core.context.events import Signal
+from okeditor.ui.assets.panel import AssetsPanel
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.console import Console
 from okeditor.ui.panels.draws import DrawsPanel
@@ -16,6 +17,7 @@ from okeditor.ui.panels.motion import MotionPanel
 from okeditor.ui.panels.pixel import PixelPanel
 from okeditor.ui.panels.stats import StatsPanel
 from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.previews.contact_sheet import ContactSheet
 from okeditor.ui.widgets.basic import timer
 from okeditor.ui.workspace import Workspace
 
@@ -43,6 +45,8 @@ PANELS: list[Panel[Workspace]] = [
     Panel("findings", "Findings", FindingsPanel, BOTTOM, "F7"),
     Panel("draws", "Draws", DrawsPanel, BOTTOM, "F8"),
     Panel("pixel", "Pixel", PixelPanel, BOTTOM, "F9"),
+    Panel("assets", "Assets", AssetsPanel, BOTTOM, "Shift+F5"),
+    Panel("sheet", "Contact sheet", ContactSheet, BOTTOM, "Shift+F6"),
     Panel("motion", "Motion", MotionPanel, BOTTOM, "Shift+F12"),
     Panel("stats", "Stats", StatsPanel, BOTTOM, "F12"),
     Panel("console", "Console", Console, BOTTOM, "F11"),

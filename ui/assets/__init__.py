@@ -1,0 +1,1 @@
+"""The Assets panel: meshes, materials and textures."""

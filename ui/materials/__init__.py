@@ -1,0 +1,1 @@
+"""Editing materials, and looking at textures."""

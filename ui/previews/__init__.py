@@ -1,0 +1,1 @@
+"""Pictures of many subtrees: the contact sheet, and thumbnails on hover."""

@@ -1,0 +1,8 @@
+from PySide6.QtWidgets import QWidget
+
+from okeditor.ui.workspace import Workspace
+
+
+class ContactSheet(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
