@@ -8,7 +8,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import RenderPass
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import counted, draw_numbers, printable
 from okeditor.core.diagnose.wording import told_apart
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.frame.pipeline_state import (
@@ -73,11 +73,11 @@ def verdict(wrong_in_preview: int, wrong_alone_in_view: int, wrong_in_scene: boo
     if wrong_in_preview:
         return f"Wrong on its own: {counted(wrong_in_preview, 'pixel')} from this side."
     if wrong_alone_in_view:
-        return f"Wrong on its own: {counted(wrong_alone_in_view, 'pixel')} from the viewport's side."
+        return f"Wrong on its own: {counted(wrong_alone_in_view, 'pixel')} in this view."
     if not judged:
         return "Not judged: see Findings."
     if wrong_in_scene:
-        return "Right on its own: wrong only in the scene, against other objects."
+        return "Right on its own: wrong only in the scene."
     return "No wrong pixels, on its own or in this view."
 
 
@@ -86,11 +86,7 @@ def explain(draws: DrawList, node: int) -> Explanation:
     reason = draws.reason(node)
     own = np.flatnonzero(draws.node == node)
     if reason == Reason.DRAWN:
-        numbers = [f"#{index:,}" for index in own[:4].tolist()]
-        listed = f"{', '.join(numbers[:-1])} and {numbers[-1]}" if len(own) > 1 else numbers[0]
-        if len(own) > 4:
-            listed = f"#{own[0]:,} to #{own[-1]:,} ({len(own):,} draws)"
-        return Explanation(True, f"Draw {listed} of {len(draws):,}", _why_here(draws, node, own))
+        return Explanation(True, draw_numbers(own.tolist(), len(draws)), _why_here(draws, node, own))
     below = np.flatnonzero(tree.subtree_mask(np.array([node]))[draws.node])
     if len(below) and reason in (Reason.NO_GEOMETRY, Reason.NO_PASS):
         headline = f"{counted(len(below), 'draw')} below it, of {len(draws):,}"
