@@ -9,6 +9,7 @@ from okeditor.core.capture.judging import CaptureReport
 from okeditor.core.capture.record import Call
 from okeditor.core.capture.timeline import ON_SCREEN
 from okeditor.core.data.text import counted, pass_title, printable
+from okeditor.core.diagnose.wording import draw_numbers
 
 # By OpenGL's enumerant.
 TOPOLOGIES = ("points", "lines", "line loop", "line strip", "triangles", "triangle strip", "triangle fan")
@@ -72,8 +73,7 @@ def about_node(capture: Capture, node: int) -> tuple[str, list[str]]:
     lines = [f"{_some([f'{count:,} in {place}' for place, count in places.items()])}."]
     if len(draws) == 1:
         lines = [f"In {next(iter(places))}: {call_text(capture.record.draws[draws[0]])}."]
-        return f"Draw #{draws[0]:,} of {len(frame):,}", lines
-    return f"{counted(len(draws), 'draw')}, from #{draws[0]:,} to #{draws[-1]:,} of {len(frame):,}", lines
+    return draw_numbers(draws.tolist(), len(frame)), lines
 
 
 def _some(items: list[str]) -> str:

@@ -15,6 +15,7 @@ from okeditor.core.context.events import Signal
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import pass_title
 from okeditor.core.diagnose.pixel_history import PixelHistory
+from okeditor.core.diagnose.wording import draw_numbers
 
 
 class Subject(NamedTuple):
@@ -95,7 +96,7 @@ class CapturePicture:
         if shown.until is not None:
             name, target = draws.queue.paths.label(int(draws.node[shown.until])), shown.capture.target_of(shown.until)
             elsewhere = "" if target == shown.target else f", to '{target}', which has no picture"
-            captions.append(f"Draw #{shown.until:,} of {len(draws):,}: {name}{elsewhere}   (Esc shows all)")
+            captions.append(f"{draw_numbers([shown.until], len(draws))}: {name}{elsewhere}   (Esc shows all)")
         if context.report is None and (context.display.mode in JUDGED_MODES or context.display.wipe is not None):
             captions.append("It could not be judged" if context.current and context.current.failure else "Judging…")
         return captions

@@ -16,3 +16,11 @@ def pass_title(name: str) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Formats a count with its noun, such as "1 object" or "1,200 objects"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def byte_size(count: int) -> str:
+    """Formats a size in decimal units, such as "840 B", "12 kB" or "3.4 MB"."""
+    value, units = float(count), ["B", "kB", "MB", "GB"]
+    while value >= 999.5 and len(units) > 1:
+        value, units = value / 1000, units[1:]
+    return f"{value:.1f} {units[0]}" if value < 9.95 and units[0] != "B" else f"{value:,.0f} {units[0]}"

@@ -1,5 +1,7 @@
 """Names objects and numbers in messages."""
 
+from collections.abc import Sequence
+
 from okeditor.core.data.arrays import Array
 from okeditor.core.frame.queue import Queue
 
@@ -30,6 +32,19 @@ def told_apart(a: float, b: float) -> tuple[str, str]:
 def ordinal(number: int) -> str:
     suffix = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number:,}{suffix}"
+
+
+def draw_numbers(draws: Sequence[int], total: int) -> str:
+    """Names some of a frame's `total` draws by their indices, which count from 0.
+
+    An index never stands directly before the total, since "#1 of 2" would read as the first of two.
+    """
+    if len(draws) == 1:
+        place = "first" if draws[0] == 0 else "last" if draws[0] == total - 1 else ordinal(draws[0] + 1)
+        return f"Draw #{draws[0]:,}, " + (f"{place} of {total:,}" if total > 1 else "the only one")
+    if len(draws) > 4:
+        return f"{len(draws):,} draws of {total:,}: from #{draws[0]:,} to #{draws[-1]:,}"
+    return f"{len(draws)} draws of {total:,}: {', '.join(f'#{each:,}' for each in draws[:-1])} and #{draws[-1]:,}"
 
 
 def share(part: float) -> str:

@@ -76,7 +76,7 @@ def test_the_tree_and_the_inspector_give_settings_thumbnails_and_reasons(shown):
     assert inspector.settings.fields["renderOrder"].text() == "1"
     assert inspector.material.fields["side"].text() == "FrontSide"
     shown.press("Backspace")
-    assert inspector.headline.text() == "2 draws, from #10 to #11 of 13"
+    assert inspector.headline.text() == "2 draws of 13: #10 and #11"
     front, back = (inspector.thumbnails.picture_of(node).pixelColor(34, 34) for node in inspector.thumbnails.nodes)
     assert front.red() > front.blue()
     assert back.blue() > back.red() + 50  # No fragment of the red pane, which covers a part of it, is in its picture.
@@ -118,7 +118,7 @@ def test_modes_the_wipe_and_the_scrubber_show_the_captures_own_pictures(shown):
 
     shown.press("Alt+3", "F8", ",", ",", ",")
     assert np.array_equal(picture.image, capture.picture(until=10)[0])
-    assert picture.captions == ["Draw #10 of 13: front pane   (Esc shows all)"]
+    assert picture.captions == ["Draw #10, 11th of 13: front pane   (Esc shows all)"]
     shown.press("Esc")
     draws.solo.activated.emit(draws.solo.findData("opaque"))
     shown.rest()
