@@ -60,11 +60,12 @@ def read_gltf(data: bytes, context: LoadContext) -> Model:
     material_channels = AnimationReader(gltf, buffers, context).read_into(store.data)
     materials = MaterialReader(gltf, buffers, context)
     source.materials = materials.read_all(source, material_channels)
-    source.replaced_materials = materials.replaced
+    source.replaced_materials, source.images = materials.replaced, materials.images
     source.is_vrm = any(isinstance(each, dict) for each in (gltf.extensions.vrm, gltf.extensions.vrm1))
     source.skins = read_skins(gltf, buffers)
     store.data.add_materials(source.materials)
     _add_meshes(gltf, store, buffers, source)
+    source.meshes = tuple(store.data.meshes)
     _add_variants(gltf, store.data, source)
     buffers.keep_side_files(materials.images)
     source.remember(store)
