@@ -99,6 +99,6 @@ def test_a_hook_that_raises_is_reported_once_and_the_scene_goes_on(caplog):
 def test_the_place_in_the_order_is_explained():
     scene = scene_of(pane("near", 2), group("house", pane("glass")), pane("far", -2))
     explanation = explain(scene.draw(CASE_VIEW), row_of(scene.find("/near"))[1])
-    assert explanation.headline == "Draw #2 of 3"
+    assert explanation.headline == "Draw #2, last of 3"
     assert "origin 8 from the eye: the nearest of 3 roots" in explanation.details[1]
     assert "3rd in the blended pass" in explanation.details[2]
