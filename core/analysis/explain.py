@@ -8,8 +8,8 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import RenderPass
-from okeditor.core.data.text import counted, draw_numbers, printable
-from okeditor.core.diagnose.wording import told_apart
+from okeditor.core.data.text import counted, printable
+from okeditor.core.diagnose.wording import draw_numbers, told_apart
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.frame.pipeline_state import (
     ADDITIVE_BLEND,
