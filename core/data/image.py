@@ -1,11 +1,13 @@
 """The pixels of a texture."""
 
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
 
 from okeditor.core.data.arrays import Array, read_only
+from okeditor.core.data.origin import Origin
 from okeditor.core.data.text import printable
 from okeditor.core.errors import SceneError
 
@@ -18,12 +20,18 @@ class Image:
 
     An image with a `problem` is a placeholder for one that could not be read. If it is also `missing`, the file could
     not be found or opened.
+
+    When its file is repainted, a new image becomes its `latest` version. All versions have the same `first` one.
     """
 
     # The bytes of the file that it was decoded from. Saving writes these, and does not encode the pixels again.
     encoded = b""
     # False if its format or header rules alpha out. Unlike `has_alpha`, this needs no decoding.
     may_have_alpha = True
+    # The first entry of `textures` that showed it, if it was read from a glTF. Only the first version has this.
+    origin: Origin | None = None
+    _first: "Image | None" = None
+    _latest: "Image | None" = None  # Only the first version has this, so that those in between can be freed.
 
     def __init__(self, pixels: Array, name: str = "", problem: str = "", *, missing: bool = False) -> None:
         pixels = np.ascontiguousarray(pixels)
@@ -70,6 +78,26 @@ class Image:
     def current(self) -> "Image":
         """Returns the image as its file holds it now. It may have been repainted since it was read."""
         return self
+
+    def files(self) -> list[Path]:
+        """Lists the files that `current` reads. An embedded image has none."""
+        return []
+
+    def keep_like(self, other: "Image") -> None:
+        """Caches what another version has cached. Only a subclass that decodes its pixels for each use needs to."""
+
+    @property
+    def first(self) -> "Image":
+        return self._first or self
+
+    @property
+    def latest(self) -> "Image":
+        return self.first._latest or self.first
+
+    def supersede(self, older: "Image") -> None:
+        """Makes this image the latest version of another."""
+        self._first = older.first
+        self._first._latest = self
 
 
 def alpha_histogram_of(pixels: Array) -> Array:

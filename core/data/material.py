@@ -1,9 +1,10 @@
 """Materials and textures, and the render pass that a material asks for."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,8 @@ MAPS = (
     "specular_glossiness_texture",
     "thickness_texture",
 )
+# The maps that hold sRGB colours. The others hold numbers.
+COLOR_MAPS = ("texture", "emissive_texture", "specular_glossiness_texture")
 # Where glass has to be blended instead, this share of its transmission is taken off its alpha.
 GLASS_CLEARNESS = 0.7
 _BLACK = (0.0, 0.0, 0.0)
@@ -74,6 +77,10 @@ class Texture:
         object.__setattr__(self, "wrap", tuple(self.wrap))
         object.__setattr__(self, "uv_set", int(self.uv_set))
         object.__setattr__(self, "transform", tuple(finite(self.transform, (6,), "transform").tolist()))
+
+    @property
+    def sampler(self) -> tuple[tuple[str, str], str, str]:
+        return self.wrap, self.mag_filter, self.min_filter
 
     def mapped(self, uvs: Array) -> Array:
         """Applies `transform` to n x 2 UVs. Values that are not finite count as 0."""
@@ -184,6 +191,22 @@ class Material:
     def maps(self) -> tuple[Texture | None, ...]:
         return tuple(getattr(self, name) for name in MAPS)
 
+    def with_latest_images(self) -> "Material":
+        """Returns the material with each repainted image in its latest version, or itself if it has none."""
+        return self._with_images(lambda image: image.latest)
+
+    def with_first_images(self) -> "Material":
+        """Takes back all repainting, which is no edit, so that what is left can be compared with the file."""
+        return self._with_images(lambda image: image.first)
+
+    def _with_images(self, version: Callable[[Image], Image]) -> "Material":
+        changes: dict[str, Any] = {
+            name: replace(texture, image=version(texture.image))
+            for name in MAPS
+            if (texture := getattr(self, name)) and version(texture.image) is not texture.image
+        }
+        return replace(self, **changes) if changes else self
+
     @property
     def alpha_is_animated(self) -> bool:
         return bool(self.animation and self.animation.fields & {"color", "texture", "alpha_cutoff", "transmission"})
@@ -203,6 +226,16 @@ def uv_transform(offset: Sequence[float], rotation: float, scale: Sequence[float
     """Converts the values of KHR_texture_transform to the `transform` of a texture."""
     cos, sin = math.cos(rotation), math.sin(rotation)
     return cos * scale[0], sin * scale[1], offset[0], -sin * scale[0], cos * scale[1], offset[1]
+
+
+def uv_transform_parts(transform: Sequence[float]) -> tuple[tuple[float, float], float, tuple[float, float]]:
+    """Returns the offset, the rotation and the scale that `uv_transform` makes this of. Any shear is lost."""
+    a, b, x, c, d, y = transform
+    rotation = math.atan2(-c, a) if a or c else math.atan2(b, d)
+    # Half a turn is the same as two negative scales. Prefer the smaller turn, so that a flip reads as a flip.
+    rotation = math.remainder(rotation, math.pi) + 0.0
+    cos, sin = math.cos(rotation), math.sin(rotation)
+    return (x, y), rotation, (a * cos - c * sin, b * sin + d * cos)
 
 
 def emission(factor: Sequence[float], strength: float) -> tuple[float, ...]:

@@ -103,33 +103,51 @@ class LazyImage(Image, ABC):
     def keep_scaled(self, size: tuple[int, int], averaged: bool) -> None:
         self._scaled = (size, averaged), self.scaled(size, averaged)
 
+    def keep_like(self, other: Image) -> None:
+        if isinstance(other, LazyImage) and other._cached_pixels is not None:
+            self.keep_if_room(LoadContext(Path()))
+        _ = self.alpha_histogram
+
 
 class FileImage(LazyImage):
-    """An image from the bytes of an image file. If it has a file of its own, `reread` reads that again."""
+    """An image from the bytes of an image file. If it has a file of its own, `locate` finds it or raises LoadError."""
 
-    def __init__(self, data: bytes, name: str, reread: Callable[[], bytes] | None = None) -> None:
+    def __init__(self, data: bytes, name: str, locate: Callable[[], Path] | None = None) -> None:
         size, self.may_have_alpha = _read_header(data)
         super().__init__(name, size)
-        self.encoded, self._reread = data, reread
+        self.encoded, self._locate = data, locate
 
     def _decode(self) -> Array:
         return _decode_ktx2(self.encoded) if media_type(self.encoded) == "image/ktx2" else _decode(self.encoded)
 
-    def current(self) -> Image:
+    def files(self) -> list[Path]:
+        if self.first is not self:
+            return self.first.files()
         with suppress(LoadError):
-            if self._reread and (data := self._reread()) != self.encoded and is_complete_image(data):
-                return FileImage(data, self.name, self._reread)
+            return [path] if self._locate and isinstance(path := self._locate(), Path) else []
+        return []
+
+    def move_to(self, path: Path) -> None:
+        """Follows a copy of the image's file from now on, in all its versions."""
+        assert isinstance(self.first, FileImage)
+        self.first._locate = lambda: path
+
+    def current(self) -> Image:
+        for path in self.files():
+            with suppress(LoadError, _Unreadable):
+                if (data := read_file(path)) != self.encoded and is_complete_image(data):
+                    return FileImage(data, self.name, self._locate)
         return self
 
 
-def try_image(context: LoadContext, name: str, read: Callable[[], bytes], reread: Callable[[], bytes] | None) -> Image:
+def try_image(context: LoadContext, name: str, read: Callable[[], bytes], locate: Callable[[], Path] | None) -> Image:
     """Returns the image, or else a placeholder. It gives no notice, since the caller may have another image to try."""
     try:
         data = read()
     except LoadError as error:
         return placeholder_for(name, error)
     try:
-        image = FileImage(data, name, reread)
+        image = FileImage(data, name, locate)
         image.keep_if_room(context)
         if not image.problem:
             return image
@@ -172,7 +190,7 @@ def is_complete_image(data: bytes) -> bool:
 
 def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
     """Returns what the image's file holds now, as PNG or JPEG, which every reader supports."""
-    image = image.current()
+    image = image.latest.current()
     if media_type(image.encoded) in ("image/png", "image/jpeg") and (keep_alpha or not image.has_alpha):
         return image.encoded
     file = io.BytesIO()
@@ -183,8 +201,7 @@ def portable_bytes(image: Image, keep_alpha: bool = True) -> bytes:
 def load_texture(path: str | os.PathLike[str]) -> Texture:
     """Loads an image file as a texture. Raises LoadError."""
     file = Path(path).absolute()
-    read = partial(read_file, file)
-    image = try_image(LoadContext(file), file.name, read, read)
+    image = try_image(LoadContext(file), file.name, partial(read_file, file), lambda: file)
     if not image.problem:
         _ = image.preview  # This decodes an image that was too large to be cached, and so finds any damage.
     if image.problem:

@@ -16,6 +16,7 @@ from okeditor.core.formats.cpp.level import write_level
 from okeditor.core.formats.gltf.buffer_files import GLTF_SUFFIXES as GLTF_SUFFIXES
 from okeditor.core.formats.gltf.buffer_files import endings_named_by, remove_replaced
 from okeditor.core.formats.gltf.compression import COMPRESSIONS, Compression, compress
+from okeditor.core.formats.gltf.new_images import ImageLinker, linked_uris
 from okeditor.core.formats.gltf.output import Output
 from okeditor.core.formats.gltf.packaging import package
 from okeditor.core.formats.gltf.pruning import prune, released
@@ -38,6 +39,16 @@ def checked_suffix(path: Path, allowed: Sequence[str]) -> str:
     return path.suffix.lower()
 
 
+def _is_saved_as_glb(source: SourceFile | None, path: Path) -> bool:
+    is_same_kind = source is not None and path.suffix.lower() == source.context.path.suffix.lower()
+    return source.is_glb if source and is_same_kind else path.suffix.lower() != ".gltf"
+
+
+def links_images(source: SourceFile | None, path: Path) -> bool:
+    """Whether a save to this path names files for its images. A .gltf that becomes a .glb takes them all in."""
+    return source is not None and bool(linked_uris(source)) and (source.is_glb or not _is_saved_as_glb(source, path))
+
+
 def save(
     store: Store, scenes: Sequence[OkScene], path: Path, edited: bool, compression: Compression | None, tidy: bool
 ) -> tuple[str, list[str]]:
@@ -49,12 +60,13 @@ def save(
     if compression not in (None, *COMPRESSIONS):
         raise SaveError(not_saved(path, f"{compression!r} is no compression: use {' or '.join(COMPRESSIONS)}"))
     edited = edited or source is None or source.released is not None
-    output = write_changes(store, scenes) if edited else Output(source)
+    linker = ImageLinker(source, side_files) if source and links_images(source, path) else None
+    output = write_changes(store, scenes, linker) if edited else Output(source)
     if edited := edited or compression is not None:
         _compress_and_prune(output, compression, tidy)
-    same_kind = source is not None and suffix == source.context.path.suffix.lower()
-    as_glb = source.is_glb if source and same_kind else suffix != ".gltf"
-    data = package(output, as_glb, path.stem, side_files, edited)
+    for note in linker.notes if linker else ():
+        output.note(note)
+    data = package(output, _is_saved_as_glb(source, path), path.stem, side_files, edited)
     named_before = endings_named_by(path)
     side_files.write_with(data)
     remove_replaced(path, named_before)

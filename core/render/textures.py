@@ -13,7 +13,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import FILTERS, MAPS, Material, Texture
+from okeditor.core.data.material import COLOR_MAPS, FILTERS, MAPS, Material, Texture
 from okeditor.core.render.gl import gl
 from okeditor.core.render.texture_budget import Fit, fit_textures
 
@@ -22,7 +22,7 @@ PAGE_BYTES = 64 << 20
 # The shader takes two layer numbers from one float.
 LAYER_CODES = 4096
 
-_IS_COLOR = [name in ("texture", "emissive_texture", "specular_glossiness_texture") for name in MAPS]
+_IS_COLOR = [name in COLOR_MAPS for name in MAPS]
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 _FILTERS = {name: getattr(gl, f"GL_{name.upper()}") for name in FILTERS}
 
@@ -116,7 +116,7 @@ class Textures:
                 gl.glBindSampler(unit, each.sampler)
 
     def _sampler(self, texture: Texture) -> int:
-        key = texture.wrap, texture.mag_filter, texture.min_filter
+        key = texture.sampler
         if key not in self._samplers:
             sampler = self._samplers[key] = int(gl.glGenSamplers(1))
             gl.glSamplerParameteri(sampler, gl.GL_TEXTURE_MAG_FILTER, _FILTERS[texture.mag_filter])

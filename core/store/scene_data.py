@@ -65,11 +65,18 @@ class SceneData:
 
     def material_id(self, material: Material) -> int:
         """Returns the id of an equal material, and registers this one if there is none."""
-        known = self._material_ids.get(material)
+        known = self._material_ids.get(material := material.with_latest_images())
         if known is None or self.materials[known] != material:
             known = self._material_ids[material] = len(self.materials)
             self.materials.append(material)
         return known
+
+    def set_material(self, index: int, material: Material) -> None:
+        """Replaces a material. One that an undo brings back gets the images that have been repainted since."""
+        if self._material_ids.get(self.materials[index]) == index:
+            del self._material_ids[self.materials[index]]
+        self.materials[index] = material = material.with_latest_images()
+        self._material_ids.setdefault(material, index)
 
     def add_materials(self, materials: Sequence[Material]) -> Array:
         """Gives each material an id of its own, even if it equals another."""

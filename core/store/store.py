@@ -165,6 +165,8 @@ class Store:
             value = entries.get(key, ABSENT) if isinstance(entries, dict) else entries[key]
             if new is ABSENT:
                 entries.pop(key, None)
+            elif table == "materials":
+                self.data.set_material(key, new)
             else:
                 entries[key] = new
             if kinds is not Changed.PRIMITIVES:  # There the key is a material's id, and not a node's.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from urllib.parse import unquote
 
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import MeshOrigin
@@ -19,7 +20,6 @@ from okeditor.core.formats.gltf.output import (
 from okeditor.core.formats.gltf.references import objects_in
 from okeditor.core.formats.gltf.schema import METADATA_EXTENSIONS, SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.source import Json, SourceFile
-from okeditor.core.formats.images import media_type
 
 _MAY_BE_EXTENDED = re.compile(rb"extensions|\\u")
 DRACO, VARIANTS = "KHR_draco_mesh_compression", "KHR_materials_variants"
@@ -113,14 +113,14 @@ class Copier:
                 data = self._source.image(index)
             except LoadError:
                 return self._output.append("images", {"uri": entry.get("uri", "missing.png")})
-            entry.pop("uri", None)
-            return self._output.append(
-                "images", entry | {"bufferView": self._output.add_view(data), "mimeType": media_type(data)}
+            uri = entry.get("uri", "data:")
+            return self._output.add_image(
+                entry, entry.get("name") or "" if uri.startswith("data:") else unquote(uri), data
             )
 
         return self._once("images", index, copy)
 
-    def _texture(self, index: int) -> int:
+    def texture(self, index: int) -> int:
         def copy() -> int:
             entry = self.entry("textures", index)
             if "sampler" in entry:
@@ -138,7 +138,7 @@ class Copier:
         for holder in objects_in(entry):
             for key, value in holder.items():
                 if key.endswith("Texture") and isinstance(value, dict) and "index" in value:
-                    value["index"] = self._texture(value["index"])
+                    value["index"] = self.texture(value["index"])
         return entry
 
     def primitive(self, entry: Json, material_index: Callable[[int], int]) -> Json:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -21,9 +22,10 @@ from okeditor.core.formats.gltf.material_pointers import (
     transform_parts,
 )
 from okeditor.core.formats.gltf.schema import entry_at
+from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.vrm_reader import converted, queue_offsets, read_mtoon, read_properties
 from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
-from okeditor.core.formats.load_context import LoadContext, read_file
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.path_resolution import FileRole
 from okeditor.core.scene.engine_settings import problems_in
 
@@ -37,7 +39,7 @@ class MaterialReader:
         self.images: dict[int, Image] = {}
         self.replaced: dict[int, Material] = {}  # The glTF materials that those of VRM 0.x stand in for.
 
-    def read_all(self, file: object, channels: Channels) -> list[Material]:
+    def read_all(self, file: SourceFile, channels: Channels) -> list[Material]:
         """Returns the file's materials in order, and then glTF's default material. `channels` are keyed by material."""
         sources = [*self._gltf.materials, schema.Material(name="default")]
         materials = list[Material]()
@@ -81,7 +83,9 @@ class MaterialReader:
             "specular_glossiness_texture": glossy.specular_glossiness_texture if glossy else None,
             "thickness_texture": extensions.volume.thickness_texture if any(absorbed) or channels else None,
         }
-        textures: dict[str, Any] = {name: self._texture(info, location) for name, info in maps.items() if info}
+        textures: dict[str, Any] = {
+            name: self._texture(info, origin.source, location) for name, info in maps.items() if info
+        }
         return Material(
             name=source.name or "",
             origin=origin,
@@ -106,7 +110,7 @@ class MaterialReader:
             **textures,
         )
 
-    def _texture(self, info: schema.TextureInfo, location: str) -> Texture:
+    def _texture(self, info: schema.TextureInfo, file: SourceFile, location: str) -> Texture:
         transform = info.extensions.transform
         uv_set = info.tex_coord if transform.tex_coord is None else transform.tex_coord
         if uv_set >= UV_SETS:
@@ -118,36 +122,39 @@ class MaterialReader:
         sampler = schema.Sampler()
         if texture.sampler is not None:
             sampler = entry_at(self._gltf.samplers, texture.sampler, "sampler", location)
-        return Texture(
-            report_if_unreadable(self._context, self._first_readable(texture, location)),
+        image = report_if_unreadable(self._context, self._first_readable(texture, file, location))
+        image.origin = image.origin or Origin(file, info.index)
+        file.textures[info.index] = made = Texture(
+            image,
             wrap=(WRAP_NAMES.get(sampler.wrap_s, "repeat"), WRAP_NAMES.get(sampler.wrap_t, "repeat")),
             mag_filter=FILTER_NAMES.get(sampler.mag_filter, "linear").partition("_")[0],
             min_filter=FILTER_NAMES.get(sampler.min_filter, "linear_mipmap_linear"),
             uv_set=uv_set if uv_set < UV_SETS else 0,
             transform=uv_transform(**transform_parts(info)),
         )
+        return made
 
-    def _first_readable(self, texture: schema.Texture, location: str) -> Image:
+    def _first_readable(self, texture: schema.Texture, file: SourceFile, location: str) -> Image:
         """Returns the first of a texture's alternative images that can be read.
 
         KTX2 comes after the plain image, so that the picture is the same whether or not its decoder is installed.
         """
         extensions, image = texture.extensions, placeholder(location, "it names no image")
         for each in (extensions.webp, extensions.avif, texture, extensions.basisu, extensions.dds):
-            if each.source is not None and not (image := self._image(each.source, location)).problem:
+            if each.source is not None and not (image := self._image(each.source, file, location)).problem:
                 break
         return image
 
-    def _image(self, index: int, location: str) -> Image:
+    def _image(self, index: int, file: SourceFile, location: str) -> Image:
         if index not in self.images:
             image = entry_at(self._gltf.images, index, "image", location)
             self._context.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
-            reread = partial(_reread, self._context, image.uri) if image.uri and on_disk else None
-            self.images[index] = try_image(self._context, name, lambda: self._buffers.image(index), reread)
+            locate = partial(_locate, file, image.uri) if image.uri and on_disk else None
+            self.images[index] = try_image(self._context, name, lambda: self._buffers.image(index), locate)
         return self.images[index]
 
 
-def _reread(context: LoadContext, uri: str) -> bytes:
-    return read_file(context.locate(file_names_of(uri), FileRole.IMAGE))
+def _locate(file: SourceFile, uri: str) -> Path:
+    return file.copied_to.get(uri) or file.context.locate(file_names_of(uri), FileRole.IMAGE)

@@ -1,6 +1,8 @@
 """Writes materials as glTF. Only the fields that differ from the material's original entry are written."""
 
 import math
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import fields
 from functools import partial
 from urllib.parse import quote
@@ -8,14 +10,17 @@ from urllib.parse import quote
 from okeditor.core.data.engine_settings import with_changes
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import Material, Texture
+from okeditor.core.data.material import Material, Texture, uv_transform_parts
+from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.material_reader import FILTER_NAMES, WRAP_NAMES
-from okeditor.core.formats.gltf.output import Output, ensure_object, set_extension, set_member
-from okeditor.core.formats.gltf.source import Json
-from okeditor.core.formats.images import media_type, portable_bytes
+from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
+from okeditor.core.formats.gltf.source import Json, SourceFile
+from okeditor.core.formats.images import portable_bytes
 
 GLTF_DEFAULT = Material((1, 1, 1, 1), metallic=1, roughness=1)
 GLOSSY = "KHR_materials_pbrSpecularGlossiness"
+TRANSFORM = "KHR_texture_transform"
+_IDENTITY = (1, 0, 0, 0, 1, 0)
 _WRAP_CODES = {name: code for code, name in WRAP_NAMES.items()}
 _FILTER_CODES = {name: code for code, name in FILTER_NAMES.items()}
 
@@ -25,8 +30,10 @@ def _clamp01(value: float) -> float:
 
 
 class MaterialWriter:
-    def __init__(self, output: Output) -> None:
-        self._output = output
+    """It takes materials with the first versions of their images. `copier` returns the one for a source file."""
+
+    def __init__(self, output: Output, copier: Callable[[SourceFile], Copier]) -> None:
+        self._output, self._copier = output, copier
         self._images: dict[Image, int] = {}
         self._textures: dict[tuple[object, ...], int] = {}
 
@@ -65,14 +72,14 @@ class MaterialWriter:
         )
         for name, holder, key in maps:
             if name in changed:
-                set_member(holder, key, self._texture_info(getattr(new, name)))
+                self._patch_map(holder, key, getattr(old, name), getattr(new, name))
         if changed & {"normal_texture", "normal_scale"}:
             set_member(entry.get("normalTexture", {}), "scale", new.normal_scale, 1)
         if changed & {"occlusion_texture", "occlusion_strength"}:
             set_member(entry.get("occlusionTexture", {}), "strength", _clamp01(new.occlusion_strength), 1)
         if pbr or "pbrMetallicRoughness" in entry:
             entry["pbrMetallicRoughness"] = pbr
-        self._patch_extensions(entry, new, changed)
+        self._patch_extensions(entry, old, new, changed)
         if changed & {"alpha_mode", "depth_write", "overlay"}:
             blend = "additive" if new.alpha_mode == "additive" else None
             ours = {"blend": blend, "depthWrite": bool(new.depth_write) or None, "overlay": bool(new.overlay) or None}
@@ -86,7 +93,7 @@ class MaterialWriter:
         if value is not None:
             self._output.declare_extension(name)
 
-    def _patch_extensions(self, entry: Json, new: Material, changed: set[str]) -> None:
+    def _patch_extensions(self, entry: Json, old: Material, new: Material, changed: set[str]) -> None:
         extension = partial(self._extension, entry)
         if "unlit" in changed:
             extension("KHR_materials_unlit", {} if new.unlit else None)
@@ -98,7 +105,7 @@ class MaterialWriter:
             transmission = ensure_object(entry, "extensions", "KHR_materials_transmission")
             transmission["transmissionFactor"] = _clamp01(new.transmission)
             if "transmission_texture" in changed:
-                set_member(transmission, "transmissionTexture", self._texture_info(new.transmission_texture))
+                self._patch_map(transmission, "transmissionTexture", old.transmission_texture, new.transmission_texture)
             extension("KHR_materials_transmission", transmission)
         if changed & {"absorption", "thickness_texture"}:
             volume = ensure_object(entry, "extensions", "KHR_materials_volume")
@@ -108,41 +115,56 @@ class MaterialWriter:
             set_member(volume, "attenuationColor", attenuation)
             set_member(volume, "attenuationDistance", attenuation and thickness / strongest)
             if "thickness_texture" in changed:
-                set_member(volume, "thicknessTexture", self._texture_info(new.thickness_texture))
+                self._patch_map(volume, "thicknessTexture", old.thickness_texture, new.thickness_texture)
             extension("KHR_materials_volume", volume)
 
-    def _texture_info(self, texture: Texture | None) -> Json | None:
-        if texture is None:
-            return None
-        key = texture.image, texture.wrap, texture.mag_filter, texture.min_filter
+    def _patch_map(self, holder: Json, key: str, old: Texture | None, new: Texture | None) -> None:
+        """Updates a reference to a texture in place, so that its extras and its other extensions stay."""
+        if new is None:
+            return set_member(holder, key, None)
+        if key not in holder:
+            old = None
+        info = ensure_object(holder, key)
+        if old is None or (old.image, old.sampler) != (new.image, new.sampler):
+            info["index"] = self._texture(new)
+        transform = get_extension(info, TRANSFORM)
+        if old is None or old.uv_set != new.uv_set:
+            set_member(info, "texCoord", new.uv_set, 0)
+            transform.pop("texCoord", None)
+        if new.transform != (old.transform if old else _IDENTITY) or (transform and old is None):
+            offset, rotation, scale = uv_transform_parts(new.transform)
+            self._extension(
+                info, TRANSFORM, transform | {"offset": list(offset), "rotation": rotation, "scale": list(scale)}
+            )
+
+    def _texture(self, texture: Texture) -> int:
+        """Returns the index of an entry with this image and sampler. An image from a glTF is never stored again."""
+        key, origin = (texture.image, texture.sampler), texture.image.origin
         if key not in self._textures:
-            wrap_s, wrap_t = (_WRAP_CODES[wrap] for wrap in texture.wrap)
-            sampler = {
-                "magFilter": _FILTER_CODES[texture.mag_filter],
-                "minFilter": _FILTER_CODES[texture.min_filter],
-                "wrapS": wrap_s,
-                "wrapT": wrap_t,
-            }
-            entry = {"sampler": self._output.append("samplers", sampler), "source": self._image(texture.image)}
-            self._textures[key] = self._output.append("textures", entry)
-        info: Json = {"index": self._textures[key]}
-        set_member(info, "texCoord", texture.uv_set, 0)
-        # Decompose the 2 x 3 UV matrix into an offset, a rotation and a scale.
-        a, b, x, c, d, y = texture.transform
-        if (a, b, x, c, d, y) != (1, 0, 0, 0, 1, 0):
-            rotation = math.atan2(-c, a)
-            scale = [math.hypot(a, c), b * math.sin(rotation) + d * math.cos(rotation)]
-            info["extensions"] = {"KHR_texture_transform": {"offset": [x, y], "rotation": rotation, "scale": scale}}
-            self._output.declare_extension("KHR_texture_transform")
-        return info
+            index = self._copier(origin.source).texture(origin.entry) if origin else None
+            if origin and index is not None and origin.source.textures[origin.entry].sampler == texture.sampler:
+                self._textures[key] = index
+            else:
+                # A copy of the file's entry keeps its other formats of the image, such as KTX2.
+                entry = (
+                    {"source": self._image(texture.image)}
+                    if index is None
+                    else deepcopy(self._output.entry("textures", index))
+                )
+                self._textures[key] = self._output.append("textures", entry | {"sampler": self._sampler(texture)})
+        return self._textures[key]
+
+    def _sampler(self, texture: Texture) -> int:
+        wrap_s, wrap_t = (_WRAP_CODES[wrap] for wrap in texture.wrap)
+        filters = {"magFilter": _FILTER_CODES[texture.mag_filter], "minFilter": _FILTER_CODES[texture.min_filter]}
+        return self._output.append("samplers", filters | {"wrapS": wrap_s, "wrapT": wrap_t})
 
     def _image(self, image: Image) -> int:
         if image not in self._images:
-            entry: Json = {"uri": quote(image.name.replace("\\", "/").rpartition("/")[2])}
             if image.problem:
                 self._output.note(f"The texture '{image.name}' could not be read, so only its name is saved.")
+                index = self._output.append("images", {"uri": quote(image.name.replace("\\", "/").rpartition("/")[2])})
             else:
-                data = portable_bytes(image)
-                entry = {"name": image.name, "bufferView": self._output.add_view(data), "mimeType": media_type(data)}
-            self._images[image] = self._output.append("images", entry)
+                index = self._output.add_image({"name": image.name}, image.name, portable_bytes(image), image)
+            self._images[image] = index
         return self._images[image]

@@ -8,10 +8,13 @@ import msgspec
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.image import Image
 from okeditor.core.data.text import printable
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS
+from okeditor.core.formats.gltf.new_images import ImageLinker
 from okeditor.core.formats.gltf.references import Indices
 from okeditor.core.formats.gltf.source import Json, SourceFile, decode, encode
+from okeditor.core.formats.images import media_type
 
 # The values of a buffer view's target.
 ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER = 34962, 34963
@@ -67,11 +70,11 @@ class Output:
     """The JSON and the new binary data of a file, as changes to the file `base`, if there is one.
 
     An entry stays a `msgspec.Raw` until it is asked for. Entries are appended, and keep their indices while the
-    file is put together. Those in `dropped` are removed at the very end.
+    file is put together. Those in `dropped` are removed at the very end. Without a `linker`, new images are embedded.
     """
 
-    def __init__(self, base: SourceFile | None) -> None:
-        self.base = base
+    def __init__(self, base: SourceFile | None, linker: ImageLinker | None = None) -> None:
+        self.base, self._linker = base, linker
         self.members: Json = dict(base.members) if base else {"asset": {"version": "2.0", "generator": "okeditor"}}
         self.binary = bytearray()
         # The buffer views, and meshopt extensions of views, that point into `binary`.
@@ -161,6 +164,16 @@ class Output:
         view = self.add_span(data)
         view.update(members)
         return self.append("bufferViews", view)
+
+    def add_image(self, entry: Json, name: str, data: bytes, image: Image | None = None) -> int:
+        """Appends an entry of `images` with this data. If it is linked, its file is called after `name`."""
+        if self._linker and media_type(data):
+            entry.pop("bufferView", None)
+            entry["uri"] = self._linker.link(name, data, image)
+        else:
+            entry.pop("uri", None)
+            entry["bufferView"] = self.add_view(data)
+        return self.append("images", entry | {"mimeType": media_type(data)})
 
     def add_accessor(self, values: Array, target: int | None = None, bounds: bool = False, **members: Any) -> int:
         """Appends an accessor with its own buffer view. `values` is (count, width), in the number type to be stored."""

@@ -11,7 +11,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from okeditor.core.data.material import Material
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import Material, Texture
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.skin import Skin
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.atomic_write import digest_of
@@ -52,6 +54,9 @@ class SourceFile:
         self.data, self.container, self.context = data, container, context
         self.is_glb = data.startswith(MAGIC)
         self.materials: Sequence[Material] = ()
+        self.textures: dict[int, Texture] = {}  # The image and the sampler of each entry that a material has drawn.
+        self.images: dict[int, Image] = {}  # The images that materials have read, by index.
+        self.meshes: Sequence[Mesh] = ()  # The primitives as they were read. An edit makes other Mesh objects.
         self.is_vrm = False
         # Where VRM 0.x stands in for a material: what its glTF entry alone describes.
         self.replaced_materials: dict[int, Material] = {}

@@ -13,6 +13,7 @@ from okeditor.core.data.arrays import lengths
 from okeditor.core.data.extras import same_json
 from okeditor.core.data.lens import Lens
 from okeditor.core.data.light import Light
+from okeditor.core.data.material import Material
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.origin import Origin
 from okeditor.core.data.skin import PosedMesh, Skin
@@ -23,6 +24,7 @@ from okeditor.core.formats.gltf.copier import Copier, is_followed, unknown_exten
 from okeditor.core.formats.gltf.lights import patch_light
 from okeditor.core.formats.gltf.material_writer import GLTF_DEFAULT, MaterialWriter
 from okeditor.core.formats.gltf.mesh_writer import write_primitive
+from okeditor.core.formats.gltf.new_images import ImageLinker
 from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.gltf.vrm_writer import WrittenMaterial, follow_edits
@@ -33,9 +35,9 @@ from okeditor.core.store.tables import NO_PARENT
 LIGHTS, INSTANCING, VISIBILITY = "KHR_lights_punctual", "EXT_mesh_gpu_instancing", "KHR_node_visibility"
 
 
-def write_changes(store: Store, scenes: Sequence[OkScene]) -> Output:
+def write_changes(store: Store, scenes: Sequence[OkScene], linker: ImageLinker | None = None) -> Output:
     with store.playback.authored():
-        return _Writer(store, store.sources.file).write(scenes)
+        return _Writer(store, store.sources.file, linker).write(scenes)
 
 
 def write_new_file(store: Store, scenes: Sequence[OkScene], credit: SourceFile | None) -> Output:
@@ -64,10 +66,10 @@ def _is_skinned(mesh: Mesh) -> bool:
 class _Writer:
     """Writes one file. The nodes of a `base` file keep their indices, and only those that changed are rewritten."""
 
-    def __init__(self, store: Store, base: SourceFile | None) -> None:
-        self._store, self._data, self._base, self._output = store, store.data, base, Output(base)
+    def __init__(self, store: Store, base: SourceFile | None, linker: ImageLinker | None = None) -> None:
+        self._store, self._data, self._base, self._output = store, store.data, base, Output(base, linker)
         self._loaded = store.sources.loaded if base else 0
-        self._material_writer = MaterialWriter(self._output)
+        self._material_writer = MaterialWriter(self._output, self._copier)
         self._copiers: dict[SourceFile, Copier] = {}
         self._new_index: dict[int, int] = {}  # The glTF index of each node that is not in the base.
         self._written: dict[tuple[object, ...], Any] = {}  # The meshes, materials and skins so far, for nodes to share.
@@ -106,10 +108,10 @@ class _Writer:
             if (origin := self._store.sources.origin(node)) and origin.source is base:
                 heirs[origin.entry] += self._indices([node])
         listed = len(base.materials) - 1
-        materials = [WrittenMaterial(at, self._data.materials[at], at) for at in range(listed)]
+        materials = [WrittenMaterial(at, self._edited_material(at), at) for at in range(listed)]
         for (kind, *key), index in self._written.items():
             if kind == "material" and index is not None:
-                material = self._data.materials[cast(int, key[0])]
+                material = self._edited_material(cast(int, key[0]))
                 is_own = (origin := material.origin) and origin.source is base and origin.entry < listed
                 materials.append(WrittenMaterial(index, material, origin.entry if origin and is_own else None))
         follow_edits(self._output, base, self._data, heirs, materials)
@@ -285,6 +287,10 @@ class _Writer:
             material = data.one_sided[material] if material in data.one_sided else one_sided_copy(store, material)
         return self._material(material) or 0
 
+    def _edited_material(self, index: int) -> Material:
+        """Returns a material as edits have left it. A repainted image is still the same image of the file."""
+        return self._data.materials[index].with_first_images()
+
     def _patch_materials(self) -> set[int]:
         """Writes the changes to the file's own materials.
 
@@ -292,7 +298,8 @@ class _Writer:
         """
         if self._base is None:
             return set()
-        loaded, current = self._base.materials, self._data.materials
+        loaded = self._base.materials
+        current = [self._edited_material(index) for index in range(len(loaded))]
         for index, (old, new) in enumerate(zip(loaded[:-1], current, strict=False)):
             if old != new:
                 self._material_writer.patch(
@@ -309,7 +316,7 @@ class _Writer:
         if self._base and index < len(self._base.materials) - 1:
             return index
         if ("material", index) not in self._written:
-            material, made = self._data.materials[index], None
+            material, made = self._edited_material(index), None
             origin = material.origin
             listed = origin is not None and origin.entry < len(origin.source.materials) - 1
             if origin is None or listed or material != origin.source.materials[-1]:
