@@ -23,6 +23,7 @@ def captured_history(timeline: Timeline, target: Target, comparison: Comparison,
     exact = list[tuple[int, float, int]]()
     stretch, is_sorted, nearest = 0, False, 0.0
     writer, drawn = "an earlier depth", 0
+    writing_draw: int | None = None
     for step in replay:
         if not isinstance(step, Outcome):
             is_parted = (
@@ -51,12 +52,13 @@ def captured_history(timeline: Timeline, target: Target, comparison: Comparison,
                 alpha=color[3] / 255 if state.pipeline.blend != NO_BLEND else 1.0,
                 result=result,
                 against=writer if result == Result.FAILED_DEPTH else None,
+                against_draw=writing_draw if result == Result.FAILED_DEPTH else None,
                 after=tuple(as_bytes(replay.color[pixel : pixel + 1])[0, :3].tolist()),
                 drawn=drawn if reached else None,
             )
         )
         if state.pipeline.depth_write and step.passed[0]:
-            writer = draw.path
+            writer, writing_draw = draw.path, index
     for place, (_, _, at) in enumerate(sorted(exact), 1):
         fragments[at] = replace(fragments[at], exact=place)
     real, wanted = (tuple(image[y, x, :3].tolist()) for image in (comparison.drawn, comparison.exact))

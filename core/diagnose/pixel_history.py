@@ -33,7 +33,8 @@ class Result(StrEnum):
 class Fragment:
     """`drawn` and `exact` number the fragments that reach the pixel from 1, in the frame and in the exact frame.
 
-    `against` is the path of the object whose depth rejected it. `after` is the pixel's colour after it.
+    `against` is the path of the object whose depth rejected it, and `against_draw` that draw's index, if a draw wrote
+    that depth. `after` is the pixel's colour after it.
     """
 
     draw: int
@@ -49,6 +50,7 @@ class Fragment:
     after: Rgb
     drawn: int | None
     exact: int | None = None
+    against_draw: int | None = None
 
     @property
     def outcome(self) -> str:
@@ -70,6 +72,21 @@ class PixelHistory:
     def wrong(self) -> bool:
         return max(abs(a - b) for a, b in zip(self.color, self.exact, strict=True)) > TOLERANCE
 
+    @property
+    def culprit(self) -> tuple[Fragment, Fragment] | None:
+        """For a wrong pixel, the frontmost fragment that was drawn too early, and a later one that lies behind it."""
+        found, rearmost = None, None
+        for each in reversed([each for each in self.fragments if each.exact]):
+            if rearmost is None or _place(each) < _place(rearmost):
+                rearmost = each
+            elif each.drawn and (found is None or _place(each) > _place(found[0])):
+                found = each, rearmost
+        return found if self.wrong else None
+
+
+def _place(fragment: Fragment) -> int:
+    return fragment.exact or 0
+
 
 class PixelReplay:
     """Runs culling, the alpha test, the depth test and blending again on one pixel, to say what each fragment did."""
@@ -78,6 +95,7 @@ class PixelReplay:
         self.fragments: list[Fragment] = []
         self._frame, self._color = frame, np.array([frame.view.background], np.float64)
         self._depth, self._depth_writer = FAR_DEPTH, "the far plane"
+        self._depth_draw: int | None = None
         self._drawn = self._exact = 0
         self._backdrop: Array | None = None
 
@@ -112,7 +130,7 @@ class PixelReplay:
                 self._color = encoded(color, space).round()
                 color = self._color if space == "srgb" else color
             if draw.state.depth_write and (reached or result == Result.DEPTH_ONLY):
-                self._depth, self._depth_writer = depth, draw.path
+                self._depth, self._depth_writer, self._depth_draw = depth, draw.path, index
             self.fragments.append(
                 Fragment(
                     draw=index,
@@ -125,6 +143,7 @@ class PixelReplay:
                     alpha=float(compositor.alpha[0, layer]),
                     result=result,
                     against=against,
+                    against_draw=self._depth_draw if against else None,
                     after=tuple(self._color[0].astype(int).tolist()),
                     drawn=self._drawn if reached else None,
                 )

@@ -2,7 +2,7 @@
 
 import html
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from okeditor.core.analysis.not_visible import NotVisible, why_not_visible
@@ -13,9 +13,14 @@ from okeditor.ui.widgets.basic import link
 
 
 class NotVisibleLabel(QLabel):
+    """`in_short` has its verdict in two words, or is empty."""
+
+    changed = Signal()
+
     def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
         self._context, self._background = context, background
+        self.in_short = ""
         self.setTextFormat(Qt.TextFormat.RichText)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.setWordWrap(True)
@@ -43,6 +48,8 @@ class NotVisibleLabel(QLabel):
         )
 
     def _show(self, reason: NotVisible | None) -> None:
+        self.in_short = "" if reason is None else "Hardly seen" if reason.partly else "Not seen"
+        self.changed.emit()
         self.setVisible(reason is not None)
         if reason is None:
             return self.clear()

@@ -1,12 +1,12 @@
-"""A strip with a thumbnail for each child. One is made only when it is on the screen, and then kept."""
+"""A strip with a thumbnail for each child."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QRect, Qt, Signal
+from PySide6.QtCore import QEvent, QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QHelpEvent,
+    QHideEvent,
     QImage,
     QKeyEvent,
     QMouseEvent,
@@ -18,42 +18,15 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.data.arrays import Array
-from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.paths import Paths
-from okeditor.core.engines.building import framed_preview
-from okeditor.core.frame.view import View
-from okeditor.core.render.pictures import preview_image
-from okeditor.core.scene.object import handle
-from okeditor.core.traversal.draw_list import DrawList
-from okeditor.ui.inspector.preview import samples_for
-from okeditor.ui.state.background import Background, Priority
-from okeditor.ui.theme import icon, theme
-from okeditor.ui.widgets.badges import KIND_ICONS
-from okeditor.ui.widgets.basic import horizontal_step, timer, tip, to_qimage
+from okeditor.ui.previews.thumbnail_cache import ThumbnailCache
+from okeditor.ui.previews.tiles import paint_name, paint_picture
+from okeditor.ui.state.background import Background
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import horizontal_step, on_screen, tip
 
-SIDE, PITCH = 68, 73
-KEPT = 600
-
-
-def signature(draws: DrawList, context: DocumentContext) -> tuple[object, ...]:
-    """Returns a value that differs whenever the picture of a subtree might."""
-    return (
-        context.appearance_version,
-        draws.queue.snapshot.time,
-        id(context.store.playback.pose),
-        draws.queue.hook_results,
-        theme().name,
-        context.camera.view.engine,
-    )
-
-
-@dataclass
-class _Thumbnail:
-    signature: tuple[object, ...] = ()
-    image: QImage | None = None
-    empty: bool = False
-    checked: int = -1
+WIDTH, SIDE = 88, 68  # A picture's width and height.
+PITCH = WIDTH + 6
 
 
 class ThumbnailStrip(QAbstractScrollArea):
@@ -69,7 +42,7 @@ class ThumbnailStrip(QAbstractScrollArea):
         self.setFrameShape(QAbstractScrollArea.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setFixedHeight(SIDE + self.fontMetrics().height() + 14)
+        self.setFixedHeight(SIDE + 2 * self.fontMetrics().height() + 14)
         self.horizontalScrollBar().setSingleStep(PITCH)
 
     @property
@@ -96,7 +69,7 @@ class ThumbnailStrip(QAbstractScrollArea):
         self.horizontalScrollBar().setPageStep(self.viewport().width())
 
     def tile(self, at: int) -> QRect:
-        return QRect(at * PITCH - self.horizontalScrollBar().value(), 0, SIDE, SIDE)
+        return QRect(at * PITCH - self.horizontalScrollBar().value(), 0, WIDTH, SIDE)
 
     def _in_view(self) -> range:
         left = self.horizontalScrollBar().value()
@@ -108,21 +81,11 @@ class ThumbnailStrip(QAbstractScrollArea):
             painter.fillRect(self.viewport().rect(), QColor(colors.window))
             for at in self._in_view():
                 node, tile = self.nodes[at], self.tile(at)
-                painter.fillRect(tile, QColor(*colors.studio))
-                if isinstance(picture := self.picture_of(node), QImage):
-                    painter.drawImage(tile, picture)
-                else:
-                    icon(picture, colors.text).paint(painter, tile.adjusted(22, 22, -22, -22))
+                paint_picture(painter, tile, self.picture_of(node))
+                paint_name(painter, tile, self.paths.label(node))
                 if self.hasFocus() and at == self._focus:
                     painter.setPen(QColor(colors.accent))
                     painter.drawRect(tile.adjusted(0, 0, -1, -1))
-                painter.setPen(QColor(colors.text))
-                room, name = tile.translated(0, SIDE + 1), self.paths.label(node)
-                if at == len(self.nodes) - 1:
-                    wanted = painter.fontMetrics().horizontalAdvance(name) + 2
-                    room.setWidth(max(SIDE, min(wanted, self.viewport().width() - room.left())))
-                name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, room.width())
-                painter.drawText(room, Qt.AlignmentFlag.AlignHCenter, name)
         self.fetch_missing()
 
     def _at(self, x: float) -> int | None:
@@ -136,7 +99,7 @@ class ThumbnailStrip(QAbstractScrollArea):
         return super().viewportEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (node := self._at(event.position().x())) is not None:
+        if event.button() == Qt.MouseButton.LeftButton and (node := self._at(event.position().x())) is not None:
             self.descend.emit(node)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -147,7 +110,7 @@ class ThumbnailStrip(QAbstractScrollArea):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if step := horizontal_step(event):
             self._focus = min(max(self._focus + step, 0), len(self.nodes) - 1)
-            self.horizontalScrollBar().setValue(self._focus * PITCH - (self.viewport().width() - SIDE) // 2)
+            self.horizontalScrollBar().setValue(self._focus * PITCH - (self.viewport().width() - WIDTH) // 2)
             self.viewport().update()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.nodes:
             self.descend.emit(self.nodes[self._focus])
@@ -161,78 +124,29 @@ class ThumbnailStrip(QAbstractScrollArea):
 class Thumbnails(ThumbnailStrip):
     def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._context, self._background = context, background
-        self.cache: dict[int, _Thumbnail] = {}
-        self._round = 0
-        self._asked: set[int] = set()
-        self._fetch = timer(self, 0, self._fetch_one)
-        context.scene_changed.connect(self._forget)
+        self._context = context
+        self.cache = ThumbnailCache(self, context, background)
+        self.cache.changed.connect(self.viewport().update)
 
     @property
     def paths(self) -> Paths:
         return self._context.queue.paths
 
     def picture_of(self, node: int) -> QImage | str:
-        if (entry := self.cache.get(node)) and entry.image and not entry.empty:
-            return entry.image
-        return KIND_ICONS[KINDS[int(self._context.queue.snapshot.kind[node])]]
+        return self.cache.picture_of(node)
 
     def fetch_missing(self) -> None:
-        if self._due():
-            self._fetch.start()
+        self.cache.want([self.nodes[at] for at in self._in_view()], QSize(WIDTH, SIDE), self.devicePixelRatioF())
 
     def show_nodes(self, nodes: Sequence[int]) -> None:
-        """Has the thumbnails in view checked again. Each keeps its old picture until a new one has arrived."""
-        self._round += 1
+        self.cache.recheck()
         super().show_nodes(nodes)
+        if on_screen(self):
+            self.fetch_missing()
 
-    def _forget(self) -> None:
-        self._cancel(keep=())
-        self.cache.clear()
-
-    def _cancel(self, keep: Sequence[int]) -> None:
-        for node in self._asked.difference(keep):
-            self._asked.remove(node)
-            self._background.cancel(("thumbnail", node))
-            self.cache.pop(node, None)
-
-    def _due(self) -> list[int]:
-        """Returns the nodes in view that have not been checked since the last `show_nodes`."""
-        shown = (self.nodes[at] for at in self._in_view())
-        return [node for node in shown if node not in self.cache or self.cache[node].checked != self._round]
-
-    def _fetch_one(self) -> None:
-        """Checks one thumbnail for each turn of the event loop, since traversing a subtree can be slow."""
-        self._cancel(keep=[self.nodes[at] for at in self._in_view()])
-        if not (due := self._due()):
-            return
-        node, ratio = due[0], self.devicePixelRatioF()
-        # Inserting it anew keeps the dictionary in order of use, so that the oldest is evicted below.
-        entry = self.cache[node] = self.cache.pop(node, _Thumbnail())
-        draws = handle(self._context.store, node).draw()
-        entry.checked, entry.empty = self._round, not draws
-        if draws and entry.signature != signature(draws, self._context):
-            entry.signature = signature(draws, self._context)
-            picture = View(
-                size=(round(SIDE * ratio),) * 2, background=theme().studio, engine=self._context.camera.view.engine
-            )
-
-            def done(pixels: Array) -> None:
-                entry.image = to_qimage(pixels, ratio)
-                self._asked.discard(node)
-                self.viewport().update()
-
-            self._asked.add(node)
-            self._background.render(
-                ("thumbnail", node),
-                Priority.THUMBNAIL,
-                lambda backend, _: preview_image(backend, framed_preview(draws.queue, picture), samples_for(draws)),
-                done,
-            )
-        while len(self.cache) > KEPT:
-            del self.cache[next(iter(self.cache))]
-        self.viewport().update()
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.cache.rest()
 
     @property
     def settled(self) -> bool:
-        return not self.isVisible() or not (self._asked or self._due())
+        return not on_screen(self) or self.cache.settled

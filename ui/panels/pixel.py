@@ -1,27 +1,40 @@
 """The Pixel panel, which lists every fragment that reached one pixel."""
 
-from PySide6.QtCore import QRect, QSignalBlocker
-from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QSpinBox, QWidget
+from PySide6.QtCore import QPoint, QRect, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
+from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.measuring import pixel_history
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, pass_title
-from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory
+from okeditor.core.diagnose.pixel_history import Fragment, PixelHistory, Result
 from okeditor.core.diagnose.wording import ordinal
 from okeditor.ui.state.background import Priority
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_pass, paint_swatch
-from okeditor.ui.widgets.basic import column, label, on_screen, row, tip
+from okeditor.ui.widgets.basic import column, label, link, on_screen, rich_label, row, tip
+from okeditor.ui.widgets.elided import Elide
+from okeditor.ui.widgets.numbers import WholeNumberBox
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
-OBJECT, SOURCE, AFTER, EXACT_ORDER = 1, 3, 5, 7
+OBJECT, SOURCE, AFTER, EXACT_ORDER, RESULT = 1, 3, 5, 7, 8
 CLICK = "Click a pixel in the viewport"
+LOST_TO = "failed depth against "
+_WRITING = (Result.WRITTEN, Result.BLENDED, Result.DEPTH_ONLY)
 
 
 def _rgb(color: tuple[int, ...]) -> str:
     return ", ".join(map(str, color))
+
+
+def _name(fragment: Fragment) -> str:
+    return fragment.path.rpartition("/")[2]
+
+
+def _as_culprit(fragment: Fragment) -> str:
+    name = _name(fragment)
+    return f"{name if len(name) <= 60 else f'{name[:30]}…{name[-29:]}'}, draw #{fragment.draw:,}"
 
 
 class HistoryModel(TreeTableModel):
@@ -43,12 +56,38 @@ class HistoryModel(TreeTableModel):
         super().__init__()
         self.fragments: list[Fragment] = []
 
+    def culprit_of(self, entry: int) -> int | None:
+        """Returns the entry of the fragment whose depth rejected this one."""
+        if (draw := self.fragments[entry].against_draw) is None:
+            return None
+        earlier = (at for at in reversed(range(entry)) if self.fragments[at].draw == draw)
+        return next((at for at in earlier if self.fragments[at].result in _WRITING), None)
+
+    def link_rect(self, metrics: QFontMetrics, room: QRect, entry: int) -> QRect:
+        """Returns where the culprit's name is in the room of a result. In a narrow one, it is all that shows."""
+        if (culprit := self.culprit_of(entry)) is None:
+            return QRect()
+        width = min(metrics.horizontalAdvance(_as_culprit(self.fragments[culprit])) + 2, room.width())
+        lead = min(metrics.horizontalAdvance(LOST_TO), room.width() - width)
+        return QRect(room.left() + lead, room.top(), width, room.height())
+
+    def _paint_link(self, painter: QPainter, room: QRect, entry: int, culprit: Fragment) -> None:
+        metrics, font, alignment = painter.fontMetrics(), painter.font(), self.alignment(RESULT)
+        box = self.link_rect(metrics, room, entry)
+        painter.drawText(room, alignment, metrics.elidedText(LOST_TO, Elide.ElideRight, box.left() - room.left() + 1))
+        font.setUnderline(True)
+        painter.setFont(font)
+        painter.setPen(QColor(theme().accent))
+        painter.drawText(box, alignment, metrics.elidedText(_as_culprit(culprit), Elide.ElideMiddle, box.width()))
+
     def text(self, entry: int, column: int) -> str:
         f = self.fragments[entry]
         drawn, exact = (ordinal(place) if place else "-" for place in (f.drawn, f.exact))
+        culprit = self.culprit_of(entry)
+        outcome = f.outcome if culprit is None else LOST_TO + _as_culprit(self.fragments[culprit])
         return (
-            f"{f.draw:,}", f"{f.path.rpartition('/')[2]}  #{f.range}", f"{f.depth:.6g}", _rgb(f.color),
-            f"{f.alpha:.2f}", _rgb(f.after), drawn, exact if f.drawn == f.exact else f"{exact}  ≠", f.outcome,
+            f"{f.draw:,}", f"{_name(f)}  #{f.range}", f"{f.depth:.6g}", _rgb(f.color),
+            f"{f.alpha:.2f}", _rgb(f.after), drawn, exact if f.drawn == f.exact else f"{exact}  ≠", outcome,
         )[column]  # fmt: skip
 
     def tooltip(self, entry: int) -> str:
@@ -66,7 +105,43 @@ class HistoryModel(TreeTableModel):
             return rect.adjusted(20, 0, 0, 0)
         if column in (SOURCE, AFTER):
             return paint_swatch(painter, rect, fragment.color if column == SOURCE else fragment.after)
+        if column == RESULT and (culprit := self.culprit_of(entry)) is not None:
+            self._paint_link(painter, rect, entry, self.fragments[culprit])
+            return QRect(rect.topLeft(), QSize(0, 0))
         return rect
+
+
+class HistoryView(TreeTableView):
+    """`followed` gives the entry of a culprit whose link was clicked, or whose victim's row was activated."""
+
+    followed = Signal(int)
+
+    def __init__(self, model: HistoryModel) -> None:
+        super().__init__(model, "Pixel history")
+        self._history = model
+        self.setMouseTracking(True)
+        self.entry_activated.connect(self._follow)
+
+    def link_rect(self, entry: int) -> QRect:
+        cell = self.visualRect(self.table.index(self.table.row_of(entry), RESULT))
+        return self._history.link_rect(self.fontMetrics(), cell.adjusted(6, 0, -6, 0), entry)
+
+    def _is_on_link(self, point: QPoint) -> bool:
+        return (entry := self.entry_at(point)) >= 0 and self.link_rect(entry).contains(point)
+
+    def _follow(self, entry: int) -> None:
+        if (culprit := self._history.culprit_of(entry)) is not None:
+            self.followed.emit(culprit)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self._is_on_link(point := event.position().toPoint()):
+            self._follow(self.entry_at(point))
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        is_on_link = self._is_on_link(event.position().toPoint())
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if is_on_link else Qt.CursorShape.ArrowCursor)
 
 
 class PixelTable(QWidget):
@@ -76,19 +151,21 @@ class PixelTable(QWidget):
         super().__init__()
         self.history: PixelHistory | None = None
         self.model = model
-        self.view = TreeTableView(self.model, "Pixel history")
+        self.view = HistoryView(self.model)
         self.view.set_widths(4, 21, 8, 14, 5, 14, 10, 10)
-        self.verdict = label(wrap=True)
-        self._boxes = [QSpinBox(), QSpinBox()]
+        self.verdict, self.culprit = label(wrap=True), rich_label()
+        self._boxes = [WholeNumberBox(), WholeNumberBox()]
         for box, name in zip(self._boxes, "XY", strict=True):
             box.setAccessibleName(f"Pixel {name}")
             box.setRange(0, 9999)
             box.setKeyboardTracking(False)
             box.valueChanged.connect(lambda: self.inspect(*(each.value() for each in self._boxes)))
         top = row(label("X"), self._boxes[0], label("Y"), self._boxes[1], self.verdict, grow=self.verdict)
-        self.setLayout(column(top, self.view, margin=4))
+        self.setLayout(column(top, self.culprit, self.view, margin=4, grow=self.view))
         self.setFocusProxy(self.view)
         self.view.chosen.connect(self._choose)
+        self.view.followed.connect(self._go_to)
+        self.culprit.linkActivated.connect(lambda entry: self._go_to(int(entry)))
 
     def inspect(self, x: int, y: int) -> None:
         raise NotImplementedError
@@ -115,6 +192,14 @@ class PixelTable(QWidget):
             more = "" if history.complete else ", and more than can be listed"
             verdict = f"  {verdict}  {counted(len(history.fragments), 'fragment')}{more}."
         self.verdict.setText(verdict)
+        pair = history.culprit if history else None
+        self.culprit.setVisible(pair is not None)
+        if pair:
+            front, behind = (link(self.model.fragments.index(each), _as_culprit(each)) for each in pair)
+            self.culprit.setText(f"{front}, is drawn before {behind}, but stands in front of it.")
+
+    def _go_to(self, entry: int) -> None:
+        self.view.choose(entry, Qt.KeyboardModifier.NoModifier)
 
     def _choose(self, entries: Array) -> None:
         self.view.show_selected(entries, False)
