@@ -136,6 +136,14 @@ def action_button(action: QAction, show_text: bool = False) -> QToolButton:
     return button
 
 
+def toggle_button(text: str, tooltip: str) -> QToolButton:
+    button = QToolButton()
+    button.setText(text)
+    button.setToolTip(tip(tooltip))
+    button.setCheckable(True)
+    return button
+
+
 def add_checkable(menu: QMenu, text: str, checked: bool, triggered: Callable[[], object]) -> None:
     action = menu.addAction(menu_text(text), triggered)
     action.setCheckable(True)
