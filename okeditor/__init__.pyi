@@ -1,4 +1,6 @@
 # The public names. Type checkers read this file, and so does __init__.py.
+from .core.analysis.assets.inventory import Inventory as Inventory
+from .core.analysis.assets.inventory import inventory as inventory
 from .core.capture.capture import Capture as Capture
 from .core.capture.capture import load_capture as load_capture
 from .core.data.image import Image as Image
@@ -22,6 +24,7 @@ from .core.diagnose.findings import PairCheck as PairCheck
 from .core.diagnose.findings import Wording as Wording
 from .core.document.defaults import Defaults as Defaults
 from .core.document.defaults import defaults_for as defaults_for
+from .core.document.differences import diff as diff
 from .core.document.document import Document as Document
 from .core.document.load import load as load
 from .core.document.script import ScriptError as ScriptError

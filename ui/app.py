@@ -130,10 +130,10 @@ def _hand_over(guest: bool, source: str | Program | Document, canvas: str) -> No
         window.activateWindow()
         return window
 
-    if isinstance(source, Document):  # It gets a window of its own, so that it replaces nothing.
+    if isinstance(source, Document):
         camera = source.scene.cameras[-1]
         assert isinstance(camera, OkCamera)
-        open_window(_scene_window(), guest).workspace.files.show(source, _through(camera), with_its_engine=True)
+        window_of(_scene_window()).workspace.files.show(source, _through(camera), with_its_engine=True)
     elif isinstance(source, Program):
         window_of(_capture_window()).attach(source)
     elif is_capture(source):

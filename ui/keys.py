@@ -9,6 +9,8 @@ _ON_MACOS = {
     "Del": "Backspace; Del",  # The key that is labelled "delete" is Backspace.
     "Backspace": "Alt+Up",
     "F11": "Shift+F11",  # F11 shows the desktop.
+    "Ctrl+PgDown; Ctrl+Tab": "Meta+Tab",  # Command+Tab switches applications. Meta is the Control key.
+    "Ctrl+PgUp; Ctrl+Shift+Tab": "Meta+Shift+Tab",
 }
 
 

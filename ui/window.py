@@ -11,7 +11,9 @@ from okeditor.ui.commands.context_menus import ContextMenus
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
 from okeditor.ui.commands.table import menu_bar
+from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.dialogs.help import SCENE_GESTURES_AND_MARKS
+from okeditor.ui.files.tab_bar import TabBar
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.engine_box import EngineBox
@@ -19,9 +21,10 @@ from okeditor.ui.panels.registry import PANELS, Panels
 from okeditor.ui.panels.status import StatusBar
 from okeditor.ui.panels.time_bar import TimeBar
 from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.previews.contact_sheet import ContactSheet
 from okeditor.ui.previews.hover import HoverThumbnails
 from okeditor.ui.theme import icon
-from okeditor.ui.widgets.basic import label, set_items
+from okeditor.ui.widgets.basic import column, label, set_items, widget_with
 from okeditor.ui.workspace import Workspace
 
 REMEMBERED_DISPLAY = ("grid", "bounds", "smooth")
@@ -40,7 +43,10 @@ class MainWindow(BaseWindow):
         self.time_bar, self.status = TimeBar(self.context, workspace.playback), StatusBar(workspace)
         self.viewport.put_below(self.time_bar)
         self.viewport.float_on_top(workspace.banners)
-        self.setCentralWidget(self.viewport)
+        self.tab_bar = TabBar(workspace)
+        middle = column(self.tab_bar, self.viewport, grow=self.viewport)
+        middle.setSpacing(0)
+        self.setCentralWidget(widget_with(middle))
         self.setStatusBar(self.status)
         self.add_menus(menu_bar(self))
         self.context_menus = ContextMenus(workspace, self.panels, self.registry, self.editing, self.sharing)
@@ -72,6 +78,7 @@ class MainWindow(BaseWindow):
             context.selection.changed, context.display_changed, context.history_changed, context.settled,
             context.camera.engine_changed, workspace.diagnosis.chosen_changed, workspace.files.changed,
             workspace.playback.changed, self.panels.of(DrawsPanel).timeline.playing_changed,
+            self.panels.of(ChangesPanel).comparison.changed,
         ):  # fmt: skip
             signal.connect(self._refresh)
         context.refused.connect(lambda text: banners.say("edit", [text[:1].upper() + text[1:]], error=True))
@@ -79,11 +86,19 @@ class MainWindow(BaseWindow):
         context.history_changed.connect(lambda: banners.dismiss("edit"))
         context.listener_failed.connect(self._show_listener_error)
         workspace.background.failed.connect(lambda text: banners.say("background", [text], error=True))
-        self.panels.of(TreePanel).view.chosen.connect(lambda entries: self.editing.end_series())
+        tree = self.panels.of(TreePanel).view
+        tree.chosen.connect(lambda entries: self.editing.end_series())
+        tree.dragged.connect(self.tab_bar.follow_drag)
+        tree.dropped_outside.connect(self.tab_bar.drop)
+        self.panels.of(Inspector).sheet_wanted.connect(self._show_children_in_sheet)
         self.status.findings_wanted.connect(lambda: self.panels.show("findings"))
         workspace.files.handed_over.connect(self.handed_over)
         context.camera.engine_changed.connect(self._list_passes)
         self._list_passes()
+
+    def _show_children_in_sheet(self) -> None:
+        self.panels.show("sheet")
+        self.panels.of(ContactSheet).show_children(self.context.selection.current)
 
     def _show_listener_error(self, traceback: str) -> None:
         frames = [line.strip() for line in traceback.splitlines() if line.startswith("  File ")]
@@ -125,6 +140,7 @@ class MainWindow(BaseWindow):
         super().follow_theme()
         self.viewport.canvas.follow_size()
         self.panels.of(Inspector).refresh()
+        self.panels.of(ContactSheet).refresh()
 
     def _restore(self) -> None:
         self.restore_layout()
@@ -133,10 +149,11 @@ class MainWindow(BaseWindow):
         self.viewport.setFocus()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.workspace.files.saving.may_discard():
+        if not self.workspace.files.may_close_all():
             return event.ignore()
         for name in REMEMBERED_DISPLAY:
             self.settings.setValue(name, getattr(self.context.display, name))
         self.save_layout()
+        self.panels.of(ChangesPanel).comparison.stop()
         self.workspace.close()
         self.closed.emit()

@@ -1,4 +1,4 @@
-"""Everything that the window keeps for one open document. Panels and actions get this, and not the window's class."""
+"""Everything that the window keeps for its documents. Panels and actions get this, and not the window's class."""
 
 import logging
 from functools import partial

@@ -1,5 +1,6 @@
 """One open document with all that the panels share about it. It turns changes to the store into a frame and signals."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import numpy as np
 from okeditor.core.analysis.mode_names import Mode
 from okeditor.core.context.camera import Camera
 from okeditor.core.context.events import Signal, TimerFactory, ensure_started
+from okeditor.core.context.place import Place, choose_alike
 from okeditor.core.context.selection import HiddenSet, Selection
 from okeditor.core.data.arrays import Array
 from okeditor.core.document.document import Document
@@ -18,7 +20,7 @@ from okeditor.core.engines.building import FrameSequence, build_frame
 from okeditor.core.errors import OkError
 from okeditor.core.frame.view import View
 from okeditor.core.store.changes import NOT_SAVED, Changed, ChangeSet
-from okeditor.core.store.matching import match_nodes, remap_mask
+from okeditor.core.store.matching import match_nodes
 from okeditor.core.store.store import Store
 from okeditor.core.traversal.draw_list import DrawList
 
@@ -108,29 +110,47 @@ class DocumentContext:
         self._enter_scene(view)
         self.history_changed.emit()
 
+    @property
+    def place(self) -> Place:
+        camera = self.camera
+        return Place(camera.view, camera.frozen, camera.node, self.selection.nodes, self.hidden.mask, self.display.solo)
+
+    def return_to(self, document: Document, place: Place) -> None:
+        """Shows a document again that was left at this place."""
+        self.open(document, place.view)
+        count = document.store.data.nodes.count  # Code in the console may have added some meanwhile.
+        self._take_up(place.remapped(np.arange(count), count))
+
     def reopen(self, document: Document) -> None:
         """Shows a new reading of the same file. What the user has set up stays, as far as its nodes are still there."""
-        old, camera, selected, hidden = self.document, self.camera, self.selection.nodes, self.hidden.mask
-        camera_node, frozen, solo = camera.node, camera.frozen, self.display.solo
-        clips, seconds, posed = old.store.playback.playing, self.scene.time, bool(old.store.playback.pose)
-        document.set_scene(min(old.current_scene_index, len(document.scenes) - 1))
-        scene = document.scene
-        new_ids = match_nodes(old.store, self.scene.key, document.store, scene.key)
-        if old.variant in document.variants:
-            document.variant = old.variant
-        if clips is not None:
-            kept = [each for each in scene.animations if each.name in {clip.name for clip in clips}]
-            scene.playing = kept if kept or not clips else scene.playing
-        self.open(document, camera.view)
-        if posed and scene.moves and (seconds <= REPLAYED_SECONDS or not scene.loop.stepwise):
-            self.edit(lambda: scene.seek(seconds))
-        camera.frozen, self._frame = frozen, None
-        if camera_node is not None and int(new_ids[camera_node]) in self.store.data.lenses:
-            camera.look_through(int(new_ids[camera_node]))
-        self.hidden.set(None if hidden is None else remap_mask(hidden, new_ids, self.store.data.nodes.count))
-        self.selection.set(new_ids[selected][new_ids[selected] >= 0])
+        old, place = self.document, self.place
+        choose_alike(old, document)
+        new_ids = match_nodes(old.store, self.scene.key, document.store, document.scene.key)
+        self.open(document, place.view)
+        self.go_to_time_of(old, REPLAYED_SECONDS)
+        self._take_up(place.remapped(new_ids, self.store.data.nodes.count))
         self.reloaded.emit(new_ids)
-        self.display = replace(self.display, solo=solo)
+
+    def go_to_time_of(self, other: Document, most_replayed: float = math.inf) -> None:
+        """Plays to where another version of the document is. A scene that has to be stepped there has a limit."""
+        scene, seconds = self.scene, other.scene.time
+        if not other.store.playback.pose:
+            if self.store.playback.pose:
+                self.edit(scene.reset)
+        elif self.store.playback.pose and scene.time == seconds:
+            return
+        elif scene.moves and (seconds <= most_replayed or not scene.loop.stepwise):
+            self.edit(lambda: scene.seek(seconds))
+
+    def _take_up(self, place: Place) -> None:
+        camera = self.camera
+        frozen = place.frozen and replace(place.frozen, engine=camera.view.engine)
+        camera.frozen, self._frame = frozen, None
+        if place.camera_node in self.store.data.lenses:
+            camera.look_through(place.camera_node)
+        self.hidden.set(place.hidden)
+        self.selection.set(place.selected)
+        self.display = replace(self.display, solo=place.solo)
         self.display_changed.emit()
 
     def close(self) -> None:

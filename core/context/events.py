@@ -16,6 +16,9 @@ class Signal(Generic[*Arguments]):
     def connect(self, listener: Callable[[*Arguments], object]) -> None:
         self._listeners.append(listener)
 
+    def disconnect(self, listener: Callable[[*Arguments], object]) -> None:
+        self._listeners = [each for each in self._listeners if each != listener]  # An emit may be reading the old list.
+
     def emit(self, *arguments: *Arguments) -> None:
         for listener in self._listeners:
             try:

@@ -12,6 +12,7 @@ from okeditor.cli.checking import check
 from okeditor.cli.comparing import engines
 from okeditor.cli.completion import completion
 from okeditor.cli.converting import convert
+from okeditor.cli.differences import diff
 from okeditor.cli.fixing import fix
 from okeditor.cli.installing import install_engines
 from okeditor.cli.listing import order, pixel, tree
@@ -74,7 +75,7 @@ def open_window(file: str | None, max_wrong: float | None, **view: Any) -> None:
 
 
 _COMMANDS = (tree, render, order, pixel, check, play, fix, engines, convert, capture, attach, install_engines)
-for command in (*_COMMANDS, stats, header, completion):
+for command in (*_COMMANDS, stats, diff, header, completion):
     cli.add_command(command)
 
 

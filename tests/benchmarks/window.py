@@ -195,7 +195,7 @@ def endurance(window, path):
         context.edit(lambda: hierarchy.duplicate(context.store, context.selection.nodes))
         canvas.repaint()
         context.document.saved = context.document.history.token
-        window.workspace.files.new()
+        window.workspace.files.close_tab(window.workspace.files.tabs.current)
         if done in (ROUNDS // 10, ROUNDS):
             wait(window)
             gc.collect()

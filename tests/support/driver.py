@@ -35,8 +35,9 @@ class Driver:
 
     def close(self):
         if self.window.isVisible():
-            self.context.document.history.cancel()
-            self.context.document.saved = self.context.document.history.token
+            for tab in self.workspace.files.tabs.all:
+                tab.document.history.cancel()
+                tab.document.saved = tab.document.history.token
             self.window.close()
 
     def rest(self):

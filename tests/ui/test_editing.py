@@ -15,7 +15,7 @@ from support.scenes import BLUE, group, pane, scene_of
 
 from okeditor import EditError, View, load
 from okeditor.core.data.kinds import Kind
-from okeditor.ui.inspector.fields import parse_number
+from okeditor.ui.widgets.numbers import parse_number
 
 Button = QMessageBox.StandardButton
 
@@ -165,7 +165,7 @@ def test_saving_takes_in_whatever_is_half_typed(app, file):
     app.panels["inspector"].name.setFocus()
     app.type("x")
     app.answer(lambda box: box.button(Button.Save).click())
-    app.keys("Ctrl+N")
+    app.keys("Ctrl+W")
     assert "x" in load(file).scene.roots[0].children[1].name
     assert app.panels["inspector"].name.text() == "Scene"
 

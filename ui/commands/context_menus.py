@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from okeditor.ui.actions import SEPARATOR, Action, ActionRegistry
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Outputs, Sharing
+from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.findings import FindingsPanel
@@ -17,6 +18,7 @@ from okeditor.ui.panels.pixel import PixelPanel
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.panels.stats import StatsPanel
 from okeditor.ui.panels.tree import TreePanel
+from okeditor.ui.previews.contact_sheet import ContactSheet
 from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
@@ -85,12 +87,14 @@ class ContextMenus(MenusOfWidgets):
         tree, draws, findings = panels.of(TreePanel).view, panels.of(DrawsPanel).view, panels.of(FindingsPanel).view
         add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
         add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
+        add(panels.of(ContactSheet).grid, *VIEW, SEPARATOR, *EDIT)
         for pictures in (panels.of(Inspector).preview, panels.of(Inspector).thumbnails):
             add(pictures, "edit.select_parent", *VIEW, SEPARATOR, *EXTRACT)
         add(draws, *scrubbing(draws), SEPARATOR, *VIEW, SEPARATOR, *folding(draws), copy(draws))
         fixing = "debug.try_fix", "debug.fix_all", "debug.sweep"
         add(findings, *fixing, SEPARATOR, *VIEW, SEPARATOR, copy(findings), *SHARE)
-        for view in (panels.of(PixelPanel).view, panels.of(MotionPanel).events, panels.of(StatsPanel).hooks):
+        changes = panels.of(ChangesPanel).view
+        for view in (panels.of(PixelPanel).view, panels.of(MotionPanel).events, panels.of(StatsPanel).hooks, changes):
             add(view, *VIEW, SEPARATOR, "edit.copy_path", copy(view))
         add(panels.widgets["history"], "edit.undo", "edit.redo")
         self._viewport.menu_wanted.connect(partial(self.show, self._viewport))

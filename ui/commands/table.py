@@ -19,6 +19,7 @@ from okeditor.ui.commands import shared
 from okeditor.ui.commands.arranging import arranging_entries
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Sharing
+from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.dialogs.engines import EnginesDialog
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.materials.commands import material_entries
@@ -54,6 +55,7 @@ def menu_bar(window: Window) -> list[Menu]:
     context, files, viewport, playback = workspace.context, workspace.files, workspace.viewport, workspace.playback
     camera, selection, hidden = context.camera, context.selection, context.hidden
     tree, findings, timeline = panels.of(TreePanel), panels.of(FindingsPanel), panels.of(DrawsPanel).timeline
+    comparison = panels.of(ChangesPanel).comparison
 
     def selected() -> int:
         return len(selection.nodes)
@@ -131,6 +133,20 @@ def menu_bar(window: Window) -> list[Menu]:
             Action("file.save_screenshot", "Save a screenshot…", sharing.save_screenshot, "Ctrl+Alt+S",
                    "camera-outline", tip="Writes the viewport, with its marks, to an image."),
             SEPARATOR,
+            Action("file.compare_saved", "Compare with the saved file",
+                   shared.in_panel(panels, "changes", comparison.with_saved), "Ctrl+Shift+D", "file-compare",
+                   lambda: files.has_model_file, tip="A wipe between the two, and a list of what differs."),
+            Action("file.compare_other", "Compare with another file…",
+                   shared.in_panel(panels, "changes", comparison.choose_file)),
+            Action("file.compare_flip", "Flip between the two", comparison.flip, "X",
+                   enabled=lambda: comparison.title, tip="Moves the wipe from one side to the other."),
+            Action("file.compare_stop", "Stop comparing", comparison.stop, enabled=lambda: comparison.title),
+            SEPARATOR,
+            Action("file.next_tab", "Next tab", lambda: files.switch_to(files.tabs.neighbour(1)),
+                   "Ctrl+PgDown; Ctrl+Tab", enabled=lambda: len(files.tabs.all) > 1),
+            Action("file.previous_tab", "Previous tab", lambda: files.switch_to(files.tabs.neighbour(-1)),
+                   "Ctrl+PgUp; Ctrl+Shift+Tab", enabled=lambda: len(files.tabs.all) > 1),
+            Action("file.close", "Close the tab", lambda: files.close_tab(files.tabs.current), "Ctrl+W"),
             Action("file.quit", "Quit", workspace.window.close, "Ctrl+Q"),
         ]),
         Menu("edit", "Edit", [
@@ -281,7 +297,7 @@ def menu_bar(window: Window) -> list[Menu]:
                    enabled=lambda: findings.fixes, tip="Shows what the fix would do, before anything is changed."),
             Action("debug.fix_all", "Fix all…", partial(findings.try_fix, None), "Shift+F4", "auto-fix",
                    tip="Searches for plans that lower the visible error, and shows them before anything is changed."),
-            Action("debug.apply_recipe", "Apply a recipe…", files.choose_recipe,
+            Action("debug.apply_recipe", "Apply a recipe…", files.recipes.choose,
                    tip="Makes the steps of a saved plan again, in a new export of its model."),
             Menu("engine", "Engine", [
                 *map(engine, all_engines()),

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
 from okeditor.core.data.text import printable
+from okeditor.core.document.document import Document
 from okeditor.core.document.recovery import Abandoned, Recovery, contents, find_abandoned
 from okeditor.core.document.script import is_script
 from okeditor.core.errors import OkError
@@ -23,7 +24,8 @@ class Autosave(QObject):
     def __init__(self, context: DocumentContext, files: Files, banners: Banners) -> None:
         super().__init__(files)
         self._context, self._files, self._banners = context, files, banners
-        self._document, self._recovery = context.document, Recovery()
+        self._recoveries: dict[Document, Recovery] = {}  # For each open document with unsaved edits.
+        self._written_at: dict[Document, object] = {}  # The history's token at the time of its copy.
         self._offers: list[Abandoned] = []
         # One thread, so that writes and removals happen in the order in which they were asked for.
         self._disk = ThreadPoolExecutor(1, "okeditor-recovery")
@@ -33,22 +35,29 @@ class Autosave(QObject):
         files.changed.connect(self._follow)
 
     def _follow(self) -> None:
-        document = self._context.document
-        if document is not self._document or not document.dirty:
-            self._due.stop()
-            self._disk.submit(self._recovery.discard)
-            self._document, self._recovery = document, Recovery()
+        unsaved = [tab.document for tab in self._files.tabs.all if tab.document.dirty]
+        for document in self._recoveries.keys() - unsaved:
+            self._discard(document)
+        self._written_at.pop(self._context.document, None)  # Its path or its file may be what has changed.
         self._banners.dismiss("autosave")  # The next write brings it back if that fails too.
-        if document.dirty:
-            ensure_started(self._due)
+        ensure_started(self._due) if unsaved else self._due.stop()
+
+    def _discard(self, document: Document) -> None:
+        self._disk.submit(self._recoveries.pop(document).discard)
+        self._written_at.pop(document, None)
 
     def write(self) -> None:
-        if self._document.history.open:
-            self._due.start()
-        elif self._document.dirty:
-            recovery, copy = self._recovery, self._document.detached()
-            self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
-            self._disk.submit(copy.store.release)
+        for document in (tab.document for tab in self._files.tabs.all):
+            if document.history.open:
+                self._due.start()
+            elif document.dirty and self._written_at.get(document) is not document.history.token:
+                self._write(document)
+
+    def _write(self, document: Document) -> None:
+        recovery, copy = self._recoveries.setdefault(document, Recovery()), document.detached()
+        self._written_at[document] = document.history.token
+        self._disk.submit(lambda: recovery.write(contents(copy))).add_done_callback(self._written)
+        self._disk.submit(copy.store.release)
 
     def _written(self, future: Future[None]) -> None:
         if error := future.exception():
@@ -76,22 +85,22 @@ class Autosave(QObject):
             return self._banners.say("file", [str(error)], error=True)
         if document.path and is_script(document.path):
             document.notices.append("This is the scene without the script's code. File > Reload runs the script again.")
-        if self._files.saving.may_discard():
-            self._files.show(document)
-            self._recovery = self._offers.pop(0).recovery
-            self.offer()
+        self._files.show(document)
+        self._recoveries[document] = self._offers.pop(0).recovery
+        self.offer()
 
     def _drop(self) -> None:
         self._offers.pop(0).recovery.discard()
         self.offer()
 
     def close(self) -> None:
-        """Removes the recovery copy, once the user has saved or given up their edits.
+        """Removes the recovery copies, once the user has saved or given up their edits.
 
         Unanswered offers stay on disk.
         """
         self._due.stop()
-        self._disk.submit(self._recovery.discard)
+        for document in list(self._recoveries):
+            self._discard(document)
         self._disk.shutdown()
         for offer in self._offers:
             offer.recovery.release()

@@ -1,13 +1,13 @@
-"""What the open document is called, which files were opened recently, and what to call a new file."""
+"""What the open documents are called, which files were opened recently, and what to call a new file."""
 
+from collections import Counter
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.data.text import printable
-from okeditor.core.document.document import Document
+from okeditor.core.data.titles import title_among
 from okeditor.resources import DEMO_SCENE
+from okeditor.ui.files.tabs import Tabs
 from okeditor.ui.widgets.basic import stored_list
 
 RECENT_FILES = 10
@@ -30,22 +30,34 @@ class RecentFiles:
 
 
 class FileNames(RecentFiles):
-    def __init__(self, context: DocumentContext, settings: QSettings) -> None:
+    def __init__(self, tabs: Tabs, settings: QSettings) -> None:
         super().__init__(settings)
-        self._context = context
-        self.demo: Document | None = None  # It has no path, so that Save cannot overwrite the installed file.
+        self._tabs = tabs
+
+    @property
+    def titles(self) -> list[str]:
+        """Names each tab, so that it is told apart from the other tabs and from the recent files."""
+        tabs, titles, unnamed = self._tabs.all, [], Counter[str]()
+        known = {*map(Path, self.recent), *(tab.document.path for tab in tabs if tab.document.path)}
+        for tab in tabs:
+            if tab.document.path:
+                titles.append(title_among(tab.document.path, known))
+            else:
+                unnamed[word := "Demo" if tab.is_demo else "Untitled"] += 1
+                titles.append(word if unnamed[word] == 1 else f"{word} {unnamed[word]}")
+        return titles
 
     @property
     def title(self) -> str:
-        path = self._context.document.path
-        return printable(path.name) if path else "Demo" if self._context.document is self.demo else "Untitled"
+        return self.titles[self._tabs.all.index(self._tabs.current)]
 
     @property
     def source(self) -> Path | None:
         """Returns the file that a shell command would have to name."""
-        return self._context.document.path or (DEMO_SCENE if self._context.document is self.demo else None)
+        tab = self._tabs.current
+        return tab.document.path or (DEMO_SCENE if tab.is_demo else None)
 
     def suggested(self, tag: str, suffix: str) -> Path:
         """Returns a path for a file that is made from the open one, such as town-view.png for town.glb."""
-        old = self._context.document.path or Path(self.recent_folder) / self.title.lower()
+        old = self._tabs.current.document.path or Path(self.recent_folder) / self.title.lower()
         return old.with_name(old.stem + tag + suffix)

@@ -1,16 +1,17 @@
-"""Opens models and scripts in the window, and reloads them when they change."""
+"""Opens models and scripts in tabs, and reloads them when they change."""
 
 import gc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QObject, QSettings, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
-from okeditor.core.data.text import counted, printable
+from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import READERS, load
 from okeditor.core.document.script import ScriptError, is_script, run_script
@@ -19,30 +20,29 @@ from okeditor.core.errors import OkError
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
-from okeditor.core.repair.recipe import Recipe
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
 from okeditor.resources import DEMO_SCENE
-from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.names import FileNames
+from okeditor.ui.files.recipes import Recipes
 from okeditor.ui.files.saving import Saving
+from okeditor.ui.files.tabs import Setup, Tab, Tabs
 from okeditor.ui.files.watching import Stamps, Watch, stamps_of
 from okeditor.ui.state.background import Background
 from okeditor.ui.state.engine_choice import EngineChoice
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import timer
 
+RETRY_MILLISECONDS = 50
 PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
 MODELS = f"Models ({PATTERNS});;All files (*)"
 OPENABLE = f"Models, scripts and captures ({PATTERNS} *.py *{CAPTURE_SUFFIX});;All files (*)"
 
-Setup = Callable[[Document], View | None]
-
 
 def worth_opening(dropped: list[str]) -> list[str]:
-    """Returns the first model or script, since one is often dropped together with its textures, and all captures."""
-    models = [path for path in dropped if path.lower().endswith(tuple(READERS))] or [*filter(is_script, dropped)]
-    return [*models[:1], *filter(is_capture, dropped)] or dropped[:1]
+    """Returns the models or else one script, and all captures. The rest are taken for their textures and modules."""
+    models = [path for path in dropped if path.lower().endswith(tuple(READERS))]
+    return [*(models or [*filter(is_script, dropped)][:1]), *filter(is_capture, dropped)] or dropped[:1]
 
 
 def _script_of(document: Document) -> Script | None:
@@ -92,27 +92,36 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._context, self._background, self._banners = window, context, background, banners
         self._engine_choice = engine_choice
-        self.names = FileNames(context, settings)
-        self.loading: object = None
-        self._reloading: object = None
-        self._setup: Setup | None = None
-        self._import_folder = ""
-        self._dropped = Recipe(())  # The fixes that a reload has dropped.
-        self.saving = Saving(window, context, background, banners, self.names)
-        self.saving.saved.connect(self.follow_path)
         self.watch = Watch(self)
         self.watch.changed.connect(self._changed_on_disk)
+        self.tabs = Tabs(context, banners, engine_choice, self.watch)
+        self.tabs.changed.connect(self.changed.emit)
+        self.names = FileNames(self.tabs, settings)
+        self.loading: object = None
+        # Each of these is the token of the latest load of its kind.
+        self._reloading: object = None
+        self._opening_model: object = None
+        self._waiting: list[Callable[[], None]] = []  # Files that were asked for while a model was being opened.
+        self._failures: list[str] = []  # Those of the files so far, for a banner on the last.
+        self._import_folder = ""
+        self.saving = Saving(window, context, background, banners, self.names)
+        self.recipes = Recipes(window, context, background, banners, self.names)
+        self.saving.saved.connect(self.follow_path)
         context.history_changed.connect(self._follow_saves)
         self._followed: tuple[Document, object] = context.document, context.document.saved
         # A closed document is a reference cycle that holds large arrays, which Python might not collect for long.
         self._collection = timer(self, 2000, gc.collect)
         self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
 
+    @property
+    def has_model_file(self) -> bool:
+        path = self._context.document.path
+        return path is not None and not is_script(path)
+
     # Opening
 
     def new(self) -> None:
-        if self.saving.may_discard():
-            self.show(Document())
+        self.show(Document())
 
     def choose(self) -> None:
         if path := QFileDialog.getOpenFileName(self._window, "Open", self.names.recent_folder, OPENABLE)[0]:
@@ -129,32 +138,44 @@ class Files(QObject):
         """
         if is_capture(path) or is_page(path):
             return self.handed_over.emit(path, "")
-        if (is_script(path) and not named and not may_run(self._window, Path(path))) or not self.saving.may_discard():
+        if self.loading and self.loading is self._opening_model:
+            return self._waiting.append(partial(self.open, path, setup, named))
+        file = Path(path).absolute()
+        if tab := self.tabs.of_file(file):
+            self.switch_to(tab)
+            if tab.document.dirty or not (setup or named):
+                return
+        if is_script(path) and not named and not may_run(self._window, Path(path)):
             return
-        old = self._context.document
-        if is_script(path) and old.path is None and not old.history.steps and not old.scene.root_ids:
+        if is_script(path) and self.tabs.current.is_placeholder and not self.tabs.current.is_demo:
             # With nothing else to show, the window follows the script even if its first run fails or never ends.
-            waiting = Document(path=Path(path).absolute())
-            waiting.script, self._setup = Script((Path(path).absolute(),)), setup
+            waiting = Document(path=file)
+            waiting.script = Script((file,))
             self.show(waiting)
+            self.tabs.current.setup = setup
             return self.reload()
-        before = old.history.token
+        self._load(
+            path,
+            lambda document: self.show(document, self._first_view(document, setup)),
+            lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)),
+        )
+        self._opening_model = None if is_script(path) else self.loading  # A script may never end.
 
-        def done(document: Document) -> None:
-            # The old scene could be edited while the new one loaded.
-            if self._context.document.history.token is before or self.saving.may_discard():
-                self._show_first(document, setup)
-
-        self._load(path, done, lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)))
-
-    def _show_first(self, document: Document, setup: Setup | None) -> None:
+    def _first_view(self, document: Document, setup: Setup | None) -> View | None:
         view = document.script.view if document.script else None
         try:
             document.scene.engine = self._engine_choice.expected_for(document.path, view)
-            view = setup(document) if setup else view
+            return setup(document) if setup else view
         except OkError as error:
             document.notices.append(f"{error}")
-        self.show(document, view)
+            return view
+
+    def _open_next(self) -> None:
+        while self._waiting and not self.loading:
+            self._waiting.pop(0)()
+        if self._failures and not self.loading:
+            self._banners.say("file", self._failures, error=True)
+            self._failures = []
 
     def _show_failure(self, error: ScriptError, again: Callable[[], object]) -> None:
         kept = ["The previous scene is still shown."] if self._context.scene.root_ids else []
@@ -162,11 +183,10 @@ class Files(QObject):
         self._banners.say("file", [text, *kept], True, {"Run again": again}, error.details)
 
     def open_demo(self) -> None:
-        if self.saving.may_discard():
-            document = self.names.demo = load(DEMO_SCENE)
-            document.path = None
-            self.show(document)
-            self._context.camera.look_through(next(iter(document.store.data.lenses)))
+        document = load(DEMO_SCENE)
+        document.path = None
+        self._add(Tab(document, is_demo=True))
+        self._context.camera.look_through(next(iter(document.store.data.lenses)))
 
     def import_models(self, take: Callable[[Document], bool]) -> None:
         """Asks for files, and hands them over one by one until one is refused."""
@@ -190,6 +210,7 @@ class Files(QObject):
         self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None
     ) -> None:
         """Loads a file on the worker. A script is run only if the caller passes `script_failed`."""
+        self._break_off_reload()
         token = self.loading = object()
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
@@ -210,8 +231,15 @@ class Files(QObject):
                 return error, stamps
 
         def finished(outcome: tuple[Document | ScriptError, Stamps]) -> None:
+            if token is not self.loading:
+                return
+            if token is not self._reloading and (
+                self._context.document.history.open or QApplication.activeModalWidget()
+            ):
+                # A drag or a dialog is about the document that is shown, which must stay until that is over.
+                return QTimer.singleShot(RETRY_MILLISECONDS, self, partial(finished, outcome))
             result, stamps = outcome
-            self.cancel()
+            self._end_load()
             if isinstance(result, Document):
                 done(result)
             elif script_failed:
@@ -220,10 +248,12 @@ class Files(QObject):
             if document is result or (isinstance(result, ScriptError) and document.path == file):
                 files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
                 self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
+            self._open_next()
 
         def failed(message: str) -> None:
-            self.cancel()
-            self._banners.say("file", [message], error=True)
+            self._end_load()
+            self._failures.append(message)
+            self._open_next()
 
         self._background.compute("load", work, finished, failed)
 
@@ -232,6 +262,11 @@ class Files(QObject):
             self.progressed.emit(share, doing)
 
     def cancel(self) -> None:
+        self._waiting = []
+        self._end_load()
+        self._open_next()
+
+    def _end_load(self) -> None:
         self._background.cancel("load")
         self.loading = None
         self.progressed.emit(-1.0, "")
@@ -241,23 +276,65 @@ class Files(QObject):
         self.watch.follow({})
         self.saving.close()
 
-    def show(self, document: Document, view: View | None = None, with_its_engine: bool = False) -> None:
-        """The view gives only the camera, unless it comes `with_its_engine`."""
-        self._engine_choice.enter(document, view if with_its_engine else None)
-        self._replace(document, lambda: self._context.open(document, view))
+    # Tabs
 
-    def _replace(self, document: Document, show: Callable[[], None]) -> None:
-        self.cancel()
-        self._dropped = Recipe(())
-        for topic in ("edit", "disk", "recipe"):
-            self._banners.dismiss(topic)
-        self._banners.say("file", document.notices)
-        self.names.demo = self.names.demo if document is self.names.demo else None
-        self._followed = document, document.saved
-        if self._context.store.data.nodes.count:
-            ensure_started(self._collection)
-        show()
+    def show(self, document: Document, view: View | None = None, with_its_engine: bool = False) -> None:
+        """Gives a document a tab. The view gives only the camera, unless it comes `with_its_engine`."""
+        self._add(Tab(document), view, with_its_engine)
+
+    def _add(self, tab: Tab, view: View | None = None, with_its_engine: bool = False, old: Tab | None = None) -> None:
+        self._settle_before_leaving()
+        old = old or self._tab_to_give_way_to(tab.document)
+        self.tabs.add(tab, view, with_its_engine, old)
+        self._banners.say("file", tab.document.notices)
         self.follow_path()
+        if old and old.document.store.data.nodes.count:
+            ensure_started(self._collection)
+
+    def _tab_to_give_way_to(self, document: Document) -> Tab | None:
+        """Returns a tab that the document can take without any loss."""
+        same = next((tab for tab in self.tabs.all if tab.document is document), None)
+        if same or ((same := self.tabs.of_file(document.path)) and not same.document.dirty):
+            return same
+        return self.tabs.current if self.tabs.current.is_placeholder else None
+
+    def switch_to(self, tab: Tab) -> None:
+        if tab is not self.tabs.current:
+            self._settle_before_leaving()
+            self._followed = tab.document, tab.document.saved
+            self.tabs.switch_to(tab)
+            if tab.must_reload:
+                self._changed_on_disk()
+
+    def _settle_before_leaving(self) -> None:
+        self._context.commit_typing.emit()
+        self.saving.finish()
+        self._break_off_reload()
+
+    def _break_off_reload(self) -> None:
+        if self.loading and self.loading is self._reloading:
+            self.tabs.current.must_reload = True
+            self._end_load()
+
+    def close_tab(self, tab: Tab) -> None:
+        tabs = self.tabs
+        if not self._may_close(tab):
+            return
+        if len(tabs.all) == 1:
+            return self._add(Tab(Document()), old=tab)
+        if tab is tabs.current:
+            self.switch_to(tabs.neighbour(-1 if tab is tabs.all[-1] else 1))
+        tabs.remove(tab)
+        ensure_started(self._collection)
+
+    def _may_close(self, tab: Tab) -> bool:
+        if tab.document.dirty:
+            self.switch_to(tab)
+        return tab is not self.tabs.current or self.saving.may_discard()
+
+    def may_close_all(self) -> bool:
+        """Asks about each document with unsaved edits, the current one first."""
+        return all(map(self._may_close, dict.fromkeys([self.tabs.current, *self.tabs.all])))
 
     def _follow_saves(self) -> None:
         """Notices a save that was made from Python, such as in the Console."""
@@ -302,7 +379,7 @@ class Files(QObject):
 
     def reload(self) -> None:
         """Reads the file again, and keeps the scene, the camera and the selection as far as it still has them."""
-        context, old = self._context, self._context.document
+        tab, old = self.tabs.current, self._context.document
         before, script = old.history.token, _script_of(old)
         if old.path is None or (is_script(old.path) and not script and not may_run(self._window, old.path)):
             return
@@ -311,45 +388,21 @@ class Files(QObject):
             if old.history.token is not before or old.history.open:
                 self._changed_on_disk()
             elif script and script.module is None:
-                self._show_first(document, self._setup)
+                self._add(Tab(document), self._first_view(document, tab.setup), old=tab)
             else:
-                lost = self._lost_fixes(old, document)
-                self._replace(document, lambda: context.reopen(document))
-                self._offer(lost)
+                self._reopen(document)
+                self.recipes.offer_again(tab, old)
 
         self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
+        self._reloading, tab.must_reload = self.loading, False
         if script:
-            self._reloading = self.loading
             self.watch.accept()
 
-    # Recipes
-
-    def _lost_fixes(self, old: Document, new: Document) -> Recipe:
-        """A file that we saved ourselves has its fixes. Any other is a new export, which lacks them."""
-        if not (made := Recipe.of(old)).steps:
-            return self._dropped
-        is_ours = (
-            old.path and old.history.token is old.saved and new.known_digest(old.path) == old.known_digest(old.path)
-        )
-        return Recipe(()) if is_ours else made
-
-    def _offer(self, recipe: Recipe) -> None:
-        self._dropped = recipe
-        if recipe.steps:
-            text = f"The model was read again, without the {counted(len(recipe.steps), 'step')} that had fixed it."
-            self._banners.say("recipe", [text], buttons={"Apply again…": lambda: self._try_recipe(recipe)})
-
-    def choose_recipe(self) -> None:
-        if path := QFileDialog.getOpenFileName(
-            self._window, "Apply a recipe", self.names.recent_folder, "Recipes (*.json)"
-        )[0]:
-            try:
-                self._try_recipe(Recipe.load(path))
-            except OkError as error:
-                self._banners.say("recipe", [str(error)], error=True)
-
-    def _try_recipe(self, recipe: Recipe) -> None:
-        self._context.commit_typing.emit()
-        dialog = FixDialog(self._window, self._context, self._background, recipe)
-        dialog.accepted.connect(lambda: self._banners.dismiss("recipe"))
-        dialog.open()
+    def _reopen(self, document: Document) -> None:
+        for topic in ("edit", "disk", "recipe"):
+            self._banners.dismiss(topic)
+        self._banners.say("file", document.notices)
+        self.tabs.current.document = document
+        self._context.reopen(document)
+        self.follow_path()
+        ensure_started(self._collection)

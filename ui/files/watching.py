@@ -32,7 +32,7 @@ class Watch(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._known: Stamps = {}
+        self.known: Stamps = {}
         self._watcher = QFileSystemWatcher(self)
         self._quiet = timer(self, QUIET_MILLISECONDS, self._check)
         # The folder is watched too, since most programs save by replacing the file.
@@ -43,20 +43,20 @@ class Watch(QObject):
         """Watches these files, given their stamps from when they were read. A change since then is reported too."""
         if watched := self._watcher.files() + self._watcher.directories():
             self._watcher.removePaths(watched)
-        self._known = known
+        self.known = known
         self._add_paths()
         self._quiet.start() if known else self._quiet.stop()
 
     def accept(self) -> None:
-        self._known = stamps_of(self._known)
+        self.known = stamps_of(self.known)
 
     @property
     def stale(self) -> bool:
         """Tells whether a file has changed. One that is gone has not: there is nothing newer to read or to lose."""
-        return any(stamp not in (None, self._known[path]) for path, stamp in stamps_of(self._known).items())
+        return any(stamp not in (None, self.known[path]) for path, stamp in stamps_of(self.known).items())
 
     def _add_paths(self) -> None:
-        wanted = {str(each) for path in self._known for each in (path, path.resolve().parent) if each.exists()}
+        wanted = {str(each) for path in self.known for each in (path, path.resolve().parent) if each.exists()}
         if new := wanted - {*self._watcher.files(), *self._watcher.directories()}:
             self._watcher.addPaths(list(new))
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from okeditor.core.context.events import Signal
 from okeditor.ui.assets.panel import AssetsPanel
+from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.panels.console import Console
 from okeditor.ui.panels.draws import DrawsPanel
@@ -47,6 +48,7 @@ PANELS: list[Panel[Workspace]] = [
     Panel("pixel", "Pixel", PixelPanel, BOTTOM, "F9"),
     Panel("assets", "Assets", AssetsPanel, BOTTOM, "Shift+F5"),
     Panel("sheet", "Contact sheet", ContactSheet, BOTTOM, "Shift+F6"),
+    Panel("changes", "Changes", ChangesPanel, BOTTOM, "Shift+F7"),
     Panel("motion", "Motion", MotionPanel, BOTTOM, "Shift+F12"),
     Panel("stats", "Stats", StatsPanel, BOTTOM, "F12"),
     Panel("console", "Console", Console, BOTTOM, "F11"),

@@ -1,6 +1,7 @@
 """Decides on the engine and the limit for the open document, and remembers the engine that the user picks."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QSettings
 
@@ -27,6 +28,13 @@ def _read(file: Path | None) -> tuple[Defaults, str]:
         return Defaults(), str(error)
 
 
+class Choice(NamedTuple):
+    """What was chosen for one document."""
+
+    shown_view: View | None = None  # One that a Python program has passed to show().
+    picked: str | None = None  # The engine that the user has picked.
+
+
 class EngineChoice:
     """The first of these sets the engine: an option, a script's view, an okeditor.toml, and the user's last choice.
 
@@ -41,10 +49,10 @@ class EngineChoice:
         self._remembered = (remembered,) if is_engine(remembered) else None  # It may be a plugin that is gone.
         self._asked_engine: tuple[str] | None = None
         self._asked_limit: float | None = None
-        self._shown_view: View | None = None
+        self.choice = Choice()
         self._script_view: View | None = None
         self._from_files = Defaults()
-        self._picked = self._setting = False
+        self._setting = False
         camera.engine_changed.connect(self._notice_pick)
 
     def ask_for(self, engine: str | None, max_wrong: float | None) -> None:
@@ -52,9 +60,9 @@ class EngineChoice:
         self._asked_engine, self._asked_limit = (engine,) if engine else None, max_wrong
         self._apply()
 
-    def enter(self, document: Document, shown_view: View | None) -> None:
-        """Starts afresh for another document. `shown_view` is one that a Python program has passed to show()."""
-        self._shown_view, self._picked = shown_view, False
+    def enter(self, document: Document, choice: Choice) -> None:
+        """Goes over to another document."""
+        self.choice = choice
         self.keep_up(document)
 
     def keep_up(self, document: Document) -> None:
@@ -66,19 +74,20 @@ class EngineChoice:
         self._banners.say("defaults", lines if self.problem else [], True, again)
         self._apply()
 
-    def _decided(self, from_files: Defaults, view: View | None, picked: bool) -> Defaults:
+    def _decided(self, from_files: Defaults, view: View | None, picked: str | None) -> Defaults:
         defaults = from_files.overridden(OPTION, engines=self._asked_engine, max_wrong=self._asked_limit)
         defaults = defaults.under_script(view)
-        if picked or "engines" not in defaults.sources:
-            return defaults.overridden(PICKED if picked else REMEMBERED, engines=self._remembered)
-        return defaults
+        if picked:
+            return defaults.overridden(PICKED, engines=(picked,))
+        return defaults if "engines" in defaults.sources else defaults.overridden(REMEMBERED, engines=self._remembered)
 
     def expected_for(self, file: Path | None, script_view: View | None = None) -> str:
         """Returns the engine that a file will have once it is shown, so that it can be prepared and played under it."""
-        return self._decided(_read(file)[0], script_view, False).engine
+        return self._decided(_read(file)[0], script_view, None).engine
 
     def _apply(self) -> None:
-        defaults = self.defaults = self._decided(self._from_files, self._shown_view or self._script_view, self._picked)
+        shown_view, picked = self.choice
+        defaults = self.defaults = self._decided(self._from_files, shown_view or self._script_view, picked)
         if defaults.engine != self._camera.view.engine:
             self._setting = True
             try:
@@ -90,8 +99,9 @@ class EngineChoice:
     def _notice_pick(self) -> None:
         """A change of engine that does not come from here is the user's, from the box, a menu or a dialog."""
         if not self._setting:
-            self._remembered, self._picked, self._asked_engine = (self._camera.view.engine,), True, None
-            self._settings.setValue("engine", self._camera.view.engine)
+            engine = self._camera.view.engine
+            self._remembered, self.choice, self._asked_engine = (engine,), self.choice._replace(picked=engine), None
+            self._settings.setValue("engine", engine)
             self._apply()
 
     def about_engine(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Messages that float over the viewport. They do not resize it, which would change the frame and its findings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
@@ -55,6 +55,19 @@ class Banners(QWidget):
             text = "\n".join(line[:600] for line in abridged(lines, LISTED_LINES))
             self.shown[topic] = Banner(text, error, buttons or {}, lambda: self.dismiss(topic), details)
             self._layout.addWidget(self.shown[topic])
+
+    def set_aside(self, topics: Iterable[str]) -> dict[str, Banner]:
+        """Hides the banners of these topics, and hands them over for `put_back`."""
+        banners = {topic: self.shown.pop(topic) for topic in topics if topic in self.shown}
+        for banner in banners.values():
+            banner.hide()
+        return banners
+
+    def put_back(self, banners: Mapping[str, Banner]) -> None:
+        for topic, banner in banners.items():
+            self.dismiss(topic)
+            self.shown[topic] = banner
+            banner.show()
 
     def dismiss(self, topic: str) -> None:
         if banner := self.shown.pop(topic, None):

@@ -24,7 +24,11 @@ class Drop(NamedTuple):
 
 
 class DraggableTree(TreeTableView):
+    """`dragged` gives the cursor's place on the screen, and None at the end. `dropped_outside` gives it too."""
+
     dropped = Signal(object, bool)
+    dragged = Signal(object)
+    dropped_outside = Signal(QPoint)
 
     def __init__(self, model: TreeTableModel, name: str) -> None:
         super().__init__(model, name, is_tree=True)
@@ -56,6 +60,7 @@ class DraggableTree(TreeTableView):
             self._hover.start()
             self.viewport().setCursor(Qt.CursorShape.DragMoveCursor)
             self._update_drop()
+            self.dragged.emit(event.globalPosition().toPoint())
 
     def _update_drop(self) -> None:
         row = self.rowAt(max(self._cursor.y(), 0))
@@ -67,6 +72,8 @@ class DraggableTree(TreeTableView):
 
     def _hovering(self) -> None:
         """Scrolls while a drag is near an edge, and unfolds a row that it rests on."""
+        if not 0 <= self._cursor.x() <= self.viewport().width():
+            return
         y, bar = self._cursor.y(), self.verticalScrollBar()
         bar.setValue(bar.value() + (y > self.viewport().height() - 14) - (y < 14))
         self._update_drop()
@@ -77,6 +84,7 @@ class DraggableTree(TreeTableView):
     def _end_drag(self) -> None:
         self._pressed = self._drop = None
         self._hover.stop()
+        self.dragged.emit(None)
         self.viewport().unsetCursor()
         self.viewport().update()
 
@@ -86,7 +94,9 @@ class DraggableTree(TreeTableView):
         if drop and self.viewport().rect().contains(event.position().toPoint()):
             if drop.entry < 0 or drop.side or not self.table.selected[drop.entry]:
                 self.dropped.emit(drop, not event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        elif pressed and not drop and self._narrow_on_release and self.entry_at(pressed) >= 0:
+        elif drop:
+            self.dropped_outside.emit(event.globalPosition().toPoint())
+        elif pressed and self._narrow_on_release and self.entry_at(pressed) >= 0:
             self.choose(self.entry_at(pressed), event.modifiers())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -97,7 +107,7 @@ class DraggableTree(TreeTableView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if self._drop is None or not len(self.table.rows):
+        if self._drop is None or not len(self.table.rows) or not 0 <= self._cursor.x() <= self.viewport().width():
             return
         entry, side = self._drop
         box = self.arrow_rect(self.table.row_of(entry) if entry >= 0 else len(self.table.rows) - 1)

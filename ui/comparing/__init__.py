@@ -1,0 +1,1 @@
+"""Comparing the open document with another version of it."""
