@@ -64,12 +64,14 @@ def world_matrices(store: Store, keys: Array) -> Array:
 
 def inverse_worlds(store: Store, keys: Array) -> Array:
     """Returns the inverse of each world matrix, or raises an EditError if one is singular."""
+    keys, which = np.unique(keys, return_inverse=True)  # Siblings share a parent, which is inverted once.
     matrices = world_matrices(store, keys)
     scales = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)  # n x 3, largest first.
     if len(singular := keys[scales[:, 2] <= scales[:, 0] * 1e-12]):
         path = store.path(int(singular[0]))
         raise EditError(f"{path} is scaled to zero, so nothing under it can keep a place in the world")
-    return np.linalg.inv(matrices)
+    inverses: Array = np.linalg.inv(matrices)[which]
+    return inverses
 
 
 def to_local(store: Store, key: int, point: Array) -> Array:
@@ -145,9 +147,16 @@ def become_group(store: Store, node: int) -> None:
 def move(store: Store, nodes: Nodes, offset: Array) -> None:
     """Moves the nodes by an offset in world space."""
     ids = outermost(store, nodes)
-    trs = store.data.nodes.trs[ids]
-    trs[:, POSITION] += inverse_worlds(store, store.data.nodes.parent[ids])[:, :3, :3] @ offset
-    with store.edit("Move"):
+    move_each(store, ids, np.broadcast_to(offset, (len(ids), 3)), "Move")
+
+
+def move_each(store: Store, nodes: Array, offsets: Array, name: str) -> None:
+    """Moves each node by its own offset in world space, as the undo step `name`. None may be under another."""
+    is_moved = offsets.any(1)
+    ids, trs = nodes[is_moved], store.data.nodes.trs[nodes[is_moved]]
+    to_parent = inverse_worlds(store, store.data.nodes.parent[ids])[:, :3, :3]
+    trs[:, POSITION] += np.einsum("nij,nj->ni", to_parent, offsets[is_moved])
+    with store.edit(name):
         set_trs(store, ids, trs)
 
 
@@ -208,6 +217,22 @@ def set_component(store: Store, nodes: Array, which: int, value: float) -> None:
     else:
         trs[:, which if which < 3 else which + 1] = value  # The rotation takes four numbers of a TRS.
     with store.edit(("Move", "Rotate", "Scale")[which // 3]):
+        set_trs(store, nodes, trs)
+
+
+def set_linked_scale(store: Store, nodes: Array, axis: int, value: float) -> None:
+    """Sets the scale along one axis on every node, and changes the other two in proportion. They keep their signs.
+
+    A scale that was zero gives no proportion, so then only the axes that are zero take the value.
+    """
+    store.playback.undo_step_edits()
+    trs = store.data.nodes.trs[nodes]
+    scales, old = trs[:, SCALE], np.abs(trs[:, SCALE][:, [axis]])
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = scales * (abs(value) / np.where(old > 0, old, 1))
+    scales[:] = np.where(old > 0, scaled, np.where(scales == 0, abs(value), scales))
+    scales[:, axis] = value
+    with store.edit("Scale"):
         set_trs(store, nodes, trs)
 
 

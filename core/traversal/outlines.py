@@ -26,14 +26,20 @@ def volume_outline(snapshot: Snapshot, node: int) -> Array:
     return np.vstack(parts)
 
 
+def frustum_edges(lens: Lens, near: float, far: float) -> Array:
+    """Returns the edges of a camera's frustum between two depths, as pairs of points in the camera's own space."""
+    depth = np.where(BOX_CORNERS[:, 2:], far, near)
+    half = lens.ortho_height / 2 if lens.ortho_height else depth * math.tan(math.radians(lens.fov) / 2)
+    edges: Array = np.hstack([(BOX_CORNERS[:, :2] * 2 - 1) * (_ASPECT, 1) * half, -depth])[BOX_EDGES.ravel()]
+    return edges
+
+
 def outline(snapshot: Snapshot, node: int, lens: Lens | None, size: float) -> Array:
     """Adds to that the range of a sound or a rule, and a camera's frustum or a light's cone, drawn `size` long."""
     traits, light, matrix = snapshot.traits.of(node), snapshot.lights.get(node), snapshot.transforms.matrix[node]
     parts = [_BALL * reach for reach in (traits.sound and traits.sound.range, traits.draw_within) if reach]
     if lens:
-        depth = np.where(BOX_CORNERS[:, 2:], size, min(lens.near or 0, size / 2))
-        half = lens.ortho_height / 2 if lens.ortho_height else depth * math.tan(math.radians(lens.fov) / 2)
-        parts.append(np.hstack([(BOX_CORNERS[:, :2] * 2 - 1) * (_ASPECT, 1) * half, -depth])[BOX_EDGES.ravel()])
+        parts.append(frustum_edges(lens, min(lens.near or 0, size / 2), size))
     if light and light.type == "point":
         parts.append(_BALL * (light.range or size / 4))
     elif light:

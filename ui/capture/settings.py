@@ -11,8 +11,9 @@ from okeditor.core.capture.hierarchy import Hierarchy
 from okeditor.core.capture.record import Thing
 from okeditor.core.engines.app_terms import AppTerms, Value
 from okeditor.core.errors import EditError
-from okeditor.ui.inspector.fields import Choice, Section, parse_number
+from okeditor.ui.inspector.fields import Choice, Section
 from okeditor.ui.widgets.basic import label, row, set_items
+from okeditor.ui.widgets.numbers import parse_number
 
 # It takes the ids of the object and of any material, the setting's name, and its value.
 Apply = Callable[[int, int | None, str, Value], None]

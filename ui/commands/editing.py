@@ -15,7 +15,7 @@ from okeditor.core.edit import adding, hierarchy, transform_edits
 from okeditor.core.errors import EditError
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
-from okeditor.ui.inspector.fields import parse_number
+from okeditor.ui.widgets.numbers import parse_number
 from okeditor.ui.workspace import Workspace
 
 GLB, CLIP_ID = "model/gltf-binary", "application/x-okeditor-clip"

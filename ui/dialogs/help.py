@@ -21,6 +21,9 @@ SCENE_GESTURES_AND_MARKS: Topics = {
         "Wheel, or + and -": "Zoom, towards the cursor",
         "Right drag, and W A S D Q E": "Look around and fly; Shift is faster",
         "Click": "Select; again for the object behind; with Ctrl, add",
+        "B, and then drag": "Select what a box touches, also behind other things",
+        "Ctrl and drag": "Add what a box touches; with Shift too, take it away",
+        "Alt while dragging a box": "Only what is wholly inside",
         "Right click, or the Menu key": "What can be done here; also in the panels",
         "Ctrl while dragging a handle": "Snap",
         "Esc": "Cancel a drag, or else select nothing",
@@ -39,6 +42,8 @@ SCENE_GESTURES_AND_MARKS: Topics = {
     },
     "Inspector": {
         "Drag a number sideways": "Change it, as one undo step; Esc takes it back",
+        "Type in a number field": "A number, or arithmetic with + - * / ^, brackets and pi, such as 1/100",
+        "The chain beside Scale": "Keep the proportions when a scale or a size changes",
         "Drag the preview, or arrow keys": "Turn it",
         "Kind": "Makes it a sky, a billboard, an emitter, a trigger and so on",
         "Motion": "A speed and a spin, which act while the scene plays",

@@ -1,7 +1,6 @@
 """The inspector's inputs."""
 
 import math
-import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QLocale, Qt
@@ -31,29 +30,14 @@ from PySide6.QtWidgets import (
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.color import to_linear, to_srgb
 from okeditor.core.engines.registry import engine_named
-from okeditor.core.errors import EditError
 from okeditor.ui.widgets.basic import label, tip
+from okeditor.ui.widgets.numbers import parse_number
 
 PADDING = 12
 
 
-def parse_number(text: str, locale: QLocale) -> float:
-    """Accepts a decimal comma or point. It refuses a text such as 1,000, where the comma might group digits."""
-    text = "".join(text.split()).replace("\u2212", "-")
-    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{re.escape(locale.groupSeparator())}\d{{3}}", text):
-        whole, _, rest = text.partition(locale.groupSeparator())
-        raise EditError(f"'{text}' is ambiguous: write {whole}{rest} or {whole}{locale.decimalPoint()}{rest}")
-    try:
-        value, understood = float(text.replace(",", ".")), True
-    except ValueError:
-        value, understood = locale.toDouble(text)
-    if not understood or not math.isfinite(value):
-        raise EditError(f"'{text}' is not a finite number")
-    return value
-
-
 class NumberField(QLineEdit):
-    """Takes a typed number, or a sideways drag. A drag is one undo step, and Esc takes it back.
+    """Takes a number or arithmetic, or a sideways drag. A drag is one undo step, and Esc takes it back.
 
     `step` returns the change for one pixel of a drag. `emptied` is the edit that deleting the text makes, if any.
     """
@@ -69,7 +53,7 @@ class NumberField(QLineEdit):
         self._pressed: tuple[float, float] | None = None
         self.dragging = False
         self.setAccessibleName(name)
-        self.setToolTip(tip(name, "Type a number, or drag sideways."))
+        self.setToolTip(tip(name, "Type a number or arithmetic such as 1/100, or drag sideways."))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -3,51 +3,118 @@
 import json
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton
 
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.context.document_context import DocumentContext
-from okeditor.core.edit import transform_edits
+from okeditor.core.data.arrays import Array
+from okeditor.core.edit import dimensions, transform_edits
 from okeditor.core.errors import EditError
 from okeditor.core.render.guides import grid_spacing
 from okeditor.core.scene.object import handle
 from okeditor.core.store.store import EntryTable
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
-from okeditor.ui.widgets.basic import fixed_font, label, row, tip
+from okeditor.ui.state.background import Background
+from okeditor.ui.widgets.basic import IconButton, fixed_font, label, row, tip, widget_with
+from okeditor.ui.widgets.elided import ElidedLabel
 
 MAX_EXTRAS_CHARACTERS = 200_000
+# A selection with more nodes or vertices than this is measured on the worker.
+MEASURED_AT_ONCE, VERTICES_AT_ONCE = 500, 50_000
+LEAST_SIZE = 1e-6
 FIELD_TIPS = {"near": "Nothing nearer than this is drawn.", "far": "Nothing further than this is drawn."}
 LIGHTING = "Strong lights dim the studio light and lower the exposure. Nothing casts a shadow."
 
 
 class TransformSection(Section):
-    def __init__(self, context: DocumentContext) -> None:
+    """`fields` are the position, the rotation and the scale, and `sizes` the sides of the box around the subtree."""
+
+    def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__("Transform")
-        self._context = context
+        self._context, self._background = context, background
         self.fields: list[NumberField] = []
-        steps = (lambda: grid_spacing(context.camera.view) / 50, lambda: 0.5, lambda: 0.01)
+        self.linked = IconButton("link-variant-off", "Keep the proportions", self._show_link)
+        self.linked.setToolTip(tip("Keep the proportions", "A new scale or size changes all three axes alike."))
+        self.linked.setCheckable(True)
+        self.linked.setStyleSheet("padding: 1px")
+        steps = (self._length_step, lambda: 0.5, lambda: 0.01)
         for title, step in zip(("Position", "Rotation", "Scale"), steps, strict=True):
             for axis in "XYZ":
                 self.fields.append(NumberField(context, f"{title} {axis}", partial(self._set, len(self.fields)), step))
-            self.form.addRow(f"{title} °" if title == "Rotation" else title, row(*self.fields[-3:]))
-        self.world = label(role="hint", wrap=True)
+        self.sizes = [
+            NumberField(context, f"Size {axis}", partial(self._set_size, at), self._length_step, (LEAST_SIZE, np.inf))
+            for at, axis in enumerate("XYZ")
+        ]
+        self.form.addRow("Position", row(*self.fields[:3]))
+        self.form.addRow("Rotation °", row(*self.fields[3:6]))
+        self.form.addRow(widget_with(row(label("Scale"), None, self.linked)), row(*self.fields[6:]))
+        self.add_row("Size", row(*self.sizes), "With its descendants, along its own axes, in the world's units.")
+        self.world = ElidedLabel(role="hint")
         self.form.addRow(self.world)
+        for first, second in pairwise([*self.fields[:6], self.linked, *self.fields[6:], *self.sizes]):
+            self.setTabOrder(first, second)
+        self._measured: tuple[object, ...] = ()
+
+    def _length_step(self) -> float:
+        return grid_spacing(self._context.camera.view) / 50
+
+    def _show_link(self) -> None:
+        self.linked.show_icon("link-variant" if self.linked.isChecked() else "link-variant-off")
 
     def _set(self, which: int, value: float) -> None:
-        transform_edits.set_component(self._context.store, self._context.selection.nodes, which, value)
+        store, nodes = self._context.store, self._context.selection.nodes
+        if which >= 6 and self.linked.isChecked():
+            transform_edits.set_linked_scale(store, nodes, which - 6, value)
+        else:
+            transform_edits.set_component(store, nodes, which, value)
+
+    def _set_size(self, axis: int, value: float) -> None:
+        dimensions.set_size(self._context.store, self._context.selection.nodes, axis, value, self.linked.isChecked())
 
     def show_node(self, node: int) -> bool:
         context, snapshot = self._context, self._context.queue.snapshot
-        values = transform_edits.components(context.store, context.selection.nodes)
-        # `values` has a row of nine components for each selected node. A field is blank where they differ.
-        for field, last, spread in zip(self.fields, values[-1].tolist(), np.ptp(values, axis=0), strict=True):
-            field.show_value(last if spread < 1e-9 else None)
+        _show_shared(self.fields, transform_edits.components(context.store, context.selection.nodes), 1e-9)
+        self._measure()
         origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.transforms.matrix[node, :3, 3])
-        mirrored = " Mirrored." if snapshot.transforms.mirrored[node] else ""
-        skinned = " Its joints place it: glTF ignores this transform." if node in context.store.data.skins else ""
-        self.world.setText(f"In the world at {origin}.{mirrored}{skinned}")
+        mirrored = "Mirrored. " if snapshot.transforms.mirrored[node] else ""
+        skinned = "Its joints place it: glTF ignores this transform. " if node in context.store.data.skins else ""
+        self.world.setText(f"{skinned}{mirrored}In the world at {origin}.")
         return True
+
+    def _measure(self) -> None:
+        """Shows the authored sizes. Those of a heavy selection come later, from the worker."""
+        snapshot, selected = self._context.store.snapshot(), self._context.selection.nodes
+        measured = (snapshot.tree, snapshot.transforms, snapshot.primitives, selected.tobytes())
+        if measured == self._measured:
+            return
+        self._measured = measured
+
+        def measure(checkpoint: Checkpoint) -> Array:
+            return dimensions.sizes(snapshot, snapshot.tree.outermost(selected), checkpoint)
+
+        def show(sizes: Array) -> None:
+            _show_shared(self.sizes, sizes, dimensions.FLAT * sizes.max())
+
+        is_light = snapshot.tree.size[selected].sum() <= MEASURED_AT_ONCE and (
+            snapshot.primitives.vertex_count[dimensions.primitives_under(snapshot, selected)[0]].sum()
+            <= VERTICES_AT_ONCE
+        )
+        self._background.cancel("sizes")
+        if is_light:
+            return show(measure(never_cancelled))
+        for field in self.sizes:
+            if not field.dragging:
+                field.show_value(None, "…")
+        self._background.compute("sizes", measure, show)
+
+
+def _show_shared(fields: list[NumberField], values: Array, tolerance: float) -> None:
+    """`values` has a row for each selected node, and a column for each field. A field is blank where they differ."""
+    for field, column in zip(fields, values.T, strict=True):
+        field.show_value(float(column[-1]) if np.ptp(column) <= tolerance else None)
 
 
 class _RecordSection(Section):

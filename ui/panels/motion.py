@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from okeditor.core.analysis.survey import DEFAULT_SECONDS
 from okeditor.core.analysis.temporal import FRAME_RATE, MAX_FRAMES, summary
@@ -18,6 +18,7 @@ from okeditor.core.scene.loop import Event
 from okeditor.core.scene.object import row_of
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import IconButton, column, horizontal_step, label, row, splitter, timer, tip, widget_with
+from okeditor.ui.widgets.numbers import NumberBox, WholeNumberBox
 from okeditor.ui.widgets.plots import follow_theme, graphs, new_plot
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
@@ -46,7 +47,7 @@ class MotionPanel(QWidget):
         context, recording = workspace.context, workspace.recording
         self._context, self._recording = context, recording
         self.record = IconButton("record-circle-outline", "Record", self.toggle, show_text=True)
-        self.path, self.seconds, self.interval = QComboBox(), QDoubleSpinBox(), QSpinBox()
+        self.path, self.seconds, self.interval = QComboBox(), NumberBox(), WholeNumberBox()
         self.path.addItems(["from this camera", "circling the target"])
         self.seconds.setRange(0.1, MAX_FRAMES / FRAME_RATE)
         self.seconds.setSuffix(" s")

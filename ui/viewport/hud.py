@@ -16,16 +16,19 @@ from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.text import pass_title
 from okeditor.core.diagnose.findings import Finding
 from okeditor.core.diagnose.root_causes import RootCause
-from okeditor.core.diagnose.wording import ordinal
+from okeditor.core.diagnose.wording import draw_numbers, ordinal
 from okeditor.ui.keys import key_names
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.theme import icon, theme
+from okeditor.ui.viewport.box import Box
+from okeditor.ui.viewport.camera_frustum import paint_frustum, selected_cameras
 from okeditor.ui.viewport.canvas import SELECTED, Canvas
 from okeditor.ui.viewport.gizmo import Gizmo
 from okeditor.ui.viewport.hud_painting import (
     INK,
     Hatching,
     paint_axes,
+    paint_box,
     paint_gizmo,
     paint_legend,
     paint_ring,
@@ -48,7 +51,7 @@ FROZEN = Legend(
 
 
 class Hud(QWidget):
-    """`pixel` is the pixel that the Pixel panel inspects, which gets a ring."""
+    """`pixel` is the pixel that the Pixel panel inspects, which gets a ring. `box` is a box that is being dragged."""
 
     def __init__(
         self,
@@ -62,6 +65,8 @@ class Hud(QWidget):
         self._blocked = blocked
         self._context, self._diagnosis, self._canvas, self._gizmo = context, diagnosis, canvas, gizmo
         self.pixel: tuple[int, int] | None = None
+        self.box: Box | None = None
+        self.expects_box = False
         self._hovered_axes: tuple[int, ...] | None = None
         self._amount = ""
         self._marks: tuple[RootCause | Finding, Hatching] | None = None
@@ -102,6 +107,9 @@ class Hud(QWidget):
                 paint_tag(painter, middle, canvas.problem or f"Preparing the picture: {canvas.preparing:.0%}")
                 return
             self._paint_finding(painter)
+            cameras = selected_cameras(context)
+            for node in cameras:
+                paint_frustum(painter, context, node, self._point)
             self._paint_markers(painter)
             if context.display.wipe is not None:
                 paint_wipe(painter, context.display.wipe * self.width(), self.height())
@@ -111,15 +119,21 @@ class Hud(QWidget):
             taken = [QRectF(self.width() - 72, self.height() - 72, 72, 72)]
             if legend := canvas.legend or (FROZEN if context.camera.frozen else None):
                 taken.append(paint_legend(painter, self.rect(), legend))
-            if captions := self._captions():
+            if captions := self._captions(cameras):
                 taken.append(paint_tag(painter, QPointF(self.width() / 2, 18), "   ·   ".join(captions)))
             if context.camera.frozen or context.display.mode == Mode.ORDER:
                 self._paint_tags(painter, self._ranks() if context.camera.frozen else self._neighbours(), taken)
             if gizmo := self._gizmo():
                 paint_gizmo(painter, gizmo, self._hovered_axes, self._amount, self._point)
+            if box := self.box:
+                paint_box(painter, self._point(box.start), self._point(box.end), box.caption, box.wholly)
 
-    def _captions(self) -> list[str]:
+    def _captions(self, cameras: list[int]) -> list[str]:
         context, until, captions = self._context, self._context.display.until, []
+        if self.expects_box and not self.box:
+            captions.append("Drag a box to select   (Esc cancels)")
+        if len(cameras) == 1 and not self._in_view(context.queue.transforms.matrix[cameras, :3, 3]):
+            captions.append("The camera is out of view: F goes to it, 0 looks through it")
         if context.camera.node is not None:
             captions.append(f"Through '{context.queue.paths.label(context.camera.node)}'")
         elif context.camera.view.ortho_height:
@@ -138,7 +152,7 @@ class Hud(QWidget):
             captions.append(f"Only the {pass_title(context.display.solo)}{remark}")
         if until is not None and until < len(context.frame):
             name = context.queue.paths.label(int(context.frame.node[until]))
-            captions.append(f"Draw #{until:,} of {len(context.frame):,}: {name}   (Esc shows all)")
+            captions.append(f"{draw_numbers([until], len(context.frame))}: {name}   (Esc shows all)")
         if len(context.queue) and not len(context.frame) and not context.camera.frozen:
             captions.append("Nothing is in view: Shift+F frames the scene")
         return captions

@@ -83,6 +83,18 @@ def paint_wipe(painter: QPainter, x: float, height: int) -> None:
         paint_tag(painter, QPointF(x + offset, 46), text)
 
 
+def paint_box(painter: QPainter, start: QPointF, end: QPointF, caption: str, solid: bool) -> None:
+    """Paints the box of a selection, with a caption beside the cursor at `end`."""
+    box = QRectF(start, end).normalized()
+    painter.fillRect(box, QColor(HOT.red(), HOT.green(), HOT.blue(), 36))
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for pen in (QPen(PLATE, 3), QPen(HOT, 1.5, Qt.PenStyle.SolidLine if solid else Qt.PenStyle.DashLine)):
+        painter.setPen(pen)
+        painter.drawRect(box)
+    y = end.y() + (20 if end.y() >= start.y() else -20)
+    paint_tag(painter, QPointF(end.x(), min(max(y, 14), painter.device().height() - 14)), caption)
+
+
 def paint_ring(painter: QPainter, center: QPointF, radius: float = 6) -> None:
     painter.setBrush(Qt.BrushStyle.NoBrush)
     for color, width in ((QColor("black"), 3.5), (QColor("white"), 1.5)):

@@ -1,7 +1,8 @@
 """The viewport: the canvas, the overlay on it, and what the mouse and the keys do there."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
@@ -12,6 +13,7 @@ from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, lengths
 from okeditor.core.frame import navigation
 from okeditor.ui.state.diagnosis import Diagnosis
+from okeditor.ui.viewport.box import Box, Combine
 from okeditor.ui.viewport.canvas import Canvas
 from okeditor.ui.viewport.gizmo import GRIP, Gizmo, Handle, Tool
 from okeditor.ui.viewport.hud import Hud
@@ -39,11 +41,13 @@ class _Drag:
     moved: bool = False
     wiping: bool = False
     grip: tuple[Gizmo, Handle] | None = None
+    box: Box | None = None
 
 
 class Viewport(QWidget):
     pixel_clicked = Signal(int, int)
     menu_wanted = Signal(QPoint)
+    box_drawn = Signal(Box)
 
     def __init__(self, context: DocumentContext, diagnosis: Diagnosis) -> None:
         super().__init__()
@@ -85,6 +89,14 @@ class Viewport(QWidget):
             setattr(self, name, value)
         self.hud.update()
 
+    def expect_box(self, expected: bool = True) -> None:
+        """Makes the next drag draw a box, with no key held."""
+        self.hud.expects_box = expected
+        self.setCursor(Qt.CursorShape.CrossCursor if expected else Qt.CursorShape.ArrowCursor)
+        self.hud.update()
+        if expected:
+            self.setFocus()
+
     def _gizmo_is_blocked(self) -> bool:
         """The gizmo edits authored transforms, so it is withheld from objects that playback has moved."""
         store, nodes = self._context.store, self._context.selection.nodes
@@ -118,15 +130,19 @@ class Viewport(QWidget):
         point = self._pixel(event)
         self._drag = _Drag(event.button(), point, point)
         if event.button() == Button.LeftButton:
-            gizmo = self.gizmo()
+            gizmo = None if self.hud.expects_box else self.gizmo()
             if gizmo and (handle := gizmo.handle_at(point)):
                 self._drag.grip = gizmo, handle
                 self._context.begin_drag(self.tool)
+            elif self.hud.expects_box or event.modifiers() & Modifier.ControlModifier:
+                self._drag.box = Box(point, point, Combine.for_keys(event.modifiers()))
             else:
                 self._drag.wiping = self._on_wipe(point)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         context, drag, point = self._context, self._drag, self._pixel(event)
+        if drag is None and self.hud.expects_box:
+            return
         if drag is None:
             handle = (gizmo := self.gizmo()) and gizmo.handle_at(point)
             self.hud.highlight(handle.axes if handle else None)
@@ -141,6 +157,8 @@ class Viewport(QWidget):
             self.hud.highlight(drag.grip[1].axes, amount)
             if not context.drag(command):
                 self._end_drag(keep=False)
+        elif drag.box:
+            self._show_box(drag, end=point, wholly=bool(event.modifiers() & Modifier.AltModifier))
         elif drag.wiping:
             context.set_display(wipe=float(np.clip(point[0] / context.camera.view.size[0], 0, 1)))
         elif drag.button == Button.RightButton:
@@ -150,10 +168,18 @@ class Viewport(QWidget):
         else:
             context.camera.set_view(navigation.orbit(context.camera.view, -dx * turn, dy * turn), moving=True)
 
+    def _show_box(self, drag: _Drag, **changes: Any) -> None:
+        if drag.box and drag.moved:
+            drag.box = self.hud.box = replace(drag.box, **changes)
+            self.hud.update()
+
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drag = self._drag
         self._end_drag(keep=True)
-        if drag and not drag.moved and drag.button == Button.LeftButton:
+        if drag and drag.box and drag.moved:
+            wholly = bool(event.modifiers() & Modifier.AltModifier)
+            self.box_drawn.emit(replace(drag.box, end=self._pixel(event), wholly=wholly))
+        elif drag and not drag.moved and drag.button == Button.LeftButton:
             self._click(drag.start, bool(event.modifiers() & (Modifier.ControlModifier | Modifier.ShiftModifier)))
         elif drag and not drag.moved and drag.button == Button.RightButton:
             self._picked = []
@@ -169,6 +195,9 @@ class Viewport(QWidget):
         if drag and drag.grip:
             self._context.end_drag(keep)
             self.hud.highlight(None)
+        elif drag and drag.box:
+            self.hud.box = None
+            self.expect_box(False)
 
     def _click(self, point: Array, toggle: bool) -> None:
         """Selects what is under the cursor. Another click on the same spot selects what is behind that."""
@@ -198,7 +227,7 @@ class Viewport(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         context, point, (last, view) = self._context, self._pixel(event), self._zoomed
-        if event.angleDelta().y() and not (self._drag and self._drag.grip):
+        if event.angleDelta().y() and not self._is_editing_or_boxing:
             # After one step the target is at the depth of what is under the cursor, so no new pick is needed.
             known = view is context.camera.view and lengths(point - last) <= CLICK_PIXELS
             hit = None if known else self.canvas.hit(point[0], point[1], context.queue.snapshot.listed("sky"))
@@ -208,9 +237,13 @@ class Viewport(QWidget):
             )
             self._zoomed = point, context.camera.view
 
+    @property
+    def _is_editing_or_boxing(self) -> bool:
+        return bool(self._drag and (self._drag.grip or self._drag.box))
+
     def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ShortcutOverride and self._drag and self._drag.grip:
-            event.accept()  # No command may run in the middle of a drag's undo step.
+        if event.type() == QEvent.Type.ShortcutOverride and self._is_editing_or_boxing:
+            event.accept()  # No command may run in the middle of a drag's undo step, or move what is under a box.
             return True
         return super().event(event)
 
@@ -219,8 +252,12 @@ class Viewport(QWidget):
         self._fast = bool(event.modifiers() & Modifier.ShiftModifier)
         if key == Key.Key_Escape and self._drag:
             self._end_drag(keep=False)
-        elif self._drag and self._drag.grip:
+        elif key == Key.Key_Alt and self._drag:
+            self._show_box(self._drag, wholly=True)
+        elif self._is_editing_or_boxing:
             return
+        elif key == Key.Key_Escape and self.hud.expects_box:
+            self.expect_box(False)
         elif key == Key.Key_Escape:
             context.selection.set([]) if context.display.until is None else context.set_display(until=None)
         elif key in FLY_KEYS and not event.modifiers() & Modifier.ControlModifier:
@@ -245,6 +282,8 @@ class Viewport(QWidget):
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         self._fast = bool(event.modifiers() & Modifier.ShiftModifier)
+        if event.key() == Key.Key_Alt and self._drag:
+            self._show_box(self._drag, wholly=False)
         if not event.isAutoRepeat():
             self._held.discard(Key(event.key()))
 

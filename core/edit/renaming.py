@@ -1,0 +1,96 @@
+"""Renames many nodes by one rule: find and replace, and then a pattern with a running number."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from okeditor.core.cancellation import Checkpoint, never_cancelled
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import counted, printable
+from okeditor.core.edit.hierarchy import checked_name
+from okeditor.core.edit.transform_edits import Nodes
+from okeditor.core.errors import EditError
+from okeditor.core.store.changes import Changed
+from okeditor.core.store.snapshot import Snapshot
+from okeditor.core.store.store import Store
+
+# A regular expression can backtrack for ever. It is given this many seconds for each name.
+MATCH_SECONDS = 1.0
+_FIELD = re.compile(r"\{(name|#+)\}")
+
+
+@dataclass(frozen=True)
+class RenameRule:
+    """In `pattern`, {name} is the name after the replacement, {#} the number, and {###} the same with three digits."""
+
+    find: str = ""
+    replace: str = ""
+    pattern: str = "{name}"
+    start: int = 1
+    step: int = 1
+    match_case: bool = True
+    regex: bool = False
+
+    def new_names(self, names: Sequence[str], checkpoint: Checkpoint = never_cancelled) -> list[str]:
+        replaced, pieces, new = self._replacer(), _FIELD.split(self.pattern), []
+        # The pieces are text and fields by turns. Only what is written here becomes a field of the format string.
+        template = "".join(
+            piece.replace("{", "{{").replace("}", "}}")
+            if at % 2 == 0
+            else ("{0}" if piece == "name" else f"{{1:0{len(piece)}}}")
+            for at, piece in enumerate(pieces)
+        )
+        for at, name in enumerate(names):
+            checkpoint()
+            new.append(checked_name(template.format(replaced(name), self.start + at * self.step)))
+        return new
+
+    def _replacer(self) -> Callable[[str], str]:
+        if not self.find:
+            return str
+        if not self.regex:
+            literal = re.compile(re.escape(self.find), 0 if self.match_case else re.IGNORECASE)
+            return lambda name: literal.sub(lambda match: self.replace, name)
+        import regex  # Unlike `re`, it has a time limit. Importing it would slow every start.
+
+        try:
+            expression = regex.compile(self.find, 0 if self.match_case else regex.IGNORECASE)
+        except (regex.error, RecursionError) as error:
+            raise EditError(printable(f"the regular expression is not valid: {error}")) from None
+
+        def replaced(name: str) -> str:
+            try:
+                return expression.sub(self.replace, name, concurrent=True, timeout=MATCH_SECONDS)
+            except TimeoutError:
+                raise EditError(printable(f"the regular expression takes too long on '{name[:80]}'")) from None
+            except (regex.error, IndexError) as error:
+                raise EditError(printable(f"the replacement is not valid: {error}")) from None
+
+        return replaced
+
+
+def in_tree_order(snapshot: Snapshot, roots: Sequence[int], nodes: Nodes, descendants: bool) -> Array:
+    """Lists the nodes, with or without their descendants, each once and as the scene with these `roots` has them."""
+    tree, ids = snapshot.tree, np.asarray(nodes, np.int64)
+    everything = tree.subtrees(np.array(roots, np.int64))
+    chosen: Array = everything[tree.subtree_mask(ids)[everything] if descendants else np.isin(everything, ids)]
+    return chosen
+
+
+def set_names(store: Store, nodes: Array, names: Sequence[str]) -> None:
+    """Gives each node its name. One swap holds them all, which keeps a step with 100,000 names quick."""
+    store.playback.refuse_in_step("objects cannot be renamed by a rule")
+    present = store.data.names
+    held = {node: name for node, name in zip(nodes.tolist(), names, strict=True) if name != present[node]}
+
+    def swap() -> None:
+        present = store.data.names
+        for node, name in held.items():
+            present[node], held[node] = name, present[node]
+        store.sources.touched.update(held)
+        store.announce(Changed.NAMES)
+
+    if held:
+        store.change(swap, f"Rename {counted(len(held), 'object')}")

@@ -1,0 +1,166 @@
+"""Renames the selected objects by a rule, and previews every new name while the rule is typed."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit
+
+from okeditor.core.cancellation import Checkpoint
+from okeditor.core.data.arrays import Array
+from okeditor.core.data.text import counted, printable
+from okeditor.core.edit.renaming import RenameRule, in_tree_order, set_names
+from okeditor.core.errors import EditError
+from okeditor.ui.inspector.fields import check_box
+from okeditor.ui.theme import theme
+from okeditor.ui.widgets.basic import column, label, row
+from okeditor.ui.widgets.elided import ElidedLabel
+from okeditor.ui.widgets.numbers import WholeNumberBox
+from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
+from okeditor.ui.workspace import Workspace
+
+JOB = "rename preview"
+FIELDS = "{name} is the name after replacing. {#} counts 1, 2, and {###} 001, 002."
+
+
+@dataclass(frozen=True, eq=False)
+class _Preview:
+    nodes: Array
+    old: list[str]
+    new: list[str]
+    changed: int = 0
+    alike: int = 0  # How many of the changed names a sibling will have too.
+
+
+class _PreviewModel(TreeTableModel):
+    HEADERS = ("Name", "New name")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.preview = _Preview(np.empty(0, np.int64), [], [])
+
+    def text(self, entry: int, column: int) -> str:
+        return printable((self.preview.old, self.preview.new)[column][entry][:300]) or "unnamed"
+
+    def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
+        if self.preview.old[entry] == self.preview.new[entry]:
+            painter.setPen(QColor(theme().muted))
+        elif column:
+            painter.setPen(QColor(theme().accent))
+        return rect
+
+
+class RenameDialog(QDialog):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.window)
+        context = self._context = workspace.context
+        self._background = workspace.background
+        context.store.playback.undo_step_edits()
+        context.refresh()
+        self._store, self._token, self._snapshot = (
+            context.store,
+            context.document.history.token,
+            context.store.snapshot(),
+        )
+        self._selected, self._roots = context.selection.nodes, list(context.scene.root_ids)
+        self._is_current = self._apply_when_current = False
+        self.setWindowTitle("Rename many")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+        self.search, self.replacement, self.pattern = QLineEdit(), QLineEdit(), QLineEdit(RenameRule.pattern)
+        self.start, self.step = WholeNumberBox(), WholeNumberBox()
+        self.match_case = check_box("Match case", "Capitals differ from small letters.", lambda on: self._preview())
+        self.regex = check_box(
+            "Regular expression",
+            r"As in Python. In the replacement, \1 is the first group.",
+            lambda on: self._preview(),
+        )
+        self.descendants = check_box("Descendants too", "Renames the whole subtrees.", lambda on: self._preview())
+        self.match_case.setChecked(RenameRule.match_case)
+        for box, name, least in ((self.start, "First number", 0), (self.step, "Step", -1000)):
+            box.setAccessibleName(name)
+            box.setRange(least, 9_999_999)
+            box.setValue(1)
+            box.valueChanged.connect(self._preview)
+        form = QFormLayout()
+        form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for field, name in ((self.search, "Find"), (self.replacement, "Replace with"), (self.pattern, "New name")):
+            field.setAccessibleName(name)
+            field.textChanged.connect(self._preview)
+            form.addRow(name, field)
+        form.addRow("", label(FIELDS, "hint"))
+        form.addRow("Number from", row(self.start, label(" in steps of "), self.step, None))
+        options = row(self.match_case, self.regex, self.descendants, None)
+        options.setSpacing(16)
+        form.addRow("", options)
+        form.setSpacing(6)
+        form.setContentsMargins(0, 0, 0, 6)
+
+        self.model = _PreviewModel()
+        self.view, self.summary = TreeTableView(self.model, "New names"), ElidedLabel()
+        self.view.set_widths(36)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.apply = buttons.addButton("Rename", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.apply.setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.setLayout(column(form, self.view, self.summary, buttons, margin=10, grow=self.view))
+        self.resize(600, 540)
+        self.finished.connect(lambda: self._background.cancel(JOB))
+        self._preview()
+
+    def _preview(self) -> None:
+        rule = RenameRule(
+            self.search.text(), self.replacement.text(), self.pattern.text(), self.start.value(), self.step.value(),
+            self.match_case.isChecked(), self.regex.isChecked(),
+        )  # fmt: skip
+        snapshot, roots, selected, descendants = (
+            self._snapshot,
+            self._roots,
+            self._selected,
+            self.descendants.isChecked(),
+        )
+
+        def work(checkpoint: Checkpoint) -> _Preview:
+            nodes = in_tree_order(snapshot, roots, selected, descendants)
+            old = [snapshot.names[node] for node in nodes.tolist()]
+            new = rule.new_names(old, checkpoint)
+            changed = {
+                node: name for node, name in zip(nodes.tolist(), new, strict=True) if name != snapshot.names[node]
+            }
+            parent, scene = snapshot.tree.parent.clip(-1).tolist(), snapshot.tree.subtrees(np.array(roots)).tolist()
+            counts = Counter(f"{parent[node]} {changed.get(node, snapshot.names[node])}" for node in scene)
+            alike = sum(counts[f"{parent[node]} {name}"] > 1 for node, name in changed.items())
+            return _Preview(nodes, old, new, len(changed), alike)
+
+        # The button stays on until the answer comes, so that Enter straight after typing is not lost.
+        self._is_current = self._apply_when_current = False
+        self.apply.setEnabled(True)
+        self._background.compute(JOB, work, self._show, self._show_problem)
+
+    def _show(self, preview: _Preview) -> None:
+        self._is_current, self.model.preview = True, preview
+        self.model.set_flat(len(preview.nodes))
+        alike = f" {preview.alike:,} of them will be the same as a sibling's." if preview.alike else ""
+        self.summary.setText(f"{preview.changed:,} of {counted(len(preview.nodes), 'name')} will change.{alike}")
+        self.apply.setEnabled(bool(preview.changed))
+        if self._apply_when_current and preview.changed:
+            self.accept()
+
+    def _show_problem(self, problem: str) -> None:
+        shown = self.model.preview
+        self._show(_Preview(shown.nodes, shown.old, shown.old))
+        self.summary.setText(problem[:1].upper() + problem[1:])
+
+    def accept(self) -> None:
+        self._apply_when_current = True
+        if self._is_current:
+            self._context.edit(self._rename)
+            super().accept()
+
+    def _rename(self) -> None:
+        if self._context.store is not self._store or self._context.document.history.token is not self._token:
+            raise EditError("the document has changed since the preview, so nothing was renamed")
+        set_names(self._store, self.model.preview.nodes, self.model.preview.new)
