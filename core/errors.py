@@ -1,5 +1,7 @@
 """The errors whose message is meant for the user."""
 
+from collections.abc import Sequence
+
 
 class OkError(Exception):
     """Bad usage or input. The message is one line that names the cause."""
@@ -31,6 +33,14 @@ class PathError(OkError, LookupError):
 
 class LoadError(OkError):
     """A file that cannot be opened."""
+
+
+class SeveralModels(LoadError):
+    """An archive holds several models. `names` are their paths in it, each of which can be loaded as archive/name."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = list(names)
 
 
 class NotAnImage(LoadError):

@@ -31,6 +31,16 @@ need_runtime() {
         libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 "$@"
 }
 
+# The KTX2 decoder has no wheel for Linux on ARM, so pip compiles it there, once.
+need_ktx2_compiler() {
+    [[ $OSTYPE == linux* && $(uname -m) != x86_64 ]] || return 0
+    cmp -s "$root/pyproject.toml" "$venv/installed-all" && return 0
+    need_packages g++
+    "${PYTHON:-$system_python}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
+        need_packages python3-dev
+    echo "The first start compiles the KTX2 decoder, which takes about half a minute." >&2
+}
+
 need_browser() {
     local name
     for name in "${OKEDITOR_BROWSER:-}" google-chrome chromium chromium-browser; do

@@ -74,6 +74,10 @@ class Document(OkSceneHandler):
         self._opened = self.history.token if not self.history.steps else None
         self.saved: object = self._opened
         self.context: LoadContext | None = None
+        # If one model of a zip was chosen, its path, such as pack.zip/oak.glb. `path` is then that of the zip.
+        self.entry_path: Path | None = None
+        # The kinds of thing that were not read from a USD or an FBX file, such as "animations".
+        self.left_out: list[str] = []
         # The files of imported models, and those that a script loaded.
         self.other_inputs: set[Path] = set()
         # The digest of each file as this document last wrote it. None stands for contents that are not known.
@@ -82,6 +86,11 @@ class Document(OkSceneHandler):
     @property
     def scene(self) -> OkScene:
         return self.scenes[self.current_scene_index]
+
+    @property
+    def reload_path(self) -> Path | None:
+        """What `load` must be given to read this document's file again. It may lead into a zip, unlike `path`."""
+        return self.entry_path if self.entry_path and self.path in self.entry_path.parents else self.path
 
     # History
 
@@ -326,8 +335,12 @@ class Document(OkSceneHandler):
         edited = self.history.token is not self._opened
         with _reporting_source_faults(self.store.sources.file, target):
             self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited, compress, tidy)
+        notes = [*notes, *([] if self.can_save_in_place else self._left_out_notes())]
         self.path, self.saved = target, self.history.token
         return notes + lost_hook_notes(self.store, self._all_roots)
+
+    def _left_out_notes(self) -> list[str]:
+        return [f"Left out, since they were not read: {', '.join(self.left_out)}."] if self.left_out else []
 
     @property
     def inputs(self) -> set[Path]:
@@ -411,7 +424,7 @@ class Document(OkSceneHandler):
         scenes = self.scenes if objects is None else [current]
         with _reporting_source_faults(self.store.sources.file, target):
             dropped = save.export(scenes, current, target, self.store.sources.file, inputs)
-        return [*map(printable, notes), *dropped, *lost_hook_notes(self.store, roots)]
+        return [*map(printable, notes), *dropped, *self._left_out_notes(), *lost_hook_notes(self.store, roots)]
 
 
 @contextmanager

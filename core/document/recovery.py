@@ -19,6 +19,7 @@ from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.atomic_write import write_atomically
 from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.store.changes import Changed
 
 VERSION = 1
 
@@ -39,6 +40,9 @@ def contents(document: Document) -> dict[str, bytes]:
         "side_files": list(side_files),
         "digest": document.path and document.known_digest(document.path),
         "released": released,
+        "entry_path": document.entry_path and str(document.entry_path),
+        "left_out": document.left_out,
+        "blockers": document.store.data.blockers,
         "copied_to": {uri: str(path) for uri, path in source.copied_to.items()} if source else {},
     }
     files = {f"side-{at}": data for at, data in enumerate(side_files.values())}
@@ -99,6 +103,12 @@ class Abandoned:
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
+        document.entry_path = Path(about["entry_path"]) if about.get("entry_path") else None
+        document.left_out = about.get("left_out", [])
+        # What was missing from an OBJ, a USD or an FBX file has left no trace in the copy, which is glTF.
+        data = document.store.data
+        data.blockers = tuple(dict.fromkeys([*data.blockers, *about.get("blockers", ())]))
+        document.store.announce(Changed.PROPERTIES)
         file = document.store.sources.file
         file.released = about.get("released", {})
         file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}

@@ -1,1 +1,1 @@
-"""Readers and writers of model files: glTF, OBJ, PLY and STL."""
+"""Readers and writers of model files: glTF, OBJ, PLY, STL, USD and FBX."""

@@ -19,7 +19,7 @@ from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.input_protection import record_loaded
-from okeditor.core.formats.load_context import LoadContext, read_file
+from okeditor.core.formats.load_context import LoadContext, not_installed, read_file
 
 # The formats are listed because some of Pillow's other readers start external programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")
@@ -260,7 +260,7 @@ def _ktx2_decoder() -> Any:
     try:
         import opengl_basisu  # It has no wheel for Linux on ARM.
     except ImportError:
-        raise _Unreadable("KTX2 needs the package opengl-basisu, which is not installed") from None
+        raise _Unreadable(not_installed("KTX2", "opengl-basisu")) from None
     return opengl_basisu
 
 

@@ -15,6 +15,14 @@ MAX_DISTANCE = 1e25
 MAX_CONCAVE_CORNERS = 20_000
 # About what our own tables take for each primitive instance.
 BYTES_PER_PRIMITIVE_INSTANCE = 256
+MAX_LAYERS = 20_000
+# The process that reads USD or FBX is ended once it has shown no progress for this long. Its memory is limited too.
+READER_SECONDS, READER_SECONDS_PER_MB = 20, 2
+MAX_READER_BYTES = 4 * MAX_DECODED_BYTES
+MAX_ARCHIVE_ENTRIES = 100_000
+MAX_ARCHIVE_DEPTH = 3
+# An archive may unpack to this many times its size, or to the given bytes if that is more. Models reach about 10 times.
+MAX_ARCHIVE_RATIO, ANY_RATIO_BYTES = 100, 256 << 20
 
 
 def check_bytes(size: int, location: str) -> None:
@@ -27,6 +35,13 @@ def check_image_bytes(size: int, location: str) -> None:
         raise LoadError(
             f"{location}: the model's images would decode to more than the limit of {MAX_IMAGE_BYTES >> 30} GB"
         )
+
+
+def check_unpacked_bytes(size: int, packed_size: int) -> None:
+    if size > MAX_DECODED_BYTES:
+        raise LoadError(f"it would unpack to more than the limit of {MAX_DECODED_BYTES >> 30} GB")
+    if size > max(ANY_RATIO_BYTES, MAX_ARCHIVE_RATIO * packed_size):
+        raise LoadError(f"it would unpack to more than the limit of {MAX_ARCHIVE_RATIO} times its size")
 
 
 def check_count(count: int, what: str, limit: int = MAX_ENTRIES) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError
+from okeditor.core.formats.archives import ArchiveResolver, Archives, archive_of
 from okeditor.core.formats.limits import MAX_DECODED_BYTES, check_bytes
 from okeditor.core.formats.path_resolution import FileRole, PathResolver
 from okeditor.core.scene.scene import OkScene
@@ -43,6 +44,8 @@ class LoadContext:
     - `outside_files` are those URIs of `side_files` that lie outside the model's folder.
     - `blockers` say what could not be read that judging the scene would need.
     - `references` are all the files that the model names, as an ordered set.
+    - `left_out` names what the file has and okeditor does not read, such as "animations". A glTF keeps all that.
+    - `archives` are the zip files that have been opened. `path` may lead into one.
     """
 
     path: Path
@@ -53,6 +56,8 @@ class LoadContext:
     outside_files: set[str] = field(default_factory=set)
     blockers: list[str] = field(default_factory=list)
     references: dict[Reference, None] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    archives: Archives = field(default_factory=Archives)
     _reserved_bytes: int = 0
     _kept_image_bytes: int = 0
 
@@ -81,20 +86,35 @@ class LoadContext:
 
     @cached_property
     def _resolver(self) -> PathResolver:
-        return PathResolver(self.path)
+        return ArchiveResolver(self.path, self.archives) if archive_of(self.path) else PathResolver(self.path)
+
+    def read(self, path: Path) -> bytes:
+        """Reads a file that `locate` has returned, from the disk or from an archive."""
+        return self.archives.read(path) if archive_of(path) else read_file(path)
 
     def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
         """Records that the model names a file, and returns its path. Raises LoadError if it is missing or forbidden."""
         if self.self_contained:
             raise LoadError(f"'{names[0]}' was not found")
         self.references[tuple(names), folder] = None
-        return self._resolver.locate(names, role, folder)
+        return self._resolver_for(folder).locate(names, role, folder)
+
+    def candidates(self, reference: Reference) -> Iterator[Path]:
+        return self._resolver_for(reference[1]).candidates(*reference)
+
+    def _resolver_for(self, folder: Path | None) -> PathResolver:
+        """A layer in a .usdz reaches only into archives, even if the model that names it is on the disk."""
+        if folder and archive_of(layer := folder / "layer") and not archive_of(self.path):
+            return ArchiveResolver(layer, self.archives)
+        return self._resolver
 
     def is_inside(self, path: Path) -> bool:
         return self._resolver.is_inside(path)
 
     def files_named(self, more: Iterable[Reference] = ()) -> list[Path]:
         """Lists the existing files that the model names, whether or not it may read them."""
+        if archive := archive_of(self.path):
+            return [archive]
         resolver, references = PathResolver(self.path), () if self.self_contained else (*self.references, *more)
         return [path for names, folder in references for path in resolver.candidates(names, folder)]
 
@@ -124,6 +144,12 @@ def one_line(message: str) -> str:
     """Makes a message safe to show, and cuts the middle out of one that is too long."""
     half = LONGEST_MESSAGE // 2
     return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
+
+
+def not_installed(format_name: str, package: str) -> str:
+    """Says how to get an optional package. The extra that brings it is named after the format."""
+    command = f'pip install ".[{format_name.lower()}]"'
+    return f"{format_name} needs the package {package}, which is not installed: run {command} in okeditor's folder"
 
 
 def read_file(path: Path) -> bytes:

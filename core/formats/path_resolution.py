@@ -40,6 +40,7 @@ class FileRole(Enum):
     IMAGE = IMAGE_SUFFIXES
     BUFFER = BUFFER_SUFFIXES
     LIBRARY = (".mtl",)
+    LAYER = (".usd", ".usda", ".usdc", ".usdz")
     ASSET = ASSET_SUFFIXES
 
 
@@ -54,7 +55,7 @@ class PathResolver:
 
     def locate(self, names: Sequence[str], role: FileRole, folder: Path | None = None) -> Path:
         """Returns the first candidate that the model may read, or raises a LoadError that says why there is none."""
-        if _NETWORK.match(names[0]):
+        if is_on_network(names[0]):
             raise LoadError(f"'{names[0]}' is on the network, which opening a model never touches")
         if len(names[0]) > LONGEST_REFERENCE:
             raise LoadError(f"its name is longer than {LONGEST_REFERENCE:,} characters")
@@ -70,7 +71,7 @@ class PathResolver:
 
         The name may have another system's separators, letter case or folders. `folder` is searched first.
         """
-        if not _NETWORK.match(names[0]) and len(names[0]) <= LONGEST_REFERENCE:
+        if not is_on_network(names[0]) and len(names[0]) <= LONGEST_REFERENCE:
             folders = list(dict.fromkeys([folder, *self._model_folders])) if folder else self._model_folders
             for start, parts in (guess for name in names for guess in self._guesses(name, folders)):
                 if path := self._walk(start, parts):
@@ -103,7 +104,7 @@ class PathResolver:
     def _walk(self, folder: Path, parts: list[str]) -> Path | None:
         """Follows the path components, ignoring letter case wherever there is no exact match."""
         for part in parts:
-            if not os.path.exists(folder / part) and not (part := self._listing(folder).get(_casefolded(part), "")):
+            if not os.path.exists(folder / part) and not (part := self._listing(folder).get(casefolded(part), "")):
                 return None
             folder /= part
         return folder if os.path.exists(folder) else None
@@ -115,7 +116,7 @@ class PathResolver:
                 names = sorted(os.listdir(folder), reverse=True)
             except OSError:
                 names = []
-            self._listings[folder] = {_casefolded(name): name for name in names}
+            self._listings[folder] = {casefolded(name): name for name in names}
         return self._listings[folder]
 
     def _refusal(self, path: Path, role: FileRole) -> str:
@@ -138,12 +139,15 @@ class PathResolver:
             if not (inside or in_link_store or target.stem.casefold() == self._stem):
                 return "is outside the model's folder, where a buffer must have the model's own name"
         elif not inside and suffix not in role.value:
-            return (
-                f"is outside the model's folder, and is not {'an image' if role is FileRole.IMAGE else 'an MTL file'}"
-            )
+            kind = {FileRole.IMAGE: "an image", FileRole.LAYER: "a USD file"}.get(role, "an MTL file")
+            return f"is outside the model's folder, and is not {kind}"
         if not inside and not any(_in_same_project(model_folder, target) for model_folder in self._model_folders):
             return "is not in the model's own folders: copy it beside the model"
         return ""
+
+
+def is_on_network(name: str) -> bool:
+    return bool(_NETWORK.match(name))
 
 
 def _common_folder(model_folder: Path, file: Path) -> Path:
@@ -175,6 +179,6 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _casefolded(name: str) -> str:
+def casefolded(name: str) -> str:
     """Normalises a name for comparison. macOS stores accents as separate characters."""
     return unicodedata.normalize("NFC", name).casefold()

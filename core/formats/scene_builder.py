@@ -1,4 +1,4 @@
-"""Builds a scene from named meshes. The OBJ, PLY and STL readers all end here."""
+"""Builds a scene from named meshes. The readers of all formats but glTF end here."""
 
 from typing import NamedTuple
 
@@ -32,23 +32,25 @@ class NodeSpec(NamedTuple):
     parent: int | None = None
 
 
-def build_scene(specs: list[NodeSpec], context: LoadContext) -> Model:
+def build_scene(specs: list[NodeSpec], context: LoadContext, trs: Array | None = None) -> Model:
+    """Without `trs`, (nodes, 10), the meshes are in world space, and a model far from the origin is recentred."""
     store = Store()
     data, scene = store.data, OkScene(context.path.stem, store=store)
     parents = [scene.key if spec.parent is None else spec.parent for spec in specs]
     counts = np.array([len(spec.primitives) for spec in specs])
     kinds = np.where(counts, KINDS.index(Kind.ITEM), KINDS.index(Kind.GROUP))
-    trs = np.tile(IDENTITY_TRS, (len(specs), 1))
-    trs[:, POSITION] = _recentre(specs, counts)
+    if trs is None:
+        trs = np.tile(IDENTITY_TRS, (len(specs), 1))
+        trs[:, POSITION] = _recentre(specs, counts)
     nodes = store.add_nodes([spec.name for spec in specs], parent=parents, kind=kinds, trs=trs)
     for node, parent in enumerate(parents):
         data.children.setdefault(parent, []).append(node)
     primitives = [each for spec in specs for each in spec.primitives]
     distinct = {id(material): material for _, material in primitives}  # Hashing a material is slow.
     ids = {key: data.material_id(material) for key, material in distinct.items()}
-    data.meshes += [mesh for mesh, _ in primitives]
-    materials = np.array([ids[id(material)] for _, material in primitives])
-    store.set_ranges(nodes, counts, np.arange(len(primitives)), materials)
+    meshes = np.array([data.mesh_id(mesh) for mesh, _ in primitives], np.int64)
+    materials = np.array([ids[id(material)] for _, material in primitives], np.int64)
+    store.set_ranges(nodes, counts, meshes, materials)
     return Model(store, [scene])
 
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import click
 
+from okeditor.core.errors import LoadError
 from okeditor.core.sources import CAPTURE_SUFFIX
 
 # Formats of models that okeditor does not read.
 OTHER_MODELS = frozenset((
-    ".3dm", ".3ds", ".3mf", ".abc", ".b3dm", ".blend", ".c4d", ".dae", ".fbx", ".glxf", ".lwo", ".ma", ".max", ".mb",
-    ".md2", ".md3", ".md5mesh", ".off", ".pmx", ".step", ".stp", ".usd", ".usda", ".usdc", ".usdz", ".vox", ".wrl",
-    ".x3d",
+    ".3dm", ".3ds", ".3mf", ".abc", ".b3dm", ".blend", ".c4d", ".dae", ".glxf", ".lwo", ".ma", ".max", ".mb", ".md2",
+    ".md3", ".md5mesh", ".off", ".pmx", ".step", ".stp", ".vox", ".wrl", ".x3d",
 ))  # fmt: skip
-_COMPRESSED = (".gz", ".br", ".zst", ".zip")
+_COMPRESSED = (".gz", ".br", ".zst")
 
 
 @dataclass
@@ -43,13 +43,30 @@ def find_models(names: tuple[str, ...]) -> Found:
     found = Found()
     for name in names:
         if not os.path.isdir(name):
-            found.files[name] = None
-        elif models := _walk(Path(name), found):
-            found.files.update(dict.fromkeys(map(str, sorted(models))))
+            found.files.update(dict.fromkeys(_models_of(name, found) or [name]))
+        elif models := [each for file in sorted(_walk(Path(name), found)) for each in _models_of(str(file), found)]:
+            found.files.update(dict.fromkeys(models))
         elif name not in found.errors:
             found.fail(name, "there is no model in this folder")
     found.skipped = {file: why for file, why in sorted(found.skipped.items()) if file not in found.files}
     return found
+
+
+def _models_of(file: str, found: Found) -> list[str]:
+    """Returns the file itself or, for a zip, a path for each of its models. A zip may have none."""
+    from okeditor.core.document.load import models_in_zip
+    from okeditor.core.formats.archives import ZIP
+
+    if not file.lower().endswith(ZIP):
+        return [file]
+    try:
+        models, entries = models_in_zip(Path(file))
+    except LoadError:  # Checking it gives the cause.
+        return [file]
+    for entry in entries:
+        if (suffix := entry.suffix.lower()) in OTHER_MODELS and entry.stem not in {each.stem for each in models}:
+            found.skipped[str(entry)] = f"okeditor does not read {suffix} files"
+    return [file] if len(models) == 1 else [str(each) for each in models]
 
 
 def _walk(top: Path, found: Found) -> list[Path]:

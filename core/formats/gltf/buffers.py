@@ -15,10 +15,11 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import LoadError, NotAnImage
+from okeditor.core.formats.archives import resolved
 from okeditor.core.formats.gltf import draco, schema
 from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.images import media_type
-from okeditor.core.formats.load_context import LoadContext, read_file
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, FileRole
 
 # The values of an accessor's componentType, and their numpy types.
@@ -116,8 +117,8 @@ class Buffers:
             except (binascii.Error, ValueError):
                 raise LoadError("its embedded data is damaged") from None
         if uri not in self._context.side_files:
-            path = self.locate(uri, role).resolve()
-            data = self._files.get(path) or read_file(path)
+            path = resolved(self.locate(uri, role))
+            data = self._files.get(path) or self._context.read(path)
             # Some signatures are only two letters, with which any text may start.
             kind, named = media_type(data), path.suffix.lower() in IMAGE_SUFFIXES
             if role is FileRole.IMAGE and not (kind in _TYPES_WITH_LONG_SIGNATURES or (kind and named)):

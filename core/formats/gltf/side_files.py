@@ -73,7 +73,7 @@ class SideFileCopier:
     def _copy_asset(self, entry: Json, key: str) -> None:
         uri, base = entry[key], self._base
         try:
-            data = read_file(base.copied_to.get(uri) or base.context.locate(file_names_of(uri), FileRole.ASSET))
+            data = base.context.read(base.copied_to.get(uri) or base.context.locate(file_names_of(uri), FileRole.ASSET))
         except LoadError as error:
             if not self._same_folder and "://" not in uri:
                 self._output.note(f"A file that an extension names was not copied: {str(error)[:200]}.")

@@ -10,16 +10,14 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
-import PIL.Image
 
-from okeditor.core.data.arrays import Array
 from okeditor.core.data.color import to_linear
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, MtlConflict, Texture
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.images import LazyImage
-from okeditor.core.formats.load_context import LoadContext, Reference, read_file
+from okeditor.core.formats.load_context import LoadContext, Reference
 from okeditor.core.formats.obj.statements import Statements, parse_name, without_comment
+from okeditor.core.formats.packed_images import ALPHA_OR_BRIGHTNESS, ChannelSource, PackedImage, colors_of
 from okeditor.core.formats.path_resolution import FileRole
 from okeditor.core.formats.scene_builder import default_material
 from okeditor.core.formats.text import normalize_numbers, parse_numbers
@@ -100,7 +98,7 @@ class MaterialLibrary:
     def _parse(self, path: Path) -> None:
         if path.resolve() in self._parsed_files:
             return
-        entry, entries, data = MtlMaterial("", path), list[MtlMaterial](), read_file(path)
+        entry, entries, data = MtlMaterial("", path), list[MtlMaterial](), self._context.read(path)
         self._context.reserve(len(data), path.name)
         for line, keyword, arguments in Statements(data).others():
             if keyword == "newmtl":
@@ -211,37 +209,13 @@ class MaterialLibrary:
         return Texture(self._images[found.file], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
 
     def _with_alpha(self, texture: Texture | None, opacity: Texture, channel: str | None) -> Texture:
-        """Combines map_Kd and map_d into one RGBA texture."""
+        """Combines map_Kd, or white, and map_d into one RGBA texture. `channel` is the -imfchan option."""
         base, key = texture or opacity, (texture.image if texture else None, opacity.image, channel)
         if key not in self._combined_images:
-            image = self._combined_images[key] = _ColorsWithAlpha(*key)
+            band = channel.upper() if channel in ("r", "g", "b", "l") else ALPHA_OR_BRIGHTNESS
+            image = self._combined_images[key] = PackedImage((*colors_of(key[0]), ChannelSource(opacity.image, band)))
             image.keep_if_room(self._context)
         return replace(base, image=self._combined_images[key])
-
-
-class _ColorsWithAlpha(LazyImage):
-    """An image with the colours of map_Kd, or white, and with map_d as its alpha.
-
-    Unless `channel` (the -imfchan option) says otherwise, that is map_d's alpha if it has any, or else its brightness.
-    """
-
-    def __init__(self, colors: Image | None, opacity: Image, channel: str | None) -> None:
-        base = colors or opacity
-        super().__init__(base.name, (max(base.size[0], opacity.size[0]), max(base.size[1], opacity.size[1])))
-        self._colors, self._opacity, self._channel, self.problem = colors, opacity, channel, base.problem
-
-    def _decode(self) -> Array:
-        source = PIL.Image.fromarray(self._opacity.pixels)
-        band = {"r": "R", "g": "G", "b": "B", "l": ""}.get(self._channel or "", "A" if self._opacity.has_alpha else "")
-        alpha = source.getchannel(band) if band else source.convert("L")
-        colors = PIL.Image.fromarray(self._colors.pixels) if self._colors else PIL.Image.new("RGB", (1, 1), "white")
-        picture = colors.convert("RGB").resize(self.size)
-        picture.putalpha(alpha.resize(self.size))
-        return np.asarray(picture)
-
-    def current(self) -> Image:
-        parts = self._colors and self._colors.current(), self._opacity.current()
-        return self if parts == (self._colors, self._opacity) else _ColorsWithAlpha(*parts, self._channel)
 
 
 def _conflict(entry: MtlMaterial, alpha: float, transparency: float) -> MtlConflict | None:
