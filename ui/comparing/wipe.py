@@ -57,8 +57,8 @@ class Wipe(QWidget):
         self.canvas.setParent(self._clip)
         self.canvas.painted.connect(self.update)
         self._clip.stackUnder(viewport.hud)
-        for layer in (self, self.grip):
-            layer.stackUnder(workspace.banners)
+        self.stackUnder(workspace.banners)
+        self.grip.stackUnder(workspace.banners)
         for layer in (self, self._clip):
             layer.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         viewport.canvas.installEventFilter(self)

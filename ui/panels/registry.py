@@ -1,4 +1,4 @@
-"""The table of panels, and the docks that are made from it. A new panel needs only a row in `PANELS`."""
+"""Makes the docks of a window from its table of panels."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -7,20 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from okeditor.core.context.events import Signal
-from okeditor.ui.assets.panel import AssetsPanel
-from okeditor.ui.comparing.panel import ChangesPanel
-from okeditor.ui.inspector.panel import Inspector
-from okeditor.ui.panels.console import Console
-from okeditor.ui.panels.draws import DrawsPanel
-from okeditor.ui.panels.findings import FindingsPanel
-from okeditor.ui.panels.history import HistoryPanel
-from okeditor.ui.panels.motion import MotionPanel
-from okeditor.ui.panels.pixel import PixelPanel
-from okeditor.ui.panels.stats import StatsPanel
-from okeditor.ui.panels.tree import TreePanel
-from okeditor.ui.previews.contact_sheet import ContactSheet
 from okeditor.ui.widgets.basic import timer
-from okeditor.ui.workspace import Workspace
 
 W = TypeVar("W")
 Given = TypeVar("Given")
@@ -36,23 +23,6 @@ class Panel(NamedTuple, Generic[Given]):
     factory: Callable[[Given], QWidget]
     area: Area
     keys: str
-
-
-# The panels of one area become tabs in this order.
-PANELS: list[Panel[Workspace]] = [
-    Panel("scene", "Scene", TreePanel, LEFT, "F5"),
-    Panel("history", "History", HistoryPanel, LEFT, "F10"),
-    Panel("inspector", "Inspector", Inspector, RIGHT, "F6"),
-    Panel("findings", "Findings", FindingsPanel, BOTTOM, "F7"),
-    Panel("draws", "Draws", DrawsPanel, BOTTOM, "F8"),
-    Panel("pixel", "Pixel", PixelPanel, BOTTOM, "F9"),
-    Panel("assets", "Assets", AssetsPanel, BOTTOM, "Shift+F5"),
-    Panel("sheet", "Contact sheet", ContactSheet, BOTTOM, "Shift+F6"),
-    Panel("changes", "Changes", ChangesPanel, BOTTOM, "Shift+F7"),
-    Panel("motion", "Motion", MotionPanel, BOTTOM, "Shift+F12"),
-    Panel("stats", "Stats", StatsPanel, BOTTOM, "F12"),
-    Panel("console", "Console", Console, BOTTOM, "F11"),
-]
 
 
 class Panels:
