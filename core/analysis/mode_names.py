@@ -12,3 +12,19 @@ class Mode(StrEnum):
     ORDER = "order"
     DEPTH = "depth"
     WIREFRAME = "wireframe"
+    NORMALS = "normals"
+    FACE_ORIENTATION = "face-orientation"
+    UV_CHECKER = "uv-checker"
+    BASE_COLOR = "base-color"
+    ALPHA = "alpha"
+    METALLIC = "metallic"
+    ROUGHNESS = "roughness"
+    SPECULAR = "specular"
+    OCCLUSION = "occlusion"
+    EMISSION = "emission"
+    TRANSMISSION = "transmission"
+    VOLUME = "volume"
+
+
+# These show one property of the nearest surface.
+SURFACE_MODES = tuple(Mode)[tuple(Mode).index(Mode.NORMALS) :]

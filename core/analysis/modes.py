@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from okeditor.core.analysis.measuring import compare
-from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.mode_names import SURFACE_MODES, Mode
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import PASSES
 from okeditor.core.data.text import counted
@@ -151,9 +152,18 @@ def _depth(backend: GlBackend, frame: Frame, target: Target) -> Legend:
     stored = target.read_depth_stencil() >> 8
     written = stored < FAR_DEPTH
     depth = Projection(frame.camera).view_depth(stored[written] / FAR_DEPTH)
-    image, legend = depth_picture(written, depth, "Along the view axis. Most blended draws write none.")
+    image, legend = depth_picture(written, depth, f"Along the view axis. {_blended_depth(frame)}".strip())
     target.write(image)
     return legend
+
+
+def _blended_depth(frame: Frame) -> str:
+    """Says how many of the blended draws write depth, themselves or in a pre-pass."""
+    blended = frame.rows[frame.state_mask(lambda state: state.blend != NO_BLEND and any(state.color_mask))]
+    writing = int(np.isin(blended, frame.rows[frame.state_mask(lambda state: state.depth_write)]).sum())
+    if writing:
+        return f"Depth is written by {writing:,} of {counted(len(blended), 'blended draw')}."
+    return "No blended draw writes depth." if len(blended) else ""
 
 
 def depth_picture(written: Array, depth: Array, note: str, is_reversed: bool = False) -> tuple[Array, Legend]:
@@ -198,12 +208,63 @@ def from_comparison(comparison: Comparison, mode: Mode) -> tuple[Array, Legend]:
     return image, Legend("Errors", bar, wrong_note(comparison), gradient=True)
 
 
+def _fraction(title: str, note: str, low: str = "0", high: str = "1") -> Legend:
+    return Legend(title, _bar(((0, 0, 0), (255, 255, 255)), low, high), note, gradient=True)
+
+
+# resources/shaders/channels.glsl makes these colours.
+_SURFACE_LEGENDS = {
+    Mode.NORMALS: Legend(
+        "Normals",
+        (((255, 128, 128), "+X"), ((128, 255, 128), "+Y"), ((128, 128, 255), "+Z")),
+        "In world space, with normal maps, on the side that is seen.",
+    ),
+    Mode.FACE_ORIENTATION: Legend(
+        "Face orientation", (((70, 120, 240), "front"), ((240, 60, 60), "back")), "Culled faces are shown too."
+    ),
+    Mode.UV_CHECKER: Legend(
+        "UV checker",
+        (((242, 64, 153), "U near 1"), ((64, 242, 153), "V near 1"), ((128, 128, 128), "no UVs")),
+        "The first UV set: 8 large squares from 0 to 1.",
+    ),
+    Mode.BASE_COLOR: Legend("Base colour", note="Factor, map and vertex colours, without light."),
+    Mode.ALPHA: _fraction("Alpha", "Of the nearest surface, before any cut-off. Opaque counts as 1.", "0 (clear)"),
+    Mode.METALLIC: _fraction("Metallic", "The factor times the map's blue.", high="1 (metal)"),
+    Mode.ROUGHNESS: _fraction("Roughness", "The factor times the map's green, or 1 - glossiness.", "0 (smooth)"),
+    Mode.SPECULAR: Legend("Specular colour", note="Of reflections, seen head on. Dark grey is a non-metal's 4%."),
+    Mode.OCCLUSION: _fraction("Occlusion", "The map's red, at its strength.", "0 (occluded)"),
+    Mode.EMISSION: Legend("Emission", note="The factor times the map, clipped at 1."),
+    Mode.TRANSMISSION: _fraction("Transmission", "The factor times the map's red.", high="1 (glass)"),
+    Mode.VOLUME: Legend("Volume", note="What is left of white light after the glass's thickness."),
+}
+
+
+def surface_overrides(mode: Mode) -> DrawOverrides:
+    """Draws every surface as a solid, so that a pixel has the value of the nearest one and never a mixture."""
+    keeps_holes = mode != Mode.ALPHA
+    return DrawOverrides(
+        "CHANNEL",
+        channel=mode.name,
+        blend=NO_BLEND,
+        depth_write=True,
+        back_faces=mode == Mode.FACE_ORIENTATION,
+        alpha_test=keeps_holes,
+        clear_texels=not keeps_holes,
+    )
+
+
+def _surface(mode: Mode, backend: GlBackend, frame: Frame, target: Target) -> Legend:
+    backend.render(frame, target, surface_overrides(mode))
+    return _SURFACE_LEGENDS[mode]
+
+
 MODE_RENDERERS: dict[Mode, Callable[[GlBackend, Frame, Target], Legend]] = {
     Mode.PASSES: _passes,
     Mode.ORDER: _order,
     Mode.OVERDRAW: _overdraw,
     Mode.DEPTH: _depth,
     Mode.WIREFRAME: _wireframe,
+    **{mode: partial(_surface, mode) for mode in SURFACE_MODES},
 }
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.image import UNSEEN_UP_TO
 from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
 from okeditor.core.frame.frame import BACKDROP, Frame, Pass
 from okeditor.core.frame.pipeline_state import DepthTest, Glass, PipelineState
@@ -84,14 +85,15 @@ class GlBackend:
         self._lights = Lights(queue) if len(queue) and queue.lights else None
         self._queue = queue
 
-    def warm_up(self, frame: Frame, target: Target) -> Iterator[float]:
+    def warm_up(self, frame: Frame, target: Target, overrides: DrawOverrides = NO_OVERRIDES) -> Iterator[float]:
         """Makes one draw with each shader and state in turn, so that compiling them all never comes as one stall."""
+        deque(self.upload(frame.queue), maxlen=0)
         pipeline = self._variant_of_row[frame.rows] * len(frame.states) + frame.state_index
         examples = np.unique(pipeline, return_index=True)[1]
         self.clear(frame, target)  # A backdrop can be copied only from a target of the frame's format.
         for done, example in enumerate(examples.tolist(), 1):
             target.bind()
-            self.draw(frame.only(slice(example, example + 1)))
+            self.draw(frame.only(slice(example, example + 1)), overrides)
             yield done / len(examples)
 
     def clear(self, frame: Frame, target: Target) -> None:
@@ -250,6 +252,8 @@ class GlBackend:
         output = "NONE" if overrides.output == "SHADED" and not any(state.color_mask) else overrides.output
         is_shaded = output in ("SHADED", "CAPTURE", "APPEND")
         defines = {*(variant.defines if is_shaded else variant.shape_defines), *common, f"OUTPUT_{output}"}
+        if output == "CHANNEL":
+            defines |= variant.channel_defines(overrides.channel)
         if self._lights and "LIT" in defines:
             defines.add(f"LIGHTS {self._lights.capacity}")
         if state.alpha_cutoff is not None:
@@ -264,8 +268,11 @@ class GlBackend:
             defines.add("BACKDROP")
         if not overrides.alpha_test:
             defines.discard("MASK")
-        if overrides.min_alpha and ("ALPHA" in variant.defines or "OWN_CUTOFF" in defines):
+        may_blend = "ALPHA" in variant.defines or "OWN_CUTOFF" in defines
+        if overrides.min_alpha and may_blend:
             defines.add("MIN_ALPHA")
+        if not overrides.clear_texels and may_blend:
+            defines.add(f"CLEAR_TEXELS {(UNSEEN_UP_TO + 0.5) / 255}")
         program = self.programs.use("primitive.vert", "primitive.frag", frozenset(defines))
         if "MIN_ALPHA" in defines:
             gl.glUniform1f(program["minAlpha"], overrides.min_alpha)

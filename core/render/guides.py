@@ -21,6 +21,9 @@ Rgba = Sequence[float]
 
 GRID_CELLS = 40
 _ON_TOP = PipelineState(ALPHA_BLEND, DepthTest.ALWAYS, depth_write=False, cull=Cull.NONE)
+_SILHOUETTE = DrawOverrides(
+    "FLAT", blend=NO_BLEND, depth_test=DepthTest.ALWAYS, depth_write=False, back_faces=True, clear_texels=False
+)
 X_AXIS, Z_AXIS = (0.9, 0.35, 0.35), (0.35, 0.55, 0.95)
 
 
@@ -86,15 +89,12 @@ class Guides:
         gl.glDrawArrays(gl.GL_LINES, 0, len(data))
 
     def outline(self, frame: Frame, framebuffer: int, color: Rgba, width: int) -> None:
-        """Draws a line around the frame's draws, also where other things hide them."""
+        """Draws a line around the frame's draws and their cut-outs, also where other things hide them."""
         if not len(frame):
             return
         mask = self._backend.targets.get("outline", frame.view.size)
         mask.clear()
-        self._backend.draw(
-            frame,
-            DrawOverrides("FLAT", blend=NO_BLEND, depth_test=DepthTest.ALWAYS, depth_write=False, back_faces=True),
-        )
+        self._backend.draw(frame, _SILHOUETTE)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer)
         mask.bind_texture()
         program = self._backend.programs.use("screen.vert", "outline.frag")

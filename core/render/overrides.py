@@ -14,11 +14,11 @@ _COLOR_MASKS = {"COUNT": (True, True, True), "CAPTURE": (True, True, True), "APP
 
 @dataclass(frozen=True, eq=False)
 class DrawOverrides:
-    """The fragment shader's `output` is the shaded colour, a lit tint, a flat tint, a 1 to be added up, or a packed
-    fragment, which goes either to the target or to the fragment buffer.
+    """The fragment shader's `output` is the shaded colour, a lit tint, a flat tint, one `channel` of the surface, a
+    1 to be added up, or a packed fragment, which goes either to the target or to the fragment buffer.
     """
 
-    output: Literal["SHADED", "TINT", "FLAT", "COUNT", "CAPTURE", "APPEND"] = "SHADED"
+    output: Literal["SHADED", "TINT", "FLAT", "CHANNEL", "COUNT", "CAPTURE", "APPEND"] = "SHADED"
     tints: Array | tuple[int, ...] = (255, 255, 255, 255)  # RGBA bytes: one for all draws, or draws x 4.
     # Each of these three replaces that part of every draw's pipeline state, unless it is None.
     blend: Blend | None = None
@@ -27,6 +27,8 @@ class DrawOverrides:
     back_faces: bool = False  # Also draws the faces that one-sided materials cull.
     alpha_test: bool = True  # With False, cut-out materials discard nothing.
     min_alpha: float = 0.0  # Blended fragments with less alpha than this are discarded.
+    clear_texels: bool = True  # With False, a blended draw has holes where its texture is clear, whatever its colour.
+    channel: str = ""  # One of those in channels.glsl, such as "ROUGHNESS".
     wireframe: bool = False
     faces: range | None = None  # Draws only these triangles, lines or points of each draw.
 

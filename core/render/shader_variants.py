@@ -19,6 +19,18 @@ _FEATURES = (
 # A map that only scales a factor of 0 changes nothing.
 _NEEDED_BY = {"emissive_texture": "EMISSIVE", "transmission_texture": "TRANSMISSION", "thickness_texture": "VOLUME"}
 _SHAPE_FEATURES = ("MASK", "VERTEX_COLORS", "FLAT_NORMALS", "UV_COUNT", "UV_SETS", "TEXTURE", "LAYERS")
+# What else a channel reads. Leaving out the rest lets materials share a shader, so that few need to be compiled.
+_FINISH_FEATURES = ("METALLIC_ROUGHNESS_TEXTURE", "SPECULAR", "SPECULAR_GLOSSINESS_TEXTURE")
+_CHANNEL_FEATURES = {
+    "NORMALS": ("NORMAL_TEXTURE", "TANGENTS"),
+    "METALLIC": ("METALLIC_ROUGHNESS_TEXTURE",),
+    "ROUGHNESS": _FINISH_FEATURES,
+    "SPECULAR": _FINISH_FEATURES,
+    "OCCLUSION": ("OCCLUSION_TEXTURE",),
+    "EMISSION": ("EMISSIVE", "EMISSIVE_TEXTURE"),
+    "TRANSMISSION": ("TRANSMISSION_TEXTURE",),
+    "VOLUME": ("VOLUME", "THICKNESS_TEXTURE"),
+}
 _BIT = {name: 1 << at for at, name in enumerate(_FEATURES)}
 
 
@@ -28,6 +40,10 @@ class ShaderVariant(NamedTuple):
     maps: Bindings
     uv_rows: Array  # Two rows of an affine transform for each distinct set of texture coordinates.
     strengths: tuple[float, float]  # Of the normal map and of the occlusion map.
+
+    def channel_defines(self, channel: str) -> set[str]:
+        read = _CHANNEL_FEATURES.get(channel, ())
+        return {f"CHANNEL_{channel}", *(each for each in self.defines if each.split()[0] in read)}
 
     def bind(self, program: Program, previous: "ShaderVariant | None", is_new_program: bool) -> None:
         """Binds the textures and sets the uniforms, as far as they differ from those of the variant before."""

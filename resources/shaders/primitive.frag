@@ -28,36 +28,25 @@ uniform vec2 mapStrength;  // Normal scale, occlusion strength.
 #include "normal.glsl"
 #endif
 
+#include "maps.glsl"
+#ifdef OUTPUT_CHANNEL
+#include "channels.glsl"
+#endif
+
 // The encoded colour, and the share of what lies behind that it hides, whatever the base colour's alpha.
 vec4 surfaceColor(vec3 base, vec3 v) {
     float metallic = vSurface.x, edge = 0.0;
     Spot spot = Spot(v, v, 1.0, abs(vSurface.y), 1.0);
-    vec3 body = base, own = vec3(0.0);
-#ifdef EMISSIVE_TEXTURE
-    own = vEmissive * texture(map4, vec3(vUv[EMISSIVE_TEXTURE], LAYER(4))).rgb;
-#elif defined(EMISSIVE)
-    own = vEmissive;
-#endif
+    vec3 body = base, own = emission();
 #if defined(LIT) && defined(NEEDS_NORMAL)
-#ifdef METALLIC_ROUGHNESS_TEXTURE
-    vec4 metalMap = texture(map1, vec3(vUv[METALLIC_ROUGHNESS_TEXTURE], LAYER(1)));
-    metallic *= metalMap.b;
-    spot.roughness *= metalMap.g;
-#endif
-    vec3 reflectance = mix(vec3(0.04), base, metallic);
+    Finish surface = finish();
+    metallic = surface.metallic;
+    spot.roughness = surface.roughness;
+    vec3 reflectance = reflectanceOf(surface, base);
 #ifdef SPECULAR
-    vec3 specular = vSpecular.rgb;
-#ifdef SPECULAR_GLOSSINESS_TEXTURE
-    vec4 glossMap = texture(map6, vec3(vUv[SPECULAR_GLOSSINESS_TEXTURE], LAYER(6)));
-    specular *= glossMap.rgb;
-    spot.roughness = 1.0 - (1.0 - spot.roughness) * glossMap.a;
+    metallic = mix(metallic, brightest(surface.specular.rgb), surface.specular.w);
 #endif
-    reflectance = mix(reflectance, specular, vSpecular.w);
-    metallic = mix(metallic, brightest(specular), vSpecular.w);
-#endif
-#ifdef OCCLUSION_TEXTURE
-    spot.occlusion = mix(1.0, texture(map3, vec3(vUv[OCCLUSION_TEXTURE], LAYER(3))).r, mapStrength.y);
-#endif
+    spot.occlusion = occlusion();
     spot.n = surfaceNormal(v);
     spot.facing = clamp(dot(spot.n, v), 1e-3, 1.0);
     edge = grazing(spot);
@@ -81,17 +70,8 @@ vec4 surfaceColor(vec3 base, vec3 v) {
 #endif
     vec4 color = vec4(encodeSrgb(solid), 1.0);
 #ifdef TRANSMISSION
-    float transmission = vSurface.w * (1.0 - metallic);
-#ifdef TRANSMISSION_TEXTURE
-    transmission *= texture(map5, vec3(vUv[TRANSMISSION_TEXTURE], LAYER(5))).r;
-#endif
-    vec3 left = vec3(1.0);
-#ifdef THICKNESS_TEXTURE
-    left = exp(-vAbsorption * texture(map7, vec3(vUv[THICKNESS_TEXTURE], LAYER(7))).g);
-#elif defined(VOLUME)
-    left = exp(-vAbsorption);
-#endif
-    color = mix(color, glass(base * left, body * left, own, edge, spot.roughness), transmission);
+    vec3 left = volumeTint();
+    color = mix(color, glass(base * left, body * left, own, edge, spot.roughness), transmission() * (1.0 - metallic));
     color.rgb = min(color.rgb / color.a, 1.0);
 #endif
     return color;
@@ -105,7 +85,8 @@ vec4 shade(vec3 base, float alpha, vec3 v) {
 void main() {
     vec4 base = vColor;
 #ifdef TEXTURE
-    base *= texture(map0, vec3(vUv[TEXTURE], LAYER(0)));
+    vec4 texel = SAMPLE(map0, 0, TEXTURE);
+    base *= texel;
 #endif
     vec3 v = normalize(toEye.xyz + toEyeStepX.xyz * gl_FragCoord.x + toEyeStepY.xyz * gl_FragCoord.y);
 #ifdef OWN_CUTOFF
@@ -148,6 +129,8 @@ void main() {
     result = vec4(1.0);
 #elif defined(OUTPUT_TINT)
     result = vec4(vTint.rgb * (0.55 + 0.45 * abs(dot(surfaceNormal(v), keyLight.xyz))), vTint.a);
+#elif defined(OUTPUT_CHANNEL)
+    result = vec4(channel(base, blends || vSurface.z != OPAQUE, v), 1.0);
 #elif defined(OUTPUT_FLAT)
     result = vTint;
 #else
@@ -169,6 +152,9 @@ void main() {
 #endif
 #ifdef MIN_ALPHA
     if (blends && base.a < minAlpha) discard;
+#endif
+#if defined(CLEAR_TEXELS) && defined(TEXTURE)
+    if (blends && texel.a <= CLEAR_TEXELS) discard;
 #endif
 #ifdef OUTPUT_APPEND
     append(result);

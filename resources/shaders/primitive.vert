@@ -42,12 +42,15 @@ void main() {
     vec3 a = x.xyz * facts.z, b = y.xyz * facts.z, c = z.xyz * facts.z;
     vNormal = vec3(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
     if (facts.y > 0.0 && facts.w < 3.0) vNormal = -vNormal;  // Points and lines have no winding.
-#ifdef NORMAL_TEXTURE
-    vMirror = 1.0 - 2.0 * facts.y;
-#ifdef TANGENTS
+#ifdef NEEDS_MIRROR
+    vMirror = facts.y > 0.0 && facts.w == 3.0 ? -1.0 : 1.0;
+#endif
+#if defined(NORMAL_TEXTURE) && defined(TANGENTS)
     vTangent = vec4(tangent.xyz * mat3(a, b, c), tangent.w);
 #endif
 #endif
+#ifdef CHANNEL_UV_CHECKER
+    vFirstUv = uv0;
 #endif
 #ifdef NEEDS_POSITION
     vPosition = world - eye.xyz;

@@ -2,8 +2,12 @@
 #define PACKS_FRAGMENT
 #endif
 
+#if defined(OUTPUT_TINT) || defined(CHANNEL_NORMALS) || defined(CHANNEL_FACE_ORIENTATION) || defined(CHANNEL_UV_CHECKER)
+#define SHOWS_SHAPE
+#endif
+
 // Each varying costs a software rasteriser dearly, so a variant has only those that it uses.
-#if (defined(LIT) && (defined(OUTPUT_SHADED) || defined(PACKS_FRAGMENT))) || defined(OUTPUT_TINT)
+#if (defined(LIT) && (defined(OUTPUT_SHADED) || defined(PACKS_FRAGMENT))) || defined(SHOWS_SHAPE)
 #define NEEDS_NORMAL
 VARYING vec3 vNormal;
 #if defined(FLAT_NORMALS) || defined(NORMAL_TEXTURE) || defined(LIGHTS)
@@ -12,11 +16,15 @@ VARYING vec3 vPosition;  // From the eye.
 #endif
 #endif
 
-#ifdef NORMAL_TEXTURE
-flat VARYING float vMirror;  // -1 where the matrix mirrors, else 1.
-#ifdef TANGENTS
+#if defined(NORMAL_TEXTURE) || defined(CHANNEL_FACE_ORIENTATION)
+#define NEEDS_MIRROR
+flat VARYING float vMirror;  // -1 where the matrix mirrors a triangle, else 1.
+#endif
+#if defined(NORMAL_TEXTURE) && defined(TANGENTS)
 VARYING vec4 vTangent;
 #endif
+#ifdef CHANNEL_UV_CHECKER
+VARYING vec2 vFirstUv;
 #endif
 
 #ifdef VERTEX_COLORS

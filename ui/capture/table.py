@@ -105,7 +105,7 @@ def menu_bar(window: Window) -> list[Menu]:
         workspace.outputs.copy("\n".join(paths := context.selected_paths), counted(len(paths), "path"))
 
     modes = [replace(each, why_not=lambda: NO_GEOMETRY) if each.id == "mode.wireframe" else each
-             for each in shared.mode_actions(context)]
+             for each in shared.frame_mode_actions(context)]
 
     return [
         Menu("file", "File", [

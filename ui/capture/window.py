@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 
-from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.mode_names import SURFACE_MODES, Mode
 from okeditor.core.sources import Program
 from okeditor.core.web.live import Box
 from okeditor.ui.actions import SEPARATOR
@@ -27,7 +27,7 @@ from okeditor.ui.files.opening import worth_opening
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.widgets.basic import action_button, add_checkable, set_items, to_qimage
 
-MODES: list[Mode] = [each for each in Mode if each != Mode.WIREFRAME]
+MODES: list[Mode] = [each for each in Mode if each not in (Mode.WIREFRAME, *SURFACE_MODES)]
 # Chromium's window cannot be narrower than the first. It gets the second as its share of a screen.
 BROWSER_WIDTH, BROWSER_SHARE = 520, 0.38
 LEAST_WIDTH, TITLE_HEIGHT = 1000, 30  # Of our own window, when it makes room.

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from PySide6.QtWidgets import QWidget
 
-from okeditor.core.analysis.mode_names import Mode
+from okeditor.core.analysis.mode_names import SURFACE_MODES, Mode
 from okeditor.core.data.text import pass_title
 from okeditor.core.sources import Program
 from okeditor.ui.actions import SEPARATOR, Action, Menu
@@ -25,7 +25,20 @@ MODE_TIPS = {
     "order": "A gradient from the first draw to the last.",
     "depth": "The distance along the view axis, in scene units.",
     "wireframe": "The edges of the triangles.",
+    "normals": "The direction that light takes each pixel to face, normal maps included.",
+    "face-orientation": "Front faces in blue, and back faces in red.",
+    "uv-checker": "A chequerboard on the first UV set, which shows stretching, seams and flips.",
+    "base-color": "The material's colour, without light.",
+    "alpha": "The alpha of the nearest surface, before any cut-off.",
+    "metallic": "White where the material is a metal.",
+    "roughness": "Black where the material is smooth, and white where it is rough.",
+    "specular": "The colour of reflections.",
+    "occlusion": "The material's ambient occlusion map.",
+    "emission": "The light that the material gives off.",
+    "transmission": "White where the material is glass.",
+    "volume": "The tint that glass gives to what is behind it.",
 }
+_MODE_TITLES = {"face-orientation": "Face orientation", "uv-checker": "UV checker", "base-color": "Base colour"}
 FINDING_TIP = "A finding is a pair of draws whose order makes wrong pixels."
 DRAW_TIP = "A draw is one range of faces, with one material, in one pass."
 
@@ -72,12 +85,33 @@ def panels_menu(panels: Panels, viewport: QWidget) -> Menu:
     ])
 
 
-def mode_actions(context: Scrubbed) -> list[Action]:
-    def mode(number: int, each: Mode) -> Action:
-        return Action(f"mode.{each}", each.capitalize(), partial(context.set_display, mode=each, wipe=None),
-                      f"Alt+{number}", checked=lambda: context.display.mode == each, tip=MODE_TIPS[each])
+def _mode_action(context: Scrubbed, mode: Mode, keys: str = "") -> Action:
+    return Action(f"mode.{mode}", _MODE_TITLES.get(mode, mode.capitalize()),
+                  partial(context.set_display, mode=mode, wipe=None), keys,
+                  checked=lambda: context.display.mode == mode, tip=MODE_TIPS[mode])
 
-    return [mode(*each) for each in enumerate(Mode, 1)]
+
+def frame_mode_actions(context: Scrubbed) -> list[Action]:
+    modes = [mode for mode in Mode if mode not in SURFACE_MODES]
+    return [_mode_action(context, mode, f"Alt+{number}") for number, mode in enumerate(modes, 1)]
+
+
+def _surface_menu(context: Scrubbed) -> Menu:
+    def step(by: int) -> None:
+        # The shaded frame stands between the last of them and the first.
+        ring, shown = (Mode.SHADED, *SURFACE_MODES), context.display.mode
+        context.set_display(mode=ring[((ring.index(shown) if shown in ring else 0) + by) % len(ring)], wipe=None)
+
+    return Menu("surface", "Surface", [
+        *(_mode_action(context, mode) for mode in SURFACE_MODES),
+        SEPARATOR,
+        Action("surface.next", "Next surface mode", partial(step, 1), "Alt+9"),
+        Action("surface.previous", "Previous surface mode", partial(step, -1), "Alt+0"),
+    ])
+
+
+def mode_actions(context: Scrubbed) -> list[Action | Menu]:
+    return [*frame_mode_actions(context), _surface_menu(context)]
 
 
 def wipe_actions(context: Scrubbed) -> list[Action]:

@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
-from okeditor.core.analysis.mode_names import Mode
-from okeditor.core.analysis.modes import GHOST, MODE_RENDERERS, Legend, from_comparison
+from okeditor.core.analysis.mode_names import SURFACE_MODES, Mode
+from okeditor.core.analysis.modes import GHOST, MODE_RENDERERS, Legend, from_comparison, surface_overrides
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.transforms import BOX_CORNERS
@@ -63,6 +63,8 @@ class Canvas(QOpenGLWidget):
         self._guides: Guides | None = None
         self._steps: Iterator[float] | None = None
         self._prepared: object = None
+        self._warm_modes: set[Mode] = set()  # The surface modes whose shaders have been compiled for this document.
+        self._warming: tuple[Mode, Iterator[float]] | None = None
         self._rendered_for: tuple[object, ...] = ()
         self._again = timer(self, 0, self.update)
         self.legend: Legend | None = None
@@ -135,6 +137,8 @@ class Canvas(QOpenGLWidget):
         if not self._prepare(backend):
             target.clear(context.camera.view.background)
             return target.copy_to(self.defaultFramebufferObject())
+        if not self._warm_up_mode(backend):
+            return target.copy_to(self.defaultFramebufferObject())
         display, (shown, to_come, scrubbed) = context.display, self._split()
         whole = not context.camera.frozen and display.until is None and display.solo is None
         compared = display.mode in (Mode.EXACT, Mode.ERRORS) or display.wipe is not None
@@ -194,6 +198,7 @@ class Canvas(QOpenGLWidget):
         context = self._context
         if self._prepared is not context.store:
             self._prepared, self._steps, self.seconds = context.store, self._preparation(backend), 0.0
+            self._warm_modes, self._warming = set(), None
         deadline = time.perf_counter() + SLICE_SECONDS
         for share in self._steps or ():
             self.preparing = share
@@ -201,6 +206,23 @@ class Canvas(QOpenGLWidget):
                 self._again.start()
                 return False
         self._steps = self.preparing = None
+        return True
+
+    def _warm_up_mode(self, backend: GlBackend) -> bool:
+        """Compiles a surface mode's shaders in slices of time, while the last picture stays. Returns if it is done."""
+        context, mode = self._context, self._context.display.mode
+        if mode not in SURFACE_MODES or mode in self._warm_modes or not self._rendered_for:
+            return True
+        if self._warming is None or self._warming[0] != mode:
+            small = backend.targets.get("warm-up 1", (8, 8), 1)
+            self._warming = mode, backend.warm_up(context.frame, small, surface_overrides(mode))
+        deadline = time.perf_counter() + SLICE_SECONDS
+        for _ in self._warming[1]:
+            if time.perf_counter() > deadline:
+                self._again.start()
+                return False
+        self._warm_modes.add(mode)
+        self._warming = None
         return True
 
     def _preparation(self, backend: GlBackend) -> Iterator[float]:
