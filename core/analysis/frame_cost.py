@@ -7,6 +7,7 @@ import numpy as np
 from okeditor.core.analysis.assets.usage import triangle_counts
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
+from okeditor.core.diagnose.wording import share
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.traversal.draw_list import DrawList
@@ -46,6 +47,11 @@ def frame_cost(frame: DrawList) -> FrameCost:
         blended_triangles=int(triangles[frame.depth_sorted].sum()),
         culled_objects=int(np.count_nonzero(frame.reasons == Reason.CULLED.code)),
     )
+
+
+def overdraw_text(layers: float) -> str:
+    """Takes the pixels that blended draws write, divided by the pixels of the view."""
+    return share(layers) if layers < 1 else f"{layers:,.0%}"
 
 
 def subtree_totals(queue: SceneQueue, nodes: Array, values: Array | None = None) -> Array:

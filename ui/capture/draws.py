@@ -18,7 +18,7 @@ from okeditor.ui.panels.draws import DrawsModel, ScrubbedList
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon, paint_pass
 from okeditor.ui.widgets.basic import on_screen, tip
-from okeditor.ui.widgets.tree_table import TreeTableModel
+from okeditor.ui.widgets.tree_table import Sort, TreeTableModel, ranks_of
 
 OBJECT, INDEX, MATERIAL, VERTICES, PIXELS, STATE, CALL = range(7)
 _TIPS = dict(zip(DrawsModel.HEADERS, DrawsModel.HEADER_TIPS, strict=True)) | {
@@ -42,6 +42,7 @@ class CallsModel(TreeTableModel):
         self._context = context
         self.capture: Capture | None = None
         self.first = self.stop = self.entry_of = np.empty(0, np.int64)
+        self.is_draw = np.empty(0, bool)
         self.written: Array | None = None
         self.problems: dict[int, str] = {}
 
@@ -52,26 +53,44 @@ class CallsModel(TreeTableModel):
             self.entry_of = np.empty(0, np.int64)
             return self.set_flat(0)
         count, passes = len(capture.draws), run_starts(capture.draws.pass_index)
+        matches = Outline(capture.hierarchy, capture).matching_draws(search) if search else np.ones(count, bool)
+        if self.sorted_by:
+            return self._show_sorted(self.sorted_by, capture, matches)
         # The entries are listed as passes and then draws. A stable sort by first draw turns that into preorder.
         first = np.append(passes, np.arange(count))
         order = np.argsort(first, kind="stable")
         self.first, self.stop = first[order], np.concatenate([passes[1:], [count], np.arange(count) + 1])[order]
-        is_draw = order >= len(passes)
+        self.is_draw = is_draw = order >= len(passes)
         self.entry_of = np.flatnonzero(is_draw)
-        matches = Outline(capture.hierarchy, capture).matching_draws(search) if search else np.ones(count, bool)
         matched = np.cumulative_sum(matches, dtype=np.int64, include_initial=True)
         self.set_entries(
             is_draw.astype(np.int64),
             np.where(is_draw, 1, self.stop - self.first + 1),
-            self.expanded if is_same else np.ones(len(order), bool),
+            self.expanded if is_same and len(self.expanded) == len(order) else np.ones(len(order), bool),
             matched[self.stop] > matched[self.first],
         )
+
+    def _show_sorted(self, sort: Sort, capture: Capture, matches: Array) -> None:
+        """Lists only the draws. Until their pixels are counted, that column keeps the frame's order."""
+        count = len(matches)
+        self.first, self.is_draw = np.arange(count), np.ones(count, bool)
+        if sort.column == INDEX:
+            values = self.first
+        elif sort.column == VERTICES:
+            values = np.array([each.vertices for each in capture.record.draws], np.int64)
+        elif sort.column == PIXELS:
+            values = np.zeros(count) if self.written is None else self.written
+        else:
+            values = ranks_of([self.text(draw, sort.column).casefold() for draw in range(count)])
+        self.first = sort.order(values)
+        self.stop, self.entry_of = self.first + 1, np.argsort(self.first)
+        self.set_flat(count, matches[self.first])
 
     def text(self, entry: int, column: int) -> str:
         if (capture := self.capture) is None:
             return ""
         frame, index = capture.draws, int(self.first[entry])
-        if not self.depth[entry]:
+        if not self.is_draw[entry]:
             own = frame.passes[frame.pass_index[index]]
             title = pass_title(own.name).capitalize() + ("" if own.target in ON_SCREEN else f", to {own.target}")
             return {OBJECT: title, INDEX: counted(int(self.stop[entry]) - index, "draw")}.get(column, "")
@@ -88,14 +107,14 @@ class CallsModel(TreeTableModel):
         return call_text(call) if column == CALL else f"{index if column == INDEX else call.vertices:,}"
 
     def tooltip(self, entry: int) -> str | None:
-        if self.capture is None or not self.depth[entry]:
+        if self.capture is None or not self.is_draw[entry]:
             return None
         index = int(self.first[entry])
         problem = [printable(f"It is not understood: {self.problems[index]}.")] if index in self.problems else []
         return tip(self.capture.draws[index].path, self.text(entry, STATE), self.text(entry, CALL), *problem)
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
-        until, index, is_draw = self._context.display.until, int(self.first[entry]), bool(self.depth[entry])
+        until, index, is_draw = self._context.display.until, int(self.first[entry]), bool(self.is_draw[entry])
         if (until is not None and index > until) or (column and not is_draw):
             painter.setPen(QColor(theme().muted))
         if column != OBJECT or self.capture is None:
@@ -118,6 +137,7 @@ class CallsPanel(ScrubbedList):
         self._counted: Capture | None = None
         self.view.set_widths(28, 9, 19, 8, 12, 26)
         self.search.textChanged.connect(self._show)
+        self.view.sort_changed.connect(self._show)
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.set_display(until=int(model.stop[entry]) - 1))
         context.scene_changed.connect(self._enter)
@@ -150,6 +170,8 @@ class CallsPanel(ScrubbedList):
         def done(counts: Array) -> None:
             if capture is self.model.capture:
                 self.model.written = counts
+                if self.model.sorted_by:
+                    self._show()
                 self.view.viewport().update()
 
         if capture is not self._counted:
@@ -165,7 +187,7 @@ class CallsPanel(ScrubbedList):
     def _choose(self, entries: Array) -> None:
         context, model = self._context, self.model
         if model.capture:
-            draws, self._choosing = model.first[entries[model.depth[entries] > 0]], True
+            draws, self._choosing = model.first[entries[model.is_draw[entries]]], True
             context.choose(None)
             context.select_captured(model.capture.draws.node[draws].tolist())
             if len(draws) and context.display.until is not None:

@@ -1,12 +1,13 @@
 """The frame's draws in order, grouped by pass and sort unit, under a timeline that scrubs them."""
 
+from typing import NamedTuple
+
 import numpy as np
-from PySide6.QtCore import QRect, Signal
+from PySide6.QtCore import QRect
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from okeditor.core.analysis.explain import short_state
-from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import OVERLAY
@@ -14,29 +15,29 @@ from okeditor.core.data.mesh import TOPOLOGY_NAMES, TRIANGLES
 from okeditor.core.data.text import counted, pass_title, printable
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.frame.pipeline_state import Cull
-from okeditor.core.render.backend import GlBackend
-from okeditor.core.render.capture import pixels_written
 from okeditor.core.traversal.draw_list import DrawList
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.timeline import Scrubbed, Timeline
 from okeditor.ui.panels.tree import search_box
-from okeditor.ui.state.background import Background, Priority
+from okeditor.ui.state.background import Background
+from okeditor.ui.state.per_document import PerDocument
+from okeditor.ui.state.pixel_counts import PixelCounts
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon, paint_pass
-from okeditor.ui.widgets.basic import action_button, column, on_screen, row, timer, tip
-from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
+from okeditor.ui.widgets.basic import action_button, column, on_screen, row, tip
+from okeditor.ui.widgets.tree_table import Sort, TreeTableModel, TreeTableView, ranks_of
 from okeditor.ui.workspace import Workspace
 
 PASS_ROW, UNIT_ROW, DRAW_ROW = range(3)
 OBJECT, INDEX, DISTANCE, MATERIAL, TRIANGLE_COUNT, PIXELS, STATE = range(7)
-# Pixel counts need a query for each draw, so they are fetched for this many at a time, when seen.
-PAGE = 256
+MOST_PASSES = 1 << 16
 
 
 class DrawsModel(TreeTableModel):
     """An entry is a pass, a sort unit or a single draw, as `kind` says, and covers the draws from `first` up to `stop`.
 
-    Those three arrays have a value for each entry. `entry_of` has the entry of each draw.
+    Those three arrays have a value for each entry. `entry_of` has the entry of each draw. While the list is sorted by
+    a column, it has only draws.
     """
 
     HEADERS = ("Object", "Draw", "Sort distance", "Material", "Triangles", "Pixels written", "State")
@@ -50,21 +51,58 @@ class DrawsModel(TreeTableModel):
         "The blending, depth and culling state that it is drawn with.",
     )
     RIGHT_ALIGNED = (INDEX, DISTANCE, TRIANGLE_COUNT, PIXELS)
-    counted = Signal()
 
     def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
-        self._context, self._background, self.draws = context, background, context.frame
-        self.kind = self.first = self.stop = self.entry_of = self._keys = self._triangles = np.empty(0, np.int64)
-        self._pages: dict[int, list[int]] = {}
-        self._wanted: list[int] = []
-        self._rested = timer(self, 300, self._count_pixels)
+        self._context, self.draws, self.pixels = context, context.frame, PixelCounts(self, background)
+        self.kind = self.first = self.stop = self.entry_of = self._keys = self._folded = self._triangles = np.empty(
+            0, np.int64
+        )
+        self._name_ranks: tuple[object, Array] = None, np.empty(0, np.int64)
 
     def show(self, draws: DrawList, search: Search) -> None:
-        if draws is not self.draws:
-            self._pages, self._wanted = {}, []
-        self.draws, queue = draws, draws.queue
-        count, units_of_draws, primitive = len(draws), draws.unit, draws.primitive
+        self.draws, self._folded, queue = draws, self.folded, draws.queue
+        self.pixels.follow(draws)
+        # A running total over the draws, like `matched` below, so that an entry's sum is one subtraction.
+        faces = queue.primitives.index_count[draws.primitive] // queue.primitives.topology[draws.primitive]
+        self._triangles = np.cumulative_sum(faces, include_initial=True)
+        if self.sorted_by:
+            self._show_sorted(self.sorted_by, search.rows(queue, draws.rows))
+        else:
+            self._show_grouped(search.rows(queue, draws.rows))
+
+    def _show_sorted(self, sort: Sort, matches: Array) -> None:
+        self.first = sort.order(self._sort_values(sort.column))
+        self.kind, self.stop, self._keys = np.full(len(matches), DRAW_ROW), self.first + 1, self._keys[:0]
+        self.entry_of = np.argsort(self.first)
+        self.set_flat(len(matches), matches[self.first])
+
+    def _sort_values(self, column: int) -> Array:
+        """Returns a number for each draw. Until all pixels are counted, that column keeps the frame's order."""
+        draws, queue = self.draws, self.draws.queue
+        if column == OBJECT:
+            if self._name_ranks[0] is not queue.names:
+                self._name_ranks = queue.names, ranks_of(queue.names.folded)
+            values = self._name_ranks[1][draws.node]
+        elif column == DISTANCE:
+            values = np.where(queue.render_pass[draws.rows] == OVERLAY, np.nan, draws.sorting.distance[draws.unit])
+        elif column == MATERIAL:
+            names = [each.name.casefold() for each in queue.primitives.materials]
+            values = ranks_of(names)[queue.primitives.material[draws.primitive]]
+        elif column == TRIANGLE_COUNT:
+            values = np.diff(self._triangles)
+        elif column == PIXELS:
+            written = self.pixels.of_all(np.arange(len(draws)))
+            values = np.zeros(len(draws)) if written is None else written
+        elif column == STATE:
+            values = ranks_of([short_state(each) for each in draws.states])[draws.state_index]
+        else:
+            values = np.arange(len(draws))
+        return np.asarray(values)
+
+    def _show_grouped(self, matches: Array) -> None:
+        draws = self.draws
+        count, units_of_draws = len(draws), draws.unit
         # The first draw of each run that shares a pass, and of each run that shares both a pass and a unit.
         passes, unit_starts = run_starts(draws.pass_index), run_starts(draws.pass_index, units_of_draws)
         pass_stops, unit_stops = np.append(passes, count)[1:], np.append(unit_starts, count)[1:]
@@ -80,26 +118,25 @@ class DrawsModel(TreeTableModel):
         by_place = np.argsort(first, kind="stable")
         self.first, self.kind, self.stop = first[by_place], kind[by_place], stop[by_place]
         self.entry_of = np.flatnonzero(self.kind == DRAW_ROW)
-        # Running totals over the draws, like `matched` below, so that an entry's sum is one subtraction.
-        self._triangles = np.cumulative_sum(
-            queue.primitives.index_count[primitive] // queue.primitives.topology[primitive], include_initial=True
-        )
 
         # A heading is known from frame to frame by a key made of its node and its pass, so that it stays folded.
-        folded = self._keys[~self.expanded]
         unit = units_of_draws[self.first]
-        self._keys = (
-            np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]) * len(draws.passes)
-            + draws.pass_index[self.first]
-        )
-        matched = np.cumulative_sum(search.rows(queue, draws.rows), dtype=np.int64, include_initial=True)
+        nodes = np.where(self.kind == PASS_ROW, -1, draws.sorting.node[unit]).astype(np.int64)
+        self._keys = nodes * MOST_PASSES + draws.pass_index[self.first]
+        matched = np.cumulative_sum(matches, dtype=np.int64, include_initial=True)
         size = self.entry_of[self.stop - 1] + 1 - np.arange(len(self.kind))
-        expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, folded)
+        expanded = (self.kind == DRAW_ROW) | ~np.isin(self._keys, self._folded)
         self.set_entries(depth[by_place], size, expanded, matched[self.stop] > matched[self.first])
 
-    def forget(self) -> None:
+    @property
+    def folded(self) -> Array:
+        """The keys of the headings that are folded."""
+        return self._keys[~self.expanded] if len(self._keys) else self._folded
+
+    def forget(self, folded: Array) -> None:
         """Empties the list. Behind another tab it is not kept up to date, and must not outlive its scene."""
-        self.entry_of = self._keys = np.empty(0, np.int64)
+        self.entry_of, self._keys, self._folded = self.entry_of[:0], self._keys[:0], folded
+        self.pixels.follow(None)
         self.set_flat(0)
 
     def node(self, entry: int) -> int:
@@ -133,37 +170,12 @@ class DrawsModel(TreeTableModel):
         if kind != DRAW_ROW or column == DISTANCE:
             return ""
         if column == PIXELS:
-            return self._written(first)
+            return "…" if (written := self.pixels.of(first)) is None else f"{written:,}"
         return (
             printable(queue.material(at).name)
             if column == MATERIAL
             else short_state(draws.states[draws.state_index[first]])
         )
-
-    def _written(self, draw: int) -> str:
-        """Returns a draw's pixel count if it is known, and else schedules the count of its page."""
-        if draw // PAGE in self._pages:
-            return f"{self._pages[draw // PAGE][draw % PAGE]:,}"
-        if draw // PAGE not in self._wanted:
-            self._wanted = [*self._wanted[-1:], draw // PAGE]
-            self._rested.start()
-        return "…"
-
-    def _count_pixels(self) -> None:
-        """Requests the pages in view. Each costs a whole frame, so this waits for scrolling or scrubbing to stop."""
-        draws = self.draws
-        for place, page in enumerate(self._wanted):
-
-            def work(backend: GlBackend, checkpoint: Checkpoint, page: int = page) -> list[int]:
-                return pixels_written(backend, draws, page * PAGE, (page + 1) * PAGE)
-
-            def done(counts: list[int], page: int = page) -> None:
-                if draws is self.draws:
-                    self._pages[page] = counts
-                    self.counted.emit()
-
-            if page not in self._pages:
-                self._background.render(("written", place), Priority.IDLE, work, done)
 
     def tooltip(self, entry: int) -> str | None:
         return None if self.kind[entry] == PASS_ROW else tip(self.draws.queue.paths.of(self.node(entry)))
@@ -197,6 +209,7 @@ class ScrubbedList(QWidget):
         super().__init__()
         self._scrubbed = context
         self.view = TreeTableView(model, "Draws", is_tree=True)
+        self.view.allow_sorting(can_unsort=True)
         self.search = search_box("Filter draws")
         self.search.setMaximumWidth(220)
         self.solo = QComboBox()
@@ -231,12 +244,26 @@ class ScrubbedList(QWidget):
         self.view.viewport().update()
 
 
+class _Place(NamedTuple):
+    """Where the user was in a document's draws. `folded` has the keys of headings."""
+
+    search: str
+    scroll: int
+    folded: Array
+
+    def after_reload(self, new_ids: Array) -> "_Place":
+        nodes, passes = np.divmod(self.folded, MOST_PASSES)
+        moved = np.append(new_ids, -1)[nodes]  # A pass's heading has the node -1, and keeps it.
+        return self._replace(folded=(moved * MOST_PASSES + passes)[(moved >= 0) | (nodes < 0)])
+
+
 class DrawsPanel(ScrubbedList):
     def __init__(self, workspace: Workspace) -> None:
         context = workspace.context
         super().__init__(context, model := DrawsModel(context, workspace.background))
         self._context, self._choosing, self.model = context, False, model
-        self.view.set_widths(29, 10, 11, 14, 9, 12)
+        self._scroll_to: int | None = None
+        self.view.set_widths(27, 10, 13, 14, 10, 14)
         self.view.empty_text = "No draw of this frame is listed: nothing is in view, or nothing matches the filter."
         self._list_passes()
 
@@ -244,11 +271,12 @@ class DrawsPanel(ScrubbedList):
         self.search.textChanged.connect(self._show)
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
-        self.model.counted.connect(lambda: self.view.viewport().update())
+        self.model.pixels.counted.connect(self._show_counts)
+        self.view.sort_changed.connect(self._show)
         context.settled.connect(self._show)
         context.settled.connect(self.timeline.update)
-        context.scene_changed.connect(self.model.forget)
-        context.scene_changed.connect(self._show)
+        PerDocument(context, self._place, self._return_to, _Place.after_reload)
+        context.scene_changed.connect(self._enter_scene)
         context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
         context.display_changed.connect(lambda: self.follow_scrub(self.model.entry_of))
         context.progressed.connect(self.refresh)
@@ -261,6 +289,27 @@ class DrawsPanel(ScrubbedList):
     def _list_passes(self) -> None:
         self.offer_passes([str(each.name) for each in engine_named(self._context.camera.view.engine).passes])
 
+    def _place(self) -> _Place:
+        scroll = self.view.verticalScrollBar().value() if self._scroll_to is None else self._scroll_to
+        return _Place(self.search.text(), scroll, self.model.folded)
+
+    def _return_to(self, place: _Place | None) -> None:
+        search, scroll, folded = place or _Place("", 0, np.empty(0, np.int64))
+        self.search.setText(search)
+        self.model.forget(folded)
+        self._scroll_to = scroll
+        self._show()
+
+    def _enter_scene(self) -> None:
+        if not on_screen(self):
+            self.model.forget(self.model.folded)
+        self._show()
+
+    def _show_counts(self) -> None:
+        if self.model.sorted_by and self.model.sorted_by.column == PIXELS:
+            self._show()
+        self.view.viewport().update()
+
     def refresh(self) -> None:
         self._show()
         self._show_selection(True)
@@ -269,6 +318,11 @@ class DrawsPanel(ScrubbedList):
         if on_screen(self):
             self.model.show(self._context.frame, Search(self.search.text()))
             self._show_selection(False)
+            if self._scroll_to is not None:
+                self.view.verticalScrollBar().setValue(self._scroll_to)
+            self._scroll_to = None
+        else:
+            self.model.pixels.rest()
 
     def _show_selection(self, reveal: bool) -> None:
         context, model = self._context, self.model

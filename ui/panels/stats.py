@@ -1,4 +1,4 @@
-"""The Stats panel, which shows what the latest frames cost: time by phase, counts, and the most costly hooks."""
+"""The Stats panel, with a summary of a still scene, and plots of what the latest frames cost."""
 
 import heapq
 import html
@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QButtonGroup, QStackedLayout, QWidget
 
+from okeditor.core.analysis.frame_cost import frame_cost
 from okeditor.core.context.events import ensure_started
-from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.text import counted
-from okeditor.core.engines.registry import engine_named
-from okeditor.core.traversal.scene_queue import REASONS, Reason
+from okeditor.ui.panels.stats_summary import StatsSummary
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import column, on_screen, rich_label, row, timer
+from okeditor.ui.widgets.basic import column, label, on_screen, rich_label, row, timer, toggle_button, widget_with
 from okeditor.ui.widgets.plots import follow_theme, new_plot
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
@@ -27,6 +26,7 @@ COUNTS = ("engine draw call", "draw", "okeditor GL call", "triangle", "culled ob
 COLORS = ("#e69f00", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#7a86e8")
 # Curves differ in their dashes too, so that they can be told apart without colour.
 DASHES = (Qt.PenStyle.DotLine, Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine)
+SUMMARY, PLOTS = range(2)
 KEYS = ("···", "╌╌", "━━")
 
 
@@ -58,11 +58,23 @@ class StatsPanel(QWidget):
         self.model = HookModel()
         self.hooks = TreeTableView(self.model, "The most costly hooks")
         self.hooks.set_widths(10)
-        layout = row(*self._columns, self.hooks, margin=4)
+        layout = row(*self._columns, self.hooks)
         for at, share in enumerate((4, 3, 3)):
             layout.setStretch(at, share)
-        self.setLayout(layout)
-        self.setFocusProxy(self.hooks)
+        self._seconds: dict[str, float] = {}
+        self.summary, self._pages, self._was_running = StatsSummary(workspace, self._seconds), QStackedLayout(), False
+        self.buttons = [
+            toggle_button("Summary", "What the model holds, and what this view draws."),
+            toggle_button("Frames", "What each of the latest frames cost, and the most costly hooks."),
+        ]
+        self._hint, group = label(role="hint"), QButtonGroup(self)
+        for page, (button, widget) in enumerate(zip(self.buttons, (self.summary, widget_with(layout)), strict=True)):
+            group.addButton(button, page)
+            self._pages.addWidget(widget)
+        group.idClicked.connect(self.show_page)
+        self.setLayout(column(row(*self.buttons, self._hint, None), self._pages, margin=4))
+        self.setFocusProxy(self.buttons[SUMMARY])
+        self.show_page(SUMMARY)
         self._soon = timer(self, 250, self._show)
         self.hooks.chosen.connect(
             lambda entries: context.selection.set([self.model.costs[at][0] for at in entries.tolist()])
@@ -71,10 +83,17 @@ class StatsPanel(QWidget):
         workspace.panels_rearranged.connect(self.sample)
         context.scene_changed.connect(self._forget)
 
+    def show_page(self, page: int) -> None:
+        self.buttons[page].setChecked(True)
+        self._pages.setCurrentIndex(page)
+        self.summary.refresh()
+        self._show()
+
     def _forget(self) -> None:
         self.samples.clear()
         self.model.costs = []
         self.model.set_flat(0)
+        self.show_page(SUMMARY)
 
     def sample(self) -> None:
         context, canvas = self._context, self._canvas
@@ -83,26 +102,29 @@ class StatsPanel(QWidget):
         seconds = context.scene.loop.seconds | context.seconds | {"draw": canvas.seconds}
         context.scene.loop.seconds.clear()
         context.seconds.clear()
+        self._seconds.update(seconds)
         self._frames += 1
         if not on_screen(self):
             return
-        frame = self._sampled = context.frame
-        primitives, primitive = frame.queue.primitives, frame.queue.primitive[frame.rows]
-        triangles = (
-            int(primitives.index_count[primitive][primitives.topology[primitive] == TRIANGLES].sum(dtype=np.int64))
-            // TRIANGLES
-        )
-        culled = np.count_nonzero(frame.reasons == REASONS.index(Reason.CULLED))
+        if context.running and not self._was_running:
+            self.show_page(PLOTS)
+        self._was_running = context.running
+        self._sampled, cost = context.frame, frame_cost(context.frame)
         times = [seconds.get(phase, 0) * 1000 for phase in PHASES]
-        engine_calls = engine_named(frame.view.engine).draw_calls(frame)
-        self.samples.append([*times, engine_calls, len(frame), canvas.calls, triangles, int(culled)])
+        self.samples.append(
+            [*times, cost.engine_draw_calls, cost.draws, canvas.calls, cost.triangles, cost.culled_objects]
+        )
         if len(self.samples) == 1:
             self._show()
         else:
             ensure_started(self._soon)
 
     def _show(self) -> None:
-        if not self.samples:
+        is_shown = self._pages.currentIndex() == PLOTS
+        self._hint.setText(
+            "Play the scene, or move the camera, to plot more." if is_shown and len(self.samples) < 5 else ""
+        )
+        if not (is_shown and self.samples):
             return
         if not self._plots:
             self._make_plots()

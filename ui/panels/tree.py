@@ -1,6 +1,8 @@
 """The Scene panel: the scene tree with its search."""
 
 from functools import partial
+from typing import NamedTuple
+from weakref import ref
 
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
@@ -12,8 +14,10 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import hierarchy
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.traversal.search import Search
+from okeditor.ui.panels.tree_columns import TreeColumns
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.panels.tree_view import TreeView
+from okeditor.ui.state.per_document import PerDocument
 from okeditor.ui.widgets.basic import IconButton, add_checkable, column, label, row, tip
 from okeditor.ui.widgets.draggable_tree import Drop
 from okeditor.ui.workspace import Workspace
@@ -30,6 +34,22 @@ def search_box(placeholder: str) -> QLineEdit:
     return box
 
 
+class _Place(NamedTuple):
+    """Where the user was in a document's tree. `unfolded` has a flag for each of `nodes`."""
+
+    search: str
+    scroll: int
+    nodes: Array
+    unfolded: Array
+    selected: Array
+
+    def after_reload(self, new_ids: Array) -> "_Place":
+        """The selection has been carried over and revealed already."""
+        nodes = new_ids[self.nodes]
+        kept = nodes >= 0
+        return self._replace(nodes=nodes[kept], unfolded=self.unfolded[kept], selected=self.selected[:0])
+
+
 class TreePanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -43,8 +63,9 @@ class TreePanel(QWidget):
         funnel = IconButton("filter-outline", "Filter by kind, pass or material", lambda: None)
         funnel.setMenu(self.filters)
         funnel.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.columns = TreeColumns(self.view, self.model, workspace)
         self.count = label(role="hint")
-        self.setLayout(column(row(self.search, funnel), self.view, self.count, margin=4))
+        self.setLayout(column(row(self.search, funnel, self.columns.button), self.view, self.count, margin=4))
         self.setFocusProxy(self.view)
 
         self.search.textChanged.connect(self._searched)
@@ -55,16 +76,17 @@ class TreePanel(QWidget):
         self.view.renamed.connect(
             lambda name: context.edit(lambda: hierarchy.rename(context.store, context.selection.nodes, name))
         )
-        context.scene_changed.connect(self._show_new_scene)
-        context.reloaded.connect(self._keep_place)
+        PerDocument(context, self._place, self._return_to, _Place.after_reload)
+        context.scene_changed.connect(self._show_scene)
         context.hook_errors_changed.connect(self._show_errors)
         context.commit_typing.connect(lambda: self.view.end_rename(True))
         context.queue_changed.connect(self._show)
         context.camera.engine_changed.connect(self._show)
-        context.selection.changed.connect(lambda: self._show_selection(not self._choosing))
+        context.selection.changed.connect(self._follow_selection)
         context.history_changed.connect(self._reveal_moved)
         diagnosis.changed.connect(self._blame)
-        self._revealed, self._scrolled = context.queue.traversal, 0
+        self._revealed, self._scene = context.queue.traversal, ref(context.scene)
+        self._selected = self._returning = np.empty(0, np.int64)
         self._show(new_scene=True)
 
     def start_search(self) -> None:
@@ -83,22 +105,33 @@ class TreePanel(QWidget):
         self.view.setFocus()
 
     def _show(self, new_scene: bool = False) -> None:
+        if not new_scene and self._scene() is not self._context.scene:
+            return  # The rows are still those of the last scene, whose node ids mean something else.
         engine = engine_named(self._context.camera.view.engine)
         self.model.show(self._context.queue, engine, Search(self.search.text()), new_scene)
         total, matches = len(self.model.size), self.model.matches
         self.count.setText(counted(total, "object") if matches is None else f"{matches.sum():,} of {total:,} match")
         self.view.empty_text = "Nothing matches." if total else "The scene is empty.\nOpen a file, or use the Add menu."
+        self.columns.update()
         self._show_selection(False)
 
-    def _show_new_scene(self) -> None:
-        self._scrolled = self.view.verticalScrollBar().value()
-        self._show(new_scene=True)
-        self.view.scrollToTop()
+    def _show_scene(self) -> None:
+        if self._scene() is not self._context.scene:
+            self._scene = ref(self._context.scene)
+            self._show(new_scene=True)
+            self.view.scrollToTop()
 
-    def _keep_place(self, new_ids: Array) -> None:
-        """Restores the folding and the scroll position after a reload."""
-        self.model.fold_as_before(new_ids)
-        self.view.verticalScrollBar().setValue(self._scrolled)
+    def _place(self) -> _Place:
+        unfolded, scroll = self.model.unfolded, self.view.verticalScrollBar().value()
+        return _Place(self.search.text(), scroll, np.arange(len(unfolded)), unfolded, self._selected)
+
+    def _return_to(self, place: _Place | None) -> None:
+        self.search.setText(place.search if place else "")
+        self._show_scene()
+        self._returning = place.selected if place else self._returning[:0]
+        if place:
+            self.model.set_folding(place.nodes, place.unfolded)
+            self.view.verticalScrollBar().setValue(place.scroll)
 
     def _show_errors(self) -> None:
         self.model.show_errors(self._context.hook_errors)
@@ -109,8 +142,17 @@ class TreePanel(QWidget):
         self.view.scrollToTop()
         self._show_selection(self.model.matches is None)
 
+    def _follow_selection(self) -> None:
+        """A selection that comes back with its document is not revealed, since the folding and scroll came back too."""
+        nodes, returning = self._context.selection.nodes, self._returning
+        if len(nodes):
+            self._returning = nodes[:0]
+        self._show_selection(not self._choosing and not np.array_equal(nodes, returning))
+
     def _show_selection(self, reveal: bool) -> None:
-        self.view.show_selected(self.model.queue.traversal.position[self._context.selection.nodes], reveal)
+        if self._scene() is self._context.scene:
+            self._selected = self._context.selection.nodes
+            self.view.show_selected(self.model.queue.traversal.position[self._selected], reveal)
 
     def _reveal_moved(self) -> None:
         if self._revealed is not self.model.queue.traversal:

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 
+from okeditor.core.analysis.frame_cost import overdraw_text
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import KINDS
 from okeditor.core.data.material import PASSES
@@ -11,16 +12,16 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.registry import engine_named
 from okeditor.core.plugins import DEFAULT_ENGINE
-from okeditor.core.store.matching import remap_mask
 from okeditor.core.traversal.scene_queue import REASONS, Reason, SceneQueue
 from okeditor.core.traversal.search import Search
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import BADGE, KIND_ICONS, paint_icon, paint_pass
 from okeditor.ui.widgets.basic import tip
-from okeditor.ui.widgets.tree_table import TreeTableModel
+from okeditor.ui.widgets.tree_table import TreeTableModel, paint_share
 
 # A scene opens with as many levels unfolded as fit in this many rows.
 FIRST_ROWS = 30
+NAME, TRIANGLE_COUNT, DRAW_COUNT, OVERDRAW = range(4)
 _MARKS = {Reason.HIDDEN: "eye-off-outline", Reason.REFUSED: "cancel"}
 _DIMMED = (Reason.HIDDEN, Reason.REFUSED, Reason.ANCESTOR_REFUSED, Reason.ZERO_SCALE, Reason.INVISIBLE)
 
@@ -60,7 +61,19 @@ def paint_object_row(
 
 
 class TreeModel(TreeTableModel):
-    """A subtree is a run of entries, so its badges are found by binary search in sorted arrays of entries."""
+    """A subtree is a run of entries, so its badges are found by binary search in sorted arrays of entries.
+
+    `totals` has, for each optional column that is known, the total of each subtree by node id.
+    """
+
+    HEADERS = ("Object", "Triangles", "Draws", "Overdraw")
+    HEADER_TIPS = (
+        "",
+        "The triangles of the object and all below it.",
+        "The draws that the engine makes of the object and all below it, with all of it in view.",
+        "The pixels that its blended draws write in this view, as a share of the view. 200% is two full layers.",
+    )
+    RIGHT_ALIGNED = (TRIANGLE_COUNT, DRAW_COUNT, OVERDRAW)
 
     def __init__(self, queue: SceneQueue) -> None:
         super().__init__()
@@ -68,7 +81,9 @@ class TreeModel(TreeTableModel):
         self.matches: Array | None = None
         self._pass_entries: list[Array] | None = None
         self._blamed = self._blamed_nodes = self._raising = np.empty(0, np.int64)
-        self._unfolded = self._unfolded_before = np.empty(0, bool)
+        self._unfolded = np.empty(0, bool)
+        self.totals: dict[int, Array] = {}
+        self._scene_totals: dict[int, float] = {}
         self._errors: dict[int, str] = {}
 
     def node(self, entry: int) -> int:
@@ -76,31 +91,40 @@ class TreeModel(TreeTableModel):
 
     def show(self, queue: SceneQueue, engine: Engine, search: Search, new_scene: bool = False) -> None:
         """Lists a new traversal. Folding is remembered by node id, so that it outlives edits and searches."""
-        old, searched = self.queue, self.search
+        old, searched, self._unfolded = self.queue, self.search, self.unfolded
         self.queue, self._engine, self.search, self._pass_entries = queue, engine, search, None
         self.blame(self._blamed_nodes[: 0 if new_scene else None])
         self.show_errors({} if new_scene else self._errors)
         if queue.traversal is old.traversal and not search and not searched and not new_scene:
             return
-        if not searched and len(self.expanded):
-            self._unfolded[old.traversal.nodes] = self.expanded
+        self.totals = {}
         nodes, tree = queue.traversal.nodes, queue.traversal.tree
         depth, size = tree.depth[nodes], tree.size[nodes]
         if new_scene:
-            self._unfolded_before = self._unfolded
             self._unfolded = tree.depth < unfolded_levels(depth)
         self._unfolded = np.pad(self._unfolded, (0, len(tree.size) - len(self._unfolded)))
         self.matches = search.nodes(engine.imported(queue))[nodes] if search else None
         self.set_matching(depth, size, self._unfolded[nodes], self.matches)
 
-    def fold_as_before(self, new_ids: Array) -> None:
-        """Carries the folding over a reload, given each old node's new id. New nodes keep their default."""
-        count = len(self._unfolded)
-        known = remap_mask(np.ones(len(new_ids), bool), new_ids, count)
-        self._unfolded = np.where(known, remap_mask(self._unfolded_before, new_ids, count), self._unfolded)
+    @property
+    def unfolded(self) -> Array:
+        """A mask by node id. What a search has unfolded to show its matches does not count."""
+        unfolded = self._unfolded.copy()
+        if not self.search and len(self.expanded):
+            unfolded[self.queue.traversal.nodes] = self.expanded
+        return unfolded
+
+    def set_folding(self, nodes: Array, unfolded: Array) -> None:
+        """Takes a flag for each of these nodes. The others stay as they are."""
+        self._unfolded = self.unfolded
+        self._unfolded[nodes] = unfolded
         if not self.search:
             self.expanded = self._unfolded[self.queue.traversal.nodes]
             self.refold()
+
+    def show_totals(self, totals: dict[int, Array]) -> None:
+        self.totals = totals
+        self._scene_totals = {column: each[self.queue.traversal.roots].sum() for column, each in totals.items()}
 
     def show_errors(self, errors: dict[int, str]) -> None:
         self._errors, self._raising = errors, np.sort(self.queue.traversal.position[list(errors)])
@@ -109,7 +133,13 @@ class TreeModel(TreeTableModel):
         self._blamed_nodes, self._blamed = nodes, np.sort(self.queue.traversal.position[nodes])
 
     def text(self, entry: int, column: int) -> str:
-        return self.queue.paths.label(self.node(entry))
+        if column == NAME:
+            return self.queue.paths.label(self.node(entry))
+        if column not in self.totals:
+            return "…"
+        if not (total := self.totals[column][self.node(entry)]):
+            return ""
+        return overdraw_text(total) if column == OVERDRAW else f"{total:,}"
 
     def _ranges_by_pass(self, start: int, stop: int) -> list[int]:
         """Counts the ranges that a run of entries has in each pass."""
@@ -148,6 +178,10 @@ class TreeModel(TreeTableModel):
         return tip(*lines)
 
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
+        if column != NAME:
+            if column in self.totals and self._scene_totals[column]:
+                paint_share(painter, rect, self.totals[column][self.node(entry)] / self._scene_totals[column])
+            return rect
         node, (descendants, own, below, blamed) = self.node(entry), self._counts(entry)
         reason, colors, marks = REASONS[int(self.queue.reason[entry])], theme(), []
         if blamed:

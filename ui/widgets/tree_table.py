@@ -4,7 +4,8 @@ QTreeView lays out every expanded row through the model, which in Python takes s
 rows are one array, and Python runs only for the rows on the screen.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
@@ -20,6 +21,29 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 TOP = QModelIndex()
 INDENT = 14
+
+
+class Sort(NamedTuple):
+    column: int
+    descending: bool
+
+    def order(self, values: Array) -> Array:
+        """Returns the indices that sort these numbers. Equal ones keep their order, and NaN comes last."""
+        return np.argsort(-values if self.descending else values, kind="stable")
+
+
+def ranks_of(texts: Sequence[str]) -> Array:
+    """Turns texts into numbers that sort as they do."""
+    rank = {text: at for at, text in enumerate(sorted(set(texts)))}
+    return np.fromiter(map(rank.__getitem__, texts), np.int64, len(texts))
+
+
+def paint_share(painter: QPainter, rect: QRect, share: float) -> None:
+    """Paints a faint bar behind a cell's number, so that the large values stand out."""
+    color = QColor(theme().accent)
+    color.setAlpha(60)
+    width = round((rect.width() + 6) * min(share, 1))
+    painter.fillRect(QRect(rect.right() + 4 - width, rect.center().y() - 7, width, 16), color)
 
 
 class TreeTableModel(QAbstractTableModel):
@@ -38,6 +62,7 @@ class TreeTableModel(QAbstractTableModel):
         self.depth = self.size = self.rows = self._branches = np.empty(0, np.int64)
         self.expanded = self.selected = np.empty(0, bool)
         self._kept: Array | None = None
+        self.sorted_by: Sort | None = None  # The header shows it. A model that can sort must order its entries by it.
 
     def text(self, entry: int, column: int) -> str:
         raise NotImplementedError
@@ -64,8 +89,8 @@ class TreeTableModel(QAbstractTableModel):
         below = running[np.arange(len(size)) + size] - running[1:] > 0
         self.set_entries(depth, np.where(below, size, 1), below, matches | below)
 
-    def set_flat(self, count: int) -> None:
-        self.set_entries(np.zeros(count, np.int64), np.ones(count, np.int64), np.zeros(count, bool))
+    def set_flat(self, count: int, kept: Array | None = None) -> None:
+        self.set_entries(np.zeros(count, np.int64), np.ones(count, np.int64), np.zeros(count, bool), kept)
 
     def refold(self) -> None:
         """Works out the rows again. A folded entry hides the run of `size - 1` entries that follows it."""
@@ -96,7 +121,11 @@ class TreeTableModel(QAbstractTableModel):
             return self.alignment(section)
         if role == Role.ToolTipRole and section < len(self.HEADER_TIPS) and self.HEADER_TIPS[section]:
             return tip(self.HEADER_TIPS[section])
-        return self.HEADERS[section] if role == Role.DisplayRole else None
+        if role != Role.DisplayRole:
+            return None
+        if self.sorted_by and self.sorted_by.column == section:
+            return f"{self.HEADERS[section]} {'▾' if self.sorted_by.descending else '▴'}"
+        return self.HEADERS[section]
 
     def alignment(self, column: int) -> Qt.AlignmentFlag:
         side = Qt.AlignmentFlag.AlignRight if column in self.RIGHT_ALIGNED else Qt.AlignmentFlag.AlignLeft
@@ -145,18 +174,21 @@ class TreeTableView(QTableView):
     """Never changes the selection itself: `chosen` asks the owner for one, with the newest entry last.
 
     `entry_activated` is emitted on a double click or Enter, and `entry` has the keyboard's focus. Only a tree has fold
-    arrows, and lets several entries be chosen.
+    arrows. It lets several entries be chosen, as does a list with `chooses_several`.
+
+    Where sorting is allowed, the key > sorts by the next column, and < acts like a click on the present one.
     """
 
     chosen = Signal(object)
     entry_activated = Signal(int)
+    sort_changed = Signal()
 
     def __init__(self, model: TreeTableModel, name: str, is_tree: bool = False) -> None:
         super().__init__()
-        self.table, self.is_tree = model, is_tree
+        self.table, self.is_tree, self.chooses_several = model, is_tree, is_tree
         self.entry = self._anchor = -1
         self.empty_text = ""
-        self._scroll = 0
+        self._scroll, self._can_unsort = 0, False
         model.setParent(self)
         self.setModel(model)
         self.setAccessibleName(name)
@@ -178,6 +210,28 @@ class TreeTableView(QTableView):
     def set_widths(self, *characters: int) -> None:
         for column, count in enumerate(characters):
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance("0") * count + 14)
+
+    def allow_sorting(self, can_unsort: bool) -> None:
+        """A click on a header sorts by it, and a second reverses that. With `can_unsort`, a third ends the sort."""
+        self._can_unsort = can_unsort
+        self.horizontalHeader().setSectionsClickable(True)
+        self.horizontalHeader().sectionClicked.connect(self._sort_by)
+        self.horizontalHeader().sectionDoubleClicked.connect(self._sort_by)
+
+    def _sort_by(self, column: int) -> None:
+        """Numbers sort from the largest at first, and words from A."""
+        model, first = self.table, Sort(column, column in self.table.RIGHT_ALIGNED)
+        second = Sort(column, not first.descending)
+        if model.sorted_by == second and self._can_unsort:
+            self.show_sort(None)
+        else:
+            self.show_sort(second if model.sorted_by == first else first)
+
+    def show_sort(self, sort: Sort | None) -> None:
+        self.table.sorted_by, self.entry, self._anchor = sort, -1, -1
+        self.table.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self.table.HEADERS) - 1)
+        self.scrollToTop()
+        self.sort_changed.emit()
 
     def _remember_scroll(self) -> None:
         self._scroll = self.verticalScrollBar().value()
@@ -236,12 +290,12 @@ class TreeTableView(QTableView):
 
     def choose(self, entry: int, modifiers: Qt.KeyboardModifier) -> None:
         model, chosen = self.table, np.array([entry])
-        if self.is_tree and modifiers & Qt.KeyboardModifier.ShiftModifier and self._anchor >= 0:
+        if self.chooses_several and modifiers & Qt.KeyboardModifier.ShiftModifier and self._anchor >= 0:
             low, high = sorted((self._anchor, entry))
             chosen = model.rows[(model.rows >= low) & (model.rows <= high)][:: 1 if entry == high else -1]
         else:
             self._anchor = entry
-            if self.is_tree and modifiers & Qt.KeyboardModifier.ControlModifier:
+            if self.chooses_several and modifiers & Qt.KeyboardModifier.ControlModifier:
                 others = np.flatnonzero(model.selected)
                 chosen = others[others != entry] if model.selected[entry] else np.append(others, entry)
         self.chosen.emit(chosen)
@@ -286,6 +340,9 @@ class TreeTableView(QTableView):
         branch = entry >= 0 and model.size[entry] > 1
         if not len(model.rows):
             event.ignore()
+        elif key in (Qt.Key.Key_Greater, Qt.Key.Key_Less) and self.horizontalHeader().sectionsClickable():
+            column = model.sorted_by.column if model.sorted_by else -1
+            self._sort_by((column + 1) % len(model.HEADERS) if key == Qt.Key.Key_Greater else max(column, 0))
         elif key in moves:
             target = int(model.rows[min(max(moves[key], 0), len(model.rows) - 1)])
             self.choose(target, event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
@@ -303,7 +360,7 @@ class TreeTableView(QTableView):
             self.choose(int(model.rows[row + 1]), Qt.KeyboardModifier.NoModifier)
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and entry >= 0:
             self.entry_activated.emit(entry)
-        elif event.matches(QKeySequence.StandardKey.SelectAll) and self.is_tree:
+        elif event.matches(QKeySequence.StandardKey.SelectAll) and self.chooses_several:
             self.chosen.emit(model.rows)
         else:
             event.ignore()

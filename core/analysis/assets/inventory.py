@@ -64,6 +64,13 @@ class Inventory:
             ("Waste", f"{totals.unused:,} unused, {counted(totals.duplicates, 'duplicate')}"),
         ]
 
+    @property
+    def headline(self) -> str:
+        """Says in one line what makes the model heavy, and how much of it is see-through."""
+        totals, words = self.totals, dict(self.summary)
+        waste = f" {words['Waste']}." if totals.unused or totals.duplicates else ""
+        return f"GPU {words['On the GPU']}. Triangles {words['Triangles']}.{waste}"
+
     def to_json(self) -> dict[str, Any]:
         """In this, `duplicate_of` is a position in the same list."""
 

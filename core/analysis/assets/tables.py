@@ -48,14 +48,14 @@ def _what(asset: MeshAsset | TextureAsset) -> str:
     return "mesh" if isinstance(asset, MeshAsset) else "texture" if asset.problem else f"{_pixels(asset)} texture"
 
 
-NAME = _words("Name", lambda each: printable(each.name), 22)
+NAME = _words("Name", lambda each: printable(each.name), 28)
 GPU = _number("GPU", "gpu_bytes", 8, "An estimate of the memory that it takes in an engine.", _bytes)
 FILE = _number("File", "file_bytes", 7, "Its bytes as they are stored, after any compression.", _bytes)
 USERS = _number("Users", "users", 6, "How many objects use it, in any scene and any material variant.")
 TRIANGLES = _number("Triangles", "triangles_drawn", 9, "The triangles that are drawn with it, over all its users.")
-SEE_THROUGH = _words("See-through", lambda each: ", ".join(each.see_through), 11, "How it lets what is behind it show.")
+SEE_THROUGH = _words("See-through", lambda each: ", ".join(each.see_through), 16, "How it lets what is behind it show.")
 NOTE = _words("Note", note, 10, "Whether it is unused, a duplicate or unreadable.")
-_ALPHA = Column(
+ALPHA = Column(
     "Alpha",
     lambda each: -ALPHA_CONTENTS.index(each.alpha),
     attrgetter("alpha"),
@@ -73,11 +73,11 @@ TABLES: dict[str, tuple[Column, ...]] = {
     ),
     "materials": (
         NAME, GPU._replace(tip="That of its textures."), FILE._replace(tip="That of its textures."),
-        _number("Textures", "textures", 8), TRIANGLES, USERS, _ALPHA, SEE_THROUGH, NOTE,
+        _number("Textures", "textures", 8), TRIANGLES, USERS, ALPHA, SEE_THROUGH, NOTE,
     ),
     "textures": (
-        NAME, GPU, FILE, _SIZE, _words("Format", lambda each: printable(each.format), 6), USERS, _ALPHA, SEE_THROUGH,
-        NOTE, _words("Used as", lambda each: printable(", ".join(each.used_as)), 12),
+        NAME, GPU, FILE, _SIZE, _words("Format", lambda each: printable(each.format), 6), USERS, ALPHA, SEE_THROUGH,
+        _words("Used as", lambda each: printable(", ".join(each.used_as)), 11), NOTE,
     ),
 }  # fmt: skip
 

@@ -48,48 +48,38 @@ def list_textures(
     assets, of_material = [], defaultdict[int, list[TextureAsset]](list)
     for image, own in uses.items():
         checkpoint()
-        assets.append(_describe(usage, image, own))
+        assets.append(_describe(usage, image.latest, own))
         for material in own.materials:
             of_material[material].append(assets[-1])
     for suspects in alike(assets, lambda each: (each.width, each.height, each.file_bytes) if each.file_bytes else None):
         checkpoint()
-        for same in alike(suspects, lambda each: uses[each.image].data or each.image.pixels.tobytes()):
+        for same in alike(suspects, lambda each: uses[each.image.first].data or each.image.pixels.tobytes()):
             mark_duplicates(same)
     return assets, of_material
 
 
 def _gather(usage: Usage, materials: list[int]) -> dict[Image, _Uses]:
+    """The keys are the images' first versions, so that a repainted one stays the same entry."""
     file, uses = usage.store.sources.file, defaultdict[Image, _Uses](_Uses)
-    shown = {each.image: None for at in materials for each in usage.data.materials[at].maps if each}
-    # A linked image that was repainted is another Image with the same name, and takes the old one's place.
-    repainted: dict[Image, Image] = {}
     if file:
         contents = contents_of(file)
-        as_read = {each.image for each in contents.images}
-        newer = {image.name: image for image in shown if image not in as_read}
-        for index, (image, data, is_linked) in enumerate(contents.images):
-            if is_linked and image not in shown and image.name in newer:
-                repainted[image] = newer.pop(image.name)
-                image, data = repainted[image], repainted[image].encoded
-            uses[image] = _Uses(index, data)
+        uses.update({each.image: _Uses(index, each.data) for index, each in enumerate(contents.images)})
         for use in contents.other_textures:
             for image in _images(file, use.images):
                 uses[image].slots[use.slot], uses[image].belongs_to_model = None, True
-
     for at in materials:
         material = usage.data.materials[at]
         for name, texture in zip(MAPS, material.maps, strict=True):
             if texture:
-                own = uses[texture.image]
-                own.data = own.data or texture.image.encoded
+                own = uses[texture.image.first]
                 own.materials.add(at)
                 own.slots[name.removesuffix("texture").replace("_", " ").strip() or "base colour"] = None
                 own.filters.add(texture.min_filter)
         for slot, image in _not_drawn(material):
-            own = uses[repainted.get(image, image)]
-            own.data = own.data or image.encoded
-            own.materials.add(at)
-            own.slots[slot] = None
+            uses[image].materials.add(at)
+            uses[image].slots[slot] = None
+    for image, own in uses.items():
+        own.data = image.latest.encoded or own.data
     return uses
 
 
@@ -105,8 +95,8 @@ def _not_drawn(material: Material) -> Iterator[tuple[str, Image]]:
     """
     if not (origin := material.origin) or origin.entry >= len(contents_of(origin.source).material_textures):
         return
-    was_drawn = {each.image for each in origin.source.materials[origin.entry].maps if each}
-    is_drawn = {each.image for each in material.maps if each}
+    was_drawn = {each.image.first for each in origin.source.materials[origin.entry].maps if each}
+    is_drawn = {each.image.first for each in material.maps if each}
     for use in contents_of(origin.source).material_textures[origin.entry]:
         images = _images(origin.source, use.images)
         if was_drawn.isdisjoint(images):
@@ -146,9 +136,9 @@ def _describe(usage: Usage, image: Image, uses: _Uses) -> TextureAsset:
 
 
 def _makes_see_through(image: Image, material: Material, alpha: str) -> bool:
-    if material.transmission_texture and material.transmission_texture.image is image:
+    if material.transmission_texture and material.transmission_texture.image.first is image.first:
         return True
-    is_color = material.texture is not None and material.texture.image is image
+    is_color = material.texture is not None and material.texture.image.first is image.first
     return is_color and material.alpha_mode != "opaque" and alpha != NO_ALPHA
 
 

@@ -48,7 +48,6 @@ class FileImageEntry(NamedTuple):
 
     image: Image
     data: bytes
-    is_linked: bool
 
 
 class TextureUse(NamedTuple):
@@ -164,15 +163,15 @@ class FileContents:
 
     def _image(self, source: SourceFile, buffers: Buffers, index: int) -> FileImageEntry:
         entry = self._gltf.images[index]
-        is_linked = bool(entry.uri and not entry.uri.startswith("data:"))
         image = source.images.get(index)
         if image is None:
+            is_linked = entry.uri and not entry.uri.startswith("data:")
             name = unquote(entry.uri or "") if is_linked else entry.name or f"images[{index}]"
             image = try_image(source.context, name, partial(buffers.image, index), None)
         try:
-            return FileImageEntry(image, image.encoded or buffers.image(index), is_linked)
+            return FileImageEntry(image, image.encoded or buffers.image(index))
         except LoadError:
-            return FileImageEntry(image, b"", is_linked)
+            return FileImageEntry(image, b"")
 
     def _use(self, slot: str, texture: Any) -> TextureUse:
         is_valid = isinstance(texture, int) and 0 <= texture < len(self._texture_images)
