@@ -25,8 +25,8 @@ from okeditor.ui.widgets.basic import (
     row,
     set_items,
     widget_with,
-    wrappable_path,
 )
+from okeditor.ui.widgets.elided import Elide, ElidedLabel
 
 SAVED_HINT = "As captured. To try other values, use File > Attach."
 LIVE_HINT = "A change acts on the running {}, and is measured by a new capture."
@@ -38,7 +38,7 @@ class CaptureInspector(QScrollArea):
         context = self._context = workspace.context
         self._about: list[RootCause] = []
         self.up = IconButton("arrow-up-left", "Select the parent", context.select_parent)
-        self.name, self.path = label(role="strong", wrap=True), label(role="hint", wrap=True)
+        self.name, self.path = ElidedLabel("strong", Elide.ElideMiddle), ElidedLabel("hint", Elide.ElideMiddle)
         self.pictures = SubtreePictures(context)
         self.preview, self.thumbnails = SubtreePreview(self.pictures), ChildThumbnails(self.pictures)
         self.headline, self.details, self.found = label(role="strong", wrap=True), label(wrap=True), rich_label()
@@ -99,7 +99,7 @@ class CaptureInspector(QScrollArea):
         capture, others = self._context.capture, len(self._context.selection) - 1
         self.name.setText(tree.paths.label(node)[:200])
         more = f"  and {others:,} more" if others else ""
-        self.path.setText(f"{printable(tree.kind(node))} {wrappable_path(tree.paths.of(node))}{more}")
+        self.path.setText(f"{printable(tree.kind(node))} {tree.paths.of(node)}{more}")
         self.preview.key = tree.keys[node]
         self.preview.update()
         headline, lines = "Not in this capture", ["It has been added since."]

@@ -69,11 +69,6 @@ def abridged(lines: list[str], most: int) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"And {len(lines) - most:,} more."]
 
 
-def wrappable_path(path: str) -> str:
-    """Shortens a very long path, and adds zero-width spaces at which it can wrap."""
-    return (path if len(path) < 200 else f"{path[:60]}…{path[-120:]}").replace("/", "\u200b/")
-
-
 def menu_text(text: str) -> str:
     """Escapes ampersands, which Qt would take for mnemonics."""
     return text.replace("&", "&&")
