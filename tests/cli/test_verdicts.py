@@ -83,7 +83,7 @@ def test_a_folder_walk_follows_links_once_and_lists_what_it_skips(tmp_path):
         (CASES / "one-root.gltf", "library/c.gltf"),
     ):
         shutil.copy(source, tmp_path / target)
-    for name in ("hero.FBX", "tree.glb.gz", "notes.txt"):
+    for name in ("hero.DAE", "tree.glb.gz", "notes.txt"):
         (assets / name).touch()
     for name, target in (("linked", "../library"), ("alias", "real"), ("real/loop", ".."), ("broken", "../gone")):
         (assets / name).symlink_to(target, target_is_directory=True)
@@ -93,9 +93,9 @@ def test_a_folder_walk_follows_links_once_and_lists_what_it_skips(tmp_path):
     }
     assert run.returncode == 1
     assert listed["files"] == [os.path.join("linked", "c.gltf"), os.path.join("real", "a.gltf")]
-    assert listed["skipped"] == [os.path.join(".cache", "b.gltf"), "broken", "hero.FBX", "tree.glb.gz"]
-    assert "hero.FBX" in (tmp_path / "a.html").read_text()
-    assert "hero.FBX: okeditor does not read .fbx files" in okeditor("check", assets, *CASE_OPTIONS).stdout
+    assert listed["skipped"] == [os.path.join(".cache", "b.gltf"), "broken", "hero.DAE", "tree.glb.gz"]
+    assert "hero.DAE" in (tmp_path / "a.html").read_text()
+    assert "hero.DAE: okeditor does not read .dae files" in okeditor("check", assets, *CASE_OPTIONS).stdout
 
 
 @pytest.mark.parametrize("hook", ["step_self = lambda dt: exit(0)", "reset_self = lambda: 1 / 0"])

@@ -12,9 +12,10 @@ _never_freed: list[Any] = []
 
 
 def elements(collection: Iterable[Any]) -> list[Any]:
-    """Returns the items of a ufbx list of nodes, materials or other elements. Every such list must be read this way.
+    """Returns the items of a ufbx list. Every list of anything but numbers and vectors must be read this way.
 
-    ufbx 0.0.5 hands them out without counting the reference, so dropping one would free an object that it still uses.
+    ufbx 0.0.5 hands out nodes, textures and other elements without counting the reference. Dropping one, or an item
+    that refers to one, would free an object that it still uses.
     """
     _never_freed.append(items := list(collection))
     return items

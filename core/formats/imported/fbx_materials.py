@@ -15,6 +15,8 @@ from okeditor.core.formats.packed_images import ALPHA_OR_BRIGHTNESS
 from okeditor.core.formats.scene_builder import default_material
 
 _CLASSIC_SHADERS = (ufbx.ShaderType.UNKNOWN, ufbx.ShaderType.FBX_LAMBERT, ufbx.ShaderType.FBX_PHONG)
+# 3ds Max has a glTF material, which numbers the alpha modes so.
+_GLTF_ALPHA_MODES = {1: "opaque", 2: "mask", 3: "blend"}
 _BLENDER = (ufbx.Exporter.BLENDER_BINARY, ufbx.Exporter.BLENDER_ASCII)
 
 
@@ -50,22 +52,27 @@ class FbxMaterials:
             if texture and (found := self._map(texture, name, material.name, uv_names)):
                 maps[name] = found
         if "opacity" in maps:
-            # Beside a map, the classic shaders' number is left at whatever it was, often at fully clear.
-            maps["opacity"] = maps["opacity"]._replace(channel=ALPHA_OR_BRIGHTNESS)
+            # A colour map that is also the opacity map is meant for its alpha, even if it turns out to have none.
+            is_shared = "color" in maps and maps["color"].file == maps["opacity"].file
+            maps["opacity"] = maps["opacity"]._replace(channel="A" if is_shared else ALPHA_OR_BRIGHTNESS)
         used = {each.element_id for each in textures.values() if each}
-        if any(each.texture.element_id not in used for each in material.textures):
+        if any(each.texture.element_id not in used for each in elements(material.textures)):
             self._description.leave_out("specular, bump and other maps that glTF has no place for")
 
         # A texture replaces a colour, where in glTF it would be multiplied by it.
         color = (1.0, 1.0, 1.0) if "color" in maps else self._color(pbr.base_color, 0.8, is_classic)
         glow = (1.0, 1.0, 1.0) if "emissive" in maps else self._color(pbr.emission_color, 0, is_classic)
-        is_glass = not is_classic and material.shader_type != ufbx.ShaderType.BLENDER_PHONG
+        is_glass = features.transmission.enabled and features.pbr.enabled and not self._is_blender
         if is_glass and _texture_of(pbr.transmission_factor):
             self._description.cannot_read(f"the transmission map of the material '{material.name}' is not read")
+        mode = "blend" if opacity < 1 or "opacity" in maps else "opaque"
+        if material.shader_type == ufbx.ShaderType.GLTF_MATERIAL:
+            mode = _GLTF_ALPHA_MODES.get(ufbx.find_int(material.props, "3dsMax|main|alphaMode", 0), mode)
         plain = Material(
             (*color, opacity),
             name=material.name,
-            alpha_mode="blend" if opacity < 1 or "opacity" in maps else "opaque",
+            alpha_mode=mode,
+            alpha_cutoff=ufbx.find_real(material.props, "3dsMax|main|alphaCutoff", 0.5),
             double_sided=features.double_sided.enabled,
             unlit=features.unlit.enabled,
             metallic=_fraction(pbr.metalness, 0),

@@ -33,6 +33,7 @@ _UNREAD = {
     "cache_deformers": "geometry caches",
 }
 _DAMAGE = (ufbx.WarningType.TRUNCATED_ARRAY, ufbx.WarningType.MISSING_GEOMETRY_DATA, ufbx.WarningType.INDEX_CLAMPED)
+_UNUSED_DATA = ("Smoothing", "Crease", "Visibility", "Tangents", "Binormals")
 
 
 def describe(file: ModelFile, link: ParentLink) -> Description:
@@ -44,8 +45,8 @@ def describe(file: ModelFile, link: ParentLink) -> Description:
     for name, kind in _UNREAD.items():
         if len(getattr(scene, name)):
             description.cannot_read(f"it has {kind}, which okeditor does not draw")
-    for warning in scene.metadata.warnings:
-        if warning.type in _DAMAGE:
+    for warning in elements(scene.metadata.warnings):
+        if warning.type in _DAMAGE and not warning.description.endswith(_UNUSED_DATA):
             description.cannot_read(f"some of its geometry is damaged ({warning.description})")
     description.is_animated = any(curve.min_value != curve.max_value for curve in elements(scene.anim_curves))
 
@@ -134,11 +135,13 @@ class _Meshes:
             normals = None if normals is None else normals @ to_world[:3, :3]
         if (colors := values(mesh.vertex_color, 4)) is not None:
             colors[:, :3] = to_linear(colors[:, :3])
+        if mesh.subdivision_display_mode != ufbx.SubdivisionDisplayMode.DISABLED and mesh.subdivision_preview_levels:
+            self._description.leave_out("subdivision (the cage is drawn)")
         if (sizes < 3).any():
             self._description.leave_out("loose edges and points")
         vertices = integers(mesh.skinned_position.indices)[corners]
         polygons = Polygons(f"'{node.name}'", positions, vertices, sizes, normals, colors)
-        uv_sets = {each.name: values(each.vertex_uv, 2) for each in mesh.uv_sets}
+        uv_sets = {each.name: values(each.vertex_uv, 2) for each in elements(mesh.uv_sets)}
         first_uvs = next(iter(uv_sets.values()), None)
         slot_of = integers(mesh.face_material) if len(mesh.face_material) else np.zeros(len(sizes), np.int64)
         converted: list[int | None] = []

@@ -46,7 +46,7 @@ class Polygons:
             for name, uvs in zip(UV_NAMES, uv_sets if any(each is not None for each in uv_sets) else (), strict=False)
         }
         if self.normals is not None:
-            attributes["normals"] = normalized(finite_float32(self.normals[used])).astype(np.float32)
+            attributes["normals"] = normalized(finite_float32(self.normals[used]).astype(np.float64)).astype(np.float32)
         if self.colors is not None:
             attributes["colors"] = finite_float32(self.colors[used]).clip(0, 1)
 

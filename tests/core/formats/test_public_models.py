@@ -11,7 +11,7 @@ def small():
         yield made
 
 
-@pytest.mark.parametrize("path", models(".glb", ".gltf", ".obj"))
+@pytest.mark.parametrize("path", models(".glb", ".gltf", ".obj", ".fbx", ".usdz"))
 def test_a_public_model_opens_renders_checks_and_converts(path, tmp_path, small):
     document = load(path)
     picture = small.render(document.scene)

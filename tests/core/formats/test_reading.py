@@ -58,7 +58,7 @@ def test_a_bad_gltf_names_the_file_the_place_and_the_cause(tmp_path, gltf, messa
         ("a.gltf", b'{\n"asset": oops}', "line 2"),
         ("a.glb", b"\x89PNG\r\n", "not a glTF"),
         ("a.glb", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-        ("a.fbx", b"Kaydara", "cannot be opened"),
+        ("a.blend", b"BLENDER", "cannot be opened"),
         ("a.obj", b"Dear diary", "no vertices"),
         ("a.obj", TRIANGLE.encode() + b"f 1 2 9", "line 4: there is no vertex 9"),
         ("a.obj", b"v 0 0 0\nv 1 x 0\n", "line 2"),
