@@ -244,7 +244,7 @@ def surface_overrides(mode: Mode) -> DrawOverrides:
     keeps_holes = mode != Mode.ALPHA
     return DrawOverrides(
         "CHANNEL",
-        channel=mode.name,
+        channel=mode.upper().replace("-", "_"),
         blend=NO_BLEND,
         depth_write=True,
         back_faces=mode == Mode.FACE_ORIENTATION,

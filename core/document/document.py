@@ -1,20 +1,26 @@
 """An open file: its scenes, its history, and saving."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.image import Image
+from okeditor.core.data.material import Material
 from okeditor.core.data.text import printable
 from okeditor.core.document.clipboard import Clip
 from okeditor.core.document.lost_hooks import lost_hook_notes
+from okeditor.core.document.repainting import read_repainted, show_repainted
 from okeditor.core.edit import adding, hierarchy
+from okeditor.core.edit import materials as material_edits
+from okeditor.core.edit.textures import images_of
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
 from okeditor.core.formats.atomic_write import digest_of, not_saved
@@ -224,6 +230,37 @@ class Document(OkSceneHandler):
 
     def _objects(self, ids: Array) -> list[OkObject]:
         return [handle(self.store, node) for node in ids.tolist()]
+
+    # Materials
+
+    @property
+    def materials(self) -> tuple[Material, ...]:
+        """Those that objects use, and the file's others. A material is a value, so an edit replaces it."""
+        return tuple(self.store.data.materials[index] for index in material_edits.listed(self.store))
+
+    def edit_materials(self, materials: Iterable[Material], **values: Any) -> None:
+        """Sets fields of these materials, such as `name` or `roughness`, for all that use them."""
+        material_edits.change_materials(self.store, material_edits.ids_of(self.store, list(materials)), **values)
+
+    def merge_materials(self, materials: Iterable[Material], into: Material) -> None:
+        *others, kept = material_edits.ids_of(self.store, [*materials, into])
+        material_edits.merge(self.store, others, kept)
+
+    def merge_identical_materials(self) -> int:
+        """Merges those that differ only in their names, and returns how many fewer there are."""
+        return material_edits.merge_identical(self.store)
+
+    def reload_textures(self) -> list[str]:
+        """Reads the textures again whose files have changed, and returns their names. This is no undo step."""
+        repainted = read_repainted(images_of(self.store.data.materials))
+        self.take_repainted(repainted)
+        return [image.name for image in repainted]
+
+    def take_repainted(self, repainted: Mapping[Image, Image]) -> None:
+        """Takes the new version of each of these images. A save that has embedded an old one is then out of date."""
+        is_embedded = bool(self.digests and self.path and not save.links_images(self.store.sources.file, self.path))
+        if show_repainted(self.store, repainted) and is_embedded:
+            self.saved = None
 
     # Material variants
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import MAPS, Material, emission
+from okeditor.core.data.text import counted
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import NO_PARENT
@@ -215,6 +216,33 @@ def merge(store: Store, ids: Sequence[int], into: int) -> None:
         if len(primitives := primitives_using(store, list(others), in_any_variant=True)):
             _refuse_without_uvs(store, primitives, _uv_sets(data.materials[into]))
             store.put_materials(primitives, into)
+
+
+def merge_identical(store: Store) -> int:
+    """Merges the materials in use that differ only in their names, and returns how many fewer there are."""
+    data, kept = store.data, dict[Hashable, int]()
+    primitives = primitives_using(store, range(len(data.materials)))
+    chosen = {index for variant in data.variants.values() for index in variant.values()}
+    before, into = data.primitives.material[primitives], np.arange(len(data.materials))
+    for index in sorted({*np.unique(before).tolist()} - chosen):
+        into[index] = kept.setdefault(look_without_name(data.materials[index]), index)
+    is_merged = into[before] != before
+    if merged := len(np.unique(before[is_merged])):
+        with store.edit("Merge identical materials") as step:
+            store.put_materials(primitives[is_merged], into[before[is_merged]])
+            step.notes.append(f"There {'is' if merged == 1 else 'are'} now {counted(merged, 'material')} fewer.")
+    return merged
+
+
+def look_without_name(material: Material) -> Hashable:
+    """Is equal for materials that differ in nothing but their names, even in what okeditor does not interpret."""
+    origin = material.origin
+    if origin and origin.source.is_vrm:  # Its expressions and its toon shading tell materials apart.
+        return material
+    unread = origin.source.unread_parts_of_material(origin.entry) if origin else b"[]"
+    # The index of a texture means something only in its own file.
+    file = origin.source if origin and b'"index"' in unread else None
+    return replace(material, name="", origin=None), unread, file
 
 
 def one_sided_copy(store: Store, material: int) -> int:

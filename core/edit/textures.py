@@ -1,13 +1,12 @@
-"""Edits the maps of materials, and takes in images that another program has repainted."""
+"""Edits the maps of materials: their images, samplers and UV transforms."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture, uv_transform, uv_transform_parts
 from okeditor.core.edit.materials import change_each
-from okeditor.core.store.changes import Changed
 from okeditor.core.store.store import Store
 
 # The numbers of KHR_texture_transform. The rotation is in radians.
@@ -55,23 +54,3 @@ def placed(texture: Texture, **numbers: float) -> Texture:
 
 def images_of(materials: Iterable[Material]) -> list[Image]:
     return list({texture.image: None for material in materials for texture in material.maps if texture})
-
-
-def read_repainted(images: Iterable[Image]) -> dict[Image, Image]:
-    """Returns a new version of each image whose file has changed. It changes nothing, so any thread may call it."""
-    found = {image: now for image in images if (now := image.latest.current()) is not image.latest}
-    for image, now in found.items():
-        now.keep_like(image)
-    return found
-
-
-def show_repainted(store: Store, repainted: Mapping[Image, Image]) -> None:
-    """Gives every material the latest versions of its images. This is no edit: the undo history stays as it is."""
-    for older, newer in repainted.items():
-        newer.supersede(older)
-    data = store.data
-    stale = [index for index, each in enumerate(data.materials) if each.with_latest_images() is not each]
-    for index in stale:
-        data.set_material(index, data.materials[index])
-    if stale:
-        store.announce(Changed.PRIMITIVES)

@@ -52,7 +52,7 @@ class LazyImage(Image, ABC):
         self.name, self.size, self.problem, self.missing = name, size, "", False
         self._cached_pixels: Array | None = None
         self._summary: tuple[Array, Array] | None = None
-        self._scaled: tuple[object, Array] | None = None
+        self._scaled: tuple[tuple[tuple[int, int], bool], Array] | None = None
 
     @abstractmethod
     def _decode(self) -> Array: ...
@@ -106,6 +106,8 @@ class LazyImage(Image, ABC):
     def keep_like(self, other: Image) -> None:
         if isinstance(other, LazyImage) and other._cached_pixels is not None:
             self.keep_if_room(LoadContext(Path()))
+        if isinstance(other, LazyImage) and other._scaled and other.size == self.size:
+            self.keep_scaled(*other._scaled[0])
         _ = self.alpha_histogram
 
 
@@ -124,7 +126,7 @@ class FileImage(LazyImage):
         if self.first is not self:
             return self.first.files()
         with suppress(LoadError):
-            return [path] if self._locate and isinstance(path := self._locate(), Path) else []
+            return [self._locate()] if self._locate else []
         return []
 
     def move_to(self, path: Path) -> None:
