@@ -103,13 +103,16 @@ class CaptureList:
 
     def add(self, capture: Capture, path: Path | None = None) -> None:
         """Lists a capture that a file or the caller still holds, so that closing the window does not lose it."""
-        self._list(Listed(capture, next(self._numbers), self._limit_for(str(path or "page")), path))
+        self.add_entry(Listed(capture, next(self._numbers), self._limit_for(str(path or "page")), path))
 
     def add_taken(self, taken: Taken, page: str) -> None:
         earlier = [each for each in self.entries if each.load == taken.load]
         before = earlier[-1] if earlier and taken.change else None
         number, limit = next(self._numbers), self._limit_for(page)
-        self._list(Listed(taken.capture, number, limit, None, taken.load, taken.change, before, is_unsaved=True))
+        self.add_entry(Listed(taken.capture, number, limit, None, taken.load, taken.change, before, is_unsaved=True))
+
+    def unsaved_entry(self, capture: Capture) -> Listed:
+        return Listed(capture, next(self._numbers), self._limit_for("page"), is_unsaved=True)
 
     def _limit_for(self, source: str) -> float:
         if self.max_wrong is not None:
@@ -120,7 +123,7 @@ class CaptureList:
             self.failed.emit(f"{error}. It is ignored.")
             return MAX_WRONG
 
-    def _list(self, entry: Listed) -> None:
+    def add_entry(self, entry: Listed) -> None:
         def work(checkpoint: Checkpoint) -> CaptureReport:
             return _with_words(entry.capture.check(entry.limit, checkpoint))
 

@@ -1,6 +1,7 @@
 """Opens and saves captures, exports their reports, and asks before any is lost."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -9,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.context.capture_list import Listed
+from okeditor.core.context.capture_recovery import CaptureRecovery
 from okeditor.core.data.text import counted, printable
 from okeditor.core.reports.captures import write_report
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture
@@ -17,6 +19,23 @@ from okeditor.ui.dialogs.questions import Button, ask, choose_target
 from okeditor.ui.files.names import RecentFiles
 from okeditor.ui.files.opening import OPENABLE
 from okeditor.ui.widgets.banners import Banners
+
+
+def offer_recovery(recovery: CaptureRecovery, banners: Banners) -> None:
+    """Offers back the captures that a crash has left, and says so if new ones get no recovery copy."""
+
+    def complain(message: str) -> None:
+        banners.say("autosave", [f"Your captures would not survive a crash: {message}"], error=True)
+
+    def answer(action: Callable[[], None]) -> None:
+        banners.dismiss("recovery")
+        action()
+
+    recovery.failed.connect(complain)
+    if recovery.abandoned:
+        text = f"A window that is gone has left {counted(len(recovery.abandoned), 'unsaved capture')}."
+        buttons = {"Restore": partial(answer, recovery.restore), "Discard": partial(answer, recovery.discard_abandoned)}
+        banners.say("recovery", [text], buttons=buttons)
 
 
 class CaptureFiles(QObject):

@@ -38,7 +38,7 @@ MOVES = ("edit.promote", "edit.reparent", "edit.draw_earlier", "edit.draw_later"
 class CaptureWindow(BaseWindow):
     LAYOUT_PREFIX = "capture/"
     GESTURES_AND_MARKS = GESTURES_AND_MARKS
-    AFTER_AN_ERROR = "Captures have no recovery copy, so save those that you need."
+    AFTER_AN_ERROR = "Unsaved captures also have a recovery copy, which the next capture window offers back."
 
     def __init__(self, guest: bool = False) -> None:
         super().__init__(guest)

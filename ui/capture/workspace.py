@@ -5,8 +5,9 @@ from PySide6.QtWidgets import QMainWindow
 
 from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.context.capture_picture import CapturePicture
+from okeditor.core.context.capture_recovery import CaptureRecovery
 from okeditor.core.context.events import Signal
-from okeditor.ui.capture.files import CaptureFiles
+from okeditor.ui.capture.files import CaptureFiles, offer_recovery
 from okeditor.ui.capture.viewport import CaptureViewport
 from okeditor.ui.commands.sharing import Outputs
 from okeditor.ui.state.background import Background
@@ -25,7 +26,10 @@ class CaptureWorkspace:
         self.outputs = Outputs(window, self.banners)
         self.files = CaptureFiles(window, self.context, self.banners, self.outputs, settings)
         self.panels_rearranged = Signal[()]()
+        self.recovery = CaptureRecovery(self.context.captures, self.background)
+        offer_recovery(self.recovery, self.banners)
 
     def close(self) -> None:
         self.context.attachment.close()
         self.background.close()
+        self.recovery.close()
