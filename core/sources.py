@@ -1,5 +1,6 @@
 """Tells pages and captures from models by their names. It imports nothing slow, since every command asks."""
 
+import hashlib
 import re
 from typing import NamedTuple
 
@@ -28,6 +29,19 @@ def is_capture(name: str) -> bool:
 
 def without_password(page: str) -> str:
     return re.sub(r"(?i)^(https?://)[^/?#]*@", r"\1", page)
+
+
+def with_query_hidden(page: str) -> str:
+    """Names a page for a file that others may read: a digest stands for its query and fragment, which may be secrets.
+
+    The digest keeps pages apart that differ only there. A name that has one already stays as it is.
+    """
+    page = without_password(page)
+    query = re.search(r"(?s)([?#].*)" if is_url(page) else r"(?is)\.html?([?#].*)", page)
+    if query is None or re.fullmatch(r"\?hidden-[0-9a-f]{12}", query[1]):
+        return page
+    digest = hashlib.sha256(query[1].encode(errors="backslashreplace")).hexdigest()[:12]
+    return f"{page[: query.start(1)]}?hidden-{digest}"
 
 
 def without_secrets(text: str) -> str:

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from okeditor.core.errors import LoadError
 from okeditor.core.reports.verdicts import Result
-from okeditor.core.sources import is_url
+from okeditor.core.sources import is_url, with_query_hidden
 
 # Drivers differ a little. A finding is worse once it has grown by both: a share of itself, and percent of the view.
 GROWTH, LEAST_PERCENT = 0.1, 0.01
 
 
 def _key(file: str) -> str:
+    """A page has the same key whether or not its query is hidden. The name of a canvas may follow a page's."""
+    name, separator, canvas = file.partition(" (canvas ")
+    file = with_query_hidden(name) + separator + canvas
     return file if is_url(file) else os.path.abspath(file.replace("\\", "/"))
 
 

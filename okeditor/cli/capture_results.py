@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from okeditor.cli.options import origins
 from okeditor.core.reports.verdicts import Result
-from okeditor.core.sources import is_capture, without_password
+from okeditor.core.sources import is_capture
 
 if TYPE_CHECKING:
     from okeditor.core.capture.capture import Capture
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from okeditor.core.web.capturing import PageRequest
 
 
-def check_captures(file: str, request: "PageRequest", defaults: "Defaults", pictures: bool) -> list[Result]:
-    """Returns a result for each canvas."""
+def check_captures(file: str, name: str, request: "PageRequest", defaults: "Defaults", pictures: bool) -> list[Result]:
+    """Returns a result for each canvas. `name` is what the results call a page."""
     from okeditor.core.capture.capture import load_capture
     from okeditor.core.frame.view_options import command_line
     from okeditor.core.reports.captures import capture_result
@@ -26,7 +26,7 @@ def check_captures(file: str, request: "PageRequest", defaults: "Defaults", pict
 
     if is_capture(file):
         return [result(file, load_capture(file), command_line([], file, []))]
-    name, results = without_password(file), []
+    results = []
     for canvas, capture in capture_every_canvas(file, replace(request, size=defaults.size)).items():
         chosen = canvas or request.canvas
         command = command_line(["attach"], name, [] if chosen is None else ["--canvas", str(chosen)])

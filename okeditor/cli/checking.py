@@ -73,6 +73,8 @@ def check(
     else:  # Bad options and a missing driver are no single file's fault.
         shared_renderer().set_framing(request.picture)
     tasks = plan(found, request, engines and web_engines_among(engines) if real else engines, max_wrong, jobs, real)
+    if as_json or html:  # Both get committed or passed on.
+        tasks = [replace(task, hides_query=True) for task in tasks]
     as_table = any(len(task.defaults.engines) > 1 for task in tasks)
     checker = Checker(request, of_pages, pictures=bool(html), clean_pictures=not as_table, real=run)
     results, said = list[Result](), set[str]()

@@ -52,6 +52,8 @@ def render(
     if output.suffix.lower() not in SUFFIXES:
         raise click.UsageError(f"{output}: the output must end in one of {', '.join(SUFFIXES)}")
     if is_capture(file):
+        if samples > 1:
+            raise click.UsageError(f"--samples needs a scene, and {file} is a frame as its program drew it")
         pixels, shown = _of_capture(open_capture(file, ViewRequest(**options)), node, mode, until, target_name)
     else:
         refuse_target(target_name)

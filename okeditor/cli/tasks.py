@@ -15,7 +15,7 @@ from okeditor.cli.real_results import RealRequest, real_result, web_engines_of
 from okeditor.cli.results import failure_of, result_of
 from okeditor.core.errors import LoadError, OkError
 from okeditor.core.reports.verdicts import Result, pictures_of
-from okeditor.core.sources import is_capture, is_page, without_password
+from okeditor.core.sources import is_capture, is_page, with_query_hidden, without_password
 
 if TYPE_CHECKING:
     from okeditor.core.document.defaults import Defaults
@@ -39,6 +39,12 @@ class Task:
     error: str | None = None
     part: int = 0
     parts: int = 1
+    hides_query: bool = False
+
+    @property
+    def name(self) -> str:
+        """What the results call the file."""
+        return with_query_hidden(self.file) if self.hides_query else without_password(self.file)
 
     @property
     def engines(self) -> tuple[str, ...]:
@@ -52,7 +58,7 @@ class Task:
 
     def failed(self, message: str) -> list[Result]:
         if self.is_captured:
-            return [failure_of(without_password(self.file), None, message)]
+            return [failure_of(self.name, None, message.replace(self.file, self.name))]
         return [failure_of(self.file, engine, message) for engine in self.engines or (None,)]
 
 
@@ -112,7 +118,7 @@ class Checker:
         try:
             if task.is_captured:
                 assert self.page_request
-                return check_captures(task.file, self.page_request, task.defaults, self.pictures)
+                return check_captures(task.file, task.name, self.page_request, task.defaults, self.pictures)
             with working_on(task.file):
                 document = open_document(task.file, with_notices=task.part == 0)
         except Exception as error:

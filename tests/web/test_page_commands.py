@@ -9,6 +9,8 @@ from PIL import Image
 from support.command import as_json, okeditor
 from support.web import SAVED_FRAME, TESTS
 
+from okeditor.cli.baseline import Baseline
+from okeditor.core.sources import with_query_hidden
 from okeditor.core.web.browser import find_browser
 
 MENDING_LINE = 'scene.getObjectByName("front pane").renderOrder = 2;'
@@ -47,9 +49,10 @@ def test_an_error_drops_the_query_of_a_url_that_has_no_scheme(pages, tmp_path):
 
 
 def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(pages, tmp_path):
-    page, baseline = f"{pages}/raw.html?case=twoCanvases", tmp_path / "baseline.json"
-    first = okeditor("check", page, "--json")
+    page, baseline = f"{pages}/raw.html?case=twoCanvases&key=secret", tmp_path / "baseline.json"
+    first = okeditor("check", page, "--json", "--html", tmp_path / "report.html")
     assert first.returncode == 1
+    assert "secret" not in first.stdout + (tmp_path / "report.html").read_text()
     assert [each["wrong_pixels"] for each in json.loads(first.stdout)["files"]] == [0, 2400]
     baseline.write_text(first.stdout)
     assert okeditor("check", page, "--baseline", baseline).returncode == 0
@@ -58,6 +61,29 @@ def test_check_judges_every_canvas_and_a_baseline_lets_only_what_is_known_pass(p
     worse = okeditor("check", page, "--baseline", baseline, "--script", tmp_path / "worse.js")
     assert worse.returncode == 1
     assert "(canvas #main)" in next(line for line in worse.stdout.splitlines() if line.startswith("FAIL"))
+
+
+@pytest.mark.parametrize(
+    "page", ["http://localhost/app?key=secret", "localhost:1/#key=secret", "a#b/c.html?key=secret"]
+)
+def test_a_baseline_that_names_a_query_still_matches_its_page_and_no_other(page, tmp_path):
+    def entry(name):
+        seen = [{"paths": ["/a", "/b"], "wrong_percent": 5}]
+        verdict = {"passed": False, "lower_bound": False, "notes": [], "seen": seen}
+        return {"file": f"{name} (canvas #main)", "engine": "webgl", "view": {"engine": "webgl"}, **verdict}
+
+    (tmp_path / "baseline.json").write_text(json.dumps({"files": [entry(page)]}))
+    same, other = entry(with_query_hidden(page)), entry(with_query_hidden(f"{page}2"))
+    for result in (same, other):
+        Baseline(tmp_path / "baseline.json").judge_frame(result)
+    assert "secret" not in same["file"]
+    assert (same["passed"], other["passed"]) == (True, False)
+
+
+def test_the_json_of_a_page_that_cannot_be_opened_has_no_query(tmp_path):
+    done = okeditor("check", f"{tmp_path}/gone.html?key=secret", "--json")
+    assert "gone.html" in json.loads(done.stdout)["files"][0]["error"]
+    assert "secret" not in done.stdout
 
 
 def test_a_page_that_stops_sooner_when_it_is_loaded_again_gives_its_last_frame(pages, tmp_path):
@@ -112,6 +138,7 @@ def test_tree_order_pixel_and_render_take_a_capture(tmp_path):
     ("arguments", "message"),
     [
         (["check", SAVED_FRAME, "--eye", "0,0,5"], "--eye needs a scene"),
+        (["render", SAVED_FRAME, "--samples", 4, "-o", "a.png"], "--samples needs a scene"),
         (["capture", "model.glb", "-o", "a.okframe"], "a page is a URL"),
         (["capture", "page.html", "-o", "a.glb"], "must end in .okframe"),
         (["capture", "page.html", "-o", "a.okframe", "--wait", 1, "--frame", 1], "give one of them"),
