@@ -24,20 +24,24 @@ CELLS, LEAST_TWINS = 200, 0.6
 LOST, QUICK = 0.25, 0.05
 
 
+def _share_with_twin(mesh: Mesh) -> float:
+    """Returns the share of the triangles that have another in the same place, which faces the other way."""
+    corners = mesh.positions[faces_of(mesh)].astype(np.float64)  # triangles x 3 x 3
+    centres, size = corners.mean(1) - corners.min((0, 1)), np.ptp(corners, axis=(0, 1)).max() or 1
+    # The grid is shifted by an odd amount, since regular geometry would put its centres on the borders of cells.
+    cell = (centres * (CELLS / size) + 0.37).astype(np.int64) @ (1 << 16, 1 << 8, 1)
+    # Each component of a normal becomes a digit from -3 to 3 in base 7, so the opposite normal is the negative number.
+    facing = np.round(normalized(face_normals(corners)) * 3.3).astype(np.int64) @ (49, 7, 1)
+    has_twin = np.isin(cell * 512 - facing, cell * 512 + facing) & (facing != 0)
+    return float(has_twin.mean())
+
+
 def is_scrambled(mesh: Mesh, material: Material) -> bool:
     if material.double_sided or not can_split(mesh) or not 4 <= len(mesh.indices) // 3 <= MAX_TRIANGLES:
         return False
     rest = unposed(mesh)
-    corners = rest.positions[faces_of(rest)].astype(np.float64)
-    centres, normals = corners.mean(1) - corners.min((0, 1)), normalized(face_normals(corners))
-    cells = (centres * (CELLS / (np.ptp(corners, axis=(0, 1)).max() or 1)) + 0.37).astype(np.int64) @ (
-        1 << 16,
-        1 << 8,
-        1,
-    )
-    facing = np.round(normals * 3.3).astype(np.int64) @ (49, 7, 1)
-    has_twin = np.isin(cells * 512 - facing, cells * 512 + facing) & (facing != 0)
-    if has_twin.mean() < LEAST_TWINS or (wrong := misordered_share(surface := Surface(rest, material, FRONT))) < LOST:
+    surface = Surface(rest, material, FRONT)
+    if _share_with_twin(rest) < LEAST_TWINS or (wrong := misordered_share(surface)) < LOST:
         return False
     # Cards that cross are half wrong in any order.
     return wrong - misordered_share(surface._replace(mesh=presorted([surface], effort=QUICK)[0][1])) > LOST

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self, cast
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,7 @@ MOST_TESTED = 3000
 GROUPS_IN_FULL = 3
 MOST_SOLID_TRIANGLES, MOST_NAMED = 100_000, 3
 
+T = TypeVar("T")
 Scope = Literal["range", "material", "touching", "all"]
 
 
@@ -43,11 +44,19 @@ def surface_of(each: Range, matrix: Array | None = None) -> Surface:
 
 @dataclass(frozen=True)
 class Layering(ByMaterial):
-    """It may add `draws` and `triangles` to the scene. Turning two-sided faces comes out of the latter."""
+    """It may add `draws` and `triangles` to the scene. Turning two-sided faces comes out of the latter.
+
+    With `ties_reversed`, it lists layers that tie for an engine that draws the later one first.
+    """
 
     draws: int = 0
     triangles: int = 0
     most_layers: int = 1000
+    ties_reversed: bool = False
+
+    def as_listed(self, layers: list[T]) -> list[T]:
+        """Takes layers in the order in which they must be drawn."""
+        return layers[::-1] if self.ties_reversed else layers
 
     def spare_layers(self, ranges: int, kinds: int, draws: int) -> int:
         """Returns how many layers there may be beyond one of each kind, if these ranges may gain so many draws."""
@@ -83,8 +92,6 @@ class Presort(Layering):
     """
 
     scope: Scope = "range"
-    ties_reversed: bool = False
-
     bake_colors: bool = False
 
     kind = "presort"
@@ -100,20 +107,10 @@ class Presort(Layering):
         can_join = len(nodes) == 1 or (
             len({context.moves_with(node) for node in nodes}) == 1 and all(can_merge(context, each) for each in own)
         )
-        title = (
-            f"Merge and presort {context.named(rows)}" if len(rows) > 1 else f"Cut and presort {context.named(rows)}"
-        )
-        triangles, scope = 2 * sum(each.triangles for each in own) + 8, "all" if len(rows) > 1 else "range"
-        fix = cls(
-            title,
-            tuple(map(context.target, nodes)),
-            names,
-            False,
-            4,
-            triangles,
-            scope=cast(Scope, scope),
-            bake_colors=True,
-        )
+        scope: Scope = "all" if len(rows) > 1 else "range"
+        title = f"{'Merge' if scope == 'all' else 'Cut'} and presort {context.named(rows)}"
+        targets, triangles = tuple(map(context.target, nodes)), 2 * sum(each.triangles for each in own) + 8
+        fix = cls(title, targets, names, draws=4, triangles=triangles, scope=scope, bake_colors=True)
         if (
             can_join
             and context.hooked.isdisjoint(nodes)
@@ -147,13 +144,7 @@ class Presort(Layering):
                 self.spare_layers(len(group), len(kinds), share),
                 int(cut_share * sum(each.triangles for each in group)),
             )
-            solids = [
-                each
-                for node in nodes
-                for each in ranges_of(store, node)
-                if not each.material.blends and can_split(each.mesh)
-            ]
-            solids = solids if sum(each.triangles for each in solids) <= MOST_SOLID_TRIANGLES else []
+            solids = _solids_in(store, nodes)
             key = spare, effort, *((each.key, matrices[each.node].round(9).tobytes()) for each in (*group, *solids))
             work = partial(_layers, list(kinds.values()), solids, matrices, spare, effort, checkpoint)
             layers, examples = self.remembered(key, work), [each[0] for each in kinds.values()]
@@ -163,15 +154,12 @@ class Presort(Layering):
         material = one_sided_materials(store, [each.primitive for group, *_ in made for each in group])
         replacements: dict[int, list[tuple[Mesh, int]]] = {}
         for group, parent, centre, drawn in made:
-            listed = [
-                (mesh, material.get(each.material_id, each.material_id))
-                for each, mesh in drawn[:: -1 if self.ties_reversed else 1]
-            ]
+            listed = [(mesh, material.get(each.material_id, each.material_id)) for each, mesh in self.as_listed(drawn)]
             replacements |= {each.primitive: [] for each in group}
             if centre is None:
                 replacements[group[0].primitive] = listed
             else:
-                _add_host(store, group, parent, centre, listed)
+                add_item(store, merged_name(group), parent, listed, centre)
         replace_ranges(store, replacements)
 
     def _baked(self, constraints: Constraints, group: list[Range]) -> list[Range]:
@@ -218,6 +206,13 @@ def can_merge(constraints: Constraints, each: Range) -> bool:
     )
     is_item = KINDS[store.data.nodes.kind[each.node]] == Kind.ITEM and each.node not in store.snapshot().engine_settings
     return is_plain and is_item and not store.data.is_repainted(each.mesh)
+
+
+def _solids_in(store: Store, nodes: Sequence[int]) -> list[Range]:
+    """Returns the ranges of these nodes that hide see-through ones, unless they are too many to take into account."""
+    own = (each for node in nodes for each in ranges_of(store, node))
+    solids = [each for each in own if not each.material.blends and can_split(each.mesh)]
+    return solids if sum(each.triangles for each in solids) <= MOST_SOLID_TRIANGLES else []
 
 
 def _kind_of(constraints: Constraints, each: Range) -> Hashable:
@@ -279,10 +274,12 @@ def merged_name(ranges: Sequence[Range]) -> str:
     return f"{names.pop() if len(names) == 1 else 'see-through'} merged".strip()
 
 
-def _add_host(store: Store, group: Sequence[Range], parent: int, centre: Array, ranges: list[tuple[Mesh, int]]) -> None:
+def add_item(store: Store, name: str, parent: int, ranges: Sequence[tuple[Mesh, int]], position: Array) -> int:
+    """Adds an item as the parent's last child. Each range is a mesh and the id of its material."""
     trs = IDENTITY_TRS.copy()
-    trs[POSITION] = centre
-    host = int(store.add_nodes([merged_name(group)], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
-    set_node_ranges(store, host, [store.data.mesh_id(mesh) for mesh, _ in ranges], [at for _, at in ranges])
-    make_names_unique(store, [host], store.data.children.get(parent, []))
-    store.set_parent([host], parent)
+    trs[POSITION] = position
+    item = int(store.add_nodes([name], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
+    set_node_ranges(store, item, [store.data.mesh_id(mesh) for mesh, _ in ranges], [at for _, at in ranges])
+    make_names_unique(store, [item], store.data.children.get(parent, []))
+    store.set_parent([item], parent)
+    return item

@@ -8,18 +8,15 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import grouped, lengths
-from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import Mesh
-from okeditor.core.data.transforms import IDENTITY_TRS, POSITION
-from okeditor.core.edit.hierarchy import make_names_unique
+from okeditor.core.data.transforms import POSITION
 from okeditor.core.edit.mesh_splitting import one_sided_materials, replace_ranges
 from okeditor.core.edit.presorting import MAX_TRIANGLES, Spare, presorted
 from okeditor.core.edit.remeshing import joined, unposed, with_box
-from okeditor.core.edit.transform_edits import set_node_ranges
 from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import Range
 from okeditor.core.fix.constraints import Constraints
-from okeditor.core.fix.presort_fixes import Layering, can_merge, common_ancestor, surface_of
+from okeditor.core.fix.presort_fixes import Layering, add_item, can_merge, common_ancestor, surface_of
 from okeditor.core.store.store import Store
 
 # A shell's origin lies within this share of its size from the centre of its bounds, and it is no thinner than that.
@@ -33,8 +30,6 @@ class StackShells(Layering):
     That steers their sort points onto each other, however they turn. They then tie, and the tree's order decides, which
     is set from the inside out. The back of a shell that stands still may go to a new object, to come before the others.
     """
-
-    ties_reversed: bool = False
 
     kind = "stack-shells"
 
@@ -52,7 +47,7 @@ class StackShells(Layering):
             key = tuple((each.key, world[each.node].round(9).tobytes()) for each in stack)
             spare = Spare(self.spare_layers(len(stack), len(stack), self.draws // len(stacks)))
             layers = self.remembered((key, spare), partial(presorted, surfaces, (), spare, 1, checkpoint))
-            listed = [(stack[at], mesh) for at, mesh in layers[:: -1 if self.ties_reversed else 1]]
+            listed = [(stack[at], mesh) for at, mesh in self.as_listed(layers)]
             _stack(store, listed, material)
 
 
@@ -83,18 +78,11 @@ def _stack(store: Store, layers: list[tuple[Range, Mesh]], material: dict[int, i
             branches += [branch] if at == last[each.node] else []
             continue
         # It gets the very numbers of the shell's position, since any rounding would break the tie.
-        trs, to_host = (
-            IDENTITY_TRS.copy(),
-            (np.linalg.pinv(world[parent]) if parent >= 0 else np.eye(4)) @ world[each.node],
-        )
-        trs[POSITION] = data.nodes.trs[branch, POSITION]
-        to_host[:3, 3] -= trs[POSITION]
-        host = int(store.add_nodes([f"{data.names[each.node]} back".strip()], kind=KINDS.index(Kind.ITEM), trs=trs)[0])
-        moved = _symmetric(joined([mesh], to_host[None]))
-        set_node_ranges(store, host, [data.mesh_id(moved)], [material[each.material_id]])
-        make_names_unique(store, [host], data.children[parent])
-        store.set_parent([host], parent)
-        branches.append(host)
+        position = data.nodes.trs[branch, POSITION].copy()
+        to_host = (np.linalg.pinv(world[parent]) if parent >= 0 else np.eye(4)) @ world[each.node]
+        to_host[:3, 3] -= position
+        back = _symmetric(joined([mesh], to_host[None])), material[each.material_id]
+        branches.append(add_item(store, f"{data.names[each.node]} back".strip(), parent, [back], position))
     replace_ranges(store, kept)
     in_order = iter(branches := list(dict.fromkeys(branches)))
     store.put_entry(

@@ -7,6 +7,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, normalized, starts_of
 from okeditor.core.data.mesh import TRIANGLES, Mesh
+from okeditor.core.edit.remeshing import face_normals
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.limits import MAX_CONCAVE_CORNERS
 
@@ -33,7 +34,7 @@ def triangulate(
     triangles = np.stack([first_corner[polygon_of], second_corner, second_corner + 1], 1)
 
     # A fan is wrong if one of its triangles faces away from the polygon's normal, which is the sum of theirs.
-    normals, first_triangle = face_normals(positions, corners[triangles]), starts_of(triangle_counts)
+    normals, first_triangle = _normals_of(positions, corners[triangles]), starts_of(triangle_counts)
     polygon_normals = np.add.reduceat(normals, first_triangle)  # (polygons, 3)
     concave = np.unique(polygon_of[np.einsum("ni,ni->n", normals, polygon_normals[polygon_of]) < 0])
     if len(too_large := concave[sizes[concave] > MAX_CONCAVE_CORNERS]):
@@ -57,10 +58,8 @@ def triangulate(
     return triangles, polygon_of
 
 
-def face_normals(points: Array, triangles: Array) -> Array:
-    """Returns each triangle's normal, (triangles, 3), with a length of twice its area."""
-    a, b, c = points.take(triangles.T, 0).astype(np.float64)
-    return np.cross(b - a, c - a)
+def _normals_of(points: Array, triangles: Array) -> Array:
+    return face_normals(points.take(triangles, 0).astype(np.float64))
 
 
 def smooth_normals(points: Array, triangles: Array, shared: Array) -> Array:
@@ -69,7 +68,7 @@ def smooth_normals(points: Array, triangles: Array, shared: Array) -> Array:
     `points` (corners, 3) has each corner's position, and `triangles` indexes it. `shared` (corners,) says which row of
     the result, (corners, 3), is each corner's normal.
     """
-    weighted, rows = face_normals(points, triangles), shared[triangles].ravel()
+    weighted, rows = _normals_of(points, triangles), shared[triangles].ravel()
     sums = np.stack([np.bincount(rows, weighted[:, axis].repeat(3), len(points)) for axis in range(3)], 1)
     return normalized(sums).astype(np.float32)
 
@@ -83,7 +82,7 @@ def with_unit_normals(mesh: Mesh, **more: Array) -> tuple[dict[str, Array], Arra
     if "normals" in values:
         if mesh.topology == TRIANGLES and not lengths(values["normals"]).all():
             values, indices = {name: column[indices] for name, column in values.items()}, np.arange(len(indices))
-            flat = face_normals(values["positions"], indices.reshape(-1, 3)).repeat(3, axis=0)
+            flat = _normals_of(values["positions"], indices.reshape(-1, 3)).repeat(3, axis=0)
             values["normals"] = np.where(values["normals"].any(1, keepdims=True), values["normals"], flat)
         normals = np.where(values["normals"].any(1, keepdims=True), values["normals"], (0.0, 1.0, 0.0))
         values["normals"] = normals / lengths(normals)[:, None]

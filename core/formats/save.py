@@ -81,7 +81,7 @@ def _compress_and_prune(output: Output, compression: Compression | None, tidy: b
             prune(output, output.base, tidy or compression is not None)
 
 
-def saved_size(store: Store, scenes: Sequence[OkScene], compression: Compression | None = None) -> int:
+def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
     """Returns the bytes that a tidy save onto the source file would take, with the model's buffer and image files.
 
     Nothing is written. `store` may be a fork, on any thread, and `scenes` those of the store that it was forked from.
@@ -91,9 +91,9 @@ def saved_size(store: Store, scenes: Sequence[OkScene], compression: Compression
     for scene in scenes:
         scene.store = store
     output = write_changes(store, scenes)
-    edited = source is None or compression is not None or not output.is_unchanged()
+    edited = source is None or not output.is_unchanged()
     if edited:
-        _compress_and_prune(output, compression, tidy=True)
+        _compress_and_prune(output, None, tidy=True)
     if source is None:
         return len(package(output, True, "", None))
     path = source.context.path

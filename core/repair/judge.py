@@ -60,6 +60,11 @@ def _measured(picture: Array, exact: Array, ordered: Array | None) -> Measure:
     return Measure(int(error.sum()), int(of_order.sum()), int(np.count_nonzero(error)))
 
 
+def _refuse_if_not_captured(comparison: Comparison) -> None:
+    if comparison.capture_failed:
+        refuse_unjudged(comparison.blockers)
+
+
 def noise_in(view: View) -> float:
     return max(view.size[0] * view.size[1] * NOISE_PER_PIXEL, LEAST_NOISE)
 
@@ -70,10 +75,13 @@ def view_set(sample: Sample) -> tuple[str, SceneState, str]:
 
 
 class Judge:
-    """Its `backend` and `checkpoint` are those of the job that is using it."""
+    """Each job that uses it first sets `backend` and `checkpoint` to its own."""
 
-    def __init__(self, start: ScratchScene, backend: GlBackend, checkpoint: Checkpoint) -> None:
-        self.start, self.backend, self.checkpoint = start, backend, checkpoint
+    backend: GlBackend
+    checkpoint: Checkpoint
+
+    def __init__(self, start: ScratchScene) -> None:
+        self.start = start
         self._references: dict[tuple[View, SceneState], Reference] = {}
         self._measures = WeakKeyDictionary[ScratchScene, dict[tuple[View, SceneState], Measure]]()
 
@@ -84,14 +92,12 @@ class Judge:
         self.checkpoint()
         frame = build_frame(scratch.queue(sample.state), sample.view)
         comparison = compare(self.backend, frame, self.checkpoint, explained=explained, with_depth=with_depth)
-        if comparison.capture_failed:
-            refuse_unjudged(comparison.blockers)
+        _refuse_if_not_captured(comparison)
         return comparison
 
     def keep(self, state: SceneState, view: View, comparison: Comparison) -> None:
         """Takes a comparison of the start as the reference of its view."""
-        if comparison.capture_failed:
-            refuse_unjudged(comparison.blockers)
+        _refuse_if_not_captured(comparison)
         faults, primitive = comparison.depth_faults, comparison.frame.primitive
         draws, _, errors = (each[len(faults) :] for each in blamed_pairs(comparison, self.checkpoint))
         ordered = compare(self.backend, comparison.frame, self.checkpoint, None, 0, False).exact if faults else None

@@ -49,6 +49,7 @@ class JudgedViews:
         self, judge: Judge, survey: Survey, engines: Sequence[str], view: View | None, sweep_as: View | None
     ) -> None:
         self._judge, self._states, self._engines, self._is_one_view = judge, survey.states, engines, not sweep_as
+        self._guards: dict[ScratchScene, list[Sample]] = {}
         self.picture = replace((sweep_as or view or View()).blank(), engine=engines[0])
         given = [Sample("this view", replace(view, engine=engines[0]), survey.states[0])] if view else []
         given = list(map(_small, given)) if sweep_as else given
@@ -92,21 +93,23 @@ class JudgedViews:
 
     def guards(self, scratch: ScratchScene) -> list[Sample]:
         """Returns all the views in which a scratch scene must do no harm."""
+        if scratch not in self._guards:
+            self._guards[scratch] = self._guards_of(scratch)
+        return self._guards[scratch]
+
+    def _guards_of(self, scratch: ScratchScene) -> list[Sample]:
         start, swept = self._judge.start, defaultdict[SceneState, list[Sample]](list)
         for each in self._swept:
             swept[each.state].append(each)
         changes_look, samples = any(fix.changes_look for fix in scratch.fixes), [*self.searched]
         for number, state in enumerate(self._changed_states(scratch)):
             own = swept[state] or self._views_of(state, number)
-            if (
-                changes_look and state.main
-            ):  # A cut-out can vanish in its mipmaps, and a lost window be small from afar.
-                own = own + list(map(_small, far_views(state, start.queue(state), self.picture)))
+            # A cut-out can vanish in its mipmaps, and a lost window be small from afar.
+            far = far_views(state, start.queue(state), self.picture) if changes_look and state.main else []
+            own = own + list(map(_small, far))
             samples += own
             for at, engine in enumerate(self._engines[1:]):
-                samples += self._under(
-                    engine, [own[(at + number) % len(own)], *own[-1:] * (changes_look and state.main)]
-                )
+                samples += self._under(engine, [own[(at + number) % len(own)], *(own[-1:] if far else ())])
         return list(dict.fromkeys([*samples, *([] if self._is_one_view else self.held_out)]))
 
     def _changed_states(self, scratch: ScratchScene) -> Iterator[SceneState]:

@@ -85,7 +85,12 @@ class Scores:
         harm = sum(self._judge.harm(scratch, self.samples).values()) / self._scale
         if not harm and self.is_allowed(scratch):
             self.least_share = min(self.least_share, max(share, 0) / max(self.share_left(self._start), 1e-9))
-        return share + price + harm * HARM_FACTOR + FAIL_PRICE * self.fails(scratch)
+        return share + price + harm * HARM_FACTOR + (FAIL_PRICE if self.fails(scratch) else 0)
+
+    def beats(self, scratch: ScratchScene, rival: ScratchScene) -> bool:
+        """Stops measuring as soon as the scratch scene has lost."""
+        bound = self.score(rival)
+        return self.score(scratch, bound) < bound
 
     def fails(self, scratch: ScratchScene) -> bool:
         """Whether `check` would still fail it, as far as can be told without its own exact frames."""
@@ -97,15 +102,18 @@ class Scores:
     def _price(self, scratch: ScratchScene) -> float:
         price, before, after = 0.0, self._start.cost, scratch.cost
         for fix in scratch.fixes:
-            merges = (isinstance(fix, Presort) and fix.scope != "range") + 2 * isinstance(fix, MergeAsSkin)
-            price += (
-                STEP_PRICE
-                + LOOK_PRICE * (not fix.keeps_look)
-                + MERGE_PRICE * merges
-                + MOVE_PRICE * bool(fix.moved_nodes)
-            )
+            price += STEP_PRICE
+            if not fix.keeps_look:
+                price += LOOK_PRICE
+            if isinstance(fix, MergeAsSkin):
+                price += 2 * MERGE_PRICE
+            elif isinstance(fix, Presort) and fix.scope != "range":
+                price += MERGE_PRICE
+            if fix.moved_nodes:
+                price += MOVE_PRICE
         price *= SHARED_FACTOR if len(self.goal.engines) > 1 else 1
-        price += FRAIL_TIE_PRICE * (self.goal.has_frail_ties and scratch.tied_draws > self._start.tied_draws)
+        if self.goal.has_frail_ties and scratch.tied_draws > self._start.tied_draws:
+            price += FRAIL_TIE_PRICE
         for used, allowed, first in zip(after[:2], self.budget, before[:2], strict=True):
             price += WHOLE_BUDGET_PRICE * min(max(used - first, 0) / max(allowed - first, 1), 1)
         return price

@@ -53,29 +53,23 @@ class Search:
         if (scratch, fix) not in self._made:
             try:
                 made = scratch.after(fix, self._judge.checkpoint)
-                # Two scopes often come to the same groups.
-                twins = (
-                    each
-                    for (base, _), each in self._made.items()
-                    if each and base is scratch and isinstance(fix, Presort)
-                )
-                is_known = any(
-                    isinstance(each.fixes[-1], Presort) and each.store.data.meshes == made.store.data.meshes
-                    for each in twins
-                )
+                is_known = isinstance(fix, Presort) and self._was_presorted_alike(scratch, made)
                 self._made[scratch, fix] = None if is_known else made
             except EditError:
                 self._made[scratch, fix] = None
         return self._made[scratch, fix]
+
+    def _was_presorted_alike(self, base: ScratchScene, made: ScratchScene) -> bool:
+        """Two scopes often come to the same groups, and so to the same meshes."""
+        earlier = (each for (start, fix), each in self._made.items() if start is base and isinstance(fix, Presort))
+        return any(each and each.store.data.meshes == made.store.data.meshes for each in earlier)
 
     def _best(self, base: ScratchScene, fixes: Iterable[Fix], rival: ScratchScene | None = None) -> ScratchScene:
         """Tries each fix on `base`. Returns the best within the budget, or else `rival`, by default `base`."""
         best = rival or base
         for fix in fixes:
             # One that is over the budget is measured too, since it may be worth showing.
-            if (tried := self._after(base, fix)) and self._scores.score(
-                tried, self._scores.score(best)
-            ) < self._scores.score(best):
+            if (tried := self._after(base, fix)) and self._scores.beats(tried, best):
                 best = tried if self._budget.allows(tried.cost) else best
         return best
 
@@ -213,7 +207,7 @@ class Search:
 
     def with_follow_ups(self, scratch: ScratchScene, base: ScratchScene, depth: int) -> ScratchScene | None:
         """Returns the scratch scene if it helps. If not, it adds up to `depth` fixes for what the last one exposed."""
-        if self._scores.score(scratch, self._scores.score(base)) < self._scores.score(base):
+        if self._scores.beats(scratch, base):
             return scratch
         done = {(fix.kind, frozenset(fix.nodes)) for fix in scratch.fixes}
         offers: Sequence[Fix] = self._offered(scratch, scratch.fixes[-1].nodes) if depth else ()

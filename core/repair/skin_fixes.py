@@ -9,18 +9,15 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.skin import PosedMesh, Rig, Skin
-from okeditor.core.edit.hierarchy import make_names_unique
 from okeditor.core.edit.mesh_splitting import one_sided_materials, replace_ranges
 from okeditor.core.edit.presorting import Spare, presorted
 from okeditor.core.edit.remeshing import joined, with_box
-from okeditor.core.edit.transform_edits import set_node_ranges
 from okeditor.core.errors import EditError
 from okeditor.core.fix.by_material import Range
 from okeditor.core.fix.constraints import Constraints
-from okeditor.core.fix.presort_fixes import Layering, can_merge, common_ancestor, merged_name, surface_of
+from okeditor.core.fix.presort_fixes import Layering, add_item, can_merge, common_ancestor, merged_name, surface_of
 from okeditor.core.repair.poses import a_few, world_poses
 from okeditor.core.store.store import Store
 
@@ -38,12 +35,10 @@ UNEVEN_SCALE = 0.05
 class MergeAsSkin(Layering):
     """The order is the one that suits the clips' moments together. Layers tie as those of `Presort` do."""
 
-    ties_reversed: bool = False
-
     kind = "merge-as-skin"
 
     def edit(self, store: Store, ranges: Sequence[Range], checkpoint: Checkpoint) -> None:
-        data, constraints, worlds = store.data, Constraints(store), world_poses(store)
+        constraints, worlds = Constraints(store), world_poses(store)
         ranges = [each for each in ranges if can_merge(constraints, each) and constraints.is_only_moved(each.node)]
         ranges = [each for each in ranges if _can_be_joint(worlds[:, each.node], each.material.unlit)]
         nodes = list(dict.fromkeys(each.node for each in ranges))
@@ -68,13 +63,11 @@ class MergeAsSkin(Layering):
         layers = self.remembered(key, partial(_layers, list(kinds.values()), skin, palettes, spare, checkpoint))
 
         material = one_sided_materials(store, [each.primitive for each in ranges])
-        examples, layers = [each[0] for each in kinds.values()], layers[:: -1 if self.ties_reversed else 1]
-        host = int(store.add_nodes([merged_name(ranges)], kind=KINDS.index(Kind.ITEM))[0])
+        examples = [each[0] for each in kinds.values()]
+        listed = [(mesh, material[examples[at].material_id]) for at, mesh in self.as_listed(layers)]
+        # glTF ignores the transform of a skinned node, and wants it to be a root.
+        host = add_item(store, merged_name(ranges), store.scene_key(holder), listed, np.zeros(3))
         store.put_entry("skins", host, skin)
-        meshes = [data.mesh_id(mesh) for _, mesh in layers]
-        set_node_ranges(store, host, meshes, [material[examples[at].material_id] for at, _ in layers])
-        make_names_unique(store, [host], data.children[scene := store.scene_key(holder)])
-        store.set_parent([host], scene)  # glTF ignores the transform of a skinned node, and wants it to be a root.
         replace_ranges(store, {each.primitive: [] for each in ranges})
 
 

@@ -59,6 +59,7 @@ class Trial:
         self._survey, self._view, self._sweep_as, self._start = survey, view, sweep_as, ScratchScene(survey.copy)
         self._goal = replace(goal, engines=goal.engines or ((view or sweep_as or View()).engine,))
         self._status, self._was_stopped, self._is_searching = "Measuring every scene, variant and clip", False, False
+        self._judge = Judge(self._start)
         self._harmful = set[ScratchScene]()
         self._scratch_of: dict[Plan, ScratchScene] = {}
 
@@ -71,8 +72,6 @@ class Trial:
             if self._was_stopped and self._is_searching:
                 raise StopSearch
 
-        if not hasattr(self, "_judge"):
-            self._judge = Judge(self._start, backend, checkpoint)
         self._judge.backend, self._judge.checkpoint = backend, checkpoint
 
     @cached_property
@@ -137,7 +136,7 @@ class Trial:
         """Returns the best of those that harm none of the search's views, or else the start."""
         scores, best = self._scores, self._start
         for each in candidates:
-            if scores.score(each, scores.score(best)) < scores.score(best) and each not in self._harmful:
+            if scores.beats(each, best) and each not in self._harmful:
                 best = best if self._judge.harm(each, scores.samples) else each
         return best
 
@@ -202,11 +201,10 @@ class Trial:
         errors = self._errors(scratch, self._views.searched), self._errors(scratch, self._views.held_out)
         cost = self._first_cost, self._cost(scratch) if scratch.fixes else self._first_cost
         losses = self._judge.large_losses(scratch, self._views.guards(scratch)) if scratch.fixes else {}
-        worse = (
+        harms, worse_views = (
             [self._described(scratch, each) for each in sorted(own, key=own.__getitem__, reverse=True)]
             for own in (self._harm(scratch), losses)
         )
-        harms, worse_views = worse
         adds_ties = scratch.tied_draws > self._start.tied_draws
         is_within, version = self._scores.budget.allows(scratch.cost), self._start.store.version
         plan = Plan(
@@ -216,11 +214,8 @@ class Trial:
         return plan
 
     def _described(self, scratch: ScratchScene, sample: Sample) -> str:
-        engine, before, after = (
-            sample.view.engine,
-            *(self._judge.measure(each, sample).error for each in (self._start, scratch)),
-        )
-        return f"{sample.name} in {engine_named(engine).title}, from {before:,} to {after:,}"
+        before, after = (self._judge.measure(each, sample).error for each in (self._start, scratch))
+        return f"{sample.name} in {engine_named(sample.view.engine).title}, from {before:,} to {after:,}"
 
     def _repair(self, plan: Plan, alternatives: list[Plan]) -> Repair:
         judge, scratch, changed = self._judge, self._scratch_of[plan], [0.0]

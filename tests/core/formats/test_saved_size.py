@@ -26,12 +26,11 @@ def test_a_fork_is_measured_on_another_thread_whatever_happens_to_the_document(t
 
 
 @pytest.mark.parametrize("name", ["MuscleCar", "CesiumMilkTruck-Draco", "CesiumMilkTruck-meshopt"])
-@pytest.mark.parametrize("compress", [None, "meshopt"])
 @pytest.mark.parametrize("edited", [False, True])
-def test_compression_and_side_files_are_counted(tmp_path, name, compress, edited):
+def test_compression_and_side_files_are_counted(tmp_path, name, edited):
     document = load(model(name))
     if edited:
         document.add("sphere")
-    size = saved_size(document.store, document.scenes, compress)
-    document.save(tmp_path / document.path.name, compress=compress, tidy=True)
+    size = saved_size(document.store, document.scenes)
+    document.save(tmp_path / document.path.name, tidy=True)
     assert size == sum(each.stat().st_size for each in tmp_path.rglob("*.*"))
