@@ -41,7 +41,7 @@ class Paths:
         self, names: Sequence[str], parent: Array, roots: Sequence[int], children: Callable[[int], Sequence[int]]
     ) -> None:
         self.names, self.parent, self._roots, self._children = names, parent, roots, children
-        self._segments: dict[int, dict[int, str]] = {}
+        self._siblings: dict[int, tuple[dict[int, str], dict[int, str]]] = {}
         self._child_of_segment: dict[int, dict[str, int]] = {}
         self._paths: dict[int, str] = {}
 
@@ -56,7 +56,8 @@ class Paths:
 
     def segment(self, node: int) -> str:
         """Returns the last part of the node's path."""
-        return self._under(max(int(self.parent[node]), -1))[node]
+        names, numbers = self._under(max(int(self.parent[node]), -1))
+        return _escape(names[node]) + numbers.get(node, "")
 
     def label(self, node: int) -> str:
         """Returns what a sentence or a list calls the object."""
@@ -65,13 +66,13 @@ class Paths:
     def find(self, path: str) -> int:
         node = -1
         for wanted in path.removeprefix("/").removesuffix("/").split("/"):
-            segments = self._under(node)
+            children = self._under(node)[0]
             if node not in self._child_of_segment:
-                self._child_of_segment[node] = {segment: child for child, segment in segments.items()}
+                self._child_of_segment[node] = {self.segment(child): child for child in children}
             if (exact := self._child_of_segment[node].get(wanted)) is not None:
                 node = exact
                 continue
-            matches = [child for child in segments if wanted and self.names[child] == wanted]
+            matches = [child for child in children if wanted and self.names[child] == wanted]
             if len(matches) > 1:
                 raise PathError(
                     f"'{printable(path)}' fits {len(matches)} objects: "
@@ -83,18 +84,16 @@ class Paths:
             node = matches[0]
         return node
 
-    def _under(self, parent: int) -> dict[int, str]:
-        """Returns the segment of each child of a node, or with -1 of each root."""
-        if parent not in self._segments:
-            siblings = self._roots if parent < 0 else self._children(parent)
-            totals = Counter(self.names[node] for node in siblings)
-            seen: Counter[str] = Counter()
-            segments = {}
-            for node in siblings:
-                name = self.names[node]
-                segments[node] = _escape(name)
-                if totals[name] > 1 or not name:
-                    seen[name] += 1
-                    segments[node] += f"[{seen[name]}]"
-            self._segments[parent] = segments
-        return self._segments[parent]
+    def _under(self, parent: int) -> tuple[dict[int, str], dict[int, str]]:
+        """Returns the name of each child of a node, or with -1 of each root, and the numbers of those that need one."""
+        if parent not in self._siblings:
+            names = {node: self.names[node] for node in (self._roots if parent < 0 else self._children(parent))}
+            totals, numbers = Counter(names.values()), {}
+            if len(totals) < len(names) or "" in totals:
+                seen: Counter[str] = Counter()
+                for node, name in names.items():
+                    if totals[name] > 1 or not name:
+                        seen[name] += 1
+                        numbers[node] = f"[{seen[name]}]"
+            self._siblings[parent] = names, numbers
+        return self._siblings[parent]

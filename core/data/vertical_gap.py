@@ -53,7 +53,8 @@ def first_contact(
     """Returns the least height of `upper`, once it is `raised`, over `lower`, if that is less than `within`.
 
     Triangles of `lower` are passed over where they are above those of `upper`, as a table is above a stool, unless they
-    reach below the height `buried_below`. One that faces down counts only if it reaches below all of `upper`.
+    reach below the height `buried_below`. One that faces down may be the underside of something that `upper` carries,
+    so it counts only if it reaches below all of `upper`, or lies under a triangle that does not face up.
     """
     best, lift = None, np.array([0, raised, 0])
     # Branch and bound. An entry is a level of each tree, and pairs of boxes of those levels as 2 x pairs.
@@ -76,6 +77,7 @@ def first_contact(
         above, below = upper.triangles[pairs[0, kept]] + lift, lower.triangles[pairs[1, kept]]
         least, greatest = _gap_range(above, below)
         bears = (upward_areas(below) > 0) | (lower_low[kept, 1] <= upper.low[1] + raised + tolerance)
+        bears |= (least >= -tolerance) & (upward_areas(above) <= tolerance**2)
         least[~(bears & (is_buried[kept] | (greatest >= -tolerance)))] = np.inf
         if least[at := int(least.argmin())] < within:
             within = float(least[at])

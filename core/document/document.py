@@ -9,17 +9,20 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, Vec3, finite, vec3
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material
 from okeditor.core.data.text import printable
 from okeditor.core.document.clipboard import Clip
 from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.document.repainting import read_repainted, show_repainted
-from okeditor.core.edit import adding, hierarchy
+from okeditor.core.edit import adding, arranging, dimensions, hierarchy, renaming, transform_edits
 from okeditor.core.edit import materials as material_edits
+from okeditor.core.edit.arranging import Axis, Side
+from okeditor.core.edit.dropping import drop_offsets
 from okeditor.core.edit.textures import images_of
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
@@ -190,6 +193,44 @@ class Document(OkSceneHandler):
 
     def delete(self, objects: Iterable[OkObject]) -> None:
         hierarchy.delete(self.store, self._ids(objects))
+
+    def align(self, objects: Iterable[OkObject], axis: Axis, side: Side = "center", to: OkObject | None = None) -> None:
+        """Brings one side of the objects level along a world axis: with that of `to`, or of the box around them all."""
+        nodes, target = arranging.movable(self.store, self._ids(objects)), None if to is None else self._ids([to])[0]
+        offsets = arranging.alignment(self.store.snapshot(), nodes, axis, side, target)
+        transform_edits.move_each(self.store, nodes, offsets, "Align")
+
+    def distribute(self, objects: Iterable[OkObject], axis: Axis, gaps: bool = False) -> None:
+        """Spaces the objects' centres evenly along a world axis, or makes the `gaps` between them equal."""
+        nodes = arranging.movable(self.store, self._ids(objects))
+        offsets = arranging.distribution(self.store.snapshot(), nodes, axis, gaps)
+        transform_edits.move_each(self.store, nodes, offsets, "Distribute")
+
+    def drop(self, objects: Iterable[OkObject]) -> None:
+        """Moves each object down until it touches another, or else the plane y = 0."""
+        if len(nodes := arranging.movable(self.store, self._ids(objects))):
+            offsets = drop_offsets(self.store.snapshot(), nodes, self.store.roots_around(int(nodes[0])))
+            transform_edits.move_each(self.store, nodes, offsets, "Drop")
+
+    def size_of(self, node: OkObject) -> Vec3:
+        """Returns the sides of the box around a subtree, along the object's own axes and in the world's units."""
+        nodes = np.array(self._ids([node]))
+        return vec3(dimensions.sizes(self.store.snapshot(), nodes)[0])
+
+    def set_size(self, objects: Iterable[OkObject], axis: Axis, size: float, linked: bool = False) -> None:
+        """Scales each object along one of its own axes to a size, and if `linked` along the others in proportion."""
+        if nodes := self._ids(objects):
+            dimensions.set_size(self.store, nodes, arranging.axis_index(axis), float(finite(size, (), "size")), linked)
+
+    def rename(
+        self, objects: Iterable[OkObject], pattern: str = "{name}", *, find: str = "", replace: str = "",
+        start: int = 1, step: int = 1, match_case: bool = True, regex: bool = False,
+    ) -> None:  # fmt: skip
+        """Finds and replaces in each name, and then fills in `pattern`, such as "{name}_{###}", in the order given."""
+        nodes = list(dict.fromkeys(self._ids(objects)))
+        rule = renaming.RenameRule(find, replace, pattern, start, step, match_case, regex)
+        names = rule.new_names([self.store.data.names[node] for node in nodes])
+        renaming.set_names(self.store, np.array(nodes, np.int64), names)
 
     def copy(self, objects: Iterable[OkObject]) -> Clip:
         return Clip(self.store, self._ids(objects))

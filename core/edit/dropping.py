@@ -56,9 +56,13 @@ def drop_offsets(
 
 
 def _world_triangles(snapshot: Snapshot, primitives: Array, checkpoint: Checkpoint) -> Array:
-    matrices = snapshot.transforms.matrix[snapshot.primitives.node[primitives], :3]
-    batches = placed_vertices(snapshot.primitives, primitives, matrices, checkpoint)
-    return np.concatenate([batch.points[batch.triangles()[0]] for batch in batches])
+    """Returns n x 3 x 3 corners, counter-clockwise from the front even where a node is mirrored."""
+    nodes, parts = snapshot.primitives.node[primitives], []
+    for batch in placed_vertices(snapshot.primitives, primitives, snapshot.transforms.matrix[nodes, :3], checkpoint):
+        corners, instance = batch.triangles()
+        is_mirrored = snapshot.transforms.mirrored[nodes[batch.which]][instance]
+        parts.append(batch.points[np.where(is_mirrored[:, None], corners[:, ::-1], corners)])
+    return np.concatenate(parts)
 
 
 class _Surfaces:
@@ -127,8 +131,6 @@ class _Surfaces:
     def _tree(self, at: int) -> TriangleTree | None:
         if at not in self._trees:
             triangles = _world_triangles(self._snapshot, self._primitives[at : at + 1], self._checkpoint)
-            if self._snapshot.transforms.mirrored[self._nodes[at]]:
-                triangles = triangles[:, ::-1]
             areas = lengths(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
             triangles = triangles[np.abs(upward_areas(triangles)) > STEEPEST * areas] + self._offsets[at]
             self._trees[at] = TriangleTree(triangles) if len(triangles) else None

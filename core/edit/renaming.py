@@ -1,6 +1,7 @@
 """Renames many nodes by one rule: find and replace, and then a pattern with a running number."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,6 @@ from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit.hierarchy import checked_name
-from okeditor.core.edit.transform_edits import Nodes
 from okeditor.core.errors import EditError
 from okeditor.core.store.changes import Changed
 from okeditor.core.store.snapshot import Snapshot
@@ -71,12 +71,35 @@ class RenameRule:
         return replaced
 
 
-def in_tree_order(snapshot: Snapshot, roots: Sequence[int], nodes: Nodes, descendants: bool) -> Array:
-    """Lists the nodes, with or without their descendants, each once and as the scene with these `roots` has them."""
-    tree, ids = snapshot.tree, np.asarray(nodes, np.int64)
-    everything = tree.subtrees(np.array(roots, np.int64))
-    chosen: Array = everything[tree.subtree_mask(ids)[everything] if descendants else np.isin(everything, ids)]
-    return chosen
+@dataclass(frozen=True, eq=False)
+class Preview:
+    nodes: Array
+    old: list[str]
+    new: list[str]
+    changed: int = 0
+    alike: int = 0  # How many of the changed names a sibling will have too.
+
+
+def preview_of(
+    rule: RenameRule,
+    snapshot: Snapshot,
+    roots: Sequence[int],
+    chosen: Array,
+    descendants: bool,
+    checkpoint: Checkpoint = never_cancelled,
+) -> Preview:
+    """Tries a rule on the `chosen` nodes, and numbers them in the order of the scene with these `roots`."""
+    tree, names = snapshot.tree, snapshot.names
+    scene = tree.subtrees(np.array(roots, np.int64))
+    nodes = scene[tree.subtree_mask(chosen)[scene] if descendants else np.isin(scene, chosen)]
+    old = [names[node] for node in nodes.tolist()]
+    new = rule.new_names(old, checkpoint)
+    changed = {node: name for node, name in zip(nodes.tolist(), new, strict=True) if name != names[node]}
+    parent = tree.parent.clip(-1)  # All roots are siblings.
+    siblings = scene[np.isin(parent[scene], parent[nodes])].tolist()
+    counts = Counter(f"{parent[node]} {changed.get(node, names[node])}" for node in siblings)
+    alike = sum(counts[f"{parent[node]} {name}"] > 1 for node, name in changed.items())
+    return Preview(nodes, old, new, len(changed), alike)
 
 
 def set_names(store: Store, nodes: Array, names: Sequence[str]) -> None:

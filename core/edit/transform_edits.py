@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized
+from okeditor.core.data.arrays import LARGEST_NUMBER, Array, lengths, normalized, run_starts
 from okeditor.core.data.engine_settings import KEY as SETTINGS_KEY
 from okeditor.core.data.engine_settings import without_settings
 from okeditor.core.data.extras import member_object
@@ -39,7 +39,8 @@ def label(store: Store, node: int) -> str:
 def outermost(store: Store, nodes: Nodes) -> Array:
     """Returns those of the nodes that are not descendants of the others, in the order of their scene's tree."""
     store.playback.undo_step_edits()
-    if len(given := np.unique(np.asarray(nodes, np.int64))) < 2:  # This spares a snapshot of the whole scene.
+    given = np.sort(np.asarray(nodes, np.int64))  # For many ids, sorting is quicker than np.unique's hashing.
+    if len(given := given[run_starts(given)]) < 2:  # This spares a snapshot of the whole scene.
         return given
     tree = store.snapshot().tree
     ids = tree.outermost(given)

@@ -136,7 +136,7 @@ def test_sizes_linked_scales_and_arithmetic_in_the_inspector(shelf, monkeypatch)
 
     monkeypatch.setattr(node_sections, "MEASURED_AT_ONCE", 0)
     shelf.click_row("b", CTRL)
-    finish(shelf)
+    shelf.qtbot.waitUntil(lambda: transform.sizes[2].text() == "0")
     assert [each.text() or each.placeholderText() for each in transform.sizes] == ["mixed", "mixed", "0"]
 
 

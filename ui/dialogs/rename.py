@@ -1,21 +1,17 @@
 """Renames the selected objects by a rule, and previews every new name while the rule is typed."""
 
-from collections import Counter
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit
 
-from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
-from okeditor.core.edit.renaming import RenameRule, in_tree_order, set_names
+from okeditor.core.edit.renaming import Preview, RenameRule, preview_of, set_names
 from okeditor.core.errors import EditError
-from okeditor.ui.inspector.fields import check_box
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.basic import column, label, row
+from okeditor.ui.widgets.basic import column, label, row, tip
 from okeditor.ui.widgets.elided import ElidedLabel
 from okeditor.ui.widgets.numbers import WholeNumberBox
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
@@ -25,21 +21,12 @@ JOB = "rename preview"
 FIELDS = "{name} is the name after replacing. {#} counts 1, 2, and {###} 001, 002."
 
 
-@dataclass(frozen=True, eq=False)
-class _Preview:
-    nodes: Array
-    old: list[str]
-    new: list[str]
-    changed: int = 0
-    alike: int = 0  # How many of the changed names a sibling will have too.
-
-
 class _PreviewModel(TreeTableModel):
     HEADERS = ("Name", "New name")
 
     def __init__(self) -> None:
         super().__init__()
-        self.preview = _Preview(np.empty(0, np.int64), [], [])
+        self.preview = Preview(np.empty(0, np.int64), [], [])
 
     def text(self, entry: int, column: int) -> str:
         return printable((self.preview.old, self.preview.new)[column][entry][:300]) or "unnamed"
@@ -71,13 +58,9 @@ class RenameDialog(QDialog):
 
         self.search, self.replacement, self.pattern = QLineEdit(), QLineEdit(), QLineEdit(RenameRule.pattern)
         self.start, self.step = WholeNumberBox(), WholeNumberBox()
-        self.match_case = check_box("Match case", "Capitals differ from small letters.", lambda on: self._preview())
-        self.regex = check_box(
-            "Regular expression",
-            r"As in Python. In the replacement, \1 is the first group.",
-            lambda on: self._preview(),
-        )
-        self.descendants = check_box("Descendants too", "Renames the whole subtrees.", lambda on: self._preview())
+        self.match_case = self._option("Match case", "Capitals differ from small letters.")
+        self.regex = self._option("Regular expression", r"As in Python. In the replacement, \1 is the first group.")
+        self.descendants = self._option("Descendants too", "Renames the whole subtrees.")
         self.match_case.setChecked(RenameRule.match_case)
         for box, name, least in ((self.start, "First number", 0), (self.step, "Step", -1000)):
             box.setAccessibleName(name)
@@ -111,36 +94,24 @@ class RenameDialog(QDialog):
         self.finished.connect(lambda: self._background.cancel(JOB))
         self._preview()
 
+    def _option(self, text: str, explanation: str) -> QCheckBox:
+        box = QCheckBox(text)
+        box.setToolTip(tip(explanation))
+        box.clicked.connect(self._preview)
+        return box
+
     def _preview(self) -> None:
         rule = RenameRule(
             self.search.text(), self.replacement.text(), self.pattern.text(), self.start.value(), self.step.value(),
             self.match_case.isChecked(), self.regex.isChecked(),
         )  # fmt: skip
-        snapshot, roots, selected, descendants = (
-            self._snapshot,
-            self._roots,
-            self._selected,
-            self.descendants.isChecked(),
-        )
-
-        def work(checkpoint: Checkpoint) -> _Preview:
-            nodes = in_tree_order(snapshot, roots, selected, descendants)
-            old = [snapshot.names[node] for node in nodes.tolist()]
-            new = rule.new_names(old, checkpoint)
-            changed = {
-                node: name for node, name in zip(nodes.tolist(), new, strict=True) if name != snapshot.names[node]
-            }
-            parent, scene = snapshot.tree.parent.clip(-1).tolist(), snapshot.tree.subtrees(np.array(roots)).tolist()
-            counts = Counter(f"{parent[node]} {changed.get(node, snapshot.names[node])}" for node in scene)
-            alike = sum(counts[f"{parent[node]} {name}"] > 1 for node, name in changed.items())
-            return _Preview(nodes, old, new, len(changed), alike)
-
+        work = partial(preview_of, rule, self._snapshot, self._roots, self._selected, self.descendants.isChecked())
         # The button stays on until the answer comes, so that Enter straight after typing is not lost.
         self._is_current = self._apply_when_current = False
         self.apply.setEnabled(True)
         self._background.compute(JOB, work, self._show, self._show_problem)
 
-    def _show(self, preview: _Preview) -> None:
+    def _show(self, preview: Preview) -> None:
         self._is_current, self.model.preview = True, preview
         self.model.set_flat(len(preview.nodes))
         alike = f" {preview.alike:,} of them will be the same as a sibling's." if preview.alike else ""
@@ -151,7 +122,7 @@ class RenameDialog(QDialog):
 
     def _show_problem(self, problem: str) -> None:
         shown = self.model.preview
-        self._show(_Preview(shown.nodes, shown.old, shown.old))
+        self._show(Preview(shown.nodes, shown.old, shown.old))
         self.summary.setText(problem[:1].upper() + problem[1:])
 
     def accept(self) -> None:

@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton
 
-from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.edit import dimensions, transform_edits
@@ -18,13 +17,13 @@ from okeditor.core.scene.object import handle
 from okeditor.core.store.store import EntryTable
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
 from okeditor.ui.state.background import Background
-from okeditor.ui.widgets.basic import IconButton, fixed_font, label, row, tip, widget_with
+from okeditor.ui.widgets.basic import IconButton, fixed_font, label, row, timer, tip, widget_with
 from okeditor.ui.widgets.elided import ElidedLabel
 
 MAX_EXTRAS_CHARACTERS = 200_000
 # A selection with more nodes or vertices than this is measured on the worker.
 MEASURED_AT_ONCE, VERTICES_AT_ONCE = 500, 50_000
-LEAST_SIZE = 1e-6
+MEASURING, LEAST_SIZE = "sizes", 1e-6
 FIELD_TIPS = {"near": "Nothing nearer than this is drawn.", "far": "Nothing further than this is drawn."}
 LIGHTING = "Strong lights dim the studio light and lower the exposure. Nothing casts a shadow."
 
@@ -57,6 +56,8 @@ class TransformSection(Section):
         for first, second in pairwise([*self.fields[:6], self.linked, *self.fields[6:], *self.sizes]):
             self.setTabOrder(first, second)
         self._measured: tuple[object, ...] = ()
+        self._pause = timer(self, 100, self._measure_on_worker)
+        context.scene_changed.connect(lambda: setattr(self, "_measured", ()))
 
     def _length_step(self) -> float:
         return grid_spacing(self._context.camera.view) / 50
@@ -77,38 +78,44 @@ class TransformSection(Section):
     def show_node(self, node: int) -> bool:
         context, snapshot = self._context, self._context.queue.snapshot
         _show_shared(self.fields, transform_edits.components(context.store, context.selection.nodes), 1e-9)
-        self._measure()
+        self._follow_sizes()
         origin = ", ".join(f"{round(each, 9) + 0.0:.5g}" for each in snapshot.transforms.matrix[node, :3, 3])
         mirrored = "Mirrored. " if snapshot.transforms.mirrored[node] else ""
         skinned = "Its joints place it: glTF ignores this transform. " if node in context.store.data.skins else ""
         self.world.setText(f"{skinned}{mirrored}In the world at {origin}.")
         return True
 
-    def _measure(self) -> None:
-        """Shows the authored sizes. Those of a heavy selection come later, from the worker."""
+    def _follow_sizes(self) -> None:
+        """Shows the authored sizes. Those of a heavy selection come from the worker, once edits have paused."""
         snapshot, selected = self._context.store.snapshot(), self._context.selection.nodes
-        measured = (snapshot.tree, snapshot.transforms, snapshot.primitives, selected.tobytes())
-        if measured == self._measured:
+        selection = selected.tobytes()
+        old, self._measured = self._measured, (selection, snapshot.tree, snapshot.transforms, snapshot.primitives)
+        if old == self._measured:
             return
-        self._measured = measured
-
-        def measure(checkpoint: Checkpoint) -> Array:
-            return dimensions.sizes(snapshot, snapshot.tree.outermost(selected), checkpoint)
-
-        def show(sizes: Array) -> None:
-            _show_shared(self.sizes, sizes, dimensions.FLAT * sizes.max())
-
-        is_light = snapshot.tree.size[selected].sum() <= MEASURED_AT_ONCE and (
-            snapshot.primitives.vertex_count[dimensions.primitives_under(snapshot, selected)[0]].sum()
-            <= VERTICES_AT_ONCE
-        )
-        self._background.cancel("sizes")
-        if is_light:
-            return show(measure(never_cancelled))
-        for field in self.sizes:
-            if not field.dragging:
+        self._pause.stop()
+        self._background.cancel(MEASURING)
+        if snapshot.tree.size[selected].sum() <= MEASURED_AT_ONCE:
+            own = dimensions.primitives_under(snapshot, selected)[0]
+            if snapshot.primitives.vertex_count[own].sum() <= VERTICES_AT_ONCE:
+                return self._show_sizes(dimensions.sizes(snapshot, snapshot.tree.outermost(selected)))
+        if old[:1] != (selection,):
+            for field in self.sizes:
                 field.show_value(None, "…")
-        self._background.compute("sizes", measure, show)
+        self._pause.start()
+
+    def _measure_on_worker(self) -> None:
+        snapshot, selected = self._context.store.snapshot(), self._context.selection.nodes
+        if not len(selected):
+            self._measured = ()
+        else:
+            self._background.compute(
+                MEASURING,
+                lambda checkpoint: dimensions.sizes(snapshot, snapshot.tree.outermost(selected), checkpoint),
+                self._show_sizes,
+            )
+
+    def _show_sizes(self, sizes: Array) -> None:
+        _show_shared(self.sizes, sizes, dimensions.FLAT * sizes.max())
 
 
 def _show_shared(fields: list[NumberField], values: Array, tolerance: float) -> None:

@@ -164,11 +164,21 @@ def test_a_drop_meets_edges_spikes_and_slopes():
     assert [bottom(each) for each in (plank, lid, crate)] == pytest.approx([1.5, 3, 1.5], abs=1e-4)
 
 
+def test_what_has_landed_on_the_back_of_a_sheet_stays_there():
+    sheet, plank = pane("sheet", half=0.5), box("plank", (0, 9, 0), (10, 0.1, 0.5), (0, 0, 0.3))
+    sheet.position, sheet.rotation = (0, 5, 0), (np.pi / 2, 0, 0)
+    document = Document(scene_of(sheet, plank))
+    for _ in range(2):
+        document.drop([plank])
+    assert plank.position[1] == pytest.approx(5 + 0.5 * np.tan(0.3) + 0.05 / np.cos(0.3), abs=1e-4)
+    assert len(document.history.steps) == 1
+
+
 def test_what_is_sunk_is_lifted_but_not_onto_what_it_carries():
     floor, sunk = box("floor", (0, 0.5, 0), (20, 1, 20)), box("sunk", (5, 0.7, 0), rotation=(0.4, 0.2, 0.9))
     table, cup = box("table", (0, 5, 0), (4, 2, 4)), box("cup", (0, 6.1, 0), (0.5, 0.5, 0.5), (0.7, 0, 0))
-    buried = box("buried", (50, -9, 0))
-    Document(scene_of(floor, sunk, table, cup, buried)).drop([sunk, table, buried])
+    buried, plate = box("buried", (50, -9, 0)), box("plate", (1.9, 6.04, 0), (1, 0.1, 1))
+    Document(scene_of(floor, sunk, table, cup, plate, buried)).drop([sunk, table, buried])
     assert [bottom(each) for each in (sunk, table, buried)] == pytest.approx([1, 1, -9.5])
 
 
