@@ -18,7 +18,7 @@ BYTES_PER_PRIMITIVE_INSTANCE = 256
 MAX_LAYERS = 20_000
 # The process that reads USD or FBX is ended once it has shown no progress for this long. Its memory is limited too.
 READER_SECONDS, READER_SECONDS_PER_MB = 20, 2
-MAX_READER_BYTES = 4 * MAX_DECODED_BYTES
+MAX_READER_BYTES = 2 * MAX_DECODED_BYTES
 MAX_ARCHIVE_ENTRIES = 100_000
 MAX_ARCHIVE_DEPTH = 3
 # An archive may unpack to this many times its size, or to the given bytes if that is more. Models reach about 10 times.

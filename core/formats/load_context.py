@@ -3,11 +3,12 @@
 import gc
 import json
 import logging
+import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from okeditor.core.data.text import printable
@@ -21,6 +22,7 @@ from okeditor.core.store.store import Store
 MAX_NOTICES = 50
 LONGEST_MESSAGE = 600
 KEPT_IMAGE_BYTES = 256 << 20
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 # UnicodeDammit warns that it has replaced characters whenever the text is empty.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
@@ -171,8 +173,21 @@ def read_file(path: Path) -> bytes:
 def decode_text(data: bytes) -> str:
     """Decodes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252.
 
-    The encodings are tried in order, because guessing by statistics misreads short names. Latin-1 takes any byte.
+    In 8-bit text each word is decoded on its own. Otherwise one comment that was typed in Windows-1252 would garble
+    every UTF-8 name, and the model would no longer find its materials and textures.
     """
+    if b"\0" in data.rstrip(b"\0"):
+        return _decoded(data)
+    return _NOT_ASCII.sub(lambda word: _word_as_utf8(word[0]), data).decode().removeprefix("\ufeff")
+
+
+@lru_cache(4096)
+def _word_as_utf8(word: bytes) -> bytes:
+    return _decoded(word).encode()
+
+
+def _decoded(data: bytes) -> str:
+    """The encodings are tried in order, because guessing by statistics misreads short names. Latin-1 takes any byte."""
     from bs4 import UnicodeDammit  # It is slow to import, and most models are ASCII.
 
     return UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"]).unicode_markup or ""

@@ -1,7 +1,6 @@
 """Normalises the text of OBJ, MTL, PLY and STL files into bytes that numpy can search and parse in bulk."""
 
 import re
-from functools import lru_cache
 
 import numpy as np
 
@@ -12,24 +11,14 @@ from okeditor.core.formats.load_context import decode_text
 NEWLINE, SPACE = b"\n "
 # 0x1A is the end-of-file mark of DOS.
 _BLANKS = bytes.maketrans(b"\r\t\f\v\x1a", b"\n    ")
-_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 _INDENT = re.compile(rb"\n +")
 # How Microsoft's C library prints NaN and infinity.
 _NOT_A_NUMBER = re.compile(rb"-?1[.,]#(?:IND|INF|QNAN|SNAN|J|QO|R|IO)\d*")
 
 
-@lru_cache(4096)
-def _as_utf8(word: bytes) -> bytes:
-    return decode_text(word).encode()
-
-
 def normalize_text(data: bytes) -> bytes:
     """Converts text to UTF-8, with spaces as the only blanks, no indents, and a newline after every line."""
     if not data.isascii() or b"\0" in data:
-        if b"\0" not in data:
-            # Each word is decoded on its own. Otherwise one comment that was typed in Windows-1252 would garble
-            # every UTF-8 name, and the OBJ would no longer find its materials in the MTL.
-            data = _NOT_ASCII.sub(lambda word: _as_utf8(word[0]), data)
         text = decode_text(data).rstrip("\0")
         if text.count("\0") > len(text) // 20:
             raise LoadError("it is not a text file")

@@ -5,6 +5,7 @@ import numpy as np
 from okeditor.core.data.arrays import LARGEST_NUMBER, Array
 from okeditor.core.data.kinds import KINDS, Kind
 from okeditor.core.data.transforms import SCALE, compose, decompose
+from okeditor.core.edit.transform_edits import factor_shear
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.imported.description import Description, Node
 from okeditor.core.formats.imported.texturing import textured_materials
@@ -60,10 +61,7 @@ def _matrices(nodes: list[Node]) -> Array:
 
 
 def _without_shear(nodes: list[Node]) -> list[Node]:
-    """Gives each sheared node a new parent, since glTF forbids shear in one node and allows it across two.
-
-    By the singular value decomposition, any matrix is a rotation and a scale, applied after another rotation.
-    """
+    """Gives each sheared node a new parent, since glTF forbids shear in one node and allows it across two."""
     matrices = _matrices(nodes)
     trs = decompose(matrices)
     sheared = np.abs(compose(trs) - matrices)[:, :3, :3].max((1, 2)) > 1e-5 * np.abs(trs[:, SCALE]).max(1)
@@ -74,9 +72,7 @@ def _without_shear(nodes: list[Node]) -> list[Node]:
     for node, is_sheared in zip(nodes, sheared.tolist(), strict=True):
         parent, matrix = None if node.parent is None else new_index[node.parent], node.matrix
         if is_sheared:
-            rotation, scale, first_rotation = np.linalg.svd(matrix[:3, :3])
-            outer, matrix = matrix.copy(), np.eye(4)
-            outer[:3, :3], matrix[:3, :3] = rotation * scale, first_rotation
+            outer, matrix = compose(factor_shear(matrix))
             result.append(Node(f"{node.name} shear", parent, outer))
             parent = len(result) - 1
         result.append(node._replace(parent=parent, matrix=matrix))

@@ -15,6 +15,7 @@ from okeditor.core.formats.limits import MAX_READER_BYTES
 def main(reader: str, scratch: str) -> None:
     link = ParentLink(Path(scratch))
     gc.disable()
+    sys.setrecursionlimit(100_000)  # Counting prims recurses as deep as the hierarchy.
     if sys.platform == "linux":
         import resource
 

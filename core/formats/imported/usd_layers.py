@@ -25,6 +25,7 @@ _TOKEN = re.compile(r"anon:asset-(\d+)")
 _IDENTIFIER = re.compile(r"anon:0x[0-9A-Fa-f]+:([^@>]*)")
 # Value clips name their files by patterns too, which USD would search for.
 _CLIP_KEYS = ("clips", "clipSets")
+_ARC_KEYS = ("references", "payload", "inheritPaths", "specializes")
 
 
 class Layers:
@@ -39,12 +40,38 @@ class Layers:
     def open_stage(self, file: ModelFile) -> Any:
         root = self._read(file)
         while self._waiting:
-            self._replace_paths(*self._waiting.popleft())
+            layer, folder = self._waiting.popleft()
+            # A path may be an expression. With the same variables everywhere, it means now what it would on the stage.
+            layer.expressionVariables = root.expressionVariables
+            self._replace_paths(layer, folder)
+        # Opinions about one prim from several layers are each counted, so the estimate may be a few times too high.
+        check_count(self._estimate_prims(root, Sdf.Path.absoluteRootPath, {}) // 3, "nodes")
         stage = Usd.Stage.Open(root, Usd.Stage.LoadAll)
+        if not all(layer.anonymous for layer in stage.GetUsedLayers()):
+            raise LoadError("it names a layer in a way that okeditor cannot check")
         # A file that only an unselected variant names causes no error here.
         for error in stage.GetCompositionErrors():
             self._description.cannot_read(f"a part of it cannot be read: {self._cause(str(error))}")
         return stage
+
+    def _estimate_prims(self, layer: Any, path: Any, known: dict[tuple[str, Any], int]) -> int:
+        """Adds up the prims that composing one would make, since a few lines of nested references can make billions."""
+        if (key := (layer.identifier, path)) in known:
+            return known[key]
+        self._link.still_working()
+        known[key] = 0  # This is what a reference in a circle counts as.
+        if not (prim := layer.GetPrimAtPath(path)) or not prim.active:
+            return 0
+        sources = [(layer, child.path) for child in prim.nameChildren]
+        if path == Sdf.Path.absoluteRootPath:
+            sources += [(Sdf.Layer.Find(name), path) for name in layer.subLayerPaths]
+        count = len(sources)
+        for arcs in filter(prim.HasInfo, _ARC_KEYS):
+            sources += [_target(layer, arc) for arc in prim.GetInfo(arcs).GetAppliedItems()]
+        for source, source_path in sources:
+            count += self._estimate_prims(source, source_path, known) if source and source_path else 0
+        known[key] = count
+        return count
 
     def file_of(self, asset_path: str) -> Reference | None:
         """Returns the file that the model named where the stage now has this asset path."""
@@ -76,6 +103,9 @@ class Layers:
                     prim.ClearInfo(key)
                     self._description.cannot_read("it has value clips, which okeditor does not read")
         UsdUtils.ModifyAssetPaths(layer, lambda name: name and self._replacement(name, folder))
+        # That call passes over an expression that it cannot evaluate.
+        for name in set(layer.GetCompositionAssetDependencies()) - {"", *self._replacements.values()}:
+            layer.UpdateCompositionAssetDependency(name, self._replacement(name, folder))
 
     def _replacement(self, name: str, folder: Path) -> str:
         reference = tuple(dict.fromkeys((name, unquote(name).removeprefix("file://")))), folder
@@ -103,6 +133,14 @@ class Layers:
         if token := _TOKEN.search(composition_error):
             return self._assets[int(token[1])][1]
         return " ".join(_IDENTIFIER.sub(r"\1", composition_error).split()).rstrip(".")
+
+
+def _target(layer: Any, arc: Any) -> tuple[Any, Any]:
+    """Returns the layer and the path that a reference, a payload or an inherited path leads to."""
+    if isinstance(arc, Sdf.Path):
+        return layer, arc
+    target = Sdf.Layer.Find(arc.assetPath) if arc.assetPath else layer
+    return target, arc.primPath or (target and target.GetDefaultPrimAsPath())
 
 
 def _first_error(error: Any, copy: Path) -> str:

@@ -80,7 +80,7 @@ class MaterialLibrary:
         self._parsed_files: set[Path] = set()
         self._problems: dict[str, str] = {}
         self._images: dict[Reference, Image] = {}
-        self._combined_images: dict[tuple[Image | None, Image, str | None], Image] = {}
+        self._combined_images: dict[tuple[Image | None, ChannelSource], Image] = {}
         self._materials: dict[tuple[str | None, bool], Material] = {}
 
     def add(self, names: str) -> None:
@@ -174,7 +174,9 @@ class MaterialLibrary:
             if each.image.missing or each is opacity or (each is texture and each.image.may_have_alpha):
                 require_image(self._context, each.image)
         if opacity and not opacity.image.problem and (opacity_map := entry.map("map_d")):
-            texture = self._with_alpha(texture, opacity, opacity_map.options.get("imfchan"))
+            if texture and texture.image is not opacity.image and texture.transform != opacity.transform:
+                self._context.blocker(f"map_d and map_Kd of '{entry.name}' differ in -s or -o, which is not drawn")
+            texture = self._with_alpha(texture, opacity, self._alpha_source(entry, opacity_map, opacity.image))
             has_alpha = texture.image.has_alpha
             require_image(self._context, opacity.image)
         if normals is None and bumps and _is_normal_map(bumps.image):
@@ -208,12 +210,20 @@ class MaterialLibrary:
         # Our V runs down the image, and the options' V runs up.
         return Texture(self._images[found.file], (wrap, wrap), transform=(sx, 0, ox, 0, sy, 1 - sy - oy))
 
-    def _with_alpha(self, texture: Texture | None, opacity: Texture, channel: str | None) -> Texture:
-        """Combines map_Kd, or white, and map_d into one RGBA texture. `channel` is the -imfchan option."""
-        base, key = texture or opacity, (texture.image if texture else None, opacity.image, channel)
+    def _alpha_source(self, entry: MtlMaterial, found: TextureMap, image: Image) -> ChannelSource:
+        """Applies the options of map_d: -imfchan picks a channel, and -mm gives a base and a gain."""
+        channel = found.options.get("imfchan", "")
+        numbers = self._numbers(entry, found.options.get("mm", ""), found.line)
+        base, gain = [*numbers, 0][0], [*numbers[1:], 1][0]
+        return ChannelSource(
+            image, channel.upper() if channel in ("r", "g", "b", "l") else ALPHA_OR_BRIGHTNESS, gain, base
+        )
+
+    def _with_alpha(self, texture: Texture | None, opacity: Texture, alpha: ChannelSource) -> Texture:
+        """Combines map_Kd, or white, and map_d into one RGBA texture."""
+        base, key = texture or opacity, (texture.image if texture else None, alpha)
         if key not in self._combined_images:
-            band = channel.upper() if channel in ("r", "g", "b", "l") else ALPHA_OR_BRIGHTNESS
-            image = self._combined_images[key] = PackedImage((*colors_of(key[0]), ChannelSource(opacity.image, band)))
+            image = self._combined_images[key] = PackedImage((*colors_of(key[0]), alpha))
             image.keep_if_room(self._context)
         return replace(base, image=self._combined_images[key])
 

@@ -96,6 +96,8 @@ def _read_state_changes(statements: Statements, library: MaterialLibrary, contex
                 library.add(arguments)
             elif keyword in FREE_FORM:
                 context.notice("Free-form curves and surfaces are not drawn.")
+                if keyword == "surf":
+                    context.blocker("it has free-form surfaces, which okeditor does not draw")
             elif keyword not in IGNORED:
                 unknown.append(line)
             continue

@@ -3,6 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 from PIL import Image
+from support.downloads import png
 from support.files import CASES
 from support.scenes import everything
 
@@ -391,3 +392,18 @@ def test_a_comment_in_windows_1252_does_not_part_utf8_names_from_their_materials
     (tmp_path / "a.obj").write_bytes("# révisé\n".encode("cp1252") + text.encode())
     [draw] = load(tmp_path / "a.obj").scene.draw()
     assert (draw.path, draw.material.name, draw.render_pass) == ("/pièce", "dépoli", "blended")
+
+
+def test_what_changes_the_opacity_is_applied_or_keeps_the_model_from_passing(tmp_path):
+    (tmp_path / "grey.png").write_bytes(png((100,)))
+    (tmp_path / "color.png").write_bytes(png((1, 2, 3)))
+    (tmp_path / "a.mtl").write_text(
+        "newmtl a\nmap_d -mm 0.2 0.5 grey.png\nnewmtl b\nmap_Kd -s 2 2 color.png\nmap_d grey.png"
+    )
+    text = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl a\nf 1 2 3\nusemtl b\nf 1 2 3\nsurf 0 1 0 1 1 2 3\n"
+    (tmp_path / "a.obj").write_text(text)
+    document = load(tmp_path / "a.obj")
+    assert document.store.data.materials[0].texture.image.pixels[0, 0, 3] == 51 + 50
+    surfaces, layout = document.scene.queue().blockers()
+    assert "free-form" in surfaces
+    assert "'b' differ in -s" in layout

@@ -130,3 +130,9 @@ def test_a_uri_may_be_escaped_as_utf_8_or_as_windows_1252(tmp_path, uri):
     (tmp_path / "café.bin").write_bytes(bytes(44))
     path = write_json(tmp_path / "a.gltf", triangle_gltf(buffers=[{"byteLength": 44, "uri": uri}]))
     assert len(load(path).scene.find("/a").ranges) == 1
+
+
+def test_one_name_in_windows_1252_does_not_garble_those_in_utf_8(tmp_path):
+    text = json.dumps(triangle_gltf(nodes=[{"name": "chêne", "mesh": 0}, {"name": "OTHER"}]), ensure_ascii=False)
+    (tmp_path / "a.gltf").write_bytes(text.encode().replace(b"OTHER", "érable".encode("cp1252")))
+    assert load(tmp_path / "a.gltf").store.data.names == ["chêne", "érable"]

@@ -109,13 +109,21 @@ def test_layers_and_textures_obey_the_rules_of_reach(tmp_path):
     (private / "secret.usda").write_text(secret)
     (private / "secret.png").write_bytes(png((1, 2, 3, 4)))
     (folder / "link.usda").symlink_to(private / "secret.usda")
-    (folder / "parts" / "sub.usda").write_text('#usda 1.0\ndef "sub" (payload = @./leaf.usdz@</leaf>) {}', "utf-16")
+    (folder / "parts" / "sub.usda").write_text(
+        usda('def "sub" (payload = @./leaf.usdz@</leaf>) {} def "by_variable" (payload = @VARIABLE@) {}').replace(
+            "VARIABLE", "`${SECRET}`"
+        ),
+        "utf-16",
+    )
     inner = f'def "leaf" {{ {usd_square("face", "rel material:binding = </leaf/m>", BOUND)} '
     inner += usd_material("/leaf/m", opacity=("0/a.png", "a", "")) + "}"
     (folder / "parts" / "leaf.usdz").write_bytes(zipped({"l.usda": usda(inner), "0/a.png": png((0, 0, 0, 77))}))
     names = ["../.private/secret.usda", str(private / "secret.usda"), "link.usda", "http://localhost:9/a.usda"]
     names += ['`"../.private/" `', "../.private/secret.usda:SDF_FORMAT_ARGS:a=b", "cache.abc"]
-    text = HEADER.format("subLayers = [@Parts\\sub.usda@, @../.private/./secret.usda@]")
+    text = HEADER.format(
+        "subLayers = [@Parts\\sub.usda@, @../.private/./secret.usda@]\n"
+        f'expressionVariables = {{ string SECRET = "{private.as_posix()}/secret.usda" }}'
+    )
     text += "".join(f'def "r{at}" (references = @{name}@) {{}}\n' for at, name in enumerate(names))
     text += usd_square("face", "rel material:binding = </m>", BOUND)
     text += usd_material("/m", opacity=("../.private/secret.png", "a", ""))
@@ -177,8 +185,8 @@ NESTED = 'class "l0" { def Cube "c" {} }' + "".join(map(ten_instances, range(1, 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("def Xform {", "damaged: line 2"), (NESTED + 'def "top" (references = </l9>) {}', "more nodes than the limit")],
-    ids=["syntax", "a billion instances"],
+    [("def Xform {", "damaged: line 2"), (NESTED.replace("true", "false"), "more nodes than the limit")],
+    ids=["syntax", "a billion references"],
 )
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, cause):
     (tmp_path / "a.usda").write_text(usda(text))
