@@ -53,10 +53,9 @@ def first_contact(
     """Returns the least height of `upper`, once it is `raised`, over `lower`, if that is less than `within`.
 
     Triangles of `lower` are passed over where they are above those of `upper`, as a table is above a stool, unless they
-    reach below the height `buried_below`. One that faces down may be the underside of something that `upper` carries,
-    so it counts only if it reaches below all of `upper`, or lies under a triangle that does not face up.
+    reach below the height `buried_below`. One that faces down is passed over where `upper` cuts through it.
     """
-    best, lift = None, np.array([0, raised, 0])
+    best, lift, bottom = None, np.array([0, raised, 0]), upper.low[1] + raised
     # Branch and bound. An entry is a level of each tree, and pairs of boxes of those levels as 2 x pairs.
     tops = np.indices((len(upper.levels[-1][0]), len(lower.levels[-1][0]))).reshape(2, -1)
     stack = [([len(upper.levels) - 1, len(lower.levels) - 1], tops)]
@@ -76,8 +75,11 @@ def first_contact(
             continue
         above, below = upper.triangles[pairs[0, kept]] + lift, lower.triangles[pairs[1, kept]]
         least, greatest = _gap_range(above, below)
-        bears = (upward_areas(below) > 0) | (lower_low[kept, 1] <= upper.low[1] + raised + tolerance)
-        bears |= (least >= -tolerance) & (upward_areas(above) <= tolerance**2)
+        # Two triangles that are back to back mean that solids overlap, as where a cup is sunk a little into a table.
+        # Only those of open sheets can really meet: if one is below all of `upper`, or they already touch at an angle.
+        can_meet = (upward_areas(above) <= tolerance**2) | (lower_low[kept, 1] <= bottom + tolerance)
+        can_meet |= (least <= tolerance) & (greatest > tolerance)
+        bears = (upward_areas(below) > 0) | (can_meet & (least >= -tolerance))
         least[~(bears & (is_buried[kept] | (greatest >= -tolerance)))] = np.inf
         if least[at := int(least.argmin())] < within:
             within = float(least[at])

@@ -230,7 +230,7 @@ class Document(OkSceneHandler):
         nodes = list(dict.fromkeys(self._ids(objects)))
         rule = renaming.RenameRule(find, replace, pattern, start, step, match_case, regex)
         names = rule.new_names([self.store.data.names[node] for node in nodes])
-        renaming.set_names(self.store, np.array(nodes, np.int64), names)
+        hierarchy.set_names(self.store, nodes, names)
 
     def copy(self, objects: Iterable[OkObject]) -> Clip:
         return Clip(self.store, self._ids(objects))

@@ -362,12 +362,18 @@ def delete(store: Store, nodes: Nodes, scene: int | None = None) -> None:
 
 def rename(store: Store, nodes: Nodes, name: str) -> None:
     """Names a node. Several nodes get the name followed by a number."""
-    with store.edit(_step_name(store, "Rename", nodes)):
-        for number, node in enumerate(np.asarray(nodes).tolist(), 1):
-            refuse_deleted(store, node)
-            new = name if len(nodes) == 1 else f"{name} {number}"
-            if new != store.data.names[node]:
-                store.put_entry("names", node, checked_name(new))
+    set_names(store, nodes, [name] if len(nodes) == 1 else [f"{name} {at + 1}" for at in range(len(nodes))])
+
+
+def set_names(store: Store, nodes: Nodes, names: Sequence[str]) -> None:
+    """Gives each node a name of its own."""
+    ids = np.asarray(nodes, np.int64)
+    store.playback.undo_step_edits()
+    for node in ids[store.data.nodes.deleted[ids]].tolist():
+        refuse_deleted(store, node)
+    old = store.data.names
+    new = {node: checked_name(name) for node, name in zip(ids.tolist(), names, strict=True) if name != old[node]}
+    store.put_names(new, _step_name(store, "Rename", nodes))
 
 
 def checked_name(name: str) -> str:

@@ -9,12 +9,9 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.text import counted, printable
-from okeditor.core.edit.hierarchy import checked_name
+from okeditor.core.data.text import printable
 from okeditor.core.errors import EditError
-from okeditor.core.store.changes import Changed
 from okeditor.core.store.snapshot import Snapshot
-from okeditor.core.store.store import Store
 
 # A regular expression can backtrack for ever. It is given this many seconds for each name.
 MATCH_SECONDS = 1.0
@@ -44,7 +41,7 @@ class RenameRule:
         )
         for at, name in enumerate(names):
             checkpoint()
-            new.append(checked_name(template.format(replaced(name), self.start + at * self.step)))
+            new.append(template.format(replaced(name), self.start + at * self.step))
         return new
 
     def _replacer(self) -> Callable[[str], str]:
@@ -100,20 +97,3 @@ def preview_of(
     counts = Counter(f"{parent[node]} {changed.get(node, names[node])}" for node in siblings)
     alike = sum(counts[f"{parent[node]} {name}"] > 1 for node, name in changed.items())
     return Preview(nodes, old, new, len(changed), alike)
-
-
-def set_names(store: Store, nodes: Array, names: Sequence[str]) -> None:
-    """Gives each node its name. One swap holds them all, which keeps a step with 100,000 names quick."""
-    store.playback.refuse_in_step("objects cannot be renamed by a rule")
-    present = store.data.names
-    held = {node: name for node, name in zip(nodes.tolist(), names, strict=True) if name != present[node]}
-
-    def swap() -> None:
-        present = store.data.names
-        for node, name in held.items():
-            present[node], held[node] = name, present[node]
-        store.sources.touched.update(held)
-        store.announce(Changed.NAMES)
-
-    if held:
-        store.change(swap, f"Rename {counted(len(held), 'object')}")

@@ -1,6 +1,6 @@
 """Ties the parts of a document together. Every change passes through here, so it can be undone and is announced."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -174,6 +174,20 @@ class Store:
             self.announce(kinds, **nodes)
 
         self.change(swap, name, None if table == "children" else (table, key))
+
+    def put_names(self, names: Mapping[int, str], step_name: str) -> None:
+        """Renames nodes. One swap holds them all, which keeps a step with 100,000 names quick."""
+        held, touched = dict(names), self._touched
+
+        def swap() -> None:
+            present = self.data.names
+            for node, name in held.items():
+                present[node], held[node] = name, present[node]
+            touched.update(held)
+            self.announce(Changed.NAMES)
+
+        if held:
+            self.change(swap, step_name, ("names", *held))
 
     def put_attribute(self, owner: object, attribute: str, value: object, name: str = "Edit") -> None:
         """Replaces a value that belongs to no node, such as the list of animations or the name of a scene."""

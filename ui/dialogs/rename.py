@@ -8,7 +8,8 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit
 
 from okeditor.core.data.text import counted, printable
-from okeditor.core.edit.renaming import Preview, RenameRule, preview_of, set_names
+from okeditor.core.edit.hierarchy import set_names
+from okeditor.core.edit.renaming import Preview, RenameRule, preview_of
 from okeditor.core.errors import EditError
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import column, label, row, tip

@@ -1,6 +1,7 @@
 """The inspector's sections on a node's transform, camera, light and extras."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -8,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton
 
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array
 from okeditor.core.edit import dimensions, transform_edits
@@ -56,6 +58,7 @@ class TransformSection(Section):
         for first, second in pairwise([*self.fields[:6], self.linked, *self.fields[6:], *self.sizes]):
             self.setTabOrder(first, second)
         self._measured: tuple[object, ...] = ()
+        self._waiting: Callable[[Checkpoint], Array] | None = None
         self._pause = timer(self, 100, self._measure_on_worker)
         context.scene_changed.connect(lambda: setattr(self, "_measured", ()))
 
@@ -92,27 +95,26 @@ class TransformSection(Section):
         old, self._measured = self._measured, (selection, snapshot.tree, snapshot.transforms, snapshot.primitives)
         if old == self._measured:
             return
-        self._pause.stop()
+        self._waiting = None
         self._background.cancel(MEASURING)
+
+        def measure(checkpoint: Checkpoint) -> Array:
+            return dimensions.sizes(snapshot, snapshot.tree.outermost(selected), checkpoint)
+
         if snapshot.tree.size[selected].sum() <= MEASURED_AT_ONCE:
             own = dimensions.primitives_under(snapshot, selected)[0]
             if snapshot.primitives.vertex_count[own].sum() <= VERTICES_AT_ONCE:
-                return self._show_sizes(dimensions.sizes(snapshot, snapshot.tree.outermost(selected)))
+                return self._show_sizes(measure(never_cancelled))
         if old[:1] != (selection,):
             for field in self.sizes:
                 field.show_value(None, "…")
+        self._waiting = measure
         self._pause.start()
 
     def _measure_on_worker(self) -> None:
-        snapshot, selected = self._context.store.snapshot(), self._context.selection.nodes
-        if not len(selected):
-            self._measured = ()
-        else:
-            self._background.compute(
-                MEASURING,
-                lambda checkpoint: dimensions.sizes(snapshot, snapshot.tree.outermost(selected), checkpoint),
-                self._show_sizes,
-            )
+        measure, self._waiting = self._waiting, None
+        if measure:
+            self._background.compute(MEASURING, measure, self._show_sizes)
 
     def _show_sizes(self, sizes: Array) -> None:
         _show_shared(self.sizes, sizes, dimensions.FLAT * sizes.max())
