@@ -72,7 +72,7 @@ class TextureWindow(QDialog):
             button.setText(name)
             button.setCheckable(True)
             button.setFixedWidth(button.sizeHint().width())
-            button.setShortcut(QKeySequence(key))
+            QShortcut(QKeySequence(key), self).activated.connect(button.click)
             button.setToolTip(tip(f"{meaning} ({key})"))
             self.channels.addButton(button, index)
         self.level, self.level_text = _slider("Mip level", "The mip level ([ and ])"), label()
