@@ -1,18 +1,27 @@
 """The pixels of a texture."""
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import PIL.Image
 
-from okeditor.core.data.arrays import Array, read_only
+from okeditor.core.data.arrays import Array, read_only, run_starts, starts_of
 from okeditor.core.data.origin import Origin
 from okeditor.core.data.text import printable
+from okeditor.core.data.threads import map_on_threads
 from okeditor.core.errors import SceneError
 
 # Up to this alpha a texel's colour is not meant to be seen. Lossy formats do not keep an alpha of exactly 0.
 UNSEEN_UP_TO = 8
+# A thread takes images of about this many pixels at a time. Those above the second limit are too large to hold several.
+_PIXELS_PER_TASK, _LARGEST_ON_THREADS = 512**2, 4096**2
+
+T = TypeVar("T")
+AnyImage = TypeVar("AnyImage", bound="Image")
 
 
 class Image:
@@ -98,6 +107,16 @@ class Image:
         """Makes this image the latest version of another."""
         self._first = older.first
         self._first._latest = self
+
+
+def map_images(function: Callable[[AnyImage], T], images: Sequence[AnyImage]) -> Iterator[T]:
+    """Calls a function that decodes or scales each image, on several threads, and yields its results in order."""
+    pixels = np.array([image.size[0] * image.size[1] for image in images], np.int64)
+    if pixels.max(initial=0) > _LARGEST_ON_THREADS:
+        return map(function, images)
+    edges = [*run_starts(starts_of(pixels) // _PIXELS_PER_TASK).tolist(), len(images)]
+    tasks = [images[start:end] for start, end in pairwise(edges)]
+    return chain.from_iterable(map_on_threads(lambda task: [function(image) for image in task], tasks))
 
 
 def alpha_histogram_of(pixels: Array) -> Array:

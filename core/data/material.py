@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,7 @@ COLOR_MAPS = ("texture", "emissive_texture", "specular_glossiness_texture")
 # Where glass has to be blended instead, this share of its transmission is taken off its alpha.
 GLASS_CLEARNESS = 0.7
 _BLACK = (0.0, 0.0, 0.0)
+_maps_of: Callable[["Material"], tuple["Texture | None", ...]] = attrgetter(*MAPS)
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class Material:
 
     @property
     def maps(self) -> tuple[Texture | None, ...]:
-        return tuple(getattr(self, name) for name in MAPS)
+        return _maps_of(self)
 
     def with_latest_images(self) -> "Material":
         """Returns the material with each repainted image in its latest version, or itself if it has none."""

@@ -1,6 +1,5 @@
 """The exact frame: the frame as it would be if each pixel's blended fragments were sorted far to near."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
+from okeditor.core.data.threads import THREADS
 from okeditor.core.diagnose.blending import decoded
 from okeditor.core.diagnose.compositing import Compositor
 from okeditor.core.diagnose.glass import GlassPass
@@ -26,7 +26,6 @@ TOLERANCE = 2
 STRAY_SHARE = 0.001
 # How much of the wrong pixels' lists is kept to explain them, in fragments or in tests of pairs.
 EXPLAINED = 3_000_000
-THREADS = min(os.cpu_count() or 1, 4)
 READ_AHEAD = 3_000_000  # In fragments.
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ import numpy as np
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, lengths, normalized, run_starts
-from okeditor.core.diagnose.exact import THREADS
+from okeditor.core.data.threads import THREADS
 from okeditor.core.edit.remeshing import face_normals
 
 DIRECTIONS = 64

@@ -2,19 +2,20 @@
 
 import io
 import os
+import threading
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import PIL.Image
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.image import Image, alpha_histogram_of
+from okeditor.core.data.image import Image, alpha_histogram_of, map_images
 from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
@@ -34,6 +35,7 @@ _SIGNATURES = {
     "avif": (4, b"ftypavi"), "vnd-ms.dds": (0, b"DDS |"), "gif": (0, b"GIF8"), "bmp": (0, b"BM"),
 }  # fmt: skip
 _CHECKER = np.array([[230, 40, 220, 255], [40, 40, 40, 255]], np.uint8)[(np.indices((64, 64)) // 8).sum(0) % 2]
+_ktx2_lock = threading.Lock()  # The transcoder fills global tables when it is first used.
 _TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels"
 
 
@@ -59,8 +61,14 @@ class LazyImage(Image, ABC):
 
     def keep_if_room(self, context: LoadContext) -> None:
         """Decodes the image now and caches its pixels, if the model's budget for that is not yet used up."""
-        if context.may_keep_image(self.size[0] * self.size[1] * 4):
-            self._cached_pixels = self._decode_or_placeholder()
+        if self.claim_room(context):
+            self.keep()
+
+    def claim_room(self, context: LoadContext) -> bool:
+        return context.may_keep_image(self.size[0] * self.size[1] * 4)
+
+    def keep(self) -> None:
+        self._cached_pixels = self._decode_or_placeholder()
 
     def _decode_or_placeholder(self) -> Array:
         try:
@@ -142,22 +150,48 @@ class FileImage(LazyImage):
         return self
 
 
+class ImageSource(NamedTuple):
+    """`read` returns an image's bytes. If it has a file of its own, `locate` finds it. Both may raise LoadError."""
+
+    name: str
+    read: Callable[[], bytes]
+    locate: Callable[[], Path] | None
+
+
+def try_images(context: LoadContext, sources: Sequence[ImageSource]) -> Iterator[Image]:
+    """Yields each image, or else a placeholder. It gives no notice, since the caller may have another image to try.
+
+    Those that there is room for in memory are decoded now, on several threads.
+    """
+    images = [_undecoded(each) for each in sources]
+    kept = {each: None for each in images if isinstance(each, FileImage) and each.claim_room(context)}
+    decoded = map_images(LazyImage.keep, list(kept))
+    for image in images:
+        if image in kept:
+            next(decoded)
+        yield _stand_in(image.name, image.problem, image.encoded) if image in kept and image.problem else image
+
+
 def try_image(context: LoadContext, name: str, read: Callable[[], bytes], locate: Callable[[], Path] | None) -> Image:
-    """Returns the image, or else a placeholder. It gives no notice, since the caller may have another image to try."""
+    [image] = try_images(context, [ImageSource(name, read, locate)])
+    return image
+
+
+def _undecoded(source: ImageSource) -> Image:
     try:
-        data = read()
+        data = source.read()
     except LoadError as error:
-        return placeholder_for(name, error)
+        return placeholder_for(source.name, error)
     try:
-        image = FileImage(data, name, locate)
-        image.keep_if_room(context)
-        if not image.problem:
-            return image
-        stand_in = placeholder(name, image.problem)
+        return FileImage(data, source.name, source.locate)
     except _Unreadable as error:
-        stand_in = placeholder(name, str(error))
-    stand_in.may_have_alpha = media_type(data) != "image/jpeg"
-    return stand_in
+        return _stand_in(source.name, str(error), data)
+
+
+def _stand_in(name: str, problem: str, data: bytes) -> Image:
+    image = placeholder(name, problem)
+    image.may_have_alpha = media_type(data) != "image/jpeg"
+    return image
 
 
 def placeholder(name: str, problem: str, missing: bool = False) -> Image:
@@ -269,6 +303,7 @@ def _ktx2_decoder() -> Any:
 def _decode_ktx2(data: bytes) -> Array:
     basisu = _ktx2_decoder()
     try:
-        return np.ascontiguousarray(basisu.open(data).transcode(basisu.Target.RGBA8).data)
+        with _ktx2_lock:
+            return np.ascontiguousarray(basisu.open(data).transcode(basisu.Target.RGBA8).data)
     except basisu.BasisuError as error:
         raise _Unreadable(f"it is damaged, or not of a kind that glTF allows ({error})") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from okeditor.core.data.image import Image, unreadable_texture
 from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.archives import archive_of, resolved
-from okeditor.core.formats.images import decoded_size, placeholder_for, report_if_unreadable, try_image
+from okeditor.core.formats.images import ImageSource, decoded_size, placeholder_for, report_if_unreadable, try_images
 from okeditor.core.formats.limits import check_image_bytes
 from okeditor.core.formats.load_context import LoadContext, Reference
 from okeditor.core.formats.path_resolution import IMAGE_SUFFIXES, FileRole
@@ -33,14 +33,15 @@ def load_images(
         except LoadError as error:
             images[reference] = report_if_unreadable(context, placeholder_for(name, error))
     check_image_bytes(sum(decoded_size(data) for _, data in files.values()), "its textures")
-    decoded: dict[Path | bytes, Image] = {}
+    wanted = []
     for source, (reference, data) in files.items():
-        context.progress(0.8, "Decoding textures")
         is_on_disk = isinstance(source, Path) and not archive_of(source)
         locate = partial(_locate, context, reference) if is_on_disk else None
-        decoded[source] = report_if_unreadable(
-            context, try_image(context, reference[0][0], partial(bytes, data), locate)
-        )
+        wanted.append(ImageSource(reference[0][0], partial(bytes, data), locate))
+    decoded: dict[Path | bytes, Image] = {}
+    for source, image in zip(files, try_images(context, wanted), strict=True):
+        context.progress(0.8, "Decoding textures")
+        decoded[source] = report_if_unreadable(context, image)
     return images | {reference: decoded[source] for reference, source in sources.items()}
 
 

@@ -57,7 +57,7 @@ class GlBackend:
         self.fragment_buffer = FragmentBuffer() if has_storage_buffers() else None
         # Only llvmpipe gets flushes in the middle of a frame. Under zink they corrupt captured fragments.
         self._flushes = is_llvmpipe()
-        self._geometry, self._tables, self._textures = GeometryBuffers(), ShaderTables(), Textures()
+        self._geometry, self._tables, self._textures = GeometryBuffers(), ShaderTables(), Textures(self.programs)
         self._uniform_buffers = gl.glGenBuffers(2).tolist()
         # What was made for the queue that was uploaded last.
         self._queue: Queue | None = None

@@ -4,6 +4,7 @@ A first pass counts each pixel's fragments, which gives every fragment a place i
 a band of rows at a time, by `fragment_buffer.py` where the driver can, and otherwise by `layer_peeling.py`.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -228,6 +229,7 @@ def pixels_written(backend: GlBackend, frame: Frame, start: int, stop: int) -> l
     backend.render(frame.only(slice(start)), backend.targets.get("probe", frame.view.size), overrides)
     if not len(chosen):
         return []
+    deque(backend.upload(frame.queue), maxlen=0)  # Mipmaps may be drawn, and no query must count them.
     queries = np.atleast_1d(gl.glGenQueries(len(chosen))).tolist()
     steps = backend.draw_stepwise(chosen, overrides, call_per_draw=True)
     for query, is_shown in zip(queries, chosen.pass_mask(lambda each: each.target == frame.target), strict=True):

@@ -7,14 +7,17 @@ so that going from one to another does not end a draw call.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.image import Image
+from okeditor.core.data.image import Image, map_images
 from okeditor.core.data.material import COLOR_MAPS, FILTERS, MAPS, Material, Texture
 from okeditor.core.render.gl import gl
+from okeditor.core.render.mipmaps import mipmapped_texture
+from okeditor.core.render.programs import Programs
 from okeditor.core.render.texture_budget import Fit, fit_textures
 
 LEAST_TO_SHARE = 16
@@ -36,6 +39,10 @@ class Page:
     fit: Fit
     id: int = 0
 
+    @property
+    def layout(self) -> int:
+        return int(gl.GL_SRGB8_ALPHA8 if self.is_color else gl.GL_RGBA8)
+
 
 class Binding(NamedTuple):
     """The parts of a texture that must be equal throughout a GL call. The layer may vary."""
@@ -50,7 +57,8 @@ Bindings = tuple[Binding | None, ...]
 
 
 class Textures:
-    def __init__(self) -> None:
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
         self._locations: dict[tuple[Image, bool], tuple[Page, int]] = {}  # (image, is sRGB): (page, layer)
         self._samplers: dict[tuple[object, ...], int] = {}
 
@@ -97,12 +105,22 @@ class Textures:
         page, _ = self._locations[texture.image, _IS_COLOR[unit]]
         return Binding(page, self._sampler(texture), texture.uv_set, texture.transform)
 
-    @staticmethod
-    def upload(all_bindings: Iterable[Bindings]) -> Iterator[float]:
+    def upload(self, all_bindings: Iterable[Bindings]) -> Iterator[float]:
         """Uploads the pages that are missing, and yields the share done after each."""
         missing = list({each.page: None for bindings in all_bindings for each in bindings if each and not each.page.id})
+        fits: dict[Image, Fit] = {}
+        for page in missing:
+            size = _taken_by_driver(page.fit.size, page.layout)
+            fits |= dict.fromkeys(page.images, page.fit._replace(size=size))
+        # Images that are not in memory are decoded ahead, while the pages before them are uploaded.
+        decoded = map_images(
+            lambda image: image.scaled(*fits[image]), [image for page in missing for image in page.images]
+        )
         for done, page in enumerate(missing, 1):
-            page.id = _create(page)
+            layers = list(islice(decoded, len(page.images)))
+            page.id = mipmapped_texture(
+                self._programs, page.layout, np.stack(layers) if layers[1:] else layers[0][None]
+            )
             yield done / len(missing)
 
     @staticmethod
@@ -136,16 +154,3 @@ def _taken_by_driver(size: tuple[int, int], layout: int) -> tuple[int, int]:
             break
         width, height = (width + 1) // 2, (height + 1) // 2
     return width, height
-
-
-def _create(page: Page) -> int:
-    layout = gl.GL_SRGB8_ALPHA8 if page.is_color else gl.GL_RGBA8
-    size = _taken_by_driver(page.fit.size, layout)
-    layers = [image.scaled(size, page.fit.averaged) for image in page.images]
-    pixels = np.stack(layers) if layers[1:] else layers[0][None]
-    texture = int(gl.glGenTextures(1))
-    gl.glActiveTexture(gl.GL_TEXTURE0)
-    gl.glBindTexture(gl.GL_TEXTURE_2D_ARRAY, texture)
-    gl.glTexImage3D(gl.GL_TEXTURE_2D_ARRAY, 0, layout, *pixels.shape[2::-1], 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
-    gl.glGenerateMipmap(gl.GL_TEXTURE_2D_ARRAY)
-    return texture

@@ -72,8 +72,9 @@ def _with_volumes(queue: SceneQueue, view: View) -> SceneQueue:
 
 def with_sky(queue: SceneQueue, view: View, planes: Planes) -> SceneQueue:
     """Centres each sky on the eye, as large as the far plane allows. Its own position and size do not matter."""
-    if not len(nodes := np.unique(queue.node[queue.sky])):
+    if not len(nodes := queue.node[queue.sky]):
         return queue
+    nodes = np.unique(nodes)
     matrix, (low, high) = queue.transforms.matrix[nodes], queue.snapshot.local_bounds(nodes)
     corners = (low[:, None] + (high - low)[:, None] * BOX_CORNERS) @ matrix[:, :3, :3].transpose(0, 2, 1)
     reach = np.full(3, planes.far * 0.99)

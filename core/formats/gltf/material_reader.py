@@ -24,7 +24,7 @@ from okeditor.core.formats.gltf.material_pointers import (
 from okeditor.core.formats.gltf.schema import entry_at
 from okeditor.core.formats.gltf.source import SourceFile
 from okeditor.core.formats.gltf.vrm_reader import converted, queue_offsets, read_mtoon, read_properties
-from okeditor.core.formats.images import placeholder, report_if_unreadable, try_image
+from okeditor.core.formats.images import ImageSource, placeholder, report_if_unreadable, try_images
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.formats.path_resolution import FileRole
 from okeditor.core.scene.engine_settings import problems_in
@@ -45,6 +45,7 @@ class MaterialReader:
         materials = list[Material]()
         properties = read_properties(self._gltf, self._context)
         offsets = queue_offsets(properties)
+        self._read_images(self._first_choices(channels), file)
         try:
             for index, source in enumerate(sources):
                 read = partial(self._material, origin=Origin(file, index), channels=channels.get(index, ()))
@@ -64,7 +65,6 @@ class MaterialReader:
         if glossy := extensions.specular_glossiness:
             pbr = schema.MetallicRoughness(
                 base_color_factor=glossy.diffuse_factor,
-                base_color_texture=glossy.diffuse_texture,
                 metallic_factor=0,
                 roughness_factor=1 - glossy.glossiness_factor,
             )
@@ -72,17 +72,7 @@ class MaterialReader:
             raise LoadError(f"{location}.alphaMode: '{source.alpha_mode}' is not OPAQUE, MASK or BLEND")
         for problem in problems_in(source.extras, "material"):
             self._context.notice(f"In the extras of {location}, a value is ignored: {problem}.")
-        absorbed = absorption(**absorption_parts(source))
-        maps = {
-            "texture": pbr.base_color_texture,
-            "metallic_roughness_texture": pbr.metallic_roughness_texture,
-            "normal_texture": source.normal_texture,
-            "occlusion_texture": source.occlusion_texture,
-            "emissive_texture": source.emissive_texture,
-            "transmission_texture": extensions.transmission.transmission_texture,
-            "specular_glossiness_texture": glossy.specular_glossiness_texture if glossy else None,
-            "thickness_texture": extensions.volume.thickness_texture if any(absorbed) or channels else None,
-        }
+        maps = _maps(source, bool(channels))
         textures: dict[str, Any] = {
             name: self._texture(info, origin.source, location) for name, info in maps.items() if info
         }
@@ -106,7 +96,7 @@ class MaterialReader:
             normal_scale=source.normal_texture.scale if source.normal_texture else 1.0,
             occlusion_strength=source.occlusion_texture.strength if source.occlusion_texture else 1.0,
             specular=glossy.specular_factor if glossy else None,
-            absorption=absorbed,
+            absorption=absorption(**absorption_parts(source)),
             **textures,
         )
 
@@ -135,25 +125,68 @@ class MaterialReader:
         return made
 
     def _first_readable(self, texture: schema.Texture, file: SourceFile, location: str) -> Image:
-        """Returns the first of a texture's alternative images that can be read.
-
-        KTX2 comes after the plain image, so that the picture is the same whether or not its decoder is installed.
-        """
-        extensions, image = texture.extensions, placeholder(location, "it names no image")
-        for each in (extensions.webp, extensions.avif, texture, extensions.basisu, extensions.dds):
-            if each.source is not None and not (image := self._image(each.source, file, location)).problem:
+        """Returns the first of a texture's alternative images that can be read."""
+        image = None
+        for index in _alternatives(texture):
+            entry_at(self._gltf.images, index, "image", location)
+            if index not in self.images:
+                self._read_images([index], file)
+            if not (image := self.images[index]).problem:
                 break
-        return image
+        return image or placeholder(location, "it names no image")
 
-    def _image(self, index: int, file: SourceFile, location: str) -> Image:
-        if index not in self.images:
-            image = entry_at(self._gltf.images, index, "image", location)
-            self._context.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
+    def _first_choices(self, channels: Channels) -> list[int]:
+        """Lists the image that each of the materials' textures tries first. Bad indices are reported later."""
+        gltf = self._gltf
+        infos = (
+            info
+            for at, each in enumerate(gltf.materials)
+            for info in _maps(each, bool(channels.get(at))).values()
+            if info
+        )
+        textures = (gltf.textures[info.index] for info in infos if info.index < len(gltf.textures))
+        images = (index for texture in textures for index in _alternatives(texture)[:1] if index < len(gltf.images))
+        return list(dict.fromkeys(images))
+
+    def _read_images(self, indices: list[int], file: SourceFile) -> None:
+        sources = []
+        for index in indices:
+            image = self._gltf.images[index]
             on_disk = image.uri and not image.uri.startswith("data:")
             name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
             locate = partial(_locate, file, image.uri) if image.uri and on_disk else None
-            self.images[index] = try_image(self._context, name, lambda: self._buffers.image(index), locate)
-        return self.images[index]
+            sources.append(ImageSource(name, partial(self._buffers.image, index), locate))
+        for index, made in zip(indices, try_images(self._context, sources), strict=True):
+            self._context.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
+            self.images[index] = made
+
+
+def _maps(source: schema.Material, is_animated: bool) -> dict[str, schema.TextureInfo | None]:
+    """Returns the textures that a material draws, by the names of MAPS."""
+    pbr, extensions = source.pbr_metallic_roughness, source.extensions
+    glossy, thickness = extensions.specular_glossiness, extensions.volume.thickness_texture
+    if thickness and not is_animated and not any(absorption(**absorption_parts(source))):
+        thickness = None
+    return {
+        "texture": glossy.diffuse_texture if glossy else pbr.base_color_texture,
+        "metallic_roughness_texture": None if glossy else pbr.metallic_roughness_texture,
+        "normal_texture": source.normal_texture,
+        "occlusion_texture": source.occlusion_texture,
+        "emissive_texture": source.emissive_texture,
+        "transmission_texture": extensions.transmission.transmission_texture,
+        "specular_glossiness_texture": glossy.specular_glossiness_texture if glossy else None,
+        "thickness_texture": thickness,
+    }
+
+
+def _alternatives(texture: schema.Texture) -> list[int]:
+    """Lists a texture's images in the order in which to try them.
+
+    KTX2 comes after the plain image, so that the picture is the same whether or not its decoder is installed.
+    """
+    extensions = texture.extensions
+    holders = (extensions.webp, extensions.avif, texture, extensions.basisu, extensions.dds)
+    return [each.source for each in holders if each.source is not None]
 
 
 def _locate(file: SourceFile, uri: str) -> Path:

@@ -108,6 +108,8 @@ class PrimitiveReader:
             self._context.notice(
                 f"{location}: {name} is left out: it has {len(column):,} values for {count:,} positions."
             )
+            if name.startswith(("COLOR_0", "TEXCOORD")):  # Without them, transparency might go unseen.
+                self._context.blocker(f"{location}: {name} has too few values")
         else:
             values[name] = (
                 with_alpha(column[:count])
