@@ -25,7 +25,7 @@ import meshopt
 import numpy as np
 from PIL import Image
 
-from okeditor import EditError, LoadError, Renderer, SaveError, SceneError, load
+from okeditor import EditError, LoadError, Renderer, SaveError, SceneError, inventory, load
 from okeditor.core.scene.camera import view_through
 from okeditor.core.scene.object import row_of
 from support.files import MODELS
@@ -246,6 +246,7 @@ def exercise(path, renderer):
         assert str(error).isprintable()
         assert path.name in str(error)
         return False
+    inventory(document).to_json()
     scene = document.scene
     view = renderer.render(scene).draws.view
     document.variant = next(iter(document.variants), None)

@@ -166,7 +166,7 @@ class AssetsPanel(QWidget):
         """The chosen assets stay chosen, even if an edit has made a new inventory."""
 
         def identity(asset: Asset) -> object:
-            return asset.kind, asset.name if asset.index is None else asset.index
+            return asset.kind, (asset.name, asset.primitive_ids[:1].tobytes()) if asset.index is None else asset.index
 
         chosen, is_other_table = set(map(identity, self.chosen)), columns is not self.model.columns
         self.model.show(columns, assets, largest)

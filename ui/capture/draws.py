@@ -13,6 +13,7 @@ from okeditor.core.context.capture_context import CaptureContext
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.text import counted, pass_title, printable
 from okeditor.core.traversal.search import Search
+from okeditor.ui.capture.searches import clear_for_another_file
 from okeditor.ui.capture.workspace import CaptureWorkspace
 from okeditor.ui.panels.draws import DrawsModel, ScrubbedList
 from okeditor.ui.theme import theme
@@ -136,6 +137,7 @@ class CallsPanel(ScrubbedList):
         self._context, self._choosing, self.model = context, False, model
         self._counted: Capture | None = None
         self.view.set_widths(28, 9, 19, 8, 12, 26)
+        clear_for_another_file(context, self.search)
         self.search.textChanged.connect(self._show)
         self.view.sort_changed.connect(self._show)
         self.view.chosen.connect(self._choose)

@@ -10,6 +10,7 @@ from okeditor.core.capture.outline import Outline
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted, printable
 from okeditor.core.traversal.search import Search
+from okeditor.ui.capture.searches import clear_for_another_file
 from okeditor.ui.capture.workspace import CaptureWorkspace
 from okeditor.ui.panels.tree import search_box
 from okeditor.ui.panels.tree_model import count_within, paint_object_row, unfolded_levels
@@ -119,6 +120,7 @@ class OutlinePanel(QWidget):
         self.setLayout(column(row(self.search, self.live), self.view, self.count, margin=4))
         self.setFocusProxy(self.view)
 
+        clear_for_another_file(context, self.search)
         self.search.textChanged.connect(self._searched)
         self.search.returnPressed.connect(self.select_matches)
         self.view.chosen.connect(self._choose)

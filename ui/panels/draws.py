@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QRect
+from PySide6.QtCore import QRect, Signal
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -51,6 +51,7 @@ class DrawsModel(TreeTableModel):
         "The blending, depth and culling state that it is drawn with.",
     )
     RIGHT_ALIGNED = (INDEX, DISTANCE, TRIANGLE_COUNT, PIXELS)
+    names_ranked = Signal()
 
     def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
@@ -58,6 +59,7 @@ class DrawsModel(TreeTableModel):
         self.kind = self.first = self.stop = self.entry_of = self._keys = self._folded = self._triangles = np.empty(
             0, np.int64
         )
+        self._background = background
         self._name_ranks: tuple[object, Array] = None, np.empty(0, np.int64)
 
     def show(self, draws: DrawList, search: Search) -> None:
@@ -78,12 +80,10 @@ class DrawsModel(TreeTableModel):
         self.set_flat(len(matches), matches[self.first])
 
     def _sort_values(self, column: int) -> Array:
-        """Returns a number for each draw. Until all pixels are counted, that column keeps the frame's order."""
+        """Returns a number for each draw. While a worker is still finding them, they are all equal."""
         draws, queue = self.draws, self.draws.queue
         if column == OBJECT:
-            if self._name_ranks[0] is not queue.names:
-                self._name_ranks = queue.names, ranks_of(queue.names.folded)
-            values = self._name_ranks[1][draws.node]
+            values = self._ranks_of_names()[draws.node]
         elif column == DISTANCE:
             values = np.where(queue.render_pass[draws.rows] == OVERLAY, np.nan, draws.sorting.distance[draws.unit])
         elif column == MATERIAL:
@@ -99,6 +99,19 @@ class DrawsModel(TreeTableModel):
         else:
             values = np.arange(len(draws))
         return np.asarray(values)
+
+    def _ranks_of_names(self) -> Array:
+        """Returns a number for each node id. Sorting many names is slow, so it is done once, on a worker."""
+        names = self.draws.queue.names
+
+        def done(ranks: Array) -> None:
+            self._name_ranks = names, ranks
+            self.names_ranked.emit()
+
+        if self._name_ranks[0] is not names:
+            self._name_ranks = names, np.zeros(len(names), np.int64)
+            self._background.compute((self, "names"), lambda _: ranks_of(names.folded), done)
+        return self._name_ranks[1]
 
     def _show_grouped(self, matches: Array) -> None:
         draws = self.draws
@@ -130,8 +143,10 @@ class DrawsModel(TreeTableModel):
 
     @property
     def folded(self) -> Array:
-        """The keys of the headings that are folded."""
-        return self._keys[~self.expanded] if len(self._keys) else self._folded
+        """The keys of the headings that are folded, whether or not this frame has them."""
+        if not len(self._keys):
+            return self._folded
+        return np.append(self._folded[~np.isin(self._folded, self._keys)], self._keys[~self.expanded])
 
     def forget(self, folded: Array) -> None:
         """Empties the list. Behind another tab it is not kept up to date, and must not outlive its scene."""
@@ -272,6 +287,7 @@ class DrawsPanel(ScrubbedList):
         self.view.chosen.connect(self._choose)
         self.view.entry_activated.connect(lambda entry: context.set_display(until=int(self.model.stop[entry]) - 1))
         self.model.pixels.counted.connect(self._show_counts)
+        self.model.names_ranked.connect(self._show)
         self.view.sort_changed.connect(self._show)
         context.settled.connect(self._show)
         context.settled.connect(self.timeline.update)

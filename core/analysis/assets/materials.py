@@ -1,7 +1,6 @@
 """Lists a model's materials: every one of its glTF, and then any others that its objects have."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import Material
+from okeditor.core.edit.materials import look_without_name
 
 
 def _count_in_file(usage: Usage) -> int:
@@ -53,7 +53,7 @@ def list_materials(
                 material=material,
             )
         )
-    for same in alike(assets, lambda each: _look(each.material)):
+    for same in alike(assets, lambda each: look_without_name(each.material)):
         mark_duplicates(same)
     return assets
 
@@ -65,10 +65,3 @@ def _alpha(usage: Usage, material: Material, primitive_ids: Array) -> str:
     if fades or (material.alpha_is_animated and material.alpha_mode != "opaque"):
         return SOFT_ALPHA
     return alpha_content(material.texture.image)[0] if material.texture else NO_ALPHA
-
-
-def _look(material: Material) -> Hashable:
-    """Is equal for materials that differ in nothing but their names."""
-    origin = material.origin
-    unread = origin.source.unread_parts_of_material(origin.entry) if origin else b"[]"
-    return replace(material, name="", origin=None), unread
