@@ -39,7 +39,7 @@ def _read_zip(data: bytes, context: LoadContext) -> Model:
     layers = {path for reference in context.references for path in context.candidates(reference)}
     if any(each != context.path and each not in layers for each in models):
         raise several_models(archive, models)
-    if copies := [each.name for each in files if is_other_format(each, context.path)]:
+    if copies := [each.name for each in files if is_other_format(each, context.path) and each not in layers]:
         context.notice(f"It has the model in several formats: {context.path.name} is opened, not {', '.join(copies)}.")
     return model
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from okeditor.core.errors import LoadError, SeveralModels
 
-USD_LAYERS = (".usd", ".usda", ".usdc")
+USD_LAYERS = (".usda", ".usd", ".usdc")
 # A download often has one model in several formats. Earlier ones lose less on the way in.
 _BEST_FIRST = (".vrm", ".glb", ".gltf", ".usdz", *USD_LAYERS, ".fbx", ".obj", ".ply", ".stl")
 LISTED = 8
@@ -22,8 +22,15 @@ def distinct_models(files: Iterable[Path]) -> list[Path]:
         suffixes = [each.suffix.lower() for each in alike]
         # With a/scene.gltf and b/scene.gltf, the name does not tell what b/scene.fbx is a copy of.
         is_one_model = len(set(suffixes)) == len(suffixes)
-        models += [min(alike, key=lambda each: _BEST_FIRST.index(each.suffix.lower()))] if is_one_model else alike
+        models += [min(alike, key=_rank)] if is_one_model else alike
     return sorted(models)
+
+
+def _rank(model: Path) -> tuple[int, int, int]:
+    """USD layers of one name are rarely copies. The one nearest the top is likely to include the others."""
+    suffix = model.suffix.lower()
+    format_rank = _BEST_FIRST.index(USD_LAYERS[0] if suffix in USD_LAYERS else suffix)
+    return format_rank, len(model.parts), _BEST_FIRST.index(suffix)
 
 
 def is_other_format(file: Path, model: Path) -> bool:

@@ -74,7 +74,8 @@ class Archives:
         own = {path.joinpath(*parts): entry for entry in archive.infolist() if (parts := _parts_of(entry))}
         for each, entry in own.items():
             self.files[each] = archive, entry
-            self._by_path[plain := os.path.normpath(each)] = self._by_folded_path[casefolded(plain)] = each
+            plain = os.path.normpath(each)
+            self._by_path[plain] = self._by_folded_path[casefolded(plain)] = each
             self._by_loose_name[_loose_name(each.name)].append(each)
         entries = self._entries[path] = list(own)
         for inner in (each for each in own if each.suffix.lower() == ZIP):

@@ -29,7 +29,7 @@ class ChannelSource(NamedTuple):
 
 
 def colors_of(image: Image | None) -> tuple[ChannelSource | None, ...]:
-    return tuple(image and ChannelSource(image, channel) for channel in "RGB")
+    return tuple(ChannelSource(image, channel) if image else None for channel in "RGB")
 
 
 class PackedImage(LazyImage):

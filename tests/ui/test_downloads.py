@@ -14,10 +14,13 @@ def drop(app, *paths):
 
 
 def test_a_model_of_a_dropped_zip_is_chosen_reloaded_and_saved_beside_it(app, tmp_path):
-    path = write_zip(tmp_path / "pack.zip", {"ash.gltf": named_gltf("ash"), "trees/oak.gltf": named_gltf("oak")})
+    path = write_zip(
+        tmp_path / "pack.zip", {name: named_gltf(name[-8:-5]) for name in ("ash.gltf", "elm.gltf", "trees/oak.gltf")}
+    )
 
     def choose_oak(dialog):
-        QTest.keyClicks(dialog.search, "OAK")
+        QTest.keyClicks(dialog.search, "A")
+        QTest.keyClick(dialog.search, Qt.Key.Key_Down)
         QTest.keyClick(dialog.search, Qt.Key.Key_Return)
 
     app.answer(choose_oak)

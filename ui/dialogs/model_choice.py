@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QSortFilterProxyModel, QStringListModel, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QListView, QVBoxLayout, QWidget
 
 from okeditor.core.data.text import printable
@@ -14,14 +15,20 @@ class ModelChoice(QDialog):
         self.setWindowTitle("Choose a model")
         self.resize(460, 380)
         self._archive, self._names = archive, names
-        question = QLabel(f"{printable(archive.name)} holds {len(names):,} models.", wordWrap=True)
+        question = QLabel(f"{printable(archive.name)} holds {len(names):,} models.")
+        question.setWordWrap(True)
         question.setTextFormat(Qt.TextFormat.PlainText)
         self._matches = QSortFilterProxyModel(self)
         self._matches.setSourceModel(QStringListModel([printable(name) for name in names], self))
         self._matches.setFilterCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search = QLineEdit()
+        self.search.setPlaceholderText("Search")
+        self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(self._filter)
-        self.list = QListView(uniformItemSizes=True, editTriggers=QListView.EditTrigger.NoEditTriggers)
+        self.list = QListView()
+        self.list.setUniformItemSizes(True)
+        self.list.setSpacing(2)
+        self.list.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.list.setModel(self._matches)
         self.list.doubleClicked.connect(self.accept)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Open | QDialogButtonBox.StandardButton.Cancel)
@@ -32,6 +39,13 @@ class ModelChoice(QDialog):
         for widget in (question, self.search, self.list, buttons):
             layout.addWidget(widget)
         self._filter("")
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """The arrows move through the list while the search field has the focus."""
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and not self.list.hasFocus():
+            self.list.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
 
     def _filter(self, text: str) -> None:
         self._matches.setFilterFixedString(text)

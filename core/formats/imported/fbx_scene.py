@@ -149,5 +149,5 @@ class _Meshes:
             used = [uv_sets.get(name, first_uvs) for name in names]
             spare = [uvs for uvs in uv_sets.values() if not any(uvs is each for each in used)]
             made = polygons.mesh(np.flatnonzero(slot_of == slot), used + spare)
-            converted.append(made and self._description.add_mesh(made))
+            converted.append(self._description.add_mesh(made) if made else None)
         return converted

@@ -43,7 +43,7 @@ class UsdGeometry:
             key = shared, part, uv_names, color_names, tuple(self._inherited_from(prim, each) for each in color_names)
             if key not in self._meshes:
                 mesh = self._mesh(prim, subsets, part, uv_names, color_names)
-                self._meshes[key] = mesh and self._description.add_mesh(mesh)
+                self._meshes[key] = self._description.add_mesh(mesh) if mesh else None
             if (index := self._meshes[key]) is not None:
                 primitives.append((index, surface))
         return tuple(primitives)

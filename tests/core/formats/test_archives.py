@@ -1,5 +1,6 @@
 import json
 import zipfile
+from random import Random
 
 import pytest
 from support.downloads import gltf_with_side_files, named_gltf, png, write_zip, zipped
@@ -137,3 +138,17 @@ def test_a_bad_zip_is_refused_with_the_cause(tmp_path, data, cause):
     (tmp_path / "a.zip").write_bytes(data)
     with pytest.raises(LoadError, match=cause):
         load(tmp_path / "a.zip")
+
+
+def test_a_zip_with_random_damage_opens_or_gives_a_message(tmp_path):
+    whole, random, refused = zipped(download() | {"in.zip": zipped({"é.txt": ""})}), Random(1), 0
+    for _ in range(300):
+        data = bytearray(whole)
+        for _ in range(3):
+            data[random.randrange(len(data))] = random.choice([0, 255, random.randrange(256)])
+        (tmp_path / "a.zip").write_bytes(data)
+        try:
+            load(tmp_path / "a.zip")
+        except LoadError:
+            refused += 1
+    assert 0 < refused < 300

@@ -168,7 +168,7 @@ def test_a_skin_is_posed_and_an_animation_keeps_see_through_parts_from_passing(t
         }}
         {usd_square("skin", skin, 'prepend apiSchemas = ["SkelBindingAPI"]')}
     }}"""
-    files = {"top.usda": "#usda 1.0\n(metersPerUnit = 1; subLayers = [@parts/body.usd@])", "parts/body.usd": text}
+    files = {"body.usd": "#usda 1.0\n(metersPerUnit = 1; subLayers = [@parts/body.usda@])", "parts/body.usda": text}
     document = load(write_zip(tmp_path / "a.zip", files))
     corner = document.scene.find("/root/skin").world_matrix @ (*parts_of(document, "/root/skin")[0][0].positions[0], 1)
     assert corner.tolist() == [5, 0, 0, 1]
