@@ -57,6 +57,22 @@ def finding_and_fix(window):
     dialog.reject()
 
 
+def previews(window):
+    """Goes on with the demo scene."""
+    sheet, inspector = window.panels.widgets["sheet"], window.panels.widgets["inspector"]
+    window.panels.show("sheet")
+    sheet.show_children(None)
+    sheet.order.setCurrentText("Most error")
+    inspector.preview.compare_button.click()
+    rest(window)
+    sheet.grid.chosen.emit([0])
+    for _ in range(2):  # The first paint asks for the thumbnails.
+        window.grab()
+        rest(window)
+    save(window, "previews.png")
+    inspector.preview.compare_button.click()
+
+
 def motion(window):
     window.workspace.files.open(str(ROOT / "examples" / "fairground.py"), named=True)
     rest(window)
@@ -95,6 +111,7 @@ if __name__ == "__main__":
     window.panels.reset_layout()
     window.show()
     finding_and_fix(window)
+    previews(window)
     motion(window)
     window.close()
     capture()

@@ -57,9 +57,13 @@ class Sheet:
     error_share: Array  # The share of the findings' visible error in which it has a part, from 0 to 1.
 
     def name_of(self, node: int) -> str:
-        """An item that has no name is easier to know by its material."""
+        """Adds the parent's name where objects from all over share theirs, and the material's if an item has none."""
         snapshot, label = self.queue.snapshot, self.queue.paths.label(node)
-        if snapshot.names[node] or not snapshot.primitive_count[node]:
+        name, parent = snapshot.names[node], int(snapshot.tree.parent[node])
+        is_mixed = self.query.deep or bool(self.query.search)
+        if is_mixed and name and snapshot.names.counts[name] > 1 and parent >= 0 and snapshot.names[parent]:
+            return f"{self.queue.paths.label(parent)}/{label}"
+        if name or not snapshot.primitive_count[node]:
             return label
         material = snapshot.primitives.materials[snapshot.primitives.material[snapshot.first_primitive[node]]]
         return f"{label}: {printable(material.name)}" if material.name else label

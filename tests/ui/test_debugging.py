@@ -181,7 +181,7 @@ def test_a_click_lists_the_pixel_s_history(app):
     app.click(MIDDLE)
     panel = app.panels["pixel"]
     app.qtbot.waitUntil(lambda: panel.history is not None)
-    assert app.rows(panel.view, 8) == ["blended", "failed depth against /house/near"]
+    assert app.rows(panel.view, 8) == ["blended", "failed depth: near, draw #0"]
     assert "Wrong" in panel.verdict.text()
     assert np.array_equal(panel.history.color, app.color(MIDDLE))
 

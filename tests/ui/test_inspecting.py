@@ -10,6 +10,7 @@ from support.scenes import BLUE, GREEN, group, pane, scene_of
 
 import okeditor
 from okeditor import OkCamera, OkObject, Renderer
+from okeditor.ui.panel_table import PANELS
 from okeditor.ui.panels import registry
 from okeditor.ui.theme import LIGHT, theme
 from okeditor.ui.viewport import canvas
@@ -165,13 +166,13 @@ def test_thumbnails_show_each_child_and_a_click_descends(app):
     strip = app.panels["inspector"].thumbnails
     seen = pixels(strip.viewport().grab().toImage())
     assert [tuple(seen[34, strip.tile(at).center().x()]) for at in (0, 1)] == [(255, 0, 0), (0, 255, 0)]
-    assert len(strip.cache) < 10
+    assert len(strip.cache.entries) < 10
     QTest.mouseClick(strip.viewport(), LEFT, NONE, strip.tile(1).center())
     app.rest()
     preview = app.panels["inspector"].preview
     front = pixels(preview.image)
     assert app.selected == ["/shelf/green"]
-    assert tuple(front[85, preview.width() // 2]) == (0, 255, 0)
+    assert tuple(front[preview.height() // 2, preview.width() // 2]) == (0, 255, 0)
     app.drag(preview, QPoint(50, 50), QPoint(90, 50))
     app.rest()
     assert not np.array_equal(front, pixels(preview.image))
@@ -182,7 +183,7 @@ def test_the_inspector_gives_each_range_its_pass_and_state(app):
     app.click_row("window")
     inspector = app.panels["inspector"]
     facts = inspector.ranges.facts
-    assert inspector.headline.text() == "Draw #0 and #2 of 3"
+    assert inspector.headline.text() == "2 draws of 3: #0 and #2"
     assert "the nearest of 2 roots" in inspector.details.text()
     assert [facts[name].text() for name in ("pass", "blend", "depth")] == [
         "blended",
@@ -206,7 +207,7 @@ def test_a_live_scene_follows_its_hooks_and_says_who_refused(app):
     assert app.color((0, 0, 0)) == (255, 0, 0)
     district.open = False
     app.qtbot.waitUntil(
-        lambda: app.color((0, 0, 0)) != (255, 0, 0) and all(each.empty for each in strip.cache.values())
+        lambda: app.color((0, 0, 0)) != (255, 0, 0) and all(each.empty for each in strip.cache.entries.values())
     )
     app.click_row("glass")
     assert "&#x27;district&#x27; said no" in app.panels["inspector"].details.text()
@@ -273,11 +274,11 @@ def test_one_row_adds_a_panel_with_its_dock_menu_entry_and_key(launch):
         return QLabel(workspace.context.scene.name)
 
     row = registry.Panel("notes", "My notes", make, registry.LEFT, "Ctrl+F5")
-    registry.PANELS.append(row)
+    PANELS.append(row)
     try:
         app = launch()
     finally:
-        registry.PANELS.remove(row)
+        PANELS.remove(row)
     docks = app.window.panels.docks
     assert docks["notes"] in app.window.tabifiedDockWidgets(docks["scene"])
     assert app.window.registry.qactions["panel.notes"].text() == "My notes"
@@ -288,7 +289,7 @@ def test_one_row_adds_a_panel_with_its_dock_menu_entry_and_key(launch):
 
 def test_renaming_renders_no_thumbnail_again(app):
     app.show(scene_of(pane("a"), pane("b", x=3)))
-    cache = app.panels["inspector"].thumbnails.cache
+    cache = app.panels["inspector"].thumbnails.cache.entries
     images = [each.image for each in cache.values()]
     app.context.scene.find("/a").name = "renamed"
     app.rest()

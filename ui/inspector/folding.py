@@ -92,13 +92,18 @@ class SteadyColumn(QScrollArea):
         outer.setSpacing(0)
         self.setWidget(content := widget_with(outer))
         content.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # Or a click on a header would start typing in a field.
-        for fold in content.findChildren(Fold):
-            fold.installEventFilter(self)
+        for part in parts:
+            if isinstance(part, Fold):
+                part.installEventFilter(self)
 
     def reveal(self, fold: Fold) -> None:
         """Unfolds a section, and scrolls it to the top."""
         fold.header.setChecked(True)
         self._scroll_to(fold.y())
+
+    def relax(self) -> None:
+        """Lets it scroll back over any blank space at the end. That is for when it shows something else."""
+        self._strut.setMinimumHeight(0)
 
     def _scroll_to(self, y: int) -> None:
         bar = self.verticalScrollBar()
@@ -114,7 +119,10 @@ class SteadyColumn(QScrollArea):
         super().resizeEvent(event)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if isinstance(event, QMoveEvent) and isinstance(watched, Fold) and watched.underMouse():
+        if event.type() == QEvent.Type.LayoutRequest and watched is self.widget():
+            # Make room at once. Qt would first paint the sections squeezed into the old height.
+            self.event(QEvent(QEvent.Type.LayoutRequest))
+        elif isinstance(event, QMoveEvent) and isinstance(watched, Fold) and watched.underMouse():
             # One change can lay the column out several times, so the place is that before the first move.
             self._anchor = self._anchor or (watched, event.oldPos().y() - self.verticalScrollBar().value())
             self._hold()
@@ -122,7 +130,7 @@ class SteadyColumn(QScrollArea):
         return super().eventFilter(watched, event)
 
     def _hold(self) -> None:
-        if self._anchor:
+        if self._anchor and self._anchor[0].isVisible():
             self._scroll_to(self._anchor[0].y() - self._anchor[1])
 
     def _let_go(self) -> None:

@@ -72,8 +72,8 @@ class Inspector(SteadyColumn):
         self.not_visible = NotVisibleLabel(context, background)
         self.open_sheet = IconButton("view-grid-outline", "Show them in the contact sheet", self.sheet_wanted.emit)
         self.ranges, self.transform, self.extras = (
-            RangeSection(context),
-            TransformSection(context),
+            RangeSection(workspace),
+            TransformSection(context, background),
             ExtrasSection(context),
         )
         self.kind, self.motion, self.rules = KindSection(context), MotionSection(context), RulesSection(context)
@@ -124,6 +124,7 @@ class Inspector(SteadyColumn):
         self.preview.judged.connect(self._show_findings)
         context.commit_typing.connect(self._commit_typing)
         context.selection.changed.connect(self.refresh)
+        context.selection.changed.connect(self.relax)
         context.queue_changed.connect(self._show_properties)
         context.camera.engine_changed.connect(self.refresh)
         context.settled.connect(self._show_order)

@@ -1,7 +1,7 @@
 """The Pixel panel, which lists every fragment that reached one pixel."""
 
 from PySide6.QtCore import QPoint, QRect, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QMouseEvent, QPainter, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.measuring import pixel_history
@@ -20,7 +20,7 @@ from okeditor.ui.workspace import Workspace
 
 OBJECT, SOURCE, AFTER, EXACT_ORDER, RESULT = 1, 3, 5, 7, 8
 CLICK = "Click a pixel in the viewport"
-LOST_TO = "failed depth against "
+LOST_TO = "failed depth: "
 _WRITING = (Result.WRITTEN, Result.BLENDED, Result.DEPTH_ONLY)
 
 
@@ -64,17 +64,17 @@ class HistoryModel(TreeTableModel):
         return next((at for at in earlier if self.fragments[at].result in _WRITING), None)
 
     def link_rect(self, metrics: QFontMetrics, room: QRect, entry: int) -> QRect:
-        """Returns where the culprit's name is in the room of a result. In a narrow one, it is all that shows."""
+        """Returns where the culprit's name is in the room of a result."""
         if (culprit := self.culprit_of(entry)) is None:
             return QRect()
-        width = min(metrics.horizontalAdvance(_as_culprit(self.fragments[culprit])) + 2, room.width())
-        lead = min(metrics.horizontalAdvance(LOST_TO), room.width() - width)
-        return QRect(room.left() + lead, room.top(), width, room.height())
+        box = room.adjusted(metrics.horizontalAdvance(LOST_TO), 0, 0, 0)
+        box.setWidth(min(metrics.horizontalAdvance(_as_culprit(self.fragments[culprit])) + 2, box.width()))
+        return box
 
     def _paint_link(self, painter: QPainter, room: QRect, entry: int, culprit: Fragment) -> None:
         metrics, font, alignment = painter.fontMetrics(), painter.font(), self.alignment(RESULT)
         box = self.link_rect(metrics, room, entry)
-        painter.drawText(room, alignment, metrics.elidedText(LOST_TO, Elide.ElideRight, box.left() - room.left() + 1))
+        painter.drawText(room, alignment, LOST_TO)
         font.setUnderline(True)
         painter.setFont(font)
         painter.setPen(QColor(theme().accent))
@@ -83,10 +83,10 @@ class HistoryModel(TreeTableModel):
     def text(self, entry: int, column: int) -> str:
         f = self.fragments[entry]
         drawn, exact = (ordinal(place) if place else "-" for place in (f.drawn, f.exact))
-        culprit = self.culprit_of(entry)
+        name, culprit = f"{_name(f)} (range {f.range})" if f.range else _name(f), self.culprit_of(entry)
         outcome = f.outcome if culprit is None else LOST_TO + _as_culprit(self.fragments[culprit])
         return (
-            f"{f.draw:,}", f"{_name(f)}  #{f.range}", f"{f.depth:.6g}", _rgb(f.color),
+            f"{f.draw:,}", name, f"{f.depth:.6g}", _rgb(f.color),
             f"{f.alpha:.2f}", _rgb(f.after), drawn, exact if f.drawn == f.exact else f"{exact}  ≠", outcome,
         )[column]  # fmt: skip
 
@@ -119,8 +119,17 @@ class HistoryView(TreeTableView):
     def __init__(self, model: HistoryModel) -> None:
         super().__init__(model, "Pixel history")
         self._history = model
+        self.set_widths(4, 17, 7, 14, 5, 14, 9, 9)
+        # The result comes right after the object, so that a narrow panel cuts off other columns.
+        self.horizontalHeader().setStretchLastSection(False)
+        self.horizontalHeader().moveSection(RESULT, OBJECT + 1)
         self.setMouseTracking(True)
         self.entry_activated.connect(self._follow)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        others = self.horizontalHeader().length() - self.columnWidth(RESULT)
+        self.setColumnWidth(RESULT, max(self.viewport().width() - others, 30 * self.fontMetrics().averageCharWidth()))
 
     def link_rect(self, entry: int) -> QRect:
         cell = self.visualRect(self.table.index(self.table.row_of(entry), RESULT))
@@ -152,7 +161,6 @@ class PixelTable(QWidget):
         self.history: PixelHistory | None = None
         self.model = model
         self.view = HistoryView(self.model)
-        self.view.set_widths(4, 21, 8, 14, 5, 14, 10, 10)
         self.verdict, self.culprit = label(wrap=True), rich_label()
         self._boxes = [WholeNumberBox(), WholeNumberBox()]
         for box, name in zip(self._boxes, "XY", strict=True):
@@ -196,7 +204,11 @@ class PixelTable(QWidget):
         self.culprit.setVisible(pair is not None)
         if pair:
             front, behind = (link(self.model.fragments.index(each), _as_culprit(each)) for each in pair)
-            self.culprit.setText(f"{front}, is drawn before {behind}, but stands in front of it.")
+            self.culprit.setText(
+                f"{front}, draws a near face before one of its own that lies behind it."
+                if pair[0].draw == pair[1].draw
+                else f"{front}, is drawn before {behind}, but stands in front of it."
+            )
 
     def _go_to(self, entry: int) -> None:
         self.view.choose(entry, Qt.KeyboardModifier.NoModifier)

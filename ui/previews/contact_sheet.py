@@ -4,22 +4,20 @@ from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QComboBox, QSlider, QWidget
 
 from okeditor.core.analysis.contact_sheet import Order, Query, Sheet, contact_sheet, level_above, past_wrappers
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
-from okeditor.core.diagnose.wording import share
 from okeditor.core.traversal.search import Search
 from okeditor.ui.panels.tree import search_box
 from okeditor.ui.previews.grid import TileGrid
 from okeditor.ui.previews.thumbnail_cache import ThumbnailCache
-from okeditor.ui.previews.tiles import paint_caption, paint_name, paint_picture, plate_color
+from okeditor.ui.previews.tiles import paint_badges, paint_caption, paint_name, paint_picture
 from okeditor.ui.state.background import Priority
 from okeditor.ui.state.per_document import keep_search_per_document
 from okeditor.ui.theme import theme
-from okeditor.ui.widgets.badges import BADGE, paint_icon, paint_pass
 from okeditor.ui.widgets.basic import IconButton, column, on_screen, row, tip
 from okeditor.ui.widgets.elided import Elide, ElidedLabel
 from okeditor.ui.workspace import Workspace
@@ -47,6 +45,7 @@ class ContactSheet(QWidget):
             workspace.settings,
         )
         self.sheet: Sheet | None = None
+        self._scene = context.scene
         self._parent: int | None = None
         self._asked: tuple[object, ...] = ()  # What the latest request for a listing was made from.
         self._choosing = False  # Whether the selection is changing because of a click here.
@@ -128,7 +127,7 @@ class ContactSheet(QWidget):
 
     def _forget(self) -> None:
         self._background.cancel(self)
-        self.sheet, self._parent, self._asked = None, None, ()
+        self._scene, self.sheet, self._parent, self._asked = self._context.scene, None, None, ()
         self.grid.empty_text = ""
         self.grid.set_count(0)
 
@@ -136,17 +135,19 @@ class ContactSheet(QWidget):
         """Goes to the children of an object that was selected elsewhere, or to its siblings if it has none."""
         context, node, sheet = self._context, self._context.selection.current, self.sheet
         tree = context.queue.traversal.tree
-        is_listed = sheet is not None and node is not None and node in sheet.nodes
-        if Search(self.search.text()):
+        if node is None or Search(self.search.text()):
             return
-        if node is None:
-            self._parent = None
-        elif tree.size[node] > 1 and len(context.selection.nodes) == 1:
+        parent = int(tree.parent[node]) if tree.parent[node] >= 0 else None
+        if self.grid.hasFocus() and sheet and parent == sheet.query.parent:
+            return  # A command on a tile, such as Duplicate or Undo, has selected one of the tiles.
+        if tree.size[node] > 1 and len(context.selection.nodes) == 1:
             self._parent = node
-        elif not is_listed:
-            self._parent = int(tree.parent[node]) if tree.parent[node] >= 0 else None
+        elif not (sheet and node in sheet.nodes):
+            self._parent = parent
 
     def refresh(self) -> None:
+        if self._scene is not self._context.scene:  # The diagnosis tells of a new scene before the context does.
+            self._forget()
         if not on_screen(self):
             return self.cache.rest()
         context, queue, report = self._context, self._context.queue, self._diagnosis.report
@@ -161,11 +162,12 @@ class ContactSheet(QWidget):
         if not context.running:  # New pictures would take the time that playing needs.
             self.cache.recheck()
         self._show_selection(reveal)
-        if self._asked == (asked := (queue, engine, query, report)):
+        is_judged = report is not None and not (report.not_judged or report.comparison.too_deep or context.running)
+        no_verdict = "not judged" if not is_judged else "checking…" if self._diagnosis.current is None else ""
+        if self._asked == (asked := (queue, engine, query, report, no_verdict)):
             return
         self._asked = asked
-        no_verdict = "not judged yet" if report is None else "not judged" if report.not_judged else ""
-        self._background.compute(
+        self._background.compute_in_turn(
             self,
             lambda _: contact_sheet(queue, engine, query, report.findings if report else ()),
             lambda sheet: self._show(sheet, no_verdict),
@@ -203,7 +205,7 @@ class ContactSheet(QWidget):
         if not (sheet := self.sheet):
             return
         selection = self._context.selection
-        places = np.flatnonzero(sheet.nodes == selection.current) if selection.current is not None else []
+        places = np.flatnonzero(np.isin(sheet.nodes, selection.nodes[-1:]))
         current = int(places[0]) if len(places) else -1
         is_own = self._choosing or (not reveal and self.grid.current >= 0)
         self.grid.show_selected(np.isin(sheet.nodes, selection.nodes), current, keep_anchor=is_own)
@@ -235,7 +237,8 @@ class ContactSheet(QWidget):
 
     def _error_text(self, sheet: Sheet, node: int) -> str:
         if sheet.findings[node]:
-            return f"{share(sheet.error_share[node])} of the error"
+            part = sheet.error_share[node]
+            return f"{part:.0%} of the error" if part >= 0.01 else "<1% of the error"
         return self._no_verdict or "no error in view"
 
     def caption(self, node: int) -> str:
@@ -257,22 +260,10 @@ class ContactSheet(QWidget):
             paint_caption(painter, box, caption, sheet.query.order == Order.ERROR and bool(sheet.findings[node]))
         paint_name(painter, box, sheet.name_of(node))
 
-        # The badges lie on a plate in the top right corner, and a folder marks a tile that can be opened.
-        passes, icons = sheet.passes_of(node), []
-        if sheet.queue.traversal.tree.size[node] > 1:
-            icons.append(("folder-outline", colors.muted))
+        icons = [("folder-outline", colors.muted)] if sheet.queue.traversal.tree.size[node] > 1 else []
         if sheet.findings[node]:
             icons.append(("alert-circle" if sheet.is_blamed[node] else "alert-circle-outline", colors.wrong))
-        if not (passes or icons):
-            return
-        plate = QRect(0, 0, len(icons) * 17 + len(passes) * BADGE + 2, 18)
-        plate.moveTopRight(box.topRight())
-        painter.fillRect(plate, plate_color())
-        for index, (name, color) in enumerate(icons):
-            paint_icon(painter, plate.left() + 1 + index * 17, plate, name, color)
-        painter.setPen(QColor(colors.text))
-        for index, (name, is_own) in enumerate(passes):
-            paint_pass(painter, plate.left() + 2 + len(icons) * 17 + index * BADGE, plate, name, is_own)
+        paint_badges(painter, box, icons, sheet.passes_of(node))
 
     def _tooltip(self, at: int) -> str:
         sheet = self.sheet

@@ -1,12 +1,13 @@
-"""Paints the parts of a tile: a thumbnail, a caption on it, and the name under it."""
+"""Paints the parts of a tile: a thumbnail, badges and a caption on it, and the name under it."""
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from okeditor.ui.theme import icon, theme
+from okeditor.ui.widgets.badges import paint_icon, paint_pass
 from okeditor.ui.widgets.elided import two_lines
 
-ICON_SIDE, CAPTION_PIXELS = 24, 11
+ICON_SIDE, BADGE_SIDE, CAPTION_PIXELS = 24, 17, 11
 
 
 def paint_picture(painter: QPainter, box: QRect, picture: QImage | str) -> None:
@@ -31,7 +32,7 @@ def paint_name(painter: QPainter, box: QRect, name: str) -> None:
         painter.drawText(room, Qt.AlignmentFlag.AlignCenter, line)
 
 
-def plate_color() -> QColor:
+def _plate_color() -> QColor:
     """Returns the colour behind words and badges that lie on a picture."""
     color = QColor(theme().base)
     color.setAlpha(215)
@@ -48,7 +49,26 @@ def paint_caption(painter: QPainter, box: QRect, text: str, is_alarm: bool = Fal
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 6)
     plate = QRect(0, 0, metrics.horizontalAdvance(text) + 6, metrics.height())
     plate.moveBottomLeft(box.bottomLeft())
-    painter.fillRect(plate, plate_color())
+    painter.fillRect(plate, _plate_color())
     painter.setPen(QColor(theme().wrong if is_alarm else theme().text))
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
     painter.restore()
+
+
+def paint_badges(painter: QPainter, box: QRect, icons: list[tuple[str, str]], passes: list[tuple[str, bool]]) -> None:
+    """Paints icons down the left edge of a picture and passes down the right, where they hide the least of it.
+
+    An icon is its name and colour. A pass is its name, and whether the object itself draws in it.
+    """
+
+    def plate(left: int, index: int) -> QRect:
+        place = QRect(left, box.top() + index * BADGE_SIDE, BADGE_SIDE, BADGE_SIDE)
+        painter.fillRect(place, _plate_color())
+        return place
+
+    for index, (name, color) in enumerate(icons):
+        paint_icon(painter, box.left() + 1, plate(box.left(), index), name, color)
+    painter.setPen(QColor(theme().text))
+    left = box.right() + 1 - BADGE_SIDE
+    for index, (name, is_own) in enumerate(passes):
+        paint_pass(painter, left + 1, plate(left, index), name, is_own)
