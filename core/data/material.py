@@ -133,6 +133,8 @@ class Material:
     animation: MaterialAnimation | None = field(default=None, kw_only=True, repr=False)
     engine_settings: EngineSettings = field(default=NO_SETTINGS, kw_only=True, repr=False)
     mtoon: MToon | None = field(default=None, kw_only=True, repr=False)
+    # The factors of extensions that are not drawn, as far as edits have set them. See core/data/undrawn.py.
+    undrawn_edits: tuple[tuple[str, float | tuple[float, ...]], ...] = field(default=(), kw_only=True, repr=False)
     alpha_mode: str = ""
     alpha_cutoff: float = 0.5
     double_sided: bool = False

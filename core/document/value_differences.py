@@ -11,7 +11,7 @@ from okeditor.core.data.animation import MaterialAnimation
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture
 from okeditor.core.document.compared_side import clips_key
-from okeditor.core.formats.gltf.unread_parts import unread_parts
+from okeditor.core.formats.gltf.unread_parts import unread_parts_of
 
 # glTF keeps 32-bit floats, which have about seven digits. A difference of this relative size is rounding.
 ROUNDING = 2e-6
@@ -69,7 +69,7 @@ class ValueComparer:
             return [] if clips_key(old.channels) == clips_key(new.channels) else [f"{aspect}: changed"]
         if isinstance(old, Material) and isinstance(new, Material):
             old, new = (
-                _members(each) | {"origin": None} | unread_parts("materials", each.origin) for each in (old, new)
+                _members(each) | {"origin": None, "undrawn_edits": None} | unread_parts_of(each) for each in (old, new)
             )
         elif is_dataclass(old) and type(old) is type(new):
             old, new = _members(old), _members(new)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from okeditor.core.data import undrawn
 from okeditor.core.data.arrays import Array, run_starts
 from okeditor.core.data.material import MAPS, Material, emission
 from okeditor.core.data.text import counted
@@ -95,6 +96,13 @@ def _refuse_out_of_range(material: Material, values: dict[str, Any]) -> None:
         raise EditError("alpha_cutoff and emissive must not be negative")
 
 
+def _with_values(material: Material, values: dict[str, Any]) -> Material:
+    """Takes fields, and the factors of extensions that are not drawn."""
+    factors = {name: value for name, value in values.items() if name in undrawn.FACTORS}
+    new = replace(material, **{name: value for name, value in values.items() if name not in factors})
+    return replace(new, undrawn_edits=undrawn.edited(new, factors)) if factors else new
+
+
 def change(store: Store, primitives: Array, **values: Any) -> None:
     """Sets fields of the materials that these primitive instances show, for everything that shares them."""
     change_materials(store, shown_by(store, primitives), **values)
@@ -110,7 +118,7 @@ def change_each(store: Store, ids: Sequence[int], step: str, values_for: Callabl
         needing: dict[int, list[int]] = {}  # For each UV set, the materials whose changed maps use it.
         for index in ids:
             old = store.data.materials[index]
-            new = replace(old, **(values := values_for(old)))
+            new = _with_values(old, values := values_for(old))
             _refuse_out_of_range(new, values)
             if new != old:
                 for name in values.keys() & MAPS:

@@ -14,7 +14,7 @@ from okeditor.ui.materials.texture_window import TextureWindow
 
 HALF_CLEAR = [[[255, 0, 0, 255], [0, 0, 255, 0]]] * 2
 GREEN = [[[0, 255, 0, 255]]]
-LEAF, STONE = (-3, 0, 0), (2, 0, 0)
+LEAF = (-3, 0, 0)
 
 
 @pytest.fixture
@@ -97,6 +97,9 @@ def test_several_materials_are_edited_assigned_and_merged(app, model):
     in_dialog(app, text="rock")
     assert [each.name for each in materials_of(app)] == ["<b>stone", "rock"]
     assert len(history.steps) == 8
+    section.undrawn_header.click()
+    type_into(app, section.undrawn.inputs["clearcoat"], "0.5")
+    assert "Clearcoat" in app.panels["inspector"].unsupported_extensions.names.text()
 
 
 def test_a_texture_is_chosen_opened_and_follows_its_file(app, model, tmp_path, monkeypatch):

@@ -9,15 +9,18 @@ import numpy as np
 from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
+from okeditor.core.data import undrawn
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.material import ALPHA_MODES, MAPS, Material, absorption
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box, why_ignored
+from okeditor.ui.inspector.folding import FoldHeader
 from okeditor.ui.materials.commands import MaterialCommands
 from okeditor.ui.materials.map_row import MapRow
 from okeditor.ui.materials.mixed import common, show_choice, show_color, show_flag
 from okeditor.ui.materials.name_button import NameButton
+from okeditor.ui.materials.undrawn_factors import UndrawnFactors
 from okeditor.ui.widgets.basic import IconButton, label, row, tip, widget_with
 from okeditor.ui.widgets.elided import ElidedLabel
 from okeditor.ui.workspace import Workspace
@@ -63,6 +66,7 @@ APPLIES: dict[str, Callable[[Material], bool]] = {
     "metallic_roughness_texture": lambda each: each.specular is None,
     "specular_glossiness_texture": lambda each: each.specular is not None,
     "thickness_texture": lambda each: any(each.absorption),
+    **dict.fromkeys(undrawn.FACTORS, undrawn.may_have_factors),
 }
 
 
@@ -105,6 +109,12 @@ class MaterialSection(Section):
             self.editor.form.addRow(made.holder)
             if name in MAP_FACTORS:
                 self._add_number(MAP_FACTORS[name])
+        self.undrawn: UndrawnFactors | None = None  # It is made when it is first unfolded.
+        self._shown: Sequence[Material] = ()
+        self.undrawn_header = FoldHeader("Saved, but not drawn")
+        self.undrawn_header.setToolTip(tip("The factors of extensions such as clearcoat, sheen and iridescence."))
+        self.undrawn_header.toggled.connect(self._show_undrawn)
+        self.editor.form.addRow(self.undrawn_header)
         self.ignored = label(role="hint", wrap=True)
         self.editor.form.addRow(self.ignored)
 
@@ -207,7 +217,19 @@ class MaterialSection(Section):
         for name, map_row in self.map_rows.items():
             form.setRowVisible(map_row, bool(own := _among(name, shown)))
             map_row.show_materials(own)
+        self._shown = shown
+        self._show_undrawn()
         self._grey_out(fixed_depth_write if len(shown) == 1 else None)
+
+    def _show_undrawn(self) -> None:
+        form, is_unfolded = self.editor.form, self.undrawn_header.isChecked()
+        if is_unfolded and self.undrawn is None:
+            self.undrawn = UndrawnFactors(self._context, self._set)
+            form.insertRow(form.rowCount() - 1, self.undrawn)
+        if self.undrawn:
+            form.setRowVisible(self.undrawn, is_unfolded)
+            if is_unfolded:
+                self.undrawn.show_materials(self._shown)
 
     def _show_sharing(self, ids: list[int], shown: Sequence[Material]) -> None:
         users, selected = materials.users(self._context.store, ids), self._context.selection.nodes

@@ -11,6 +11,7 @@ from okeditor.core.data.engine_settings import with_changes
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material, Texture, uv_transform_parts
+from okeditor.core.data.undrawn import FACTORS, write_edits
 from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.material_reader import FILTER_NAMES, WRAP_NAMES
 from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
@@ -95,6 +96,10 @@ class MaterialWriter:
 
     def _patch_extensions(self, entry: Json, old: Material, new: Material, changed: set[str]) -> None:
         extension = partial(self._extension, entry)
+        if "undrawn_edits" in changed:
+            write_edits(new, ensure_object(entry, "extensions"))
+            for name, _ in new.undrawn_edits:
+                self._output.declare_extension(FACTORS[name].extension)
         if "unlit" in changed:
             extension("KHR_materials_unlit", {} if new.unlit else None)
         if "emissive" in changed:

@@ -4,7 +4,9 @@ from typing import Any
 
 import msgspec
 
+from okeditor.core.data.material import Material
 from okeditor.core.data.origin import Origin
+from okeditor.core.data.undrawn import write_edits
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.atomic_write import digest_of
 from okeditor.core.formats.gltf.schema import SUPPORTED_EXTENSIONS
@@ -12,6 +14,12 @@ from okeditor.core.formats.gltf.source import SourceFile
 
 # Edits rewrite these, so the file's entry may be out of date. The material itself has what they say.
 _READ = {*SUPPORTED_EXTENSIONS, "KHR_materials_volume", "okinawa", "engineSettings"}
+
+
+def unread_parts_of(material: Material) -> dict[str, Any]:
+    """Returns a material's `unread_parts` as a save would write them."""
+    write_edits(material, parts := unread_parts("materials", material.origin))
+    return parts
 
 
 def unread_parts(array: str, origin: Origin | None) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from okeditor.core.data.text import printable
+from okeditor.core.data.undrawn import FACTORS
 from okeditor.core.formats.gltf.references import objects_in
 from okeditor.core.formats.gltf.schema import SUPPORTED_EXTENSIONS
 from okeditor.core.formats.gltf.source import SourceFile
@@ -33,6 +34,8 @@ def unsupported_extensions(store: Store, node: int | None) -> list[str]:
     else:
         holders = objects_in(list(_entries(store, node)))
         names = {name for each in holders if isinstance(each.get("extensions"), dict) for name in each["extensions"]}
+        materials = store.data.primitives.material[store.data.primitives_of(node)].tolist()
+        names |= {FACTORS[name].extension for at in materials for name, _ in store.data.materials[at].undrawn_edits}
     return [
         f"{_TITLES[name]} ({name})" if name in _TITLES else printable(name)
         for name in sorted(names - SUPPORTED_EXTENSIONS)

@@ -13,6 +13,7 @@ from support.files import FAULTS, write_json
 
 from okeditor import EditError, Image, Material, Texture, load, load_texture
 from okeditor.core.data.material import MAPS, uv_transform, uv_transform_parts
+from okeditor.core.data.undrawn import FACTORS, factors_of
 from okeditor.core.edit import materials, textures
 
 RED, GREEN, BLUE = ([[[*color, 255]]] for color in np.eye(3, dtype=int) * 255)
@@ -180,3 +181,23 @@ def test_a_repainted_texture_is_no_edit_and_outlasts_undo_and_redo(tmp_path):
     expected["materials"][0]["pbrMetallicRoughness"]["roughnessFactor"] = 0.1
     assert json.loads(path.read_text()) == expected
     assert [each.name for each in paint.parent.iterdir()] == ["paint.png"]
+
+
+def test_the_factors_that_are_not_drawn_are_edited_and_saved(tmp_path, validator):
+    document = load(path := three_panes(tmp_path))
+    document.edit_materials(document.materials[2:], clearcoat=1, ior=1.5)
+    assert not document.history.steps  # It has these values already.
+    with pytest.raises(EditError, match="ior must be at least 1"):
+        document.edit_materials(document.materials, ior=0.5)
+    values = {
+        name: np.add(factor.default, -0.25 if factor.default in (1, (1, 1, 1)) else 0.25)
+        for name, factor in FACTORS.items()
+    }
+    document.edit_materials(document.materials[1:], normal_texture=document.materials[0].texture, **values)
+    document.scene.find("a").set_material(Material(name="new"))
+    document.scene.find("a").edit_material(ior=2)
+    document.save()
+    a, b, c = (factors_of(each.ranges[0].material) for each in load(path).scene.roots)
+    assert a == {name: factor.default for name, factor in FACTORS.items()} | {"ior": 2}
+    assert b == c == {name: FACTORS[name].parsed(name, value) for name, value in values.items()}
+    assert not validator.errors(path)
