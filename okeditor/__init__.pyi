@@ -41,6 +41,7 @@ from .core.errors import PathError as PathError
 from .core.errors import RenderError as RenderError
 from .core.errors import SaveError as SaveError
 from .core.errors import SceneError as SceneError
+from .core.errors import SeveralModels as SeveralModels
 from .core.fix.fix import Fix as Fix
 from .core.formats.images import load_texture as load_texture
 from .core.frame.draw_calls import DrawCall as DrawCall

@@ -102,6 +102,7 @@ class BaseWindow(QMainWindow):
         for index, action in enumerate(modes):
             box.addItem(action.text)
             box.setItemData(index, tip(action.tip), Qt.ItemDataRole.ToolTipRole)
+        box.setMaxVisibleItems(len(modes))
         box.activated.connect(lambda index: modes[index].run())
         registry.qactions["debug.compare"].setIconText("Compare")
         bar.addWidget(action_button(registry.qactions["debug.compare"], show_text=True))

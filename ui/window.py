@@ -15,6 +15,7 @@ from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.dialogs.help import SCENE_GESTURES_AND_MARKS
 from okeditor.ui.files.tab_bar import TabBar
 from okeditor.ui.inspector.panel import Inspector
+from okeditor.ui.materials.repainting import TextureWatcher
 from okeditor.ui.panel_table import PANELS
 from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.engine_box import EngineBox
@@ -53,6 +54,7 @@ class MainWindow(BaseWindow):
         self.context_menus = ContextMenus(workspace, self.panels, self.registry, self.editing, self.sharing)
         self.panels.of(DrawsPanel).add_buttons(self.registry.qactions)
         self.hover = HoverThumbnails(self.panels.of(TreePanel), workspace)
+        self.texture_watcher = TextureWatcher(workspace)
         self._fill_toolbar()
         self._connect()
         self._restore()

@@ -7,6 +7,7 @@ from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from okeditor.ui.actions import SEPARATOR, Action, ActionRegistry
+from okeditor.ui.assets.panel import AssetsPanel
 from okeditor.ui.commands.editing import Editing
 from okeditor.ui.commands.sharing import Outputs, Sharing
 from okeditor.ui.comparing.panel import ChangesPanel
@@ -25,8 +26,9 @@ from okeditor.ui.workspace import Workspace
 VIEW = ("view.frame_selection", "view.hide", "view.isolate", "view.show_all")
 EXTRACT = ("edit.copy_path", "file.export_selection")
 EDIT = (
-    "add", "edit.rename", "edit.cut", "edit.copy", "edit.paste", "edit.paste_inside", "edit.duplicate", "edit.delete",
-    SEPARATOR, "edit.group", "edit.ungroup", "edit.promote", "edit.center_origin", SEPARATOR, *EXTRACT,
+    "add", "material", "edit.rename", "edit.rename_many", "edit.cut",
+    "edit.copy", "edit.paste", "edit.paste_inside", "edit.duplicate", "edit.delete",
+    SEPARATOR, "edit.group", "edit.ungroup", "edit.promote", "edit.center_origin", "arrange", SEPARATOR, *EXTRACT,
 )  # fmt: skip
 SHARE = ("view.copy_render_command", "file.save_screenshot")
 
@@ -86,11 +88,14 @@ class ContextMenus(MenusOfWidgets):
         self._viewport, self._editing, add, copy = workspace.viewport, editing, self.add, self.copy
         tree, draws, findings = panels.of(TreePanel).view, panels.of(DrawsPanel).view, panels.of(FindingsPanel).view
         add(tree, *VIEW, *folding(tree), SEPARATOR, *EDIT)
-        add(self._viewport, *VIEW, "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
+        add(self._viewport, *VIEW, "edit.box_select", "view.from", SEPARATOR, *EDIT, SEPARATOR, *SHARE)
         add(panels.of(ContactSheet).grid, *VIEW, SEPARATOR, *EDIT)
         for pictures in (panels.of(Inspector).preview, panels.of(Inspector).thumbnails):
             add(pictures, "edit.select_parent", *VIEW, SEPARATOR, *EXTRACT)
         add(draws, *scrubbing(draws), SEPARATOR, *VIEW, SEPARATOR, *folding(draws), copy(draws))
+        assets = panels.of(AssetsPanel)
+        add(assets.view, *VIEW, SEPARATOR, copy(assets.view))
+        assets.extend_menu(self.of[assets.view])
         fixing = "debug.try_fix", "debug.fix_all", "debug.sweep"
         add(findings, *fixing, SEPARATOR, *VIEW, SEPARATOR, copy(findings), *SHARE)
         changes = panels.of(ChangesPanel).view

@@ -12,6 +12,7 @@ from okeditor.core.data.titles import title_among
 from okeditor.core.document.differences import Difference, diff, not_compared
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from, load
+from okeditor.core.formats.archives import archive_of
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.ui.comparing.wipe import Wipe
 from okeditor.ui.files.opening import MODELS
@@ -45,14 +46,14 @@ class Comparison(QObject):
         self._tab: Tab | None = None
         self._other: Document | None = None
         self._listed: tuple[Document, object] | None = None
-        self._watch = Watch(self)
-        self._watch.changed.connect(lambda: self._read_file(next(iter(self._watch.known))))
+        self._file, self._watch = Path(), Watch(self)
+        self._watch.changed.connect(lambda: self._read_file(self._file))
         self._files.changed.connect(self._follow_tab)
         self._context.history_changed.connect(self._outdate)
         self._context.settled.connect(self._list)
 
     def with_saved(self) -> None:
-        if path := self._context.document.path:
+        if path := self._context.document.reload_path:
             self._start("the saved file")
             self._read_file(path)
 
@@ -98,7 +99,8 @@ class Comparison(QObject):
             self.stop()
 
     def _read_file(self, path: Path) -> None:
-        self._watch.follow(stamps_of([path]))
+        self._file = path
+        self._watch.follow(stamps_of([archive_of(path) or path]))
         self._read(lambda checkpoint: load(path, lambda share, doing: checkpoint()))
 
     def _read(self, read: Callable[[Checkpoint], Document]) -> None:

@@ -38,10 +38,10 @@ class FileNames(RecentFiles):
     def titles(self) -> list[str]:
         """Names each tab, so that it is told apart from the other tabs and from the recent files."""
         tabs, titles, unnamed = self._tabs.all, [], Counter[str]()
-        known = {*map(Path, self.recent), *(tab.document.path for tab in tabs if tab.document.path)}
+        known = {*map(Path, self.recent), *filter(None, (tab.document.reload_path for tab in tabs))}
         for tab in tabs:
-            if tab.document.path:
-                titles.append(title_among(tab.document.path, known))
+            if path := tab.document.reload_path:
+                titles.append(title_among(path, known))
             else:
                 unnamed[word := "Demo" if tab.is_demo else "Untitled"] += 1
                 titles.append(word if unnamed[word] == 1 else f"{word} {unnamed[word]}")
@@ -55,9 +55,10 @@ class FileNames(RecentFiles):
     def source(self) -> Path | None:
         """Returns the file that a shell command would have to name."""
         tab = self._tabs.current
-        return tab.document.path or (DEMO_SCENE if tab.is_demo else None)
+        return tab.document.reload_path or (DEMO_SCENE if tab.is_demo else None)
 
     def suggested(self, tag: str, suffix: str) -> Path:
         """Returns a path for a file that is made from the open one, such as town-view.png for town.glb."""
-        old = self._tabs.current.document.path or Path(self.recent_folder) / self.title.lower()
-        return old.with_name(old.stem + tag + suffix)
+        document = self._tabs.current.document
+        old = document.path or Path(self.recent_folder) / self.title.lower()
+        return old.with_name((document.reload_path or old).stem + tag + suffix)

@@ -16,12 +16,14 @@ from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import READERS, load
 from okeditor.core.document.script import ScriptError, is_script, run_script
 from okeditor.core.engines.building import list_unsorted
-from okeditor.core.errors import OkError
+from okeditor.core.errors import OkError, SeveralModels
+from okeditor.core.formats.archives import archive_of
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.frame.view import View
 from okeditor.core.render.texture_budget import fit_textures
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
 from okeditor.resources import DEMO_SCENE
+from okeditor.ui.dialogs.model_choice import ModelChoice
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.recipes import Recipes
@@ -213,11 +215,12 @@ class Files(QObject):
         self._break_off_reload()
         token = self.loading = object()
         runs, file = script_failed is not None and is_script(path), Path(path).absolute()
+        file = archive_of(file) or file
         self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
         known = _sources(self._context.document)
         engine = self._context.camera.view.engine if file in known else self._engine_choice.expected_for(file)
 
-        def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError, Stamps]:
+        def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError | SeveralModels, Stamps]:
             def progress(share: float, doing: str) -> None:
                 checkpoint()
                 self._reported.emit(token, share, doing)
@@ -227,10 +230,10 @@ class Files(QObject):
                 if runs:
                     return run_script(path, checkpoint), stamps
                 return _warm_caches(load(path, progress), engine, progress), stamps
-            except ScriptError as error:
+            except (ScriptError, SeveralModels) as error:
                 return error, stamps
 
-        def finished(outcome: tuple[Document | ScriptError, Stamps]) -> None:
+        def finished(outcome: tuple[Document | ScriptError | SeveralModels, Stamps]) -> None:
             if token is not self.loading:
                 return
             if token is not self._reloading and (
@@ -239,8 +242,14 @@ class Files(QObject):
                 # A drag or a dialog is about the document that is shown, which must stay until that is over.
                 return QTimer.singleShot(RETRY_MILLISECONDS, self, partial(finished, outcome))
             result, stamps = outcome
+            is_reload = token is self._reloading
             self._end_load()
-            if isinstance(result, Document):
+            if isinstance(result, SeveralModels):
+                if is_reload:
+                    return failed(str(result))
+                if chosen := ModelChoice(self._window, file, result.names).chosen():
+                    return self._load(str(chosen), done, script_failed)
+            elif isinstance(result, Document):
                 done(result)
             elif script_failed:
                 script_failed(result)
@@ -294,7 +303,7 @@ class Files(QObject):
     def _tab_to_give_way_to(self, document: Document) -> Tab | None:
         """Returns a tab that the document can take without any loss."""
         same = next((tab for tab in self.tabs.all if tab.document is document), None)
-        if same or ((same := self.tabs.of_file(document.path)) and not same.document.dirty):
+        if same or ((same := self.tabs.of_file(document.reload_path)) and not same.document.dirty):
             return same
         return self.tabs.current if self.tabs.current.is_placeholder else None
 
@@ -393,7 +402,7 @@ class Files(QObject):
                 self._reopen(document)
                 self.recipes.offer_again(tab, old)
 
-        self._load(str(old.path), done, lambda error: self._show_failure(error, self.revert))
+        self._load(str(old.reload_path), done, lambda error: self._show_failure(error, self.revert))
         self._reloading, tab.must_reload = self.loading, False
         if script:
             self.watch.accept()

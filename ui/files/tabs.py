@@ -58,7 +58,8 @@ class Tabs:
     def of_file(self, path: Path | None) -> Tab | None:
         """Returns the tab in which a file is open."""
         tabs = (self.current, *self.all) if path else ()
-        return next((tab for tab in tabs if path and tab.document.path and same_file(tab.document.path, path)), None)
+        sources = ((tab, tab.document.reload_path) for tab in tabs)  # Each model of a zip has a tab of its own.
+        return next((tab for tab, own in sources if path and own and (own == path or same_file(own, path))), None)
 
     def neighbour(self, step: int) -> Tab:
         return self.all[(self.all.index(self.current) + step) % len(self.all)]
