@@ -10,7 +10,7 @@ from okeditor.core.data.arrays import Array
 from okeditor.core.edit.adding import insert
 from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import EditError
-from okeditor.core.formats.gltf.packaging import package
+from okeditor.core.formats.gltf.packaging import as_glb_bytes
 from okeditor.core.formats.gltf.reader import read_gltf
 from okeditor.core.formats.gltf.writer import write_new_file
 from okeditor.core.formats.load_context import LoadContext
@@ -41,7 +41,7 @@ class Clip:
     @cached_property
     def glb(self) -> bytes:
         scene, _ = copy_to_new_scene(self._store, self._roots, self._parent_transforms)
-        return package(write_new_file(scene.store, [scene], self._store.sources.file), True, "", None)
+        return as_glb_bytes(write_new_file(scene.store, [scene], self._store.sources.file))
 
     def paste(self, store: Store, parent: int) -> Array:
         return insert(store, self._store, self._roots, parent, "Paste", self._parent_transforms)

@@ -26,7 +26,7 @@ from okeditor.core.edit.dropping import drop_offsets
 from okeditor.core.edit.textures import images_of
 from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
 from okeditor.core.formats import save
-from okeditor.core.formats.atomic_write import digest_of, not_saved
+from okeditor.core.formats.atomic_write import Pieces, digest_of_file, not_saved
 from okeditor.core.formats.cpp.edits import SceneState, edit_code
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.compression import Compression
@@ -454,13 +454,13 @@ class Document(OkSceneHandler):
         """Treats the present contents of the document's file as seen, so that saving may replace them."""
         with suppress(OSError):
             if self.path:
-                self.digests[real_path(self.path)] = digest_of(self.path.read_bytes())
+                self.digests[real_path(self.path)] = digest_of_file(self.path)
 
     def _changed_on_disk(self, path: Path) -> bool:
         """Tells whether another program has changed the file. Deleting it does not count, as nothing can be lost."""
         with suppress(OSError):  # The write reports it.
             if path.is_file() and (known := self.known_digest(path)) != "":
-                return digest_of(path.read_bytes()) != known
+                return digest_of_file(path) != known
         return False
 
     @property
@@ -481,10 +481,10 @@ class Document(OkSceneHandler):
 
     def to_bytes(self) -> bytes:
         """Serialises the document in the form of the file that it came from, naming the same side files."""
-        return self.in_memory()[0]
+        return b"".join(self.in_memory()[0])
 
-    def in_memory(self) -> tuple[bytes, dict[str, list[int]]]:
-        """Returns the document's bytes, and the glTF entries in them that edits have released."""
+    def in_memory(self) -> tuple[Pieces, dict[str, list[int]]]:
+        """Returns the document's file in pieces, and the glTF entries in it that edits have released."""
         with _reporting_source_faults(self.store.sources.file, self.path or Path("Untitled")):
             return save.in_memory(self.store, self.scenes)
 

@@ -6,6 +6,7 @@ Each open document has a folder, whose files are described under "Recovery" in d
 import json
 import secrets
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +17,7 @@ from filelock import FileLock, Timeout
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from
 from okeditor.core.errors import LoadError, SaveError
-from okeditor.core.formats.atomic_write import write_atomically
+from okeditor.core.formats.atomic_write import Pieces, write_atomically
 from okeditor.core.formats.load_context import LoadContext, read_file
 from okeditor.core.formats.path_resolution import real_path
 from okeditor.core.store.changes import Changed
@@ -28,7 +29,7 @@ def _recovery_root() -> Path:
     return platformdirs.user_state_path("okeditor") / "recovery"
 
 
-def contents(document: Document) -> dict[str, bytes]:
+def contents(document: Document) -> dict[str, bytes | Pieces]:
     """Returns the files of a recovery folder, in the order in which to write them: `about.json` comes last."""
     source = document.store.sources.file
     side_files = source.context.side_files if source else {}
@@ -66,7 +67,7 @@ class Recovery:
             return False
         return True
 
-    def write(self, files: dict[str, bytes]) -> None:
+    def write(self, files: Mapping[str, bytes | Pieces]) -> None:
         try:
             self.claim()
         except OSError as error:

@@ -20,8 +20,24 @@ from okeditor.core.formats.path_resolution import real_path
 REPLACE_WAITS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6) if sys.platform == "win32" else ()
 
 
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+# The contents of a file, in order. Most of a saved model is views of the opened one, and joining them would copy it.
+Pieces = list[bytes | memoryview]
+
+
+def _pieces_of(data: bytes | Pieces) -> Pieces:
+    return data if isinstance(data, list) else [data]
+
+
+def digest_of(data: bytes | Pieces) -> str:
+    digest = hashlib.sha256()
+    for piece in _pieces_of(data):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def not_saved(path: Path, cause: str) -> str:
@@ -29,7 +45,7 @@ def not_saved(path: Path, cause: str) -> str:
     return printable(f"{path}: not saved: {cause}")
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Pieces) -> None:
     """Replaces a file by renaming a temporary one. It follows symlinks, keeps permissions and flushes to the disk."""
     target = real_path(path)
     prefix = f".{target.name[:100]}."
@@ -46,7 +62,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             with suppress(OSError):  # Some network file systems have no locks.
                 _lock(file.fileno())
-            file.write(data)
+            file.writelines(_pieces_of(data))
             file.flush()
             os.fsync(file.fileno())
         if old:
@@ -123,7 +139,7 @@ class SideFiles:
                     break
         return candidate
 
-    def write_with(self, model: bytes) -> None:
+    def write_with(self, model: bytes | Pieces) -> None:
         """Writes the side files first, so that the model never names a missing one. A failure undoes them all."""
         written: dict[Path, bytes | None] = {}
         try:

@@ -11,7 +11,7 @@ from okeditor.core.data.text import printable
 from okeditor.core.edit.adding import insert
 from okeditor.core.edit.transform_edits import outermost, world_matrices
 from okeditor.core.errors import SaveError
-from okeditor.core.formats.atomic_write import SideFiles, digest_of, not_saved
+from okeditor.core.formats.atomic_write import Pieces, SideFiles, digest_of, not_saved
 from okeditor.core.formats.cpp.level import write_level
 from okeditor.core.formats.gltf.buffer_files import GLTF_SUFFIXES as GLTF_SUFFIXES
 from okeditor.core.formats.gltf.buffer_files import endings_named_by, remove_replaced
@@ -95,9 +95,9 @@ def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
     if edited:
         _compress_and_prune(output, None, tidy=True)
     if source is None:
-        return len(package(output, True, "", None))
+        return sum(map(len, package(output, True, "", None)))
     path = source.context.path
-    size = len(package(output, source.is_glb, path.stem, SideFiles(path), edited, copies=False))
+    size = sum(map(len, package(output, source.is_glb, path.stem, SideFiles(path), edited, copies=False)))
     named = {each.get("uri"): each for kind in ("buffers", "images") for each in output.read_only_entries(kind)}
     for uri, entry in named.items():
         if uri in source.context.side_files:
@@ -107,7 +107,7 @@ def saved_size(store: Store, scenes: Sequence[OkScene]) -> int:
     return size
 
 
-def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[bytes, dict[str, list[int]]]:
+def in_memory(store: Store, scenes: Sequence[OkScene]) -> tuple[Pieces, dict[str, list[int]]]:
     """Serialises the scenes in the source file's own form, without pruning and without writing side files.
 
     It also returns the entries that edits have released, which a later save must consider for pruning.

@@ -14,7 +14,7 @@ from okeditor.core.document.load import document_from
 from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.errors import NotJudged
 from okeditor.core.formats.gltf.output import Output, get_extension, set_extension
-from okeditor.core.formats.gltf.packaging import package
+from okeditor.core.formats.gltf.packaging import as_glb_bytes
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.real.decompressing import compressions_in, decompress, primitives_of
@@ -110,7 +110,7 @@ class LoadedModel:
     def __init__(self, document: Document, paths: Paths, nodes: list[int], output: Output, engine: WebEngine) -> None:
         self._store, self.paths, self.nodes, self._output = document.store, paths, nodes, output
         self.statements = list(self._statements(engine))
-        self.glb = package(output, True, "", None)
+        self.glb = as_glb_bytes(output)
 
     def mesh_of(self, node: int) -> int | None:
         mesh = self._output.entry("nodes", node).get("mesh")

@@ -16,6 +16,7 @@ from okeditor.core.formats.load_context import read_file
 from okeditor.core.formats.path_resolution import real_path
 
 GLTF_SUFFIXES = (".glb", ".gltf", ".vrm")
+_BYTES_PER_READ = 1 << 20
 _ENDING = re.compile(rb"-[0-9a-f]{8}\.bin")
 
 
@@ -41,8 +42,13 @@ def _read_endings(model: Path) -> set[str]:
         return set()
     with model.open("rb") as file:
         header = file.read(20)  # In a GLB, it has the length of the JSON.
-        text = file.read(int.from_bytes(header[12:16], "little") if header.startswith(MAGIC) else -1)
-    return {each.decode() for each in _ENDING.findall(header + text)}
+        length = int.from_bytes(header[12:16], "little") if header.startswith(MAGIC) else model.stat().st_size
+        found, text = set[bytes](), header
+        for start in range(0, length, _BYTES_PER_READ):
+            # The end of the last read is searched again, since a name may lie across the two.
+            text = text[-len(header) :] + file.read(min(length - start, _BYTES_PER_READ))
+            found.update(_ENDING.findall(text))
+    return {each.decode() for each in found}
 
 
 def remove_replaced(model: Path, named_before: set[str]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import Image
 from okeditor.core.data.text import printable
+from okeditor.core.formats.atomic_write import Pieces
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS
 from okeditor.core.formats.gltf.new_images import ImageLinker
 from okeditor.core.formats.gltf.references import Indices
@@ -211,5 +212,13 @@ class Output:
         return bool(decode(self.json()) == decode(Output(self.base).json()))
 
     def json(self) -> bytes:
-        """Encodes the JSON. Empty arrays are left out, as glTF demands."""
-        return encode({name: value for name, value in self.members.items() if not isinstance(value, list) or value})
+        return b"".join(self.json_pieces())
+
+    def json_pieces(self) -> Pieces:
+        """Encodes the JSON, without copying the members that are unchanged. glTF demands that empty arrays go."""
+        pieces: Pieces = [b"{"]
+        for name, value in self.members.items():
+            if not isinstance(value, list) or value:
+                text = memoryview(value) if isinstance(value, msgspec.Raw) else encode(value)
+                pieces += [b"," if pieces[1:] else b"", encode(name), b":", text]
+        return [*pieces, b"}"]

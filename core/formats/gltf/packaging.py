@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from okeditor.core.errors import LoadError
-from okeditor.core.formats.atomic_write import SideFiles
+from okeditor.core.formats.atomic_write import Pieces, SideFiles
 from okeditor.core.formats.gltf.buffer_files import is_own, name_for
 from okeditor.core.formats.gltf.container import BINARY_CHUNK, JSON_CHUNK, MAGIC
 from okeditor.core.formats.gltf.output import Output, get_extension
@@ -19,10 +19,15 @@ from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.images import media_type
 
 
+def as_glb_bytes(output: Output) -> bytes:
+    """Returns a whole GLB, for use in memory."""
+    return b"".join(package(output, True, "", None))
+
+
 def package(
     output: Output, as_glb: bool, stem: str, side_files: SideFiles | None, edited: bool = True, copies: bool = True
-) -> bytes:
-    """Returns the bytes of the model's file.
+) -> Pieces:
+    """Returns the contents of the model's file.
 
     Without `side_files`, no side file is written. Without `copies`, only those with new data are.
     """
@@ -62,7 +67,7 @@ def package(
         for uri in emptied_uris:
             copier.note_rewritten(uri, None)
     if base and not edited and as_glb == was_glb:
-        return base.data
+        return [base.data]
 
     # 3. Store the data that has changed.
     for index, data in output.buffers.items():
@@ -82,9 +87,9 @@ def package(
         undeclare_removed_extensions(output)
     if not as_glb:
         compact = base is not None and not was_glb and b"\n" not in bytes(base.container.json[:200])
-        return output.json() if compact else msgspec.json.format(output.json(), indent=_indent(base)) + b"\n"
-    others = [(kind, body) for kind, body in base.container.chunks if kind != BINARY_CHUNK] if base else []
-    return _glb([(JSON_CHUNK, output.json()), *([(BINARY_CHUNK, binary)] if binary else []), *others])
+        return output.json_pieces() if compact else [msgspec.json.format(output.json(), indent=_indent(base)), b"\n"]
+    others = [(kind, [body]) for kind, body in base.container.chunks if kind != BINARY_CHUNK] if base else []
+    return _glb([(JSON_CHUNK, output.json_pieces()), *([(BINARY_CHUNK, [binary])] if binary else []), *others])
 
 
 def _is_embedded(buffer: Json) -> bool:
@@ -156,12 +161,13 @@ def _data_uri(data: bytes | bytearray | memoryview) -> str:
     return "data:application/octet-stream;base64," + base64.b64encode(data).decode()
 
 
-def _glb(chunks: list[tuple[bytes, bytes | memoryview]]) -> bytes:
-    parts: list[bytes | memoryview] = []
+def _glb(chunks: list[tuple[bytes, Pieces]]) -> Pieces:
+    pieces: Pieces = []
     for kind, body in chunks:
-        padding = (b" " if kind == JSON_CHUNK else b"\0") * (-len(body) % 4)
-        parts += [struct.pack("<I4s", len(body) + len(padding), kind), body, padding]
-    return b"".join([struct.pack("<4sII", MAGIC, 2, 12 + sum(map(len, parts))), *parts])
+        length = sum(map(len, body))
+        padding = (b" " if kind == JSON_CHUNK else b"\0") * (-length % 4)
+        pieces += [struct.pack("<I4s", length + len(padding), kind), *body, padding]
+    return [struct.pack("<4sII", MAGIC, 2, 12 + sum(map(len, pieces))), *pieces]
 
 
 def _embed(output: Output, base: SourceFile) -> bytes:

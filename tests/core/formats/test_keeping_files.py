@@ -190,7 +190,9 @@ def test_an_outside_file_that_no_object_uses_is_never_read(home, monkeypatch, us
     document = load(write_json(home / "model/a.gltf", gltf))
     assert "passport.png" in document.save(home / "out" / name)[0]
     document.export(home / "out/compact.glb")
-    written = [*contents(document).values(), *map(read, (home / "out").iterdir())]
+    (recovery := Recovery(home / "recovery")).write(contents(document))
+    recovery.release()
+    written = [*map(read, recovery.folder.iterdir()), *map(read, (home / "out").iterdir())]
     assert "passport.png" not in opened
     assert not any(passport in each for each in written)
 
