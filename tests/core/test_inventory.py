@@ -11,8 +11,8 @@ from support.command import okeditor
 from support.files import model, triangle_gltf, write_json
 from support.scenes import alpha_texture, group, pane, scene_of
 
-from okeditor import Document, load
-from okeditor.core.analysis.assets.inventory import inventory
+from okeditor import Document, inventory, load
+from okeditor.core.analysis.assets.records import titled
 from okeditor.core.analysis.assets.textures import alpha_content, texture_bytes
 from okeditor.core.data.text import byte_size
 from okeditor.core.diagnose.wording import draw_numbers
@@ -89,6 +89,7 @@ def test_every_entry_of_the_file_is_listed_with_its_users_and_marks(wasteful):
     assert (coat.alpha, coat.used_as, coat.see_through) == ("none", ("clearcoat",), ())
     assert (bool(gone.problem), gone.alpha, gone.gpu_bytes) == (True, "unknown", 0)
     assert (found.meshes[0].file_bytes, found.meshes[0].triangles, found.meshes[0].triangles_drawn) == (42, 1, 2)
+    assert holes.materials == ("leaf", "leaf\x1b[31m")
     assert found.totals.mesh_gpu_bytes == 3 * 36 + 6  # Shared accessors count once.
     assert (found.totals.triangles, found.totals.see_through_triangles) == (4, 2)
 
@@ -117,6 +118,8 @@ def test_a_scene_from_python_has_an_inventory_too():
     assert rows(found.meshes) == [("a", 1, False, None), ("b", 1, False, "a"), ("small", 1, False, None)]
     assert [(each.users, each.alpha) for each in found.materials] == [(1, "soft"), (2, "none")]
     assert [(each.gpu_bytes, each.see_through) for each in found.textures] == [(16, ("blended",))]
+    assert titled("images[2]", "leaf normal") == "images[2]: leaf normal"
+    assert titled("bark.png", "leaf normal") == "bark.png"
     assert inventory(Document()).headline == "GPU 0 B. Triangles 0, none see-through."
 
 

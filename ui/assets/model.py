@@ -13,7 +13,7 @@ from okeditor.core.diagnose.wording import share
 from okeditor.ui.assets.thumbnails import AssetThumbnails
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
-from okeditor.ui.widgets.basic import tip
+from okeditor.ui.widgets.basic import abridged, tip
 from okeditor.ui.widgets.tree_table import TreeTableModel, paint_share
 
 ICONS = {"mesh": "cube-outline", "material": "circle-half-full", "texture": "image-outline"}
@@ -44,10 +44,11 @@ class AssetsModel(TreeTableModel):
 
     def tooltip(self, entry: int) -> str:
         asset = self.assets[entry]
-        lines = [printable(asset.name), note(asset)[:1].upper() + note(asset)[1:]]
+        lines = [printable(asset.title), note(asset)[:1].upper() + note(asset)[1:]]
         if isinstance(asset, TextureAsset):
             lines.append(printable(f"It cannot be read: {asset.problem}.") if asset.problem else "")
             lines.append(printable(f"Used as {', '.join(asset.used_as)}") if asset.used_as else "")
+            lines.append(printable(f"In {', '.join(abridged(list(asset.materials), 6))}") if asset.materials else "")
             if asset.clear_share or asset.soft_share:
                 lines.append(f"Texels: {share(asset.clear_share)} clear, {share(asset.soft_share)} soft")
             lines.append("Double-click to open it.")
@@ -86,7 +87,7 @@ class AssetsModel(TreeTableModel):
                 box.size() * ratio, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
             )
             small.setDevicePixelRatio(ratio)
-            place = QRect(box.topLeft(), small.size() / ratio)
+            place = QRect(box.topLeft(), small.deviceIndependentSize().toSize())
             place.moveCenter(box.center())
             painter.drawImage(place.topLeft(), small)
         if asset.unused:

@@ -47,7 +47,8 @@ class AssetsPanel(QWidget):
         self.kind, self._scroll_to = "heaviest", -1
         self._sorts = {kind: Sort([each.title for each in TABLES[kind]].index("GPU"), True) for kind in TABLES}
         PerDocument(self._context, self._filters, self._restore)  # First, to read the scroll before the rows go.
-        self.watch, self.thumbnails = InventoryWatch(self, workspace), AssetThumbnails(self, workspace)
+        self.watch = InventoryWatch(self, self._context, workspace.background)
+        self.thumbnails = AssetThumbnails(self, workspace)
         self.model = AssetsModel(self.thumbnails)
         self.view = TreeTableView(self.model, "Assets")
         self.view.chooses_several = True
@@ -80,6 +81,7 @@ class AssetsPanel(QWidget):
         self.watch.changed.connect(self._list)
         self.thumbnails.arrived.connect(self.view.viewport().update)
         self._context.selection.changed.connect(self._drop_choice)
+        workspace.panels_rearranged.connect(self.watch.update)
         workspace.panels_rearranged.connect(self._repaint_previews)
         self._show_columns(TABLES[self.kind])
         self.show_kind(self.kind)

@@ -76,7 +76,7 @@ class CallsModel(TreeTableModel):
         count = len(matches)
         self.first, self.is_draw = np.arange(count), np.ones(count, bool)
         if sort.column == INDEX:
-            values = self.first
+            values: Array = self.first
         elif sort.column == VERTICES:
             values = np.array([each.vertices for each in capture.record.draws], np.int64)
         elif sort.column == PIXELS:

@@ -130,7 +130,8 @@ class StatsPanel(QWidget):
             self._make_plots()
         # `table` has the shape (quantity, frame). The legend gives times as medians, so that they can be read.
         table, recent = np.array(self.samples).T, np.median(np.array(self.samples)[-15:], axis=0)
-        frames = np.arange(1 - len(self.samples), 1)
+        table = np.repeat(table, 2, axis=1) if len(self.samples) == 1 else table  # One point would draw no line.
+        frames = np.arange(1 - table.shape[1], 1)
         words = [f"{name} {recent[at]:.1f} ms" for at, name in enumerate(PHASES)]
         words += [counted(int(table[len(PHASES) + at, -1]), name) for at, name in enumerate(COUNTS)]
         for plot, key, first in zip(self._plots, self.keys, (0, len(PHASES)), strict=True):

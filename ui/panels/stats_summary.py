@@ -15,7 +15,7 @@ from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import link, on_screen, rich_label, row
 from okeditor.ui.workspace import Workspace
 
-HEAVIEST, LONGEST_NAME = 6, 32
+HEAVIEST, LONGEST_NAME = 6, 28
 
 
 def _table(heading: str, rows: Sequence[tuple[str, str]]) -> str:
@@ -37,7 +37,8 @@ class StatsSummary(QWidget):
     def __init__(self, workspace: Workspace, seconds: Mapping[str, float]) -> None:
         super().__init__()
         self._context, self._seconds = workspace.context, seconds
-        self._watch, self._pixels = InventoryWatch(self, workspace), PixelCounts(self, workspace.background)
+        self._watch = InventoryWatch(self, workspace.context, workspace.background)
+        self._pixels = PixelCounts(self, workspace.background)
         self.model, self.view, self.heaviest = labels = rich_label(), rich_label(), rich_label()
         self.setLayout(layout := row(*labels, margin=4))
         for at, (each, stretch) in enumerate(zip(labels, (4, 3, 3), strict=True)):
@@ -60,7 +61,7 @@ class StatsSummary(QWidget):
         self.view.setText(_table("This view", _escaped(self._view_rows())))
         rows = []
         for at, asset in enumerate(inventory.heaviest[:HEAVIEST] if inventory else ()):
-            name = printable(asset.name)
+            name = printable(asset.title)
             name = name if len(name) <= LONGEST_NAME else f"…{name[-LONGEST_NAME:]}"
             remarks = ", ".join([asset.kind, *(["unused"] if asset.unused else asset.see_through[:1])])
             rows.append((byte_size(asset.gpu_bytes), f"{link(at, name)} ({remarks})"))

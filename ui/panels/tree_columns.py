@@ -62,7 +62,7 @@ class TreeColumns(QObject):
         window, before = self._workspace.window, self._view.columnWidth(column)
         self._workspace.settings.setValue(SETTING, [COLUMNS[each][0] for each in self.shown])
         self._lay_out()
-        for dock in window.findChildren(QDockWidget):
+        for dock in list[QDockWidget](window.findChildren(QDockWidget)):
             if dock.isAncestorOf(self._view):
                 width = dock.width() + self._view.columnWidth(column) - before
                 window.resizeDocks([dock], [width], Qt.Orientation.Horizontal)

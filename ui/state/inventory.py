@@ -6,9 +6,11 @@ from weakref import WeakKeyDictionary
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.analysis.assets.usage import Usage
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.document.document import Document
+from okeditor.ui.state.background import Background
 from okeditor.ui.widgets.basic import on_screen
-from okeditor.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from okeditor.core.analysis.assets.inventory import Inventory
@@ -24,14 +26,13 @@ class InventoryWatch(QObject):
 
     changed = Signal()
 
-    def __init__(self, panel: QWidget, workspace: Workspace) -> None:
+    def __init__(self, panel: QWidget, context: DocumentContext, background: Background) -> None:
         super().__init__(panel)
-        self._panel, self._context, self._background = panel, workspace.context, workspace.background
+        self._panel, self._context, self._background = panel, context, background
         self.inventory: Inventory | None = None
         self._asked: Basis = ()
         self._context.scene_changed.connect(self._enter)
         self._context.settled.connect(self.update)
-        workspace.panels_rearranged.connect(self.update)
 
     def _enter(self) -> None:
         self._background.cancel(self)
@@ -45,6 +46,7 @@ class InventoryWatch(QObject):
             self.changed.emit()
 
     def update(self) -> None:
+        """The panel must call this when it comes into view."""
         document = self._context.document
         if not on_screen(self._panel) or document.history.open:
             return
@@ -61,8 +63,8 @@ class InventoryWatch(QObject):
             self._background.cancel(self)
             self._show(latest[1])
         elif not _same(self._asked, basis):
-            self._asked, fork, keys = basis, document.store.fork(), [scene.key for scene in document.scenes]
-            self._background.compute(self, lambda checkpoint: inventory_of(fork, keys, checkpoint), done)
+            self._asked, usage = basis, Usage(document)
+            self._background.compute(self, lambda checkpoint: inventory_of(usage, checkpoint), done)
 
 
 def _same(a: Basis, b: Basis) -> bool:

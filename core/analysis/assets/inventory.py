@@ -15,7 +15,6 @@ from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.text import byte_size, counted
 from okeditor.core.diagnose.wording import share
 from okeditor.core.document.document import Document
-from okeditor.core.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -88,16 +87,14 @@ class Inventory:
 
 def inventory(document: Document) -> Inventory:
     """Lists a document's meshes, materials and textures as they are now, with their users and sizes."""
-    return inventory_of(document.store.fork(), [scene.key for scene in document.scenes])
+    return inventory_of(Usage(document))
 
 
-def inventory_of(store: Store, scene_keys: Sequence[int], checkpoint: Checkpoint = never_cancelled) -> Inventory:
-    """It only reads the store, so a worker can run it on a fork."""
-    usage = Usage(store, list(dict.fromkeys(root for key in scene_keys for root in store.data.children[key])))
+def inventory_of(usage: Usage, checkpoint: Checkpoint = never_cancelled) -> Inventory:
     meshes, mesh_size = list_meshes(usage, checkpoint)
     textures, of_material = list_textures(usage, listed_materials(usage), checkpoint)
     materials = list_materials(usage, of_material, checkpoint)
-    is_see_through = np.array([bool(see_through_way(each)) for each in store.data.materials], bool)
+    is_see_through = np.array([bool(see_through_way(each)) for each in usage.data.materials], bool)
     everything: list[Asset] = [*meshes, *textures, *materials]
     totals = Totals(
         objects=len(usage.nodes),

@@ -23,7 +23,7 @@ from okeditor.core.edit.materials import look_without_name
 
 def _count_in_file(usage: Usage) -> int:
     """The file's materials keep their indices as ids. The reader adds glTF's default material after them."""
-    file = usage.store.sources.file
+    file = usage.file
     return len(file.materials) - 1 if file else 0
 
 
@@ -39,9 +39,11 @@ def list_materials(
     for at in listed_materials(usage):
         checkpoint()
         material, users, own = usage.data.materials[at], usage.users(usage.places_of([at])), textures.get(at, [])
+        name = material.name or (f"materials[{at}]" if at < in_file else "unnamed")
         assets.append(
             MaterialAsset(
-                name=material.name or (f"materials[{at}]" if at < in_file else "unnamed"),
+                name=name,
+                title=name,
                 index=at if at < in_file else None,
                 **users,
                 file_bytes=sum(each.file_bytes for each in own),

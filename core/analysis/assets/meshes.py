@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from okeditor.core.analysis.assets.records import MeshAsset, alike, mark_duplicates, see_through_ways
+from okeditor.core.analysis.assets.records import MeshAsset, alike, mark_duplicates, see_through_ways, titled
 from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
@@ -54,7 +54,7 @@ def _places_by_mesh(usage: Usage) -> dict[_Key, list[int]]:
         by_ids[tuple(mesh_ids[start : start + count])] += range(start, start + count)
         start += count
 
-    file, as_read = usage.store.sources.file, dict[SourceFile, set[Mesh]]()
+    file, as_read = usage.file, dict[SourceFile, set[Mesh]]()
 
     def key_of(parts: tuple[Mesh, ...]) -> _Key:
         """The parts are a file's mesh if they are all of its primitives, and no edit has touched them."""
@@ -87,7 +87,7 @@ def _describe(usage: Usage, key: _Key, places: Array) -> _Listed:
         mesh = contents_of(key.source).meshes[key.mesh]
         blocks, own_materials = mesh.blocks, mesh.materials
         facts = {name: getattr(mesh, name) for name in ("name", "primitives", "triangles", "vertices")}
-        facts["index"] = key.mesh if key.source is usage.store.sources.file else None
+        facts["index"] = key.mesh if key.source is usage.file else None
     else:
         blocks = {part: Size(size := sum(each.nbytes for each in _arrays(part).values()), size) for part in key}
         own_materials = tuple(material_ids[: len(key)])
@@ -100,6 +100,7 @@ def _describe(usage: Usage, key: _Key, places: Array) -> _Listed:
         }
     asset = MeshAsset(
         **facts,
+        title=titled(facts["name"], usage.data.names[users["nodes"][0]] if len(places) else ""),
         **users,
         file_bytes=sum(each.file_bytes for each in blocks.values()),
         gpu_bytes=sum(each.gpu_bytes for each in blocks.values()),

@@ -1,5 +1,6 @@
 """What the inventory says about one mesh, material or texture."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ class Asset:
 
     kind: ClassVar[str]
     name: str
+    # What lists call it. A name that the reader made up, such as "images[3]", is followed by what it is for.
+    title: str = field(repr=False)
     index: int | None  # Its place in the glTF's meshes, materials or images, if it comes from there.
     users: int
     triangles_drawn: int  # Over all its users.
@@ -63,11 +66,16 @@ class TextureAsset(Asset):
     height: int
     format: str
     used_as: tuple[str, ...]
+    materials: tuple[str, ...]  # The names of those that have it.
     alpha: str  # One of ALPHA_CONTENTS.
     clear_share: float  # Of its texels, as is `soft_share`.
     soft_share: float
     problem: str
     image: Image = field(repr=False)
+
+
+def titled(name: str, purpose: str) -> str:
+    return f"{name}: {purpose}" if purpose and re.fullmatch(r"(images|meshes)\[\d+\]|unnamed", name) else name
 
 
 def see_through_way(material: Material) -> str:

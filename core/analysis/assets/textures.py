@@ -15,6 +15,7 @@ from okeditor.core.analysis.assets.records import (
     alike,
     mark_duplicates,
     see_through_ways,
+    titled,
 )
 from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
@@ -60,7 +61,7 @@ def list_textures(
 
 def _gather(usage: Usage, materials: list[int]) -> dict[Image, _Uses]:
     """The keys are the images' first versions, so that a repainted one stays the same entry."""
-    file, uses = usage.store.sources.file, defaultdict[Image, _Uses](_Uses)
+    file, uses = usage.file, defaultdict[Image, _Uses](_Uses)
     if file:
         contents = contents_of(file)
         uses.update({each.image: _Uses(index, each.data) for index, each in enumerate(contents.images)})
@@ -115,8 +116,10 @@ def _describe(usage: Usage, image: Image, uses: _Uses) -> TextureAsset:
     mipmapped = not uses.filters or any("mipmap" in each for each in uses.filters)
     in_use = [at for at in uses.materials if at in usage.by_material]
     materials = [usage.data.materials[at] for at in in_use]
+    owners = tuple(filter(None, (usage.data.materials[at].name for at in sorted(uses.materials))))
     return TextureAsset(
         name=image.name or "unnamed",
+        title=titled(image.name or "unnamed", " ".join([*owners[:1], *list(uses.slots)[:1]])),
         index=uses.index,
         **usage.users(usage.places_of(in_use)),
         file_bytes=len(uses.data),
@@ -127,6 +130,7 @@ def _describe(usage: Usage, image: Image, uses: _Uses) -> TextureAsset:
         height=height,
         format=file_format,
         used_as=tuple(uses.slots),
+        materials=owners,
         alpha=alpha,
         clear_share=clear,
         soft_share=soft,

@@ -1,15 +1,15 @@
 """Which objects draw which meshes with which materials."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
 
-from okeditor.core.data.arrays import Array, grouped, run_starts
+from okeditor.core.data.arrays import Array, copy_with_attributes, grouped, run_starts
 from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.data.primitives import PrimitiveInstances
-from okeditor.core.store.store import Store
+from okeditor.core.document.document import Document
 
 
 def triangle_counts(primitives: PrimitiveInstances, ids: Array) -> Array:
@@ -29,11 +29,15 @@ class Users(TypedDict):
 class Usage:
     """`nodes` are the objects of all scenes, and `ids` their primitive instances, node by node.
 
-    `triangles` has a value for each of `ids`. A *place* is an index into those two.
+    `triangles` has a value for each of `ids`. A *place* is an index into those two. Later edits change
+    nothing that the inventory reads here, so a worker can use it.
     """
 
-    def __init__(self, store: Store, roots: Sequence[int]) -> None:
-        self.store, self.data, self.snapshot = store, store.data, store.snapshot()
+    def __init__(self, document: Document) -> None:
+        store = document.store
+        with store.playback.authored():
+            self.file, self.data, self.snapshot = store.sources.file, copy_with_attributes(store.data), store.snapshot()
+            roots = list(dict.fromkeys(root for scene in document.scenes for root in scene.root_ids))
         self.nodes = self.snapshot.tree.subtrees(np.array(roots, np.int64))
         self.ids = self.snapshot.primitives_of(self.nodes)
         self.triangles = triangle_counts(self.snapshot.primitives, self.ids)
