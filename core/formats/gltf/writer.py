@@ -28,6 +28,7 @@ from okeditor.core.formats.gltf.new_images import ImageLinker
 from okeditor.core.formats.gltf.output import Output, ensure_object, get_extension, set_extension, set_member
 from okeditor.core.formats.gltf.source import Json, SourceFile
 from okeditor.core.formats.gltf.vrm_writer import WrittenMaterial, follow_edits
+from okeditor.core.formats.load_context import gc_paused
 from okeditor.core.scene.scene import OkScene
 from okeditor.core.store.store import Store
 from okeditor.core.store.tables import NO_PARENT
@@ -42,7 +43,7 @@ def write_changes(store: Store, scenes: Sequence[OkScene], linker: ImageLinker |
 
 def write_new_file(store: Store, scenes: Sequence[OkScene], credit: SourceFile | None) -> Output:
     """Writes a new file. `credit` is the file whose `asset`, with its copyright, and root extras are carried over."""
-    with store.playback.authored():
+    with store.playback.authored(), gc_paused():
         output = _Writer(store, None).write(scenes)
     if credit:
         output.members["asset"] = {k: v for k, v in credit.member("asset", {}).items() if k != "extensions"}
@@ -160,11 +161,11 @@ class _Writer:
 
     @staticmethod
     def _transform(entry: Json, trs: Any, old: Any) -> None:
-        if (trs == old).all():
+        if not any(differs := (trs != old).tolist()):
             return
         had_matrix = entry.pop("matrix", None) is not None
         for key, part in (("translation", POSITION), ("rotation", ROTATION), ("scale", SCALE)):
-            if had_matrix or (trs[part] != old[part]).any():
+            if had_matrix or any(differs[part]):
                 values = (trs[part] / lengths(trs[part])).clip(-1, 1) if key == "rotation" else trs[part]
                 set_member(entry, key, values.tolist(), IDENTITY_TRS[part].tolist())
 
@@ -257,10 +258,12 @@ class _Writer:
 
         if origin and origin.source is self._base and unchanged and not any(map(_is_split, meshes)):
             return index
-        entry["primitives"] = []
+        entry["primitives"], repeats_a_part = [], len(set(parts)) < len(parts)
         for instance, mesh, part, material in zip(data.primitives_of(node), meshes, parts, materials, strict=True):
             if origin and mesh.origin and part is not None:
-                copier, primitive = self._copier(origin.source), deepcopy(old[part])
+                # The entry is changed in place, and a node may draw one part twice.
+                copier = self._copier(origin.source)
+                primitive = deepcopy(old[part]) if repeats_a_part else old[part]
                 variant = partial(self._variant, origin.source, mesh.origin.one_sided)
                 primitive = (
                     copier.split_primitive(primitive, mesh, mesh.origin, variant)
