@@ -1,6 +1,6 @@
 """Keeps copies of unsaved work that outlive a crash.
 
-Each open document has a folder, whose files are described under "Recovery" in docs/files.md.
+Each open document has a folder, whose files are described under "Recovery" in docs/saving.md.
 """
 
 import json
