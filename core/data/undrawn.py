@@ -56,7 +56,7 @@ def may_have_factors(material: Material) -> bool:
 
 def _in_file(material: Material) -> dict[str, Value]:
     origin = material.origin
-    extensions = {}
+    extensions: dict[str, Any] = {}
     if origin and origin.entry < len(origin.source.array("materials")):  # The default material has no entry.
         extensions = origin.source.entry("materials", origin.entry).get("extensions") or {}
     values = {name: factor.default for name, factor in FACTORS.items()}

@@ -10,7 +10,7 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.ui.inspector.fields import Choice
-from okeditor.ui.materials.section import MaterialSection
+from okeditor.ui.inspector.material.section import MaterialSection
 from okeditor.ui.widgets.basic import label
 from okeditor.ui.workspace import Workspace
 

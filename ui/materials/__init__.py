@@ -1,1 +1,1 @@
-"""Editing materials, and looking at textures."""
+"""Commands on materials, the texture window, and the watcher of repainted textures."""

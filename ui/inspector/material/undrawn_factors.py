@@ -8,7 +8,7 @@ from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.material import Material
 from okeditor.core.data.undrawn import FACTORS, Value, factors_of, may_have_factors
 from okeditor.ui.inspector.fields import ColorButton, NumberField, Section
-from okeditor.ui.materials.mixed import common, show_color
+from okeditor.ui.inspector.material.mixed import common, show_color
 from okeditor.ui.widgets.basic import row
 
 # Each row has its title, its tooltip and its factors.

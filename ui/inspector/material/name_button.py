@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QPaintEvent, QPalette
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QStyle, QStyleOptionButton, QStylePainter
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QStyle, QStyleOptionButton
 
 from okeditor.core.data.text import printable
 from okeditor.ui.widgets.basic import menu_text
@@ -42,10 +42,10 @@ class NameButton(QPushButton):
             Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter,
         )
         if self._has_arrow:
-            option.features |= QStyleOptionButton.ButtonFeature.HasMenu
+            option.features |= QStyleOptionButton.ButtonFeature.HasMenu  # type: ignore[attr-defined, unused-ignore]
             room.adjust(0, 0, -room.height() // 2, 0)
-        with QStylePainter(self) as painter:
-            painter.drawControl(QStyle.ControlElement.CE_PushButtonBevel, option)
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButtonBevel, option, painter, self)
             if not self.icon().isNull():
                 self.icon().paint(painter, QRect(room.topLeft(), QSize(self.iconSize().width(), room.height())), left)
                 room.adjust(self.iconSize().width() + PADDING, 0, 0, 0)

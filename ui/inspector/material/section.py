@@ -16,11 +16,11 @@ from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box, why_ignored
 from okeditor.ui.inspector.folding import FoldHeader
+from okeditor.ui.inspector.material.map_row import MapRow
+from okeditor.ui.inspector.material.mixed import common, show_choice, show_color, show_flag
+from okeditor.ui.inspector.material.name_button import NameButton
+from okeditor.ui.inspector.material.undrawn_factors import UndrawnFactors
 from okeditor.ui.materials.commands import MaterialCommands
-from okeditor.ui.materials.map_row import MapRow
-from okeditor.ui.materials.mixed import common, show_choice, show_color, show_flag
-from okeditor.ui.materials.name_button import NameButton
-from okeditor.ui.materials.undrawn_factors import UndrawnFactors
 from okeditor.ui.widgets.basic import IconButton, label, row, tip, widget_with
 from okeditor.ui.widgets.elided import ElidedLabel
 from okeditor.ui.workspace import Workspace

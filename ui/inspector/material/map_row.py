@@ -19,9 +19,9 @@ from okeditor.core.edit import materials, textures
 from okeditor.core.formats.images import load_texture
 from okeditor.core.formats.input_protection import same_file
 from okeditor.ui.inspector.fields import Choice, NumberField, Section
+from okeditor.ui.inspector.material.mixed import MIXED, common, show_choice
+from okeditor.ui.inspector.material.name_button import NameButton
 from okeditor.ui.materials.commands import open_one_of, pick_image
-from okeditor.ui.materials.mixed import MIXED, common, show_choice
-from okeditor.ui.materials.name_button import NameButton
 from okeditor.ui.widgets.basic import IconButton, row, tip, to_qimage
 from okeditor.ui.workspace import Workspace
 

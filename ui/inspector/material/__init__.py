@@ -1,0 +1,1 @@
+"""The inspector's inputs for materials and their maps."""
