@@ -13,7 +13,6 @@ from okeditor.ui.commands.sharing import Sharing
 from okeditor.ui.commands.table import menu_bar
 from okeditor.ui.comparing.panel import ChangesPanel
 from okeditor.ui.dialogs.help import SCENE_GESTURES_AND_MARKS
-from okeditor.ui.files.tab_bar import TabBar
 from okeditor.ui.inspector.panel import Inspector
 from okeditor.ui.materials.repainting import TextureWatcher
 from okeditor.ui.panel_table import PANELS
@@ -21,6 +20,7 @@ from okeditor.ui.panels.draws import DrawsPanel
 from okeditor.ui.panels.engine_box import EngineBox
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.panels.status import StatusBar
+from okeditor.ui.panels.tab_bar import TabBar
 from okeditor.ui.panels.time_bar import TimeBar
 from okeditor.ui.panels.tree import TreePanel
 from okeditor.ui.previews.contact_sheet import ContactSheet
