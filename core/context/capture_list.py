@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.capture.capture import Capture, load_capture
 from okeditor.core.capture.judging import CaptureReport
+from okeditor.core.capture.same_view import shows_same_view
 from okeditor.core.context.events import Signal
 from okeditor.core.data.text import counted, printable
 from okeditor.core.document.defaults import MAX_WRONG, defaults_for
@@ -49,6 +50,7 @@ class Listed:
     load: str = ""  # The load of the attached page that it was taken in. Ids hold only within one.
     change: str = ""  # What was done to the page just before.
     before: "Listed | None" = None  # The capture that this change is measured against.
+    has_other_view: bool = False  # Whether the camera has moved since `before`. It is known once this is judged.
     is_unsaved: bool = False
     verdict: CaptureReport | None = None
     failure: str = ""  # Why it has no verdict, and will get none.
@@ -79,8 +81,11 @@ class Listed:
         before, after = self.before.wrong_pixels if self.before else None, self.wrong_pixels
         if after is None:
             return f"{self.change}: the new capture could not be judged."
+        now = f"{self.change}: {counted(after, 'wrong pixel')} now."
+        if self.has_other_view:
+            return f"{now} The camera or the scene has moved, so this cannot be compared with the capture before."
         if before is None:
-            return f"{self.change}: {counted(after, 'wrong pixel')} now."
+            return now
         return f"{self.change}: {counted(before, 'wrong pixel')} before, {after:,} after."
 
 
@@ -124,10 +129,14 @@ class CaptureList:
             return MAX_WRONG
 
     def add_entry(self, entry: Listed) -> None:
-        def work(checkpoint: Checkpoint) -> CaptureReport:
-            return _with_words(entry.capture.check(entry.limit, checkpoint))
+        before = entry.before
 
-        def done(verdict: CaptureReport) -> None:
+        def work(checkpoint: Checkpoint) -> tuple[CaptureReport, bool]:
+            has_other_view = before is not None and not shows_same_view(before.capture, entry.capture)
+            return _with_words(entry.capture.check(entry.limit, checkpoint)), has_other_view
+
+        def done(result: tuple[CaptureReport, bool]) -> None:
+            verdict, entry.has_other_view = result
             entry.verdict = entry.reports[verdict.target] = verdict
             self.judged.emit(entry)
 

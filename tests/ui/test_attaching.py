@@ -57,14 +57,17 @@ def test_from_a_url_to_the_line_that_mends_it_and_no_capture_is_lost(viewer, pag
 
     viewer.click_row("back pane")
     assert viewer.new_capture(lambda: viewer.keys("H")).wrong_pixels == 0
+    assert viewer.banner("effect") == f"Hide 'back pane': {wrong:,} wrong pixels before, 0 after."
     assert viewer.panels["inspector"].details.text() == "Visible is false."
     assert viewer.window.status.hidden.text() == "1 hidden: show all"
     viewer.new_capture(viewer.window.status.hidden.click)
     field = viewer.panels["inspector"].settings.fields["renderOrder"]
     field.setFocus()
     viewer.keys("Ctrl+A", "X", "Return")
-    assert viewer.banner("edit") == "'x' is not a finite number."
+    assert viewer.banner("edit") == "'x' is not a finite number, or arithmetic such as 1/100."
+    in_page(viewer, lambda page: page.evaluate("void (scene.position.z -= 0.1)"))  # The same as a step backwards.
     assert viewer.new_capture(lambda: viewer.keys("Ctrl+A", "0", "Return")).wrong_pixels == 0
+    assert "0 wrong pixels now. The camera or the scene has moved" in viewer.banner("effect")
     steps = ["Hide 'back pane'", "Show all", "Set renderOrder of 'back pane' to 0"]
     assert viewer.rows(viewer.panels["history"].view)[1:] == steps
 
