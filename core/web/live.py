@@ -157,7 +157,11 @@ class LivePage(LiveProgram):
         return None
 
     def capture(self) -> Capture:
-        """Waits for the next frame."""
+        """Waits for the next frame. A page that is slow to start has the whole timeout to draw its first."""
+        end = time.monotonic() + self.session.timeout
+        while not self.is_drawing and time.monotonic() < end:
+            self.poll()
+            self.pause(0.02)
         self.request_capture()
         end = time.monotonic() + self.session.timeout
         while (capture := self.poll()) is None:

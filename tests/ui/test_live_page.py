@@ -54,3 +54,12 @@ def test_changes_are_made_undone_and_redone_until_the_page_is_loaded_again(pages
         assert live.is_closed
         with pytest.raises(CaptureError, match="closed"):
             live.capture()
+
+
+def test_a_capture_waits_for_a_page_that_starts_late(pages):  # noqa: F811
+    with LivePage(f"{pages}/raw.html?case=nothing", size=SIZE, visible=False) as live:
+        while not live.problem:
+            live.poll()
+            live.pause(0.1)
+        live.session.page.evaluate("void setTimeout(() => location.search = 'case=misordered', 500)")
+        assert live.capture().check().wrong_pixels > 0
