@@ -325,7 +325,7 @@ def test_gpu_instances_become_one_copy_where_the_loader_ignores_them(renderer, e
 
 
 def test_the_manual_lists_every_setting():
-    page = (FAULTS.parents[1] / "docs" / "engines.md").read_text()
+    page = (FAULTS.parents[1] / "docs" / "engine-settings.md").read_text()
     for engine in map(engine_named, BUILT_IN_ENGINES):
         cells = (
             ", ".join(f"`{each.name}`" for each in engine.settings if each.owner == owner)
