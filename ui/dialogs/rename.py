@@ -5,18 +5,19 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
+from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit.hierarchy import set_names
 from okeditor.core.edit.renaming import Preview, RenameRule, preview_of
 from okeditor.core.errors import EditError
+from okeditor.ui.state.background import Background
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.basic import column, label, row, tip
 from okeditor.ui.widgets.elided import ElidedLabel
 from okeditor.ui.widgets.numbers import WholeNumberBox
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
-from okeditor.ui.workspace import Workspace
 
 JOB = "rename preview"
 FIELDS = "{name} is the name after replacing. {#} counts 1, 2, and {###} 001, 002."
@@ -41,10 +42,9 @@ class _PreviewModel(TreeTableModel):
 
 
 class RenameDialog(QDialog):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace.window)
-        context = self._context = workspace.context
-        self._background = workspace.background
+    def __init__(self, parent: QWidget, context: DocumentContext, background: Background) -> None:
+        super().__init__(parent)
+        self._context, self._background = context, background
         context.store.playback.undo_step_edits()
         context.refresh()
         self._store, self._token, self._snapshot = (
