@@ -13,6 +13,8 @@ from okeditor.core.data.mesh import Mesh, measure
 from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.data.world_transforms import WorldTransforms
 
+_IDENTITY = tuple(np.eye(4).ravel().tolist())
+
 
 class Submission(NamedTuple):
     """One of a node's own ranges, by number, or a mesh. `matrix` places the mesh relative to the node."""
@@ -40,7 +42,7 @@ def with_meshes(
     if not extra:
         return primitives, transforms, new
     meshes = [each.mesh for each in extra if each.mesh]
-    offsets = np.array([each.matrix or np.eye(4).ravel() for each in extra]).reshape(-1, 4, 4)
+    offsets = np.array([each.matrix or _IDENTITY for each in extra]).reshape(-1, 4, 4)
     added, known = measure(meshes), len(transforms.radius)
     placed = WorldTransforms.of(transforms.matrix[nodes] @ offsets, added["low"], added["high"])
     materials = {material: at for at, material in enumerate(dict.fromkeys(each.material for each in extra))}

@@ -1,15 +1,17 @@
 """View-dependent geometry: billboards, emitters, fog and the sky."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from okeditor.core.data.arrays import Array, lengths
+from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.transforms import BOX_CORNERS
 from okeditor.core.frame.frustum import Planes
 from okeditor.core.frame.view import View
 from okeditor.core.traversal.fog import fog_mesh
-from okeditor.core.traversal.particles import particle_mesh
+from okeditor.core.traversal.particles import Emission, particle_meshes
 from okeditor.core.traversal.scene_queue import SceneQueue
 from okeditor.core.traversal.submissions import Submission, with_meshes
 
@@ -45,25 +47,35 @@ def _unit(vectors: Array, otherwise: Array) -> Array:
 
 def _with_volumes(queue: SceneQueue, view: View) -> SceneQueue:
     """Replaces the mesh of each emitter's and fog volume's row with one that is made for this view."""
-    snapshot, rows, made = queue.snapshot, [], []
-    share = MOST_PARTICLES // max(len(snapshot.listed("emitter")), 1)
-    for row in np.flatnonzero(queue.of_kind("emitter", "fog")).tolist():
-        node, material = int(queue.node[row]), queue.material(row)
-        traits, matrix, mesh = snapshot.traits[node], queue.transforms.matrix[node], queue.mesh(row)
-        inverse = np.linalg.pinv(matrix[:3, :3])
-        if traits.emitter:
-            axes = view.axes @ inverse.T * lengths(matrix[:3, :3].T).mean()
-            eye, time = inverse @ (view.eye - matrix[:3, 3]), snapshot.time - snapshot.paused_seconds.get(node, 0)
-            shape = particle_mesh(traits.emitter, mesh, time, eye, axes, share)
-        elif traits.fog:
-            depth_of = np.append(-view.axes[2] @ matrix[:3, :3], view.to_eye_space(matrix[:3, 3])[2])
-            low, high = mesh.positions.min(0), mesh.positions.max(0)
-            shape = fog_mesh(low, high, depth_of, traits.fog.slices, min(material.color[3], 1))
-        rows.append(row)
-        material = replace(material, double_sided=True)
-        made.append(Submission(node, int(queue.render_pass[row]), -1, shape or mesh.collapsed(), material))
-    if not rows:
+    snapshot, rows = queue.snapshot, np.flatnonzero(queue.of_kind("emitter", "fog"))
+    if not len(rows):
         return queue
+    # These arrays have an entry for each row. The eye and the view's axes are brought into the row's own space.
+    nodes, matrices = queue.node[rows], queue.transforms.matrix[queue.node[rows]]
+    linear, origins = matrices[:, :3, :3], matrices[:, :3, 3]
+    inverse, scale = np.linalg.pinv(linear), lengths(linear.transpose(0, 2, 1)).mean(1)
+    axes = view.axes @ inverse.transpose(0, 2, 1) * scale[:, None, None]
+    eyes = (inverse @ (view.eye - origins)[..., None])[..., 0]
+
+    emissions: dict[int, Emission] = {}
+    shapes: dict[int, Mesh | None] = {}
+    for at, (row, node) in enumerate(zip(rows.tolist(), nodes.tolist(), strict=True)):
+        traits, mesh = snapshot.traits[node], queue.mesh(row)
+        if traits.emitter:
+            time = snapshot.time - snapshot.paused_seconds.get(node, 0)
+            emissions[row] = Emission(traits.emitter, mesh, time, eyes[at], axes[at])
+        elif traits.fog:
+            depth_of = np.append(-view.axes[2] @ linear[at], view.to_eye_space(origins[at])[2])
+            low, high = mesh.positions.min(0), mesh.positions.max(0)
+            shapes[row] = fog_mesh(low, high, depth_of, traits.fog.slices, min(queue.material(row).color[3], 1))
+    share = MOST_PARTICLES // max(len(snapshot.listed("emitter")), 1)
+    shapes.update(zip(emissions, particle_meshes(list(emissions.values()), share), strict=True))
+
+    two_sided = cache(partial(replace, double_sided=True))
+    made = [
+        Submission(node, render_pass, -1, shapes[row] or queue.mesh(row).collapsed(), two_sided(queue.material(row)))
+        for row, node, render_pass in zip(rows.tolist(), nodes.tolist(), queue.render_pass[rows].tolist(), strict=True)
+    ]
     primitives, transforms, new = with_meshes(queue.primitives, queue.transforms, made)
     primitive = queue.primitive.copy()
     primitive[rows] = new

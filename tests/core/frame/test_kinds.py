@@ -7,8 +7,9 @@ from support.files import CASE_VIEW, triangle_gltf, write_json
 from support.scenes import differing, group, pane, scene_of
 
 from okeditor import Billboard, Document, EditError, Emitter, PathError, View, load
-from okeditor.core.data.traits import RECORD_OF_KIND
-from okeditor.core.traversal.particles import particles
+from okeditor.core.data.shapes import box, plane
+from okeditor.core.data.traits import MAX_PARTICLES, RECORD_OF_KIND
+from okeditor.core.traversal.particles import Emission, particle_meshes, particles
 from okeditor.core.traversal.search import Search
 
 
@@ -72,16 +73,39 @@ def test_a_billboard_faces_the_eye_or_turns_only_about_its_own_up(renderer):
     assert covered() == [front, front, pytest.approx(front * 0.6, rel=0.1)]
 
 
+def particles_of(emitter, time, most=MAX_PARTICLES):
+    return particles([emitter], [time], [most])[:2]
+
+
+def test_emitters_that_are_worked_out_together_look_as_they_do_alone():
+    random = np.random.default_rng(1)
+    emissions = [
+        Emission(
+            Emitter(rate=(0, 7, 900)[at % 3], gravity=at, size=at + 1, spread=10 * at, seed=at),
+            (box, plane)[at % 2](),
+            *(random.uniform(0, 9, shape) for shape in (None, 3, (3, 3))),
+        )
+        for at in range(12)
+    ]
+
+    def contents(mesh):
+        return mesh and [each.tolist() for each in (mesh.indices, *mesh.attributes.values())]
+
+    together = [contents(mesh) for mesh in particle_meshes(emissions, 200)]
+    assert together == [contents(particle_meshes([each], 200)[0]) for each in emissions]
+    assert [each is None for each in together] == [True, False, False] * 4
+
+
 def test_particles_follow_from_the_seed_and_the_time():
     emitter = Emitter(rate=50, life=2, speed=3, spread=30)
-    places, over = particles(emitter, 7.3)
+    places, over = particles_of(emitter, 7.3)
     assert len(places) == 100
     assert over.min() >= 0
     assert over.max() <= 1
     assert (np.linalg.norm(places, axis=1) * np.cos(np.radians(30)) <= places[:, 1] + 1e-9).all()
-    later, _ = particles(emitter, 7.4)
+    later, _ = particles_of(emitter, 7.4)
     np.testing.assert_allclose(np.cross(places[5:], later[:-5]), 0, atol=1e-9)
-    assert not np.allclose(places, particles(Emitter(rate=50, life=2, speed=3, spread=30, seed=2), 7.3)[0])
+    assert not np.allclose(places, particles_of(Emitter(rate=50, life=2, speed=3, spread=30, seed=2), 7.3)[0])
 
 
 def test_an_emitter_draws_blended_moves_in_time_and_stops_when_not_stepped(renderer):
@@ -148,7 +172,7 @@ def test_a_variant_is_shown_and_edited_but_never_saved_as_the_default(tmp_path):
 
 def test_too_many_particles_are_thinned_out_and_stay_the_same_ones():
     emitter = Emitter(rate=5000, life=2)
-    (everyone, _), (some, over) = particles(emitter, 3), particles(emitter, 3, most=100)
+    (everyone, _), (some, over) = particles_of(emitter, 3), particles_of(emitter, 3, most=100)
     assert len(some) == 100
     assert np.ptp(over) > 0.95
     assert (some == everyone[99::100]).all()
