@@ -162,8 +162,10 @@ def _patch_properties(output: Output, own: Json, old: Material, new: Material, e
     if new.texture != old.texture:
         info = entry.get("pbrMetallicRoughness", {}).get("baseColorTexture", {})
         set_member(ensure_object(own, "textureProperties"), "_MainTex", info.get("index"))
-        width, _, x, _, height, y = new.texture.transform if new.texture else (1, 0, 0, 0, 1, 0)
+        width, sine, x, _, height, y = new.texture.transform if new.texture else (1, 0, 0, 0, 1, 0)
         ensure_object(own, "vectorProperties")["_MainTex"] = [x, 1 - height - y, width, height]
+        if sine or (new.texture and new.texture.uv_set):
+            output.note(f"VRM 0.x cannot keep the rotation or the UV set of the texture of '{new.name}'.")
     others = ("emissive", "emissive_texture", "normal_texture", "normal_scale", "transmission")
     if any(getattr(old, name) != getattr(new, name) for name in others):
         output.note(
