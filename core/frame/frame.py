@@ -152,6 +152,12 @@ class Frame(Sequence[Draw]):
         return primitives
 
     @cached_property
+    def mirrored(self) -> Array:
+        """A mask of the draws whose transform reverses the winding of triangles."""
+        mask: Array = self.queue.transforms.mirrored[self.queue.transform[self.rows]]
+        return mask
+
+    @cached_property
     def depth_sorted(self) -> Array:
         """A mask of the draws whose order is judged."""
         return self.pass_mask(lambda each: each.depth_sorted and each.target == self.target)

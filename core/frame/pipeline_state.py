@@ -112,6 +112,11 @@ class PipelineState(NamedTuple):
     def see_through(self) -> bool:
         return self.blend != NO_BLEND or self.glass == Glass.BACKDROP
 
+    @property
+    def replaces_color(self) -> bool:
+        """Whether a fragment leaves nothing of the colour that its pixel had."""
+        return not self.see_through and all(self.color_mask)
+
 
 def check_state(state: object, owner: str) -> None:
     """Raises SceneError for a state from outside that is not well formed. A wrong value would draw as some other."""

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,11 +14,11 @@ from okeditor.core.data.mesh import LINES, POINTS, TRIANGLES
 from okeditor.core.frame.frame import BACKDROP, Frame, Pass
 from okeditor.core.frame.pipeline_state import DepthTest, Glass, PipelineState
 from okeditor.core.frame.queue import Queue
-from okeditor.core.render.batching import Batch, plan_batch
+from okeditor.core.render.batching import Batch, overridden_states, plan_batch
 from okeditor.core.render.deep_color import DeepColor
 from okeditor.core.render.fragment_buffer import FragmentBuffer
 from okeditor.core.render.geometry import GeometryBuffers
-from okeditor.core.render.gl import check_version, gl, has_storage_buffers, is_llvmpipe
+from okeditor.core.render.gl import check_version, gl, has_llvmpipe_shortcuts, has_storage_buffers, is_llvmpipe
 from okeditor.core.render.gl_state import set_state
 from okeditor.core.render.lights import Lights
 from okeditor.core.render.overrides import NO_OVERRIDES, DrawOverrides
@@ -27,6 +28,7 @@ from okeditor.core.render.shader_variants import ShaderVariant, variants_of
 from okeditor.core.render.tables import ShaderTables
 from okeditor.core.render.target import Target, Targets
 from okeditor.core.render.textures import Textures
+from okeditor.core.render.triangle_culling import TriangleCuller
 
 _GL_MODES = {POINTS: gl.GL_POINTS, LINES: gl.GL_LINES, TRIANGLES: gl.GL_TRIANGLES}
 # The depth tests of append.glsl. The shader and the depth buffer may round one depth a step apart.
@@ -57,6 +59,8 @@ class GlBackend:
         self.fragment_buffer = FragmentBuffer() if has_storage_buffers() else None
         # Only llvmpipe gets flushes in the middle of a frame. Under zink they corrupt captured fragments.
         self._flushes = is_llvmpipe()
+        self._packs_color = has_llvmpipe_shortcuts()
+        self._culler = TriangleCuller(self.programs) if has_llvmpipe_shortcuts() else None
         self._geometry, self._tables, self._textures = GeometryBuffers(), ShaderTables(), Textures(self.programs)
         self._uniform_buffers = gl.glGenBuffers(2).tolist()
         # What was made for the queue that was uploaded last.
@@ -185,17 +189,32 @@ class GlBackend:
         if self._lights:
             self._send(LIGHTS_BLOCK, self._lights.block(projection.view))
 
-        flushable = [self._flushes and not len(each.uv_rows) for each in self._variants]
-        batch = plan_batch(frame, overrides, self._geometry, self._variant_of_row[frame.rows], flushable, call_per_draw)
+        target, kept = self.targets.find_bound(), None
+        defines = frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
+        if self._culler and target and not call_per_draw and _may_cull(target, overrides):
+            kept = self._culler.cull(frame, *overridden_states(frame, overrides), self._geometry, target, defines)
+        variant, flushable = (
+            self._variant_of_row[frame.rows],
+            [self._flushes and not len(each.uv_rows) for each in self._variants],
+        )
+        batch = plan_batch(frame, overrides, self._geometry, variant, flushable, call_per_draw, kept)
         self._geometry.begin(batch.streamed_indices, batch.instance_ids)
         # With GL_FRAMEBUFFER_SRGB the GPU decodes the target, blends in linear light, and encodes the result.
         is_linear = render_pass.blend_space == "linear" and overrides.output == "SHADED"
-        switches = {"LOG_DEPTH": projection.logarithmic, "LINEAR_OUTPUT": is_linear, "WIREFRAME": overrides.wireframe}
-        defines = frozenset(name for name, is_on in switches.items() if is_on)
+        packs = self._packs_color and overrides.output == "SHADED" and not is_linear
+        switches = {"LINEAR_OUTPUT": is_linear, "WIREFRAME": overrides.wireframe, "PACKS_COLOR": packs}
+        defines |= {name for name, is_on in switches.items() if is_on}
         if is_linear:
             gl.glEnable(gl.GL_FRAMEBUFFER_SRGB)
         if overrides.wireframe:
             gl.glPolygonMode(gl.GL_FRONT_AND_BACK, gl.GL_LINE)
+        if packs and target and target.samples == 1:
+            # Only the first runs, since each change of framebuffer is a flush.
+            opaque = list(takewhile(lambda run: batch.states[run.state].replaces_color, batch.runs))
+            target.bind_packed()
+            yield from self._submit(batch._replace(runs=opaque), overrides, defines, len(queue.primitives.node))
+            target.bind()
+            batch = batch._replace(runs=batch.runs[len(opaque) :])
         yield from self._submit(batch, overrides, defines, len(queue.primitives.node))
 
         # Qt shares the window's context, and expects these as OpenGL starts them.
@@ -277,6 +296,17 @@ class GlBackend:
         if "MIN_ALPHA" in defines:
             gl.glUniform1f(program["minAlpha"], overrides.min_alpha)
         return program
+
+
+def _may_cull(target: Target, overrides: DrawOverrides) -> bool:
+    """Culling is for whole pictures that sample filled triangles at pixel centres.
+
+    Fragments are counted and captured without it, so a fault in it would show as a frame that they do not reproduce.
+    """
+    is_picture = overrides.output not in ("COUNT", "CAPTURE", "APPEND")
+    return (
+        is_picture and target.is_whole and target.samples == 1 and not overrides.wireframe and overrides.faces is None
+    )
 
 
 def _set_uniforms(program: Program, state: PipelineState) -> None:

@@ -20,6 +20,7 @@ from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.pipeline_state import Cull, PipelineState
 from okeditor.core.render.geometry import GeometryBuffers
 from okeditor.core.render.overrides import DrawOverrides, one_sided
+from okeditor.core.render.triangle_culling import KeptTriangles
 
 # With more spans than the first number, and shorter on average than the second, it is faster to copy the indices
 # into a new buffer in draw order than to pay the driver's cost for each span.
@@ -62,8 +63,9 @@ def plan_batch(
     variant: Array,
     flushable: Sequence[bool],
     call_per_draw: bool,
+    kept: KeptTriangles | None = None,
 ) -> Batch:
-    """Takes each draw's shader variant, and says for each variant whether a flush after it is worthwhile."""
+    """Takes each draw's shader variant, and for each variant whether a flush after it is worthwhile."""
     # These arrays have one entry for each draw.
     primitives, primitive = frame.queue.primitives, frame.primitive
     first, count, instanced = (
@@ -77,9 +79,9 @@ def plan_batch(
             first + overrides.faces.start * topology.astype(np.int64),
             len(overrides.faces) * topology.astype(np.int64),
         )
-    states, state = _overridden_states(frame, overrides)
+    states, state = overridden_states(frame, overrides)
     culls = np.array([each.cull != Cull.NONE for each in states])[state]
-    mirrored = frame.queue.transforms.mirrored[frame.queue.transform[frame.rows]] & culls
+    mirrored = frame.mirrored & culls
     piece_size = max(int(count.sum(dtype=np.int64)) // PIECES, LEAST_PIECE_INDICES)
     piece = starts_of(np.where(np.array(flushable)[variant], count, 0)) // piece_size
 
@@ -89,9 +91,14 @@ def plan_batch(
     else:
         runs = run_starts(piece, variant, state, mirrored, frame.repeat, topology, shared_mesh)
     spans, copied, streamed = _span_starts(first, count, instanced, runs), ~instanced, None
-    if len(spans) - len(runs) > max(STREAM_SPANS, count[copied].sum() / STREAM_SPAN_LENGTH):
-        streamed = geometry.indices[concat_ranges(first[copied], count[copied])]
-        first[copied] = starts_of(count[copied])
+    if kept or len(spans) - len(runs) > max(STREAM_SPANS, count[copied].sum() / STREAM_SPAN_LENGTH):
+        whole = copied & ~kept.tested if kept else copied
+        streamed = geometry.indices[concat_ranges(first[whole], count[whole])]
+        first[whole] = starts_of(count[whole])
+        if kept:  # What is left of the other draws follows those that are drawn whole.
+            first = np.where(kept.tested, len(streamed) + starts_of(kept.counts), first)
+            count = np.where(kept.tested, kept.counts, count)
+            streamed = np.concatenate([streamed, kept.indices])
         spans = _span_starts(first, count, instanced, runs)
 
     first_span = np.searchsorted(spans, runs)
@@ -114,7 +121,7 @@ def plan_batch(
     )
 
 
-def _overridden_states(frame: Frame, overrides: DrawOverrides) -> tuple[list[PipelineState], Array]:
+def overridden_states(frame: Frame, overrides: DrawOverrides) -> tuple[list[PipelineState], Array]:
     """Returns the distinct states after the overrides, and each draw's index among them."""
     states, index = [overrides.applied_to(each) for each in frame.states], frame.state_index
     if overrides.back_faces:  # The table gets a second half, without culling.

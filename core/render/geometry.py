@@ -76,6 +76,15 @@ class GeometryBuffers:
         self._transient: tuple[PrimitiveInstances, int, int] | None = None
         self._counted, self._is_cache = 0, False
 
+    @property
+    def index_and_position_buffers(self) -> tuple[int, int]:
+        return self._index_buffer.id, self._attributes["positions"].id
+
+    @property
+    def longest_buffer(self) -> int:
+        """The number of indices or of vertices, whichever is more."""
+        return max(self._index_count, self._vertices)
+
     def prepare(self, primitives: PrimitiveInstances, wanted: Array) -> Iterator[float]:
         """Makes the wanted primitive instances resident, a slice at a time, unless there are too many to keep."""
         if primitives.lasting > self._counted * 1.1 and is_software():

@@ -52,6 +52,11 @@ def is_llvmpipe() -> bool:
     return bool(gl.glGetString(gl.GL_RENDERER).startswith(b"llvmpipe"))
 
 
+def has_llvmpipe_shortcuts() -> bool:
+    """Whether to cull triangles and pack colours in shaders of our own, which takes parts of OpenGL 4.3."""
+    return is_llvmpipe() and has_storage_buffers()
+
+
 @contextmanager
 def reporting_lack_of_memory() -> Iterator[None]:
     """Turns GL_OUT_OF_MEMORY into a RenderError."""

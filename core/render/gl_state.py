@@ -1,5 +1,7 @@
 """Sets OpenGL's fixed-function state from a PipelineState."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from okeditor.core.frame.pipeline_state import NO_BLEND, Cull, PipelineState
@@ -34,3 +36,19 @@ def set_state(state: PipelineState, mirrored: bool = False, previous: PipelineSt
     (gl.glDisable if state.cull == Cull.NONE else gl.glEnable)(gl.GL_CULL_FACE)
     if state.cull != Cull.NONE:
         gl.glCullFace(gl.GL_BACK if (state.cull == Cull.BACK) != mirrored else gl.GL_FRONT)
+
+
+@contextmanager
+def drawing_aside() -> Iterator[None]:
+    """For work in another framebuffer while a target is ready for drawing. It leaves that target as it was."""
+    drawn, read = map(gl.glGetIntegerv, (gl.GL_DRAW_FRAMEBUFFER_BINDING, gl.GL_READ_FRAMEBUFFER_BINDING))
+    viewport = gl.glGetIntegerv(gl.GL_VIEWPORT)
+    tests = [each for each in (gl.GL_SCISSOR_TEST, gl.GL_STENCIL_TEST) if gl.glIsEnabled(each)]
+    for each in tests:
+        gl.glDisable(each)
+    yield
+    for each in tests:
+        gl.glEnable(each)
+    gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, int(drawn))
+    gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, int(read))
+    gl.glViewport(*viewport)

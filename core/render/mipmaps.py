@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from okeditor.core.data.arrays import Array
 from okeditor.core.frame.pipeline_state import Cull, PipelineState
 from okeditor.core.render.gl import gl, is_llvmpipe
-from okeditor.core.render.gl_state import set_state
+from okeditor.core.render.gl_state import drawing_aside, set_state
 from okeditor.core.render.programs import Programs
 
 _ARRAY = gl.GL_TEXTURE_2D_ARRAY
@@ -35,7 +35,7 @@ def mipmapped_texture(programs: Programs, layout: int, pixels: Array) -> int:
         gl.glTexParameteri(_ARRAY, wrap, gl.GL_CLAMP_TO_EDGE)
     programs.use("mipmap.vert", "mipmap.frag")
     set_state(PipelineState(cull=Cull.NONE))
-    with _own_framebuffer():
+    with drawing_aside(), _own_framebuffer():
         for level in range(1, levels):
             gl.glTexParameteri(_ARRAY, gl.GL_TEXTURE_BASE_LEVEL, level - 1)
             gl.glFramebufferTexture(gl.GL_DRAW_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, texture, level)
@@ -47,19 +47,11 @@ def mipmapped_texture(programs: Programs, layout: int, pixels: Array) -> int:
 
 @contextmanager
 def _own_framebuffer() -> Iterator[None]:
-    """Textures may be uploaded when a target has been made ready for drawing, so this leaves it as it was."""
-    bound, viewport = int(gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING)), gl.glGetIntegerv(gl.GL_VIEWPORT)
-    was_scissored = gl.glIsEnabled(gl.GL_SCISSOR_TEST)
     framebuffer, empty_array = int(gl.glGenFramebuffers(1)), int(gl.glGenVertexArrays(1))
     gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer)
     gl.glBindVertexArray(empty_array)
-    gl.glDisable(gl.GL_SCISSOR_TEST)
     gl.glEnable(gl.GL_FRAMEBUFFER_SRGB)
     yield
     gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
-    if was_scissored:
-        gl.glEnable(gl.GL_SCISSOR_TEST)
-    gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, bound)
-    gl.glViewport(*viewport)
     gl.glDeleteFramebuffers(1, [framebuffer])
     gl.glDeleteVertexArrays(1, [empty_array])

@@ -8,6 +8,7 @@ import numpy as np
 from okeditor.core.data.skin import PosedMesh, Rig
 from okeditor.core.render.buffer_texture import BufferTexture
 from okeditor.core.render.gl import gl
+from okeditor.core.render.gl_state import drawing_aside
 from okeditor.core.render.programs import Program
 from okeditor.core.render.target import Target
 
@@ -24,11 +25,9 @@ class GpuSkinning:
         """Nothing is rasterised, but a draw call needs a complete framebuffer. Making it binds it."""
         return Target((1, 1))
 
+    @drawing_aside()
     def pose(self, meshes: Sequence[tuple[PosedMesh, int]], positions: int, normals: int) -> None:
         """Takes each mesh with the index of its first vertex in the two buffers that it is written to."""
-        bound = [
-            int(gl.glGetIntegerv(each)) for each in (gl.GL_DRAW_FRAMEBUFFER_BINDING, gl.GL_READ_FRAMEBUFFER_BINDING)
-        ]
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, self._target.framebuffer)
         # The pose table has, for each mesh, a texel for each active morph target, and three for each joint.
         texels, starts = [], [0]
@@ -54,8 +53,6 @@ class GpuSkinning:
         gl.glDisable(gl.GL_RASTERIZER_DISCARD)
         for index in range(2):
             gl.glBindBufferBase(gl.GL_TRANSFORM_FEEDBACK_BUFFER, index, 0)
-        gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, bound[0])
-        gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, bound[1])
 
     def _bind_table(self, rig: Rig) -> BufferTexture:
         """Returns the rig's vertices as layers with one texel for each vertex.

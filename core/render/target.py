@@ -9,7 +9,7 @@ import numpy as np
 from okeditor.core.data.arrays import Array
 from okeditor.core.errors import RenderError
 from okeditor.core.frame.fragments import Rect
-from okeditor.core.render.gl import gl, read_pixels
+from okeditor.core.render.gl import gl, has_llvmpipe_shortcuts, read_pixels
 from okeditor.core.render.programs import UNITS
 
 
@@ -28,16 +28,21 @@ class Target:
         self._extra: dict[int, int] = {}
         self._scissor: Rect | None = None
         self._is_srgb = False
+        self.texture = self._packed_view = 0
+        self._packed = self._framebuffer() if self.samples == 1 and has_llvmpipe_shortcuts() else 0
         self.framebuffer = self._framebuffer()
         self._multisampled = self._renderbuffer(gl.GL_RGBA8) if self.samples > 1 else 0
-        self.texture = 0 if self._multisampled else int(gl.glGenTextures(1))
         if self._multisampled:
             self._attach(self._multisampled)
         else:
             self._allocate_color(gl.GL_RGBA8)
-            self._attach_texture(self.texture)
         if gl.glCheckFramebufferStatus(gl.GL_FRAMEBUFFER) != gl.GL_FRAMEBUFFER_COMPLETE:
             raise RenderError(f"this driver cannot draw a picture of {size[0]}x{size[1]}")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the scissor, if there is one, lets all of it be drawn."""
+        return self._scissor in (None, self.whole)
 
     def set_srgb(self, is_srgb: bool) -> None:
         """Blending in linear light needs an sRGB format. Either format holds the same bytes; a change loses them."""
@@ -49,16 +54,36 @@ class Target:
         if self._multisampled:
             gl.glBindRenderbuffer(gl.GL_RENDERBUFFER, self._multisampled)
             gl.glRenderbufferStorageMultisample(gl.GL_RENDERBUFFER, self.samples, layout, *self.size)
+            return
+        gl.glDeleteTextures([self.texture, self._packed_view])
+        self.texture = int(gl.glGenTextures(1))
+        self.bind_texture()
+        if self._packed:  # Only immutable storage can have a view.
+            gl.glTexStorage2D(gl.GL_TEXTURE_2D, 1, layout, *self.size)
+            self._packed_view = int(gl.glGenTextures(1))
+            gl.glTextureView(self._packed_view, gl.GL_TEXTURE_2D, self.texture, gl.GL_R32UI, 0, 1, 0, 1)
+            gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._packed)
+            self._attach_texture(self._packed_view)
+            gl.glDrawBuffers(2, [gl.GL_NONE, gl.GL_COLOR_ATTACHMENT0])
         else:
-            self.bind_texture()
             gl.glTexImage2D(gl.GL_TEXTURE_2D, 0, layout, *self.size, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.framebuffer)
+        self._attach_texture(self.texture)
 
     def bind(self) -> None:
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self.framebuffer)
         gl.glViewport(0, 0, *self.size)
 
+    def bind_packed(self) -> None:
+        """Binds the same colours as one word for each pixel, which is the shader's second output. It cannot blend.
+
+        llvmpipe's own conversion to bytes does a block of 16 pixels at a time, however few a triangle covers, and on
+        ARM takes up to a third of the fragment shader's time.
+        """
+        gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, self._packed)
+
     def bind_extra(self, layout: int) -> None:
-        """Binds a colour buffer of another format: RGBA32UI for packed fragments, or R32F for counts."""
+        """Binds a colour buffer of another format, such as RGBA32UI for packed fragments, or R32F for counts."""
         if layout not in self._extra:
             self._extra[layout] = self._framebuffer()
             self._attach(self._renderbuffer(layout))
@@ -145,10 +170,17 @@ class Target:
         self.bind_extra(gl.GL_R32F)
         return self._read(rect, (), np.float32, gl.GL_RED, gl.GL_FLOAT)
 
+    def read_bits(self, rows: int) -> Array:
+        """Returns the lowest rows of the RGBA16UI buffer, with the bottom row first."""
+        self.bind_extra(gl.GL_RGBA16UI)
+        rect = Rect(0, self.size[1] - rows, self.size[0], rows)
+        return self._read(rect, (4,), np.uint16, gl.GL_RGBA_INTEGER, gl.GL_UNSIGNED_SHORT)[::-1]
+
     def release(self) -> None:
-        gl.glDeleteFramebuffers(2 + len(self._extra), [self.framebuffer, self._deep, *self._extra.values()])
+        framebuffers = [self.framebuffer, self._packed, self._deep, *self._extra.values()]
+        gl.glDeleteFramebuffers(len(framebuffers), framebuffers)
         gl.glDeleteRenderbuffers(len(self._renderbuffers), self._renderbuffers)
-        gl.glDeleteTextures([self.texture, self._deep_texture])
+        gl.glDeleteTextures([self.texture, self._packed_view, self._deep_texture])
 
     def _read(self, rect: Rect | None, shape: tuple[int, ...], dtype: type, layout: int, kind: int) -> Array:
         rect = rect or self.whole
@@ -189,8 +221,14 @@ class Targets:
         self._targets: dict[str, tuple[int, Target]] = {}
 
     def bound(self) -> Target:
+        target = self.find_bound()
+        assert target is not None
+        return target
+
+    def find_bound(self) -> Target | None:
+        """Returns the target whose own colours are bound, if any is."""
         framebuffer = gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING)
-        return next(target for _, target in self._targets.values() if target.framebuffer == framebuffer)
+        return next((target for _, target in self._targets.values() if target.framebuffer == framebuffer), None)
 
     def get(self, use: str, size: tuple[int, int], samples: int = 1) -> Target:
         if use in self._targets and (self._targets[use][0], self._targets[use][1].size) != (samples, size):

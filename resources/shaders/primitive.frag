@@ -10,7 +10,10 @@ uvec4 result;
 #elif defined(OUTPUT_CAPTURE)
 out uvec4 result;
 #else
-out vec4 result;
+layout(location = 0) out vec4 result;
+#endif
+#ifdef PACKS_COLOR
+layout(location = 1) out uint packedResult;  // For `bind_packed` in target.py. Only one output is used at a time.
 #endif
 
 // With MIN_ALPHA, blended fragments with less alpha than this are discarded.
@@ -122,6 +125,10 @@ void main() {
     // Of the share of the pixel that the glass covers, whatever it lets through comes from the backdrop.
     float covers = max(max(coverage / 63.0, result.a), 1e-6);
     result = vec4(mix(texelFetch(backdrop, ivec2(gl_FragCoord.xy), 0).rgb, result.rgb, result.a / covers), covers);
+#endif
+#ifdef PACKS_COLOR
+    uvec4 bytes = uvec4(ivec4(roundEven(clamp(result, 0.0, 1.0) * 255.0)));
+    packedResult = bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
 #endif
 #elif defined(OUTPUT_NONE)
     result = vec4(0.0);
