@@ -49,8 +49,7 @@ def listed(store: Store) -> list[int]:
     every, file = range(len(store.data.materials)), store.sources.file
     primitives = primitives_using(store, every, in_any_variant=True)
     used = {*shown_by(store, primitives), *np.unique(store.data.primitives.material[primitives]).tolist()}
-    # A file's materials have their indices as ids, and glTF's default material comes after them.
-    return sorted(used.union(range(len(file.materials) - 1 if file else 0)))
+    return sorted(used.union(range(file.material_count if file else 0)))
 
 
 def ids_of(store: Store, materials: Sequence[Material]) -> list[int]:

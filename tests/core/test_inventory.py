@@ -1,8 +1,10 @@
 """The inventory of a model, and the stats command."""
 
 import base64
+import gc
 import io
 import json
+import weakref
 
 import numpy as np
 import PIL.Image
@@ -165,3 +167,13 @@ def test_the_command_prints_the_same_as_python(wasteful):
     assert "5 unused, 3 duplicates" in text
     assert "unused, duplicate of holes" in text
     assert "leaf\\x1b[31m" in text
+
+
+def test_a_file_that_has_been_measured_is_freed_with_its_document(tmp_path):
+    Document(scene_of(pane("leaf", texture=alpha_texture([[255, 0]])))).save(tmp_path / "leaf.glb")
+    document = load(tmp_path / "leaf.glb")
+    assert len(inventory(document).textures) == 1
+    file = weakref.ref(document.store.sources.file)
+    del document
+    gc.collect()
+    assert file() is None

@@ -22,9 +22,7 @@ from okeditor.core.edit.materials import look_without_name
 
 
 def _count_in_file(usage: Usage) -> int:
-    """The file's materials keep their indices as ids. The reader adds glTF's default material after them."""
-    file = usage.file
-    return len(file.materials) - 1 if file else 0
+    return usage.file.material_count if usage.file else 0
 
 
 def listed_materials(usage: Usage) -> list[int]:

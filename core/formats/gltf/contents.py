@@ -10,7 +10,6 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
-from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
@@ -207,11 +206,8 @@ def _accessors_of(primitive: schema.Primitive) -> dict[str, int]:
     return primitive.attributes | targets | ({} if primitive.indices is None else {"indices": primitive.indices})
 
 
-_read = WeakKeyDictionary[SourceFile, FileContents]()
-
-
 def contents_of(source: SourceFile) -> FileContents:
     """Reads a file's contents once, and keeps them for as long as the file is open."""
-    if source not in _read:
-        _read[source] = FileContents(source)
-    return _read[source]
+    contents: FileContents = source.contents or FileContents(source)
+    source.contents = contents
+    return contents

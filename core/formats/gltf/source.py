@@ -68,7 +68,13 @@ class SourceFile:
         self.released: dict[str, list[int]] | None = None
         # For each URI, the copy that the last save made of its file. The user now works on that copy.
         self.copied_to: dict[str, Path] = {}
+        self.contents: Any = None  # What `contents_of` has measured, once it has been asked.
         self._arrays: dict[str, list[msgspec.Raw]] = {}
+
+    @property
+    def material_count(self) -> int:
+        """The number of the file's own materials. Their ids are their indices, and glTF's default comes after them."""
+        return len(self.materials) - 1
 
     def remember(self, store: Store) -> None:
         """Records the scene data as it was loaded, for a save to compare with, and makes this the store's file."""

@@ -108,7 +108,7 @@ class _Writer:
         for node in nodes:
             if (origin := self._store.sources.origin(node)) and origin.source is base:
                 heirs[origin.entry] += self._indices([node])
-        listed = len(base.materials) - 1
+        listed = base.material_count
         materials = [WrittenMaterial(at, self._edited_material(at), at) for at in range(listed)]
         for (kind, *key), index in self._written.items():
             if kind == "material" and index is not None:
@@ -316,12 +316,12 @@ class _Writer:
 
     def _material(self, index: int) -> int | None:
         """Returns a material's glTF index, and writes it if need be. An unedited default material has none."""
-        if self._base and index < len(self._base.materials) - 1:
+        if self._base and index < self._base.material_count:
             return index
         if ("material", index) not in self._written:
             material, made = self._edited_material(index), None
             origin = material.origin
-            listed = origin is not None and origin.entry < len(origin.source.materials) - 1
+            listed = origin is not None and origin.entry < origin.source.material_count
             if origin is None or listed or material != origin.source.materials[-1]:
                 entry = self._copier(origin.source).material(origin.entry) if origin and listed else {}
                 old = origin.source.described_material(origin.entry) if origin and listed else GLTF_DEFAULT
