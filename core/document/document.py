@@ -251,7 +251,6 @@ class Document(OkSceneHandler):
         name = f"Import {other.path.name}" if other.path else "Import"
         self.other_inputs |= other.inputs
         with self.edit(name):
-            self.store.add_blockers(other.store.data.blockers)
             roots = adding.insert(self.store, other.store, other.scene.root_ids, self._key(parent), name, None)
         return self._objects(roots)
 

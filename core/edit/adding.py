@@ -76,6 +76,7 @@ def insert(store: Store, source: Store, roots: Sequence[int], parent: int, name:
     its place in the world, and otherwise its local transform.
     """
     with store.edit(name) as step:
+        store.add_blockers(source.data.blockers)  # What could not be read there is missing from the copies too.
         copy_of = copy_trees(source, roots, store)
         copies = [copy_of[root] for root in roots]
         make_names_unique(store, copies, store.data.children.get(parent, ()))

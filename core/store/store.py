@@ -201,8 +201,8 @@ class Store:
         self.change(swap, name)
 
     def add_blockers(self, blockers: Sequence[str]) -> None:
-        if blockers:
-            self.put_attribute(self.data, "blockers", (*self.data.blockers, *blockers))
+        if new := [each for each in dict.fromkeys(blockers) if each not in self.data.blockers]:
+            self.put_attribute(self.data, "blockers", (*self.data.blockers, *new))
 
     def put_materials(self, primitives: Array, materials: ArrayLike) -> None:
         table, touched = self.data.primitives, self._touched

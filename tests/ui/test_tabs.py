@@ -153,3 +153,39 @@ def test_comparing_wipes_between_two_versions_and_lists_what_differs(app, files)
     app.qtbot.waitUntil(lambda: "gone.glb" in changes.view.empty_text)
     app.keys("Ctrl+Tab")
     assert not comparison.title
+
+
+def test_what_could_not_be_read_follows_a_tab_into_a_comparison_and_a_paste(app, files, tmp_path):
+    (tmp_path / "leaf.obj").write_text("mtllib gone.mtl\nusemtl leaf\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    app.open(tmp_path / "leaf.obj")
+    leaf = app.workspace.files.tabs.current
+    [blocker] = leaf.document.store.data.blockers
+    app.open(files[0])
+    comparison, document = app.panels["changes"].comparison, app.context.document
+    comparison.with_tab(leaf)
+    app.qtbot.waitUntil(lambda: comparison.differences is not None)
+    assert comparison.unread == [blocker]
+    comparison.stop()
+
+    clip = leaf.document.copy(leaf.document.scene.roots)
+    document.paste(clip)
+    document.paste(clip)
+    assert document.scene.queue().blockers() == [blocker]
+    document.undo()
+    document.undo()
+    assert document.scene.queue().blockers() == []
+
+
+def test_a_recovery_copy_that_failed_is_tried_again_from_another_tab(app, files):
+    def copies():
+        return len(list(_recovery_root().glob("*/about.json")))
+
+    app.open(files[1])
+    app.open(files[0])
+    _recovery_root().parent.mkdir(parents=True, exist_ok=True)
+    _recovery_root().write_text("in the way")
+    app.context.edit(lambda: app.context.document.add("box"))
+    app.qtbot.waitUntil(lambda: "autosave" in app.workspace.banners.shown, timeout=10_000)
+    _recovery_root().unlink()
+    app.workspace.files.switch_to(app.workspace.files.tabs.neighbour(1))
+    app.qtbot.waitUntil(lambda: copies() == 1, timeout=10_000)

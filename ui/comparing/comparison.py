@@ -27,7 +27,12 @@ def _as_if_saved(copy: Document) -> Document:
     """Makes a whole document of a detached one, by writing and reading it in memory."""
     source = copy.store.sources.file
     path, side_files = (source.context.path, source.context.side_files) if source else (Path("tab.glb").absolute(), {})
-    return document_from(copy.to_bytes(), LoadContext(path, side_files=dict(side_files)))
+    # What could not be read from an OBJ, a USD or an FBX file leaves no trace in glTF, so it is handed on.
+    context = LoadContext(path, side_files=dict(side_files), blockers=list(copy.store.data.blockers))
+    try:
+        return document_from(copy.to_bytes(), context)
+    finally:
+        copy.store.release()
 
 
 class Comparison(QObject):

@@ -24,7 +24,10 @@ GRIP_WIDTH, TAG_TOP, TAG_STEP = 14, 46, 24
 def _verdict(diagnosis: Diagnosis) -> str:
     if (report := diagnosis.current) is None:
         return ""
-    return "not judged" if report.not_judged else counted(int(report.wrong.sum()), "wrong pixel")
+    if report.not_judged:
+        return "not judged"
+    wrong = counted(report.wrong_pixels, "wrong pixel")
+    return f"at least {wrong}" if report.comparison.too_deep else wrong
 
 
 class _Grip(QWidget):

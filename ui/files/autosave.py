@@ -64,6 +64,7 @@ class Autosave(QObject):
             self._failed.emit(str(error))
 
     def _complain(self, message: str) -> None:
+        self._written_at.clear()  # The copy may be that of another tab, which must be tried again too.
         self._banners.say("autosave", [f"Your edits would not survive a crash: {message}"], error=True)
 
     def offer(self) -> None:
