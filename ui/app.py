@@ -1,5 +1,6 @@
 """Starts the window, in our own application or in somebody else's."""
 
+import gc
 import os
 import signal
 import sys
@@ -73,7 +74,19 @@ def attach_to(source: str | Program, canvas: str | None, max_wrong: float | None
 
 def _run_command(kind: Callable[[], type[W]], start: Callable[[W], None]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C. Unsaved edits are recoverable.
-    _launch(kind, start)
+
+    def import_quickly() -> type[W]:
+        """What the imports make lasts as long as this process, so the garbage collector need never look at it."""
+        window_class = kind()
+        gc.freeze()
+        gc.enable()
+        return window_class
+
+    gc.disable()
+    try:
+        _launch(import_quickly, start)
+    finally:
+        gc.enable()
 
 
 @overload

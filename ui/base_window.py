@@ -16,7 +16,7 @@ from okeditor.ui.dialogs.help import Topics, show_help
 from okeditor.ui.dialogs.palette import Palette
 from okeditor.ui.files.names import RecentFiles
 from okeditor.ui.panels.registry import Panels
-from okeditor.ui.theme import DARK, LIGHT, Theme, apply
+from okeditor.ui.theme import DARK, LIGHT, Theme, apply_colors, apply_style_sheet
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import IconButton, action_button, label, menu_text, tip
 
@@ -46,7 +46,7 @@ class BaseWindow(QMainWindow):
         )
         host_is_light = QApplication.palette().window().color().lightness() >= 128
         is_light = host_is_light if guest else self.settings.value("theme") == LIGHT.name
-        self._apply_theme(LIGHT if is_light else DARK)
+        apply_colors(LIGHT if is_light else DARK, self._themed)
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
@@ -134,13 +134,15 @@ class BaseWindow(QMainWindow):
 
     # The theme and the layout
 
-    def _apply_theme(self, chosen: Theme) -> None:
+    @property
+    def _themed(self) -> "QApplication | BaseWindow":
         application = QApplication.instance()
-        apply(chosen, application if isinstance(application, QApplication) and not self.guest else self)
+        return application if isinstance(application, QApplication) and not self.guest else self
 
     def set_theme(self, chosen: Theme) -> None:
         """All windows have one theme, and so has the next that opens."""
-        self._apply_theme(chosen)
+        apply_colors(chosen, self._themed)
+        apply_style_sheet(self._themed)
         if not self.guest:
             self.settings.setValue("theme", chosen.name)
         for each in QApplication.topLevelWidgets():
@@ -148,6 +150,8 @@ class BaseWindow(QMainWindow):
                 each.follow_theme()
 
     def restore_layout(self) -> None:
+        """Comes last in building a window, since under a style sheet Qt restyles a widget whenever it is reparented."""
+        apply_style_sheet(self._themed)
         room = self.screen().availableSize()
         self.resize(min(room.width(), 1440), min(room.height() - 30, 900))
         self.panels.reset_layout()

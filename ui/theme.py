@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
 
-import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from okeditor.resources import FOLDER
+from okeditor.ui.icon_font import font_icon
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def theme() -> Theme:
     return _current
 
 
-def apply(chosen: Theme, target: QApplication | QWidget) -> None:
-    """Applies a theme to the application if that is ours, or else to our window alone."""
+def apply_colors(chosen: Theme, target: QApplication | QWidget) -> None:
+    """Makes a theme the current one, and gives its palette to the application if that is ours, or else our window."""
     global _current
     _current = chosen
     role, palette = QPalette.ColorRole, QPalette(QColor(chosen.button), QColor(chosen.window))
@@ -69,8 +69,11 @@ def apply(chosen: Theme, target: QApplication | QWidget) -> None:
             QPalette.ColorGroup.Disabled, each, QColor(chosen.handle).lighter(135 if chosen is DARK else 85)
         )
     target.setPalette(palette)
+
+
+def apply_style_sheet(target: QApplication | QWidget) -> None:
     sheet = Template((FOLDER / "theme.qss").read_text(encoding="utf-8"))
-    target.setStyleSheet(sheet.substitute(asdict(chosen), folder=FOLDER.as_posix()))
+    target.setStyleSheet(sheet.substitute(asdict(_current), folder=FOLDER.as_posix()))
 
 
 def icon(name: str, color: str | None = None) -> QIcon:
@@ -78,7 +81,4 @@ def icon(name: str, color: str | None = None) -> QIcon:
     return _icon(name, color or _current.text, _current.handle)
 
 
-@cache
-def _icon(name: str, color: str, disabled: str) -> QIcon:
-    made: QIcon = qtawesome.icon(f"mdi6.{name}", color=color, color_disabled=disabled)
-    return made
+_icon = cache(font_icon)

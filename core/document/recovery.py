@@ -12,7 +12,6 @@ from datetime import datetime
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
 
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from
@@ -54,6 +53,8 @@ class Recovery:
     """One document's recovery folder. While this holds the lock, no other window offers to restore it."""
 
     def __init__(self, folder: Path | None = None) -> None:
+        from filelock import FileLock  # It is slow to import, and a window that has just started needs none.
+
         self.folder = folder or _recovery_root() / secrets.token_hex(8)
         self._lock = FileLock(self.folder / "lock", thread_local=False)
 
@@ -63,7 +64,7 @@ class Recovery:
         try:
             if not self._lock.is_locked:
                 self._lock.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             return False
         return True
 

@@ -88,8 +88,12 @@ def package(
     if not as_glb:
         compact = base is not None and not was_glb and b"\n" not in bytes(base.container.json[:200])
         return output.json_pieces() if compact else [msgspec.json.format(output.json(), indent=_indent(base)), b"\n"]
-    others = [(kind, [body]) for kind, body in base.container.chunks if kind != BINARY_CHUNK] if base else []
-    return _glb([(JSON_CHUNK, output.json_pieces()), *([(BINARY_CHUNK, [binary])] if binary else []), *others])
+    chunks = [(JSON_CHUNK, output.json_pieces())]
+    if binary:
+        chunks.append((BINARY_CHUNK, [binary]))
+    if base:
+        chunks.extend((kind, [body]) for kind, body in base.container.chunks if kind != BINARY_CHUNK)
+    return _glb(chunks)
 
 
 def _is_embedded(buffer: Json) -> bool:
