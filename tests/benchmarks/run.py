@@ -18,15 +18,24 @@ from games import games
 from layers import layers
 from library import diagnosis, edits, playing, saving
 from measuring import child, ms, table
+from objects import emitters, visibility
 from peers import cities, models
 from sweeps import sweeps
 from web import web
 from workloads import Workloads
 
 
+def _small_and_large(title, measure):
+    small, large = measure(1000), measure(100_000)
+    table([title, "1,000 items", "100,000 items"], ([key, ms(small[key]), ms(large[key])] for key in small))
+
+
 def window(workloads):
-    small, large = (child("window.py", "interactions", workloads.city(items)) for items in (1000, 100_000))
-    table(["In the window", "1,000 items", "100,000 items"], ([key, ms(small[key]), ms(large[key])] for key in small))
+    _small_and_large("In the window", lambda items: child("window.py", "interactions", workloads.city(items)))
+
+
+def scripts(workloads):
+    _small_and_large("Scripts and the Console", lambda items: child("scripting.py", workloads.city(items), items))
 
 
 def million(workloads):
@@ -49,13 +58,17 @@ def million(workloads):
 
 
 def endurance(workloads):
-    shown = statistics.median(-time.time() + child("starting.py") for _ in range(5))
+    starts = [(time.time(), child("starting.py")) for _ in range(5)]
+    shown = [
+        [f"From the command to {key}", ms(statistics.median(times[key] - start for start, times in starts))]
+        for key in starts[0][1]
+    ]
     results = child("window.py", "endurance", workloads.city(1000))
-    table(["The window", "Measured"], [["From the command to the first paint", ms(shown)], *results.items()])
+    table(["The window", "Measured"], [*shown, *results.items()])
 
 
-_OF_FILES = (cities, models, edits, playing, diagnosis, layers, sweeps, saving, commands)
-PARTS = {each.__name__: each for each in (*_OF_FILES, web, games, window, million, endurance)}
+_OF_FILES = (cities, models, edits, playing, emitters, visibility, diagnosis, layers, sweeps, saving, commands)
+PARTS = {each.__name__: each for each in (*_OF_FILES, web, games, window, scripts, million, endurance)}
 
 
 def main():
