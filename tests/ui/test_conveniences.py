@@ -245,7 +245,7 @@ def test_as_a_guest_the_hosts_errors_stay_its_own_and_a_load_that_raises_ends(ap
     app.qtbot.waitUntil(lambda: printed == [ZeroDivisionError])
     app.rest()
     assert reporter.dialog is None
-    monkeypatch.setattr("okeditor.ui.files.opening.load", lambda *arguments: [][0])
+    monkeypatch.setattr("okeditor.ui.files.loading.load", lambda *arguments: [][0])
     app.open("one-root.gltf")
     app.qtbot.waitUntil(lambda: reporter.dialog is not None)
     assert "IndexError" in reporter.dialog.details.toPlainText()

@@ -16,8 +16,8 @@ from okeditor.core.reports.captures import write_report
 from okeditor.core.sources import CAPTURE_SUFFIX, is_capture
 from okeditor.ui.commands.sharing import Outputs
 from okeditor.ui.dialogs.questions import Button, ask, choose_target
+from okeditor.ui.files.file_types import OPENABLE
 from okeditor.ui.files.names import RecentFiles
-from okeditor.ui.files.opening import OPENABLE
 from okeditor.ui.widgets.banners import Banners
 
 

@@ -23,7 +23,7 @@ from okeditor.ui.capture.tree import OutlinePanel
 from okeditor.ui.capture.workspace import CaptureWorkspace
 from okeditor.ui.commands import shared
 from okeditor.ui.commands.context_menus import MenusOfWidgets, folding, scrubbing
-from okeditor.ui.files.opening import worth_opening
+from okeditor.ui.files.file_types import worth_opening
 from okeditor.ui.panels.registry import Panels
 from okeditor.ui.widgets.basic import action_button, add_checkable, set_items, to_qimage
 

@@ -1,30 +1,26 @@
 """Opens models and scripts in tabs, and reloads them when they change."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Qt, QTimer, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
 
-from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
 from okeditor.core.data.text import printable
 from okeditor.core.document.document import Document, Script
-from okeditor.core.document.load import READERS, load
-from okeditor.core.document.script import ScriptError, is_script, run_script
-from okeditor.core.engines.building import list_unsorted
-from okeditor.core.errors import OkError, SeveralModels
-from okeditor.core.formats.archives import archive_of
-from okeditor.core.formats.load_context import Progress
+from okeditor.core.document.load import load
+from okeditor.core.document.script import ScriptError, is_script
+from okeditor.core.errors import OkError
 from okeditor.core.frame.view import View
-from okeditor.core.render.texture_budget import fit_textures
-from okeditor.core.sources import CAPTURE_SUFFIX, is_capture, is_page
+from okeditor.core.sources import is_capture, is_page
 from okeditor.resources import DEMO_SCENE
-from okeditor.ui.dialogs.model_choice import ModelChoice
 from okeditor.ui.dialogs.questions import may_run
+from okeditor.ui.files.file_types import MODELS, OPENABLE, worth_opening
+from okeditor.ui.files.loading import Load, Loader, Purpose, file_on_disk
 from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.recipes import Recipes
 from okeditor.ui.files.saving import Saving
@@ -34,17 +30,6 @@ from okeditor.ui.state.background import Background
 from okeditor.ui.state.engine_choice import EngineChoice
 from okeditor.ui.widgets.banners import Banners
 from okeditor.ui.widgets.basic import timer
-
-RETRY_MILLISECONDS = 50
-PATTERNS = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in READERS)
-MODELS = f"Models ({PATTERNS});;All files (*)"
-OPENABLE = f"Models, scripts and captures ({PATTERNS} *.py *{CAPTURE_SUFFIX});;All files (*)"
-
-
-def worth_opening(dropped: list[str]) -> list[str]:
-    """Returns the models or else one script, and all captures. The rest are taken for their textures and modules."""
-    models = [path for path in dropped if path.lower().endswith(tuple(READERS))]
-    return [*(models or [*filter(is_script, dropped)][:1]), *filter(is_capture, dropped)] or dropped[:1]
 
 
 def _script_of(document: Document) -> Script | None:
@@ -57,30 +42,11 @@ def _sources(document: Document) -> tuple[Path, ...]:
     return script.files if (script := _script_of(document)) else (document.path,) if document.path else ()
 
 
-def _warm_caches(document: Document, engine: str, progress: Progress) -> Document:
-    """Fills, off the window's thread, the caches that showing the document would otherwise wait for."""
-    queue = document.scene.queue()
-    _ = queue.overview, queue.spheres, list_unsorted(queue, engine), queue.root_rows, queue.snapshot.tree.depth
-    reduced = [
-        (image, fit) for image, fit in fit_textures(queue.primitives.materials).items() if fit.size != image.size
-    ]
-    for done, (image, fit) in enumerate(reduced):
-        progress(done / len(reduced), "Scaling textures to fit the GPU")
-        image.keep_scaled(*fit)
-    return document
-
-
 class Files(QObject):
-    """`progressed` gives the fraction done and a description. The fraction is negative when nothing is loading.
+    """`handed_over` is as for the window: a capture or a page is not opened here."""
 
-    `loading` is a token for the load under way, by which late progress reports of an earlier load are told apart.
-    `handed_over` is as for the window: a capture or a page is not opened here.
-    """
-
-    progressed = Signal(float, str)
     changed = Signal()
     handed_over = Signal(object, str)
-    _reported = Signal(object, float, str)
 
     def __init__(
         self,
@@ -92,17 +58,14 @@ class Files(QObject):
         engine_choice: EngineChoice,
     ) -> None:
         super().__init__(window)
-        self._window, self._context, self._background, self._banners = window, context, background, banners
+        self._window, self._context, self._banners = window, context, banners
         self._engine_choice = engine_choice
         self.watch = Watch(self)
         self.watch.changed.connect(self._changed_on_disk)
         self.tabs = Tabs(context, banners, engine_choice, self.watch)
         self.tabs.changed.connect(self.changed.emit)
         self.names = FileNames(self.tabs, settings)
-        self.loading: object = None
-        # Each of these is the token of the latest load of its kind.
-        self._reloading: object = None
-        self._opening_model: object = None
+        self.loader = Loader(window, context, background)
         self._waiting: list[Callable[[], None]] = []  # Files that were asked for while a model was being opened.
         self._failures: list[str] = []  # Those of the files so far, for a banner on the last.
         self._import_folder = ""
@@ -113,7 +76,11 @@ class Files(QObject):
         self._followed: tuple[Document, object] = context.document, context.document.saved
         # A closed document is a reference cycle that holds large arrays, which Python might not collect for long.
         self._collection = timer(self, 2000, gc.collect)
-        self._reported.connect(self._progress, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def loading(self) -> Purpose | None:
+        """What the load that is under way is for, if there is one."""
+        return self.loader.current.purpose if self.loader.current else None
 
     @property
     def has_model_file(self) -> bool:
@@ -140,7 +107,8 @@ class Files(QObject):
         """
         if is_capture(path) or is_page(path):
             return self.handed_over.emit(path, "")
-        if self.loading and self.loading is self._opening_model:
+        # A file waits for a model that is being opened, but not for a script, which may never end.
+        if (current := self.loader.current) and current.purpose is Purpose.OPEN and not current.runs_script:
             return self._waiting.append(partial(self.open, path, setup, named))
         file = Path(path).absolute()
         if tab := self.tabs.of_file(file):
@@ -158,10 +126,10 @@ class Files(QObject):
             return self.reload()
         self._load(
             path,
+            Purpose.OPEN,
             lambda document: self.show(document, self._first_view(document, setup)),
             lambda error: self._show_failure(error, lambda: self.open(path, setup, named=True)),
         )
-        self._opening_model = None if is_script(path) else self.loading  # A script may never end.
 
     def _first_view(self, document: Document, setup: Setup | None) -> View | None:
         view = document.script.view if document.script else None
@@ -202,83 +170,48 @@ class Files(QObject):
                 notices.extend(model.notices)
                 self._banners.say("file", notices)
                 if paths:
-                    self._load(paths.pop(0), done)
+                    self._load(paths.pop(0), Purpose.IMPORT, done)
 
         if paths:
             self._import_folder = str(Path(paths[0]).parent)
-            self._load(paths.pop(0), done)
+            self._load(paths.pop(0), Purpose.IMPORT, done)
 
     def _load(
-        self, path: str, done: Callable[[Document], None], script_failed: Callable[[ScriptError], None] | None = None
+        self,
+        path: str,
+        purpose: Purpose,
+        done: Callable[[Document], None],
+        script_failed: Callable[[ScriptError], None] | None = None,
     ) -> None:
-        """Loads a file on the worker. A script is run only if the caller passes `script_failed`."""
+        """Loads a file on the worker, watches it if it is then shown, and goes on to the next that is waiting."""
         self._break_off_reload()
-        token = self.loading = object()
-        runs, file = script_failed is not None and is_script(path), Path(path).absolute()
-        file = archive_of(file) or file
-        self.progressed.emit(0.0, f"{'Running' if runs else 'Opening'} {printable(file.name)}")
-        known = _sources(self._context.document)
-        engine = self._context.camera.view.engine if file in known else self._engine_choice.expected_for(file)
+        file, watched = file_on_disk(path), _sources(self._context.document)
+        engine = self._context.camera.view.engine if file in watched else self._engine_choice.expected_for(file)
 
-        def work(checkpoint: Checkpoint) -> tuple[Document | ScriptError | SeveralModels, Stamps]:
-            def progress(share: float, doing: str) -> None:
-                checkpoint()
-                self._reported.emit(token, share, doing)
+        def watch(files: Iterable[Path], stamps: Stamps) -> None:
+            self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
 
-            stamps = stamps_of([file, *known])
-            try:
-                if runs:
-                    return run_script(path, checkpoint), stamps
-                return _warm_caches(load(path, progress), engine, progress), stamps
-            except (ScriptError, SeveralModels) as error:
-                return error, stamps
-
-        def finished(outcome: tuple[Document | ScriptError | SeveralModels, Stamps]) -> None:
-            if token is not self.loading:
-                return
-            if token is not self._reloading and (
-                self._context.document.history.open or QApplication.activeModalWidget()
-            ):
-                # A drag or a dialog is about the document that is shown, which must stay until that is over.
-                return QTimer.singleShot(RETRY_MILLISECONDS, self, partial(finished, outcome))
-            result, stamps = outcome
-            is_reload = token is self._reloading
-            self._end_load()
-            if isinstance(result, SeveralModels):
-                if is_reload:
-                    return failed(str(result))
-                if chosen := ModelChoice(self._window, file, result.names).chosen():
-                    return self._load(str(chosen), done, script_failed)
-            elif isinstance(result, Document):
+        def finished(result: Document | ScriptError | None, stamps: Stamps) -> None:
+            if isinstance(result, Document):
                 done(result)
-            elif script_failed:
+                if self._context.document is result:
+                    watch(_sources(result), stamps)
+            elif result and script_failed:
                 script_failed(result)
-            document = self._context.document
-            if document is result or (isinstance(result, ScriptError) and document.path == file):
-                files = (*_sources(document), *(result.files if isinstance(result, ScriptError) else ()))
-                self.watch.follow({path: stamps.get(path, now) for path, now in stamps_of(files).items()})
+                if self._context.document.path == file:
+                    watch((*_sources(self._context.document), *result.files), stamps)
             self._open_next()
 
         def failed(message: str) -> None:
-            self._end_load()
             self._failures.append(message)
             self._open_next()
 
-        self._background.compute("load", work, finished, failed)
-
-    def _progress(self, token: object, share: float, doing: str) -> None:
-        if token is self.loading:
-            self.progressed.emit(share, doing)
+        self.loader.start(Load(path, purpose, engine, watched, finished, failed))
 
     def cancel(self) -> None:
         self._waiting = []
-        self._end_load()
+        self.loader.stop()
         self._open_next()
-
-    def _end_load(self) -> None:
-        self._background.cancel("load")
-        self.loading = None
-        self.progressed.emit(-1.0, "")
 
     def close(self) -> None:
         self.cancel()
@@ -321,9 +254,9 @@ class Files(QObject):
         self._break_off_reload()
 
     def _break_off_reload(self) -> None:
-        if self.loading and self.loading is self._reloading:
+        if self.loading is Purpose.RELOAD:
             self.tabs.current.must_reload = True
-            self._end_load()
+            self.loader.stop()
 
     def close_tab(self, tab: Tab) -> None:
         tabs = self.tabs
@@ -365,7 +298,8 @@ class Files(QObject):
     def _changed_on_disk(self) -> None:
         document = self._context.document
         # A script that is still running may never end, and the change may be what mends that.
-        if self.saving.under_way or (self.loading and not (self.loading is self._reloading and _script_of(document))):
+        is_running_again = self.loading is Purpose.RELOAD and _script_of(document)
+        if self.saving.under_way or (self.loading and not is_running_again):
             return
         if document.dirty or document.history.open:
             text = f"Another program changed {self.names.title}, and you have unsaved edits."
@@ -402,8 +336,8 @@ class Files(QObject):
                 self._reopen(document)
                 self.recipes.offer_again(tab, old)
 
-        self._load(str(old.reload_path), done, lambda error: self._show_failure(error, self.revert))
-        self._reloading, tab.must_reload = self.loading, False
+        self._load(str(old.reload_path), Purpose.RELOAD, done, lambda error: self._show_failure(error, self.revert))
+        tab.must_reload = False
         if script:
             self.watch.accept()
 

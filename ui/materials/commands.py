@@ -33,7 +33,7 @@ def pick(
     swatch: Callable[[int], QColor] | None = None, current: int = 0,
 ) -> None:  # fmt: skip
     """Asks for one of `names`, and runs `chosen` with its index as an edit, unless the file has been reloaded."""
-    from okeditor.ui.materials.picker import Picker
+    from okeditor.ui.dialogs.picker import Picker
 
     context, store = workspace.context, workspace.context.store
 

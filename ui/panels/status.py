@@ -36,7 +36,7 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(widget)
         canvas.painted.connect(self._show_cost)
         self._choice.changed.connect(canvas.update)
-        files.progressed.connect(self._show_progress)
+        files.loader.progressed.connect(self._show_progress)
         files.saving.said.connect(self.showMessage)
         context.queue_changed.connect(self._show_hidden)
         for signal in (diagnosis.changed, context.camera.changed, context.queue_changed, self._choice.changed):
