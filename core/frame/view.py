@@ -78,7 +78,8 @@ class View:
 
     def to_eye_space(self, points: Array) -> Array:
         """Returns each point's offset to the right and upwards, and its depth along the view axis."""
-        return along_axes(points - self.eye, self.axes * [[1], [1], [-1]])
+        # In Fortran order each coordinate is contiguous, which numpy works through several times faster.
+        return along_axes(np.subtract(points, self.eye, order="F"), self.axes * [[1], [1], [-1]])
 
     def project(self, points: Array) -> Array:
         """Returns pixel x and y from the top left, and depth. The pixel means nothing for a point behind the eye."""

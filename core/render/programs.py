@@ -18,6 +18,10 @@ UNITS = {f"map{unit}": unit for unit in range(MAP_UNITS)} | {
     "backdrop": 12,
     "bindTable": 14,
     "poseTable": 15,
+    "clusterTable": 16,
+    "indexTable": 17,
+    "positionTable": 18,
+    "depthTable": 19,
 }
 CAMERA_BLOCK, LIGHTS_BLOCK = range(2)
 

@@ -119,6 +119,9 @@ def _variant(features: int, maps: Bindings, strengths: tuple[float, float]) -> S
             defines.add(f"{name.upper()} {at}")
             if len(texture.page.images) > 1:
                 defines.add("LAYERS")
+    metallic, occlusion = (maps[MAPS.index(f"{name}_texture")] for name in ("metallic_roughness", "occlusion"))
+    if occlusion and occlusion == metallic and len(occlusion.page.images) == 1:
+        defines.add("OCCLUSION_IN_METALLIC_MAP")
     if coordinates:
         defines |= {f"UV_COUNT {len(coordinates)}", "UV_SETS " + ",".join(f"uv{uv_set}" for uv_set, _ in coordinates)}
     return ShaderVariant(

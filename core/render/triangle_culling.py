@@ -28,10 +28,9 @@ from okeditor.core.render.occlusion import (
     may_be_hidden,
     may_hide,
 )
-from okeditor.core.render.programs import UNITS, Programs
+from okeditor.core.render.programs import Programs
 from okeditor.core.render.target import Target
 
-UNITS.update(clusterTable=16, indexTable=17, positionTable=18, depthTable=19)
 # Fewer triangles than the first number do not repay a test. Until the second number have been drawn in all, they do
 # not repay compiling its shaders, so a single picture of a small scene goes without.
 LEAST_TRIANGLES, TRIANGLES_BEFORE_COMPILING = 20_000, 200_000
@@ -153,4 +152,6 @@ def _indices_of(clusters: Array, bits: Array, geometry: GeometryBuffers) -> Arra
     # Bit k of cluster c is number c * CLUSTER + k, and its triangle starts 3 * k indices after the cluster.
     starts = np.repeat(clusters[:, _FIRST] - np.arange(len(clusters)) * (3 * CLUSTER), np.bitwise_count(bits))
     starts += 3 * chosen
-    return np.stack([geometry.indices[corner:].take(starts) for corner in range(3)], 1).ravel()
+    # Each entry of this view is the 12 bytes from one index on, which numpy picks much faster than rows of three.
+    triples: Array = np.ndarray(len(geometry.indices) - 2, "V12", geometry.indices, strides=4)
+    return triples[starts].view(np.uint32)

@@ -26,7 +26,8 @@ struct Footprint {
     vec3 edges;      // The edge functions there, and their steps to the right and upwards.
     vec3 stepX, stepY;
     float area;      // Doubled, and positive if it is anticlockwise.
-    float slack;     // Twice as much as rounding can change an edge function or the area.
+    float margin;    // How far rounding can move a corner along each axis.
+    float slack;     // How much that can change the area.
 };
 
 float least(vec3 values) {
@@ -51,14 +52,15 @@ Footprint footprint(vec3 x, vec3 y, float margin) {
     x -= first.x;
     y -= first.y;
     vec3 edges = x.yzx * y.zxy - x.zxy * y.yzx;
-    float slack = 4.0 * margin * (high.x - low.x + high.y - low.y);
-    return Footprint(low, high, first, edges, y.yzx - y.zxy, x.zxy - x.yzx, edges.x + edges.y + edges.z, slack);
+    float slack = 2.0 * margin * (high.x - low.x + high.y - low.y), area = edges.x + edges.y + edges.z;
+    return Footprint(low, high, first, edges, y.yzx - y.zxy, x.zxy - x.yzx, area, margin, slack);
 }
 
-// The slack is also enough for a sliver that rounding turns over.
+// However its corners round, it stays within the triangle whose edges are moved out by the margin.
 bool missesCentres(Footprint own) {
     float winding = own.area < 0.0 ? -1.0 : 1.0;
-    vec3 edges = own.edges * winding + own.slack, stepX = own.stepX * winding, stepY = own.stepY * winding;
+    vec3 stepX = own.stepX * winding, stepY = own.stepY * winding;
+    vec3 edges = own.edges * winding + own.margin * (abs(stepX) + abs(stepY)) + 16.0 * ROUNDING;
     bool misses = all(lessThan(own.high - own.first, vec2(COLUMNS, ROWS)));
     for (int row = 0; row < ROWS; row++) {
         for (int column = 0; column < COLUMNS; column++) {
@@ -81,7 +83,7 @@ float nearestDepth(Footprint own, vec3 z, vec3 scale, vec3 clipError) {
 #endif
     // These depths are linear across the picture. A pixel may lie just outside the corners, and so be nearer.
     float nearest = least(depths) - error;
-    nearest -= (most(depths) + error - nearest) * 2.0 * own.slack / max(abs(own.area) - own.slack, 1e-30);
+    nearest -= (most(depths) + error - nearest) * 4.0 * own.slack / max(abs(own.area) - own.slack, 1e-30);
 #ifdef LOG_DEPTH
     return logDepth(-1.0 / nearest) - 2.0 * ROUNDING;
 #else

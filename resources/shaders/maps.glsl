@@ -45,7 +45,10 @@ vec3 reflectanceOf(Finish own, vec3 base) {
 }
 
 float occlusion() {
-#ifdef OCCLUSION_TEXTURE
+#if defined(OCCLUSION_IN_METALLIC_MAP)
+    // The two are usually channels of one image. Through one sampler, the compiler reads that only once.
+    return mix(1.0, SAMPLE(map1, 1, OCCLUSION_TEXTURE).r, mapStrength.y);
+#elif defined(OCCLUSION_TEXTURE)
     return mix(1.0, SAMPLE(map3, 3, OCCLUSION_TEXTURE).r, mapStrength.y);
 #else
     return 1.0;

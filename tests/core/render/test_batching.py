@@ -66,3 +66,15 @@ def test_a_frame_drawn_in_pieces_from_a_small_cache_is_the_same(monkeypatch, tmp
     else:
         assert (whole == pieces).all()
     assert more_calls > calls
+
+
+def test_occlusion_in_the_metallic_map_looks_as_it_does_in_an_image_of_its_own(renderer):
+    pixels = np.random.default_rng(3).integers(0, 256, (2, 4, 4, 4), np.uint8)
+    shared = Texture(Image(pixels[0]))
+
+    def picture(occlusion):
+        material = Material((1, 1, 1), metallic_roughness_texture=shared, occlusion_texture=occlusion)
+        return renderer.render(scene_of(OkItem("wall", square(), material=material)), CASE_VIEW).image
+
+    assert (picture(shared) == picture(Texture(Image(pixels[0].copy())))).all()
+    assert (picture(shared) != picture(Texture(Image(pixels[1])))).any()
