@@ -33,6 +33,7 @@ class Workspace:
         self.playback = Playback(context, partial(timer, window))
         self.recording = Recording(context, background, self.playback)
         self.panels_rearranged = Signal[()]()  # A panel that does no work while it is covered must now catch up.
+        self.textures_repainted = Signal[()]()
         # The window shows a hook's error on its object. With no handler, Python would print it for each new thumbnail.
         self._log_handler = logging.NullHandler()
         logging.getLogger("okeditor").addHandler(self._log_handler)

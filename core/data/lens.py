@@ -1,6 +1,6 @@
 """A camera's projection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from okeditor.core.errors import SceneError
 
@@ -26,3 +26,9 @@ class Lens:
             raise SceneError(f"near must be above 0, not {self.near:g}")
         if self.far is not None and not self.far > (self.near or 0):
             raise SceneError(f"far must lie beyond near, not at {self.far:g}")
+
+    def as_saved(self) -> "Lens":
+        """glTF cannot say that a plane is fitted. Only the far plane of a perspective camera may be left out."""
+        if self.ortho_height:
+            return replace(self, near=self.near or 0, far=self.far or (self.near or 0) + 1e4)
+        return replace(self, near=self.near or min(0.01, (self.far or 1) / 100))

@@ -21,6 +21,7 @@ from okeditor.core.document.document import Document
 from okeditor.core.document.pairing import Pairing
 from okeditor.core.document.value_differences import ROUNDING, ValueComparer, from_to
 from okeditor.core.formats.gltf.unread_parts import unread_parts
+from okeditor.core.formats.polygons import with_unit_normals
 
 Change = Literal["added", "removed", "changed"]
 
@@ -68,11 +69,12 @@ def _differ(old: Array, new: Array) -> Array:
 
 
 def _only_rounded(old: Mesh, new: Mesh) -> bool:
-    """Tells whether two meshes without a rig are the same but for rounding, as when their normals were normalised."""
-    if isinstance(old, PosedMesh) or isinstance(new, PosedMesh) or not np.array_equal(old.indices, new.indices):
+    """Tells whether two meshes without a rig would be saved the same, but for rounding."""
+    if isinstance(old, PosedMesh) or isinstance(new, PosedMesh) or old.topology != new.topology:
         return False
-    before, after = old.attributes, new.attributes
-    if (old.topology, len(old.positions), before.keys()) != (new.topology, len(new.positions), after.keys()):
+    (before, old_indices), (after, new_indices) = with_unit_normals(old), with_unit_normals(new)
+    is_alike = before.keys() == after.keys() and len(before["positions"]) == len(after["positions"])
+    if not is_alike or not np.array_equal(old_indices, new_indices):
         return False
     return not any(_differ(before[name][:, None], after[name][:, None]).any() for name in before)
 
@@ -241,7 +243,7 @@ def _values(side: Side, node: int) -> dict[str, Any]:
     data = side.data
     extensions = unread_parts("nodes", side.document.store.sources.origin(node)) if node in data.extended else {}
     return extensions | {
-        "camera": data.lenses.get(node),
+        "camera": data.lenses[node].as_saved() if node in data.lenses else None,
         "light": data.lights.get(node),
         "visible": not data.invisible.get(node),
         "extras": data.extras.get(node, {}),

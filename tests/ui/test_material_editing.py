@@ -131,6 +131,9 @@ def test_a_texture_is_chosen_opened_and_follows_its_file(app, model, tmp_path, m
     assert viewer.cutoff_text.text() == "0.51 keeps 0.0%"
     QTest.mouseClick(viewer.apply, LEFT)
     assert materials_of(app)[0].alpha_cutoff == 0.51
+    app.keys("Ctrl+Z")
+    assert materials_of(app)[0].alpha_cutoff == 0.5
+    app.keys("Ctrl+Shift+Z")
     app.keys("T", "[", "M")
     before = viewer.view.place
     app.drag(viewer.view, QPoint(300, 300), QPoint(340, 300))
@@ -166,6 +169,31 @@ def test_a_texture_is_chosen_opened_and_follows_its_file(app, model, tmp_path, m
     app.keys("Ctrl+Tab")
     assert context.document is document
     app.qtbot.waitUntil(lambda: materials_of(app)[1].emissive_texture.image.size == (2, 2))
+
+
+def test_a_comparison_follows_a_repainted_texture_and_save_as_and_has_the_only_wipe(app, model, tmp_path):
+    comparison, context, files = app.panels["changes"].comparison, app.context, app.workspace.files
+
+    def listed():
+        app.rest()
+        app.qtbot.waitUntil(lambda: comparison.differences is not None)
+        return [each.name for each in comparison.differences]
+
+    app.keys("C", "Ctrl+Shift+D")
+    assert context.display.wipe is None
+    assert listed() == []
+    (tmp_path / "leaf.png").write_bytes(png(GREEN))
+    app.qtbot.waitUntil(lambda: materials_of(app)[0].texture.image.size == (1, 1))
+    context.edit(lambda: context.scene.find("/stone").move(1, 0, 0))
+    assert listed() == ["/stone"]
+    files.saving.save_to(tmp_path / "copy.gltf")
+    assert listed() == []
+
+    app.open(model)
+    comparison.with_tab(files.tabs.all[0])
+    assert listed() == ["/stone"]
+    app.keys("C")
+    assert comparison.wipe is None
 
 
 def test_the_outline_follows_what_is_cut_out(app, model):

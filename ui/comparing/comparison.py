@@ -1,6 +1,7 @@
 """Keeps another document beside the open one, and the list of their differences up to date."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
@@ -21,6 +22,7 @@ from okeditor.ui.files.watching import Watch, stamps_of
 from okeditor.ui.workspace import Workspace
 
 READING, LISTING = "compared file", "differences"
+SAVED = "the saved file"
 
 
 def _as_if_saved(copy: Document) -> Document:
@@ -30,9 +32,11 @@ def _as_if_saved(copy: Document) -> Document:
     # What could not be read from an OBJ, a USD or an FBX file leaves no trace in glTF, so it is handed on.
     context = LoadContext(path, side_files=dict(side_files), blockers=list(copy.store.data.blockers))
     try:
-        return document_from(copy.to_bytes(), context)
+        document = document_from(copy.to_bytes(), context)
     finally:
         copy.store.release()
+    document.reload_textures()  # The side files are as they were first read, and may have been repainted since.
+    return document
 
 
 class Comparison(QObject):
@@ -51,15 +55,18 @@ class Comparison(QObject):
         self._tab: Tab | None = None
         self._other: Document | None = None
         self._listed: tuple[Document, object] | None = None
+        self._read_again: Callable[[], None] = lambda: None
         self._file, self._watch = Path(), Watch(self)
-        self._watch.changed.connect(lambda: self._read_file(self._file))
+        for signal in (self._watch.changed, workspace.textures_repainted):  # The two may share a texture's file.
+            signal.connect(lambda: self._read_again())
+        self._context.display_changed.connect(self._give_way_to_exact)
         self._files.changed.connect(self._follow_tab)
         self._context.history_changed.connect(self._outdate)
         self._context.settled.connect(self._list)
 
     def with_saved(self) -> None:
         if path := self._context.document.reload_path:
-            self._start("the saved file")
+            self._start(SAVED)
             self._read_file(path)
 
     def choose_file(self) -> None:
@@ -74,8 +81,7 @@ class Comparison(QObject):
     def with_tab(self, tab: Tab) -> None:
         """Takes the tab's document as it is now, with its unsaved edits."""
         self._start(self._files.names.titles[self._files.tabs.all.index(tab)])
-        copy = tab.document.detached()
-        self._read(lambda checkpoint: _as_if_saved(copy))
+        self._read_tab(tab)
 
     def flip(self) -> None:
         if self.wipe:
@@ -84,12 +90,18 @@ class Comparison(QObject):
     def stop(self) -> None:
         self._watch.follow({})
         self._forget_other()
-        self.title, self._tab = "", None
+        self.title, self._tab, self._read_again = "", None, lambda: None
         self.changed.emit()
 
     def _start(self, title: str) -> None:
         self.stop()
+        self._context.set_display(wipe=None)
         self.title, self._tab = title, self._files.tabs.current
+
+    def _give_way_to_exact(self) -> None:
+        """With both wipes, the exact frame would stand under this document's name, and pass for a mended one."""
+        if self.title and self._context.display.wipe is not None:
+            self.stop()
 
     def _forget_other(self) -> None:
         for key in (READING, LISTING):
@@ -102,9 +114,15 @@ class Comparison(QObject):
     def _follow_tab(self) -> None:
         if self._tab not in (None, self._files.tabs.current):
             self.stop()
+        elif self.title == SAVED and self._file != self._context.document.reload_path:  # After Save as.
+            self.with_saved()
+
+    def _read_tab(self, tab: Tab) -> None:
+        self._read_again, copy = partial(self._read_tab, tab), tab.document.detached()
+        self._read(lambda checkpoint: _as_if_saved(copy))
 
     def _read_file(self, path: Path) -> None:
-        self._file = path
+        self._file, self._read_again = path, partial(self._read_file, path)
         self._watch.follow(stamps_of([archive_of(path) or path]))
         self._read(lambda checkpoint: load(path, lambda share, doing: checkpoint()))
 

@@ -77,6 +77,7 @@ class TextureWatcher(QObject):
             self._quiet.start()  # A file may have changed between its reading and now.
         if reading.repainted or reading.is_behind:
             self._context.document.take_repainted(reading.repainted)
+            self._workspace.textures_repainted.emit()
         if names := [printable(image.name) for image in reading.repainted]:
             what = f"'{names[0]}'" if len(names) == 1 else counted(len(names), "texture")
             self._workspace.window.statusBar().showMessage(f"Reloaded {what}.", MESSAGE_MILLISECONDS)

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QHideEvent, QImage, QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QDialog, QPushButton, QSlider, QToolButton
+from PySide6.QtGui import QAction, QHideEvent, QImage, QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QDialog, QPushButton, QSlider, QToolButton, QWidget
 
 from okeditor.core.analysis.explain import describe_image
 from okeditor.core.analysis.texture_views import (
@@ -40,6 +40,7 @@ CHANNEL_TIPS = {
     "A": ("A", "Alpha"),
 }
 CUTOFF_STEPS = 100
+SHARED_ACTIONS = ("edit.undo", "edit.redo", "file.save")
 
 
 def _slider(name: str, explanation: str) -> QSlider:
@@ -99,9 +100,9 @@ class TextureWindow(QDialog):
         self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
         self.resize(min(900, workspace.window.width()), min(820, workspace.window.height() - 60))
         self.uvs.setChecked(True)
-        self._connect()
+        self._connect(workspace.window)
 
-    def _connect(self) -> None:
+    def _connect(self, main_window: QWidget) -> None:
         for key, run in {
             "[": partial(self.level.triggerAction, QSlider.SliderAction.SliderSingleStepSub),
             "]": partial(self.level.triggerAction, QSlider.SliderAction.SliderSingleStepAdd),
@@ -110,6 +111,8 @@ class TextureWindow(QDialog):
             "F": self.view.fit,
         }.items():
             QShortcut(QKeySequence(key), self).activated.connect(run)
+        # The main window's keys do not reach another window, and Set is an edit that the user may want to undo.
+        self.addActions([each for each in main_window.findChildren(QAction) if each.objectName() in SHARED_ACTIONS])
         for signal in (self.channels.idClicked, self.level.valueChanged, self.cut.toggled):
             signal.connect(self._show_picture)
         self.cutoff.valueChanged.connect(self._try_cutoff)

@@ -178,14 +178,13 @@ class _Writer:
         projection = ensure_object(entry, kind)
         if lens.near is None or (lens.ortho_height and lens.far is None):
             self._output.note("glTF cannot say that a camera's planes are fitted, so fixed ones are saved.")
+        lens = lens.as_saved()
         if lens.ortho_height:
             aspect = float(projection.get("xmag", 1)) / float(projection.get("ymag", 1))
             half = lens.ortho_height / 2
-            projection.update(
-                xmag=half * aspect, ymag=half, znear=lens.near or 0, zfar=lens.far or (lens.near or 0) + 1e4
-            )
+            projection.update(xmag=half * aspect, ymag=half, znear=lens.near, zfar=lens.far)
         else:
-            projection.update(yfov=math.radians(lens.fov), znear=lens.near or min(0.01, (lens.far or 1) / 100))
+            projection.update(yfov=math.radians(lens.fov), znear=lens.near)
             set_member(projection, "zfar", lens.far)
         return self._output.append("cameras", entry | {"type": kind})
 

@@ -134,3 +134,13 @@ def test_titles_tell_namesakes_apart_by_the_folder_that_differs():
         "fox/src/scene.gltf", "owl/src/scene.gltf", "/b/scene.gltf", "bee.glb", "c/b/scene.gltf", "/scene.gltf"
     ]  # fmt: skip
     assert title_among(paths[0], paths[:2]) == "fox/…/scene.gltf"
+
+
+def test_fitted_planes_and_missing_normals_do_not_differ_from_what_saving_makes_of_them(tmp_path):
+    (tmp_path / "a.obj").write_text(
+        "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 1 1 1\nvn 0 0 0\nf 1//1 2//1 3//1\nf 3//1 2//1 4//1\n"
+    )
+    document = load(tmp_path / "a.obj")
+    document.add("camera")
+    document.save(tmp_path / "a.glb")
+    assert listed(load(tmp_path / "a.glb"), document) == []
