@@ -19,6 +19,7 @@ from okeditor.core.data.image import Image, alpha_histogram_of, map_images
 from okeditor.core.data.material import Texture
 from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
+from okeditor.core.formats.archives import archive_of
 from okeditor.core.formats.input_protection import record_loaded
 from okeditor.core.formats.load_context import LoadContext, not_installed, read_file
 
@@ -134,7 +135,8 @@ class FileImage(LazyImage):
         if self.first is not self:
             return self.first.files()
         with suppress(LoadError):
-            return [self._locate()] if self._locate else []
+            # An entry of an archive cannot be repainted, watched or linked to.
+            return [path] if self._locate and not archive_of(path := self._locate()) else []
         return []
 
     def move_to(self, path: Path) -> None:

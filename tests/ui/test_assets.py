@@ -4,7 +4,7 @@ import gc
 import weakref
 
 import numpy as np
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QTabBar
@@ -88,6 +88,27 @@ def test_two_clicks_say_what_is_heavy_and_see_through(app):
     assets.search.setFocus()
     app.type("CUT")
     shows(app, view, ["hard"], 6)
+
+
+def test_a_right_click_assigns_a_material_and_the_keys_sort_in_a_scene_that_can_play(app):
+    app.show(shop())
+    wall, assets = app.context.scene.find("/wall"), app.panels["assets"]
+    app.context.edit(lambda: setattr(wall, "speed", (1, 0, 0)))
+    app.click_row("wall")
+    app.keys("Shift+F5")
+    assets.show_kind("materials")
+    shows(app, assets.view, ["1", "1", "2"], 5)
+    place, menu = QPoint(120, assets.view.rowViewportPosition(1) + 8), app.window.context_menus.of[assets.view]
+    QTest.mouseClick(assets.view.viewport(), Qt.MouseButton.RightButton, NONE, place)
+    menu.aboutToShow.emit()
+    next(each for each in menu.actions() if each.text() == "Assign to the selection").trigger()
+    assert wall.ranges[0].material.alpha_mode == "mask"
+
+    menu.close()
+    app.activate()
+    assert app.window.registry.qactions["play.faster"].isEnabled()
+    app.keys(">")
+    assert assets.model.HEADERS[assets.model.sorted_by.column] == "File"
 
 
 def test_columns_of_the_tree_sorted_draws_and_the_summary(app):

@@ -42,6 +42,10 @@ class AssetsModel(TreeTableModel):
     def text(self, entry: int, column: int) -> str:
         return self.columns[column].text(self.assets[entry])
 
+    def elision(self, column: int) -> Qt.TextElideMode:
+        """The textures of one material differ at the end of their names, and those of one kind at the start."""
+        return Qt.TextElideMode.ElideMiddle if self.columns[column] is NAME else Qt.TextElideMode.ElideRight
+
     def tooltip(self, entry: int) -> str:
         asset = self.assets[entry]
         lines = [printable(asset.title), note(asset)[:1].upper() + note(asset)[1:]]

@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QAction
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QMenu, QSizePolicy, QToolButton, QWidget
 
 from okeditor.core.analysis.assets.records import Asset, MaterialAsset, TextureAsset
@@ -38,6 +39,18 @@ class _Filters(NamedTuple):
     scroll: int = 0
 
 
+class _AssetsView(TreeTableView):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A right click on a material leaves the scene's selection alone, so that the menu can assign it to that."""
+        entry, model = self.entry_at(event.position().toPoint()), self.table
+        assert isinstance(model, AssetsModel)
+        is_material = entry >= 0 and isinstance(model.assets[entry], MaterialAsset)
+        if event.button() == Qt.MouseButton.RightButton and is_material and not model.selected[entry]:
+            self.show_selected(np.array([entry]), reveal=False)
+        else:
+            super().mousePressEvent(event)
+
+
 class AssetsPanel(QWidget):
     """`kind` is the key of the table that is shown. Filtering and sorting run on a worker."""
 
@@ -50,7 +63,7 @@ class AssetsPanel(QWidget):
         self.watch = InventoryWatch(self, self._context, workspace.background)
         self.thumbnails = AssetThumbnails(self, workspace)
         self.model = AssetsModel(self.thumbnails)
-        self.view = TreeTableView(self.model, "Assets")
+        self.view = _AssetsView(self.model, "Assets")
         self.view.chooses_several = True
         self.view.allow_sorting(can_unsort=False)
         self.view.verticalHeader().setDefaultSectionSize(max(ROW_HEIGHT, self.fontMetrics().height() + 7))

@@ -1,12 +1,13 @@
 """Keeps a recovery copy of unsaved work, and offers back what a crash left."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import ensure_started
-from okeditor.core.data.text import printable
+from okeditor.core.data.titles import title_among
 from okeditor.core.document.document import Document
 from okeditor.core.document.recovery import Abandoned, Recovery, contents, find_abandoned
 from okeditor.core.document.script import is_script
@@ -73,7 +74,8 @@ class Autosave(QObject):
         self._banners.dismiss("recovery")
         if self._offers:
             offer, more = self._offers[0], len(self._offers) - 1
-            name = printable(offer.path.name) if offer.path else "a document that was never saved"
+            others = [*(each.path for each in self._offers if each.path), *map(Path, self._files.names.recent)]
+            name = title_among(offer.path, others) if offer.path else "a document that was never saved"
             text = f"There is unsaved work on {name}, from {offer.time:%Y-%m-%d %H:%M}."
             if more:
                 text += f" {more} more will follow."

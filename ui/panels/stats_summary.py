@@ -41,7 +41,7 @@ class StatsSummary(QWidget):
         self._pixels = PixelCounts(self, workspace.background)
         self.model, self.view, self.heaviest = labels = rich_label(), rich_label(), rich_label()
         self.setLayout(layout := row(*labels, margin=4))
-        for at, (each, stretch) in enumerate(zip(labels, (4, 3, 3), strict=True)):
+        for at, (each, stretch) in enumerate(zip(labels, (8, 7, 8), strict=True)):
             each.setAlignment(Qt.AlignmentFlag.AlignTop)
             each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             layout.setStretch(at, stretch)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -73,6 +73,9 @@ class TreeTableModel(QAbstractTableModel):
     def decorate(self, painter: QPainter, rect: QRect, entry: int, column: int) -> QRect:
         """Paints what goes beside the text, sets its pen, and returns the room that is left for it."""
         return rect
+
+    def elision(self, column: int) -> Qt.TextElideMode:
+        return Qt.TextElideMode.ElideRight
 
     def set_entries(self, depth: Array, size: Array, expanded: Array, kept: Array | None = None) -> None:
         """Replaces the items. `kept` is a mask of the entries that pass the filter."""
@@ -165,7 +168,7 @@ class _Delegate(QStyledItemDelegate):
             rect.setLeft(arrow.right() - 4)
         painter.setPen(QColor(theme().text))
         rect = model.decorate(painter, rect.adjusted(6, 0, -6, 0), entry, column)
-        text = painter.fontMetrics().elidedText(model.text(entry, column), Qt.TextElideMode.ElideRight, rect.width())
+        text = painter.fontMetrics().elidedText(model.text(entry, column), model.elision(column), rect.width())
         painter.drawText(rect, model.alignment(column), text)
         painter.restore()
 
@@ -323,6 +326,16 @@ class TreeTableView(QTableView):
         elif self.entry_at(point) >= 0:
             self.entry_activated.emit(self.entry_at(point))
 
+    def _is_sort_key(self, event: QKeyEvent) -> bool:
+        return event.key() in (Qt.Key.Key_Greater, Qt.Key.Key_Less) and self.horizontalHeader().sectionsClickable()
+
+    def event(self, event: QEvent) -> bool:
+        # Elsewhere in the window, these keys change the speed of playing.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and self._is_sort_key(event):
+            event.accept()
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         model, key, entry = self.table, Qt.Key(event.key()), min(self.entry, len(self.table.size) - 1)
         row, page = (
@@ -340,7 +353,7 @@ class TreeTableView(QTableView):
         branch = entry >= 0 and model.size[entry] > 1
         if not len(model.rows):
             event.ignore()
-        elif key in (Qt.Key.Key_Greater, Qt.Key.Key_Less) and self.horizontalHeader().sectionsClickable():
+        elif self._is_sort_key(event):
             column = model.sorted_by.column if model.sorted_by else -1
             self._sort_by((column + 1) % len(model.HEADERS) if key == Qt.Key.Key_Greater else max(column, 0))
         elif key in moves:

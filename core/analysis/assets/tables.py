@@ -48,7 +48,7 @@ def _what(asset: MeshAsset | TextureAsset) -> str:
     return "mesh" if isinstance(asset, MeshAsset) else "texture" if asset.problem else f"{_pixels(asset)} texture"
 
 
-NAME = _words("Name", lambda each: printable(each.title), 28)
+NAME = _words("Name", lambda each: printable(each.title), 32)
 GPU = _number("GPU", "gpu_bytes", 8, "An estimate of the memory that it takes in an engine.", _bytes)
 FILE = _number("File", "file_bytes", 7, "Its bytes as they are stored, after any compression.", _bytes)
 USERS = _number("Users", "users", 6, "How many objects use it, in any scene and any material variant.")

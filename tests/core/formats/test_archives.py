@@ -152,3 +152,9 @@ def test_a_zip_with_random_damage_opens_or_gives_a_message(tmp_path):
         except LoadError:
             refused += 1
     assert 0 < refused < 300
+
+
+def test_a_texture_in_a_zip_has_no_file_to_watch_or_link_to(tmp_path):
+    document = load(write_zip(tmp_path / "pack.zip", download()))
+    assert texel(document) == BARK
+    assert document.materials[0].texture.image.files() == []
