@@ -16,7 +16,7 @@ from okeditor.core.document.load import document_from, load
 from okeditor.core.formats.archives import archive_of
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.ui.comparing.wipe import Wipe
-from okeditor.ui.files.opening import MODELS
+from okeditor.ui.files.file_types import MODELS
 from okeditor.ui.files.tabs import Tab
 from okeditor.ui.files.watching import Watch, stamps_of
 from okeditor.ui.workspace import Workspace
