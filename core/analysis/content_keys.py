@@ -1,12 +1,11 @@
 """Keys that are equal for two queues if they draw the same thing, so that a sweep need not look at both."""
 
-import hashlib
 from collections.abc import Hashable
 
 import numpy as np
 
 from okeditor.core.analysis.depth_faults import fights_in
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, digest_of_arrays
 from okeditor.core.data.engine_settings import NO_SETTINGS
 from okeditor.core.data.material import Material
 from okeditor.core.data.skin import PosedMesh
@@ -84,7 +83,4 @@ def _digest(queue: SceneQueue, rows: Array, *more: Array) -> bytes:
     ):
         if isinstance(mesh, PosedMesh):
             arrays += [mesh.morph] if mesh.palette is None else [mesh.morph, mesh.palette]
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update((array + 0).tobytes())  # Adding 0 turns -0.0 into 0.0.
-    return digest.digest()
+    return digest_of_arrays(array + 0 for array in arrays)  # Adding 0 turns -0.0 into 0.0.

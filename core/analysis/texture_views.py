@@ -8,8 +8,9 @@ import PIL.Image
 
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, concat_ranges, starts_of
+from okeditor.core.data.clipping import clip_segments
 from okeditor.core.data.color import BYTE_TO_LINEAR, to_srgb
-from okeditor.core.data.image import Image
+from okeditor.core.data.image import Image, mip_sizes
 from okeditor.core.data.material import MAPS, Material, Texture
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.primitives import PrimitiveInstances
@@ -35,10 +36,6 @@ def uses_of(materials: Sequence[Material], image: Image) -> list[Use]:
         for name in MAPS
         if (texture := getattr(material, name)) and texture.image.first is image.first
     ]
-
-
-def mip_sizes(size: tuple[int, int]) -> list[tuple[int, int]]:
-    return [(max(size[0] >> level, 1), max(size[1] >> level, 1)) for level in range(max(size).bit_length())]
 
 
 def mip_level(pixels: Array, level: int, is_color: bool) -> Array:
@@ -127,10 +124,8 @@ def drawn_edges(edges: Array, size: tuple[int, int], checkpoint: Checkpoint) -> 
 
 
 def _inside(start: Array, end: Array, size: Array) -> tuple[Array, Array]:
-    """Clips segments to the rectangle from 0 to `size`, and drops those that miss it (Liang and Barsky)."""
-    delta = np.where(end == start, 1e-12, end - start)
-    at_low, at_high = -start / delta, (size - start) / delta
-    enters, leaves = np.minimum(at_low, at_high).max(1).clip(0, None), np.maximum(at_low, at_high).min(1).clip(None, 1)
+    """Clips segments, whose ends are n x 2, to the rectangle from 0 to `size`, and drops those that miss it."""
+    enters, leaves = clip_segments(np.hstack([start, size - start]), np.hstack([end, size - end]))
     hits = enters <= leaves
-    first, last = (start[hits] + delta[hits] * share[hits, None] for share in (enters, leaves))
+    first, last = (start[hits] + (end - start)[hits] * share[hits, None] for share in (enters, leaves))
     return first.clip(0, size), last.clip(0, size)

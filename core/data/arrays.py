@@ -1,5 +1,7 @@
 """Small numpy helpers that the rest of the package is built on."""
 
+import hashlib
+from collections.abc import Iterable
 from copy import copy
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -69,6 +71,15 @@ def along_axes(points: Array, axes: Array) -> Array:
     """Computes `points @ axes.T` without BLAS, whose threads cost ten times the work on a tall array."""
     columns = np.moveaxis(points, -1, 0)
     return np.moveaxis(np.array([columns[0] * x + columns[1] * y + columns[2] * z for x, y, z in axes]), 0, -1)
+
+
+def digest_of_arrays(arrays: Iterable[Array]) -> bytes:
+    """Is equal for two sequences of arrays with the same lengths and bytes."""
+    digest = hashlib.sha256()
+    for each in arrays:
+        digest.update(b"%d:" % each.size)
+        digest.update(each.tobytes())
+    return digest.digest()
 
 
 def read_only(array: Array) -> Array:

@@ -119,6 +119,11 @@ def map_images(function: Callable[[AnyImage], T], images: Sequence[AnyImage]) ->
     return chain.from_iterable(map_on_threads(lambda task: [function(image) for image in task], tasks))
 
 
+def mip_sizes(size: tuple[int, int]) -> list[tuple[int, int]]:
+    """Returns the width and height of every mipmap level, from level 0 down to 1 x 1."""
+    return [(max(size[0] >> level, 1), max(size[1] >> level, 1)) for level in range(max(size).bit_length())]
+
+
 def alpha_histogram_of(pixels: Array) -> Array:
     """Counts the pixels that have each of the 256 alpha values."""
     return read_only(np.array(PIL.Image.fromarray(pixels).getchannel("A").histogram()))

@@ -242,6 +242,12 @@ def uv_transform_parts(transform: Sequence[float]) -> tuple[tuple[float, float],
     return (x, y), rotation, (a * cos - c * sin, b * sin + d * cos)
 
 
+def split_emission(emissive: Sequence[float]) -> tuple[tuple[float, ...], float]:
+    """Splits an emission as glTF does: into a colour from 0 to 1, and a strength."""
+    strength = max(*emissive, 1)
+    return tuple(value / strength for value in emissive), strength
+
+
 def emission(factor: Sequence[float], strength: float) -> tuple[float, ...]:
     return tuple(value * strength for value in factor)
 

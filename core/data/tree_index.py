@@ -117,6 +117,12 @@ class TreeIndex:
         """Returns these nodes with their descendants, one subtree after another."""
         return self.order[concat_ranges(self.position[nodes], self.size[nodes])]
 
+    def subtree_labels(self, nodes: Array) -> Array:
+        """Takes nodes of which none is under another. Returns by node id the index of the one that it is in, or -1."""
+        labels = np.full(len(self.order), -1)
+        labels[self.subtrees(nodes)] = np.repeat(np.arange(len(nodes)), self.size[nodes])
+        return labels
+
     def subtree_mask(self, nodes: Array) -> Array:
         """Returns a mask, by node id, of these nodes and their descendants."""
         if self.size[nodes].sum() < len(self.order):

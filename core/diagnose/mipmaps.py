@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 
 from okeditor.core.data.arrays import Array, starts_of
-from okeditor.core.data.image import Image
+from okeditor.core.data.image import Image, mip_sizes
 from okeditor.core.data.material import Texture
 from okeditor.core.diagnose.alpha import wrapped
 
@@ -31,8 +31,8 @@ class Mipmaps:
 
     def __init__(self, image: Image, planes: Planes) -> None:
         self._image, self._planes = image, planes
-        self._last = max(image.size).bit_length() - 1
-        self._widths, self._heights = (np.maximum(side >> np.arange(self._last + 1), 1) for side in image.size)
+        self._widths, self._heights = np.transpose(mip_sizes(image.size))
+        self._last = len(self._widths) - 1
         self._starts = np.append(0, starts_of((self._widths * self._heights)[1:]))
 
     @cached_property

@@ -1,13 +1,12 @@
-"""One of two documents that are compared, reduced to arrays that can be held against the other's."""
+"""One of the two documents of a comparison, with the arrays and keys by which it is compared."""
 
-import hashlib
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 import numpy as np
 
 from okeditor.core.data.animation import Channel
-from okeditor.core.data.arrays import Array, concat_ranges
+from okeditor.core.data.arrays import Array, concat_ranges, digest_of_arrays
 from okeditor.core.data.mesh import Mesh
 from okeditor.core.data.paths import Paths
 from okeditor.core.data.skin import PosedMesh
@@ -15,23 +14,15 @@ from okeditor.core.data.tree_index import preorder
 from okeditor.core.document.document import Document
 
 
-def digest_of_arrays(arrays: Iterable[Array]) -> bytes:
-    digest = hashlib.sha1(usedforsecurity=False)
-    for each in arrays:
-        digest.update(b"%d:" % each.size)
-        digest.update(each.tobytes())
-    return digest.digest()
-
-
 def clips_key(channels: Iterable[Channel]) -> Hashable:
     """Is equal for two lists of channels that move the same things in the same way, in clips of the same names."""
     return frozenset(
-        (each.animation.name, each.path, each.interpolation, digest_of_arrays(map(_singles, (each.times, each.values))))
+        (each.animation.name, each.path, each.interpolation, digest_of_arrays(map(_float32, (each.times, each.values))))
         for each in channels
     )
 
 
-def _singles(values: Array) -> Array:
+def _float32(values: Array) -> Array:
     return values.astype(np.float32)
 
 
@@ -39,7 +30,7 @@ def _geometry_key(mesh: Mesh) -> Hashable:
     if isinstance(mesh, PosedMesh):
         rig = mesh.rig
         arrays = (rig.joints, rig.weights, rig.targets, rig.morph, *rig.color_targets.values())
-        return _geometry_key(rig.rest), digest_of_arrays(map(_singles, arrays))
+        return _geometry_key(rig.rest), digest_of_arrays(map(_float32, arrays))
     attributes = mesh.attributes
     return mesh.topology, *attributes, digest_of_arrays((mesh.indices.astype(np.uint32), *attributes.values()))
 
@@ -87,7 +78,7 @@ class Side:
     def geometry_of(self, node: int) -> Hashable:
         return tuple(self.geometry[primitive] for primitive in self.data.primitives_of(node))
 
-    def looks(self, node: int) -> Hashable:
+    def content_key(self, node: int) -> Hashable:
         """Is equal for two nodes with the same geometry and local transform, whatever they are called."""
         rounded = self.matrices[node].round(4) + 0.0  # Adding zero turns -0.0 into 0.0.
         return self.geometry_of(node), rounded.tobytes()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from okeditor.core.cancellation import Checkpoint
+from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.image import unreadable_texture
 from okeditor.core.data.material import Material
@@ -20,6 +20,7 @@ from okeditor.core.document.compared_side import Side, clips_key
 from okeditor.core.document.document import Document
 from okeditor.core.document.pairing import Pairing
 from okeditor.core.document.value_differences import ROUNDING, ValueComparer, from_to
+from okeditor.core.edit.textures import images_of
 from okeditor.core.formats.gltf.unread_parts import unread_parts
 from okeditor.core.formats.polygons import with_unit_normals
 
@@ -41,7 +42,7 @@ class Difference:
     nodes: tuple[int, ...] = ()
 
 
-def diff(old: Document, new: Document, checkpoint: Checkpoint = lambda: None) -> list[Difference]:
+def diff(old: Document, new: Document, checkpoint: Checkpoint = never_cancelled) -> list[Difference]:
     """Lists what has become different from `old` to `new`, as they would be saved. What no scene uses is left out."""
     with old.store.playback.authored(), new.store.playback.authored():
         numbers: dict[Hashable, int] = {}
@@ -52,8 +53,7 @@ def diff(old: Document, new: Document, checkpoint: Checkpoint = lambda: None) ->
 def not_compared(document: Document) -> list[str]:
     """Says which parts of a document could not be read, so that a difference there would not be seen."""
     data = document.store.data
-    images = {texture.image: None for material in data.materials for texture in material.maps if texture}
-    return [*data.blockers, *(unreadable_texture(image) for image in images if image.problem)]
+    return [*data.blockers, *(unreadable_texture(image) for image in images_of(data.materials) if image.problem)]
 
 
 def summary_of(differences: list[Difference]) -> str:
@@ -63,7 +63,7 @@ def summary_of(differences: list[Difference]) -> str:
 
 
 def _differ(old: Array, new: Array) -> Array:
-    """Tells for each pair of blocks, shape (n, rows, columns), whether more than rounding parts them."""
+    """Tells for each pair of blocks, shape (n, rows, columns), whether they differ by more than rounding."""
     differs: Array = np.abs(old - new).max((1, 2)) > ROUNDING * np.maximum(np.abs(old), np.abs(new)).max((1, 2))
     return differs
 

@@ -16,8 +16,8 @@ def _name(side: Side, node: int) -> Hashable:
     return side.data.names[node]
 
 
-def _name_and_looks(side: Side, node: int) -> Hashable:
-    return side.data.names[node], side.looks(node)
+def _name_and_content(side: Side, node: int) -> Hashable:
+    return side.data.names[node], side.content_key(node)
 
 
 def _with_unique_names(old: dict[int, str], new: dict[int, str]) -> dict[int, int]:
@@ -31,7 +31,7 @@ class Pairing:
     """Each dictionary leads from an old id to a new one. `nodes` has the keys of the scenes too, which are parents.
 
     A node is paired by its path. Failing that it was moved, if its name is unique among those that are left, or
-    renamed, if a sibling looks the same.
+    renamed, if a sibling has the same geometry and transform.
     """
 
     def __init__(self, old: Side, new: Side, checkpoint: Checkpoint) -> None:
@@ -76,8 +76,8 @@ class Pairing:
             if names == [new.data.names[child] for child in new.children(after)]:
                 pairs += self._take(zip(children, new.children(after), strict=True))
                 continue
-            # Of a row of namesakes, the one that was deleted is not just the last.
-            for key in (_name,) if len(set(names)) == len(names) else (_name_and_looks, _name):
+            # Siblings that share a name are first paired by their content, or a deletion would seem to hit the last.
+            for key in (_name,) if len(set(names)) == len(names) else (_name_and_content, _name):
                 pairs += self._take(self._alike_children(before, after, key))
 
     def _alike_children(self, old_parent: int, new_parent: int, key: Key) -> list[tuple[int, int]]:
@@ -100,8 +100,9 @@ class Pairing:
     def _pair_renamed(self) -> None:
         old = self._old
         for parent in dict.fromkeys(old.parent(node) for node in old.scene_of if node not in self.nodes):
-            for pair in self._alike_children(parent, self.nodes[parent], Side.looks) if parent in self.nodes else ():
-                self._pair_subtrees(*pair)
+            if parent in self.nodes:
+                for pair in self._alike_children(parent, self.nodes[parent], Side.content_key):
+                    self._pair_subtrees(*pair)
 
     def _pair_materials(self) -> dict[int, int]:
         """Pairs by name, and the rest by the ranges that they are on, the most used first."""

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from okeditor.core.errors import LoadError, SeveralModels
+from okeditor.core.formats.path_resolution import USD_LAYERS, FileRole
 
-USD_LAYERS = (".usda", ".usd", ".usdc")
 # A download often has one model in several formats. Earlier ones lose less on the way in.
 _BEST_FIRST = (".vrm", ".glb", ".gltf", ".usdz", *USD_LAYERS, ".fbx", ".obj", ".ply", ".stl")
 LISTED = 8
@@ -45,7 +45,7 @@ def main_model(archive: Path, files: Collection[Path]) -> Path:
         held = f", only {', '.join(kinds)} files" if kinds else ""
         raise LoadError(f"there is no model in it of a kind that okeditor reads{held}")
     first, *others = sorted(models, key=lambda each: len(each.parts))
-    is_usd = all(each.suffix.lower() in (*USD_LAYERS, ".usdz") for each in models)
+    is_usd = all(each.suffix.lower() in FileRole.LAYER.value for each in models)
     if others and not (is_usd and first.suffix.lower() in USD_LAYERS and len(first.parts) < len(others[0].parts)):
         raise several_models(archive, models)
     return first

@@ -32,7 +32,8 @@ def extents(
 
     They are along the world's axes, or along the rows of each node's 3 x 3 matrix in `axes`.
     """
-    primitives, world, (own, owner) = snapshot.primitives, snapshot.transforms.matrix, primitives_under(snapshot, nodes)
+    primitives, world = snapshot.primitives, snapshot.transforms.matrix
+    own, owner = primitives_under(snapshot, nodes)
     origins, matrices = world[nodes, :3, 3], world[primitives.node[own], :3]
     if axes is not None:
         origins, matrices = np.einsum("nij,nj->ni", axes, origins), axes[owner] @ matrices
@@ -78,13 +79,11 @@ def sizes(snapshot: Snapshot, nodes: Array, checkpoint: Checkpoint = never_cance
 
 
 def refuse_loose_skins(store: Store, nodes: Array) -> None:
-    """Refuses subtrees with a skinned mesh that would not follow, because its joints are elsewhere."""
+    """Refuses subtrees with a skinned mesh that would not follow, because its joints are outside them."""
     if skins := store.data.skins:
-        tree = store.snapshot().tree
-        top = np.full(len(tree.order), -1)  # For each node, the one of `nodes` that it is under.
-        top[tree.subtrees(nodes)] = np.repeat(nodes, tree.size[nodes])
+        subtree = store.snapshot().tree.subtree_labels(nodes)
         for node, skin in skins.items():
-            if top[node] >= 0 and (top[skin.joints] != top[node]).any():
+            if subtree[node] >= 0 and (subtree[skin.joints] != subtree[node]).any():
                 raise EditError(f"its joints place '{label(store, node)}': choose or make a group that holds them too")
 
 

@@ -83,10 +83,8 @@ class _Surfaces:
 
     def take_out(self, nodes: Array) -> list[Array]:
         """Sets aside the instances under these nodes, and returns those of each node."""
-        tree = self._snapshot.tree
-        owner = np.full(len(tree.order), -1)
-        owner[tree.subtrees(nodes)] = np.repeat(np.arange(len(nodes)), tree.size[nodes])
-        self._is_present = (owner := owner[self._nodes]) < 0
+        owner = self._snapshot.tree.subtree_labels(nodes)[self._nodes]  # For each instance, an index into `nodes`.
+        self._is_present = owner < 0
         taken = np.flatnonzero(owner >= 0)
         by_owner = {int(owner[each[0]]): each for each in grouped(taken, owner[taken])}
         return [by_owner.get(at, taken[:0]) for at in range(len(nodes))]

@@ -9,7 +9,7 @@ import numpy as np
 
 from okeditor.core.data import undrawn
 from okeditor.core.data.arrays import Array, run_starts
-from okeditor.core.data.material import MAPS, Material, emission
+from okeditor.core.data.material import MAPS, Material, emission, split_emission
 from okeditor.core.data.text import counted
 from okeditor.core.errors import EditError
 from okeditor.core.store.store import Store
@@ -140,19 +140,13 @@ def set_color(store: Store, primitives: Array, channels: slice | int, value: Any
     change_each(store, shown_by(store, primitives), "Set alpha" if channels == 3 else "Set colour", values)
 
 
-def emission_parts(material: Material) -> tuple[tuple[float, ...], float]:
-    """Splits the emission as glTF does: into a colour from 0 to 1, and a strength."""
-    strength = max(*material.emissive, 1)
-    return tuple(value / strength for value in material.emissive), strength
-
-
 def set_emission(
     store: Store, ids: Sequence[int], color: Sequence[float] | None = None, strength: float | None = None
 ) -> None:
-    """Sets one or both of the `emission_parts`."""
+    """Sets the colour of the emission, its strength, or both."""
 
     def values(material: Material) -> dict[str, Any]:
-        own_color, own_strength = emission_parts(material)
+        own_color, own_strength = split_emission(material.emissive)
         return {"emissive": emission(color or own_color, own_strength if strength is None else strength)}
 
     change_each(store, ids, "Set emission", values)
@@ -243,13 +237,17 @@ def merge_identical(store: Store) -> int:
 
 def look_without_name(material: Material) -> Hashable:
     """Is equal for materials that differ in nothing but their names, even in what okeditor does not interpret."""
-    origin = material.origin
-    if origin and origin.source.is_vrm:  # Its expressions and its toon shading tell materials apart.
+    if material.origin and material.origin.source.is_vrm:  # Its expressions and its toon shading tell materials apart.
         return material
+    return replace(material, name="", origin=None), _unread_parts(material)
+
+
+def _unread_parts(material: Material) -> Hashable:
+    """Is equal for materials whose entries in their files have the same extensions and extras."""
+    origin = material.origin
     unread = origin.source.unread_parts_of_material(origin.entry) if origin else b"[]"
     # The index of a texture means something only in its own file.
-    file = origin.source if origin and b'"index"' in unread else None
-    return replace(material, name="", origin=None), unread, file
+    return unread, origin.source if origin and b'"index"' in unread else None
 
 
 def one_sided_copy(store: Store, material: int) -> int:
@@ -265,8 +263,7 @@ def look_without_color(material: Material) -> Hashable:
     """
     if material.animation or material.specular is not None or material.mtoon:
         return None
-    unread = material.origin.source.unread_parts_of_material(material.origin.entry) if material.origin else b"[]"
-    return replace(material, name="", color=(1, 1, 1, 1), origin=None), unread
+    return replace(material, name="", color=(1, 1, 1, 1), origin=None), _unread_parts(material)
 
 
 def are_only_users(store: Store, primitives: Array | list[int], material: int) -> bool:

@@ -34,13 +34,16 @@ _GENERAL_FOLDER = re.compile(r"|(private/)?(tmp|var|var/tmp)|mnt|media|Volumes|(
 _NETWORK = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
+USD_LAYERS = (".usda", ".usd", ".usdc")
+
+
 class FileRole(Enum):
     """What a model uses a file as. The value has the suffixes that such a file may have."""
 
     IMAGE = IMAGE_SUFFIXES
     BUFFER = BUFFER_SUFFIXES
     LIBRARY = (".mtl",)
-    LAYER = (".usd", ".usda", ".usdc", ".usdz")
+    LAYER = (*USD_LAYERS, ".usdz")
     ASSET = ASSET_SUFFIXES
 
 

@@ -14,13 +14,12 @@ from okeditor.core.analysis.texture_views import (
     channel_picture,
     kept_by,
     mip_level,
-    mip_sizes,
     uses_of,
     uv_edges,
 )
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.image import Image
+from okeditor.core.data.image import Image, mip_sizes
 from okeditor.core.data.material import COLOR_MAPS
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials

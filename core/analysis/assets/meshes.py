@@ -1,6 +1,5 @@
 """Lists a model's meshes: every one of its glTF, and then those that came from edits, imports or other formats."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 from okeditor.core.analysis.assets.records import MeshAsset, alike, mark_duplicates, see_through_ways, titled
 from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.arrays import Array
+from okeditor.core.data.arrays import Array, digest_of_arrays
 from okeditor.core.data.mesh import TRIANGLES, Mesh
 from okeditor.core.data.skin import PosedMesh
 from okeditor.core.formats.gltf.contents import Size, contents_of
@@ -48,6 +47,8 @@ def list_meshes(usage: Usage, checkpoint: Checkpoint) -> tuple[list[MeshAsset], 
 
 
 def _places_by_mesh(usage: Usage) -> dict[_Key, list[int]]:
+    """Groups the places of `usage` by the mesh that their node draws. A mesh of the file that none draws has none."""
+    # Nodes with the same sequence of mesh ids share a mesh, which is then looked up only once.
     by_ids, start = defaultdict[tuple[int, ...], list[int]](list), 0
     mesh_ids = usage.snapshot.primitives.mesh[usage.ids].tolist()
     for count in filter(None, usage.snapshot.primitive_count[usage.nodes].tolist()):
@@ -131,18 +132,16 @@ def _find_duplicates(listed: list[_Listed], checkpoint: Checkpoint) -> None:
             mark_duplicates(wasteful)
 
 
-def _digests(keys: list[_Key]) -> dict[_Key, bytes | None]:
-    digests, by_file = dict[_Key, bytes | None](), defaultdict[SourceFile, list[_Entry]](list)
+def _digests(keys: list[_Key]) -> dict[_Key, Hashable]:
+    """Meshes with equal values have the same geometry. One whose data cannot be read gets None."""
+    digests, by_file = dict[_Key, Hashable](), defaultdict[SourceFile, list[_Entry]](list)
     for key in keys:
         if isinstance(key, _Entry):
             by_file[key.source].append(key)
-            continue
-        digest = hashlib.sha256()
-        for part in key:
-            for name, values in _arrays(part).items():
-                digest.update(f"{name} {part.topology} {values.shape}".encode())
-                digest.update(np.ascontiguousarray(values).data)
-        digests[key] = digest.digest()
+        else:
+            digests[key] = tuple(
+                (part.topology, *_arrays(part), digest_of_arrays(_arrays(part).values())) for part in key
+            )
     for source, entries in by_file.items():
         digests.update(zip(entries, contents_of(source).mesh_digests([each.mesh for each in entries]), strict=True))
     return digests

@@ -19,7 +19,7 @@ from okeditor.core.analysis.assets.records import (
 )
 from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
-from okeditor.core.data.image import Image
+from okeditor.core.data.image import Image, mip_sizes
 from okeditor.core.data.material import MAPS, Material
 from okeditor.core.diagnose.alpha import CLEAR_UP_TO, SOLID_FROM, SampledAlpha
 from okeditor.core.formats.gltf.contents import contents_of
@@ -161,10 +161,7 @@ def alpha_content(image: Image) -> tuple[str, float, float]:
 
 def texture_bytes(width: int, height: int, file_format: str, mipmapped: bool) -> int:
     """An engine decodes an image to 4 bytes a texel. KTX2 becomes blocks of 4 x 4 texels, of at most 16 bytes each."""
-    levels = max(width, height).bit_length()
-    sizes = [
-        (max(width >> level, 1), max(height >> level, 1)) for level in range(levels if mipmapped else min(levels, 1))
-    ]
+    sizes = mip_sizes((width, height))[: None if mipmapped else 1]
     if file_format == "KTX2":
         return sum(-(-across // 4) * -(-down // 4) * 16 for across, down in sizes)
     return sum(across * down * 4 for across, down in sizes)

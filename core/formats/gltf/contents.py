@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import msgspec
 import numpy as np
@@ -19,6 +18,7 @@ from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.errors import LoadError
 from okeditor.core.formats.gltf import schema
 from okeditor.core.formats.gltf.buffers import COMPONENT_TYPES, WIDTHS, Buffers
+from okeditor.core.formats.gltf.material_reader import image_name
 from okeditor.core.formats.gltf.primitive_reader import TOPOLOGY_OF_MODE, TRIANGLE_LIST, drawable_primitives
 from okeditor.core.formats.gltf.references import collect_references, objects_in, values_at
 from okeditor.core.formats.gltf.source import SourceFile
@@ -161,11 +161,9 @@ class FileContents:
     # Textures
 
     def _image(self, source: SourceFile, buffers: Buffers, index: int) -> FileImageEntry:
-        entry = self._gltf.images[index]
         image = source.images.get(index)
         if image is None:
-            is_linked = entry.uri and not entry.uri.startswith("data:")
-            name = unquote(entry.uri or "") if is_linked else entry.name or f"images[{index}]"
+            name = image_name(self._gltf.images[index], index)
             image = try_image(source.context, name, partial(buffers.image, index), None)
         try:
             return FileImageEntry(image, image.encoded or buffers.image(index))

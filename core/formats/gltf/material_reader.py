@@ -152,13 +152,20 @@ class MaterialReader:
         sources = []
         for index in indices:
             image = self._gltf.images[index]
-            on_disk = image.uri and not image.uri.startswith("data:")
-            name = unquote(image.uri or "") if on_disk else image.name or f"images[{index}]"
-            locate = partial(_locate, file, image.uri) if image.uri and on_disk else None
-            sources.append(ImageSource(name, partial(self._buffers.image, index), locate))
+            locate = partial(_locate, file, uri) if (uri := _linked_uri(image)) else None
+            sources.append(ImageSource(image_name(image, index), partial(self._buffers.image, index), locate))
         for index, made in zip(indices, try_images(self._context, sources), strict=True):
             self._context.progress(0.15 + 0.35 * len(self.images) / len(self._gltf.images), "Decoding textures")
             self.images[index] = made
+
+
+def _linked_uri(image: schema.Image) -> str:
+    """Returns the URI of the image's own file, or an empty string if it is embedded."""
+    return image.uri if image.uri and not image.uri.startswith("data:") else ""
+
+
+def image_name(image: schema.Image, index: int) -> str:
+    return unquote(_linked_uri(image)) or image.name or f"images[{index}]"
 
 
 def _maps(source: schema.Material, is_animated: bool) -> dict[str, schema.TextureInfo | None]:

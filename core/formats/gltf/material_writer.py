@@ -10,7 +10,7 @@ from urllib.parse import quote
 from okeditor.core.data.engine_settings import with_changes
 from okeditor.core.data.extras import with_okinawa
 from okeditor.core.data.image import Image
-from okeditor.core.data.material import Material, Texture, uv_transform_parts
+from okeditor.core.data.material import Material, Texture, split_emission, uv_transform_parts
 from okeditor.core.data.undrawn import FACTORS, write_edits
 from okeditor.core.formats.gltf.copier import Copier
 from okeditor.core.formats.gltf.material_reader import FILTER_NAMES, WRAP_NAMES
@@ -103,8 +103,8 @@ class MaterialWriter:
         if "unlit" in changed:
             extension("KHR_materials_unlit", {} if new.unlit else None)
         if "emissive" in changed:
-            strength = max(*new.emissive, 1)
-            set_member(entry, "emissiveFactor", [_clamp01(value / strength) for value in new.emissive], [0, 0, 0])
+            color, strength = split_emission(new.emissive)
+            set_member(entry, "emissiveFactor", list(map(_clamp01, color)), [0, 0, 0])
             extension("KHR_materials_emissive_strength", {"emissiveStrength": strength} if strength > 1 else None)
         if changed & {"transmission", "transmission_texture"}:
             transmission = ensure_object(entry, "extensions", "KHR_materials_transmission")

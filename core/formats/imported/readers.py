@@ -9,7 +9,7 @@ from okeditor.core.formats.imported.building import build_described
 from okeditor.core.formats.imported.messages import ModelFile
 from okeditor.core.formats.imported.process import NativeReader, describe_in_child
 from okeditor.core.formats.load_context import LoadContext, Model, Reference, decode_text
-from okeditor.core.formats.path_resolution import FileRole
+from okeditor.core.formats.path_resolution import USD_LAYERS, FileRole
 
 USD = NativeReader("USD", "okeditor.core.formats.imported.usd_scene", "pxr", "usd-core")
 FBX = NativeReader("FBX", "okeditor.core.formats.imported.fbx_scene", "ufbx", "ufbx")
@@ -43,7 +43,7 @@ def _layer(path: Path, data: bytes, context: LoadContext) -> ModelFile:
     """Returns a layer as binary or as UTF-8. A .usdz stands for its first layer."""
     if path.suffix.lower() == ".usdz":
         entries = context.archives.open(path, data)
-        layers = [each for each in entries if each.suffix.lower() in (".usd", ".usda", ".usdc")]
+        layers = [each for each in entries if each.suffix.lower() in USD_LAYERS]
         if not layers:
             raise LoadError("there is no USD layer in it")
         path, data = layers[0], context.archives.read(layers[0])

@@ -13,6 +13,7 @@ from okeditor import Image, Material, OkItem, Texture
 from okeditor.core.analysis import texture_views
 from okeditor.core.cancellation import never_cancelled
 from okeditor.core.data.color import to_linear, to_srgb
+from okeditor.core.data.image import mip_sizes
 
 
 def flat(*rgba):
@@ -104,7 +105,7 @@ def test_a_mip_level_is_the_mean_of_its_blocks(is_color):
     if is_color:
         expected[..., :3] = to_srgb(to_linear(blocks).mean((1, 3)))[..., :3]
     assert np.abs(texture_views.mip_level(pixels, 2, is_color) - expected * 255).max() < 0.6
-    assert texture_views.mip_sizes((5, 2)) == [(5, 2), (2, 1), (1, 1)]
+    assert mip_sizes((5, 2)) == [(5, 2), (2, 1), (1, 1)]
 
 
 @pytest.mark.parametrize(("cutoff", "factor"), [(0, 1), (0.2, 1), (1, 1), (0.3, 0.5), (0.6, 0.5)])

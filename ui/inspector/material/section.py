@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from okeditor.core.data import undrawn
 from okeditor.core.data.arrays import Array
-from okeditor.core.data.material import ALPHA_MODES, MAPS, Material, absorption
+from okeditor.core.data.material import ALPHA_MODES, MAPS, Material, absorption, split_emission
 from okeditor.core.data.text import counted, printable
 from okeditor.core.edit import materials
 from okeditor.ui.inspector.fields import Choice, ColorButton, NumberField, Section, check_box, why_ignored
@@ -202,8 +202,8 @@ class MaterialSection(Section):
             field.show_value(common(getattr(each, name) for each in own or shown))
             if name in MAP_FACTORS.values():
                 form.setRowVisible(field, bool(own))
-        show_color(self.emission, (materials.emission_parts(each)[0] for each in shown))
-        self.strength.show_value(common(max(*each.emissive, 1) for each in shown))
+        show_color(self.emission, (split_emission(each.emissive)[0] for each in shown))
+        self.strength.show_value(common(split_emission(each.emissive)[1] for each in shown))
         self.strength.setEnabled(any(any(each.emissive) for each in shown))
         glossy, glass = _among("specular", shown), _among("absorption", shown)
         form.setRowVisible(self.specular, bool(glossy))
