@@ -3,7 +3,7 @@
 from okeditor.core.errors import LoadError
 
 MAX_DECODED_BYTES = 4 << 30
-# Images are decoded one at a time, so this bounds time and not memory. It is 512 textures of 4096 x 4096.
+# Images are decoded a few at a time, so this bounds time and not memory. It is 512 textures of 4096 x 4096.
 MAX_IMAGE_BYTES = 32 << 30
 # The most nodes, meshes, materials, scenes or entries of any other list.
 MAX_ENTRIES = 2_000_000

@@ -32,6 +32,8 @@ Json = dict[str, Any]
 _FILE_KEYS = ("ur[il]", "U(?:r[il]|R[IL])", "src")
 FILE_KEY = f"(?:{'|'.join(_FILE_KEYS)})"
 _FILE_MEMBERS = [re.compile(key.encode() + rb'"\s*:\s*(?!"data:)("(?:[^"\\]|\\.){0,2048}")') for key in _FILE_KEYS]
+# All that `Buffers` reads. Nodes and meshes, once parsed, would stay in memory for nothing.
+_DATA_MEMBERS = ("asset", "buffers", "bufferViews", "accessors", "images")
 
 
 class _Number(Decimal):
@@ -123,7 +125,8 @@ class SourceFile:
     @cached_property
     def buffers(self) -> Buffers:
         context = LoadContext(self.context.path, side_files=self.context.side_files)
-        return Buffers(parse(self.container.json), self.container.binary, context, self.uses_file)
+        of_data = {name: self.members[name] for name in _DATA_MEMBERS if name in self.members}
+        return Buffers(parse(encode(of_data)), self.container.binary, context, self.uses_file)
 
     def read_only_entries(self, name: str) -> list[Any]:
         """Decodes a whole array quickly, for reading only: its floats may lose digits."""
