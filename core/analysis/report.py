@@ -10,8 +10,9 @@ import numpy as np
 
 from okeditor.core.analysis.measuring import compare, findings_in
 from okeditor.core.analysis.modes import marked
-from okeditor.core.analysis.sweep import Sweep, is_over
+from okeditor.core.analysis.sweep import Sweep
 from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.analysis.worst_view import is_over
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.checks.materials import CUTOUT_AS_BLEND, NEARLY_SOLID, NEEDLESS_BLEND
 from okeditor.core.data.arrays import Array

@@ -6,10 +6,8 @@ and a later state is drawn only from the views in which that shows more than has
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from okeditor.core.analysis.close_ups import NEAR, close_view, near_name, radius_of, unblocked
 from okeditor.core.analysis.content_keys import blended_key, fights_key, occluder_key
@@ -29,13 +27,12 @@ from okeditor.core.analysis.viewpoints import (
     moment_views,
     scaled_down,
 )
+from okeditor.core.analysis.worst_view import is_over, recount, shares_by_paths, worst
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.data.arrays import Array, lengths, normalized, vec3
 from okeditor.core.diagnose.exact import EXPLAINED, Comparison
-from okeditor.core.diagnose.findings import Finding
 from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.building import blended_rows, build_frame
-from okeditor.core.frame.frame import Frame
 from okeditor.core.frame.navigation import orbit
 from okeditor.core.frame.view import THREE_QUARTERS, View
 from okeditor.core.render.backend import GlBackend
@@ -43,17 +40,16 @@ from okeditor.core.traversal.draw_list import DrawList
 
 # Views are ranked at no more than this size, and the worst is then counted in full.
 RANKING_SIDE = 256
-# So are a few others, if they show this share of the limit, and might be over it at full size.
-NEARLY, RECOUNTED = 0.7, 3
 # How many fragments of each view are searched for the pairs to blame.
 EXPLAINED_IN_SWEEP = 150_000
 # From the worst view the sweep steps around the subject by this many radians, and follows a step that shows more.
 STEPS = [((0.35, 0.0), (-0.35, 0.0)), ((0.0, 0.3), (0.0, -0.3))]
 # While no view fails, it goes up to this many faulty pairs, and looks at more places in this many states.
 PAIRS_VISITED, STATES_SEARCHED_FURTHER = 6, 4
-# A moment is drawn from every view that could show this many times the worst share so far, and from a few that
-# could show only a little more.
-MUCH_MORE, LESSER_SUSPECTS = 2, 2
+# A moment is drawn from every view that could show this many times the worst share so far.
+MUCH_MORE = 2
+# It is also drawn from this many views that could show only a little more.
+MOST_MARGINAL_VIEWS = 2
 # A scene that is framed this much tighter than the first with its content gets views of its own.
 TIGHTER = 0.8
 
@@ -138,6 +134,7 @@ class Sweep:
             yield from recount(self.samples, self._max_wrong, lambda sample: self._measured(sample, math.inf))
 
     def _sweep_state(self, state: SceneState, to_come: int) -> Iterator[bool]:
+        """`to_come` is the number of views that the later states are expected to take."""
         queue = self.survey.queue(state)
         self.blockers.update(dict.fromkeys(queue.blockers()))
         has_order = blended_rows(queue, self._picture.engine).any() or queue.hook_results.listener
@@ -195,12 +192,14 @@ class Sweep:
                 content.unoccluded.append(self._measured(sample, self._side, blended_alone=True))
                 yield True
             content.unoccluded.sort(key=lambda each: -each.share)
-        own_cameras, lesser = {each.view: each for each in cameras}, 0
+        # With nothing in its way, a view shows an upper bound of what any state can show there.
+        own_cameras, marginal_views = {each.view: each for each in cameras}, 0
         for bound in list(content.unoccluded):
             if not self._could_show_more(bound):
                 continue
             if not state.main and bound.share <= self._worst_share * MUCH_MORE:
-                if (lesser := lesser + 1) > LESSER_SUSPECTS:
+                marginal_views += 1
+                if marginal_views > MOST_MARGINAL_VIEWS:
                     continue
                 content.unoccluded.remove(bound)  # The next moment takes other views.
                 content.unoccluded.append(bound)
@@ -244,7 +243,7 @@ class Sweep:
         pairs, pixels, errors = blamed_pairs(comparison, self._checkpoint)
         if len(pairs):
             self._worst_rows[sample.view, sample.state] = draws.rows[pairs[errors.argmax()]]
-        return replace(sample, seen=_shares_by_paths(draws, pairs, pixels / size))
+        return replace(sample, seen=shares_by_paths(draws, pairs, pixels / size))
 
     def _unblocked(self, sample: Sample) -> Sample:
         if not sample.side.startswith(NEAR):
@@ -297,45 +296,3 @@ class Sweep:
                     if self.samples[-1].error > best.error:
                         best = self.samples[-1]
                         break
-
-
-def recount(samples: list[Sample], limit: float, in_full: Callable[[Sample], Sample]) -> Iterator[bool]:
-    """Counts the worst view at full size, and goes on with others for as long as they could change the verdict.
-
-    `in_full` measures one, which then replaces it in `samples`. It yields after each.
-    """
-    due, spare = max(samples, key=lambda each: (is_over(each.share, limit), each.error), default=None), RECOUNTED
-    while due and not due.in_full:
-        samples[samples.index(due)] = counted = in_full(due)
-        yield True
-        due = max((each for each in samples if not each.in_full), key=lambda each: each.share, default=counted)
-        spare -= 1
-        if is_over(counted.share, limit) or not is_over(due.share / (NEARLY if spare > 0 else 1), limit):
-            return
-
-
-def _shares_by_paths(frame: Frame, pairs: Array, shares: Array) -> Shares:
-    """Takes pairs of draws, and returns the largest share of each pair of objects."""
-    nodes = frame.node[pairs]
-    path = {node: frame.queue.paths.of(node) for node in np.unique(nodes).tolist()}
-    order = np.argsort(shares, kind="stable")  # Of two shares for one key, the later stays.
-    listed = zip(nodes[order].tolist(), shares[order].tolist(), strict=True)
-    return {tuple(sorted({path[a], path[b]})): share for (a, b), share in listed}
-
-
-def largest_shares(frame: Frame, findings: Sequence[Finding], samples: Sequence[Sample]) -> Shares:
-    """Returns, for each pair of objects, the largest share that it makes wrong of this frame or of any swept view."""
-    pairs, pixels = np.array([each.draws for each in findings], int).reshape(-1, 2), [each.pixels for each in findings]
-    shares = _shares_by_paths(frame, pairs, np.divide(pixels, math.prod(frame.view.size)))
-    for paths, share in (item for sample in samples for item in sample.seen.items()):
-        shares[paths] = max(shares.get(paths, 0), share)
-    return shares
-
-
-def is_over(share: float, max_wrong: float) -> bool:
-    return share * 100 > max_wrong * (1 + 1e-9)
-
-
-def worst(samples: Sequence[Sample], max_wrong: float = MAX_WRONG) -> Sample:
-    """Returns the view with the largest visible error. But one that fails comes first, however faint its error."""
-    return max(samples, key=lambda each: (is_over(each.share, max_wrong), each.in_full, each.error))

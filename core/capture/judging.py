@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from okeditor.core.analysis.report import Report
-from okeditor.core.analysis.sweep import is_over
+from okeditor.core.analysis.worst_view import is_over
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.capture.causes import capture_checks, remedies_for
 from okeditor.core.capture.fragment_lists import ReplayedTarget

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from okeditor.core.analysis.report import Report
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import survey
-from okeditor.core.analysis.sweep import RANKING_SIDE, is_over, largest_shares, recount, worst
+from okeditor.core.analysis.sweep import RANKING_SIDE
 from okeditor.core.analysis.viewpoints import Sample, scaled_down
+from okeditor.core.analysis.worst_view import is_over, largest_shares, recount, worst
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.judging import CaptureReport
 from okeditor.core.diagnose.wording import share

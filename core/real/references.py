@@ -7,8 +7,8 @@ import numpy as np
 
 from okeditor.core.analysis.states import SceneState
 from okeditor.core.analysis.survey import survey
-from okeditor.core.analysis.sweep import is_over
 from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.analysis.worst_view import is_over
 from okeditor.core.capture.capture import Capture
 from okeditor.core.data.arrays import Array
 from okeditor.core.diagnose.exact import visible_error

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from okeditor.core.analysis.sweep import is_over
 from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.analysis.worst_view import is_over
 from okeditor.core.document.defaults import MAX_WRONG
 from okeditor.core.engines.engine import Engine
 from okeditor.core.engines.registry import engine_named

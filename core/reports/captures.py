@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from okeditor.core.analysis.sweep import is_over, largest_shares
+from okeditor.core.analysis.worst_view import is_over, largest_shares
 from okeditor.core.cancellation import Checkpoint, never_cancelled
 from okeditor.core.capture.capture import Capture
 from okeditor.core.capture.judging import CaptureReport

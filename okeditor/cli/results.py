@@ -18,7 +18,7 @@ LISTED, PAIRS_IN_TEXT = 10, 3
 
 def _as_swept(report: "Report", request: ViewRequest, document: "Document", max_wrong: float) -> ViewRequest:
     """Returns the request with the scene, the variant, the moment and the camera that the sweep found worst."""
-    from okeditor.core.analysis.sweep import worst
+    from okeditor.core.analysis.worst_view import worst
 
     if not report.samples:
         return request
@@ -34,7 +34,7 @@ def _as_swept(report: "Report", request: ViewRequest, document: "Document", max_
 
 def _elsewhere(report: "Report", max_wrong: float) -> list[str]:
     """Returns a note on the objects that fail in other views, and have no finding in this one."""
-    from okeditor.core.analysis.sweep import is_over
+    from okeditor.core.analysis.worst_view import is_over
     from okeditor.core.diagnose.wording import share
 
     blamed = {path for each in report.root_causes for path in each.paths}
@@ -86,7 +86,7 @@ def failure_of(file: str, engine: str | None, message: str) -> Result:
 
 
 def result_of(file: str, document: "Document", report: "Report", request: ViewRequest, defaults: "Defaults") -> Result:
-    from okeditor.core.analysis.sweep import largest_shares
+    from okeditor.core.analysis.worst_view import largest_shares
     from okeditor.core.engines.registry import engine_named
 
     notes = report.notes + (_elsewhere(report, defaults.max_wrong) if report.samples else _left_out(request, document))

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QToolTip, QWidget
 
-from okeditor.core.analysis.sweep import worst
+from okeditor.core.analysis.worst_view import worst
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.data.arrays import Array, starts_of
 from okeditor.core.diagnose.advice import Advice

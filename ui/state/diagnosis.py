@@ -5,8 +5,9 @@ import numpy as np
 from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
 from okeditor.core.analysis.report import Report, advice_on, report_on
 from okeditor.core.analysis.survey import survey
-from okeditor.core.analysis.sweep import Sweep, worst
+from okeditor.core.analysis.sweep import Sweep
 from okeditor.core.analysis.viewpoints import Sample
+from okeditor.core.analysis.worst_view import worst
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.events import Signal

@@ -10,7 +10,7 @@ from support.scenes import BLUE, group, pane, scene_of
 
 import okeditor
 from okeditor import Document, OkItem, OkObject, Renderer, View, load
-from okeditor.core.analysis import sweep
+from okeditor.core.analysis import sweep, worst_view
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +84,7 @@ def test_step_hooks_are_played_and_taken_back(small):
 
     scene = scene_of(group("g", mover := pane("mover", -2, cls=Creeping), pane("still", 0, BLUE)))
     report = small.check(scene)
-    worst = sweep.worst(report.samples)
+    worst = worst_view.worst(report.samples)
     assert worst.state.time > 2
     assert report.scope == "its step hooks"
     assert mover.position == (0, 0, -2)
@@ -195,7 +195,7 @@ def test_a_last_key_that_is_a_step_is_seen_at_a_time_that_a_command_can_name(sma
     builder = two_panes(near_z=-1)
     builder.clip("end", (0, "translation", [0, 5 / 6], [[0, 0, -1], [0, 0, 1]], "STEP"))
     document = builder.load(tmp_path)
-    worst = sweep.worst(small.check(document).samples)
+    worst = worst_view.worst(small.check(document).samples)
     document.scene.seek(float(f"{worst.state.time:.9g}"))
     assert small.check(document, worst.view).wrong_pixels > 0
 
