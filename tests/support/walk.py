@@ -216,8 +216,8 @@ class Walk:
             path.write_bytes(data)
 
     def _close_during_load(self):
-        document = self.window.context.document
-        document.saved = document.history.token
+        for tab in self.window.workspace.files.tabs.all:
+            tab.document.saved = tab.document.history.token
         self.window.workspace.files.open(self._rng.choice(self._files), named=True)
         assert self.window.workspace.files.loading
         self.window.close()

@@ -227,9 +227,9 @@ def test_material_edits_reach_the_picture_the_findings_and_the_thumbnails(app):
     assert not app.workspace.diagnosis.current.findings
     assert app.panels["inspector"].preview.image != before
     app.keys("Ctrl+D")
-    assert "shared by 2 objects" in ranges.sharing.text()
+    assert "Shared by 2 objects" in ranges.sharing.text()
     ranges.unique.click()
-    assert "used only here" in ranges.sharing.text()
+    assert "Used only here" in ranges.sharing.text()
 
 
 def test_every_kind_of_object_can_be_added_and_extras_edited(app, tmp_path, validator):

@@ -111,6 +111,18 @@ def test_a_file_that_arrives_during_a_drag_waits_for_its_end(app, files):
     assert app.rows(app.tree) == ["owl"]
 
 
+def test_a_drag_of_rows_ends_with_its_tab(app, files):
+    for path in files:
+        app.open(path)
+        app.context.edit(lambda: app.context.document.add("box"))
+        app.click_row("box")
+    rows, end = app.tree.viewport(), app.row("owl")
+    app.drag(rows, app.row("box"), end, release=False)
+    app.keys("Ctrl+Tab")
+    QTest.mouseRelease(rows, LEFT, NONE, end)
+    assert [len(tab.document.history.steps) for tab in app.workspace.files.tabs.all] == [1, 1]
+
+
 def test_comparing_wipes_between_two_versions_and_lists_what_differs(app, files):
     app.open(files[1])
     app.open(files[0])

@@ -78,6 +78,8 @@ class TreePanel(QWidget):
         )
         PerDocument(context, self._place, self._return_to, _Place.after_reload)
         context.scene_changed.connect(self._show_scene)
+        for signal in (context.scene_changed, context.history_changed):
+            signal.connect(self.view.end_drag)  # The selection is no longer what the user has picked up.
         context.hook_errors_changed.connect(self._show_errors)
         context.commit_typing.connect(lambda: self.view.end_rename(True))
         context.queue_changed.connect(self._show)

@@ -81,7 +81,7 @@ class DraggableTree(TreeTableView):
         if self._drop and self._drop.side == 0 and self._hovers == HOVERS_TO_UNFOLD:
             self.fold(self._drop.entry, True)
 
-    def _end_drag(self) -> None:
+    def end_drag(self) -> None:
         self._pressed = self._drop = None
         self._hover.stop()
         self.dragged.emit(None)
@@ -90,7 +90,7 @@ class DraggableTree(TreeTableView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         drop, pressed = self._drop, self._pressed
-        self._end_drag()
+        self.end_drag()
         if drop and self.viewport().rect().contains(event.position().toPoint()):
             if drop.entry < 0 or drop.side or not self.table.selected[drop.entry]:
                 self.dropped.emit(drop, not event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
@@ -101,7 +101,7 @@ class DraggableTree(TreeTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self._drop:
-            self._end_drag()
+            self.end_drag()
         else:
             super().keyPressEvent(event)
 
@@ -110,7 +110,9 @@ class DraggableTree(TreeTableView):
         if self._drop is None or not len(self.table.rows) or not 0 <= self._cursor.x() <= self.viewport().width():
             return
         entry, side = self._drop
-        box = self.arrow_rect(self.table.row_of(entry) if entry >= 0 else len(self.table.rows) - 1)
+        if (row := self.table.row_of(entry) if entry >= 0 else len(self.table.rows) - 1) < 0:
+            return  # The row has been folded away under the cursor.
+        box = self.arrow_rect(row)
         box.setRight(self.viewport().width() - 2)
         with QPainter(self.viewport()) as painter:
             painter.setPen(QPen(QColor(theme().accent), 2))

@@ -180,7 +180,10 @@ class MapRow(QWidget):
         self._textures = [texture for each in shown if (texture := getattr(each, self._name))]
         is_on_all = len(self._textures) == len(shown)
         image = common(each.image for each in self._textures) if is_on_all else None
-        self.image.show_name(image.name or "unnamed" if image else MIXED if self._textures else "none", not image)
+        if image:
+            self.image.show_name(image.name.rpartition("/")[2] or "unnamed", False)  # The tooltip has its folder.
+        else:
+            self.image.show_name(MIXED if self._textures else "none", True)
         self.remove.setEnabled(bool(self._textures))
         self.tune.setEnabled(bool(self._textures))
         self._show_settings()

@@ -240,12 +240,10 @@ class MaterialSection(Section):
         if not ids:
             self.sharing.setText("It comes from draw_self().")
         elif len(users) > 1:
-            beyond = f", {others:,} of them not selected" if others and len(selected) > 1 else ""
-            self.sharing.setText(
-                f"{'It is' if len(ids) == 1 else 'They are'} shared by {len(users):,} objects{beyond}."
-            )
+            beyond = f", {others:,} not selected" if others and len(selected) > 1 else ""
+            self.sharing.setText(f"Shared by {len(users):,} objects{beyond}.")
         else:
-            self.sharing.setText("It is used only here.")
+            self.sharing.setText("Used only here.")
         self.unique.setEnabled(others > 0)
 
     def _grey_out(self, fixed_depth_write: bool | None) -> None:
