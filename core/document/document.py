@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from okeditor.core.data.image import Image
 from okeditor.core.data.material import Material
 from okeditor.core.data.text import printable
 from okeditor.core.document.clipboard import Clip
+from okeditor.core.document.file_digests import FileDigests
 from okeditor.core.document.lost_hooks import lost_hook_notes
 from okeditor.core.document.repainting import read_repainted, show_repainted
 from okeditor.core.edit import adding, arranging, dimensions, hierarchy, renaming, transform_edits
@@ -24,17 +25,16 @@ from okeditor.core.edit import materials as material_edits
 from okeditor.core.edit.arranging import Axis, Side
 from okeditor.core.edit.dropping import drop_offsets
 from okeditor.core.edit.textures import images_of
-from okeditor.core.errors import ChangedOnDisk, EditError, LoadError, OkError, PathError, SaveError
+from okeditor.core.errors import ChangedOnDisk, EditError, PathError, SaveError
 from okeditor.core.formats import save
-from okeditor.core.formats.atomic_write import Pieces, digest_of_file, not_saved
+from okeditor.core.formats.atomic_write import Pieces, not_saved
 from okeditor.core.formats.cpp.edits import SceneState, edit_code
 from okeditor.core.formats.gltf.buffers import file_names_of
 from okeditor.core.formats.gltf.compression import Compression
 from okeditor.core.formats.gltf.source import SourceFile
-from okeditor.core.formats.gltf.validation import first_fault
+from okeditor.core.formats.gltf.validation import reporting_source_faults
 from okeditor.core.formats.input_protection import refuse_to_replace, same_file
-from okeditor.core.formats.load_context import LoadContext, one_line
-from okeditor.core.formats.path_resolution import real_path
+from okeditor.core.formats.load_context import LoadContext
 from okeditor.core.frame.view import View
 from okeditor.core.scene.handler import OkSceneHandler
 from okeditor.core.scene.loop import Loop
@@ -89,8 +89,7 @@ class Document(OkSceneHandler):
         self.left_out: list[str] = []
         # The files of imported models, and those that a script loaded.
         self.other_inputs: set[Path] = set()
-        # The digest of each file as this document last wrote it. None stands for contents that are not known.
-        self.digests: dict[Path, str | None] = {}
+        self.digests = FileDigests(self.store.sources.file)
 
     @property
     def scene(self) -> OkScene:
@@ -298,7 +297,8 @@ class Document(OkSceneHandler):
 
     def take_repainted(self, repainted: Mapping[Image, Image]) -> None:
         """Takes the new version of each of these images. A save that has embedded an old one is then out of date."""
-        is_embedded = bool(self.digests and self.path and not save.links_images(self.store.sources.file, self.path))
+        saved_to = self.path if self.digests.has_records else None
+        is_embedded = saved_to is not None and not save.links_images(self.store.sources.file, saved_to)
         if show_repainted(self.store, repainted) and is_embedded:
             self.saved = None
 
@@ -407,11 +407,12 @@ class Document(OkSceneHandler):
             raise SaveError("it has no glTF file yet, and no other kind is overwritten: give a .glb or .gltf path")
         target = Path(path or self.path or "").absolute()
         self.refuse_to_save_over_input(target)
-        if not overwrite and self._changed_on_disk(target):
+        if not overwrite and self.digests.has_changed(target):
             raise ChangedOnDisk(not_saved(target, "another program has changed it since it was read"))
         edited = self.history.token is not self._opened
-        with _reporting_source_faults(self.store.sources.file, target):
-            self.digests[real_path(target)], notes = save.save(self.store, self.scenes, target, edited, compress, tidy)
+        with reporting_source_faults(self.store.sources.file, target):
+            digest, notes = save.save(self.store, self.scenes, target, edited, compress, tidy)
+        self.digests.record(target, digest)
         notes = [*notes, *([] if self.can_save_in_place else self._left_out_notes())]
         self.path, self.saved = target, self.history.token
         return notes + lost_hook_notes(self.store, self._all_roots)
@@ -438,30 +439,6 @@ class Document(OkSceneHandler):
         if not any(each and each.suffix.lower() in save.GLTF_SUFFIXES and same_file(each, target) for each in own):
             refuse_to_replace(target, self.inputs if target.exists() else ())
 
-    def known_digest(self, path: Path) -> str | None:
-        """Returns the digest of a file as this document last read or wrote it.
-
-        It is an empty string if the document has done neither, and None if the contents are not known.
-        """
-        for known, digest in self.digests.items():
-            if known == real_path(path) or same_file(known, path):
-                return digest
-        source: SourceFile | None = self.store.sources.file
-        return source.digest if source and same_file(source.context.path, path) else ""
-
-    def accept_file(self) -> None:
-        """Treats the present contents of the document's file as seen, so that saving may replace them."""
-        with suppress(OSError):
-            if self.path:
-                self.digests[real_path(self.path)] = digest_of_file(self.path)
-
-    def _changed_on_disk(self, path: Path) -> bool:
-        """Tells whether another program has changed the file. Deleting it does not count, as nothing can be lost."""
-        with suppress(OSError):  # The write reports it.
-            if path.is_file() and (known := self.known_digest(path)) != "":
-                return digest_of_file(path) != known
-        return False
-
     @property
     def _all_roots(self) -> list[int]:
         return [root for scene in self.scenes for root in scene.root_ids]
@@ -484,7 +461,7 @@ class Document(OkSceneHandler):
 
     def in_memory(self) -> tuple[Pieces, dict[str, list[int]]]:
         """Returns the document's file in pieces, and the glTF entries in it that edits have released."""
-        with _reporting_source_faults(self.store.sources.file, self.path or Path("Untitled")):
+        with reporting_source_faults(self.store.sources.file, self.path or Path("Untitled")):
             return save.in_memory(self.store, self.scenes)
 
     @property
@@ -499,23 +476,6 @@ class Document(OkSceneHandler):
         roots = self._all_roots if objects is None else self._ids(objects)
         current, notes = (self.scene, []) if objects is None else save.copy_to_new_scene(self.store, roots)
         scenes = self.scenes if objects is None else [current]
-        with _reporting_source_faults(self.store.sources.file, target):
+        with reporting_source_faults(self.store.sources.file, target):
             dropped = save.export(scenes, current, target, self.store.sources.file, inputs)
         return [*map(printable, notes), *dropped, *self._left_out_notes(), *lost_hook_notes(self.store, roots)]
-
-
-@contextmanager
-def _reporting_source_faults(source: SourceFile | None, path: Path) -> Iterator[None]:
-    """Turns an exception into a SaveError if a fault in the source file explains it.
-
-    Opening checks only what it draws, so a fault elsewhere can first show when that part is rewritten. If no fault is
-    found in the file, the exception is our own bug, and is raised as it is.
-    """
-    try:
-        yield
-    except (LoadError, LookupError, TypeError, AttributeError, ValueError) as error:
-        if isinstance(error, LoadError):
-            fault: str | None = str(error)
-        elif isinstance(error, OkError) or not source or not (fault := first_fault(source)):
-            raise
-        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {fault}")) from None

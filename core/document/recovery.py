@@ -18,8 +18,6 @@ from okeditor.core.document.load import document_from
 from okeditor.core.errors import LoadError, SaveError
 from okeditor.core.formats.atomic_write import Pieces, write_atomically
 from okeditor.core.formats.load_context import LoadContext, read_file
-from okeditor.core.formats.path_resolution import real_path
-from okeditor.core.store.changes import Changed
 
 VERSION = 1
 
@@ -38,7 +36,7 @@ def contents(document: Document) -> dict[str, bytes | Pieces]:
         "path": document.path and str(document.path),
         "source": str(source.context.path) if source else None,
         "side_files": list(side_files),
-        "digest": document.path and document.known_digest(document.path),
+        "digest": document.path and document.digests.of(document.path),
         "released": released,
         "entry_path": document.entry_path and str(document.entry_path),
         "left_out": document.left_out,
@@ -101,23 +99,21 @@ class Abandoned:
             about = json.loads(read_file(folder / "about.json"))
             side_files = {uri: read_file(folder / f"side-{at}") for at, uri in enumerate(about["side_files"])}
             source = Path(about["source"] or folder / "model.glb")
-            document = document_from(read_file(folder / "model"), LoadContext(source, side_files=side_files))
+            # What was missing from an OBJ, a USD or an FBX file has left no trace in the copy, which is glTF.
+            context = LoadContext(source, side_files=side_files, blockers=about.get("blockers", []))
+            document = document_from(read_file(folder / "model"), context)
         except LoadError as error:
             raise LoadError(f"{folder}: the unsaved work cannot be read: {error}") from None
         document.path, document.saved = self.path, None
         document.entry_path = Path(about["entry_path"]) if about.get("entry_path") else None
         document.left_out = about.get("left_out", [])
-        # What was missing from an OBJ, a USD or an FBX file has left no trace in the copy, which is glTF.
-        data = document.store.data
-        data.blockers = tuple(dict.fromkeys([*data.blockers, *about.get("blockers", ())]))
-        document.store.announce(Changed.PROPERTIES)
         file = document.store.sources.file
         file.released = about.get("released", {})
         file.copied_to = {uri: Path(path) for uri, path in about.get("copied_to", {}).items()}
         # The bytes that were just read are not those of either file. Without a digest, saving asks first.
-        document.digests[real_path(source)] = None
+        document.digests.record(source, None)
         if self.path:
-            document.digests[real_path(self.path)] = about.get("digest") or None
+            document.digests.record(self.path, about.get("digest") or None)
         return document
 
 

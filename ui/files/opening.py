@@ -311,8 +311,10 @@ class Files(QObject):
 
     def _keep_mine(self) -> None:
         self.watch.accept()
-        self._context.document.accept_file()
-        self._context.document.saved = None
+        document = self._context.document
+        if document.path:
+            document.digests.accept(document.path)
+        document.saved = None
         self._banners.dismiss("disk")
         self.changed.emit()
 

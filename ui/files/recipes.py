@@ -27,7 +27,7 @@ class Recipes:
         A file that we saved ourselves has its fixes. Any other is a new export, which lacks them.
         """
         if (made := Recipe.of(old)).steps:
-            is_same_file = old.path and tab.document.known_digest(old.path) == old.known_digest(old.path)
+            is_same_file = old.path and tab.document.digests.of(old.path) == old.digests.of(old.path)
             tab.dropped_fixes = Recipe(()) if is_same_file and not old.dirty else made
         if (recipe := tab.dropped_fixes).steps:
             text = f"The model was read again, without the {counted(len(recipe.steps), 'step')} that had fixed it."

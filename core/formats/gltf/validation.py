@@ -1,10 +1,15 @@
 """Validates the parts of a glTF that opening does not read. It runs only after a save has failed, to say why."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from okeditor.core.errors import LoadError, OkError, SaveError
 from okeditor.core.formats.gltf.references import Entries, broken_reference, is_index, values_at
 from okeditor.core.formats.gltf.source import SourceFile
+from okeditor.core.formats.load_context import one_line
 
 
 def first_fault(source: SourceFile) -> str | None:
@@ -52,3 +57,20 @@ def _broken_link(source: SourceFile, entries_of: Entries) -> str | None:
         if any(not values_at([mapping], "variants/*") for mapping in mappings):
             return f"meshes[{index}]: a mapping names no variant"
     return None
+
+
+@contextmanager
+def reporting_source_faults(source: SourceFile | None, path: Path) -> Iterator[None]:
+    """Turns an exception into a SaveError if a fault in the source file explains it.
+
+    Opening checks only what it draws, so a fault elsewhere can first show when that part is rewritten. If no fault is
+    found in the file, the exception is our own bug, and is raised as it is.
+    """
+    try:
+        yield
+    except (LoadError, LookupError, TypeError, AttributeError, ValueError) as error:
+        if isinstance(error, LoadError):
+            fault: str | None = str(error)
+        elif isinstance(error, OkError) or not source or not (fault := first_fault(source)):
+            raise
+        raise SaveError(one_line(f"{path}: not saved: the source file has a fault: {fault}")) from None

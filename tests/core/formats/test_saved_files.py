@@ -79,7 +79,7 @@ def test_a_recovery_folder_with_a_digest_and_released_entries(tmp_path):
     [left] = find_abandoned()
     document = left.restore()
     left.recovery.release()
-    assert document.known_digest(Path("/models/panes.gltf")).startswith("813c54cf0ccc")
+    assert document.digests.of(Path("/models/panes.gltf")).startswith("813c54cf0ccc")
     document.save(tmp_path / "restored.gltf")
     assert [draw.path for draw in load(tmp_path / "restored.gltf").scene.draw()] == ["/root/near"]
     assert load(tmp_path / "restored.gltf").store.sources.file.entry("materials", 1) == {}
