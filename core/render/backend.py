@@ -189,14 +189,12 @@ class GlBackend:
         if self._lights:
             self._send(LIGHTS_BLOCK, self._lights.block(projection.view))
 
-        target, kept = self.targets.find_bound(), None
-        defines = frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
+        target, defines = self.targets.find_bound(), frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
+        kept = None
         if self._culler and target and not call_per_draw and _may_cull(target, overrides):
             kept = self._culler.cull(frame, *overridden_states(frame, overrides), self._geometry, target, defines)
-        variant, flushable = (
-            self._variant_of_row[frame.rows],
-            [self._flushes and not len(each.uv_rows) for each in self._variants],
-        )
+        flushable = [self._flushes and not len(each.uv_rows) for each in self._variants]
+        variant = self._variant_of_row[frame.rows]
         batch = plan_batch(frame, overrides, self._geometry, variant, flushable, call_per_draw, kept)
         self._geometry.begin(batch.streamed_indices, batch.instance_ids)
         # With GL_FRAMEBUFFER_SRGB the GPU decodes the target, blends in linear light, and encodes the result.
@@ -299,14 +297,13 @@ class GlBackend:
 
 
 def _may_cull(target: Target, overrides: DrawOverrides) -> bool:
-    """Culling is for whole pictures that sample filled triangles at pixel centres.
+    """Culling is for whole pictures of filled triangles, sampled at pixel centres.
 
-    Fragments are counted and captured without it, so a fault in it would show as a frame that they do not reproduce.
+    Fragments are captured without it, and so must be counted without it, whether in a shader or in the stencil.
     """
-    is_picture = overrides.output not in ("COUNT", "CAPTURE", "APPEND")
-    return (
-        is_picture and target.is_whole and target.samples == 1 and not overrides.wireframe and overrides.faces is None
-    )
+    counts = overrides.output in ("COUNT", "CAPTURE", "APPEND") or gl.glIsEnabled(gl.GL_STENCIL_TEST)
+    is_whole = target.is_whole and overrides.faces is None
+    return is_whole and target.samples == 1 and not overrides.wireframe and not counts
 
 
 def _set_uniforms(program: Program, state: PipelineState) -> None:

@@ -8,6 +8,9 @@ draws can share a call unless they differ in textures, shader or pipeline state.
   with glMultiDrawElements.
 
 For example, draws whose indices lie at 0-6, 6-12 and 30-36 make one run of two spans, 0-12 and 30-36.
+
+With many short spans, or once triangles have been culled, the indices go to a new buffer in draw order. There each run
+is one span.
 """
 
 from collections.abc import Sequence
@@ -90,7 +93,8 @@ def plan_batch(
         runs = np.arange(len(frame))
     else:
         runs = run_starts(piece, variant, state, mirrored, frame.repeat, topology, shared_mesh)
-    spans, copied, streamed = _span_starts(first, count, instanced, runs), ~instanced, None
+    copied, streamed = ~instanced, None
+    spans = runs if kept else _span_starts(first, count, instanced, runs)
     if kept or len(spans) - len(runs) > max(STREAM_SPANS, count[copied].sum() / STREAM_SPAN_LENGTH):
         whole = copied & ~kept.tested if kept else copied
         streamed = geometry.indices[concat_ranges(first[whole], count[whole])]
@@ -99,7 +103,7 @@ def plan_batch(
             first = np.where(kept.tested, len(streamed) + starts_of(kept.counts), first)
             count = np.where(kept.tested, kept.counts, count)
             streamed = np.concatenate([streamed, kept.indices])
-        spans = _span_starts(first, count, instanced, runs)
+        spans = runs
 
     first_span = np.searchsorted(spans, runs)
     columns = [

@@ -176,7 +176,7 @@ class GeometryBuffers:
             shared &= (np.bincount(primitives.mesh)[mesh] > 1) & ~np.isin(missing, primitives.posed)
         self.instanced[missing] = shared
         meshes, first_use = np.unique(mesh[shared], return_index=True)
-        originals = missing[shared][first_use[~np.isin(meshes, list(self._shared))]]
+        originals = missing[shared][first_use[~np.isin(meshes, np.fromiter(self._shared, np.int64))]]
         stored = np.concatenate([originals, missing[~shared]])
         self._reserve(primitives, stored)
         ends = np.cumsum(primitives.vertex_count[stored], dtype=np.int64)

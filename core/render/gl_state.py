@@ -1,4 +1,4 @@
-"""Sets OpenGL's fixed-function state from a PipelineState."""
+"""Sets OpenGL's fixed-function state from a PipelineState, and keeps a target's while another is drawn to."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

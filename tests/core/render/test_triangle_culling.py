@@ -141,17 +141,20 @@ def test_corners_and_edges_within_rounding_of_a_pixel_centre(paths):
     assert max(paths.shares) < 0.95
 
 
+def test_a_mesh_far_from_its_own_origin_rounds_coarsely(paths):
+    random = np.random.default_rng(7)
+    far = Mesh(soup(random, 3000, 0.2).positions + 30_000)
+    calls = [call(far, state=TWO_SIDED, matrix=placed(-30_000, -30_000, -30_000))]
+    assert [paths.differences(frame_of(random_view(random, np.zeros(3)), calls)) for _ in range(8)] == [0] * 8
+
+
 @pytest.mark.parametrize("state", UNUSUAL_STATES, ids=range(len(UNUSUAL_STATES)))
 def test_an_unusual_state_before_among_and_after_occluders(paths, state):
     behind = call(soup(np.random.default_rng(4), 200, 0.3), (0, 1, 0), TWO_SIDED, placed(z=-3, scale=(0.7, 0.7, 0.2)))
     wall = call(square(3), (0, 0, 1))
-    for z, half in ((-4, 4), (0, 2), (2, 2)):
-        unusual = call(
-            square(half),
-            (1, 0, 0, 0.5) if state.blend == ALPHA_BLEND or state.alpha_cutoff else (1, 0, 0),
-            state,
-            placed(z=z),
-        )
+    material = Material((1, 0, 0, 0.5), alpha_mode="blend" if state.see_through else "opaque")
+    for z, half in ((-4, 4), (-4, 2), (0, 2), (2, 2)):
+        unusual = DrawCall("unusual", square(half), material, state, placed(z=z))
         for calls in permutations([behind, wall, unusual]):
             assert paths.differences(frame_of(FRONT, calls)) == 0
 
