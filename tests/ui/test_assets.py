@@ -119,6 +119,9 @@ def test_columns_of_the_tree_sorted_draws_and_the_summary(app):
         action.trigger()
     app.rest()
     assert app.rows(app.tree, 1) == ["2", "2", "4", "2", "2"]
+    app.window.panels.reset_layout()
+    app.rest()
+    assert app.tree.columnWidth(0) >= 200
     assert app.rows(app.tree, 2) == ["1", "1", "2", "1", "1"]
     app.qtbot.waitUntil(lambda: "…" not in app.rows(app.tree, 3))
     # Each pane is one unit square, and the view is 2 tan(25°) high for each unit of distance.

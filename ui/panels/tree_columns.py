@@ -15,6 +15,7 @@ from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
 SETTING = "tree_columns"
+LEAST_NAME_PIXELS = 220
 # For each column: its name in the settings, which must never change, its menu text, and its width in characters.
 COLUMNS = {
     TRIANGLE_COUNT: ("triangles", "Triangles", 9),
@@ -56,6 +57,8 @@ class TreeColumns(QObject):
         self._view.horizontalHeader().setVisible(bool(self.shown))
         for column in COLUMNS:
             self._view.setColumnHidden(column, column not in self.shown)
+        # The layout may be one from before the columns, as after a reset, and the names must not be squeezed out.
+        self._view.setMinimumWidth(LEAST_NAME_PIXELS + sum(map(self._view.columnWidth, COLUMNS)) if self.shown else 0)
 
     def _toggle(self, column: int, is_shown: bool) -> None:
         """The panel grows or shrinks by the column, so that the names keep their room."""
