@@ -9,7 +9,7 @@ from okeditor import Area, Emitter, OkScene, Renderer, View, load
 
 
 def visibility(workloads):
-    """Each of a city's blocks is an area."""
+    """Some of a city's blocks are areas."""
 
     def row(items, areas):
         scene = load(workloads.city(items)).scene
@@ -20,7 +20,7 @@ def visibility(workloads):
             cost = seconds(renderer.compute_visibility, scene)
         return [f"{areas} areas, {items:,} items", ms(frame), ms(cost), ms(cost / areas)]
 
-    rows = (row(*sizes) for sizes in ((1000, 10), (10_000, 100), (100_000, 10)))
+    rows = (row(*sizes) for sizes in ((1000, 10), (10_000, 25), (100_000, 10)))
     table(["Compute visibility", "A frame is", "Time", "For each area"], rows)
 
 
