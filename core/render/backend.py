@@ -70,6 +70,10 @@ class GlBackend:
         self._variants: list[ShaderVariant] = []
         self._variant_of_row = self._texture_layers = np.empty(0, np.int64)
 
+    def forgo_shortcuts(self) -> None:
+        """Makes llvmpipe take the plain path, as a GPU does. The shortcuts are tested and timed against that."""
+        self._packs_color, self._culler = False, None
+
     def upload(self, queue: Queue) -> Iterator[float]:
         """Sends what the queue needs and the GPU lacks, yielding the share done after each slice."""
         if queue is self._queue:

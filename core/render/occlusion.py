@@ -25,7 +25,7 @@ def choose_occluders(by_area: Array, pixels: int) -> Array | None:
     cover = np.cumsum(np.bitwise_count(by_area).sum(1) * OCCLUDER_AREAS) / pixels
     if cover[-1] < LEAST_COVER:
         return None
-    bits: Array = by_area[min(np.count_nonzero(cover < ENOUGH_COVER), len(cover) - 1)]
+    bits: Array = by_area[np.count_nonzero(cover[:-1] < ENOUGH_COVER)]
     return bits
 
 

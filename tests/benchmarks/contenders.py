@@ -27,75 +27,17 @@ def street(half_width, frames):
     return [((0, 2, z), (0.5, 2, z + 10)) for z in np.linspace(0.55, 0.7, frames) * half_width]
 
 
-def start_okeditor(half_width):
+def start_okeditor(half_width, plain=False):
+    """With `plain`, llvmpipe is sent every triangle and converts the colours itself, as a GPU does."""
     from okeditor import Renderer, View, load
 
     renderer = Renderer(WIDTH, HEIGHT)
+    if plain:
+        renderer._run(lambda backend: backend.forgo_shortcuts())
 
     def open_file(path):
         scene = load(path).scene
         return lambda eye, target: renderer.render(scene, View(eye, target, FOV)).image
-
-    return open_file
-
-
-def start_floor(half_width):
-    """Our triangles and shaders from static index buffers, one for each view, made before the clock starts."""
-    import ctypes
-
-    from okeditor import View, load
-    from okeditor.core.data.arrays import concat_ranges, run_starts
-    from okeditor.core.render.context import GlThread
-    from okeditor.core.render.gl import gl
-    from okeditor.core.render.gl_state import set_state
-    from okeditor.core.render.overrides import NO_OVERRIDES
-    from okeditor.core.render.projection import Projection
-
-    thread, made = GlThread(), {}
-
-    def prepare(backend, draws):
-        queue, projection = draws.queue, Projection(draws.camera)
-        list(backend.upload(queue))
-        backend._tables.update(queue.primitives, queue.transforms, projection.anchor, backend._texture_layers)
-        backend.set_camera(projection)
-        backend._geometry.begin(None, draws.primitive[:0])
-        primitive, geometry, variant = draws.primitive, backend._geometry, backend._variant_of_row[draws.rows]
-        count = draws.queue.primitives.index_count[primitive]
-        indices = geometry.indices[concat_ranges(geometry.first[primitive], count)]
-        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, gl.glGenBuffers(1))
-        gl.glBufferData(gl.GL_ELEMENT_ARRAY_BUFFER, indices.nbytes, indices, gl.GL_STATIC_DRAW)
-        runs = run_starts(variant, draws.state_index)
-        defines = frozenset(["LOG_DEPTH"] if projection.logarithmic else [])
-        calls = []
-        for at, size in zip(runs, np.add.reduceat(count, runs).tolist(), strict=True):
-            own = backend._variants[variant[at]]
-            calls.append((own, backend._program(own, NO_OVERRIDES, defines), draws.states[draws.state_index[at]], size))
-        return calls
-
-    def paint(backend, calls):
-        target, offset, last = backend.targets.get("frame", (WIDTH, HEIGHT)), 0, (None, None)
-        target.clear(View().background)
-        for variant, program, state, size in calls:
-            if program is not last[1]:
-                gl.glUseProgram(program.id)
-            variant.bind(program, last[0], program is not last[1])
-            set_state(state)
-            last = variant, program
-            gl.glDrawElements(gl.GL_TRIANGLES, size, gl.GL_UNSIGNED_INT, ctypes.c_void_p(offset * 4))
-            offset += size
-        return target.read_color()
-
-    def open_file(path):
-        scene = load(path).scene
-
-        def before(eye, target):
-            made["calls"] = thread.submit(partial(prepare, draws=scene.draw(View(eye, target, FOV)))).result()
-
-        def frame(eye, target):
-            return thread.submit(lambda backend: paint(backend, made["calls"])).result()
-
-        frame.before = before
-        return frame
 
     return open_file
 
@@ -169,7 +111,7 @@ def start_vtk(half_width):
 
 STARTS = {
     "okeditor": start_okeditor,
-    "floor": start_floor,
+    "plain": partial(start_okeditor, plain=True),
     "Panda3D": start_panda3d,
     "simplepbr": partial(start_panda3d, pbr=True),
     "VTK": start_vtk,
@@ -181,11 +123,9 @@ def main(name, path, half_width, frames, route, png=None):
     views = {"orbit": orbit, "street": street}[route](float(half_width), int(frames) + WARM_UP)
     start = time.perf_counter()
     frame = open_file(path)
-    before = getattr(frame, "before", lambda *view: None)
-    before(*views[0])
     first = frame(*views[0]).copy()
     opened = time.perf_counter() - start
-    times = [(before(*view), seconds(frame, *view))[1] for view in views][WARM_UP:]
+    times = [seconds(frame, *view) for view in views][WARM_UP:]
     if png:
         Image.fromarray(first).save(png)
     covered = (first[..., :3] != first[0, WIDTH // 2, :3]).any(2).mean()

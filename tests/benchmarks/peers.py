@@ -1,4 +1,4 @@
-"""Frames, opening and memory, beside other libraries and the floor."""
+"""Frames, opening and memory, beside other libraries and our own plain path."""
 
 import sys
 
@@ -37,16 +37,16 @@ def cities(workloads):
         ):
             path = workloads.monoliths() if options is None else workloads.city(items, **options)
             frames, route = 20 if 100 < items < 50_000 else 6, "street" if "street" in name else "orbit"
-            results = _race(name, path, half_width(items), ("Panda3D", "floor"), frames, route)
+            results = _race(name, path, half_width(items), ("Panda3D", "plain"), frames, route)
             ours = results["okeditor"]
             yield [
                 name, ms(ours["frame"]), _beside(results, "Panda3D"),
-                f"{ours['frame'] / results['floor']['frame']:.2f}",
+                _beside(results, "plain"),
                 ms(ours["open"]), _beside(results, "Panda3D", "open"),
                 f"{ours['memory']:,.0f} MB", _beside(results, "Panda3D", "memory"),
             ]  # fmt: skip
 
-    table(["Items", "Frame", "Panda3D", "Of the floor", "First frame", "Panda3D", "Peak memory", "Panda3D"], rows())
+    table(["Items", "Frame", "Panda3D", "Plain path", "First frame", "Panda3D", "Peak memory", "Panda3D"], rows())
 
 
 def models(workloads):

@@ -55,7 +55,7 @@ def renderers():
     with Renderer(*SIZE) as fast, Renderer(*SIZE) as plain:
         if not fast._run(lambda backend: has_llvmpipe_shortcuts()):
             pytest.skip("only llvmpipe takes these shortcuts")
-        plain._run(lambda backend: vars(backend).update(_culler=None, _packs_color=False))
+        plain._run(lambda backend: backend.forgo_shortcuts())
         yield fast, plain
 
 
