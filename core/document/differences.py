@@ -21,7 +21,7 @@ from okeditor.core.document.document import Document
 from okeditor.core.document.pairing import Pairing
 from okeditor.core.document.value_differences import ROUNDING, ValueComparer, from_to
 from okeditor.core.edit.textures import images_of
-from okeditor.core.formats.gltf.unread_parts import unread_parts
+from okeditor.core.formats.gltf.unread_parts import camera_aspect_ratio, unread_parts
 from okeditor.core.formats.polygons import with_unit_normals
 
 Change = Literal["added", "removed", "changed"]
@@ -240,10 +240,11 @@ class _Comparison:
 
 
 def _values(side: Side, node: int) -> dict[str, Any]:
-    data = side.data
-    extensions = unread_parts("nodes", side.document.store.sources.origin(node)) if node in data.extended else {}
+    data, origin = side.data, side.document.store.sources.origin(node)
+    extensions = unread_parts("nodes", origin) if node in data.extended else {}
     return extensions | {
         "camera": data.lenses[node].as_saved() if node in data.lenses else None,
+        "camera.aspect_ratio": camera_aspect_ratio(origin) if node in data.lenses else None,
         "light": data.lights.get(node),
         "visible": not data.invisible.get(node),
         "extras": data.extras.get(node, {}),

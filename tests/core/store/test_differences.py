@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pytest
 from support.command import okeditor
+from support.files import write_json
 from support.random_edits import EDITS, random_edit
 from support.scenes import BLUE, alpha_texture, everything, group, pane, scene_of, square
 
@@ -144,3 +145,30 @@ def test_fitted_planes_and_missing_normals_do_not_differ_from_what_saving_makes_
     document.add("camera")
     document.save(tmp_path / "a.glb")
     assert listed(load(tmp_path / "a.glb"), document) == []
+
+
+def test_a_volumes_thickness_an_undrawn_sampler_and_a_cameras_aspect_ratio_are_compared(tmp_path):
+    document = town()
+    document.add("camera")
+    document.save(tmp_path / "a.gltf")
+    gltf = json.loads((tmp_path / "a.gltf").read_text())
+    paint = next(each for each in gltf["materials"] if each.get("name") == "paint")
+    gltf["textures"].append({"source": 0})
+    paint["extensions"]["KHR_materials_sheen"] = {"sheenColorTexture": {"index": 1}}
+    paint["extensions"]["KHR_materials_volume"] = {"thicknessFactor": 1}
+    old = load(write_json(tmp_path / "a.gltf", gltf))
+
+    gltf["samplers"].append({"wrapS": 33071, "wrapT": 10497})
+    gltf["textures"][1]["sampler"] = len(gltf["samplers"]) - 1
+    paint["extensions"]["KHR_materials_volume"] = {"thicknessFactor": 3}
+    gltf["cameras"][0]["perspective"]["aspectRatio"] = 2
+    new = load(write_json(tmp_path / "b.gltf", gltf))
+    assert [line for each in diff(old, new) for line in each.details] == [
+        "camera.aspect_ratio: none -> 2",
+        "KHR_materials_sheen.sheenColorTexture.wrapS: none -> 33071",
+        "KHR_materials_volume.thicknessFactor: 1 -> 3",
+    ]
+
+    new.edit_materials(new.materials, absorption=(1, 0, 0))
+    new.save(tmp_path / "c.glb")
+    assert listed(load(tmp_path / "c.glb"), new) == []
