@@ -56,7 +56,8 @@ def short_state(state: PipelineState) -> str:
     depth = "depth write" if state.depth_write else "no depth" if state.depth_test == DepthTest.ALWAYS else "depth test"
     sides = {Cull.NONE: "two-sided", Cull.BACK: "one-sided", Cull.FRONT: "back faces only"}[state.cull]
     color = _BLEND_NAMES.get(state.blend, state.blend) if any(state.color_mask) else "no colour"
-    return f"{color}{' over the backdrop' * (state.glass == Glass.BACKDROP)}, {depth}, {sides}"
+    backdrop = " over the backdrop" if state.glass == Glass.BACKDROP else ""
+    return f"{color}{backdrop}, {depth}, {sides}"
 
 
 def describe_image(image: Image) -> str:

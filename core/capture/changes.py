@@ -43,7 +43,7 @@ def value_code(terms: AppTerms, name: str, value: Value) -> str:
     if isinstance(value, tuple):
         return ", ".join(f"{each:.6g}" for each in value)
     if abs(value) > 1e308:
-        return "-" * (value < 0) + "Number.MAX_VALUE"
+        return "-Number.MAX_VALUE" if value < 0 else "Number.MAX_VALUE"
     whole = int(value) if value == int(value) and abs(value) < 2**53 else None
     return terms.constants.get(name, {}).get(whole, str(whole)) if whole is not None else repr(value)
 

@@ -56,7 +56,8 @@ class Setting(NamedTuple):
             return f"one of {', '.join(self.kind)}"
         if self.kind is bool:
             return "true or false"
-        return f"a {'whole ' * (self.kind is int)}number from {self.limits[0]:,.10g} to {self.limits[1]:,.10g}"
+        number = "whole number" if self.kind is int else "number"
+        return f"a {number} from {self.limits[0]:,.10g} to {self.limits[1]:,.10g}"
 
 
 @dataclass(frozen=True)

@@ -171,7 +171,7 @@ class Babylon(Engine):
     def draw_calls(self, frame: DrawList) -> int:
         """The instances of a mesh are one call. With glass in view, the opaque objects are drawn twice."""
         calls = np.unique(frame.unit.astype(np.int64) << 8 | frame.repeat, return_index=True)[1]
-        return len(calls) + int(frame.before_blending[calls].sum()) * frame.has_glass
+        return len(calls) + (int(frame.before_blending[calls].sum()) if frame.has_glass else 0)
 
 
 ENGINE = Babylon()

@@ -83,7 +83,7 @@ class Filament(Engine):
         blended = [
             priority,
             np.where(is_glass, coarse[0], -bits),
-            -coarse[1].astype(np.int64) * is_glass,
+            np.where(is_glass, -coarse[1].astype(np.int64), 0),
             tree_position(queue),
         ]
         rows = sorted_rows(queue, [is_cut_out(queue), priority, *coarse], blended)

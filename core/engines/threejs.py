@@ -113,7 +113,7 @@ class ThreeJs(Engine):
     def draw_calls(self, frame: DrawList) -> int:
         """With glass in view, the opaque objects are drawn into the backdrop too. MToon's outline is a draw."""
         outlines = frame.queue.material_mask(lambda each: bool(each.mtoon and each.mtoon.outline))[frame.rows]
-        return len(frame) + int(outlines.sum()) + int(frame.before_blending.sum()) * frame.has_glass
+        return len(frame) + int(outlines.sum()) + (int(frame.before_blending.sum()) if frame.has_glass else 0)
 
 
 def _skinned_centre(mesh: PosedMesh) -> tuple[Array, Array]:

@@ -30,7 +30,8 @@ class _ModelPaths(Paths):
             return super().label(node)
         own, number = self._parts[node]
         is_one_of_several = len(self._model.material_ids(own)) > max(len(self._hierarchy.materials_of(node)), 1)
-        return self._model.paths.label(own) + f", range {number}" * is_one_of_several
+        label = self._model.paths.label(own)
+        return f"{label}, range {number}" if is_one_of_several else label
 
 
 def named(capture: Capture, parts: Sequence[Part | None], model: LoadedModel) -> Capture:

@@ -140,9 +140,9 @@ class Proposals:
 
     def presort(self, scratch: ScratchScene, scope: Scope, budget: Budget, **values: Any) -> Iterator[Fix]:
         names = self._still_blended(scratch, self._overlapping_themselves if scope == "range" else self._involved)
-        title = _PRESORT_TITLES[scope].format(_listed(names)) + ", with vertex colours" * values.get(
-            "bake_colors", False
-        )
+        title = _PRESORT_TITLES[scope].format(_listed(names))
+        if values.get("bake_colors"):
+            title += ", with vertex colours"
         return self._of(Presort, title, scratch, names, scope=scope, **values, **budget.left_over(scratch.cost))
 
     def has_colors_to_bake(self, scratch: ScratchScene) -> bool:

@@ -16,7 +16,13 @@ def wrong_share(result: Result) -> str:
 
     if "error" in result:
         return ""
-    return (">" if result["lower_bound"] else "") + share(result["wrong_percent"] / 100) + " !" * _has_caveat(result)
+    bound, caveat = ">" if result["lower_bound"] else "", " !" if _has_caveat(result) else ""
+    return bound + share(result["wrong_percent"] / 100) + caveat
+
+
+def _notes(result: Result) -> list[str]:
+    caveats = [f"It passes, but {' and '.join(result['caveats'])}."] if _has_caveat(result) else []
+    return [*result["notes"], *caveats]
 
 
 def file_details(results: list[Result]) -> list[str]:
@@ -26,10 +32,7 @@ def file_details(results: list[Result]) -> list[str]:
         if not each["passed"]:
             failures.setdefault(each.get("error") or each["engine"], each)
     lines = [as_text(each, briefly=True) for each in failures.values()]
-    notes = {
-        each["engine"]: [*each["notes"], *([f"It passes, but {' and '.join(each['caveats'])}."] * _has_caveat(each))]
-        for each in results
-    }
+    notes = {each["engine"]: _notes(each) for each in results}
     for note in dict.fromkeys(note for own in notes.values() for note in own):
         engines = [engine for engine, own in notes.items() if note in own]
         under = f" (engine {','.join(engines)})" if len(engines) < len(results) else ""
@@ -53,7 +56,7 @@ class EngineTable:
             self.rows.setdefault(each["file"], {})[each["engine"]] = each
 
     def heading(self, engine: str) -> str:
-        return engine + "*" * (engine in self._only_read)
+        return f"{engine}*" if engine in self._only_read else engine
 
     def limit(self, file: str) -> str:
         return self._limits.get(file, "")
@@ -77,10 +80,10 @@ class EngineTable:
         return lines
 
     def as_text(self) -> str:
-        rows = [["file", *map(self.heading, self.engines), "limit" * self.limits_differ]]
+        rows = [["file", *map(self.heading, self.engines), "limit" if self.limits_differ else ""]]
         for file in self.rows:
             cells = (f"{verdict_word(each)} {wrong_share(each)}" if each else "-" for each in self.cells(file))
-            rows.append([printable(file), *cells, self.limit(file) * self.limits_differ])
+            rows.append([printable(file), *cells, self.limit(file) if self.limits_differ else ""])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         return "\n".join(["", *lines, "", *self.legend])

@@ -47,11 +47,8 @@ def _elsewhere(report: "Report", max_wrong: float) -> list[str]:
     if not failing:
         return []
     paths, (part, name) = max(failing.items(), key=lambda each: each[1])
-    more = (
-        f" So do {counted(len(failing) - 1, 'other pair')}."
-        if len(failing) > 2
-        else " So does 1 other pair." * (len(failing) > 1)
-    )
+    others = len(failing) - 1
+    more = f" So {'does' if others == 1 else 'do'} {counted(others, 'other pair')}." if others else ""
     return [
         printable(f"In another view, {' with '.join(paths)} makes {share(part)} of the pixels wrong: {name}.{more}")
     ]
@@ -113,7 +110,8 @@ def listed(causes: list[Result], advice: list[Result], most: int = LISTED, pairs
             for finding in each["findings"][:pairs]:
                 where = printable(" and ".join(finding["paths"]))
                 lines.append(f"      - {finding['cause']}, {counted(finding['pixels'], 'pixel')}: {where}")
-            lines += [f"      - and {each['finding_count'] - pairs:,} more"] * (each["finding_count"] > pairs)
+            if each["finding_count"] > pairs:
+                lines.append(f"      - and {each['finding_count'] - pairs:,} more")
     advice = [each for each in advice if not is_said(each, causes)]
     lines += [f"  [advice, {each['kind']}] {each['message']}\n      {each['fix']}" for each in advice[:most]]
     for title, entries in (("root_causes", causes), ("advice", advice)):

@@ -20,7 +20,7 @@ from okeditor.ui.widgets.gallery import Gallery
 def _verdict(report: Report) -> str:
     assert isinstance(report.draws, DrawList)
     calls = counted(engine_named(report.engine).draw_calls(report.draws), "draw call")
-    wrong = f"{'At least ' * bool(report.comparison.too_deep)}{report.wrong_pixels:,} wrong"
+    wrong = f"{'At least ' if report.comparison.too_deep else ''}{report.wrong_pixels:,} wrong"
     if not report.wrong_pixels and report.quick_caveats:
         wrong += f", but {report.quick_caveats[0]}"
     return f"{'Not judged' if report.not_judged else wrong}, {calls}"

@@ -158,7 +158,7 @@ class FixDialog(QDialog):
         self.summary.setText(repair.summary)
         several = len(repair.plan.errors) > 1
         names = [
-            each.name[:1].upper() + each.name[1:] + f", in {engine_named(each.view.engine).title}" * several
+            each.name[:1].upper() + each.name[1:] + (f", in {engine_named(each.view.engine).title}" if several else "")
             for each in self._trial.shown_views
         ]
         set_items(self.views, names, 0)

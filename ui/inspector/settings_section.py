@@ -153,5 +153,6 @@ class SettingsSection(Section):
             form.setVisible(name == engine.name and bool(form.fields))
         code = settings_code(store, engine.name, nodes[:SHOWN_OBJECTS])
         has_more = len(nodes) > SHOWN_OBJECTS
-        self.code.show_text(code + f"Copy has the code of all {len(nodes):,} objects." * has_more, to_end=False)
+        rest = f"Copy has the code of all {len(nodes):,} objects." if has_more else ""
+        self.code.show_text(code + rest, to_end=False)
         self.form.setRowVisible(self._code_part, bool(code) or has_more)
