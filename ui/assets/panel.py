@@ -169,10 +169,10 @@ class AssetsPanel(QWidget):
             return listed, largest_weights(everything, columns)
 
         def done(result: tuple[list[Asset], dict[Column, int]]) -> None:
-            nothing = "Nothing matches." if filters.search.strip() else "None of these is see-through."
-            self.view.empty_text = (
-                nothing if everything else f"The model has no {self.kind}.".replace("heaviest", "meshes")
-            )
+            if not everything:
+                self.view.empty_text = f"The model has no {'meshes' if self.kind == 'heaviest' else self.kind}."
+            else:
+                self.view.empty_text = "Nothing matches." if filters.search.strip() else "None of these is see-through."
             self._show_rows(columns, *result)
 
         self._workspace.background.compute(self, work, done)

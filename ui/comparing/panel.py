@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.document.differences import Difference, summary_of
 from okeditor.ui.comparing.comparison import Comparison
 from okeditor.ui.theme import theme
 from okeditor.ui.widgets.badges import paint_icon
-from okeditor.ui.widgets.basic import IconButton, abridged, column, label, menu_text, row, tip
+from okeditor.ui.widgets.basic import IconButton, abridged, column, label, menu_button, menu_text, row, tip
 from okeditor.ui.widgets.tree_table import TreeTableModel, TreeTableView
 from okeditor.ui.workspace import Workspace
 
@@ -29,9 +29,8 @@ class _DifferencesModel(TreeTableModel):
 
     def text(self, entry: int, column: int) -> str:
         each = self.differences[entry]
-        return (each.change.capitalize(), each.subject, each.name, "; ".join(each.details).replace(" -> ", " → "))[
-            column
-        ]
+        how = "; ".join(each.details).replace(" -> ", " → ")
+        return (each.change.capitalize(), each.subject, each.name, how)[column]
 
     def tooltip(self, entry: int) -> str:
         each = self.differences[entry]
@@ -62,9 +61,7 @@ class ChangesPanel(QWidget):
         self.view.set_widths(11, 8, 26)
         self.saved = IconButton("content-save-outline", "Saved file", comparison.with_saved, show_text=True)
         self.file = IconButton("folder-open-outline", "Another file…", comparison.choose_file, show_text=True)
-        self.tab = IconButton("tab", "Another tab", lambda: None, show_text=True)
-        self.tab.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.tab.setMenu(QMenu(self))
+        self.tab = menu_button("tab", "Another tab", QMenu(self), show_text=True)
         self.stop = IconButton("close", "Stop", comparison.stop, show_text=True)
         self.summary = label(role="hint", wrap=True)
         buttons = row(label("Compare with"), self.saved, self.file, self.tab, None, self.stop)

@@ -47,11 +47,8 @@ class RenameDialog(QDialog):
         self._context, self._background = context, background
         context.store.playback.undo_step_edits()
         context.refresh()
-        self._store, self._token, self._snapshot = (
-            context.store,
-            context.document.history.token,
-            context.store.snapshot(),
-        )
+        self._store, self._snapshot = context.store, context.store.snapshot()
+        self._token = context.document.history.token
         self._selected, self._roots = context.selection.nodes, list(context.scene.root_ids)
         self._is_current = self._apply_when_current = False
         self.setWindowTitle("Rename many")

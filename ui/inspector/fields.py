@@ -193,14 +193,17 @@ def why_ignored(context: DocumentContext, what: str) -> str:
 class Section(QWidget):
     """A heading over a form. A section about a node has `show_node`, which returns whether it applies to that node."""
 
-    def __init__(self, title: str, tooltip: str = "") -> None:
+    def __init__(self, title: str | None = None, tooltip: str = "") -> None:
+        """Without a title it shows no heading, as a part of another section."""
         super().__init__()
         self.form = QFormLayout(self)
         self.form.setContentsMargins(0, 0, 0, 0)
         self.form.setVerticalSpacing(4)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.heading = label(title, "heading", tooltip=tooltip)
+        self.heading = label(title or "", "heading", tooltip=tooltip)
         self.form.addRow(self.heading)
+        if title is None:
+            self.form.setRowVisible(self.heading, False)
 
     def add_row(self, title: str, field: QWidget | QLayout, tooltip: str = "") -> None:
         """Adds a field whose label has a tooltip. Qt makes the label, so that screen readers tie the two together."""

@@ -73,8 +73,10 @@ class TextureWatcher(QObject):
         # A folder stays watched while its file is missing, as it is for a moment when a program replaces it.
         if gone := {*self._watcher.files()} - reading.to_watch:
             self._watcher.removePaths(list(gone))
-        if (new := reading.to_watch - watched) and len(self._watcher.addPaths(list(new))) < len(new):
-            self._quiet.start()  # A file may have changed between its reading and now.
+        if new := reading.to_watch - watched:
+            refused = self._watcher.addPaths(list(new))
+            if len(refused) < len(new):  # A file may have changed between its reading and the start of its watch.
+                self._quiet.start()
         if reading.repainted or reading.is_behind:
             self._context.document.take_repainted(reading.repainted)
             self._workspace.textures_repainted.emit()

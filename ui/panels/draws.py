@@ -56,9 +56,8 @@ class DrawsModel(TreeTableModel):
     def __init__(self, context: DocumentContext, background: Background) -> None:
         super().__init__()
         self._context, self.draws, self.pixels = context, context.frame, PixelCounts(self, background)
-        self.kind = self.first = self.stop = self.entry_of = self._keys = self._folded = self._triangles = np.empty(
-            0, np.int64
-        )
+        self.kind = self.first = self.stop = self.entry_of = np.empty(0, np.int64)
+        self._keys = self._folded = self._triangles = np.empty(0, np.int64)
         self._background = background
         self._name_ranks: tuple[object, Array] = None, np.empty(0, np.int64)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from weakref import ref
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.kinds import LISTS
@@ -18,7 +18,7 @@ from okeditor.ui.panels.tree_columns import TreeColumns
 from okeditor.ui.panels.tree_model import TreeModel
 from okeditor.ui.panels.tree_view import TreeView
 from okeditor.ui.state.per_document import PerDocument
-from okeditor.ui.widgets.basic import IconButton, add_checkable, column, label, row, tip
+from okeditor.ui.widgets.basic import add_checkable, column, label, menu_button, row, tip
 from okeditor.ui.widgets.draggable_tree import Drop
 from okeditor.ui.workspace import Workspace
 
@@ -60,9 +60,7 @@ class TreePanel(QWidget):
         self.search = search_box("Search")
         self.filters, self._submenus = QMenu(self), list[QMenu]()
         self.filters.aboutToShow.connect(self._list_filters)
-        funnel = IconButton("filter-outline", "Filter by kind, pass or material", lambda: None)
-        funnel.setMenu(self.filters)
-        funnel.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        funnel = menu_button("filter-outline", "Filter by kind, pass or material", self.filters)
         self.columns = TreeColumns(self.view, self.model, workspace)
         self.count = label(role="hint")
         self.setLayout(column(row(self.search, funnel, self.columns.button), self.view, self.count, margin=4))

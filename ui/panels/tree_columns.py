@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QDockWidget, QHeaderView, QMenu, QToolButton
+from PySide6.QtWidgets import QDockWidget, QHeaderView, QMenu
 
 from okeditor.core.analysis.frame_cost import subtree_costs, subtree_totals
 from okeditor.core.data.arrays import Array
 from okeditor.ui.panels.tree_model import DRAW_COUNT, NAME, OVERDRAW, TRIANGLE_COUNT, TreeModel
 from okeditor.ui.state.pixel_counts import PixelCounts
-from okeditor.ui.widgets.basic import IconButton, on_screen, stored_list, tip
+from okeditor.ui.widgets.basic import menu_button, on_screen, stored_list, tip
 from okeditor.ui.widgets.tree_table import TreeTableView
 from okeditor.ui.workspace import Workspace
 
@@ -31,9 +31,8 @@ class TreeColumns(QObject):
         super().__init__(view)
         self._view, self._model, self._workspace, self._context = view, model, workspace, workspace.context
         self._pixels = PixelCounts(self, workspace.background)
-        self.button = IconButton("view-column-outline", "Columns: triangles, draws and overdraw", lambda: None)
-        self.button.setMenu(menu := QMenu(self.button))
-        self.button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(view)
+        self.button = menu_button("view-column-outline", "Columns: triangles, draws and overdraw", menu)
         menu.setToolTipsVisible(True)
         self.actions, stored = {}, stored_list(workspace.settings, SETTING)
         for column, (name, text, _) in COLUMNS.items():

@@ -37,9 +37,8 @@ def frustum_lines(context: DocumentContext, node: int) -> Array:
     axes, eye, near = normalized(matrix[:3, :3].T), matrix[:3, 3], lens.near or 0
     furthest = float(((eye - queue.extent()) @ axes[2]).max(initial=0))
     reach = min(max(furthest, context.camera.view.distance / 3, near * 2), lens.far or math.inf)
-    lines: Array = (np.vstack([frustum_edges(lens, near, reach), (0, 0, -near), (0, 0, -reach)]) @ axes + eye).reshape(
-        -1, 2, 3
-    )
+    ends = np.vstack([frustum_edges(lens, near, reach), (0, 0, -near), (0, 0, -reach)])  # In the camera's space.
+    lines: Array = (ends @ axes + eye).reshape(-1, 2, 3)
     return lines
 
 

@@ -123,6 +123,14 @@ class IconButton(QToolButton):
         super().changeEvent(event)
 
 
+def menu_button(name: str, text: str, menu: QMenu, show_text: bool = False) -> IconButton:
+    """Returns a button that opens a menu as soon as it is pressed."""
+    button = IconButton(name, text, lambda: None, show_text)
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(menu)
+    return button
+
+
 def action_button(action: QAction, show_text: bool = False) -> QToolButton:
     button = QToolButton()
     button.setDefaultAction(action)

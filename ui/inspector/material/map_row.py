@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QIcon, QImage, QPixmap
-from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from okeditor.core.analysis.explain import describe_image
 from okeditor.core.cancellation import Checkpoint
@@ -22,7 +22,7 @@ from okeditor.ui.inspector.fields import Choice, NumberField, Section
 from okeditor.ui.inspector.material.mixed import MIXED, common, show_choice
 from okeditor.ui.inspector.material.name_button import NameButton
 from okeditor.ui.materials.commands import open_one_of, pick_image
-from okeditor.ui.widgets.basic import IconButton, row, tip, to_qimage
+from okeditor.ui.widgets.basic import IconButton, menu_button, row, tip, to_qimage
 from okeditor.ui.workspace import Workspace
 
 SWATCH = 18
@@ -54,8 +54,7 @@ class MapSettings(Section):
     """`change` takes a function that makes the new texture of an old one."""
 
     def __init__(self, workspace: Workspace, change: Callable[[Callable[[Texture], Texture]], None]) -> None:
-        super().__init__("")
-        self.form.setRowVisible(self.heading, False)
+        super().__init__()
         self.form.setContentsMargins(12, 0, 0, 6)
         context, self._change = workspace.context, change
         self._shown: Sequence[Texture] = ()
@@ -112,13 +111,11 @@ class MapRow(QWidget):
         self._textures: list[Texture] = []
         self._image: Image | None = None
         self.settings: MapSettings | None = None
-        self.holder = Section("")
-        self.holder.form.setRowVisible(self.holder.heading, False)
+        self.holder = Section()
         self.image = NameButton(f"{title} map", self._open)
-        self.choose = IconButton("image-outline", f"Choose or remove the {title.lower()} map", lambda: None)
-        self.choose.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(self)
+        self.choose = menu_button("image-outline", f"Choose or remove the {title.lower()} map", menu)
         self.choose.setProperty("role", "menu")
-        self.choose.setMenu(menu := QMenu(self))
         menu.addAction("From a file…", self._choose_file)
         menu.addAction("From this model…", self._choose_from_model)
         self.remove = menu.addAction("Remove", lambda: self._set_image(self._ids(), None))

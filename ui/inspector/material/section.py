@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from okeditor.core.data import undrawn
 from okeditor.core.data.arrays import Array
@@ -21,7 +21,7 @@ from okeditor.ui.inspector.material.mixed import common, show_choice, show_color
 from okeditor.ui.inspector.material.name_button import NameButton
 from okeditor.ui.inspector.material.undrawn_factors import UndrawnFactors
 from okeditor.ui.materials.commands import MaterialCommands
-from okeditor.ui.widgets.basic import IconButton, label, row, tip, widget_with
+from okeditor.ui.widgets.basic import IconButton, label, menu_button, row, tip, widget_with
 from okeditor.ui.widgets.elided import ElidedLabel
 from okeditor.ui.workspace import Workspace
 
@@ -88,14 +88,12 @@ class MaterialSection(Section):
         assign, new, duplicate = commands.on_objects()
         self.name, self.sharing = NameButton("Material", assign.run, has_arrow=True), ElidedLabel("hint")
         self.unique = IconButton("content-duplicate", "Make it unique: part it from the other objects", duplicate.run)
-        self.more = IconButton("dots-horizontal", "More on this material", lambda: None)
-        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(self)
+        self.more = menu_button("dots-horizontal", "More on this material", menu)
         self.more.setProperty("role", "menu")
-        self.more.setMenu(menu := QMenu(self))
         for action in (assign, new, duplicate, *commands.on_materials()):
             menu.addAction(action.text, action.run)
-        self.editor = Section("")
-        self.editor.form.setRowVisible(self.editor.heading, False)
+        self.editor = Section()
         for part in (*above, self.editor):
             self.form.addRow(part)
         self.editor.form.addRow(row(self.name, self.unique, self.more, grow=self.name))

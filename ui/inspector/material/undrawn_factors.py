@@ -31,8 +31,7 @@ ROWS = (
 
 class UndrawnFactors(Section):
     def __init__(self, context: DocumentContext, apply: Callable[[str, Value], object]) -> None:
-        super().__init__("")
-        self.form.setRowVisible(self.heading, False)
+        super().__init__()
 
         def input_for(name: str) -> ColorButton | NumberField:
             words = ({"color": "colour", "ior": "IOR"}.get(word, word) for word in name.split("_"))
