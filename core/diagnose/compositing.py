@@ -221,10 +221,8 @@ class Compositor:
     @property
     def has_depth_tie(self) -> Array:
         """A mask of the pixels where a fragment writes depth, and two are so close that the test may go either way."""
-        steps, writes = (
-            np.diff(np.sort(self.lists.buffer_depth, axis=1), axis=1),
-            self.of_states(lambda each: each.depth_write),
-        )
+        steps = np.diff(np.sort(self.lists.buffer_depth, axis=1), axis=1)
+        writes = self.of_states(lambda each: each.depth_write)
         mask: Array = np.logical_and(writes.any(1), np.any(steps <= TIED_BUFFER_STEPS, axis=1))
         return mask
 

@@ -150,9 +150,9 @@ def _search(frame: Frame, checkpoint: Checkpoint) -> CoplanarRows:
     rows = np.flatnonzero(still & tests_depth & (queue.primitives.topology[queue.primitive] == TRIANGLES))
     low, high = queue.boxes(rows)
     tolerance = np.zeros(len(queue))
-    tolerance[rows] = PLANE_TOLERANCE * np.maximum(
-        lengths(high - low), np.minimum(lengths(high), 10 * lengths(high - low))
-    )
+    # Rounding grows with the distance from the origin. That counts up to ten times the row's own size.
+    size = lengths(high - low)
+    tolerance[rows] = PLANE_TOLERANCE * np.clip(lengths(high), size, 10 * size)
     crowded = np.zeros(len(rows), bool)
     for a, b in overlapping_boxes(low - tolerance[rows, None], high + tolerance[rows, None], np.zeros_like(rows)):
         checkpoint()
@@ -204,10 +204,8 @@ def _search(frame: Frame, checkpoint: Checkpoint) -> CoplanarRows:
         return _NONE
     a, b, points, is_sure = map(np.concatenate, zip(*found, strict=True))
     covers = shared[~blends[faces.row[shared]]]
-    seen, pairs = (
-        ~_pressed_against(faces, plane, tolerance, a, b, points, covers),
-        np.stack([faces.row[a], faces.row[b]], 1),
-    )
+    seen = ~_pressed_against(faces, plane, tolerance, a, b, points, covers)
+    pairs = np.stack([faces.row[a], faces.row[b]], 1)
     return CoplanarRows(np.unique(pairs[seen & is_sure], axis=0), np.unique(pairs[seen], axis=0))
 
 
@@ -219,17 +217,16 @@ def _pressed_against(
     `points` has a point in the overlap of each pair of faces `a` and `b`. `covers` are the faces that could hide one.
     """
     covered, margin = np.zeros(len(a), bool), tolerance[faces.row[covers], None]
-    low, high = (
-        np.vstack([points, faces.corners[covers].min(1) - margin]),
-        np.vstack([points, faces.corners[covers].max(1) + margin]),
-    )
+    # One search covers both: the points come first, as boxes without any size, and then the boxes of the covers.
+    low = np.vstack([points, faces.corners[covers].min(1) - margin])
+    high = np.vstack([points, faces.corners[covers].max(1) + margin])
     for one, other in overlapping_boxes(low, high, plane[np.append(a, covers)]):
         fight, cover = np.minimum(one, other), np.maximum(one, other) - len(a)
-        fight, cover = fight[(fight < len(a)) & (cover >= 0)], covers[cover[(fight < len(a)) & (cover >= 0)]]
+        is_point_and_cover = (fight < len(a)) & (cover >= 0)
+        fight, cover = fight[is_point_and_cover], covers[cover[is_point_and_cover]]
         facing = [np.einsum("ni,ni->n", faces.normal[cover], faces.normal[each[fight]]) < 0 for each in (a, b)]
-        inside = (
-            _barycentric(points[fight, None], faces.corners[cover], faces.normal[cover])[:, 0].min(1, initial=1) > -1e-9
-        )
+        weights = _barycentric(points[fight, None], faces.corners[cover], faces.normal[cover])[:, 0]
+        inside = weights.min(1, initial=1) > -1e-9
         covered[fight[facing[0] & facing[1] & inside]] = True
     return covered
 

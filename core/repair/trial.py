@@ -128,6 +128,7 @@ class Trial:
             # A plan that fails here adds its harmed views to the search's, so the next one is chosen with them.
             if self._is_harmless(best := self._best(self._allowed)):
                 return best
+        # Each failure rules one plan out, so this ends with a harmless one, or at worst with the unchanged scene.
         while not self._is_harmless(best := self._best(self._allowed)):
             pass
         return best

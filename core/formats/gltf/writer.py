@@ -307,7 +307,7 @@ class _Writer:
                 self._material_writer.patch(
                     self._output.entry("materials", index), self._base.described_material(index), new
                 )
-        default = len(loaded) - 1
+        default = self._base.material_count
         if current[default] == loaded[default]:
             return set()
         primitives = self._store.snapshot().primitives
