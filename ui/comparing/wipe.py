@@ -132,9 +132,11 @@ class Wipe(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         x, canvas = self.share * self.width(), self.canvas
         preparing = "" if canvas.preparing is None else f"preparing: {canvas.preparing:.0%}"
+        # Only this side has objects hidden, which would otherwise pass for a difference, or for a fix.
+        hidden = f"{count:,} hidden" if (count := self._main.hidden.count) else ""
         sides = {
             -1: (self._title, canvas.problem or preparing or _verdict(self.diagnosis)),
-            1: (self._workspace.files.names.title, _verdict(self._workspace.diagnosis)),
+            1: (self._workspace.files.names.title, _verdict(self._workspace.diagnosis), hidden),
         }
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -1,5 +1,6 @@
 """The window that shows one texture large, beside the main one, and follows its selection."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -111,7 +112,8 @@ class TextureWindow(QDialog):
         }.items():
             QShortcut(QKeySequence(key), self).activated.connect(run)
         # The main window's keys do not reach another window, and Set is an edit that the user may want to undo.
-        self.addActions([each for each in main_window.findChildren(QAction) if each.objectName() in SHARED_ACTIONS])
+        actions: Iterable[QAction] = main_window.findChildren(QAction)
+        self.addActions([each for each in actions if each.objectName() in SHARED_ACTIONS])
         for signal in (self.channels.idClicked, self.level.valueChanged, self.cut.toggled):
             signal.connect(self._show_picture)
         self.cutoff.valueChanged.connect(self._try_cutoff)
