@@ -93,8 +93,10 @@ float nearestDepth(Footprint own, vec3 z, vec3 scale, vec3 clipError) {
 
 // Four overlapping squares of one level cover its box.
 float furthestDepth(Footprint own, ivec2 cells) {
-    ivec2 low = clamp(ivec2(own.first) / CELL, ivec2(0), cells - 1), high = clamp(ivec2(own.high) / CELL, low, cells - 1);
-    int level = (floatBitsToInt(float(max(high.x - low.x, high.y - low.y) + 1)) >> 23) - 127;  // Its log2, rounded down.
+    ivec2 low = clamp(ivec2(own.first) / CELL, ivec2(0), cells - 1);
+    ivec2 high = clamp(ivec2(own.high) / CELL, low, cells - 1);
+    // The exponent of a float is its log2, rounded down.
+    int level = (floatBitsToInt(float(max(high.x - low.x, high.y - low.y) + 1)) >> 23) - 127;
     high = max(low, high + 1 - (1 << level));
     ivec2 rows = (level * cells.y + ivec2(low.y, high.y)) * cells.x;
     return max(
