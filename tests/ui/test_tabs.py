@@ -1,4 +1,6 @@
 import os
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -10,6 +12,7 @@ from support.scenes import BLUE, GREEN, RED, pane, scene_of
 
 from okeditor import Document, load
 from okeditor.core.document.recovery import _recovery_root
+from okeditor.ui.comparing.wipe import _verdict
 
 Button = QMessageBox.StandardButton
 
@@ -141,6 +144,11 @@ def test_comparing_wipes_between_two_versions_and_lists_what_differs(app, files)
     app.keys("Ctrl+Shift+D")
     assert listed() == []
     assert changes.view.empty_text == "No scene, node or material differs."
+    app.qtbot.waitUntil(lambda: app.workspace.diagnosis.current is not None)
+    report = app.workspace.diagnosis.current
+    assert _verdict(app.workspace.diagnosis) == "0 wrong pixels"
+    too_deep = replace(report, comparison=replace(report.comparison, too_deep=1))
+    assert _verdict(SimpleNamespace(current=too_deep)) == "at least 0 wrong pixels"
     context.edit(lambda: context.scene.find("/fox").set_material(pane("", color=GREEN, alpha=1).ranges[0].material))
     assert listed() == [("Changed", "unnamed")]
     assert colors() == [(255, 0, 0), (0, 255, 0)]
