@@ -1,6 +1,5 @@
 import os
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -146,9 +145,9 @@ def test_comparing_wipes_between_two_versions_and_lists_what_differs(app, files)
     assert changes.view.empty_text == "No scene, node or material differs."
     app.qtbot.waitUntil(lambda: app.workspace.diagnosis.current is not None)
     report = app.workspace.diagnosis.current
-    assert _verdict(app.workspace.diagnosis) == "0 wrong pixels"
+    assert _verdict(report) == "0 wrong pixels"
     too_deep = replace(report, comparison=replace(report.comparison, too_deep=1))
-    assert _verdict(SimpleNamespace(current=too_deep)) == "at least 0 wrong pixels"
+    assert _verdict(too_deep) == "at least 0 wrong pixels"
     context.edit(lambda: context.scene.find("/fox").set_material(pane("", color=GREEN, alpha=1).ranges[0].material))
     assert listed() == [("Changed", "unnamed")]
     assert colors() == [(255, 0, 0), (0, 255, 0)]

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from okeditor.core.analysis.report import Report
 from okeditor.core.context.document_context import DocumentContext
 from okeditor.core.context.place import choose_alike
 from okeditor.core.data.text import counted
@@ -21,8 +22,8 @@ from okeditor.ui.workspace import Workspace
 GRIP_WIDTH, TAG_TOP, TAG_STEP = 14, 46, 24
 
 
-def _verdict(diagnosis: Diagnosis) -> str:
-    if (report := diagnosis.current) is None:
+def _verdict(report: Report | None) -> str:
+    if report is None:
         return ""
     if report.not_judged:
         return "not judged"
@@ -135,8 +136,8 @@ class Wipe(QWidget):
         # Only this side has objects hidden, which would otherwise pass for a difference, or for a fix.
         hidden = f"{count:,} hidden" if (count := self._main.hidden.count) else ""
         sides = {
-            -1: (self._title, canvas.problem or preparing or _verdict(self.diagnosis)),
-            1: (self._workspace.files.names.title, _verdict(self._workspace.diagnosis), hidden),
+            -1: (self._title, canvas.problem or preparing or _verdict(self.diagnosis.current)),
+            1: (self._workspace.files.names.title, _verdict(self._workspace.diagnosis.current), hidden),
         }
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
