@@ -1,19 +1,24 @@
 """Works the window and saves the manual's pictures. Run it through scripts/screenshots."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import PIL.Image
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 from support.web import TESTS, serving
 
+import okeditor
 from okeditor import View
+from okeditor.resources import DEMO_SCENE
 from okeditor.ui.capture.window import CaptureWindow
 from okeditor.ui.dialogs.fix import FixDialog
 from okeditor.ui.window import MainWindow
 
 ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 300
+DEMO_VIEW = View(eye=(4.5, 5.6, 19.5), target=(-1.6, 3.1, 0), fov=36)
 
 
 def wait_for(condition):
@@ -37,12 +42,13 @@ def rest(window):
 
 
 def save(widget, name):
+    QApplication.processEvents()  # A label whose text has just changed gets its room.
     PIL.Image.fromqpixmap(widget.grab()).convert("RGB").save(ROOT / "docs" / "images" / name, optimize=True)
 
 
 def finding_and_fix(window):
     window.workspace.files.open_demo()
-    window.context.camera.set_view(View(eye=(4.5, 5.6, 19.5), target=(-1.6, 3.1, 0), fov=36))
+    window.context.camera.set_view(DEMO_VIEW)
     rest(window)
     window.registry.qactions["debug.next_finding"].trigger()
     rest(window)
@@ -71,6 +77,22 @@ def previews(window):
         rest(window)
     save(window, "previews.png")
     inspector.preview.compare_button.click()
+
+
+def comparing(window):
+    """Fixes a copy of the demo scene, and compares it with its file."""
+    with TemporaryDirectory() as folder:
+        window.open_file(shutil.copy(DEMO_SCENE, folder))
+        wait_for(lambda: not window.workspace.files.loading)
+        context, comparison = window.context, window.panels.widgets["changes"].comparison
+        context.camera.set_view(DEMO_VIEW)
+        context.edit(lambda: okeditor.fix(context.scene, DEMO_VIEW, engines=["okinawa"]))
+        window.registry.qactions["file.compare_saved"].trigger()
+        wait_for(lambda: comparison.differences and comparison.wipe.diagnosis.current)
+        rest(window)
+        save(window, "comparing.png")
+        context.document.undo()
+        window.registry.qactions["file.close"].trigger()
 
 
 def motion(window):
@@ -113,5 +135,6 @@ if __name__ == "__main__":
     finding_and_fix(window)
     previews(window)
     motion(window)
+    comparing(window)
     window.close()
     capture()

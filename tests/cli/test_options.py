@@ -78,9 +78,17 @@ def outcome(command, model, options):
 
 def test_every_view_option_is_listed_here():
     assert set(OPTIONS) == {each.opts[0] for each in cli.commands["order"].params} - {"file", "--json"}
-    assert set(COMMANDS) == {name for name, each in cli.commands.items() if "eye" in [p.name for p in each.params]} - {
-        "open"
-    }
+    with_a_view = {name for name, each in cli.commands.items() if "eye" in [p.name for p in each.params]}
+    assert with_a_view == {*COMMANDS, "open", "stats"}
+
+
+def test_stats_counts_the_frame_that_order_lists(model):
+    counts = []
+    for options in (EYE, EYE | {"--target": "0,0,12"}, EYE | {"--scene": "1"}):
+        arguments = model, "--json", *itertools.chain(*options.items())
+        counts.append(json.loads(run("stats", *arguments))["frame"]["draws"])
+        assert counts[-1] == len(json.loads(run("order", *arguments))["draws"])
+    assert len(set(counts)) > 1
 
 
 @pytest.mark.parametrize("option", OPTIONS)

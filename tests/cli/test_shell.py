@@ -25,7 +25,7 @@ echo "${COMPREPLY[@]}"
         (["c"], ["capture", "check", "completion", "convert"]),
         (["./to"], ["<default>"]),
         (["check", "a.glb", ""], ["<default>"]),
-        (["render", "a.glb", "--mode", "e"], ["exact", "errors"]),
+        (["render", "a.glb", "--mode", "e"], ["exact", "errors", "emission"]),
         (["a.glb", "--eng"], ["--engine"]),
         (["check", "--engine", "godot,t"], ["godot,threejs"]),
     ],

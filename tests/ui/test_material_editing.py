@@ -88,7 +88,8 @@ def test_several_materials_are_edited_assigned_and_merged(app, model):
     in_dialog(app, Qt.Key.Key_Up)
     assert [each.name for each in materials_of(app)] == ["<b>stone"] * 2
     app.click_row("stone")
-    app.keys("Ctrl+M")
+    app.viewport.setFocus()
+    app.keys("M")
     in_dialog(app, text="LEA")
     assert [each.name for each in materials_of(app)] == ["<b>stone", "leaf"]
     {each.id: each for each in actions_on(app.workspace, materials_of(app)[:1])}["material.duplicate"].run()

@@ -48,11 +48,9 @@ class Outputs:
         model = view.table
         chosen = model.rows[model.selected[model.rows]]
         entries = (chosen if len(chosen) else model.rows).tolist()
-        rows = [
-            [_as_text_cell(printable(model.text(entry, at))) for at in range(len(model.HEADERS))]
-            for entry in entries[:COPIED_ROWS]
-        ]
-        table = [list(model.HEADERS), *rows] if len(model.HEADERS) > 1 else rows
+        columns = [at for at in range(len(model.HEADERS)) if not view.isColumnHidden(at)]
+        rows = [[_as_text_cell(printable(model.text(entry, at))) for at in columns] for entry in entries[:COPIED_ROWS]]
+        table = [[model.HEADERS[at] for at in columns], *rows] if len(columns) > 1 else rows
         first = "the first " if len(entries) > len(rows) else ""
         self.copy("\n".join(map("\t".join, table)), first + counted(len(rows), "row"))
 

@@ -91,7 +91,7 @@ class Inspector(SteadyColumn):
         self.folds: dict[str, Fold] = {}
 
         def fold(key: str, body: QWidget, title: str = "", *tools: QWidget) -> Fold:
-            self.folds[key] = Fold(workspace.settings, key, title, body, *tools)
+            self.folds[key] = Fold(workspace.settings, key, title or key.capitalize(), body, *tools)
             if isinstance(body, Section):  # The header takes the place of its heading.
                 body.form.setRowVisible(body.heading, False)
             return self.folds[key]
@@ -190,7 +190,7 @@ class Inspector(SteadyColumn):
 
     def _show_section(self, key: str, section: Section, applies: bool) -> None:
         fold = self.folds[key]
-        fold.header.setText(section.heading.text())
+        fold.header.setText(section.heading.text() or fold.header.text())
         fold.header.setToolTip(section.heading.toolTip())
         fold.setVisible(applies)
 

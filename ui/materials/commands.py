@@ -160,7 +160,7 @@ class MaterialCommands:
     def on_objects(self) -> list[Action]:
         return [
             self.action("assign", "Assign a material…", self.assign,
-                        "Gives the selection another of this model's materials.", "Ctrl+M"),
+                        "Gives the selection another of this model's materials.", "M"),
             self.action("new", "New material", self.new, "Gives the selection a new, plain material."),
             self.action("duplicate", "Duplicate the material", self.duplicate,
                         "Gives the selection copies of its materials, which nothing else uses."),
