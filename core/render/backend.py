@@ -197,9 +197,8 @@ class GlBackend:
         kept = None
         if self._culler and target and not call_per_draw and _may_cull(target, overrides):
             kept = self._culler.cull(frame, *overridden_states(frame, overrides), self._geometry, target, defines)
-        flushable = [self._flushes and not len(each.uv_rows) for each in self._variants]
         variant = self._variant_of_row[frame.rows]
-        batch = plan_batch(frame, overrides, self._geometry, variant, flushable, call_per_draw, kept)
+        batch = plan_batch(frame, overrides, self._geometry, variant, self._flushes, call_per_draw, kept)
         self._geometry.begin(batch.streamed_indices, batch.instance_ids)
         # With GL_FRAMEBUFFER_SRGB the GPU decodes the target, blends in linear light, and encodes the result.
         is_linear = render_pass.blend_space == "linear" and overrides.output == "SHADED"

@@ -13,7 +13,6 @@ With many short spans, or once triangles have been culled, the indices go to a n
 is one span.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +28,7 @@ from okeditor.core.render.triangle_culling import KeptTriangles
 # into a new buffer in draw order than to pay the driver's cost for each span.
 STREAM_SPANS, STREAM_SPAN_LENGTH = 1000, 150
 # A software rasteriser starts on the pixels only at a flush. With one after each piece of a frame, it fills the pixels
-# of one piece while this thread works out the triangles of the next. With textures bound a flush costs more than that
-# gains, so textured draws stay whole.
+# of one piece while this thread works out the triangles of the next.
 PIECES, LEAST_PIECE_INDICES = 10, 6000
 
 
@@ -64,11 +62,11 @@ def plan_batch(
     overrides: DrawOverrides,
     geometry: GeometryBuffers,
     variant: Array,
-    flushable: Sequence[bool],
+    flushes: bool,
     call_per_draw: bool,
     kept: KeptTriangles | None = None,
 ) -> Batch:
-    """Takes each draw's shader variant, and for each variant whether a flush after it is worthwhile."""
+    """Takes each draw's shader variant, and whether to flush after each piece of the frame."""
     # These arrays have one entry for each draw.
     primitives, primitive = frame.queue.primitives, frame.primitive
     first, count, instanced = (
@@ -86,7 +84,7 @@ def plan_batch(
     culls = np.array([each.cull != Cull.NONE for each in states])[state]
     mirrored = frame.mirrored & culls
     piece_size = max(int(count.sum(dtype=np.int64)) // PIECES, LEAST_PIECE_INDICES)
-    piece = starts_of(np.where(np.array(flushable)[variant], count, 0)) // piece_size
+    piece = starts_of(count) // piece_size if flushes else np.zeros(len(frame), np.int64)
 
     # `runs` and `spans` hold the index of the first draw of each.
     if call_per_draw:
