@@ -21,7 +21,8 @@ from okeditor.core.data.text import printable
 from okeditor.core.errors import LoadError, NotAnImage
 from okeditor.core.formats.archives import archive_of
 from okeditor.core.formats.input_protection import record_loaded
-from okeditor.core.formats.load_context import LoadContext, not_installed, read_file
+from okeditor.core.formats.load_context import LoadContext, read_file
+from okeditor.core.optional_parts import not_installed
 
 # The formats are listed because some of Pillow's other readers start external programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "BMP", "GIF", "TIFF", "DDS", "PPM", "TGA")

@@ -148,12 +148,6 @@ def one_line(message: str) -> str:
     return printable(message if len(message) <= LONGEST_MESSAGE else f"{message[:half]}...{message[-half:]}")
 
 
-def not_installed(format_name: str, package: str) -> str:
-    """Says how to get an optional package. The extra that brings it is named after the format."""
-    command = f'pip install ".[{format_name.lower()}]"'
-    return f"{format_name} needs the package {package}, which is not installed: run {command} in okeditor's folder"
-
-
 def read_file(path: Path) -> bytes:
     """Reads a regular file of a size within the limit. Raises LoadError with the cause, but not the path."""
     try:

@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from okeditor.core.errors import CaptureError
+from okeditor.core.optional_parts import not_installed
 
 if TYPE_CHECKING:
     from playwright.sync_api import BrowserContext
@@ -57,7 +58,7 @@ def require_playwright() -> None:
     try:
         import playwright.sync_api  # noqa: F401
     except ImportError:
-        raise CaptureError('web pages need Playwright: run pip install ".[web]" in okeditor\'s folder') from None
+        raise CaptureError(not_installed("Opening a web page", "playwright")) from None
 
 
 class Browser:

@@ -17,7 +17,8 @@ from okeditor.core.errors import LoadError
 from okeditor.core.formats import limits
 from okeditor.core.formats.imported.description import Description
 from okeditor.core.formats.imported.messages import Failure, LayerWanted, ModelFile, receive, send
-from okeditor.core.formats.load_context import LoadContext, Reference, not_installed
+from okeditor.core.formats.load_context import LoadContext, Reference
+from okeditor.core.optional_parts import not_installed
 
 FindLayer = Callable[[Reference], ModelFile]
 

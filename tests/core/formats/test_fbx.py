@@ -122,7 +122,7 @@ def test_a_damaged_file_and_a_missing_package_are_explained(tmp_path, monkeypatc
     with pytest.raises(LoadError, match="damaged, or not FBX"):
         load(path)
     monkeypatch.setitem(sys.modules, "ufbx", None)
-    with pytest.raises(LoadError, match=r'pip install "\.\[fbx\]"'):
+    with pytest.raises(LoadError, match='pip install "ufbx=='):
         load(path)
 
 
