@@ -18,6 +18,7 @@ def commands(workloads):
     lines = {
         "tree": ["tree", "--json"],
         "order": ["order", "--json"],
+        "stats": ["stats", "--json"],
         "render": ["render", "-o", f"{out}.png"],
         "pixel": ["pixel", 640, 360],
         "check, one view": ["check", "--eye", "300,400,700"],
@@ -30,5 +31,6 @@ def commands(workloads):
         yield ["--help", f"{seconds(_run, '--help'):.2f} s", ""]
         for name, (command, *rest) in lines.items():
             yield [name, *(f"{seconds(partial(_run, command, workloads.city(items), *rest)):.2f} s" for items in sizes)]
+        yield ["diff", *(f"{seconds(_run, 'diff', *[workloads.city(items)] * 2):.2f} s" for items in sizes)]
 
     table(["Command", *(f"{items:,} items" for items in sizes)], rows())

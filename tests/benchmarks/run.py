@@ -34,6 +34,13 @@ def window(workloads):
     _small_and_large("In the window", lambda items: child("window.py", "interactions", workloads.city(items)))
 
 
+def browsing(workloads):
+    files = workloads.city(100_000), workloads.city(10_000, textures=1000)
+    many, textured = (child("window.py", "browsing", path) for path in files)
+    rows = ([key, ms(many[key]), ms(textured[key])] for key in many)
+    table(["Longest stall", "100,000 items", "10,000 items, 1,000 textures"], rows)
+
+
 def scripts(workloads):
     _small_and_large("Scripts and the Console", lambda items: child("scripting.py", workloads.city(items), items))
 
@@ -68,7 +75,7 @@ def endurance(workloads):
 
 
 _OF_FILES = (cities, models, edits, playing, emitters, visibility, diagnosis, layers, sweeps, saving, commands)
-PARTS = {each.__name__: each for each in (*_OF_FILES, web, games, window, scripts, million, endurance)}
+PARTS = {each.__name__: each for each in (*_OF_FILES, web, games, window, browsing, scripts, million, endurance)}
 
 
 def main():

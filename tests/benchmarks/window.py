@@ -217,6 +217,37 @@ def endurance(window, path):
     }
 
 
+def browsing(window, path):
+    """Returns the longest stall of each of an artist's actions, with a thousand objects selected."""
+    context, files, panels = window.context, window.workspace.files, window.panels
+    sheet = panels.widgets["sheet"]
+    files.open(path)
+    wait(window)
+
+    def run(action_id):
+        return window.registry.qactions[action_id].trigger
+
+    def scroll_the_sheet():
+        bar = sheet.grid.verticalScrollBar()
+        bar.setValue(bar.maximum() // 2)
+
+    actions = {
+        "show the assets": run("panel.assets"),
+        "show the stats": run("panel.stats"),
+        "a contact sheet of all items": lambda: (panels.show("sheet"), sheet.deep.click()),
+        "scroll it": scroll_the_sheet,
+        "select": lambda: (panels.show("findings"), context.selection.set(context.queue.node[:1000])),
+        "align": run("align.x_center"),
+        "drop": run("edit.drop"),
+        "duplicate their materials": run("material.duplicate"),
+        "show normals": run("mode.normals"),
+        "compare with the saved file": run("file.compare_saved"),
+        "a new tab": run("file.new"),
+        "back to the first": run("file.next_tab"),
+    }
+    return {name: longest_stall(window, action) for name, action in actions.items()}
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
@@ -225,7 +256,7 @@ if __name__ == "__main__":
         application.setStyle("Fusion")
         main_window = MainWindow()
         main_window.show()
-        measure = {each.__name__: each for each in (interactions, workflow, endurance)}[sys.argv[1]]
+        measure = {each.__name__: each for each in (interactions, browsing, workflow, endurance)}[sys.argv[1]]
         print(json.dumps(measure(main_window, sys.argv[2])))
         main_window.context.document.saved = main_window.context.document.history.token
         main_window.close()

@@ -24,7 +24,8 @@ class Workloads:
         self.folder, self.seed = Path(folder), seed
 
     def city(self, items, **options):
-        path = self.folder / f"{'-'.join([str(items), *(name for name, on in options.items() if on)])}.glb"
+        tags = "".join(f"-{name}{value}" for name, value in options.items() if value)
+        path = self.folder / f"{items}{tags}.glb"
         return path if path.exists() else write_city(path, items, seed=self.seed, **options)
 
     def monoliths(self):
