@@ -1,5 +1,8 @@
 """Keeps the findings, the advice and the sweep up to date, in the background."""
 
+from collections import defaultdict
+from functools import cached_property
+
 import numpy as np
 
 from okeditor.core.analysis.area_visibility import apply_visibility, sample_visibility
@@ -80,6 +83,7 @@ class Diagnosis:
         for key in ("report", "advice", "visibility"):
             self._background.cancel(key)
         self.report, self.advice, self.notes, self.samples, self.planned = None, [], [], [], 0
+        self._outdate_other_advice()
         self.blamed = np.empty(0, np.int64)
         self.stop_sweep()
         self.choose(None)
@@ -109,6 +113,7 @@ class Diagnosis:
 
     def _reported(self, report: Report) -> None:
         self.report = report
+        self._outdate_other_advice()
         draws = np.array([each.draws for each in report.findings], np.int64)
         self.blamed = np.unique(report.comparison.frame.node[draws])
         if isinstance(old := self.chosen, Finding):
@@ -122,6 +127,7 @@ class Diagnosis:
 
     def _take_advice(self, result: tuple[list[Advice], list[str]]) -> None:
         self.advice, self.notes = result
+        self._outdate_other_advice()
         if isinstance(old := self.chosen, Advice):
             self.chosen = next((each for each in self.advice if (each.kind, each.nodes) == (old.kind, old.nodes)), None)
             self.chosen_changed.emit()
@@ -150,16 +156,22 @@ class Diagnosis:
         offer = FixContext(context.store, chosen.queue).fixes_for
         return list(dict.fromkeys(fix for each in (*above, chosen) for fix in offer(each)))
 
-    @property
+    @cached_property
     def other_advice(self) -> list[Advice]:
         """The advice that no root cause gives already."""
-        causes = self.report.root_causes if self.report else []
-        said = [(each.cause, set(each.nodes)) for each in causes if each.advice]
-        return [
-            each
-            for each in self.advice
-            if not any(kind == each.kind and nodes >= set(each.nodes) for kind, nodes in said)
-        ]
+        said = defaultdict[str, list[set[int]]](list)
+        for cause in self.report.root_causes if self.report else ():
+            if cause.advice:
+                said[cause.cause].append(set(cause.nodes))
+
+        def is_said(advice: Advice) -> bool:
+            own = set(advice.queue.node[advice.rows].tolist())
+            return any(nodes >= own for nodes in said[advice.kind])
+
+        return [each for each in self.advice if not is_said(each)]
+
+    def _outdate_other_advice(self) -> None:
+        vars(self).pop("other_advice", None)
 
     def about(self, node: int) -> list[Entry]:
         """Returns what concerns the node or its descendants: each root cause, and then the advice.
@@ -171,7 +183,11 @@ class Diagnosis:
             draws = np.array([each.draws for each in cause.findings])
             if (is_own := inside[cause.findings[0].frame.node[draws]].any(1)).any():
                 entries += [cause] if is_own[0] or cause.advice else [cause, cause.findings[int(is_own.argmax())]]
-        return [*entries, *(each for each in self.other_advice if inside[each.queue.node[each.rows]].any())]
+        if advice := self.other_advice:  # There may be thousands, all about one queue, so they are tested together.
+            rows = [each.rows for each in advice]
+            owner = np.repeat(np.arange(len(advice)), list(map(len, rows)))
+            entries += [advice[at] for at in np.unique(owner[inside[advice[0].queue.node[np.concatenate(rows)]]])]
+        return entries
 
     def compute_visibility(self) -> None:
         context = self._context
