@@ -72,7 +72,8 @@ def test_all_drawing_and_judging_needs_only_opengl_33():
         "diagnose/test_findings.py",
     )
     paths = [Path(__file__).parent / "core" / each for each in files]
-    run = python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *paths, **OPENGL_33)
+    # The test of mixed blends covers the same calls as that of every blend, which is slow.
+    run = python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", "-k", "not every_blend", *paths, **OPENGL_33)
     assert run.returncode == 0, run.stdout[-3000:]
     assert window(**OPENGL_33) == window()
 

@@ -72,8 +72,10 @@ def apply_colors(chosen: Theme, target: QApplication | QWidget) -> None:
 
 
 def apply_style_sheet(target: QApplication | QWidget) -> None:
-    sheet = Template((FOLDER / "theme.qss").read_text(encoding="utf-8"))
-    target.setStyleSheet(sheet.substitute(asdict(_current), folder=FOLDER.as_posix()))
+    template = Template((FOLDER / "theme.qss").read_text(encoding="utf-8"))
+    sheet = template.substitute(asdict(_current), folder=FOLDER.as_posix())
+    if sheet != target.styleSheet():  # Qt would polish every widget of every window again.
+        target.setStyleSheet(sheet)
 
 
 def icon(name: str, color: str | None = None) -> QIcon:
