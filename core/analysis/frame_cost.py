@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from okeditor.core.analysis.assets.usage import triangle_counts
 from okeditor.core.data.arrays import Array
 from okeditor.core.data.text import counted
 from okeditor.core.diagnose.wording import share
@@ -37,7 +36,7 @@ class FrameCost(NamedTuple):
 
 
 def frame_cost(frame: DrawList) -> FrameCost:
-    triangles = triangle_counts(frame.queue.primitives, frame.primitive)
+    triangles = frame.queue.primitives.triangle_counts(frame.primitive)
     return FrameCost(
         engine=frame.view.engine,
         draws=len(frame),
@@ -63,7 +62,7 @@ def subtree_totals(queue: SceneQueue, nodes: Array, values: Array | None = None)
 def subtree_costs(queue: SceneQueue, engine: str) -> tuple[Array, Array]:
     """Returns the triangles and the draws of each subtree, by node id, with all of it in view."""
     if (key := ("subtree costs", engine)) not in queue.engine_cache:
-        triangles = subtree_totals(queue, queue.node, triangle_counts(queue.primitives, queue.primitive))
+        triangles = subtree_totals(queue, queue.node, queue.primitives.triangle_counts(queue.primitive))
         queue.engine_cache[key] = triangles, subtree_totals(queue, list_unsorted(queue, engine).node)
     costs: tuple[Array, Array] = queue.engine_cache[key]
     return costs

@@ -59,8 +59,7 @@ def pass_alone(frame: DrawList, name: str | None) -> DrawList:
     """Returns only the draws of this pass, shown on whichever target they go to. None stands for every pass."""
     if name is None:
         return frame
-    target = next((each.target for each in frame.passes if each.name == name), frame.target)
-    return replace(frame, target=target).only(frame.pass_mask(lambda each: each.name == name))
+    return frame.showing_target_of(name).only(frame.pass_mask(lambda each: each.name == name))
 
 
 def smooth_image(backend: GlBackend, frame: DrawList) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from okeditor.core.data.arrays import Array, freeze
 from okeditor.core.data.material import PASSES, Material
-from okeditor.core.data.mesh import Mesh
+from okeditor.core.data.mesh import TRIANGLES, Mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,10 @@ class PrimitiveInstances:
     @cached_property
     def has_animated_materials(self) -> bool:
         return any(each.animation for each in self.materials)
+
+    def triangle_counts(self, ids: Array) -> Array:
+        """Returns how many triangles each of these instances has. Points and lines have none."""
+        return np.where(self.topology[ids] == TRIANGLES, self.index_count[ids].astype(np.int64) // 3, 0)
 
     def with_materials(self, material: Array) -> "PrimitiveInstances":
         """Gives each instance another of `materials`, and the pass that follows from it."""

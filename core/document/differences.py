@@ -187,7 +187,7 @@ class _Comparison:
             yield node, "mesh: other vertices, or another order" if before == after else f"mesh: {before} -> {after}"
         counterpart = np.full(len(old.data.materials), -1)
         counterpart[list(pairs.materials)] = list(pairs.materials.values())
-        for variant in (None, *(name for name in old.data.variants if name in new.data.variants)):
+        for variant in pairs.variants:
             was = old.data.materials_under(variant, pairs.old_primitives)
             now = new.data.materials_under(variant, pairs.new_primitives)
             for at in np.flatnonzero(counterpart[was] != now).tolist():

@@ -444,7 +444,7 @@ class Document(OkSceneHandler):
         return [root for scene in self.scenes for root in scene.root_ids]
 
     def detached(self) -> "Document":
-        """Returns a copy that another thread can save or export during edits. It is good for nothing else."""
+        """Returns a copy that another thread can save, export or compare during edits. It must not be edited."""
         detached = copy(self)
         detached.store, detached.history = self.store.fork(), copy(self.history)
         detached.history.steps, detached.history.listeners = list(self.history.steps), []

@@ -10,7 +10,7 @@ from okeditor.core.data.arrays import lengths
 from okeditor.core.document.document import Document
 from okeditor.core.document.zipped_models import distinct_models, is_other_format, main_model, several_models
 from okeditor.core.errors import LoadError, OkError, SeveralModels
-from okeditor.core.formats.archives import ZIP, Archives, archive_of
+from okeditor.core.formats.archives import ZIP, Archives, archive_of, file_on_disk
 from okeditor.core.formats.gltf.reader import read_gltf
 from okeditor.core.formats.imported.readers import read_fbx, read_usd
 from okeditor.core.formats.input_protection import record_loaded
@@ -54,7 +54,7 @@ def _read_entry(entry: Path, files: list[Path], context: LoadContext) -> Model:
 
 def _read_named_entry(data: bytes, context: LoadContext) -> Model:
     """Reads the model that a path such as pack.zip/trees/oak.glb names. `data` is the zip."""
-    files = context.archives.open(archive_of(context.path) or context.path, data)
+    files = context.archives.open(file_on_disk(context.path), data)
     if not (entry := context.archives.find(context.path)) or entry.suffix.lower() == ZIP:
         raise LoadError("the archive has no such model")
     return _read_entry(entry, files, context)
@@ -126,7 +126,7 @@ def _document_of(model: Model, context: LoadContext) -> Document:
     _check_distances(model.store)
     model.store.add_blockers(context.blockers)
     model.store.sources.default_scene = model.current
-    document = Document(*model.scenes, current=model.current, path=archive_of(context.path) or context.path)
+    document = Document(*model.scenes, current=model.current, path=file_on_disk(context.path))
     document.notices, document.context, document.left_out = context.notices, context, context.left_out
     document.scene.queue()
     return document

@@ -52,6 +52,8 @@ class Pairing:
         )
         self.old_primitives = old.primitives(self.old_nodes[self.is_parallel])
         self.new_primitives = new.primitives(self.new_nodes[self.is_parallel])
+        # The material variants that both sides have. None stands for the default materials.
+        self.variants = (None, *(name for name in old.data.variants if name in new.data.variants))
         self.materials = self._pair_materials()
 
     def _pair_scenes(self) -> dict[int, int]:
@@ -111,7 +113,7 @@ class Pairing:
             *({each: side.data.materials[each].name for each in side.materials} for side in (old, new))
         )
         taken, uses = set(pairs.values()), Counter[tuple[int, int]]()
-        for variant in (None, *(name for name in old.data.variants if name in new.data.variants)):
+        for variant in self.variants:
             before = old.data.materials_under(variant, self.old_primitives).tolist()
             uses.update(zip(before, new.data.materials_under(variant, self.new_primitives).tolist(), strict=True))
         for (old_id, new_id), _ in uses.most_common():

@@ -12,6 +12,7 @@ from okeditor.core.data.placed_vertices import placed_vertices
 from okeditor.core.data.transforms import world_boxes
 from okeditor.core.data.vertical_gap import TriangleTree, first_contact, upward_areas
 from okeditor.core.edit.dimensions import extents, primitives_under
+from okeditor.core.edit.remeshing import face_normals
 from okeditor.core.errors import EditError
 from okeditor.core.store.snapshot import Snapshot
 
@@ -129,7 +130,7 @@ class _Surfaces:
     def _tree(self, at: int) -> TriangleTree | None:
         if at not in self._trees:
             triangles = _world_triangles(self._snapshot, self._primitives[at : at + 1], self._checkpoint)
-            areas = lengths(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]))
+            areas = lengths(face_normals(triangles))
             triangles = triangles[np.abs(upward_areas(triangles)) > STEEPEST * areas] + self._offsets[at]
             self._trees[at] = TriangleTree(triangles) if len(triangles) else None
         return self._trees[at]

@@ -39,6 +39,11 @@ def archive_of(path: Path) -> Path | None:
     return None
 
 
+def file_on_disk(path: Path) -> Path:
+    """Returns the file itself, or the archive that its path leads into."""
+    return archive_of(path) or path
+
+
 def resolved(path: Path) -> Path:
     """Follows the symlinks in the path of a file on disk. An entry of an archive keeps the path that it is known by."""
     return path if archive_of(path) else path.resolve()

@@ -182,6 +182,10 @@ class Frame(Sequence[Draw]):
         """Whether any draw shows the backdrop."""
         return any(each.glass == Glass.BACKDROP for each in self.states) and bool(self.shows_backdrop.any())
 
+    def showing_target_of(self, pass_name: str | None) -> Self:
+        """Returns the frame with that pass's target as its picture. Without such a pass, the picture stays."""
+        return replace(self, target=next((each.target for each in self.passes if each.name == pass_name), self.target))
+
     def pass_mask(self, test: Callable[[Pass], bool]) -> Array:
         mask: Array = np.array([test(each) for each in self.passes], bool)[self.pass_index]
         return mask

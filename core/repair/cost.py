@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from okeditor.core.data.material import BLENDED
-from okeditor.core.data.mesh import TRIANGLES
 from okeditor.core.store.store import Store
 
 # By default a fix may leave twice the draws plus four, and three times the blended triangles.
@@ -29,7 +28,7 @@ def cost_of(store: Store, scene_keys: Iterable[int]) -> Cost:
     roots = dict.fromkeys(root for key in scene_keys for root in data.children[key])
     nodes = snapshot.tree.subtrees(np.array(list(roots), np.int64))
     own, table = snapshot.primitives_of(nodes), snapshot.primitives
-    triangles = np.where(table.topology[own] == TRIANGLES, table.index_count[own] // 3, 0)
+    triangles = table.triangle_counts(own)
     blends = table.render_pass[own] == BLENDED
     for variant in data.variants:
         blends |= np.array([each.blends for each in data.materials])[data.materials_under(variant, own)]

@@ -1,18 +1,11 @@
 """Times reloading a script, and the Console, in the real window: python scripting.py MODEL ITEMS"""
 
 import json
-import os
 import statistics
 import sys
-import tempfile
-from pathlib import Path
 
 from measuring import seconds
-from PySide6.QtWidgets import QApplication
-from window import longest_stall, median, run_until, timed_paint, wait
-
-from okeditor.ui.viewport.canvas import Canvas
-from okeditor.ui.window import MainWindow
+from window import fresh_window, longest_stall, median, run_until, wait
 
 LOADING = "import okeditor\nscene = okeditor.load({model!r}).scene\n"
 BUILDING = """from okeditor import Mesh, OkItem, OkScene
@@ -56,9 +49,8 @@ def console(window):
     }
 
 
-def main(folder, model, items):
-    window, results = MainWindow(), {}
-    window.show()
+def main(window, folder, model, items):
+    results = {}
     sources = {
         "builds a tenth as many, one by one": BUILDING.format(items=int(items) // 10),
         "loads them": LOADING.format(model=model),
@@ -68,14 +60,8 @@ def main(folder, model, items):
         until_drawn, stall = reloading(window, script)
         results |= {f"reload a script that {does}": until_drawn, f"longest stall: a script that {does}": stall}
     print(json.dumps(results | console(window)))
-    window.context.document.saved = window.context.document.history.token
-    window.close()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
-        Canvas.paintGL = timed_paint
-        application = QApplication([])
-        application.setStyle("Fusion")
-        main(Path(home), *sys.argv[1:])
+    with fresh_window() as (main_window, home):
+        main(main_window, home, *sys.argv[1:])

@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -248,15 +249,23 @@ def browsing(window, path):
     return {name: longest_stall(window, action) for name, action in actions.items()}
 
 
-if __name__ == "__main__":
+@contextmanager
+def fresh_window():
+    """Yields a shown window whose paints are timed, and the empty folder that holds its settings."""
     with tempfile.TemporaryDirectory() as home:
         os.environ.update(XDG_CONFIG_HOME=home, XDG_STATE_HOME=home)
         Canvas.paintGL = timed_paint
         application = QApplication([])
         application.setStyle("Fusion")
-        main_window = MainWindow()
-        main_window.show()
+        window = MainWindow()
+        window.show()
+        yield window, Path(home)
+        # Unsaved edits would make it ask before it closes.
+        window.context.document.saved = window.context.document.history.token
+        window.close()
+
+
+if __name__ == "__main__":
+    with fresh_window() as (main_window, _):
         measure = {each.__name__: each for each in (interactions, browsing, workflow, endurance)}[sys.argv[1]]
         print(json.dumps(measure(main_window, sys.argv[2])))
-        main_window.context.document.saved = main_window.context.document.history.token
-        main_window.close()

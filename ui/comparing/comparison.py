@@ -13,7 +13,7 @@ from okeditor.core.data.titles import title_among
 from okeditor.core.document.differences import Difference, diff, not_compared
 from okeditor.core.document.document import Document
 from okeditor.core.document.load import document_from, load
-from okeditor.core.formats.archives import archive_of
+from okeditor.core.formats.archives import file_on_disk
 from okeditor.core.formats.load_context import LoadContext
 from okeditor.ui.comparing.wipe import Wipe
 from okeditor.ui.files.file_types import MODELS
@@ -80,7 +80,7 @@ class Comparison(QObject):
 
     def with_tab(self, tab: Tab) -> None:
         """Takes the tab's document as it is now, with its unsaved edits."""
-        self._start(self._files.names.titles[self._files.tabs.all.index(tab)])
+        self._start(self._files.names.title_of(tab))
         self._read_tab(tab)
 
     def flip(self) -> None:
@@ -123,7 +123,7 @@ class Comparison(QObject):
 
     def _read_file(self, path: Path) -> None:
         self._file, self._read_again = path, partial(self._read_file, path)
-        self._watch.follow(stamps_of([archive_of(path) or path]))
+        self._watch.follow(stamps_of([file_on_disk(path)]))
         self._read(lambda checkpoint: load(path, lambda share, doing: checkpoint()))
 
     def _read(self, read: Callable[[Checkpoint], Document]) -> None:

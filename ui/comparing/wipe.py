@@ -4,7 +4,7 @@ from dataclasses import asdict
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from okeditor.core.analysis.report import Report
@@ -15,7 +15,7 @@ from okeditor.core.document.document import Document
 from okeditor.ui.state.background import Background
 from okeditor.ui.state.diagnosis import Diagnosis
 from okeditor.ui.viewport.canvas import Canvas
-from okeditor.ui.viewport.hud_painting import INK, paint_tag, tag_size
+from okeditor.ui.viewport.hud_painting import paint_divider, paint_tag, tag_size
 from okeditor.ui.widgets.basic import timer
 from okeditor.ui.workspace import Workspace
 
@@ -141,9 +141,7 @@ class Wipe(QWidget):
         }
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(INK, 1.5))
-            painter.drawLine(QPointF(x, 0), QPointF(x, self.height()))
-            paint_tag(painter, QPointF(x, self.height() / 2), "↔")
+            paint_divider(painter, x, self.height())
             for direction, lines in sides.items():
                 room = (x if direction < 0 else self.width() - x) - 24
                 for row, line in enumerate(filter(None, lines) if room > 40 else ()):

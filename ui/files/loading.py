@@ -17,7 +17,7 @@ from okeditor.core.document.load import load
 from okeditor.core.document.script import ScriptError, is_script, run_script
 from okeditor.core.engines.building import list_unsorted
 from okeditor.core.errors import SeveralModels
-from okeditor.core.formats.archives import archive_of
+from okeditor.core.formats.archives import file_on_disk
 from okeditor.core.formats.load_context import Progress
 from okeditor.core.render.texture_budget import fit_textures
 from okeditor.ui.dialogs.picker import Picker
@@ -52,15 +52,13 @@ class Load:
     failed: Callable[[str], None]
 
     @property
+    def file(self) -> Path:
+        return file_on_disk(Path(self.path).absolute())
+
+    @property
     def runs_script(self) -> bool:
         """An import never runs code."""
         return self.purpose is not Purpose.IMPORT and is_script(self.path)
-
-
-def file_on_disk(path: str) -> Path:
-    """Returns the file itself, or the zip that its path leads into."""
-    file = Path(path).absolute()
-    return archive_of(file) or file
 
 
 class Loader(QObject):
@@ -79,7 +77,7 @@ class Loader(QObject):
         self._reported.connect(self._show_progress, Qt.ConnectionType.QueuedConnection)
 
     def start(self, request: Load) -> None:
-        self.current, file = request, file_on_disk(request.path)
+        self.current, file = request, request.file
         self.progressed.emit(0.0, f"{'Running' if request.runs_script else 'Opening'} {printable(file.name)}")
 
         def work(checkpoint: Checkpoint) -> _Outcome:
@@ -123,7 +121,7 @@ class Loader(QObject):
             request.finished(result, stamps)
         elif request.purpose is Purpose.RELOAD:
             request.failed(str(result))
-        elif chosen := self._choose_model(file_on_disk(request.path), result.names):
+        elif chosen := self._choose_model(request.file, result.names):
             self.start(replace(request, path=str(chosen)))
         else:
             request.finished(None, stamps)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSettings
 
 from okeditor.core.data.titles import title_among
 from okeditor.resources import DEMO_SCENE
-from okeditor.ui.files.tabs import Tabs
+from okeditor.ui.files.tabs import Tab, Tabs
 from okeditor.ui.widgets.basic import stored_list
 
 RECENT_FILES = 10
@@ -47,9 +47,12 @@ class FileNames(RecentFiles):
                 titles.append(word if unnamed[word] == 1 else f"{word} {unnamed[word]}")
         return titles
 
+    def title_of(self, tab: Tab) -> str:
+        return self.titles[self._tabs.all.index(tab)]
+
     @property
     def title(self) -> str:
-        return self.titles[self._tabs.all.index(self._tabs.current)]
+        return self.title_of(self._tabs.current)
 
     @property
     def source(self) -> Path | None:

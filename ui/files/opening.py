@@ -15,12 +15,13 @@ from okeditor.core.document.document import Document, Script
 from okeditor.core.document.load import load
 from okeditor.core.document.script import ScriptError, is_script
 from okeditor.core.errors import OkError
+from okeditor.core.formats.archives import file_on_disk
 from okeditor.core.frame.view import View
 from okeditor.core.sources import is_capture, is_page
 from okeditor.resources import DEMO_SCENE
 from okeditor.ui.dialogs.questions import may_run
 from okeditor.ui.files.file_types import MODELS, OPENABLE, worth_opening
-from okeditor.ui.files.loading import Load, Loader, Purpose, file_on_disk
+from okeditor.ui.files.loading import Load, Loader, Purpose
 from okeditor.ui.files.names import FileNames
 from okeditor.ui.files.recipes import Recipes
 from okeditor.ui.files.saving import Saving
@@ -185,7 +186,7 @@ class Files(QObject):
     ) -> None:
         """Loads a file on the worker, watches it if it is then shown, and goes on to the next that is waiting."""
         self._break_off_reload()
-        file, watched = file_on_disk(path), _sources(self._context.document)
+        file, watched = file_on_disk(Path(path).absolute()), _sources(self._context.document)
         engine = self._context.camera.view.engine if file in watched else self._engine_choice.expected_for(file)
 
         def watch(files: Iterable[Path], stamps: Stamps) -> None:

@@ -47,7 +47,7 @@ class Tab:
 
 
 class Tabs:
-    """`changed` is emitted when tabs come, go or trade places, and when another one becomes `current`."""
+    """`changed` is emitted when tabs come or go, and when another one becomes `current`."""
 
     def __init__(self, context: DocumentContext, banners: Banners, engine_choice: EngineChoice, watch: Watch) -> None:
         self._context, self._banners, self._engine_choice, self._watch = context, banners, engine_choice, watch
@@ -57,9 +57,11 @@ class Tabs:
 
     def of_file(self, path: Path | None) -> Tab | None:
         """Returns the tab in which a file is open."""
-        tabs = (self.current, *self.all) if path else ()
+        if path is None:
+            return None
+        tabs = (self.current, *self.all)
         sources = ((tab, tab.document.reload_path) for tab in tabs)  # Each model of a zip has a tab of its own.
-        return next((tab for tab, own in sources if path and own and (own == path or same_file(own, path))), None)
+        return next((tab for tab, own in sources if own and (own == path or same_file(own, path))), None)
 
     def neighbour(self, step: int) -> Tab:
         return self.all[(self.all.index(self.current) + step) % len(self.all)]

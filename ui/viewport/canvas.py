@@ -124,9 +124,7 @@ class Canvas(QOpenGLWidget):
         if display.until is None and display.solo is None:
             return draws, draws.only(slice(0)), draws.only(slice(0))
         # A pass that draws to another target, such as the picture behind glass, is shown when it is soloed.
-        draws = replace(
-            draws, target=next((each.target for each in draws.passes if each.name == display.solo), draws.target)
-        )
+        draws = draws.showing_target_of(display.solo)
         index, until = np.arange(len(draws)), len(draws) if display.until is None else display.until
         wanted = draws.pass_mask(lambda each: display.solo in (None, each.name))
         return draws.only(wanted & (index <= until)), draws.only(wanted & (index > until)), draws.only(index == until)

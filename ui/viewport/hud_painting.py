@@ -75,10 +75,15 @@ def paint_legend(painter: QPainter, within: QRect, legend: Legend) -> QRectF:
     return plate
 
 
-def paint_wipe(painter: QPainter, x: float, height: int) -> None:
+def paint_divider(painter: QPainter, x: float, height: int) -> None:
+    """Paints the line between the two sides of a wipe, with its handle."""
     painter.setPen(QPen(INK, 1.5))
     painter.drawLine(QPointF(x, 0), QPointF(x, height))
     paint_tag(painter, QPointF(x, height / 2), "↔")
+
+
+def paint_wipe(painter: QPainter, x: float, height: int) -> None:
+    paint_divider(painter, x, height)
     for offset, text in ((-46, "As drawn"), (36, "Exact")):
         paint_tag(painter, QPointF(x + offset, 46), text)
 

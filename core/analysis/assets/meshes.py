@@ -11,7 +11,7 @@ from okeditor.core.analysis.assets.usage import Usage
 from okeditor.core.cancellation import Checkpoint
 from okeditor.core.data.arrays import Array, digest_of_arrays
 from okeditor.core.data.mesh import TRIANGLES, Mesh
-from okeditor.core.data.skin import PosedMesh
+from okeditor.core.edit.remeshing import unposed
 from okeditor.core.formats.gltf.contents import Size, contents_of
 from okeditor.core.formats.gltf.source import SourceFile
 
@@ -62,7 +62,7 @@ def _places_by_mesh(usage: Usage) -> dict[_Key, list[int]]:
         if not (origin := parts[0].origin):
             return parts
         if origin.source not in as_read:
-            as_read[origin.source] = set(map(_at_rest, origin.source.meshes))
+            as_read[origin.source] = set(map(unposed, origin.source.meshes))
         is_intact = len(parts) == contents_of(origin.source).meshes[origin.entry].primitives and all(
             each in as_read[origin.source] and each.origin and each.origin.entry == origin.entry for each in parts
         )
@@ -71,12 +71,8 @@ def _places_by_mesh(usage: Usage) -> dict[_Key, list[int]]:
     own = range(len(contents_of(file).meshes) if file else 0)
     places: dict[_Key, list[int]] = {_Entry(file, index): [] for index in own}
     for ids, found in by_ids.items():
-        places.setdefault(key_of(tuple(_at_rest(usage.data.meshes[each]) for each in ids)), []).extend(found)
+        places.setdefault(key_of(tuple(unposed(usage.data.meshes[each]) for each in ids)), []).extend(found)
     return places
-
-
-def _at_rest(mesh: Mesh) -> Mesh:
-    return mesh.rig.rest if isinstance(mesh, PosedMesh) else mesh
 
 
 def _describe(usage: Usage, key: _Key, places: Array) -> _Listed:

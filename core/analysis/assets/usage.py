@@ -7,14 +7,7 @@ from typing import TypedDict
 import numpy as np
 
 from okeditor.core.data.arrays import Array, copy_with_attributes, grouped, run_starts
-from okeditor.core.data.mesh import TRIANGLES
-from okeditor.core.data.primitives import PrimitiveInstances
 from okeditor.core.document.document import Document
-
-
-def triangle_counts(primitives: PrimitiveInstances, ids: Array) -> Array:
-    """Returns the triangles of each of these primitive instances. Points and lines have none."""
-    return np.where(primitives.topology[ids] == TRIANGLES, primitives.index_count[ids].astype(np.int64) // TRIANGLES, 0)
 
 
 class Users(TypedDict):
@@ -40,7 +33,7 @@ class Usage:
             roots = list(dict.fromkeys(root for scene in document.scenes for root in scene.root_ids))
         self.nodes = self.snapshot.tree.subtrees(np.array(roots, np.int64))
         self.ids = self.snapshot.primitives_of(self.nodes)
-        self.triangles = triangle_counts(self.snapshot.primitives, self.ids)
+        self.triangles = self.snapshot.primitives.triangle_counts(self.ids)
 
     @cached_property
     def by_material(self) -> dict[int, Array]:
