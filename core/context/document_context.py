@@ -275,6 +275,11 @@ class DocumentContext:
             self.noted.emit(notes)
         return True
 
+    def edit_after_typing(self, command: Callable[[], object]) -> bool:
+        """Runs a menu's command. Half-typed input is applied first, as the command may select or delete objects."""
+        self.commit_typing.emit()
+        return self.edit(command)
+
     def begin_drag(self, name: str) -> None:
         """Opens the one undo step that a whole drag of the mouse becomes."""
         self.document.history.begin(name)

@@ -145,6 +145,27 @@ def test_what_was_typed_goes_to_the_object_that_it_was_typed_for(town):
     assert [root.position[2] for root in town.context.scene.roots] == [-4, 0, 0]
 
 
+@pytest.mark.parametrize("command", ["edit.cut", "edit.delete", "edit.duplicate", "add.box"])
+def test_a_command_that_changes_the_selection_first_takes_in_what_was_typed(town, command):
+    town.click_row("a")
+    QTest.mouseClick(town.panels["inspector"].transform.fields[2], LEFT)
+    town.type("-4")
+    town.window.registry.qactions[command].trigger()
+    assert town.context.document.history.done == 2
+    town.context.document.history.go_to(1)
+    assert [root.position[2] for root in town.context.scene.roots] == [-4, 0, 0]
+
+
+def test_what_was_typed_never_goes_to_an_object_that_an_undo_selects(town):
+    town.click_row("a")
+    town.keys("Ctrl+D")
+    QTest.mouseClick(town.panels["inspector"].transform.fields[2], LEFT)
+    town.type("-4")
+    town.window.registry.qactions["edit.undo"].trigger()
+    town.context.selection.set([])
+    assert [root.position[2] for root in town.context.scene.roots] == [0, 0, 0]
+
+
 def test_numbers_follow_the_locale_and_ambiguous_ones_are_refused():
     german, english = QLocale("de_DE"), QLocale("en_US")
     assert [parse_number(text, german) for text in ("1,500", "0.5", "1.234,5")] == [1.5, 0.5, 1234.5]

@@ -68,7 +68,7 @@ def menu_bar(window: Window) -> list[Menu]:
         enabled: Callable[[], object] | None = selected, tip: str = "",
     ) -> Action:
         """Makes an action whose refusal and notes are shown to the user. By default it needs a selection."""
-        return Action(id, text, partial(context.edit, run), keys, icon, enabled, tip=tip)
+        return Action(id, text, partial(context.edit_after_typing, run), keys, icon, enabled, tip=tip)
 
     def on_selection(command: Callable[..., object], *arguments: object) -> Callable[[], object]:
         return lambda: command(context.store, selection.nodes, *arguments)

@@ -123,6 +123,7 @@ class Inspector(SteadyColumn):
         self.not_visible.changed.connect(self._show_why)
         self.preview.judged.connect(self._show_findings)
         context.commit_typing.connect(self._commit_typing)
+        context.selection.changed.connect(self._drop_typing)
         context.selection.changed.connect(self.refresh)
         context.selection.changed.connect(self.relax)
         context.queue_changed.connect(self._show_properties)
@@ -148,6 +149,12 @@ class Inspector(SteadyColumn):
         if isinstance(field := self.focusWidget(), NumberField):
             field.commit()
         self.extras.commit()
+
+    def _drop_typing(self) -> None:
+        """An undo can change the selection while text is half typed. That text was meant for other objects."""
+        self.name.setModified(False)
+        if isinstance(field := self.focusWidget(), NumberField):
+            field.setModified(False)
 
     def _rename(self) -> None:
         context, name = self._context, self.name.text()

@@ -73,15 +73,10 @@ class MaterialCommands:
     def action(self, name: str, text: str, run: Callable[[], object], tip: str, keys: str = "") -> Action:
         """The action reports a refusal. Unless materials were chosen for it, it needs a selection."""
         context = self._context
-
-        def checked() -> None:
-            context.commit_typing.emit()
-            context.edit(run)
-
         return Action(
             f"material.{name}",
             text,
-            checked,
+            lambda: context.edit_after_typing(run),
             keys,
             tip=tip,
             enabled=lambda: self._chosen or len(context.selection.nodes),
